@@ -1,0 +1,118 @@
+"""The nodes that a group has, would launch, or cannot get."""
+
+from dataclasses import dataclass
+
+from eksready.analysis import instances
+from eksready.model.cluster import Cluster
+from eksready.model.compute import Node, NodeGroup
+from eksready.model.scheduling import Host
+from eksready.model.unknown import Maybe, Unknown, known_or
+
+GROUP_LABEL = "eks.amazonaws.com/nodegroup"
+
+# Labels that the kubelet, the cloud controller, EKS and node add-ons set, with values that we cannot foresee.
+_PLATFORM_LABELS = (
+    "kubernetes.io/hostname",
+    "*.kubernetes.io/*",
+    "k8s.io/*",
+    "*.k8s.aws/*",
+    "topology.*",
+    "vpc.amazonaws.com/*",
+    "eks.amazonaws.com/capacityType",
+    "eks.amazonaws.com/nodegroup-image",
+    "eks.amazonaws.com/sourceLaunchTemplate*",
+)
+# Auto Scaling retries these, and they usually pass: spare capacity returns, and IAM catches up with a new profile.
+_PASSING_FAILURES = ("insufficientinstancecapacity", "do not have sufficient", "spot capacity", "instance profile")
+
+
+@dataclass(frozen=True)
+class Blocker:
+    """Proof from the AWS side that a group's nodes cannot join."""
+
+    cause: str
+    fix: str
+
+
+def hosts_of(group: NodeGroup) -> tuple[Host, ...]:
+    """One host for each of the group's instance types."""
+    types: tuple[Maybe[str], ...] = (Unknown("its instance types are not known"),)
+    if not isinstance(group.instance_types, Unknown) and group.instance_types:
+        types = group.instance_types
+    return tuple(_host(group, name) for name in types)
+
+
+def _host(group: NodeGroup, type_name: Maybe[str]) -> Host:
+    kind = (
+        instances.InstanceType(type_name, type_name)
+        if isinstance(type_name, Unknown)
+        else instances.describe(type_name)
+    )
+    ami_type = known_or(group.ami_type, "")
+    architecture = "arm64" if "ARM_64" in ami_type else "amd64" if "x86_64" in ami_type else kind.architecture
+    labels: dict[str, Maybe[str]] = {
+        "kubernetes.io/os": "windows" if ami_type.startswith("WINDOWS") else "linux",
+        "kubernetes.io/arch": architecture,
+        "node.kubernetes.io/instance-type": type_name,
+        **({GROUP_LABEL: group.name} if group.managed else {}),
+        **known_or(group.labels, {}),
+    }
+    complete = group.labels_complete and not isinstance(group.labels, Unknown)
+    return Host(
+        name=Unknown("its nodes' names are not known before they start"),
+        labels=labels,
+        taints=group.taints,
+        free=kind.capacity,
+        open_labels=_PLATFORM_LABELS if complete else ("*",),
+        accelerator=kind.accelerator or ami_type.endswith(("NVIDIA", "NEURON", "GPU")),
+    )
+
+
+def owns(group: NodeGroup, node: Node) -> bool:
+    if group.managed:
+        return node.host.labels.get(GROUP_LABEL) == group.name
+    return group.state is not None and node.instance_id in known_or(group.state.instance_ids, frozenset())
+
+
+def nodes_of(cluster: Cluster, group: NodeGroup) -> tuple[Node, ...]:
+    return tuple(node for node in known_or(cluster.nodes, ()) if owns(group, node))
+
+
+def blockers(cluster: Cluster, group: NodeGroup) -> tuple[Blocker, ...]:
+    """Empty unless the group wants nodes, has none, and AWS shows why it will get none."""
+    state = group.state
+    if state is None or group.desired_size == 0 or nodes_of(cluster, group):
+        return ()
+    found = []
+    failure = state.launch_failure
+    if failure and state.instance_ids == frozenset() and not any(x in failure.lower() for x in _PASSING_FAILURES):
+        found.append(Blocker(f"no instance could be launched: {failure}", "remove the cause that EC2 names"))
+    elif state.status == "CREATE_FAILED":
+        causes = "; ".join(map(str, state.issues)) or "EKS gives no reason"
+        found.append(Blocker(f"it is CREATE_FAILED: {causes}", "remove the cause, then replace the node group"))
+    if group.managed and state.status == "ACTIVE" and isinstance(cluster.nodes, Unknown):
+        return tuple(found)  # EKS has seen its nodes join.
+    if state.has_access_entry is False:
+        role = known_or(group.role_arn, "of its nodes")
+        found.append(
+            Blocker(
+                f"the role {role} has no access entry, so the API server rejects its nodes",
+                f"create an access entry of type EC2_LINUX for the role {role}",
+            )
+        )
+    if cluster.private_endpoint is True and state.admitted_on_443 is False:
+        found.append(
+            Blocker(
+                "no rule in the cluster's security groups admits its instances to the private endpoint on port 443",
+                "attach the cluster security group to the instances, or allow port 443 from their group",
+            )
+        )
+    if cluster.private_endpoint is False and state.has_default_route is False:
+        subnets = ", ".join(known_or(group.subnet_ids, ()))
+        found.append(
+            Blocker(
+                f"the endpoint is public only, and its subnets ({subnets}) have no default route",
+                "route the subnets through a NAT gateway, or turn on the cluster's private endpoint",
+            )
+        )
+    return tuple(found)

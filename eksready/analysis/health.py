@@ -1,0 +1,36 @@
+"""What a live add-on's pods say about it."""
+
+from collections import Counter
+
+from eksready.model.addons import AddonState, Pod, Workload
+from eksready.model.unknown import known_or
+
+# A container in one of these states has already failed at least once.
+_FAILING = ("CrashLoopBackOff", "ImagePullBackOff", "ErrImage", "InvalidImageName", "CreateContainer", "RunContainer")
+
+
+def is_healthy(state: AddonState) -> bool:
+    """ACTIVE, with nothing wrong in the workloads that could be read."""
+    return state.status == "ACTIVE" and not unhealthy_workloads(state)
+
+
+def unhealthy_workloads(state: AddonState) -> tuple[Workload, ...]:
+    return tuple(workload for workload in known_or(state.workloads, ()) if not workload.healthy)
+
+
+def pods_are_healthy(state: AddonState) -> bool:
+    """Seen to be so, whatever EKS says."""
+    return bool(known_or(state.workloads, ())) and not unhealthy_workloads(state)
+
+
+def is_failing(pod: Pod) -> bool:
+    return pod.waiting.startswith(_FAILING)
+
+
+def describe(workload: Workload) -> tuple[str, ...]:
+    """The workload's count of ready pods, then each distinct reason for which pods are not ready."""
+    reasons = Counter(pod.unschedulable or pod.waiting or "starting" for pod in workload.pods if not pod.ready)
+    return (
+        f"{workload}: {workload.ready} of {workload.desired} ready{', rolling out' if workload.rolling else ''}",
+        *(f"{count} {'pod' if count == 1 else 'pods'}: {reason}" for reason, count in reasons.items()),
+    )

@@ -1,0 +1,38 @@
+"""What the name of an EC2 instance type says about it."""
+
+import re
+from dataclasses import dataclass
+
+from eksready.model.scheduling import Resources
+from eksready.model.unknown import Maybe, Unknown
+
+_NAME = re.compile(r"(?P<series>[a-z]+)(?P<generation>\d+)(?P<options>[a-z0-9-]*)\.(?P<size>[a-z0-9-]+)")
+_ACCELERATED = frozenset({"p", "g", "gr", "inf", "trn", "dl", "vt", "f"})
+_GIB_PER_CPU = {"c": 2, "m": 4, "r": 8}
+_BURSTABLE_GIB = {"nano": 0.5, "micro": 1, "small": 2, "medium": 4, "large": 8, "xlarge": 16, "2xlarge": 32}
+_MOST_PODS = 110
+
+
+@dataclass(frozen=True)
+class InstanceType:
+    architecture: Maybe[str]
+    capacity: Maybe[Resources]
+    """An upper bound: the kubelet keeps some for itself."""
+    accelerator: bool = False
+
+
+def describe(name: str) -> InstanceType:
+    unknown = Unknown(f"the size of instance type {name} is not known")
+    match = _NAME.fullmatch(name)
+    if not match:
+        return InstanceType(unknown, unknown)
+    series, size = match["series"], match["size"]
+    arm = match["options"].startswith("g") or series == "a"
+    multiple = re.fullmatch(r"(\d{0,3})xlarge", size)
+    cpus = 4 * int(multiple[1] or 1) if multiple else {"medium": 1, "large": 2}.get(size)
+    capacity: Maybe[Resources] = unknown
+    if series == "t" and size in _BURSTABLE_GIB:
+        capacity = Resources(1000 * max(cpus or 2, 2), int(_BURSTABLE_GIB[size] * 2**30), _MOST_PODS)
+    elif cpus and series in _GIB_PER_CPU and int(match["generation"]) >= 5 and name[:3] != "c5n":
+        capacity = Resources(1000 * cpus, cpus * _GIB_PER_CPU[series] * 2**30, _MOST_PODS)
+    return InstanceType("arm64" if arm else "amd64", capacity, series in _ACCELERATED)

@@ -1,0 +1,171 @@
+"""Can these pods run in this cluster: now, soon, on demand, or never?"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from enum import IntEnum
+
+from eksready.analysis import fargate, groups
+from eksready.analysis.fit import Barrier, Fit, Obstacle, fit
+from eksready.model.cluster import Cluster
+from eksready.model.compute import FargateProfile, Node, NodeGroup
+from eksready.model.scheduling import Host, PodSpec
+from eksready.model.unknown import Unknown, known_or
+
+START_UP_GRACE = timedelta(minutes=15)
+"""How long a node may take to become useful. It is also EKS's deadline for a managed group's nodes."""
+
+
+class Outlook(IntEnum):
+    """From best to worst."""
+
+    READY = 0
+    COMING = 1
+    ON_DEMAND = 2
+    """Something could launch a node, but only once pods are Pending."""
+    UNKNOWN = 3
+    NOWHERE = 4
+
+
+@dataclass(frozen=True)
+class Option:
+    """One place that was considered."""
+
+    title: str
+    offers: Outlook
+    """What it gives a pod that fits."""
+    fit: Fit
+    host: Host | None = None
+    note: str = ""
+    is_node: bool = False
+    is_pool: bool = False
+
+    @property
+    def outlook(self) -> Outlook:
+        if self.fit.obstacles:
+            return Outlook.NOWHERE
+        # Nodes that are on their way will settle what is unknown, and a pool picks labels to suit the pod.
+        return Outlook.UNKNOWN if self.fit.unknowns and self.offers is Outlook.READY else self.offers
+
+
+@dataclass(frozen=True)
+class Placement:
+    options: tuple[Option, ...]
+    profile: FargateProfile | None = None
+    """The Fargate profile that takes the pods."""
+
+    @property
+    def outlook(self) -> Outlook:
+        return min((option.outlook for option in self.options), default=Outlook.NOWHERE)
+
+    def evidence(self) -> tuple[str, ...]:
+        """Why the best options are no better. Nodes with the same story share a line."""
+        best = self.outlook
+        stories = Counter(
+            (option.title, option.is_node, _story(option)) for option in self.options if option.outlook is best
+        )
+        return tuple(
+            f"{title}{f' ({_nodes(count)})' if is_node else ''}: {story}"
+            for (title, is_node, story), count in stories.items()
+        )
+
+
+def _nodes(count: int) -> str:
+    return "1 node" if count == 1 else f"{count} nodes"
+
+
+def _story(option: Option) -> str:
+    reasons = [each.text for each in option.fit.obstacles] or ([option.note] if option.note else option.fit.unknowns)
+    return "; ".join(reasons)
+
+
+def place(cluster: Cluster, pod: PodSpec, *, lasting: bool = False) -> Placement:
+    profile = fargate.profile_for(cluster, pod)
+    if isinstance(profile, FargateProfile) and not pod.avoids_fargate:
+        offers = Outlook.READY if profile.status == "ACTIVE" else Outlook.COMING
+        return Placement((Option(f"Fargate profile {profile.name}", offers, Fit(), note=profile.status),), profile)
+
+    options = [_node(cluster, node, pod, lasting) for node in known_or(cluster.nodes, ()) if not node.is_fargate]
+    for group in cluster.node_groups:
+        options.extend(_group(cluster, group, pod, lasting))
+    for pool in cluster.node_pools:
+        result, note = fit(pod, pool.host, lasting=lasting), "launches nodes for Pending pods"
+        options.append(Option(f"node pool {pool.name}", Outlook.ON_DEMAND, result, pool.host, note, is_pool=True))
+    if isinstance(profile, Unknown) and not pod.avoids_fargate:
+        options.append(Option("Fargate", Outlook.UNKNOWN, Fit(unknowns=(profile.reason,))))
+    elif isinstance(profile, FargateProfile):
+        refusal = Obstacle(Barrier.FARGATE, "selects the pods, but they are set to run on EC2 (computeType)")
+        options.append(Option(f"Fargate profile {profile.name}", Outlook.READY, Fit((refusal,))))
+    elif cluster.fargate_profiles:
+        refusal = Obstacle(Barrier.SELECTOR, f"no profile selects these pods in namespace {pod.namespace}")
+        options.append(Option("Fargate", Outlook.READY, Fit((refusal,))))
+    if reason := _unseen(cluster):
+        options.append(Option("other compute", Outlook.UNKNOWN, Fit(unknowns=(reason,))))
+    return Placement(tuple(options))
+
+
+def _unseen(cluster: Cluster) -> str:
+    if cluster.unseen_compute or not cluster.live or not isinstance(cluster.nodes, Unknown):
+        return cluster.unseen_compute
+    # Wherever any pod can run, so can Karpenter, whose pools only Kubernetes knows of.
+    hosts_pods = cluster.auto_mode or cluster.fargate_profiles
+    working = (group.desired_size != 0 and not groups.blockers(cluster, group) for group in cluster.node_groups)
+    return cluster.nodes.reason if hosts_pods or any(working) else ""
+
+
+def _node(cluster: Cluster, node: Node, pod: PodSpec, lasting: bool) -> Option:
+    group = next((each for each in cluster.node_groups if groups.owns(each, node)), None)
+    title = f"node group {group.name}" if group else "nodes outside any group"
+    result = fit(pod, node.host, lasting=lasting)
+    startup = [each for each in result.obstacles if each.taint and each.taint.is_startup]
+    obstacles = [each for each in result.obstacles if each not in startup]
+    if node.cordoned and not any(each.taint and each.taint.key.endswith("/unschedulable") for each in obstacles):
+        obstacles.append(Obstacle(Barrier.UNAVAILABLE, "cordoned"))
+    if node.ready and not startup:
+        return Option(title, Outlook.READY, Fit(tuple(obstacles), result.unknowns), node.host, is_node=True)
+    note = f"not Ready: {node.unready_reason}" if not node.ready else f"starting: {startup[0].text}"
+    if (node.age if node.ready else node.unready_for) > START_UP_GRACE:
+        obstacles.append(Obstacle(Barrier.UNAVAILABLE, note))
+    return Option(title, Outlook.COMING, Fit(tuple(obstacles), result.unknowns), node.host, note, is_node=True)
+
+
+def _group(cluster: Cluster, group: NodeGroup, pod: PodSpec, lasting: bool) -> Iterator[Option]:
+    title = f"node group {group.name}"
+    if blockers := groups.blockers(cluster, group):
+        yield Option(title, Outlook.COMING, Fit((Obstacle(Barrier.UNAVAILABLE, blockers[0].cause),)))
+    elif supply := _supply(cluster, group):
+        offers, note = supply
+        refusal = (Obstacle(Barrier.UNAVAILABLE, note),) if offers is Outlook.NOWHERE else ()
+        for host in groups.hosts_of(group):
+            result = fit(pod, host, lasting=lasting)
+            # A start-up taint is declared on the group and removed from each node by an agent.
+            obstacles = tuple(each for each in result.obstacles if not (each.taint and each.taint.is_startup))
+            yield Option(title, offers, replace(result, obstacles=refusal or obstacles), host, note)
+
+
+def _supply(cluster: Cluster, group: NodeGroup) -> tuple[Outlook, str] | None:
+    """What a group offers beyond the nodes that have already joined."""
+    desired, most, state = group.desired_size, group.max_size, group.state
+    if state and state.status in ("DELETING", "DELETE_FAILED"):
+        return None
+    if isinstance(desired, Unknown):
+        return Outlook.UNKNOWN, desired.reason
+    joined = len(groups.nodes_of(cluster, group))
+    if desired == 0 and not joined:
+        if most == 0:
+            return Outlook.NOWHERE, "its maximum size is 0"
+        return Outlook.ON_DEMAND, "has no nodes until an autoscaler adds one"
+    if state is None:
+        return Outlook.READY, ""
+    launched = "" if isinstance(state.instance_ids, Unknown) else f"{len(state.instance_ids)} launched, "
+    failure = f" ({state.launch_failure})" if state.launch_failure else ""
+    if isinstance(cluster.nodes, Unknown):
+        if state.status == "CREATING" or state.instance_ids == frozenset():
+            return Outlook.COMING, f"{launched}{desired} wanted{failure}"
+        return Outlook.UNKNOWN, cluster.nodes.reason
+    if joined < desired:
+        return Outlook.COMING, f"{launched}{joined} of {desired} joined{failure}"
+    if cluster.has_autoscaler and desired < known_or(most, desired + 1):
+        return Outlook.ON_DEMAND, "the autoscaler can add a node"
+    return None

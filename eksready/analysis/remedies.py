@@ -1,0 +1,104 @@
+"""The configuration that lets an add-on's pods run. Synth writes it, fixes print it, and repairs apply it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from eksready.analysis.fit import Barrier
+from eksready.analysis.placement import Option, Outlook, Placement, place
+from eksready.analysis.workloads import deployments_of
+from eksready.catalogue import traits_of
+from eksready.model import configuration, manifests
+from eksready.model.addons import Addon, Workload
+from eksready.model.cluster import Cluster
+from eksready.model.compute import SYSTEM_LABEL
+from eksready.model.scheduling import PodSpec, Taint, Toleration
+from eksready.model.unknown import known_or
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The taints to tolerate. With none, ``refusal`` says why, unless taints are not the trouble."""
+
+    taints: tuple[Taint, ...] = ()
+    refusal: str = ""
+
+
+def choose_taints(cluster: Cluster, pod: PodSpec) -> Choice:
+    """The exact taints of the system nodes, or of the only kind of node there is, when nothing takes the pod."""
+    placement = place(cluster, pod, lasting=not cluster.live)
+    candidates = [option for option in placement.options if _only_taints_or_size(option)]
+    # Nodes that exist or are coming count before those that an autoscaler might add.
+    candidates = [each for each in candidates if each.offers < Outlook.ON_DEMAND] or candidates
+    marked = [each for each in candidates if each.host and each.host.labels.get(SYSTEM_LABEL) == "true"]
+    if not _stranded(cluster, placement, marked):
+        return Choice()
+    if not marked:
+        if len({_taints_of(each) for each in candidates}) > 1:
+            return Choice(refusal="the nodes have different taints, and none is marked as the place for add-ons")
+        if any(each.host and each.host.accelerator for each in candidates):
+            return Choice(refusal="the only nodes have accelerators, and none is marked as the place for add-ons")
+    roomy = [each for each in marked or candidates if all(x.taint for x in each.fit.obstacles)]
+    return Choice(
+        tuple(sorted({obstacle.taint for each in roomy for obstacle in each.fit.obstacles if obstacle.taint}))
+    )
+
+
+def _stranded(cluster: Cluster, placement: Placement, marked: list[Option]) -> bool:
+    if placement.outlook is Outlook.NOWHERE:
+        return True
+    # In code, a group at zero cannot be counted on: its autoscaler has to run, and resolve names, on the system nodes.
+    running = any(each.offers is Outlook.READY for each in marked)
+    return not cluster.live and running and placement.outlook is Outlook.ON_DEMAND
+
+
+def _only_taints_or_size(option: Option) -> bool:
+    obstacles = option.fit.obstacles
+    return bool(obstacles) and all(
+        each.barrier is Barrier.SIZE or (each.taint and not each.taint.is_lifecycle) for each in obstacles
+    )
+
+
+def _taints_of(option: Option) -> frozenset[Taint]:
+    taints = known_or(option.host.taints, ()) if option.host else ()
+    return frozenset(taint for taint in taints if taint.is_hard and not taint.is_lifecycle)
+
+
+def tolerating(taints: tuple[Taint, ...], *kept: tuple[Toleration, ...]) -> tuple[Toleration, ...]:
+    """Ours go first, because eviction goes by the first match and a default may match for only 300 s."""
+    return tuple(dict.fromkeys((*map(Toleration.exactly, taints), *(each for group in kept for each in group))))
+
+
+def tolerations_change(addon: Addon, workload: str, tolerations: tuple[Toleration, ...]) -> dict[str, Any]:
+    """Empty when this version of the add-on has no known place for them."""
+    traits = traits_of(addon.name).workload(workload)
+    path = traits.tolerations_path(addon.version) if traits else None
+    return configuration.nest(path, manifests.toleration_manifests(tolerations)) if path else {}
+
+
+def change_for(cluster: Cluster, addon: Addon, workload: Workload) -> dict[str, Any]:
+    """What to merge into the configuration so that one workload can run. Empty if it can, or if nothing helps."""
+    traits = traits_of(addon.name).workload(workload.name)
+    if traits is None:
+        return {}
+    pod = workload.pod
+    if pod.avoids_fargate and _better_on_fargate(cluster, pod):
+        return dict(traits.fargate_values)
+    taints = choose_taints(cluster, pod).taints
+    if not taints:
+        return {}
+    return tolerations_change(addon, workload.name, tolerating(taints, pod.tolerations, traits.tolerations))
+
+
+def _better_on_fargate(cluster: Cluster, pod: PodSpec) -> bool:
+    stranded = (Outlook.NOWHERE,) if cluster.live else (Outlook.NOWHERE, Outlook.ON_DEMAND)
+    if place(cluster, pod).outlook not in stranded:
+        return False
+    return place(cluster, replace(pod, avoids_fargate=False)).profile is not None
+
+
+def derived_configuration(cluster: Cluster, addon: Addon) -> dict[str, Any]:
+    """The changes for all of an add-on's workloads."""
+    changes: dict[str, Any] = {}
+    for workload in known_or(deployments_of(addon), ()):
+        changes = configuration.merge(changes, change_for(cluster, addon, workload))
+    return changes

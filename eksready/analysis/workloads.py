@@ -1,0 +1,121 @@
+"""The Deployments that an add-on has, or will have once its configuration is applied."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from eksready.catalogue import WorkloadTraits, traits_of
+from eksready.model import manifests
+from eksready.model.addons import DEPLOYMENT, Addon, Workload
+from eksready.model.configuration import lookup
+from eksready.model.scheduling import EFFECTS, PodSpec, Resources
+from eksready.model.unknown import Maybe, Unknown
+
+
+def deployments_of(addon: Addon) -> Maybe[tuple[Workload, ...]]:
+    """Those that want pods. DaemonSets are left out: one with no node to run on is healthy."""
+    workloads = planned_deployments(addon) if addon.planned or addon.state is None else addon.state.workloads
+    if isinstance(workloads, Unknown):
+        return workloads
+    return tuple(each for each in workloads if each.kind == DEPLOYMENT and each.desired > 0)
+
+
+def planned_deployments(addon: Addon) -> Maybe[tuple[Workload, ...]]:
+    traits = traits_of(addon.name)
+    if not traits.workloads:
+        return Unknown(f"{addon.name} is not in the catalogue, so its pods are not known before it exists")
+    deployments = traits.deployments(addon.version)
+    if not deployments:
+        return ()
+    if isinstance(addon.configuration, Unknown):
+        return addon.configuration
+    if any(configuration_faults(addon)):
+        return Unknown("its configuration is not valid")
+    return tuple(_planned(each, addon.namespace or traits.namespace, addon.configuration) for each in deployments)
+
+
+def _planned(traits: WorkloadTraits, namespace: str, configuration: Mapping[str, Any]) -> Workload:
+    values = lookup(configuration, traits.prefix) or {}
+    pod = PodSpec(
+        namespace=namespace,
+        labels={**traits.labels, **(values.get("podLabels") or {})},
+        labels_complete=False,
+        tolerations=traits.tolerations,
+        node_selector={**traits.node_selector, **(values.get("nodeSelector") or {})},
+        affinity=manifests.required_affinity(values.get("affinity")) or ((traits.affinity,) if traits.affinity else ()),
+        requests=_requests(traits.requests, values.get("resources")),
+        privileged=traits.privileged,
+        avoids_fargate=any(
+            str(configuration.get(key)).lower() != value.lower() for key, value in traits.fargate_values.items()
+        ),
+    )
+    if values.get("tolerations") is not None:
+        pod = replace(pod, tolerations=manifests.tolerations(values["tolerations"]))
+    replicas = values.get(traits.replicas_key)
+    return Workload(DEPLOYMENT, traits.name, pod, desired=replicas if isinstance(replicas, int) else traits.replicas)
+
+
+def _requests(default: Resources, block: Mapping[str, Any] | None) -> Resources:
+    given = manifests.resources((block or {}).get("requests") or {})
+    return Resources(given.millicpu or default.millicpu, given.memory or default.memory, pods=1)
+
+
+def configuration_faults(addon: Addon) -> Iterator[tuple[str, str]]:
+    """The path and fault of each scheduling value that Kubernetes would refuse."""
+    if isinstance(addon.configuration, Unknown):
+        return
+    for prefix in dict.fromkeys(each.prefix for each in traits_of(addon.name).workloads):
+        values = lookup(addon.configuration, prefix)
+        if values is None:
+            continue
+        if not isinstance(values, Mapping):
+            yield ".".join(prefix), "must be a mapping"
+            continue
+        for key, fault in _faults(values):
+            yield ".".join((*prefix, key)), fault
+
+
+def _faults(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    tolerations = values.get("tolerations")
+    if isinstance(tolerations, list):
+        for index, item in enumerate(tolerations):
+            if fault := _toleration_fault(item):
+                yield f"tolerations[{index}]", fault
+    elif tolerations is not None:
+        yield "tolerations", "must be a list"
+    for key in ("nodeSelector", "podLabels"):
+        labels = values.get(key) or {}
+        if not isinstance(labels, Mapping) or not all(isinstance(value, str) for value in labels.values()):
+            yield key, "must be a mapping whose values are strings"
+    try:
+        terms = manifests.required_affinity(values.get("affinity"))
+        if not all(isinstance(each.key, str) and isinstance(each.operator, str) for term in terms for each in term):
+            raise TypeError
+    except (AttributeError, KeyError, TypeError):
+        yield "affinity", "must be a Kubernetes affinity, with a key and an operator in each expression"
+    try:
+        _requests(Resources(), values.get("resources"))
+    except (AttributeError, ValueError):
+        yield "resources.requests", "must map cpu and memory to quantities, such as 100m and 64Mi"
+
+
+def _toleration_fault(item: object) -> str:
+    if not isinstance(item, Mapping):
+        return "must be a mapping"
+    for key in ("key", "operator", "value", "effect"):
+        if not isinstance(item.get(key), str | None):
+            return f"its {key} must be a string"
+    if not isinstance(item.get("tolerationSeconds"), int | None):
+        return "its tolerationSeconds must be a whole number"
+    (toleration,) = manifests.tolerations([item])
+    if toleration.effect in EFFECTS:
+        return f"{toleration.effect} is how a node group spells it; a toleration needs {EFFECTS[toleration.effect]}"
+    if toleration.effect not in ("", *EFFECTS.values()):
+        return "its effect must be NoSchedule, NoExecute or PreferNoSchedule"
+    if toleration.operator not in ("Equal", "Exists", "Gt", "Lt"):
+        return "its operator must be Equal or Exists"
+    if toleration.operator == "Exists" and toleration.value:
+        return "with the operator Exists it must have no value"
+    if toleration.operator != "Exists" and not toleration.key:
+        return "with no key its operator must be Exists"
+    return ""

@@ -1,0 +1,74 @@
+"""The shape of a catalogue entry."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from eksready.model.addons import DAEMON_SET, DEPLOYMENT
+from eksready.model.configuration import Path
+from eksready.model.scheduling import Requirement, Resources, Toleration
+from eksready.model.timeouts import Timeouts
+from eksready.model.unknown import Maybe, Unknown
+
+
+def version_key(version: str) -> tuple[int, ...]:
+    """Orders versions such as ``v1.9.3-eksbuild.3``."""
+    return tuple(int(number) for number in re.findall(r"\d{1,9}", version))
+
+
+def at_least(version: Maybe[str], minimum: str) -> bool:
+    """An unknown version is EKS's default, which is newer than every minimum in the catalogue."""
+    return isinstance(version, Unknown) or version_key(version) >= version_key(minimum)
+
+
+@dataclass(frozen=True)
+class WorkloadTraits:
+    name: str
+    kind: str = DEPLOYMENT
+    since: str = ""
+    """The first version of the add-on that has this workload."""
+    replicas: int = 1
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """The pod labels that we know of. There may be more."""
+    tolerations: tuple[Toleration, ...] = ()
+    tolerations_doubt: str = ""
+    """Why the real default may be wider than ``tolerations``."""
+    node_selector: Mapping[str, str] = field(default_factory=dict)
+    affinity: tuple[Requirement, ...] = ()
+    requests: Resources = field(default_factory=Resources)
+    privileged: bool = False
+    prefix: Path = ()
+    """Where its ``tolerations``, ``nodeSelector``, ``affinity`` and ``resources`` sit in the configuration."""
+    tolerations_since: str | None = ""
+    """The first version whose configuration takes tolerations for it. None if no version does."""
+    replicas_key: str = ""
+    fargate_values: Mapping[str, str] = field(default_factory=dict)
+    """Configuration without which its pods refuse Fargate."""
+
+    def tolerations_path(self, version: Maybe[str]) -> Path | None:
+        if self.tolerations_since is None or not at_least(version, self.tolerations_since):
+            return None
+        return (*self.prefix, "tolerations")
+
+
+@dataclass(frozen=True)
+class AddonTraits:
+    name: str
+    namespace: str = "kube-system"
+    workloads: tuple[WorkloadTraits, ...] = ()
+    core: bool = False
+    """The cluster stops working without it, so it is never deleted without ``preserve``."""
+    before_compute: bool = False
+    """Nodes need it in order to become useful, so it must not wait for them."""
+    prerequisites: tuple[str, ...] = ()
+    service_account: str = ""
+    """Set when it calls AWS."""
+    policies: tuple[str, ...] = ()
+    """AWS managed policies, after ``arn:<partition>:iam::aws:policy/``."""
+    timeouts: Timeouts | None = None
+
+    def deployments(self, version: Maybe[str]) -> tuple[WorkloadTraits, ...]:
+        return tuple(each for each in self.workloads if each.kind != DAEMON_SET and at_least(version, each.since))
+
+    def workload(self, name: str) -> WorkloadTraits | None:
+        return next((each for each in self.workloads if each.name == name), None)

@@ -1,0 +1,19 @@
+"""Failures that end a command, each with its exit status."""
+
+
+class EksreadyError(Exception):
+    """A failure whose message is meant for the user."""
+
+    exit_status = 1
+
+
+class InputError(EksreadyError):
+    """Bad usage or input."""
+
+    exit_status = 2
+
+
+class UnreachableError(EksreadyError):
+    """AWS or the cluster could not be asked."""
+
+    exit_status = 3

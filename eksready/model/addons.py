@@ -1,0 +1,94 @@
+"""Add-ons: what is asked of them, and what the cluster shows of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any
+
+from eksready.model.compute import HealthIssue
+from eksready.model.scheduling import PodSpec
+from eksready.model.unknown import Maybe, Unknown
+
+DEPLOYMENT = "Deployment"
+DAEMON_SET = "DaemonSet"
+
+
+class Identity(StrEnum):
+    NONE = "none"
+    POD_IDENTITY = "pod-identity"
+    IRSA = "irsa"
+
+
+@dataclass(frozen=True)
+class Pod:
+    name: str
+    uid: str
+    spec: PodSpec
+    age: timedelta
+    ready: bool = False
+    node: str = ""
+    unschedulable: str = ""
+    """The scheduler's reason, if it has refused the pod."""
+    waiting: str = ""
+    """Why a container is not running, such as CrashLoopBackOff."""
+    on_fargate: bool = False
+    service_account: str = ""
+    has_credentials: bool = False
+    """Pod Identity or IRSA was injected, which happens only when a pod is created."""
+    resource_version: str = ""
+
+
+@dataclass(frozen=True)
+class Workload:
+    kind: str
+    name: str
+    pod: PodSpec
+    desired: int = 1
+    ready: int = 0
+    rolling: bool = False
+    """Its controller has not finished acting on the latest template."""
+    pods: tuple[Pod, ...] = ()
+    """Read only while the workload is not healthy."""
+    managed_by_eks: bool = False
+    patched: bool = False
+    """We own its tolerations, through a repair that is not yet in the add-on's configuration."""
+    resource_version: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.pod.namespace}/{self.name}"
+
+    @property
+    def healthy(self) -> bool:
+        return self.ready >= self.desired and not self.rolling
+
+
+@dataclass(frozen=True)
+class AddonState:
+    """What EKS and Kubernetes show of an add-on that exists."""
+
+    status: str
+    version: str
+    created_at: datetime
+    configuration_text: str = ""
+    issues: tuple[HealthIssue, ...] = ()
+    role_arn: str = ""
+    workloads: Maybe[tuple[Workload, ...]] = ()
+
+
+@dataclass(frozen=True)
+class Addon:
+    name: str
+    address: str
+    version: Maybe[str] = Unknown("EKS chooses its default version")  # noqa: RUF009
+    configuration: Maybe[Mapping[str, Any]] = field(default_factory=dict)
+    declared: bool = False
+    """Terraform sets ``configuration_values``, so it would undo a change made elsewhere."""
+    identity: Maybe[Identity] = Identity.NONE
+    namespace: str = ""
+    """Empty for the add-on's usual namespace."""
+    after: frozenset[str] = frozenset()
+    """Add-ons that it is declared to follow, beside those that the catalogue names."""
+    planned: bool = True
+    """Judge the pods that ``configuration`` gives, rather than those that the cluster has now."""
+    state: AddonState | None = None

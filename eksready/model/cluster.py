@@ -1,0 +1,44 @@
+"""A cluster, with everything that the rules may ask of it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from eksready.model.addons import Addon, Workload
+from eksready.model.compute import NOT_READ, FargateProfile, Node, NodeGroup, NodePool
+from eksready.model.unknown import Maybe
+
+
+class Dialect(StrEnum):
+    """The language that fixes are written in."""
+
+    PYTHON = "python"
+    HCL = "hcl"
+    JSON = "json"
+
+
+@dataclass(frozen=True)
+class Cluster:
+    name: str
+    address: str
+    dialect: Dialect
+    live: bool = False
+    """Read from AWS. Otherwise it describes code, and its groups stand in for their nodes."""
+    arn: str = ""
+    version: Maybe[str] = NOT_READ
+    addons: tuple[Addon, ...] = ()
+    node_groups: tuple[NodeGroup, ...] = ()
+    fargate_profiles: tuple[FargateProfile, ...] = ()
+    node_pools: tuple[NodePool, ...] = ()
+    nodes: Maybe[tuple[Node, ...]] = NOT_READ
+    unseen_compute: str = ""
+    """Why there may be compute beyond what is listed. Empty when the lists are complete."""
+    auto_mode: bool = False
+    has_autoscaler: bool = False
+    private_endpoint: Maybe[bool] = NOT_READ
+    self_installed: Maybe[tuple[Workload, ...]] = NOT_READ
+    """Workloads that supply a prerequisite without being an EKS add-on, such as cert-manager from Helm."""
+    pod_identities: Maybe[frozenset[tuple[str, str]]] = NOT_READ
+    """The namespace and service account of each Pod Identity association."""
+
+    def addon(self, name: str) -> Addon | None:
+        return next((addon for addon in self.addons if addon.name == name), None)

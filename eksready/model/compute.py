@@ -1,0 +1,100 @@
+"""What pods can run on: nodes, the groups and pools that launch them, and Fargate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from eksready.model.scheduling import Host, Taint
+from eksready.model.unknown import Maybe, Unknown
+
+SYSTEM_LABEL = "eksready/system"
+"""With the value ``true``, marks the nodes whose taints add-ons may be made to tolerate."""
+
+COMPUTE_TYPE_LABEL = "eks.amazonaws.com/compute-type"
+
+TEMPLATE_TAG = "k8s.io/cluster-autoscaler/node-template/"
+"""Prefix of the tags in which an Auto Scaling group declares its nodes' labels and taints."""
+
+NOT_READ = Unknown("it was not read")
+
+
+@dataclass(frozen=True)
+class HealthIssue:
+    code: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message}"
+
+
+@dataclass(frozen=True)
+class GroupState:
+    """What AWS shows of a node group that exists."""
+
+    status: str = "ACTIVE"
+    issues: tuple[HealthIssue, ...] = ()
+    instance_ids: Maybe[frozenset[str]] = NOT_READ
+    launch_failure: str = ""
+    """The message of the latest scaling activity, if that failed."""
+    has_access_entry: Maybe[bool] = NOT_READ
+    has_default_route: Maybe[bool] = NOT_READ
+    """Whether any of its subnets has one."""
+    admitted_on_443: Maybe[bool] = NOT_READ
+    """Whether any rule of the cluster's security groups could admit its instances."""
+
+
+@dataclass(frozen=True)
+class NodeGroup:
+    name: str
+    address: str
+    managed: bool = True
+    labels: Maybe[Mapping[str, str]] = field(default_factory=dict)
+    labels_complete: bool = True
+    """False where user data that we cannot read may add labels."""
+    taints: Maybe[tuple[Taint, ...]] = ()
+    instance_types: Maybe[tuple[str, ...]] = NOT_READ
+    ami_type: Maybe[str] = NOT_READ
+    desired_size: Maybe[int] = 1
+    max_size: Maybe[int] = 1
+    role_arn: Maybe[str] = NOT_READ
+    subnet_ids: Maybe[tuple[str, ...]] = NOT_READ
+    state: GroupState | None = None
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    host: Host
+    ready: bool = True
+    age: timedelta = timedelta()
+    unready_for: timedelta = timedelta()
+    unready_reason: str = ""
+    cordoned: bool = False
+    instance_id: str = ""
+
+    @property
+    def is_fargate(self) -> bool:
+        return self.host.labels.get(COMPUTE_TYPE_LABEL) == "fargate"
+
+
+@dataclass(frozen=True)
+class NodePool:
+    """A Karpenter or Auto Mode pool, which launches nodes for Pending pods."""
+
+    name: str
+    host: Host
+
+
+@dataclass(frozen=True)
+class FargateSelector:
+    namespace: str
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class FargateProfile:
+    name: str
+    address: str
+    selectors: Maybe[tuple[FargateSelector, ...]]
+    status: str = "ACTIVE"
+    age: timedelta | None = None

@@ -1,0 +1,59 @@
+"""An add-on's ``configuration_values``, as nested mappings."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+Path = tuple[str, ...]
+
+
+def parse(text: str) -> Mapping[str, Any]:
+    """Reads JSON or YAML, as EKS does. Raises ValueError with the reason otherwise."""
+    try:
+        values = json.loads(text)
+    except (ValueError, RecursionError):
+        values = _parse_yaml(text)
+    if values is None:
+        return {}
+    if not isinstance(values, dict):
+        raise ValueError(f"it must be a mapping, not a {type(values).__name__}")
+    return values
+
+
+def _parse_yaml(text: str) -> object:
+    import yaml  # Deferred: most values are JSON, and the import is slow.
+
+    try:
+        # The round trip turns YAML's dates and non-string keys into what JSON can hold.
+        return json.loads(json.dumps(yaml.safe_load(text), default=str))
+    except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
+        # PyYAML's own text quotes the document, which may hold secrets.
+        mark = getattr(error, "problem_mark", None)
+        where = f" (line {mark.line + 1}, column {mark.column + 1})" if mark else ""
+        raise ValueError(f"it is neither JSON nor YAML{where}") from None
+
+
+def canonical(values: Mapping[str, Any]) -> str:
+    """One spelling for each value, since the provider compares the text."""
+    return json.dumps(values, sort_keys=True, separators=(",", ":"), allow_nan=False)
+
+
+def lookup(values: Mapping[str, Any], path: Path) -> Any:
+    """The value at ``path``, or None."""
+    current: Any = values
+    for key in path:
+        current = current.get(key) if isinstance(current, Mapping) else None
+    return current
+
+
+def nest(path: Path, value: Any) -> dict[str, Any]:
+    return {path[0]: nest(path[1:], value) if path[1:] else value}
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Mappings merge key by key. Anything else in ``changes``, a list included, replaces what was there."""
+    merged = dict(base)
+    for key, value in changes.items():
+        below = merged.get(key)
+        merged[key] = merge(below, value) if isinstance(below, Mapping) and isinstance(value, Mapping) else value
+    return merged

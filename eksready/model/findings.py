@@ -1,0 +1,43 @@
+"""What the rules report."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    """Will fail, or will replace a cluster or a core add-on."""
+    WARNING = "warning"
+    """May fail."""
+    NOTE = "note"
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    subject: str
+    message: str
+    evidence: tuple[str, ...] = ()
+    fix: str = ""
+    converging: bool = False
+    """Expected to clear by itself, so the guard waits."""
+    effect: bool = False
+    """Follows from the nearest finding above it that is not itself an effect."""
+
+
+@dataclass(frozen=True)
+class NotChecked:
+    rule: str
+    subject: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: tuple[Finding, ...] = ()
+    not_checked: tuple[NotChecked, ...] = ()
+
+    @property
+    def errors(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.severity is Severity.ERROR)

@@ -1,0 +1,128 @@
+"""The parts of pods and nodes that decide where a pod may run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from eksready.model.unknown import Maybe
+
+EFFECTS = {"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}
+"""The EKS API's spelling of each taint effect, and Kubernetes's. The model always holds the second."""
+
+# Taints that a node sheds once it has started or come back.
+_STARTUP_KEYS = frozenset(
+    {
+        "node.kubernetes.io/not-ready",
+        "node.kubernetes.io/unreachable",
+        "node.kubernetes.io/network-unavailable",
+        "node.cloudprovider.kubernetes.io/uninitialized",
+        "karpenter.sh/unregistered",
+    }
+)
+_LIFECYCLE_PREFIXES = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "karpenter.sh/",
+    "aws-node-termination-handler/",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    "status-taint.cluster-autoscaler.kubernetes.io/",
+)
+
+
+@dataclass(frozen=True, order=True)
+class Taint:
+    key: str
+    value: str = ""
+    effect: str = "NoSchedule"
+
+    def __str__(self) -> str:
+        return f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
+
+    @property
+    def is_hard(self) -> bool:
+        return self.effect != "PreferNoSchedule"
+
+    @property
+    def is_startup(self) -> bool:
+        return (
+            self.key in _STARTUP_KEYS
+            or self.key.endswith("not-ready")
+            or self.key.startswith(("startup-taint.cluster-autoscaler.", "ignore-taint.cluster-autoscaler."))
+        )
+
+    @property
+    def is_lifecycle(self) -> bool:
+        """Set by a controller to say that the node is starting, ill or leaving. Never ours to tolerate."""
+        return self.is_startup or self.key.startswith(_LIFECYCLE_PREFIXES)
+
+
+@dataclass(frozen=True)
+class Toleration:
+    key: str = ""
+    operator: str = "Equal"
+    value: str = ""
+    effect: str = ""
+    seconds: int | None = None
+
+    @classmethod
+    def exactly(cls, taint: Taint) -> "Toleration":
+        return cls(taint.key, "Equal", taint.value, taint.effect)
+
+    def tolerates(self, taint: Taint) -> bool:
+        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+            return False
+        return self.operator == "Exists" or (self.operator == "Equal" and self.value == taint.value)
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """One ``matchExpressions`` entry, or with ``is_field`` one ``matchFields`` entry."""
+
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+    is_field: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.key} {self.operator} {', '.join(self.values)}".rstrip()
+
+
+@dataclass(frozen=True)
+class Resources:
+    millicpu: int = 0
+    memory: int = 0
+    pods: int = 0
+
+    def __add__(self, other: "Resources") -> "Resources":
+        return Resources(self.millicpu + other.millicpu, self.memory + other.memory, self.pods + other.pods)
+
+    def __sub__(self, other: "Resources") -> "Resources":
+        return Resources(self.millicpu - other.millicpu, self.memory - other.memory, self.pods - other.pods)
+
+
+@dataclass(frozen=True)
+class PodSpec:
+    namespace: str
+    labels: Mapping[str, str] = field(default_factory=dict)
+    labels_complete: bool = True
+    tolerations: tuple[Toleration, ...] = ()
+    node_selector: Mapping[str, str] = field(default_factory=dict)
+    affinity: tuple[tuple[Requirement, ...], ...] = ()
+    """Required node affinity: any one term, in which every requirement holds."""
+    requests: Resources = Resources(pods=1)
+    privileged: bool = False
+    avoids_fargate: bool = False
+    """Annotated ``eks.amazonaws.com/compute-type: ec2``, as CoreDNS is without ``computeType``."""
+
+
+@dataclass(frozen=True)
+class Host:
+    """A node, or the kind of node that a group or pool launches."""
+
+    name: Maybe[str]
+    labels: Mapping[str, Maybe[str]]
+    taints: Maybe[tuple[Taint, ...]]
+    free: Maybe[Resources]
+    open_labels: tuple[str, ...] = ()
+    """Glob patterns for keys that are missing from ``labels`` and may still be on the node."""
+    accelerator: bool = False

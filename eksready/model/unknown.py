@@ -1,0 +1,22 @@
+"""A value that a source could not supply."""
+
+from dataclasses import dataclass
+from typing import NoReturn, TypeAlias, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Unknown:
+    reason: str
+
+    def __bool__(self) -> NoReturn:
+        # Either answer would turn "not checked" into a pass or a guess.
+        raise TypeError(f"an unknown value has no truth: {self.reason}")
+
+
+Maybe: TypeAlias = T | Unknown
+
+
+def known_or(value: Maybe[T], fallback: T) -> T:
+    return fallback if isinstance(value, Unknown) else value

@@ -1,0 +1,104 @@
+from collections.abc import Iterator
+from typing import Any
+
+from eksready.analysis import remedies
+from eksready.analysis.fit import Barrier
+from eksready.analysis.placement import Outlook, Placement, place
+from eksready.analysis.workloads import deployments_of
+from eksready.catalogue import traits_of
+from eksready.model import configuration
+from eksready.model.addons import Addon, Workload
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.unknown import Unknown, known_or
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "addon-unschedulable"
+
+_GENERAL_FIXES = {
+    Barrier.SIZE: "use larger instances, or lower the add-on's requests",
+    Barrier.SELECTOR: "change the add-on's nodeSelector or affinity, or add compute that it selects",
+    Barrier.UNAVAILABLE: "get at least one node Ready and schedulable",
+    Barrier.TAINT: "add a node group that these pods tolerate",
+}
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        deployments = deployments_of(addon)
+        if isinstance(deployments, Unknown):
+            yield NotChecked(NAME, addon.address, deployments.reason)
+            continue
+        placements = [(each, place(cluster, each.pod)) for each in deployments if not each.healthy]
+        worst = max((placement.outlook for _, placement in placements), default=Outlook.READY)
+        # With no options at all, no-compute says it better.
+        affected = [(each, placement) for each, placement in placements if placement.outlook is worst]
+        if worst is not Outlook.READY and affected[0][1].options:
+            yield _result(cluster, addon, [each for each, _ in affected], affected[0][1])
+
+
+def _result(cluster: Cluster, addon: Addon, workloads: list[Workload], placement: Placement) -> Result:
+    evidence = placement.evidence()
+    if placement.outlook is Outlook.UNKNOWN:
+        return NotChecked(NAME, addon.address, "; ".join(evidence))
+    if placement.outlook is Outlook.COMING:
+        message = f"{addon.name} is waiting for a node that it can use."
+        return Finding(NAME, Severity.NOTE, addon.address, message, evidence, converging=True)
+    if placement.outlook is Outlook.ON_DEMAND:
+        if cluster.has_autoscaler or any(each.is_pool and not each.fit.obstacles for each in placement.options):
+            return Finding(NAME, Severity.NOTE, addon.address, f"{addon.name} will need a new node.", evidence)
+        message = f"{addon.name} can run only on nodes that an autoscaler has yet to add."
+        fix = "make sure that an autoscaler is already running, or give the group a minimum size of 1"
+        return Finding(NAME, Severity.WARNING, addon.address, message, evidence, fix)
+    doubt = _doubt(addon, workloads[0], placement)
+    names = "" if [each.name for each in workloads] == [addon.name] else f" ({', '.join(x.name for x in workloads)})"
+    return Finding(
+        NAME,
+        Severity.WARNING if doubt else Severity.ERROR,
+        addon.address,
+        f"{addon.name}{names} {'may not' if doubt else 'cannot'} run on any node, and EKS will not report it ACTIVE.",
+        (*evidence, *([doubt] if doubt else [])),
+        _fix(cluster, addon, workloads, placement),
+    )
+
+
+def _doubt(addon: Addon, workload: Workload, placement: Placement) -> str:
+    traits = traits_of(addon.name).workload(workload.name)
+    if not addon.planned or traits is None or workload.pod.tolerations != traits.tolerations:
+        return ""
+    only_taints = any(all(each.taint for each in option.fit.obstacles) for option in placement.options)
+    return traits.tolerations_doubt if only_taints else ""
+
+
+def _fix(cluster: Cluster, addon: Addon, workloads: list[Workload], placement: Placement) -> str:
+    change: dict[str, Any] = {}
+    for workload in workloads:
+        change = configuration.merge(change, remedies.change_for(cluster, addon, workload))
+    if change:
+        return fixes.configuration_change(cluster, addon, change)
+    choice = remedies.choose_taints(cluster, workloads[0].pod)
+    if choice.refusal:
+        return f"{choice.refusal}: {fixes.mark_system_group(cluster)}"
+    if choice.taints:
+        taints = ", ".join(map(str, choice.taints))
+        traits = traits_of(addon.name).workload(workloads[0].name)
+        if traits and traits.tolerations_since:
+            version = known_or(addon.version, "")
+            return f"{version} takes no tolerations: use {traits.tolerations_since} or later, and tolerate {taints}"
+        return f"tolerate {taints} in the add-on's configuration (`aws eks describe-addon-configuration` shows where)"
+    barriers = {obstacle.barrier for option in placement.options for obstacle in option.fit.obstacles}
+    if not any(option.host for option in placement.options) and Barrier.UNAVAILABLE not in barriers:
+        return f"add the namespace {workloads[0].pod.namespace} to a Fargate profile, or add a node group"
+    return next(fix for barrier, fix in _GENERAL_FIXES.items() if barrier in barriers)
+
+
+RULE = Rule(
+    NAME,
+    "No node accepts an add-on's pods.",
+    "EKS reports an add-on ACTIVE only once its pods run. When taints, selectors, affinities or requests keep them off "
+    "every node, Terraform waits out its timeout, gives no cause, and taints the add-on. Nodes that are on their way "
+    "give a note, and a group at zero gives a warning.",
+    check,
+    caused_by=("nodes-cannot-join",),
+)

@@ -1,0 +1,30 @@
+from collections.abc import Iterator
+
+from eksready.analysis.workloads import configuration_faults
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.unknown import Unknown
+from eksready.rules.rule import Result, Rule
+
+NAME = "configuration-invalid"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        if not addon.planned:
+            continue
+        if isinstance(addon.configuration, Unknown):
+            yield NotChecked(NAME, addon.address, addon.configuration.reason)
+        elif faults := tuple(f"{path}: {fault}" for path, fault in configuration_faults(addon)):
+            message = f"Kubernetes will refuse the configuration of {addon.name}."
+            yield Finding(NAME, Severity.ERROR, addon.address, message, faults, "correct the values named above")
+
+
+RULE = Rule(
+    NAME,
+    "An add-on's configuration has a value that will be refused.",
+    "EKS's schemas accept almost any toleration, selector or affinity, so a mistake there surfaces only when the "
+    "workload is applied. The usual one is a taint effect spelled as a node group spells it (NO_SCHEDULE) where a "
+    "toleration needs Kubernetes's spelling (NoSchedule).",
+    check,
+)

@@ -1,0 +1,34 @@
+from collections.abc import Iterator
+from itertools import pairwise
+
+from eksready.analysis import ordering
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.rules.rule import Result, Rule
+
+NAME = "dependency-cycle"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    names = ordering.cycle(cluster)
+    for name, awaited in pairwise(names):
+        addon = cluster.addon(name)
+        if addon and awaited in addon.after:
+            yield Finding(
+                NAME,
+                Severity.ERROR,
+                addon.address,
+                f"{addon.name} ends up waiting for itself, so it can never be created.",
+                (" -> ".join(names) + " (each waits for the next)",),
+                f"do not order {addon.name} after {awaited}",
+            )
+            return
+
+
+RULE = Rule(
+    NAME,
+    "Add-ons and nodes wait for each other.",
+    "Nodes wait for the CNI, kube-proxy and the Pod Identity agent. Every other add-on waits for the nodes and for its "
+    "prerequisites. An order of your own that runs against these can never be met.",
+    check,
+)

@@ -1,0 +1,82 @@
+"""Fixes, in the language that the user wrote the cluster in."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster, Dialect
+from eksready.model.compute import SYSTEM_LABEL
+
+_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_WIDTH = 100
+
+
+def configuration_change(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> str:
+    repeated = " (a list of tolerations replaces the defaults, so they are repeated)" if _has_list(change) else ""
+    if cluster.dialect is Dialect.PYTHON:
+        code = f"cluster.add_addon({json.dumps(addon.name)}, configuration={_literal(change, cluster.dialect)})"
+    elif cluster.dialect is Dialect.HCL:
+        code = f"configuration_values = jsonencode({_literal(change, cluster.dialect)})"
+    else:
+        code = _literal(change, cluster.dialect)
+    return f"merge this into the add-on's configuration{repeated}\n{code}"
+
+
+def mark_system_group(cluster: Cluster) -> str:
+    if cluster.dialect is Dialect.PYTHON and not cluster.live:
+        how = "pass system=True to the node group that add-ons should run on"
+    else:
+        how = f"give the label {SYSTEM_LABEL}=true to the node group that add-ons should run on"
+    return f"{how}, or set the add-on's tolerations yourself"
+
+
+def add_compute(cluster: Cluster) -> str:
+    if cluster.dialect is Dialect.PYTHON:
+        return (
+            'add nodes, such as cluster.add_node_group("main", instance_types=["m6i.large"]), or Fargate, such as '
+            'cluster.add_fargate_profile("system", namespaces=["kube-system"])'
+        )
+    return "add a node group, or a Fargate profile that selects the add-on's namespace"
+
+
+def add_addon(cluster: Cluster, name: str) -> str:
+    if cluster.dialect is Dialect.PYTHON:
+        return f"add cluster.add_addon({json.dumps(name)})"
+    if cluster.dialect is Dialect.HCL:
+        return f"add an aws_eks_addon with addon_name = {json.dumps(name)}, and name it in this add-on's depends_on"
+    return f"install the {name} add-on"
+
+
+def _has_list(value: object) -> bool:
+    return isinstance(value, list) or (isinstance(value, Mapping) and any(map(_has_list, value.values())))
+
+
+def _literal(value: Any, dialect: Dialect, indent: str = "") -> str:
+    inner = indent + ("    " if dialect is Dialect.PYTHON else "  ")
+    if isinstance(value, Mapping):
+        items = [f"{_key(key, dialect)}{_literal(item, dialect, inner)}" for key, item in value.items()]
+        opening, closing = "{}"
+    elif isinstance(value, list):
+        items = [_literal(item, dialect, inner) for item in value]
+        opening, closing = "[]"
+    else:
+        return _scalar(value, dialect)
+    line = f"{opening}{', '.join(items)}{closing}"
+    if len(indent + line) <= _WIDTH and not _has_list(value):
+        return line
+    return f"{opening}\n" + ",\n".join(inner + item for item in items) + f"\n{indent}{closing}"
+
+
+def _key(key: str, dialect: Dialect) -> str:
+    if dialect is Dialect.HCL:
+        return f"{key if _IDENTIFIER.fullmatch(key) else _scalar(key, dialect)} = "
+    return f"{_scalar(key, dialect)}: "
+
+
+def _scalar(value: Any, dialect: Dialect) -> str:
+    if dialect is Dialect.PYTHON and not isinstance(value, str):
+        return repr(value)
+    text = json.dumps(value, ensure_ascii=False)
+    return text.replace("${", "$${").replace("%{", "%%{") if dialect is Dialect.HCL else text

@@ -1,0 +1,30 @@
+from collections.abc import Iterator
+
+from eksready.analysis import groups
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.rules.rule import Result, Rule
+
+NAME = "nodes-cannot-join"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for group in cluster.node_groups:
+        if blockers := groups.blockers(cluster, group):
+            yield Finding(
+                NAME,
+                Severity.ERROR,
+                group.address,
+                f"Node group {group.name} has no node in the cluster, and none can join.",
+                tuple(blocker.cause for blocker in blockers),
+                "; ".join(blocker.fix for blocker in blockers),
+            )
+
+
+RULE = Rule(
+    NAME,
+    "A node group wants nodes, and AWS shows why it will get none.",
+    "Its instances fail to launch, their role has no access entry, or they have no way to the cluster's endpoint. "
+    "All of this is read from AWS, so it is found even when Kubernetes cannot be reached.",
+    check,
+)

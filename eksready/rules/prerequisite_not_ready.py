@@ -1,0 +1,67 @@
+from collections.abc import Iterator
+
+from eksready.analysis import health, ordering
+from eksready.catalogue import traits_of
+from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.unknown import Unknown
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "prerequisite-not-ready"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        if not addon.planned and addon.state and health.is_healthy(addon.state):
+            continue
+        for name in dict.fromkeys((*ordering.prerequisites(cluster, addon), *sorted(addon.after))):
+            needed = cluster.addon(name)
+            yield from _unhealthy(addon, needed) if needed else _missing(cluster, addon, name)
+
+
+def _unhealthy(addon: Addon, needed: Addon) -> Iterator[Result]:
+    state = needed.state
+    if state is None or health.pods_are_healthy(state):
+        return
+    # One ready pod serves a webhook, and an agent that is down on one node says nothing of the others.
+    down = [each for each in health.unhealthy_workloads(state) if each.ready == 0]
+    if not down and (state.status == "ACTIVE" or health.unhealthy_workloads(state)):
+        return
+    evidence = (f"{needed.name} is {state.status}", *(line for each in down for line in health.describe(each)))
+    if state.status == "CREATE_FAILED" or any(health.is_failing(pod) for each in down for pod in each.pods):
+        message = f"{addon.name} needs {needed.name}, which is failing."
+        yield Finding(NAME, Severity.ERROR, addon.address, message, evidence, f"get {needed.name} healthy first")
+    else:
+        message = f"{addon.name} is waiting for {needed.name}."
+        yield Finding(NAME, Severity.NOTE, addon.address, message, evidence, converging=True)
+
+
+def _missing(cluster: Cluster, addon: Addon, name: str) -> Iterator[Result]:
+    message, fix = (
+        f"{addon.name} needs {name}, which is not among the cluster's add-ons.",
+        fixes.add_addon(cluster, name),
+    )
+    if isinstance(cluster.self_installed, Unknown):
+        if cluster.live or cluster.unseen_compute:
+            yield NotChecked(NAME, addon.address, f"whether the cluster already has {name} is not known")
+        else:
+            yield Finding(NAME, Severity.WARNING, addon.address, message, fix=f"{fix}, unless you install it otherwise")
+        return
+    found = [each for each in cluster.self_installed if traits_of(name).workload(each.name)]
+    if not found:
+        yield Finding(NAME, Severity.ERROR, addon.address, message, ("nor is it installed in another way",), fix)
+    elif down := [line for each in found if each.desired and not each.ready for line in health.describe(each)]:
+        waiting = f"{addon.name} is waiting for {name}."
+        yield Finding(NAME, Severity.NOTE, addon.address, waiting, tuple(down), converging=True)
+
+
+RULE = Rule(
+    NAME,
+    "Something that an add-on needs is missing or unhealthy.",
+    "ADOT needs cert-manager, and an add-on that uses Pod Identity needs the Pod Identity agent. Either may be an EKS "
+    "add-on or be installed in another way, so a missing one is an error only when the live cluster shows it.",
+    check,
+    caused_by=("nodes-cannot-join",),
+)

@@ -1,0 +1,21 @@
+"""What a rule is."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, NotChecked
+
+Result = Finding | NotChecked
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    """Stable: users suppress it and match on it."""
+    summary: str
+    explanation: str
+    check: Callable[[Cluster], Iterable[Result]]
+    """A pure function of the model."""
+    caused_by: tuple[str, ...] = ()
+    """Earlier rules whose findings, when about the same add-on or about the nodes, explain this rule's."""
