@@ -1,0 +1,139 @@
+"""The versions and configuration schemas on offer: short built-in ones, or those recorded from EKS."""
+
+import functools
+import json
+from pathlib import Path
+
+import jsonschema
+import yaml
+
+from eksready_sandbox.addons.catalogue import CATALOGUE, AddonSpec
+from eksready_sandbox.eks.versions import KUBERNETES_VERSIONS
+from eksready_sandbox.json_types import Json
+
+_KEY_SCHEMAS: dict[str, Json] = {
+    "tolerations": {"type": "array", "items": {"type": "object"}},
+    "nodeSelector": {"type": "object", "additionalProperties": {"type": "string"}},
+    "affinity": {"type": ["object", "null"]},
+    "resources": {"type": "object"},
+    "env": {"type": "object"},
+    "podDisruptionBudget": {"type": "object"},
+    "replicaCount": {"type": "integer", "minimum": 0},
+    "replicas": {"type": "integer", "minimum": 0},
+    "tolerateAllTaints": {"type": "boolean"},
+    "computeType": {"type": "string"},
+    "corefile": {"type": "string"},
+}
+
+
+class AddonVersions:
+    """Recorded data, where there is any for an add-on, replaces what is built in."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._recorded = {path.parent.name: path.parent for path in folder.glob("*/addon.json")} if folder else {}
+        self._listings = {name: _built_in_listing(name, spec) for name, spec in CATALOGUE.items()}
+        self._listings |= {name: json.loads((path / "addon.json").read_text()) for name, path in self._recorded.items()}
+
+    def names(self) -> list[str]:
+        """Every add-on."""
+        return sorted(self._listings)
+
+    def listing(self, name: str, kubernetes: str | None = None) -> Json:
+        """An add-on as DescribeAddonVersions gives it, for one Kubernetes version or all."""
+        listing = self._listings.get(name, {"addonVersions": []})
+        versions = []
+        for entry in listing["addonVersions"]:
+            if fitting := [c for c in entry["compatibilities"] if kubernetes in (None, c["clusterVersion"])]:
+                versions.append(entry | {"compatibilities": fitting})
+        return listing | {"addonVersions": versions}
+
+    def default_version(self, name: str, kubernetes: str) -> str | None:
+        """The version that CreateAddon picks, or None if the add-on is not offered."""
+        entries = self.listing(name, kubernetes)["addonVersions"]
+        defaults = [entry for entry in entries if entry["compatibilities"][0]["defaultVersion"]]
+        return next((entry["addonVersion"] for entry in defaults or entries), None)
+
+    def schema(self, name: str, version: str) -> Json | None:
+        """A version's configuration schema."""
+        if all(entry["addonVersion"] != version for entry in self.listing(name)["addonVersions"]):
+            return None
+        if name not in self._recorded:
+            return _built_in_schema(CATALOGUE[name])
+        path = self._recorded[name] / "configurations" / f"{version}.json"
+        return json.loads(path.read_text()) if path.exists() else None
+
+
+@functools.cache
+def addon_versions(folder: Path | str | None) -> AddonVersions:
+    """The offer for a value of the `addon_data` setting."""
+    return AddonVersions(Path(folder) if folder else None)
+
+
+def parse_configuration(text: str) -> Json:
+    """Configuration values, which may be JSON or YAML."""
+    try:
+        values = json.loads(text)
+    except ValueError:
+        try:
+            # Through JSON, so that YAML's dates and numeric keys become text.
+            values = json.loads(json.dumps(yaml.safe_load(text), default=str))
+        except (yaml.YAMLError, TypeError, ValueError):
+            values = text
+    if not isinstance(values, dict | None):
+        raise ValueError("The ConfigurationValues provided is not in valid YAML or JSON format.")
+    return values or {}
+
+
+def check_configuration(text: str, schema: Json | None) -> None:
+    """Raise `ValueError` with EKS's message if values do not fit a schema."""
+    values, prefix = parse_configuration(text), "ConfigurationValue provided in request is not supported"
+    if not values:
+        return
+    if not schema:
+        raise ValueError(f"{prefix}: this version takes no configuration")
+    validator = jsonschema.validators.validator_for(schema, default=jsonschema.Draft7Validator)(schema)
+    if problems := [f"{error.json_path}: {error.message}" for error in validator.iter_errors(values)]:
+        raise ValueError(f"{prefix}: Json schema validation failed with error: [{', '.join(problems)}]")
+
+
+def _built_in_listing(name: str, spec: AddonSpec) -> Json:
+    def entry(version: str, kubernetes: list[str], *, default: bool) -> Json:
+        return {
+            "addonVersion": version,
+            "architecture": ["amd64", "arm64"],
+            "computeTypes": list(spec.compute_types),
+            "compatibilities": [
+                {"clusterVersion": each, "platformVersions": ["*"], "defaultVersion": default} for each in kubernetes
+            ],
+            "requiresConfiguration": False,
+            "requiresIamPermissions": any(workload.policies is not None for workload in spec.workloads),
+        }
+
+    every = list(KUBERNETES_VERSIONS)
+    versions = [entry(version, every, default=index == 1) for index, version in enumerate(spec.versions)]
+    if not versions:
+        for index, kubernetes in enumerate(every):
+            # kube-proxy may trail the control plane by three minor versions.
+            versions.append(entry(f"v{kubernetes}.3-eksbuild.2", every[max(index - 3, 0) : index + 1], default=False))
+            versions[-1]["compatibilities"][-1]["defaultVersion"] = True
+    return {
+        "addonName": name,
+        "type": spec.type,
+        "addonVersions": versions,
+        "publisher": "eks",
+        "owner": spec.owner,
+        "defaultNamespace": spec.namespace,
+    }
+
+
+def _built_in_schema(spec: AddonSpec) -> Json:
+    # Loose: it types the keys that the manifests read, and lets any other through.
+    root: Json = {"$schema": "http://json-schema.org/draft-07/schema#", "type": "object", "properties": {}}
+    for workload in spec.workloads:
+        section = root
+        for key in workload.section:
+            section = section["properties"].setdefault(key, {"type": "object", "properties": {}})
+        section["properties"].update({key: _KEY_SCHEMAS[key] for key in workload.keys})
+        if workload.inherits_tolerations:
+            root["properties"]["tolerations"] = _KEY_SCHEMAS["tolerations"]
+    return root

@@ -1,0 +1,1 @@
+"""The AWS account around EKS: moto, and what the sandbox reads from it and adds to it."""

@@ -1,0 +1,121 @@
+"""moto, behind one lock, with boto3 clients that call it without a socket."""
+
+import io
+import json
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from botocore.awsrequest import AWSResponse
+from botocore.exceptions import ClientError
+from moto.iam.models import iam_backends
+from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+from moto.sts.models import sts_backends
+from urllib3 import HTTPResponse
+from werkzeug.test import EnvironBuilder
+from werkzeug.wrappers import Response
+
+from eksready_sandbox.aws import images
+from eksready_sandbox.aws.session import isolated_client
+from eksready_sandbox.environment import REGION
+from eksready_sandbox.json_types import Json
+
+ACCOUNT_ID = "123456789012"
+USER_NAME = "sandbox"
+_READING = ("Describe", "Get", "List")
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who holds an access key."""
+
+    arn: str
+    principal: str
+    """The IAM user or role, as an access entry names it."""
+    secret_key: str
+    session_name: str = ""
+
+
+class Account:
+    """The one AWS account."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()  # moto is not thread-safe.
+        self.regions: dict[str, set[str]] = defaultdict(set)
+        """The regions in which each service has been called."""
+        self._moto = DomainDispatcherApplication(create_backend_app)
+        self._clients: dict[tuple[str, str], Any] = {}
+        self._replies: dict[str, dict[str, Json | None]] = defaultdict(dict)
+        self._iam: Any = iam_backends[ACCOUNT_ID]["aws"]
+        self._iam.create_user(REGION, USER_NAME)
+        key = self._iam.create_access_key(USER_NAME)
+        self.access_key: str = key.access_key_id
+        self.secret_key: str = key.secret_access_key
+
+    def answer(self, environ: dict[str, Any], service: str, region: str, operation: str) -> Response:
+        """Let moto answer a request."""
+        with self.lock:
+            if service == "ssm" and region not in self.regions[service]:
+                _publish_parameters(region)
+            self.regions[service].add(region)
+            if not operation.startswith(_READING):
+                self._replies[service].clear()
+            return Response.from_app(self._moto, environ, buffered=True)
+
+    def client(self, service: str, region: str = REGION) -> Any:
+        """A client for the sandbox's own calls, which stay out of the request log."""
+
+        def send(request: Any, event_name: str, **_: object) -> AWSResponse:
+            headers = {name: v.decode() if isinstance(v, bytes) else v for name, v in request.headers.items()}
+            path = request.url.removeprefix("http://127.0.0.1")
+            environ = EnvironBuilder(path, method=request.method, headers=headers, data=request.body).get_environ()
+            reply = self.answer(environ, service, region, event_name.rpartition(".")[2])
+            body = HTTPResponse(io.BytesIO(reply.get_data()), preload_content=False)
+            reply_headers: Any = dict(reply.headers)
+            return AWSResponse(request.url, reply.status_code, reply_headers, body)
+
+        with self.lock:
+            if (service, region) not in self._clients:
+                client = isolated_client(
+                    service, region, "http://127.0.0.1", self.access_key, self.secret_key, retries=0
+                )
+                client.meta.events.register("before-send", send)
+                self._clients[service, region] = client
+            return self._clients[service, region]
+
+    def read(self, service: str, method: str, region: str = REGION, **parameters: Any) -> Json | None:
+        """A reply, or None for an error. It is kept until the service is next written to, so polling costs nothing."""
+        key = json.dumps([method, region, parameters])
+        with self.lock:
+            replies = self._replies[service]
+            if key not in replies:
+                try:
+                    replies[key] = getattr(self.client(service, region), method)(**parameters)
+                except ClientError:
+                    replies[key] = None
+            return replies[key]
+
+    def items(self, service: str, method: str, key: str, region: str = REGION, **parameters: Any) -> list[Any]:
+        """One list from a reply, empty for an error."""
+        return list((self.read(service, method, region, **parameters) or {}).get(key, []))
+
+    def caller(self, access_key: str) -> Caller | None:
+        """The holder of an access key, if there is one."""
+        with self.lock:
+            for backends in list(sts_backends.values()):
+                if role := backends["aws"].get_assumed_role_from_access_key(access_key):
+                    return Caller(role.arn, role.role_arn, role.secret_access_key, role.session_name)
+            if user := self._iam.get_user_from_access_key_id(access_key):
+                return Caller(user.arn, user.arn, user.get_access_key_by_id(access_key).secret_access_key)
+        return None
+
+
+def _publish_parameters(region: str) -> None:
+    # PutParameter refuses names under /aws, as it should, so these go straight into moto's store.
+    from moto.ssm.models import Parameter, ssm_backends
+
+    store = ssm_backends[ACCOUNT_ID][region]._parameters
+    for name, value in images.public_parameters():
+        store[name] = [Parameter(ACCOUNT_ID, name, value, "String", None, None, None, datetime.now(UTC), 1, "text")]

@@ -1,0 +1,241 @@
+"""The instances of Auto Scaling groups.
+
+moto launches every instance into a group's first subnet from the template's default version, never fails, and keeps no
+scaling activities. This module replaces those two methods of moto's, and remembers what each instance booted with.
+"""
+
+import base64
+import contextlib
+import gzip
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from moto.autoscaling.models import FakeAutoScalingGroup, InstanceState, autoscaling_backends
+from moto.autoscaling.responses import AutoScalingResponse
+from moto.core.exceptions import ServiceException
+from moto.core.responses import ActionResult
+
+from eksready_sandbox.aws.account import ACCOUNT_ID, Account
+from eksready_sandbox.json_types import Json, dig
+
+QUOTA_MESSAGE = (
+    "Could not launch On-Demand Instances. VcpuLimitExceeded - You have requested more vCPU capacity than your current "
+    "vCPU limit allows for the instance bucket that the specified instance type belongs to. "
+    "Launching EC2 instance failed."
+)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What an instance boots with."""
+
+    image: str
+    instance_type: str
+    user_data: str
+    profile: str | None
+    security_groups: tuple[str, ...]
+    public_ip: bool | None
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A running instance."""
+
+    id: str
+    region: str
+    zone: str
+    vpc_id: str
+    subnet_id: str
+    address: str
+    dns_name: str
+    has_public_ip: bool
+    launch: Launch
+    launched: float
+
+
+@dataclass(frozen=True)
+class Group:
+    """An Auto Scaling group at one moment."""
+
+    name: str
+    desired: int
+    maximum: int
+    zones: tuple[str, ...]
+    launch: Launch
+    machines: tuple[Machine, ...]
+    failure: str | None
+    """Why the latest launch failed, if it did."""
+
+
+class Fleet:
+    """Launches instances for moto's groups, within the quota. There is one for each process."""
+
+    def __init__(self, account: Account, quota: Callable[[], int | None]) -> None:
+        self._account = account
+        self._quota = quota
+        self._machines: dict[str, Machine] = {}
+        self._activities: dict[str, list[Json]] = {}
+        group_class: Any = FakeAutoScalingGroup
+        group_class.replace_autoscaling_group_instances = lambda group, count, tags: self._launch(group, count, tags)
+        response_class: Any = AutoScalingResponse
+        response_class.describe_scaling_activities = lambda response: self._describe_activities(response)
+
+    def groups(self, region: str) -> list[Group]:
+        """Every group of a region. One that is short of instances tries again first, as the quota may have room now."""
+        with self._account.lock:
+            found = []
+            for group in self._moto_groups(region):
+                if self._failure(group) and self._has_room():
+                    group.set_desired_capacity(group.desired_capacity)
+                running = [state.instance.id for state in group.instance_states if state.instance.state == "running"]
+                found.append(
+                    Group(
+                        name=group.name,
+                        desired=group.desired_capacity or 0,
+                        maximum=group.max_size or 0,
+                        zones=tuple(group.availability_zones),
+                        launch=_launch_of(group),
+                        machines=tuple(self._machines[id_] for id_ in running if id_ in self._machines),
+                        failure=self._failure(group),
+                    )
+                )
+            return found
+
+    def _moto_groups(self, region: str) -> list[Any]:
+        if region not in self._account.regions["autoscaling"]:
+            return []
+        return list(autoscaling_backends[ACCOUNT_ID][region].autoscaling_groups.values())
+
+    def _failure(self, group: Any) -> str | None:
+        latest = self._activities.get(group.arn, [{}])[-1]
+        short = len(group.instance_states) < (group.desired_capacity or 0)
+        return latest.get("StatusMessage") if short else None
+
+    def _has_room(self, launching: Any = None) -> bool:
+        quota = self._quota()
+        if quota is None:
+            return True
+        # A group that is being created is not in moto's list yet.
+        groups = {group for region in self._account.regions["autoscaling"] for group in self._moto_groups(region)}
+        return sum(len(group.instance_states) for group in groups | {launching} if group) < quota
+
+    def _launch(self, group: Any, count: int, tags: dict[str, str]) -> None:
+        for _ in range(count):
+            if not self._has_room(group):
+                description = f"Launching a new EC2 instance.  Status Reason: {QUOTA_MESSAGE}"
+                self._record(group, description, StatusCode="Failed", StatusMessage=QUOTA_MESSAGE)
+                return
+            machine = self._run_instance(group, {**tags, "aws:autoscaling:groupName": group.name})
+            self._machines[machine.id] = machine
+            self._record(group, f"Launching a new EC2 instance: {machine.id}", StatusCode="Successful")
+
+    def _run_instance(self, group: Any, tags: dict[str, str]) -> Machine:
+        ec2, launch = group.ec2_backend, _launch_of(group)
+        if group.vpc_zone_identifier:
+            subnets = [ec2.get_subnet(subnet_id) for subnet_id in group.vpc_zone_identifier.split(",")]
+        else:
+            subnets = [ec2.get_default_subnet(zone) for zone in group.availability_zones]
+        used = Counter(state.instance.subnet_id for state in group.instance_states)
+        subnet = min(subnets, key=lambda candidate: used[candidate.id])
+        public = bool(subnet.map_public_ip_on_launch) if launch.public_ip is None else launch.public_ip
+        template = group.ec2_launch_template
+        instance = ec2.run_instances(
+            launch.image,
+            1,
+            None,
+            [name for name in launch.security_groups if ec2.get_security_group_by_name_or_id(name)],
+            instance_type=launch.instance_type,
+            is_instance_type_default=False,
+            tags={"instance": tags},
+            launch_config=group.launch_config,
+            launch_template=template and {"LaunchTemplateId": template.id, "Version": _template_version(group).number},
+            associate_public_ip=public,
+            subnet_id=subnet.id,
+            region_name=group.region,
+        ).instances[0]
+        for interface in instance.nics.values():
+            interface.delete_on_termination = True
+        if launch.profile:
+            # A profile that does not exist leaves the instance without a role, and so it never joins.
+            with contextlib.suppress(ServiceException):
+                ec2.associate_iam_instance_profile(instance.id, launch.profile.rpartition("/")[2])
+        instance.autoscaling_group = group
+        group.instance_states.append(
+            InstanceState(instance, protected_from_scale_in=group.new_instances_protected_from_scale_in)
+        )
+        return Machine(
+            id=instance.id,
+            region=group.region,
+            zone=subnet.availability_zone,
+            vpc_id=subnet.vpc_id,
+            subnet_id=subnet.id,
+            address=instance.private_ip,
+            dns_name=instance.private_dns_name,
+            has_public_ip=public,
+            launch=launch,
+            launched=time.monotonic(),
+        )
+
+    def _record(self, group: Any, description: str, **outcome: str) -> None:
+        now = datetime.now(UTC)
+        self._activities.setdefault(group.arn, []).append(
+            {
+                "ActivityId": str(uuid.uuid4()),
+                "AutoScalingGroupName": group.name,
+                "AutoScalingGroupARN": group.arn,
+                "Description": description,
+                "Cause": "An instance was started in response to a difference between desired and actual capacity.",
+                "StartTime": now,
+                "EndTime": now,
+                "Progress": 100,
+                **outcome,
+            }
+        )
+
+    def _describe_activities(self, response: Any) -> ActionResult:
+        name = response._get_param("AutoScalingGroupName")
+        activities = [
+            activity
+            for group in self._moto_groups(response.region)
+            if name in (None, group.name)
+            for activity in reversed(self._activities.get(group.arn, []))
+        ]
+        return ActionResult({"Activities": activities[: response._get_int_param("MaxRecords") or 100]})
+
+
+def _template_version(group: Any) -> Any:
+    return group.ec2_launch_template.get_version(group.launch_template_version)
+
+
+def _launch_of(group: Any) -> Launch:
+    if group.ec2_launch_template is None:
+        config = group.launch_config
+        return Launch(
+            image=config.image_id,
+            instance_type=config.instance_type,
+            user_data=_decode(config.user_data),
+            profile=config.instance_profile_name,
+            security_groups=tuple(config.security_groups),
+            public_ip=config.associate_public_ip_address,
+        )
+    data = _template_version(group).data
+    interface = (data.get("NetworkInterfaces") or [{}])[0]
+    override = (dig(group.mixed_instances_policy, "LaunchTemplate", "Overrides") or [{}])[0]
+    return Launch(
+        image=data.get("ImageId", ""),
+        instance_type=override.get("InstanceType") or data.get("InstanceType") or "m5.large",
+        user_data=_decode(data.get("UserData")),
+        profile=dig(data, "IamInstanceProfile", "Arn") or dig(data, "IamInstanceProfile", "Name"),
+        security_groups=tuple(data.get("SecurityGroupIds") or interface.get("Groups") or ()),
+        public_ip=interface.get("AssociatePublicIpAddress"),
+    )
+
+
+def _decode(user_data: object) -> str:
+    raw = base64.b64decode(str(user_data or ""))
+    return (gzip.decompress(raw) if raw.startswith(b"\x1f\x8b") else raw).decode(errors="replace")

@@ -1,0 +1,88 @@
+"""What a role may do, and who may assume it. Resources are not judged, nor are conditions other than IRSA's subject."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import Any
+
+from eksready_sandbox.aws.account import Account
+from eksready_sandbox.json_types import Json, dig
+
+
+def role_name(arn: str) -> str:
+    """The name of a role, without its path."""
+    return arn.rpartition("/")[2]
+
+
+def same_principal(one: str, other: str) -> bool:
+    """Whether two ARNs name one user or role. A session does not know its role's path."""
+    return (one.partition("/")[0], role_name(one)) == (other.partition("/")[0], role_name(other))
+
+
+def allows(account: Account, role: str | None, action: str) -> bool:
+    """Whether a role's policies allow an action and do not deny it outright."""
+    if not role:
+        return False
+    matching = [statement for statement in _statements(account, role_name(role)) if _covers(statement, action)]
+    if any(statement.get("Effect") == "Deny" and not statement.get("Condition") for statement in matching):
+        return False
+    return any(statement.get("Effect") == "Allow" for statement in matching)
+
+
+def trusts_pod_identity(account: Account, role: str) -> bool:
+    """Whether EKS Pod Identity can assume a role."""
+    statements = [
+        statement
+        for statement in _trust(account, role)
+        if "pods.eks.amazonaws.com" in _listed(dig(statement, "Principal", "Service"))
+    ]
+    return all(any(_covers(s, action) for s in statements) for action in ("sts:AssumeRole", "sts:TagSession"))
+
+
+def trusts_service_account(account: Account, role: str, issuer: str, subject: str) -> bool:
+    """Whether a service account's token can assume a role (IRSA)."""
+    issuer = issuer.removeprefix("https://")
+    providers = account.items("iam", "list_open_id_connect_providers", "OpenIDConnectProviderList")
+    ours = {provider["Arn"] for provider in providers if provider["Arn"].endswith(f"/{issuer}")}
+    return any(
+        ours.intersection(_listed(dig(statement, "Principal", "Federated")))
+        and _covers(statement, "sts:AssumeRoleWithWebIdentity")
+        and all(
+            any(fnmatchcase(subject, pattern) for pattern in _listed(tests.get(f"{issuer}:sub", "*")))
+            for tests in statement.get("Condition", {}).values()
+        )
+        for statement in _trust(account, role)
+    )
+
+
+def profile_role(account: Account, profile: str | None) -> str | None:
+    """The role in an instance profile, given by name or ARN."""
+    reply = account.read("iam", "get_instance_profile", InstanceProfileName=role_name(profile)) if profile else None
+    return next((role["Arn"] for role in dig(reply, "InstanceProfile", "Roles", default=[])), None)
+
+
+def _trust(account: Account, role: str) -> list[Json]:
+    reply = account.read("iam", "get_role", RoleName=role_name(role))
+    statements = _listed(dig(reply, "Role", "AssumeRolePolicyDocument", "Statement"))
+    return [statement for statement in statements if statement.get("Effect") == "Allow"]
+
+
+def _statements(account: Account, role: str) -> Iterator[Json]:
+    for attached in account.items("iam", "list_attached_role_policies", "AttachedPolicies", RoleName=role):
+        arn = attached["PolicyArn"]
+        version = dig(account.read("iam", "get_policy", PolicyArn=arn), "Policy", "DefaultVersionId", default="v1")
+        reply = account.read("iam", "get_policy_version", PolicyArn=arn, VersionId=version)
+        yield from _listed(dig(reply, "PolicyVersion", "Document", "Statement"))
+    for name in account.items("iam", "list_role_policies", "PolicyNames", RoleName=role):
+        reply = account.read("iam", "get_role_policy", RoleName=role, PolicyName=name)
+        yield from _listed(dig(reply, "PolicyDocument", "Statement"))
+
+
+def _covers(statement: Json, action: str) -> bool:
+    patterns = _listed(statement.get("Action") or statement.get("NotAction"))
+    return any(fnmatchcase(action.lower(), pattern.lower()) for pattern in patterns) == ("Action" in statement)
+
+
+def _listed(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,70 @@
+"""What the controllers of one cluster share."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from eksready_sandbox.aws.fleet import Group, Machine
+from eksready_sandbox.eks.state import Cluster
+from eksready_sandbox.json_types import Json
+from eksready_sandbox.kube.client import MERGE, Kube
+from eksready_sandbox.kube.mirror import Mirror
+from eksready_sandbox.kube.objects import pod_path
+from eksready_sandbox.settings import Settings
+from eksready_sandbox.world import World
+
+
+@dataclass(frozen=True)
+class Host:
+    """What is behind a node that the sandbox registered. Nodes made by anyone else are left alone."""
+
+    machine: Machine | None = None
+    """None on Fargate."""
+    role: str | None = None
+
+
+class Context:
+    """One cluster's EKS state, and its Kubernetes objects."""
+
+    def __init__(self, world: World, cluster: Cluster, kube: Kube, stopped: threading.Event) -> None:
+        def mirror(path: str) -> Mirror:
+            return Mirror(kube, path, cluster.changed, stopped)
+
+        self.world = world
+        self.cluster = cluster
+        self.kube = kube
+        self.nodes = mirror("/api/v1/nodes")
+        self.pods = mirror("/api/v1/pods")
+        self.namespaces = mirror("/api/v1/namespaces")
+        self.system_config_maps = mirror("/api/v1/namespaces/kube-system/configmaps")
+        self.workloads = {kind: mirror(f"/apis/apps/v1/{kind.lower()}s") for kind in ("Deployment", "DaemonSet")}
+        self.hosts: dict[str, Host] = {}
+        """By node name."""
+        self.groups: list[Group] = []
+        """The region's Auto Scaling groups, read once in each round."""
+
+    @property
+    def settings(self) -> Settings:
+        return self.world.settings
+
+    def add_node(self, node: Json, host: Host) -> None:
+        """Register a node."""
+        self.nodes.put(self.kube.request("POST", "/api/v1/nodes", node, fieldManager="kubelet"))
+        self.hosts[node["metadata"]["name"]] = host
+
+    def edit_node(self, node: Json, *, taints: list[Json], labels: Mapping[str, str | None] | None = None) -> None:
+        """Replace a node's taints and merge labels. It fails if the node has changed, so no one's taint is lost."""
+        metadata = {"resourceVersion": node["metadata"]["resourceVersion"], "labels": labels or {}}
+        patch = {"metadata": metadata, "spec": {"taints": taints}}
+        self.nodes.put(self.kube.request("PATCH", f"/api/v1/nodes/{node['metadata']['name']}", patch, MERGE))
+
+    def remove_node(self, name: str) -> None:
+        """Delete a node and its pods at once. Kubernetes would take a minute to collect the pods."""
+        self.kube.delete(f"/api/v1/nodes/{name}")
+        for pod in self.kube.request("GET", "/api/v1/pods", fieldSelector=f"spec.nodeName={name}")["items"]:
+            self.remove_pod(pod)
+        del self.hosts[name]
+
+    def remove_pod(self, pod: Json) -> None:
+        """Delete a pod with no grace period."""
+        self.kube.delete(pod_path(pod), {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}})

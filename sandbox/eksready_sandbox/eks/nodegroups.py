@@ -1,0 +1,223 @@
+"""Managed node group operations. Each group is backed by a launch template and an Auto Scaling group."""
+
+import time
+import uuid
+
+from eksready_sandbox.aws import images, network
+from eksready_sandbox.eks import access
+from eksready_sandbox.eks.call import Call, update_parameters
+from eksready_sandbox.eks.errors import in_use, invalid_parameter, not_found
+from eksready_sandbox.eks.state import Nodegroup
+from eksready_sandbox.eks.versions import KUBERNETES_VERSIONS, minor, release_version
+from eksready_sandbox.json_types import Json, dig, without_none
+
+_EFFECTS = ("NO_SCHEDULE", "NO_EXECUTE", "PREFER_NO_SCHEDULE")
+
+
+def create_nodegroup(call: Call) -> Json:
+    cluster, name = call.active_cluster, call["nodegroupName"]
+    if name in cluster.nodegroups:
+        raise in_use(f"NodeGroup already exists with name {name} and cluster name {cluster.name}")
+    template, data = _user_template(call, call.get("launchTemplate"))
+    if data.get("InstanceType") and call.get("instanceTypes"):
+        raise invalid_parameter("Cannot specify instance types in both the launch template and the node group.")
+    version = _version(call, call.get("version", cluster.version))
+    ami_type = "CUSTOM" if data.get("ImageId") else call.get("amiType", "AL2023_x86_64_STANDARD")
+    if ami_type.startswith("AL2_") and minor(version) >= 33:
+        raise invalid_parameter(f"AMI Type {ami_type} is only supported for kubernetes versions 1.32 or earlier")
+    _check_taints(call.get("taints", []))
+    identifier = str(uuid.uuid4())
+    group = Nodegroup({}, group_name=f"eks-{name}-{identifier}", custom_image=bool(data.get("ImageId")))
+    group.document = without_none(
+        {
+            "tags": {},
+            "labels": {},
+            "capacityType": "ON_DEMAND",
+            "updateConfig": {"maxUnavailable": 1},
+            "diskSize": None if template else 20,
+            **call.echo(),
+            "nodegroupArn": cluster.child_arn("nodegroup", f"{name}/{identifier}"),
+            "instanceTypes": call.get("instanceTypes") or (None if data.get("InstanceType") else ["t3.medium"]),
+            "scalingConfig": _scaling({"minSize": 1, "maxSize": 2, "desiredSize": 2}, call.get("scalingConfig", {})),
+            "launchTemplate": template,
+            "amiType": ami_type,
+            "version": version,
+            "releaseVersion": data.get("ImageId") or call.get("releaseVersion", release_version(version)),
+            "resources": {"autoScalingGroups": [{"name": group.group_name}]},
+            "createdAt": time.time(),
+        }
+    )
+    group.report("CREATING")
+    access.admit_compute(cluster, call["nodeRole"], "EC2_WINDOWS" if ami_type.startswith("WINDOWS") else "EC2_LINUX")
+    _create_backing(call, group, data)
+    cluster.nodegroups[name] = group
+    return {"nodegroup": group.document}
+
+
+def describe_nodegroup(call: Call) -> Json:
+    return {"nodegroup": named_nodegroup(call).document}
+
+
+def list_nodegroups(call: Call) -> Json:
+    return call.page("nodegroups", sorted(call.cluster.nodegroups))
+
+
+def delete_nodegroup(call: Call) -> Json:
+    named_nodegroup(call).report("DELETING")
+    return describe_nodegroup(call)
+
+
+def update_nodegroup_config(call: Call) -> Json:
+    group = _updatable(call)
+    document, labels, taints = group.document, call.get("labels", {}), call.get("taints", {})
+    scaling = _scaling(document["scalingConfig"], call.get("scalingConfig", {}))
+    added = taints.get("addOrUpdateTaints", [])
+    _check_taints(added)
+    dropped = {(taint["key"], taint["effect"]) for taint in [*taints.get("removeTaints", []), *added]}
+    document.update(
+        call.echo("labels", "taints"),
+        scalingConfig=scaling,
+        labels={k: v for k, v in document["labels"].items() if k not in labels.get("removeLabels", [])}
+        | labels.get("addOrUpdateLabels", {}),
+        taints=[taint for taint in document.get("taints", []) if (taint["key"], taint["effect"]) not in dropped]
+        + added,
+    )
+    group.node_changes = labels | taints
+    call.world.account.client("autoscaling", call.region).update_auto_scaling_group(
+        AutoScalingGroupName=group.group_name, **_sizes(scaling)
+    )
+    return _start_update(call, group, "ConfigUpdate")
+
+
+def update_nodegroup_version(call: Call) -> Json:
+    group = _updatable(call)
+    current = group.document.get("launchTemplate")
+    template, data = _user_template(call, call.get("launchTemplate", current))
+    if dig(template, "id") != dig(current, "id"):
+        raise invalid_parameter("The launch template of a node group cannot be replaced, only its version.")
+    keeps_version = group.custom_image or call.get("launchTemplate")
+    version = _version(call, call.get("version", group.document["version"] if keeps_version else call.cluster.version))
+    release = data.get("ImageId") or call.get("releaseVersion", release_version(version))
+    group.document.update(without_none({"version": version, "releaseVersion": release, "launchTemplate": template}))
+    call.world.account.client("ec2", call.region).create_launch_template_version(
+        LaunchTemplateId=group.template_id, LaunchTemplateData=_launch_data(call, group, data)
+    )
+    backing = [found for found in call.world.fleet.groups(call.region) if found.name == group.group_name]
+    group.outdated = {machine.id for found in backing for machine in found.machines}
+    return _start_update(call, group, "VersionUpdate")
+
+
+def named_nodegroup(call: Call) -> Nodegroup:
+    """The node group that a call names."""
+    if group := call.cluster.nodegroups.get(call["nodegroupName"]):
+        return group
+    raise not_found(f"No node group found for name: {call['nodegroupName']}.")
+
+
+def _updatable(call: Call) -> Nodegroup:
+    group = named_nodegroup(call)
+    if group.status not in ("ACTIVE", "DEGRADED"):
+        raise in_use(f"Nodegroup cannot be updated as it is currently not in Active State: {group.status}")
+    return group
+
+
+def _start_update(call: Call, group: Nodegroup, kind: str) -> Json:
+    parameters = update_parameters(call.echo("clusterName", "nodegroupName"))
+    group.update = call.cluster.start_update(kind, parameters, nodegroup=call["nodegroupName"])
+    group.since = time.monotonic()
+    group.report("UPDATING")
+    return {"update": group.update.document}
+
+
+def _version(call: Call, version: str) -> str:
+    if version not in KUBERNETES_VERSIONS or minor(version) > minor(call.cluster.version):
+        raise invalid_parameter(
+            f"Requested Nodegroup Kubernetes version {version} is not valid for cluster version {call.cluster.version}"
+        )
+    return version
+
+
+def _check_taints(taints: list[Json]) -> None:
+    for taint in taints:
+        if not taint.get("key") or taint.get("effect") not in _EFFECTS:
+            raise invalid_parameter(f"A taint needs a key and one of the effects {', '.join(_EFFECTS)}.")
+
+
+def _scaling(current: Json, requested: Json) -> Json:
+    scaling = current | requested
+    low, desired, high = scaling["minSize"], scaling["desiredSize"], scaling["maxSize"]
+    if low > desired:
+        raise invalid_parameter(f"Minimum capacity {low} can't be greater than desired size {desired}")
+    if desired > high:
+        raise invalid_parameter(f"Desired capacity {desired} can't be greater than max size {high}")
+    return scaling
+
+
+def _sizes(scaling: Json) -> Json:
+    return {"MinSize": scaling["minSize"], "MaxSize": scaling["maxSize"], "DesiredCapacity": scaling["desiredSize"]}
+
+
+def _user_template(call: Call, wanted: Json | None) -> tuple[Json | None, Json]:
+    """The user's launch template as DescribeNodegroup shows it, and its data."""
+    if not wanted:
+        return None, {}
+    which = {"LaunchTemplateId": wanted["id"]} if wanted.get("id") else {"LaunchTemplateName": wanted.get("name", "")}
+    versions = call.world.account.items(
+        "ec2",
+        "describe_launch_template_versions",
+        "LaunchTemplateVersions",
+        call.region,
+        Versions=[wanted.get("version") or "$Default"],
+        **which,
+    )
+    if not versions:
+        raise invalid_parameter(f"Launch template could not be found: {wanted}")
+    found = versions[0]
+    shown = {
+        "id": found["LaunchTemplateId"],
+        "name": found["LaunchTemplateName"],
+        "version": str(found["VersionNumber"]),
+    }
+    return shown, found["LaunchTemplateData"]
+
+
+def _launch_data(call: Call, group: Nodegroup, user: Json) -> Json:
+    document, interface = group.document, (user.get("NetworkInterfaces") or [{}])[0]
+    architecture = "arm64" if "ARM" in document["amiType"] else "x86_64"
+    cluster_group = call.cluster.document["resourcesVpcConfig"]["clusterSecurityGroupId"]
+    # EKS adds the cluster's security group only if the template names none.
+    groups = user.get("SecurityGroupIds") or interface.get("Groups") or [cluster_group]
+    public = interface.get("AssociatePublicIpAddress")
+    return without_none(
+        {
+            "ImageId": user.get("ImageId") or images.image_id(document["version"], architecture),
+            "InstanceType": user.get("InstanceType") or document.get("instanceTypes", ["t3.medium"])[0],
+            "UserData": user.get("UserData"),
+            "NetworkInterfaces": [
+                without_none({"DeviceIndex": 0, "Groups": groups, "AssociatePublicIpAddress": public})
+            ],
+        }
+    )
+
+
+def _create_backing(call: Call, group: Nodegroup, user_data: Json) -> None:
+    account, cluster = call.world.account, call.cluster.name
+    group.template_id = account.client("ec2", call.region).create_launch_template(
+        LaunchTemplateName=f"eks-{uuid.uuid4()}", LaunchTemplateData=_launch_data(call, group, user_data)
+    )["LaunchTemplate"]["LaunchTemplateId"]
+    tags = {
+        "eks:cluster-name": cluster,
+        "eks:nodegroup-name": call["nodegroupName"],
+        "k8s.io/cluster-autoscaler/enabled": "true",
+        f"k8s.io/cluster-autoscaler/{cluster}": "owned",
+        f"kubernetes.io/cluster/{cluster}": "owned",
+    }
+    account.client("autoscaling", call.region).create_auto_scaling_group(
+        AutoScalingGroupName=group.group_name,
+        LaunchTemplate={"LaunchTemplateId": group.template_id, "Version": "$Latest"},
+        VPCZoneIdentifier=",".join(
+            s["SubnetId"] for s in network.resolve_subnets(account, call.region, call["subnets"])
+        ),
+        Tags=[{"Key": key, "Value": value, "PropagateAtLaunch": True} for key, value in tags.items()],
+        **_sizes(group.document["scalingConfig"]),
+    )

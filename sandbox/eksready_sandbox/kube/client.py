@@ -1,0 +1,99 @@
+"""The Kubernetes API as plain JSON. The sandbox shares no client library with what it tests."""
+
+import json
+import ssl
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlencode
+
+import urllib3
+
+from eksready_sandbox.json_types import Json
+
+MERGE = "application/merge-patch+json"
+STRATEGIC = "application/strategic-merge-patch+json"
+
+Unreachable = urllib3.exceptions.HTTPError
+
+
+class KubeError(Exception):
+    """The API server refused a request."""
+
+    def __init__(self, code: int, status: Json) -> None:
+        super().__init__(status.get("message", code))
+        self.code = code
+        self.status = status
+
+
+def path_of(manifest: Json) -> str:
+    """The URL path of an object."""
+    version, metadata, kind = manifest["apiVersion"], manifest["metadata"], manifest["kind"].lower()
+    scope = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""
+    return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{kind}s/{metadata['name']}"
+
+
+class Kube:
+    """An administrator's connection to one API server."""
+
+    def __init__(self, port: int, certificates: Path) -> None:
+        context = ssl.create_default_context(cafile=certificates / "ca.crt")
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        context.load_cert_chain(certificates / "admin.crt", certificates / "admin.key")
+        self._pool = urllib3.HTTPSConnectionPool(
+            "127.0.0.1", port, ssl_context=context, maxsize=16, retries=False, timeout=60
+        )
+
+    def request(
+        self, method: str, path: str, body: Json | None = None, content_type: str = "application/json", **query: str
+    ) -> Json:
+        """Send a request, and raise `KubeError` if it is refused."""
+        response = self._pool.urlopen(
+            method,
+            f"{path}?{urlencode(query)}",
+            body=None if body is None else json.dumps(body),
+            headers={"Content-Type": content_type, "User-Agent": "eksready-sandbox"},
+        )
+        is_json = "json" in response.headers.get("Content-Type", "")
+        reply: Json = response.json() if is_json else {"message": response.data.decode()}
+        if response.status >= 400:
+            raise KubeError(response.status, reply)
+        return reply
+
+    def find(self, path: str) -> Json | None:
+        """An object, or None if there is none."""
+        try:
+            return self.request("GET", path)
+        except KubeError as error:
+            if error.code == 404:
+                return None
+            raise
+
+    def apply(self, manifest: Json, manager: str, *, force: bool = True, dry_run: bool = False) -> Json:
+        """Server-side apply."""
+        query = {"fieldManager": manager, "force": str(force).lower()} | ({"dryRun": "All"} if dry_run else {})
+        return self.request("PATCH", path_of(manifest), manifest, "application/apply-patch+yaml", **query)
+
+    def delete(self, path: str, options: Json | None = None) -> None:
+        """Delete an object if it is still there."""
+        try:
+            self.request("DELETE", path, options)
+        except KubeError as error:
+            if error.code not in (404, 409):
+                raise
+
+    def watch(self, path: str, **query: str) -> Iterator[Json]:
+        """Events, until the server ends the watch."""
+        url = f"{path}?{urlencode({**query, 'watch': 'true'})}"
+        response = self._pool.urlopen("GET", url, preload_content=False, timeout=urllib3.Timeout(connect=60, read=None))
+        try:
+            pending = b""
+            for chunk in response.stream(None):
+                *lines, pending = (pending + chunk).split(b"\n")
+                yield from map(json.loads, lines)
+        finally:
+            response.close()
+            response.release_conn()
+
+    def close(self) -> None:
+        """Drop the idle connections."""
+        self._pool.close()

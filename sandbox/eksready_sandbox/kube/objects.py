@@ -1,0 +1,40 @@
+"""Small questions about Kubernetes objects."""
+
+from datetime import UTC, datetime
+
+from eksready_sandbox.json_types import Json, dig
+
+
+def condition(item: Json, kind: str) -> Json:
+    """One of an object's conditions, or an empty one."""
+    return next((c for c in dig(item, "status", "conditions", default=[]) if c["type"] == kind), {})
+
+
+def is_ready(item: Json | None) -> bool:
+    """Whether a node or pod is Ready."""
+    return item is not None and condition(item, "Ready").get("status") == "True"
+
+
+def is_unschedulable(pod: Json) -> bool:
+    """Whether a scheduler has tried a pod and found no place for it."""
+    return condition(pod, "PodScheduled").get("status") == "False" and "deletionTimestamp" not in pod["metadata"]
+
+
+def labels_of(item: Json) -> dict[str, str]:
+    """An object's labels."""
+    return dict(item["metadata"].get("labels") or {})
+
+
+def taints_of(node: Json) -> list[Json]:
+    """A node's taints."""
+    return list(dig(node, "spec", "taints", default=[]))
+
+
+def pod_path(pod: Json) -> str:
+    """The URL path of a pod. Items of a list carry no kind, so it cannot be derived."""
+    return f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
+
+
+def timestamp() -> str:
+    """Now, as Kubernetes writes it."""
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

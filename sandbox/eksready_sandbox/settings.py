@@ -1,0 +1,113 @@
+"""What can be changed about the sandbox. Settings are causes; outcomes follow from them."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+UNCERTAIN_STATUSES = ("ACTIVE", "DEGRADED", "CREATE_FAILED", "UPDATE_FAILED")
+_ALWAYS_REFUSED = ("CREATING", "UPDATING", "DELETING")
+LATE_TAINT = re.compile(
+    r"(?P<addon>[\w-]+):(?P<key>[\w./-]+)(=(?P<value>[\w.-]*))?:(?P<effect>NoSchedule|PreferNoSchedule|NoExecute)"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Times are in seconds. The defaults are quick and free of faults. docs/sandbox.md describes each setting."""
+
+    # What AWS does not document about add-ons.
+    update_refused_in: tuple[str, ...] = ()
+    health_lag: float = 0
+    empty_update_shortens_lag: bool = False
+    stays_creating: bool = False
+    create_limit: float | None = None
+    update_limit: float | None = None
+    reverts_edits_after: float | None = None
+    owns_tolerations: bool = True
+    throttle_rate: float = 0
+    concurrent_update_limit: int | None = None
+    ignores_patched_health: bool = False
+    patch_conflicts: bool = False
+
+    # Add-ons.
+    create_delay: float = 0
+    taint_on_addon_create: str | None = None
+    addon_data: Path | str | None = None
+
+    # Nodes.
+    join_delay: float = 0
+    join_deadline: float = 60
+    instance_quota: int | None = None
+    check_routes: bool = False
+    check_node_role: bool = False
+    autoscaler: bool = False
+
+    # Access to Kubernetes.
+    kubernetes_reachable: bool = True
+    token_lifetime: float = 900
+
+    def __post_init__(self) -> None:
+        for name, kind in _KINDS.items():
+            object.__setattr__(self, name, _coerce(name, kind, getattr(self, name)))
+        if self.throttle_rate > 1:
+            raise ValueError(f"throttle_rate is a share from 0 to 1, not {self.throttle_rate}")
+        if unknown := set(self.update_refused_in) - {*UNCERTAIN_STATUSES, *_ALWAYS_REFUSED}:
+            raise ValueError(f"update_refused_in takes {', '.join(UNCERTAIN_STATUSES)}, not {', '.join(unknown)}")
+        if self.taint_on_addon_create and not LATE_TAINT.fullmatch(self.taint_on_addon_create):
+            raise ValueError(
+                f"taint_on_addon_create is like coredns:dedicated=apps:NoSchedule, not {self.taint_on_addon_create!r}"
+            )
+        if self.addon_data is not None and not any(Path(self.addon_data).glob("*/addon.json")):
+            raise ValueError(f"addon_data must be a folder that holds <name>/addon.json, and {self.addon_data} is not")
+
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        """A copy with some settings changed. A value may be text, as it is on the command line."""
+        if unknown := sorted(set(changes) - set(_KINDS)):
+            raise ValueError(f"There is no setting {unknown[0]!r}. The settings are: {', '.join(_KINDS)}")
+        return Settings(**{**vars(self), **changes})
+
+
+def _boolean(value: Any) -> bool:
+    return {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}[str(value).lower()]
+
+
+def _number(value: Any) -> float:
+    number = float(value)
+    if number < 0 or not math.isfinite(number):
+        raise ValueError(value)
+    return number
+
+
+def _count(value: Any) -> int:
+    if not _number(value).is_integer():
+        raise ValueError(value)
+    return int(value)
+
+
+def _words(value: str | Iterable[str]) -> tuple[str, ...]:
+    return tuple(value.replace(",", " ").split() if isinstance(value, str) else value)
+
+
+_READERS: dict[object, tuple[Callable[[Any], object], str]] = {
+    bool: (_boolean, "true or false"),
+    float: (_number, "a number that is not negative"),
+    float | None: (_number, "a number that is not negative, or none"),
+    int | None: (_count, "a whole number that is not negative, or none"),
+    tuple[str, ...]: (_words, "a comma-separated list"),
+    str | None: (str, "text, or none"),
+    Path | str | None: (lambda value: str(Path(value).absolute()), "a path, or none"),
+}
+_KINDS: dict[str, Any] = {field.name: field.type for field in fields(Settings)}
+
+
+def _coerce(name: str, kind: Any, value: object) -> object:
+    if type(None) in getattr(kind, "__args__", ()) and str(value).lower() in ("none", ""):
+        return None
+    read, expected = _READERS[kind]
+    try:
+        return read(value)
+    except (KeyError, TypeError, ValueError):
+        raise ValueError(f"{name} takes {expected}, not {value!r}") from None

@@ -1,0 +1,82 @@
+"""Everything that one sandbox holds."""
+
+import itertools
+import json
+import socket
+import threading
+from pathlib import Path
+
+from eksready_sandbox.addons.versions import AddonVersions, addon_versions
+from eksready_sandbox.aws.account import Account
+from eksready_sandbox.aws.fleet import Fleet
+from eksready_sandbox.eks.state import Cluster
+from eksready_sandbox.environment import REGION
+from eksready_sandbox.json_types import Json
+from eksready_sandbox.kube.control_plane import ControlPlane
+from eksready_sandbox.settings import Settings
+
+
+class World:
+    """Locks are taken in this order: the world's, a cluster's, the account's."""
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self.settings = settings
+        self.account = Account()
+        self.fleet = Fleet(self.account, lambda: self.settings.instance_quota)
+        self.clusters: dict[tuple[str, str], Cluster] = {}
+        """By region and name."""
+        self.lock = threading.RLock()
+        self._folder = folder
+        self._numbers = itertools.count(1)
+        self._planes: list[ControlPlane] = []
+        self._spare: ControlPlane | None = None
+        # Bound but not listening: it refuses connections, and no other program can be given its port.
+        self._closed = socket.socket()
+        self._closed.bind(("127.0.0.1", 0))
+
+    @property
+    def unreachable_url(self) -> str:
+        """What a private endpoint is to a runner outside the VPC."""
+        return f"https://127.0.0.1:{self._closed.getsockname()[1]}"
+
+    @property
+    def addon_versions(self) -> AddonVersions:
+        """The versions and schemas that the settings select."""
+        return addon_versions(self.settings.addon_data)
+
+    def warm_up(self) -> None:
+        """Start the first cluster's control plane, and load EC2, while Terraform is still planning."""
+        with self.lock:
+            if not self._planes:
+                self._spare = self.take_control_plane()
+        arguments = ("ec2", "describe_subnets", REGION)
+        threading.Thread(target=self.account.read, args=arguments, daemon=True).start()
+
+    def take_control_plane(self) -> ControlPlane:
+        """A control plane that has started or is starting."""
+        with self.lock:
+            plane, self._spare = self._spare, None
+            if plane is None:
+                plane = ControlPlane(self._folder / f"control-plane-{next(self._numbers)}")
+                self._planes.append(plane)
+            return plane
+
+    def write_kubeconfig(self) -> None:
+        """Give the shared kubeconfig a context for each running cluster, the newest being current."""
+        with self.lock:
+            merged: Json = {"apiVersion": "v1", "kind": "Config", "clusters": [], "users": [], "contexts": []}
+            for cluster in self.clusters.values():
+                if cluster.kubeconfig:
+                    config = json.loads(cluster.kubeconfig.read_text())
+                    merged["current-context"] = config["current-context"]
+                    for section in ("clusters", "users", "contexts"):
+                        merged[section] += config[section]
+            draft = self._folder / "kubeconfig.new"
+            draft.write_text(json.dumps(merged))
+            draft.replace(self._folder / "kubeconfig")
+
+    def kill(self) -> None:
+        """End every control plane. The lock is kept, so that no new one can start."""
+        self.lock.acquire()
+        for plane in self._planes:
+            plane.kill()

@@ -1,0 +1,54 @@
+"""Fixtures for every test folder."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from eksready_sandbox import SCENARIOS, Sandbox, Settings
+
+_MARKERS = {"sandbox": "sandbox", "module_sandbox": "sandbox", "recorded_data": "recorded"}
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    for item in items:
+        for fixture in _MARKERS.keys() & getattr(item, "fixturenames", ()):
+            item.add_marker(_MARKERS[fixture])
+
+
+def _sandboxes() -> Iterator[Callable[..., Sandbox]]:
+    with contextlib.ExitStack() as running:
+
+        def start(scenario: str | None = None, **settings: Any) -> Sandbox:
+            box = running.enter_context(Sandbox(Settings(**{**(SCENARIOS[scenario] if scenario else {}), **settings})))
+            running.callback(lambda log=box.folder / "server.log": log.exists() and print(log.read_text(), end=""))
+            return box
+
+        yield start
+
+
+@pytest.fixture
+def sandbox() -> Iterator[Callable[..., Sandbox]]:
+    """Starts sandboxes that stop when the test ends: `sandbox(health_lag=2)` or `sandbox("no-nodes")`."""
+    yield from _sandboxes()
+
+
+@pytest.fixture(scope="module")
+def module_sandbox() -> Iterator[Callable[..., Sandbox]]:
+    """Like `sandbox`, for a fixture that the tests of a module share."""
+    yield from _sandboxes()
+
+
+@pytest.fixture(scope="session")
+def recorded_data() -> Path:
+    """The folder of recorded EKS replies. Its `addons` folder suits the `addon_data` setting."""
+    folder = os.environ.get("EKSREADY_RECORDED_DATA")
+    if not folder:
+        pytest.skip("EKSREADY_RECORDED_DATA is not set")
+    if not Path(folder, "addons").is_dir():
+        pytest.fail(f"EKSREADY_RECORDED_DATA is {folder}, which has no addons folder")
+    return Path(folder).absolute()
