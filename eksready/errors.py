@@ -17,3 +17,8 @@ class UnreachableError(EksreadyError):
     """AWS or the cluster could not be asked."""
 
     exit_status = 3
+
+    def __init__(self, message: str, *, transient: bool = False) -> None:
+        super().__init__(message)
+        self.transient = transient
+        """Asking again may work."""

@@ -1,0 +1,28 @@
+"""CDKTF constructs for Amazon EKS clusters whose add-ons come up the first time.
+
+The names exported here are the public interface. The modules beneath them are internal.
+"""
+
+from eksready.model.timeouts import Timeouts
+from eksready_cdktf.addon import Addon
+from eksready_cdktf.cluster import Cluster, Endpoint
+from eksready_cdktf.cluster_base import ClusterBase
+from eksready_cdktf.fargate import FargateProfile
+from eksready_cdktf.node_group import NodeGroup
+from eksready_cdktf.self_managed import SelfManagedGroup
+from eksready_cdktf.taint import Taint
+from eksready_cdktf.vpc import ExistingVpc, Vpc
+
+__all__ = [
+    "Addon",
+    "Cluster",
+    "ClusterBase",
+    "Endpoint",
+    "ExistingVpc",
+    "FargateProfile",
+    "NodeGroup",
+    "SelfManagedGroup",
+    "Taint",
+    "Timeouts",
+    "Vpc",
+]

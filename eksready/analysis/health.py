@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from eksready.model.addons import AddonState, Pod, Workload
+from eksready.model.addons import DAEMON_SET, AddonState, Pod, Workload
 from eksready.model.unknown import known_or
 
 # A container in one of these states has already failed at least once.
@@ -12,6 +12,14 @@ _FAILING = ("CrashLoopBackOff", "ImagePullBackOff", "ErrImage", "InvalidImageNam
 def is_healthy(state: AddonState) -> bool:
     """ACTIVE, with nothing wrong in the workloads that could be read."""
     return state.status == "ACTIVE" and not unhealthy_workloads(state)
+
+
+def is_serving(state: AddonState) -> bool:
+    """Healthy, but for DaemonSet pods that are starting: a large cluster always has a node coming or going."""
+    return state.status == "ACTIVE" and all(
+        each.kind == DAEMON_SET and each.ready > 0 and not any(map(is_failing, each.pods))
+        for each in unhealthy_workloads(state)
+    )
 
 
 def unhealthy_workloads(state: AddonState) -> tuple[Workload, ...]:

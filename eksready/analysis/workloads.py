@@ -7,7 +7,7 @@ from typing import Any
 from eksready.catalogue import WorkloadTraits, traits_of
 from eksready.model import manifests
 from eksready.model.addons import DEPLOYMENT, Addon, Workload
-from eksready.model.configuration import lookup
+from eksready.model.configuration import lookup, merge, nest
 from eksready.model.scheduling import EFFECTS, PodSpec, Resources
 from eksready.model.unknown import Maybe, Unknown
 
@@ -58,6 +58,17 @@ def _planned(traits: WorkloadTraits, namespace: str, configuration: Mapping[str,
 def _requests(default: Resources, block: Mapping[str, Any] | None) -> Resources:
     given = manifests.resources((block or {}).get("requests") or {})
     return Resources(given.millicpu or default.millicpu, given.memory or default.memory, pods=1)
+
+
+def scheduling_values(name: str, configuration: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a configuration that decides where the pods go. The rest may hold secrets."""
+    kept: dict[str, Any] = {}
+    for traits in traits_of(name).workloads:
+        keys = ("tolerations", "nodeSelector", "affinity", "resources", "podLabels", traits.replicas_key)
+        for path in (*((*traits.prefix, key) for key in keys), *((key,) for key in traits.fargate_values)):
+            if (value := lookup(configuration, path)) is not None:
+                kept = merge(kept, nest(path, value))
+    return kept
 
 
 def configuration_faults(addon: Addon) -> Iterator[tuple[str, str]]:

@@ -70,7 +70,7 @@ class AddonState:
     status: str
     version: str
     created_at: datetime
-    configuration_text: str = ""
+    configuration: Maybe[Mapping[str, Any]] = field(default_factory=dict)
     issues: tuple[HealthIssue, ...] = ()
     role_arn: str = ""
     workloads: Maybe[tuple[Workload, ...]] = ()

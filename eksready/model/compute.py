@@ -97,4 +97,3 @@ class FargateProfile:
     address: str
     selectors: Maybe[tuple[FargateSelector, ...]]
     status: str = "ACTIVE"
-    age: timedelta | None = None

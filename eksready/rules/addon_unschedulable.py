@@ -86,7 +86,7 @@ def _fix(cluster: Cluster, addon: Addon, workloads: list[Workload], placement: P
         if traits and traits.tolerations_since:
             version = known_or(addon.version, "")
             return f"{version} takes no tolerations: use {traits.tolerations_since} or later, and tolerate {taints}"
-        return f"tolerate {taints} in the add-on's configuration (`aws eks describe-addon-configuration` shows where)"
+        return fixes.tolerate_by_hand(taints)
     barriers = {obstacle.barrier for option in placement.options for obstacle in option.fit.obstacles}
     if not any(option.host for option in placement.options) and Barrier.UNAVAILABLE not in barriers:
         return f"add the namespace {workloads[0].pod.namespace} to a Fargate profile, or add a node group"

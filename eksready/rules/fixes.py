@@ -24,6 +24,10 @@ def configuration_change(cluster: Cluster, addon: Addon, change: Mapping[str, An
     return f"merge this into the add-on's configuration{repeated}\n{code}"
 
 
+def tolerate_by_hand(taints: str) -> str:
+    return f"tolerate {taints} in the add-on's configuration (`aws eks describe-addon-configuration` shows where)"
+
+
 def mark_system_group(cluster: Cluster) -> str:
     if cluster.dialect is Dialect.PYTHON and not cluster.live:
         how = "pass system=True to the node group that add-ons should run on"

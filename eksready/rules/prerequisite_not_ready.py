@@ -23,7 +23,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _unhealthy(addon: Addon, needed: Addon) -> Iterator[Result]:
     state = needed.state
-    if state is None or health.pods_are_healthy(state):
+    # One that is planned is about to be created or changed, and how it is now says little.
+    if state is None or needed.planned or health.pods_are_healthy(state):
         return
     # One ready pod serves a webhook, and an agent that is down on one node says nothing of the others.
     down = [each for each in health.unhealthy_workloads(state) if each.ready == 0]
@@ -46,10 +47,14 @@ def _missing(cluster: Cluster, addon: Addon, name: str) -> Iterator[Result]:
     if isinstance(cluster.self_installed, Unknown):
         if cluster.live or cluster.unseen_compute:
             yield NotChecked(NAME, addon.address, f"whether the cluster already has {name} is not known")
+        elif name in addon.after:
+            yield Finding(NAME, Severity.ERROR, addon.address, message, fix=f"{fix}, or do not wait for it")
         else:
             yield Finding(NAME, Severity.WARNING, addon.address, message, fix=f"{fix}, unless you install it otherwise")
         return
-    found = [each for each in cluster.self_installed if traits_of(name).workload(each.name)]
+    found = [
+        each for each in cluster.self_installed if each.name.endswith(tuple(x.name for x in traits_of(name).workloads))
+    ]
     if not found:
         yield Finding(NAME, Severity.ERROR, addon.address, message, ("nor is it installed in another way",), fix)
     elif down := [line for each in found if each.desired and not each.ready for line in health.describe(each)]:

@@ -1,0 +1,3 @@
+from eksready.cli import main
+
+main(prog_name="eksready")

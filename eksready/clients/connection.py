@@ -1,0 +1,43 @@
+"""One cluster, on both the AWS side and the Kubernetes side."""
+
+from functools import cached_property
+from typing import Any
+
+from eksready.clients.aws import Aws, asking, if_present
+from eksready.clients.kubernetes import Kubernetes, KubernetesError
+from eksready.clock import Clock
+from eksready.errors import InputError
+
+
+class Connection:
+    def __init__(self, aws: Aws, name: str, clock: Clock, expected_arn: str = "") -> None:
+        self.aws = aws
+        self.name = name
+        self.clock = clock
+        self._expected_arn = expected_arn
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        """DescribeCluster's reply. Nothing else is read or changed before the ARN has been checked here."""
+        reply = if_present(lambda: self.aws.eks.describe_cluster(name=self.name))
+        advice = "Give eksready the same account and region as Terraform's AWS provider."
+        if reply is None:
+            with asking():
+                region = self.aws.eks.meta.region_name
+            raise InputError(f"These credentials see no cluster named {self.name} in {region}. {advice}")
+        found = reply["cluster"]["arn"]
+        if self._expected_arn and found != self._expected_arn:
+            raise InputError(f"These credentials lead to {found}, not to {self._expected_arn}. {advice}")
+        return dict(reply["cluster"])
+
+    @property
+    def arn(self) -> str:
+        return str(self.description["arn"])
+
+    @cached_property
+    def kubernetes(self) -> Kubernetes:
+        endpoint = self.description.get("endpoint")
+        certificate = self.description.get("certificateAuthority", {}).get("data")
+        if not endpoint or not certificate:
+            raise KubernetesError(f"the cluster is {self.description.get('status')} and has no endpoint")
+        return Kubernetes(endpoint, certificate, lambda: self.aws.kubernetes_token(self.name), self.clock)

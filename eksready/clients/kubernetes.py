@@ -1,0 +1,132 @@
+"""A Kubernetes client that deals in plain JSON and keeps its EKS token fresh."""
+
+import ssl
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+import httpx2
+from lightkube import ALL_NS, ApiError, Client, KubeConfig
+from lightkube.config.models import Cluster, User
+from lightkube.generic_resource import GenericNamespacedResource, create_global_resource, create_namespaced_resource
+from lightkube.types import PatchType
+
+from eksready.clock import Clock
+from eksready.errors import UnreachableError
+from eksready.model.manifests import Json
+
+T = TypeVar("T")
+
+FIELD_MANAGER = "eksready"
+
+# Generic resources stay dictionaries, which is both faster and proof against fields that a model lacks.
+_KINDS: dict[str, Any] = {
+    "Node": create_global_resource("", "v1", "Node", "nodes"),
+    "Pod": create_namespaced_resource("", "v1", "Pod", "pods"),
+    "Deployment": create_namespaced_resource("apps", "v1", "Deployment", "deployments"),
+    "DaemonSet": create_namespaced_resource("apps", "v1", "DaemonSet", "daemonsets"),
+    "ConfigMap": create_namespaced_resource("", "v1", "ConfigMap", "configmaps"),
+    "NodePool": create_global_resource("karpenter.sh", "v1", "NodePool", "nodepools"),
+}
+_TOKEN_LIFE = timedelta(minutes=10)
+_PAGE = 500
+_ATTEMPTS = 3
+_QUIET_AFTER_TIMEOUT = timedelta(seconds=60)
+
+
+class KubernetesError(UnreachableError):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message, transient=status in (0, 410, 429) or status >= 500)
+        self.status = status
+
+
+class Kubernetes:
+    def __init__(self, endpoint: str, certificate: str, token: Callable[[], str], clock: Clock) -> None:
+        self._cluster = Cluster(server=endpoint, certificate_auth_data=certificate)
+        self._token = token
+        self._clock = clock
+        self._client: Client | None = None
+        self._signed_at = clock.now()
+        self._timed_out_at: datetime | None = None
+
+    def read(
+        self, kind: str, convert: Callable[[Json], T], namespace: str | None = None, **selectors: Mapping[str, str]
+    ) -> tuple[T, ...]:
+        """Every object of a kind, converted page by page. ``selectors`` are ``labels`` and ``fields``."""
+        resource = _KINDS[kind]
+        scope = namespace or (ALL_NS if _is_namespaced(resource) else None)
+
+        def items(client: Any) -> Iterator[Json]:
+            yield from client.list(resource, namespace=scope, chunk_size=_PAGE, **selectors)
+
+        return self._call(lambda client: tuple(map(convert, items(client))))
+
+    def get(self, kind: str, namespace: str | None, name: str) -> Json | None:
+        try:
+            return self._call(lambda client: dict(client.get(_KINDS[kind], name, namespace=namespace)))
+        except KubernetesError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def patch(self, kind: str, namespace: str | None, name: str, changes: Json) -> None:
+        """A merge patch. With ``metadata.resourceVersion`` in it, an object that has changed since gives a 409."""
+        self._call(
+            lambda client: client.patch(_KINDS[kind], name, changes, namespace=namespace, patch_type=PatchType.MERGE)
+        )
+
+    def delete(self, kind: str, namespace: str | None, name: str) -> None:
+        try:
+            self._call(lambda client: client.delete(_KINDS[kind], name, namespace=namespace))
+        except KubernetesError as error:
+            if error.status != 404:
+                raise
+
+    def _call(self, request: Callable[[Any], T]) -> T:
+        attempt = 1
+        while True:
+            try:
+                return self._call_once(request)
+            except KubernetesError as error:
+                if error.status == 401:
+                    self._disconnect()
+                if attempt == _ATTEMPTS or self._timed_out_at or not (error.transient or error.status == 401):
+                    raise
+            self._clock.sleep(timedelta(seconds=0.2 * attempt))
+            attempt += 1
+
+    def _call_once(self, request: Callable[[Any], T]) -> T:
+        unreachable = f"the Kubernetes endpoint {self._cluster.server} cannot be reached from here"
+        # A private endpoint drops packets, and each try would cost the whole timeout.
+        if self._timed_out_at and self._clock.now() - self._timed_out_at < _QUIET_AFTER_TIMEOUT:
+            raise KubernetesError(f"{unreachable} (timed out)")
+        self._timed_out_at = None
+        try:
+            return request(self._connected())
+        except ApiError as error:
+            status = error.response.status_code
+            hint = " (does this IAM principal have an access entry?)" if status == 401 else ""
+            raise KubernetesError(f"Kubernetes answered {status}: {error.status.message}{hint}", status) from error
+        except httpx2.ConnectTimeout as error:
+            self._timed_out_at = self._clock.now()
+            raise KubernetesError(f"{unreachable} (timed out)") from error
+        except (httpx2.HTTPError, ssl.SSLError) as error:
+            raise KubernetesError(f"{unreachable} ({error})") from error
+
+    def _connected(self) -> Client:
+        if self._clock.now() - self._signed_at > _TOKEN_LIFE:
+            self._disconnect()
+        if self._client is None:
+            self._signed_at = self._clock.now()
+            config = KubeConfig.from_one(cluster=self._cluster, user=User(token=self._token()))
+            self._client = Client(config, timeout=httpx2.Timeout(30, connect=5), field_manager=FIELD_MANAGER)
+        return self._client
+
+    def _disconnect(self) -> None:
+        if self._client is not None:
+            self._client.close()
+        self._client = None
+
+
+def _is_namespaced(resource: type) -> bool:
+    return issubclass(resource, GenericNamespacedResource)

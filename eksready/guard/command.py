@@ -1,0 +1,26 @@
+"""The shell command of a guard node. It is the same for every cluster: all input comes through the environment."""
+
+import shlex
+
+MODE_VARIABLE = "EKSREADY_GUARD"
+TERRAFORM_PID_VARIABLE = "EKSREADY_TERRAFORM_PID"
+STEPS = ("pre", "watch", "post")
+
+_MISSING = (
+    "eksready is not on the PATH of the machine that runs Terraform. Install it there (Python 3.11 or later) with "
+    "`pip install .` in a checkout of eksready, or activate the environment that has it. "
+    f"To go on without the guard, set {MODE_VARIABLE}=off."
+)
+
+
+def shell_command(step: str) -> str:
+    """Has no ``${``, so Terraform takes it as it is."""
+    return "\n".join(
+        (
+            f'[ "${MODE_VARIABLE}" = off ] && exit 0',
+            f"export {TERRAFORM_PID_VARIABLE}=$PPID",
+            f"command -v eksready >/dev/null && exec eksready guard {step}",
+            f"echo {shlex.quote(_MISSING)} >&2",
+            f'[ "${MODE_VARIABLE}" = warn ]',
+        )
+    )

@@ -1,0 +1,141 @@
+"""What Terraform tells a guard step. It is kept in users' state and exported modules, so it has a version."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import timedelta
+from typing import Any
+
+from eksready.catalogue import traits_of
+from eksready.errors import InputError
+from eksready.model import configuration
+from eksready.model.access import AssumedRole, AwsAccess
+from eksready.model.addons import Addon, Identity
+from eksready.model.cluster import Dialect
+from eksready.model.policy import RepairPolicy
+from eksready.model.timeouts import Deadlines, Timeouts, settle
+from eksready.model.unknown import Maybe, Unknown
+
+SCHEMA_VERSION = 1
+VARIABLE = "EKSREADY_GUARD_SPEC"
+
+
+@dataclass(frozen=True)
+class GuardedAddon:
+    addon: Addon
+    deadlines: Deadlines
+    preserve: bool = False
+
+
+@dataclass(frozen=True)
+class Spec:
+    cluster_name: str
+    cluster_arn: str
+    wave: str
+    addons: tuple[GuardedAddon, ...]
+    access: AwsAccess = field(default_factory=AwsAccess)
+    dialect: Dialect = Dialect.HCL
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+
+    @property
+    def policy(self) -> RepairPolicy:
+        return RepairPolicy.of(self.allow, self.deny)
+
+    def guarded(self, name: str) -> GuardedAddon | None:
+        return next((each for each in self.addons if each.addon.name == name), None)
+
+
+def to_data(spec: Spec) -> dict[str, Any]:
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "cluster": {"name": spec.cluster_name, "arn": spec.cluster_arn},
+        "aws": {"profile": spec.access.profile, "assume_role": [asdict(role) for role in spec.access.roles]},
+        "wave": spec.wave,
+        "language": spec.dialect.value,
+        "repairs": {"allow": list(spec.allow), "deny": list(spec.deny)},
+        "addons": [_addon_data(each) for each in spec.addons],
+    }
+
+
+def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
+    addon = guarded.addon
+    data = {
+        "name": addon.name,
+        "address": addon.address,
+        "version": addon.version,
+        "declares_values": addon.declared,
+        "values": addon.configuration
+        if isinstance(addon.configuration, Unknown)
+        else configuration.canonical(addon.configuration),
+        "identity": addon.identity if isinstance(addon.identity, Unknown) else addon.identity.value,
+        "after": sorted(addon.after),
+        "preserve": guarded.preserve,
+        "timeouts": {name: round(value.total_seconds()) for name, value in asdict(guarded.deadlines).items()},
+    }
+    return {key: value for key, value in data.items() if not isinstance(value, Unknown)}
+
+
+def parse(text: str) -> Spec:
+    try:
+        data = json.loads(text.removeprefix("\ufeff"))
+        version = data["schema_version"]
+        if version != SCHEMA_VERSION:
+            raise InputError(
+                f"{VARIABLE} has schema_version {version!r}, and this eksready reads {SCHEMA_VERSION}. "
+                "Install the release of eksready that generated this Terraform, or a later one."
+            )
+        spec = _spec(data)
+        _ = spec.policy
+    except KeyError as error:
+        raise InputError(f"{VARIABLE} lacks the key {error}.") from error
+    except (AttributeError, OverflowError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(f"{VARIABLE} is not valid: {error}") from error
+    return spec
+
+
+def _spec(data: Mapping[str, Any]) -> Spec:
+    arn, aws, repairs = data["cluster"]["arn"], data.get("aws") or {}, data.get("repairs") or {}
+    if len(arn.split(":")) != 6:
+        raise ValueError(f"{arn!r} is not a cluster's ARN")
+    roles = tuple(AssumedRole(**_present(role)) for role in aws.get("assume_role") or ())
+    return Spec(
+        cluster_name=_text(data["cluster"]["name"]),
+        cluster_arn=arn,
+        wave=_text(data["wave"]),
+        addons=tuple(map(_guarded, data["addons"])),
+        access=AwsAccess(region=arn.split(":")[3], profile=aws.get("profile") or "", roles=roles),
+        dialect=Dialect(data.get("language") or Dialect.HCL),
+        allow=tuple(repairs.get("allow") or ()),
+        deny=tuple(repairs.get("deny") or ()),
+    )
+
+
+def _guarded(data: Mapping[str, Any]) -> GuardedAddon:
+    declared = bool(data.get("declares_values"))
+    values: Maybe[Mapping[str, Any]] = Unknown("its values were not given to the guard") if declared else {}
+    if data.get("values"):
+        values = configuration.parse(data["values"])
+    addon = Addon(
+        name=_text(data["name"]),
+        address=_text(data.get("address") or data["name"]),
+        version=_text(data["version"]) if data.get("version") else Addon.version,
+        configuration=values,
+        declared=declared,
+        identity=Identity(data["identity"]) if data.get("identity") else Unknown("its identity was not given"),
+        after=frozenset(map(_text, data.get("after") or ())),
+    )
+    seconds = _present(data.get("timeouts") or {})
+    timeouts = Timeouts(**{name: timedelta(seconds=value) for name, value in seconds.items()})
+    return GuardedAddon(addon, settle(timeouts, traits_of(addon.name).timeouts), bool(data.get("preserve")))
+
+
+def _present(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Terraform writes null for an optional attribute that is not set."""
+    return {key: value for key, value in data.items() if value is not None}
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str) or not value:
+        raise ValueError(f"{value!r} is not a name")
+    return value

@@ -1,0 +1,51 @@
+"""Runs one step as Terraform calls it."""
+
+import os
+from collections.abc import Callable
+
+from eksready.clock import SystemClock
+from eksready.errors import EksreadyError, InputError
+from eksready.guard import relay, spec
+from eksready.guard.command import MODE_VARIABLE
+from eksready.guard.console import Console
+from eksready.guard.mailbox import Apply, Mailbox
+
+
+def run(step: str, write: Callable[[str], None]) -> None:
+    mode = os.environ.get(MODE_VARIABLE) or "on"
+    if mode not in ("on", "warn", "off"):
+        raise InputError(f"{MODE_VARIABLE} is {mode!r}. Set it to on, warn or off.")
+    if mode == "off":
+        return
+    try:
+        _run(step, write, enforcing=mode == "on")
+    except EksreadyError as error:
+        if mode == "on":
+            raise
+        Console(write).say(f"{error} Going on, since {MODE_VARIABLE} is warn.")
+
+
+def _run(step: str, write: Callable[[str], None], *, enforcing: bool) -> None:
+    if spec.VARIABLE not in os.environ:
+        raise InputError(f"{spec.VARIABLE} is not set. This command is for the guard nodes of a Terraform graph.")
+    wave, apply, clock = spec.parse(os.environ[spec.VARIABLE]), Apply(), SystemClock()
+    if not wave.addons:
+        return
+    if step == "watch":
+        mailbox = Mailbox(wave, apply)
+        # After a failed apply pre does not run again, so the watcher may not be there yet.
+        relay.start_watcher(mailbox, apply)
+        relay.follow(mailbox, clock, write)
+        return
+
+    # Deferred: the watch step has no use for boto3, which is slow to import.
+    from eksready.guard import post, pre
+    from eksready.guard.context import Context
+
+    context = Context.open(wave, Console(write), clock, enforcing=enforcing)
+    if step == "pre":
+        pre.run(context)
+        relay.start_watcher(Mailbox(wave, apply), apply)
+    else:
+        relay.stop_watcher(Mailbox(wave, apply), clock, write)
+        post.run(context)

@@ -1,0 +1,90 @@
+"""Nodes, node pools and the autoscaler, as Kubernetes shows them."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from eksready.analysis import instances
+from eksready.clients.connection import Connection
+from eksready.clients.kubernetes import KubernetesError
+from eksready.model import manifests
+from eksready.model.cluster import Cluster
+from eksready.model.compute import Node, NodePool
+from eksready.model.manifests import Json
+from eksready.model.scheduling import Host, Resources
+from eksready.model.unknown import Maybe, Unknown
+
+_ACCELERATORS = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron", "habana.ai/gaudi")
+# A pool launches whatever size the pod needs.
+_ANY_SIZE = Resources(millicpu=10**6, memory=2**42, pods=110)
+
+
+def with_nodes(connection: Connection, cluster: Cluster) -> Cluster:
+    now = connection.clock.now()
+    try:
+        cluster = replace(cluster, nodes=connection.kubernetes.read("Node", lambda item: node_from(item, now)))
+    except KubernetesError as error:
+        return replace(cluster, nodes=Unknown(str(error)))
+    try:
+        status = connection.kubernetes.get("ConfigMap", "kube-system", "cluster-autoscaler-status")
+        cluster = replace(cluster, has_autoscaler=status is not None)
+        return replace(cluster, node_pools=connection.kubernetes.read("NodePool", _pool))
+    except KubernetesError as error:
+        if error.status == 404:  # Karpenter's resource types are not installed.
+            return cluster
+        return replace(cluster, unseen_compute=f"an autoscaler may be able to add nodes ({error})")
+
+
+def age_of(timestamp: str | None, now: datetime) -> timedelta:
+    return max(now - datetime.fromisoformat(timestamp), timedelta()) if timestamp else timedelta()
+
+
+def condition_of(item: Json, name: str) -> Json:
+    conditions = (item.get("status") or {}).get("conditions") or ()
+    return next((each for each in conditions if each.get("type") == name), {})
+
+
+def node_from(item: Json, now: datetime) -> Node:
+    metadata, spec = item["metadata"], item.get("spec") or {}
+    labels = metadata.get("labels") or {}
+    allocatable = (item.get("status") or {}).get("allocatable") or {}
+    ready, age = condition_of(item, "Ready"), age_of(metadata.get("creationTimestamp"), now)
+    is_ready = ready.get("status") == "True"
+    return Node(
+        name=metadata["name"],
+        host=Host(
+            name=metadata["name"],
+            labels=labels,
+            taints=manifests.taints(spec.get("taints")),
+            # What other pods use is left out: add-ons have the priority to preempt them.
+            free=manifests.resources(allocatable) if allocatable else Unknown("the node has not reported its size"),
+            accelerator=any(manifests.quantity(allocatable.get(name, 0)) > 0 for name in _ACCELERATORS)
+            or instances.describe(labels.get("node.kubernetes.io/instance-type", "")).accelerator,
+        ),
+        ready=is_ready,
+        age=age,
+        unready_for=timedelta() if is_ready else age_of(ready.get("lastTransitionTime"), now) if ready else age,
+        unready_reason="" if is_ready else ready.get("message") or ready.get("reason") or "no status yet",
+        cordoned=bool(spec.get("unschedulable")),
+        instance_id=(spec.get("providerID") or "").rpartition("/")[2],
+    )
+
+
+def _pool(item: Json) -> NodePool:
+    template = (item.get("spec") or {}).get("template") or {}
+    spec = template.get("spec") or {}
+    labels: dict[str, Maybe[str]] = {
+        "karpenter.sh/nodepool": item["metadata"]["name"],
+        **((template.get("metadata") or {}).get("labels") or {}),
+    }
+    for requirement in manifests.requirements(spec.get("requirements")):
+        if requirement.operator != "DoesNotExist":
+            fixed = requirement.operator == "In" and len(requirement.values) == 1
+            labels[requirement.key] = requirement.values[0] if fixed else Unknown("the pool chooses it")
+    host = Host(
+        name=Unknown("its nodes' names are not known before they start"),
+        labels=labels,
+        taints=manifests.taints(spec.get("taints")),
+        free=_ANY_SIZE,
+        open_labels=("*kubernetes.io/*", "*k8s.aws/*", "karpenter.sh/*", "eks.amazonaws.com/*", "topology.*"),
+    )
+    return NodePool(item["metadata"]["name"], host)

@@ -1,0 +1,160 @@
+"""Finds each add-on's Deployments, DaemonSets and pods."""
+
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+
+from eksready.analysis import ordering
+from eksready.catalogue import CATALOGUE, traits_of
+from eksready.clients.connection import Connection
+from eksready.clients.kubernetes import FIELD_MANAGER, KubernetesError
+from eksready.live.nodes import age_of, condition_of
+from eksready.model import configuration, manifests
+from eksready.model.addons import DAEMON_SET, DEPLOYMENT, Addon, Pod, Workload
+from eksready.model.cluster import Cluster
+from eksready.model.manifests import Json
+from eksready.model.unknown import Maybe, Unknown
+
+_EKS_MANAGER = "eks"
+_NAME_LABELS = ("app.kubernetes.io/instance", "app.kubernetes.io/name", "eks.amazonaws.com/component")
+_CREDENTIAL_VARIABLES = ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_WEB_IDENTITY_TOKEN_FILE")
+_CATALOGUED = frozenset(workload.name for traits in CATALOGUE.values() for workload in traits.workloads)
+
+
+def with_workloads(connection: Connection, cluster: Cluster) -> Cluster:
+    @cache
+    def controllers(namespace: str) -> Maybe[list[tuple[str, Json]]]:
+        try:
+            read = connection.kubernetes.read
+            return [(kind, item) for kind in (DEPLOYMENT, DAEMON_SET) for item in read(kind, dict, namespace)]
+        except KubernetesError as error:
+            return Unknown(str(error))
+
+    def find(addon: Addon) -> Maybe[tuple[Workload, ...]]:
+        items = controllers(addon.namespace or traits_of(addon.name).namespace)
+        if isinstance(items, Unknown):
+            return items
+        try:
+            return tuple(_with_pods(connection, kind, item) for kind, item in items if _belongs(addon, item))
+        except KubernetesError as error:
+            return Unknown(str(error))
+
+    found = tuple(
+        replace(addon, state=replace(addon.state, workloads=find(addon))) if addon.state else addon
+        for addon in cluster.addons
+    )
+    return replace(cluster, addons=found, self_installed=_self_installed(connection, cluster))
+
+
+def _self_installed(connection: Connection, cluster: Cluster) -> Maybe[tuple[Workload, ...]]:
+    needed = {name for addon in cluster.addons for name in ordering.prerequisites(cluster, addon)}
+    try:
+        return tuple(
+            workload_from(traits.kind, item)
+            for name in sorted(needed)
+            if not cluster.addon(name)
+            for traits in traits_of(name).workloads
+            for item in connection.kubernetes.read(traits.kind, dict)
+            # Helm puts the release's name in front.
+            if item["metadata"]["name"].endswith(traits.name)
+        )
+    except KubernetesError as error:
+        return Unknown(str(error))
+
+
+def _belongs(addon: Addon, item: Json) -> bool:
+    metadata, traits = item["metadata"], traits_of(addon.name)
+    at_home: bool = metadata["namespace"] == (addon.namespace or traits.namespace)
+    if traits.workload(metadata["name"]):
+        return at_home
+    if metadata["name"] in _CATALOGUED or not _fields_of(item, _EKS_MANAGER):
+        return False
+    labels = metadata.get("labels") or {}
+    # Marketplace add-ons are named vendor_product.
+    names = {addon.name, addon.name.rpartition("_")[2]}
+    if any(labels.get(key) in names for key in _NAME_LABELS) or metadata["name"].startswith(tuple(names)):
+        return True
+    return at_home and metadata["namespace"] != "kube-system"
+
+
+def _fields_of(item: Json, manager: str) -> list[Json]:
+    entries = item["metadata"].get("managedFields") or ()
+    return [entry.get("fieldsV1") or {} for entry in entries if entry.get("manager") == manager]
+
+
+def workload_from(kind: str, item: Json) -> Workload:
+    metadata, spec, status = item["metadata"], item["spec"], item.get("status") or {}
+    if kind == DEPLOYMENT:
+        desired, ready = spec.get("replicas", 1), status.get("readyReplicas", 0)
+        behind = status.get("updatedReplicas", 0) < max(desired, status.get("replicas", 0))
+    else:
+        desired, ready = status.get("desiredNumberScheduled", 0), status.get("numberReady", 0)
+        on_delete = (spec.get("updateStrategy") or {}).get("type") == "OnDelete"
+        behind = not on_delete and status.get("updatedNumberScheduled", 0) < desired
+    tolerations = ("f:spec", "f:template", "f:spec", "f:tolerations")
+    return Workload(
+        kind=kind,
+        name=metadata["name"],
+        pod=manifests.pod_spec(metadata["namespace"], spec["template"]),
+        desired=desired,
+        ready=ready,
+        rolling=behind or status.get("observedGeneration", 0) < metadata.get("generation", 0),
+        managed_by_eks=bool(_fields_of(item, _EKS_MANAGER)),
+        patched=any(configuration.lookup(each, tolerations) is not None for each in _fields_of(item, FIELD_MANAGER)),
+        resource_version=metadata.get("resourceVersion", ""),
+    )
+
+
+def _with_pods(connection: Connection, kind: str, item: Json) -> Workload:
+    workload = workload_from(kind, item)
+    if workload.healthy:
+        return workload
+    now = connection.clock.now()
+    pods = connection.kubernetes.read(
+        "Pod",
+        lambda pod: pod_from(pod, now) if _owns(workload, pod) else None,
+        workload.pod.namespace,
+        labels=item["spec"]["selector"].get("matchLabels") or {},
+    )
+    return replace(workload, pods=tuple(pod for pod in pods if pod))
+
+
+def _owns(workload: Workload, pod: Json) -> bool:
+    """By the owner, not the labels: someone else's pod may carry the same ones."""
+    metadata = pod["metadata"]
+    if metadata.get("deletionTimestamp") or (pod.get("status") or {}).get("phase") in ("Succeeded", "Failed"):
+        return False
+    revision = (metadata.get("labels") or {}).get("pod-template-hash")
+    owner = (
+        ("ReplicaSet", f"{workload.name}-{revision}") if workload.kind == DEPLOYMENT else (DAEMON_SET, workload.name)
+    )
+    return any((each["kind"], each["name"]) == owner for each in metadata.get("ownerReferences") or ())
+
+
+def pod_from(item: Json, now: datetime) -> Pod:
+    metadata, spec, status = item["metadata"], item["spec"], item.get("status") or {}
+    scheduled = condition_of(item, "PodScheduled")
+    containers = (*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ()))
+    variables = {variable["name"] for container in spec["containers"] for variable in container.get("env") or ()}
+    return Pod(
+        name=metadata["name"],
+        uid=metadata["uid"],
+        spec=manifests.pod_spec(metadata["namespace"], item),
+        age=age_of(metadata.get("creationTimestamp"), now),
+        ready=condition_of(item, "Ready").get("status") == "True",
+        node=spec.get("nodeName", ""),
+        unschedulable=scheduled.get("message", "unschedulable") if scheduled.get("status") == "False" else "",
+        waiting=next(filter(None, map(_waiting, containers)), ""),
+        on_fargate=spec.get("schedulerName") == "fargate-scheduler",
+        service_account=spec.get("serviceAccountName", ""),
+        has_credentials=not variables.isdisjoint(_CREDENTIAL_VARIABLES),
+        resource_version=metadata.get("resourceVersion", ""),
+    )
+
+
+def _waiting(container: Json) -> str:
+    reason = ((container.get("state") or {}).get("waiting") or {}).get("reason") or ""
+    # A container that keeps crashing is in CrashLoopBackOff only between its runs.
+    if not reason and not container.get("ready") and container.get("restartCount", 0) > 1:
+        return "CrashLoopBackOff"
+    return "" if reason == "PodInitializing" else reason

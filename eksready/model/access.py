@@ -1,0 +1,23 @@
+"""How to reach AWS. Nothing here is a secret."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class AssumedRole:
+    arn: str
+    external_id: str = ""
+    session_name: str = ""
+    source_identity: str = ""
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class AwsAccess:
+    """Empty values leave the choice to the environment."""
+
+    region: str = ""
+    profile: str = ""
+    roles: tuple[AssumedRole, ...] = ()
+    """Assumed in turn, as the provider's ``assume_role`` blocks are."""

@@ -1,0 +1,25 @@
+"""Which repairs may be made."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+RESTART_PODS = "restart-pods"
+ADD_TOLERATIONS = "add-tolerations"
+UPDATE_ADDON = "update-addon"
+
+ON_BY_DEFAULT = frozenset({RESTART_PODS, ADD_TOLERATIONS, UPDATE_ADDON})
+REPAIRS = ON_BY_DEFAULT
+
+
+@dataclass(frozen=True)
+class RepairPolicy:
+    allowed: frozenset[str] = ON_BY_DEFAULT
+
+    @classmethod
+    def of(cls, allow: Iterable[str] = (), deny: Iterable[str] = ()) -> "RepairPolicy":
+        allow, deny = frozenset(allow), frozenset(deny)
+        if unknown := (allow | deny) - REPAIRS:
+            raise ValueError(f"{min(unknown)!r} is not a repair. The repairs are {', '.join(sorted(REPAIRS))}.")
+        if both := allow & deny:
+            raise ValueError(f"{min(both)} is both allowed and denied. Choose one.")
+        return cls((ON_BY_DEFAULT | allow) - deny)

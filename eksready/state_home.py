@@ -1,0 +1,21 @@
+"""Where eksready keeps files between runs."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from eksready.errors import EksreadyError
+
+
+def state_home() -> Path:
+    """``$XDG_STATE_HOME/eksready``, or a private temporary folder on a runner with no writable home."""
+    usual = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")) / "eksready"  # noqa: PTH111
+    for folder in (usual, Path(tempfile.gettempdir()) / f"eksready-{os.getuid()}"):
+        try:
+            if folder.is_absolute():
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                if folder.stat().st_uid == os.getuid() and os.access(folder, os.W_OK):
+                    return folder
+        except OSError:
+            continue
+    raise EksreadyError(f"{usual} cannot be written. Set XDG_STATE_HOME to a folder that can.")
