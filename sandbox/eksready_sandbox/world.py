@@ -17,7 +17,7 @@ from eksready_sandbox.settings import Settings
 
 
 class World:
-    """Locks are taken in this order: the world's, a cluster's, the account's."""
+    """Locks are taken in this order: a cluster's, the world's, the account's."""
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.settings = settings

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from eksready_sandbox.json_types import Json
 
@@ -58,7 +59,7 @@ _PLACED = ("tolerations", "nodeSelector", "affinity", "resources")
 _SCALED = (*_PLACED, "replicaCount", "podDisruptionBudget")
 
 
-def _agent(name: str, service_account: str, **traits: object) -> Workload:
+def _agent(name: str, service_account: str, **traits: Any) -> Workload:
     defaults: Json = {"tolerations": (EVERYTHING,), "not_on": ONLY_EC2, "privileged": True}
     return Workload(name, service_account, **(defaults | traits))
 

@@ -90,7 +90,7 @@ def _workload_objects(release: Release, workload: Workload) -> Iterator[Manifest
     spec: Json = {"selector": selector, "template": {"metadata": metadata, "spec": _pod(release, workload, values)}}
     defaulted = [] if "tolerations" in values else [TOLERATIONS]
 
-    replicas = values.get("replicaCount", values.get("replicas", workload.replicas))
+    replicas = int(values.get("replicaCount", values.get("replicas", workload.replicas)) or 0)
     if workload.replicas is None:
         spec["updateStrategy"] = {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": "50%"}}
     else:

@@ -5,7 +5,6 @@ import json
 import threading
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from botocore.awsrequest import AWSResponse
@@ -17,7 +16,7 @@ from urllib3 import HTTPResponse
 from werkzeug.test import EnvironBuilder
 from werkzeug.wrappers import Response
 
-from eksready_sandbox.aws import images
+from eksready_sandbox.aws import corrections
 from eksready_sandbox.aws.session import isolated_client
 from eksready_sandbox.environment import REGION
 from eksready_sandbox.json_types import Json
@@ -42,6 +41,8 @@ class Account:
     """The one AWS account."""
 
     def __init__(self) -> None:
+        corrections.keep_template_tags_out_of_its_data()
+        corrections.delete_interfaces_with_nat_gateways()
         self.lock = threading.RLock()  # moto is not thread-safe.
         self.regions: dict[str, set[str]] = defaultdict(set)
         """The regions in which each service has been called."""
@@ -58,7 +59,7 @@ class Account:
         """Let moto answer a request."""
         with self.lock:
             if service == "ssm" and region not in self.regions[service]:
-                _publish_parameters(region)
+                corrections.publish_parameters(ACCOUNT_ID, region)
             self.regions[service].add(region)
             if not operation.startswith(_READING):
                 self._replies[service].clear()
@@ -110,12 +111,3 @@ class Account:
             if user := self._iam.get_user_from_access_key_id(access_key):
                 return Caller(user.arn, user.arn, user.get_access_key_by_id(access_key).secret_access_key)
         return None
-
-
-def _publish_parameters(region: str) -> None:
-    # PutParameter refuses names under /aws, as it should, so these go straight into moto's store.
-    from moto.ssm.models import Parameter, ssm_backends
-
-    store = ssm_backends[ACCOUNT_ID][region]._parameters
-    for name, value in images.public_parameters():
-        store[name] = [Parameter(ACCOUNT_ID, name, value, "String", None, None, None, datetime.now(UTC), 1, "text")]

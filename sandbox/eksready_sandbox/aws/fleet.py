@@ -139,7 +139,7 @@ class Fleet:
         if group.vpc_zone_identifier:
             subnets = [ec2.get_subnet(subnet_id) for subnet_id in group.vpc_zone_identifier.split(",")]
         else:
-            subnets = [ec2.get_default_subnet(zone) for zone in group.availability_zones]
+            subnets = [ec2.get_default_subnets()[zone] for zone in group.availability_zones]
         used = Counter(state.instance.subnet_id for state in group.instance_states)
         subnet = min(subnets, key=lambda candidate: used[candidate.id])
         public = bool(subnet.map_public_ip_on_launch) if launch.public_ip is None else launch.public_ip

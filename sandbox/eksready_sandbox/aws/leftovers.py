@@ -1,6 +1,6 @@
 """What exists beyond the contents of a new account."""
 
-import jmespath
+import jmespath  # type: ignore[import-untyped]
 
 from eksready_sandbox.aws.account import USER_NAME, Account
 

@@ -10,6 +10,13 @@ import botocore.session
 from botocore.config import Config
 
 _CREATING = threading.Lock()  # A session is not thread-safe, though its clients are.
+# The "auto" defaults mode would ask the instance metadata service for its region.
+_FIXED: dict[str, Any] = {
+    "proxies": {},
+    "use_fips_endpoint": False,
+    "use_dualstack_endpoint": False,
+    "defaults_mode": "legacy",
+}
 
 
 @functools.cache
@@ -34,11 +41,5 @@ def isolated_client(
             endpoint_url=endpoint,
             aws_access_key_id=access_key,
             aws_secret_access_key=secret_key,
-            config=Config(
-                proxies={},
-                use_fips_endpoint=False,
-                use_dualstack_endpoint=False,
-                defaults_mode="legacy",
-                retries={"max_attempts": retries},
-            ),
+            config=Config(**_FIXED, retries={"max_attempts": retries}),
         )

@@ -74,7 +74,7 @@ def _satisfies(term: Json, labels: dict[str, str]) -> bool:
 
 
 def _matches(expression: Json, labels: dict[str, str]) -> bool:
-    value, values, operator = labels.get(expression["key"]), expression.get("values", []), expression["operator"]
+    value, values, operator = labels.get(expression["key"]), expression.get("values", []), str(expression["operator"])
     if operator in ("In", "NotIn"):
         return (value in values) == (operator == "In")
     if operator in ("Exists", "DoesNotExist"):

@@ -9,8 +9,6 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 
-from botocore.exceptions import ClientError
-
 from eksready_sandbox.addons.manager import AddonManager
 from eksready_sandbox.controllers import admission, authenticator, autoscaler, cloud, fargate, instances, nodegroups
 from eksready_sandbox.controllers.context import Context
@@ -45,7 +43,8 @@ def run_cluster(world: World, cluster: Cluster, plane: ControlPlane) -> None:
         time.sleep(_SHORTEST_ROUND)
         cluster.changed.wait(_IDLE_ROUND)
     stopped.set()
-    _remove(world, cluster, plane)
+    world.write_kubeconfig()
+    plane.remove()
 
 
 @contextlib.contextmanager
@@ -110,14 +109,3 @@ def _wait_for_controllers(context: Context) -> None:
         if time.monotonic() > deadline:
             raise TimeoutError("kube-controller-manager did not start")
         time.sleep(0.1)
-
-
-def _remove(world: World, cluster: Cluster, plane: ControlPlane) -> None:
-    with contextlib.suppress(ClientError):
-        group = cluster.document["resourcesVpcConfig"]["clusterSecurityGroupId"]
-        world.account.client("ec2", cluster.region).delete_security_group(GroupId=group)
-    plane.kill()
-    with world.lock:
-        del world.clusters[cluster.region, cluster.name]
-        world.write_kubeconfig()
-    plane.remove()

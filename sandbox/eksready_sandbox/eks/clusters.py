@@ -1,10 +1,13 @@
 """Cluster operations."""
 
+import contextlib
 import re
 import threading
 import time
 import uuid
 from datetime import UTC, datetime
+
+from botocore.exceptions import ClientError
 
 from eksready_sandbox.aws import network
 from eksready_sandbox.aws.account import ACCOUNT_ID
@@ -87,7 +90,14 @@ def delete_cluster(call: Call) -> Json:
     if cluster.profiles:
         raise in_use("Cluster has Fargate profiles attached")
     cluster.report("DELETING")
-    return describe_cluster(call)
+    reply = describe_cluster(call)
+    # Gone at once, because each poll that still finds it costs Terraform ten seconds.
+    with contextlib.suppress(ClientError):
+        group = cluster.document["resourcesVpcConfig"]["clusterSecurityGroupId"]
+        call.world.account.client("ec2", call.region).delete_security_group(GroupId=group)
+    with call.world.lock:
+        del call.world.clusters[call.region, cluster.name]
+    return reply
 
 
 def update_cluster_config(call: Call) -> Json:

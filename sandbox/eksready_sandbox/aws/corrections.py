@@ -1,0 +1,47 @@
+"""Where moto differs from AWS in a way that Terraform notices."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from moto.ec2.models.launch_templates import LaunchTemplateBackend
+from moto.ec2.models.nat_gateways import NatGatewayBackend
+
+from eksready_sandbox.aws import images
+from eksready_sandbox.json_types import Json
+
+
+def keep_template_tags_out_of_its_data() -> None:
+    """moto copies a launch template's own tags into its first version, which shows as a change in every plan."""
+    backend: Any = LaunchTemplateBackend
+    create = backend.create_launch_template
+
+    def create_without_copy(self: object, name: str, description: str, data: Json, tags: Json) -> Any:
+        specifications = data.pop("TagSpecifications", [])
+        if kept := [each for each in specifications if each.get("ResourceType") != "launch-template"]:
+            data["TagSpecifications"] = kept
+        return create(self, name, description, data, tags)
+
+    backend.create_launch_template = create_without_copy
+
+
+def delete_interfaces_with_nat_gateways() -> None:
+    """moto leaves a NAT gateway's network interface behind."""
+    backend: Any = NatGatewayBackend
+    delete = backend.delete_nat_gateway
+
+    def delete_with_interface(self: Any, nat_gateway_id: str) -> Any:
+        gateway = delete(self, nat_gateway_id)
+        self.enis.pop(gateway._eni.id, None)
+        return gateway
+
+    backend.delete_nat_gateway = delete_with_interface
+
+
+def publish_parameters(account_id: str, region: str) -> None:
+    """Add the parameters of EKS's AMIs. PutParameter rightly refuses names under /aws, so they go in directly."""
+    from moto.ssm import models
+
+    parameter: Any = models.Parameter
+    store = models.ssm_backends[account_id][region]._parameters
+    for name, value in images.public_parameters():
+        store[name] = [parameter(account_id, name, value, "String", None, None, None, datetime.now(UTC), 1, "text")]

@@ -1,0 +1,107 @@
+"""Tokens, access entries, and the API's own manners."""
+
+import base64
+import ssl
+import time
+
+import boto3
+import pytest
+import urllib3
+from botocore.config import Config
+
+from tests.sandbox.driver import ROLE, eventually, refusal
+
+POLICY = "arn:aws:eks::aws:cluster-access-policy/"
+
+
+def token(sts, cluster_name):
+    """As `aws eks get-token` makes it."""
+
+    def sign_name(request, **_):
+        request.headers["x-k8s-aws-id"] = cluster_name
+
+    sts.meta.events.register("before-sign.sts.GetCallerIdentity", sign_name)
+    url = sts.generate_presigned_url("get_caller_identity", ExpiresIn=60, HttpMethod="GET")
+    return "k8s-aws-v1." + base64.urlsafe_b64encode(url.encode()).decode().rstrip("=")
+
+
+def status(cluster, bearer, path="/api/v1/nodes"):
+    described = cluster.describe()
+    context = ssl.create_default_context(cadata=base64.b64decode(described["certificateAuthority"]["data"]).decode())
+    context.verify_flags |= ssl.VERIFY_X509_STRICT
+    with urllib3.PoolManager(ssl_context=context, retries=False) as pool:
+        return pool.request("GET", described["endpoint"] + path, headers={"Authorization": f"Bearer {bearer}"}).status
+
+
+def client_for(box, service, role):
+    keys = box.client("sts").assume_role(RoleArn=role, RoleSessionName="test")["Credentials"]
+    session = boto3.Session(keys["AccessKeyId"], keys["SecretAccessKey"], keys["SessionToken"], "us-east-1")
+    return session.client(service, endpoint_url=box.endpoint, config=Config(proxies={}, retries={"max_attempts": 0}))
+
+
+def test_the_creators_token_works_for_this_cluster_until_it_expires(box, cluster):
+    bearer = token(box.client("sts"), cluster.name)
+    assert status(cluster, bearer) == 200
+    assert status(cluster, token(box.client("sts"), "another")) == 401
+    assert status(cluster, "k8s-aws-v1.nonsense") == 401
+    box.configure(token_lifetime=1)
+    # The API server remembers a good token for ten seconds, so this one is not shown to it until it is old.
+    stale = token(client_for(box, "sts", f"{ROLE}stale"), cluster.name)
+    cluster.call("create_access_entry", principalArn=f"{ROLE}stale")
+    time.sleep(1.1)
+    assert status(cluster, stale, "/version") == 401
+    box.configure(token_lifetime=900)
+    assert status(cluster, stale, "/version") == 200
+
+
+def test_access_policies_are_real_rbac(box, cluster):
+    role = f"{ROLE}team/viewer"
+
+    def asks(path):
+        return status(cluster, token(client_for(box, "sts", role), cluster.name), path)
+
+    assert asks("/api/v1/pods") == 401
+    cluster.call("create_access_entry", principalArn=role)
+    assert asks("/api/v1/pods") == 403
+    view = {"principalArn": role, "policyArn": f"{POLICY}AmazonEKSViewPolicy"}
+    cluster.call("associate_access_policy", accessScope={"type": "namespace", "namespaces": ["kube-*"]}, **view)
+    eventually(lambda: asks("/api/v1/namespaces/kube-system/pods") == 200)
+    assert asks("/api/v1/namespaces/default/pods") == 403
+    cluster.call("associate_access_policy", accessScope={"type": "cluster"}, **view)
+    assert (asks("/api/v1/pods"), asks("/api/v1/nodes")) == (200, 403)
+    cluster.call("delete_access_entry", principalArn=role)
+    assert asks("/api/v1/pods") == 401
+
+
+def test_an_unreachable_endpoint_still_has_a_kubeconfig(box, cluster):
+    box.configure(kubernetes_reachable=False)
+    with pytest.raises(urllib3.exceptions.NewConnectionError):
+        status(cluster, "any")
+    assert "kube-system" in cluster.kubectl("get", "namespaces")
+
+
+def test_the_request_log_has_every_call_and_its_caller(box, cluster):
+    eks = client_for(box, "eks", f"{ROLE}reader")
+    box.configure(throttle_rate=1)
+    assert refusal(eks.describe_cluster, name=cluster.name) == "ThrottlingException: Rate exceeded"
+    assumed, throttled = box.requests()[-2:]
+    assert (assumed.service, assumed.operation, assumed.status) == ("sts", "AssumeRole", 200)
+    assert assumed.parameters["RoleArn"] == f"{ROLE}reader"
+    assert (throttled.operation, throttled.parameters, throttled.status) == ("DescribeCluster", {"name": "shared"}, 429)
+    assert throttled.caller == "arn:aws:sts::123456789012:assumed-role/reader/test"
+    assert "Boto3" in throttled.user_agent
+
+
+def test_cluster_versions_move_one_minor_at_a_time(cluster):
+    eks, name = cluster.eks, cluster.name
+    assert "from 1.34 to 1.36" in refusal(eks.update_cluster_version, name=name, version="1.36")
+    update = eks.update_cluster_version(name=name, version="1.35")["update"]
+    assert eks.describe_update(name=name, updateId=update["id"])["update"]["status"] == "Successful"
+    assert cluster.describe()["version"] == "1.35"
+    assert [v["clusterVersion"] for v in eks.describe_cluster_versions(defaultOnly=True)["clusterVersions"]] == ["1.34"]
+
+
+def test_a_cluster_is_in_one_region_and_is_a_leftover(box, cluster):
+    assert refusal(box.client("eks", "eu-west-1").describe_cluster, name=cluster.name).startswith("ResourceNotFound")
+    group = cluster.describe()["resourcesVpcConfig"]["clusterSecurityGroupId"]
+    assert box.leftovers() == ["eks:cluster shared", f"ec2:security-group {group}"]

@@ -1,0 +1,63 @@
+"""Plain HCL through the real Terraform, OpenTofu and AWS provider."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.terraform import Terraform
+
+HERE = Path(__file__).parent
+
+
+def test_the_control_is_tainted_unless_its_nodes_are_not(sandbox, tmp_path):
+    shutil.copy(HERE / "control.tf", tmp_path)
+    terraform = Terraform(tmp_path, sandbox().env)
+    terraform.init()
+
+    failed = terraform.apply("-var=taint_nodes=true", "-var=timeout=8s", check=False)
+    assert failed.returncode == 1
+    assert "timeout while waiting for state to become 'ACTIVE' (last state: 'DEGRADED'" in failed.text
+    assert terraform.tainted() == ["aws_eks_addon.coredns"]
+
+    terraform.apply("-var=taint_nodes=false")
+    assert terraform.tainted() == []
+
+
+@pytest.mark.parametrize(
+    ("program", "provider"), [("tofu", "6.46.0"), pytest.param("terraform", "6.25.0", marks=pytest.mark.slow)]
+)
+def test_every_resource_has_an_empty_next_plan_and_destroy_leaves_nothing(sandbox, tmp_path, program, provider):
+    (tmp_path / "main.tf").write_text((HERE / "everything.tf").read_text().replace("6.25.0", provider))
+    box = sandbox(check_node_role=True, check_routes=True)
+    terraform = Terraform(tmp_path, box.env, program)
+    terraform.init()
+    terraform.apply()
+    assert terraform.plan_is_empty()
+    terraform.destroy()
+    assert box.leftovers() == []
+
+
+def test_cdktf_needs_no_registry(sandbox, tmp_path):
+    stack = tmp_path / "cdktf.out" / "stacks" / "one"
+    stack.mkdir(parents=True)
+    configuration = {
+        "//": {"metadata": {"stackName": "one", "backend": "local"}, "outputs": {"one": {"made": "made"}}},
+        "terraform": {"required_providers": {"null": {"source": "hashicorp/null", "version": "3.3.0"}}},
+        "resource": {"null_resource": {"one": {}}},
+        "output": {"made": {"value": "in the sandbox"}},
+    }
+    (stack / "cdk.tf.json").write_text(json.dumps(configuration))
+    entry = {"name": "one", "workingDirectory": "stacks/one", "synthesizedStackPath": "stacks/one/cdk.tf.json"}
+    manifest = {"version": "0.21.0", "stacks": {"one": entry | {"annotations": [], "dependencies": []}}}
+    (tmp_path / "cdktf.out" / "manifest.json").write_text(json.dumps(manifest))
+    project = {"language": "python", "app": "true", "projectId": "test", "sendCrashReports": "false"}
+    (tmp_path / "cdktf.json").write_text(json.dumps(project))
+    env = sandbox().env
+    for arguments in (["deploy", "--auto-approve"], ["output", "--skip-provider-lock"]):
+        command = ["cdktf", *arguments, "--skip-synth"]
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert "in the sandbox" in done.stdout
