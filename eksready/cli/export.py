@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import click
+
+from eksready.reports.text import printable
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--from",
+    "source",
+    type=click.Path(path_type=Path),
+    help="CDKTF's output folder, or one stack in it.  [default: cdktf.out]",
+)
+@click.option("--stack", "name", metavar="NAME", help="The stack, if there are several.")
+@click.option("--guard-module", is_flag=True, help="Write the guard alone, for your own aws_eks_addon resources.")
+def export(folder: Path, source: Path | None, name: str | None, guard_module: bool) -> None:
+    """Write a synthesized stack to FOLDER as a Terraform module.
+
+    Run `cdktf synth` first. Files in FOLDER that an export did not write, or that were edited since, are never
+    replaced or deleted.
+    """
+    from eksready.export import folder as destination
+    from eksready.export import guard, module, stack
+
+    if guard_module and (source or name):
+        raise click.UsageError("--guard-module reads no stack, so it takes neither --from nor --stack.")
+    exported = guard.module() if guard_module else module.from_stack(stack.read(source or Path("cdktf.out"), name))
+    destination.write(folder, exported.files)
+    for line in (f"Wrote {len(exported.files)} files to {folder}.", *exported.notes):
+        click.echo(printable(line))

@@ -1,0 +1,1 @@
+"""Terraform modules for a repository that has neither CDKTF nor Node.js."""

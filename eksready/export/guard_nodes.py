@@ -1,0 +1,67 @@
+"""Makes a stack's guard nodes follow the module's caller rather than the stack's provider."""
+
+from typing import Any
+
+from eksready.errors import InputError
+from eksready.export import access
+
+_OWN_INPUT = "${jsonencode(self.input)}"
+_PREFIX = "eksready_address_prefix"
+
+_VARIABLES = {
+    **access.VARIABLES,
+    "guard_module_address": {
+        "description": "This module's address, such as module.eks, for the commands that the guard prints.",
+        "type": "string",
+        "default": "",
+        "nullable": False,
+    },
+}
+_LOCALS = {**access.LOCALS, _PREFIX: '${var.guard_module_address == "" ? "" : "${var.guard_module_address}."}'}
+
+
+def rewire(body: dict[str, Any]) -> bool:
+    """Changes ``body``, and returns whether it has a guard."""
+    nodes = [node for node in body.get("resource", {}).get("terraform_data", {}).values() if _commands(node)]
+    if not nodes:
+        return False
+    for section, added in (("variable", _VARIABLES), ("locals", _LOCALS)):
+        if taken := added.keys() & body.setdefault(section, {}).keys():
+            raise InputError(f"The stack defines {min(taken)}, a name that the module needs for the guard. Rename it.")
+        body[section].update(added)
+    for node in nodes:
+        _rewire(node)
+    return True
+
+
+def _commands(node: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
+    """Each ``local-exec`` that hands the node's input to eksready, and the variable that carries it."""
+    blocks = node.get("provisioner", [])
+    return [
+        (block["local-exec"], name)
+        for block in (blocks if isinstance(blocks, list) else [blocks])
+        for name, value in block.get("local-exec", {}).get("environment", {}).items()
+        if name.startswith("EKSREADY_") and value == _OWN_INPUT
+    ]
+
+
+def _rewire(node: dict[str, Any]) -> None:
+    data = node["input"]
+    # The input is kept in the state, so a role in it would show as a change whenever another role plans.
+    data.pop("aws", None)
+    for command, variable in _commands(node):
+        if command.get("when") == "destroy":
+            _keep_access_in_state(node)
+        else:
+            command["environment"][variable] = f"${{jsonencode(merge(self.input, {{aws = local.{access.LOCAL}}}))}}"
+    for addon in data.get("addons", ()):
+        if "address" in addon:
+            addon["address"] = f"${{local.{_PREFIX}}}{addon['address']}"
+
+
+def _keep_access_in_state(node: dict[str, Any]) -> None:
+    """A destroy-time provisioner can read nothing but its own resource, so it gets the access that created it."""
+    node["input"]["aws"] = f"${{local.{access.LOCAL}}}"
+    lifecycle = node.setdefault("lifecycle", {})
+    if lifecycle.get("ignore_changes") != "all":
+        lifecycle["ignore_changes"] = sorted({*lifecycle.get("ignore_changes", ()), "input.aws"})

@@ -1,0 +1,134 @@
+"""Turns a synthesized stack, which is a root module, into a module that another repository calls."""
+
+import copy
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+from eksready.errors import InputError
+from eksready.export import guard_nodes, paths
+from eksready.export.files import File, json_file
+from eksready.export.stack import Stack
+
+_FILES = {"terraform": "versions.tf.json", "variable": "variables.tf.json", "output": "outputs.tf.json"}
+_HEADER = {"//": "Written by eksready export. Change the stack and export it again, rather than editing this file."}
+_CLUSTER_OUTPUTS = {
+    "cluster_name": "name",
+    "cluster_arn": "arn",
+    "cluster_endpoint": "endpoint",
+    "cluster_version": "version",
+    "cluster_certificate_authority_data": "certificate_authority[0].data",
+}
+
+
+@dataclass(frozen=True)
+class Module:
+    files: Mapping[str, File]
+    notes: tuple[str, ...] = ()
+    """What the stack did that is now up to the caller."""
+
+
+def from_stack(stack: Stack) -> Module:
+    try:
+        body, notes = _convert(stack)
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(f"The stack {stack.name} is not as CDKTF writes it ({error}). Run `cdktf synth`.") from error
+    contents: dict[str, dict[str, Any]] = {}
+    for section, blocks in body.items():
+        if blocks:
+            contents.setdefault(_FILES.get(section, "main.tf.json"), dict(_HEADER))[section] = blocks
+    return Module({**stack.assets, **{name: json_file(data) for name, data in contents.items()}}, tuple(notes))
+
+
+def _convert(stack: Stack) -> tuple[dict[str, Any], list[str]]:
+    body = copy.deepcopy(dict(stack.body))
+    _drop_metadata(body)
+    _refuse_local_state(body)
+    providers, imports, settings = body.pop("provider", {}), body.pop("import", []), body.pop("terraform", {})
+    body["terraform"] = _requirements(settings, providers)
+    guarded = guard_nodes.rewire(body)
+    _drop_unused(body, [providers, imports])
+    _add_cluster_outputs(body)
+    # CDKTF's default backend shows where the stack was synthesized, even if it has been copied here since.
+    state = PurePath(settings.get("backend", {}).get("local", {}).get("path") or "")
+    folders = [each for each in (stack.project, state.parent) if each and each.is_absolute()]
+    notes = [*_provider_notes(providers, guarded=guarded), *map(_import_note, imports)]
+    return paths.portable(body, stack.assets, folders), notes
+
+
+def _drop_metadata(body: dict[str, Any]) -> None:
+    """It can hold stack traces. Deeper down, ``//`` is the user's own key, such as a tag's."""
+    blocks = [body, *(each for name in ("module", "output", "variable") for each in body.get(name, {}).values())]
+    for section in ("data", "ephemeral", "resource"):
+        blocks += [each for of_type in body.get(section, {}).values() for each in of_type.values()]
+    for block in blocks:
+        block.pop("//", None)
+
+
+def _refuse_local_state(body: Mapping[str, Any]) -> None:
+    for name, block in body.get("data", {}).get("terraform_remote_state", {}).items():
+        if block.get("backend") == "local":
+            raise InputError(
+                f"data.terraform_remote_state.{name} reads another stack's state from a local file. "
+                "Take that value as a TerraformVariable, or give the other stack a remote backend."
+            )
+
+
+def _requirements(settings: Mapping[str, Any], providers: Mapping[str, Any]) -> dict[str, Any]:
+    """The ``terraform`` block, without the backend and all else that only a root module may set."""
+    required = {}
+    for name, given in settings.get("required_providers", {}).items():
+        source = given.get("source") or name
+        required[name] = {"source": source if "/" in source else f"hashicorp/{source}"}
+        if given.get("version"):
+            required[name]["version"] = _as_range(given["version"])
+        if aliases := sorted(f"{name}.{each['alias']}" for each in providers.get(name, ()) if each.get("alias")):
+            required[name]["configuration_aliases"] = aliases
+    return {"required_version": _as_range(settings.get("required_version") or ">= 1.4"), "required_providers": required}
+
+
+def _as_range(constraint: str) -> str:
+    """An exact pin becomes all later releases that promise to be compatible with it."""
+    exact = re.fullmatch(r"\s*=?\s*((\d+)\.(\d+)(?:\.\d+)?)\s*", constraint)
+    if not exact:
+        return constraint
+    version, major, minor = exact[1], int(exact[2]), int(exact[3])
+    return f">= {version}, < {f'{major + 1}.0.0' if major else f'0.{minor + 1}.0'}"
+
+
+def _drop_unused(body: dict[str, Any], removed: object) -> None:
+    """The caller should not have to set a variable that only a provider block read."""
+    before, after = (set(re.findall(r"\bvar\.([\w-]+)", json.dumps(each))) for each in (removed, body))
+    for name in before - after:
+        body.get("variable", {}).pop(name, None)
+
+
+def _add_cluster_outputs(body: dict[str, Any]) -> None:
+    """With several clusters, only the stack's own outputs can say which is meant."""
+    match list(body.get("resource", {}).get("aws_eks_cluster", {}).items()):
+        case [(name, cluster)] if not cluster.keys() & {"count", "for_each"}:
+            for output, attribute in _CLUSTER_OUTPUTS.items():
+                value = f"${{aws_eks_cluster.{name}.{attribute}}}"
+                body.setdefault("output", {}).setdefault(output, {"value": value})
+
+
+def _provider_notes(providers: Mapping[str, Any], *, guarded: bool) -> Iterator[str]:
+    """Names the settings without their values, which may be credentials."""
+    for name, blocks in sorted(providers.items()):
+        for block in blocks:
+            alias, settings = block.get("alias"), sorted(block.keys() - {"alias", "//"})
+            if alias:
+                yield f"Pass the provider {name}.{alias} in the module's `providers`."
+            if settings:
+                label = f"{name}.{alias}" if alias else name
+                yield f"The stack's provider {label} set {', '.join(settings)}. Set the same on yours."
+            if guarded and name == "aws" and not alias and block.keys() & {"profile", "assume_role"}:
+                yield "Give the guard the profile and roles of your provider, in guard_profile and guard_assume_role."
+
+
+def _import_note(block: Mapping[str, Any]) -> str:
+    target = f"to = module.NAME.{block['to']}, id = {json.dumps(block.get('id'))}"
+    return f"Only a root module may import. Add an import block to yours, with {target}."

@@ -1,0 +1,143 @@
+"""The guard module in the real Terraform and OpenTofu, with no provider and a stand-in for the guard."""
+
+import json
+import subprocess
+from datetime import timedelta
+
+import pytest
+import yaml
+
+from eksready.analysis.workloads import scheduling_values
+from eksready.catalogue import CATALOGUE, traits_of
+from eksready.guard import spec
+from eksready.guard.command import STEPS, shell_command
+from eksready.model.access import AssumedRole
+from eksready.model.configuration import merge, nest
+from eksready.model.timeouts import Timeouts, settle
+from eksready.model.unknown import Unknown
+
+SECRET = "hunter2"
+ROOT = """
+variable "addons" { type = any }
+variable "values" {
+  type      = map(string)
+  sensitive = true
+}
+variable "role" { default = "applier" }
+variable "nodes" { default = "one" }
+
+resource "terraform_data" "nodes" { input = var.nodes }
+
+module "guard" {
+  source       = "./guard"
+  cluster_name = "main"
+  cluster_arn  = "arn:aws:eks:us-east-1:111122223333:cluster/main"
+  addons = {
+    for name, addon in var.addons : name => merge(addon, { configuration_values = lookup(var.values, name, null) })
+  }
+  wait_for          = [terraform_data.nodes.output]
+  created           = [terraform_data.addon.id]
+  guard_assume_role = [{ role_arn = var.role, external_id = sensitive("x") }]
+}
+
+resource "terraform_data" "addon" { triggers_replace = module.guard.cluster_name }
+output "timeouts" { value = module.guard.timeouts }
+"""
+
+
+@pytest.fixture
+def configure(recorded, export, tmp_path):
+    export("--guard-module", tmp_path / "guard")
+    (tmp_path / "main.tf").write_text(ROOT)
+    recorded.terraform.init()
+
+    def write(addons, **values):
+        (tmp_path / "terraform.tfvars.json").write_text(json.dumps({"addons": addons, "values": values}))
+
+    return write
+
+
+def with_secrets(name):
+    pod = {
+        "tolerations": [{"key": "${not} %{code} $(or) `this`"}],
+        "nodeSelector": {"a": "b"},
+        "affinity": {"nodeAffinity": {}},
+        "resources": {"requests": {"cpu": "1"}},
+        "podLabels": {"c": "d"},
+        "replicaCount": 3,
+        "replicas": 4,
+        "env": {"TOKEN": SECRET, "tolerations": SECRET},
+    }
+    values = {"computeType": "Fargate", "corefile": SECRET, **pod}
+    for workload in traits_of(name).workloads:
+        values = merge(values, nest(workload.prefix, pod) if workload.prefix else pod)
+    return values
+
+
+def test_the_guard_gets_the_scheduling_values_and_nothing_else(recorded, configure, tmp_path):
+    names = [*CATALOGUE, "unlisted"]
+    texts = {
+        name: (yaml.safe_dump if index % 2 else json.dumps)(with_secrets(name)) for index, name in enumerate(names)
+    }
+    configure({name: {} for name in (*names, "plain", "broken")}, **texts, broken=f"[{SECRET}")
+
+    output = recorded.terraform.apply().output
+
+    steps = recorded.steps()
+    assert [step for step, _ in steps] == list(STEPS)
+    assert output.count("the guard speaks") == len(STEPS)
+    assert SECRET not in output + str(steps) + (tmp_path / "terraform.tfstate").read_text()
+    wave = spec.parse(steps[0][1])
+    for name in names:
+        assert wave.guarded(name).addon.configuration == scheduling_values(name, with_secrets(name))
+        assert wave.guarded(name).deadlines == settle(traits_of(name).timeouts)
+    assert not wave.guarded("plain").addon.declared
+    assert isinstance(wave.guarded("broken").addon.configuration, Unknown)
+    assert wave.access.roles == (AssumedRole("applier", external_id="x"),)
+
+
+def test_it_reruns_for_a_change_and_not_for_another_role(recorded, configure):
+    terraform = recorded.terraform
+    configure({"coredns": {}}, coredns='{"corefile": "a"}')
+    terraform.apply()
+    recorded.steps()
+    assert terraform.plan_is_empty("-var", "role=planner")
+
+    configure({"coredns": {}}, coredns='{"corefile": "b"}')
+    for arguments in ((), ("-var", "nodes=two")):
+        output = terraform.apply(*arguments).output
+        assert [step for step, _ in recorded.steps()] == list(STEPS)
+        assert "terraform_data.addon must be replaced" not in output
+
+
+def test_timeouts_follow_the_policy(recorded, configure):
+    configure({"coredns": {"timeout_minutes": {"health_lag": 30, "update": 90}}})
+    recorded.terraform.apply()
+    deadlines = spec.parse(recorded.steps()[0][1]).guarded("coredns").deadlines
+    assert deadlines == settle(Timeouts(health_lag=timedelta(minutes=30), update=timedelta(minutes=90)))
+    shown = json.loads(recorded.terraform.run("output", "-json", "timeouts").stdout)
+    assert shown == {"coredns": {"create": "2400s", "update": "5400s", "delete": "2400s"}}
+
+    for addon, message in (
+        ({"timeout_minutes": {"create": 20}}, "timeouts of coredns must be longer"),
+        ({"timeout_minutes": {"creat": 40}}, "timeout_minutes takes"),
+        ({"identity": "iam"}, "identity must be"),
+    ):
+        configure({"coredns": addon})
+        assert message in recorded.terraform.run("plan", check=False).text
+
+
+def test_its_commands_are_the_guards_own(recorded, export, tmp_path):
+    export("--guard-module", tmp_path)
+    terraform = recorded.terraform
+    terraform.run("fmt", "-check", "-diff")
+    shown = subprocess.run(
+        [terraform.program, "console"],
+        input="jsonencode(local.commands)",
+        cwd=tmp_path,
+        env=terraform.env,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert json.loads(json.loads(shown.stdout)) == {step: shell_command(step) for step in STEPS}
