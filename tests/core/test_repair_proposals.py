@@ -1,0 +1,54 @@
+from dataclasses import replace
+
+import pytest
+
+from eksready import rules
+from eksready.model.findings import Severity
+from eksready.repairs import add_tolerations, restart_pods, update_addon
+from tests.support.models import APPS, live, node, pending
+
+TAINTED = live(node(APPS))
+
+
+def test_defaults_are_kept_beside_the_exact_taint():
+    (action,) = add_tolerations.propose(TAINTED, pending())
+    assert action.after == [
+        {"key": "dedicated", "operator": "Equal", "value": "apps", "effect": "NoSchedule"},
+        *action.before,
+    ]
+    assert action.before[0] == {"key": "CriticalAddonsOnly", "operator": "Exists"}
+
+
+@pytest.mark.parametrize("addon", [pending(managed_by_eks=False), pending(pods=()), pending(ready=2)])
+def test_no_patch_without_ownership_and_the_schedulers_refusal(addon):
+    assert list(add_tolerations.propose(TAINTED, addon)) == []
+
+
+def test_pods_are_not_restarted_while_their_cause_remains():
+    assert list(restart_pods.propose(TAINTED, pending())) == []
+
+
+@pytest.mark.parametrize(
+    ("addon", "proposed"),
+    [
+        (pending(), True),
+        (replace(pending(), declared=True), False),
+        (pending(status="CREATING"), False),
+        (pending(status="UPDATING"), False),
+    ],
+)
+def test_update_addon_leaves_terraforms_values_and_busy_add_ons_alone(addon, proposed):
+    assert bool(list(update_addon.propose(TAINTED, addon))) is proposed
+
+
+def test_the_cause_comes_before_its_effect():
+    findings = rules.evaluate(replace(TAINTED, addons=(pending(),))).findings
+    assert [(each.rule, each.effect) for each in findings] == [
+        ("addon-unschedulable", False),
+        ("addon-unhealthy", True),
+    ]
+
+
+def test_a_stale_status_over_healthy_pods_is_no_error():
+    (finding,) = rules.evaluate(live(node(), addons=(pending(ready=2, pods=()),))).findings
+    assert (finding.severity, finding.converging) == (Severity.NOTE, True)

@@ -1,0 +1,13 @@
+import shutil
+import subprocess
+
+import pytest
+
+from eksready.guard.command import shell_command
+
+
+@pytest.mark.parametrize(("mode", "status", "advice"), [("", 1, True), ("warn", 0, True), ("off", 0, False)])
+def test_on_a_runner_without_eksready(tmp_path, mode, status, advice):
+    env = {"PATH": str(tmp_path), "EKSREADY_GUARD": mode}
+    done = subprocess.run([shutil.which("sh"), "-c", shell_command("pre")], env=env, capture_output=True, text=True)
+    assert (done.returncode, "pip install" in done.stderr) == (status, advice)

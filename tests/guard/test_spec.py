@@ -1,0 +1,45 @@
+import json
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from eksready.errors import InputError
+from eksready.guard import spec
+
+VERSION_1 = Path(__file__).with_name("spec_v1.json").read_text()
+
+
+def test_version_1_opens_whole():
+    read = spec.parse(VERSION_1)
+    (guarded,) = read.addons
+    assert (read.access.region, read.access.profile, read.access.roles[0].external_id) == ("eu-west-1", "prod", "")
+    assert "restart-pods" not in read.policy.allowed
+    assert (guarded.addon.configuration, guarded.deadlines.create) == ({"replicaCount": 3}, timedelta(minutes=25))
+    assert spec.parse(json.dumps(spec.to_data(read))) == read
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("", "not valid"), ("{}", "lacks the key"), ('{"schema_version": 2}', "or a later one")]
+)
+def test_bad_input_is_named(text, words):
+    with pytest.raises(InputError, match=words):
+        spec.parse(text)
+
+
+@settings(derandomize=True, max_examples=200, database=None, deadline=None)
+@given(st.data(), st.sampled_from([None, True, -1, 1e400, "", "x", [], [None], {}, {"x": 1}]))
+def test_a_mangled_spec_is_read_or_refused(data, value):
+    document = holder = json.loads(VERSION_1)
+    while True:
+        key = data.draw(st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder))))
+        if not isinstance(holder[key], dict | list) or not holder[key] or data.draw(st.booleans()):
+            break
+        holder = holder[key]
+    holder[key] = value
+    try:
+        assert isinstance(spec.parse(json.dumps(document)), spec.Spec)
+    except InputError as error:
+        assert spec.VARIABLE in str(error)

@@ -1,0 +1,126 @@
+"""A CDKTF app in a temporary folder, deployed to a sandbox."""
+
+import json
+import re
+import shutil
+import subprocess
+import textwrap
+from pathlib import Path
+
+import psutil
+
+from tests.sandbox.driver import eventually
+from tests.support.terraform import Result, Terraform
+
+ROOT = Path(__file__).parents[2]
+
+_MAIN = """\
+from datetime import timedelta
+
+from eksready_cdktf import *
+
+from cdktf import App, TerraformStack
+from cdktf_cdktf_provider_aws.provider import AwsProvider
+
+app = App()
+stack = TerraformStack(app, "eksready")
+AwsProvider(stack, "aws", region="us-east-1", **{provider!r})
+default_vpc = ExistingVpc(private_subnet_ids={subnets!r})
+
+
+def seconds(**values):
+    return Timeouts(**{{name: timedelta(seconds=value) for name, value in values.items()}})
+
+{body}
+app.synth()
+"""
+
+
+def plain(output):
+    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", output)
+
+
+def read_audit(state_home):
+    """The repairs that were made."""
+    path = Path(state_home, "eksready", "audit.jsonl")
+    entries = map(json.loads, path.read_text().splitlines()) if path.exists() else ()
+    return [entry for entry in entries if entry["outcome"] == "done"]
+
+
+def assert_nothing_lingers(state_home):
+    def ours():
+        processes = psutil.process_iter(["environ", "status"])
+        return [
+            each
+            for each in processes
+            if (each.info["environ"] or {}).get("XDG_STATE_HOME") == str(state_home) and each.info["status"] != "zombie"
+        ]
+
+    eventually(lambda: not ours(), timeout=20)
+
+
+class App:
+    def __init__(self, box, folder, body=None, provider=None):
+        """Without a body, it is the project's own app."""
+        self.box, self.folder, self.state_home = box, folder, folder / "state"
+        self.env = {**box.env, "XDG_STATE_HOME": str(self.state_home)}
+        self._provider = provider or {}
+        shutil.copy(ROOT / "cdktf.json", folder)
+        if body is None:
+            shutil.copy(ROOT / "main.py", folder)
+            shutil.copytree(ROOT / "stacks", folder / "stacks")
+        else:
+            self.write(body)
+
+    def write(self, body):
+        subnets = sorted(
+            each["SubnetId"] for each in self.box.client("ec2").describe_subnets()["Subnets"] if each["DefaultForAz"]
+        )
+        text = _MAIN.format(body=textwrap.dedent(body), subnets=subnets[:2], provider=self._provider)
+        (self.folder / "main.py").write_text(text)
+
+    def run(self, *command, check=True, **env):
+        done = subprocess.run(
+            command, cwd=self.folder, env=self.env | env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+        result = Result(done.returncode, plain(done.stdout), plain(done.stderr))
+        print(result.output)
+        assert not check or result.returncode == 0, f"{' '.join(command)} failed"
+        return result
+
+    def deploy(self, check=True, **env):
+        return self.run("cdktf", "deploy", "--auto-approve", check=check, **env)
+
+    def destroy(self):
+        return self.run("cdktf", "destroy", "--auto-approve")
+
+    def synth(self, program="terraform", **env):
+        """Synthesizes and initializes, for a test that runs Terraform itself."""
+        self.run("python", "main.py")
+        terraform = self.terraform(program, **env)
+        terraform.init()
+        return terraform
+
+    def terraform(self, program="terraform", **env):
+        return Terraform(self.folder / "cdktf.out/stacks/eksready", self.env | env, program)
+
+    def statuses(self, cluster):
+        eks = self.box.client("eks")
+        names = eks.list_addons(clusterName=cluster)["addons"]
+        return {name: eks.describe_addon(clusterName=cluster, addonName=name)["addon"]["status"] for name in names}
+
+    def calls(self, *operations):
+        return [each for each in self.box.requests() if each.operation in operations]
+
+    def repairs(self):
+        return read_audit(self.state_home)
+
+    def assert_settled(self, cluster, addons, program="terraform"):
+        """Every add-on is ACTIVE, nothing is tainted or still running, and the next plan is empty."""
+        assert self.statuses(cluster) == dict.fromkeys(addons, "ACTIVE")
+        assert self.terraform(program).tainted() == []
+        assert self.terraform(program).plan_is_empty()
+        assert_nothing_lingers(self.state_home)
+
+
+CORE = ("coredns", "eks-pod-identity-agent", "kube-proxy", "vpc-cni")
