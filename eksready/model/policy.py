@@ -6,9 +6,13 @@ from dataclasses import dataclass
 RESTART_PODS = "restart-pods"
 ADD_TOLERATIONS = "add-tolerations"
 UPDATE_ADDON = "update-addon"
+UNTAINT = "untaint"
+RECREATE_ADDON = "recreate-addon"
+OVERWRITE_CONFLICTS = "overwrite-conflicts"
+REPLACE_NODE = "replace-node"
 
-ON_BY_DEFAULT = frozenset({RESTART_PODS, ADD_TOLERATIONS, UPDATE_ADDON})
-REPAIRS = ON_BY_DEFAULT
+ON_BY_DEFAULT = frozenset({RESTART_PODS, ADD_TOLERATIONS, UPDATE_ADDON, UNTAINT})
+REPAIRS = ON_BY_DEFAULT | {RECREATE_ADDON, OVERWRITE_CONFLICTS, REPLACE_NODE}
 
 
 @dataclass(frozen=True)
