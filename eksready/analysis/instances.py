@@ -21,13 +21,21 @@ class InstanceType:
     accelerator: bool = False
 
 
+def pod_slots(name: str) -> int | None:
+    """The VPC CNI's limit without prefix delegation, for the types small enough that add-ons alone can reach it."""
+    family, _, size = name.partition(".")
+    if family not in ("t2", "t3", "t3a", "t4g"):
+        return None
+    return {"nano": 4, "micro": 4, "small": 8 if family == "t3a" else 11}.get(size)
+
+
 def describe(name: str) -> InstanceType:
     unknown = Unknown(f"the size of instance type {name} is not known")
     match = _NAME.fullmatch(name)
     if not match:
         return InstanceType(unknown, unknown)
     series, size = match["series"], match["size"]
-    arm = match["options"].startswith("g") or series == "a"
+    arm = match["options"].startswith("g") or "-gb" in match["options"] or series == "a"
     multiple = re.fullmatch(r"(\d{0,3})xlarge", size)
     cpus = 4 * int(multiple[1] or 1) if multiple else {"medium": 1, "large": 2}.get(size)
     capacity: Maybe[Resources] = unknown

@@ -21,6 +21,8 @@ _USUAL_CPU = Requirement("kubernetes.io/arch", "In", ("amd64", "arm64"))
 _NOT_HYBRID = Requirement(COMPUTE_TYPE_LABEL, "NotIn", ("hybrid",))
 # A webhook's certificate has to be issued and injected before its pods count as healthy.
 _WITH_WEBHOOKS = Timeouts(repair=timedelta(minutes=10))
+_ONE_WORKLOAD = frozenset({"affinity", "nodeSelector", "tolerations"})
+_CSI_DRIVER = frozenset({"controller", "node"})
 
 
 def _daemon_set(name: str, prefix: Path = (), tolerations_since: str | None = "") -> WorkloadTraits:
@@ -42,7 +44,14 @@ def _cert_manager(name: str, prefix: Path) -> WorkloadTraits:
 
 
 _ENTRIES = (
-    AddonTraits(IDENTITY_AGENT, workloads=(_daemon_set(IDENTITY_AGENT),), core=True, before_compute=True),
+    AddonTraits(
+        IDENTITY_AGENT,
+        workloads=(_daemon_set(IDENTITY_AGENT),),
+        core=True,
+        before_compute=True,
+        top_level=_ONE_WORKLOAD,
+        in_auto_mode=True,
+    ),
     AddonTraits(
         "vpc-cni",
         workloads=(_daemon_set("aws-node", tolerations_since="1.13.0"),),
@@ -50,9 +59,20 @@ _ENTRIES = (
         before_compute=True,
         service_account="aws-node",
         policies=("AmazonEKS_CNI_Policy",),
+        actions=("ec2:AssignPrivateIpAddresses",),
+        ipv6_actions=("ec2:AssignIpv6Addresses",),
+        top_level=frozenset({"affinity", "tolerations"}),
+        bootstrapped=True,
+        in_auto_mode=True,
     ),
     AddonTraits(
-        "kube-proxy", workloads=(_daemon_set("kube-proxy", tolerations_since=None),), core=True, before_compute=True
+        "kube-proxy",
+        workloads=(_daemon_set("kube-proxy", tolerations_since=None),),
+        core=True,
+        before_compute=True,
+        top_level=frozenset(),
+        bootstrapped=True,
+        in_auto_mode=True,
     ),
     AddonTraits(
         "coredns",
@@ -70,6 +90,9 @@ _ENTRIES = (
             ),
         ),
         core=True,
+        top_level=_ONE_WORKLOAD | {"computeType", "replicaCount"},
+        bootstrapped=True,
+        in_auto_mode=True,
     ),
     AddonTraits(
         "aws-ebs-csi-driver",
@@ -89,6 +112,10 @@ _ENTRIES = (
         ),
         service_account="ebs-csi-controller-sa",
         policies=("service-role/AmazonEBSCSIDriverPolicy",),
+        actions=("ec2:DescribeAvailabilityZones", "ec2:CreateVolume"),
+        top_level=_CSI_DRIVER,
+        in_auto_mode=True,
+        startup_taint="ebs.csi.aws.com/agent-not-ready",
     ),
     AddonTraits(
         "aws-efs-csi-driver",
@@ -108,6 +135,9 @@ _ENTRIES = (
         ),
         service_account="efs-csi-controller-sa",
         policies=("service-role/AmazonEFSCSIDriverPolicy",),
+        actions=("elasticfilesystem:DescribeFileSystems",),
+        top_level=_CSI_DRIVER | {"replicaCount"},
+        startup_taint="efs.csi.aws.com/agent-not-ready",
     ),
     AddonTraits(
         "snapshot-controller",
@@ -120,6 +150,7 @@ _ENTRIES = (
                 tolerations_since="8.0.0",
             ),
         ),
+        top_level=_ONE_WORKLOAD,
     ),
     AddonTraits(
         "metrics-server",
@@ -133,6 +164,7 @@ _ENTRIES = (
                 replicas_key="replicas",
             ),
         ),
+        top_level=_ONE_WORKLOAD | {"replicas"},
     ),
     AddonTraits(
         "amazon-cloudwatch-observability",
@@ -151,6 +183,8 @@ _ENTRIES = (
         ),
         service_account="cloudwatch-agent",
         policies=("CloudWatchAgentServerPolicy", "AWSXrayWriteOnlyAccess"),
+        actions=("logs:PutLogEvents",),
+        top_level=frozenset({"tolerations"}),
         timeouts=_WITH_WEBHOOKS,
     ),
     AddonTraits(
@@ -158,6 +192,7 @@ _ENTRIES = (
         namespace="opentelemetry-operator-system",
         workloads=(WorkloadTraits("opentelemetry-operator", tolerations_since="0.45.0", replicas_key="replicaCount"),),
         prerequisites=("cert-manager",),
+        top_level=_ONE_WORKLOAD | {"replicaCount"},
         timeouts=_WITH_WEBHOOKS,
     ),
     AddonTraits(
@@ -168,6 +203,9 @@ _ENTRIES = (
         ),
         # No managed policy fits: only the user knows the buckets.
         service_account="s3-csi-driver-sa",
+        actions=("s3:ListBucket",),
+        top_level=_CSI_DRIVER,
+        startup_taint="s3.csi.aws.com/agent-not-ready",
     ),
     AddonTraits(
         "eks-node-monitoring-agent",
@@ -175,6 +213,8 @@ _ENTRIES = (
             _daemon_set("eks-node-monitoring-agent", ("nodeAgent",), "1.6.1"),
             WorkloadTraits("dcgm-server", DAEMON_SET, prefix=("dcgmAgent",), tolerations_since="1.3.0-eksbuild.2"),
         ),
+        top_level=frozenset(),
+        in_auto_mode=True,
     ),
     AddonTraits(
         "cert-manager",
@@ -184,6 +224,7 @@ _ENTRIES = (
             _cert_manager("cert-manager-webhook", ("webhook",)),
             _cert_manager("cert-manager-cainjector", ("cainjector",)),
         ),
+        top_level=_ONE_WORKLOAD | {"replicaCount"},
         timeouts=_WITH_WEBHOOKS,
     ),
     AddonTraits(
@@ -199,6 +240,8 @@ _ENTRIES = (
         ),
         service_account="external-dns",
         policies=("AmazonRoute53FullAccess",),
+        actions=("route53:ChangeResourceRecordSets",),
+        top_level=_ONE_WORKLOAD,
     ),
 )
 

@@ -10,6 +10,11 @@ from eksready.model.scheduling import Requirement, Resources, Toleration
 from eksready.model.timeouts import Timeouts
 from eksready.model.unknown import Maybe, Unknown
 
+PLACEMENT_KEYS = frozenset(
+    {"affinity", "computeType", "controller", "node", "nodeSelector", "replicaCount", "replicas", "tolerations"}
+)
+"""Keys that sit at the top of some add-ons' configuration, and so get copied to the top of others'."""
+
 
 def version_key(version: str) -> tuple[int, ...]:
     """Orders versions such as ``v1.9.3-eksbuild.3``."""
@@ -66,6 +71,18 @@ class AddonTraits:
     policies: tuple[str, ...] = ()
     """AWS managed policies, after ``arn:<partition>:iam::aws:policy/``."""
     timeouts: Timeouts | None = None
+    actions: tuple[str, ...] = ()
+    """IAM actions that it cannot work without. A sample that tells its policy from others, not the whole policy."""
+    ipv6_actions: tuple[str, ...] = ()
+    """What it needs instead in an IPv6 cluster, where the managed policy does not do."""
+    top_level: frozenset[str] | None = None
+    """Which of ``PLACEMENT_KEYS`` some version takes at the top of its configuration."""
+    bootstrapped: bool = False
+    """EKS installs a self-managed copy in a new cluster, unless told not to."""
+    in_auto_mode: bool = False
+    """Auto Mode does its job."""
+    startup_taint: str = ""
+    """The key of the taint that its node pod removes."""
 
     def deployments(self, version: Maybe[str]) -> tuple[WorkloadTraits, ...]:
         return tuple(each for each in self.workloads if each.kind != DAEMON_SET and at_least(version, each.since))

@@ -6,7 +6,10 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
+from eksready.model.changes import Change
 from eksready.model.compute import HealthIssue
+from eksready.model.iam import Grant
+from eksready.model.offers import Offer
 from eksready.model.scheduling import PodSpec
 from eksready.model.unknown import Maybe, Unknown
 
@@ -92,3 +95,17 @@ class Addon:
     planned: bool = True
     """Judge the pods that ``configuration`` gives, rather than those that the cluster has now."""
     state: AddonState | None = None
+    offer: Maybe[Offer] | None = None
+    """From the lock file or from EKS."""
+    grants: tuple[Grant, ...] | None = None
+    """The roles that its pods are given. None if the source does not look at IAM."""
+    change: Change | None = None
+    malformed: str = ""
+    """Why the text of ``configuration_values`` cannot be parsed."""
+    respelled: bool = False
+    """The plan changes the text of ``configuration_values``, and not its meaning."""
+    secret: bool = False
+    """``configuration`` is marked sensitive, so nothing drawn from it may be shown."""
+    preserved: bool = False
+    """Deleting it would leave its workloads running."""
+    overwrites_conflicts: Maybe[bool] = True

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from eksready.model.addons import Addon, Workload
+from eksready.model.changes import Change
 from eksready.model.compute import NOT_READ, FargateProfile, Node, NodeGroup, NodePool
+from eksready.model.iam import Role
 from eksready.model.unknown import Maybe
 
 
@@ -39,6 +41,16 @@ class Cluster:
     """Workloads that supply a prerequisite without being an EKS add-on, such as cert-manager from Helm."""
     pod_identities: Maybe[frozenset[tuple[str, str]]] = NOT_READ
     """The namespace and service account of each Pod Identity association."""
+    role: Maybe[Role] | None = None
+    """The cluster role. None if the source does not look at IAM."""
+    ip_family: Maybe[str] = NOT_READ
+    bootstraps_addons: Maybe[bool] = NOT_READ
+    """EKS installs its own CNI, kube-proxy and CoreDNS when it creates the cluster."""
+    change: Change | None = None
+    departing: tuple[Addon, ...] = ()
+    """Add-ons that the plan deletes."""
+    releases: frozenset[str] = frozenset()
+    """Well-known software, such as cert-manager or karpenter, that the plan installs with Helm or manifests."""
 
     def addon(self, name: str) -> Addon | None:
         return next((addon for addon in self.addons if addon.name == name), None)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from eksready.model.changes import Change
+from eksready.model.iam import Role
 from eksready.model.scheduling import Host, Taint
 from eksready.model.unknown import Maybe, Unknown
 
@@ -59,6 +61,12 @@ class NodeGroup:
     role_arn: Maybe[str] = NOT_READ
     subnet_ids: Maybe[tuple[str, ...]] = NOT_READ
     state: GroupState | None = None
+    version: Maybe[str] = NOT_READ
+    role: Maybe[Role] | None = None
+    join_doubts: tuple[tuple[str, str], ...] = ()
+    """What its code lacks that nodes usually need in order to join, each with its fix."""
+    forces_updates: bool = False
+    change: Change | None = None
 
 
 @dataclass(frozen=True)
@@ -97,3 +105,4 @@ class FargateProfile:
     address: str
     selectors: Maybe[tuple[FargateSelector, ...]]
     status: str = "ACTIVE"
+    change: Change | None = None

@@ -2,9 +2,13 @@
 
 import json
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 Path = tuple[str, ...]
+
+# A few lines of nested aliases can expand to gigabytes. What is cut off here fails to parse.
+_MOST_YAML_PIECES = 500_000
 
 
 def parse(text: str) -> Mapping[str, Any]:
@@ -25,7 +29,8 @@ def _parse_yaml(text: str) -> object:
 
     try:
         # The round trip turns YAML's dates and non-string keys into what JSON can hold.
-        return json.loads(json.dumps(yaml.safe_load(text), default=str))
+        pieces = json.JSONEncoder(default=str).iterencode(yaml.safe_load(text))
+        return json.loads("".join(islice(pieces, _MOST_YAML_PIECES)))
     except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
         # PyYAML's own text quotes the document, which may hold secrets.
         mark = getattr(error, "problem_mark", None)

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from eksready.analysis import remedies
@@ -8,6 +9,7 @@ from eksready.analysis.workloads import deployments_of
 from eksready.catalogue import traits_of
 from eksready.model import configuration
 from eksready.model.addons import Addon, Workload
+from eksready.model.changes import creates, keeps
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import Unknown, known_or
@@ -26,16 +28,46 @@ _GENERAL_FIXES = {
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        deployments = deployments_of(addon)
-        if isinstance(deployments, Unknown):
-            yield NotChecked(NAME, addon.address, deployments.reason)
-            continue
-        placements = [(each, place(cluster, each.pod)) for each in deployments if not each.healthy]
-        worst = max((placement.outlook for _, placement in placements), default=Outlook.READY)
-        # With no options at all, no-compute says it better.
-        affected = [(each, placement) for each, placement in placements if placement.outlook is worst]
-        if worst is not Outlook.READY and affected[0][1].options:
-            yield _result(cluster, addon, [each for each, _ in affected], affected[0][1])
+        result = _judge(cluster, addon)
+        if isinstance(result, NotChecked) and addon.change:
+            result = _as_far_as_seen(cluster, addon) or result
+        if result:
+            yield result
+
+
+def _judge(cluster: Cluster, addon: Addon) -> Result | None:
+    deployments = deployments_of(addon)
+    if isinstance(deployments, Unknown):
+        return NotChecked(NAME, addon.address, deployments.reason)
+    placements = [(each, place(cluster, each.pod)) for each in deployments if not each.healthy]
+    worst = max((placement.outlook for _, placement in placements), default=Outlook.READY)
+    affected = [(each, placement) for each, placement in placements if placement.outlook is worst]
+    # With no options at all, no-compute says it better.
+    if worst is Outlook.READY or not affected[0][1].options:
+        return None
+    return _result(cluster, addon, [each for each, _ in affected], affected[0][1])
+
+
+def _as_far_as_seen(cluster: Cluster, addon: Addon) -> Finding | None:
+    """A warning when all that a plan does show is against the add-on."""
+    changes = [addon.change, *(x.change for x in cluster.node_groups), *(x.change for x in cluster.fargate_profiles)]
+    if addon.malformed or all(each is None or keeps(each) for each in changes):
+        return None
+    doubts = [f"there may be other compute: {cluster.unseen_compute}"] if cluster.unseen_compute else []
+    if isinstance(addon.configuration, Unknown):
+        doubts.append(f"judged by its default configuration: {addon.configuration.reason}")
+        addon = replace(addon, configuration={})
+    seen = _judge(replace(cluster, unseen_compute=""), addon)
+    if not isinstance(seen, Finding) or seen.severity is Severity.NOTE:
+        return None
+    message = f"{addon.name} may not run on any node, and then EKS will not report it ACTIVE."
+    return replace(seen, severity=Severity.WARNING, message=message, evidence=(*seen.evidence, *doubts))
+
+
+def _starts_empty(cluster: Cluster) -> bool:
+    """A new cluster with no node and no Fargate has nowhere to run the autoscaler that would add one."""
+    elsewhere = cluster.fargate_profiles or cluster.node_pools or cluster.unseen_compute
+    return creates(cluster.change) and not elsewhere and all(x.desired_size == 0 for x in cluster.node_groups)
 
 
 def _result(cluster: Cluster, addon: Addon, workloads: list[Workload], placement: Placement) -> Result:
@@ -48,6 +80,10 @@ def _result(cluster: Cluster, addon: Addon, workloads: list[Workload], placement
     if placement.outlook is Outlook.ON_DEMAND:
         if cluster.has_autoscaler or any(each.is_pool and not each.fit.obstacles for each in placement.options):
             return Finding(NAME, Severity.NOTE, addon.address, f"{addon.name} will need a new node.", evidence)
+        if _starts_empty(cluster):
+            message = f"{addon.name} cannot run: the new cluster has no node, not even for an autoscaler."
+            fix = "in the scaling_config of a group that it can use, set\nmin_size     = 1\ndesired_size = 1"
+            return Finding(NAME, Severity.ERROR, addon.address, message, evidence, fix)
         message = f"{addon.name} can run only on nodes that an autoscaler has yet to add."
         fix = "make sure that an autoscaler is already running, or give the group a minimum size of 1"
         return Finding(NAME, Severity.WARNING, addon.address, message, evidence, fix)
@@ -98,7 +134,8 @@ RULE = Rule(
     "No node accepts an add-on's pods.",
     "EKS reports an add-on ACTIVE only once its pods run. When taints, selectors, affinities or requests keep them off "
     "every node, Terraform waits out its timeout, gives no cause, and taints the add-on. Nodes that are on their way "
-    "give a note, and a group at zero gives a warning.",
+    "give a note. A group at zero gives a warning, or an error in a new cluster that has nothing else. When a plan "
+    "does not show all of the compute or the configuration, and what it shows refuses the pods, that is a warning.",
     check,
     caused_by=("nodes-cannot-join",),
 )

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+import shlex
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from eksready.model.addons import Addon
@@ -11,6 +12,32 @@ from eksready.model.compute import SYSTEM_LABEL
 
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _WIDTH = 100
+_ROOT_CLUSTER = re.compile(r"aws_eks_cluster\.[\w-]+(\[\d+\])?")
+_RESOURCE = re.compile(r'((?:module\.[\w-]+(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?\.)*)([\w-]+\.[\w-]+)(?:\[.*\])?')
+_NODE_GROUP = """\
+resource "aws_iam_role" "system_nodes" {
+  assume_role_policy = jsonencode({
+    Version   = "2012-10-17"
+    Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = "ec2.amazonaws.com" } }]
+  })
+}
+resource "aws_iam_role_policy_attachment" "system_nodes" {
+  for_each   = toset(["AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy", "AmazonEC2ContainerRegistryPullOnly"])
+  role       = aws_iam_role.system_nodes.name
+  policy_arn = "arn:${split(":", CLUSTER.role_arn)[1]}:iam::aws:policy/${each.key}"
+}
+resource "aws_eks_node_group" "system" {
+  cluster_name   = CLUSTER.name
+  node_role_arn  = aws_iam_role.system_nodes.arn
+  subnet_ids     = CLUSTER.vpc_config[0].subnet_ids
+  instance_types = ["m6i.large"]
+  scaling_config {
+    min_size     = 2
+    desired_size = 2
+    max_size     = 2
+  }
+  depends_on = [aws_iam_role_policy_attachment.system_nodes]
+}"""
 
 
 def configuration_change(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> str:
@@ -42,7 +69,36 @@ def add_compute(cluster: Cluster) -> str:
             'add nodes, such as cluster.add_node_group("main", instance_types=["m6i.large"]), or Fargate, such as '
             'cluster.add_fargate_profile("system", namespaces=["kube-system"])'
         )
+    if cluster.change and _ROOT_CLUSTER.fullmatch(cluster.address):
+        advice = "add nodes such as these, and give the add-on depends_on = [aws_eks_node_group.system]"
+        return f"{advice}\n{_NODE_GROUP.replace('CLUSTER', cluster.address)}"
     return "add a node group, or a Fargate profile that selects the add-on's namespace"
+
+
+def hcl(value: Any) -> str:
+    return _literal(value, Dialect.HCL)
+
+
+def depends_on(waiter: str, awaited: Iterable[str]) -> str:
+    """Advice, with code where the resources are in one module and so can name each other."""
+    targets = sorted(set(awaited))
+    module = _split(waiter)[0]
+    if any(_split(each)[0] != module for each in targets):
+        return f"make {waiter} depend on {', '.join(targets)}, with depends_on on a module call or through an input"
+    names = dict.fromkeys(_split(each)[1] for each in targets)
+    if _split(waiter)[1] in names:
+        return f"move {waiter} to a resource block of its own, whose depends_on names {', '.join(names)}"
+    return f"add this to {waiter}\ndepends_on = [{', '.join(names)}]"
+
+
+def untaint(address: str) -> str:
+    return f"terraform untaint {shlex.quote(address)}"
+
+
+def _split(address: str) -> tuple[str, str]:
+    """The module, and the resource block without its index."""
+    match = _RESOURCE.fullmatch(address)
+    return (match[1], match[2]) if match else ("", address)
 
 
 def add_addon(cluster: Cluster, name: str) -> str:

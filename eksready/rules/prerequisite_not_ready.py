@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from eksready.analysis import health, ordering
 from eksready.catalogue import traits_of
 from eksready.model.addons import Addon
+from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import Unknown
@@ -40,12 +41,14 @@ def _unhealthy(addon: Addon, needed: Addon) -> Iterator[Result]:
 
 
 def _missing(cluster: Cluster, addon: Addon, name: str) -> Iterator[Result]:
+    if name in cluster.releases:
+        return
     message, fix = (
         f"{addon.name} needs {name}, which is not among the cluster's add-ons.",
         fixes.add_addon(cluster, name),
     )
     if isinstance(cluster.self_installed, Unknown):
-        if cluster.live or cluster.unseen_compute:
+        if cluster.live or (cluster.unseen_compute and not creates(cluster.change)):
             yield NotChecked(NAME, addon.address, f"whether the cluster already has {name} is not known")
         elif name in addon.after:
             yield Finding(NAME, Severity.ERROR, addon.address, message, fix=f"{fix}, or do not wait for it")

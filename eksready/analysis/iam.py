@@ -1,0 +1,75 @@
+"""Whether a role allows an action.
+
+Resources and conditions are not evaluated. An Allow counts whatever its scope, and a Deny only when it has none, so
+"no" is the answer that can be relied on.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from typing import Any
+
+from eksready.catalogue.policies import MANAGED
+from eksready.model.iam import Policy, Role
+from eksready.model.unknown import Maybe, Unknown
+
+
+def allows(role: Maybe[Role], action: str) -> Maybe[bool]:
+    if isinstance(role, Unknown):
+        return role
+    about = [each for document in role.documents for each in _statements(document) if _covers(each, action)]
+    if any(each.get("Effect") == "Deny" and _is_unconditional(each) for each in about):
+        return False
+    if any(each.get("Effect") == "Allow" for each in about):
+        return True
+    if any(_matches(MANAGED.get(name, ()), action) for name in role.managed):
+        return True
+    if unlisted := [name for name in role.managed if name not in MANAGED]:
+        return Unknown(f"what the policy {unlisted[0]} of role {role.name} allows is not known")
+    return Unknown(role.unread) if role.unread else False
+
+
+def missing(role: Maybe[Role], actions: Iterable[str]) -> Maybe[tuple[str, ...]]:
+    """The actions that are surely not allowed. Unknown if there is none, and some could not be settled."""
+    answers = {action: allows(role, action) for action in actions}
+    refused = tuple(action for action, answer in answers.items() if answer is False)
+    return refused or next((answer for answer in answers.values() if isinstance(answer, Unknown)), ())
+
+
+def trusts(role: Role, kind: str, principal: str) -> Maybe[bool]:
+    """Whether a principal of this kind (Service or Federated) that matches the pattern may assume the role."""
+    if isinstance(role.trust, Unknown):
+        return role.trust
+    for statement in _statements(role.trust):
+        named = statement.get("Principal")
+        names = _strings(named.get(kind)) if isinstance(named, Mapping) else _strings(named)
+        if statement.get("Effect") == "Allow" and any(x == "*" or fnmatchcase(x, principal) for x in names):
+            return True
+    return False
+
+
+def _statements(document: Policy) -> Iterator[Mapping[str, Any]]:
+    found = document.get("Statement")
+    return (each for each in (found if isinstance(found, list) else [found]) if isinstance(each, Mapping))
+
+
+def _strings(value: object) -> list[str]:
+    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
+
+
+def _covers(statement: Mapping[str, Any], action: str) -> bool:
+    if "NotAction" in statement:
+        return not _matches(_strings(statement["NotAction"]), action)
+    return _matches(_strings(statement.get("Action")), action)
+
+
+def _matches(patterns: Iterable[str], action: str) -> bool:
+    # IAM knows * and ? only, and ignores case.
+    wanted = action.lower()
+    return any(
+        fnmatchcase(wanted, each.replace("[", "[[]")) if "*" in each or "?" in each else each == wanted
+        for each in map(str.lower, patterns)
+    )
+
+
+def _is_unconditional(statement: Mapping[str, Any]) -> bool:
+    return not statement.get("Condition") and "*" in _strings(statement.get("Resource"))

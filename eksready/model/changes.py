@@ -1,0 +1,47 @@
+"""What a plan does to a resource. Other sources leave this out, and the rules that need it stay silent."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import StrEnum
+
+from eksready.model.unknown import Maybe
+
+
+class Action(StrEnum):
+    KEEP = "keep"
+    CREATE = "create"
+    UPDATE = "update"
+    REPLACE = "replace"
+    DELETE = "delete"
+
+
+@dataclass(frozen=True)
+class Change:
+    action: Action
+    tainted: bool = False
+    create_first: bool = False
+    """A replacement under ``create_before_destroy``."""
+    forced_by: tuple[str, ...] = ()
+    """The arguments whose change forces the replacement."""
+    changed: frozenset[str] = frozenset()
+    """The arguments that an update changes."""
+    previous_version: str = ""
+    waits_for: frozenset[str] = frozenset()
+    """The addresses of this cluster's add-ons, compute and identities that it surely follows, directly or not."""
+    hidden_edges: bool = False
+    """It also depends on locals, which a plan does not describe, so it may follow more."""
+    timeouts: Mapping[str, Maybe[timedelta]] = field(default_factory=dict)
+    """Those that are declared, by operation."""
+
+
+def creates(change: Change | None) -> bool:
+    return change is not None and change.action in (Action.CREATE, Action.REPLACE)
+
+
+def keeps(change: Change | None) -> bool:
+    return change is not None and change.action is Action.KEEP
+
+
+def follows(change: Change | None, address: str) -> bool:
+    return change is not None and address in change.waits_for

@@ -1,0 +1,35 @@
+"""IAM roles, as far as a source can see them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from eksready.model.changes import Change
+from eksready.model.unknown import Maybe, Unknown
+
+Policy = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    documents: tuple[Policy, ...] = ()
+    managed: tuple[str, ...] = ()
+    """The names of attached AWS managed policies whose text is not among ``documents``."""
+    unread: str = ""
+    """Why it has, or may have, a policy that could not be read."""
+    exhaustive: bool = False
+    """Read from IAM. Code cannot show what other code attaches to the same role."""
+    trust: Maybe[Policy] = Unknown("its trust policy was not read")  # noqa: RUF009
+
+
+@dataclass(frozen=True)
+class Grant:
+    """A role given to an add-on's pods."""
+
+    role: Maybe[Role]
+    service_account: Maybe[str] = ""
+    """Empty for IRSA, where EKS picks the account."""
+    address: str = ""
+    """Set when a resource other than the add-on makes the association."""
+    change: Change | None = None

@@ -1,0 +1,49 @@
+from collections.abc import Iterator
+
+from eksready.catalogue import traits_of
+from eksready.model.addons import Addon
+from eksready.model.changes import Action, creates
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "addon-exists"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    leaving = {each.name: each for each in cluster.departing}
+    first: dict[str, Addon] = {}
+    for addon in cluster.addons:
+        twin = first.setdefault(addon.name, addon)
+        if addon.change is None:
+            continue
+        is_new = addon.change.action is Action.CREATE and not creates(cluster.change)
+        if twin is not addon and (creates(addon.change) or creates(twin.change)):
+            yield _refused(addon, f"{twin.address} is the same add-on of the same cluster", "remove one of the two")
+        elif is_new and (old := leaving.get(addon.name)):
+            yield Finding(
+                NAME,
+                Severity.ERROR if traits_of(addon.name).core else Severity.WARNING,
+                addon.address,
+                f"{addon.name} changes its address, so it is deleted and created, in no set order.",
+                (f"{old.address} is the same add-on",),
+                f"tell Terraform that it moved\nmoved {{\n  from = {old.address}\n  to   = {addon.address}\n}}",
+            )
+        elif is_new and addon.state and addon.state.status != "DELETING":
+            block = f"import {{\n  to = {addon.address}\n  id = {fixes.hcl(f'{cluster.name}:{addon.name}')}\n}}"
+            yield _refused(addon, f"the cluster has it, and it is {addon.state.status}", f"import it\n{block}")
+
+
+def _refused(addon: Addon, why: str, fix: str) -> Finding:
+    message = f"EKS will refuse to create {addon.name}, because it already exists."
+    return Finding(NAME, Severity.ERROR, addon.address, message, (why,), fix)
+
+
+RULE = Rule(
+    NAME,
+    "The plan creates an add-on that the cluster already has.",
+    "A cluster has one add-on of each name, and the provider does not adopt it. This finds an add-on that is declared "
+    "twice, one whose address changed without a moved block, and with --live one that was made outside Terraform.",
+    check,
+)

@@ -1,0 +1,81 @@
+from collections.abc import Iterator
+
+from eksready.analysis.placement import place
+from eksready.analysis.workloads import deployments_of
+from eksready.catalogue import traits_of
+from eksready.model.addons import Addon
+from eksready.model.changes import creates, follows
+from eksready.model.cluster import Cluster
+from eksready.model.compute import FargateProfile, NodeGroup
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.unknown import known_or
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "addon-unordered"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        change = addon.change
+        if change is None or not creates(change):
+            continue
+        races = [*_compute(cluster, addon), *_prerequisites(cluster, addon), *_identities(cluster, addon)]
+        if not races:
+            continue
+        awaited = [address for address, _ in races]
+        if change.hidden_edges:
+            reason = f"it should follow {', '.join(awaited)}, and may do so only through a local"
+            yield NotChecked(NAME, addon.address, reason)
+            continue
+        yield Finding(
+            NAME,
+            Severity.WARNING,
+            addon.address,
+            f"{addon.name} may be created before what it needs.",
+            tuple(f"it does not wait for {address}: {why}" for address, why in races),
+            fixes.depends_on(addon.address, awaited),
+        )
+
+
+def _races(addon: Addon, other: NodeGroup | FargateProfile | Addon) -> bool:
+    """The opposite order is ordering-deadlock's."""
+    ordered = follows(addon.change, other.address) or follows(other.change, addon.address)
+    return creates(other.change) and not ordered
+
+
+def _compute(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:
+    deployments = known_or(deployments_of(addon), ())
+    profiles = (place(cluster, each.pod).profile for each in deployments if cluster.fargate_profiles)
+    if taken := {each.address: each for each in profiles if each}:
+        why = "pods that are older than their Fargate profile stay Pending"
+        yield from ((address, why) for address, profile in taken.items() if _races(addon, profile))
+    elif deployments and creates(cluster.change) and not cluster.node_pools:
+        groups = [each for each in cluster.node_groups if each.desired_size != 0]
+        if not any(follows(addon.change, each.address) for each in groups):
+            yield from ((x.address, "its timeout runs while there is no node") for x in groups if _races(addon, x))
+
+
+def _prerequisites(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:
+    # Not the Pod Identity agent: pods keep asking for credentials until it is there.
+    for name in traits_of(addon.name).prerequisites:
+        if (needed := cluster.addon(name)) and _races(addon, needed):
+            yield needed.address, f"EKS refuses it until {name} is running"
+
+
+def _identities(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:
+    # An association takes a second, so it wins a race against nodes.
+    after_nodes = any(creates(x.change) and follows(addon.change, x.address) for x in cluster.node_groups)
+    for grant in addon.grants or ():
+        late = follows(grant.change, addon.address) or not after_nodes
+        if creates(grant.change) and not follows(addon.change, grant.address) and late:
+            yield grant.address, "a pod gets its credentials only if the association is older than the pod"
+
+
+RULE = Rule(
+    NAME,
+    "An add-on does not wait for its compute, its prerequisite or its identity.",
+    "Terraform creates them side by side. That often works, and fails when the add-on wins: its timeout runs without "
+    "nodes, its pods miss their Fargate profile or their credentials, or EKS refuses it.",
+    check,
+)

@@ -1,0 +1,61 @@
+from collections.abc import Iterator
+
+from eksready.analysis import instances
+from eksready.analysis.versions import minor
+from eksready.model.changes import creates, keeps
+from eksready.model.cluster import Cluster
+from eksready.model.compute import NodeGroup
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.unknown import Unknown, known_or
+from eksready.rules.rule import Result, Rule
+
+NAME = "ami-unsupported"
+
+_LAST_WITH_AL2 = 32
+_SUCCESSORS = {
+    "AL2_x86_64": "AL2023_x86_64_STANDARD",
+    "AL2_x86_64_GPU": "AL2023_x86_64_NVIDIA",
+    "AL2_ARM_64": "AL2023_ARM_64_STANDARD",
+}
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for group in cluster.node_groups:
+        if group.change is None or keeps(group.change) or isinstance(group.ami_type, Unknown):
+            continue
+        if group.ami_type in _SUCCESSORS and (creates(group.change) or "version" in group.change.changed):
+            yield from _al2(cluster, group, group.ami_type)
+        built_for = "arm64" if "ARM_64" in group.ami_type else "amd64" if "x86_64" in group.ami_type else None
+        types = known_or(group.instance_types, ()) if built_for else ()
+        if others := [x for x in types if known_or(instances.describe(x).architecture, built_for) != built_for]:
+            yield Finding(
+                NAME,
+                Severity.ERROR,
+                group.address,
+                f"Node group {group.name} has instance types that cannot boot {group.ami_type}.",
+                (f"the image is for {built_for}, and {', '.join(others)} is not",),
+                "use an ami_type and instance types of one architecture",
+            )
+
+
+def _al2(cluster: Cluster, group: NodeGroup, ami_type: str) -> Iterator[Result]:
+    version = minor(group.version) or minor(cluster.version)
+    if version is None:
+        yield NotChecked(NAME, group.address, "it uses Amazon Linux 2, and its Kubernetes version is not known")
+    elif version > _LAST_WITH_AL2:
+        yield Finding(
+            NAME,
+            Severity.ERROR,
+            group.address,
+            f"EKS has no {ami_type} image for Kubernetes 1.{version}.",
+            (f"Amazon Linux 2 (AL2) images end at 1.{_LAST_WITH_AL2}",),
+            f'use AL2023, whose user data is a NodeConfig, not bootstrap.sh\nami_type = "{_SUCCESSORS[ami_type]}"',
+        )
+
+
+RULE = Rule(
+    NAME,
+    "A node group's AMI type does not exist for its Kubernetes version or its instances.",
+    "There are no Amazon Linux 2 images from Kubernetes 1.33, and an image boots on one processor architecture only.",
+    check,
+)

@@ -1,0 +1,33 @@
+from collections.abc import Iterator
+
+from eksready.catalogue import traits_of
+from eksready.model.changes import creates
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.rules.rule import Result, Rule
+
+NAME = "auto-mode-redundant"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    if not cluster.auto_mode or cluster.node_groups or cluster.fargate_profiles:
+        return
+    for addon in cluster.addons:
+        if creates(addon.change) and traits_of(addon.name).in_auto_mode:
+            yield Finding(
+                NAME,
+                Severity.WARNING,
+                addon.address,
+                f"Auto Mode already does the job of {addon.name}.",
+                ("no compute but Auto Mode's was found",),
+                "remove the add-on, unless nodes from elsewhere need it",
+            )
+
+
+RULE = Rule(
+    NAME,
+    "A cluster that has only Auto Mode gets an add-on that Auto Mode includes.",
+    "Auto Mode has its own networking, DNS, block storage, Pod Identity and node monitoring. The add-on does nothing "
+    "there, and one with a Deployment keeps a node running or stays DEGRADED.",
+    check,
+)

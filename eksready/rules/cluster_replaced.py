@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+
+from eksready.model.changes import Action
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "cluster-replaced"
+
+_FIXED_AT_CREATION = {
+    "bootstrap_self_managed_addons": "bootstrap_self_managed_addons",
+    "access_config": "access_config[0].bootstrap_cluster_creator_admin_permissions",
+}
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    change = cluster.change
+    if change is None or change.action is not Action.REPLACE:
+        return
+    evidence = tuple(f"a change of {name} forces the replacement" for name in change.forced_by)
+    fix = "undo that change, or make a second cluster and move the workloads to it"
+    if change.tainted:
+        evidence, fix = ("it is tainted",), f"if the cluster is ACTIVE, keep it\n{fixes.untaint(cluster.address)}"
+    elif not change.forced_by:
+        evidence, fix = ("-replace or replace_triggered_by asks for it",), "plan again without asking for it"
+    elif all(name in _FIXED_AT_CREATION for name in change.forced_by):
+        ignored = ", ".join(_FIXED_AT_CREATION[name] for name in change.forced_by)
+        fix = f"this matters only at creation, so ignore it\nlifecycle {{\n  ignore_changes = [{ignored}]\n}}"
+    message = f"Cluster {cluster.name} will be destroyed and made again, empty."
+    yield Finding(NAME, Severity.ERROR, cluster.address, message, evidence, fix)
+
+
+RULE = Rule(
+    NAME,
+    "The plan replaces a cluster.",
+    "Everything in the cluster is lost. The usual cause is a flag that looks harmless, such as "
+    "bootstrap_self_managed_addons, which module upgrades and Auto Mode guides change.",
+    check,
+)

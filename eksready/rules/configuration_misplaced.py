@@ -1,0 +1,62 @@
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from eksready.analysis import schemas
+from eksready.catalogue import traits_of
+from eksready.catalogue.traits import PLACEMENT_KEYS
+from eksready.model.addons import Addon
+from eksready.model.changes import keeps
+from eksready.model.cluster import Cluster
+from eksready.model.configuration import merge, nest
+from eksready.model.findings import Finding, Severity
+from eksready.model.unknown import Unknown
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "configuration-misplaced"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        traits, values = traits_of(addon.name), addon.configuration
+        if not addon.planned or keeps(addon.change) or traits.top_level is None or isinstance(values, Unknown):
+            continue
+        refused = PLACEMENT_KEYS.intersection(values) - traits.top_level
+        # The catalogue may be older than the add-on, so a schema that accepts the values has the last word.
+        if not refused or _schema_accepts(cluster, addon, values):
+            continue
+        evidence, moved = [], {}
+        for key in sorted(refused):
+            path = _proper_path(addon, key)
+            evidence.append(f"{key}: belongs at {'.'.join(path)}" if path else f"{key}: no such key at the top level")
+            if path:
+                moved = merge(moved, nest(path, values[key]))
+        fix = f"remove {', '.join(sorted(refused))} from the top level"
+        if moved:
+            fix += f", and {fixes.configuration_change(cluster, addon, moved)}"
+        message = f"EKS will refuse the configuration of {addon.name}: a key is in the wrong place."
+        yield Finding(NAME, Severity.ERROR, addon.address, message, tuple(evidence), fix)
+
+
+def _schema_accepts(cluster: Cluster, addon: Addon, values: Mapping[str, Any]) -> bool:
+    schema = schemas.schema_of(cluster, addon)
+    return not isinstance(schema, Unknown) and schemas.violations(schema, values) == ()
+
+
+def _proper_path(addon: Addon, key: str) -> tuple[str, ...]:
+    workload = next(iter(traits_of(addon.name).deployments(addon.version)), None)
+    if workload is None:
+        return ()
+    if key in ("replicas", "replicaCount"):
+        return (*workload.prefix, workload.replicas_key) if workload.replicas_key else ()
+    return (*workload.prefix, key) if workload.prefix and key in ("tolerations", "nodeSelector", "affinity") else ()
+
+
+RULE = Rule(
+    NAME,
+    "A scheduling key is where this add-on does not take it.",
+    "CoreDNS takes tolerations at the top level, the EBS driver under controller, and kube-proxy not at all; "
+    "metrics-server says replicas where others say replicaCount. EKS refuses unknown top-level keys. This needs no "
+    "lock file.",
+    check,
+)

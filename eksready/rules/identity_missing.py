@@ -1,0 +1,104 @@
+from collections.abc import Iterator
+
+from eksready.analysis import iam
+from eksready.catalogue import IDENTITY_AGENT, traits_of
+from eksready.model.addons import Addon, Identity
+from eksready.model.cluster import Cluster, Dialect
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.iam import Grant
+from eksready.model.unknown import Unknown, known_or
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "identity-missing"
+
+_POD_IDENTITY_SERVICE = "pods.eks.amazonaws.com"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        traits = traits_of(addon.name)
+        if addon.grants is None or not traits.actions:
+            continue
+        actions = (cluster.ip_family == "ipv6" and traits.ipv6_actions) or traits.actions
+        if isinstance(addon.identity, Unknown):
+            yield NotChecked(NAME, addon.address, addon.identity.reason)
+        elif addon.grants:
+            yield from _own_role(addon, addon.grants, actions)
+        else:
+            yield from _node_roles(cluster, addon, actions)
+
+
+def _own_role(addon: Addon, grants: tuple[Grant, ...], actions: tuple[str, ...]) -> Iterator[Result]:
+    account = traits_of(addon.name).service_account
+    grant = next((each for each in grants if known_or(each.service_account, "") in ("", account)), None)
+    if grant is None:
+        given = ", ".join(known_or(each.service_account, "") for each in grants)
+        fix = f"name its service account\nservice_account = {fixes.hcl(account)}"
+        yield _warning(addon, f"the role goes to {given}, and its pods run as {account}", fix)
+        return
+    role, missing = grant.role, iam.missing(grant.role, actions)
+    if not isinstance(role, Unknown):
+        if addon.identity is Identity.IRSA and iam.trusts(role, "Federated", "*") is False:
+            fix = "trust the cluster's OIDC provider, or give the role through a Pod Identity association"
+            yield _warning(addon, f"role {role.name} is used for IRSA, and trusts no OIDC provider", fix)
+        elif addon.identity is Identity.POD_IDENTITY and iam.trusts(role, "Service", _POD_IDENTITY_SERVICE) is False:
+            fix = f"allow sts:AssumeRole and sts:TagSession to {_POD_IDENTITY_SERVICE} in its trust policy"
+            yield _warning(addon, f"role {role.name} does not trust {_POD_IDENTITY_SERVICE}", fix)
+        elif not isinstance(missing, Unknown) and missing:
+            fix = f"give the role {_policy(addon, actions)}"
+            yield _warning(addon, f"role {role.name} does not allow {', '.join(missing)}", fix)
+    if isinstance(missing, Unknown):
+        yield NotChecked(NAME, addon.address, missing.reason)
+
+
+def _node_roles(cluster: Cluster, addon: Addon, actions: tuple[str, ...]) -> Iterator[Result]:
+    """Without a role of its own, it uses that of whichever node it lands on."""
+    unread = Unknown("the nodes' role was not read")
+    answers = {x.name: iam.missing(unread if x.role is None else x.role, actions) for x in cluster.node_groups}
+    lacking = {name: missing for name, missing in answers.items() if not isinstance(missing, Unknown) and missing}
+    unknown = [each.reason for each in answers.values() if isinstance(each, Unknown)]
+    # A DaemonSet needs it on every node. A Deployment may be steered to the group that has it.
+    everywhere = traits_of(addon.name).before_compute
+    if lacking and (everywhere or len(lacking) == len(answers)):
+        name, missing = next(iter(lacking.items()))
+        why = f"it has no IAM role of its own, and that of node group {name} does not allow {', '.join(missing)}"
+        yield _warning(addon, why, _associate(cluster, addon, actions))
+    elif not answers and (cluster.fargate_profiles or cluster.auto_mode) and not everywhere:
+        why = "it has no IAM role of its own, and neither Fargate nor Auto Mode lends it a node's"
+        yield _warning(addon, why, f"give it a role with {_policy(addon, actions)}")
+    elif reason := next(iter(unknown), "" if answers else cluster.unseen_compute):
+        yield NotChecked(NAME, addon.address, f"it has no role of its own and uses the nodes': {reason}")
+
+
+def _policy(addon: Addon, actions: tuple[str, ...]) -> str:
+    traits = traits_of(addon.name)
+    if actions == traits.ipv6_actions:
+        return f"a policy for IPv6 that allows {', '.join(actions)} (the managed policy is for IPv4)"
+    return " and ".join(x.rpartition("/")[2] for x in traits.policies) or f"a policy that allows {', '.join(actions)}"
+
+
+def _associate(cluster: Cluster, addon: Addon, actions: tuple[str, ...]) -> str:
+    advice = f"give it a role with {_policy(addon, actions)}, through Pod Identity (which needs {IDENTITY_AGENT})"
+    if cluster.dialect is not Dialect.HCL:
+        return advice
+    role, account = addon.name.replace("-", "_"), fixes.hcl(traits_of(addon.name).service_account)
+    return (
+        f"{advice}\npod_identity_association {{\n  role_arn        = aws_iam_role.{role}.arn\n"
+        f"  service_account = {account}\n}}"
+    )
+
+
+def _warning(addon: Addon, why: str, fix: str) -> Finding:
+    return Finding(NAME, Severity.WARNING, addon.address, f"{addon.name} may not be able to call AWS.", (why,), fix)
+
+
+RULE = Rule(
+    NAME,
+    "An add-on that calls AWS has no identity that lets it.",
+    "It has no role and the nodes' role lacks its policy, or its role goes to another service account, trusts the "
+    "wrong principal, or lacks the policy. The CNI's managed policy does not cover IPv6. The EBS driver calls EC2 in "
+    "its health checks, so without permission it never becomes ACTIVE. Policies can be attached elsewhere, so this is "
+    "a warning.",
+    check,
+)

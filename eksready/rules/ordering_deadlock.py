@@ -1,0 +1,112 @@
+from collections.abc import Iterator
+from dataclasses import replace
+
+from eksready.analysis import ordering
+from eksready.analysis.placement import Outlook, place
+from eksready.analysis.workloads import deployments_of
+from eksready.catalogue import IDENTITY_AGENT
+from eksready.model.addons import Addon, Identity
+from eksready.model.changes import creates, follows
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.unknown import Unknown, known_or
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "ordering-deadlock"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    yield from _nodes_need_cni(cluster)
+    for addon in cluster.addons:
+        if creates(addon.change):
+            yield from _addon_needs_nodes(cluster, addon)
+            yield from _addon_needs_addon(cluster, addon)
+
+
+def _nodes_need_cni(cluster: Cluster) -> Iterator[Result]:
+    cni = cluster.addon("vpc-cni")
+    if cni is None or not creates(cni.change) or not creates(cluster.change) or cluster.bootstraps_addons is True:
+        return
+    # Terraform waits for a managed group's nodes to be Ready, but only for an Auto Scaling group's to be launched.
+    groups = [x for x in cluster.node_groups if x.managed and creates(x.change) and x.desired_size != 0]
+    agent = cluster.addon(IDENTITY_AGENT) if cni.identity is Identity.POD_IDENTITY else None
+    for addon in filter(None, (cni, agent)):
+        awaited = [group for group in groups if follows(addon.change, group.address)]
+        if not awaited:
+            if addon.change and addon.change.hidden_edges and not all(follows(x.change, addon.address) for x in groups):
+                yield NotChecked(NAME, addon.address, "whether it waits for the nodes through a local is not known")
+            continue
+        sure = addon is cni and cluster.bootstraps_addons is False and "cni" not in cluster.releases
+        sure = sure and any(not isinstance(group.desired_size, Unknown) for group in awaited)
+        need = "a CNI" if addon is cni else "the CNI, which gets its credentials from this agent"
+        fix = "set before_compute = true on it in terraform-aws-modules/eks; in other code, remove its dependency on"
+        if not addon.address.startswith("module."):
+            fix = "remove its dependency on"
+        yield Finding(
+            NAME,
+            Severity.ERROR if sure else Severity.WARNING,
+            addon.address,
+            f"{addon.name} waits for nodes that cannot become Ready without it.",
+            (
+                *(f"it depends on {group.address}" for group in awaited),
+                f"EKS waits for a group's nodes to be Ready, and for that they need {need}",
+                "with bootstrap_self_managed_addons = false, the cluster starts without one",
+            ),
+            f"{fix} the nodes, and {fixes.depends_on(awaited[0].address, [addon.address])}",
+        )
+
+
+def _addon_needs_nodes(cluster: Cluster, addon: Addon) -> Iterator[Result]:
+    groups = [x for x in cluster.node_groups if creates(x.change) and follows(x.change, addon.address)]
+    profiles = [x for x in cluster.fargate_profiles if creates(x.change) and follows(x.change, addon.address)]
+    if not groups and not profiles:
+        return
+    earlier = replace(
+        cluster,
+        node_groups=tuple(each for each in cluster.node_groups if each not in groups),
+        fargate_profiles=tuple(each for each in cluster.fargate_profiles if each not in profiles),
+    )
+    deployments = deployments_of(addon)
+    sure = not isinstance(deployments, Unknown)
+    for workload in known_or(deployments, known_or(deployments_of(replace(addon, configuration={})), ())):
+        if place(replace(earlier, unseen_compute=""), workload.pod).outlook is not Outlook.NOWHERE:
+            continue
+        if place(cluster, workload.pod).outlook is Outlook.NOWHERE:
+            continue  # No order would help, and addon-unschedulable says why.
+        later = [*(each.address for each in groups), *(each.address for each in profiles)]
+        yield Finding(
+            NAME,
+            Severity.ERROR if sure and not cluster.unseen_compute else Severity.WARNING,
+            addon.address,
+            f"{addon.name} is not ACTIVE until its pods run, and the compute that they need waits for it.",
+            tuple(f"{address} depends on it" for address in later),
+            f"remove that dependency, and {fixes.depends_on(addon.address, later)}",
+        )
+        return
+
+
+def _addon_needs_addon(cluster: Cluster, addon: Addon) -> Iterator[Result]:
+    for name in ordering.prerequisites(cluster, addon):
+        needed = cluster.addon(name)
+        if needed and creates(needed.change) and follows(needed.change, addon.address):
+            # EKS refuses an add-on without its prerequisite. One without credentials may still turn ACTIVE.
+            sure = name != IDENTITY_AGENT and creates(cluster.change) and name not in cluster.releases
+            yield Finding(
+                NAME,
+                Severity.ERROR if sure else Severity.WARNING,
+                addon.address,
+                f"{addon.name} needs {name}, which waits for it.",
+                (f"{needed.address} depends on it",),
+                f"remove that dependency, and {fixes.depends_on(addon.address, [needed.address])}",
+            )
+
+
+RULE = Rule(
+    NAME,
+    "Terraform's order makes a resource wait for something that cannot finish without it.",
+    "Nodes are not Ready without a CNI, so vpc-cni must not follow a managed group in a cluster that starts without "
+    "one. An add-on with a Deployment is not ACTIVE without compute, nor ADOT without cert-manager, so those must not "
+    "follow it. Terraform sees no cycle, and waits until a timeout.",
+    check,
+)

@@ -1,0 +1,62 @@
+from collections.abc import Iterator
+
+from eksready.analysis import instances
+from eksready.analysis.workloads import deployments_of
+from eksready.catalogue import CATALOGUE, traits_of
+from eksready.model.addons import DAEMON_SET, Addon
+from eksready.model.changes import creates
+from eksready.model.cluster import Cluster
+from eksready.model.configuration import lookup
+from eksready.model.findings import Finding, Severity
+from eksready.model.unknown import Unknown, known_or
+from eksready.rules.rule import Result, Rule
+
+NAME = "too-few-pod-slots"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    elsewhere = cluster.fargate_profiles or cluster.node_pools or cluster.unseen_compute
+    if not creates(cluster.change) or elsewhere or not _uses_plain_cni(cluster):
+        return
+    nodes = slots = 0
+    for group in cluster.node_groups:
+        limits = [instances.pod_slots(name) for name in known_or(group.instance_types, ())]
+        if not limits or None in limits or isinstance(group.desired_size, Unknown):
+            return
+        nodes += group.desired_size
+        slots += group.desired_size * max(filter(None, limits))
+    bundled = [name for name, traits in CATALOGUE.items() if traits.bootstrapped and not cluster.addon(name)]
+    addons = [*cluster.addons, *(Addon(name, "") for name in bundled if cluster.bootstraps_addons is True)]
+    # Those that do not tolerate everything may skip these nodes.
+    daemons = sum(
+        x.kind == DAEMON_SET and bool(x.tolerations) for each in addons for x in traits_of(each.name).workloads
+    )
+    replicas = {each.address: sum(x.desired for x in known_or(deployments_of(each), ())) for each in addons}
+    wanted = daemons * nodes + sum(replicas.values())
+    for addon in cluster.addons:
+        if nodes and wanted > slots and replicas[addon.address]:
+            yield Finding(
+                NAME,
+                Severity.WARNING,
+                addon.address,
+                f"The nodes may have no room for the pods of {addon.name}.",
+                (f"the add-ons need {wanted} pods, and the nodes' network interfaces allow {slots}",),
+                "use larger instances or more of them, or turn on the CNI's prefix delegation",
+            )
+
+
+def _uses_plain_cni(cluster: Cluster) -> bool:
+    cni = cluster.addon("vpc-cni")
+    values = cni.configuration if cni else {}
+    if isinstance(values, Unknown) or cluster.ip_family == "ipv6" or "cni" in cluster.releases:
+        return False
+    return str(lookup(values, ("env", "ENABLE_PREFIX_DELEGATION"))).lower() != "true"
+
+
+RULE = Rule(
+    NAME,
+    "A new cluster's nodes are too small to hold its add-ons' pods.",
+    "With the VPC CNI, a node's network interfaces limit its pods: four on a t3.micro, most of which DaemonSets take. "
+    "This counts the pods only when every group is of the nano, micro or small burstable types.",
+    check,
+)
