@@ -4,6 +4,7 @@ import contextlib
 import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,6 +12,7 @@ import click
 from eksready_sandbox import programs
 from eksready_sandbox.command import run_command
 from eksready_sandbox.errors import SandboxError
+from eksready_sandbox.real_state import find_real_state
 from eksready_sandbox.sandbox import Sandbox
 from eksready_sandbox.scenarios import SCENARIOS
 from eksready_sandbox.settings import Settings
@@ -69,6 +71,11 @@ def install() -> None:
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
 def run(scenarios: Sequence[str], assignments: Sequence[str], command: Sequence[str]) -> None:
     """Run COMMAND in a new sandbox, and return its status."""
+    if found := find_real_state(Path()):
+        raise click.UsageError(
+            f"{found[0]} holds resources of AWS account {found[1]}, and a rehearsal would overwrite it. "
+            "Rehearse in a copy of this folder, without its state files."
+        )
     with _reporting_errors(), Sandbox(Settings(**_changes(scenarios, assignments))) as box:
         try:
             status = run_command(command, box.env, box.adopt)

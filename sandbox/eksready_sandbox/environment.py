@@ -7,6 +7,7 @@ from pathlib import Path
 
 from eksready_sandbox import programs
 
+ACCOUNT_ID = "123456789012"
 REGION = "us-east-1"
 
 # Each of these could lead Terraform to a real account, a real cluster or a registry.

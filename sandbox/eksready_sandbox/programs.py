@@ -1,6 +1,7 @@
 """The real programs that the sandbox runs: their pinned versions, their place in the cache, and their installation."""
 
 import fcntl
+import functools
 import hashlib
 import os
 import shlex
@@ -29,6 +30,8 @@ CONDA_ENVIRONMENTS = {
     ),
     "newer-provider": ("terraform-provider-aws=6.46.0",),
 }
+# Apart from the rest, so that changing it reinstalls nothing else. A sandbox runs without it.
+ACTIONLINT = "actionlint=1.7.12"
 CDKTF_CLI = "cdktf-cli@0.21.0"
 REGISTRIES = ("registry.terraform.io", "registry.opentofu.org")
 
@@ -72,6 +75,10 @@ def _launchers() -> Path:
     return _home() / f"launchers-{hashlib.sha256(templates).hexdigest()[:10]}"
 
 
+def _linter() -> Path:
+    return _home() / ACTIONLINT.replace("=", "-")
+
+
 def _marker(folder: Path) -> Path:
     return folder.with_name(f"{folder.name}.done")
 
@@ -82,18 +89,22 @@ def _is_complete(folder: Path) -> bool:
 
 def is_installed() -> bool:
     """Whether `install` has finished."""
+    return _can_run() and _is_complete(_linter())
+
+
+def _can_run() -> bool:
     return all(_is_complete(folder) for folder in (*(_home() / name for name in CONDA_ENVIRONMENTS), _launchers()))
 
 
 def require_installed() -> None:
-    """Raise `SandboxError` unless `install` has finished."""
-    if not is_installed():
+    """Raise `SandboxError` unless the programs that a sandbox runs are installed."""
+    if not _can_run():
         raise SandboxError("The sandbox's programs are not installed. Run `eksready sandbox install`.")
 
 
 def programs_path() -> str:
-    """PATH entries for terraform, tofu, cdktf, kubectl, node, and the programs beside this Python."""
-    return os.pathsep.join([str(_launchers() / "bin"), str(Path(sys.executable).parent)])
+    """PATH entries for terraform, tofu, cdktf, kubectl, node, actionlint, and the programs beside this Python."""
+    return os.pathsep.join([str(_launchers() / "bin"), str(_linter() / "bin"), str(Path(sys.executable).parent)])
 
 
 def program(name: str) -> Path:
@@ -119,10 +130,11 @@ def install(report: Callable[[str], None] = print) -> None:
     with lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         installer = _Installer(lock.fileno(), report)
-        for name in CONDA_ENVIRONMENTS:
-            _once(home / name, installer.conda_environment)
+        for name, packages in CONDA_ENVIRONMENTS.items():
+            _once(home / name, functools.partial(installer.conda_environment, packages))
         _once(home / "npm", installer.cdktf)
         _once(_launchers(), _write_launchers)
+        _once(_linter(), functools.partial(installer.conda_environment, [ACTIONLINT]))
     report(f"The sandbox's programs are in {home}")
 
 
@@ -141,11 +153,10 @@ class _Installer:
         self._lock = lock
         self._report = report
 
-    def conda_environment(self, folder: Path) -> None:
+    def conda_environment(self, packages: Sequence[str], folder: Path) -> None:
         conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
         if conda is None:
             raise SandboxError(NO_CONDA)
-        packages = CONDA_ENVIRONMENTS[folder.name]
         self._report(f"Installing from conda-forge: {' '.join(packages)}")
         # A package cache on the same filesystem is hard-linked from, and is writable whoever owns conda itself.
         self._run(
