@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from datetime import UTC, datetime
 from pathlib import Path
 
 from eksready.errors import EksreadyError
@@ -19,3 +20,16 @@ def state_home() -> Path:
         except OSError:
             continue
     raise EksreadyError(f"{usual} cannot be written. Set XDG_STATE_HOME to a folder that can.")
+
+
+def save_backup(name: str, text: str) -> Path:
+    """Keeps a copy that only this user can read, since states and configurations may hold secrets."""
+    folder = state_home() / "backups"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
+    descriptor, path = tempfile.mkstemp(suffix=f"-{name}", prefix=f"{stamp}-", dir=folder)
+    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(descriptor)
+    return Path(path)

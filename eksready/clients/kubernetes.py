@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 FIELD_MANAGER = "eksready"
 
+_RBAC = "rbac.authorization.k8s.io"
 # Generic resources stay dictionaries, which is both faster and proof against fields that a model lacks.
 _KINDS: dict[str, Any] = {
     "Node": create_global_resource("", "v1", "Node", "nodes"),
@@ -26,6 +27,23 @@ _KINDS: dict[str, Any] = {
     "Deployment": create_namespaced_resource("apps", "v1", "Deployment", "deployments"),
     "DaemonSet": create_namespaced_resource("apps", "v1", "DaemonSet", "daemonsets"),
     "ConfigMap": create_namespaced_resource("", "v1", "ConfigMap", "configmaps"),
+    "Service": create_namespaced_resource("", "v1", "Service", "services"),
+    "ServiceAccount": create_namespaced_resource("", "v1", "ServiceAccount", "serviceaccounts"),
+    "Event": create_namespaced_resource("", "v1", "Event", "events"),
+    "Ingress": create_namespaced_resource("networking.k8s.io", "v1", "Ingress", "ingresses"),
+    "PodDisruptionBudget": create_namespaced_resource("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets"),
+    "Role": create_namespaced_resource(_RBAC, "v1", "Role", "roles"),
+    "RoleBinding": create_namespaced_resource(_RBAC, "v1", "RoleBinding", "rolebindings"),
+    "ClusterRole": create_global_resource(_RBAC, "v1", "ClusterRole", "clusterroles"),
+    "ClusterRoleBinding": create_global_resource(_RBAC, "v1", "ClusterRoleBinding", "clusterrolebindings"),
+    "CSIDriver": create_global_resource("storage.k8s.io", "v1", "CSIDriver", "csidrivers"),
+    "APIService": create_global_resource("apiregistration.k8s.io", "v1", "APIService", "apiservices"),
+    **{
+        kind: create_global_resource("admissionregistration.k8s.io", "v1", kind, f"{kind.lower()}s")
+        for kind in ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
+    },
+    "EndpointSlice": create_namespaced_resource("discovery.k8s.io", "v1", "EndpointSlice", "endpointslices"),
+    "NodeClaim": create_global_resource("karpenter.sh", "v1", "NodeClaim", "nodeclaims"),
     "NodePool": create_global_resource("karpenter.sh", "v1", "NodePool", "nodepools"),
 }
 _TOKEN_LIFE = timedelta(minutes=10)
@@ -126,6 +144,10 @@ class Kubernetes:
         if self._client is not None:
             self._client.close()
         self._client = None
+
+
+def is_known_kind(kind: str) -> bool:
+    return kind in _KINDS
 
 
 def _is_namespaced(resource: type) -> bool:

@@ -1,55 +1,90 @@
-"""What to tell the user when a patch on the Deployment is not enough."""
+"""What to tell the user when a repair is not enough."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from eksready.guard.spec import GuardedAddon
 from eksready.model.addons import Addon
-from eksready.model.cluster import Cluster
+from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, Severity
+from eksready.repairs import update_addon
 from eksready.repairs.action import Action
 from eksready.repairs.repairer import MAX_ATTEMPTS
 from eksready.rules import fixes
 
 
-def patch_reverted(cluster: Cluster, addon: Addon, action: Action, change: Mapping[str, Any]) -> Finding:
+def patch_reverted(cluster: Cluster, addon: Addon, action: Action) -> Finding:
     return Finding(
         "repair-reverted",
         Severity.ERROR,
         addon.address,
-        f"EKS has undone the same repair {MAX_ATTEMPTS} times, so the guard has stopped making it.",
+        f"The same repair has been undone {MAX_ATTEMPTS} times, so eksready has stopped making it.",
         (f"{action.repair} on {action.target}: {action.summary}",),
-        _in_code(cluster, addon, change),
+        _in_code(cluster, addon, update_addon.needed_change(cluster, addon)),
     )
 
 
-def patch_ignored(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> Finding:
-    status = addon.state.status if addon.state else "absent"
+def patch_ignored(cluster: Cluster, addon: Addon) -> Finding:
     return Finding(
         "repair-ignored",
         Severity.WARNING,
         addon.address,
-        f"The repair has made the pods of {addon.name} healthy, but EKS still reports {status}.",
+        f"The pods of {addon.name} have been patched so that they can run, but EKS still reports {_status(addon)}.",
         ("EKS may only be slow, or it may not count pods from a Deployment that was patched directly",),
-        _in_code(cluster, addon, change),
+        _in_code(cluster, addon, update_addon.needed_change(cluster, addon)),
     )
 
 
-def patch_not_in_code(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> Finding:
-    why = "Terraform declares its configuration" if addon.declared else "its configuration could not be updated"
+def patch_not_in_code(cluster: Cluster, addon: Addon) -> Finding:
+    why = "Terraform declares its configuration" if addon.declared else "its configuration has not been updated"
     return Finding(
         "repair-not-durable",
         Severity.WARNING,
         addon.address,
         f"{addon.name} runs only because its Deployment was patched, and EKS's next update of it can undo that.",
         (why,),
-        _in_code(cluster, addon, change),
+        _in_code(cluster, addon, update_addon.needed_change(cluster, addon)),
     )
+
+
+def updated_outside_code(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> Finding:
+    return Finding(
+        "repair-outside-code",
+        Severity.NOTE,
+        addon.address,
+        f"The configuration of {addon.name} has been changed in EKS. Code that declares it will undo that.",
+        fix=_in_code(replace(cluster, dialect=Dialect.HCL), addon, change),
+    )
+
+
+def dead_end(cluster: Cluster, addon: Addon, looping: Action | None, opt_in: str) -> Finding:
+    """Nothing that is allowed can heal the add-on. ``opt_in`` names the repair that can, if there is one."""
+    change = update_addon.needed_change(cluster, addon)
+    if looping:
+        finding = patch_reverted(cluster, addon, looping)
+    elif not _status(addon).endswith("_FAILED"):
+        finding = replace(patch_ignored(cluster, addon), severity=Severity.ERROR)
+    else:
+        message = f"{addon.name} is {_status(addon)}, and the repairs that are allowed have not changed that."
+        fix = _in_code(cluster, addon, change) if change else "remove the cause that EKS names"
+        finding = Finding("repair-exhausted", Severity.ERROR, addon.address, message, fix=fix)
+    if not opt_in:
+        return finding
+    how = f'allow_repairs=["{opt_in}"]' if cluster.dialect is Dialect.PYTHON else f"--allow {opt_in}"
+    return replace(finding, fix=f"run again with {how}, or {finding.fix}")
 
 
 def after_a_timeout(guarded: GuardedAddon) -> str:
     workloads = "its workloads keep running (preserve)" if guarded.preserve else "its workloads are recreated with it"
-    return f"Make the fix above and deploy again: Terraform replaces {guarded.addon.name}, and {workloads}."
+    return (
+        f"Make the fix above and deploy again: Terraform replaces {guarded.addon.name}, and {workloads}. "
+        "`eksready recover` tries to heal and untaint it instead."
+    )
+
+
+def _status(addon: Addon) -> str:
+    return addon.state.status if addon.state else "missing"
 
 
 def _in_code(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> str:

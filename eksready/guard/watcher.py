@@ -3,18 +3,18 @@
 It never calls UpdateAddon or DeleteAddon: a poll of Terraform's that saw either would fail the create and taint it.
 """
 
-from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
 
 from eksready.analysis import health
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import planned_deployments
 from eksready.clock import format_duration
 from eksready.guard import advice
-from eksready.guard.context import Context
+from eksready.guard.context import CONFIRMATION, Context
 from eksready.guard.flights import Flight, Phase, most_pressing
+from eksready.guard.settling import USUAL_LAG
+from eksready.guard.spec import GuardedAddon
 from eksready.live import addons
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
@@ -23,36 +23,50 @@ from eksready.model.unknown import known_or
 from eksready.repairs import add_tolerations, restart_pods, update_addon
 
 _HEAD_START = timedelta(seconds=2)
-_USUAL_LAG = timedelta(minutes=1)
+
+
+@dataclass
+class _Case:
+    flight: Flight
+    first_repaired: datetime | None = None
+    first_patched: datetime | None = None
+    healthy_since: datetime | None = None
+    hopeless_since: datetime | None = None
+    """Since when it has had an error that we can name and cannot repair."""
 
 
 class Watcher:
     def __init__(self, context: Context, apply_started: datetime) -> None:
         self._context = context
-        self._flights = {each.addon.name: Flight(each, apply_started) for each in context.spec.addons}
-        self._first_repaired: dict[str, datetime] = {}
-        self._healthy_since: dict[str, datetime] = {}
-        self._changes: dict[str, Mapping[str, Any]] = {}
+        self._apply_started = apply_started
+        self._cases = {each.addon.name: _Case(Flight(each, apply_started)) for each in context.spec.addons}
+
+    def follow(self, guarded: GuardedAddon) -> None:
+        """Adds an add-on to those that are watched."""
+        self._cases[guarded.addon.name] = _Case(Flight(guarded, self._apply_started))
+        everything = tuple(case.flight.guarded for case in self._cases.values())
+        self._context = replace(self._context, spec=replace(self._context.spec, addons=everything))
+
+    def is_stuck(self, name: str, patience: timedelta) -> bool:
+        """Whether, as of the last poll, Terraform's wait for the add-on can only end in a timeout."""
+        case, now = self._cases[name], self._context.clock.now()
+        ignored = now - (case.first_patched or now) > patience
+        return case.flight.phase is Phase.BUSY and (ignored or now - (case.hopeless_since or now) >= CONFIRMATION)
 
     def poll(self) -> Phase:
         context = self._context
         _ = context.connection.description
-        for flight in self._flights.values():
+        flights = {name: case.flight for name, case in self._cases.items()}
+        for flight in flights.values():
             if flight.phase is not Phase.DONE:
                 self._observe(flight)
         now = context.clock.now()
-        flights = self._flights.items()
-        slow = {name for name, x in flights if x.phase is Phase.BUSY and x.began and now - x.began >= _HEAD_START}
+        slow = {name for name, x in flights.items() if x.phase is Phase.BUSY and now - (x.began or now) >= _HEAD_START}
         if slow:
             cluster = context.read(planned=False)
-            waiting = [addon for addon in context.wave(cluster) if addon.name in slow and addon.state]
-            # Pods that are merely starting are not news.
-            findings = context.judge(cluster, waiting).findings
-            context.console.show(x for x in findings if x.severity is not Severity.NOTE or x.rule != "addon-unhealthy")
-            for addon in waiting:
-                self._repair(cluster, addon, now)
-                self._notice_ignored_patch(cluster, addon, now)
-        return most_pressing(list(self._flights.values()))
+            for addon in (each for each in cluster.addons if each.name in slow and each.state):
+                self._attend(cluster, addon, now)
+        return most_pressing(list(flights.values()))
 
     def _observe(self, flight: Flight) -> None:
         context, before = self._context, flight.phase
@@ -67,48 +81,58 @@ class Watcher:
             context.console.say(f"{name} is {state.status}")
         elif flight.phase is Phase.FAILED:
             causes = "".join(f"; {issue}" for issue in state.issues)
-            context.console.say(
-                f"{name} is {state.status} after {format_duration(now - (flight.began or now))}{causes}"
-            )
+            waited = format_duration(now - (flight.began or now))
+            context.console.say(f"{name} is {state.status} after {waited}{causes}")
             if flight.creating:
                 context.console.say(advice.after_a_timeout(flight.guarded))
 
-    def _repair(self, cluster: Cluster, addon: Addon, now: datetime) -> None:
-        context, flight = self._context, self._flights[addon.name]
-        actions = list(restart_pods.propose(cluster, addon))
-        if flight.creating or not _update_will_help(cluster, flight.guarded.addon):
-            actions += add_tolerations.propose(cluster, addon)
-        if change := update_addon.needed_change(cluster, addon):
-            self._changes[addon.name] = change
-        for action in filter(context.repairer.is_looping, actions):
-            context.console.show([advice.patch_reverted(cluster, addon, action, self._changes.get(addon.name, {}))])
-        budget = flight.guarded.deadlines.repair
-        if actions and now - self._first_repaired.setdefault(addon.name, now) > budget:
-            context.console.say(f"{addon.name} needs repair again, but the {format_duration(budget)} allowed are over")
-        else:
-            context.repairer.run(actions)
+    def _attend(self, cluster: Cluster, addon: Addon, now: datetime) -> None:
+        context, case = self._context, self._cases[addon.name]
+        report = context.judge(cluster, [addon])
+        # Pods that are merely starting are not news.
+        context.console.show(
+            x for x in report.findings if x.severity is not Severity.NOTE or x.rule != "addon-unhealthy"
+        )
+        repairing = self._repair(cluster, addon, case, now)
+        overdue = now - (case.flight.began or now) > case.flight.guarded.deadlines.repair
+        hopeless = not repairing and any(each.rule != "addon-unhealthy" or overdue for each in report.errors)
+        case.hopeless_since = (case.hopeless_since or now) if hopeless else None
 
-    def _notice_ignored_patch(self, cluster: Cluster, addon: Addon, now: datetime) -> None:
-        state = addon.state
-        if not (state and state.status != "ACTIVE" and health.pods_are_healthy(state)):
-            self._healthy_since.pop(addon.name, None)
-            return
-        lag = self._flights[addon.name].guarded.deadlines.health_lag
-        if now - self._healthy_since.setdefault(addon.name, now) < min(lag, _USUAL_LAG):
-            return
-        if add_tolerations.patched_workloads(addon):
-            self._context.console.show([advice.patch_ignored(cluster, addon, self._changes.get(addon.name, {}))])
-        else:
-            self._context.console.say(f"the pods of {addon.name} are healthy; waiting for EKS to notice")
+        patched = bool(update_addon.live_on_a_patch(cluster, addon))
+        case.first_patched = case.first_patched or (now if patched else None)
+        unnoticed = addon.state and addon.state.status != "ACTIVE" and health.pods_are_healthy(addon.state)
+        case.healthy_since = (case.healthy_since or now) if unnoticed else None
+        if now - (case.healthy_since or now) >= min(case.flight.guarded.deadlines.health_lag, USUAL_LAG):
+            if patched:
+                context.console.show([advice.patch_ignored(cluster, addon)])
+            else:
+                context.console.say(f"the pods of {addon.name} are healthy; waiting for EKS to notice")
+
+    def _repair(self, cluster: Cluster, addon: Addon, case: _Case, now: datetime) -> bool:
+        """Whether a repair was made, or is still to be tried."""
+        context, guarded = self._context, case.flight.guarded
+        actions = list(restart_pods.propose(cluster, addon))
+        if case.flight.creating or not _update_will_help(cluster, guarded.addon):
+            actions += add_tolerations.propose(cluster, addon)
+        if not actions:
+            return False
+        for action in filter(context.repairer.is_looping, actions):
+            context.console.show([advice.patch_reverted(cluster, addon, action)])
+        case.first_repaired = case.first_repaired or now
+        if now - case.first_repaired > guarded.deadlines.repair:
+            budget = format_duration(guarded.deadlines.repair)
+            context.console.say(f"{addon.name} needs repair again, but the {budget} allowed for that are over")
+            return False
+        return bool(context.repairer.run(actions)) or any(map(context.repairer.may, actions))
 
     def release_patches(self) -> None:
         """For an apply that never reaches post, so that the next one does not conflict with our patch."""
-        if self._first_repaired and self._context.enforcing:
+        if self._context.enforcing and any(case.first_repaired for case in self._cases.values()):
             for addon in self._context.wave(self._context.read(planned=False)):
                 add_tolerations.release(self._context.connection, addon)
 
 
 def _update_will_help(cluster: Cluster, planned: Addon) -> bool:
     """EKS may not have applied the new values yet, and the pods that we see may be the old ones."""
-    workloads = known_or(planned_deployments(replace(planned, state=None)), ())
+    workloads = known_or(planned_deployments(planned), ())
     return bool(workloads) and all(place(cluster, each.pod).outlook is not Outlook.NOWHERE for each in workloads)

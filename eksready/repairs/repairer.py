@@ -34,6 +34,7 @@ class Repairer:
         self._failed: Counter[tuple[str, str]] = Counter()
         self._last_tried: dict[tuple[str, str], datetime] = {}
         self._updates: dict[str, str] = {}
+        self.made: list[Action] = []
 
     def may(self, action: Action) -> bool:
         """Whether the action is allowed and has attempts left."""
@@ -46,7 +47,7 @@ class Repairer:
         return self._made[action.repair, action.target] >= MAX_ATTEMPTS
 
     def run(self, actions: Iterable[Action]) -> list[Action]:
-        """Returns the actions that were made."""
+        """Returns the actions that were made, or in a dry run those that would be."""
         return [action for action in actions if self._run(action)]
 
     def _run(self, action: Action) -> bool:
@@ -55,6 +56,7 @@ class Repairer:
             self._say(f"not allowed  {action.repair}  {action.target}: {action.summary}")
         elif self._dry_run:
             self._say(f"would repair  {action.repair}  {action.target}: {action.summary}")
+            return True
         if not self.may(action) or now - self._last_tried.get(key, now - _PAUSE) < _PAUSE:
             return False
         try:
@@ -70,14 +72,21 @@ class Repairer:
         except OvertakenError:
             self._record(action, "overtaken")
             return False
+        except OSError as error:
+            self._failed[key] = MAX_ATTEMPTS
+            self._record(action, "failed", str(error))
+            self._say(f"not repaired  {action.repair}  {action.target}: {error}")
+            return False
         except UnreachableError as error:
             self._last_tried[key] = now
-            self._failed[key] += not error.transient
+            # EKS may take only so many updates at once, so a refusal beside one of ours says nothing.
+            self._failed[key] += not (error.transient or self._updates)
             self._record(action, "failed", str(error))
             self._say(f"not repaired  {action.repair}  {action.target}: {error}")
             return False
         self._last_tried[key] = now
         self._made[key] += 1
+        self.made.append(action)
         self._record(action, "done")
         again = f" (attempt {self._made[key]} of {MAX_ATTEMPTS})" if self._made[key] > 1 else ""
         self._say(f"repaired  {action.repair}  {action.target}: {action.summary}{again}")

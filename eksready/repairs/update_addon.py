@@ -5,24 +5,29 @@ Never to be used while Terraform waits on the add-on: a poll that sees UPDATING 
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from eksready.analysis import health, remedies
+from eksready.analysis.placement import Outlook, place
+from eksready.analysis.workloads import planned_deployments
+from eksready.catalogue import traits_of
 from eksready.clients.connection import Connection
 from eksready.live import addons
 from eksready.model import configuration
-from eksready.model.addons import Addon
+from eksready.model.addons import Addon, Workload
 from eksready.model.cluster import Cluster
 from eksready.model.policy import UPDATE_ADDON
-from eksready.model.unknown import Unknown
+from eksready.model.unknown import Unknown, known_or
 from eksready.repairs import add_tolerations
 from eksready.repairs.action import Action, OvertakenError
 
+Resolution = Literal["OVERWRITE", "PRESERVE"]
+
 
 def needed_change(cluster: Cluster, addon: Addon) -> dict[str, Any]:
-    """What the configuration lacks: what we patched in, and what would let its refused pods run."""
+    """What the configuration lacks: what has been patched in, and what would let its refused pods run."""
     change: dict[str, Any] = {}
-    for workload in add_tolerations.patched_workloads(addon):
+    for workload in live_on_a_patch(cluster, addon):
         change = configuration.merge(
             change, remedies.tolerations_change(addon, workload.name, workload.pod.tolerations)
         )
@@ -30,6 +35,21 @@ def needed_change(cluster: Cluster, addon: Addon) -> dict[str, Any]:
         if any(pod.unschedulable for pod in workload.pods):
             change = configuration.merge(change, remedies.change_for(cluster, addon, workload))
     return change
+
+
+def live_on_a_patch(cluster: Cluster, addon: Addon) -> list[Workload]:
+    """Workloads that we patched, and those that run only because someone else did."""
+    configured = {each.name: each.pod for each in known_or(planned_deployments(addon), ())}
+
+    def patched_by_hand(workload: Workload) -> bool:
+        pod, traits = configured.get(workload.name), traits_of(addon.name).workload(workload.name)
+        if pod is None or traits is None or traits.tolerations_doubt or not workload.managed_by_eks:
+            return False
+        stranded = remedies.choose_taints(cluster, pod)
+        return bool(stranded.taints or stranded.refusal) and place(cluster, workload.pod).outlook is Outlook.READY
+
+    workloads = known_or(addon.state.workloads, ()) if addon.state else ()
+    return [each for each in workloads if each.patched or patched_by_hand(each)]
 
 
 def propose(cluster: Cluster, addon: Addon) -> Iterator[Action]:
@@ -42,14 +62,26 @@ def propose(cluster: Cluster, addon: Addon) -> Iterator[Action]:
         yield Action(
             UPDATE_ADDON,
             addon.name,
-            # EKS may refuse an update in one status and accept it in the next.
-            f"add-on {addon.name} ({state.status})",
+            target(addon),
             f"keep {', '.join(_paths(change))} in its configuration",
             # The other values are the user's, and may be secrets.
             before=_same_paths(values, change),
             after=change,
-            perform=partial(_update, addon, configuration.canonical(merged)),
+            perform=partial(send, addon, merged, "PRESERVE"),
         )
+
+
+def propose_again(cluster: Cluster, addon: Addon) -> Iterator[Action]:
+    """An update that changes nothing, which makes EKS apply the add-on and judge it afresh."""
+    state = addon.state
+    if state and state.status != "ACTIVE" and not state.status.endswith("ING") and not live_on_a_patch(cluster, addon):
+        summary = "ask EKS to apply it again, with the same version and values"
+        yield Action(UPDATE_ADDON, addon.name, target(addon), summary, {}, {}, partial(send, addon, None, "PRESERVE"))
+
+
+def target(addon: Addon) -> str:
+    """EKS may refuse an update in one status and accept it in the next, so each has its own attempts."""
+    return f"add-on {addon.name} ({addon.state.status if addon.state else 'absent'})"
 
 
 def _paths(change: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
@@ -63,20 +95,22 @@ def _same_paths(values: Any, change: Any) -> Any:
     return {key: _same_paths(values[key], change[key]) for key in change if key in values}
 
 
-def _update(addon: Addon, values: str, connection: Connection) -> str:
+def send(addon: Addon, values: Mapping[str, Any] | None, resolution: Resolution, connection: Connection) -> str:
+    """Starts an update that changes the values, if there are any, and nothing else."""
     current = addons.with_state(connection, addon).state
     # The values that we send replace all of the old ones, so they must build on the latest.
-    if current is None or current.configuration != addon.configuration:
+    if current is None or current.status.endswith("ING") or current.configuration != addon.configuration:
         raise OvertakenError
     add_tolerations.release(connection, addon)
     # Left out, the role would fall back to the node's.
-    role: dict[str, Any] = {"serviceAccountRoleArn": current.role_arn} if current.role_arn else {}
+    optional: dict[str, Any] = {"serviceAccountRoleArn": current.role_arn} if current.role_arn else {}
+    if values is not None:
+        optional["configurationValues"] = configuration.canonical(values)
     reply = connection.aws.eks.update_addon(
         clusterName=connection.name,
         addonName=addon.name,
         addonVersion=current.version,
-        configurationValues=values,
-        resolveConflicts="PRESERVE",
-        **role,
+        resolveConflicts=resolution,
+        **optional,
     )
     return reply["update"]["id"]

@@ -36,7 +36,7 @@ def test_wrong_account_modes_and_roles(new_cluster, tmp_path):
 
 @pytest.mark.slow
 def test_a_wait_outlasts_its_token(new_cluster, tmp_path):
-    cluster = new_cluster()
+    cluster = new_cluster(resourcesVpcConfig={"subnetIds": ["a", "b"], "endpointPrivateAccess": True})
     cluster.box.configure(token_lifetime=3, join_delay=20)
     cluster.add_group("slow", wait_for="CREATING")
 

@@ -45,6 +45,8 @@ class Terraform:
             check=False,
         )
         result = Result(done.returncode, done.stdout, done.stderr)
+        if result.returncode:
+            print(result.output)  # For pytest to show if the test fails.
         assert not check or result.returncode == 0, f"{self.program} {command} failed:\n{result.output}"
         return result
 
@@ -61,8 +63,6 @@ class Terraform:
         """Whether nothing would change. A plan that is not empty is printed, for pytest to show."""
         result = self.run("plan", "-detailed-exitcode", *arguments, check=False)
         assert result.returncode in (0, 2), f"{self.program} plan failed:\n{result.output}"
-        if result.returncode:
-            print(result.output)
         return result.returncode == 0
 
     def addresses(self) -> list[str]:

@@ -1,0 +1,53 @@
+"""Lets EKS overwrite the fields that someone else has set, after saving the objects that hold them."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from eksready.catalogue import traits_of
+from eksready.clients.connection import Connection
+from eksready.clients.kubernetes import KubernetesError, is_known_kind
+from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster
+from eksready.model.policy import OVERWRITE_CONFLICTS
+from eksready.repairs import update_addon
+from eksready.repairs.action import Action
+from eksready.state_home import save_backup
+
+# As in "ConfigMap coredns - .data.Corefile" and "Deployment.apps coredns - .spec.replicas".
+_CONFLICT = re.compile(r"(?P<kind>[A-Z]\w+)(?:\.[\w.]+)? (?P<name>[\w.:-]+) - (?P<field>\.\S+)")
+
+
+def conflicts(addon: Addon) -> list[re.Match[str]]:
+    issues = addon.state.issues if addon.state else ()
+    return [
+        match for each in issues if each.code == "ConfigurationConflict" for match in _CONFLICT.finditer(each.message)
+    ]
+
+
+def propose(_cluster: Cluster, addon: Addon) -> Iterator[Action]:
+    if (found := conflicts(addon)) and addon.state and not addon.state.status.endswith("ING"):
+        fields = [match[0] for match in found]
+        summary = f"let EKS overwrite {', '.join(fields)}"
+        perform = partial(_overwrite, addon)
+        yield Action(OVERWRITE_CONFLICTS, addon.name, update_addon.target(addon), summary, fields, [], perform)
+
+
+def save_conflicting_objects(addon: Addon, connection: Connection) -> None:
+    """Raises if any cannot be saved, so that nothing is overwritten without a copy."""
+    namespace = addon.namespace or traits_of(addon.name).namespace or "kube-system"
+    items = []
+    for kind, name in dict.fromkeys((match["kind"], match["name"]) for match in conflicts(addon)):
+        item = connection.kubernetes.get(kind, namespace, name) if is_known_kind(kind) else None
+        if item is None:
+            raise KubernetesError(f"{kind} {name} cannot be read, so there would be no copy of it", 404)
+        items.append(item)
+    save_backup(
+        f"{connection.name}-{addon.name}.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+    )
+
+
+def _overwrite(addon: Addon, connection: Connection) -> str:
+    save_conflicting_objects(addon, connection)
+    return update_addon.send(addon, None, "OVERWRITE", connection)
