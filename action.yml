@@ -1,0 +1,67 @@
+name: eksready check
+description: Reviews a Terraform plan for EKS add-on failures, keeps one pull request comment up to date, and fails on errors.
+
+inputs:
+  plan:
+    description: The output of `terraform show -json`, or anything else that `eksready check` reads.
+    required: true
+  name:
+    description: Tells this plan from the repository's others. Each name has its own comment.
+    default: ""
+  working-directory:
+    description: The folder in which the check runs.
+    default: .
+  arguments:
+    description: More options for `eksready check`, such as --live. Quotes group words, and nothing is expanded.
+    default: ""
+  comment:
+    description: Whether to comment on the pull request, true or false.
+    default: "true"
+  pull-request:
+    description: The pull request's number, if the event does not give it.
+    default: ""
+  github-token:
+    description: The token to comment with.
+    default: ${{ github.token }}
+  comment-author:
+    description: The login under which an app's token comments. A person's token is asked for its own.
+    default: github-actions[bot]
+  python:
+    description: Python 3.11 or later, as a command or a path.
+    default: python3
+
+outputs:
+  status:
+    description: The exit status of `eksready check`.
+    value: ${{ steps.check.outputs.status }}
+  report:
+    description: The path of the Markdown report.
+    value: ${{ steps.check.outputs.report }}
+
+# Inputs travel in the environment, so no shell ever parses them. -I keeps the pull request's files off Python's path.
+runs:
+  using: composite
+  steps:
+    - name: Install eksready
+      shell: bash
+      env:
+        INPUT_PYTHON: ${{ inputs.python }}
+      run: |
+        if [ ! -x "$RUNNER_TEMP/eksready-action/bin/eksready" ]; then
+          "$INPUT_PYTHON" -I -m venv "$RUNNER_TEMP/eksready-action"
+          "$RUNNER_TEMP/eksready-action/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+        fi
+    - name: Check the plan
+      id: check
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_PLAN: ${{ inputs.plan }}
+        INPUT_NAME: ${{ inputs.name }}
+        INPUT_ARGUMENTS: ${{ inputs.arguments }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_PULL_REQUEST: ${{ inputs.pull-request }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_COMMENT_AUTHOR: ${{ inputs.comment-author }}
+      run: |
+        "$RUNNER_TEMP/eksready-action/bin/python" -I -m eksready.github
