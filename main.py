@@ -1,9 +1,7 @@
-"""The CDKTF app that `cdktf deploy` runs."""
+"""The CDKTF app. `cdktf deploy` builds the default stack, and `cdktf deploy --app "python main.py NAME"` another."""
 
-from cdktf import App
+import sys
 
-from stacks.default import DefaultStack
+from stacks.examples import DEFAULT, synthesize
 
-app = App()
-DefaultStack(app, "eksready")
-app.synth()
+synthesize(sys.argv[1:] or [DEFAULT])

@@ -1,6 +1,6 @@
 """A cluster in which every node is tainted: add-ons run on the system group, and applications on their own."""
 
-from cdktf import LocalBackend, TerraformOutput, TerraformStack
+from cdktf import LocalBackend, TerraformStack
 from cdktf_cdktf_provider_aws.provider import AwsProvider
 from constructs import Construct
 
@@ -34,4 +34,4 @@ class DefaultStack(TerraformStack):
         cluster.add_addon("aws-ebs-csi-driver", configuration={"defaultStorageClass": {"enabled": True}})
         cluster.add_addon("metrics-server")
 
-        TerraformOutput(self, "cluster_name", value=cluster.resource.name)
+        cluster.add_outputs()

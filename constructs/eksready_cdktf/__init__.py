@@ -5,10 +5,15 @@ The names exported here are the public interface. The modules beneath them are i
 
 from eksready.model.timeouts import Timeouts
 from eksready_cdktf.addon import Addon
-from eksready_cdktf.cluster import Cluster, Endpoint
+from eksready_cdktf.aspect import GuardAddons
+from eksready_cdktf.cluster import Cluster
 from eksready_cdktf.cluster_base import ClusterBase
+from eksready_cdktf.control_plane import Endpoint
 from eksready_cdktf.fargate import FargateProfile
+from eksready_cdktf.karpenter import Karpenter
+from eksready_cdktf.kubernetes_access import KubernetesAccess
 from eksready_cdktf.node_group import NodeGroup
+from eksready_cdktf.nodes import NodeOptions
 from eksready_cdktf.self_managed import SelfManagedGroup
 from eksready_cdktf.taint import Taint
 from eksready_cdktf.vpc import ExistingVpc, Vpc
@@ -20,7 +25,11 @@ __all__ = [
     "Endpoint",
     "ExistingVpc",
     "FargateProfile",
+    "GuardAddons",
+    "Karpenter",
+    "KubernetesAccess",
     "NodeGroup",
+    "NodeOptions",
     "SelfManagedGroup",
     "Taint",
     "Timeouts",

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from eksready_cdktf import arguments, iam, terraform
+from eksready_cdktf import arguments, terraform
+from eksready_cdktf.account import Account
 from eksready_cdktf.binding import (
     Construct,
     TerraformResource,
@@ -11,25 +12,86 @@ from eksready_cdktf.binding import (
     eks_cluster,
 )
 
+ADMIN_POLICY = "AmazonEKSClusterAdminPolicy"
 
-def checked_admins(owner: str, admins: Sequence[str]) -> list[str]:
-    example = "'arn:aws:iam::111122223333:role/admin'"
-    for arn in arguments.strings(f"{owner}: admins", admins, f"[{example}]"):
-        expected = f"an IAM role or user, not a session, such as {example}"
-        arguments.matching(f"{owner}: an admin", arn, r"arn:[a-z-]+:iam::\d{12}:(root|(role|user)/\S+)", expected)
-    return list(dict.fromkeys(admins))
+Entry = eks_access_entry.EksAccessEntry
 
 
-def grant_admin(scope: Construct, cluster: eks_cluster.EksCluster, arn: str, index: int) -> TerraformResource:
-    name = f"admin-{iam.id_for(arn, index)}"
-    entry = eks_access_entry.EksAccessEntry(
-        scope, name, cluster_name=cluster.name, principal_arn=terraform.literal(arn)
+def checked_principal(what: str, principal: arguments.HasArn | str) -> str:
+    expected = (
+        "an IAM role or user, such as 'arn:aws:iam::111122223333:role/admin'. "
+        "EKS takes neither a session nor a service-linked role"
     )
-    return eks_access_policy_association.EksAccessPolicyAssociation(
-        scope,
-        f"{name}-policy",
-        cluster_name=cluster.name,
-        principal_arn=entry.principal_arn,
-        policy_arn=f"arn:{iam.partition(scope).partition}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy",
-        access_scope=eks_access_policy_association.EksAccessPolicyAssociationAccessScope(type="cluster"),
-    )
+    return arguments.arn(what, principal, "iam", r"(root|(role(?!/aws-service-role/)|user)/\S+)", expected)
+
+
+class Entries:
+    """A cluster's access entries. EKS allows one for each principal."""
+
+    def __init__(self, scope: Construct, cluster: eks_cluster.EksCluster, account: Account) -> None:
+        self._scope, self._cluster, self._account = scope, cluster, account
+        self._by_principal: dict[str, Entry] = {}
+
+    def admin(self, arn: str) -> TerraformResource:
+        id = f"admin-{terraform.id_for(self._scope, arn)}"
+        return self.associate(f"{id}-policy", self.add(id, arn), ADMIN_POLICY)
+
+    def for_nodes(self, arn: str) -> Entry:
+        """For a role that was brought, which several groups may share."""
+        key = terraform.id_for(self._scope, arn)
+        found = self._by_principal.get(key)
+        return found if found and found.type_input == "EC2_LINUX" else self.add(f"node-{key}", arn, type="EC2_LINUX")
+
+    def named(
+        self,
+        owner: str,
+        name: str,
+        principal: arguments.HasArn | str,
+        policies: Sequence[str],
+        namespaces: Sequence[str],
+        groups: Sequence[str],
+    ) -> Entry:
+        arn = checked_principal(f"{owner}: principal", principal)
+        for policy in arguments.items(f"{owner}: policies", policies, '["AmazonEKSViewPolicy"]'):
+            arguments.child_name(f"{owner}: a policy's name (not its ARN)", policy, 100)
+            arguments.matching(f"{owner}: a policy", policy, r"A\w+Policy", "a name such as 'AmazonEKSViewPolicy'")
+        arguments.strings(f"{owner}: namespaces", namespaces, '["web"]')
+        for group in arguments.strings(f"{owner}: groups", groups, '["developers"]'):
+            arguments.matching(f"{owner}: a group", group, r"(?!system:).+", "one that does not start with system:")
+        if not policies and (namespaces or not groups):
+            raise ValueError(f"{owner}: it has no policy. Write policies=['AmazonEKSViewPolicy'], or only groups.")
+        entry = self.add(f"access-{name}", arn, groups=groups)
+        for policy in sorted(set(policies)):
+            self.associate(policy, entry, policy, namespaces, scope=entry)
+        return entry
+
+    def add(self, id: str, arn: str, *, type: str | None = None, groups: Sequence[str] = ()) -> Entry:
+        key = terraform.id_for(self._scope, arn)
+        if key in self._by_principal:
+            raise ValueError(
+                f"Cluster {self._scope.node.id}: {terraform.resolved(self._scope, arn)} is given access twice. "
+                "EKS allows one entry for each principal, so give all of its policies in one place."
+            )
+        self._by_principal[key] = Entry(
+            self._scope,
+            id,
+            cluster_name=self._cluster.name,
+            principal_arn=arn,
+            type=type,
+            kubernetes_groups=terraform.literal(groups) or None,
+        )
+        return self._by_principal[key]
+
+    def associate(
+        self, id: str, entry: Entry, policy: str, namespaces: Sequence[str] = (), scope: Construct | None = None
+    ) -> TerraformResource:
+        return eks_access_policy_association.EksAccessPolicyAssociation(
+            scope or self._scope,
+            id,
+            cluster_name=self._cluster.name,
+            principal_arn=entry.principal_arn,
+            policy_arn=f"arn:{self._account.partition}:eks::aws:cluster-access-policy/{policy}",
+            access_scope=eks_access_policy_association.EksAccessPolicyAssociationAccessScope(
+                type="namespace" if namespaces else "cluster", namespaces=terraform.literal(namespaces) or None
+            ),
+        )

@@ -1,25 +1,41 @@
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from eksready.analysis import remedies
-from eksready.analysis.workloads import scheduling_values
+from eksready.analysis.placement import place
+from eksready.analysis.workloads import deployments_of, scheduling_values
 from eksready.catalogue import traits_of
 from eksready.clock import format_duration
 from eksready.guard.spec import GuardedAddon
 from eksready.model import addons, configuration
+from eksready.model.addons import Identity
 from eksready.model.cluster import Cluster
 from eksready.model.timeouts import Deadlines
-from eksready.model.unknown import Maybe, Unknown
-from eksready_cdktf import arguments, iam, terraform
-from eksready_cdktf.binding import Construct, TerraformResource, eks_addon, iam_role
+from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready_cdktf import arguments, iam, pod_role, terraform
+from eksready_cdktf.account import Account
+from eksready_cdktf.binding import Construct, eks_addon, iam_role_policy, iam_role_policy_attachment
+from eksready_cdktf.sequencing import Member
+
+
+@dataclass(frozen=True, kw_only=True)
+class Credentials:
+    """How an add-on's pods get into AWS."""
+
+    role: iam.Role | None
+    """One that was brought."""
+    grants: iam.Grants
+    identity: Identity | None
+    """None leaves the choice to synth."""
+    service_account: str
+    namespace: str
 
 
 class Addon(Construct):
     """An EKS add-on. Made by ``add_addon``.
 
-    ``resource`` is the ``aws_eks_addon``, and ``role`` is its ``aws_iam_role`` or None.
+    ``resource`` is the ``aws_eks_addon``, and ``role`` is the ``aws_iam_role`` that was made for it, or None.
     """
 
     def __init__(
@@ -29,46 +45,29 @@ class Addon(Construct):
         *,
         cluster_name: str,
         role_prefix: str,
+        account: Account,
         version: str | None,
-        values: Mapping[str, Any] | str | None,
+        values: Mapping[str, Any] | None,
         after: frozenset[str],
+        waits_for: Sequence[terraform.Dependable],
         deadlines: Deadlines,
-        policy_arns: Sequence[str],
-        service_account: str | None,
+        credentials: Credentials,
         preserve: bool | None,
         overwrite_conflicts: bool,
     ) -> None:
-        owner, traits = f"Add-on {name}", traits_of(name)
         if version is not None:
-            arguments.matching(f"{owner}: version", version, r"v\d+\.\d+\.\d+\S*", "one like 'v1.12.4-eksbuild.1'")
-        self._values = _checked_values(owner, values)
-        arguments.strings(f"{owner}: policy_arns", policy_arns, "[policy.arn]")
-        account = service_account or traits.service_account
-        if policy_arns and not account:
-            raise ValueError(f"{owner}: policy_arns needs service_account, the name that its pods run under.")
+            expected = "one like 'v1.12.4-eksbuild.1'"
+            arguments.matching(f"Add-on {name}: version", version, r"v\d+\.\d+\.\d+\S*", expected)
         super().__init__(scope, f"addon-{name}")
         self.name = name
-        self.role: iam_role.IamRole | None = None
-        self._needs: list[TerraformResource] = []
-        identity = None
-        if traits.policies or policy_arns:
-            role = iam.Role(
-                self,
-                "role",
-                name=f"{role_prefix}-{name}",
-                service="pods.eks.amazonaws.com",
-                actions=("sts:AssumeRole", "sts:TagSession"),
-                managed_policies=traits.policies,
-                policy_arns=policy_arns,
-            )
-            self.role, self._needs = role.resource, role.attachments
-            identity = [
-                eks_addon.EksAddonPodIdentityAssociation(
-                    role_arn=self.role.arn, service_account=terraform.literal(account)
-                )
-            ]
-        self._version, self._after, self._deadlines = version, after, deadlines
-        self._preserve = traits.core if preserve is None else preserve
+        self._role = credentials.role
+        if self._role is None and credentials.grants:
+            self._role = pod_role.new_role(self, "role", account, f"{role_prefix}-{name}", credentials.grants)
+        self.role = self._role.resource if self._role else None
+        self._credentials, self._values, self._version = credentials, values, version
+        self._after, self._waits_for, self._deadlines = after, waits_for, deadlines
+        self._needs = [*(self._role.needs if self._role else ()), *waits_for]
+        self._preserve = traits_of(name).core if preserve is None else preserve
         conflicts = "OVERWRITE" if overwrite_conflicts else "NONE"
         self.resource = eks_addon.EksAddon(
             self,
@@ -76,48 +75,54 @@ class Addon(Construct):
             cluster_name=cluster_name,
             addon_name=name,
             addon_version=terraform.literal(version),
-            pod_identity_association=identity,
             preserve=self._preserve or None,
             resolve_conflicts_on_create=conflicts,
             resolve_conflicts_on_update=conflicts,
-            timeouts=eks_addon.EksAddonTimeouts(
-                create=format_duration(deadlines.create),
-                update=format_duration(deadlines.update),
-                delete=format_duration(deadlines.delete),
-            ),
-            depends_on=self._needs or None,
+            timeouts=timeouts_block(deadlines),
         )
+        terraform.add_dependencies(self.resource, self._needs)
         self._written: str | None = None
-        self._write(self._values)
+        self._write(values)
 
     def _model(self) -> addons.Addon:
         """As the user asked for it, before anything is derived."""
         return addons.Addon(
             name=self.name,
             address=terraform.address(self.resource),
-            version=addons.Addon.version
-            if self._version is None or terraform.has_tokens(self._version)
-            else self._version,
-            configuration=self._known(self._values or {}),
+            version=known_version(self._version),
+            configuration=known_values(self.name, self._values or {}),
             declared=self._values is not None,
-            identity=addons.Identity.POD_IDENTITY if self.role else addons.Identity.NONE,
+            identity=(self._credentials.identity or Identity.POD_IDENTITY) if self._role else Identity.NONE,
             after=self._after,
         )
 
-    def _known(self, values: Mapping[str, Any]) -> Maybe[Mapping[str, Any]]:
-        if terraform.has_tokens(scheduling_values(self.name, values)):
-            return Unknown("the values that place its pods are known only to Terraform")
-        return values
+    def _settle(self, cluster: Cluster, issuer: pod_role.Issuer) -> addons.Addon:
+        """Writes what its pods need in this cluster, and returns the add-on as it will be."""
+        addon = self._configure(cluster)
+        if self._role is None:
+            return addon
+        wanted = self._credentials
+        if wanted.identity is Identity.IRSA or (
+            wanted.identity is None and wanted.namespace and _goes_to_fargate(cluster, addon)
+        ):
+            pod_role.use_irsa(self._role, issuer, wanted.namespace, wanted.service_account)
+            self.resource.reset_pod_identity_association()
+            self.resource.service_account_role_arn = self._role.arn
+            return replace(addon, identity=Identity.IRSA)
+        association = eks_addon.EksAddonPodIdentityAssociation(
+            role_arn=self._role.arn, service_account=wanted.service_account
+        )
+        self.resource.put_pod_identity_association([association])
+        return addon
 
-    def _settle(self, cluster: Cluster) -> addons.Addon:
-        """Writes the configuration that its pods need in this cluster, and returns the add-on as it will be."""
-        asked = self._model()
+    def _configure(self, cluster: Cluster) -> addons.Addon:
+        asked = cluster.addon(self.name) or self._model()
         if self.resource.configuration_values_input != self._written:
             return replace(asked, declared=True, configuration=Unknown("its values were set on the resource directly"))
         derived = remedies.derived_configuration(cluster, asked)
         values = configuration.merge(self._values or {}, derived) if derived else self._values
         self._write(values)
-        return replace(asked, declared=values is not None, configuration=self._known(values or {}))
+        return replace(asked, declared=values is not None, configuration=known_values(self.name, values or {}))
 
     def _write(self, values: Mapping[str, Any] | None) -> None:
         # With nothing to declare, the argument is left out, so that a repair by UpdateAddon is not undone.
@@ -127,45 +132,105 @@ class Addon(Construct):
             self.resource.configuration_values = terraform.json_text(self, "values", values)
         self._written = self.resource.configuration_values_input
 
-    def _guarded(self, settled: addons.Addon) -> GuardedAddon:
-        values = settled.configuration
-        shown = values if isinstance(values, Unknown) else scheduling_values(self.name, values)
-        return GuardedAddon(replace(settled, configuration=shown), self._deadlines, self._preserve)
-
-    def _fingerprint(self) -> list[object]:
-        values = self.resource.configuration_values_input
-        version = self.resource.addon_version_input
-        policies = [each.get_string_attribute("policy_arn") for each in self._needs]
-        return [
-            version or "",
-            terraform.digest(values) if values else "",
-            self.role.arn if self.role else "",
-            *policies,
-        ]
+    def _member(self, settled: addons.Addon) -> Member:
+        fingerprint = [*fingerprint_of(self.resource), self._role.arn if self._role else ""]
+        for each in self._role.needs if self._role else ():
+            if isinstance(each, iam_role_policy_attachment.IamRolePolicyAttachment):
+                fingerprint.append(each.policy_arn)
+            elif isinstance(each, iam_role_policy.IamRolePolicy):
+                fingerprint.append(terraform.digest(each.policy_input or ""))
+        held = bool(self._waits_for) and not traits_of(self.name).before_compute
+        return Member(self.resource, guarded(settled, self._deadlines, self._preserve), fingerprint, self._needs, held)
 
 
-def _checked_values(owner: str, values: Mapping[str, Any] | str | None) -> Mapping[str, Any] | None:
-    """A copy in JSON's own types, so that later changes to the caller's mapping do not reach it."""
+def timeouts_block(deadlines: Deadlines) -> eks_addon.EksAddonTimeouts:
+    return eks_addon.EksAddonTimeouts(
+        create=format_duration(deadlines.create),
+        update=format_duration(deadlines.update),
+        delete=format_duration(deadlines.delete),
+    )
+
+
+def known_version(version: str | None) -> Maybe[str]:
+    if terraform.has_tokens(version):
+        return Unknown("its version is known only to Terraform")
+    return addons.Addon.version if version is None else version
+
+
+def known_values(name: str, values: Mapping[str, Any]) -> Maybe[Mapping[str, Any]]:
+    if terraform.has_tokens(scheduling_values(name, values)):
+        return Unknown("the values that place its pods are known only to Terraform")
+    return values
+
+
+def guarded(addon: addons.Addon, deadlines: Deadlines, preserve: bool) -> GuardedAddon:
+    """The guard is told only the values that place pods, since the rest may hold secrets."""
+    values = addon.configuration
+    shown = values if isinstance(values, Unknown) else scheduling_values(addon.name, values)
+    return GuardedAddon(replace(addon, configuration=shown), deadlines, preserve)
+
+
+def fingerprint_of(resource: eks_addon.EksAddon) -> list[object]:
+    values = resource.configuration_values_input
+    return [
+        resource.addon_version_input or "",
+        terraform.digest(values) if values else "",
+        resource.service_account_role_arn_input or "",
+    ]
+
+
+def checked_values(owner: str, values: Mapping[str, Any] | str | None) -> Mapping[str, Any] | None:
     try:
         if isinstance(values, str) and not terraform.has_tokens(values):
             values = configuration.parse(values)
         if not isinstance(values, Mapping | None):
-            raise ValueError(f"it is a {type(values).__name__}")
-        return None if values is None else dict(_plain(values))
+            raise ValueError(f"it is a {'token' if isinstance(values, str) else type(values).__name__}")
+        return None if values is None else dict(arguments.plain(values))
     except ValueError as error:
         raise ValueError(f"{owner}: configuration cannot be used: {error}. Write a mapping of JSON values.") from None
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        if not all(isinstance(key, str) for key in value):
-            raise ValueError("a key is not a string")
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if not terraform.has_tokens(value):
-        try:
-            json.dumps(value, allow_nan=False)
-        except TypeError:
-            raise ValueError(f"it holds a {type(value).__name__}") from None
-    return value
+def checked_credentials(
+    scope: Construct,
+    name: str,
+    *,
+    usual: iam.Grants,
+    extra: iam.Grants,
+    role: arguments.HasArn | str | None,
+    identity: str | None,
+    service_account: str | None,
+    namespace: str | None,
+) -> Credentials:
+    owner, traits = f"Add-on {name}", traits_of(name)
+    chosen = None
+    if identity is not None:
+        chosen = Identity(arguments.one_of(f"{owner}: identity", identity, ("pod-identity", "irsa")))
+    for what, value in (("service_account", service_account), ("namespace", namespace)):
+        if value is not None:
+            arguments.matching(f"{owner}: {what}", value, r"[a-z0-9][a-z0-9.-]*", "a Kubernetes name")
+    credentials = Credentials(
+        role=None if role is None else iam.brought_role(scope, f"{owner}: role", role),
+        grants=iam.Grants(usual.managed, extra.arns, (*usual.statements, *extra.statements)),
+        identity=chosen,
+        service_account=service_account or traits.service_account,
+        namespace=namespace or traits.namespace,
+    )
+    if credentials.role and extra:
+        raise ValueError(f"{owner}: nothing is attached to a role that you bring. Give it those policies yourself.")
+    if not (credentials.role or credentials.grants):
+        if chosen:
+            raise ValueError(f"{owner}: identity is set, and it has no role. Give role, or policies for a new one.")
+    elif not credentials.service_account:
+        raise ValueError(f"{owner}: a role needs service_account, the name that its pods run under.")
+    elif chosen is Identity.IRSA and not credentials.role and not credentials.namespace:
+        raise ValueError(f"{owner}: IRSA needs namespace, the one that its pods run in.")
+    return credentials
+
+
+def _goes_to_fargate(cluster: Cluster, addon: addons.Addon) -> bool:
+    deployments = deployments_of(addon)
+    if any(place(cluster, each.pod).profile for each in known_or(deployments, ())):
+        return True
+    # Where synth cannot tell which pods a profile selects, there may still be nowhere else for them.
+    only_fargate = bool(cluster.fargate_profiles) and not (cluster.node_groups or cluster.node_pools)
+    return only_fargate and deployments != ()

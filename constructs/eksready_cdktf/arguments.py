@@ -1,15 +1,33 @@
 """Checks on arguments, which say what is wrong, the value, and what to write."""
 
 import difflib
+import ipaddress
+import json
 import re
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Protocol
 
-from eksready_cdktf.terraform import has_tokens
+from eksready_cdktf.terraform import has_tokens, literal
 
 _LABEL_NAME = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
 _LABEL_KEY = rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_LABEL_NAME}"
 # The kubelet may not set these on its own node, and exits if it is asked to.
 _RESERVED_LABEL = r"(?!(node|kubelet)\.kubernetes\.io/)(.*\.)?(kubernetes\.io|k8s\.io|eks\.amazonaws\.com)/.*"
+_MOST_TAGS = 40  # Of AWS's 50, which leaves room for ours and for those that EKS adds.
+
+
+class HasArn(Protocol):
+    """A resource or data source, such as an ``IamRole`` or a ``KmsKey``."""
+
+    @property
+    def arn(self) -> str: ...
+
+
+class HasId(Protocol):
+    """A resource or data source, such as a ``SecurityGroup``."""
+
+    @property
+    def id(self) -> str: ...
 
 
 def matching(what: str, value: object, pattern: str, expected: str) -> str:
@@ -53,6 +71,93 @@ def whole_number(what: str, value: object, least: int, most: int) -> int:
     return value
 
 
+def number(what: str, value: Any, least: float, most: float) -> Any:
+    """Like ``whole_number``, where the value or a bound may be a token."""
+    if isinstance(value, float) and has_tokens(value):
+        return value
+    return whole_number(what, value, 0 if has_tokens(least) else int(least), int(most))
+
+
+def flag(what: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"{what} is {value!r}. Write True or False: it decides which resources there are.")
+    return value
+
+
+def arn(what: str, value: HasArn | str, service: str, resource: str, expected: str) -> str:
+    """The ARN of an object, or one given as text, ready for Terraform."""
+    pattern = rf"arn:[a-z-]+:{service}:[a-z0-9-]*:(\d{{12}}|aws):{resource}"
+    return str(literal(matching(what, getattr(value, "arn", value), pattern, expected)))
+
+
+def key_arn(what: str, value: HasArn | str) -> str:
+    return arn(what, value, "kms", r"key/\S+", "a KmsKey, or a key's ARN (not an alias)")
+
+
+def policy_arn(what: str, value: HasArn | str) -> str:
+    return arn(what, value, "iam", r"policy/\S+", "an IamPolicy, or an ARN such as 'arn:aws:iam::aws:policy/Name'")
+
+
+def items(what: str, values: Any, example: str) -> list[Any]:
+    """A list whose length synth has to know, since each item becomes a resource."""
+    if not isinstance(values, list | tuple):
+        raise ValueError(f"{what} is {values!r}. Write a list, such as {example}.")
+    if is_list_token(values):
+        raise ValueError(f"{what} is a token for a whole list. Write a Python list, whose items may be tokens.")
+    return list(values)
+
+
+def is_list_token(values: Sequence[object]) -> bool:
+    return any(isinstance(each, str) and each.startswith("#{TfToken[") for each in values)
+
+
+def network(what: str, value: object) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
+    try:
+        if not isinstance(value, str) or "/" not in value:
+            raise ValueError("it has no prefix length")
+        return ipaddress.ip_network(value)
+    except ValueError as error:
+        raise ValueError(f"{what} is {value!r} ({error}). Write a range such as '10.0.0.0/16'.") from None
+
+
+def mapping(what: str, value: Mapping[str, str] | None, example: str) -> dict[str, str]:
+    if not isinstance(value, Mapping | None):
+        raise ValueError(f"{what} is {value!r}. Write a mapping, such as {example}.")
+    if any(str(key).startswith("&{TfToken[") for key in value or {}):
+        raise ValueError(f"{what} is a token for a whole map. Write a Python mapping, whose values may be tokens.")
+    return dict(value or {})
+
+
+def tags(owner: str, value: Mapping[str, str] | None) -> dict[str, str]:
+    """Checked against IAM's rules, which are the strictest among the services that get the tags."""
+    given = mapping(f"{owner}: tags", value, "{'team': 'web'}")
+    allowed = "letters, digits, spaces and _.:/=+-@"
+    for key, text in given.items():
+        matching(
+            f"{owner}: a tag's key", key, r"(?!(?i:aws:))[\w .:/=+@-]{1,128}", f"up to 128 {allowed}, without aws:"
+        )
+        matching(f"{owner}: the tag {key}", text, r"[\w .:/=+@-]{0,256}", f"a string of up to 256 {allowed}")
+    if len(given) > _MOST_TAGS:
+        raise ValueError(f"{owner}: there are {len(given)} tags. Write at most {_MOST_TAGS}.")
+    return given
+
+
+def plain(value: Any) -> Any:
+    """A copy in JSON's own types, so that later changes to the caller's value do not reach it."""
+    if isinstance(value, Mapping):
+        if not all(isinstance(key, str) for key in value):
+            raise ValueError("a key is not a string")
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if not has_tokens(value):
+        try:
+            json.dumps(value, allow_nan=False)
+        except TypeError:
+            raise ValueError(f"it holds a {type(value).__name__}") from None
+    return value
+
+
 def label_key(what: str, value: object) -> str:
     return matching(what, value, _LABEL_KEY, "a Kubernetes label key, such as 'team' or 'example.com/team'")
 
@@ -62,9 +167,7 @@ def label_value(what: str, value: object) -> str:
 
 
 def node_labels(owner: str, labels: Mapping[str, str] | None) -> dict[str, str]:
-    if not isinstance(labels, Mapping | None):
-        raise ValueError(f"{owner}: labels is {labels!r}. Write a mapping, such as {{'team': 'web'}}.")
-    for key, value in (labels or {}).items():
+    for key, value in mapping(f"{owner}: labels", labels, "{'team': 'web'}").items():
         label_key(f"{owner}: a label's key", key)
         label_value(f"{owner}: the label {key}", value)
         if re.fullmatch(_RESERVED_LABEL, key):

@@ -1,41 +1,69 @@
 from collections.abc import Mapping, Sequence
-from enum import StrEnum
+from dataclasses import replace
 from functools import cached_property
+from typing import Any, Unpack
 
 from eksready.catalogue import IDENTITY_AGENT
+from eksready.model import cluster as model
+from eksready.model.compute import NOT_READ, SYSTEM_LABEL
 from eksready.model.timeouts import Timeouts
-from eksready_cdktf import access, arguments, fargate, iam, terraform
+from eksready_cdktf import access, arguments, cni, control_plane, fargate, guard, iam, ingress, pod_role, terraform
+from eksready_cdktf import auto_mode as auto
+from eksready_cdktf.account import AwsProvider
+from eksready_cdktf.arguments import HasArn, HasId
 from eksready_cdktf.binding import Construct, TerraformResourceLifecycle, data_aws_eks_cluster, eks_cluster
 from eksready_cdktf.cluster_base import ClusterBase
-from eksready_cdktf.compute import Nodes, Site
+from eksready_cdktf.compute import Site
+from eksready_cdktf.control_plane import Endpoint
 from eksready_cdktf.fargate import FargateProfile
+from eksready_cdktf.karpenter import Karpenter
 from eksready_cdktf.node_group import NodeGroup
+from eksready_cdktf.nodes import NodeOptions, Nodes, checked_subnets
 from eksready_cdktf.self_managed import SelfManagedGroup
-from eksready_cdktf.taint import Taint
 from eksready_cdktf.vpc import ExistingVpc, Vpc, routes_of
 
 # The CNI gets its credentials from the identity agent.
-_DEFAULT_ADDONS = (IDENTITY_AGENT, "vpc-cni", "kube-proxy", "coredns")
-
-
-class Endpoint(StrEnum):
-    """Where the Kubernetes API can be reached from."""
-
-    PUBLIC = "public"
-    PRIVATE = "private"
-    PUBLIC_AND_PRIVATE = "public-and-private"
+_NODE_ADDONS = (IDENTITY_AGENT, cni.NAME, "kube-proxy")
+_CHILD_PREFIXES = {
+    "node group": ("nodes", "self-managed"),
+    "Fargate profile": ("fargate",),
+    "access entry": ("access",),
+    "ingress rule": ("ingress",),
+}
 
 
 class Cluster(ClusterBase):
     """A new EKS cluster, with vpc-cni, kube-proxy, CoreDNS and the Pod Identity agent.
 
+    ``resource`` is the ``aws_eks_cluster``, beside its ``vpc``, ``role``, ``log_group`` and ``auto_mode_role``.
+
     :param name: The cluster's name in AWS.
     :param version: The Kubernetes version, such as ``"1.34"``.
     :param vpc: Default: a new ``Vpc``.
     :param endpoint: Default: public and private.
-    :param admins: ARNs of IAM roles and users that administer the cluster. Include the one that runs Terraform, or
-        the guard can go only by what AWS shows. Default: whoever creates the cluster, fixed at creation.
+    :param public_access_cidrs: Who may reach the public endpoint. Default: anyone.
+    :param ip_family: ``ipv4`` or ``ipv6``, for pods and services. Fixed at creation. Default: ``ipv4``.
+    :param service_cidr: The IPv4 range of services. Fixed at creation. Default: EKS's choice.
+    :param prefix_delegation: Give nodes addresses in blocks of 16, so that more pods fit. Default: False.
+    :param auto_mode: Let EKS run the nodes. The four add-ons are then left out, unless other compute needs them.
+    :param auto_mode_pools: Auto Mode's built-in pools. Default: ``general-purpose`` and ``system``.
+    :param admins: IAM roles and users that administer the cluster. Include the one that runs Terraform, or the guard
+        can go only by what AWS shows. Default: whoever creates the cluster, fixed at creation.
+    :param secrets_key: A KMS key for secrets, or True for a new one. It cannot be changed or removed later.
+        Default: False, which leaves the encryption to a key that AWS owns.
+    :param logs: Control-plane log types. Default: ``api``, ``audit`` and ``authenticator``.
+    :param log_retention_days: Default: 90.
+    :param deletion_protection: Default: False.
+    :param role: Your own IAM role for the control plane, to which nothing is attached. Default: a new one.
+    :param node_role: Your own IAM role for managed node groups. Default: a new one.
+    :param auto_mode_role: Your own IAM role for Auto Mode's nodes. Default: a new one.
+    :param node_policy_arns: More IAM policies for every node role that is made.
+    :param permissions_boundary: An IAM policy that bounds every role that is made.
+    :param tags: For every resource that takes them.
+    :param provider: Default: the stack's ``AwsProvider`` that has no alias. The guard follows its profile and roles.
     :param timeouts: The policy for every add-on that has none of its own.
+    :param allow_repairs: Repairs that the guard may make, beside those that are on by default.
+    :param deny_repairs: Repairs that it must not make.
     """
 
     resource: eks_cluster.EksCluster
@@ -50,43 +78,82 @@ class Cluster(ClusterBase):
         version: str,
         vpc: Vpc | ExistingVpc | None = None,
         endpoint: Endpoint | str = Endpoint.PUBLIC_AND_PRIVATE,
-        admins: Sequence[str] = (),
+        public_access_cidrs: Sequence[str] = (),
+        ip_family: str = "ipv4",
+        service_cidr: str | None = None,
+        prefix_delegation: bool = False,
+        auto_mode: bool = False,
+        auto_mode_pools: Sequence[str] | None = None,
+        admins: Sequence[HasArn | str] = (),
+        secrets_key: HasArn | str | bool = False,
+        logs: Sequence[str] = ("api", "audit", "authenticator"),
+        log_retention_days: float = 90,
+        deletion_protection: bool = False,
+        role: HasArn | str | None = None,
+        node_role: HasArn | str | None = None,
+        auto_mode_role: HasArn | str | None = None,
+        node_policy_arns: Sequence[HasArn | str] = (),
+        permissions_boundary: HasArn | str | None = None,
+        tags: Mapping[str, str] | None = None,
+        provider: AwsProvider | None = None,
         timeouts: Timeouts | None = None,
+        allow_repairs: Sequence[str] = (),
+        deny_repairs: Sequence[str] = (),
     ) -> None:
         owner = f"Cluster {id}"
         self.version = arguments.matching(
             f"{owner}: version", version, r"1\.\d\d", "a minor version as text, such as '1.34'"
         )
-        arguments.one_of(f"{owner}: endpoint", endpoint, [each.value for each in Endpoint])
-        admins = access.checked_admins(owner, admins)
+        endpoint = Endpoint(arguments.one_of(f"{owner}: endpoint", endpoint, [each.value for each in Endpoint]))
+        ipv6 = arguments.one_of(f"{owner}: ip_family", ip_family, ("ipv4", "ipv6")) == "ipv6"
+        self._prefix_delegation = arguments.flag(f"{owner}: prefix_delegation", prefix_delegation) and not ipv6
+        self._auto_mode, self._pools = auto_mode, auto.checked_pools(owner, auto_mode, auto_mode_pools)
+        if auto_mode_role is not None and not auto_mode:
+            raise ValueError(f"{owner}: auto_mode_role is set, and Auto Mode is off. Write auto_mode=True.")
+        if not terraform.has_tokens(deletion_protection):
+            arguments.flag(f"{owner}: deletion_protection", deletion_protection)
+        admins = arguments.items(f"{owner}: admins", admins, "['arn:aws:iam::111122223333:role/admin']")
+        admin_arns = dict.fromkeys(access.checked_principal(f"{owner}: an admin", each) for each in admins)
+        self._node_policy_arns = iam.checked_policy_arns(f"{owner}: node_policy_arns", node_policy_arns)
         if not isinstance(vpc, Vpc | ExistingVpc | None):
             raise ValueError(f"{owner}: vpc is {vpc!r}. Write a Vpc, or ExistingVpc(private_subnet_ids=[...]).")
-        super().__init__(scope, id, name=name, timeouts=timeouts)
-        self.vpc = vpc or Vpc(self, "vpc")
-        subnet_ids = terraform.literal(self.vpc.private_subnet_ids)
-        role = iam.Role(
-            self,
-            "role",
-            name=f"{name}-cluster",
-            service="eks.amazonaws.com",
-            actions=("sts:AssumeRole", "sts:TagSession"),
-            managed_policies=("AmazonEKSClusterPolicy",),
+        super().__init__(
+            scope,
+            id,
+            name=name,
+            policy=guard.Policy.checked(owner, timeouts, allow_repairs, deny_repairs),
+            provider=provider,
+            tags=tags,
+            permissions_boundary=permissions_boundary,
         )
-        self.role = role.resource
+        self.vpc = vpc or Vpc(self, "vpc", ipv6=ipv6, provider=provider)
+        self._network = control_plane.Network(owner, self.vpc, endpoint, public_access_cidrs, ipv6, service_cidr)
+        self.log_group = control_plane.log_group(self, owner, name, logs, log_retention_days)
+        key = control_plane.secrets_key_arn(self, owner, name, secrets_key)
+        own_role = self._brought("role", role) or self._control_plane_role(key)
+        self._brought_node_role = self._brought("node_role", node_role)
+        auto_role = None
+        if auto_mode:
+            auto_role = self._brought("auto_mode_role", auto_mode_role) or auto.node_role(
+                self, self._account, name, self._node_policy_arns
+            )
+        self.role, self.auto_mode_role = own_role.resource, auto_role.resource if auto_role else None
         self.resource = eks_cluster.EksCluster(
             self,
             "this",
             name=name,
             version=version,
-            role_arn=self.role.arn,
-            vpc_config=eks_cluster.EksClusterVpcConfig(
-                subnet_ids=subnet_ids,
-                endpoint_public_access=endpoint != Endpoint.PRIVATE,
-                endpoint_private_access=endpoint != Endpoint.PUBLIC,
-            ),
+            role_arn=own_role.arn,
+            vpc_config=self._network.vpc_config(),
+            kubernetes_network_config=self._network.kubernetes_config(auto_mode),
+            compute_config=auto.compute_config(self._pools, auto_role) if auto_role else None,
+            storage_config=auto.storage_config() if auto_mode else None,
             access_config=eks_cluster.EksClusterAccessConfig(
                 authentication_mode="API", bootstrap_cluster_creator_admin_permissions=not admins
             ),
+            encryption_config=control_plane.encryption_config(key) if key else None,
+            enabled_cluster_log_types=list(logs) or None,
+            deletion_protection=deletion_protection,
             bootstrap_self_managed_addons=False,
             # Both count only at creation, and a change to either would replace the cluster.
             lifecycle=TerraformResourceLifecycle(
@@ -95,119 +162,296 @@ class Cluster(ClusterBase):
                     "access_config[0].bootstrap_cluster_creator_admin_permissions",
                 ]
             ),
-            depends_on=role.attachments,
+            depends_on=[
+                *own_role.needs,
+                *([self.log_group] if self.log_group else ()),
+                # Auto Mode's nodes come with the cluster.
+                *((*auto_role.needs, *routes_of(self.vpc)) if auto_role else ()),
+            ],
         )
-        self._guard_needs += [access.grant_admin(self, self.resource, arn, index) for index, arn in enumerate(admins)]
-        self._site = Site(name, version, self.resource, subnet_ids, routes_of(self.vpc))
+        subnet_ids, prefixes = terraform.literal(self.vpc.private_subnet_ids), ipv6 or prefix_delegation
+        self._site = Site(name, self.resource, self._account, subnet_ids, routes_of(self.vpc), ipv6, prefixes)
+        self._issuer = pod_role.Issuer(self, self.resource, create=True)
+        self._entries = access.Entries(self, self.resource, self._account)
+        self._guard_needs += [self._entries.admin(arn) for arn in sorted(admin_arns)]
+        if auto_role and not self._pools:
+            # EKS makes this entry only for its built-in pools.
+            entry = self._entries.add("auto-mode-access", auto_role.arn, type="EC2")
+            self._entries.associate("auto-mode-policy", entry, "AmazonEKSAutoNodePolicy")
+        self._karpenter: Karpenter | None = None
+        self._system_nodes: list[Nodes] = []
 
     @staticmethod
-    def from_name(scope: Construct, id: str, *, name: str, timeouts: Timeouts | None = None) -> ClusterBase:
-        """A cluster made elsewhere, to add add-ons to. Its nodes are checked at deploy, since synth cannot see them."""
-        cluster = ClusterBase(scope, id, name=name, timeouts=timeouts)
+    def from_name(
+        scope: Construct,
+        id: str,
+        *,
+        name: str,
+        create_oidc_provider: bool = False,
+        permissions_boundary: HasArn | str | None = None,
+        tags: Mapping[str, str] | None = None,
+        provider: AwsProvider | None = None,
+        timeouts: Timeouts | None = None,
+        allow_repairs: Sequence[str] = (),
+        deny_repairs: Sequence[str] = (),
+    ) -> ClusterBase:
+        """A cluster made elsewhere, to add add-ons to. Its nodes are checked at deploy, since synth cannot see them.
+
+        :param create_oidc_provider: For IRSA, register the cluster with IAM. Default: False, which looks that up.
+        """
+        create = arguments.flag(f"Cluster {id}: create_oidc_provider", create_oidc_provider)
+        cluster = ClusterBase(
+            scope,
+            id,
+            name=name,
+            policy=guard.Policy.checked(f"Cluster {id}", timeouts, allow_repairs, deny_repairs),
+            provider=provider,
+            tags=tags,
+            permissions_boundary=permissions_boundary,
+        )
         cluster.resource = data_aws_eks_cluster.DataAwsEksCluster(cluster, "this", name=name)
+        cluster._issuer = pod_role.Issuer(cluster, cluster.resource, create)
         return cluster
+
+    @property
+    def security_group_id(self) -> str:
+        """The group that EKS makes, which the control plane, the nodes and Fargate's pods share."""
+        return self._site.security_group_id
 
     def add_node_group(
         self,
         name: str,
         *,
-        instance_types: Sequence[str] = ("m6i.large",),
-        min_size: int = 2,
-        max_size: int | None = None,
-        desired_size: int | None = None,
-        labels: Mapping[str, str] | None = None,
-        taints: Sequence[Taint] = (),
-        system: bool = False,
+        release_version: str | None = None,
+        max_unavailable: float | None = None,
+        force_update: bool = False,
+        **options: Unpack[NodeOptions],
     ) -> NodeGroup:
-        """Adds a managed node group, on the Amazon Linux 2023 image that suits its instances.
+        """Adds a managed node group. ``NodeOptions`` lists the other options and their defaults.
 
-        :param max_size: Default: the desired size.
-        :param desired_size: Default: ``min_size``.
-        :param system: When no node accepts an add-on's pods, make them tolerate this group's taints.
+        :param release_version: The release of EKS's image. Default: the newest at creation and at each upgrade.
+        :param max_unavailable: How many nodes an update replaces at once. Default: 1.
+        :param force_update: Replace a node even if a disruption budget forbids its draining. Default: False.
         """
-        nodes = Nodes.checked(
-            self._claim("node group", name),
-            instance_types=instance_types,
-            min_size=min_size,
-            max_size=max_size,
-            desired_size=desired_size,
-            labels=labels,
-            taints=taints,
-            system=system,
+        nodes = Nodes.checked(self._claim("node group", name), self._site, options)
+        group = NodeGroup(
+            self,
+            name,
+            site=self._site,
+            nodes=nodes,
+            role=self._brought(f"node group {name}: role", options.get("role")) or self._node_role,
+            release_version=release_version,
+            max_unavailable=max_unavailable,
+            force_update=force_update,
         )
-        group = NodeGroup(self, name, site=self._site, nodes=nodes, role=self._node_role)
-        self._supplies.append(group._supply)
+        self._enlist(group, nodes)
         return group
 
     def add_self_managed_group(
-        self,
-        name: str,
-        *,
-        instance_type: str = "m6i.large",
-        min_size: int = 2,
-        max_size: int | None = None,
-        desired_size: int | None = None,
-        labels: Mapping[str, str] | None = None,
-        taints: Sequence[Taint] = (),
-        system: bool = False,
+        self, name: str, *, instance_type: str | None = None, **options: Unpack[NodeOptions]
     ) -> SelfManagedGroup:
-        """Adds an Auto Scaling group with its own role and access entry. The options are ``add_node_group``'s."""
-        nodes = Nodes.checked(
-            self._claim("node group", name),
-            instance_types=[instance_type],
-            min_size=min_size,
-            max_size=max_size,
-            desired_size=desired_size,
-            labels=labels,
-            taints=taints,
-            system=system,
+        """Adds an Auto Scaling group with its own role and access entry. ``NodeOptions`` lists the options.
+
+        :param instance_type: Short for ``instance_types`` with one item.
+        """
+        owner = self._claim("node group", name)
+        if instance_type is not None:
+            if "instance_types" in options:
+                raise ValueError(f"{owner}: instance_type and instance_types are both set. Keep one of them.")
+            options["instance_types"] = [instance_type]
+        nodes = Nodes.checked(owner, self._site, options)
+        group = SelfManagedGroup(
+            self,
+            name,
+            site=self._site,
+            nodes=nodes,
+            role=self._brought(f"node group {name}: role", options.get("role")),
+            policy_arns=self._node_policy_arns,
+            entries=self._entries,
         )
-        group = SelfManagedGroup(self, name, site=self._site, nodes=nodes)
-        self._supplies.append(group._supply)
+        self._enlist(group, nodes)
         return group
 
     def add_fargate_profile(
-        self, name: str, *, namespaces: Sequence[str], labels: Mapping[str, str] | None = None
+        self,
+        name: str,
+        *,
+        namespaces: Sequence[str],
+        labels: Mapping[str, str] | None = None,
+        subnet_ids: Sequence[str] | None = None,
+        role: HasArn | str | None = None,
     ) -> FargateProfile:
-        """Sends to Fargate the pods of these namespaces that have all of these labels. ``*`` and ``?`` match."""
-        selectors = fargate.checked_selectors(self._claim("Fargate profile", name), namespaces, labels)
-        profile = FargateProfile(self, name, site=self._site, selectors=selectors, role=self._fargate_role)
+        """Sends to Fargate the pods of these namespaces that have all of these labels. ``*`` and ``?`` match.
+
+        :param subnet_ids: Private subnets. Default: the VPC's.
+        :param role: Your own pod execution role. Default: a new one, which the cluster's profiles share.
+        """
+        owner = self._claim("Fargate profile", name)
+        profile = FargateProfile(
+            self,
+            name,
+            site=self._site,
+            selectors=fargate.checked_selectors(owner, namespaces, labels),
+            subnet_ids=checked_subnets(owner, self._site, subnet_ids),
+            role=self._brought(f"Fargate profile {name}: role", role) or self._fargate_role,
+        )
         self._supplies.append(profile._supply)
         return profile
 
+    def add_karpenter(
+        self,
+        *,
+        namespace: str = "kube-system",
+        discovery_tag: str = "karpenter.sh/discovery",
+        tag_subnets: bool = True,
+        controller_role: HasArn | str | None = None,
+        node_role: HasArn | str | None = None,
+    ) -> Karpenter:
+        """Adds Karpenter's roles, interruption queue and discovery tags.
+
+        Its controller runs on Fargate if a profile selects it, and otherwise needs a group with ``system=True``.
+
+        :param namespace: Where you install the chart. Default: ``kube-system``.
+        :param discovery_tag: The key of the tag whose value is the cluster's name. Default: ``karpenter.sh/discovery``.
+        :param tag_subnets: Turn this off if other Terraform owns the subnets' tags. Default: True.
+        :param controller_role: Your own IAM role for the controller. Default: a new one.
+        :param node_role: Your own IAM role for its nodes. Default: a new one.
+        """
+        owner = f"{self._owner}, Karpenter"
+        if self._karpenter:
+            raise ValueError(f"{owner}: it is added twice. Give all of its options in one call.")
+        arguments.matching(f"{owner}: namespace", namespace, r"[a-z0-9][a-z0-9-]{0,62}", "a namespace's name")
+        arguments.tags(owner, {discovery_tag: self.name})
+        self._karpenter = Karpenter(
+            self,
+            site=self._site,
+            entries=self._entries,
+            namespace=namespace,
+            discovery_tag=discovery_tag,
+            controller_role=self._brought("Karpenter's controller_role", controller_role),
+            node_role=self._brought("Karpenter's node_role", node_role),
+            node_policy_arns=self._node_policy_arns,
+        )
+        if arguments.flag(f"{owner}: tag_subnets", tag_subnets):
+            self._karpenter._tag_subnets(owner, self.vpc)
+        if isinstance(self.vpc, Vpc) and self.vpc._isolated:
+            self.vpc._endpoints(("sqs", "ssm"))
+        return self._karpenter
+
+    def add_access_entry(
+        self,
+        name: str,
+        *,
+        principal: HasArn | str,
+        policies: Sequence[str] = (),
+        namespaces: Sequence[str] = (),
+        groups: Sequence[str] = (),
+    ) -> access.Entry:
+        """Lets an IAM role or user into Kubernetes, and returns the ``aws_eks_access_entry``.
+
+        :param policies: Names of EKS access policies, such as ``AmazonEKSViewPolicy``.
+        :param namespaces: Where the policies hold. Default: the whole cluster.
+        :param groups: Kubernetes groups, for your own role bindings.
+        """
+        return self._entries.named(self._claim("access entry", name), name, principal, policies, namespaces, groups)
+
+    def add_ingress_rule(
+        self,
+        name: str,
+        *,
+        cidr: str | None = None,
+        security_group: HasId | str | None = None,
+        prefix_list: HasId | str | None = None,
+        ports: int | tuple[int, int] = 443,
+        protocol: str = "tcp",
+    ) -> ingress.Rule:
+        """Lets one source into the cluster's security group, and so to the private endpoint and the nodes.
+
+        :param cidr: An IPv4 or IPv6 range. A token is taken for IPv4.
+        :param ports: A port, or the first and the last. Default: 443, the Kubernetes API.
+        :param protocol: ``tcp``, ``udp``, or ``all``, which opens every port. Default: ``tcp``.
+        """
+        rule = ingress.rule(
+            self,
+            f"ingress-{name}",
+            self._claim("ingress rule", name),
+            self.security_group_id,
+            cidr=cidr,
+            security_group=security_group,
+            prefix_list=prefix_list,
+            ports=ports,
+            protocol=protocol,
+        )
+        self._guard_needs.append(rule)  # It may be the runner's way to a private endpoint.
+        return rule
+
     def _claim(self, kind: str, name: str) -> str:
         """Checks a new name, and returns how errors refer to its owner."""
-        arguments.child_name(f"Cluster {self.node.id}: a {kind}'s name", name, 63)
-        prefixes = ("fargate",) if kind == "Fargate profile" else ("nodes", "self-managed")
-        if any(self.node.try_find_child(f"{prefix}-{name}") for prefix in prefixes):
-            raise ValueError(f"Cluster {self.node.id}: there is already a {kind} named {name}. Choose another name.")
-        return f"Cluster {self.node.id}, {kind} {name}"
+        arguments.child_name(f"{self._owner}: the name of a new {kind}", name, 63)
+        if any(self.node.try_find_child(f"{prefix}-{name}") for prefix in _CHILD_PREFIXES[kind]):
+            raise ValueError(f"{self._owner}: the {kind} {name} exists already. Choose another name.")
+        return f"{self._owner}, {kind} {name}"
+
+    def _enlist(self, group: NodeGroup | SelfManagedGroup, nodes: Nodes) -> None:
+        self._supplies.append(group._supply)
+        if nodes.labels.get(SYSTEM_LABEL) == "true":
+            self._system_nodes.append(nodes)
+
+    def _brought(self, what: str, role: HasArn | str | None) -> iam.Role | None:
+        return None if role is None else iam.brought_role(self, f"{self._owner}: {what}", role)
+
+    def _control_plane_role(self, key: str | None) -> iam.Role:
+        key_use = ("kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:ListGrants")
+        grants = iam.Grants(
+            managed=("AmazonEKSClusterPolicy", *(auto.CLUSTER_POLICIES if self._auto_mode else ())),
+            statements=[iam.allow(key_use, [key])] if key else (),
+        )
+        trust = iam.service_trust("eks", tag_session=True)
+        return iam.new_role(self, "role", self._account, f"{self.name}-cluster", trust, grants)
 
     @cached_property
     def _node_role(self) -> iam.Role:
-        return iam.Role(
-            self,
-            "role-for-nodes",
-            name=f"{self.name}-node",
-            service="ec2.amazonaws.com",
-            managed_policies=iam.NODE_POLICIES,
+        return self._brought_node_role or iam.node_role(
+            self, "role-for-nodes", self._account, f"{self.name}-node", self._node_policy_arns
         )
 
     @cached_property
     def _fargate_role(self) -> iam.Role:
-        return iam.Role(
-            self,
-            "role-for-fargate",
-            name=f"{self.name}-fargate",
-            service="eks-fargate-pods.amazonaws.com",
-            managed_policies=("AmazonEKSFargatePodExecutionRolePolicy",),
+        return fargate.execution_role(self, self._site)
+
+    def _usual_grants(self, name: str) -> iam.Grants:
+        return cni.ipv6_grants(self._account) if name == cni.NAME and self._site.ipv6 else super()._usual_grants(name)
+
+    def _with_defaults(self, name: str, values: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+        return cni.with_prefix_delegation(values) if name == cni.NAME and self._prefix_delegation else values
+
+    def _model(self) -> model.Cluster:
+        own_pools = self._auto_mode and not self._pools
+        return replace(
+            super()._model(),
+            version=NOT_READ if terraform.has_tokens(self.version) else self.version,
+            private_endpoint=self._network.endpoint is not Endpoint.PUBLIC,
+            auto_mode=self._auto_mode,
+            node_pools=(*map(auto.model, self._pools), *([self._karpenter._pools()] if self._karpenter else ())),
+            unseen_compute="its Auto Mode pools are made in Kubernetes" if own_pools else "",
         )
 
     def _fingerprint(self) -> list[object]:
-        return [*super()._fingerprint(), self.resource.version]
+        return [*super()._fingerprint(), self.resource.version, *self._pools]
 
-    def _finish(self) -> None:
-        for name in _DEFAULT_ADDONS:
+    def _default_addons(self) -> tuple[str, ...]:
+        """Auto Mode does their work on its own nodes, and nowhere else."""
+        cluster = self._model()
+        if not self._auto_mode or cluster.node_groups or self._karpenter:
+            return (*_NODE_ADDONS, "coredns")
+        return ("coredns",) if cluster.fargate_profiles else ()
+
+    def _settle(self) -> model.Cluster:
+        for name in self._default_addons():
             if name not in self._addons:
                 self.add_addon(name)
-        super()._finish()
+        cluster = super()._settle()
+        if self._karpenter:
+            isolated = isinstance(self.vpc, Vpc) and self.vpc._isolated
+            self._errors += self._karpenter._settle(cluster, self._issuer, self._system_nodes, isolated)
+        return cluster

@@ -2,32 +2,32 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-from eksready import rules
 from eksready.analysis import ordering
 from eksready.catalogue import traits_of
-from eksready.guard.spec import Spec
 from eksready.model import cluster as model
 from eksready.model.compute import FargateProfile, NodeGroup
-from eksready.model.findings import Report, Severity
 from eksready.model.timeouts import Timeouts, settle
-from eksready.reports import text
-from eksready_cdktf import arguments, guard, sequencing, terraform
+from eksready_cdktf import addon, arguments, guard, iam, kubernetes_access, pod_role, review, sequencing, terraform
+from eksready_cdktf.account import Account, AwsProvider
 from eksready_cdktf.addon import Addon
 from eksready_cdktf.binding import (
-    Annotations,
     Aspects,
     Construct,
     IAspect,
     IConstruct,
     IValidation,
+    TerraformOutput,
     TerraformResource,
+    TerraformStack,
     data_aws_eks_cluster,
     eks_cluster,
     jsii,
 )
 from eksready_cdktf.compute import Supply
+from eksready_cdktf.kubernetes_access import KubernetesAccess
 
 _GUARD_ID = "guard"
 
@@ -36,18 +36,31 @@ class ClusterBase(Construct):
     """What ``Cluster`` and ``Cluster.from_name`` both offer. ``resource`` is the resource or the data source."""
 
     resource: eks_cluster.EksCluster | data_aws_eks_cluster.DataAwsEksCluster
+    _issuer: pod_role.Issuer
     _owned = False
 
-    def __init__(self, scope: Construct, id: str, *, name: str, timeouts: Timeouts | None) -> None:
-        self.name = arguments.name(f"Cluster {id}: name", name, 100)
-        self._timeouts = _checked_timeouts(f"Cluster {id}", timeouts)
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        name: str,
+        policy: guard.Policy,
+        provider: AwsProvider | None,
+        tags: Mapping[str, str] | None,
+        permissions_boundary: arguments.HasArn | str | None,
+    ) -> None:
+        self._owner = f"Cluster {id}"
+        self.name = arguments.name(f"{self._owner}: name", name, 100)
         super().__init__(scope, id)
+        self._policy = policy
+        self._account = Account(self, self._owner, provider, tags, permissions_boundary)
         self._addons: dict[str, Addon] = {}
         self._supplies: list[Supply] = []
         self._guard_needs: list[TerraformResource] = []
-        self._report = Report()
+        self._errors: list[str] = []
         # Add-ons and compute come in any order, so what joins them waits until synth.
-        hooks = _Hooks(self, self._finish, self._errors)
+        hooks = _Hooks(self, self._finish, lambda: self._errors)
         Aspects.of(self).add(hooks)
         self.node.add_validation(hooks)
 
@@ -57,10 +70,14 @@ class ClusterBase(Construct):
         *,
         version: str | None = None,
         configuration: Mapping[str, Any] | str | None = None,
-        after: Sequence[Addon | str] = (),
+        after: Sequence[Addon | str | terraform.Dependable] = (),
         timeouts: Timeouts | None = None,
-        policy_arns: Sequence[str] = (),
+        policy_arns: Sequence[arguments.HasArn | str] = (),
+        policy_statements: Sequence[Mapping[str, Any]] = (),
+        role: arguments.HasArn | str | None = None,
+        identity: str | None = None,
         service_account: str | None = None,
+        namespace: str | None = None,
         preserve: bool | None = None,
         overwrite_conflicts: bool | None = None,
     ) -> Addon:
@@ -69,41 +86,118 @@ class ClusterBase(Construct):
         :param name: EKS's name for it, such as ``aws-ebs-csi-driver``.
         :param version: Default: EKS's default for the cluster's version at creation.
         :param configuration: A mapping, or JSON or YAML text. What its pods need in order to run is merged in.
-        :param after: Add-ons to wait for, beside the prerequisites that the catalogue knows.
+        :param after: What to wait for, beside the prerequisites that the catalogue knows: add-ons, their names, or
+            any resource or module of this stack, such as a Helm release.
         :param timeouts: Default: the cluster's policy.
         :param policy_arns: IAM policies for its role, beside the AWS managed ones that the catalogue knows.
-        :param service_account: Who gets that role. Default: the catalogue's.
+        :param policy_statements: IAM statements for its role, as mappings.
+        :param role: Your own IAM role, to which nothing is attached. Default: a new one, if it needs any.
+        :param identity: ``pod-identity`` or ``irsa``. Default: IRSA if its pods go to Fargate, else Pod Identity.
+        :param service_account: Who gets the role. Default: the catalogue's.
+        :param namespace: Where EKS puts that service account, which IRSA has to know. Default: the catalogue's.
         :param preserve: Leave its workloads running when the add-on is deleted or replaced. Default: for CoreDNS,
             the CNI, kube-proxy and the Pod Identity agent.
         :param overwrite_conflicts: Let EKS overwrite values set in the cluster by others. Default: on a cluster that
             this stack creates.
         """
-        arguments.child_name(f"Cluster {self.node.id}: an add-on's name", name, 100)
+        arguments.child_name(f"{self._owner}: an add-on's name", name, 100)
         if name in self._addons:
-            raise ValueError(f"Cluster {self.node.id}: {name} is added twice. Give all of its options in one call.")
-        if not isinstance(after, list | tuple) or not all(isinstance(each, Addon | str) for each in after):
-            raise ValueError(f"Add-on {name}: after is {after!r}. Write a list of add-ons or their names.")
-        if any(isinstance(each, Addon) and self._addons.get(each.name) is not each for each in after):
-            raise ValueError(f"Add-on {name}: after names an add-on of another cluster. Name this cluster's own.")
+            raise ValueError(f"{self._owner}: {name} is added twice. Give all of its options in one call.")
+        owner = f"Add-on {name}"
+        names, resources = self._checked_after(owner, after)
+        own_timeouts = guard.checked_timeouts(owner, timeouts)
         try:
-            deadlines = settle(_checked_timeouts("its call", timeouts), self._timeouts, traits_of(name).timeouts)
+            deadlines = settle(own_timeouts, self._policy.timeouts, traits_of(name).timeouts)
         except ValueError as error:
-            raise ValueError(f"Add-on {name}: {error}") from None
+            raise ValueError(f"{owner}: {error}") from None
+        credentials = addon.checked_credentials(
+            self,
+            name,
+            usual=self._usual_grants(name),
+            extra=iam.Grants(
+                arns=iam.checked_policy_arns(f"{owner}: policy_arns", policy_arns),
+                statements=iam.checked_statements(f"{owner}: policy_statements", policy_statements),
+            ),
+            role=role,
+            identity=identity,
+            service_account=service_account,
+            namespace=namespace,
+        )
         self._addons[name] = Addon(
             self,
             name,
             cluster_name=self.resource.name,
             role_prefix=self.name,
+            account=self._account,
             version=version,
-            values=configuration,
-            after=frozenset(each if isinstance(each, str) else each.name for each in after),
+            values=self._with_defaults(name, addon.checked_values(owner, configuration)),
+            after=names,
+            waits_for=resources,
             deadlines=deadlines,
-            policy_arns=policy_arns,
-            service_account=service_account,
+            credentials=credentials,
             preserve=preserve,
             overwrite_conflicts=self._owned if overwrite_conflicts is None else overwrite_conflicts,
         )
         return self._addons[name]
+
+    @property
+    def kubernetes(self) -> KubernetesAccess:
+        """What the Kubernetes and Helm providers need."""
+        return kubernetes_access.for_providers(self.resource, self._account)
+
+    @property
+    def kubeconfig_command(self) -> str:
+        """The AWS CLI command that adds the cluster to a kubeconfig, with the provider's profile and role."""
+        return kubernetes_access.kubeconfig_command(self.resource, self._account)
+
+    @property
+    def oidc_provider_arn(self) -> str:
+        """For IRSA roles of your own. The provider is made only if this is read or an add-on needs it."""
+        return self._issuer.arn
+
+    @cached_property
+    def ready(self) -> TerraformResource:
+        """For ``depends_on``: the compute exists and the add-ons are healthy, but for those that wait for resources."""
+        return terraform.data_node(self, "ready")
+
+    def add_outputs(self, prefix: str = "") -> None:
+        """Adds the outputs ``cluster_name``, ``cluster_arn``, ``cluster_endpoint`` and ``kubeconfig_command``."""
+        arguments.child_name(f"{self._owner}: an output's name", f"{prefix}cluster_name", 100)
+        stack = TerraformStack.of(self)
+        if stack.node.try_find_child(f"{prefix}cluster_name"):
+            raise ValueError(f"{self._owner}: the stack has these outputs already. Write add_outputs(prefix='other_').")
+        outputs = {
+            "cluster_name": self.resource.name,
+            "cluster_arn": self.resource.arn,
+            "cluster_endpoint": self.resource.endpoint,
+            "kubeconfig_command": self.kubeconfig_command,
+        }
+        for name, value in outputs.items():
+            TerraformOutput(stack, prefix + name, value=value)
+
+    def _checked_after(
+        self, owner: str, after: Sequence[Addon | str | terraform.Dependable]
+    ) -> tuple[frozenset[str], list[terraform.Dependable]]:
+        names, resources = set(), []
+        for each in arguments.items(f"{owner}: after", after, '["cert-manager", release]'):
+            each = next((own for own in self._addons.values() if own.resource is each), each)
+            if isinstance(each, Addon):
+                if self._addons.get(each.name) is not each:
+                    raise ValueError(f"{owner}: after names an add-on of another cluster. Write its .resource.")
+                names.add(each.name)
+            elif isinstance(each, str):
+                names.add(arguments.child_name(f"{owner}: a name in after", each, 100))
+            elif isinstance(each, terraform.Dependable) and each.cdktf_stack is TerraformStack.of(self):
+                resources.append(each)
+            else:
+                raise ValueError(f"{owner}: after holds {each!r}. Write add-ons, or resources of the same stack.")
+        return frozenset(names), sorted(resources, key=terraform.address)
+
+    def _usual_grants(self, name: str) -> iam.Grants:
+        return iam.Grants(traits_of(name).policies)
+
+    def _with_defaults(self, name: str, values: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+        return values
 
     def _model(self) -> model.Cluster:
         compute = sorted((each.model for each in self._supplies), key=lambda each: each.address)
@@ -121,22 +215,26 @@ class ClusterBase(Construct):
         """A cluster that is made again keeps its ARN, but not its endpoint."""
         return [self.resource.endpoint]
 
-    def _finish(self) -> None:
+    def _settle(self) -> model.Cluster:
+        """Writes what follows from the cluster as a whole, and returns the cluster as it will be."""
         asked = self._model()
-        cluster = replace(asked, addons=tuple(self._addons[each.name]._settle(asked) for each in asked.addons))
-        self._report = rules.evaluate(cluster)
-        for finding in self._report.findings:
-            if finding.severity is Severity.WARNING:
-                Annotations.of(self).add_warning(text.render_finding(finding))
+        return replace(asked, addons=tuple(self._addons[x.name]._settle(asked, self._issuer) for x in asked.addons))
+
+    def _finish(self) -> None:
+        self._errors = []
+        cluster = self._settle()
+        self._account.stamp()
+        self._errors += review.errors_of(self, cluster, self._account)
         if ordering.cycle(cluster):
             return
-        spec = Spec(self.resource.name, self.resource.arn, "", (), guard.access_of(self), model.Dialect.PYTHON)
-        graph = sequencing.Graph(cluster, self._addons, self._supplies, spec, self._fingerprint(), self._guard_needs)
+        members = {each.name: self._addons[each.name]._member(each) for each in cluster.addons}
+        spec = self._policy.spec_for(self.resource.name, self.resource.arn, self._account)
+        graph = sequencing.Graph(cluster, members, self._supplies, spec, self._fingerprint(), self._guard_needs)
         self.node.try_remove_child(_GUARD_ID)  # A stack may be synthesized more than once.
-        sequencing.sequence(Construct(self, _GUARD_ID), graph)
-
-    def _errors(self) -> list[str]:
-        return [f"\n{text.render_finding(finding)}" for finding in self._report.errors]
+        posts = sequencing.sequence(Construct(self, _GUARD_ID), graph)
+        if self.node.try_find_child("ready"):
+            compute = (each.resource for each in graph.compute)
+            terraform.add_dependencies(self.ready, [self.resource, *self._guard_needs, *compute, *posts])
 
 
 @jsii.implements(IAspect, IValidation)
@@ -150,9 +248,3 @@ class _Hooks:
 
     def validate(self) -> list[str]:
         return self._errors()
-
-
-def _checked_timeouts(owner: str, timeouts: Timeouts | None) -> Timeouts | None:
-    if not isinstance(timeouts, Timeouts | None):
-        raise ValueError(f"{owner}: timeouts is {timeouts!r}. Write Timeouts(create=timedelta(minutes=30)).")
-    return timeouts

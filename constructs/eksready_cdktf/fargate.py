@@ -2,10 +2,9 @@ from collections.abc import Mapping, Sequence
 
 from eksready.model import compute
 from eksready.model.unknown import Unknown
-from eksready_cdktf import arguments, terraform
+from eksready_cdktf import arguments, iam, terraform
 from eksready_cdktf.binding import Construct, eks_fargate_profile
 from eksready_cdktf.compute import Site, Supply
-from eksready_cdktf.iam import Role
 
 _MOST_SELECTORS = _MOST_LABELS = 5
 
@@ -13,20 +12,28 @@ _MOST_SELECTORS = _MOST_LABELS = 5
 def checked_selectors(
     owner: str, namespaces: Sequence[str], labels: Mapping[str, str] | None
 ) -> tuple[compute.FargateSelector, ...]:
+    arguments.items(f"{owner}: namespaces", namespaces, '["jobs"]')
     names = sorted(set(arguments.strings(f"{owner}: namespaces", namespaces, '["jobs"]', 1)))
     for name in names:
         arguments.matching(
             f"{owner}: a namespace", name, r"[a-z0-9*?-]{1,63}", "a namespace, with * and ? as wildcards"
         )
-    if not isinstance(labels, Mapping | None):
-        raise ValueError(f"{owner}: labels is {labels!r}. Write a mapping, such as {{'k8s-app': 'kube-dns'}}.")
-    for text in (text for pair in (labels or {}).items() for text in pair):
+    labels = arguments.mapping(f"{owner}: labels", labels, "{'k8s-app': 'kube-dns'}")
+    for text in (text for pair in labels.items() for text in pair):
         arguments.matching(
             f"{owner}: part of a label", text, r"[A-Za-z0-9*?./_-]+", "a label, with * and ? as wildcards"
         )
-    if len(names) > _MOST_SELECTORS or len(labels or {}) > _MOST_LABELS:
+    if len(names) > _MOST_SELECTORS or len(labels) > _MOST_LABELS:
         raise ValueError(f"{owner}: EKS allows five namespaces and five labels. Use a wildcard, or a second profile.")
-    return tuple(compute.FargateSelector(name, dict(sorted((labels or {}).items()))) for name in names)
+    return tuple(compute.FargateSelector(name, dict(sorted(labels.items()))) for name in names)
+
+
+def execution_role(scope: Construct, site: Site) -> iam.Role:
+    # Without the condition, any account's profile could name this role.
+    profiles = site.account.arn("eks", f"fargateprofile/{site.name}/*")
+    trust = iam.service_trust("eks-fargate-pods", condition={"ArnLike": {"aws:SourceArn": profiles}})
+    grants = iam.Grants(managed=("AmazonEKSFargatePodExecutionRolePolicy",))
+    return iam.new_role(scope, "role-for-fargate", site.account, f"{site.name}-fargate", trust, grants)
 
 
 class FargateProfile(Construct):
@@ -36,7 +43,14 @@ class FargateProfile(Construct):
     """
 
     def __init__(
-        self, scope: Construct, name: str, *, site: Site, selectors: tuple[compute.FargateSelector, ...], role: Role
+        self,
+        scope: Construct,
+        name: str,
+        *,
+        site: Site,
+        selectors: tuple[compute.FargateSelector, ...],
+        role: iam.Role,
+        subnet_ids: Sequence[str],
     ) -> None:
         super().__init__(scope, f"fargate-{name}")
         self.resource = eks_fargate_profile.EksFargateProfile(
@@ -44,15 +58,15 @@ class FargateProfile(Construct):
             "this",
             cluster_name=site.resource.name,
             fargate_profile_name=name,
-            pod_execution_role_arn=role.resource.arn,
-            subnet_ids=list(site.subnet_ids),
+            pod_execution_role_arn=role.arn,
+            subnet_ids=list(subnet_ids),
             selector=[
                 eks_fargate_profile.EksFargateProfileSelector(
                     namespace=each.namespace, labels=dict(each.labels) or None
                 )
                 for each in selectors
             ],
-            depends_on=[*role.attachments, *site.routes],
+            depends_on=[*role.needs, *site.routes],
         )
         known = not any(terraform.has_tokens([each.namespace, each.labels]) for each in selectors)
         model = compute.FargateProfile(

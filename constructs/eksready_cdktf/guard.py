@@ -1,21 +1,52 @@
 """The guard's nodes in the Terraform graph."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 from eksready.guard import spec
 from eksready.guard.command import shell_command
-from eksready.model.access import AssumedRole, AwsAccess
-from eksready_cdktf import terraform
-from eksready_cdktf.binding import Construct, TerraformResource, TerraformStack, provider
+from eksready.model.cluster import Dialect
+from eksready.model.policy import RepairPolicy
+from eksready.model.timeouts import Timeouts
+from eksready_cdktf import arguments, terraform
+from eksready_cdktf.account import Account
+from eksready_cdktf.binding import Construct, TerraformResource
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How long the guard waits, and what it may repair."""
+
+    timeouts: Timeouts | None
+    allow: tuple[str, ...]
+    deny: tuple[str, ...]
+
+    @classmethod
+    def checked(cls, owner: str, timeouts: Timeouts | None, allow: Sequence[str], deny: Sequence[str]) -> "Policy":
+        allow = arguments.strings(f"{owner}: allow_repairs", allow, '["restart-pods"]')
+        deny = arguments.strings(f"{owner}: deny_repairs", deny, '["restart-pods"]')
+        try:
+            RepairPolicy.of(allow, deny)
+        except ValueError as error:
+            raise ValueError(f"{owner}: {error}") from None
+        return cls(checked_timeouts(owner, timeouts), tuple(sorted(set(allow))), tuple(sorted(set(deny))))
+
+    def spec_for(self, name: str, arn: str, account: Account) -> spec.Spec:
+        """Without a wave or add-ons."""
+        return spec.Spec(name, arn, "", (), account.access(), Dialect.PYTHON, self.allow, self.deny)
+
+
+def checked_timeouts(owner: str, timeouts: Timeouts | None) -> Timeouts | None:
+    if not isinstance(timeouts, Timeouts | None):
+        raise ValueError(f"{owner}: timeouts is {timeouts!r}. Write Timeouts(create=timedelta(minutes=30)).")
+    return timeouts
 
 
 def node(
-    scope: Construct, step: str, wave: spec.Spec, triggers: Mapping[str, object], after: Sequence[TerraformResource]
+    scope: Construct, step: str, wave: spec.Spec, triggers: Mapping[str, object], after: Sequence[terraform.Dependable]
 ) -> TerraformResource:
     """A ``terraform_data`` that runs one step, and runs it again when ``triggers`` change."""
-    # Not CDKTF's DataResource, which runs `terraform version` at synth and fails without the binary.
-    resource = TerraformResource(scope, f"{wave.wave}-{step}", terraform_resource_type="terraform_data")
+    resource = terraform.data_node(scope, f"{wave.wave}-{step}")
     terraform.add_dependencies(resource, after)
     data = spec.to_data(wave)
     # The provider's settings are already templates. Everything else is text.
@@ -28,25 +59,3 @@ def node(
     }
     resource.add_override("provisioner", [{"local-exec": provisioner}])
     return resource
-
-
-def access_of(scope: Construct) -> AwsAccess:
-    """``local-exec`` inherits Terraform's environment, but not its provider's profile or roles."""
-    providers = (each for each in TerraformStack.of(scope).all_providers() if isinstance(each, provider.AwsProvider))
-    default = next((each for each in providers if not each.alias), None)
-    if default is None:
-        return AwsAccess()
-    settings: Mapping[str, Any] = default.to_terraform()["provider"]["aws"][0]
-    blocks = settings.get("assume_role") or ()
-    roles = tuple(
-        AssumedRole(
-            arn=block["role_arn"],
-            external_id=block.get("external_id") or "",
-            session_name=block.get("session_name") or "",
-            source_identity=block.get("source_identity") or "",
-            tags=block.get("tags") or {},
-        )
-        for block in (blocks if isinstance(blocks, list) else ())
-        if block.get("role_arn")
-    )
-    return AwsAccess(profile=settings.get("profile") or "", roles=roles)

@@ -1,67 +1,120 @@
-"""IAM roles for AWS services."""
+"""IAM roles: those that we make, and those that users bring."""
 
-import hashlib
-import json
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from eksready_cdktf import terraform
+from eksready_cdktf import arguments, terraform
+from eksready_cdktf.account import Account
 from eksready_cdktf.binding import (
     Construct,
+    Fn,
     TerraformResource,
     TerraformStack,
-    data_aws_partition,
     iam_role,
+    iam_role_policy,
     iam_role_policy_attachment,
 )
 
-_PARTITION_ID = "eksready-partition"
-_LONGEST_PREFIX = 38
+Statement = Mapping[str, Any]
+
+_LONGEST_NAME = 64
+_GRANTS = (iam_role_policy.IamRolePolicy, iam_role_policy_attachment.IamRolePolicyAttachment)
 
 NODE_POLICIES = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly")
 """The CNI's permissions are not here: it has a role of its own, out of reach of other pods."""
 
 
-def partition(scope: Construct) -> data_aws_partition.DataAwsPartition:
-    stack = TerraformStack.of(scope)
-    found = stack.node.try_find_child(_PARTITION_ID)
-    if isinstance(found, data_aws_partition.DataAwsPartition):
-        return found
-    return data_aws_partition.DataAwsPartition(stack, _PARTITION_ID)
+@dataclass(frozen=True)
+class Grants:
+    """What a role may do."""
+
+    managed: Sequence[str] = ()
+    """AWS managed policies, after ``arn:<partition>:iam::aws:policy/``."""
+    arns: Sequence[str] = ()
+    statements: Sequence[Statement] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.managed or self.arns or self.statements)
 
 
-class Role(Construct):
-    def __init__(
-        self,
-        scope: Construct,
-        id: str,
-        *,
-        name: str,
-        service: str,
-        actions: Sequence[str] = ("sts:AssumeRole",),
-        managed_policies: Sequence[str] = (),
-        policy_arns: Sequence[str] = (),
-    ) -> None:
-        super().__init__(scope, id)
-        statement = {"Effect": "Allow", "Principal": {"Service": service}, "Action": list(actions)}
-        self.resource = iam_role.IamRole(
-            self,
-            "this",
-            name_prefix="eksready-" if terraform.has_tokens(name) else f"{name[: _LONGEST_PREFIX - 1]}-",
-            assume_role_policy=json.dumps({"Version": "2012-10-17", "Statement": [statement]}),
-        )
-        prefix = f"arn:{partition(self).partition}:iam::aws:policy/"
-        arns = {policy.rpartition("/")[2]: prefix + policy for policy in managed_policies}
-        arns |= {id_for(arn, index): terraform.literal(arn) for index, arn in enumerate(policy_arns)}
-        self.attachments: list[TerraformResource] = [
-            iam_role_policy_attachment.IamRolePolicyAttachment(self, key, role=self.resource.name, policy_arn=arn)
-            for key, arn in arns.items()
-        ]
-        """What uses the role waits for these, and so is destroyed before them."""
+@dataclass(frozen=True)
+class Role:
+    arn: str
+    name: str
+    resource: iam_role.IamRole | None
+    """None for a role that was brought."""
+    needs: Sequence[TerraformResource]
+    """Its policies. What uses the role waits for these, and so is destroyed before them."""
 
 
-def id_for(arn: str, index: int) -> str:
-    """A construct id that does not depend on the ARN's place in its list, unless it is a token."""
-    if terraform.has_tokens(arn):
-        return f"token-{index}"
-    return f"{re.sub(r'[^A-Za-z0-9]', '', arn.rpartition('/')[2])}-{hashlib.sha256(arn.encode()).hexdigest()[:8]}"
+def new_role(scope: Construct, id: str, account: Account, name: str, trust: Statement, grants: Grants) -> Role:
+    scope = Construct(scope, id)
+    role = iam_role.IamRole(
+        scope,
+        "this",
+        name_prefix=terraform.name_prefix(name, _LONGEST_NAME),
+        assume_role_policy=document(scope, "trust", [trust]),
+        permissions_boundary=account.boundary,
+    )
+    arns = {each.rpartition("/")[2]: f"arn:{account.partition}:iam::aws:policy/{each}" for each in grants.managed}
+    # Two attachments of one policy are one in IAM, and removing either would detach it.
+    extra = (arn for arn in grants.arns if arn.partition(":iam::aws:policy/")[2] not in grants.managed)
+    arns |= {terraform.id_for(scope, arn): arn for arn in extra}
+    needs: list[TerraformResource] = [
+        iam_role_policy_attachment.IamRolePolicyAttachment(scope, key, role=role.name, policy_arn=arn)
+        for key, arn in sorted(arns.items())
+    ]
+    if grants.statements:
+        policy = document(scope, "statements", grants.statements)
+        needs.append(iam_role_policy.IamRolePolicy(scope, "inline", name="eksready", role=role.name, policy=policy))
+    return Role(role.arn, role.name, role, needs)
+
+
+def node_role(scope: Construct, id: str, account: Account, name: str, policy_arns: Sequence[str] = ()) -> Role:
+    return new_role(scope, id, account, name, service_trust("ec2"), Grants(NODE_POLICIES, policy_arns))
+
+
+def brought_role(scope: Construct, what: str, role: arguments.HasArn | str) -> Role:
+    """We attach nothing to it, but wait for the policies that the stack has given it so far."""
+    arn = arguments.arn(what, role, "iam", r"role/\S+", "an IamRole, or a role's ARN")
+    needs: list[TerraformResource] = []
+    if isinstance(role, iam_role.IamRole):
+        names = (role.name_input, *terraform.resolved(scope, [role.name, role.id]))
+        grants = (each for each in TerraformStack.of(scope).node.find_all() if isinstance(each, _GRANTS))
+        needs = [each for each in grants if terraform.resolved(scope, each.role_input) in names]
+    return Role(arn, Fn.basename(arn) if terraform.has_tokens(arn) else arn.rpartition("/")[2], None, needs)
+
+
+def service_trust(service: str, *, tag_session: bool = False, condition: Statement | None = None) -> Statement:
+    return {
+        "Effect": "Allow",
+        "Principal": {"Service": f"{service}.amazonaws.com"},
+        "Action": ["sts:AssumeRole", *(["sts:TagSession"] if tag_session else [])],
+        **({"Condition": condition} if condition else {}),
+    }
+
+
+def allow(actions: Sequence[str], resources: Sequence[str], condition: Statement | None = None) -> Statement:
+    statement = {"Effect": "Allow", "Action": list(actions), "Resource": list(resources)}
+    return {**statement, "Condition": condition} if condition else statement
+
+
+def document(scope: Construct, id: str, statements: Sequence[Statement]) -> str:
+    return terraform.json_text(scope, id, {"Version": "2012-10-17", "Statement": list(statements)})
+
+
+def checked_policy_arns(what: str, values: Sequence[arguments.HasArn | str]) -> list[str]:
+    return [arguments.policy_arn(f"{what}: an item", each) for each in arguments.items(what, values, "[policy]")]
+
+
+def checked_statements(what: str, values: Sequence[Statement]) -> list[Statement]:
+    example = "[{'Effect': 'Allow', 'Action': ['s3:ListBucket'], 'Resource': [bucket.arn]}]"
+    for each in arguments.items(what, values, example):
+        keys = set(each) if isinstance(each, Mapping) else set()
+        if not ("Effect" in keys and keys & {"Action", "NotAction"} and keys & {"Resource", "NotResource"}):
+            raise ValueError(f"{what} holds {each!r}. Give each an Effect, an Action and a Resource: {example}.")
+    try:
+        return list(arguments.plain(values))
+    except ValueError as error:
+        raise ValueError(f"{what} cannot be used: {error}. Write JSON values, such as {example}.") from None

@@ -1,53 +1,56 @@
-import json
+from collections.abc import Sequence
 
 from eksready.model.compute import TEMPLATE_TAG
-from eksready_cdktf import iam
-from eksready_cdktf.binding import (
-    Construct,
-    Fn,
-    TerraformLocal,
-    Token,
-    autoscaling_group,
-    eks_access_entry,
-    iam_instance_profile,
-    launch_template,
-)
-from eksready_cdktf.compute import Nodes, Site, Supply
+from eksready_cdktf import access, arguments, iam, template, terraform
+from eksready_cdktf.binding import Construct, TerraformResourceLifecycle, Token, autoscaling_group, iam_instance_profile
+from eksready_cdktf.compute import Site, Supply
+from eksready_cdktf.nodes import Nodes
+
+_LONGEST_KEY = 128 - len(f"{TEMPLATE_TAG}label/")
+_LONGEST_PROFILE_NAME = 128
+_MOST_TAGS = 50
 
 
 class SelfManagedGroup(Construct):
     """An Auto Scaling group whose instances join the cluster. Made by ``Cluster.add_self_managed_group``.
 
-    ``resource`` is the ``aws_autoscaling_group``, beside its ``launch_template``, ``role`` and ``access_entry``.
+    ``resource`` is the ``aws_autoscaling_group``, beside its ``launch_template``, ``access_entry`` and ``role``,
+    which is None if you brought your own.
     """
 
-    def __init__(self, scope: Construct, name: str, *, site: Site, nodes: Nodes) -> None:
+    def __init__(
+        self,
+        scope: Construct,
+        name: str,
+        *,
+        site: Site,
+        nodes: Nodes,
+        role: iam.Role | None,
+        policy_arns: Sequence[str],
+        entries: access.Entries,
+    ) -> None:
+        nodes.check_key_lengths(_LONGEST_KEY, "for the Auto Scaling tag that declares it")
+        arguments.items(f"{nodes.owner}: instance_types", nodes.instance_types, '["m6i.large"]')
+        tags = _tags(site, name, nodes)
         super().__init__(scope, f"self-managed-{name}")
-        # A role of its own, since EKS manages the access entry of a managed group's role and deletes it with them.
-        role = iam.Role(
-            self, "role", name=f"{site.name}-{name}", service="ec2.amazonaws.com", managed_policies=iam.NODE_POLICIES
-        )
+        if role is None:
+            # Its own, since EKS manages the access entry of a managed group's role and deletes it with them.
+            role = iam.node_role(self, "role", site.account, f"{site.name}-{name}", policy_arns)
+            self.access_entry = access.Entry(
+                self, "access", cluster_name=site.resource.name, principal_arn=role.arn, type="EC2_LINUX"
+            )
+        else:
+            self.access_entry = entries.for_nodes(role.arn)
         self.role = role.resource
-        self.access_entry = eks_access_entry.EksAccessEntry(
-            self, "access", cluster_name=site.resource.name, principal_arn=self.role.arn, type="EC2_LINUX"
-        )
-        profile = iam_instance_profile.IamInstanceProfile(self, "profile", name=self.role.name, role=self.role.name)
-        image = f"{site.version}/amazon-linux-2023/{nodes.architecture}/{nodes.variant}/recommended/image_id"
-        self.launch_template = launch_template.LaunchTemplate(
+        profile = iam_instance_profile.IamInstanceProfile(
             self,
-            "template",
-            name_prefix=f"{name}-",
-            # Resolved at each launch, so a new image release is not a change to the plan.
-            image_id=f"resolve:ssm:/aws/service/eks/optimized-ami/{image}",
-            instance_type=nodes.instance_types[0],
-            iam_instance_profile=launch_template.LaunchTemplateIamInstanceProfile(arn=profile.arn),
-            vpc_security_group_ids=[site.resource.vpc_config.cluster_security_group_id],
-            metadata_options=launch_template.LaunchTemplateMetadataOptions(
-                http_endpoint="enabled", http_tokens="required", http_put_response_hop_limit=1
-            ),
-            user_data=Fn.base64encode(TerraformLocal(self, "user-data", _user_data(site, nodes)).as_string),
+            "profile",
+            name_prefix=terraform.name_prefix(f"{site.name}-{name}", _LONGEST_PROFILE_NAME),
+            role=role.name,
         )
-        version = Token.as_string(self.launch_template.latest_version)
+        self.launch_template = template.for_group(self, name, site, nodes, profile.arn)
+        template_id, version = self.launch_template.id, Token.as_string(self.launch_template.latest_version)
+        mixed = nodes.spot or len(nodes.instance_types) > 1
         self.resource = autoscaling_group.AutoscalingGroup(
             self,
             "this",
@@ -55,63 +58,71 @@ class SelfManagedGroup(Construct):
             min_size=nodes.min_size,
             max_size=nodes.max_size,
             desired_capacity=nodes.desired_size,
-            vpc_zone_identifier=list(site.subnet_ids),
-            launch_template=autoscaling_group.AutoscalingGroupLaunchTemplate(
-                id=self.launch_template.id, version=version
-            ),
+            vpc_zone_identifier=list(nodes.subnet_ids),
+            launch_template=None
+            if mixed
+            else autoscaling_group.AutoscalingGroupLaunchTemplate(id=template_id, version=version),
+            mixed_instances_policy=_mixture(nodes, template_id, version) if mixed else None,
+            instance_refresh=_refresh(nodes),
             # An instance in service is not yet a node. The guard does the waiting, and can say why it is in vain.
             wait_for_capacity_timeout="0",
             tag=[
                 autoscaling_group.AutoscalingGroupTag(
                     key=key, value=value, propagate_at_launch=not key.startswith("k8s.io/")
                 )
-                for key, value in _tags(site, name, nodes).items()
+                for key, value in tags.items()
             ],
-            depends_on=[self.access_entry, *role.attachments, *site.routes],
+            lifecycle=TerraformResourceLifecycle(ignore_changes=["desired_capacity"]) if nodes.autoscaled else None,
+            depends_on=[self.access_entry, *role.needs, *site.routes],
         )
         model = nodes.model(name, self.resource, managed=False)
         self._supply = Supply(self.resource, model, [self.resource.arn, version, *nodes.fingerprint()])
 
 
+def _mixture(nodes: Nodes, template_id: str, version: str) -> autoscaling_group.AutoscalingGroupMixedInstancesPolicy:
+    return autoscaling_group.AutoscalingGroupMixedInstancesPolicy(
+        launch_template=autoscaling_group.AutoscalingGroupMixedInstancesPolicyLaunchTemplate(
+            launch_template_specification=(
+                autoscaling_group.AutoscalingGroupMixedInstancesPolicyLaunchTemplateLaunchTemplateSpecification(
+                    launch_template_id=template_id, version=version
+                )
+            ),
+            override=[
+                autoscaling_group.AutoscalingGroupMixedInstancesPolicyLaunchTemplateOverride(instance_type=each)
+                for each in nodes.instance_types
+            ],
+        ),
+        instances_distribution=autoscaling_group.AutoscalingGroupMixedInstancesPolicyInstancesDistribution(
+            on_demand_percentage_above_base_capacity=0 if nodes.spot else 100,
+            spot_allocation_strategy="price-capacity-optimized",
+        ),
+    )
+
+
+def _refresh(nodes: Nodes) -> autoscaling_group.AutoscalingGroupInstanceRefresh | None:
+    """Only on request, because Auto Scaling terminates instances without draining them."""
+    if nodes.max_unavailable_percent is None:
+        return None
+    percent = arguments.whole_number(f"{nodes.owner}: max_unavailable_percent", nodes.max_unavailable_percent, 1, 100)
+    return autoscaling_group.AutoscalingGroupInstanceRefresh(
+        strategy="Rolling",
+        preferences=autoscaling_group.AutoscalingGroupInstanceRefreshPreferences(
+            min_healthy_percentage=100 - percent, instance_warmup="300"
+        ),
+    )
+
+
 def _tags(site: Site, name: str, nodes: Nodes) -> dict[str, str]:
     """The template tags tell Cluster Autoscaler, and the guard, what the nodes will be like."""
-    return {
+    discovery = {"k8s.io/cluster-autoscaler/enabled": "true", f"k8s.io/cluster-autoscaler/{site.name}": "owned"}
+    tags = {
         "Name": f"{site.name}-{name}",
+        **nodes.tags,
         f"kubernetes.io/cluster/{site.name}": "owned",
+        **(discovery if nodes.autoscaled else {}),
         **{f"{TEMPLATE_TAG}label/{key}": value for key, value in nodes.labels.items()},
         **{f"{TEMPLATE_TAG}taint/{each.key}": f"{each.value}:{each.effect}" for each in nodes.taints},
     }
-
-
-def _user_data(site: Site, nodes: Nodes) -> str:
-    flags = {
-        "node-labels": [f"{key}={value}" for key, value in nodes.labels.items()],
-        "register-with-taints": [f"{each.key}={each.value}:{each.effect}" for each in nodes.taints],
-    }
-    cluster = site.resource
-    node_config = {
-        "apiVersion": "node.eks.aws/v1alpha1",
-        "kind": "NodeConfig",
-        "spec": {
-            "cluster": {
-                "name": cluster.name,
-                "apiServerEndpoint": cluster.endpoint,
-                "certificateAuthority": cluster.certificate_authority.get(0).data,
-                "cidr": cluster.kubernetes_network_config.service_ipv4_cidr,
-            },
-            "kubelet": {"flags": [f"--{flag}={','.join(values)}" for flag, values in flags.items() if values]},
-        },
-    }
-    lines = (
-        "MIME-Version: 1.0",
-        'Content-Type: multipart/mixed; boundary="BOUNDARY"',
-        "",
-        "--BOUNDARY",
-        "Content-Type: application/node.eks.aws",
-        "",
-        json.dumps(node_config, indent=2),
-        "",
-        "--BOUNDARY--",
-        "",
-    )
-    return "\n".join(lines)
+    if len(tags) > _MOST_TAGS:
+        raise ValueError(f"{nodes.owner}: its tags, labels and taints make {len(tags)} tags. AWS allows {_MOST_TAGS}.")
+    return tags

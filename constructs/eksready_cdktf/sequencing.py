@@ -6,61 +6,119 @@ pre -> add-ons, beside watch -> post        before compute
                       |
 pre <-----------------+
  +---> add-ons, beside watch -> post        after compute, once for each step of prerequisites
+          |
+pre <-----+
+ +---> one add-on, beside watch -> post     for each add-on that is held
+
+``_stages`` decides the order, ``_guard`` adds the guard's nodes, and ``_order`` adds the edges between resources.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from eksready.analysis import ordering
-from eksready.guard.spec import Spec
+from eksready.guard.spec import GuardedAddon, Spec
 from eksready.model.cluster import Cluster
 from eksready_cdktf import guard, terraform
-from eksready_cdktf.addon import Addon
-from eksready_cdktf.binding import Construct, TerraformResource
+from eksready_cdktf.binding import Construct, TerraformResource, eks_addon
 from eksready_cdktf.compute import Supply
+from eksready_cdktf.terraform import Dependable
+
+
+@dataclass(frozen=True)
+class Member:
+    """One add-on, as the sequencing sees it."""
+
+    resource: eks_addon.EksAddon
+    guarded: GuardedAddon
+    fingerprint: Sequence[object]
+    """Changes whenever the add-on does, which makes the guard run again."""
+    needs: Sequence[Dependable]
+    """What it waits for, apart from compute and other add-ons."""
+    held: bool = False
+    """It waits for something that may need other add-ons, as a Helm release needs CoreDNS, so it shares no wave."""
 
 
 @dataclass(frozen=True)
 class Graph:
     cluster: Cluster
-    addons: Mapping[str, Addon]
+    members: Mapping[str, Member]
     supplies: Sequence[Supply]
     guard_spec: Spec
     """Without a wave or add-ons."""
     cluster_fingerprint: Sequence[object]
-    guard_needs: Sequence[TerraformResource]
+    guard_needs: Sequence[Dependable]
     """What lets the guard into Kubernetes."""
 
+    @property
+    def compute(self) -> list[Supply]:
+        return sorted(self.supplies, key=lambda each: each.model.address)
 
-def sequence(scope: Construct, graph: Graph) -> None:
-    supplies = sorted(graph.supplies, key=lambda each: each.model.address)
-    compute = [each.resource for each in supplies]
-    compute_trigger = {"compute": [list(each.fingerprint) for each in supplies]}
-    previous: list[TerraformResource] = []
-    for wave in ordering.waves(graph.cluster):
-        models = [model for model in graph.cluster.addons if model.name in wave.addons]
-        addons = [graph.addons[model.name] for model in models]
-        resources: list[TerraformResource] = [addon.resource for addon in addons]
-        guarded = tuple(graph.addons[model.name]._guarded(model) for model in models)
-        spec = replace(graph.guard_spec, wave=wave.name, addons=guarded)
-        triggers: dict[str, object] = {
-            "cluster": list(graph.cluster_fingerprint),
-            "addons": {addon.name: addon._fingerprint() for addon in addons},
-            **({} if wave.before_compute else compute_trigger),
-        }
-        # Pre waits for all that the add-ons do, so that they start as soon as it ends and watch has not left yet.
-        needs = [each for addon in addons for each in addon._needs]
-        earlier = [] if wave.before_compute else [*previous, *compute]
-        pre = guard.node(scope, "pre", spec, triggers, [*graph.guard_needs, *needs, *earlier])
-        watch = guard.node(scope, "watch", spec, triggers, [pre])
-        replaced = {"created": [addon.resource.arn for addon in addons]}
-        guard.node(scope, "post", spec, triggers | compute_trigger | replaced, [watch, *resources, *compute])
+    def predecessors(self, name: str) -> tuple[str, ...]:
+        addon = self.cluster.addon(name)
+        return ordering.predecessors(self.cluster, addon) if addon else ()
 
-        for model, addon in zip(models, addons, strict=True):
-            before = [graph.addons[name].resource for name in ordering.predecessors(graph.cluster, model)]
-            # The edges to compute are direct, so that the order holds for someone who removes the guard's nodes.
-            terraform.add_dependencies(addon.resource, [pre, *before, *([] if wave.before_compute else compute)])
-        if wave.before_compute:
-            for resource in compute:
-                terraform.add_dependencies(resource, resources)
-        previous = resources
+
+@dataclass(frozen=True)
+class _Stage:
+    wave: ordering.Wave
+    follows: tuple[str, ...] = ()
+    """The add-ons that its pre waits for."""
+    held: bool = False
+
+
+def sequence(scope: Construct, graph: Graph) -> list[TerraformResource]:
+    """Returns the post nodes of the waves that are not held."""
+    posts = []
+    for stage in _stages(graph):
+        pre, post = _guard(scope, graph, stage)
+        _order(graph, stage.wave, pre)
+        if not stage.held:
+            posts.append(post)
+    return posts
+
+
+def _stages(graph: Graph) -> Iterator[_Stage]:
+    def is_held(name: str) -> bool:
+        return graph.members[name].held or any(map(is_held, graph.predecessors(name)))
+
+    free = tuple(each for each in graph.cluster.addons if not is_held(each.name))
+    previous: tuple[str, ...] = ()
+    for wave in ordering.waves(replace(graph.cluster, addons=free)):
+        yield _Stage(wave, previous)
+        previous = wave.addons
+    for name in filter(is_held, sorted(graph.members)):
+        wave = ordering.Wave(f"addon-{name}", (name,), before_compute=False)
+        yield _Stage(wave, (*previous, *graph.predecessors(name)), held=True)
+
+
+def _guard(scope: Construct, graph: Graph, stage: _Stage) -> tuple[TerraformResource, TerraformResource]:
+    wave = stage.wave
+    members = [graph.members[name] for name in wave.addons]
+    resources = [each.resource for each in members]
+    compute = [each.resource for each in graph.compute]
+    compute_trigger = {"compute": [list(each.fingerprint) for each in graph.compute]}
+    spec = replace(graph.guard_spec, wave=wave.name, addons=tuple(each.guarded for each in members))
+    triggers: dict[str, object] = {
+        "cluster": list(graph.cluster_fingerprint),
+        "addons": {name: list(graph.members[name].fingerprint) for name in wave.addons},
+        **({} if wave.before_compute else compute_trigger),
+    }
+    # Pre waits for all that the add-ons do, so that they start as soon as it ends and watch has not left yet.
+    needs = [*graph.guard_needs, *(need for each in members for need in each.needs)]
+    earlier = [] if wave.before_compute else [*(graph.members[name].resource for name in stage.follows), *compute]
+    pre = guard.node(scope, "pre", spec, triggers, [*needs, *earlier])
+    watch = guard.node(scope, "watch", spec, triggers, [pre])
+    replaced = {"created": [each.arn for each in resources]}
+    return pre, guard.node(scope, "post", spec, triggers | compute_trigger | replaced, [watch, *resources, *compute])
+
+
+def _order(graph: Graph, wave: ordering.Wave, pre: TerraformResource) -> None:
+    # The edges to compute are direct, so that the order holds for someone who removes the guard's nodes.
+    compute = [] if wave.before_compute else [each.resource for each in graph.compute]
+    for name in wave.addons:
+        before = [graph.members[each].resource for each in graph.predecessors(name)]
+        terraform.add_dependencies(graph.members[name].resource, [pre, *before, *compute])
+    for supply in graph.compute if wave.before_compute else ():
+        if supply.waits and isinstance(supply.resource, TerraformResource):
+            terraform.add_dependencies(supply.resource, (graph.members[name].resource for name in wave.addons))

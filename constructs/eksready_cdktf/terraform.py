@@ -6,7 +6,20 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from eksready.model import configuration
-from eksready_cdktf.binding import Construct, Fn, TerraformDataSource, TerraformLocal, TerraformResource
+from eksready_cdktf.binding import (
+    Construct,
+    DefaultTokenResolver,
+    Fn,
+    StringConcat,
+    TerraformDataSource,
+    TerraformLocal,
+    TerraformModule,
+    TerraformResource,
+    TerraformStack,
+    Tokenization,
+)
+
+Dependable = TerraformResource | TerraformDataSource | TerraformModule
 
 _TOKEN = re.compile(r"([$#&]\{TfToken\[[^\]]*\]\})")
 # CDKTF encodes a token for a number as a float with this magnitude.
@@ -52,13 +65,39 @@ def digest(text: str) -> str:
     return Fn.sha256(text) if has_tokens(text) else hashlib.sha256(text.encode()).hexdigest()
 
 
-def address(resource: TerraformResource | TerraformDataSource) -> str:
-    prefix = "data." if isinstance(resource, TerraformDataSource) else ""
-    return f"{prefix}{resource.terraform_resource_type}.{resource.friendly_unique_id}"
+def resolved(scope: Construct, value: object) -> Any:
+    """The value as it will be written, with Terraform's expressions in place of tokens."""
+    return Tokenization.resolve(value, scope=TerraformStack.of(scope), resolver=DefaultTokenResolver(StringConcat()))
 
 
-def add_dependencies(resource: TerraformResource, others: Iterable[TerraformResource]) -> None:
+def id_for(scope: Construct, text: str) -> str:
+    """A construct id for an ARN or an ID, which does not depend on its place in a list."""
+    label = re.sub(r"[^A-Za-z0-9]", "", text.rpartition("/")[2])
+    if has_tokens(text):
+        # Tokens are numbered in the order of their making, but the expressions behind them stay the same.
+        label, text = "token", str(resolved(scope, text))
+    return f"{label}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def name_prefix(text: str, longest: int) -> str:
+    """For a name that Terraform completes with 26 characters, so that clusters of one name can share an account."""
+    return "eksready-" if has_tokens(text) else f"{text[: longest - 27]}-"
+
+
+def address(element: Dependable) -> str:
+    if isinstance(element, TerraformModule):
+        return f"module.{element.friendly_unique_id}"
+    prefix = "data." if isinstance(element, TerraformDataSource) else ""
+    return f"{prefix}{element.terraform_resource_type}.{element.friendly_unique_id}"
+
+
+def add_dependencies(resource: TerraformResource, others: Iterable[Dependable]) -> None:
     """Keeps the edges that the resource already has."""
     edges = [*(resource.depends_on or ()), *map(address, others)]
     if edges:
         resource.depends_on = list(dict.fromkeys(edges))
+
+
+def data_node(scope: Construct, id: str) -> TerraformResource:
+    # Not CDKTF's DataResource, which runs `terraform version` at synth and fails without the binary.
+    return TerraformResource(scope, id, terraform_resource_type="terraform_data")

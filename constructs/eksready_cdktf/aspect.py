@@ -1,0 +1,238 @@
+"""Sequencing, timeouts and the guard for ``EksAddon`` resources that were written without our constructs."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from eksready.analysis import ordering
+from eksready.catalogue import traits_of
+from eksready.model import addons, configuration
+from eksready.model.addons import Identity
+from eksready.model.cluster import Cluster, Dialect
+from eksready.model.compute import NodeGroup
+from eksready.model.timeouts import Deadlines, Timeouts, settle
+from eksready.model.unknown import Maybe, Unknown
+from eksready_cdktf import addon, arguments, guard, review, sequencing, terraform
+from eksready_cdktf.account import Account, AwsProvider
+from eksready_cdktf.binding import (
+    Annotations,
+    Construct,
+    IAspect,
+    IConstruct,
+    IValidation,
+    TerraformResource,
+    TerraformStack,
+    eks_addon,
+    eks_cluster,
+    eks_fargate_profile,
+    eks_node_group,
+    jsii,
+)
+from eksready_cdktf.compute import Supply
+from eksready_cdktf.references import References
+from eksready_cdktf.terraform import Dependable
+
+_ID = "eksready-guard"
+_UNREAD = Unknown("it was not made by eksready")
+_COMPUTE = (eks_node_group.EksNodeGroup, eks_fargate_profile.EksFargateProfile)
+_SECONDS = {"h": 3600, "m": 60, "s": 1}
+
+
+@jsii.implements(IAspect)
+class GuardAddons:
+    """An Aspect for a stack or an app: ``Aspects.of(stack).add(GuardAddons())``.
+
+    It adds edges, timeouts and the guard's nodes. It changes no address and no add-on's configuration.
+
+    :param compute: Resources and modules that supply nodes, beside the stack's node groups and Fargate profiles.
+    :param timeouts: The policy for whatever an add-on's own ``timeouts`` block leaves out.
+    :param allow_repairs: Repairs that the guard may make, beside those that are on by default.
+    :param deny_repairs: Repairs that it must not make.
+    """
+
+    def __init__(
+        self,
+        *,
+        compute: Sequence[Dependable] = (),
+        timeouts: Timeouts | None = None,
+        allow_repairs: Sequence[str] = (),
+        deny_repairs: Sequence[str] = (),
+    ) -> None:
+        self._compute = arguments.items("GuardAddons: compute", compute, "[scaling_group]")
+        if not all(isinstance(each, Dependable) for each in self._compute):
+            raise ValueError(f"GuardAddons: compute is {compute!r}. Write a list of resources or modules.")
+        self._policy = guard.Policy.checked("GuardAddons", timeouts, allow_repairs, deny_repairs)
+
+    def visit(self, node: IConstruct) -> None:
+        if isinstance(node, TerraformStack) and not node.node.try_find_child(_ID):
+            self._adopt(node)
+        elif isinstance(node, eks_addon.EksAddon) and not node.cdktf_stack.node.try_find_child(_ID):
+            Annotations.of(node).add_error("GuardAddons has to see the whole stack. Write Aspects.of(stack).add(...).")
+
+    def _adopt(self, stack: TerraformStack) -> None:
+        scope, parts = Construct(stack, _ID), stack.node.find_all()
+        # A resource may name its cluster by text, or by either of two attributes.
+        clusters = {
+            spelling: each
+            for each in parts
+            if isinstance(each, eks_cluster.EksCluster) and not _is_repeated(each)
+            for spelling in terraform.resolved(stack, [each.name, each.id, each.name_input])
+        }
+
+        def key_of(name: str | None, resource: TerraformResource) -> tuple[str, str]:
+            spelling = terraform.resolved(stack, name)
+            alias = resource.provider.alias if resource.provider else ""
+            return clusters[spelling].node.path if spelling in clusters else spelling, alias or ""
+
+        groups: dict[tuple[str, str], list[eks_addon.EksAddon]] = {}
+        for each in parts:
+            if not isinstance(each, eks_addon.EksAddon) or isinstance(each.node.scope, addon.Addon):
+                continue
+            if _is_repeated(each) or terraform.has_tokens(each.addon_name_input):
+                Annotations.of(each).add_warning(
+                    "This is not guarded. Write one EksAddon, with a plain name, for each."
+                )
+            else:
+                groups.setdefault(key_of(each.cluster_name_input, each), []).append(each)
+        references = References(stack)
+        for key, resources in groups.items():
+            compute = [x for x in parts if isinstance(x, _COMPUTE) and key_of(x.cluster_name_input, x) == key]
+            own = [each for each in self._compute if each.cdktf_stack is stack]
+            cluster = clusters.get(terraform.resolved(stack, resources[0].cluster_name_input))
+            inner = Construct(scope, terraform.id_for(stack, "-".join(key)))
+            _Adoption(inner, self._policy, references, cluster, resources).sequence([*compute, *own])
+
+
+@jsii.implements(IValidation)
+class _Adoption:
+    """One cluster's add-ons. The edges that they have stay, so ours must not close a cycle with them."""
+
+    def __init__(
+        self,
+        scope: Construct,
+        policy: guard.Policy,
+        references: References,
+        cluster: eks_cluster.EksCluster | None,
+        resources: Sequence[eks_addon.EksAddon],
+    ) -> None:
+        self._scope, self._policy, self._references, self._cluster = scope, policy, references, cluster
+        self._resources = {str(each.addon_name_input): each for each in resources}
+        self._names = {terraform.address(each): name for name, each in self._resources.items()}
+        self._errors: list[str] = []
+        scope.node.add_validation(self)
+
+    def validate(self) -> list[str]:
+        return self._errors
+
+    def sequence(self, compute: Sequence[Dependable]) -> None:
+        first = next(iter(self._resources.values()))
+        name = str(first.cluster_name_input)
+        account = Account(
+            self._scope, "GuardAddons", first.provider if isinstance(first.provider, AwsProvider) else None
+        )
+        # Nodes that wait for an add-on with Deployments cannot also come before it.
+        supplies = [_supply(each) for each in compute if all(map(_is_early, self._addons_behind(each)))]
+        addresses = {each.model.address for each in supplies}
+        members = {each: self._member(each, addresses) for each in sorted(self._resources)}
+        cluster = Cluster(
+            name=terraform.resolved(self._scope, name),
+            address=terraform.address(self._cluster or first),
+            dialect=Dialect.PYTHON,
+            addons=tuple(each.guarded.addon for each in members.values()),
+            unseen_compute="its nodes were not made by eksready",
+        )
+        self._errors = review.errors_of(self._scope, cluster, account)
+        if ordering.cycle(cluster):
+            return
+        arn = self._cluster.arn if self._cluster else account.arn("eks", f"cluster/{name}")
+        fingerprint = [self._cluster.endpoint, self._cluster.version] if self._cluster else [arn]
+        spec = self._policy.spec_for(name, arn, account)
+        sequencing.sequence(self._scope, sequencing.Graph(cluster, members, supplies, spec, fingerprint, ()))
+
+    def _addons_behind(self, element: Dependable) -> frozenset[str]:
+        return frozenset(self._names[each] for each in self._references.behind(element) if each in self._names)
+
+    def _member(self, name: str, compute: set[str]) -> sequencing.Member:
+        resource = self._resources[name]
+        after, needs, held = self._addons_behind(resource), self._references.direct(resource), False
+        if _is_early(name):
+            # Its author put it after the nodes, which works on a cluster that came with its own copy.
+            held = bool(self._references.behind(resource) & compute) or not all(map(_is_early, after))
+            after = frozenset(filter(_is_early, after))
+            if not held:
+                needs = [x for x in needs if terraform.address(x) not in self._names and not self._addons_behind(x)]
+        model = addons.Addon(
+            name=name,
+            address=terraform.address(resource),
+            version=addon.known_version(resource.addon_version_input),
+            configuration=_values(name, resource.configuration_values_input),
+            declared=resource.configuration_values_input is not None,
+            identity=_identity(resource),
+            after=after,
+        )
+        guarded = addon.guarded(model, self._set_timeouts(name, resource), resource.preserve_input is True)
+        return sequencing.Member(resource, guarded, addon.fingerprint_of(resource), needs, held)
+
+    def _set_timeouts(self, name: str, resource: eks_addon.EksAddon) -> Deadlines:
+        deadlines = settle(self._policy.timeouts, traits_of(name).timeouts)
+        ours, block = addon.timeouts_block(deadlines), resource.timeouts
+        for operation in ("create", "update", "delete"):
+            theirs = getattr(block, f"{operation}_input")
+            if theirs is None:
+                setattr(block, operation, getattr(ours, operation))
+            elif (wait := _duration(theirs)) is not None:
+                if operation == "delete" or wait > deadlines.repair + deadlines.health_lag:
+                    deadlines = replace(deadlines, **{operation: wait})
+                else:
+                    setattr(block, operation, getattr(ours, operation))
+                    Annotations.of(resource).add_warning(
+                        f"The {operation} timeout of {theirs} could end before a repair does, so it is now "
+                        f"{getattr(ours, operation)}. Remove it, or give GuardAddons shorter timeouts."
+                    )
+        return deadlines
+
+
+def _is_early(name: str) -> bool:
+    return traits_of(name).before_compute
+
+
+def _is_repeated(resource: TerraformResource) -> bool:
+    return resource.count is not None or resource.for_each is not None
+
+
+def _supply(element: Dependable) -> Supply:
+    address = terraform.address(element)
+    model = NodeGroup(address, address, labels=_UNREAD, taints=_UNREAD)
+    if not isinstance(element, TerraformResource):
+        return Supply(element, model, [])
+    lifecycle = element.lifecycle
+    # create_before_destroy would spread to the add-ons, whose replacement then fails as a duplicate.
+    waits = not (lifecycle and lifecycle.create_before_destroy)
+    if _is_repeated(element):
+        return Supply(element, model, [], waits)
+    written = json.dumps(terraform.resolved(element, element.to_terraform()), sort_keys=True)
+    return Supply(element, model, [terraform.digest(written), element.get_string_attribute("id")], waits)
+
+
+def _values(name: str, text: str | None) -> Maybe[Mapping[str, Any]]:
+    if text is not None and re.search(r"[$%]\{", text):
+        return Unknown("its values are known only to Terraform")
+    try:
+        return addon.known_values(name, configuration.parse(text or "{}"))
+    except ValueError as error:
+        return Unknown(f"its values cannot be read: {error}")
+
+
+def _identity(resource: eks_addon.EksAddon) -> Identity:
+    if resource.pod_identity_association_input:
+        return Identity.POD_IDENTITY
+    return Identity.IRSA if resource.service_account_role_arn_input else Identity.NONE
+
+
+def _duration(text: str) -> timedelta | None:
+    if not re.fullmatch(r"(\d+[hms])+", text):
+        return None
+    return timedelta(seconds=sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"(\d+)([hms])", text)))

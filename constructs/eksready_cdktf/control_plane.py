@@ -1,0 +1,127 @@
+"""The control plane's network, logs and key."""
+
+import ipaddress
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from eksready_cdktf import arguments, terraform
+from eksready_cdktf.binding import Construct, cloudwatch_log_group, eks_cluster, kms_key
+from eksready_cdktf.vpc import ExistingVpc, Vpc
+
+_LOG_TYPES = ("api", "audit", "authenticator", "controllerManager", "scheduler")
+_RETENTIONS = (1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653)
+_PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
+_MOST_CIDRS = 40
+
+
+class Endpoint(StrEnum):
+    """Where the Kubernetes API can be reached from."""
+
+    PUBLIC = "public"
+    PRIVATE = "private"
+    PUBLIC_AND_PRIVATE = "public-and-private"
+
+
+@dataclass(frozen=True)
+class Network:
+    """A cluster's network options, checked against each other and against its VPC."""
+
+    owner: str
+    vpc: Vpc | ExistingVpc
+    endpoint: Endpoint
+    public_cidrs: Sequence[str]
+    ipv6: bool
+    service_cidr: str | None
+
+    def __post_init__(self) -> None:
+        self._check_endpoint()
+        if self.ipv6 and isinstance(self.vpc, Vpc) and not self.vpc._ipv6:
+            raise ValueError(f"{self.owner}: ip_family is 'ipv6', and its VPC has none. Write Vpc(..., ipv6=True).")
+        if self.service_cidr is not None:
+            self._check_service_range(f"{self.owner}: service_cidr", self.service_cidr)
+
+    def _check_endpoint(self) -> None:
+        what, both = f"{self.owner}: public_access_cidrs", "Write endpoint='public-and-private'."
+        cidrs = arguments.strings(what, self.public_cidrs, '["203.0.113.0/24"]')
+        for cidr in (each for each in cidrs if not terraform.has_tokens(each)):
+            block = arguments.network(f"{what}: a range", cidr)
+            if block.version == 6 and not self.ipv6:
+                raise ValueError(f"{what} holds {cidr}, and only an IPv6 cluster takes IPv6 ranges. Remove it.")
+            if isinstance(block, ipaddress.IPv4Network) and any(map(block.subnet_of, _PRIVATE_RANGES)):
+                raise ValueError(f"{what} holds the private range {cidr}. Let it in with add_ingress_rule instead.")
+        if len(cidrs) > _MOST_CIDRS:
+            raise ValueError(f"{what} has {len(cidrs)} ranges. EKS allows {_MOST_CIDRS}.")
+        if cidrs and self.endpoint is Endpoint.PRIVATE:
+            raise ValueError(f"{what} is set, and there is no public endpoint. {both}")
+        if self.endpoint is Endpoint.PUBLIC and isinstance(self.vpc, Vpc):
+            if cidrs:
+                raise ValueError(f"{what} would shut out the nodes, which have only the public endpoint. {both}")
+            if self.vpc._isolated:
+                raise ValueError(f"{self.owner}: without NAT, nodes cannot reach a public endpoint. {both}")
+
+    def _check_service_range(self, what: str, cidr: str) -> None:
+        if self.ipv6:
+            raise ValueError(f"{what} is set, and EKS chooses the range of an IPv6 cluster. Leave it out.")
+        if terraform.has_tokens(cidr):
+            return
+        block = arguments.network(what, cidr)
+        if not (
+            isinstance(block, ipaddress.IPv4Network)
+            and 12 <= block.prefixlen <= 24
+            and any(map(block.subnet_of, _PRIVATE_RANGES))
+        ):
+            raise ValueError(f"{what} is {cidr!r}. Write a private range from /12 to /24, such as '172.20.0.0/16'.")
+        if isinstance(self.vpc, Vpc) and self.vpc._range and block.overlaps(self.vpc._range):
+            raise ValueError(f"{what} is {cidr!r}, which overlaps the VPC ({self.vpc._range}). Choose another range.")
+
+    def vpc_config(self) -> eks_cluster.EksClusterVpcConfig:
+        own = self.vpc.control_plane_subnet_ids if isinstance(self.vpc, ExistingVpc) else ()
+        public = self.endpoint is not Endpoint.PRIVATE
+        # Left out, the provider would keep the last list, so removing the option would not lift the limit.
+        anywhere = ["0.0.0.0/0"] if public and not self.ipv6 else None
+        return eks_cluster.EksClusterVpcConfig(
+            subnet_ids=terraform.literal(own or self.vpc.private_subnet_ids),
+            endpoint_public_access=public,
+            endpoint_private_access=self.endpoint is not Endpoint.PUBLIC,
+            public_access_cidrs=list(self.public_cidrs) or anywhere,
+        )
+
+    def kubernetes_config(self, auto_mode: bool) -> eks_cluster.EksClusterKubernetesNetworkConfig:
+        balancing = eks_cluster.EksClusterKubernetesNetworkConfigElasticLoadBalancing
+        return eks_cluster.EksClusterKubernetesNetworkConfig(
+            ip_family="ipv6" if self.ipv6 else "ipv4",
+            service_ipv4_cidr=self.service_cidr,
+            elastic_load_balancing=balancing(enabled=True) if auto_mode else None,
+        )
+
+
+def log_group(
+    scope: Construct, owner: str, cluster_name: str, types: Sequence[str], days: float
+) -> cloudwatch_log_group.CloudwatchLogGroup | None:
+    """It has to exist before the cluster, or EKS makes one that keeps events for ever."""
+    for each in arguments.strings(f"{owner}: logs", types, '["api", "audit"]'):
+        if not terraform.has_tokens(each):
+            arguments.one_of(f"{owner}: a log type", each, _LOG_TYPES)
+    if not (terraform.has_tokens(days) or days in _RETENTIONS):
+        raise ValueError(f"{owner}: log_retention_days is {days!r}. Write one of {', '.join(map(str, _RETENTIONS))}.")
+    if not types:
+        return None
+    return cloudwatch_log_group.CloudwatchLogGroup(
+        scope, "logs", name=f"/aws/eks/{cluster_name}/cluster", retention_in_days=days
+    )
+
+
+def secrets_key_arn(scope: Construct, owner: str, cluster_name: str, key: arguments.HasArn | str | bool) -> str | None:
+    if not isinstance(key, bool):
+        return arguments.key_arn(f"{owner}: secrets_key", key)
+    if not key:
+        return None
+    description = f"Encrypts the secrets of the EKS cluster {cluster_name}"
+    return kms_key.KmsKey(scope, "secrets-key", description=description, enable_key_rotation=True).arn
+
+
+def encryption_config(key_arn: str) -> eks_cluster.EksClusterEncryptionConfig:
+    return eks_cluster.EksClusterEncryptionConfig(
+        provider=eks_cluster.EksClusterEncryptionConfigProvider(key_arn=key_arn), resources=["secrets"]
+    )

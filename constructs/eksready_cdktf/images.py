@@ -1,0 +1,63 @@
+"""Which of EKS's images suits a group's instances."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from eksready.analysis import instances
+from eksready_cdktf import arguments, terraform
+
+_AMI_TYPES = (
+    *(f"AL2023_x86_64_{variant}" for variant in ("STANDARD", "NVIDIA", "NEURON")),
+    *(f"AL2023_ARM_64_{variant}" for variant in ("STANDARD", "NVIDIA")),
+    *(
+        f"BOTTLEROCKET_{cpu}{gpu}{fips}"
+        for cpu in ("x86_64", "ARM_64")
+        for gpu in ("", "_NVIDIA")
+        for fips in ("", "_FIPS")
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Image:
+    ami_type: str
+
+    @classmethod
+    def checked(cls, owner: str, types: Sequence[str], os: str | None, ami_type: str | None) -> "Image":
+        bottlerocket = arguments.one_of(f"{owner}: os", os or "al2023", ("al2023", "bottlerocket")) == "bottlerocket"
+        suited = {cls(_suited(each, bottlerocket)) for each in types if not terraform.has_tokens(each)}
+        if ami_type is None:
+            if len(suited) > 1:
+                raise ValueError(f"{owner}: instance_types {types} need different images. Put them in separate groups.")
+            return suited.pop() if suited else cls(_suited("m6i.large", bottlerocket))
+        image = cls(arguments.one_of(f"{owner}: ami_type", ami_type, _AMI_TYPES))
+        if os and image.bottlerocket != bottlerocket:
+            raise ValueError(f"{owner}: os is {os!r} and ami_type is {ami_type!r}. Keep one of them.")
+        if any(each.architecture != image.architecture for each in suited):
+            raise ValueError(f"{owner}: ami_type {ami_type} does not run on {types}. Leave it out.")
+        return image
+
+    @property
+    def bottlerocket(self) -> bool:
+        return self.ami_type.startswith("BOTTLEROCKET")
+
+    @property
+    def architecture(self) -> str:
+        return "arm64" if "ARM_64" in self.ami_type else "x86_64"
+
+    def parameter(self, version: str) -> str:
+        """The public SSM parameter that holds the ID of the newest release."""
+        variants = self.ami_type.lower().partition("_64")[2].replace("_", "-")
+        if self.bottlerocket:
+            return f"/aws/service/bottlerocket/aws-k8s-{version}{variants}/{self.architecture}/latest/image_id"
+        folder = f"{version}/amazon-linux-2023/{self.architecture}/{variants[1:]}"
+        return f"/aws/service/eks/optimized-ami/{folder}/recommended/image_id"
+
+
+def _suited(instance_type: str, bottlerocket: bool) -> str:
+    cpu = "ARM_64" if instances.describe(instance_type).architecture == "arm64" else "x86_64"
+    nvidia = instance_type.startswith(("p", "g")) and not instance_type.startswith("g4ad")
+    if bottlerocket:
+        return f"BOTTLEROCKET_{cpu}{'_NVIDIA' if nvidia else ''}"
+    neuron = instance_type.startswith(("inf", "trn"))
+    return f"AL2023_{cpu}_{'NVIDIA' if nvidia else 'NEURON' if neuron else 'STANDARD'}"

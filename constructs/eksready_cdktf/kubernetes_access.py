@@ -1,0 +1,43 @@
+"""How other tools get into the cluster."""
+
+import shlex
+from dataclasses import dataclass
+
+from eksready_cdktf import terraform
+from eksready_cdktf.account import Account
+from eksready_cdktf.binding import Fn, data_aws_eks_cluster, eks_cluster
+
+_Cluster = eks_cluster.EksCluster | data_aws_eks_cluster.DataAwsEksCluster
+
+
+@dataclass(frozen=True)
+class KubernetesAccess:
+    """The arguments of the Kubernetes and Helm providers. No token passes through Terraform's state."""
+
+    host: str
+    cluster_ca_certificate: str
+    """In PEM."""
+    exec: dict[str, str | list[str]]
+    """``api_version``, ``command`` and ``args``, which get a fresh token from the AWS CLI."""
+
+
+def for_providers(cluster: _Cluster, account: Account) -> KubernetesAccess:
+    args = ["eks", "get-token", "--cluster-name", cluster.name, "--output", "json", *_options(account)]
+    return KubernetesAccess(
+        host=cluster.endpoint,
+        cluster_ca_certificate=Fn.base64decode(cluster.certificate_authority.get(0).data),
+        exec={"api_version": "client.authentication.k8s.io/v1beta1", "command": "aws", "args": args},
+    )
+
+
+def kubeconfig_command(cluster: _Cluster, account: Account) -> str:
+    words = ["aws", "eks", "update-kubeconfig", "--name", cluster.name, *_options(account)]
+    return " ".join(word if terraform.has_tokens(word) else shlex.quote(word) for word in words)
+
+
+def _options(account: Account) -> list[str]:
+    access = account.access()
+    profile = ["--profile", access.profile] if access.profile else []
+    # The CLI assumes one role at most. A longer chain belongs in the profile.
+    role = ["--role-arn", access.roles[-1].arn] if access.roles else []
+    return ["--region", account.region, *profile, *role]

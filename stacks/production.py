@@ -1,0 +1,50 @@
+"""Add-ons and Karpenter's controller on a tainted system group. Karpenter supplies every other node."""
+
+from cdktf import LocalBackend, TerraformOutput, TerraformStack
+from cdktf_cdktf_provider_aws.provider import AwsProvider
+from constructs import Construct
+
+from eksready_cdktf import Cluster, Taint, Vpc
+
+
+class ProductionStack(TerraformStack):
+    def __init__(self, scope: Construct, id: str) -> None:
+        super().__init__(scope, id)
+        AwsProvider(self, "aws", region="us-east-1")
+        LocalBackend(self, path=f"../../../terraform.{id}.tfstate")
+
+        tags = {"environment": "production"}
+        cluster = Cluster(
+            self,
+            "eks",
+            name=id,
+            version="1.34",
+            vpc=Vpc(self, "vpc", nat_gateways=3, tags=tags),
+            public_access_cidrs=["203.0.113.0/24"],  # Yours and your CI runners'.
+            prefix_delegation=True,
+            secrets_key=True,
+            log_retention_days=365,
+            deletion_protection=True,
+            tags=tags,
+        )
+        cluster.add_access_entry(
+            "developers",
+            principal="arn:aws:iam::123456789012:role/developers",
+            policies=["AmazonEKSEditPolicy"],
+            namespaces=["web"],
+        )
+        cluster.add_node_group(
+            "system",
+            instance_types=["m7g.large"],
+            os="bottlerocket",
+            min_size=3,
+            taints=[Taint("dedicated", "system", "NoSchedule")],
+            system=True,
+        )
+        karpenter = cluster.add_karpenter()
+        cluster.add_addon("aws-ebs-csi-driver", configuration={"defaultStorageClass": {"enabled": True}})
+        cluster.add_addon("metrics-server")
+
+        cluster.add_outputs()
+        TerraformOutput(self, "karpenter_values", value=karpenter.helm_values)
+        TerraformOutput(self, "karpenter_instance_profile", value=karpenter.instance_profile.name)

@@ -1,0 +1,182 @@
+from datetime import timedelta
+
+import pytest
+from cdktf import TerraformVariable
+
+from eksready.model.configuration import lookup
+from eksready_cdktf import Cluster, Taint, Timeouts
+from tests.constructs.synth import APPS, POLICY, ROLE, SYSTEM, Stack, toleration
+
+CRITICAL = {"key": "CriticalAddonsOnly", "operator": "Exists"}
+PREFIXES = {
+    "coredns": [()],
+    "aws-ebs-csi-driver": [("controller",)],
+    "aws-efs-csi-driver": [("controller",)],
+    "snapshot-controller": [()],
+    "metrics-server": [()],
+    "cert-manager": [(), ("webhook",), ("cainjector",)],
+    "external-dns": [()],
+    "amazon-cloudwatch-observability": [("manager",)],
+    "adot": [()],
+    "aws-mountpoint-s3-csi-driver": [("controller",)],
+}
+WITHOUT_DEFAULTS = ("amazon-cloudwatch-observability", "adot", "aws-mountpoint-s3-csi-driver")
+
+
+@pytest.fixture(scope="module")
+def tainted(tmp_path_factory):
+    stack = Stack(tmp_path_factory.mktemp("tainted"))
+    cluster = stack.cluster()
+    cluster.add_node_group("apps", taints=[APPS])
+    for name in PREFIXES:
+        cluster.add_addon(name)
+    return stack.synth()
+
+
+@pytest.mark.parametrize("name", PREFIXES)
+def test_tolerations_go_to_each_workloads_path_before_its_defaults(tainted, name):
+    for prefix in PREFIXES[name]:
+        ours, *defaults = lookup(tainted.values(name), (*prefix, "tolerations"))
+        assert ours == toleration(APPS)
+        assert defaults == [] if name in WITHOUT_DEFAULTS else CRITICAL in defaults
+
+
+def test_daemon_sets_are_left_as_they_are(tainted):
+    assert "configuration_values" not in tainted.addons["vpc-cni"]
+    assert "node" not in tainted.values("aws-ebs-csi-driver")
+    assert tainted.warnings == []
+
+
+def test_core_addons_are_preserved(tainted):
+    preserved = {name for name, body in tainted.addons.items() if body.get("preserve")}
+    assert preserved == {"coredns", "vpc-cni", "kube-proxy", "eks-pod-identity-agent"}
+
+
+def test_the_system_group_is_chosen_among_different_groups(stack):
+    cluster = stack.cluster()
+    cluster.add_node_group("apps", taints=[APPS])
+    cluster.add_self_managed_group("system", taints=[SYSTEM], system=True)
+    tolerations = stack.synth().values("coredns")["tolerations"]
+    assert toleration(SYSTEM) in tolerations and toleration(APPS) not in tolerations
+
+
+def test_nothing_is_derived_when_a_group_takes_the_pods(stack):
+    cluster = stack.cluster()
+    cluster.add_node_group("system", taints=[SYSTEM], system=True)
+    cluster.add_node_group("open")
+    assert "configuration_values" not in stack.synth().addons["coredns"]
+
+
+def test_on_fargate_coredns_is_moved_and_roles_use_irsa(stack):
+    cluster = stack.cluster()
+    cluster.add_node_group("gpu", taints=[APPS])
+    cluster.add_fargate_profile("system", namespaces=["kube-*", "external-dns"])
+    dns = cluster.add_addon("external-dns")
+    output = stack.synth()
+    assert output.values("coredns") == {"computeType": "Fargate"}
+    assert "pod_identity_association" not in output[dns.resource]
+    assert output[dns.resource]["service_account_role_arn"].endswith(".arn}")
+    claims = {key[-3:]: value for key, value in output.trust(dns.role)["Condition"]["StringEquals"].items()}
+    assert claims == {"aud": "sts.amazonaws.com", "sub": "system:serviceaccount:external-dns:external-dns"}
+    assert "pod_identity_association" in output.addons["vpc-cni"]
+    identities = {each["name"]: each["identity"] for each in output.guard("after-compute-1-pre")["input"]["addons"]}
+    assert identities["external-dns"] == "irsa"
+    assert output.warnings == []
+
+
+def test_roles_get_extra_policies_and_one_that_is_brought_gets_none(stack):
+    cluster = stack.cluster()
+    cluster.add_node_group("main")
+    statement = {"Effect": "Allow", "Action": "s3:*", "Resource": "arn:aws:s3:::home/${aws:username}"}
+    ebs = cluster.add_addon("aws-ebs-csi-driver", policy_arns=[POLICY], policy_statements=[statement])
+    efs = cluster.add_addon("aws-efs-csi-driver", role=ROLE)
+    output = stack.synth()
+    assert output.policies(ebs.role) == {"AmazonEBSCSIDriverPolicy", "extra"}
+    assert output.statements(ebs.role)[0]["Resource"] == "arn:aws:s3:::home/$${aws:username}"
+    assert output.trust(ebs.role)["Principal"] == {"Service": "pods.eks.amazonaws.com"}
+    assert output.trust(ebs.role)["Action"] == ["sts:AssumeRole", "sts:TagSession"]
+    assert efs.role is None
+    assert output[efs.resource]["pod_identity_association"] == [
+        {"role_arn": ROLE, "service_account": "efs-csi-controller-sa"}
+    ]
+    assert output.all("aws_iam_openid_connect_provider") == []
+
+
+def test_irsa_on_an_existing_cluster_looks_up_its_provider(stack):
+    addon = Cluster.from_name(stack, "old", name="old").add_addon("aws-ebs-csi-driver", identity="irsa")
+    output = stack.synth()
+    assert output.trust(addon.role)["Principal"]["Federated"].startswith("${data.aws_iam_openid_connect_provider.")
+    assert output[addon.resource]["resolve_conflicts_on_create"] == "NONE"
+
+
+def test_values_are_merged_canonical_and_stay_text(stack):
+    cluster = stack.cluster()
+    cluster.add_node_group("apps", taints=[APPS])
+    own = {"key": "mine", "operator": "Exists"}
+    cluster.add_addon("coredns", configuration={"tolerations": [own], "corefile": "ready ${A} %{ if b }"})
+    cluster.add_addon("kube-proxy", configuration="mode: ipvs\nipvs:\n  scheduler: rr\n")
+    output = stack.synth()
+    assert output.addons["kube-proxy"]["configuration_values"] == '{"ipvs":{"scheduler":"rr"},"mode":"ipvs"}'
+    assert output.values("coredns")["corefile"] == "ready $${A} %%{ if b }"
+    assert output.values("coredns")["tolerations"][:3] == [toleration(APPS), own, CRITICAL]
+
+
+def test_a_secret_reaches_the_addon_and_not_the_guard(stack):
+    secret = TerraformVariable(stack, "secret", type="string", sensitive=True).string_value
+    cluster = stack.cluster()
+    cluster.add_node_group("apps", taints=[APPS])
+    cluster.add_addon("external-dns", configuration={"env": [{"name": "plain-secret", "value": secret}]})
+    output = stack.synth()
+    assert output.values("external-dns")["env"][0]["value"] == "${var.secret}"
+    assert output.values("external-dns")["tolerations"][0] == toleration(APPS)
+    assert not any("secret" in str(each["input"]) for each in output.all("terraform_data"))
+
+
+def test_timeouts_come_from_the_addon_then_the_cluster_then_the_catalogue(stack):
+    cluster = Cluster.from_name(stack, "old", name="old", timeouts=Timeouts(delete=timedelta(minutes=7)))
+    cluster.add_addon("coredns", timeouts=Timeouts(create=timedelta(minutes=50), delete=timedelta(minutes=9)))
+    cluster.add_addon("cert-manager")
+    addons = stack.synth().addons
+    assert addons["coredns"]["timeouts"] == {"create": "50m", "update": "25m", "delete": "9m"}
+    assert addons["cert-manager"]["timeouts"] == {"create": "30m", "update": "30m", "delete": "7m"}
+
+
+def test_a_timeout_shorter_than_a_repair_is_refused(stack):
+    with pytest.raises(ValueError, match="Make create longer than 20m"):
+        stack.cluster().add_addon("coredns", timeouts=Timeouts(create=timedelta(minutes=5)))
+
+
+def _different_taints(cluster):
+    cluster.add_node_group("apps", taints=[APPS])
+    cluster.add_node_group("batch", taints=[Taint("dedicated", "batch")])
+
+
+def _wrong_selector(cluster):
+    cluster.add_node_group("main", labels={"team": "web"})
+    cluster.add_addon("coredns", configuration={"nodeSelector": {"team": "data"}})
+
+
+def _cycle(cluster):
+    cluster.add_node_group("main")
+    cluster.add_addon("vpc-cni", after=["coredns"])
+
+
+def _pod_identity_on_fargate(cluster):
+    cluster.add_fargate_profile("all", namespaces=["*"])
+    cluster.add_addon("external-dns", identity="pod-identity")
+
+
+@pytest.mark.parametrize(
+    ("build", "rule", "fix"),
+    [
+        (lambda cluster: None, "no-compute", "add_node_group"),
+        (_different_taints, "addon-unschedulable", "system=True"),
+        (_wrong_selector, "addon-unschedulable", "nodeSelector"),
+        (_cycle, "dependency-cycle", "do not order vpc-cni after coredns"),
+        (_pod_identity_on_fargate, "fargate-unsupported", "Pod Identity"),
+    ],
+)
+def test_what_cannot_work_fails_at_synth_with_the_fix(stack, build, rule, fix):
+    build(stack.cluster())
+    with pytest.raises(RuntimeError, match=rf"(?s){rule}.*{fix}"):
+        stack.synth()

@@ -1,0 +1,74 @@
+from cdktf import Aspects, TerraformLocal, TerraformResource, TerraformResourceLifecycle
+from cdktf_cdktf_provider_aws.eks_addon import EksAddon
+from cdktf_cdktf_provider_aws.eks_cluster import EksCluster
+from cdktf_cdktf_provider_aws.eks_node_group import EksNodeGroup
+
+from eksready_cdktf import GuardAddons
+from tests.constructs.synth import ROLE, Stack
+
+
+def own_cluster(stack, **group):
+    cluster = EksCluster(stack, "cluster", name="old", role_arn=ROLE, vpc_config={"subnet_ids": ["a", "b"]})
+    sizes = {"min_size": 1, "desired_size": 1, "max_size": 1}
+    return cluster, EksNodeGroup(
+        stack, "nodes", cluster_name=cluster.id, node_role_arn=ROLE, subnet_ids=["a"], scaling_config=sizes, **group
+    )
+
+
+def addon(stack, name, cluster_name="old", **options):
+    return EksAddon(stack, name, cluster_name=cluster_name, addon_name=name, **options)
+
+
+def guarded(stack):
+    Aspects.of(stack).add(GuardAddons())
+    return stack.synth()
+
+
+def test_it_adds_order_timeouts_and_the_guard_and_keeps_the_addresses(tmp_path):
+    def build(folder):
+        stack = Stack(tmp_path / folder)
+        cluster, nodes = own_cluster(stack)
+        addon(stack, "vpc-cni", cluster.name)
+        addon(stack, "coredns", configuration_values='{"replicaCount": 3}', timeouts={"create": "1h"})
+        return stack, nodes
+
+    before = build("before")[0].synth()
+    stack, nodes = build("after")
+    after = guarded(stack)
+    assert {each for each in after.resources if not each.startswith("terraform_data.")} == before.resources.keys()
+    assert after.waits(nodes, "vpc-cni") and after.waits("after-compute-1-pre", nodes)
+    assert after.waits("coredns", "after-compute-1-pre")
+    assert after.addons["coredns"]["timeouts"] == {"create": "1h", "update": "25m", "delete": "40m"}
+    assert after.addons["coredns"]["configuration_values"] == '{"replicaCount": 3}'
+    assert after.guard("after-compute-1-pre")["input"]["addons"][0]["timeouts"]["create"] == 3600
+    assert after.warnings == []
+
+
+def test_it_closes_no_cycle_with_the_edges_that_are_there(stack):
+    _, nodes = own_cluster(stack)
+    addon(stack, "vpc-cni", depends_on=[nodes])
+    dns = addon(stack, "coredns")
+    release = TerraformResource(stack, "release", terraform_resource_type="terraform_data")
+    release.add_override("input", TerraformLocal(stack, "through", dns.arn).as_string)
+    addon(stack, "metrics-server", depends_on=[release])
+    output = guarded(stack)
+    assert output.waits("addon-vpc-cni-pre", nodes)
+    assert output.waits("after-compute-2-pre", release)
+
+
+def test_a_group_that_is_created_before_it_is_destroyed_does_not_wait(stack):
+    _, nodes = own_cluster(stack, lifecycle=TerraformResourceLifecycle(create_before_destroy=True))
+    addon(stack, "vpc-cni")
+    assert not guarded(stack).waits(nodes, "vpc-cni")
+
+
+def test_it_warns_of_what_it_changes_or_cannot_guard_and_skips_our_own(stack):
+    stack.cluster().add_node_group("main")
+    addon(stack, "adot", count=1)
+    short = addon(stack, "metrics-server", timeouts={"create": "5m"})
+    output = guarded(stack)
+    assert output[short]["timeouts"]["create"] == "25m"
+    assert len(output.warnings) == 2 and "not guarded" in str(output.warnings)
+    adopted = [body for name, body in output.resources.items() if name.startswith("terraform_data.eksready-guard")]
+    assert [[x["name"] for x in each["input"]["addons"]] for each in adopted] == [["metrics-server"]] * 3
+    assert adopted[0]["input"]["cluster"]["arn"].endswith(":cluster/old")

@@ -1,0 +1,94 @@
+"""The stacks that users copy, through the real programs."""
+
+import json
+
+import pytest
+
+from tests.support.app import CORE, App
+from tests.support.terraform import Terraform
+
+EXAMPLES = {
+    "minimal": CORE,
+    "production": (*CORE, "aws-ebs-csi-driver", "metrics-server"),
+    "fargate": (*CORE, "external-dns"),
+    "private": CORE,
+    "auto-mode": ("metrics-server",),
+    "ipv6": CORE,
+}
+FLEET = {"staging-us", "prod-us", "prod-eu"}
+
+OWN_RESOURCES = """
+from cdktf import Aspects, TerraformResource
+from cdktf_cdktf_provider_aws.eks_addon import EksAddon
+
+cluster = Cluster(stack, "eks", name="main", version="1.34", vpc=default_vpc)
+cluster.add_node_group("main")
+release = TerraformResource(stack, "release", terraform_resource_type="terraform_data", depends_on=[cluster.ready])
+cluster.add_addon("metrics-server", after=[release])
+EksAddon(stack, "own", cluster_name=cluster.resource.name, addon_name="snapshot-controller", depends_on=[release])
+Aspects.of(stack).add(GuardAddons())
+"""
+
+
+def stacks(app):
+    return json.loads((app.folder / "cdktf.out/manifest.json").read_text())["stacks"]
+
+
+def check_and_deploy(app, name):
+    app.run("python", "main.py", name)
+    assert stacks(app)[name]["annotations"] == []
+    terraform = Terraform(app.folder / "cdktf.out/stacks" / name, app.env)
+    terraform.init()
+    terraform.run("validate")
+    terraform.run("plan", "-out=plan")
+    (app.folder / "plan.json").write_text(terraform.run("show", "-json", "plan").stdout)
+    report = json.loads(app.run("eksready", "check", "plan.json", "--format", "json", check=False).stdout)
+    terraform.run("apply", "plan")
+    assert terraform.plan_is_empty()
+    assert [each for each in report["findings"] if each["severity"] != "note"] == []
+
+
+def test_every_stack_synthesizes_and_the_app_alone_builds_only_the_default(sandbox, tmp_path):
+    app = App(sandbox(), tmp_path)
+    app.run("python", "-m", "stacks.examples")
+    assert stacks(app).keys() == {"eksready", "existing-cluster", *EXAMPLES, *FLEET}
+    assert not any(each["annotations"] for each in stacks(app).values())
+    assert not any(str(tmp_path) in each.read_text() for each in tmp_path.glob("cdktf.out/stacks/*/cdk.tf.json"))
+    app.run("python", "main.py")
+    assert list(stacks(app)) == ["eksready"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_deploys_and_then_plans_empty(sandbox, tmp_path, name):
+    app = App(sandbox(), tmp_path)
+    check_and_deploy(app, name)
+    assert app.statuses(name) == dict.fromkeys(EXAMPLES[name], "ACTIVE")
+
+
+@pytest.mark.slow
+def test_addons_deploy_to_a_cluster_that_another_stack_made(sandbox, tmp_path):
+    app = App(sandbox(), tmp_path)
+    app.run("cdktf", "deploy", "--auto-approve", "--app", "python main.py minimal")
+    check_and_deploy(app, "existing-cluster")
+    assert app.statuses("minimal") == dict.fromkeys((*CORE, "aws-ebs-csi-driver", "cert-manager", "adot"), "ACTIVE")
+
+
+@pytest.mark.slow
+def test_a_member_of_the_fleet_deploys_under_its_role_with_locked_state(sandbox, tmp_path):
+    app = App(sandbox(), tmp_path)
+    s3 = app.box.client("s3")
+    s3.create_bucket(Bucket="example-terraform-state")
+    check_and_deploy(app, "staging-us")
+    assert [each["Key"] for each in s3.list_objects_v2(Bucket="example-terraform-state")["Contents"]] == [
+        "eks/staging-us.tfstate"
+    ]
+    backend = json.loads((tmp_path / "cdktf.out/stacks/staging-us/.terraform/terraform.tfstate").read_text())["backend"]
+    assert backend["config"]["use_lockfile"] is True
+
+
+@pytest.mark.slow
+def test_the_aspect_and_an_addon_that_waits_for_a_resource(sandbox, tmp_path):
+    app = App(sandbox(), tmp_path, OWN_RESOURCES)
+    app.synth().apply()
+    app.assert_settled("main", (*CORE, "metrics-server", "snapshot-controller"))
