@@ -50,11 +50,12 @@ def _host(group: NodeGroup, type_name: Maybe[str]) -> Host:
     )
     ami_type = known_or(group.ami_type, "")
     architecture = "arm64" if "ARM_64" in ami_type else "amd64" if "x86_64" in ami_type else kind.architecture
+    name = group.name if group.name_known else Unknown("its name is known only after apply")
     labels: dict[str, Maybe[str]] = {
         "kubernetes.io/os": "windows" if ami_type.startswith("WINDOWS") else "linux",
         "kubernetes.io/arch": architecture,
         "node.kubernetes.io/instance-type": type_name,
-        **({GROUP_LABEL: group.name} if group.managed else {}),
+        **({GROUP_LABEL: name} if group.managed else {}),
         **known_or(group.labels, {}),
     }
     complete = group.labels_complete and not isinstance(group.labels, Unknown)

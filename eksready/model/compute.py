@@ -66,6 +66,8 @@ class NodeGroup:
     join_doubts: tuple[tuple[str, str], ...] = ()
     """What its code lacks that nodes usually need in order to join, each with its fix."""
     forces_updates: bool = False
+    name_known: bool = True
+    """False where ``name`` is only for display, since the real one is made up at creation."""
     change: Change | None = None
 
 

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
 from eksready.analysis.placement import place
 from eksready.analysis.workloads import deployments_of
@@ -48,6 +49,9 @@ def _compute(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:
     deployments = known_or(deployments_of(addon), ())
     profiles = (place(cluster, each.pod).profile for each in deployments if cluster.fargate_profiles)
     if taken := {each.address: each for each in profiles if each}:
+        earlier = tuple(x for x in cluster.fargate_profiles if not _races(addon, x))
+        if all(place(replace(cluster, fargate_profiles=earlier), each.pod).profile for each in deployments):
+            return
         why = "pods that are older than their Fargate profile stay Pending"
         yield from ((address, why) for address, profile in taken.items() if _races(addon, profile))
     elif deployments and creates(cluster.change) and not cluster.node_pools:

@@ -25,7 +25,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
         # The catalogue may be older than the add-on, so a schema that accepts the values has the last word.
         if not refused or _schema_accepts(cluster, addon, values):
             continue
-        evidence, moved = [], {}
+        evidence = []
+        moved: dict[str, Any] = {}
         for key in sorted(refused):
             path = _proper_path(addon, key)
             evidence.append(f"{key}: belongs at {'.'.join(path)}" if path else f"{key}: no such key at the top level")

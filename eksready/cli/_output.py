@@ -1,0 +1,81 @@
+"""The ``--format`` and ``--output`` options, for every command that prints a report."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Report
+
+FORMATS = ("text", "json", "markdown", "sarif")
+
+Outputs = Sequence[tuple[str, Path]]
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def report_options(command: _Command) -> _Command:
+    """Adds the parameters ``format`` and ``outputs``, to be handed to ``emit``."""
+    command = click.option(
+        "--output",
+        "outputs",
+        metavar="FORMAT=FILE",
+        multiple=True,
+        callback=_outputs,
+        help="Also write the report to a file, such as sarif=eksready.sarif. May be repeated.",
+    )(command)
+    return click.option(
+        "--format", type=click.Choice(FORMATS), default="text", show_default=True, help="What goes to standard output."
+    )(command)
+
+
+def _outputs(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> Outputs:
+    pairs = [value.partition("=")[::2] for value in values]
+    if not all(format in FORMATS and path for format, path in pairs):
+        raise click.BadParameter(f"write FORMAT=FILE, where FORMAT is one of {', '.join(FORMATS)}")
+    return [(format, Path(path)) for format, path in pairs]
+
+
+def emit(
+    report: Report,
+    format: str,
+    outputs: Outputs = (),
+    *,
+    clusters: Sequence[Cluster] = (),
+    scope: str = "",
+    source: Path | None = None,
+) -> int:
+    """Prints and writes the report, and returns the exit status.
+
+    ``clusters`` are graphed in Markdown, ``scope`` says what was looked at, and ``source`` is SARIF's file.
+    """
+
+    def render(format: str, colour: bool = False) -> str:
+        # Each renderer is imported only if it is asked for.
+        if format == "json":
+            from eksready.reports import json_report
+
+            return json_report.render(report)
+        if format == "markdown":
+            from eksready.reports import markdown
+
+            return markdown.render(report, clusters, scope)
+        if format == "sarif":
+            from eksready.reports import locations, sarif
+
+            return sarif.render(report, locations.locator(source) if source else None)
+        from eksready.reports import terminal
+
+        return terminal.render(report, scope, colour=colour)
+
+    for other, path in outputs:
+        from eksready.text_files import write_atomically
+
+        write_atomically(path, render(other) + "\n")
+    text = render(format, sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
+    encoding = sys.stdout.encoding or "utf-8"
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+    return 1 if report.errors else 0

@@ -1,0 +1,56 @@
+import sys
+from pathlib import Path
+
+import click
+
+from eksready.cli._output import Outputs, emit, report_options
+from eksready.reports.summary import plural
+from eksready.reports.text import printable
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("plan")
+@click.option("--live", is_flag=True, help="Fill in what the plan does not show from AWS and the cluster. Read-only.")
+@click.option("--lock", "lock_file", type=_FILE, help="Default: eksready.lock.json, here or beside the plan.")
+@click.option(
+    "--suppressions",
+    "suppressions_file",
+    type=_FILE,
+    help="Default: eksready.suppressions.toml, here or beside the plan.",
+)
+@report_options
+def check(
+    plan: str, live: bool, lock_file: Path | None, suppressions_file: Path | None, format: str, outputs: Outputs
+) -> None:
+    """Review a Terraform plan for EKS add-ons that will not come up.
+
+    PLAN is the output of `terraform show -json`, a binary plan, a cdktf.out folder, or - for standard input. No
+    credentials are needed without --live.
+    """
+    from eksready import lock
+    from eksready.plan import read_plans
+    from eksready.review import review, suppressions
+
+    if plan == "-" and sys.stdin.isatty():
+        raise click.UsageError("- reads a plan from a pipe: terraform show -json tfplan | eksready check -")
+    plans = read_plans(plan)
+
+    def nearest(name: str) -> Path | None:
+        return next((path for path in (Path(name), Path(plan).parent / name) if path.exists()), None)
+
+    lock_file = lock_file or nearest(lock.FILE_NAME)
+    suppressions_file = suppressions_file or nearest(suppressions.FILE_NAME)
+    result = review(
+        plans,
+        lock=lock.load(lock_file) if lock_file else None,
+        suppressions=suppressions.load(suppressions_file) if suppressions_file else (),
+        live=live,
+    )
+    for each in result.unused:
+        click.echo(printable(f"eksready: the suppression of {each.rule} at {each.address} matched nothing."), err=True)
+    addons = sum(addon.change is not None for cluster in result.clusters for addon in cluster.addons)
+    scope = f"{plural(len(result.clusters), 'cluster')}, {plural(addons, 'add-on')}"
+    source = Path("plan.json" if plan == "-" else plan)
+    sys.exit(emit(result.report, format, outputs, clusters=result.clusters, scope=scope, source=source))

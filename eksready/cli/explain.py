@@ -1,0 +1,23 @@
+import difflib
+
+import click
+
+from eksready.errors import InputError
+
+
+@click.command()
+@click.argument("rule", required=False)
+@click.option("--format", type=click.Choice(("text", "markdown")), default="text", show_default=True)
+def explain(rule: str | None, format: str) -> None:
+    """Say what a rule finds and why. Without RULE, list the rules."""
+    from eksready.reports import reference
+    from eksready.rules import RULES
+
+    if rule is None:
+        click.echo(reference.manual() if format == "markdown" else reference.index())
+        return
+    name = rule.strip().lower().replace("_", "-")
+    if name not in RULES:
+        close = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(name, RULES, n=1))
+        raise InputError(f"There is no rule {rule}.{close} `eksready explain` lists them.")
+    click.echo(reference.page(RULES[name], markdown=format == "markdown"))

@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import click
+
+from eksready.reports.text import printable
+
+
+@click.command()
+@click.argument("plan", required=False)
+@click.option("--kubernetes", metavar="VERSION", multiple=True, help="Such as 1.34. May be repeated.")
+@click.option("--addon", "addons", metavar="NAME[=VERSION]", multiple=True, help="May be repeated.")
+@click.option("--upgrade", is_flag=True, help="Move the pins to EKS's current defaults.")
+@click.option(
+    "--file", type=click.Path(dir_okay=False, path_type=Path), default="eksready.lock.json", show_default=True
+)
+@click.option("--region", default="", help="Default: the plan's, then the environment's.")
+@click.option("--profile", default="", help="Default: the environment's.")
+def lock(
+    plan: str | None,
+    kubernetes: tuple[str, ...],
+    addons: tuple[str, ...],
+    upgrade: bool,
+    file: Path,
+    region: str,
+    profile: str,
+) -> None:
+    """Record add-on versions and their schemas from EKS, in a file to commit.
+
+    The add-ons are those in PLAN (anything that `check` reads; default: cdktf.out, if it is here), those given with
+    --addon, and those already in the file. No cluster is needed.
+    """
+    from eksready.clients.aws import Aws
+    from eksready.lock import Lock, load, recording, save
+    from eksready.model.access import AwsAccess
+    from eksready.plan import read_plans
+
+    previous = load(file) if file.exists() else Lock()
+    if plan is None and not addons and Path("cdktf.out").is_dir():
+        plan = "cdktf.out"
+    clusters = [cluster for each in (read_plans(plan) if plan else ()) for cluster in each.clusters]
+    wanted = recording.wanted([each.model for each in clusters], addons, kubernetes, previous, upgrade=upgrade)
+    aws = Aws(AwsAccess(region or next((each.region for each in clusters if each.region), ""), profile))
+    recorded = recording.record(aws, previous, wanted, upgrade=upgrade)
+    save(recorded, file)
+    for name, pins in recorded.pins.items():
+        for version, pinned in sorted(pins.items()):
+            old = previous.pinned(name, version)
+            click.echo(printable(f"{version}  {name}  {pinned}" + (f" (was {old})" if old and old != pinned else "")))
+    click.echo(printable(f"Wrote {file}."))

@@ -1,0 +1,35 @@
+"""What EKS offers of an add-on. These calls need no cluster."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+
+from eksready.clients.aws import Aws, asking
+from eksready.model.offers import Offer
+
+
+def read_offer(aws: Aws, name: str) -> Offer:
+    """Without schemas. It has no versions if EKS has no such add-on."""
+    versions: dict[str, tuple[str, ...]] = {}
+    defaults = {}
+    with asking():
+        pages = aws.eks.get_paginator("describe_addon_versions").paginate(addonName=name)
+        for entry in (x for page in pages for addon in page.get("addons", ()) for x in addon.get("addonVersions", ())):
+            version, fits = entry["addonVersion"], entry.get("compatibilities", ())
+            versions[version] = tuple(sorted({*versions.get(version, ()), *(each["clusterVersion"] for each in fits)}))
+            defaults.update({each["clusterVersion"]: version for each in fits if each.get("defaultVersion")})
+    return Offer(versions, defaults, current=True)
+
+
+def with_schemas(aws: Aws, name: str, offer: Offer, versions: Iterable[str]) -> Offer:
+    schemas = dict(offer.schemas)
+    for version in sorted(offer.versions.keys() & set(versions) - schemas.keys()):
+        with asking():
+            reply = aws.eks.describe_addon_configuration(addonName=name, addonVersion=version)
+        try:
+            schema = json.loads(reply.get("configurationSchema") or "")
+        except ValueError:
+            continue  # A version that takes no configuration has a sentence here, or nothing.
+        if isinstance(schema, dict):
+            schemas[version] = schema
+    return replace(offer, schemas=schemas)

@@ -1,0 +1,102 @@
+"""Add-ons as a plan describes them."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from eksready.catalogue import traits_of
+from eksready.model import configuration
+from eksready.model.addons import Addon, Identity
+from eksready.model.changes import Action, Change
+from eksready.model.iam import Grant
+from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.plan.resources import Resource
+from eksready.plan.roles import Roles
+from eksready.plan.tracing import Tracer
+
+NO_LOCK = Unknown("there is no lock file entry for it: run `eksready lock`, or use --live")
+
+_VALUES = "configuration_values"
+_ASSOCIATION = "pod_identity_association"
+
+
+def addon_from(
+    resource: Resource,
+    name: str,
+    change: Change,
+    associations: Sequence[tuple[Resource, Change]],
+    tracer: Tracer,
+    roles: Roles,
+) -> Addon:
+    """``associations`` are the cluster's stand-alone Pod Identity associations."""
+    declared = tracer.declares(resource, _VALUES)
+    text = resource[_VALUES].unmarked().text()
+    values: Maybe[Mapping[str, Any]]
+    if isinstance(text, Unknown):
+        values, fault = {} if declared is False else declared if isinstance(declared, Unknown) else text, ""
+    else:
+        values, fault = _parsed(text)
+    version = resource["addon_version"].text()
+    if version == "" or (resource["addon_version"].is_unknown and tracer.declares(resource, "addon_version") is False):
+        version = Addon.version
+    namespace = known_or(resource["namespace_config"]["namespace"].text(), "")
+    identity, grants = _identity(resource, name, namespace, associations, roles)
+    previous = resource.before[_VALUES].raw
+    resolution = resource["resolve_conflicts_on_create"].text()
+    if resolution == "":
+        resolution = resource["resolve_conflicts"].text()  # Before version 6 of the provider.
+    return Addon(
+        name=name,
+        address=resource.address,
+        version=version,
+        configuration=values,
+        # Wrongly taking them for declared only makes a repair print its change instead of sending it.
+        declared=known_or(declared, True),
+        identity=identity,
+        namespace=namespace,
+        offer=NO_LOCK,
+        grants=grants,
+        change=change,
+        malformed=fault,
+        respelled=change.action is Action.UPDATE
+        and isinstance(previous, str)
+        and isinstance(text, str)
+        and previous != text
+        and _parsed(previous) == (values, ""),
+        secret=resource[_VALUES].is_sensitive,
+        preserved=resource.before["preserve"].raw is True,
+        overwrites_conflicts=resolution if isinstance(resolution, Unknown) else resolution == "OVERWRITE",
+    )
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> tuple[Maybe[Mapping[str, Any]], str]:
+    """Cached, since clusters share their values and YAML is slow."""
+    try:
+        return configuration.parse(text), ""
+    except ValueError as error:
+        return Unknown("its configuration is not valid"), str(error)
+
+
+def _identity(
+    resource: Resource, name: str, namespace: str, associations: Sequence[tuple[Resource, Change]], roles: Roles
+) -> tuple[Maybe[Identity], tuple[Grant, ...]]:
+    traits, blocks = traits_of(name), resource[_ASSOCIATION].blocks()
+    if isinstance(blocks, Unknown):
+        return blocks, ()
+    grants = [Grant(roles.of(resource, _ASSOCIATION, x["role_arn"]), x["service_account"].text()) for x in blocks]
+    unsure = None
+    for each, change in associations if traits.service_account else ():
+        target = (each["namespace"].unmarked().text(), each["service_account"].unmarked().text())
+        if target == (namespace or traits.namespace, traits.service_account):
+            grants.append(
+                Grant(roles.of(each, "role_arn", each["role_arn"]), traits.service_account, each.address, change)
+            )
+        elif isinstance(target[1], Unknown):
+            unsure = Unknown(f"whose role {each.address} gives is known only after apply")
+    if grants:
+        return Identity.POD_IDENTITY, tuple(grants)
+    arn = resource["service_account_role_arn"]
+    if arn.is_set:
+        return Identity.IRSA, (Grant(roles.of(resource, arn.name, arn)),)
+    return Identity.NONE if unsure is None else unsure, ()

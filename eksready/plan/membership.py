@@ -1,0 +1,130 @@
+"""Which cluster each resource belongs to."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from eksready.model.changes import Action
+from eksready.model.unknown import Unknown, known_or
+from eksready.plan import releases
+from eksready.plan.compute import Compute, user_data
+from eksready.plan.resources import Resource
+from eksready.plan.tracing import Tracer
+from eksready.plan.values import mapping
+
+CLUSTER = "aws_eks_cluster"
+ADDON = "aws_eks_addon"
+NODE_GROUP = "aws_eks_node_group"
+PROFILE = "aws_eks_fargate_profile"
+ASSOCIATION = "aws_eks_pod_identity_association"
+ACCESS_ENTRY = "aws_eks_access_entry"
+SCALING_GROUP = "aws_autoscaling_group"
+
+_CLUSTER_TAG = "kubernetes.io/cluster/"
+_OTHER_COMPUTE = (
+    "aws_cloudformation_stack",
+    "aws_ec2_fleet",
+    "aws_spot_fleet_request",
+    "castai_",
+    "spotinst_",
+    "awscc_eks_",
+)
+
+
+@dataclass(eq=False)
+class Family:
+    """A cluster, and the resources that belong to it."""
+
+    cluster: Resource | None
+    """None if it is not in the plan."""
+    members: dict[str, list[Resource]] = field(default_factory=lambda: defaultdict(list))
+    guessed: set[str] = field(default_factory=set)
+    """The addresses of members whose link passes through a local. This is the only cluster that it could lead to."""
+    unseen_compute: str = ""
+    releases: set[str] = field(default_factory=set)
+
+    def staying(self, *kinds: str) -> list[Resource]:
+        return [each for kind in kinds for each in self.members.get(kind, ()) if each.action is not Action.DELETE]
+
+
+class Membership:
+    def __init__(self, tracer: Tracer, compute: Compute) -> None:
+        self._tracer, resources = tracer, tracer.resources
+        self._own = {each: Family(each) for each in resources.all(CLUSTER)}
+        self._new = [family for cluster, family in self._own.items() if cluster.is_new]
+        self._named: dict[str, list[Family]] = defaultdict(list)
+        self._foreign: dict[object, Family] = {}
+        self._unseen_anywhere = ""
+        for cluster, family in self._own.items():
+            self._named[cluster.identifier("name")].append(family)
+        self._read = {each.identifier("name"): each for each in resources.all(f"data.{CLUSTER}")}
+        for kind in (NODE_GROUP, PROFILE, ADDON, ASSOCIATION, ACCESS_ENTRY):
+            for each in resources.all(kind):
+                self._family_of(each).members[kind].append(each)
+        for each in resources.all(SCALING_GROUP):
+            self._place_machines(each, compute.template_of(each))
+        for each in resources.staying("aws_instance"):
+            self._place_machines(each, each)
+        if other := next((kind for kind in resources.types() if kind.startswith(_OTHER_COMPUTE)), ""):
+            self._unseen_anywhere = f"the plan's {other} resources may launch nodes"
+
+    def families(self) -> list[Family]:
+        # Which cluster a Helm provider points at is rarely traceable, so a release counts for every cluster.
+        installed = releases.installed(self._tracer.resources)
+        found = [*self._own.values(), *self._foreign.values()]
+        for family in found:
+            family.releases |= installed
+            family.unseen_compute = family.unseen_compute or self._unseen_anywhere
+        return found
+
+    def _family_of(self, resource: Resource) -> Family:
+        name = resource.identifier("cluster_name")
+        named = [x for x in self._named.get(name, ()) if x.cluster and _same_place(x.cluster, resource)] if name else []
+        if len(named) == 1 and self._same_provider(named[0], resource):
+            return named[0]
+        origin = self._tracer.origin(resource, "cluster_name", CLUSTER)
+        traced = [self._own[each] for each in origin.resources if not name or each.identifier("name") in ("", name)]
+        if len(traced) == 1:
+            return traced[0]
+        # A name that is not known yet comes from a cluster that does not exist yet.
+        candidates = traced or named or ([] if name or not origin.hidden else self._new)
+        if len(candidates) == 1:
+            candidates[0].guessed.add(resource.address)
+            return candidates[0]
+        if resource.type in (NODE_GROUP, PROFILE):
+            for family in candidates:
+                family.unseen_compute = f"{resource.address} may belong to it"
+        provider = str(self._tracer.configuration.block(resource).get("provider_config_key"))
+        key = (name, resource.identifier("region"), provider) if name else resource.address
+        # The provider of a resource that is no longer in the code is not known.
+        if name and resource.action is Action.DELETE:
+            key = next((x for x in self._foreign if isinstance(x, tuple) and x[:2] == key[:2]), key)
+        reason = "the cluster is not in this plan" if name or not candidates else "which cluster it is in is not known"
+        return self._foreign.setdefault(key, Family(self._read.get(name) if name else None, unseen_compute=reason))
+
+    def _same_provider(self, family: Family, resource: Resource) -> bool:
+        """Another provider may mean another account, with a cluster of the same name."""
+        blocks = [self._tracer.configuration.block(each) for each in (family.cluster, resource) if each]
+        return not all(blocks) or blocks[0].get("provider_config_key") == blocks[-1].get("provider_config_key")
+
+    def _place_machines(self, machines: Resource, template: Resource | None) -> None:
+        """Only a tag or the user data ties plain EC2 machines to a cluster."""
+        keys = [*mapping(machines["tags"].raw), *(str(x["key"].raw) for x in known_or(machines["tag"].blocks(), []))]
+        names = [key.removeprefix(_CLUSTER_TAG) for key in keys if key.startswith(_CLUSTER_TAG)]
+        found = [family for name in names for family in self._named.get(name, ())]
+        script = user_data(template) if template else Unknown("its launch template is not in the plan")
+        if not names and template and isinstance(script, Unknown):
+            found = [self._own[each] for each in self._tracer.origin(template, "user_data", CLUSTER).resources]
+        if machines.type == SCALING_GROUP and len(found) == 1:
+            found[0].members[SCALING_GROUP].append(machines)
+        elif machines.action is not Action.DELETE:
+            reason = f"{machines.address} may supply nodes"
+            for family in found:
+                family.unseen_compute = reason
+            joins = any(word in known_or(script, "") for word in ("bootstrap.sh", "NodeConfig", "settings.kubernetes"))
+            if not found and not names and (joins or machines.type == SCALING_GROUP):
+                self._unseen_anywhere = reason
+
+
+def _same_place(cluster: Resource, member: Resource) -> bool:
+    regions = {cluster.identifier("region"), member.identifier("region")} - {""}
+    return len(regions) < 2

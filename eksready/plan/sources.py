@@ -1,0 +1,98 @@
+"""Where a plan comes from: a file, standard input, Terraform's binary format or a ``cdktf.out`` folder."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from eksready.errors import InputError
+from eksready.plan import decoding
+from eksready.plan.clusters import Plan, describe
+from eksready.plan.decoding import HOW, MOST_BYTES, Document
+from eksready.text_files import decode, read_text
+
+_ZIP = b"PK\x03\x04"
+_STACK_FILE = "cdk.tf.json"
+_SAVED_PLAN = "plan"
+"""What ``cdktf diff`` leaves in a stack's folder."""
+
+
+def read_plans(source: str | Path) -> tuple[Plan, ...]:
+    """``-`` is standard input. Raises InputError, with what the input is and what to run, if it holds no plan."""
+    with _without_collection():
+        path = Path(source)
+        if source == "-":
+            return tuple(map(describe, _documents(_limited(sys.stdin.buffer, "Standard input"), "Standard input")))
+        if os.path.isdir(path) or path.name == _STACK_FILE:  # noqa: PTH112 (Path.is_dir raises for some names)
+            return _stacks(path.parent if path.name == _STACK_FILE else path)
+        return tuple(map(describe, _file(path)))
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A large plan is a million objects with no cycle among them, and looking for one would double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _file(path: Path) -> list[Document]:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise _too_large(str(path))
+        with path.open("rb") as file:
+            data = _limited(file, str(path))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. {HOW}") from None
+    return _documents(data, str(path), path)
+
+
+def _limited(stream: BinaryIO, name: str) -> bytes:
+    data = stream.read(MOST_BYTES + 1)
+    if len(data) > MOST_BYTES:
+        raise _too_large(name)
+    return data
+
+
+def _too_large(name: str) -> InputError:
+    return InputError(f"{name} is over the limit of {MOST_BYTES >> 20} MiB for a plan. Plan a smaller stack.")
+
+
+def _documents(data: bytes, name: str, path: Path | None = None) -> list[Document]:
+    programs = ("terraform", "tofu")
+    if not data.startswith(_ZIP):
+        try:
+            return decoding.plans_in(decode(data), name)
+        except decoding.EncryptedPlanError:
+            programs = ("tofu", "terraform")
+    from eksready.plan import binary  # Deferred: few checks need to start a process.
+
+    return decoding.plans_in(decode(binary.show(data, name, path, programs)), name)
+
+
+def _stacks(folder: Path) -> tuple[Plan, ...]:
+    for pattern in ("", "stacks/*/", "*/", "cdktf.out/stacks/*/"):
+        if found := sorted(folder.glob(pattern + _STACK_FILE)):
+            return tuple(replace(plan, stack=each.parent.name) for each in found for plan in _stack(each))
+    raise InputError(f"{folder} is a folder with no {_STACK_FILE}. For CDKTF, run `cdktf synth`. For HCL: {HOW}")
+
+
+def _stack(path: Path) -> list[Plan]:
+    from eksready.plan import synthesized  # Deferred, as above.
+
+    saved, why = path.with_name(_SAVED_PLAN), "it has no saved plan"
+    if saved.is_file():
+        why = "its saved plan is older than the synth"
+        if saved.stat().st_mtime >= path.stat().st_mtime:
+            return [describe(each) for each in _file(saved)]
+    if path.stat().st_size > MOST_BYTES:
+        raise _too_large(str(path))
+    return [synthesized.describe_stack(read_text(path), path, why)]

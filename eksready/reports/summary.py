@@ -1,0 +1,17 @@
+"""A report in one line."""
+
+from collections import Counter
+
+from eksready.model.findings import Report, Severity
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def summary(report: Report) -> str:
+    counts = Counter(finding.severity for finding in report.findings)
+    parts = [plural(counts[Severity.ERROR], "error") if counts[Severity.ERROR] else "no errors"]
+    parts += [plural(counts[each], each) for each in (Severity.WARNING, Severity.NOTE) if counts[each]]
+    others = ((report.not_checked, "not checked"), (report.suppressed, "suppressed"))
+    return ", ".join([*parts, *(f"{len(items)} {label}" for items, label in others if items)])

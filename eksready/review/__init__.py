@@ -1,0 +1,84 @@
+"""Reviews plans: the use case behind ``eksready check``.
+
+::
+
+    result = review(read_plans("plan.json"), lock=lock.find(folder), suppressions=suppressions.find(folder))
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from eksready import rules
+from eksready.lock import Lock
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, NotChecked, Report, Severity
+from eksready.plan import Plan, PlannedCluster
+from eksready.review import secrets
+from eksready.review.suppressions import Suppression, suppress
+
+# What these say holds whichever cluster the resource is in.
+_ABOUT_ITSELF = frozenset(
+    {"configuration-invalid", "configuration-misplaced", "addon-replaced", "addon-create-before-destroy"}
+)
+
+
+@dataclass(frozen=True)
+class Review:
+    report: Report
+    clusters: tuple[Cluster, ...]
+    unused: tuple[Suppression, ...] = ()
+    """Suppressions that matched nothing."""
+
+
+def review(
+    plans: Iterable[Plan], *, lock: Lock | None = None, suppressions: Sequence[Suppression] = (), live: bool = False
+) -> Review:
+    """With ``live``, asks AWS and each cluster that exists, and raises UnreachableError if AWS cannot be asked."""
+    plans = tuple(plans)
+    clusters: list[Cluster] = []
+    findings: list[Finding] = []
+    not_checked: list[NotChecked] = []
+    for plan in plans:
+        not_checked += plan.not_checked
+        for planned in plan.clusters:
+            cluster = lock.applied_to(planned.model) if lock else planned.model
+            if live:
+                from eksready.review.overlay import with_live  # Deferred: it imports boto3.
+
+                cluster = with_live(replace(planned, model=cluster))
+            report = secrets.withheld(cluster, rules.evaluate(cluster))
+            where = (f"in stack {plan.stack}",) if plan.stack and len(plans) > 1 else ()
+            findings += (replace(x, evidence=(*x.evidence, *where)) if where else x for x in _hedged(planned, report))
+            not_checked += _worth_saying(report)
+            clusters.append(cluster)
+    report, unused = suppress(Report(tuple(findings), tuple(not_checked)), suppressions)
+    return Review(replace(report, findings=_worst_first(report.findings)), tuple(clusters), unused)
+
+
+def _hedged(planned: PlannedCluster, report: Report) -> Iterator[Finding]:
+    for finding in report.findings:
+        if (
+            finding.subject in planned.guessed
+            and finding.severity is Severity.ERROR
+            and finding.rule not in _ABOUT_ITSELF
+        ):
+            doubt = f"it is taken to be in {planned.model.address}, but the plan does not show that link"
+            yield replace(finding, severity=Severity.WARNING, evidence=(*finding.evidence, doubt))
+        else:
+            yield finding
+
+
+def _worth_saying(report: Report) -> Iterator[NotChecked]:
+    found = {(each.rule, each.subject) for each in report.findings if each.severity is Severity.ERROR}
+    return (each for each in dict.fromkeys(report.not_checked) if (each.rule, each.subject) not in found)
+
+
+def _worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Across clusters, with each effect still under its cause."""
+    families: list[list[Finding]] = []
+    for finding in findings:
+        if not finding.effect or not families:
+            families.append([])
+        families[-1].append(finding)
+    families.sort(key=lambda family: min(list(Severity).index(each.severity) for each in family))
+    return tuple(finding for family in families for finding in family)

@@ -1,0 +1,109 @@
+"""Lays a plan over the live cluster, to give the cluster as it will be."""
+
+from dataclasses import replace
+
+from eksready.analysis import groups
+from eksready.clients.aws import Aws, asking, if_allowed, if_present
+from eksready.clients.connection import Connection
+from eksready.clock import SystemClock
+from eksready.errors import UnreachableError
+from eksready.live import read_cluster
+from eksready.lock.offers import read_offer, with_schemas
+from eksready.model.access import AwsAccess
+from eksready.model.addons import Addon
+from eksready.model.changes import Action, creates
+from eksready.model.cluster import Cluster
+from eksready.model.compute import NodeGroup
+from eksready.model.offers import Offer
+from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.plan import PlannedCluster
+
+# After a change to any other argument, a group's nodes are still what they are now.
+_SHAPES_NODES = frozenset({"taint", "labels", "scaling_config", "launch_template", "desired_capacity", "max_size"})
+
+
+def with_live(planned: PlannedCluster) -> Cluster:
+    # Where the provider's settings are computed, the environment's credentials are used, and the ARN is checked.
+    aws = Aws(known_or(planned.access, AwsAccess(planned.region)))
+    cluster = planned.model
+    leaves = cluster.change is not None and cluster.change.action is Action.DELETE
+    if not creates(cluster.change) and not leaves and not isinstance(planned.name, Unknown) and planned.name:
+        name = planned.name
+        if not if_present(lambda: aws.eks.describe_cluster(name=name)):
+            with asking():
+                region = aws.eks.meta.region_name
+            raise UnreachableError(
+                f"These credentials see no cluster named {name} in {region}. Give eksready the same account as "
+                "Terraform's AWS provider, or leave out --live if the cluster does not exist yet."
+            )
+        live = read_cluster(Connection(aws, name, SystemClock(), cluster.arn), cluster.addons, cluster.dialect)
+        cluster = merged(planned, live)
+    return replace(cluster, addons=tuple(_with_offer(aws, cluster, addon) for addon in cluster.addons))
+
+
+def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
+    """What the plan changes is judged as planned, and the rest as it is."""
+    model = planned.model
+    existing = {group.name: group for group in live.node_groups}
+    gone = [existing.pop(name) for name in planned.deleted_compute & existing.keys()]
+    node_groups = []
+    for group in model.node_groups:
+        actual = existing.pop(group.name, None)
+        if actual and not _reshaped(group):
+            node_groups.append(_as_it_is(group, actual))
+        else:
+            node_groups.append(group)
+            gone += [actual] if actual else []
+    nodes = live.nodes
+    if not isinstance(nodes, Unknown):
+        nodes = tuple(node for node in nodes if not any(groups.owns(group, node) for group in gone))
+    replaced = planned.deleted_compute | {profile.name for profile in model.fargate_profiles}
+    departing = {addon.name for addon in model.departing}
+    arriving = "karpenter" in model.releases and not live.node_pools
+    return replace(
+        model,
+        live=True,
+        arn=live.arn,
+        version=known_or(model.version, live.version),
+        addons=tuple(addon for addon in live.addons if addon.change or addon.name not in departing),
+        node_groups=(*node_groups, *existing.values()),
+        fargate_profiles=(*model.fargate_profiles, *(x for x in live.fargate_profiles if x.name not in replaced)),
+        node_pools=live.node_pools,
+        nodes=nodes,
+        unseen_compute=live.unseen_compute
+        or (model.unseen_compute if arriving or model.auto_mode > live.auto_mode else ""),
+        auto_mode=model.auto_mode if model.change else live.auto_mode,
+        has_autoscaler=live.has_autoscaler,
+        private_endpoint=live.private_endpoint,
+        self_installed=live.self_installed,
+        pod_identities=live.pod_identities,
+    )
+
+
+def _reshaped(group: NodeGroup) -> bool:
+    return creates(group.change) or bool(group.change and group.change.changed & _SHAPES_NODES)
+
+
+def _as_it_is(group: NodeGroup, actual: NodeGroup) -> NodeGroup:
+    return replace(
+        group,
+        taints=known_or(actual.taints, group.taints),
+        desired_size=actual.desired_size,
+        role_arn=actual.role_arn,
+        subnet_ids=actual.subnet_ids,
+        state=actual.state,
+    )
+
+
+def _with_offer(aws: Aws, cluster: Cluster, addon: Addon) -> Addon:
+    """EKS's own list is newer than the lock file's, which stays if this may not be read."""
+
+    def read() -> Offer:
+        offer = read_offer(aws, addon.name)
+        version = known_or(addon.version, offer.defaults.get(known_or(cluster.version, ""), ""))
+        return with_schemas(aws, addon.name, offer, [version] if known_or(addon.configuration, {}) else [])
+
+    if addon.change is None:
+        return addon
+    offer: Maybe[Offer] = if_allowed(read)
+    return addon if isinstance(offer, Unknown) and isinstance(addon.offer, Offer) else replace(addon, offer=offer)
