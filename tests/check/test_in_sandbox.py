@@ -1,0 +1,242 @@
+"""What check says will fail does fail, and what it prints as the fix does work."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from tests.support.terraform import Terraform
+
+ROOT = Path(__file__).parents[2]
+PROVIDER = """
+terraform {
+  required_providers {
+    aws = { source = "hashicorp/aws", version = "6.25.0" }
+  }
+}
+provider "aws" {}
+"""
+SUBNETS = 'subnet_ids = ["subnet-0aaa1111", "subnet-0bbb2222"]'
+ROLE = '"arn:aws:iam::123456789012:role/any"'
+TAINT = 'taint {\nkey = "dedicated"\nvalue = "apps"\neffect = "NO_SCHEDULE"\n}'
+WAIT = "depends_on = [aws_eks_node_group.ID]"
+
+
+def cluster(extra=""):
+    return (
+        f'resource "aws_eks_cluster" "ID" {{\nname = "ID"\nversion = "1.34"\nrole_arn = {ROLE}\n'
+        f"vpc_config {{\n{SUBNETS}\n}}\n{extra}\n}}\n"
+    )
+
+
+def group(extra="", size=1):
+    return (
+        f'resource "aws_eks_node_group" "ID" {{\ncluster_name = aws_eks_cluster.ID.name\nnode_group_name = "apps"\n'
+        f"node_role_arn = {ROLE}\n{SUBNETS}\n"
+        f"scaling_config {{\nmax_size = 2\nmin_size = {size}\ndesired_size = {size}\n}}\n{extra}\n}}\n"
+    )
+
+
+def profile(labels=""):
+    return (
+        'resource "aws_eks_fargate_profile" "ID" {\ncluster_name = aws_eks_cluster.ID.name\n'
+        f'fargate_profile_name = "pods"\npod_execution_role_arn = {ROLE}\n{SUBNETS}\n'
+        f'selector {{\nnamespace = "kube-system"\n{labels}\n}}\n}}\n'
+    )
+
+
+def addon(name, extra="", label="ID"):
+    return (
+        f'resource "aws_eks_addon" "{label}" {{\ncluster_name = aws_eks_cluster.ID.name\naddon_name = "{name}"\n'
+        f'resolve_conflicts_on_create = "OVERWRITE"\ntimeouts {{\ncreate = var.timeout\n}}\n{extra}\n}}\n'
+    )
+
+
+def tolerating(effect):
+    return f'configuration_values = jsonencode({{tolerations = [{{operator = "Exists", effect = "{effect}"}}]}})'
+
+
+def code(finding):
+    return finding["fix"].partition("\n")[2]
+
+
+@dataclass(frozen=True)
+class Case:
+    rule: str
+    broken: str
+    fixed: Callable[[dict], str]
+    """From the finding."""
+
+
+NO_CNI = cluster("bootstrap_self_managed_addons = false")
+ON_FARGATE = "depends_on = [aws_eks_fargate_profile.ID]"
+ON_BOTH = "depends_on = [aws_eks_fargate_profile.ID, aws_eks_node_group.ID]"
+CASES = {
+    "taint": Case(
+        "addon-unschedulable",
+        cluster() + group(TAINT) + addon("coredns", WAIT),
+        lambda found: cluster() + group(TAINT) + addon("coredns", f"{WAIT}\n{code(found)}"),
+    ),
+    "cni": Case(
+        "ordering-deadlock",
+        NO_CNI + group() + addon("vpc-cni", WAIT),
+        lambda found: NO_CNI + group(code(found)) + addon("vpc-cni"),
+    ),
+    "fargate": Case(
+        "addon-unschedulable",
+        cluster() + profile() + addon("coredns", ON_FARGATE),
+        lambda found: cluster() + profile() + addon("coredns", f"{ON_FARGATE}\n{code(found)}"),
+    ),
+    "zero": Case(
+        "addon-unschedulable",
+        cluster() + group(size=0) + addon("coredns", WAIT),
+        lambda found: (
+            cluster() + group(size=0).replace("min_size = 0\ndesired_size = 0", code(found)) + addon("coredns", WAIT)
+        ),
+    ),
+    "empty": Case(
+        "no-compute",
+        cluster() + addon("coredns"),
+        lambda found: (
+            cluster() + code(found) + "\n" + addon("coredns", re.search(r"depends_on = \S+", found["fix"])[0])
+        ),
+    ),
+    "early": Case(
+        "ordering-deadlock",
+        cluster() + group("depends_on = [aws_eks_addon.ID]") + addon("coredns"),
+        lambda found: cluster() + group() + addon("coredns", code(found)),
+    ),
+    "adot": Case(
+        "ordering-deadlock",
+        cluster() + group() + addon("adot", WAIT) + addon("cert-manager", "depends_on = [aws_eks_addon.ID]", "certs"),
+        lambda found: cluster() + group() + addon("adot", code(found)) + addon("cert-manager", WAIT, "certs"),
+    ),
+    "spelling": Case(
+        "configuration-invalid",
+        cluster() + group(TAINT) + addon("coredns", f"{WAIT}\n{tolerating('NO_SCHEDULE')}"),
+        lambda found: (
+            cluster() + group(TAINT) + addon("coredns", f"{WAIT}\n{tolerating(found['evidence'][0].split()[-1])}")
+        ),
+    ),
+    "privileged": Case(
+        "fargate-unsupported",
+        cluster() + group() + profile() + addon("aws-efs-csi-driver", ON_BOTH),
+        lambda found: (
+            cluster()
+            + group()
+            + profile('labels = {{ {} = "{}" }}'.format(*re.search(r"\((\S+)=(\S+)", found["fix"]).groups()))
+            + addon("aws-efs-csi-driver", ON_BOTH)
+        ),
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def box(module_sandbox):
+    return module_sandbox(join_deadline=12)
+
+
+def check(folder, env, *arguments):
+    command = [sys.executable, "-m", "eksready", "check", "--format", "json", *arguments]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
+    assert done.returncode in (0, 1), done.stderr
+    return json.loads(done.stdout)
+
+
+def errors(report):
+    return {each["subject"]: each for each in report["findings"] if each["severity"] == "error"}
+
+
+def write(folder, sources):
+    variable = 'variable "timeout" { default = "2m" }\n'
+    (folder / "main.tf").write_text(PROVIDER + variable + "".join(x.replace("ID", name) for name, x in sources.items()))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "taint cni",
+        pytest.param("fargate zero empty early", marks=pytest.mark.slow),
+        pytest.param("adot spelling privileged", marks=pytest.mark.slow),
+    ],
+)
+def test_an_error_fails_and_its_fix_succeeds(box, tmp_path, names):
+    """One cluster for each case, in one plan, since starting the provider is most of the cost."""
+    cases = {name: CASES[name] for name in names.split()}
+    terraform = Terraform(tmp_path, box.env)
+    write(tmp_path, {name: case.broken for name, case in cases.items()})
+    terraform.init()
+    terraform.run("plan", "-out=tfplan", "-var=timeout=20s")
+    found = errors(check(tmp_path, box.env, "tfplan"))
+    assert {subject: each["rule"] for subject, each in found.items()} == {
+        f"aws_eks_addon.{name}": case.rule for name, case in cases.items()
+    }
+
+    failed = terraform.run("apply", "tfplan", check=False)
+    for name in cases:
+        assert f"with aws_eks_{'node_group' if name == 'cni' else 'addon'}.{name}," in failed.text
+
+    write(tmp_path, {name: case.fixed(found[f"aws_eks_addon.{name}"]) for name, case in cases.items()})
+    terraform.apply()
+    assert terraform.tainted() == []
+    terraform.destroy()
+
+
+@pytest.mark.slow
+def test_live_sees_the_nodes_and_add_ons_of_a_cluster_from_another_stack(box, tmp_path):
+    base, addons = tmp_path / "base", tmp_path / "addons"
+    for folder, source in (
+        (base, cluster() + group(TAINT) + addon("kube-proxy")),
+        (addons, (addon("coredns") + addon("kube-proxy", label="proxy")).replace("aws_eks_cluster.ID.name", '"ID"')),
+    ):
+        folder.mkdir()
+        write(folder, {"old": source})
+        Terraform(folder, box.env).init()
+    Terraform(base, box.env).apply()
+    tofu = Terraform(addons, box.env, "tofu")
+    tofu.init()
+    tofu.run("plan", "-out=tfplan")
+    (addons / "plan.json").write_text(tofu.run("show", "-json", "tfplan").stdout)
+
+    assert errors(check(addons, box.env, "plan.json")) == {}
+    found = errors(check(addons, box.env, "plan.json", "--live"))
+    assert found["aws_eks_addon.old"]["evidence"] == [
+        "node group apps (1 node): taint dedicated=apps:NoSchedule is not tolerated"
+    ]
+    assert 'id = "old:kube-proxy"' in found["aws_eks_addon.proxy"]["fix"]
+
+
+@pytest.mark.slow
+def test_our_own_stack_raises_nothing(box, tmp_path):
+    out = tmp_path / "cdktf.out"
+    subprocess.run([sys.executable, "main.py"], cwd=ROOT, env={**box.env, "CDKTF_OUTDIR": str(out)}, check=True)
+    assert check(tmp_path, box.env, "cdktf.out")["findings"] == []
+    for stack in (out / "stacks").iterdir():
+        terraform = Terraform(stack, box.env)
+        terraform.init()
+        terraform.run("plan", "-out=plan")
+    report = check(tmp_path, box.env, "cdktf.out")
+    assert report["findings"] == []
+    assert {each["rule"] for each in report["not_checked"]} <= {"configuration-schema", "version-unsupported"}
+
+
+@pytest.mark.slow
+def test_modules_keep_their_clusters_apart(box, tmp_path):
+    shutil.copytree(Path(__file__).parent / "modules", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "provider.tf").write_text(PROVIDER)
+    terraform = Terraform(tmp_path, box.env)
+    terraform.init()
+    terraform.run("plan", "-out=tfplan")
+    found = {(x["subject"], x["severity"]) for x in check(tmp_path, box.env, "tfplan")["findings"]}
+    assert found == {
+        ('module.tainted.aws_eks_addon.late["coredns"]', "error"),
+        ('module.deadlocked.aws_eks_addon.late["vpc-cni"]', "error"),
+        # Here the add-ons come through a local, which may hold tolerations that are known only after apply.
+        ('module.fleet["tainted"].aws_eks_addon.late["coredns"]', "warning"),
+    }

@@ -1,0 +1,157 @@
+"""Plans as people save them, things that are not plans, and plans that have been mangled."""
+
+import json
+import random
+import subprocess
+import sys
+
+import pytest
+
+from eksready.errors import InputError
+from eksready.plan import describe, sources
+from eksready.reports import json_report, markdown, sarif, terminal
+from eksready.review import review
+from tests.check.builders import PLANS, addon, cluster, group, plan, raised, report_of, run
+from tests.check.test_rules import CASES
+
+TEXT = (PLANS / "every-node-tainted.json").read_text().strip()
+PRETTY = json.dumps(json.loads(TEXT), indent=2, sort_keys=True)
+FORMS = {
+    "BOM": TEXT.encode("utf-8-sig"),
+    "PowerShell": PRETTY.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 without a BOM": TEXT.encode("utf-16-be"),
+    "GitHub's wrapper": f"[command]terraform show\n{TEXT}\n::debug::stdout: {TEXT}%0A\n::debug::0".encode(),
+    "log lines": f'{{"level":"info"}}\n{{"odd\n2026-01-01T00:00:00Z {TEXT}\nDone {{"'.encode(),
+}
+REFUSED = {
+    "is empty": " \r\n",
+    "cut off": TEXT[:2000],
+    "state": '{"version": 4, "lineage": "x", "resources": []}',
+    "Terraform state": '{"format_version": "1.0", "values": {}}',
+    "event stream": '{"@level":"info","type":"version"}\n{"@level":"info","type":"planned_change"}\n',
+    "errored": TEXT.replace('"errored":false', '"errored":true'),
+    "printed for people": "Plan: 3 to add, 0 to change, 0 to destroy.",
+    "200 levels": '{"resource_changes": [], "variables": ' + "[[], " * 201 + "1" + "]" * 201 + "}",
+    "levels deep": '{"a":' * 100_000,
+    "damaged": '{"resource_changes": [1]}',
+    "binary plan": "PK\x03\x04",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_report(form):
+    result = run("check", "-", stdin=FORMS[form])
+    assert (result.exit_code, result.stdout) == (1, run("check", PLANS / "every-node-tainted.json").stdout)
+
+
+def test_each_of_several_plans_is_checked():
+    result = run("check", "-", stdin=(PLANS / "soft-taint.json").read_text() + TEXT)
+    assert (result.exit_code, "2 clusters" in result.stdout) == (1, True)
+
+
+@pytest.mark.parametrize("words", REFUSED)
+def test_what_is_not_a_plan_is_named(words, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    result = run("check", "-", stdin=REFUSED[words])
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert words in result.stderr
+    assert "terraform show -json" in result.stderr
+
+
+def test_brackets_in_strings_are_not_depth():
+    assert run("check", "-", stdin=json.dumps({"resource_changes": [], "x": '\\"' + "[" * 999})).exit_code == 0
+
+
+def test_a_file_past_the_size_limit_is_not_read(tmp_path):
+    with (tmp_path / "plan.json").open("wb") as file:
+        file.truncate(sources.MOST_BYTES + 1)
+    assert "512 MiB" in run("check", tmp_path / "plan.json").stderr
+
+
+def test_yaml_aliases_cannot_exhaust_memory():
+    lines = ["a0: &a0 [x]", *(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]" for n in range(1, 12))]
+    assert raised(report_of(cluster(), group(), addon(values="\n".join(lines)))) == {"error configuration-invalid"}
+
+
+def test_a_stack_is_read_without_a_plan(tmp_path):
+    name = "${aws_eks_cluster.c.name}"
+    resources = {
+        "aws_eks_cluster": {"c": {"name": "c"}},
+        "aws_eks_node_group": {"g": {"cluster_name": name, "taint": [{"key": "k", "effect": "NO_SCHEDULE"}]}},
+        "aws_eks_addon": {"a": {"cluster_name": name, "addon_name": "coredns", "depends_on": ["aws_eks_node_group.g"]}},
+    }
+    (tmp_path / "stacks/dev").mkdir(parents=True)
+    (tmp_path / "stacks/dev/cdk.tf.json").write_text(json.dumps({"resource": resources}))
+    output = run("check", tmp_path).stdout
+    assert output.startswith("error  addon-unschedulable  aws_eks_addon.a")
+    assert "read as a first deploy" in output
+
+
+def test_check_imports_nothing_slow():
+    script = "import sys, eksready.cli as c\ntry: c.main(sys.argv[1:])\nfinally: print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", script, "check", PLANS / "soft-taint.json"], capture_output=True, text=True
+    )
+    loaded = set(done.stdout.split())
+    assert "eksready.rules" in loaded
+    assert not loaded & {"boto3", "botocore", "jsii", "jsonschema", "yaml", "lightkube"}
+
+
+def slots(value):
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        yield value, key
+        yield from slots(item)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_mangled_plan_gives_a_report_or_a_message(seed):
+    rng = random.Random(seed)
+    texts = [path.read_text() for path in sorted(PLANS.glob("*-*.json"))]
+    texts += [json.dumps(plan(*resources)) for resources, _ in CASES.values()]
+    junk = json.dumps(
+        [
+            None,
+            True,
+            False,
+            -1,
+            1e308,
+            10**30,
+            "",
+            "\ud800\x1b[",
+            "module.a",
+            "{}",
+            [],
+            {},
+            [None],
+            [[]],
+            [{}],
+            {"a": {}},
+        ]
+    )
+    reviewed = 0
+    for _ in range(400):
+        document = json.loads(rng.choice(texts))
+        document.pop("planned_values", None)
+        places = list(slots(document))
+        for parent, key in rng.sample(places, rng.randint(1, 5)):
+            other, other_key = rng.choice(places)
+            parent[key] = rng.choice([*json.loads(junk), json.loads(json.dumps(other[other_key]))])
+        try:
+            result = review([describe(document)])
+        except InputError:
+            continue
+        reviewed += 1
+        for text in (terminal.render(result.report), markdown.render(result.report, result.clusters)):
+            assert b"\x1b" not in text.encode()
+        assert json.loads(json_report.render(result.report))["schema_version"] == 1
+        assert json.loads(sarif.render(result.report))["version"] == "2.1.0"
+    assert reviewed > 100
+
+
+def test_mangled_bytes_end_with_a_status():
+    rng = random.Random(0)
+    for _ in range(150):
+        data = bytearray(rng.choice(list(FORMS.values())))
+        start = rng.randrange(len(data))
+        data[start : start + rng.choice([0, 1, 50, len(data)])] = rng.randbytes(rng.randrange(4))
+        assert run("check", "-", stdin=bytes(data)).exit_code in (0, 1, 2)

@@ -1,0 +1,231 @@
+"""Each kind of failure, beside the nearest plan that must pass."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from eksready.analysis import iam
+from eksready.catalogue import CATALOGUE
+from eksready.catalogue.traits import PLACEMENT_KEYS
+from eksready.model.iam import Role
+from eksready.model.unknown import Unknown
+from tests.check.builders import (
+    ADDON,
+    CLUSTER,
+    GROUP,
+    PLANS,
+    TAINTS,
+    UNKNOWN,
+    addon,
+    cluster,
+    group,
+    raised,
+    report_of,
+    resource,
+    role,
+    run,
+)
+
+EXPECTED = json.loads((PLANS / "expected.json").read_text())
+KEEP, UPDATE, DELETE, REPLACE = ({"actions": x} for x in (("no-op",), ("update",), ("delete",), ("delete", "create")))
+TAINTED = {"entry": {"action_reason": "replace_because_tainted"}}
+NEW, OLD = [cluster(), group()], [cluster(**KEEP), group(**KEEP)]
+EBS, ALL = "aws-ebs-csi-driver", [{"operator": "Exists"}]
+NODE = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy")
+IPV6 = {"kubernetes_network_config": [{"ip_family": "ipv6"}]}
+LATE = {"cluster_name": UNKNOWN, "refers": {"cluster_name": "local.name"}}
+
+
+def ebs(account="ebs-csi-controller-sa", **role_options):
+    association = [{"role_arn": "arn:aws:iam::1:role/ebs", "service_account": account}]
+    agent = addon("eks-pod-identity-agent", address="aws_eks_addon.agent")
+    return [
+        *NEW,
+        agent,
+        addon(EBS, pod_identity_association=association),
+        role("ebs", "AmazonEBSCSIDriverPolicy", **role_options),
+    ]
+
+
+CASES = {
+    "plain": ([*NEW, addon()], ""),
+    "tolerated in YAML": ([cluster(), group(taint=TAINTS), addon(values="tolerations:\n- operator: Exists")], ""),
+    "windows": ([cluster(), group(ami_type="WINDOWS_CORE_2022_x86_64"), addon()], "error addon-unschedulable"),
+    "selector": ([*NEW, addon(values={"nodeSelector": {"a": "b"}})], "error addon-unschedulable"),
+    "selector met": ([cluster(), group(labels={"a": "b"}), addon(values={"nodeSelector": {"a": "b"}})], ""),
+    "size": ([*NEW, addon(values={"resources": {"requests": {"cpu": "8"}}})], "error addon-unschedulable"),
+    "open group at zero": (
+        [cluster(), group(taint=TAINTS), group("aws_eks_node_group.spare", 0), addon()],
+        "warning addon-unschedulable",
+    ),
+    "unknown taints": ([cluster(), group(taint=UNKNOWN), addon()], ""),
+    "unknown values": (
+        [cluster(), group(taint=TAINTS), addon(refers={"configuration_values": "local.values"})],
+        "warning addon-unschedulable",
+    ),
+    "taint on an old cluster": (
+        [cluster(**KEEP), group(taint=TAINTS, before={"taint": []}, **UPDATE), addon(**KEEP)],
+        "warning addon-unschedulable",
+    ),
+    "nothing changes": ([cluster(**KEEP), group(taint=TAINTS, **KEEP), addon(**KEEP)], ""),
+    "link through a local": ([cluster(), group(taint=TAINTS, **LATE), addon(**LATE)], "warning addon-unschedulable"),
+    "local and two clusters": ([cluster(), cluster("aws_eks_cluster.b", name="b"), group(**LATE), addon()], ""),
+    "another cluster's nodes": (
+        [cluster(), cluster("aws_eks_cluster.b", name="b"), group(cluster_name="b"), addon()],
+        "error no-compute",
+    ),
+    "scaling group": ([cluster(), resource("aws_autoscaling_group.a"), addon()], ""),
+    "bastion": ([cluster(), resource("aws_instance.a"), addon()], "error no-compute"),
+    "auto mode": ([cluster(compute_config=[{"enabled": True}]), addon()], "warning auto-mode-redundant"),
+    "cni after bootstrapped nodes": ([*NEW, addon("vpc-cni")], ""),
+    "cni after nodes, indirectly": (
+        [
+            cluster(bootstrap_self_managed_addons=False),
+            group(),
+            resource("time_sleep.a", after=[GROUP]),
+            addon("vpc-cni", after=["time_sleep.a"]),
+        ],
+        "error ordering-deadlock",
+    ),
+    "no cni": ([cluster(bootstrap_self_managed_addons=False), group()], "warning nodes-may-not-join"),
+    "cilium": ([cluster(bootstrap_self_managed_addons=False), group(), resource("helm_release.a", chart="cilium")], ""),
+    "race": ([*NEW, addon(after=[])], "warning addon-unordered"),
+    "edge through a local": ([*NEW, addon(after=[], refers={"tags": "local.tags"})], ""),
+    "cert-manager from Helm": ([*NEW, addon("adot"), resource("helm_release.a", chart="cert-manager")], ""),
+    "malformed": ([*NEW, addon(values='{"replicaCount": 2')], "error configuration-invalid"),
+    "misplaced": ([*NEW, addon(EBS, {"tolerations": ALL})], "error configuration-misplaced"),
+    "corefile": ([*NEW, addon(values={"corefile": ".:53 {\n  # ready\n}"})], "warning corefile-without-ready"),
+    "corefile with ready": ([*NEW, addon(values={"corefile": ".:53 {\n  ready\n}"})], ""),
+    "respelled": (
+        [*OLD, addon(values={"replicaCount": 3}, before={"configuration_values": "replicaCount: 3"}, **UPDATE)],
+        "note configuration-respelled",
+    ),
+    "conflict": ([*OLD, addon(resolve_conflicts_on_create="NONE")], "warning configuration-conflict"),
+    "identity": (ebs(), ""),
+    "identity for another account": (ebs("ebs"), "warning identity-missing"),
+    "identity with the wrong trust": (ebs(service="ec2.amazonaws.com"), "warning identity-missing"),
+    "cni policy": ([*NEW, role("n", *NODE), addon("vpc-cni")], ""),
+    "cni policy for IPv4": ([cluster(**IPV6), group(), role("n", *NODE), addon("vpc-cni")], "warning identity-missing"),
+    "bare cluster role": ([cluster(), role("c")], "warning cluster-role-incomplete"),
+    "cluster policy": ([cluster(), role("c", "AmazonEKSClusterPolicy")], ""),
+    "skipped version": ([cluster(before={"version": "1.32"}, **UPDATE)], "error upgrade-out-of-order"),
+    "next version": ([cluster(before={"version": "1.33"}, **UPDATE), group(version="1.33", **KEEP)], ""),
+    "nodes ahead": ([cluster(), group(version="1.35")], "error upgrade-out-of-order"),
+    "kube-proxy ahead": ([*NEW, addon("kube-proxy", addon_version="v1.35.0-eksbuild.2")], "error version-unsupported"),
+    "AL2": ([cluster(), group(ami_type="AL2_x86_64")], "error ami-unsupported"),
+    "AL2 on 1.32": ([cluster(version="1.32"), group(ami_type="AL2_x86_64")], ""),
+    "architecture": ([cluster(), group(ami_type="AL2023_ARM_64_STANDARD")], "error ami-unsupported"),
+    "cluster replaced": ([cluster(**REPLACE)], "error cluster-replaced"),
+    "destroy": ([cluster(**DELETE), addon(**DELETE)], "warning cluster-deleted"),
+    "other add-on tainted": ([*OLD, addon("metrics-server", **REPLACE, **TAINTED)], "warning addon-replaced"),
+    "create first": (
+        [*OLD, addon("metrics-server", actions=("create", "delete"))],
+        "error addon-create-before-destroy",
+    ),
+    "core removed": ([*OLD, addon(**DELETE)], "error addon-removed"),
+    "core preserved": ([*OLD, addon(preserve=True, **DELETE)], ""),
+    "moved": ([*OLD, addon(**DELETE), addon(address="aws_eks_addon.new")], "error addon-exists"),
+    "twice": ([*NEW, addon(), addon(address="aws_eks_addon.again")], "error addon-exists"),
+    "short timeout": ([*NEW, addon(timeouts={"create": "0.1h30s"})], "warning timeout-too-short"),
+    "long timeout": ([*NEW, addon(timeouts={"create": "20m", "update": "1m"})], ""),
+    "micro": (
+        [cluster(), group(size=1, instance_types=["t3.micro"]), addon(values={"replicaCount": 3})],
+        "warning too-few-pod-slots",
+    ),
+    "start-up taint": (
+        [cluster(), group(taint=[{"key": "ebs.csi.aws.com/agent-not-ready", "effect": "NO_EXECUTE"}])],
+        "warning startup-taint-stays",
+    ),
+    "budget": (
+        [
+            cluster(**KEEP),
+            group(version="1.34", before={"version": "1.33"}, **UPDATE),
+            addon(values={"podDisruptionBudget": {"maxUnavailable": 0}}, **KEEP),
+        ],
+        "warning eviction-blocked",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_kind(name):
+    resources, expected = CASES[name]
+    assert raised(report_of(*resources)) == set(filter(None, [expected]))
+
+
+@pytest.mark.parametrize("name", ["unknown taints", "scaling group", "local and two clusters", "edge through a local"])
+def test_what_is_unknown_is_not_passed(name):
+    assert ADDON in {each.subject for each in report_of(*CASES[name][0]).not_checked}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_real_plan_gets_its_verdict(name):
+    expected, result = EXPECTED[name], run("check", PLANS / f"{name}.json", "--format", "json")
+    report = json.loads(result.stdout)
+    found = [x for x in report["findings"] if x["subject"] == expected["subject"] and x["severity"] != "note"]
+    severities = {each["severity"] for each in found}
+    unchecked = [x for x in report["not_checked"] if x["subject"] == expected["subject"] and "schema" not in x["rule"]]
+    assert {
+        "error": "error" in severities,
+        "flag": bool(found),
+        "quiet": not report["findings"],
+        "unknown": "error" not in severities and bool(found or unchecked),
+    }[expected["verdict"]]
+    assert expected.get("mention", "").lower() in json.dumps(found).lower()
+    assert result.exit_code == int("error" in severities)
+
+
+def test_a_replaced_cluster_is_the_cause_of_its_add_ons_replacement():
+    findings = report_of(cluster(**REPLACE), group(**REPLACE), addon(**REPLACE)).findings
+    assert [(each.subject, each.effect) for each in findings] == [(CLUSTER, False), (ADDON, True)]
+
+
+def test_a_chain_of_thousands_of_edges_is_followed():
+    chain = [resource(f"time_sleep.n{n}", after=[f"time_sleep.n{n - 1}" if n else GROUP]) for n in range(3000)]
+    resources = [cluster(bootstrap_self_managed_addons=False), group(), addon("vpc-cni", after=["time_sleep.n2999"])]
+    assert raised(report_of(*resources, *chain)) == {"error ordering-deadlock"}
+
+
+@pytest.mark.parametrize(
+    ("statements", "allowed"),
+    [
+        ([{"Effect": "Allow", "Action": "EC2:describe*"}], True),
+        ([{"Effect": "Allow", "NotAction": "ec2:*"}], False),
+        ([{"Effect": "Allow", "Action": "*"}, {"Effect": "Deny", "Action": "ec2:*", "Resource": "*"}], False),
+        (
+            [
+                {"Effect": "Allow", "Action": "*"},
+                {"Effect": "Deny", "Action": "*", "Resource": "*", "Condition": {"a": 1}},
+            ],
+            True,
+        ),
+    ],
+)
+def test_policy_evaluation(statements, allowed):
+    assert iam.allows(Role("r", ({"Statement": statements},)), "ec2:DescribeVpcs") is allowed
+
+
+def test_an_unlisted_managed_policy_settles_nothing():
+    assert isinstance(iam.allows(Role("r", managed=("Novel",)), "ec2:DescribeVpcs"), Unknown)
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_top_level_keys_are_those_of_the_recorded_schemas(recorded_data, name):
+    keys = set()
+    for path in (recorded_data / "addons" / name / "configurations").iterdir():
+        root = schema = json.loads(path.read_text())
+        for part in schema.get("$ref", "#").split("/")[1:]:
+            root = root[part]
+        keys |= root.get("properties", {}).keys()
+    assert CATALOGUE[name].top_level == keys & PLACEMENT_KEYS
+
+
+def test_the_rule_reference_is_current():
+    assert (Path(__file__).parents[2] / "docs/rules.md").read_text() == run("explain", "--format", "markdown").stdout
+
+
+def test_explain():
+    assert "CNI" in run("explain", "ordering-deadlock").stdout
+    wrong = run("explain", "ordering-deadlok")
+    assert (wrong.exit_code, "Did you mean ordering-deadlock?" in wrong.stderr) == (2, True)

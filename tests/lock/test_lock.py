@@ -1,0 +1,100 @@
+"""Recording a lock, and checking against it offline."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from eksready import lock, rules
+from eksready.analysis import schemas
+from eksready.errors import InputError
+from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster, Dialect
+from eksready.model.offers import Offer
+from eksready.model.unknown import Unknown
+from tests.check.builders import PLANS, addon, cluster, group, raised, report_of
+
+OLD, NEW = "v1.9.3-eksbuild.9", "v1.12.4-eksbuild.1"
+SCHEMA = {"additionalProperties": False, "properties": {"replicaCount": {"type": "integer"}}}
+LOCK = lock.Lock(
+    {"coredns": Offer({OLD: ("1.27",), NEW: ("1.33", "1.34")}, {"1.34": NEW}, {NEW: SCHEMA})},
+    {"coredns": {"1.34": NEW}},
+)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_lock_survives_being_saved(tmp_path, encoding):
+    path = tmp_path / lock.FILE_NAME
+    lock.save(LOCK, path)
+    path.write_text(path.read_text(), encoding, newline="\r\n")
+    assert lock.find(tmp_path) == LOCK
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "is empty"),
+        ("{\n<<<<<<< HEAD\n", "merge conflict"),
+        ('{"schema_version": 2}', "Upgrade"),
+        ('{"schema_version": 1, "addons": {"coredns": {}}}', "versions must be"),
+    ],
+)
+def test_a_bad_lock_is_refused(tmp_path, text, words):
+    (tmp_path / lock.FILE_NAME).write_text(text)
+    with pytest.raises(InputError, match=words):
+        lock.find(tmp_path)
+
+
+def test_an_unsupported_version_is_an_error_with_a_working_one_as_its_fix():
+    (finding,) = report_of(cluster(), group(), addon(addon_version=OLD), lock=LOCK).errors
+    assert finding.fix.endswith(f'addon_version = "{NEW}"')
+
+
+def test_a_version_newer_than_the_lock_is_only_a_warning():
+    report = report_of(cluster(), group(), addon(addon_version="v1.99.0-eksbuild.1"), lock=LOCK)
+    assert raised(report) == {"warning version-unsupported"}
+
+
+def test_synth_validates_against_the_schema_without_quoting_values():
+    coredns = Addon("coredns", "a", LOCK.pinned("coredns", "1.34"), {"replicaCount": "hunter2", "replicaCont": 1})
+    model = Cluster("c", "c", Dialect.PYTHON, version="1.34", addons=(coredns,), unseen_compute="made elsewhere")
+    (finding,) = rules.evaluate(LOCK.applied_to(model)).findings
+    assert finding.evidence == ("replicaCont: no such key; try replicaCount", "replicaCount: must be of type integer")
+    assert not rules.evaluate(LOCK.applied_to(replace(model, addons=(replace(coredns, configuration={}),)))).findings
+
+
+def test_a_reference_out_of_the_schema_is_not_followed(tmp_path):
+    (tmp_path / "other.json").write_text("{}")
+    assert isinstance(schemas.violations({"$ref": (tmp_path / "other.json").as_uri()}, {}), Unknown)
+
+
+def test_every_recorded_schema_can_be_applied(recorded_data):
+    paths = list(recorded_data.glob("addons/*/configurations/*.json"))
+    assert paths
+    for path in paths:
+        assert not isinstance(schemas.violations(json.loads(path.read_text()), {"tolerations": []}), Unknown), path
+
+
+def test_lock_records_from_eks_and_keeps_its_pins(sandbox, tmp_path):
+    env, path = sandbox().env, tmp_path / lock.FILE_NAME
+
+    def run(*arguments):
+        command = [sys.executable, "-m", "eksready", "lock", *arguments]
+        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
+
+    assert run(PLANS / "soft-taint.json").returncode == 0
+    offer = lock.load(path).offers["coredns"]
+    default = offer.defaults["1.34"]
+    assert lock.load(path).pinned("coredns", "1.34") == default
+    assert "properties" in offer.schemas[default]
+
+    other = next(each for each in offer.supported("1.34") if each != default)
+    run("--addon", f"coredns={other}")
+    pinned = path.read_bytes()
+    assert lock.load(path).pinned("coredns", "1.34") == other
+    assert (run().returncode, path.read_bytes()) == (0, pinned)
+    assert (run("--addon", "no-such-thing").returncode, path.read_bytes()) == (2, pinned)
+    assert f"{default} (was {other})" in run("--upgrade").stdout
