@@ -104,6 +104,10 @@ class Aws:
     def iam(self) -> IAMClient:
         return self._session.client("iam", config=_CONFIG)
 
+    def client(self, service: str) -> Any:
+        """A new client for a service that has no property here."""
+        return self._session.client(service, config=_CONFIG)  # type: ignore[call-overload]
+
     @cached_property
     def _signer(self) -> STSClient:
         client = self._session.client("sts", config=_CONFIG)

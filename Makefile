@@ -1,0 +1,38 @@
+PYTHON ?= python3
+# Sandbox tests spend much of their time waiting, so there is one more worker than a small machine has cores.
+JOBS ?= 3
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadfile
+
+.PHONY: setup demo test test-unit test-all lint examples
+.DEFAULT_GOAL := setup
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "eksready needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[cdktf,sandbox,dev]'
+	@touch $@
+
+setup: .venv/.installed
+	@$(BIN)/eksready sandbox install
+
+demo: setup
+	@$(BIN)/python demo/run.py
+
+test: setup
+	$(PYTEST) -m 'not slow'
+
+test-unit: setup
+	$(PYTEST) -m 'not sandbox and not slow'
+
+test-all: test
+	$(PYTEST) -m slow
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+examples: setup
+	$(BIN)/eksready sandbox run -- python -m stacks.examples

@@ -1,0 +1,52 @@
+import sys
+from typing import Any
+
+import click
+
+from eksready.cli import _rescue
+from eksready.cli._output import Outputs, emit, report_options
+from eksready.errors import InputError
+from eksready.model.findings import Finding, NotChecked, Report
+
+
+@click.command(context_settings=_rescue.TERRAFORM_STYLE)
+@_rescue.repair_options
+@_rescue.program_option
+@_rescue.dry_run_option
+@_rescue.yes_option
+@report_options
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[-chdir=DIR] [-lock-timeout=...] [-var=...]")
+def recover(
+    arguments: tuple[str, ...], program: str | None, yes: bool, format: str, outputs: Outputs, **settings: Any
+) -> None:
+    """Heal tainted add-ons and untaint them, so that Terraform keeps them.
+
+    It reads the state of the Terraform folder, or of every stack of a CDKTF project, and backs a state up before
+    untainting. For an add-on that exists but is not in the state, it prints the import block.
+    """
+    from eksready.rescue import recover as use_case
+    from eksready.rescue import unmanaged
+    from eksready.terraform.options import Options
+    from eksready.terraform.program import Terraform
+
+    options, rescue = Options.parse(arguments), _rescue.rescue_from(**settings)
+    if options.positional:
+        raise InputError(f"recover takes no {options.positional[0]!r}. Name a folder with -chdir=DIR.")
+    confirm = _rescue.confirmation(yes or options.auto_approve)
+    recoveries = [
+        use_case.Recovery(rescue, Terraform.find(folder, program), options.for_untaint())
+        for folder in use_case.folders_in(options.folder)
+    ]
+    results: list[Finding | NotChecked] = []
+    states = []
+    for recovery in recoveries:
+        state, findings = use_case.recover(recovery, confirm)
+        states.append(state)
+        results += findings
+    for recovery, state in zip(recoveries, states, strict=True):
+        results += unmanaged.check(recovery, state, states, options.for_plan())
+    report = Report(
+        tuple(each for each in results if isinstance(each, Finding)),
+        tuple(each for each in results if isinstance(each, NotChecked)),
+    )
+    sys.exit(emit(report, format, outputs))

@@ -1,0 +1,1 @@
+"""Help for clusters and Terraform that eksready did not write: heal, recover and apply."""

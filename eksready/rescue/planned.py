@@ -1,0 +1,97 @@
+"""What a rescue needs to know of a plan."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from eksready import lock
+from eksready.guard.spec import GuardedAddon
+from eksready.model.access import AwsAccess
+from eksready.model.addons import Addon
+from eksready.model.findings import Report
+from eksready.model.unknown import Unknown, known_or
+from eksready.plan import PlannedCluster, describe
+from eksready.rescue.options import guarded
+from eksready.review import review, suppressions
+from eksready.terraform import approval
+from eksready.terraform.state import ClusterRef
+
+# Terraform keeps the time, and tells us when it has given up.
+_FOREVER = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class PlannedAddon:
+    guarded: GuardedAddon
+    home: PlannedCluster
+
+    @property
+    def access(self) -> AwsAccess:
+        return known_or(self.home.access, AwsAccess())
+
+    def cluster(self, created: Mapping[str, str]) -> ClusterRef | None:
+        """``created`` has the id of each resource applied so far, for a name that the plan did not know."""
+        name = known_or(self.home.name, "") or created.get(self.home.model.address)
+        account = "".join(self.home.model.arn.split(":")[4:5])
+        return ClusterRef(name, self.home.region, account) if name else None
+
+
+@dataclass(frozen=True)
+class Planned:
+    document: Mapping[str, Any]
+    review: Report
+    addons: Mapping[str, PlannedAddon]
+
+    @property
+    def has_changes(self) -> bool:
+        outputs = (self.document.get("output_changes") or {}).values()
+        moved = any(each.get("previous_address") for each in self.document.get("resource_changes") or ())
+        pending = moved or approval.changes(self.document) or any(each["actions"] != ["no-op"] for each in outputs)
+        return bool(self.document.get("applyable", pending or self.document.get("resource_drift")))
+
+    @property
+    def tainted(self) -> list[str]:
+        """The add-ons that would be replaced because they are tainted."""
+        changes = approval.changes(self.document).items()
+        reasons = ((address, change.get("action_reason")) for address, change in changes)
+        return [
+            address for address, reason in reasons if reason == "replace_because_tainted" and address in self.addons
+        ]
+
+    @property
+    def watch_nodes(self) -> frozenset[str]:
+        """Our own watch nodes. They run beside an add-on, and tainting one does no harm."""
+        changes = approval.changes(self.document).items()
+        return frozenset(
+            address for address, each in changes if approval.is_guard_node(each) and "watch" in each["name"]
+        )
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        return {name: each.get("value") for name, each in (self.document.get("variables") or {}).items()}
+
+
+def read_planned(document: dict[str, Any], folder: Path) -> Planned:
+    """The lock file and suppressions are those of the Terraform folder."""
+    plan = describe(document)
+    lock_file, suppressions_file = folder / lock.FILE_NAME, folder / suppressions.FILE_NAME
+    reviewed = review(
+        [plan],
+        lock=lock.load(lock_file) if lock_file.exists() else None,
+        suppressions=suppressions.load(suppressions_file) if suppressions_file.exists() else (),
+    )
+    addons = {
+        addon.address: PlannedAddon(_guarded(addon), cluster)
+        for cluster in plan.clusters
+        for addon in cluster.model.addons
+    }
+    return Planned(document, reviewed.report, addons)
+
+
+def _guarded(addon: Addon) -> GuardedAddon:
+    # The plan's own facts have had their say in the review. From here on, the cluster is the evidence.
+    values = Unknown("its values are sensitive") if addon.secret else addon.configuration
+    plain = guarded(Addon(addon.name, addon.address, addon.version, values, addon.declared), preserve=addon.preserved)
+    return replace(plain, deadlines=replace(plain.deadlines, create=_FOREVER, update=_FOREVER))

@@ -1,0 +1,63 @@
+"""Add-ons that exist in EKS and not in the state. Terraform does not adopt one: its create fails with a 409."""
+
+import json
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from eksready.errors import InputError, UnreachableError
+from eksready.live import addons
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.unknown import known_or
+from eksready.rescue.planned import Planned, read_planned
+from eksready.rescue.recover import Recovery
+from eksready.terraform.program import Terraform, TerraformError
+from eksready.terraform.state import ClusterRef, State
+
+NAME = "addon-not-in-state"
+
+
+def check(
+    recovery: Recovery, state: State, known: Iterable[State], options: Sequence[str]
+) -> Iterator[Finding | NotChecked]:
+    """``known`` are all of the project's states, since another stack may hold a cluster's add-ons."""
+    held = {(addon.cluster.name, addon.cluster.region, addon.name) for each in known for addon in each.addons}
+    missing: list[tuple[ClusterRef, str]] = []
+    for cluster in state.clusters:
+        try:
+            names = addons.names(recovery.open(state, cluster).connection)
+        except (InputError, UnreachableError) as error:
+            yield NotChecked(NAME, cluster.name, str(error))
+            continue
+        missing += [(cluster, name) for name in sorted(names) if (cluster.name, cluster.region, name) not in held]
+    planned = _plan(recovery.terraform, options) if missing else None
+    for cluster, name in missing:
+        address = _wanted_at(planned, cluster, name) if planned else None
+        target = address or f"aws_eks_addon.{re.sub(r'[^A-Za-z0-9_]', '_', name)}"
+        block = f"import {{\n  to = {target}\n  id = {json.dumps(f'{cluster.name}:{name}')}\n}}"
+        if address:
+            message = f"{name} exists in cluster {cluster.name} but not in the state, so creating it will fail."
+            yield Finding(NAME, Severity.ERROR, address, message, fix=f"add this, then apply\n{block}")
+        else:
+            message = f"{name} exists in cluster {cluster.name}, and this Terraform does not manage it."
+            advice = "if it should, add this with the address of your resource"
+            yield Finding(NAME, Severity.NOTE, name, message, fix=f"{advice}\n{block}")
+
+
+def _plan(terraform: Terraform, options: Sequence[str]) -> Planned | None:
+    """None if it cannot be made, as when a variable has no value."""
+    with tempfile.TemporaryDirectory(prefix="eksready-") as folder:
+        path = Path(folder, "plan")
+        try:
+            terraform.capture("plan", f"-out={path}", *options, "-refresh=false", "-lock=false", "-input=false")
+            return read_planned(terraform.show(path), terraform.folder)
+        except TerraformError:
+            return None
+
+
+def _wanted_at(planned: Planned, cluster: ClusterRef, name: str) -> str | None:
+    for address, addon in planned.addons.items():
+        if addon.guarded.addon.name == name and known_or(addon.home.name, "") == cluster.name:
+            return address
+    return None

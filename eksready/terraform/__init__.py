@@ -1,0 +1,1 @@
+"""Terraform and OpenTofu as programs: running them, and reading their state and their events."""

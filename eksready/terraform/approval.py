@@ -1,0 +1,89 @@
+"""Whether a new plan asks for anything that the approved one did not."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from eksready.terraform.state import is_guard_input
+
+Plan = Mapping[str, Any]
+
+_HARMLESS = {"no-op", "read"}
+
+
+def changes(plan: Plan) -> dict[str, Mapping[str, Any]]:
+    """The resource changes that do something, by address."""
+    return {
+        each["address"] + (f" (deposed {each['deposed']})" if each.get("deposed") else ""): each
+        for each in plan.get("resource_changes") or ()
+        if not set(each["change"]["actions"]) <= _HARMLESS or each["change"].get("importing")
+    }
+
+
+def is_guard_node(change: Mapping[str, Any]) -> bool:
+    return change["type"] == "terraform_data" and is_guard_input((change["change"].get("after") or {}).get("input"))
+
+
+def excess(approved: Plan, new: Plan, done: Collection[str]) -> Iterator[str]:
+    """What the new plan does beyond the approved one, less the addresses that are ``done``. It names no values."""
+    allowed = changes(approved)
+    for address, each in changes(new).items():
+        actions, earlier = set(each["change"]["actions"]), allowed.get(address)
+        verb = " and ".join(each["change"]["actions"])
+        if earlier is None or address in done:
+            yield f"{address}: {verb} was not in the approved plan" if earlier is None else f"{address}: {verb} again"
+            continue
+        # An interrupt taints a guard node that was running, and replacing one only runs it again.
+        if not actions <= set(earlier["change"]["actions"]) and not is_guard_node(each):
+            yield f"{address}: {verb}, where {' and '.join(earlier['change']['actions'])} was approved"
+        elif "create" in actions or "update" in actions:
+            before, after = earlier["change"], each["change"]
+            paths = _differences(before.get("after"), before.get("after_unknown"), _marked(after), ())
+            if names := sorted({str(path[0]) if path else "its values" for path in paths}):
+                yield f"{address}: {', '.join(names)} differs from the approved plan"
+
+
+def _marked(change: Mapping[str, Any]) -> Any:
+    """The new values, with a stand-in for each unknown one, which the JSON writes as null or leaves out."""
+
+    def mark(value: Any, unknown: Any) -> Any:
+        if isinstance(value, Mapping) and isinstance(unknown, Mapping):
+            return {key: mark(value.get(key), unknown.get(key)) for key in value.keys() | unknown.keys()}
+        if isinstance(value, list) and isinstance(unknown, list) and len(value) == len(unknown):
+            return [mark(item, flag) for item, flag in zip(value, unknown, strict=True)]
+        return object() if unknown is True else value
+
+    return mark(change.get("after"), change.get("after_unknown"))
+
+
+def _differences(approved: Any, unknown: Any, new: Any, path: tuple[str | int, ...]) -> Iterator[tuple[str | int, ...]]:
+    """A value that was unknown may now be anything. One that was known must be known, and the same."""
+    if unknown is True:
+        return
+    if isinstance(approved, Mapping) and isinstance(new, Mapping):
+        flags = unknown if isinstance(unknown, Mapping) else {}
+        for key in approved.keys() | new.keys():
+            yield from _differences(approved.get(key), flags.get(key), new.get(key), (*path, key))
+    elif isinstance(approved, list) and isinstance(new, list) and len(approved) == len(new):
+        flags_in_order = unknown if isinstance(unknown, list) and len(unknown) == len(new) else [None] * len(new)
+        # Sets are written as lists, in an order that changes as their elements become known.
+        unordered = any(map(_has_unknown, flags_in_order))
+        spare = list(new)
+        for index, (item, flag) in enumerate(zip(approved, flags_in_order, strict=True)):
+            if not unordered:
+                yield from _differences(item, flag, new[index], (*path, index))
+            elif flag is not True:
+                matches = (
+                    at for at, other in enumerate(spare) if not any(True for _ in _differences(item, flag, other, path))
+                )
+                if (found := next(matches, None)) is None:
+                    yield (*path, index)
+                else:
+                    del spare[found]
+    elif approved != new:
+        yield path
+
+
+def _has_unknown(flags: Any) -> bool:
+    if isinstance(flags, Mapping):
+        return any(map(_has_unknown, flags.values()))
+    return any(map(_has_unknown, flags)) if isinstance(flags, list) else flags is True

@@ -1,0 +1,65 @@
+"""Follows ``terraform apply -json``: what to show, and what is running."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+_HOOKS = ("apply_start", "apply_complete", "apply_errored")
+
+
+@dataclass
+class Progress:
+    running: dict[str, str] = field(default_factory=dict)
+    """The action under way at each address."""
+    completed: dict[str, str] = field(default_factory=dict)
+    """The id of each resource that has been created or updated."""
+    errored: set[str] = field(default_factory=set)
+    changes: int = 0
+    """Goes up whenever ``running`` changes."""
+    _partial: bytes = b""
+
+    def read(self, output: IO[bytes]) -> Iterator[str]:
+        """Takes in what Terraform has written since the last call, and yields the lines for the user."""
+        *lines, self._partial = (self._partial + output.read()).split(b"\n")
+        for line in lines:
+            try:
+                event = json.loads(line)
+            except ValueError:
+                event = None
+            if isinstance(event, dict):
+                self._track(event)
+                yield from _describe(event)
+            else:
+                yield line.decode(errors="replace")
+
+    def _track(self, event: Mapping[str, Any]) -> None:
+        if event.get("type") not in _HOOKS:
+            return
+        hook = event["hook"]
+        address, action = hook["resource"]["addr"], hook.get("action", "")
+        self.changes += 1
+        if event["type"] == "apply_start":
+            self.running[address] = action
+            return
+        self.running.pop(address, None)
+        if event["type"] == "apply_errored":
+            self.errored.add(address)
+        elif action != "delete":
+            self.completed[address] = hook.get("id_value", "")
+
+
+def _describe(event: Mapping[str, Any]) -> Iterator[str]:
+    kind = event.get("type")
+    if kind == "diagnostic":
+        diagnostic = event["diagnostic"]
+        yield from ("", *str(event["@message"]).splitlines())
+        if diagnostic.get("address"):
+            yield f"  with {diagnostic['address']}"
+        yield from str(diagnostic.get("detail", "")).splitlines()
+    elif kind == "outputs":
+        for name, output in event["outputs"].items():
+            if output.get("sensitive") or "value" in output:
+                yield f"{name} = {'<sensitive>' if output.get('sensitive') else json.dumps(output['value'])}"
+    elif kind not in ("version", "planned_change", "resource_drift"):
+        yield from str(event.get("@message", "")).splitlines()

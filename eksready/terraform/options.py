@@ -1,0 +1,80 @@
+"""Terraform's own command-line options, sorted by the command that takes them."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from eksready.errors import InputError
+
+_WITH_VALUE = frozenset(
+    {"chdir", "var", "var-file", "target", "exclude", "target-file", "exclude-file", "replace", "parallelism"}
+    | {"lock-timeout", "state", "state-out", "backup", "out"}
+)
+_LOCKING = frozenset({"lock", "lock-timeout"})
+_APPLYING = _LOCKING | {"parallelism"}
+_OURS = frozenset({"chdir", "auto-approve"})
+_REFUSED = {
+    "json": "eksready reads Terraform's JSON itself",
+    "out": "eksready saves the plan itself; run `terraform plan -out=FILE`, then give it FILE",
+    "state": "set the local backend's path instead",
+    "state-out": "set the local backend's path instead",
+    "backup": "set the local backend's path instead",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    pairs: tuple[tuple[str, str | None], ...] = ()
+    positional: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, arguments: Sequence[str]) -> "Options":
+        """Takes ``-name=value``, ``-name value`` and ``--name``, as Terraform does."""
+        pairs: list[tuple[str, str | None]] = []
+        positional = []
+        remaining = iter(arguments)
+        for argument in remaining:
+            if not argument.startswith("-"):
+                positional.append(argument)
+                continue
+            name, equals, given = argument.lstrip("-").partition("=")
+            value = given if equals else next(remaining, None) if name in _WITH_VALUE else None
+            if name in _REFUSED:
+                raise InputError(f"-{name} cannot be used here: {_REFUSED[name]}.")
+            if name in _WITH_VALUE and value is None:
+                raise InputError(f"-{name} needs a value.")
+            pairs.append((name, value))
+        return cls(tuple(pairs), tuple(positional))
+
+    def _last(self, name: str, default: str) -> str:
+        values = ["true" if value is None else value for each, value in self.pairs if each == name]
+        return values[-1] if values else default
+
+    @property
+    def folder(self) -> Path:
+        return Path(self._last("chdir", "."))
+
+    @property
+    def auto_approve(self) -> bool:
+        return self._last("auto-approve", "false").lower() in ("true", "t", "1")
+
+    @property
+    def may_ask(self) -> bool:
+        return self._last("input", "true").lower() not in ("false", "f", "0")
+
+    def for_plan(self, without: Collection[tuple[str, str | None]] = ()) -> list[str]:
+        return _spelled(pair for pair in self.pairs if pair[0] not in _OURS and pair not in without)
+
+    def for_apply(self) -> list[str]:
+        return _spelled(pair for pair in self.pairs if pair[0] in _APPLYING)
+
+    def for_untaint(self) -> list[str]:
+        return _spelled(pair for pair in self.pairs if pair[0] in _LOCKING)
+
+    def only_for_planning(self) -> list[str]:
+        harmless = _APPLYING | _OURS | {"input", "no-color", "compact-warnings"}
+        return [f"-{name}" for name, _ in self.pairs if name not in harmless]
+
+
+def _spelled(pairs: Iterable[tuple[str, str | None]]) -> list[str]:
+    return [f"-{name}" if value is None else f"-{name}={value}" for name, value in pairs]

@@ -1,0 +1,138 @@
+"""Runs Terraform or OpenTofu. It is never killed: that can leave the state empty or locked."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from eksready.errors import EksreadyError, InputError
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class TerraformError(EksreadyError):
+    pass
+
+
+class StoppedError(EksreadyError):
+    exit_status = 130
+
+    def __init__(self) -> None:
+        super().__init__("Interrupted. Terraform has stopped and saved its state; run the same command to go on.")
+
+
+@contextmanager
+def catching_interrupts(handle: Callable[[int], None]) -> Iterator[None]:
+    previous = {number: signal.signal(number, lambda received, _: handle(received)) for number in _SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+@dataclass(frozen=True)
+class Terraform:
+    program: str
+    folder: Path
+
+    @classmethod
+    def find(cls, folder: Path, program: str | None = None) -> "Terraform":
+        """The given program, else the one that initialized the folder, else whichever is installed."""
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder.")
+        providers = folder / os.environ.get("TF_DATA_DIR", ".terraform") / "providers"
+        only_tofu = (providers / "registry.opentofu.org").is_dir() and not (
+            providers / "registry.terraform.io"
+        ).is_dir()
+        names = [program] if program else ["tofu", "terraform"] if only_tofu else ["terraform", "tofu"]
+        found = next(filter(None, map(shutil.which, names)), None)
+        if found is None:
+            raise InputError(f"{' or '.join(names)} is not on PATH. Install it, or name it with --program.")
+        return cls(str(Path(found).absolute()), folder.absolute())
+
+    @property
+    def name(self) -> str:
+        return Path(self.program).name
+
+    def start(self, *arguments: str, output: IO[bytes]) -> "subprocess.Popen[bytes]":
+        """In a session of its own, so that it gets only the one interrupt that we send.
+
+        ``output`` must be a file: a pipe would break if we were killed, and take Terraform down in mid-write.
+        """
+        return subprocess.Popen(
+            [self.program, *arguments],
+            cwd=self.folder,
+            env=_environment(arguments[0], keep_options=False),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+
+    def interactive(self, *arguments: str, output: IO[Any] | None = None) -> int:
+        """Shares our terminal, so that it can ask for variables and gets Ctrl-C directly."""
+        received: list[int] = []
+        with subprocess.Popen([self.program, *arguments], cwd=self.folder, stdout=output) as process:
+
+            def handle(number: int) -> None:
+                if not received and not _from_the_terminal(number):
+                    process.send_signal(signal.SIGINT)
+                received.append(number)
+
+            with catching_interrupts(handle):
+                status = process.wait()
+        if received:
+            raise StoppedError
+        return status
+
+    def capture(self, *arguments: str) -> str:
+        """Its standard output. An interrupt is held back until it has ended."""
+        received: list[int] = []
+        with catching_interrupts(received.append):
+            done = subprocess.run(
+                [self.program, *arguments],
+                cwd=self.folder,
+                env=_environment(arguments[0], keep_options=True),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                start_new_session=True,
+                check=False,
+            )
+        if received:
+            raise StoppedError
+        if done.returncode:
+            raise TerraformError(f"{self.name} {arguments[0]} failed in {self.folder}:\n{_plain(done.stderr).strip()}")
+        return done.stdout
+
+    def show(self, plan: Path) -> dict[str, Any]:
+        document: dict[str, Any] = json.loads(self.capture("show", "-json", str(plan)))
+        return document
+
+
+def _environment(command: str, *, keep_options: bool) -> dict[str, str]:
+    # A saved plan refuses planning options, and these variables often hold some.
+    dropped = () if keep_options else ("TF_CLI_ARGS", f"TF_CLI_ARGS_{command}")
+    return {name: value for name, value in os.environ.items() if name not in dropped}
+
+
+def _from_the_terminal(number: int) -> bool:
+    """Whether the whole process group has probably had the signal already."""
+    try:
+        with Path("/dev/tty").open() as terminal:
+            return number == signal.SIGINT and os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)

@@ -1,0 +1,118 @@
+"""The EKS add-ons and clusters in a Terraform state. We only ever read a state; Terraform does the writing."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeGuard
+
+from eksready.terraform.program import Terraform, TerraformError
+
+_ARN = re.compile(r"arn:[\w-]+:[\w-]+:(?P<region>[\w-]*):(?P<account>\d{12}):")
+
+
+@dataclass(frozen=True)
+class ClusterRef:
+    name: str
+    region: str
+    account: str
+    """Empty if nothing in the state shows it."""
+
+
+@dataclass(frozen=True)
+class StoredAddon:
+    address: str
+    name: str
+    cluster: ClusterRef
+    tainted: bool
+    has_values: bool
+    preserve: bool
+
+
+@dataclass(frozen=True)
+class State:
+    text: str
+    addons: tuple[StoredAddon, ...]
+    clusters: tuple[ClusterRef, ...]
+    """Those that the state creates, or puts add-ons on."""
+    guard_inputs: tuple[Mapping[str, Any], ...]
+
+
+@dataclass(frozen=True)
+class _Instance:
+    type: str
+    address: str
+    provider: str
+    managed: bool
+    tainted: bool
+    attributes: Mapping[str, Any]
+
+
+def pull(terraform: Terraform) -> State:
+    """Through ``state pull``, which works with every backend and the selected workspace."""
+    text = terraform.capture("state", "pull")
+    try:
+        return parse(text)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise TerraformError(f"The state in {terraform.folder} is not one that eksready can read ({error}).") from error
+
+
+def parse(text: str) -> State:
+    instances = list(_instances(json.loads(text.strip() or "{}")))
+    # A tainted add-on has no ARN, so its account comes from whatever else its provider has made.
+    homes = {
+        each.provider: match
+        for each in sorted(instances, key=lambda each: each.type.startswith("aws_eks_"))
+        if each.managed or each.type == "aws_eks_cluster"
+        if (match := _ARN.match(str(each.attributes.get("arn"))))
+    }
+
+    def cluster_of(instance: _Instance, name_key: str) -> ClusterRef:
+        home = _ARN.match(str(instance.attributes.get("arn"))) or homes.get(instance.provider)
+        region = instance.attributes.get("region") or (home["region"] if home else "")
+        return ClusterRef(instance.attributes[name_key], region, home["account"] if home else "")
+
+    managed = [each for each in instances if each.managed]
+    addons = tuple(
+        StoredAddon(
+            address=each.address,
+            name=each.attributes["addon_name"],
+            cluster=cluster_of(each, "cluster_name"),
+            tainted=each.tainted,
+            has_values=bool(each.attributes.get("configuration_values")),
+            preserve=bool(each.attributes.get("preserve")),
+        )
+        for each in managed
+        if each.type == "aws_eks_addon"
+    )
+    created = (cluster_of(each, "name") for each in managed if each.type == "aws_eks_cluster")
+    inputs = ((each.attributes.get("input") or {}).get("value") for each in managed if each.type == "terraform_data")
+    return State(
+        text,
+        addons,
+        tuple(dict.fromkeys((*created, *(addon.cluster for addon in addons)))),
+        tuple(each for each in inputs if is_guard_input(each)),
+    )
+
+
+def is_guard_input(value: object) -> TypeGuard[Mapping[str, Any]]:
+    return isinstance(value, Mapping) and {"schema_version", "wave", "addons"} <= value.keys()
+
+
+def _instances(state: Mapping[str, Any]) -> Iterator[_Instance]:
+    for resource in state.get("resources") or ():
+        base = ".".join(filter(None, (resource.get("module"), resource["type"], resource["name"])))
+        for instance in resource.get("instances") or ():
+            if not instance.get("deposed"):
+                yield _Instance(
+                    type=resource["type"],
+                    address=base + (f"[{_index(instance['index_key'])}]" if "index_key" in instance else ""),
+                    provider=resource.get("provider") or instance.get("provider", ""),
+                    managed=resource["mode"] == "managed",
+                    tainted=instance.get("status") == "tainted",
+                    attributes=instance.get("attributes") or {},
+                )
+
+
+def _index(key: str | int) -> str:
+    return json.dumps(key, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")

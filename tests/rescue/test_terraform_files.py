@@ -1,0 +1,78 @@
+"""Options, states and plans, without running Terraform."""
+
+import json
+
+import pytest
+
+from eksready.errors import InputError
+from eksready.terraform import approval, state
+from eksready.terraform.options import Options
+
+
+def test_options_go_to_the_command_that_takes_them():
+    options = Options.parse(["-chdir", "a b", "-var", "x=$(y) -z", "--auto-approve", "-parallelism=2", "-lock=false"])
+    assert (str(options.folder), options.auto_approve) == ("a b", True)
+    assert options.for_plan() == ["-var=x=$(y) -z", "-parallelism=2", "-lock=false"]
+    assert (options.for_apply(), options.for_untaint()) == (["-parallelism=2", "-lock=false"], ["-lock=false"])
+    assert not Options.parse(["-auto-approve=false"]).auto_approve
+
+
+@pytest.mark.parametrize("arguments", [["-var"], ["-json"], ["-state=x"], ["-out", "x"]])
+def test_options_that_cannot_work_are_refused(arguments):
+    with pytest.raises(InputError, match=arguments[0].partition("=")[0]):
+        Options.parse(arguments)
+
+
+def test_a_tainted_add_on_gets_its_account_from_its_provider():
+    def resource(kind, provider, **instance):
+        return {"mode": "managed", "module": "module.m[0]", "type": kind, "name": "x", "provider": provider} | {
+            "instances": [instance]
+        }
+
+    addon = {"addon_name": "coredns", "cluster_name": "c", "arn": None, "region": "eu-west-1"}
+    resources = [
+        resource("aws_eks_addon", "aws.prod", status="tainted", index_key="a", attributes=addon),
+        resource("aws_iam_role", "aws.prod", attributes={"arn": "arn:aws:iam::111122223333:role/r"}),
+        resource("aws_iam_role", "aws.dev", attributes={"arn": "arn:aws:iam::999999999999:role/r"}),
+        resource("terraform_data", "terraform", attributes={"input": {"value": "text", "type": "string"}}),
+    ]
+    (found,) = state.parse(json.dumps({"resources": resources})).addons
+    assert (found.address, found.tainted) == ('module.m[0].aws_eks_addon.x["a"]', True)
+    assert found.cluster == state.ClusterRef("c", "eu-west-1", "111122223333")
+    assert state.parse("").addons == ()
+
+
+def plan(actions, after=None, unknown=None, address="a.b"):
+    change = {"actions": actions.split(), "after": after, "after_unknown": unknown or {}}
+    return {"resource_changes": [{"address": address, "type": "a", "change": change}]}
+
+
+@pytest.mark.parametrize(
+    ("approved", "new", "within"),
+    [
+        (plan("create", {"x": 1}), plan("create", {"x": 1}), True),
+        (plan("create", {"x": 1}), plan("no-op", {"x": 2}), True),
+        (plan("create", {}, {"x": True}), plan("create", {"x": 2}), True),
+        (plan("delete create", {"x": 1}), plan("create", {"x": 1}), True),
+        (
+            plan("create", {"x": [{"k": 1}, {"k": 2}]}, {"x": [{"v": True}, {}]}),
+            plan("create", {"x": [{"k": 2}, {"k": 1, "v": 5}]}),
+            True,
+        ),
+        (plan("create", {"x": 1}), plan("create", {"x": 2}), False),
+        (plan("create", {"x": 1}), plan("create", {}, {"x": True}), False),
+        (plan("create", {"x": None}), plan("create", {}, {"x": True}), False),
+        (plan("create", {"x": [1, 2]}), plan("create", {"x": [2, 1]}), False),
+        (plan("create", {"x": [1, None]}, {"x": [False, True]}), plan("create", {"x": [3, 2]}), False),
+        (plan("create", {"x": 1}), plan("delete create", {"x": 1}), False),
+        (plan("no-op", {"x": 1}), plan("update", {"x": 1}), False),
+        (plan("create", {"x": 1}), plan("delete", address="a.c"), False),
+    ],
+)
+def test_a_new_plan_must_be_within_the_approved_one(approved, new, within):
+    assert (list(approval.excess(approved, new, done=())) == []) is within
+
+
+def test_what_is_done_is_not_approved_a_second_time():
+    replacement = plan("delete create", {"x": 1})
+    assert list(approval.excess(replacement, replacement, done={"a.b"})) == ["a.b: delete and create again"]
