@@ -1,0 +1,41 @@
+"""Pod disruption budgets, and the pods that they protect."""
+
+from dataclasses import dataclass
+
+from eksready.model.addons import Pod
+
+
+@dataclass(frozen=True)
+class GuardedPod:
+    pod: Pod
+    owner: str = "ReplicaSet"
+    """The kind of its controller. Empty if nothing would replace it."""
+    started: bool = True
+    """A pod that is still Pending may be evicted whatever its budget says."""
+
+    def __str__(self) -> str:
+        return f"{self.pod.spec.namespace}/{self.pod.name}"
+
+
+@dataclass(frozen=True)
+class Budget:
+    namespace: str
+    name: str
+    limit: str
+    """As it is written, such as ``maxUnavailable 1``."""
+    allowed: int
+    """The evictions that it allows now."""
+    healthy: int
+    required: int
+    """How many pods must stay healthy."""
+    expected: int
+    """How many pods there are when all is well."""
+    pods: tuple[GuardedPod, ...] = ()
+    """Those that are neither finished nor being deleted."""
+    current: bool = True
+    """Its controller has counted since it was last changed."""
+    frees_unready: bool = False
+    """``unhealthyPodEvictionPolicy`` is AlwaysAllow."""
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"
