@@ -31,6 +31,7 @@ class Entries:
     def __init__(self, scope: Construct, cluster: eks_cluster.EksCluster, account: Account) -> None:
         self._scope, self._cluster, self._account = scope, cluster, account
         self._by_principal: dict[str, Entry] = {}
+        self._left_to_eks: set[str] = set()
 
     def admin(self, arn: str) -> TerraformResource:
         id = f"admin-{terraform.id_for(self._scope, arn)}"
@@ -41,6 +42,18 @@ class Entries:
         key = terraform.id_for(self._scope, arn)
         found = self._by_principal.get(key)
         return found if found and found.type_input == "EC2_LINUX" else self.add(f"node-{key}", arn, type="EC2_LINUX")
+
+    def leave_to_eks(self, arn: str) -> None:
+        """For a managed group's role, whose entry EKS makes and deletes by itself."""
+        self._left_to_eks.add(terraform.id_for(self._scope, arn))
+        self._check_not_shared(arn)
+
+    def _check_not_shared(self, arn: str) -> None:
+        if self._left_to_eks & self._by_principal.keys():
+            raise ValueError(
+                f"Cluster {self._scope.node.id}: EKS owns the access entry of {terraform.resolved(self._scope, arn)}, "
+                "since a managed node group has that role. Give other nodes and people another role."
+            )
 
     def named(
         self,
@@ -80,6 +93,7 @@ class Entries:
             type=type,
             kubernetes_groups=terraform.literal(groups) or None,
         )
+        self._check_not_shared(arn)
         return self._by_principal[key]
 
     def associate(

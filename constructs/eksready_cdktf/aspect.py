@@ -9,6 +9,7 @@ from typing import Any
 
 from eksready.analysis import ordering
 from eksready.catalogue import traits_of
+from eksready.lock import Lock
 from eksready.model import addons, configuration
 from eksready.model.addons import Identity
 from eksready.model.cluster import Cluster, Dialect
@@ -144,7 +145,7 @@ class _Adoption:
             addons=tuple(each.guarded.addon for each in members.values()),
             unseen_compute="its nodes were not made by eksready",
         )
-        self._errors = review.errors_of(self._scope, cluster, account)
+        self._errors = review.errors_of(self._scope, cluster, account, Lock())
         if ordering.cycle(cluster):
             return
         arn = self._cluster.arn if self._cluster else account.arn("eks", f"cluster/{name}")

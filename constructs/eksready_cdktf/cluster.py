@@ -1,11 +1,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Unpack
 
 from eksready.catalogue import IDENTITY_AGENT
 from eksready.model import cluster as model
-from eksready.model.compute import NOT_READ, SYSTEM_LABEL
+from eksready.model.compute import SYSTEM_LABEL
 from eksready.model.timeouts import Timeouts
 from eksready_cdktf import access, arguments, cni, control_plane, fargate, guard, iam, ingress, pod_role, terraform
 from eksready_cdktf import auto_mode as auto
@@ -61,6 +62,7 @@ class Cluster(ClusterBase):
     :param permissions_boundary: An IAM policy that bounds every role that is made.
     :param tags: For every resource that takes them.
     :param provider: Default: the stack's ``AwsProvider`` that has no alias. The guard follows its profile and roles.
+    :param lock_file: What ``eksready lock`` wrote. Default: ``eksready.lock.json`` beside cdktf.json, if it is there.
     :param timeouts: The policy for every add-on that has none of its own.
     :param allow_repairs: Repairs that the guard may make, beside those that are on by default.
     :param deny_repairs: Repairs that it must not make.
@@ -96,14 +98,13 @@ class Cluster(ClusterBase):
         permissions_boundary: HasArn | str | None = None,
         tags: Mapping[str, str] | None = None,
         provider: AwsProvider | None = None,
+        lock_file: str | Path | None = None,
         timeouts: Timeouts | None = None,
         allow_repairs: Sequence[str] = (),
         deny_repairs: Sequence[str] = (),
     ) -> None:
         owner = f"Cluster {id}"
-        self.version = arguments.matching(
-            f"{owner}: version", version, r"1\.\d\d", "a minor version as text, such as '1.34'"
-        )
+        self.version = version
         endpoint = Endpoint(arguments.one_of(f"{owner}: endpoint", endpoint, [each.value for each in Endpoint]))
         ipv6 = arguments.one_of(f"{owner}: ip_family", ip_family, ("ipv4", "ipv6")) == "ipv6"
         self._prefix_delegation = arguments.flag(f"{owner}: prefix_delegation", prefix_delegation) and not ipv6
@@ -121,6 +122,8 @@ class Cluster(ClusterBase):
             scope,
             id,
             name=name,
+            version=version,
+            lock_file=lock_file,
             policy=guard.Policy.checked(owner, timeouts, allow_repairs, deny_repairs),
             provider=provider,
             tags=tags,
@@ -187,16 +190,19 @@ class Cluster(ClusterBase):
         id: str,
         *,
         name: str,
+        version: str | None = None,
         create_oidc_provider: bool = False,
         permissions_boundary: HasArn | str | None = None,
         tags: Mapping[str, str] | None = None,
         provider: AwsProvider | None = None,
+        lock_file: str | Path | None = None,
         timeouts: Timeouts | None = None,
         allow_repairs: Sequence[str] = (),
         deny_repairs: Sequence[str] = (),
     ) -> ClusterBase:
         """A cluster made elsewhere, to add add-ons to. Its nodes are checked at deploy, since synth cannot see them.
 
+        :param version: Its Kubernetes version, which chooses among the lock file's pins. Default: nothing is pinned.
         :param create_oidc_provider: For IRSA, register the cluster with IAM. Default: False, which looks that up.
         """
         create = arguments.flag(f"Cluster {id}: create_oidc_provider", create_oidc_provider)
@@ -204,6 +210,8 @@ class Cluster(ClusterBase):
             scope,
             id,
             name=name,
+            version=version,
+            lock_file=lock_file,
             policy=guard.Policy.checked(f"Cluster {id}", timeouts, allow_repairs, deny_repairs),
             provider=provider,
             tags=tags,
@@ -234,12 +242,14 @@ class Cluster(ClusterBase):
         :param force_update: Replace a node even if a disruption budget forbids its draining. Default: False.
         """
         nodes = Nodes.checked(self._claim("node group", name), self._site, options)
+        role = self._brought(f"node group {name}: role", options.get("role")) or self._node_role
+        self._entries.leave_to_eks(role.arn)
         group = NodeGroup(
             self,
             name,
             site=self._site,
             nodes=nodes,
-            role=self._brought(f"node group {name}: role", options.get("role")) or self._node_role,
+            role=role,
             release_version=release_version,
             max_unavailable=max_unavailable,
             force_update=force_update,
@@ -429,7 +439,7 @@ class Cluster(ClusterBase):
         own_pools = self._auto_mode and not self._pools
         return replace(
             super()._model(),
-            version=NOT_READ if terraform.has_tokens(self.version) else self.version,
+            ip_family="ipv6" if self._site.ipv6 else "ipv4",
             private_endpoint=self._network.endpoint is not Endpoint.PUBLIC,
             auto_mode=self._auto_mode,
             node_pools=(*map(auto.model, self._pools), *([self._karpenter._pools()] if self._karpenter else ())),

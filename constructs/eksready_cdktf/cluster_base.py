@@ -3,14 +3,26 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from eksready.analysis import ordering
 from eksready.catalogue import traits_of
 from eksready.model import cluster as model
-from eksready.model.compute import FargateProfile, NodeGroup
+from eksready.model.compute import NOT_READ, FargateProfile, NodeGroup
 from eksready.model.timeouts import Timeouts, settle
-from eksready_cdktf import addon, arguments, guard, iam, kubernetes_access, pod_role, review, sequencing, terraform
+from eksready_cdktf import (
+    addon,
+    arguments,
+    guard,
+    iam,
+    kubernetes_access,
+    locking,
+    pod_role,
+    review,
+    sequencing,
+    terraform,
+)
 from eksready_cdktf.account import Account, AwsProvider
 from eksready_cdktf.addon import Addon
 from eksready_cdktf.binding import (
@@ -45,6 +57,8 @@ class ClusterBase(Construct):
         id: str,
         *,
         name: str,
+        version: str | None,
+        lock_file: str | Path | None,
         policy: guard.Policy,
         provider: AwsProvider | None,
         tags: Mapping[str, str] | None,
@@ -52,6 +66,12 @@ class ClusterBase(Construct):
     ) -> None:
         self._owner = f"Cluster {id}"
         self.name = arguments.name(f"{self._owner}: name", name, 100)
+        if version is not None or self._owned:
+            arguments.matching(
+                f"{self._owner}: version", version, r"1\.\d\d", "a minor version as text, such as '1.34'"
+            )
+        self._kubernetes_version = NOT_READ if version is None or terraform.has_tokens(version) else version
+        self._lock = locking.read(self._owner, lock_file)
         super().__init__(scope, id)
         self._policy = policy
         self._account = Account(self, self._owner, provider, tags, permissions_boundary)
@@ -84,7 +104,7 @@ class ClusterBase(Construct):
         """Adds an EKS add-on, or sets the options of one that every new cluster has.
 
         :param name: EKS's name for it, such as ``aws-ebs-csi-driver``.
-        :param version: Default: EKS's default for the cluster's version at creation.
+        :param version: Default: the lock file's pin, or else EKS's default for the cluster's version at creation.
         :param configuration: A mapping, or JSON or YAML text. What its pods need in order to run is merged in.
         :param after: What to wait for, beside the prerequisites that the catalogue knows: add-ons, their names, or
             any resource or module of this stack, such as a Helm release.
@@ -129,7 +149,7 @@ class ClusterBase(Construct):
             cluster_name=self.resource.name,
             role_prefix=self.name,
             account=self._account,
-            version=version,
+            version=self._lock.pinned(name, self._kubernetes_version) if version is None else version,
             values=self._with_defaults(name, addon.checked_values(owner, configuration)),
             after=names,
             waits_for=resources,
@@ -205,6 +225,7 @@ class ClusterBase(Construct):
             name=self.name,
             address=terraform.address(self.resource),
             dialect=model.Dialect.PYTHON,
+            version=self._kubernetes_version,
             addons=tuple(self._addons[name]._model() for name in sorted(self._addons)),
             node_groups=tuple(each for each in compute if isinstance(each, NodeGroup)),
             fargate_profiles=tuple(each for each in compute if isinstance(each, FargateProfile)),
@@ -224,7 +245,7 @@ class ClusterBase(Construct):
         self._errors = []
         cluster = self._settle()
         self._account.stamp()
-        self._errors += review.errors_of(self, cluster, self._account)
+        self._errors += review.errors_of(self, cluster, self._account, self._lock)
         if ordering.cycle(cluster):
             return
         members = {each.name: self._addons[each.name]._member(each) for each in cluster.addons}

@@ -132,3 +132,10 @@ def test_a_wrong_argument_says_what_to_write(stack, options, message):
 def test_a_principal_gets_one_entry(stack):
     with pytest.raises(ValueError, match="given access twice"):
         stack.cluster(admins=[ROLE]).add_access_entry("again", principal=ROLE, groups=["viewers"])
+
+
+def test_a_managed_groups_role_is_not_shared_with_other_nodes(stack):
+    cluster = stack.cluster(node_role=ROLE)
+    cluster.add_karpenter(node_role=ROLE)
+    with pytest.raises(ValueError, match="EKS owns the access entry"):
+        cluster.add_node_group("main")
