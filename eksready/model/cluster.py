@@ -47,6 +47,8 @@ class Cluster:
     bootstraps_addons: Maybe[bool] = NOT_READ
     """EKS installs its own CNI, kube-proxy and CoreDNS when it creates the cluster."""
     change: Change | None = None
+    hybrid: bool = False
+    """Nodes from outside AWS may join."""
     departing: tuple[Addon, ...] = ()
     """Add-ons that the plan deletes."""
     releases: frozenset[str] = frozenset()

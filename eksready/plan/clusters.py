@@ -134,6 +134,7 @@ class _Reader:
             arn=known_or(cluster["arn"].text(), ""),
             version=NOT_READ if version == "" else version,
             auto_mode=cluster["compute_config"]["enabled"].raw is True,
+            hybrid=bool(cluster["remote_network_config"].raw),
             ip_family=cluster["kubernetes_network_config"]["ip_family"].text(),
         )
         if cluster.is_data:
@@ -155,7 +156,7 @@ class _Reader:
         written = argument(self._tracer.configuration.block(cluster), "compute_config") is not None
         if model.auto_mode or (written and cluster["compute_config"]["enabled"].is_unknown):
             return "Auto Mode launches nodes that a plan does not describe"
-        if cluster["remote_network_config"].raw:
+        if model.hybrid:
             return "hybrid nodes can join this cluster"
         if "karpenter" in family.releases and (model.node_groups or model.fargate_profiles):
             return "Karpenter launches nodes that a plan does not describe"

@@ -50,6 +50,11 @@ def parsed(texts: object) -> Iterator[Reference]:
             previous = text
 
 
+def is_constant(expression: object) -> bool:
+    """In a ``.tf.json`` file, a template has its own text as a constant value, beside its references."""
+    return isinstance(expression, dict) and "constant_value" in expression and "references" not in expression
+
+
 def references(*expressions: object) -> list[Reference]:
     """Of expressions, and of the blocks nested in them."""
     found: list[Reference] = []
@@ -58,7 +63,7 @@ def references(*expressions: object) -> list[Reference]:
         expression = pending.pop()
         if isinstance(expression, list):
             pending += expression
-        elif isinstance(expression, dict) and "constant_value" not in expression:
+        elif isinstance(expression, dict) and not is_constant(expression):
             if isinstance(expression.get("references"), list):
                 found += parsed(expression["references"])
             else:

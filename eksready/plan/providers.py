@@ -2,7 +2,7 @@
 
 from eksready.model.access import AssumedRole, AwsAccess
 from eksready.model.unknown import Maybe, Unknown
-from eksready.plan.configuration import argument, references
+from eksready.plan.configuration import argument, is_constant, references
 from eksready.plan.resources import Resource
 from eksready.plan.tracing import Tracer
 from eksready.plan.values import mapping, sequence
@@ -21,7 +21,7 @@ def access_of(resource: Resource, tracer: Tracer) -> Maybe[AwsAccess]:
     secret = mapping(configuration.module(()).get("variables"))
 
     def value(expression: object) -> object:
-        if expression is None or "constant_value" in mapping(expression):
+        if expression is None or is_constant(expression):
             return mapping(expression).get("constant_value")
         used = references(expression)
         if len(used) != 1 or used[0].kind != "var" or used[0].attribute or provider.get("module_address"):

@@ -81,7 +81,7 @@ class Roles:
 
     def _read(self, role: Resource) -> Role:
         # A role that exists also lists what other resources attach, as it was before this plan.
-        arns = set(known_or(role["managed_policy_arns"].unmarked().strings(), ()))
+        arns = set(known_or(role["managed_policy_arns"].strings(), ()))
         inline = {
             str(x["name"].raw): x["policy"] for x in known_or(role["inline_policy"].blocks(), []) if x["policy"].is_set
         }
@@ -91,7 +91,7 @@ class Roles:
                 arns.discard(str(each.before["policy_arn"].raw))
                 inline.pop(str(each.before["name"].raw), None)
         texts: list[Values] = []
-        unread = any(
+        unread = role["managed_policy_arns"].is_sensitive or any(
             role[name].is_unknown and self._tracer.declares(role, name) is not False
             for name in ("managed_policy_arns", "inline_policy")
         )
@@ -99,10 +99,10 @@ class Roles:
             if each.type == _INLINE:
                 inline[each.identifier("name") or each.address] = each["policy"]
             elif each.type == _EXCLUSIVE:
-                listed = each["policy_arns"].unmarked().strings()
+                listed = each["policy_arns"].strings()
                 arns.update(known_or(listed, ()))
                 unread |= isinstance(listed, Unknown)
-            elif arn := each.identifier("policy_arn"):
+            elif arn := known_or(each["policy_arn"].text(), ""):
                 arns.add(arn)
             else:
                 policies = self._tracer.origin(each, "policy_arn", "aws_iam_policy").resources

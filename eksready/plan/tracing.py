@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from eksready.model.changes import Action
 from eksready.model.unknown import Maybe, Unknown
-from eksready.plan.configuration import Configuration, Reference, argument, references
+from eksready.plan.configuration import Configuration, Reference, argument, is_constant, references
 from eksready.plan.decoding import Document
 from eksready.plan.resources import Key, Resource, Resources, Scope, module_path
 from eksready.plan.values import mapping
@@ -118,7 +118,7 @@ class Tracer:
         expression = argument(block, name)
         if expression is None:
             return False
-        if "constant_value" in mapping(expression):
+        if is_constant(expression):
             return mapping(expression)["constant_value"] is not None
         used = references(expression)
         if not used:
@@ -149,6 +149,6 @@ class Tracer:
             expression = argument(self.configuration.call(module_path(scope)), variable)
             used = references(expression)
             if len(used) != 1 or used[0].kind != "var" or used[0].attribute:
-                return mapping(expression).get("constant_value")
+                return None if used else mapping(expression).get("constant_value")
             scope, variable = scope[:-1], used[0].name
         return mapping(self.configuration.variables.get(variable)).get("value")

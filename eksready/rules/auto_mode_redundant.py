@@ -10,7 +10,7 @@ NAME = "auto-mode-redundant"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    if not cluster.auto_mode or cluster.node_groups or cluster.fargate_profiles:
+    if not cluster.auto_mode or cluster.hybrid or cluster.node_groups or cluster.fargate_profiles:
         return
     for addon in cluster.addons:
         if creates(addon.change) and traits_of(addon.name).in_auto_mode:

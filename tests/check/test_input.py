@@ -87,6 +87,15 @@ def test_a_stack_is_read_without_a_plan(tmp_path):
     assert "read as a first deploy" in output
 
 
+def test_references_are_followed_in_a_plan_of_json_syntax():
+    document = json.loads((PLANS / "cni-after-nodes.json").read_text())
+    for block in document["configuration"]["root_module"]["resources"]:
+        if block.pop("depends_on", None):
+            target = "aws_eks_node_group.apps.cluster_name"
+            block["expressions"]["cluster_name"] = {"constant_value": f"${{{target}}}", "references": [target]}
+    assert raised(review([describe(document)]).report) == {"error ordering-deadlock"}
+
+
 def test_check_imports_nothing_slow():
     script = "import sys, eksready.cli as c\ntry: c.main(sys.argv[1:])\nfinally: print(*sys.modules)"
     done = subprocess.run(

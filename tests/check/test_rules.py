@@ -78,6 +78,10 @@ CASES = {
     "scaling group": ([cluster(), resource("aws_autoscaling_group.a"), addon()], ""),
     "bastion": ([cluster(), resource("aws_instance.a"), addon()], "error no-compute"),
     "auto mode": ([cluster(compute_config=[{"enabled": True}]), addon()], "warning auto-mode-redundant"),
+    "auto mode and hybrid nodes": (
+        [cluster(compute_config=[{"enabled": True}], remote_network_config=[{}]), addon()],
+        "",
+    ),
     "cni after bootstrapped nodes": ([*NEW, addon("vpc-cni")], ""),
     "cni after nodes, indirectly": (
         [
