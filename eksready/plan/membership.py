@@ -58,7 +58,8 @@ class Membership:
             self._named[cluster.identifier("name")].append(family)
         self._read = {each.identifier("name"): each for each in resources.all(f"data.{CLUSTER}")}
         for kind in (NODE_GROUP, PROFILE, ADDON, ASSOCIATION, ACCESS_ENTRY):
-            for each in resources.all(kind):
+            # What is deleted goes last, since it can only join a cluster that the rest have named.
+            for each in sorted(resources.all(kind), key=lambda x: x.action is Action.DELETE):
                 self._family_of(each).members[kind].append(each)
         for each in resources.all(SCALING_GROUP):
             self._place_machines(each, compute.template_of(each))

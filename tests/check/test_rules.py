@@ -185,6 +185,11 @@ def test_a_replaced_cluster_is_the_cause_of_its_add_ons_replacement():
     assert [(each.subject, each.effect) for each in findings] == [(CLUSTER, False), (ADDON, True)]
 
 
+def test_a_move_is_seen_in_a_cluster_from_another_stack():
+    removed, _ = addon(**DELETE)
+    assert raised(report_of((removed, {}), addon(address="aws_eks_addon.new"))) == {"error addon-exists"}
+
+
 def test_a_chain_of_thousands_of_edges_is_followed():
     chain = [resource(f"time_sleep.n{n}", after=[f"time_sleep.n{n - 1}" if n else GROUP]) for n in range(3000)]
     resources = [cluster(bootstrap_self_managed_addons=False), group(), addon("vpc-cni", after=["time_sleep.n2999"])]
