@@ -44,6 +44,7 @@ class Settings:
     check_routes: bool = False
     check_node_role: bool = False
     autoscaler: bool = False
+    karpenter: bool = False
 
     # Access to Kubernetes.
     kubernetes_reachable: bool = True

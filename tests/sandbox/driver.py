@@ -55,7 +55,7 @@ class Driver:
     def create(cls, box, name, **parameters):
         driver = cls(box, name)
         defaults = {"resourcesVpcConfig": {"subnetIds": ["a", "b"]}, "accessConfig": {"authenticationMode": "API"}}
-        driver.eks.create_cluster(name=name, roleArn=f"{ROLE}cluster", **(defaults | parameters))
+        driver.eks.create_cluster(name=name, **(defaults | {"roleArn": f"{ROLE}cluster"} | parameters))
         assert eventually(lambda: (status := driver.describe()["status"]) != "CREATING" and status) == "ACTIVE"
         return driver
 
@@ -65,11 +65,33 @@ class Driver:
     def call(self, operation, **parameters):
         return getattr(self.eks, operation)(clusterName=self.name, **parameters)
 
-    def kubectl(self, *arguments):
+    def kubectl(self, *arguments, text=None):
         command = ["kubectl", f"--kubeconfig={self.box.kubeconfig(self.name)}", f"--cache-dir={self.box.folder}"]
-        done = subprocess.run([*command, *arguments], env=self.box.env, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            [*command, *arguments], input=text, env=self.box.env, capture_output=True, text=True, check=False
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout
+
+    def apply(self, *objects):
+        listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        self.kubectl("apply", "--validate=false", "-f", "-", text=listing)
+
+    def deploy(self, name, replicas=1, **pod_spec):
+        """A Deployment in the default namespace, whose pods have the label `app=NAME`."""
+        labels = {"app": name}
+        spec = {"containers": [{"name": "main", "image": "registry.invalid/main"}], **pod_spec}
+        template = {"metadata": {"labels": labels}, "spec": spec}
+        body = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
+        self.apply({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": body})
+
+    def ready_pods(self, selector):
+        ready = {"type": "Ready", "status": "True"}.items()
+        pods = [pod for pod in self.pods(selector) if "deletionTimestamp" not in pod["metadata"]]
+        return [pod for pod in pods if any(ready <= each.items() for each in pod["status"].get("conditions", []))]
+
+    def node_claims(self):
+        return self.get("/apis/karpenter.sh/v1/nodeclaims")["items"]
 
     def get(self, path):
         return json.loads(self.kubectl("get", "--raw", path))

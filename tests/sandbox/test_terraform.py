@@ -61,3 +61,15 @@ def test_cdktf_needs_no_registry(sandbox, tmp_path):
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stdout + done.stderr
         assert "in the sandbox" in done.stdout
+
+
+@pytest.mark.slow
+def test_auto_mode_on_ipv6_has_an_empty_next_plan_and_destroy_leaves_nothing(sandbox, tmp_path):
+    shutil.copy(HERE / "ipv6.tf", tmp_path)
+    box = sandbox()
+    terraform = Terraform(tmp_path, box.env)
+    terraform.init()
+    terraform.apply()
+    assert terraform.plan_is_empty()
+    terraform.destroy()
+    assert box.leftovers() == []

@@ -16,12 +16,11 @@ from urllib3 import HTTPResponse
 from werkzeug.test import EnvironBuilder
 from werkzeug.wrappers import Response
 
-from eksready_sandbox.aws import corrections
+from eksready_sandbox.aws import corrections, ipv6
 from eksready_sandbox.aws.session import isolated_client
-from eksready_sandbox.environment import REGION
+from eksready_sandbox.environment import ACCOUNT_ID, REGION
 from eksready_sandbox.json_types import Json
 
-ACCOUNT_ID = "123456789012"
 USER_NAME = "sandbox"
 _READING = ("Describe", "Get", "List")
 
@@ -43,6 +42,7 @@ class Account:
     def __init__(self) -> None:
         corrections.keep_template_tags_out_of_its_data()
         corrections.delete_interfaces_with_nat_gateways()
+        ipv6.complete_subnets()
         self.lock = threading.RLock()  # moto is not thread-safe.
         self.regions: dict[str, set[str]] = defaultdict(set)
         """The regions in which each service has been called."""
@@ -97,6 +97,10 @@ class Account:
                 except ClientError:
                     replies[key] = None
             return replies[key]
+
+    def forget(self, service: str) -> None:
+        """Drop the kept replies, after a change that was made in moto directly."""
+        self._replies[service].clear()
 
     def items(self, service: str, method: str, key: str, region: str = REGION, **parameters: Any) -> list[Any]:
         """One list from a reply, empty for an error."""

@@ -1,4 +1,4 @@
-"""The instances of Auto Scaling groups.
+"""The instances of Auto Scaling groups and of NodeClaims.
 
 moto launches every instance into a group's first subnet from the template's default version, never fails, and keeps no
 scaling activities. This module replaces those two methods of moto's, and remembers what each instance booted with.
@@ -11,7 +11,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -19,10 +19,13 @@ from moto.autoscaling.models import FakeAutoScalingGroup, InstanceState, autosca
 from moto.autoscaling.responses import AutoScalingResponse
 from moto.core.exceptions import ServiceException
 from moto.core.responses import ActionResult
+from moto.ec2.models import ec2_backends
 
-from eksready_sandbox.aws.account import ACCOUNT_ID, Account
+from eksready_sandbox.aws.account import Account
+from eksready_sandbox.environment import ACCOUNT_ID
 from eksready_sandbox.json_types import Json, dig
 
+_FROM_SSM = "resolve:ssm:"
 QUOTA_MESSAGE = (
     "Could not launch On-Demand Instances. VcpuLimitExceeded - You have requested more vCPU capacity than your current "
     "vCPU limit allows for the instance bucket that the specified instance type belongs to. "
@@ -57,6 +60,10 @@ class Machine:
     launch: Launch
     launched: float
 
+    @property
+    def provider_id(self) -> str:
+        return f"aws:///{self.zone}/{self.id}"
+
 
 @dataclass(frozen=True)
 class Group:
@@ -79,6 +86,7 @@ class Fleet:
         self._account = account
         self._quota = quota
         self._machines: dict[str, Machine] = {}
+        self._instances: dict[str, Any] = {}
         self._activities: dict[str, list[Json]] = {}
         group_class: Any = FakeAutoScalingGroup
         group_class.replace_autoscaling_group_instances = lambda group, count, tags: self._launch(group, count, tags)
@@ -90,7 +98,7 @@ class Fleet:
         with self._account.lock:
             found = []
             for group in self._moto_groups(region):
-                if self._failure(group) and self._has_room():
+                if self._failure(group) and not self._obstacle(group):
                     group.set_desired_capacity(group.desired_capacity)
                 running = [state.instance.id for state in group.instance_states if state.instance.state == "running"]
                 found.append(
@@ -99,12 +107,37 @@ class Fleet:
                         desired=group.desired_capacity or 0,
                         maximum=group.max_size or 0,
                         zones=tuple(group.availability_zones),
-                        launch=_launch_of(group),
+                        launch=self._resolved_launch(group),
                         machines=tuple(self._machines[id_] for id_ in running if id_ in self._machines),
                         failure=self._failure(group),
                     )
                 )
             return found
+
+    def launch(self, region: str, subnet_id: str, launch: Launch, tags: dict[str, str]) -> Machine:
+        """Run an instance outside any group."""
+        with self._account.lock:
+            ec2 = ec2_backends[ACCOUNT_ID][region]
+            return self._run(ec2, ec2.get_subnet(subnet_id), launch, tags)
+
+    def is_running(self, instance_id: str) -> bool:
+        """Whether an instance that the fleet launched still runs."""
+        return bool(self._instances[instance_id].state == "running")
+
+    def terminate(self, instance_id: str) -> None:
+        """End an instance that is outside any group, unless it has ended."""
+        with self._account.lock:
+            instance = self._instances[instance_id]
+            if instance.state != "terminated":
+                instance.ec2_backend.terminate_instances([instance_id])
+                self._account.forget("ec2")
+
+    def _resolved_launch(self, group: Any) -> Launch:
+        launch = _launch_of(group)
+        if not launch.image.startswith(_FROM_SSM):
+            return launch
+        reply = self._account.read("ssm", "get_parameter", group.region, Name=launch.image.removeprefix(_FROM_SSM))
+        return replace(launch, image=dig(reply, "Parameter", "Value", default=launch.image))
 
     def _moto_groups(self, region: str) -> list[Any]:
         if region not in self._account.regions["autoscaling"]:
@@ -124,26 +157,50 @@ class Fleet:
         groups = {group for region in self._account.regions["autoscaling"] for group in self._moto_groups(region)}
         return sum(len(group.instance_states) for group in groups | {launching} if group) < quota
 
+    def _obstacle(self, group: Any) -> str | None:
+        """Why a group cannot launch an instance now."""
+        if not self._has_room(group):
+            return QUOTA_MESSAGE
+        if (image := self._resolved_launch(group).image).startswith(_FROM_SSM):
+            return f"The SSM parameter {image.removeprefix(_FROM_SSM)} was not found. Launching EC2 instance failed."
+        subnets = _subnets_of(group)
+        if not any(subnet.available_ip_address_count for subnet in subnets):
+            return (
+                f"There are not enough free addresses in subnet '{subnets[0].id}' to satisfy the requested number of "
+                "instances. Launching EC2 instance failed."
+            )
+        return None
+
     def _launch(self, group: Any, count: int, tags: dict[str, str]) -> None:
         for _ in range(count):
-            if not self._has_room(group):
-                description = f"Launching a new EC2 instance.  Status Reason: {QUOTA_MESSAGE}"
-                self._record(group, description, StatusCode="Failed", StatusMessage=QUOTA_MESSAGE)
+            if obstacle := self._obstacle(group):
+                description = f"Launching a new EC2 instance.  Status Reason: {obstacle}"
+                self._record(group, description, StatusCode="Failed", StatusMessage=obstacle)
                 return
-            machine = self._run_instance(group, {**tags, "aws:autoscaling:groupName": group.name})
-            self._machines[machine.id] = machine
+            machine = self._run_in_group(group, {**tags, "aws:autoscaling:groupName": group.name})
             self._record(group, f"Launching a new EC2 instance: {machine.id}", StatusCode="Successful")
 
-    def _run_instance(self, group: Any, tags: dict[str, str]) -> Machine:
-        ec2, launch = group.ec2_backend, _launch_of(group)
-        if group.vpc_zone_identifier:
-            subnets = [ec2.get_subnet(subnet_id) for subnet_id in group.vpc_zone_identifier.split(",")]
-        else:
-            subnets = [ec2.get_default_subnets()[zone] for zone in group.availability_zones]
+    def _run_in_group(self, group: Any, tags: dict[str, str]) -> Machine:
         used = Counter(state.instance.subnet_id for state in group.instance_states)
-        subnet = min(subnets, key=lambda candidate: used[candidate.id])
-        public = bool(subnet.map_public_ip_on_launch) if launch.public_ip is None else launch.public_ip
+        subnet = min(_subnets_of(group), key=lambda each: (not each.available_ip_address_count, used[each.id]))
         template = group.ec2_launch_template
+        machine = self._run(
+            group.ec2_backend,
+            subnet,
+            self._resolved_launch(group),
+            tags,
+            launch_config=group.launch_config,
+            launch_template=template and {"LaunchTemplateId": template.id, "Version": _template_version(group).number},
+        )
+        instance = self._instances[machine.id]
+        instance.autoscaling_group = group
+        group.instance_states.append(
+            InstanceState(instance, protected_from_scale_in=group.new_instances_protected_from_scale_in)
+        )
+        return machine
+
+    def _run(self, ec2: Any, subnet: Any, launch: Launch, tags: dict[str, str], **source: Any) -> Machine:
+        public = bool(subnet.map_public_ip_on_launch) if launch.public_ip is None else launch.public_ip
         instance = ec2.run_instances(
             launch.image,
             1,
@@ -152,11 +209,10 @@ class Fleet:
             instance_type=launch.instance_type,
             is_instance_type_default=False,
             tags={"instance": tags},
-            launch_config=group.launch_config,
-            launch_template=template and {"LaunchTemplateId": template.id, "Version": _template_version(group).number},
             associate_public_ip=public,
             subnet_id=subnet.id,
-            region_name=group.region,
+            region_name=ec2.region_name,
+            **source,
         ).instances[0]
         for interface in instance.nics.values():
             interface.delete_on_termination = True
@@ -164,13 +220,11 @@ class Fleet:
             # A profile that does not exist leaves the instance without a role, and so it never joins.
             with contextlib.suppress(ServiceException):
                 ec2.associate_iam_instance_profile(instance.id, launch.profile.rpartition("/")[2])
-        instance.autoscaling_group = group
-        group.instance_states.append(
-            InstanceState(instance, protected_from_scale_in=group.new_instances_protected_from_scale_in)
-        )
-        return Machine(
+        self._account.forget("ec2")
+        self._instances[instance.id] = instance
+        self._machines[instance.id] = Machine(
             id=instance.id,
-            region=group.region,
+            region=ec2.region_name,
             zone=subnet.availability_zone,
             vpc_id=subnet.vpc_id,
             subnet_id=subnet.id,
@@ -180,6 +234,7 @@ class Fleet:
             launch=launch,
             launched=time.monotonic(),
         )
+        return self._machines[instance.id]
 
     def _record(self, group: Any, description: str, **outcome: str) -> None:
         now = datetime.now(UTC)
@@ -206,6 +261,12 @@ class Fleet:
             for activity in reversed(self._activities.get(group.arn, []))
         ]
         return ActionResult({"Activities": activities[: response._get_int_param("MaxRecords") or 100]})
+
+
+def _subnets_of(group: Any) -> list[Any]:
+    if group.vpc_zone_identifier:
+        return [group.ec2_backend.get_subnet(subnet_id) for subnet_id in group.vpc_zone_identifier.split(",")]
+    return [group.ec2_backend.get_default_subnets()[zone] for zone in group.availability_zones]
 
 
 def _template_version(group: Any) -> Any:

@@ -19,12 +19,11 @@ def cloud_labels(region: str, zone: str, instance_type: str) -> dict[str, str]:
 
 
 def reconcile(context: Context) -> None:
-    running = {machine.id for group in context.groups for machine in group.machines}
     for name, host in list(context.hosts.items()):
         machine, node = host.machine, context.nodes.get(name)
         if machine is None:
             continue
-        if machine.id not in running:
+        if not context.world.fleet.is_running(machine.id):
             context.remove_node(name)
         elif node and UNINITIALIZED in taints_of(node):
             # One write, so a node whose taint was removed by hand never gets its labels.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from eksready_sandbox.aws.fleet import Group, Machine
 from eksready_sandbox.eks.state import Cluster
-from eksready_sandbox.json_types import Json
+from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.kube.client import MERGE, Kube
 from eksready_sandbox.kube.mirror import Mirror
 from eksready_sandbox.kube.objects import pod_path
@@ -21,15 +21,18 @@ class Host:
     machine: Machine | None = None
     """None on Fargate."""
     role: str | None = None
+    claimed: bool = False
+    """Whether a NodeClaim asked for it."""
+    auto: bool = False
+    """Auto Mode has networking and Pod Identity built in."""
 
 
 class Context:
     """One cluster's EKS state, and its Kubernetes objects."""
 
     def __init__(self, world: World, cluster: Cluster, kube: Kube, stopped: threading.Event) -> None:
-        def mirror(path: str) -> Mirror:
-            return Mirror(kube, path, cluster.changed, stopped)
-
+        mirror = self.mirror
+        self._stopped = stopped
         self.world = world
         self.cluster = cluster
         self.kube = kube
@@ -46,6 +49,31 @@ class Context:
     @property
     def settings(self) -> Settings:
         return self.world.settings
+
+    def mirror(self, path: str) -> Mirror:
+        """Start following one kind of object."""
+        return Mirror(self.kube, path, self.cluster.changed, self._stopped)
+
+    def runs(self, deployment: str) -> bool:
+        """Whether a Deployment of this name, in any namespace, has a ready pod."""
+        return any(
+            each["metadata"]["name"] == deployment and dig(each, "status", "readyReplicas")
+            for each in self.workloads["Deployment"].all()
+        )
+
+    def node_of(self, machine: Machine) -> Json | None:
+        """An instance's node. The name alone will not do, since a new instance can get the address of an old one."""
+        node = self.nodes.get(machine.dns_name)
+        return node if dig(node, "spec", "providerID") == machine.provider_id else None
+
+    def set_finalizer(self, path: str, item: Json, finalizer: str, *, present: bool) -> Json:
+        """Add or remove a finalizer, and return the object. It fails if the object has changed."""
+        others = [each for each in item["metadata"].get("finalizers", []) if each != finalizer]
+        metadata = {
+            "resourceVersion": item["metadata"]["resourceVersion"],
+            "finalizers": [*others, finalizer] if present else others,
+        }
+        return self.kube.request("PATCH", path, {"metadata": metadata}, MERGE)
 
     def add_node(self, node: Json, host: Host) -> None:
         """Register a node."""

@@ -41,7 +41,7 @@ def _role(context: Context, pod: Json, host: Host, neighbours: Collection[str]) 
     env: dict[str, str] = {v["name"]: v.get("value", "") for v in pod["spec"]["containers"][0].get("env", [])}
     if POD_IDENTITY_VARIABLE in env:
         association = context.cluster.association_for(namespace, name)
-        if association is None or "eks-pod-identity-agent" not in neighbours:
+        if association is None or not (host.auto or "eks-pod-identity-agent" in neighbours):
             return None
         if context.settings.check_node_role and not iam.allows(account, host.role, "eks-auth:AssumeRoleForPodIdentity"):
             return None
@@ -54,4 +54,4 @@ def _role(context: Context, pod: Json, host: Host, neighbours: Collection[str]) 
             f"system:serviceaccount:{namespace}:{name}",
         )
         return role if iam.trusts_service_account(account, role, issuer, subject) else None
-    return host.role
+    return None if host.auto else host.role  # Auto Mode keeps pods away from the instance's role.

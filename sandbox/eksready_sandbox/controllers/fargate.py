@@ -10,7 +10,7 @@ from eksready_sandbox.controllers.node_shapes import Shape, node_object
 from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.kube.client import STRATEGIC
-from eksready_sandbox.kube.objects import is_unschedulable, labels_of, pod_path, timestamp
+from eksready_sandbox.kube.objects import is_daemon, is_unschedulable, labels_of, pod_path, timestamp
 
 SCHEDULER = "fargate-scheduler"
 PROFILE_LABEL = "eks.amazonaws.com/fargate-profile"
@@ -18,8 +18,7 @@ PROFILE_LABEL = "eks.amazonaws.com/fargate-profile"
 
 def matching_profile(cluster: Cluster, pod: Json, namespace: str) -> str | None:
     """The profile that takes a new pod: the first by name of those that match."""
-    is_daemon = any(owner["kind"] == "DaemonSet" for owner in pod["metadata"].get("ownerReferences", []))
-    if is_daemon or pod["spec"].get("nodeName") or dig(pod, "metadata", "annotations", COMPUTE_TYPE) == "ec2":
+    if is_daemon(pod) or pod["spec"].get("nodeName") or dig(pod, "metadata", "annotations", COMPUTE_TYPE) == "ec2":
         return None
     labels = labels_of(pod)
     for name, profile in sorted(cluster.profiles.copy().items()):

@@ -16,6 +16,7 @@ from eksready_sandbox.controllers.kubelet import Kubelets
 from eksready_sandbox.controllers.rbac import AccessPolicies
 from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.environment import REGION
+from eksready_sandbox.karpenter.controller import Karpenter
 from eksready_sandbox.kube.client import KubeError
 from eksready_sandbox.kube.control_plane import ControlPlane
 from eksready_sandbox.world import World
@@ -63,7 +64,10 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
     plane.webhooks["authenticate"] = lambda review: authenticator.review(context, review)
     admission.register(context, plane, authority)
     policies, addons = AccessPolicies(context), AddonManager(context)
+    karpenter = Karpenter(context)
     _wait_for_controllers(context)
+    with _surviving_errors():
+        karpenter.reconcile()
     if cluster.preinstall:
         addons.preinstall()
 
@@ -76,8 +80,8 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
         cluster.document.update(
             endpoint=plane.url,
             certificateAuthority={"data": authority},
-            # On loopback, because Terraform's tls_certificate data source connects to the issuer.
-            identity={"oidc": {"issuer": f"{plane.url}/id/{uuid.uuid4().hex.upper()}"}},
+            # The AWS provider would replace an OIDC provider whose URL has a port. No .invalid name resolves.
+            identity={"oidc": {"issuer": f"https://oidc.eks.{cluster.region}.invalid/id/{uuid.uuid4().hex.upper()}"}},
         )
         if cluster.status == "CREATING":
             cluster.report("ACTIVE")
@@ -98,6 +102,7 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
         Kubelets(context).reconcile,
         manage_groups,
         addons.reconcile,
+        karpenter.reconcile,
         lambda: autoscaler.reconcile(context),
     ]
 

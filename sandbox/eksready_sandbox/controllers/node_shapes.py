@@ -26,6 +26,7 @@ class Shape:
     allocatable: dict[str, str]
     version: str
     role: str | None
+    os_image: str = "Amazon Linux 2023"
 
 
 def kubernetes_taint(taint: Json) -> Json:
@@ -37,15 +38,13 @@ def shape_of(context: Context, group_name: str, launch: Launch) -> Shape | None:
     """None unless the instance is set up to join this cluster."""
     cluster, bootstrap = context.cluster, user_data.parse(launch.user_data)
     managed = next((group for group in cluster.nodegroups.values() if group.group_name == group_name), None)
-    if (managed is None or managed.custom_image) and bootstrap.cluster != cluster.name:
+    image = images.IMAGES.get(launch.image)
+    is_understood = image is None or image.is_bottlerocket == bootstrap.for_bottlerocket
+    if (managed is None or managed.custom_image) and not (bootstrap.cluster == cluster.name and is_understood):
         return None
     hardware = INSTANCE_TYPES.get(launch.instance_type) or INSTANCE_TYPES["m5.large"]
     document = managed.document if managed else {}
-    platform = {
-        "os": "windows" if document.get("amiType", "").startswith("WINDOWS") else "linux",
-        "arch": "arm64" if "arm64" in hardware["ProcessorInfo"]["SupportedArchitectures"] else "amd64",
-    }
-    labels = {f"{prefix}kubernetes.io/{key}": value for key, value in platform.items() for prefix in ("", "beta.")}
+    labels = platform_labels(hardware, "windows" if document.get("amiType", "").startswith("WINDOWS") else "linux")
     labels |= bootstrap.labels
     taints = [*bootstrap.taints, *map(kubernetes_taint, document.get("taints", []))]
     if managed:
@@ -54,15 +53,23 @@ def shape_of(context: Context, group_name: str, launch: Launch) -> Shape | None:
             "eks.amazonaws.com/nodegroup-image": launch.image,
             "eks.amazonaws.com/capacityType": document["capacityType"],
         }
-    capacity, allocatable = _resources(hardware, bootstrap.max_pods, capped=managed is not None)
+    capacity, allocatable = resources(hardware, bootstrap.max_pods, capped=managed is not None)
     return Shape(
         labels=labels,
         taints=list({(taint.get("key"), taint.get("effect")): taint for taint in taints}.values()),
         capacity=capacity,
         allocatable=allocatable,
-        version=images.version_of(launch.image) or document.get("version", cluster.version),
+        version=image.version if image else document.get("version", cluster.version),
         role=document.get("nodeRole") or iam.profile_role(context.world.account, launch.profile),
+        os_image="Bottlerocket OS" if image and image.is_bottlerocket else "Amazon Linux 2023",
     )
+
+
+def platform_labels(hardware: Json, system: str = "linux") -> dict[str, str]:
+    """The labels that a kubelet sets by itself."""
+    is_arm = "arm64" in hardware["ProcessorInfo"]["SupportedArchitectures"]
+    platform = {"os": system, "arch": "arm64" if is_arm else "amd64"}
+    return {f"{prefix}kubernetes.io/{key}": value for key, value in platform.items() for prefix in ("", "beta.")}
 
 
 def node_object(name: str, shape: Shape, provider_id: str, address: str, *, ready: bool) -> Json:
@@ -90,7 +97,7 @@ def node_object(name: str, shape: Shape, provider_id: str, address: str, *, read
                 "kubeletVersion": f"v{shape.version}.3-eks",
                 "operatingSystem": shape.labels["kubernetes.io/os"],
                 "architecture": shape.labels["kubernetes.io/arch"],
-                "osImage": "Amazon Linux 2023",
+                "osImage": shape.os_image,
                 "containerRuntimeVersion": "containerd://2.1.4",
             },
         },
@@ -113,7 +120,8 @@ def ready_condition(*, ready: bool) -> Json:
     }
 
 
-def _resources(hardware: Json, max_pods: int | None, *, capped: bool) -> tuple[dict[str, str], dict[str, str]]:
+def resources(hardware: Json, max_pods: int | None, *, capped: bool) -> tuple[dict[str, str], dict[str, str]]:
+    """An instance type's capacity, and how much of it is allocatable."""
     cores, network = int(hardware["VCpuInfo"]["DefaultVCpus"]), hardware["NetworkInfo"]
     pods = int(network["MaximumNetworkInterfaces"]) * (int(network["Ipv4AddressesPerInterface"]) - 1) + 2
     pods = max_pods or (min(pods, 110 if cores < 30 else 250) if capped else pods)

@@ -13,6 +13,7 @@ import yaml
 from eksready_sandbox.json_types import Json, dig, without_none
 
 _BOOTSTRAP = re.compile(r"^[^#\n]*/bootstrap\.sh\s+(.*)", re.MULTILINE)
+_TOML = re.compile(r"^\s*\[?\"?settings\"?[.\]]", re.MULTILINE)
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Bootstrap:
     labels: dict[str, str] = field(default_factory=dict)
     taints: list[Json] = field(default_factory=list)
     max_pods: int | None = None
+    for_bottlerocket: bool = False
 
 
 @functools.lru_cache(maxsize=256)
@@ -33,7 +35,7 @@ def parse(user_data: str) -> Bootstrap:
         try:
             if match := _BOOTSTRAP.search(part.replace("\\\n", " ")):
                 _read_script(found, match[1])
-            elif "[settings.kubernetes" in part:
+            elif _TOML.search(part):
                 _read_bottlerocket(found, tomllib.loads(part)["settings"]["kubernetes"])
             elif "NodeConfig" in part:
                 for document in yaml.safe_load_all(part):
@@ -74,6 +76,7 @@ def _read_script(found: Bootstrap, arguments: str) -> None:
 
 def _read_bottlerocket(found: Bootstrap, settings: Json) -> None:
     found.cluster, found.max_pods = settings.get("cluster-name"), settings.get("max-pods")
+    found.for_bottlerocket = True
     found.labels |= settings.get("node-labels", {})
     for key, values in settings.get("node-taints", {}).items():
         found.taints += [_taint(f"{key}={value}") for value in ([values] if isinstance(values, str) else values)]

@@ -10,13 +10,13 @@ from datetime import UTC, datetime
 from botocore.exceptions import ClientError
 
 from eksready_sandbox.aws import network
-from eksready_sandbox.aws.account import ACCOUNT_ID
 from eksready_sandbox.controllers.loop import run_cluster
 from eksready_sandbox.eks import access
 from eksready_sandbox.eks.call import Call, update_parameters
 from eksready_sandbox.eks.errors import in_use, invalid_parameter, invalid_request
 from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.eks.versions import DEFAULT_VERSION, KUBERNETES_VERSIONS, minor
+from eksready_sandbox.environment import ACCOUNT_ID
 from eksready_sandbox.json_types import Json, dig
 
 _LOG_TYPES = ("api", "audit", "authenticator", "controllerManager", "scheduler")
@@ -91,6 +91,8 @@ def delete_cluster(call: Call) -> Json:
         raise in_use("Cluster has Fargate profiles attached")
     cluster.report("DELETING")
     reply = describe_cluster(call)
+    for machine in cluster.auto_machines:
+        call.world.fleet.terminate(machine)
     # Gone at once, because each poll that still finds it costs Terraform ten seconds.
     with contextlib.suppress(ClientError):
         group = cluster.document["resourcesVpcConfig"]["clusterSecurityGroupId"]

@@ -184,13 +184,14 @@ def _user_template(call: Call, wanted: Json | None) -> tuple[Json | None, Json]:
 def _launch_data(call: Call, group: Nodegroup, user: Json) -> Json:
     document, interface = group.document, (user.get("NetworkInterfaces") or [{}])[0]
     architecture = "arm64" if "ARM" in document["amiType"] else "x86_64"
+    variant = "bottlerocket" if document["amiType"].startswith("BOTTLEROCKET") else "standard"
     cluster_group = call.cluster.document["resourcesVpcConfig"]["clusterSecurityGroupId"]
     # EKS adds the cluster's security group only if the template names none.
     groups = user.get("SecurityGroupIds") or interface.get("Groups") or [cluster_group]
     public = interface.get("AssociatePublicIpAddress")
     return without_none(
         {
-            "ImageId": user.get("ImageId") or images.image_id(document["version"], architecture),
+            "ImageId": user.get("ImageId") or images.Image(document["version"], architecture, variant).id,
             "InstanceType": user.get("InstanceType") or document.get("instanceTypes", ["t3.medium"])[0],
             "UserData": user.get("UserData"),
             "NetworkInterfaces": [

@@ -88,6 +88,8 @@ class Cluster(Resource):
     region: str = ""
     preinstall: bool = True
     kubeconfig: Path | None = None
+    auto_machines: list[str] = field(default_factory=list)
+    """The instances that Auto Mode launched. They go with the cluster, unlike Karpenter's."""
     nodegroups: dict[str, Nodegroup] = field(default_factory=dict)
     profiles: dict[str, Resource] = field(default_factory=dict)
     addons: dict[str, Addon] = field(default_factory=dict)

@@ -28,8 +28,9 @@ class KubeError(Exception):
 def path_of(manifest: Json) -> str:
     """The URL path of an object."""
     version, metadata, kind = manifest["apiVersion"], manifest["metadata"], manifest["kind"].lower()
+    plural = f"{kind}es" if kind.endswith("s") else f"{kind}s"
     scope = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""
-    return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{kind}s/{metadata['name']}"
+    return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{plural}/{metadata['name']}"
 
 
 class Kube:

@@ -20,6 +20,16 @@ def is_unschedulable(pod: Json) -> bool:
     return condition(pod, "PodScheduled").get("status") == "False" and "deletionTimestamp" not in pod["metadata"]
 
 
+def is_deleted(item: Json) -> bool:
+    """Whether an object is on its way out."""
+    return "deletionTimestamp" in item["metadata"]
+
+
+def is_daemon(pod: Json) -> bool:
+    """Whether a pod belongs to a DaemonSet."""
+    return any(owner["kind"] == "DaemonSet" for owner in pod["metadata"].get("ownerReferences", []))
+
+
 def labels_of(item: Json) -> dict[str, str]:
     """An object's labels."""
     return dict(item["metadata"].get("labels") or {})

@@ -1,0 +1,165 @@
+"""A NodeClaim's life: launch, registration, initialisation and termination."""
+
+from dataclasses import dataclass, replace
+
+from eksready_sandbox.aws import images
+from eksready_sandbox.aws.fleet import Launch, Machine
+from eksready_sandbox.controllers import authenticator, instances
+from eksready_sandbox.controllers.cloud import UNINITIALIZED
+from eksready_sandbox.controllers.context import Context, Host
+from eksready_sandbox.controllers.drain import Drainer
+from eksready_sandbox.controllers.node_shapes import Shape
+from eksready_sandbox.json_types import Json, dig
+from eksready_sandbox.karpenter.kinds import CLAIMS, KARPENTER_GROUP, POOL_LABEL, is_auto
+from eksready_sandbox.karpenter.offers import INSTANCE_TYPE, Offer, offers
+from eksready_sandbox.kube.client import MERGE
+from eksready_sandbox.kube.mirror import Mirror
+from eksready_sandbox.kube.objects import condition, is_deleted, is_ready, labels_of, taints_of, timestamp
+
+FINALIZER = "karpenter.sh/termination"
+_EPHEMERAL_TAINTS = (UNINITIALIZED["key"], "node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+_STAGES = ("Launched", "Registered", "Initialized")
+
+
+@dataclass
+class _Launched:
+    machine: Machine
+    shape: Shape
+    registered: bool = False
+
+
+class Claims:
+    """Takes each NodeClaim one step further at each call."""
+
+    def __init__(self, context: Context, mirror: Mirror) -> None:
+        self._context = context
+        self._mirror = mirror
+        self._drainer = Drainer(context)
+        self._launched: dict[str, _Launched] = {}
+
+    def shape(self, claim: Json) -> Shape | None:
+        """The node of a claim that was launched, without its start-up taints."""
+        launched = self._launched.get(claim["metadata"]["uid"])
+        return launched.shape if launched else None
+
+    def advance(self, claim: Json, node_class: Json | None) -> None:
+        context, uid = self._context, claim["metadata"]["uid"]
+        has_finalizer = FINALIZER in claim["metadata"].get("finalizers", [])
+        if is_deleted(claim):
+            if has_finalizer:
+                self._terminate(claim)
+            return
+        if not has_finalizer:
+            claim = context.set_finalizer(_path(claim), claim, FINALIZER, present=True)
+            self._mirror.put(claim)
+        if uid not in self._launched:
+            offer = next(offers(context, claim, node_class), None)
+            if offer is None:
+                self._report(claim, "Launched", "InsufficientCapacityError", "no instance type meets the requirements")
+                return
+            self._launched[uid] = _Launched(self._launch(claim, offer), offer.shape)
+        launched = self._launched[uid]
+        if not launched.shape.labels.items() <= labels_of(claim).items() and not launched.registered:
+            claim = self._patch(_path(claim), {"metadata": {"labels": launched.shape.labels}})
+        is_gone = launched.registered and context.node_of(launched.machine) is None
+        if is_gone or not context.world.fleet.is_running(launched.machine.id):
+            context.kube.delete(_path(claim))
+        elif condition(claim, "Initialized").get("status") != "True":
+            self._follow(claim, launched)
+
+    def _launch(self, claim: Json, offer: Offer) -> Machine:
+        cluster, labels = self._context.cluster, offer.shape.labels
+        auto, node_class = is_auto(claim), dig(claim, "spec", "nodeClassRef", "name", default="default")
+        tags = {
+            f"kubernetes.io/cluster/{cluster.name}": "owned",
+            "eks:eks-cluster-name": cluster.name,
+            "karpenter.sh/nodeclaim": claim["metadata"]["name"],
+            "eks:kubernetes-node-class-name" if auto else f"{KARPENTER_GROUP}/ec2nodeclass": node_class,
+        }
+        if POOL_LABEL in labels:
+            tags["eks:kubernetes-node-pool-name" if auto else POOL_LABEL] = labels[POOL_LABEL]
+        architecture = labels["kubernetes.io/arch"].replace("amd64", "x86_64")
+        launch = Launch(
+            image=images.Image(cluster.version, architecture, "bottlerocket" if auto else "standard").id,
+            instance_type=labels[INSTANCE_TYPE],
+            user_data="",
+            profile=None,
+            security_groups=(cluster.document["resourcesVpcConfig"]["clusterSecurityGroupId"],),
+            public_ip=None,
+        )
+        machine = self._context.world.fleet.launch(cluster.region, offer.subnet_id, launch, tags)
+        if auto:
+            cluster.auto_machines.append(machine.id)
+        return machine
+
+    def _follow(self, claim: Json, launched: _Launched) -> None:
+        context, machine, shape, auto = self._context, launched.machine, launched.shape, is_auto(claim)
+        startup = dig(claim, "spec", "startupTaints", default=[])
+        # A claim without a node class names no role, so there is no access entry to look for.
+        if not launched.registered and (auto or not shape.role or authenticator.admits_node(context, shape.role)):
+            labels = shape.labels | {"karpenter.sh/registered": "true"}
+            booted = replace(shape, labels=labels, taints=[*shape.taints, *startup])
+            instances.register(context, machine, booted, Host(machine, shape.role, claimed=True, auto=auto))
+        node = context.node_of(machine)
+        facts = {
+            "providerID": machine.provider_id,
+            "imageID": machine.launch.image,
+            "capacity": shape.capacity,
+            "allocatable": shape.allocatable,
+        }
+        if node is None:
+            self._report(claim, "Registered", "NodeNotFound", "Node not registered with cluster", facts)
+            return
+        launched.registered, facts["nodeName"] = True, machine.dns_name
+        if obstacle := _obstacle(node, startup):
+            self._report(claim, "Initialized", *obstacle, facts)
+        else:
+            context.edit_node(node, taints=taints_of(node), labels={"karpenter.sh/initialized": "true"})
+            self._report(claim, None, "", "", facts)
+
+    def _report(self, claim: Json, stage: str | None, reason: str, message: str, facts: Json | None = None) -> None:
+        """Say which stage a claim has yet to pass, if any."""
+        passed, conditions = _STAGES[: _STAGES.index(stage)] if stage else (*_STAGES, "Ready"), []
+        for kind in (*_STAGES, "Ready"):
+            if kind in passed:
+                new = {"status": "True", "reason": kind, "message": ""}
+            elif kind == stage:
+                new = {"status": "Unknown", "reason": reason, "message": message}
+            else:
+                new = {"status": "Unknown", "reason": "AwaitingReconciliation", "message": f"{stage}=Unknown"}
+            old = condition(claim, kind)
+            since = old["lastTransitionTime"] if old.get("status") == new["status"] else timestamp()
+            conditions.append({"type": kind, **new, "lastTransitionTime": since})
+        if conditions != dig(claim, "status", "conditions"):
+            self._patch(f"{_path(claim)}/status", {"status": {**(facts or {}), "conditions": conditions}})
+
+    def _terminate(self, claim: Json) -> None:
+        context = self._context
+        if launched := self._launched.get(claim["metadata"]["uid"]):
+            machine = launched.machine
+            if context.world.fleet.is_running(machine.id) and not self._drainer.drain(context.node_of(machine)):
+                return
+            context.world.fleet.terminate(machine.id)
+            if (host := context.hosts.get(machine.dns_name)) and host.machine == machine:
+                context.remove_node(machine.dns_name)
+        context.set_finalizer(_path(claim), claim, FINALIZER, present=False)
+
+    def _patch(self, path: str, patch: Json) -> Json:
+        claim = self._context.kube.request("PATCH", path, patch, MERGE)
+        self._mirror.put(claim)
+        return claim
+
+
+def _path(claim: Json) -> str:
+    return f"{CLAIMS}/{claim['metadata']['name']}"
+
+
+def _obstacle(node: Json, startup: list[Json]) -> tuple[str, str] | None:
+    if not is_ready(node):
+        return "NodeNotReady", "Node status is NotReady"
+    for kind, keys in (("StartupTaint", [each["key"] for each in startup]), ("KnownEphemeralTaint", _EPHEMERAL_TAINTS)):
+        for taint in taints_of(node):
+            if taint["key"] in keys:
+                pair = "=".join(filter(None, [taint["key"], taint.get("value")]))
+                return f"{kind}sExist", f'{kind} "{pair}:{taint["effect"]}" still exists'
+    return None

@@ -1,0 +1,127 @@
+"""Makes NodeClaims, for Pending pods and in place of deleted ones, and deletes those whose NodePool is gone."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+
+from eksready_sandbox.controllers.context import Context
+from eksready_sandbox.controllers.fitting import fits, pending_pods, quantity
+from eksready_sandbox.controllers.node_shapes import Shape
+from eksready_sandbox.json_types import Json, dig
+from eksready_sandbox.karpenter import kinds
+from eksready_sandbox.karpenter.claims import Claims
+from eksready_sandbox.karpenter.kinds import CLAIMS, POOL_LABEL, POOLS, is_auto
+from eksready_sandbox.karpenter.offers import CAPACITY_TYPE, INSTANCE_TYPE, ZONE, Offer, offers
+from eksready_sandbox.kube.client import MERGE
+from eksready_sandbox.kube.objects import condition, is_daemon, is_deleted, labels_of
+
+# Time for the scheduler to use a new node, before Pending pods count as a call for another.
+_SETTLING = 8
+_BATCH = 1
+# The scheduler may refuse a pod for a reason that is not modelled here, and that must not launch nodes without end.
+_MOST_CLAIMS_FOR_A_POD = 3
+
+
+class Provisioner:
+    """Follows the pools and claims of a cluster that has their definitions."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._pools, self._claims = context.mirror(POOLS), context.mirror(CLAIMS)
+        self._life = Claims(context, self._claims)
+        self._coming_until: dict[str, float] = {}
+        self._replaced: set[str] = set()
+        self._made_for: dict[str, list[str]] = defaultdict(list)
+        self._next_batch = 0.0
+
+    def reconcile(self, *, auto: bool, karpenter: bool) -> None:
+        """One round, for the objects of whichever of the two is at work."""
+
+        def is_served(claim: Json) -> bool:
+            return auto if is_auto(claim) else karpenter
+
+        for claim in filter(is_served, self._claims.all()):
+            claim = self._tie_to_pool(claim)
+            self._life.advance(claim, None if self._life.shape(claim) else self._node_class(claim))
+            if condition(claim, "Initialized").get("status") != "True":
+                self._coming_until[claim["metadata"]["uid"]] = time.monotonic() + _SETTLING
+        if time.monotonic() >= self._next_batch:
+            self._next_batch = time.monotonic() + _BATCH
+            pools = [p for p in self._pools.all() if not is_deleted(p) and is_served(dig(p, "spec", "template"))]
+            if pools and (pending := pending_pods(self._context)):
+                pools.sort(key=lambda pool: (-dig(pool, "spec", "weight", default=0), pool["metadata"]["name"]))
+                self._provision(pending, pools)
+
+    def _tie_to_pool(self, claim: Json) -> Json:
+        kube, metadata, name = self._context.kube, claim["metadata"], labels_of(claim).get(POOL_LABEL)
+        if name is None:
+            return claim
+        path, pool = f"{CLAIMS}/{metadata['name']}", self._pools.get(name)
+        # The mirror can lag, so the API server is asked before anything is made or deleted.
+        if is_deleted(claim):
+            if metadata["uid"] not in self._replaced:
+                pool = kube.find(f"{POOLS}/{name}")
+                if pool and not is_deleted(pool) and (shape := self._life.shape(claim)):
+                    self._claim(pool, shape)
+                self._replaced.add(metadata["uid"])
+        elif pool and not metadata.get("ownerReferences"):
+            claim = kube.request("PATCH", path, {"metadata": {"ownerReferences": [kinds.owner_reference(pool)]}}, MERGE)
+            self._claims.put(claim)
+        elif not pool and metadata.get("ownerReferences") and not kube.find(f"{POOLS}/{name}"):
+            kube.delete(path)  # The garbage collector takes half a minute to learn of a new kind.
+        return claim
+
+    def _provision(self, pending: list[Json], pools: list[Json]) -> None:
+        live = {claim["metadata"]["uid"]: claim for claim in self._claims.all() if not is_deleted(claim)}
+        # A claim that never initialises counts as coming for ever, which is why Karpenter does not replace it.
+        coming = [claim for uid, claim in live.items() if time.monotonic() < self._coming_until.get(uid, float("inf"))]
+        nodes = []
+        for claim in coming:
+            promised = (offer.shape for offer in self._offers(claim))
+            if shape := self._life.shape(claim) or next(promised, None):
+                nodes.append((shape, self._daemons(shape) + self._residents(claim)))
+        for pod in pending:
+            made = self._made_for[pod["metadata"]["uid"]]
+            place = next((pods for shape, pods in nodes if fits(pod, shape, pods)), None)
+            if place is not None:
+                place.append(pod)
+            elif sum(uid in live for uid in made) < _MOST_CLAIMS_FOR_A_POD and (shape := self._grow(pod, pools, made)):
+                nodes.append((shape, [*self._daemons(shape), pod]))
+
+    def _grow(self, pod: Json, pools: list[Json], made: list[str]) -> Shape | None:
+        for pool in pools:
+            for offer in self._offers(kinds.new_claim(pool, [])):
+                shape = offer.shape
+                if fits(pod, shape) and fits(pod, shape, self._daemons(shape)) and (uid := self._claim(pool, shape)):
+                    made.append(uid)
+                    return shape
+        return None
+
+    def _claim(self, pool: Json, shape: Shape) -> str | None:
+        """Ask a pool for a node like this one, within its limit on CPU."""
+        name, limit = pool["metadata"]["name"], dig(pool, "spec", "limits", "cpu")
+        if limit is not None:
+            siblings = [c for c in self._claims.all() if labels_of(c).get(POOL_LABEL) == name and not is_deleted(c)]
+            shapes = [shape, *(self._life.shape(claim) or shape for claim in siblings)]
+            if sum(int(each.capacity["cpu"]) for each in shapes) > quantity(str(limit)):
+                return None
+        pins = [{"key": k, "operator": "In", "values": [shape.labels[k]]} for k in (INSTANCE_TYPE, ZONE, CAPACITY_TYPE)]
+        claim = self._context.kube.request("POST", CLAIMS, kinds.new_claim(pool, pins))
+        self._claims.put(claim)
+        return str(claim["metadata"]["uid"])
+
+    def _offers(self, claim: Json) -> Iterator[Offer]:
+        yield from offers(self._context, claim, self._node_class(claim))
+
+    def _node_class(self, claim: Json) -> Json | None:
+        name = dig(claim, "spec", "nodeClassRef", "name")
+        folder = kinds.AUTO_CLASSES if is_auto(claim) else kinds.KARPENTER_CLASSES
+        return self._context.kube.find(f"{folder}/{name}") if name else None
+
+    def _daemons(self, shape: Shape) -> list[Json]:
+        templates = [each["spec"]["template"] for each in self._context.workloads["DaemonSet"].all()]
+        return [template for template in templates if fits(template, shape)]
+
+    def _residents(self, claim: Json) -> list[Json]:
+        name = dig(claim, "status", "nodeName", default="")
+        return [pod for pod in self._context.pods.all() if pod["spec"].get("nodeName") == name and not is_daemon(pod)]
