@@ -139,7 +139,7 @@ CASES = {
 
 @pytest.fixture(scope="module")
 def box(module_sandbox):
-    return module_sandbox(join_deadline=12)
+    return module_sandbox()
 
 
 def check(folder, env, *arguments):
@@ -166,9 +166,11 @@ def write(folder, sources):
         pytest.param("adot spelling privileged", marks=pytest.mark.slow),
     ],
 )
-def test_an_error_fails_and_its_fix_succeeds(box, tmp_path, names):
+def test_an_error_fails_and_its_fix_succeeds(sandbox, tmp_path, names):
     """One cluster for each case, in one plan, since starting the provider is most of the cost."""
     cases = {name: CASES[name] for name in names.split()}
+    # Its own sandbox, since stopping one is quicker than a destroy. Only the CNI's case waits out the deadline.
+    box = sandbox(join_deadline=30 if "cni" in cases else 120)
     terraform = Terraform(tmp_path, box.env)
     write(tmp_path, {name: case.broken for name, case in cases.items()})
     terraform.init()
@@ -185,7 +187,6 @@ def test_an_error_fails_and_its_fix_succeeds(box, tmp_path, names):
     write(tmp_path, {name: case.fixed(found[f"aws_eks_addon.{name}"]) for name, case in cases.items()})
     terraform.apply()
     assert terraform.tainted() == []
-    terraform.destroy()
 
 
 @pytest.mark.slow
