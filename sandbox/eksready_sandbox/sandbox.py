@@ -155,7 +155,7 @@ class Sandbox:
     def configure(self, **changes: Any) -> None:
         """Change settings while running."""
         settings = self.settings.changed(changes)
-        self._connection.ask("configure", changes=vars(settings))
+        self._connection.ask("configure", changes={name: getattr(settings, name) for name in changes})
         self.settings = settings
 
     def requests(self) -> list[Request]:
@@ -172,6 +172,10 @@ class Sandbox:
     def kubeconfig(self, cluster: str, region: str = REGION) -> Path:
         """An administrator's kubeconfig, which works even when `kubernetes_reachable` is off."""
         return Path(self._connection.ask("kubeconfig", cluster=cluster, region=region))
+
+    def restart_api_server(self, cluster: str, region: str = REGION, *, downtime: float = 0) -> None:
+        """Kill a cluster's API server, start it again on the same port, and wait until it is ready."""
+        self._connection.ask("restart-api-server", cluster=cluster, region=region, downtime=downtime)
 
     def leftovers(self) -> list[str]:
         """The resources that a new account would not have, each as its kind and identifier."""

@@ -11,4 +11,6 @@ SCENARIOS: Mapping[str, Mapping[str, Any]] = {
     "late-taint": {"taint_on_addon_create": "coredns:dedicated=apps:NoSchedule"},
     "private-endpoint": {"kubernetes_reachable": False},
     "scale-from-zero": {"autoscaler": True},
+    "uninitialized-nodes": {"organization_denies": ("ec2:DescribeAvailabilityZones",)},
+    "karpenter-uninitialized": {"karpenter": True, "cloud_controller_misses": 5},
 }

@@ -9,6 +9,13 @@ from typing import Any
 
 UNCERTAIN_STATUSES = ("ACTIVE", "DEGRADED", "CREATE_FAILED", "UPDATE_FAILED")
 _ALWAYS_REFUSED = ("CREATING", "UPDATING", "DELETING")
+# The health codes that have no known cause. No message of EKS's is known for them either, so these are the sandbox's.
+ADDON_FAULTS = {
+    "InternalFailure": "An internal error occurred.",
+    "ClusterUnreachable": "The cluster's API server could not be reached.",
+    "UnsupportedAddonModification": "The add-on was modified in a way that is not supported.",
+    "AddonPermissionFailure": "The add-on lacks a permission that it needs.",
+}
 LATE_TAINT = re.compile(
     r"(?P<addon>[\w-]+):(?P<key>[\w./-]+)(=(?P<value>[\w.-]*))?:(?P<effect>NoSchedule|PreferNoSchedule|NoExecute)"
 )
@@ -27,7 +34,6 @@ class Settings:
     update_limit: float | None = None
     reverts_edits_after: float | None = None
     owns_tolerations: bool = True
-    throttle_rate: float = 0
     concurrent_update_limit: int | None = None
     ignores_patched_health: bool = False
     patch_conflicts: bool = False
@@ -36,6 +42,8 @@ class Settings:
     create_delay: float = 0
     taint_on_addon_create: str | None = None
     addon_data: Path | str | None = None
+    addon_fault: str | None = None
+    subscriptions: tuple[str, ...] = ()
 
     # Nodes.
     join_delay: float = 0
@@ -45,16 +53,35 @@ class Settings:
     check_node_role: bool = False
     autoscaler: bool = False
     karpenter: bool = False
+    cloud_controller_misses: int = 0
 
     # Access to Kubernetes.
     kubernetes_reachable: bool = True
     token_lifetime: float = 900
 
+    # AWS calls.
+    enforce_iam: bool = False
+    organization_denies: tuple[str, ...] = ()
+    throttle_rate: float = 0
+    failure_rate: float = 0
+    call_latency: float = 0
+    page_size: int | None = None
+    empty_pages: bool = False
+    fault_user_agent: str | None = None
+    fault_seed: int = 0
+
     def __post_init__(self) -> None:
         for name, kind in _KINDS.items():
             object.__setattr__(self, name, _coerce(name, kind, getattr(self, name)))
-        if self.throttle_rate > 1:
-            raise ValueError(f"throttle_rate is a share from 0 to 1, not {self.throttle_rate}")
+        for name in ("throttle_rate", "failure_rate"):
+            if getattr(self, name) > 1:
+                raise ValueError(f"{name} is a share from 0 to 1, not {getattr(self, name)}")
+        if self.page_size == 0:
+            raise ValueError("page_size is at least 1, or none")
+        if self.addon_fault and self.addon_fault.partition(":")[2] not in ADDON_FAULTS:
+            raise ValueError(
+                f"addon_fault is ADDON:CODE, with one of {', '.join(ADDON_FAULTS)}, not {self.addon_fault!r}"
+            )
         if unknown := set(self.update_refused_in) - {*UNCERTAIN_STATUSES, *_ALWAYS_REFUSED}:
             raise ValueError(f"update_refused_in takes {', '.join(UNCERTAIN_STATUSES)}, not {', '.join(unknown)}")
         if self.taint_on_addon_create and not LATE_TAINT.fullmatch(self.taint_on_addon_create):
@@ -96,6 +123,7 @@ _READERS: dict[object, tuple[Callable[[Any], object], str]] = {
     bool: (_boolean, "true or false"),
     float: (_number, "a number that is not negative"),
     float | None: (_number, "a number that is not negative, or none"),
+    int: (_count, "a whole number that is not negative"),
     int | None: (_count, "a whole number that is not negative, or none"),
     tuple[str, ...]: (_words, "a comma-separated list"),
     str | None: (str, "text, or none"),

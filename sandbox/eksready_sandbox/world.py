@@ -2,12 +2,15 @@
 
 import itertools
 import json
+import random
 import socket
 import threading
 from pathlib import Path
 
 from eksready_sandbox.addons.versions import AddonVersions, addon_versions
+from eksready_sandbox.aws import simulator
 from eksready_sandbox.aws.account import Account
+from eksready_sandbox.aws.addresses import Addresses
 from eksready_sandbox.aws.fleet import Fleet
 from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.environment import REGION
@@ -21,8 +24,12 @@ class World:
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.settings = settings
-        self.account = Account()
+        self.misses_left = settings.cloud_controller_misses
+        self.dice = random.Random(settings.fault_seed)
+        self.account = Account(lambda: self.settings.organization_denies)
+        simulator.serve(self.account)
         self.fleet = Fleet(self.account, lambda: self.settings.instance_quota)
+        self.addresses = Addresses(self.account, self.fleet)
         self.clusters: dict[tuple[str, str], Cluster] = {}
         """By region and name."""
         self.lock = threading.RLock()
@@ -43,6 +50,21 @@ class World:
     def addon_versions(self) -> AddonVersions:
         """The versions and schemas that the settings select."""
         return addon_versions(self.settings.addon_data)
+
+    def configure(self, changes: Json) -> None:
+        """Change settings. A count or a seed starts afresh whenever it is given."""
+        with self.lock:
+            self.settings = self.settings.changed(changes)
+            if "cloud_controller_misses" in changes:
+                self.misses_left = self.settings.cloud_controller_misses
+            if "fault_seed" in changes:
+                self.dice.seed(self.settings.fault_seed)
+
+    def take_miss(self) -> bool:
+        """Whether the cloud controller loses a new node."""
+        with self.lock:
+            missed, self.misses_left = self.misses_left > 0, max(self.misses_left - 1, 0)
+            return missed
 
     def warm_up(self) -> None:
         """Start the first cluster's control plane, and load EC2, while Terraform is still planning."""

@@ -159,14 +159,16 @@ def test_ebs_controller_with_irsa(box, cluster):
     assert active["serviceAccountRoleArn"] == role
 
 
+@pytest.mark.slow
 def test_every_addon_runs_once_it_tolerates_the_node(box, cluster):
+    box.configure(subscriptions="kubecost_kubecost")
     assert cluster.add_addon("adot", TOLERATED, "CREATE_FAILED")["health"]["issues"][0]["code"] == "K8sResourceNotFound"
     role = make_role(box, "storage", "pods.eks.amazonaws.com", "service-role/AmazonEBSCSIDriverPolicy")
     sections = ("controller", "manager", "webhook", "cainjector")
     values = json.dumps(TOLERATED | dict.fromkeys(sections, TOLERATED))
     pages = cluster.eks.get_paginator("describe_addon_versions").paginate(kubernetesVersion="1.34", maxResults=5)
     names = [addon["addonName"] for page in pages for addon in page["addons"] if addon["addonName"] != "adot"]
-    assert len(names) == 15
+    assert len(names) == 16
     for name in names:
         identities = [{"serviceAccount": "ebs-csi-controller-sa", "roleArn": role}] if "ebs" in name else []
         cluster.call(

@@ -327,6 +327,13 @@ CATALOGUE: Mapping[str, AddonSpec] = {
         namespace="kube-state-metrics",
         owner="community",
     ),
+    "kubecost_kubecost": AddonSpec(
+        "cost-management",
+        ("v2.8.0-eksbuild.1", "v2.7.2-eksbuild.1"),
+        (Workload("cost-analyzer", "cost-analyzer", 1),),
+        namespace="kubecost",
+        owner="aws-marketplace",
+    ),
     "prometheus-node-exporter": AddonSpec(
         "observability",
         ("v1.10.2-eksbuild.1", "v1.9.1-eksbuild.1"),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from eksready_sandbox.json_types import Json, dig
-from eksready_sandbox.kube.objects import condition, is_unschedulable, labels_of
+from eksready_sandbox.kube.objects import condition, is_ready, is_unschedulable, labels_of
 
 TOO_FEW = "it doesn't have the desired number of replicas."
 
@@ -40,7 +40,8 @@ def diagnose(workloads: Sequence[Json | None], pods: Sequence[Json]) -> Ailment 
         for container in dig(pod, "status", "containerStatuses", default=[]):
             if dig(container, "state", "waiting", "reason") == "CrashLoopBackOff":
                 return Ailment("one or more pods have waiting containers CrashLoopBackOff: Error", stuck=True)
-    return Ailment(TOO_FEW, stuck=False)
+    running = [pod for pod in sick if dig(pod, "status", "phase") == "Running"]
+    return Ailment(TOO_FEW, stuck=not all(map(is_ready, running)))
 
 
 def _is_rolled_out(workload: Json) -> bool:

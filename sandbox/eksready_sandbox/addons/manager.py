@@ -1,5 +1,6 @@
 """Takes each add-on through its statuses."""
 
+import contextlib
 import copy
 import time
 from dataclasses import dataclass, field
@@ -14,8 +15,9 @@ from eksready_sandbox.eks.state import Addon
 from eksready_sandbox.json_types import Json, dig, without_none
 from eksready_sandbox.kube.client import KubeError, path_of
 from eksready_sandbox.kube.objects import taints_of
-from eksready_sandbox.settings import LATE_TAINT
+from eksready_sandbox.settings import ADDON_FAULTS, LATE_TAINT
 
+_USER = "eks:addon-manager"
 _CORE = ("vpc-cni", "kube-proxy", "coredns")
 _WORKLOAD_KINDS = ("Deployment", "DaemonSet")
 # How long ill health lasts before it is reported: with a visible cause, and without one.
@@ -49,6 +51,16 @@ class AddonManager:
         self._context = context
         self._progress: dict[str, _Progress] = {}
         self._late_taints: set[str] = set()
+        self._kube = context.kube.acting_as(_USER)
+        group = "rbac.authorization.k8s.io"
+        binding = {
+            "apiVersion": f"{group}/v1",
+            "kind": "ClusterRoleBinding",
+            "metadata": {"name": "eks:addon-cluster-admin"},
+            "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": "cluster-admin"},
+            "subjects": [{"apiGroup": group, "kind": "User", "name": _USER}],
+        }
+        context.kube.apply(binding, apply.MANAGER)
 
     def preinstall(self) -> None:
         """Install the core workloads as a cluster with `bootstrapSelfManagedAddons` has them: not as add-ons."""
@@ -65,7 +77,11 @@ class AddonManager:
                 self._delete(name, addon, progress)
             elif addon.needs_apply:
                 self._install(name, addon, progress)
-            elif addon.status not in ("CREATE_FAILED", "UPDATE_FAILED"):
+            elif addon.status in ("CREATE_FAILED", "UPDATE_FAILED"):
+                continue
+            elif (fault := self._fault(name)) and not addon.update:
+                addon.report("DEGRADED", {"code": fault, "message": ADDON_FAULTS[fault]})
+            else:
                 self._revert_edits(progress)
                 self._follow(addon, progress)
 
@@ -97,7 +113,8 @@ class AddonManager:
         except KubeError as error:
             if error.code in (409, 429, 503, 504):
                 raise  # Passing trouble: the next round tries again.
-            _fail(addon, "AdmissionRequestDenied", str(error))
+            is_rbac = error.code == 403 and f'User "{_USER}" cannot' in str(error)
+            _fail(addon, "AccessDenied" if is_rbac else "AdmissionRequestDenied", str(error))
         addon.needs_apply = False
         progress.creating = addon.status == "CREATING"
         progress.sick_since = progress.edited_since = None
@@ -116,7 +133,7 @@ class AddonManager:
         )
 
     def _apply(self, release: Release, addon: Addon, progress: _Progress) -> None:
-        kube, settings = self._context.kube, self._context.settings
+        kube, settings = self._kube, self._context.settings
         if not self._context.namespaces.get(release.namespace):
             kube.apply(
                 {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": release.namespace}}, apply.MANAGER
@@ -130,14 +147,23 @@ class AddonManager:
     def _apply_manifests(self, progress: _Progress) -> dict[str, Json]:
         workloads = {}
         for manifest in progress.manifests:
-            live = apply.apply(self._context.kube, manifest, self._context.settings)
+            live = apply.apply(self._kube, manifest, self._context.settings)
             if live["kind"] in _WORKLOAD_KINDS:
                 self._context.workloads[live["kind"]].put(live)
                 workloads[path_of(live)] = live
         progress.generations = {path: live["metadata"]["generation"] for path, live in workloads.items()}
         return workloads
 
+    def _fault(self, name: str) -> str | None:
+        addon, _, code = (self._context.settings.addon_fault or "").partition(":")
+        return code if addon == name else None
+
     def _check_prerequisites(self, name: str) -> None:
+        if fault := self._fault(name):
+            raise _PrerequisiteError(fault, ADDON_FAULTS[fault])
+        is_sold = self._context.world.addon_versions.listing(name).get("owner") == "aws-marketplace"
+        if is_sold and name not in self._context.settings.subscriptions:
+            raise _PrerequisiteError("AddonSubscriptionNeeded", "You are currently not subscribed to this add-on.")
         if name not in CATALOGUE or not CATALOGUE[name].needs_cert_manager:
             return
         deployments = self._context.workloads["Deployment"].all()
@@ -177,7 +203,8 @@ class AddonManager:
             return
         progress.edited_since = progress.edited_since or time.monotonic()
         if time.monotonic() - progress.edited_since >= delay:
-            self._apply_manifests(progress)
+            with contextlib.suppress(KubeError):  # RBAC or a webhook may refuse. The next try comes after the delay.
+                self._apply_manifests(progress)
             progress.edited_since = None
 
     def _follow(self, addon: Addon, progress: _Progress) -> None:

@@ -126,6 +126,7 @@ def _pod(release: Release, workload: Workload, values: Json) -> Json:
         "image": f"registry.invalid/eks/{workload.name}:{release.version}",
         "resources": resources | {"requests": {"cpu": cpu, "memory": memory, **(resources.get("requests") or {})}},
         "env": [{"name": name, "value": str(value)} for name, value in values.get("env", {}).items()] or None,
+        "readinessProbe": {"httpGet": {"path": "/ready", "port": 8181}} if "corefile" in workload.keys else None,
         "securityContext": {"privileged": True} if workload.privileged else None,
     }
     priority = "system-node-critical" if workload.replicas is None else "system-cluster-critical"

@@ -4,6 +4,7 @@ import io
 import json
 import threading
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +23,9 @@ from eksready_sandbox.environment import ACCOUNT_ID, REGION
 from eksready_sandbox.json_types import Json
 
 USER_NAME = "sandbox"
-_READING = ("Describe", "Get", "List")
+_READING = ("Describe", "Get", "List", "Simulate")
+# These make and end instances and network interfaces.
+_USING_EC2 = ("autoscaling", "elasticloadbalancing")
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,16 @@ class Caller:
     session_name: str = ""
 
 
+def signing_name(service: str) -> str:
+    """The name under which a boto3 service signs its calls."""
+    return "elasticloadbalancing" if service in ("elb", "elbv2") else service
+
+
 class Account:
     """The one AWS account."""
 
-    def __init__(self) -> None:
+    def __init__(self, organization_denies: Callable[[], Sequence[str]]) -> None:
+        self.organization_denies = organization_denies
         corrections.keep_template_tags_out_of_its_data()
         corrections.delete_interfaces_with_nat_gateways()
         ipv6.complete_subnets()
@@ -62,7 +71,9 @@ class Account:
                 corrections.publish_parameters(ACCOUNT_ID, region)
             self.regions[service].add(region)
             if not operation.startswith(_READING):
-                self._replies[service].clear()
+                self.forget(service)
+                if service in _USING_EC2:
+                    self.forget("ec2")
             return Response.from_app(self._moto, environ, buffered=True)
 
     def client(self, service: str, region: str = REGION) -> Any:
@@ -72,7 +83,7 @@ class Account:
             headers = {name: v.decode() if isinstance(v, bytes) else v for name, v in request.headers.items()}
             path = request.url.removeprefix("http://127.0.0.1")
             environ = EnvironBuilder(path, method=request.method, headers=headers, data=request.body).get_environ()
-            reply = self.answer(environ, service, region, event_name.rpartition(".")[2])
+            reply = self.answer(environ, signing_name(service), region, event_name.rpartition(".")[2])
             body = HTTPResponse(io.BytesIO(reply.get_data()), preload_content=False)
             reply_headers: Any = dict(reply.headers)
             return AWSResponse(request.url, reply.status_code, reply_headers, body)

@@ -1,6 +1,6 @@
 """What a role may do, and who may assume it. Resources are not judged, nor are conditions other than IRSA's subject."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -18,14 +18,34 @@ def same_principal(one: str, other: str) -> bool:
     return (one.partition("/")[0], role_name(one)) == (other.partition("/")[0], role_name(other))
 
 
+def exists(account: Account, role: str) -> bool:
+    """Whether IAM knows a role. Hand-written HCL often makes its ARNs up."""
+    return account.read("iam", "get_role", RoleName=role_name(role)) is not None
+
+
 def allows(account: Account, role: str | None, action: str) -> bool:
-    """Whether a role's policies allow an action and do not deny it outright."""
-    if not role:
-        return False
-    matching = [statement for statement in _statements(account, role_name(role)) if _covers(statement, action)]
-    if any(statement.get("Effect") == "Deny" and not statement.get("Condition") for statement in matching):
-        return False
-    return any(statement.get("Effect") == "Allow" for statement in matching)
+    """Whether a role may take an action."""
+    return role is not None and decide(account, role, action) == "allowed"
+
+
+def decide(account: Account, role: str, action: str) -> str:
+    """`allowed`, `implicitDeny` or `explicitDeny`: by the organization, the role's boundary and its policies."""
+    if organization_denies(account, action):
+        return "explicitDeny"
+    decisions = {_judge(_statements(account, role_name(role)), action), boundary_decision(account, role, action)}
+    return next(decision for decision in ("explicitDeny", "implicitDeny", "allowed") if decision in decisions)
+
+
+def boundary_decision(account: Account, role: str, action: str) -> str | None:
+    """None if the role has no permissions boundary."""
+    reply = account.read("iam", "get_role", RoleName=role_name(role))
+    boundary = dig(reply, "Role", "PermissionsBoundary", "PermissionsBoundaryArn")
+    return _judge(_managed_statements(account, boundary), action) if boundary else None
+
+
+def organization_denies(account: Account, action: str) -> bool:
+    """Whether a service control policy denies an action to every role."""
+    return _covers({"Action": list(account.organization_denies()) or [""]}, action)
 
 
 def trusts_pod_identity(account: Account, role: str) -> bool:
@@ -66,12 +86,22 @@ def _trust(account: Account, role: str) -> list[Json]:
     return [statement for statement in statements if statement.get("Effect") == "Allow"]
 
 
+def _judge(statements: Iterable[Json], action: str) -> str:
+    matching = [statement for statement in statements if _covers(statement, action)]
+    if any(statement.get("Effect") == "Deny" and not statement.get("Condition") for statement in matching):
+        return "explicitDeny"
+    return "allowed" if any(statement.get("Effect") == "Allow" for statement in matching) else "implicitDeny"
+
+
+def _managed_statements(account: Account, arn: str) -> list[Json]:
+    version = dig(account.read("iam", "get_policy", PolicyArn=arn), "Policy", "DefaultVersionId", default="v1")
+    reply = account.read("iam", "get_policy_version", PolicyArn=arn, VersionId=version)
+    return _listed(dig(reply, "PolicyVersion", "Document", "Statement"))
+
+
 def _statements(account: Account, role: str) -> Iterator[Json]:
     for attached in account.items("iam", "list_attached_role_policies", "AttachedPolicies", RoleName=role):
-        arn = attached["PolicyArn"]
-        version = dig(account.read("iam", "get_policy", PolicyArn=arn), "Policy", "DefaultVersionId", default="v1")
-        reply = account.read("iam", "get_policy_version", PolicyArn=arn, VersionId=version)
-        yield from _listed(dig(reply, "PolicyVersion", "Document", "Statement"))
+        yield from _managed_statements(account, attached["PolicyArn"])
     for name in account.items("iam", "list_role_policies", "PolicyNames", RoleName=role):
         reply = account.read("iam", "get_role_policy", RoleName=role, PolicyName=name)
         yield from _listed(dig(reply, "PolicyDocument", "Statement"))

@@ -2,7 +2,7 @@
 
 import jmespath  # type: ignore[import-untyped]
 
-from eksready_sandbox.aws.account import USER_NAME, Account
+from eksready_sandbox.aws.account import USER_NAME, Account, signing_name
 
 # Service, kind, call, and a JMESPath expression for the identifiers.
 _QUERIES = (
@@ -33,7 +33,6 @@ _QUERIES = (
     ("sqs", "queue", "list_queues", "QueueUrls"),
     ("s3", "bucket", "list_buckets", "Buckets[].Name"),
 )
-_SIGNING_NAMES = {"elb": "elasticloadbalancing", "elbv2": "elasticloadbalancing"}
 _PARAMETERS = {"list_policies": {"Scope": "Local"}}
 
 
@@ -42,7 +41,7 @@ def leftovers(account: Account) -> list[str]:
     found = set()
     with account.lock:
         for service, kind, method, expression in _QUERIES:
-            for region in sorted(account.regions[_SIGNING_NAMES.get(service, service)]):
+            for region in sorted(account.regions[signing_name(service)]):
                 client = account.client(service, region)
                 for identifier in (
                     jmespath.search(expression, getattr(client, method)(**_PARAMETERS.get(method, {}))) or []

@@ -9,7 +9,7 @@ from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.kube.client import MERGE, Kube
 from eksready_sandbox.kube.mirror import Mirror
-from eksready_sandbox.kube.objects import pod_path
+from eksready_sandbox.kube.objects import pod_path, timestamp
 from eksready_sandbox.settings import Settings
 from eksready_sandbox.world import World
 
@@ -92,6 +92,24 @@ class Context:
         for pod in self.kube.request("GET", "/api/v1/pods", fieldSelector=f"spec.nodeName={name}")["items"]:
             self.remove_pod(pod)
         del self.hosts[name]
+
+    def warn(self, pod: Json, reason: str, message: str) -> None:
+        """Record a kubelet's warning about a pod. Saying it again replaces the event."""
+        subject = {key: pod["metadata"][key] for key in ("name", "namespace", "uid")}
+        event = {
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {"name": f"{subject['uid']}.{reason.lower()}", "namespace": subject["namespace"]},
+            "involvedObject": {"apiVersion": "v1", "kind": "Pod", **subject},
+            "type": "Warning",
+            "reason": reason,
+            "message": message,
+            "source": {"component": "kubelet", "host": pod["spec"]["nodeName"]},
+            "count": 1,
+            "firstTimestamp": timestamp(),
+            "lastTimestamp": timestamp(),
+        }
+        self.kube.apply(event, "kubelet")
 
     def remove_pod(self, pod: Json) -> None:
         """Delete a pod with no grace period."""

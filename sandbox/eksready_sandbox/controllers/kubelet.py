@@ -1,5 +1,6 @@
 """Kubelets that run no containers, but report on pods as if they did."""
 
+import re
 import time
 import zlib
 from collections import defaultdict
@@ -10,10 +11,20 @@ from eksready_sandbox.controllers.credentials import crash_reason
 from eksready_sandbox.controllers.node_shapes import ready_condition
 from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.kube.client import MERGE, STRATEGIC
-from eksready_sandbox.kube.objects import condition, is_ready, pod_path, timestamp
+from eksready_sandbox.kube.objects import condition, is_ready, pod_path, taints_of, timestamp
 
 _HEARTBEAT = 10
 _LONGEST_BACK_OFF = 300
+_CREATING: Json = {"state": {"waiting": {"reason": "ContainerCreating"}}, "restartCount": 0}
+_NO_ADDRESS = (
+    "Failed to create pod sandbox: rpc error: code = Unknown desc = failed to setup network for sandbox: "
+    'plugin type="aws-cni" name="aws-cni" failed (add): add cmd: failed to assign an IP address to container'
+)
+# The taint that a CSI driver's node pod removes, by its service account.
+_START_UP_TAINTS = {
+    "ebs-csi-node-sa": "ebs.csi.aws.com/agent-not-ready",
+    "efs-csi-node-sa": "efs.csi.aws.com/agent-not-ready",
+}
 
 
 class Kubelets:
@@ -23,6 +34,7 @@ class Kubelets:
         self._context = context
         self._heartbeats: dict[str, float] = {}
         self._next_restart: dict[str, float] = {}
+        self._without_address: set[str] = set()
 
     def reconcile(self) -> None:
         context = self._context
@@ -40,6 +52,9 @@ class Kubelets:
                 patch = {"status": {"conditions": [ready_condition(ready=True)]}}
                 node = context.kube.request("PATCH", f"/api/v1/nodes/{name}/status", patch, STRATEGIC)
                 context.nodes.put(node)
+            if host.machine:
+                started = [pod for pod in pods[name] if dig(pod, "status", "phase") == "Running"]
+                context.world.addresses.hold(host.machine, sum(map(self._needs_address, started)))
             for pod in pods[name]:
                 if "deletionTimestamp" in pod["metadata"]:
                     if pod["metadata"].get("deletionGracePeriodSeconds"):
@@ -66,9 +81,14 @@ class Kubelets:
         uid, container = pod["metadata"]["uid"], dig(pod, "status", "containerStatuses", default=[{}])[0]
         waiting, restarts = dig(container, "state", "waiting", "reason"), container.get("restartCount", 0)
         if not container and not pod["spec"].get("hostNetwork") and not is_ready(node):
-            self._report(pod, node, {"state": {"waiting": {"reason": "ContainerCreating"}}, "restartCount": 0})
+            self._report(pod, node, _CREATING)
         elif waiting == "ContainerCreating" and not is_ready(node):
             return
+        elif dig(pod, "status", "phase") != "Running" and not self._gets_address(pod, host):
+            if uid not in self._without_address:
+                self._report(pod, node, _CREATING)
+                self._context.warn(pod, "FailedCreatePodSandBox", _NO_ADDRESS)
+                self._without_address.add(uid)
         elif reason := crash_reason(self._context, pod, host, neighbours):
             if waiting != "CrashLoopBackOff" or time.monotonic() >= self._next_restart.get(uid, 0):
                 back_off = min(10 * 2**restarts, _LONGEST_BACK_OFF)
@@ -79,13 +99,43 @@ class Kubelets:
                     pod, node, {"state": state, "lastState": {"terminated": ended}, "restartCount": restarts + 1}
                 )
                 self._next_restart[uid] = time.monotonic() + back_off
-        elif not is_ready(pod):
-            # A real kubelet would sit out the back-off first.
-            self._report(pod, node, {"state": {"running": {"startedAt": timestamp()}}, "restartCount": restarts})
+        else:
+            # After a crash, a real kubelet would sit out the back-off first.
+            running, failure = dig(container, "state", "running"), self._probe_failure(pod)
+            if not running:
+                self._remove_start_up_taint(pod, node)
+            if not running or is_ready(pod) == bool(failure):
+                state = {"running": running or {"startedAt": timestamp()}}
+                self._report(pod, node, {"state": state, "restartCount": restarts}, ready=not failure)
+                if failure:
+                    self._context.warn(pod, "Unhealthy", failure)
 
-    def _report(self, pod: Json, node: Json, container: Json) -> None:
-        ready, now = "running" in container["state"], timestamp()
-        started = ready or "lastState" in container
+    def _needs_address(self, pod: Json) -> bool:
+        is_ipv4 = self._context.cluster.document["kubernetesNetworkConfig"]["ipFamily"] == "ipv4"
+        return is_ipv4 and not pod["spec"].get("hostNetwork")
+
+    def _gets_address(self, pod: Json, host: Host) -> bool:
+        return host.machine is None or not self._needs_address(pod) or self._context.world.addresses.take(host.machine)
+
+    def _probe_failure(self, pod: Json) -> str | None:
+        if pod["spec"].get("serviceAccountName") != "coredns":
+            return None
+        # Only the `ready` plugin answers the probe, and CoreDNS reloads its Corefile while it runs.
+        config = self._context.system_config_maps.get("coredns", pod["metadata"]["namespace"])
+        corefile = dig(config, "data", "Corefile")
+        if corefile is None or re.search(r"^\s*ready\b", corefile, re.MULTILINE):
+            return None
+        return "Readiness probe failed: GET /ready on port 8181: connect: connection refused"
+
+    def _remove_start_up_taint(self, pod: Json, node: Json) -> None:
+        key = _START_UP_TAINTS.get(pod["spec"].get("serviceAccountName"))
+        node = self._context.nodes.get(node["metadata"]["name"]) or node  # Another driver may just have changed it.
+        if any(taint["key"] == key for taint in taints_of(node)):
+            self._context.edit_node(node, taints=[taint for taint in taints_of(node) if taint["key"] != key])
+
+    def _report(self, pod: Json, node: Json, container: Json, *, ready: bool = False) -> None:
+        running, now = "running" in container["state"], timestamp()
+        started = running or "lastState" in container
         truths = {"PodReadyToStartContainers": started, "Initialized": True, "ContainersReady": ready, "Ready": ready}
         conditions = [c for c in dig(pod, "status", "conditions", default=[]) if c["type"] not in truths]
         for kind, truth in truths.items():
@@ -105,7 +155,7 @@ class Kubelets:
                     "image": each["image"],
                     "imageID": "",
                     "ready": ready,
-                    "started": ready,
+                    "started": running,
                     **container,
                 }
                 for each in pod["spec"]["containers"]

@@ -39,8 +39,9 @@ def run_cluster(world: World, cluster: Cluster, plane: ControlPlane) -> None:
     while cluster.status != "DELETING":
         cluster.changed.clear()
         for step in steps:
-            with cluster.lock, _surviving_errors():
-                step()
+            if not plane.restarting.locked():
+                with cluster.lock, _surviving_errors(plane):
+                    step()
         time.sleep(_SHORTEST_ROUND)
         cluster.changed.wait(_IDLE_ROUND)
     stopped.set()
@@ -49,12 +50,12 @@ def run_cluster(world: World, cluster: Cluster, plane: ControlPlane) -> None:
 
 
 @contextlib.contextmanager
-def _surviving_errors() -> Iterator[None]:
+def _surviving_errors(plane: ControlPlane) -> Iterator[None]:
     try:
         yield
     except Exception as error:
         # Losing a race for an object is routine. Whatever the error, the next round starts afresh.
-        if not (isinstance(error, KubeError) and error.code in (404, 409)):
+        if not (isinstance(error, KubeError) and error.code in (404, 409)) and not plane.restarting.locked():
             logging.exception("A controller failed")
 
 
@@ -66,7 +67,7 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
     policies, addons = AccessPolicies(context), AddonManager(context)
     karpenter = Karpenter(context)
     _wait_for_controllers(context)
-    with _surviving_errors():
+    with _surviving_errors(plane):
         karpenter.reconcile()
     if cluster.preinstall:
         addons.preinstall()
@@ -74,7 +75,7 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
     kubeconfig = plane.folder / "kubeconfig"
     name = cluster.name if cluster.region == REGION else f"{cluster.name}.{cluster.region}"
     kubeconfig.write_text(json.dumps(plane.kubeconfig(name)))
-    cluster.kubeconfig = kubeconfig
+    cluster.kubeconfig, cluster.plane = kubeconfig, plane
     world.write_kubeconfig()
     with cluster.lock:
         cluster.document.update(
@@ -97,7 +98,7 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
         policies.reconcile,
         read_groups,
         lambda: instances.join(context),
-        lambda: cloud.reconcile(context),
+        cloud.CloudController(context).reconcile,
         lambda: fargate.reconcile(context),
         Kubelets(context).reconcile,
         manage_groups,

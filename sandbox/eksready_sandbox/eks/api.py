@@ -4,7 +4,6 @@ import contextlib
 import copy
 import json
 import logging
-import random
 import re
 import uuid
 from collections.abc import Callable
@@ -39,9 +38,16 @@ class EksApi:
             for operation in operations
         ]
         self._replies: dict[tuple[str, str], str] = {}
-        self._dice = random.Random(0)
 
-    def answer(self, request: Request, region: str, caller: Caller | None) -> tuple[str, Json, Response]:
+    def answer(
+        self,
+        request: Request,
+        region: str,
+        caller: Caller | None,
+        refusal: Callable[[str], Response | None],
+        *,
+        targeted: bool,
+    ) -> tuple[str, Json, Response]:
         """The operation, its parameters and the reply."""
         name, parameters = f"{request.method} {request.path}", {}
         headers = {"x-amzn-RequestId": str(uuid.uuid4())}
@@ -49,7 +55,10 @@ class EksApi:
             operation, in_path = self._route(request)
             name = operation.name
             parameters = _parameters(operation, in_path, request)
-            status, body = 200, self._perform(name, Call(self._world, region, caller, copy.deepcopy(parameters)))
+            if refused := refusal(name):
+                return name, parameters, refused
+            call = Call(self._world, region, caller, copy.deepcopy(parameters), targeted)
+            status, body = 200, self._perform(name, call)
         except Exception as error:
             if not isinstance(error, EksError):
                 logging.exception("%s failed", name)
@@ -67,8 +76,6 @@ class EksApi:
         raise EksError(404, "UnknownOperationException", f"No operation matches {request.method} {path}")
 
     def _perform(self, name: str, call: Call) -> str:
-        if self._dice.random() < self._world.settings.throttle_rate:
-            raise EksError(429, "ThrottlingException", "Rate exceeded")
         handlers: list[Callable[[Call], Json]] = [
             getattr(module, xform_name(name)) for module in _HANDLERS if hasattr(module, xform_name(name))
         ]

@@ -11,6 +11,8 @@ from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.json_types import Json
 from eksready_sandbox.world import World
 
+_AFTER_EMPTY_PAGE = "e"
+
 
 @dataclass(frozen=True)
 class Call:
@@ -20,6 +22,8 @@ class Call:
     region: str
     caller: Caller | None
     parameters: Json
+    targeted: bool
+    """Whether the fault settings apply to it."""
 
     def __getitem__(self, name: str) -> Any:
         return self.parameters[name]
@@ -53,10 +57,15 @@ class Call:
         size, token = self.get("maxResults", 100), self.get("nextToken") or "0"
         if not 1 <= size <= 100:
             raise invalid_parameter("maxResults must be between 1 and 100.")
-        if not token.isdecimal():
+        if not token.removesuffix(_AFTER_EMPTY_PAGE).isdecimal():
             raise invalid_parameter("The nextToken is not valid.")
-        everything, end = list(items), int(token) + size
-        return {key: everything[int(token) : end]} | ({"nextToken": str(end)} if end < len(everything) else {})
+        if self.targeted:
+            if self.world.settings.empty_pages and token.isdecimal():
+                return {key: [], "nextToken": token + _AFTER_EMPTY_PAGE}
+            size = min(size, self.world.settings.page_size or size)
+        start = int(token.removesuffix(_AFTER_EMPTY_PAGE))
+        everything, end = list(items), start + size
+        return {key: everything[start:end]} | ({"nextToken": str(end)} if end < len(everything) else {})
 
 
 def update_parameters(changes: Json) -> dict[str, str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from eksready_sandbox.json_types import Json
+from eksready_sandbox.kube.control_plane import ControlPlane
 
 
 @dataclass
@@ -88,6 +89,7 @@ class Cluster(Resource):
     region: str = ""
     preinstall: bool = True
     kubeconfig: Path | None = None
+    plane: ControlPlane | None = None
     auto_machines: list[str] = field(default_factory=list)
     """The instances that Auto Mode launched. They go with the cluster, unlike Karpenter's."""
     nodegroups: dict[str, Nodegroup] = field(default_factory=dict)

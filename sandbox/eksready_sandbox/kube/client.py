@@ -1,5 +1,6 @@
 """The Kubernetes API as plain JSON. The sandbox shares no client library with what it tests."""
 
+import copy
 import json
 import ssl
 from collections.abc import Iterator
@@ -37,12 +38,19 @@ class Kube:
     """An administrator's connection to one API server."""
 
     def __init__(self, port: int, certificates: Path) -> None:
+        self._headers = {"User-Agent": "eksready-sandbox"}
         context = ssl.create_default_context(cafile=certificates / "ca.crt")
         context.verify_flags |= ssl.VERIFY_X509_STRICT
         context.load_cert_chain(certificates / "admin.crt", certificates / "admin.key")
         self._pool = urllib3.HTTPSConnectionPool(
             "127.0.0.1", port, ssl_context=context, maxsize=16, retries=False, timeout=60
         )
+
+    def acting_as(self, user: str) -> "Kube":
+        """The same connection, with only the permissions that RBAC gives a user."""
+        other = copy.copy(self)
+        other._headers = self._headers | {"Impersonate-User": user}
+        return other
 
     def request(
         self, method: str, path: str, body: Json | None = None, content_type: str = "application/json", **query: str
@@ -52,7 +60,7 @@ class Kube:
             method,
             f"{path}?{urlencode(query)}",
             body=None if body is None else json.dumps(body),
-            headers={"Content-Type": content_type, "User-Agent": "eksready-sandbox"},
+            headers={"Content-Type": content_type, **self._headers},
         )
         is_json = "json" in response.headers.get("Content-Type", "")
         reply: Json = response.json() if is_json else {"message": response.data.decode()}

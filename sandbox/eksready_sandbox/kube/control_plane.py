@@ -45,8 +45,11 @@ class ControlPlane:
             "127.0.0.1", 0, Request.application(self._serve_webhook), threaded=True, ssl_context=certificate
         )
         self._processes: list[subprocess.Popen[bytes]] = []
+        self._api_server: subprocess.Popen[bytes]
         self._lock = threading.Lock()
         self._stopped = False
+        self.restarting = threading.Lock()
+        """Held while the API server is down on purpose."""
         self._failure: Exception | None = None
         self._starting = threading.Thread(target=self._start, daemon=True)
         threading.Thread(target=self._webhook_server.serve_forever, daemon=True).start()
@@ -80,6 +83,14 @@ class ControlPlane:
             "users": [{"name": name, "user": user}],
             "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
         }
+
+    def restart_api_server(self, downtime: float) -> None:
+        """Kill the API server, and start it again where its clients expect it."""
+        with self.restarting:
+            self._api_server.kill()
+            self._api_server.wait()
+            time.sleep(downtime)
+            self._start_api_server(self.port)
 
     def kill(self) -> None:
         """End the programs. Their data is thrown away, so there is nothing to shut down gracefully."""
@@ -152,7 +163,7 @@ class ControlPlane:
         if not self._wait(etcd, (self.folder / _ETCD.removeprefix("unix://")).exists):
             raise SandboxError(f"etcd did not start:\n{self._log('etcd')}")
 
-    def _start_api_server(self) -> None:
+    def _start_api_server(self, port: int = 0) -> None:
         # Connections to nodes, pods and services go to a socket that does not exist: their addresses are made up, and
         # may well be in use on the user's network.
         nowhere = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": "the-sandbox-runs-no-containers"}}}
@@ -163,8 +174,8 @@ class ControlPlane:
         }
         authenticator = self.kubeconfig("authenticator", self.webhook_url("authenticate"))
         for _ in range(5):  # Someone else can take the port between our choosing it and the server binding it.
-            self.port = _free_port()
-            server = self._spawn(
+            self.port = port or _free_port()
+            self._api_server = server = self._spawn(
                 "kube-apiserver",
                 f"--etcd-servers={_ETCD}",
                 "--bind-address=127.0.0.1",
@@ -183,6 +194,8 @@ class ControlPlane:
                 "--authentication-token-webhook-version=v1",
                 "--authentication-token-webhook-cache-ttl=0s",
                 f"--egress-selector-config-file={self._write('egress.json', egress)}",
+                # So that a webhook whose Service has no endpoints fails with that reason.
+                "--enable-aggregator-routing",
                 "--allow-privileged",
                 "--enable-priority-and-fairness=false",
                 "--profiling=false",

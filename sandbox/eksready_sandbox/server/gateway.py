@@ -1,6 +1,7 @@
 """The one endpoint: EKS calls go to our API, other AWS calls to moto, and `/_sandbox/` to the control interface."""
 
 import contextlib
+import functools
 import hmac
 import io
 import json
@@ -16,7 +17,9 @@ from eksready_sandbox import request_log
 from eksready_sandbox.aws.leftovers import leftovers
 from eksready_sandbox.eks.api import EksApi
 from eksready_sandbox.environment import REGION
+from eksready_sandbox.errors import SandboxError
 from eksready_sandbox.json_types import Json
+from eksready_sandbox.server import faults
 from eksready_sandbox.server.adoption import Adopted
 from eksready_sandbox.world import World
 
@@ -42,12 +45,14 @@ class Gateway:
         scope = _SCOPE.search(request.headers.get("Authorization") or unquote(request.query_string))
         key, region, service = scope.groups() if scope else ("", REGION, "")
         caller = self._world.account.caller(key)
+        refusal = functools.partial(faults.refusal, self._world, request, caller, service)
         if service == "eks":
-            operation, parameters, response = self._eks.answer(request, region, caller)
+            targeted = faults.is_targeted(self._world, request)
+            operation, parameters, response = self._eks.answer(request, region, caller, refusal, targeted=targeted)
         else:
             operation, parameters = _describe(request, body)
             environ = {**request.environ, "wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
-            response = self._world.account.answer(environ, service, region, operation)
+            response = refusal(operation) or self._world.account.answer(environ, service, region, operation)
         self._log.append(
             request_log.Request(
                 time=arrived,
@@ -68,7 +73,7 @@ class Gateway:
             return Response(json.dumps({"message": "The sandbox's secret key is needed."}), 403)
         try:
             reply = self._act(request.path.removeprefix("/_sandbox/"), json.loads(request.get_data()))
-        except ValueError as error:
+        except (ValueError, SandboxError) as error:
             return Response(json.dumps({"message": str(error)}), 400)
         return Response(json.dumps(reply), content_type="application/json")
 
@@ -76,7 +81,7 @@ class Gateway:
         world = self._world
         match action:
             case "configure":
-                world.settings = world.settings.changed(arguments["changes"])
+                world.configure(arguments["changes"])
                 return None
             case "adopt":
                 self._adopted.add(arguments["pid"])
@@ -85,10 +90,12 @@ class Gateway:
                 return [vars(entry) for entry in sorted(self._log, key=lambda entry: entry.time)]
             case "leftovers":
                 return [f"eks:cluster {name}" for _, name in list(world.clusters)] + leftovers(world.account)
-            case "kubeconfig":
+            case "kubeconfig" | "restart-api-server":
                 cluster = world.clusters.get((arguments["region"], arguments["cluster"]))
-                if cluster is None or cluster.kubeconfig is None:
+                if cluster is None or cluster.kubeconfig is None or cluster.plane is None:
                     raise ValueError(f"There is no running cluster named {arguments['cluster']!r}.")
+                if action == "restart-api-server":
+                    cluster.plane.restart_api_server(arguments["downtime"])
                 return str(cluster.kubeconfig)
         raise ValueError(f"There is no action {action!r}.")
 
