@@ -1,16 +1,27 @@
+import importlib
+from functools import partial
+
 import click
 
-from eksready.guard.command import STEPS
+from eksready.guard.command import CLUSTER_STEPS, STEPS
+
+# Imported only when asked for, since the watch step has no use for boto3.
+_MODULES = {
+    "upgrade": "eksready.guard.upgrade",
+    "rollout": "eksready.guard.rollout",
+    "sweep": "eksready.teardown.provisioner",
+}
 
 
 @click.command()
-@click.argument("step", type=click.Choice(STEPS))
+@click.argument("step", type=click.Choice((*STEPS, *CLUSTER_STEPS)))
 def guard(step: str) -> None:
     """Run a guard step, as the Terraform graph does.
 
-    The step reads its wave of add-ons from EKSREADY_GUARD_SPEC. With EKSREADY_GUARD=warn it only reports, and with
+    The step reads its input from EKSREADY_GUARD_SPEC. With EKSREADY_GUARD=warn it only reports, and with
     EKSREADY_GUARD=off it does nothing.
     """
     from eksready.guard import steps
 
-    steps.run(step, click.echo)
+    perform = partial(steps.around_wave, step) if step in STEPS else importlib.import_module(_MODULES[step]).run
+    steps.run(perform, click.echo)

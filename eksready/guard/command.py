@@ -5,6 +5,9 @@ import shlex
 MODE_VARIABLE = "EKSREADY_GUARD"
 TERRAFORM_PID_VARIABLE = "EKSREADY_TERRAFORM_PID"
 STEPS = ("pre", "watch", "post")
+"""Around a wave of add-ons."""
+CLUSTER_STEPS = ("upgrade", "rollout", "sweep")
+"""Before the control plane changes, before a node group does, and after the cluster is deleted."""
 
 _MISSING = (
     "eksready is not on the PATH of the machine that runs Terraform. Install it there (Python 3.11 or later) with "

@@ -28,6 +28,25 @@ class GuardedAddon:
 
 
 @dataclass(frozen=True)
+class Upgrade:
+    """What the cluster is about to become."""
+
+    version: str
+    pins: Mapping[str, str] = field(default_factory=dict)
+    """The versions of the add-ons that are pinned."""
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """What a managed node group is about to become. An empty value is not declared, so it replaces no node."""
+
+    group: str
+    version: str = ""
+    release_version: str = ""
+    template_version: str = ""
+
+
+@dataclass(frozen=True)
 class Spec:
     cluster_name: str
     cluster_arn: str
@@ -37,6 +56,10 @@ class Spec:
     dialect: Dialect = Dialect.HCL
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
+    upgrade: Upgrade | None = None
+    rollouts: tuple[Rollout, ...] = ()
+    subnets: tuple[str, ...] = ()
+    """The cluster's, which lead the sweep to its VPC once the cluster is gone."""
 
     @property
     def policy(self) -> RepairPolicy:
@@ -47,6 +70,11 @@ class Spec:
 
 
 def to_data(spec: Spec) -> dict[str, Any]:
+    optional = {
+        "upgrade": asdict(spec.upgrade) if spec.upgrade else None,
+        "rollouts": [asdict(each) for each in spec.rollouts],
+        "subnets": list(spec.subnets),
+    }
     return {
         "schema_version": SCHEMA_VERSION,
         "cluster": {"name": spec.cluster_name, "arn": spec.cluster_arn},
@@ -55,6 +83,7 @@ def to_data(spec: Spec) -> dict[str, Any]:
         "language": spec.dialect.value,
         "repairs": {"allow": list(spec.allow), "deny": list(spec.deny)},
         "addons": [_addon_data(each) for each in spec.addons],
+        **{key: value for key, value in optional.items() if value},
     }
 
 
@@ -108,7 +137,20 @@ def _spec(data: Mapping[str, Any]) -> Spec:
         dialect=Dialect(data.get("language") or Dialect.HCL),
         allow=tuple(repairs.get("allow") or ()),
         deny=tuple(repairs.get("deny") or ()),
+        upgrade=_upgrade(data["upgrade"]) if data.get("upgrade") else None,
+        rollouts=tuple(map(_rollout, data.get("rollouts") or ())),
+        subnets=tuple(map(_text, data.get("subnets") or ())),
     )
+
+
+def _upgrade(data: Mapping[str, Any]) -> Upgrade:
+    return Upgrade(_text(data["version"]), {name: _text(pin) for name, pin in (data.get("pins") or {}).items()})
+
+
+def _rollout(data: Mapping[str, Any]) -> Rollout:
+    # Terraform writes a launch template's version as a number.
+    versions = (str(data.get(key) or "") for key in ("version", "release_version", "template_version"))
+    return Rollout(_text(data["group"]), *versions)
 
 
 def _guarded(data: Mapping[str, Any]) -> GuardedAddon:

@@ -10,25 +10,33 @@ from eksready.guard.command import MODE_VARIABLE
 from eksready.guard.console import Console
 from eksready.guard.mailbox import Apply, Mailbox
 
+Write = Callable[[str], None]
+Step = Callable[[spec.Spec, Write, bool], None]
+"""Its last argument says whether it enforces. If not, it only reports."""
 
-def run(step: str, write: Callable[[str], None]) -> None:
+
+def run(step: Step, write: Write) -> None:
     mode = os.environ.get(MODE_VARIABLE) or "on"
     if mode not in ("on", "warn", "off"):
         raise InputError(f"{MODE_VARIABLE} is {mode!r}. Set it to on, warn or off.")
     if mode == "off":
         return
     try:
-        _run(step, write, enforcing=mode == "on")
+        step(_read_spec(), write, mode == "on")
     except EksreadyError as error:
         if mode == "on":
             raise
         Console(write).say(f"{error} Going on, since {MODE_VARIABLE} is warn.")
 
 
-def _run(step: str, write: Callable[[str], None], *, enforcing: bool) -> None:
+def _read_spec() -> spec.Spec:
     if spec.VARIABLE not in os.environ:
         raise InputError(f"{spec.VARIABLE} is not set. This command is for the guard nodes of a Terraform graph.")
-    wave, apply, clock = spec.parse(os.environ[spec.VARIABLE]), Apply(), SystemClock()
+    return spec.parse(os.environ[spec.VARIABLE])
+
+
+def around_wave(step: str, wave: spec.Spec, write: Write, enforcing: bool) -> None:
+    apply, clock = Apply(), SystemClock()
     if not wave.addons:
         return
     if step == "watch":

@@ -1,0 +1,125 @@
+"""What has to go from Kubernetes while the controllers still run."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from eksready import live
+from eksready.catalogue import traits_of
+from eksready.clients.kubernetes import Kubernetes, KubernetesError
+from eksready.model.addons import DEPLOYMENT, Addon
+from eksready.model.manifests import Json
+from eksready.model.unknown import known_or
+from eksready.teardown.removal import Removal, removal
+from eksready.teardown.target import Target
+
+# Those of the cloud controller, the AWS Load Balancer Controller and Auto Mode.
+_BALANCER_FINALIZERS = (
+    "service.kubernetes.io/load-balancer-cleanup",
+    "service.k8s.aws/",
+    "ingress.k8s.aws/",
+    "service.eks.amazonaws.com/",
+    "ingress.eks.amazonaws.com/",
+)
+_AUTO_MODE = "eks.amazonaws.com"
+_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+
+
+def balancer_owners(target: Target) -> Iterator[Removal]:
+    kubernetes = target.connection.kubernetes
+    for kind in ("Ingress", "Service"):
+        for item in kubernetes.read(kind, dict):
+            finalizers = (each.removeprefix("group.") for each in item["metadata"].get("finalizers") or ())
+            held = any(each.startswith(_BALANCER_FINALIZERS) for each in finalizers)
+            if held or item.get("spec", {}).get("type") == "LoadBalancer":
+                yield _deletion(kubernetes, kind, item, "its controller then deletes its load balancer")
+
+
+def karpenter(target: Target) -> Iterator[Removal]:
+    """Pools come first, or each node would be replaced. Karpenter drains its nodes, so what forbids that goes too."""
+    kubernetes = target.connection.kubernetes
+    for pool in _custom(kubernetes, "NodePool"):
+        if _is_karpenters(pool.get("spec", {}).get("template", {})):
+            yield _deletion(kubernetes, "NodePool", pool, "Karpenter then launches no more nodes")
+    claims = [each for each in _custom(kubernetes, "NodeClaim") if _is_karpenters(each)]
+    for claim in claims:
+        yield _deletion(kubernetes, "NodeClaim", claim, "Karpenter then drains its node and terminates the instance")
+    if not claims:
+        return
+    yield from budgets(target)
+    nodes = {(each.get("status") or {}).get("nodeName") for each in claims} - {None}
+    for pod in kubernetes.read("Pod", lambda pod: pod if _forbids_disruption(pod) else None):
+        if pod and pod["spec"].get("nodeName") in nodes:
+            yield _deletion(kubernetes, "Pod", pod, f"{_DO_NOT_DISRUPT} would keep its node for ever")
+
+
+def addons(target: Target) -> Iterator[Removal]:
+    """EKS would put their budgets back for as long as it manages them."""
+    cluster = live.read_cluster(target.connection)
+    for addon in cluster.addons:
+        if addon.state is None or f"{target.name}:{addon.name}" in target.spared or not _has_deployments(addon):
+            continue
+        # The last pods still need DNS, and cannot end before their driver has unmounted their volumes.
+        preserve = traits_of(addon.name).core or ("csi" in addon.name and _volumes_are_mounted(target))
+        yield removal(
+            f"add-on {addon.name}",
+            "EKS stops managing it, and its pods stay" if preserve else "with its workloads",
+            {"version": addon.state.version, "preserve": preserve},
+            partial(target.aws.eks.delete_addon, clusterName=target.name, addonName=addon.name, preserve=preserve),
+            "EKS is deleting it" if addon.state.status == "DELETING" else "",
+            addon.name,
+        )
+
+
+def budgets(target: Target) -> Iterator[Removal]:
+    """Once every node is cordoned no evicted pod comes back, so even a budget with room to spare runs out."""
+    kubernetes = target.connection.kubernetes
+    for item in kubernetes.read("PodDisruptionBudget", dict):
+        spec = item.get("spec") or {}
+        if spec.get("minAvailable") not in (0, "0%") and spec.get("maxUnavailable") != "100%":
+            yield _deletion(kubernetes, "PodDisruptionBudget", item, "it would block the draining of the last nodes")
+
+
+def _deletion(kubernetes: Kubernetes, kind: str, item: Json, why: str) -> Removal:
+    metadata = item["metadata"]
+    namespace, name = metadata.get("namespace"), metadata["name"]
+    waits_for = ""
+    if metadata.get("deletionTimestamp"):
+        finalizers = ", ".join(metadata.get("finalizers") or ())
+        waits_for = f"its controller has not released {finalizers}" if finalizers else "it is terminating"
+    # A pod's spec may hold secrets.
+    before = {"uid": metadata.get("uid"), "spec": None if kind == "Pod" else item.get("spec")}
+    label = f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
+    return removal(label, why, before, partial(kubernetes.delete, kind, namespace, name), waits_for)
+
+
+def _custom(kubernetes: Kubernetes, kind: str) -> tuple[Json, ...]:
+    try:
+        return kubernetes.read(kind, dict)
+    except KubernetesError as error:
+        if error.status == 404:
+            return ()
+        raise
+
+
+def _is_karpenters(claim: Json) -> bool:
+    """Auto Mode uses the same kinds, and EKS removes its nodes with the cluster."""
+    return bool(claim.get("spec", {}).get("nodeClassRef", {}).get("group") != _AUTO_MODE)
+
+
+def _forbids_disruption(pod: Json) -> bool:
+    ended = (pod.get("status") or {}).get("phase") in ("Succeeded", "Failed")
+    return not ended and (pod["metadata"].get("annotations") or {}).get(_DO_NOT_DISRUPT, "false") != "false"
+
+
+def _has_deployments(addon: Addon) -> bool:
+    workloads = known_or(addon.state.workloads, ()) if addon.state else ()
+    return any(each.kind == DEPLOYMENT for each in workloads) or bool(traits_of(addon.name).deployments(addon.version))
+
+
+def _volumes_are_mounted(target: Target) -> bool:
+    def mounts(pod: Json) -> bool:
+        return any(
+            each.keys() & {"persistentVolumeClaim", "ephemeral", "csi"} for each in pod["spec"].get("volumes", ())
+        )
+
+    return any(target.connection.kubernetes.read("Pod", mounts))

@@ -1,0 +1,94 @@
+"""Carries out removals, and records each in the audit log."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+
+from eksready.clients.aws import AwsError, asking
+from eksready.clock import format_duration
+from eksready.errors import EksreadyError, UnreachableError
+from eksready.guard.context import poll_interval
+from eksready.repairs.action import Action
+from eksready.repairs.audit import AuditLog
+from eksready.repairs.repairer import MAX_ATTEMPTS
+from eksready.teardown.removal import Found, Kept, Removal
+from eksready.teardown.target import Target
+
+# AWS goes on listing a resource for a while after its deletion.
+_PAUSE = timedelta(seconds=5)
+_STILL_IN_USE = ("DependencyViolation", "InUse")
+
+
+class Remover:
+    def __init__(self, target: Target, say: Callable[[str], None]) -> None:
+        self._target, self._say, self._clock, self._audit = target, say, target.connection.clock, AuditLog()
+        self._made: Counter[str] = Counter()
+        self._last_tried: dict[str, datetime] = {}
+        self._errors: dict[str, str] = {}
+        self._abandoned: dict[str, str] = {}
+
+    def clear(self, find: Callable[[], Iterable[Found]], patience: timedelta) -> list[Kept]:
+        """Removes what ``find`` finds until it finds no more. Returns what is left, and why."""
+        started = self._clock.now()
+        while True:
+            try:
+                found = list(find())
+            except UnreachableError as error:
+                if not error.transient or self._clock.now() - started > patience:
+                    raise
+                self._say(f"{error}; trying again")
+            else:
+                pending = [x for x in found if isinstance(x, Removal) and x.action.target not in self._abandoned]
+                if not pending or self._clock.now() - started > patience:
+                    return [self._left(each, patience) for each in found]
+                self.attempt(pending)
+            self._clock.sleep(poll_interval(started, self._clock.now()))
+
+    def attempt(self, found: Iterable[Found]) -> None:
+        """One try at whatever is ready, with no waiting."""
+        for each in found:
+            if isinstance(each, Kept) or (target := each.action.target) in self._abandoned:
+                continue
+            now = self._clock.now()
+            if each.waits_for:
+                self._say(f"waiting  {target}: {each.waits_for}")
+            elif now - self._last_tried.get(target, now - _PAUSE) < _PAUSE:
+                continue
+            elif self._made[target] >= MAX_ATTEMPTS:
+                self._abandoned[target] = "something makes it again. Stop that first, such as Argo CD or Flux"
+            else:
+                self._last_tried[target] = now
+                self._remove(each.action)
+
+    def _remove(self, action: Action) -> None:
+        # Written first, so that no deletion goes unrecorded even if we are killed.
+        self._record(action, "started")
+        try:
+            with asking():
+                action.perform(self._target.connection)
+        except UnreachableError as error:
+            code = error.code if isinstance(error, AwsError) else ""
+            if "NotFound" in code:
+                self._record(action, "overtaken")
+                return
+            self._record(action, "failed", str(error))
+            self._say(f"not deleted  {action.target}: {error}")
+            passing = error.transient or any(each in code for each in _STILL_IN_USE)
+            (self._errors if passing else self._abandoned)[action.target] = str(error)
+            return
+        self._made[action.target] += 1
+        self._record(action, "done")
+        self._say(f"deleted  {action.target}")
+
+    def _record(self, action: Action, outcome: str, error: str = "") -> None:
+        try:
+            self._audit.record(self._clock.now(), self._target.arn, action, outcome, error)
+        except OSError as failure:
+            raise EksreadyError(f"Stopped, since the audit log cannot be written: {failure}") from failure
+
+    def _left(self, found: Found, patience: timedelta) -> Kept:
+        if isinstance(found, Kept):
+            return found
+        target = found.action.target
+        why = found.waits_for or self._errors.get(target) or "it is still there"
+        return Kept(target, self._abandoned.get(target) or f"after {format_duration(patience)}, {why}")

@@ -1,0 +1,81 @@
+"""The cluster whose deletion is meant, which may be gone already."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from eksready.clients.aws import Aws, asking, if_present
+from eksready.clients.connection import Connection
+from eksready.clock import Clock
+from eksready.errors import EksreadyError, InputError
+from eksready.model.access import AwsAccess
+
+_NAME = re.compile(r"[0-9A-Za-z][\w-]{0,99}", re.ASCII)
+
+
+@dataclass
+class Target:
+    connection: Connection
+    arn: str
+    vpc: str = ""
+    """Nothing outside it is touched. Empty while it is not known."""
+    spared: frozenset[str] = frozenset()
+    """The ids and ARNs of what Terraform manages, which are left to it whatever their tags say."""
+
+    @classmethod
+    def open(cls, name: str, access: AwsAccess, clock: Clock, expected_arn: str = "") -> "Target":
+        if not _NAME.fullmatch(name):
+            raise InputError(f"{name!r} is not the name of an EKS cluster.")
+        aws = Aws(access)
+        # In the wrong account every cluster looks deleted, so the account is checked first.
+        with asking():
+            _, partition, _, _, account, *_ = aws.client("sts").get_caller_identity()["Arn"].split(":")
+            arn = f"arn:{partition}:eks:{aws.eks.meta.region_name}:{account}:cluster/{name}"
+        if expected_arn and arn != expected_arn:
+            raise InputError(
+                f"These credentials lead to {arn}, not to {expected_arn}. "
+                "Give eksready the same profile and roles as Terraform's AWS provider."
+            )
+        return cls(Connection(aws, name, clock, arn), arn)
+
+    @property
+    def name(self) -> str:
+        return self.connection.name
+
+    @property
+    def aws(self) -> Aws:
+        return self.connection.aws
+
+    @cached_property
+    def classic(self) -> Any:
+        return self.aws.client("elb")
+
+    @cached_property
+    def elbv2(self) -> Any:
+        return self.aws.client("elbv2")
+
+    @property
+    def command(self) -> str:
+        """What the user can run to tear it down."""
+        vpc = f" --vpc {self.vpc}" if self.vpc else ""
+        return f"eksready teardown {self.name} --region {self.arn.split(':')[3]}{vpc}"
+
+    def describe(self) -> dict[str, Any] | None:
+        """Asked anew each time. None once the cluster is gone."""
+        reply = if_present(lambda: self.aws.eks.describe_cluster(name=self.name))
+        return dict(reply["cluster"]) if reply else None
+
+    def admit(self) -> None:
+        """Refuses a cluster that cannot be deleted, and learns the VPC of one that can."""
+        description = self.describe()
+        if description is None:
+            return
+        if description.get("deletionProtection"):
+            raise EksreadyError(
+                f"{self.arn} has deletion protection, so nothing was changed. If it is meant to go, turn that off."
+            )
+        vpc = description.get("resourcesVpcConfig", {}).get("vpcId", "")
+        if self.vpc and vpc != self.vpc:
+            raise InputError(f"{self.arn} is in {vpc or 'no VPC'}, not in {self.vpc}. Nothing was changed.")
+        self.vpc = vpc
