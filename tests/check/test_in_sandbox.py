@@ -24,6 +24,7 @@ provider "aws" {}
 """
 SUBNETS = 'subnet_ids = ["subnet-0aaa1111", "subnet-0bbb2222"]'
 ROLE = '"arn:aws:iam::123456789012:role/any"'
+POD_ROLE = '"arn:aws:iam::123456789012:role/pods"'  # A role has one access entry, so nodes cannot share it.
 TAINT = 'taint {\nkey = "dedicated"\nvalue = "apps"\neffect = "NO_SCHEDULE"\n}'
 WAIT = "depends_on = [aws_eks_node_group.ID]"
 
@@ -46,7 +47,7 @@ def group(extra="", size=1):
 def profile(labels=""):
     return (
         'resource "aws_eks_fargate_profile" "ID" {\ncluster_name = aws_eks_cluster.ID.name\n'
-        f'fargate_profile_name = "pods"\npod_execution_role_arn = {ROLE}\n{SUBNETS}\n'
+        f'fargate_profile_name = "pods"\npod_execution_role_arn = {POD_ROLE}\n{SUBNETS}\n'
         f'selector {{\nnamespace = "kube-system"\n{labels}\n}}\n}}\n'
     )
 
