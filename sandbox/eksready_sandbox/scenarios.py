@@ -13,4 +13,5 @@ SCENARIOS: Mapping[str, Mapping[str, Any]] = {
     "scale-from-zero": {"autoscaler": True},
     "uninitialized-nodes": {"organization_denies": ("ec2:DescribeAvailabilityZones",)},
     "karpenter-uninitialized": {"karpenter": True, "cloud_controller_misses": 5},
+    "pdb-blocks-delete": {"drain_limit": 60},
 }

@@ -54,6 +54,9 @@ class Settings:
     autoscaler: bool = False
     karpenter: bool = False
     cloud_controller_misses: int = 0
+    drain_limit: float = 3
+    eviction_deadline: float = 60
+    leaks_interfaces: bool = False
 
     # Access to Kubernetes.
     kubernetes_reachable: bool = True

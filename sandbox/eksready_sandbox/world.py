@@ -12,6 +12,7 @@ from eksready_sandbox.aws import simulator
 from eksready_sandbox.aws.account import Account
 from eksready_sandbox.aws.addresses import Addresses
 from eksready_sandbox.aws.fleet import Fleet
+from eksready_sandbox.aws.interfaces import Leaks
 from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.environment import REGION
 from eksready_sandbox.json_types import Json
@@ -30,6 +31,7 @@ class World:
         simulator.serve(self.account)
         self.fleet = Fleet(self.account, lambda: self.settings.instance_quota)
         self.addresses = Addresses(self.account, self.fleet)
+        self.leaks = Leaks(lambda: self.settings.leaks_interfaces)
         self.clusters: dict[tuple[str, str], Cluster] = {}
         """By region and name."""
         self.lock = threading.RLock()

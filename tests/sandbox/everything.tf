@@ -71,6 +71,7 @@ resource "aws_iam_role" "this" {
 
 resource "aws_iam_role_policy_attachment" "this" {
   for_each = {
+    cluster-eks = "AmazonEKSClusterPolicy"
     node-cni    = "AmazonEKS_CNI_Policy"
     node-worker = "AmazonEKSWorkerNodePolicy"
     own-cni     = "AmazonEKS_CNI_Policy"

@@ -89,6 +89,7 @@ def test_an_interrupt_is_passed_on_once_and_awaited(waiting, tmp_path):
 
 
 @pytest.mark.sandbox
+@pytest.mark.slow
 def test_ctrl_c_at_a_terminal_arrives_once():
     keyboard, terminal = pty.openpty()
     take_terminal = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
@@ -103,6 +104,7 @@ def test_ctrl_c_at_a_terminal_arrives_once():
 
 @pytest.mark.sandbox
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_nothing_outlives_run(waiting, tmp_path, number):
     run, descendants = waiting
     run.send_signal(number)
@@ -111,6 +113,7 @@ def test_nothing_outlives_run(waiting, tmp_path, number):
 
 
 @pytest.mark.sandbox
+@pytest.mark.slow
 def test_nothing_outlives_a_killed_server(sandbox):
     box = sandbox()
     (server,) = [child for child in psutil.Process().children() if str(box.folder) in " ".join(child.cmdline())]
@@ -120,6 +123,7 @@ def test_nothing_outlives_a_killed_server(sandbox):
 
 
 @pytest.mark.sandbox
+@pytest.mark.slow
 def test_up_and_down(tmp_path):
     # A cache of its own, so as not to stop a sandbox that the developer has up.
     (tmp_path / "eksready").mkdir()

@@ -26,9 +26,8 @@ def test_the_control_is_tainted_unless_its_nodes_are_not(sandbox, tmp_path):
     assert terraform.tainted() == []
 
 
-@pytest.mark.parametrize(
-    ("program", "provider"), [("tofu", "6.46.0"), pytest.param("terraform", "6.25.0", marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("program", "provider"), [("tofu", "6.46.0"), ("terraform", "6.25.0")])
 def test_every_resource_has_an_empty_next_plan_and_destroy_leaves_nothing(sandbox, tmp_path, program, provider):
     (tmp_path / "main.tf").write_text((HERE / "everything.tf").read_text().replace("6.25.0", provider))
     box = sandbox(check_node_role=True, check_routes=True)
@@ -40,6 +39,7 @@ def test_every_resource_has_an_empty_next_plan_and_destroy_leaves_nothing(sandbo
     assert box.leftovers() == []
 
 
+@pytest.mark.slow
 def test_cdktf_needs_no_registry(sandbox, tmp_path):
     stack = tmp_path / "cdktf.out" / "stacks" / "one"
     stack.mkdir(parents=True)

@@ -47,12 +47,14 @@ class AddonSpec:
 
     type: str
     versions: tuple[str, ...]
-    """Newest first. The second is the default."""
+    """Newest first. The default is the second of those that a cluster supports."""
     workloads: tuple[Workload, ...]
     namespace: str = "kube-system"
     owner: str = "aws"
     compute_types: tuple[str, ...] = ("ec2", "auto", "hybrid", "fargate")
     needs_cert_manager: bool = False
+    retired: str | None = None
+    """A version that Kubernetes 1.34 no longer supports. With one, the newest version needs 1.34 or later."""
 
 
 _PLACED = ("tolerations", "nodeSelector", "affinity", "resources")
@@ -84,6 +86,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
                 budget="coredns",
             ),
         ),
+        retired="v1.11.1-eksbuild.4",
     ),
     "kube-proxy": AddonSpec(
         "networking",
@@ -115,6 +118,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
                 policies=("AmazonEKS_CNI_Policy",),
             ),
         ),
+        retired="v1.18.6-eksbuild.1",
         compute_types=("ec2",),
     ),
     "eks-pod-identity-agent": AddonSpec(
@@ -148,6 +152,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
                 labels={"app": "ebs-csi-node"},
             ),
         ),
+        retired="v1.38.1-eksbuild.1",
         compute_types=("ec2",),
     ),
     "aws-efs-csi-driver": AddonSpec(
@@ -206,6 +211,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
                 budget="metrics-server",
             ),
         ),
+        retired="v0.7.2-eksbuild.1",
         owner="community",
     ),
     "amazon-cloudwatch-observability": AddonSpec(

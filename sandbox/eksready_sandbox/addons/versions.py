@@ -8,7 +8,7 @@ import jsonschema
 import yaml
 
 from eksready_sandbox.addons.catalogue import CATALOGUE, AddonSpec
-from eksready_sandbox.eks.versions import KUBERNETES_VERSIONS
+from eksready_sandbox.eks.versions import KUBERNETES_VERSIONS, minor
 from eksready_sandbox.json_types import Json
 
 _KEY_SCHEMAS: dict[str, Json] = {
@@ -96,26 +96,34 @@ def check_configuration(text: str, schema: Json | None) -> None:
         raise ValueError(f"{prefix}: Json schema validation failed with error: [{', '.join(problems)}]")
 
 
+def _supported(spec: AddonSpec, kubernetes: str) -> list[str]:
+    """Newest first."""
+    if not spec.versions:
+        # kube-proxy may trail the control plane by three minor versions.
+        return [f"v{each}.3-eksbuild.2" for each in KUBERNETES_VERSIONS if 0 <= minor(kubernetes) - minor(each) <= 3]
+    return [*spec.versions[1:], spec.retired] if spec.retired and minor(kubernetes) < 34 else list(spec.versions)
+
+
 def _built_in_listing(name: str, spec: AddonSpec) -> Json:
-    def entry(version: str, kubernetes: list[str], *, default: bool) -> Json:
-        return {
+    defaults = {}
+    for kubernetes in KUBERNETES_VERSIONS:
+        supported = _supported(spec, kubernetes)
+        defaults[kubernetes] = supported[1 if spec.versions else 0]
+    versions = [
+        {
             "addonVersion": version,
             "architecture": ["amd64", "arm64"],
             "computeTypes": list(spec.compute_types),
             "compatibilities": [
-                {"clusterVersion": each, "platformVersions": ["*"], "defaultVersion": default} for each in kubernetes
+                {"clusterVersion": kubernetes, "platformVersions": ["*"], "defaultVersion": version == default}
+                for kubernetes, default in defaults.items()
+                if version in _supported(spec, kubernetes)
             ],
             "requiresConfiguration": False,
             "requiresIamPermissions": any(workload.policies is not None for workload in spec.workloads),
         }
-
-    every = list(KUBERNETES_VERSIONS)
-    versions = [entry(version, every, default=index == 1) for index, version in enumerate(spec.versions)]
-    if not versions:
-        for index, kubernetes in enumerate(every):
-            # kube-proxy may trail the control plane by three minor versions.
-            versions.append(entry(f"v{kubernetes}.3-eksbuild.2", every[max(index - 3, 0) : index + 1], default=False))
-            versions[-1]["compatibilities"][-1]["defaultVersion"] = True
+        for version in dict.fromkeys(each for kubernetes in defaults for each in _supported(spec, kubernetes))
+    ]
     return {
         "addonName": name,
         "type": spec.type,

@@ -17,7 +17,7 @@ from urllib3 import HTTPResponse
 from werkzeug.test import EnvironBuilder
 from werkzeug.wrappers import Response
 
-from eksready_sandbox.aws import corrections, ipv6
+from eksready_sandbox.aws import corrections, dependencies, interfaces, ipv6
 from eksready_sandbox.aws.session import isolated_client
 from eksready_sandbox.environment import ACCOUNT_ID, REGION
 from eksready_sandbox.json_types import Json
@@ -52,6 +52,8 @@ class Account:
         corrections.keep_template_tags_out_of_its_data()
         corrections.delete_interfaces_with_nat_gateways()
         ipv6.complete_subnets()
+        dependencies.enforce()
+        interfaces.give_load_balancers_interfaces()
         self.lock = threading.RLock()  # moto is not thread-safe.
         self.regions: dict[str, set[str]] = defaultdict(set)
         """The regions in which each service has been called."""

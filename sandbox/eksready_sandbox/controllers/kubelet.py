@@ -52,6 +52,8 @@ class Kubelets:
                 patch = {"status": {"conditions": [ready_condition(ready=True)]}}
                 node = context.kube.request("PATCH", f"/api/v1/nodes/{name}/status", patch, STRATEGIC)
                 context.nodes.put(node)
+                if host.machine:
+                    context.world.leaks.clusters[host.machine.id] = context.cluster.name
             if host.machine:
                 started = [pod for pod in pods[name] if dig(pod, "status", "phase") == "Running"]
                 context.world.addresses.hold(host.machine, sum(map(self._needs_address, started)))

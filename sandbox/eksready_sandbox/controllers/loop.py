@@ -12,7 +12,9 @@ from collections.abc import Callable, Iterator
 from eksready_sandbox.addons.manager import AddonManager
 from eksready_sandbox.controllers import admission, authenticator, autoscaler, cloud, fargate, instances, nodegroups
 from eksready_sandbox.controllers.context import Context
+from eksready_sandbox.controllers.drain import Drainer
 from eksready_sandbox.controllers.kubelet import Kubelets
+from eksready_sandbox.controllers.load_balancers import LoadBalancerController
 from eksready_sandbox.controllers.rbac import AccessPolicies
 from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.environment import REGION
@@ -87,12 +89,14 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
         if cluster.status == "CREATING":
             cluster.report("ACTIVE")
 
+    drainer = Drainer(context)
+
     def read_groups() -> None:
         context.groups = world.fleet.groups(cluster.region)
 
     def manage_groups() -> None:
         read_groups()  # Again, because CreateNodegroup may have come between two steps.
-        nodegroups.reconcile(context)
+        nodegroups.reconcile(context, drainer)
 
     return [
         policies.reconcile,
@@ -104,6 +108,7 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
         manage_groups,
         addons.reconcile,
         karpenter.reconcile,
+        LoadBalancerController(context).reconcile,
         lambda: autoscaler.reconcile(context),
     ]
 

@@ -1,27 +1,36 @@
 """Takes each managed node group through its statuses."""
 
 import contextlib
-import time
 
 from botocore.exceptions import ClientError
 
-from eksready_sandbox.aws.fleet import Group, Machine
+from eksready_sandbox.aws.fleet import Group
+from eksready_sandbox.controllers import rollout
 from eksready_sandbox.controllers.context import Context
+from eksready_sandbox.controllers.drain import Drainer
+from eksready_sandbox.controllers.group_health import health_issue, launch_issue, shortfall
 from eksready_sandbox.controllers.node_shapes import kubernetes_taint
 from eksready_sandbox.eks.state import Nodegroup
 from eksready_sandbox.json_types import Json
-from eksready_sandbox.kube.objects import is_ready, taints_of
+from eksready_sandbox.kube.objects import taints_of
 
 
-def reconcile(context: Context) -> None:
+def reconcile(context: Context, drainer: Drainer) -> None:
     backing = {group.name: group for group in context.groups}
     for name, nodegroup in list(context.cluster.nodegroups.items()):
         group = backing.get(nodegroup.group_name)
         if nodegroup.status == "DELETING":
-            _delete(context, name, nodegroup, group)
+            nodes = [context.node_of(machine) for machine in group.machines] if group else []
+            for node in filter(None, nodes):
+                drainer.cordon(node)
+            drained = [drainer.drain(context.nodes.get(node["metadata"]["name"])) for node in filter(None, nodes)]
+            if all(drained) or nodegroup.elapsed >= context.settings.drain_limit:
+                _delete(context, name, nodegroup, group)
         elif group is None:
             message = f"AutoScalingGroup {nodegroup.group_name} was not found"
-            nodegroup.report("DEGRADED", _issue("AutoScalingGroupNotFound", message, [nodegroup.group_name]))
+            nodegroup.report("DEGRADED", health_issue("AutoScalingGroupNotFound", message, [nodegroup.group_name]))
+        elif nodegroup.rollout:
+            rollout.advance(context, drainer, nodegroup, group)
         else:
             nodegroup.document["scalingConfig"]["desiredSize"] = group.desired
             if nodegroup.status == "CREATING":
@@ -29,12 +38,12 @@ def reconcile(context: Context) -> None:
             elif nodegroup.status == "UPDATING":
                 _update(context, nodegroup, group)
             elif nodegroup.status != "CREATE_FAILED":
-                issues = [_launch_issue(group)] if group.failure else []
+                issues = [launch_issue(group)] if group.failure else []
                 nodegroup.report("DEGRADED" if issues else "ACTIVE", *issues)
 
 
 def _create(context: Context, nodegroup: Nodegroup, group: Group) -> None:
-    issue = _shortfall(context, group)
+    issue = shortfall(context, group)
     if issue is None:
         nodegroup.report("ACTIVE")
     elif group.failure or nodegroup.elapsed >= context.settings.join_deadline:
@@ -46,22 +55,9 @@ def _update(context: Context, nodegroup: Nodegroup, group: Group) -> None:
     if nodegroup.node_changes:
         _change_nodes(context, group, nodegroup.node_changes)
         nodegroup.node_changes = None
-    outdated = [machine for machine in group.machines if machine.id in nodegroup.outdated]
-    issue = _shortfall(context, group, ignoring=nodegroup.outdated)
-    # A change of configuration does not wait for nodes. A change of version replaces them one by one.
-    if nodegroup.update.document["type"] == "VersionUpdate" and (issue or outdated):
-        if issue is None:
-            context.world.account.client(
-                "autoscaling", context.cluster.region
-            ).terminate_instance_in_auto_scaling_group(InstanceId=outdated[0].id, ShouldDecrementDesiredCapacity=False)
-            nodegroup.since = time.monotonic()
-            return
-        if nodegroup.elapsed < context.settings.join_deadline:
-            return
-        nodegroup.update.finish({"errorCode": "NodeCreationFailure", "errorMessage": issue["message"]})
-    else:
-        nodegroup.update.finish()
-    nodegroup.update, nodegroup.outdated = None, set()
+    # A change of configuration does not wait for nodes.
+    nodegroup.update.finish()
+    nodegroup.update = None
     nodegroup.report("ACTIVE")
 
 
@@ -88,31 +84,3 @@ def _delete(context: Context, name: str, nodegroup: Nodegroup, group: Group | No
         account.client("ec2", region).delete_launch_template(LaunchTemplateId=nodegroup.template_id)
     del context.cluster.nodegroups[name]
     context.cluster.drop_unused_entries()
-
-
-def _shortfall(context: Context, group: Group, ignoring: frozenset[str] | set[str] = frozenset()) -> Json | None:
-    """The health issue to report if a group does not have all its nodes Ready."""
-    if group.failure:
-        return _launch_issue(group)
-    machines = [machine for machine in group.machines if machine.id not in ignoring]
-    if absent := [machine.id for machine in machines if context.nodes.get(machine.dns_name) is None]:
-        return _issue("NodeCreationFailure", "Instances failed to join the kubernetes cluster", absent)
-    if unhealthy := [machine.id for machine in machines if not _is_usable(context, machine)]:
-        return _issue("NodeCreationFailure", "Unhealthy nodes in the kubernetes cluster", unhealthy)
-    return None
-
-
-def _is_usable(context: Context, machine: Machine) -> bool:
-    # The not-ready taint outlasts the condition by a moment, which real time scales would hide.
-    node = context.nodes.get(machine.dns_name)
-    return (
-        node is not None and is_ready(node) and all(t["key"] != "node.kubernetes.io/not-ready" for t in taints_of(node))
-    )
-
-
-def _launch_issue(group: Group) -> Json:
-    return _issue("AsgInstanceLaunchFailures", group.failure or "", [group.name])
-
-
-def _issue(code: str, message: str, resources: list[str]) -> Json:
-    return {"code": code, "message": message, "resourceIds": resources}

@@ -94,7 +94,7 @@ def delete_cluster(call: Call) -> Json:
     for machine in cluster.auto_machines:
         call.world.fleet.terminate(machine)
     # Gone at once, because each poll that still finds it costs Terraform ten seconds.
-    with contextlib.suppress(ClientError):
+    with contextlib.suppress(ClientError):  # The group is left behind while an interface uses it.
         group = cluster.document["resourcesVpcConfig"]["clusterSecurityGroupId"]
         call.world.account.client("ec2", call.region).delete_security_group(GroupId=group)
     with call.world.lock:

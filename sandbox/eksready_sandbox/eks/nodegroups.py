@@ -7,7 +7,7 @@ from eksready_sandbox.aws import images, network
 from eksready_sandbox.eks import access
 from eksready_sandbox.eks.call import Call, update_parameters
 from eksready_sandbox.eks.errors import in_use, invalid_parameter, not_found
-from eksready_sandbox.eks.state import Nodegroup
+from eksready_sandbox.eks.state import Nodegroup, Rollout
 from eksready_sandbox.eks.versions import KUBERNETES_VERSIONS, minor, release_version
 from eksready_sandbox.json_types import Json, dig, without_none
 
@@ -63,7 +63,10 @@ def list_nodegroups(call: Call) -> Json:
 
 
 def delete_nodegroup(call: Call) -> Json:
-    named_nodegroup(call).report("DELETING")
+    group = named_nodegroup(call)
+    if group.status != "DELETING":
+        group.since = time.monotonic()
+        group.report("DELETING")
     return describe_nodegroup(call)
 
 
@@ -98,12 +101,19 @@ def update_nodegroup_version(call: Call) -> Json:
     keeps_version = group.custom_image or call.get("launchTemplate")
     version = _version(call, call.get("version", group.document["version"] if keeps_version else call.cluster.version))
     release = data.get("ImageId") or call.get("releaseVersion", release_version(version))
-    group.document.update(without_none({"version": version, "releaseVersion": release, "launchTemplate": template}))
-    call.world.account.client("ec2", call.region).create_launch_template_version(
-        LaunchTemplateId=group.template_id, LaunchTemplateData=_launch_data(call, group, data)
-    )
+    changes = without_none({"version": version, "releaseVersion": release, "launchTemplate": template})
     backing = [found for found in call.world.fleet.groups(call.region) if found.name == group.group_name]
-    group.outdated = {machine.id for found in backing for machine in found.machines}
+    group.rollout = Rollout(
+        outdated=[machine.id for found in backing for machine in found.machines],
+        force=call.get("force", False),
+        old_fields={key: group.document[key] for key in changes},
+        old_launch_data=group.launch_data,
+    )
+    group.document.update(changes)
+    group.launch_data = _launch_data(call, group, data)
+    call.world.account.client("ec2", call.region).create_launch_template_version(
+        LaunchTemplateId=group.template_id, LaunchTemplateData=group.launch_data
+    )
     return _start_update(call, group, "VersionUpdate")
 
 
@@ -203,8 +213,9 @@ def _launch_data(call: Call, group: Nodegroup, user: Json) -> Json:
 
 def _create_backing(call: Call, group: Nodegroup, user_data: Json) -> None:
     account, cluster = call.world.account, call.cluster.name
+    group.launch_data = _launch_data(call, group, user_data)
     group.template_id = account.client("ec2", call.region).create_launch_template(
-        LaunchTemplateName=f"eks-{uuid.uuid4()}", LaunchTemplateData=_launch_data(call, group, user_data)
+        LaunchTemplateName=f"eks-{uuid.uuid4()}", LaunchTemplateData=group.launch_data
     )["LaunchTemplate"]["LaunchTemplateId"]
     tags = {
         "eks:cluster-name": cluster,

@@ -49,6 +49,20 @@ class Update:
 
 
 @dataclass
+class Rollout:
+    """A node group's version update."""
+
+    outdated: list[str]
+    """The instances that it has yet to replace."""
+    force: bool
+    old_fields: Json
+    old_launch_data: Json
+    """With `old_fields`, what the group goes back to if the update fails."""
+    surged: bool = False
+    draining_since: float | None = None
+
+
+@dataclass
 class Nodegroup(Resource):
     """A managed node group."""
 
@@ -56,8 +70,8 @@ class Nodegroup(Resource):
     template_id: str = ""
     custom_image: bool = False
     update: Update | None = None
-    outdated: set[str] = field(default_factory=set)
-    """The instances that a version update has yet to replace."""
+    rollout: Rollout | None = None
+    launch_data: Json = field(default_factory=dict)
     node_changes: Json | None = None
     """Labels and taints that an update has yet to change on existing nodes."""
 
