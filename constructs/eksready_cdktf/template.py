@@ -6,6 +6,7 @@ from eksready_cdktf.compute import Site
 from eksready_cdktf.nodes import Nodes
 
 _LONGEST_NAME = 125
+_BOTTLEROCKET_OS_GIB = 4
 
 
 def for_group(
@@ -18,9 +19,9 @@ def for_group(
     image_id = nodes.image_id or newest
     text = user_data.render(site, nodes, joins=image_id is not None)
     tags = {"Name": f"{site.name}-{name}", **nodes.tags}
-    # Bottlerocket keeps images and pods on a second volume, and its first has the size that the AMI gives it.
+    # Bottlerocket keeps images and pods on a second volume.
     disks = (
-        {"/dev/xvda": None, "/dev/xvdb": nodes.disk_size}
+        {"/dev/xvda": _BOTTLEROCKET_OS_GIB, "/dev/xvdb": nodes.disk_size}
         if nodes.image.bottlerocket
         else {"/dev/xvda": nodes.disk_size}
     )

@@ -90,7 +90,7 @@ def test_self_managed_bottlerocket_on_spot(stack):
     disks = {
         x["device_name"]: x["ebs"].get("volume_size") for x in output[group.launch_template]["block_device_mappings"]
     }
-    assert disks == {"/dev/xvda": None, "/dev/xvdb": 50}
+    assert disks == {"/dev/xvda": 4, "/dev/xvdb": 50}
     body = output[group.resource]
     assert body["mixed_instances_policy"]["instances_distribution"]["on_demand_percentage_above_base_capacity"] == 0
     assert body["instance_refresh"]["preferences"]["min_healthy_percentage"] == 80
