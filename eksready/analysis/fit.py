@@ -19,6 +19,7 @@ class Barrier(Enum):
     SIZE = auto()
     UNAVAILABLE = auto()
     FARGATE = auto()
+    UNINITIALIZED = auto()
 
 
 @dataclass(frozen=True)

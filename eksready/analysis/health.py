@@ -41,4 +41,5 @@ def describe(workload: Workload) -> tuple[str, ...]:
     return (
         f"{workload}: {workload.ready} of {workload.desired} ready{', rolling out' if workload.rolling else ''}",
         *(f"{count} {'pod' if count == 1 else 'pods'}: {reason}" for reason, count in reasons.items()),
+        *([f"its pods cannot be created: {workload.refusal}"] if workload.refusal else []),
     )

@@ -16,6 +16,8 @@ from eksready.model.unknown import Maybe, Unknown
 def allows(role: Maybe[Role], action: str) -> Maybe[bool]:
     if isinstance(role, Unknown):
         return role
+    if action in role.overruled:
+        return False
     about = [each for document in role.documents for each in _statements(document) if _covers(each, action)]
     if any(each.get("Effect") == "Deny" and _is_unconditional(each) for each in about):
         return False

@@ -6,15 +6,19 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import IntEnum
 
-from eksready.analysis import fargate, groups
+from eksready.analysis import fargate, groups, stuck_nodes
 from eksready.analysis.fit import Barrier, Fit, Obstacle, fit
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, Node, NodeGroup
-from eksready.model.scheduling import Host, PodSpec
+from eksready.model.scheduling import Host, PodSpec, Taint
+from eksready.model.start_up import UNINITIALIZED
 from eksready.model.unknown import Unknown, known_or
+from eksready.model.wording import plural
 
 START_UP_GRACE = timedelta(minutes=15)
 """How long a node may take to become useful. It is also EKS's deadline for a managed group's nodes."""
+
+_MISLED = Obstacle(Barrier.UNINITIALIZED, "Karpenter is waiting for the nodes that are stuck")
 
 
 class Outlook(IntEnum):
@@ -48,6 +52,11 @@ class Option:
         # Nodes that are on their way will settle what is unknown, and a pool picks labels to suit the pod.
         return Outlook.UNKNOWN if self.fit.unknowns and self.offers is Outlook.READY else self.offers
 
+    @property
+    def awaits_cloud(self) -> bool:
+        """It would take the pod, but for the cloud controller."""
+        return {each.barrier for each in self.fit.obstacles} == {Barrier.UNINITIALIZED}
+
 
 @dataclass(frozen=True)
 class Placement:
@@ -66,13 +75,9 @@ class Placement:
             (option.title, option.is_node, _story(option)) for option in self.options if option.outlook is best
         )
         return tuple(
-            f"{title}{f' ({_nodes(count)})' if is_node else ''}: {story}"
+            f"{title} ({plural(count, 'node')}): {story}" if is_node else f"{title}: {story}"
             for (title, is_node, story), count in stories.items()
         )
-
-
-def _nodes(count: int) -> str:
-    return "1 node" if count == 1 else f"{count} nodes"
 
 
 def _story(option: Option) -> str:
@@ -86,12 +91,18 @@ def place(cluster: Cluster, pod: PodSpec, *, lasting: bool = False) -> Placement
         offers = Outlook.READY if profile.status == "ACTIVE" else Outlook.COMING
         return Placement((Option(f"Fargate profile {profile.name}", offers, Fit(), note=profile.status),), profile)
 
-    options = [_node(cluster, node, pod, lasting) for node in known_or(cluster.nodes, ()) if not node.is_fargate]
+    stuck = {node.name for node in stuck_nodes.uninitialized(cluster).stuck}
+    nodes = [node for node in known_or(cluster.nodes, ()) if not node.is_fargate]
+    options = [_node(cluster, node, pod, lasting, node.name in stuck) for node in nodes]
+    # Karpenter takes a stuck node for capacity that is coming, and launches no other for the pods that would fit it.
+    misled = {stuck_nodes.pool_of(node) for node, option in zip(nodes, options, strict=True) if option.awaits_cloud}
+    no_new_nodes = _no_new_nodes(cluster, pod) if stuck else ()
     for group in cluster.node_groups:
-        options.extend(_group(cluster, group, pod, lasting))
+        options.extend(_hindered(each, no_new_nodes) for each in _group(cluster, group, pod, lasting))
     for pool in cluster.node_pools:
         result, note = fit(pod, pool.host, lasting=lasting), "launches nodes for Pending pods"
-        options.append(Option(f"node pool {pool.name}", Outlook.ON_DEMAND, result, pool.host, note, is_pool=True))
+        option = Option(f"node pool {pool.name}", Outlook.ON_DEMAND, result, pool.host, note, is_pool=True)
+        options.append(_hindered(option, no_new_nodes or ((_MISLED,) if pool.name in misled else ())))
     if isinstance(profile, Unknown) and not pod.avoids_fargate:
         options.append(Option("Fargate", Outlook.UNKNOWN, Fit(unknowns=(profile.reason,))))
     elif isinstance(profile, FargateProfile):
@@ -105,6 +116,17 @@ def place(cluster: Cluster, pod: PodSpec, *, lasting: bool = False) -> Placement
     return Placement(tuple(options))
 
 
+def _no_new_nodes(cluster: Cluster, pod: PodSpec) -> tuple[Obstacle, ...]:
+    missing = stuck_nodes.missing_actions(cluster)
+    if not missing or any(each.tolerates(Taint(UNINITIALIZED, "true")) for each in pod.tolerations):
+        return ()
+    return (Obstacle(Barrier.UNINITIALIZED, f"a new node would not be initialized without {', '.join(missing)}"),)
+
+
+def _hindered(option: Option, obstacles: tuple[Obstacle, ...]) -> Option:
+    return replace(option, fit=replace(option.fit, obstacles=(*option.fit.obstacles, *obstacles)))
+
+
 def _unseen(cluster: Cluster) -> str:
     if cluster.unseen_compute or not cluster.live or not isinstance(cluster.nodes, Unknown):
         return cluster.unseen_compute
@@ -114,7 +136,7 @@ def _unseen(cluster: Cluster) -> str:
     return cluster.nodes.reason if hosts_pods or any(working) else ""
 
 
-def _node(cluster: Cluster, node: Node, pod: PodSpec, lasting: bool) -> Option:
+def _node(cluster: Cluster, node: Node, pod: PodSpec, lasting: bool, stuck: bool) -> Option:
     group = next((each for each in cluster.node_groups if groups.owns(each, node)), None)
     title = f"node group {group.name}" if group else "nodes outside any group"
     result = fit(pod, node.host, lasting=lasting)
@@ -125,7 +147,9 @@ def _node(cluster: Cluster, node: Node, pod: PodSpec, lasting: bool) -> Option:
     if node.ready and not startup:
         return Option(title, Outlook.READY, Fit(tuple(obstacles), result.unknowns), node.host, is_node=True)
     note = f"not Ready: {node.unready_reason}" if not node.ready else f"starting: {startup[0].text}"
-    if (node.age if node.ready else node.unready_for) > START_UP_GRACE:
+    if stuck and any(each.taint and each.taint.key == UNINITIALIZED for each in startup):
+        obstacles.append(Obstacle(Barrier.UNINITIALIZED, "the cloud controller has not initialized it"))
+    elif (node.age if node.ready else node.unready_for) > START_UP_GRACE:
         obstacles.append(Obstacle(Barrier.UNAVAILABLE, note))
     return Option(title, Outlook.COMING, Fit(tuple(obstacles), result.unknowns), node.host, note, is_node=True)
 

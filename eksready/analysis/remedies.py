@@ -45,7 +45,8 @@ def choose_taints(cluster: Cluster, pod: PodSpec) -> Choice:
 
 def _stranded(cluster: Cluster, placement: Placement, marked: list[Option]) -> bool:
     if placement.outlook is Outlook.NOWHERE:
-        return True
+        # Stuck nodes are a fault to mend, not a reason to move the pods onto nodes that are kept for something else.
+        return not any(option.awaits_cloud for option in placement.options)
     # In code, a group at zero cannot be counted on: its autoscaler has to run, and resolve names, on the system nodes.
     running = any(each.offers is Outlook.READY for each in marked)
     return not cluster.live and running and placement.outlook is Outlook.ON_DEMAND

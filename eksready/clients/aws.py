@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import base64
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import boto3
 import botocore.session
@@ -28,8 +29,12 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+MOST_AT_ONCE = 32
+"""How many threads may share one session."""
+
 _CONFIG = Config(
     retries={"mode": "standard", "total_max_attempts": 6},
+    max_pool_connections=MOST_AT_ONCE,
     connect_timeout=10,
     read_timeout=30,
     user_agent_extra="eksready",
@@ -50,6 +55,8 @@ def asking() -> Iterator[None]:
         yield
     except ClientError as error:
         code, message = (error.response.get("Error", {}).get(key, "") for key in ("Code", "Message"))
+        # A complaint about a signature goes on to quote the request, session token included.
+        message = str(message).partition("The Canonical String")[0].strip()
         status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
         transient = status == 429 or status >= 500 or "Throttl" in str(code) or code == "RequestLimitExceeded"
         raise AwsError(f"{error.operation_name}: {code}: {message}", str(code), transient=transient) from error
@@ -87,30 +94,39 @@ class Aws:
             for role in access.roles:
                 core = _assume(core, role)
             self._session = boto3.Session(botocore_session=core)
+        self._clients: dict[str, Any] = {}
+        self._creating = threading.RLock()  # A session is not thread-safe, though its clients are.
+
+    def _shared(self, service: str) -> Any:
+        with self._creating:
+            if service not in self._clients:
+                self._clients[service] = self.client(service)
+            return self._clients[service]
 
     @cached_property
     def eks(self) -> EKSClient:
-        return self._session.client("eks", config=_CONFIG)
+        return cast("EKSClient", self._shared("eks"))
 
     @cached_property
     def ec2(self) -> EC2Client:
-        return self._session.client("ec2", config=_CONFIG)
+        return cast("EC2Client", self._shared("ec2"))
 
     @cached_property
     def autoscaling(self) -> AutoScalingClient:
-        return self._session.client("autoscaling", config=_CONFIG)
+        return cast("AutoScalingClient", self._shared("autoscaling"))
 
     @cached_property
     def iam(self) -> IAMClient:
-        return self._session.client("iam", config=_CONFIG)
+        return cast("IAMClient", self._shared("iam"))
 
     def client(self, service: str) -> Any:
         """A new client for a service that has no property here."""
-        return self._session.client(service, config=_CONFIG)  # type: ignore[call-overload]
+        with self._creating:
+            return self._session.client(service, config=_CONFIG)  # type: ignore[call-overload]
 
     @cached_property
     def _signer(self) -> STSClient:
-        client = self._session.client("sts", config=_CONFIG)
+        client: STSClient = self.client("sts")
         client.meta.events.register("provide-client-params.sts.GetCallerIdentity", _keep_cluster_name)
         client.meta.events.register("before-sign.sts.GetCallerIdentity", _sign_cluster_name)
         return client

@@ -1,5 +1,7 @@
 """One cluster, on both the AWS side and the Kubernetes side."""
 
+import os
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
@@ -7,14 +9,19 @@ from eksready.clients.aws import Aws, asking, if_present
 from eksready.clients.kubernetes import Kubernetes, KubernetesError
 from eksready.clock import Clock
 from eksready.errors import InputError
+from eksready.model.start_up import DEFAULT_GRACE, GRACE_VARIABLE, LONGEST_GRACE
 
 
 class Connection:
-    def __init__(self, aws: Aws, name: str, clock: Clock, expected_arn: str = "") -> None:
+    def __init__(
+        self, aws: Aws, name: str, clock: Clock, expected_arn: str = "", grace: timedelta | None = None
+    ) -> None:
         self.aws = aws
         self.name = name
         self.clock = clock
         self._expected_arn = expected_arn
+        self.grace = grace or _grace_from_environment()
+        """How long this cluster's nodes may take to start."""
 
     @cached_property
     def description(self) -> dict[str, Any]:
@@ -41,3 +48,17 @@ class Connection:
         if not endpoint or not certificate:
             raise KubernetesError(f"the cluster is {self.description.get('status')} and has no endpoint")
         return Kubernetes(endpoint, certificate, lambda: self.aws.kubernetes_token(self.name), self.clock)
+
+    def close(self) -> None:
+        if "kubernetes" in vars(self):
+            self.kubernetes.close()
+
+
+def _grace_from_environment() -> timedelta:
+    text = os.environ.get(GRACE_VARIABLE, "").strip()
+    if not text:
+        return DEFAULT_GRACE
+    most = int(LONGEST_GRACE.total_seconds())
+    if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= most):
+        raise InputError(f"{GRACE_VARIABLE} is {text!r}. Set it to a number of seconds from 1 to {most}.")
+    return timedelta(seconds=int(text))

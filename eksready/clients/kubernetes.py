@@ -1,7 +1,7 @@
 """A Kubernetes client that deals in plain JSON and keeps its EKS token fresh."""
 
 import ssl
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
@@ -50,6 +50,9 @@ _TOKEN_LIFE = timedelta(minutes=10)
 _PAGE = 500
 _ATTEMPTS = 3
 _QUIET_AFTER_TIMEOUT = timedelta(seconds=60)
+_QUIET_AFTER_REFUSAL = timedelta(seconds=1)
+# A server that has answered before is probably restarting, and worth waiting for.
+_RESTART = timedelta(seconds=30)
 
 
 class KubernetesError(UnreachableError):
@@ -65,10 +68,16 @@ class Kubernetes:
         self._clock = clock
         self._client: Client | None = None
         self._signed_at = clock.now()
-        self._timed_out_at: datetime | None = None
+        self._has_answered = False
+        self._outage: tuple[datetime, KubernetesError] | None = None
+        """Until when, and why, calls fail without being tried."""
 
     def read(
-        self, kind: str, convert: Callable[[Json], T], namespace: str | None = None, **selectors: Mapping[str, str]
+        self,
+        kind: str,
+        convert: Callable[[Json], T],
+        namespace: str | None = None,
+        **selectors: Mapping[str, str | Sequence[str]],
     ) -> tuple[T, ...]:
         """Every object of a kind, converted page by page. ``selectors`` are ``labels`` and ``fields``."""
         resource = _KINDS[kind]
@@ -101,24 +110,36 @@ class Kubernetes:
                 raise
 
     def _call(self, request: Callable[[Any], T]) -> T:
-        attempt = 1
+        began, attempt = self._clock.now(), 1
         while True:
+            if self._outage and self._clock.now() < self._outage[0]:
+                raise KubernetesError(str(self._outage[1]))
             try:
-                return self._call_once(request)
+                result = self._call_once(request)
             except KubernetesError as error:
                 if error.status == 401:
-                    self._disconnect()
-                if attempt == _ATTEMPTS or self._timed_out_at or not (error.transient or error.status == 401):
+                    self.close()
+                restarting = (
+                    self._has_answered and error.status in (0, 429, 503) and self._clock.now() - began < _RESTART
+                )
+                if not (error.transient or error.status == 401):
                     raise
-            self._clock.sleep(timedelta(seconds=0.2 * attempt))
+                if attempt >= _ATTEMPTS and not restarting:
+                    if error.status == 0:
+                        self._give_up(error, _QUIET_AFTER_REFUSAL)
+                    raise
+            else:
+                self._has_answered = True
+                return result
+            self._clock.sleep(timedelta(seconds=min(0.2 * attempt, 2)))
             attempt += 1
+
+    def _give_up(self, error: KubernetesError, quiet: timedelta) -> None:
+        self._has_answered = False
+        self._outage = (self._clock.now() + quiet, error)
 
     def _call_once(self, request: Callable[[Any], T]) -> T:
         unreachable = f"the Kubernetes endpoint {self._cluster.server} cannot be reached from here"
-        # A private endpoint drops packets, and each try would cost the whole timeout.
-        if self._timed_out_at and self._clock.now() - self._timed_out_at < _QUIET_AFTER_TIMEOUT:
-            raise KubernetesError(f"{unreachable} (timed out)")
-        self._timed_out_at = None
         try:
             return request(self._connected())
         except ApiError as error:
@@ -126,21 +147,25 @@ class Kubernetes:
             hint = " (does this IAM principal have an access entry?)" if status == 401 else ""
             raise KubernetesError(f"Kubernetes answered {status}: {error.status.message}{hint}", status) from error
         except httpx2.ConnectTimeout as error:
-            self._timed_out_at = self._clock.now()
-            raise KubernetesError(f"{unreachable} (timed out)") from error
+            timed_out = KubernetesError(f"{unreachable} (timed out)")
+            if not self._has_answered:
+                # A private endpoint drops packets, and each try would cost the whole timeout.
+                self._give_up(timed_out, _QUIET_AFTER_TIMEOUT)
+            raise timed_out from error
         except (httpx2.HTTPError, ssl.SSLError) as error:
             raise KubernetesError(f"{unreachable} ({error})") from error
 
     def _connected(self) -> Client:
         if self._clock.now() - self._signed_at > _TOKEN_LIFE:
-            self._disconnect()
+            self.close()
         if self._client is None:
             self._signed_at = self._clock.now()
             config = KubeConfig.from_one(cluster=self._cluster, user=User(token=self._token()))
             self._client = Client(config, timeout=httpx2.Timeout(30, connect=5), field_manager=FIELD_MANAGER)
         return self._client
 
-    def _disconnect(self) -> None:
+    def close(self) -> None:
+        """The next call connects again, with a new token."""
         if self._client is not None:
             self._client.close()
         self._client = None

@@ -1,23 +1,32 @@
 """Before a wave is created: wait for what is converging, and stop for what is not, while nothing can be tainted."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from eksready.analysis import health
+from eksready import rules
+from eksready.analysis import health, stuck_nodes
+from eksready.catalogue import traits_of
 from eksready.clock import format_duration
 from eksready.errors import EksreadyError
 from eksready.guard.context import CONFIRMATION, Context
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.unknown import Unknown, known_or
 from eksready.repairs import restart_pods
+from eksready.repairs.replace_node import Replacer
+
+_ABOUT_STUCK_NODES = ("uninitialized-nodes", "karpenter-uninitialized", "startup-taint-stays")
+# A pod that has been deleted takes this long to come back and do its work.
+_RESTART = timedelta(seconds=45)
 
 
 def run(context: Context) -> None:
     """Returns when the wave may go ahead, and raises otherwise."""
     started, failing_since = context.clock.now(), None
     patience = max(each.deadlines.nodes for each in context.spec.addons)
-    for cluster in context.readings(planned=True):
+    replacer, restarted_at = Replacer(context.connection, context.repairer, context.console.say), None
+    for cluster in map(_less_own_taints, context.readings(planned=True)):
         now, wave = context.clock.now(), context.wave(cluster)
         report = context.judge(cluster, wave)
         findings = _excuse_existing_trouble(context, cluster, report.findings)
@@ -25,20 +34,45 @@ def run(context: Context) -> None:
         # An update that may be the cure has nothing to wait for.
         excused = {addon.address for addon in wave if _is_ill(addon)}
         waits = [each for each in findings if each.converging and each.subject not in excused]
-        context.console.show(findings)
-        if not context.enforcing or not (errors or waits):
+        context.console.show([*findings, *_beside_the_point(cluster, findings)])
+        replacing = replacer.step(cluster) and now - started <= patience
+        if not context.enforcing or not (errors or waits or replacing):
             context.console.show((), report.not_checked)
             return
         # Terraform is done with the earlier waves, so their pods may be restarted.
         prerequisites = (addon for addon in cluster.addons if addon not in wave)
         repaired = context.repairer.run(x for addon in prerequisites for x in restart_pods.propose(cluster, addon))
-        failing_since = (failing_since or now) if errors and not repaired else None
+        restarted_at = now if repaired else restarted_at
+        mending = replacing or (restarted_at is not None and now - restarted_at < _RESTART)
+        failing_since = (failing_since or now) if errors and not mending else None
         if _confirmed(failing_since, now):
             raise _stop(context, errors[0].message)
         if now - started > patience:
             first = (errors or waits)[0]
             waited = f"After {format_duration(patience)}: {first.message} ({'; '.join(first.evidence)})"
             raise _stop(context, f"{waited} If it only needs longer, raise the nodes timeout.")
+
+
+def _less_own_taints(cluster: Cluster) -> Cluster:
+    """A CSI driver removes its own start-up taint, so to wait for that before creating it would be to wait for ever."""
+    keys = {traits_of(addon.name).startup_taint for addon in cluster.addons if addon.state is None} - {""}
+    if not keys or isinstance(cluster.nodes, Unknown):
+        return cluster
+    hosts = (
+        replace(x.host, taints=tuple(t for t in known_or(x.host.taints, ()) if t.key not in keys))
+        for x in cluster.nodes
+    )
+    return replace(cluster, nodes=tuple(replace(x, host=host) for x, host in zip(cluster.nodes, hosts, strict=True)))
+
+
+def _beside_the_point(cluster: Cluster, shown: list[Finding]) -> list[Finding]:
+    """Stuck nodes are worth a warning even when the wave can do without them."""
+    if not stuck_nodes.uninitialized(cluster).stuck and not stuck_nodes.awaiting_drivers(cluster):
+        return []
+    if any(each.rule in (*_ABOUT_STUCK_NODES, "cluster-role-incomplete") for each in shown):
+        return []
+    errors = (each for each in rules.evaluate(cluster).errors if each.rule in _ABOUT_STUCK_NODES)
+    return [replace(each, severity=Severity.WARNING, effect=False) for each in errors]
 
 
 def _confirmed(failing_since: datetime | None, now: datetime) -> bool:

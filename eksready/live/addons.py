@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from eksready.analysis import health
 from eksready.clients.aws import asking, if_allowed, if_present
 from eksready.clients.connection import Connection
+from eksready.live import redaction
 from eksready.model import configuration
 from eksready.model.addons import Addon, AddonState, Identity
 from eksready.model.cluster import Cluster
@@ -31,14 +33,17 @@ def with_state(connection: Connection, addon: Addon) -> Addon:
     if reply is None:
         return replace(addon, state=None)
     described = reply["addon"]
+    values = _values(described.get("configurationValues") or "{}")
+    secrets = set(redaction.secrets_in(values))
     state = AddonState(
         status=described["status"],
         version=described.get("addonVersion", ""),
         created_at=described["createdAt"],
-        configuration=_values(described.get("configurationValues") or "{}"),
-        issues=health_issues(described),
+        configuration=values,
+        issues=tuple(HealthIssue(x.code, redaction.without(secrets, x.message)) for x in health_issues(described)),
         role_arn=described.get("serviceAccountRoleArn") or "",
         workloads=NOT_READ,
+        unchanged_for=connection.clock.now() - _last_begun(described),
     )
     addon = replace(
         addon, state=state, namespace=described.get("namespaceConfig", {}).get("namespace") or addon.namespace
@@ -52,6 +57,11 @@ def with_state(connection: Connection, addon: Addon) -> Addon:
         irsa = Identity.IRSA if state.role_arn else Identity.NONE
         addon = replace(addon, identity=Identity.POD_IDENTITY if described.get("podIdentityAssociations") else irsa)
     return addon
+
+
+def _last_begun(described: Mapping[str, Any]) -> datetime:
+    created: datetime = described["createdAt"]
+    return created if described["status"] == "CREATING" else described.get("modifiedAt") or created
 
 
 def health_issues(described: Mapping[str, Any]) -> tuple[HealthIssue, ...]:

@@ -92,6 +92,7 @@ def _managed(described: Reply, behind: Reply | None) -> NodeGroup:
         max_size=size.get("maxSize", NOT_READ),
         role_arn=described.get("nodeRole") or NOT_READ,
         subnet_ids=tuple(described.get("subnets") or ()),
+        version=described.get("version") or NOT_READ,
         state=GroupState(described["status"], health_issues(described), _instance_ids(behind) if behind else NOT_READ),
     )
 
@@ -127,7 +128,9 @@ def _profiles(connection: Connection) -> tuple[FargateProfile, ...]:
             return None
         found = reply["fargateProfile"]
         selectors = tuple(FargateSelector(x.get("namespace", ""), x.get("labels") or {}) for x in found["selectors"])
-        return FargateProfile(profile, f"Fargate profile {profile}", selectors, found["status"])
+        return FargateProfile(
+            profile, f"Fargate profile {profile}", selectors, found["status"], issues=health_issues(found)
+        )
 
     pages = eks.get_paginator("list_fargate_profiles").paginate(clusterName=name)
     return tuple(filter(None, (describe(each) for page in pages for each in page.get("fargateProfileNames", ()))))
@@ -152,7 +155,7 @@ def _others(connection: Connection, cluster: Cluster) -> str:
                 {"Name": "instance-state-name", "Values": ["pending", "running"]},
             ]
         )
-        found = (x for page in pages for each in page["Reservations"] for x in each["Instances"])
+        found = (x for page in pages for each in page.get("Reservations", ()) for x in each["Instances"])
         return {x["InstanceId"] for x in found if "aws:autoscaling:groupName" not in _tags(x)}
 
     instances = if_allowed(read)

@@ -21,6 +21,8 @@ def with_facts(connection: Connection, group: NodeGroup, scaling_group: Reply | 
         state = replace(state, launch_failure=known_or(failure, ""))
     instance_ids = sorted(known_or(state.instance_ids, frozenset()))
     instance = known_or(if_allowed(lambda: _instance(connection, instance_ids[0])), None) if instance_ids else None
+    if instance and "LaunchTime" in instance:
+        state = replace(state, launched_for=connection.clock.now() - instance["LaunchTime"])
     role = group.role_arn
     if instance and isinstance(role, Unknown):
         role = if_allowed(lambda: _role(connection, instance))
@@ -42,7 +44,7 @@ def _launch_failure(connection: Connection, name: str) -> str:
 
 
 def _instance(connection: Connection, instance_id: str) -> Reply | None:
-    reservations = connection.aws.ec2.describe_instances(InstanceIds=[instance_id])["Reservations"]
+    reservations = connection.aws.ec2.describe_instances(InstanceIds=[instance_id]).get("Reservations", ())
     return next((instance for each in reservations for instance in each["Instances"]), None)
 
 
@@ -93,7 +95,7 @@ def _has_default_route(connection: Connection, subnets: tuple[str, ...]) -> Mayb
     tables = {
         "main" if link.get("Main") else link.get("SubnetId"): table
         for page in pages
-        for table in page["RouteTables"]
+        for table in page.get("RouteTables", ())
         for link in table.get("Associations", ())
     }
     used = [tables.get(subnet) or tables.get("main") for subnet in subnets]

@@ -14,6 +14,7 @@ from eksready.model.scheduling import Host, Resources
 from eksready.model.unknown import Maybe, Unknown
 
 _ACCELERATORS = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron", "habana.ai/gaudi")
+_PROTECTIONS = ("karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/scale-down-disabled")
 # A pool launches whatever size the pod needs.
 _ANY_SIZE = Resources(millicpu=10**6, memory=2**42, pods=110)
 
@@ -66,6 +67,9 @@ def node_from(item: Json, now: datetime) -> Node:
         unready_reason="" if is_ready else ready.get("message") or ready.get("reason") or "no status yet",
         cordoned=bool(spec.get("unschedulable")),
         instance_id=(spec.get("providerID") or "").rpartition("/")[2],
+        uid=metadata.get("uid", ""),
+        deleting="deletionTimestamp" in metadata,
+        protected=any((metadata.get("annotations") or {}).get(key) == "true" for key in _PROTECTIONS),
     )
 
 

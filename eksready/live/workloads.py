@@ -1,13 +1,14 @@
 """Finds each add-on's Deployments, DaemonSets and pods."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 
-from eksready.analysis import ordering
+from eksready.analysis import health, ordering, stuck_nodes
 from eksready.catalogue import CATALOGUE, traits_of
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import FIELD_MANAGER, KubernetesError
+from eksready.live import redaction
 from eksready.live.nodes import age_of, condition_of
 from eksready.model import configuration, manifests
 from eksready.model.addons import DAEMON_SET, DEPLOYMENT, Addon, Pod, Workload
@@ -30,12 +31,15 @@ def with_workloads(connection: Connection, cluster: Cluster) -> Cluster:
         except KubernetesError as error:
             return Unknown(str(error))
 
+    awaited = stuck_nodes.awaiting_drivers(cluster)
+
     def find(addon: Addon) -> Maybe[tuple[Workload, ...]]:
         items = controllers(addon.namespace or traits_of(addon.name).namespace)
         if isinstance(items, Unknown):
             return items
         try:
-            return tuple(_with_pods(connection, kind, item) for kind, item in items if _belongs(addon, item))
+            own = ((kind, item) for kind, item in items if _belongs(addon, item))
+            return tuple(_with_pods(connection, addon, *each, always=addon.name in awaited) for each in own)
         except KubernetesError as error:
             return Unknown(str(error))
 
@@ -43,10 +47,10 @@ def with_workloads(connection: Connection, cluster: Cluster) -> Cluster:
         replace(addon, state=replace(addon.state, workloads=find(addon))) if addon.state else addon
         for addon in cluster.addons
     )
-    return replace(cluster, addons=found, self_installed=_self_installed(connection, cluster))
+    return replace(cluster, addons=found)
 
 
-def _self_installed(connection: Connection, cluster: Cluster) -> Maybe[tuple[Workload, ...]]:
+def self_installed(connection: Connection, cluster: Cluster) -> Maybe[tuple[Workload, ...]]:
     needed = {name for addon in cluster.addons for name in ordering.prerequisites(cluster, addon)}
     try:
         return tuple(
@@ -60,6 +64,18 @@ def _self_installed(connection: Connection, cluster: Cluster) -> Maybe[tuple[Wor
         )
     except KubernetesError as error:
         return Unknown(str(error))
+
+
+def corefile(connection: Connection, cluster: Cluster) -> str | None:
+    """Read only while CoreDNS is ill. It can differ from the add-on's configuration."""
+    addon = cluster.addon("coredns")
+    if addon is None or addon.state is None or not health.unhealthy_workloads(addon.state):
+        return None
+    try:
+        item = connection.kubernetes.get("ConfigMap", addon.namespace or "kube-system", "coredns") or {}
+    except KubernetesError:
+        return None
+    return str((item.get("data") or {}).get("Corefile", "")) or None
 
 
 def _belongs(addon: Addon, item: Json) -> bool:
@@ -105,9 +121,9 @@ def workload_from(kind: str, item: Json) -> Workload:
     )
 
 
-def _with_pods(connection: Connection, kind: str, item: Json) -> Workload:
+def _with_pods(connection: Connection, addon: Addon, kind: str, item: Json, *, always: bool) -> Workload:
     workload = workload_from(kind, item)
-    if workload.healthy:
+    if workload.healthy and not always:
         return workload
     now = connection.clock.now()
     pods = connection.kubernetes.read(
@@ -116,7 +132,29 @@ def _with_pods(connection: Connection, kind: str, item: Json) -> Workload:
         workload.pod.namespace,
         labels=item["spec"]["selector"].get("matchLabels") or {},
     )
-    return replace(workload, pods=tuple(pod for pod in pods if pod))
+    workload = replace(workload, pods=tuple(pod for pod in pods if pod))
+    secrets = {*redaction.secrets_in(item["spec"]["template"]), *redaction.secrets_in(addon.configuration)}
+    return replace(workload, refusal=redaction.without(secrets, _refusal(connection, workload, item)))
+
+
+def _refusal(connection: Connection, workload: Workload, item: Json) -> str:
+    if workload.kind == DEPLOYMENT:
+        failure = condition_of(item, "ReplicaFailure")
+        return failure.get("message", "") if failure.get("status") == "True" else ""
+    if len(workload.pods) >= workload.desired:
+        return ""
+    # A DaemonSet has no such condition, only events.
+    fields = {"involvedObject.uid": item["metadata"]["uid"], "reason": "FailedCreate"}
+    try:
+        events = connection.kubernetes.read("Event", dict, workload.pod.namespace, fields=fields)
+    except KubernetesError:
+        return ""
+    now = connection.clock.now()
+    ago, message = min(
+        ((age_of(x.get("lastTimestamp"), now), x.get("message", "")) for x in events), default=(timedelta(), "")
+    )
+    # A pod that has been created since shows that the refusal is over.
+    return "" if any(pod.age <= ago for pod in workload.pods) else str(message)
 
 
 def _owns(workload: Workload, pod: Json) -> bool:
@@ -147,6 +185,9 @@ def pod_from(item: Json, now: datetime) -> Pod:
         waiting=next(filter(None, map(_waiting, containers)), ""),
         on_fargate=spec.get("schedulerName") == "fargate-scheduler",
         service_account=spec.get("serviceAccountName", ""),
+        changed_ago=age_of(changed, now)
+        if (changed := condition_of(item, "Ready").get("lastTransitionTime"))
+        else None,
         has_credentials=not variables.isdisjoint(_CREDENTIAL_VARIABLES),
         resource_version=metadata.get("resourceVersion", ""),
     )

@@ -40,6 +40,12 @@ class Pod:
     has_credentials: bool = False
     """Pod Identity or IRSA was injected, which happens only when a pod is created."""
     resource_version: str = ""
+    changed_ago: timedelta | None = None
+    """When it last became ready, or stopped being so."""
+
+    @property
+    def settled_for(self) -> timedelta:
+        return self.age if self.changed_ago is None else self.changed_ago
 
 
 @dataclass(frozen=True)
@@ -52,11 +58,13 @@ class Workload:
     rolling: bool = False
     """Its controller has not finished acting on the latest template."""
     pods: tuple[Pod, ...] = ()
-    """Read only while the workload is not healthy."""
+    """Read only while the workload is not healthy, or a node still has the taint that its pods remove."""
     managed_by_eks: bool = False
     patched: bool = False
     """We own its tolerations, through a repair that is not yet in the add-on's configuration."""
     resource_version: str = ""
+    refusal: str = ""
+    """Why the API server will not create its pods."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pod.namespace}/{self.name}"
@@ -77,6 +85,7 @@ class AddonState:
     issues: tuple[HealthIssue, ...] = ()
     role_arn: str = ""
     workloads: Maybe[tuple[Workload, ...]] = ()
+    unchanged_for: timedelta = timedelta()
 
 
 @dataclass(frozen=True)

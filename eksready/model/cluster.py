@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from eksready.model.addons import Addon, Workload
+from eksready.model.budgets import Budget
 from eksready.model.changes import Change
-from eksready.model.compute import NOT_READ, FargateProfile, Node, NodeGroup, NodePool
+from eksready.model.compute import NOT_READ, FargateProfile, HealthIssue, Node, NodeGroup, NodePool
 from eksready.model.iam import Role
+from eksready.model.network import Addresses
+from eksready.model.start_up import StartUps
 from eksready.model.unknown import Maybe
+from eksready.model.webhooks import Webhook
 
 
 class Dialect(StrEnum):
@@ -53,6 +57,17 @@ class Cluster:
     """Add-ons that the plan deletes."""
     releases: frozenset[str] = frozenset()
     """Well-known software, such as cert-manager or karpenter, that the plan installs with Helm or manifests."""
+    examined: bool = False
+    """Read in full for a diagnosis, not just as far as some add-ons need."""
+    status: str = "ACTIVE"
+    issues: tuple[HealthIssue, ...] = ()
+    start_ups: StartUps | None = None
+    """This and the rest are None where the source did not look."""
+    addresses: Addresses | None = None
+    budgets: Maybe[tuple[Budget, ...]] | None = None
+    webhooks: Maybe[tuple[Webhook, ...]] | None = None
+    corefile: str | None = None
+    """As CoreDNS's ConfigMap has it."""
 
     def addon(self, name: str) -> Addon | None:
         return next((addon for addon in self.addons if addon.name == name), None)

@@ -43,6 +43,8 @@ class GroupState:
     """Whether any of its subnets has one."""
     admitted_on_443: Maybe[bool] = NOT_READ
     """Whether any rule of the cluster's security groups could admit its instances."""
+    launched_for: timedelta = timedelta()
+    """How long one of its instances has been running. Read only while the group has no node."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,10 @@ class Node:
     unready_reason: str = ""
     cordoned: bool = False
     instance_id: str = ""
+    uid: str = ""
+    deleting: bool = False
+    protected: bool = False
+    """Annotated so that autoscalers leave it alone."""
 
     @property
     def is_fargate(self) -> bool:
@@ -108,3 +114,4 @@ class FargateProfile:
     selectors: Maybe[tuple[FargateSelector, ...]]
     status: str = "ACTIVE"
     change: Change | None = None
+    issues: tuple[HealthIssue, ...] = ()

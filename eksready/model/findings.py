@@ -24,6 +24,8 @@ class Finding:
     """Expected to clear by itself, so the guard waits."""
     effect: bool = False
     """Follows from the nearest finding above it that is not itself an effect."""
+    affects: frozenset[str] | None = None
+    """The other subjects whose findings it can explain. None if it is not known to be limited to some."""
 
 
 @dataclass(frozen=True)

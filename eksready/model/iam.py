@@ -1,7 +1,7 @@
 """IAM roles, as far as a source can see them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from eksready.model.changes import Change
@@ -21,6 +21,8 @@ class Role:
     exhaustive: bool = False
     """Read from IAM. Code cannot show what other code attaches to the same role."""
     trust: Maybe[Policy] = Unknown("its trust policy was not read")  # noqa: RUF009
+    overruled: Mapping[str, str] = field(default_factory=dict)
+    """Actions that are denied whatever its policies say, each with what denies it."""
 
 
 @dataclass(frozen=True)

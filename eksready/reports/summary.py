@@ -3,10 +3,9 @@
 from collections import Counter
 
 from eksready.model.findings import Report, Severity
+from eksready.model.wording import plural
 
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+__all__ = ["plural", "summary"]
 
 
 def summary(report: Report) -> str:

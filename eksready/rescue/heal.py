@@ -1,43 +1,65 @@
 """Diagnoses a cluster, whatever made it, and makes the repairs that are allowed."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import timedelta
 
-from eksready import live, rules
-from eksready.analysis import health
+from eksready.analysis import health, stuck_nodes
+from eksready.doctor.examination import Examination, Offers, examine
 from eksready.guard import advice
 from eksready.guard.context import Context
 from eksready.guard.settling import Settler
 from eksready.model import policy
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
-from eksready.model.findings import Finding, Report
-from eksready.repairs import add_tolerations, overwrite_conflicts, restart_pods, update_addon
+from eksready.model.findings import Finding, Report, Severity
+from eksready.model.unknown import Unknown
+from eksready.repairs import add_tolerations, overwrite_conflicts, replace_node, restart_pods, update_addon
 from eksready.repairs.action import Action
 from eksready.rescue.options import Rescue, guarded, with_addons
 from eksready.terraform.state import ClusterRef
 
 
-def heal(rescue: Rescue, name: str, confirm: Callable[[str], None]) -> Report:
-    """Returns what is left to do. ``confirm`` is asked before the first change, and raises to refuse."""
+@dataclass(frozen=True)
+class Healing:
+    report: Report
+    """What is left to do."""
+    blind: bool
+    """An add-on is not ACTIVE, and Kubernetes could not be asked why."""
+
+
+def heal(rescue: Rescue, name: str, confirm: Callable[[str], None], grace: timedelta | None = None) -> Healing:
+    """``confirm`` is asked before the first change, and raises to refuse."""
     if policy.UPDATE_ADDON not in rescue.allow:
         # A Terraform that is waiting on the add-on somewhere would see UPDATING, and taint it.
         rescue = replace(rescue, deny=(*rescue.deny, policy.UPDATE_ADDON))
     context = rescue.open(ClusterRef(name, "", ""), Dialect.JSON)
-    cluster = live.read_cluster(context.connection)
-    report = rules.evaluate(cluster)
-    patients = {addon.name: actions for addon in cluster.addons if (actions := _possible(cluster, addon))}
-    if not patients:
-        return report
-    if not rescue.dry_run and any(context.repairer.may(each) for actions in patients.values() for each in actions):
-        rescue.console.show(report.findings)
-        confirm(f"Repair {', '.join(patients)} in {cluster.arn}?")
-    context = with_addons(context, (guarded(Addon(each, address=each)) for each in patients))
-    outcome = Settler(context, rescue.patience).run()
-    if not rescue.dry_run:
-        report = rules.evaluate(live.read_cluster(context.connection))
-    left = [each for each in outcome.findings if each.rule.startswith("repair-")]
-    return replace(report, findings=(*report.findings, *left, *_changes_for_code(context, outcome.cluster)))
+    context.connection.grace = grace or context.connection.grace
+    offers = Offers(context.connection.aws)
+    found = examine(context.connection, offers)
+    stuck = replace_node.candidates(found.cluster)
+    if not rescue.dry_run and (targets := _targets(context, found.cluster)):
+        rescue.console.show(found.report.findings)
+        confirm(f"Repair {', '.join(targets)} in {found.cluster.arn}?")
+    # Nodes come first: with them back, an add-on may need nothing.
+    left = _replace_nodes(context) if stuck else []
+    approved = _patients(found.cluster).keys()
+    if context.repairer.made:
+        found = examine(context.connection, offers)
+    if patients := [each for each in _patients(found.cluster) if each in approved]:
+        left += _settle(with_addons(context, (guarded(Addon(x, address=x)) for x in patients)), rescue.patience)
+        found = found if rescue.dry_run else examine(context.connection, offers)
+    return Healing(replace(found.report, findings=(*found.report.findings, *left)), _is_blind(found))
+
+
+def _patients(cluster: Cluster) -> dict[str, list[Action]]:
+    return {addon.name: actions for addon in cluster.addons if (actions := _possible(cluster, addon))}
+
+
+def _targets(context: Context, cluster: Cluster) -> list[str]:
+    names = [name for name, actions in _patients(cluster).items() if any(map(context.repairer.may, actions))]
+    stuck = replace_node.candidates(cluster) if policy.REPLACE_NODE in context.spec.policy.allowed else ()
+    return [*names, *(f"node {node.name} (by replacing it)" for node in stuck)]
 
 
 def _possible(cluster: Cluster, addon: Addon) -> list[Action]:
@@ -46,6 +68,35 @@ def _possible(cluster: Cluster, addon: Addon) -> list[Action]:
     if addon.state and (addon.state.status.endswith("_FAILED") or health.pods_are_healthy(addon.state)):
         actions += update_addon.propose_again(cluster, addon)
     return actions
+
+
+def _replace_nodes(context: Context) -> list[Finding]:
+    replacer = replace_node.Replacer(context.connection, context.repairer, context.console.say)
+    readings = context.readings(planned=False)
+    while replacer.step(next(readings)):
+        pass
+    if not replacer.obstacles:
+        return []
+    message, fix = "Not every stuck node can be replaced.", "clear what is named above, then run heal again"
+    return [
+        Finding("repair-exhausted", Severity.WARNING, context.connection.name, message, tuple(replacer.obstacles), fix)
+    ]
+
+
+def _settle(context: Context, patience: timedelta) -> list[Finding]:
+    outcome = Settler(context, patience).run()
+    # A driver that has been restarted is healthy before it has removed its taint.
+    restarted = {action.addon for action in context.repairer.made if action.repair == policy.RESTART_PODS}
+    cluster, readings, deadline = outcome.cluster, context.readings(planned=False), context.clock.now() + patience
+    while restarted & stuck_nodes.awaiting_drivers(cluster).keys() and context.clock.now() < deadline:
+        cluster = next(readings)
+    left = [each for each in outcome.findings if each.rule.startswith("repair-")]
+    return [*left, *_changes_for_code(context, outcome.cluster)]
+
+
+def _is_blind(found: Examination) -> bool:
+    states = (addon.state for addon in found.cluster.addons if addon.state and addon.state.status != "ACTIVE")
+    return any(isinstance(found.cluster.nodes, Unknown) or isinstance(each.workloads, Unknown) for each in states)
 
 
 def _changes_for_code(context: Context, cluster: Cluster) -> list[Finding]:

@@ -8,16 +8,20 @@ from eksready.model.findings import Finding, NotChecked, Report, Severity
 from eksready.rules import (
     addon_create_before_destroy,
     addon_exists,
+    addon_health_issue,
     addon_removed,
     addon_replaced,
     addon_unhealthy,
     addon_unordered,
     addon_unschedulable,
+    addresses_exhausted,
     ami_unsupported,
     auto_mode_redundant,
     cluster_deleted,
     cluster_replaced,
     cluster_role_incomplete,
+    cluster_unhealthy,
+    compute_unhealthy,
     configuration_conflict,
     configuration_invalid,
     configuration_misplaced,
@@ -25,20 +29,27 @@ from eksready.rules import (
     configuration_schema,
     corefile_without_ready,
     dependency_cycle,
+    drain_blocked,
     eviction_blocked,
     fargate_unsupported,
     identity_missing,
+    karpenter_uninitialized,
     no_compute,
     nodes_cannot_join,
     nodes_may_not_join,
+    nodes_not_ready,
     ordering_deadlock,
+    pods_need_restart,
     prerequisite_not_ready,
     startup_taint_stays,
     timeout_too_short,
     too_few_pod_slots,
+    uninitialized_nodes,
     upgrade_out_of_order,
     version_unsupported,
+    webhook_blocks,
 )
+from eksready.rules.outcomes import OUTCOMES
 
 # Causes come before their effects.
 RULES = {
@@ -46,6 +57,7 @@ RULES = {
     for module in (
         cluster_replaced,
         cluster_deleted,
+        cluster_unhealthy,
         upgrade_out_of_order,
         ami_unsupported,
         version_unsupported,
@@ -56,15 +68,24 @@ RULES = {
         dependency_cycle,
         ordering_deadlock,
         cluster_role_incomplete,
+        uninitialized_nodes,
+        karpenter_uninitialized,
+        identity_missing,
+        nodes_not_ready,
         nodes_cannot_join,
         nodes_may_not_join,
+        drain_blocked,
+        compute_unhealthy,
+        addresses_exhausted,
         startup_taint_stays,
         no_compute,
+        webhook_blocks,
+        pods_need_restart,
         fargate_unsupported,
         addon_unschedulable,
         too_few_pod_slots,
         prerequisite_not_ready,
-        identity_missing,
+        addon_health_issue,
         addon_unordered,
         addon_exists,
         addon_create_before_destroy,
@@ -77,7 +98,7 @@ RULES = {
         configuration_respelled,
         addon_unhealthy,
     )
-}
+} | {each.name: each for each in OUTCOMES}
 
 
 def evaluate(cluster: Cluster) -> Report:
@@ -104,5 +125,6 @@ def _by_cause(cluster: Cluster, findings: Iterable[Finding]) -> tuple[Finding, .
 
 
 def _explains(cause: Finding, effect: Finding, about_an_addon: bool) -> bool:
-    related = cause.subject == effect.subject or not about_an_addon
+    reaches = not about_an_addon if cause.affects is None else effect.subject in cause.affects
+    related = cause.subject == effect.subject or reaches
     return related and cause.severity is Severity.ERROR and cause.rule in RULES[effect.rule].caused_by

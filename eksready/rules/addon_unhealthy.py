@@ -1,16 +1,21 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from eksready.analysis import health
+from eksready.analysis import health, stuck_nodes
+from eksready.catalogue import traits_of
+from eksready.clock import format_duration
 from eksready.model.addons import Addon, AddonState, Pod
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown
+from eksready.rules.health_codes import TOO_FEW_REPLICAS
 from eksready.rules.rule import Result, Rule
 
 NAME = "addon-unhealthy"
 
 _PATIENCE = timedelta(minutes=5)
+# Twenty minutes by default, which is longer than EKS has been seen to lag.
+_GRACES_TO_SETTLE = 4
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -21,10 +26,10 @@ def check(cluster: Cluster) -> Iterator[Result]:
             and addon.state.status != "DELETING"
             and not health.is_healthy(addon.state)
         ):
-            yield _finding(addon, addon.state)
+            yield _finding(addon, addon.state, _GRACES_TO_SETTLE * stuck_nodes.grace(cluster))
 
 
-def _finding(addon: Addon, state: AddonState) -> Finding:
+def _finding(addon: Addon, state: AddonState, settling: timedelta) -> Finding:
     workloads = health.unhealthy_workloads(state)
     evidence = (*(f"EKS: {issue}" for issue in state.issues), *(line for x in workloads for line in health.describe(x)))
 
@@ -38,6 +43,26 @@ def _finding(addon: Addon, state: AddonState) -> Finding:
         if stuck := next((pod for pod in workload.pods if _is_stuck(pod)), None):
             fix = f"see why: kubectl -n {workload.pod.namespace} describe pod {stuck.name}"
             return finding(Severity.ERROR, ", and its pods are not coming up", fix)
+    if state.status in ("CREATING", "UPDATING") and state.unchanged_for > settling:
+        why = f" after more than {format_duration(settling)}"
+        if state.workloads == ():
+            fix = (
+                "look for a webhook or a policy that refuses the user eks:addon-manager; if none does, ask AWS Support"
+            )
+            known = traits_of(addon.name).workloads
+            return finding(
+                Severity.ERROR if known else Severity.WARNING, f"{why}, and none of its workloads exists", fix
+            )
+        if health.pods_are_healthy(state):
+            return finding(Severity.WARNING, f"{why}, although its pods are healthy", "wait, or ask AWS Support")
+        if isinstance(state.workloads, Unknown):
+            return finding(Severity.WARNING, f"{why}, and its pods could not be read")
+    if any(workload.refusal for workload in workloads):
+        # A quota or a policy does not give way, whereas a webhook that is starting soon answers.
+        severity = Severity.WARNING if any("failed calling" in x.refusal for x in workloads) else Severity.ERROR
+        return finding(severity, ", and its pods cannot be created", "remove what refuses them")
+    if any(issue.code != TOO_FEW_REPLICAS for issue in state.issues):
+        return finding(Severity.NOTE, "")
     if health.pods_are_healthy(state):
         return finding(Severity.NOTE, " although its pods are healthy: EKS can take 15 minutes to notice")
     if isinstance(state.workloads, Unknown) and state.status == "DEGRADED":
@@ -46,17 +71,32 @@ def _finding(addon: Addon, state: AddonState) -> Finding:
 
 
 def _is_stuck(pod: Pod) -> bool:
-    return not pod.ready and (health.is_failing(pod) or pod.age > _PATIENCE)
+    return not pod.ready and (health.is_failing(pod) or pod.settled_for > _PATIENCE)
 
 
 RULE = Rule(
     NAME,
     "An add-on is not ACTIVE, or its pods are not ready.",
     "This joins EKS's health issues to the add-on's pods. Pods that are starting, and healthy pods under a status "
-    "that EKS has not caught up with, give only a note.",
+    "that EKS has not caught up with, give only a note. One that has been CREATING or UPDATING for four grace "
+    "periods is a warning, or an error if EKS has made none of its workloads.",
     check,
     caused_by=(
+        "corefile-without-ready",
+        "uninitialized-nodes",
+        "karpenter-uninitialized",
+        "identity-missing",
+        "nodes-not-ready",
         "nodes-cannot-join",
+        "nodes-may-not-join",
+        "drain-blocked",
+        "addresses-exhausted",
+        "startup-taint-stays",
+        "webhook-blocks",
+        "pods-need-restart",
+        "too-few-pod-slots",
+        "addon-health-issue",
+        "configuration-conflict",
         "no-compute",
         "fargate-unsupported",
         "addon-unschedulable",

@@ -23,6 +23,7 @@ _GENERAL_FIXES = {
     Barrier.SELECTOR: "change the add-on's nodeSelector or affinity, or add compute that it selects",
     Barrier.UNAVAILABLE: "get at least one node Ready and schedulable",
     Barrier.TAINT: "add a node group that these pods tolerate",
+    Barrier.UNINITIALIZED: "get the stuck nodes initialized or replaced",
 }
 
 
@@ -108,6 +109,8 @@ def _doubt(addon: Addon, workload: Workload, placement: Placement) -> str:
 
 
 def _fix(cluster: Cluster, addon: Addon, workloads: list[Workload], placement: Placement) -> str:
+    if any(option.awaits_cloud for option in placement.options):
+        return _GENERAL_FIXES[Barrier.UNINITIALIZED]
     change: dict[str, Any] = {}
     for workload in workloads:
         change = configuration.merge(change, remedies.change_for(cluster, addon, workload))
@@ -137,5 +140,13 @@ RULE = Rule(
     "give a note. A group at zero gives a warning, or an error in a new cluster that has nothing else. When a plan "
     "does not show all of the compute or the configuration, and what it shows refuses the pods, that is a warning.",
     check,
-    caused_by=("nodes-cannot-join",),
+    caused_by=(
+        "uninitialized-nodes",
+        "karpenter-uninitialized",
+        "nodes-not-ready",
+        "nodes-cannot-join",
+        "nodes-may-not-join",
+        "drain-blocked",
+        "startup-taint-stays",
+    ),
 )

@@ -3,7 +3,9 @@ from collections.abc import Iterator
 from eksready.catalogue import traits_of
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
+from eksready.model.compute import COMPUTE_TYPE_LABEL
 from eksready.model.findings import Finding, Severity
+from eksready.model.unknown import Unknown, known_or
 from eksready.rules.rule import Result, Rule
 
 NAME = "auto-mode-redundant"
@@ -12,8 +14,11 @@ NAME = "auto-mode-redundant"
 def check(cluster: Cluster) -> Iterator[Result]:
     if not cluster.auto_mode or cluster.hybrid or cluster.node_groups or cluster.fargate_profiles:
         return
+    others = (x for x in known_or(cluster.nodes, ()) if x.host.labels.get(COMPUTE_TYPE_LABEL) != "auto")
+    if cluster.examined and (cluster.unseen_compute or isinstance(cluster.nodes, Unknown) or any(others)):
+        return
     for addon in cluster.addons:
-        if creates(addon.change) and traits_of(addon.name).in_auto_mode:
+        if (creates(addon.change) or cluster.examined) and traits_of(addon.name).in_auto_mode:
             yield Finding(
                 NAME,
                 Severity.WARNING,

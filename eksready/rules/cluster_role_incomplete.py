@@ -23,13 +23,19 @@ def check(cluster: Cluster) -> Iterator[Result]:
         effect = ", so new nodes will keep the uninitialized taint" if blocks_nodes else ", which EKS requires"
         statement = {"Effect": "Allow", "Action": list(missing), "Resource": "*"}
         code = f"\n{fixes.hcl(statement)}" if cluster.dialect is Dialect.HCL else ""
+        fix = f"attach AmazonEKSClusterPolicy, or allow {', '.join(missing)} in the role's policy{code}"
+        if role.overruled:
+            fix = f"allow {', '.join(role.overruled)} in {' and '.join(dict.fromkeys(role.overruled.values()))}"
         yield Finding(
             NAME,
             Severity.ERROR if blocks_nodes and role.exhaustive else Severity.WARNING,
             cluster.address,
             f"The cluster role does not allow {', '.join(missing)}{effect}.",
-            (f"role {role.name}" + ("" if role.exhaustive else ", unless other code attaches more to it"),),
-            f"attach AmazonEKSClusterPolicy, or allow {', '.join(missing)} in the role's policy{code}",
+            (
+                f"role {role.name}" + ("" if role.exhaustive else ", unless other code attaches more to it"),
+                *(f"IAM's policy simulator: {what} denies {action}" for action, what in role.overruled.items()),
+            ),
+            fix,
         )
 
 

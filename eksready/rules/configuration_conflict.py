@@ -5,12 +5,14 @@ from eksready.model.addons import Addon
 from eksready.model.changes import Action, creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.rules import fixes, health_codes
 from eksready.rules.rule import Result, Rule
 
 NAME = "configuration-conflict"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
+    yield from _reported(cluster)
     if cluster.bootstraps_addons is not True:
         return
     for addon in cluster.addons:
@@ -30,10 +32,28 @@ def check(cluster: Cluster) -> Iterator[Result]:
         )
 
 
+def _reported(cluster: Cluster) -> Iterator[Finding]:
+    for addon in cluster.addons:
+        state = addon.state
+        if state is None or addon.planned or state.status == "DELETING":
+            continue
+        if issues := [each for each in state.issues if each.code == health_codes.CONFLICT]:
+            yield Finding(
+                NAME,
+                health_codes.severity_of(state),
+                addon.address,
+                f"EKS will not apply {addon.name} over fields that someone else has set.",
+                tuple(line for each in issues for line in f"EKS: {each}".splitlines() if line.strip()),
+                "put the values that you need into its configuration, then let EKS overwrite the fields. "
+                f"{fixes.heal(cluster, 'overwrite-conflicts')} saves the objects first",
+            )
+
+
 RULE = Rule(
     NAME,
-    "A new add-on may conflict with the self-managed copy in the cluster.",
+    "An add-on conflicts, or may conflict, with fields that someone else has set.",
     "Unless bootstrap_self_managed_addons is false, EKS installs CoreDNS, kube-proxy and the CNI itself. Creating the "
-    "add-on over one of them ends in ConfigurationConflict when a field differs, and Terraform taints it.",
+    "add-on over one of them ends in ConfigurationConflict when a field differs, and Terraform taints it. In a live "
+    "cluster, the fields that EKS names are shown.",
     check,
 )

@@ -1,31 +1,42 @@
 import re
 from collections.abc import Iterator
+from datetime import timedelta
 
+from eksready.analysis import health, stuck_nodes
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.model.unknown import Unknown
+from eksready.model.unknown import known_or
 from eksready.rules.rule import Result, Rule
 
 NAME = "corefile-without-ready"
 
 # An import may bring the plugin in.
 _READY = re.compile(r"(?m)^[^#\n]*(?<![^\s{])(ready|import)(?![^\s}])")
+_PROBED_BY = timedelta(minutes=1)
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
     addon = cluster.addon("coredns")
-    if addon is None or isinstance(addon.configuration, Unknown):
+    if addon is None:
         return
-    corefile = addon.configuration.get("corefile")
-    if isinstance(corefile, str) and corefile.strip() and not _READY.search(corefile):
-        yield Finding(
-            NAME,
-            Severity.WARNING,
-            addon.address,
-            "The Corefile has no ready plugin, so CoreDNS may never become Ready.",
-            ("corefile: the pods' readiness probe asks that plugin",),
-            "add a line with the word ready to the Corefile's main server block",
-        )
+    corefile = cluster.corefile or known_or(addon.configuration, {}).get("corefile")
+    if not isinstance(corefile, str) or not corefile.strip() or _READY.search(corefile):
+        return
+    seen = addon.state if not addon.planned else None
+    # Older builds probe another port.
+    if seen and health.pods_are_healthy(seen):
+        return
+    pods = (pod for each in health.unhealthy_workloads(seen) for pod in each.pods) if seen else ()
+    patience = min(_PROBED_BY, stuck_nodes.grace(cluster))
+    proven = any(x.node and not x.waiting and not x.ready and x.settled_for > patience for x in pods)
+    yield Finding(
+        NAME,
+        Severity.ERROR if proven else Severity.WARNING,
+        addon.address,
+        f"The Corefile has no ready plugin, so CoreDNS {'runs and is not' if proven else 'may never become'} Ready.",
+        ("corefile: the pods' readiness probe asks that plugin",),
+        "add a line with the word ready to the Corefile's main server block",
+    )
 
 
 RULE = Rule(

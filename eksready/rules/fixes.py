@@ -91,6 +91,10 @@ def depends_on(waiter: str, awaited: Iterable[str]) -> str:
     return f"add this to {waiter}\ndepends_on = [{', '.join(names)}]"
 
 
+def heal(cluster: Cluster, opt_in: str = "") -> str:
+    return f"`eksready heal {cluster.name}{f' --allow {opt_in}' if opt_in else ''}`"
+
+
 def untaint(address: str) -> str:
     return f"terraform untaint {shlex.quote(address)}"
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import iam
+from eksready.analysis import health, iam
 from eksready.catalogue import IDENTITY_AGENT, traits_of
 from eksready.model.addons import Addon, Identity
 from eksready.model.cluster import Cluster, Dialect
@@ -64,11 +64,16 @@ def _node_roles(cluster: Cluster, addon: Addon, actions: tuple[str, ...]) -> Ite
         name, missing = next(iter(lacking.items()))
         why = f"it has no IAM role of its own, and that of node group {name} does not allow {', '.join(missing)}"
         yield _warning(addon, why, _associate(cluster, addon, actions))
-    elif not answers and (cluster.fargate_profiles or cluster.auto_mode) and not everywhere:
+    elif not answers and _lends_no_role(cluster) and not everywhere:
         why = "it has no IAM role of its own, and neither Fargate nor Auto Mode lends it a node's"
         yield _warning(addon, why, f"give it a role with {_policy(addon, actions)}")
     elif reason := next(iter(unknown), "" if answers else cluster.unseen_compute):
         yield NotChecked(NAME, addon.address, f"it has no role of its own and uses the nodes': {reason}")
+
+
+def _lends_no_role(cluster: Cluster) -> bool:
+    """Karpenter's nodes have a role, and no group."""
+    return cluster.auto_mode or bool(cluster.fargate_profiles and not (cluster.examined and cluster.node_pools))
 
 
 def _policy(addon: Addon, actions: tuple[str, ...]) -> str:
@@ -90,6 +95,10 @@ def _associate(cluster: Cluster, addon: Addon, actions: tuple[str, ...]) -> str:
 
 
 def _warning(addon: Addon, why: str, fix: str) -> Finding:
+    sick = health.unhealthy_workloads(addon.state) if addon.state and not addon.planned else ()
+    if any(pod.waiting == "CrashLoopBackOff" for workload in sick for pod in workload.pods):
+        message = f"{addon.name} cannot call AWS, and its pods are crashing."
+        return Finding(NAME, Severity.ERROR, addon.address, message, (why,), fix)
     return Finding(NAME, Severity.WARNING, addon.address, f"{addon.name} may not be able to call AWS.", (why,), fix)
 
 
@@ -99,6 +108,6 @@ RULE = Rule(
     "It has no role and the nodes' role lacks its policy, or its role goes to another service account, trusts the "
     "wrong principal, or lacks the policy. The CNI's managed policy does not cover IPv6. The EBS driver calls EC2 in "
     "its health checks, so without permission it never becomes ACTIVE. Policies can be attached elsewhere, so this is "
-    "a warning.",
+    "a warning, unless the roles were read from IAM and the pods are crashing.",
     check,
 )

@@ -1,25 +1,46 @@
 from collections.abc import Iterator
 
-from eksready.analysis import iam
+from eksready.analysis import groups, iam, stuck_nodes
 from eksready.catalogue import policies, traits_of
+from eksready.clock import format_duration
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.findings import Finding, Severity
-from eksready.model.unknown import known_or
+from eksready.model.unknown import Unknown, known_or
 from eksready.rules.rule import Result, Rule
 
 NAME = "nodes-may-not-join"
 
+# Fifteen minutes by default, which is EKS's own deadline.
+_GRACES_TO_JOIN = 3
+_UNSEEN = (
+    "AWS does not show its image, user data or aws-auth mapping to be right or wrong",
+    "read an instance's console output, and check that its user data names this cluster",
+)
+
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for group in cluster.node_groups:
+        if cluster.examined:
+            yield from _overdue(cluster, group)
         if not creates(group.change) or group.desired_size == 0:
             continue
         if doubts := (*group.join_doubts, *_role(cluster, group), *_network(cluster)):
             causes, cures = zip(*doubts, strict=True)
             message = f"The nodes of group {group.name} may never become Ready."
             yield Finding(NAME, Severity.WARNING, group.address, message, causes, "; ".join(cures))
+
+
+def _overdue(cluster: Cluster, group: NodeGroup) -> Iterator[Finding]:
+    """Its instances are running, and nothing that nodes-cannot-join can prove keeps them out."""
+    state = group.state
+    if state is None or isinstance(cluster.nodes, Unknown) or groups.blockers(cluster, group):
+        return
+    if state.status != "DELETING" and state.launched_for > _GRACES_TO_JOIN * stuck_nodes.grace(cluster):
+        causes, cures = zip(*_role(cluster, group), _UNSEEN, strict=True)
+        message = f"No instance of group {group.name} has joined, {format_duration(state.launched_for)} after launch."
+        yield Finding(NAME, Severity.ERROR, group.address, message, causes, "; ".join(cures))
 
 
 def _role(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[str, str]]:
@@ -49,6 +70,7 @@ RULE = Rule(
     NAME,
     "A new node group lacks something that nodes need in order to join.",
     "The plan shows a custom image without user data, a role without the node policies, no access entry, subnets with "
-    "no route out, or no CNI. Each can be supplied from outside the plan, so this is a warning.",
+    "no route out, or no CNI. Each can be supplied from outside the plan, so this is a warning. In a live "
+    "cluster it is an error once the group's instances have run for three grace periods and none has joined.",
     check,
 )

@@ -15,7 +15,7 @@ class Rule:
     """Stable: users suppress it and match on it."""
     summary: str
     explanation: str
-    check: Callable[[Cluster], Iterable[Result]]
-    """A pure function of the model."""
+    check: Callable[[Cluster], Iterable[Result]] = lambda _cluster: ()
+    """A pure function of the model. There is none for what only a repair or a Terraform state can show."""
     caused_by: tuple[str, ...] = ()
     """Earlier rules whose findings, when about the same add-on or about the nodes, explain this rule's."""

@@ -1,23 +1,28 @@
 from collections.abc import Iterator
 
-from eksready.catalogue import CATALOGUE
+from eksready.analysis import health, stale_pods, stuck_nodes
+from eksready.analysis.held_addons import held_by
+from eksready.catalogue import traits_of
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
+from eksready.model.compute import Node
 from eksready.model.findings import Finding, Severity
-from eksready.model.unknown import known_or
+from eksready.model.unknown import Unknown, known_or
+from eksready.model.wording import plural, some
+from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
 
 NAME = "startup-taint-stays"
 
-_REMOVERS = {traits.startup_taint: name for name, traits in CATALOGUE.items() if traits.startup_taint}
-
 
 def check(cluster: Cluster) -> Iterator[Result]:
+    for driver, nodes in stuck_nodes.awaiting_drivers(cluster).items():
+        yield _kept(cluster, driver, nodes)
     if not creates(cluster.change):
         return
     for group in cluster.node_groups:
         for taint in known_or(group.taints, ()):
-            name = _REMOVERS.get(taint.key)
+            name = stuck_nodes.TAINT_REMOVERS.get(taint.key)
             if name and taint.is_hard and not cluster.addon(name) and name not in cluster.releases:
                 yield Finding(
                     NAME,
@@ -29,9 +34,35 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 )
 
 
+def _kept(cluster: Cluster, name: str, nodes: list[Node]) -> Finding:
+    def finding(why: str, fix: str, severity: Severity = Severity.ERROR) -> Finding:
+        message = f"The taint {traits_of(name).startup_taint} is still on {plural(len(nodes), 'node')}."
+        evidence = (some(node.name for node in nodes), why)
+        converging, held = severity is Severity.NOTE, held_by(cluster, nodes)
+        return Finding(NAME, severity, cluster.address, message, evidence, fix, converging, affects=held)
+
+    addon = cluster.addon(name)
+    if addon is None or addon.state is None:
+        fix = f"add the {name} add-on, or if you installed the driver yourself, restart its pods on these nodes"
+        return finding(f"the node pod of {name} removes it, and that is not an add-on of this cluster", fix)
+    if isinstance(addon.state.workloads, Unknown):
+        return finding(f"the driver's pods were not read: {addon.state.workloads.reason}", "restart its pods there")
+    if idle := [pod.name for each in stale_pods.left_their_taint(cluster, addon) for pod in each.pods]:
+        why = f"the driver is ready there, and tries to remove the taint only as it starts: {some(idle)}"
+        return finding(why, f"restart those pods: {fixes.heal(cluster)}")
+    pods = [pod for _, each in stale_pods.on_tainted_nodes(cluster, addon) for pod in each]
+    if any(health.is_failing(pod) or pod.settled_for > stuck_nodes.grace(cluster) for pod in pods):
+        return finding("the driver's pods there are not ready", f"get {name} healthy first")
+    if pods or not health.is_healthy(addon.state):
+        return finding("the driver is starting there", "", Severity.NOTE)
+    return finding("the driver has no pod there", f"let the node pods of {name} tolerate and select these nodes")
+
+
 RULE = Rule(
     NAME,
-    "Nodes start with a CSI driver's taint, and the driver is not installed.",
-    "A start-up taint keeps pods off a node until the driver's own pod there removes it. Without the driver it stays.",
+    "Nodes have a CSI driver's start-up taint, and nothing removes it.",
+    "A start-up taint keeps pods off a node until the driver's own pod there removes it. Without the driver it stays. "
+    "In a live cluster it is an error after the grace period, and restart-pods restarts a driver pod that is ready and "
+    "has left the taint.",
     check,
 )

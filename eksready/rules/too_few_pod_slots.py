@@ -1,6 +1,8 @@
 from collections.abc import Iterator
+from datetime import timedelta
 
-from eksready.analysis import instances
+from eksready.analysis import health, instances, stuck_nodes
+from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of
 from eksready.catalogue import CATALOGUE, traits_of
 from eksready.model.addons import DAEMON_SET, Addon
@@ -8,13 +10,21 @@ from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.configuration import lookup
 from eksready.model.findings import Finding, Severity
+from eksready.model.scheduling import Resources
 from eksready.model.unknown import Unknown, known_or
+from eksready.model.wording import plural
 from eksready.rules.rule import Result, Rule
 
 NAME = "too-few-pod-slots"
 
+_FIX = "use larger instances or more of them, or turn on the CNI's prefix delegation"
+_FULL = "Too many pods"
+_PREEMPTION = timedelta(minutes=1)
+
 
 def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        yield from _refused(cluster, addon)
     elsewhere = cluster.fargate_profiles or cluster.node_pools or cluster.unseen_compute
     if not creates(cluster.change) or elsewhere or not _uses_plain_cni(cluster):
         return
@@ -41,8 +51,24 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 addon.address,
                 f"The nodes may have no room for the pods of {addon.name}.",
                 (f"the add-ons need {wanted} pods, and the nodes' network interfaces allow {slots}",),
-                "use larger instances or more of them, or turn on the CNI's prefix delegation",
+                _FIX,
             )
+
+
+def _refused(cluster: Cluster, addon: Addon) -> Iterator[Finding]:
+    """The scheduler's own verdict, once it has had time to preempt and an autoscaler has had time to act."""
+    patience = min(_PREEMPTION, stuck_nodes.grace(cluster))
+    for workload in health.unhealthy_workloads(addon.state) if addon.state and not addon.planned else ():
+        pod = next((x for x in workload.pods if _FULL in x.unschedulable and x.age > patience), None)
+        if pod is None:
+            continue
+        options = [each for each in place(cluster, pod.spec).options if not each.fit.obstacles]
+        if workload.kind != DAEMON_SET and any(each.offers is not Outlook.READY for each in options):
+            continue
+        sizes = [known_or(x.host.free, Resources()).pods for x in options if x.is_node and x.host]
+        slots = [f"pod slots on the {plural(len(sizes), 'node')} that it can use: {sum(sizes)}"] if sizes else []
+        message = f"The nodes have no free pod slot for {addon.name}."
+        yield Finding(NAME, Severity.ERROR, addon.address, message, (f"{pod.name}: {pod.unschedulable}", *slots), _FIX)
 
 
 def _uses_plain_cni(cluster: Cluster) -> bool:
@@ -55,8 +81,9 @@ def _uses_plain_cni(cluster: Cluster) -> bool:
 
 RULE = Rule(
     NAME,
-    "A new cluster's nodes are too small to hold its add-ons' pods.",
+    "The nodes have too few pod slots for the add-ons' pods.",
     "With the VPC CNI, a node's network interfaces limit its pods: four on a t3.micro, most of which DaemonSets take. "
-    "This counts the pods only when every group is of the nano, micro or small burstable types.",
+    "A plan is judged only when the cluster is new and every group is of the nano, micro or small burstable types. "
+    "In a live cluster it is an error when the scheduler says so and no other node is coming.",
     check,
 )

@@ -30,10 +30,10 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _group(group: NodeGroup, target: int, upgraded_from: int | None) -> Iterator[Result]:
     wanted, change = minor(group.version), group.change
-    if wanted is None or change is None:
+    if wanted is None or (change is None and group.state is None):
         return
-    now = minor(change.previous_version)
-    if wanted > target and not keeps(change):
+    now = minor(change.previous_version) if change else wanted
+    if wanted > target and change and not keeps(change):
         message = f"Node group {group.name} asks for 1.{wanted}, which is newer than its cluster's 1.{target}."
         yield Finding(NAME, Severity.ERROR, group.address, message, fix=f'use the cluster\'s\nversion = "1.{target}"')
     elif target - wanted > MOST_SKEW:

@@ -1,0 +1,1 @@
+"""Read-only diagnosis of live clusters."""

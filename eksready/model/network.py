@@ -1,0 +1,25 @@
+"""Free addresses, and the pods that are waiting for one."""
+
+from dataclasses import dataclass
+
+from eksready.model.addons import Pod
+from eksready.model.unknown import Maybe
+
+
+@dataclass(frozen=True)
+class Subnet:
+    id: str
+    zone: str
+    cidr: str
+    free: int
+
+    def __str__(self) -> str:
+        return f"{self.id} ({self.zone}, {self.cidr}): {self.free} free {'address' if self.free == 1 else 'addresses'}"
+
+
+@dataclass(frozen=True)
+class Addresses:
+    subnets: Maybe[tuple[Subnet, ...]] = ()
+    """Those of the cluster and of its node groups."""
+    refused: Maybe[tuple[Pod, ...]] = ()
+    """Pods that are still waiting, to which the CNI has failed to give an address."""

@@ -1,0 +1,15 @@
+"""Phrases that messages about many things share."""
+
+from collections.abc import Iterable
+
+_SHOWN = 10
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Iterable[str]) -> str:
+    """The first few, so that a finding about a thousand nodes can still be read."""
+    names = list(names)
+    return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN} more" if names[_SHOWN:] else "")

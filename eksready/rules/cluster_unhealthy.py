@@ -1,0 +1,30 @@
+from collections.abc import Iterator
+
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.rules.rule import Result, Rule
+
+NAME = "cluster-unhealthy"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    if not cluster.examined:
+        return
+    message, evidence = f"Cluster {cluster.name} is {cluster.status}", tuple(f"EKS: {x}" for x in cluster.issues)
+    if cluster.status == "FAILED":
+        fix = "remove the cause that EKS names, then create the cluster again"
+        yield Finding(NAME, Severity.ERROR, cluster.address, f"{message}.", evidence, fix)
+    elif cluster.issues:
+        fix = "restore what EKS names. It can take hours to clear the issue afterwards"
+        yield Finding(NAME, Severity.WARNING, cluster.address, f"{message}, with health issues.", evidence, fix)
+    elif cluster.status != "ACTIVE":
+        yield Finding(NAME, Severity.NOTE, cluster.address, f"{message}.", converging=True)
+
+
+RULE = Rule(
+    NAME,
+    "The control plane has failed, is changing, or has a health issue.",
+    "EKS reports an issue when something that the control plane uses is gone or full, such as its role, a subnet or "
+    "its encryption key. The cluster may go on working until it next needs that, so an issue is a warning.",
+    check,
+)

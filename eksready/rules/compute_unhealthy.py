@@ -1,0 +1,66 @@
+from collections.abc import Iterator
+
+from eksready.analysis import groups
+from eksready.model.cluster import Cluster
+from eksready.model.compute import GroupState, NodeGroup
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.rules.rule import Result, Rule
+
+NAME = "compute-unhealthy"
+
+# By the start of the health code.
+_FIXES = {
+    "PodEvictionFailure": "clear what keeps pods on its nodes, then update it again",
+    "InsufficientFreeAddresses": "free addresses in its subnets, or replace it with a group in larger ones",
+    "NodeCreationFailure": "check its image, user data, role and route to the endpoint, and that a CNI is installed",
+    "AsgInstanceLaunchFailures": "remove the cause that EC2 names, or allow more instance types",
+    "InstanceLimitExceeded": "raise the account's EC2 quota",
+    "AccessDenied": "restore the access entry or aws-auth mapping of its role, and the eks:node-manager role binding",
+    "Ec2LaunchTemplate": "put its Auto Scaling group back on the launch template version that EKS made, or replace it",
+}
+_OTHERWISE = "restore what EKS names, or replace the group"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    if not cluster.examined:
+        return
+    for group in cluster.node_groups:
+        state = group.state
+        # nodes-cannot-join has said all of this about a group that is blocked.
+        if state and (state.issues or state.status.endswith("_FAILED")) and not groups.blockers(cluster, group):
+            yield _group(group, state)
+    for profile in cluster.fargate_profiles:
+        if profile.status.endswith("_FAILED") or profile.issues:
+            yield Finding(
+                NAME,
+                Severity.ERROR,
+                profile.address,
+                f"Fargate profile {profile.name} is {profile.status}, and cannot start pods.",
+                tuple(f"EKS: {issue}" for issue in profile.issues),
+                "check that its pod execution role exists and that its subnets are private, then create it again",
+                affects=frozenset(),
+            )
+    if cluster.unseen_compute:
+        yield NotChecked(NAME, cluster.address, cluster.unseen_compute)
+
+
+def _group(group: NodeGroup, state: GroupState) -> Finding:
+    fixes = (next((fix for code, fix in _FIXES.items() if x.code.startswith(code)), _OTHERWISE) for x in state.issues)
+    return Finding(
+        NAME,
+        Severity.ERROR if state.status.endswith("_FAILED") else Severity.WARNING,
+        group.address,
+        f"Node group {group.name} is {state.status}{', with health issues' if state.issues else ''}.",
+        tuple(f"EKS: {issue}" for issue in state.issues),
+        "; ".join(dict.fromkeys(fixes)) or _OTHERWISE,
+        affects=frozenset(),
+    )
+
+
+RULE = Rule(
+    NAME,
+    "A node group or a Fargate profile has failed, or has a health issue.",
+    "A degraded group usually keeps its nodes, and fails when it next scales or is updated, so that is a warning.",
+    check,
+    caused_by=("drain-blocked", "nodes-not-ready"),
+)

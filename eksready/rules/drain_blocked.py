@@ -1,0 +1,76 @@
+from collections.abc import Iterator
+
+from eksready.analysis.budgets import Blockage, blockages, is_leaving
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.unknown import Unknown
+from eksready.rules.rule import Result, Rule
+
+NAME = "drain-blocked"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    budgets, nodes = cluster.budgets, cluster.nodes
+    if budgets is None:
+        return
+    if isinstance(budgets, Unknown):
+        yield NotChecked(NAME, cluster.address, budgets.reason)
+    elif isinstance(nodes, Unknown):
+        yield NotChecked(NAME, cluster.address, nodes.reason)
+    else:
+        now = blockages(cluster, budgets, {node.name for node in nodes if is_leaving(node)})
+        yield from (_under_way(cluster, each) for each in now)
+        named = {str(each.budget) for each in now}
+        later = blockages(cluster, budgets, {node.name for node in nodes if not node.is_fargate}, replaced=True)
+        yield from (_to_come(cluster, each) for each in later if each.permanent and str(each.budget) not in named)
+
+
+def _under_way(cluster: Cluster, blockage: Blockage) -> Finding:
+    node = blockage.pods[0].pod.node
+    if not blockage.permanent:
+        message = f"The drain of {node} has to wait for a disruption budget."
+        return Finding(NAME, Severity.NOTE, _subject(blockage), message, (str(blockage),), converging=True)
+    message = f"The drain of {node} cannot finish, because {blockage.pods[0]} may not be evicted."
+    held = _failed_updates(cluster) | _owners(cluster, blockage)
+    return Finding(NAME, Severity.ERROR, _subject(blockage), message, (str(blockage),), blockage.fix, affects=held)
+
+
+def _to_come(cluster: Cluster, blockage: Blockage) -> Finding:
+    failed = _failed_updates(cluster)
+    message = f"A node update or removal will stop at {blockage.pods[0]}, which may not be evicted."
+    severity = Severity.ERROR if failed else Severity.WARNING
+    return Finding(NAME, severity, _subject(blockage), message, (str(blockage),), blockage.fix, affects=failed)
+
+
+def _subject(blockage: Blockage) -> str:
+    return f"disruption budget {blockage.budget}"
+
+
+def _failed_updates(cluster: Cluster) -> frozenset[str]:
+    return frozenset(
+        group.address
+        for group in cluster.node_groups
+        if group.state and any(issue.code == "PodEvictionFailure" for issue in group.state.issues)
+    )
+
+
+def _owners(cluster: Cluster, blockage: Blockage) -> frozenset[str]:
+    """The add-ons whose evicted pods are the ones that the budget is waiting for."""
+    waiting = {each.pod.uid for each in blockage.budget.pods if each.pod.unschedulable}
+    return frozenset(
+        addon.address
+        for addon in cluster.addons
+        if addon.state and not isinstance(addon.state.workloads, Unknown)
+        if any(pod.uid in waiting for workload in addon.state.workloads for pod in workload.pods)
+    )
+
+
+RULE = Rule(
+    NAME,
+    "A disruption budget keeps a pod on a node that is, or will be, drained.",
+    "A budget never gives way when it allows no unavailable pod, when another budget selects the same pod, or when it "
+    "waits for a pod that keeps failing or that no node will take. That is an error on a cordoned node or after a "
+    "PodEvictionFailure, and otherwise a warning about the next update. A budget that only waits for a pod to start "
+    "gives a note.",
+    check,
+)

@@ -1,0 +1,69 @@
+from collections.abc import Iterator
+
+from eksready.analysis import groups, health, stuck_nodes
+from eksready.analysis.budgets import is_leaving
+from eksready.analysis.held_addons import held_by
+from eksready.clock import format_duration
+from eksready.model.cluster import Cluster
+from eksready.model.compute import Node
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.unknown import Unknown
+from eksready.model.wording import plural, some
+from eksready.rules.rule import Result, Rule
+
+NAME = "nodes-not-ready"
+
+_CNI = "vpc-cni"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    if not cluster.examined:
+        return
+    if isinstance(cluster.nodes, Unknown):
+        yield NotChecked(NAME, cluster.address, cluster.nodes.reason)
+        return
+    grace = stuck_nodes.grace(cluster)
+    down = [x for x in cluster.nodes if not x.ready and x.unready_for > grace and not x.deleting and not is_leaving(x)]
+    unwired = [node for node in down if "cni" in node.unready_reason.lower() or "NetworkPlugin" in node.unready_reason]
+    severity = Severity.WARNING if any(node.ready and not node.is_fargate for node in cluster.nodes) else Severity.ERROR
+    if unwired:
+        yield _finding(cluster, unwired, Severity.ERROR, ", for want of a CNI", _cni_fix(cluster))
+    names = {node.name for node in unwired}
+    if others := [node for node in down if node.name not in names]:
+        fix = f"see why with `kubectl describe node {others[0].name}`, and replace the instance if it has stopped"
+        yield _finding(cluster, others, severity, "", fix)
+
+
+def _finding(cluster: Cluster, nodes: list[Node], severity: Severity, why: str, fix: str) -> Finding:
+    longest = format_duration(max(node.unready_for for node in nodes))
+    homes = {group.address for group in cluster.node_groups if any(groups.owns(group, node) for node in nodes)}
+    cni = cluster.addon(_CNI)
+    return Finding(
+        NAME,
+        severity,
+        cluster.address,
+        f"{plural(len(nodes), 'node')} {'is' if len(nodes) == 1 else 'are'} not Ready{why}.",
+        (f"for up to {longest}: {some(node.name for node in nodes)}", nodes[0].unready_reason),
+        fix,
+        # A CNI that is failing is the cause here, not an effect.
+        affects=(held_by(cluster, nodes) | homes) - ({cni.address} if cni and why else set()),
+    )
+
+
+def _cni_fix(cluster: Cluster) -> str:
+    cni = cluster.addon(_CNI)
+    if cni and cni.state and not health.is_healthy(cni.state):
+        return f"get {_CNI} healthy first"
+    if cni:
+        return f"check that the tolerations and affinity of {_CNI} let its pods onto these nodes"
+    return f"create the {_CNI} add-on without waiting for the nodes, or get the CNI that you installed running on them"
+
+
+RULE = Rule(
+    NAME,
+    "Nodes have been NotReady for longer than the grace period.",
+    "A node without a CNI never becomes Ready, which is what happens when vpc-cni is made to wait for the nodes. For "
+    "any other reason it is an error only when no node is Ready. Nodes that are being removed are left out.",
+    check,
+    caused_by=("identity-missing",),
+)

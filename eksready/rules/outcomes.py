@@ -1,0 +1,50 @@
+"""Findings that come from a repair or a Terraform state, not from the model. They are here to be explained."""
+
+from eksready.rules.rule import Rule
+
+OUTCOMES = (
+    Rule(
+        "repair-reverted",
+        "The same repair keeps being undone.",
+        "EKS applies an add-on's manifests again, which can take back a direct patch of its Deployment. After three "
+        "rounds eksready stops patching. The finding gives the configuration that makes the change last, and the "
+        "opt-in repair that would apply it.",
+    ),
+    Rule(
+        "repair-ignored",
+        "An add-on's pods run after a patch, and EKS still does not report it ACTIVE.",
+        "EKS can take 15 minutes to notice healthy pods, and has been seen never to count those of a Deployment that "
+        "was patched directly. It is a warning while eksready waits, and an error when no allowed repair is left. An "
+        "update that puts the change into the add-on's configuration settles it.",
+    ),
+    Rule(
+        "repair-not-durable",
+        "An add-on runs only because its Deployment was patched.",
+        "EKS's next update of the add-on can undo the patch. eksready does not change the add-on's configuration when "
+        "Terraform declares it, or in heal without --allow update-addon, so it prints the change for you to make.",
+    ),
+    Rule(
+        "repair-outside-code",
+        "A repair changed an add-on's configuration in EKS.",
+        "Terraform leaves the change alone if it does not declare configuration_values. Code that does declare them "
+        "takes it back at the next apply, unless you add the values that the finding gives.",
+    ),
+    Rule(
+        "repair-exhausted",
+        "The repairs that are allowed have not removed a fault.",
+        "An add-on is still failed, or stuck nodes were not all replaced. The finding says what stood in the way, and "
+        "names an opt-in repair if there is one that would help.",
+    ),
+    Rule(
+        "addon-still-tainted",
+        "An add-on is still tainted in the Terraform state.",
+        "eksready untaints only an add-on that it has seen healthy. The next apply replaces one that is left tainted, "
+        "and deletes its workloads unless preserve is set. Remove the cause, then run `eksready recover` again.",
+    ),
+    Rule(
+        "addon-not-in-state",
+        "An add-on exists in the cluster and not in the Terraform state.",
+        "If the Terraform would create it, EKS will answer that it already exists, so that is an error. Otherwise it "
+        "is a note. Either way the finding gives the import block.",
+    ),
+)

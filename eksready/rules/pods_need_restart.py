@@ -1,0 +1,32 @@
+from collections.abc import Iterator
+
+from eksready.analysis import stale_pods
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.model.wording import some
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "pods-need-restart"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        for stale in () if addon.planned else stale_pods.created_too_early(cluster, addon):
+            yield Finding(
+                NAME,
+                Severity.ERROR,
+                addon.address,
+                f"{addon.name} has pods {stale.why}, and they will not recover.",
+                (f"{stale.workload}: {some(pod.name for pod in stale.pods)}",),
+                f"delete those pods, so that they are created again: {fixes.heal(cluster)}",
+            )
+
+
+RULE = Rule(
+    NAME,
+    "An add-on's pods are older than their Fargate profile or their IAM identity.",
+    "A pod is given to Fargate, and given credentials, only when it is created. One that came first stays Pending or "
+    "keeps crashing. The restart-pods repair replaces it.",
+    check,
+)

@@ -1,0 +1,78 @@
+from collections.abc import Iterator
+
+from eksready.analysis import health
+from eksready.analysis.webhooks import Refusal, refusal_in
+from eksready.model.addons import Addon, AddonState
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.unknown import Unknown, known_or
+from eksready.model.webhooks import Webhook
+from eksready.rules import health_codes
+from eksready.rules.rule import Result, Rule
+
+NAME = "webhook-blocks"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    webhooks = () if cluster.webhooks is None else known_or(cluster.webhooks, ())
+    named = set()
+    for addon in cluster.addons:
+        if addon.state is None or addon.planned or addon.state.status == "DELETING":
+            continue
+        said = [f"EKS: {issue}" for issue in addon.state.issues]
+        said += [f"{each}: {each.refusal}" for each in health.unhealthy_workloads(addon.state) if each.refusal]
+        for refusal, text in {found: text for text in said if (found := refusal_in(text))}.items():
+            named.add(refusal.webhook)
+            webhook = next((each for each in webhooks if each.name == refusal.webhook), None)
+            yield _refused(addon, addon.state, refusal, text, webhook)
+    if isinstance(cluster.webhooks, Unknown):
+        yield NotChecked(NAME, cluster.address, cluster.webhooks.reason)
+    silent: dict[str, list[Webhook]] = {}
+    for each in webhooks:
+        if each.fails_closed and each.service and not each.ready and each.name not in named:
+            silent.setdefault(each.service, []).append(each)
+    yield from map(_unserved, silent.values())
+
+
+def _refused(addon: Addon, state: AddonState, refusal: Refusal, text: str, webhook: Webhook | None) -> Finding:
+    evidence = (text, *([_describe(webhook)] if webhook else []))
+    again = ", then update the add-on or create it again" if state.status.endswith("_FAILED") else ""
+    if refusal.denied:
+        message = f"The webhook {refusal.webhook} denies the objects of {addon.name}."
+        fix = f"exempt the add-on's namespace from that webhook's policy{again}"
+        return Finding(NAME, health_codes.severity_of(state), addon.address, message, evidence, fix)
+    abandoned = webhook is not None and bool(webhook.service) and webhook.endpoints == 0
+    severity = Severity.ERROR if abandoned or state.status.endswith("_FAILED") else Severity.WARNING
+    message = f"The webhook {refusal.webhook} did not answer, so the objects of {addon.name} were refused."
+    fix = _revive(webhook) if webhook and webhook.service and not webhook.ready else "make sure that it answers now"
+    return Finding(NAME, severity, addon.address, message, evidence, fix + again, converging=severity != Severity.ERROR)
+
+
+def _unserved(webhooks: list[Webhook]) -> Result:
+    first = webhooks[0]
+    subject = f"webhook {first.name}"
+    if isinstance(first.endpoints, Unknown):
+        return NotChecked(NAME, subject, first.endpoints.reason)
+    message = f"Nothing serves {', '.join(x.name for x in webhooks)}, so every request that is sent there is refused."
+    return Finding(NAME, Severity.WARNING, subject, message, (_describe(first),), _revive(first))
+
+
+def _describe(webhook: Webhook) -> str:
+    if not webhook.service or isinstance(webhook.endpoints, Unknown):
+        return f"it is declared in {webhook.configuration}"
+    ready = f"{webhook.ready} of {webhook.endpoints} endpoints ready" if webhook.endpoints else "no endpoints"
+    return f"{webhook.configuration} sends it to Service {webhook.service}, which has {ready}"
+
+
+def _revive(webhook: Webhook) -> str:
+    return f"get the pods behind {webhook.service} ready, or delete {webhook.configuration} if its software is gone"
+
+
+RULE = Rule(
+    NAME,
+    "An admission webhook refuses an add-on's objects, or has nothing behind it.",
+    "The webhook is named from EKS's health issue or from the failure to create a pod, and joined to its Service's "
+    "endpoints. One that fails closed and has no ready endpoint gives a warning even before it has refused an add-on. "
+    "eksready never deletes a webhook.",
+    check,
+)
