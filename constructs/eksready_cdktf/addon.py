@@ -13,9 +13,15 @@ from eksready.model.addons import Identity
 from eksready.model.cluster import Cluster
 from eksready.model.timeouts import Deadlines
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready_cdktf import arguments, iam, pod_role, terraform
+from eksready_cdktf import arguments, default_version, iam, pod_role, terraform
 from eksready_cdktf.account import Account
-from eksready_cdktf.binding import Construct, eks_addon, iam_role_policy, iam_role_policy_attachment
+from eksready_cdktf.binding import (
+    Construct,
+    TerraformResource,
+    eks_addon,
+    iam_role_policy,
+    iam_role_policy_attachment,
+)
 from eksready_cdktf.sequencing import Member
 
 
@@ -83,6 +89,13 @@ class Addon(Construct):
         terraform.add_dependencies(self.resource, self._needs)
         self._written: str | None = None
         self._write(values)
+        self._held_version: TerraformResource | None = None
+
+    def _follow(self, kubernetes: str) -> None:
+        """Without a version, Terraform would leave the add-on as it is when the cluster is upgraded."""
+        if self.resource.addon_version_input is None:
+            self._held_version = default_version.held(self, self.name, kubernetes)
+            self.resource.addon_version = self._held_version.get_string_attribute("input")
 
     def _model(self) -> addons.Addon:
         """As the user asked for it, before anything is derived."""

@@ -8,11 +8,30 @@ from eksready.catalogue import IDENTITY_AGENT
 from eksready.model import cluster as model
 from eksready.model.compute import SYSTEM_LABEL
 from eksready.model.timeouts import Timeouts
-from eksready_cdktf import access, arguments, cni, control_plane, fargate, guard, iam, ingress, pod_role, terraform
+from eksready_cdktf import (
+    access,
+    arguments,
+    cni,
+    control_plane,
+    fargate,
+    guard,
+    iam,
+    ingress,
+    lifecycle,
+    pod_role,
+    sequencing,
+    terraform,
+)
 from eksready_cdktf import auto_mode as auto
 from eksready_cdktf.account import AwsProvider
 from eksready_cdktf.arguments import HasArn, HasId
-from eksready_cdktf.binding import Construct, TerraformResourceLifecycle, data_aws_eks_cluster, eks_cluster
+from eksready_cdktf.binding import (
+    Construct,
+    TerraformResource,
+    TerraformResourceLifecycle,
+    data_aws_eks_cluster,
+    eks_cluster,
+)
 from eksready_cdktf.cluster_base import ClusterBase
 from eksready_cdktf.compute import Site
 from eksready_cdktf.control_plane import Endpoint
@@ -174,6 +193,7 @@ class Cluster(ClusterBase):
         )
         subnet_ids, prefixes = terraform.literal(self.vpc.private_subnet_ids), ipv6 or prefix_delegation
         self._site = Site(name, self.resource, self._account, subnet_ids, routes_of(self.vpc), ipv6, prefixes)
+        self._arn = self._account.arn("eks", f"cluster/{name}")
         self._issuer = pod_role.Issuer(self, self.resource, create=True)
         self._entries = access.Entries(self, self.resource, self._account)
         self._guard_needs += [self._entries.admin(arn) for arn in sorted(admin_arns)]
@@ -456,10 +476,23 @@ class Cluster(ClusterBase):
             return (*_NODE_ADDONS, "coredns")
         return ("coredns",) if cluster.fargate_profiles else ()
 
+    def _sequence(self, scope: Construct, graph: sequencing.Graph) -> list[TerraformResource]:
+        # These nodes come before the cluster, so they cannot read its attributes.
+        spec = replace(graph.guard_spec, cluster_name=self.name, cluster_arn=self._arn)
+        gate = lifecycle.gate(scope, spec, self.resource, graph)
+        for addon in self._addons.values():
+            if addon._held_version:
+                terraform.add_dependencies(addon._held_version, [gate])
+        lifecycle.check_rollouts(scope, graph)
+        lifecycle.sweep_after(scope, spec, self.resource, self.vpc.private_subnet_ids)
+        return super()._sequence(scope, graph)
+
     def _settle(self) -> model.Cluster:
         for name in self._default_addons():
             if name not in self._addons:
                 self.add_addon(name)
+        for addon in self._addons.values():
+            addon._follow(str(self.resource.version_input))
         cluster = super()._settle()
         if self._karpenter:
             isolated = isinstance(self.vpc, Vpc) and self.vpc._isolated

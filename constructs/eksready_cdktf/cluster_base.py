@@ -104,7 +104,8 @@ class ClusterBase(Construct):
         """Adds an EKS add-on, or sets the options of one that every new cluster has.
 
         :param name: EKS's name for it, such as ``aws-ebs-csi-driver``.
-        :param version: Default: the lock file's pin, or else EKS's default for the cluster's version at creation.
+        :param version: Default: the lock file's pin, or else EKS's default for the cluster's version. On a cluster
+            that this stack creates, that is read again when the cluster's version changes, and only then.
         :param configuration: A mapping, or JSON or YAML text. What its pods need in order to run is merged in.
         :param after: What to wait for, beside the prerequisites that the catalogue knows: add-ons, their names, or
             any resource or module of this stack, such as a Helm release.
@@ -241,6 +242,9 @@ class ClusterBase(Construct):
         asked = self._model()
         return replace(asked, addons=tuple(self._addons[x.name]._settle(asked, self._issuer) for x in asked.addons))
 
+    def _sequence(self, scope: Construct, graph: sequencing.Graph) -> list[TerraformResource]:
+        return sequencing.sequence(scope, graph)
+
     def _finish(self) -> None:
         self._errors = []
         cluster = self._settle()
@@ -252,7 +256,7 @@ class ClusterBase(Construct):
         spec = self._policy.spec_for(self.resource.name, self.resource.arn, self._account)
         graph = sequencing.Graph(cluster, members, self._supplies, spec, self._fingerprint(), self._guard_needs)
         self.node.try_remove_child(_GUARD_ID)  # A stack may be synthesized more than once.
-        posts = sequencing.sequence(Construct(self, _GUARD_ID), graph)
+        posts = self._sequence(Construct(self, _GUARD_ID), graph)
         if self.node.try_find_child("ready"):
             compute = (each.resource for each in graph.compute)
             terraform.add_dependencies(self.ready, [self.resource, *self._guard_needs, *compute, *posts])

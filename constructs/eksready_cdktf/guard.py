@@ -43,7 +43,13 @@ def checked_timeouts(owner: str, timeouts: Timeouts | None) -> Timeouts | None:
 
 
 def node(
-    scope: Construct, step: str, wave: spec.Spec, triggers: Mapping[str, object], after: Sequence[terraform.Dependable]
+    scope: Construct,
+    step: str,
+    wave: spec.Spec,
+    triggers: Mapping[str, object],
+    after: Sequence[terraform.Dependable],
+    *,
+    on_destroy: bool = False,
 ) -> TerraformResource:
     """A ``terraform_data`` that runs one step, and runs it again when ``triggers`` change."""
     resource = terraform.data_node(scope, f"{wave.wave}-{step}")
@@ -56,6 +62,8 @@ def node(
         "command": shell_command(step),
         "environment": {spec.VARIABLE: "${jsonencode(self.input)}"},
         "quiet": True,
+        # A runner without eksready must still be able to destroy.
+        **({"when": "destroy", "on_failure": "continue"} if on_destroy else {}),
     }
     resource.add_override("provisioner", [{"local-exec": provisioner}])
     return resource

@@ -36,8 +36,8 @@ def warnings(locked: lock.Lock, cluster: Cluster) -> list[str]:
     if isinstance(cluster.version, Unknown):
         return []
     return [
-        f"The lock file pins {addon.name}, but not for Kubernetes {cluster.version}, so an upgrade would leave it as "
-        f"it is. Run `eksready lock --kubernetes {cluster.version}`."
+        f"The lock file pins {addon.name}, but not for Kubernetes {cluster.version}, so it gets EKS's default. "
+        f"Run `eksready lock --kubernetes {cluster.version}`."
         for addon in cluster.addons
         if addon.version == Addon.version and locked.pins.get(addon.name)
     ]

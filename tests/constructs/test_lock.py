@@ -23,7 +23,7 @@ def test_default_addons_are_pinned_for_the_clusters_version(stack):
     stack.cluster().add_fargate_profile("all", namespaces=["*"])
     output = stack.synth()
     assert output.addons["coredns"]["addon_version"] == NEW
-    assert "addon_version" not in output.addons["kube-proxy"]
+    assert output.addons["kube-proxy"]["addon_version"].startswith("${terraform_data.")
     assert output.warnings == []
 
 

@@ -32,7 +32,9 @@ def test_waves_are_edges_with_the_guard_around_them(stack):
     assert output.waits("after-compute-1-watch", "after-compute-1-pre")
     assert not output.waits("after-compute-1-watch", "coredns")
     assert output.waits("after-compute-1-post", "coredns")
-    assert "create_before_destroy" not in output.text
+    first = [name for name, body in output.resources.items() if "create_before_destroy" in body.get("lifecycle", {})]
+    assert not any(output.address_of(name) in output.edges[each] for each in first for name in output.addons)
+    assert all("_version_" in each for each in first)
     assert str(stack.folder) not in str(output.resources)
 
 

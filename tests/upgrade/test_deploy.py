@@ -1,0 +1,119 @@
+"""Our own stacks through an upgrade, through changes that must delete nothing, and through a plain destroy."""
+
+import json
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from tests.sandbox.driver import Driver, eventually
+from tests.support.app import CORE, App
+from tests.teardown import scenes
+
+pytestmark = pytest.mark.slow
+
+ADDONS = (*CORE, "aws-ebs-csi-driver")
+CHANGES = ("UpdateClusterVersion", "UpdateNodegroupVersion", "UpdateAddon")
+
+
+def stack(version, vpc="default_vpc", more=""):
+    return f"""
+cluster = Cluster(stack, "eks", name="main", version="{version}", vpc={vpc})
+cluster.add_node_group("apps", min_size=2, max_size=3)
+cluster.add_addon("aws-ebs-csi-driver")
+{more}
+"""
+
+
+def versions(cluster):
+    return {name: cluster.addon(name)["addonVersion"] for name in ADDONS}
+
+
+def default_version(cluster, name, kubernetes):
+    (listed,) = cluster.eks.describe_addon_versions(addonName=name, kubernetesVersion=kubernetes)["addons"]
+    return next(x["addonVersion"] for x in listed["addonVersions"] if x["compatibilities"][0]["defaultVersion"])
+
+
+@contextmanager
+def counting_dns_pods(cluster):
+    counts, done = [], threading.Event()
+
+    def count():
+        while not done.wait(0.4):
+            counts.append(len(cluster.ready_pods("k8s-app=kube-dns")))
+
+    thread = threading.Thread(target=count)
+    thread.start()
+    try:
+        yield counts
+        assert thread.is_alive(), "the counting stopped early"
+    finally:
+        done.set()
+        thread.join()
+
+
+def add_strict_budget(cluster, **pod_spec):
+    cluster.deploy("db", **pod_spec)
+    cluster.kubectl("create", "pdb", "db", "--selector=app=db", "--max-unavailable=0")
+    return eventually(lambda: cluster.ready_pods("app=db"))[0]["metadata"]
+
+
+def test_an_upgrade_stops_for_a_budget_and_lands_in_one_deploy_without_it(sandbox, tmp_path):
+    app = App(sandbox(), tmp_path, stack("1.33"))
+    app.synth().apply()
+    cluster = Driver(app.box, "main")
+    old, pod = versions(cluster), add_strict_budget(cluster)
+
+    app.write(stack("1.34"))
+    terraform = app.synth()
+    stopped = terraform.apply(check=False)
+    assert stopped.returncode == 1
+    assert f"disruption budget default/db (maxUnavailable 0) holds pod default/{pod['name']}" in stopped.text
+    assert (app.calls(*CHANGES), cluster.describe()["version"], versions(cluster)) == ([], "1.33", old)
+
+    cluster.kubectl("delete", "pdb", "db")
+    with counting_dns_pods(cluster) as counts:
+        terraform.apply()
+    assert len(counts) > 10 and min(counts) >= 1
+    assert versions(cluster) == {name: default_version(cluster, name, "1.34") for name in ADDONS} != old
+    assert {each["status"]["nodeInfo"]["kubeletVersion"][:5] for each in cluster.nodes()} == {"v1.34"}
+    order = [each.parameters.get("addonName", each.operation) for each in app.calls(*CHANGES)]
+    expected = ["UpdateClusterVersion", "kube-proxy", "UpdateNodegroupVersion", "coredns"]
+    assert [each for each in order if each in expected] == expected
+    app.assert_settled("main", ADDONS)
+
+    # EKS's default for 1.34 changes, as it does every few weeks.
+    (listed,) = cluster.eks.describe_addon_versions(addonName="coredns")["addons"]
+    other = next(x for x in reversed(listed["addonVersions"]) if x["addonVersion"] != versions(cluster)["coredns"])
+    for entry in listed["addonVersions"]:
+        entry["compatibilities"] = [{"clusterVersion": "1.34", "defaultVersion": entry is other}]
+    (tmp_path / "offers/coredns").mkdir(parents=True)
+    (tmp_path / "offers/coredns/addon.json").write_text(json.dumps(listed))
+    app.box.configure(addon_data=str(tmp_path / "offers"))
+    assert default_version(cluster, "coredns", "1.34") != versions(cluster)["coredns"]
+    assert terraform.plan_is_empty()
+
+
+def test_only_a_destroy_deletes_and_a_plain_one_finishes(sandbox, tmp_path):
+    box = sandbox(leaks_interfaces=True)
+    app = App(box, tmp_path, stack("1.34", "None", 'cluster.add_node_group("spare", min_size=1)'))
+    terraform = app.synth()
+    terraform.apply()
+    cluster = Driver(box, "main")
+    scenes.add_balancers(cluster)
+    pod = add_strict_budget(cluster, nodeSelector={"eks.amazonaws.com/nodegroup": "apps"})
+    before = (scenes.objects(cluster), scenes.balancers(box))
+
+    # At once: an update, the removal of a node group, and the replacement of every guard node that stays.
+    app.write(stack("1.34", "None", 'cluster.add_addon("coredns", configuration={"replicaCount": 3})'))
+    app.synth()
+    guards = [each for each in terraform.addresses() if "_guard_" in each and "spare" not in each]
+    replaced = terraform.apply(*(f"-replace={each}" for each in guards))
+    assert "main still exists, so nothing is swept" in replaced.text
+    assert cluster.call("list_nodegroups")["nodegroups"] == ["apps"]
+    assert (scenes.objects(cluster), scenes.balancers(box), scenes.changes_by_eksready(box)) == (*before, [])
+    assert [each["metadata"]["uid"] for each in cluster.ready_pods("app=db")] == [pod["uid"]]
+
+    cluster.kubectl("delete", "service/web", "ingress/web")
+    assert "deleted  network interface" in app.destroy().output
+    assert box.leftovers() == []

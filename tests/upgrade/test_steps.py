@@ -1,0 +1,87 @@
+"""The upgrade and rollout steps, without Terraform."""
+
+import pytest
+
+from tests.sandbox.driver import Driver, eventually, refusal
+from tests.support.guard import run_guard
+
+ONLY_OLD, ONLY_NEW = "v1.11.1-eksbuild.4", "v1.13.2-eksbuild.1"
+
+
+@pytest.fixture(scope="module")
+def cluster(module_sandbox):
+    cluster = Driver.create(module_sandbox(eviction_deadline=1), "main", version="1.33")
+    cluster.add_group("apps")
+    cluster.add_group("other")
+    cluster.deploy("db", nodeSelector={"eks.amazonaws.com/nodegroup": "apps"})
+    cluster.kubectl("create", "pdb", "db", "--selector=app=db", "--min-available=1")
+    eventually(lambda: cluster.ready_pods("app=db"))
+    return cluster
+
+
+@pytest.mark.parametrize(
+    ("version", "pins", "words"),
+    [
+        ("1.35", {}, "would skip from 1.33 to 1.35"),
+        ("1.34", {"coredns": ONLY_OLD}, f"coredns {ONLY_OLD} is not offered for Kubernetes 1.34"),
+        ("1.33", {"coredns": ONLY_NEW}, f"coredns {ONLY_NEW} is not offered for Kubernetes 1.33"),
+        ("1.34", {"coredns": ONLY_NEW}, ""),
+    ],
+)
+def test_versions(cluster, tmp_path, version, pins, words):
+    result = run_guard(cluster, tmp_path, "upgrade", upgrade={"version": version, "pins": pins})
+    assert (result.returncode, words in result.stderr) == (1 if words else 0, True)
+
+
+def test_a_cluster_that_does_not_exist_yet_passes(cluster, tmp_path):
+    new = {"name": "new", "arn": cluster.describe()["arn"].replace("/main", "/new")}
+    rollouts = [{"group": "apps", "version": "1.35"}]
+    assert (
+        run_guard(cluster, tmp_path, "upgrade", cluster=new, upgrade={"version": "1.35"}, rollouts=rollouts).returncode
+        == 0
+    )
+
+
+@pytest.mark.parametrize(
+    "rollout",
+    [{"group": "apps", "version": "1.33"}, {"group": "other", "version": "1.34"}, {"group": "new", "version": "1.34"}],
+    ids=["nothing rolls", "the budget is on other nodes", "a new group"],
+)
+def test_a_budget_stops_no_deploy_that_it_would_not_fail(cluster, tmp_path, rollout):
+    result = run_guard(cluster, tmp_path, "rollout", rollouts=[rollout])
+    assert (result.returncode, result.output) == (0, "")
+
+
+def test_a_rollout_goes_on_when_kubernetes_cannot_be_asked(cluster, tmp_path):
+    cluster.box.configure(kubernetes_reachable=False)
+    result = run_guard(cluster, tmp_path, "rollout", rollouts=[{"group": "apps", "version": "1.34"}])
+    cluster.box.configure(kubernetes_reachable=True)
+    assert (result.returncode, "cannot be reached" in result.stdout) == (0, True)
+
+
+def test_the_budget_that_ends_a_rollout_is_named_beforehand(cluster, tmp_path):
+    """It upgrades the module's cluster, so it follows the tests that need 1.33."""
+    assert "InvalidParameter" in refusal(cluster.eks.update_cluster_version, name="main", version="1.35")
+    cluster.eks.update_cluster_version(name="main", version="1.34")
+    started = cluster.call("update_nodegroup_version", nodegroupName="apps")["update"]["id"]
+
+    def errors():
+        return cluster.eks.describe_update(name="main", nodegroupName="apps", updateId=started)["update"].get("errors")
+
+    assert eventually(errors)[0]["errorCode"] == "PodEvictionFailure"
+
+    rollouts = [{"group": "apps", "version": "1.34"}]
+    result = run_guard(cluster, tmp_path, "rollout", rollouts=rollouts)
+    assert result.returncode == 1
+    assert "disruption budget default/db (minAvailable 1) holds pod default/db-" in result.stdout
+    warned = run_guard(cluster, tmp_path, "rollout", rollouts=rollouts, env={"EKSREADY_GUARD": "warn"})
+    assert (warned.returncode, "default/db" in warned.stdout) == (0, True)
+
+
+def test_post_judges_an_update_by_the_pods(cluster, tmp_path):
+    cluster.add_addon("coredns", resolveConflicts="OVERWRITE")
+    cluster.update_addon("coredns", {"corefile": ".:53 {\n    errors\n}\n"})
+    eventually(lambda: len(cluster.pods("k8s-app=kube-dns")) > len(cluster.ready_pods("k8s-app=kube-dns")))
+    addon = {"name": "coredns", "declares_values": True, "timeouts": {"repair": 1, "health_lag": 1}}
+    result = run_guard(cluster, tmp_path, "post", addon)
+    assert (result.returncode, "Not healthy" in result.stderr) == (1, True)
