@@ -10,14 +10,17 @@ from eksready.model.addons import Addon, Identity
 from eksready.model.changes import Action, Change
 from eksready.model.iam import Grant
 from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.plan.configuration import argument, references
 from eksready.plan.resources import Resource
 from eksready.plan.roles import Roles
 from eksready.plan.tracing import Tracer
+from eksready.plan.values import Values
 
 NO_LOCK = Unknown("there is no lock file entry for it: run `eksready lock`, or use --live")
 
 _VALUES = "configuration_values"
 _ASSOCIATION = "pod_identity_association"
+_ROLE_ANNOTATION = "eks.amazonaws.com/role-arn"
 
 
 def addon_from(
@@ -41,6 +44,8 @@ def addon_from(
         version = Addon.version
     namespace = known_or(resource["namespace_config"]["namespace"].text(), "")
     identity, grants = _identity(resource, name, namespace, associations, roles)
+    if identity is Identity.NONE:
+        identity, grants = _annotated_identity(resource, values, tracer, roles)
     previous = resource.before[_VALUES].raw
     resolution = resource["resolve_conflicts_on_create"].text()
     if resolution == "":
@@ -100,3 +105,22 @@ def _identity(
     if arn.is_set:
         return Identity.IRSA, (Grant(roles.of(resource, arn.name, arn)),)
     return Identity.NONE if unsure is None else unsure, ()
+
+
+def _annotated_identity(
+    resource: Resource, values: Maybe[Mapping[str, Any]], tracer: Tracer, roles: Roles
+) -> tuple[Maybe[Identity], tuple[Grant, ...]]:
+    """IRSA can also be set as an annotation on the service account, in the configuration."""
+    if isinstance(values, Unknown):
+        # Through a module's inputs, every argument of every add-on seems to come from any role among them.
+        used = references(argument(tracer.configuration.block(resource), _VALUES))
+        if any(each.kind == "aws_iam_role" for each in used):
+            return Unknown(f"{_VALUES} refers to a role, and is known only after apply"), ()
+        return Identity.NONE, ()
+    pending = [values]
+    while pending:
+        table = pending.pop()
+        if isinstance(arn := table.get(_ROLE_ANNOTATION), str) and arn:
+            return Identity.IRSA, (Grant(roles.of(resource, _VALUES, Values(arn))),)
+        pending += [each for each in table.values() if isinstance(each, Mapping)]
+    return Identity.NONE, ()

@@ -14,6 +14,7 @@ from eksready.plan.tracing import Tracer
 from eksready.plan.values import Values
 
 _TEMPLATE = "aws_launch_template"
+_CAPACITY_LABEL = "eks.amazonaws.com/capacityType"
 _DEFAULT_TYPES = ("t3.medium",)
 _WAYS_OUT = ("aws_route", "aws_vpc_endpoint", "aws_main_route_table_association")
 
@@ -34,7 +35,7 @@ class Compute:
             or known_or(resource["node_group_name_prefix"].text(), "").rstrip("-")
             or resource.address,
             address=resource.address,
-            labels=resource["labels"].labels(),
+            labels=self._labels(resource),
             labels_complete=not isinstance(script, Unknown) and "node-labels" not in script,
             taints=taints,
             instance_types=self._instance_types(resource, template),
@@ -84,6 +85,14 @@ class Compute:
     def _templates(self) -> dict[str, Resource]:
         return {key: each for each in self._resources.staying(_TEMPLATE) if (key := each.identifier("id"))}
 
+    def _labels(self, resource: Resource) -> Maybe[dict[str, str]]:
+        labels, capacity = resource["labels"].labels(), resource["capacity_type"].text()
+        if resource["capacity_type"].is_unknown and self._tracer.declares(resource, "capacity_type") is False:
+            capacity = ""
+        if isinstance(labels, Unknown) or isinstance(capacity, Unknown):
+            return labels
+        return {**labels, _CAPACITY_LABEL: capacity or "ON_DEMAND"}
+
     def _instance_types(self, resource: Resource, template: Resource | None) -> Maybe[tuple[str, ...]]:
         types = resource["instance_types"].strings()
         if types != () and not (
@@ -115,7 +124,7 @@ class Compute:
 
 def user_data(resource: Resource) -> Maybe[str]:
     """It is searched and never shown."""
-    text = resource["user_data"].unmarked().text()
+    text = resource["user_data_base64" if resource["user_data_base64"].raw else "user_data"].unmarked().text()
     if isinstance(text, Unknown):
         return text
     try:

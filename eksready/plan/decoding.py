@@ -14,12 +14,14 @@ MOST_DEPTH = 200
 HOW = "Run `terraform plan -out=tfplan`, then `terraform show -json tfplan > plan.json`."
 
 _OBJECT = re.compile(r'\{\s*"')
+# Not "timestamp" or "variables", with which log lines begin too.
 _PLAN_START = re.compile(
     r'\{\s*"(format_version|terraform_version|applyable|checks|complete|configuration|errored|output_changes'
-    r'|planned_values|prior_state|relevant_attributes|resource_changes|resource_drift|timestamp|variables)"'
+    r'|planned_values|prior_state|relevant_attributes|resource_changes|resource_drift)"'
 )
-# Each failure costs a pass over the text.
+# Each failure costs a pass over the text, so after this many only what starts like a plan is tried.
 _MOST_FALSE_STARTS = 100
+_ECHO = re.compile(r"(\S+Z )?(::|##\[debug])")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -43,7 +45,10 @@ def plans_in(text: str, name: str) -> list[Document]:
 
 def _objects(text: str, name: str) -> Iterator[Document]:
     decoder, position, failures, measured = json.JSONDecoder(), 0, 0, False
-    while failures < _MOST_FALSE_STARTS and (match := _OBJECT.search(text, position)):
+    while failures < 2 * _MOST_FALSE_STARTS:
+        match = (_OBJECT if failures < _MOST_FALSE_STARTS else _PLAN_START).search(text, position)
+        if match is None:
+            return
         start = match.start()
         like_a_plan = _PLAN_START.match(text, start)
         if like_a_plan and not measured:
@@ -57,7 +62,7 @@ def _objects(text: str, name: str) -> Iterator[Document]:
         except ValueError as error:
             line_start = text.rfind("\n", 0, start) + 1
             # GitHub's wrapper echoes the output in ::debug:: lines, which it escapes and may shorten.
-            if like_a_plan and not text.startswith("::", line_start):
+            if like_a_plan and not _ECHO.match(text, line_start):
                 raise _damaged(text, error, name) from None
             failures, position = failures + 1, text.find("\n", start) + 1 or len(text)
         else:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from eksready.model.changes import Action
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import known_or
 from eksready.plan import releases
 from eksready.plan.compute import Compute, user_data
 from eksready.plan.resources import Resource
-from eksready.plan.tracing import Tracer
+from eksready.plan.tracing import Origin, Tracer
 from eksready.plan.values import mapping
 
 CLUSTER = "aws_eks_cluster"
@@ -20,6 +20,7 @@ ACCESS_ENTRY = "aws_eks_access_entry"
 SCALING_GROUP = "aws_autoscaling_group"
 
 _CLUSTER_TAG = "kubernetes.io/cluster/"
+_JOINING_WORDS = ("bootstrap.sh", "NodeConfig", "settings.kubernetes", "Start-EKSBootstrap")
 _OTHER_COMPUTE = (
     "aws_cloudformation_stack",
     "aws_ec2_fleet",
@@ -63,7 +64,7 @@ class Membership:
                 self._family_of(each).members[kind].append(each)
         for each in resources.all(SCALING_GROUP):
             self._place_machines(each, compute.template_of(each))
-        for each in resources.staying("aws_instance"):
+        for each in resources.staying("aws_instance", "aws_spot_instance_request"):
             self._place_machines(each, each)
         if other := next((kind for kind in resources.types() if kind.startswith(_OTHER_COMPUTE)), ""):
             self._unseen_anywhere = f"the plan's {other} resources may launch nodes"
@@ -112,18 +113,26 @@ class Membership:
         keys = [*mapping(machines["tags"].raw), *(str(x["key"].raw) for x in known_or(machines["tag"].blocks(), []))]
         names = [key.removeprefix(_CLUSTER_TAG) for key in keys if key.startswith(_CLUSTER_TAG)]
         found = [family for name in names for family in self._named.get(name, ())]
-        script = user_data(template) if template else Unknown("its launch template is not in the plan")
-        if not names and template and isinstance(script, Unknown):
-            found = [self._own[each] for each in self._tracer.origin(template, "user_data", CLUSTER).resources]
+        origins = self._origins_of_user_data(template) if template and not names else []
+        found += dict.fromkeys(self._own[each] for origin in origins for each in origin.resources)
         if machines.type == SCALING_GROUP and len(found) == 1:
             found[0].members[SCALING_GROUP].append(machines)
         elif machines.action is not Action.DELETE:
             reason = f"{machines.address} may supply nodes"
             for family in found:
                 family.unseen_compute = reason
-            joins = any(word in known_or(script, "") for word in ("bootstrap.sh", "NodeConfig", "settings.kubernetes"))
-            if not found and not names and (joins or machines.type == SCALING_GROUP):
+            script = known_or(user_data(template), "") if template else ""
+            may_join = any(each.hidden for each in origins) or any(word in script for word in _JOINING_WORDS)
+            if not found and not names and (may_join or machines.type == SCALING_GROUP):
                 self._unseen_anywhere = reason
+
+    def _origins_of_user_data(self, template: Resource) -> list[Origin]:
+        """Empty unless it is known only after apply, as it is when it holds a new cluster's endpoint."""
+        return [
+            self._tracer.origin(template, name, CLUSTER)
+            for name in ("user_data", "user_data_base64")
+            if template[name].is_unknown and self._tracer.declares(template, name) is not False
+        ]
 
 
 def _same_place(cluster: Resource, member: Resource) -> bool:

@@ -105,9 +105,9 @@ class Roles:
             elif arn := known_or(each["policy_arn"].text(), ""):
                 arns.add(arn)
             else:
-                policies = self._tracer.origin(each, "policy_arn", "aws_iam_policy").resources
-                texts += [policy["policy"] for policy in policies]
-                unread |= not policies
+                origin = self._tracer.origin(each, "policy_arn", "aws_iam_policy")
+                texts += [policy["policy"] for policy in origin.resources]
+                unread |= origin.hidden or not origin.resources
         managed = {arn: match[1] for arn in arns if (match := _AWS_MANAGED.fullmatch(arn))}
         texts += [*inline.values(), *(self._policies[arn]["policy"] for arn in arns if arn in self._policies)]
         documents = [_document(text) for text in texts]

@@ -23,6 +23,7 @@ _RELAYS = {
     "aws_iam_role_policy_attachment": ("role",),
     "aws_iam_instance_profile": ("role",),
 }
+_LEFT_OUT = (None, "")
 
 _Step = tuple[Scope, Document, Key, object]
 """An expression, after the module instance, the block and the instance's key that give it its meaning."""
@@ -63,7 +64,7 @@ class Tracer:
             used = references(expression)
             # `x[each.key]` is listed as `x` and `each.key`. `each.value` of `for_each = x` is one instance too.
             indexed = expression is block.get("for_each_expression") or any(
-                each.kind == "count" or (each.kind, each.name) == ("each", "key") for each in used
+                self._is_own_key(each, scope, block, key) for each in used
             )
             for reference in used:
                 own_key = key if indexed and reference.key is None else reference.key
@@ -87,6 +88,15 @@ class Tracer:
                     pending += self._steps(reference, scope, block, key, own_key)
         return Origin(list(found), hidden)
 
+    def _is_own_key(self, reference: Reference, scope: Scope, block: Document, key: Key) -> bool:
+        if reference != ("each", "value", None, ""):
+            return reference.kind == "count" or reference[:2] == ("each", "key")
+        # In a set it is the key. Where the plan shows a map, that settles it.
+        expression = block.get("for_each_expression")
+        maps = [self.constant(scope, each.name) for each in references(expression) if each.kind == "var"]
+        maps.append(mapping(expression).get("constant_value"))
+        return all(mapping(each).get(str(key), key) == key for each in maps)
+
     def _steps(self, reference: Reference, scope: Scope, block: Document, key: Key, index: Key) -> list[_Step]:
         if reference.kind == "var" and scope:
             call = self.configuration.call(module_path(scope))
@@ -105,7 +115,7 @@ class Tracer:
     def declares(self, resource: Resource, name: str) -> Maybe[bool]:
         """Whether the code sets an argument that the provider computes otherwise.
 
-        When such an argument is left out or null, a plan shows it as unknown or with its value from the state.
+        When such an argument is left out, null or "", a plan shows it as unknown or with its value from the state.
         """
         value, block = resource[name], self.configuration.block(resource)
         if not value.is_unknown and (value.raw is None or resource.is_new or value.raw != resource.before[name].raw):
@@ -119,7 +129,7 @@ class Tracer:
         if expression is None:
             return False
         if is_constant(expression):
-            return mapping(expression)["constant_value"] is not None
+            return mapping(expression)["constant_value"] not in _LEFT_OUT
         used = references(expression)
         if not used:
             return True  # A function of constants.
@@ -140,7 +150,7 @@ class Tracer:
         for source in sources:
             entries = mapping(self.constant(scope, source.name)) if source.kind == "var" else {}
             if isinstance(key, str) and isinstance(entries.get(key), dict):
-                return entries[key].get(used[0].attribute) is not None
+                return entries[key].get(used[0].attribute) not in _LEFT_OUT
         return None
 
     def constant(self, scope: Scope, variable: str) -> object:

@@ -21,11 +21,15 @@ FORMS = {
     "PowerShell": PRETTY.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 without a BOM": TEXT.encode("utf-16-be"),
     "GitHub's wrapper": f"[command]terraform show\n{TEXT}\n::debug::stdout: {TEXT}%0A\n::debug::0".encode(),
+    "GitHub's debug log": f"{TEXT}\n2026-01-01T00:00:00Z ##[debug]stdout: {TEXT[:500]}".encode(),
+    "a log line that is not quite JSON": f'{{"timestamp": 12:00}}\n{TEXT}\n{{"variables": ...}}'.encode(),
+    "many lines that look like JSON": ('+ policy = {"Version": ...\n' * 500 + TEXT).encode(),
     "log lines": f'{{"level":"info"}}\n{{"odd\n2026-01-01T00:00:00Z {TEXT}\nDone {{"'.encode(),
 }
 REFUSED = {
     "is empty": " \r\n",
     "cut off": TEXT[:2000],
+    "truncated": f"{TEXT}\n{TEXT[:2000]}",
     "state": '{"version": 4, "lineage": "x", "resources": []}',
     "Terraform state": '{"format_version": "1.0", "values": {}}',
     "event stream": '{"@level":"info","type":"version"}\n{"@level":"info","type":"planned_change"}\n',

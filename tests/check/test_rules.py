@@ -36,6 +36,9 @@ NODE = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "Amaz
 IPV6 = {"kubernetes_network_config": [{"ip_family": "ipv6"}]}
 LATE = {"cluster_name": UNKNOWN, "refers": {"cluster_name": "local.name"}}
 
+ON_DEMAND = {"nodeSelector": {"eks.amazonaws.com/capacityType": "ON_DEMAND"}}
+ANNOTATED = {"controller": {"serviceAccount": {"annotations": {"eks.amazonaws.com/role-arn": "arn:aws:iam::1:role/x"}}}}
+
 
 def ebs(account="ebs-csi-controller-sa", **role_options):
     association = [{"role_arn": "arn:aws:iam::1:role/ebs", "service_account": account}]
@@ -54,6 +57,8 @@ CASES = {
     "windows": ([cluster(), group(ami_type="WINDOWS_CORE_2022_x86_64"), addon()], "error addon-unschedulable"),
     "selector": ([*NEW, addon(values={"nodeSelector": {"a": "b"}})], "error addon-unschedulable"),
     "selector met": ([cluster(), group(labels={"a": "b"}), addon(values={"nodeSelector": {"a": "b"}})], ""),
+    "spot": ([cluster(), group(capacity_type="SPOT"), addon(values=ON_DEMAND)], "error addon-unschedulable"),
+    "on demand": ([cluster(), group(capacity_type=UNKNOWN), addon(values=ON_DEMAND)], ""),
     "size": ([*NEW, addon(values={"resources": {"requests": {"cpu": "8"}}})], "error addon-unschedulable"),
     "open group at zero": (
         [cluster(), group(taint=TAINTS), group("aws_eks_node_group.spare", 0), addon()],
@@ -76,7 +81,19 @@ CASES = {
         "error no-compute",
     ),
     "scaling group": ([cluster(), resource("aws_autoscaling_group.a"), addon()], ""),
-    "bastion": ([cluster(), resource("aws_instance.a"), addon()], "error no-compute"),
+    "bastion": ([cluster(), resource("aws_instance.a", user_data_base64=UNKNOWN), addon()], "error no-compute"),
+    "instance with user data from a local": (
+        [
+            cluster(),
+            resource("aws_instance.a", user_data_base64=UNKNOWN, refers={"user_data_base64": "local.script"}),
+            addon(),
+        ],
+        "",
+    ),
+    "spot instance that joins": (
+        [cluster(), resource("aws_spot_instance_request.a", user_data_base64="Ym9vdHN0cmFwLnNo"), addon()],
+        "",
+    ),
     "auto mode": ([cluster(compute_config=[{"enabled": True}]), addon()], "warning auto-mode-redundant"),
     "auto mode and hybrid nodes": (
         [cluster(compute_config=[{"enabled": True}], remote_network_config=[{}]), addon()],
@@ -109,6 +126,11 @@ CASES = {
     "identity": (ebs(), ""),
     "identity for another account": (ebs("ebs"), "warning identity-missing"),
     "identity with the wrong trust": (ebs(service="ec2.amazonaws.com"), "warning identity-missing"),
+    "identity by annotation": ([*NEW, role("n", *NODE), addon(EBS, ANNOTATED)], ""),
+    "identity in unknown values": (
+        [*NEW, role("n", *NODE), role("ebs"), addon(EBS, refers={"configuration_values": "aws_iam_role.ebs.arn"})],
+        "",
+    ),
     "cni policy": ([*NEW, role("n", *NODE), addon("vpc-cni")], ""),
     "cni policy for IPv4": ([cluster(**IPV6), group(), role("n", *NODE), addon("vpc-cni")], "warning identity-missing"),
     "bare cluster role": ([cluster(), role("c")], "warning cluster-role-incomplete"),
@@ -188,6 +210,30 @@ def test_a_replaced_cluster_is_the_cause_of_its_add_ons_replacement():
 def test_a_move_is_seen_in_a_cluster_from_another_stack():
     removed, _ = addon(**DELETE)
     assert raised(report_of((removed, {}), addon(address="aws_eks_addon.new"))) == {"error addon-exists"}
+
+
+def test_an_empty_string_is_no_configuration():
+    change, block = addon()
+    block["expressions"]["configuration_values"] = {"constant_value": ""}
+    assert raised(report_of(cluster(), group(taint=TAINTS), (change, block))) == {"error addon-unschedulable"}
+
+
+@pytest.mark.parametrize(
+    ("for_each", "expected"), [({}, {"error no-compute"}), ({"constant_value": {"a": "b"}}, set())]
+)
+def test_each_value_of_a_set_picks_the_cluster(for_each, expected):
+    clusters = [cluster(name=key, entry={"address": f'{CLUSTER}["{key}"]', "index": key}) for key in "ab"]
+    change, block = addon(cluster_name=UNKNOWN, entry={"index": "a"})
+    block["for_each_expression"] = for_each
+    block["expressions"]["cluster_name"] = {"references": [CLUSTER, "each.value"]}
+    assert raised(report_of(*clusters, group(cluster_name="b"), (change, block))) == expected
+
+
+def test_a_policy_that_may_come_through_a_local_is_not_judged():
+    change, block = resource("aws_iam_role_policy_attachment.a", role="c", policy_arn=UNKNOWN)
+    block["expressions"]["policy_arn"] = {"references": ["local.policy", "aws_iam_policy.own.arn"]}
+    own = resource("aws_iam_policy.own", policy='{"Statement": []}')
+    assert not raised(report_of(cluster(), role("c"), own, (change, block)))
 
 
 def test_a_chain_of_thousands_of_edges_is_followed():
