@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from eksready import live
 from eksready.catalogue import traits_of
 from eksready.clients.kubernetes import Kubernetes, KubernetesError
+from eksready.live import addons as live_addons
+from eksready.live.workloads import with_workloads
 from eksready.model.addons import DEPLOYMENT, Addon
+from eksready.model.cluster import Cluster, Dialect
 from eksready.model.manifests import Json
 from eksready.model.unknown import known_or
 from eksready.teardown.removal import Removal, removal
@@ -54,8 +56,9 @@ def karpenter(target: Target) -> Iterator[Removal]:
 
 def addons(target: Target) -> Iterator[Removal]:
     """EKS would put their budgets back for as long as it manages them."""
-    cluster = live.read_cluster(target.connection)
-    for addon in cluster.addons:
+    found = live_addons.existing(target.connection, live_addons.names(target.connection))
+    cluster = Cluster(name=target.name, address=target.name, dialect=Dialect.JSON, addons=found)
+    for addon in with_workloads(target.connection, cluster).addons:
         if addon.state is None or f"{target.name}:{addon.name}" in target.spared or not _has_deployments(addon):
             continue
         # The last pods still need DNS, and cannot end before their driver has unmounted their volumes.

@@ -30,6 +30,9 @@ class Remover:
     def clear(self, find: Callable[[], Iterable[Found]], patience: timedelta) -> list[Kept]:
         """Removes what ``find`` finds until it finds no more. Returns what is left, and why."""
         started = self._clock.now()
+        # An earlier step may have removed whatever made a thing come back.
+        self._made.clear()
+        self._abandoned.clear()
         while True:
             try:
                 found = list(find())

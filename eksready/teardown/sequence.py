@@ -14,7 +14,7 @@ from eksready.teardown.target import Target
 # Load balancers and Karpenter come first, since their controllers need the add-ons and the nodes.
 _INSIDE = (inside.balancer_owners, inside.karpenter, inside.addons, inside.budgets)
 
-Step = Callable[[Target], Iterable[Found]]
+Step = Callable[[Target], Iterable[Removal]]
 
 
 @dataclass
@@ -47,7 +47,10 @@ class Teardown:
 
     def clear_inside(self) -> list[Kept]:
         """A step that does not finish holds up no other: what its controller leaves is swept after the deletion."""
-        return [each for step in self._inside() for each in self._clear(step)]
+        steps = self._inside()
+        left = [each for step in steps for each in self._clear(step)]
+        remaining = {each.action.target for step in steps for each in step(self.target)} if left else ()
+        return [each for each in left if each.target in remaining]
 
     def sweep(self) -> list[Kept]:
         return self._clear(outside.leftovers)
@@ -55,7 +58,7 @@ class Teardown:
     def sweep_once(self) -> None:
         self._remover.attempt(outside.leftovers(self.target))
 
-    def _clear(self, step: Step) -> list[Kept]:
+    def _clear(self, step: Callable[[Target], Iterable[Found]]) -> list[Kept]:
         return self._remover.clear(partial(step, self.target), self.patience)
 
 

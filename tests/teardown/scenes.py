@@ -1,0 +1,81 @@
+"""Clusters with something to leave behind, and eksready run against them."""
+
+import subprocess
+
+from tests.sandbox.driver import Driver, eventually
+from tests.support.terraform import Result
+
+
+def environment(box, folder):
+    return {**box.env, "XDG_STATE_HOME": str(folder), "PYTHONUNBUFFERED": "1"}
+
+
+def eksready(box, folder, *arguments, answer=""):
+    command = ["eksready", *arguments]
+    done = subprocess.run(command, env=environment(box, folder), input=answer, capture_output=True, text=True)
+    print(done.stdout, done.stderr)
+    assert "Traceback" not in done.stderr
+    return Result(done.returncode, done.stdout, done.stderr)
+
+
+def network(box, second_octet=9):
+    """A new VPC and its one subnet."""
+    ec2 = box.client("ec2")
+    vpc = ec2.create_vpc(CidrBlock=f"10.{second_octet}.0.0/16")["Vpc"]["VpcId"]
+    subnet = ec2.create_subnet(VpcId=vpc, CidrBlock=f"10.{second_octet}.0.0/20", AvailabilityZone="us-east-1a")
+    return vpc, subnet["Subnet"]["SubnetId"]
+
+
+def cluster_in(box, name, subnet, size=1):
+    cluster = Driver.create(box, name, resourcesVpcConfig={"subnetIds": [subnet]})
+    cluster.add_group("apps", size=size, subnets=[subnet])
+    return cluster
+
+
+def tags(**pairs):
+    return [{"Key": key, "Value": value} for key, value in pairs.items()]
+
+
+def balancers(box):
+    return sorted(each["LoadBalancerName"] for each in box.client("elbv2").describe_load_balancers()["LoadBalancers"])
+
+
+def karpenter_instances(box):
+    launched = [{"Name": "tag-key", "Values": ["karpenter.sh/nodepool"]}]
+    reservations = box.client("ec2").describe_instances(Filters=launched)["Reservations"]
+    return [x["InstanceId"] for each in reservations for x in each["Instances"] if x["State"]["Name"] != "terminated"]
+
+
+def add_balancers(cluster):
+    """One for a Service and one for an Ingress."""
+    before = len(balancers(cluster.box))
+    cluster.deploy("aws-load-balancer-controller")
+    cluster.kubectl("create", "service", "loadbalancer", "web", "--tcp=80")
+    cluster.kubectl("create", "ingress", "web", "--default-backend=web:80")
+    eventually(lambda: len(balancers(cluster.box)) == before + 2)
+
+
+def add_karpenter_node(cluster):
+    """With a pod whose budget forbids its eviction. The sandbox needs `karpenter=True`."""
+    eventually(lambda: "nodepools" in cluster.kubectl("get", "crd", "-o", "name"))
+    cluster.deploy("karpenter")
+    eventually(lambda: cluster.ready_pods("app=karpenter"))
+    template = {"metadata": {"labels": {"pool": "big"}}, "spec": {"nodeClassRef": {"name": "default"}}}
+    pool = {"metadata": {"name": "big"}, "spec": {"template": template}}
+    cluster.apply({"apiVersion": "karpenter.sh/v1", "kind": "NodePool", **pool})
+    cluster.deploy("db", nodeSelector={"pool": "big"})
+    cluster.kubectl("create", "pdb", "db", "--selector=app=db", "--min-available=1")
+    eventually(lambda: cluster.ready_pods("app=db"))
+
+
+def objects(cluster, kinds="services,ingresses,deployments,poddisruptionbudgets"):
+    """Each object's identity, and whether it is being deleted."""
+    columns = "custom-columns=K:kind,N:metadata.name,U:metadata.uid,D:metadata.deletionTimestamp"
+    return sorted(" ".join(line.split()) for line in cluster.kubectl("get", kinds, "-A", "-o", columns).splitlines())
+
+
+def changes_by_eksready(box):
+    reads = ("Describe", "List", "Get")
+    return [
+        x.operation for x in box.requests() if "eksready" in x.user_agent.split() and not x.operation.startswith(reads)
+    ]

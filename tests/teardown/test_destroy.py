@@ -1,0 +1,102 @@
+"""`eksready destroy` on hand-written Terraform."""
+
+import pytest
+
+from tests.sandbox.driver import ROLE, Driver
+from tests.support.hcl import PROVIDER, Folder
+from tests.teardown import scenes
+
+CODE = f"""{PROVIDER}
+variable "patience" {{ default = "5m" }}
+
+resource "aws_vpc" "main" {{ cidr_block = "10.9.0.0/16" }}
+
+resource "aws_subnet" "main" {{
+  vpc_id            = aws_vpc.main.id
+  cidr_block        = "10.9.0.0/20"
+  availability_zone = "us-east-1a"
+  timeouts {{ delete = var.patience }}
+}}
+
+# Tagged as the controller's own would be, but Terraform's to delete.
+resource "aws_security_group" "backend" {{
+  vpc_id = aws_vpc.main.id
+  tags   = {{ "elbv2.k8s.aws/cluster" = "shop", "elbv2.k8s.aws/resource" = "backend-sg" }}
+}}
+
+resource "aws_eks_cluster" "main" {{
+  name     = "shop"
+  role_arn = "{ROLE}cluster"
+  vpc_config {{ subnet_ids = [aws_subnet.main.id] }}
+  access_config {{
+    authentication_mode                         = "API"
+    bootstrap_cluster_creator_admin_permissions = true
+  }}
+}}
+
+resource "aws_eks_node_group" "apps" {{
+  cluster_name    = aws_eks_cluster.main.name
+  node_group_name = "apps"
+  node_role_arn   = "{ROLE}node"
+  subnet_ids      = [aws_subnet.main.id]
+  scaling_config {{
+    min_size     = 1
+    max_size     = 2
+    desired_size = 1
+  }}
+}}
+
+resource "aws_eks_addon" "metrics" {{
+  cluster_name = aws_eks_node_group.apps.cluster_name
+  addon_name   = "metrics-server"
+}}
+"""
+
+pytestmark = pytest.mark.slow
+
+
+def deploy(box, folder, *options):
+    folder.terraform.apply(*options)
+    cluster = Driver(box, "shop")
+    scenes.add_balancers(cluster)
+    scenes.add_karpenter_node(cluster)
+    return cluster
+
+
+def test_a_plain_destroy_fails_and_teardown_lets_it_finish(sandbox, tmp_path):
+    box = sandbox(karpenter=True, leaks_interfaces=True)
+    folder, impatient = Folder(box, tmp_path, CODE), "-var=patience=3s"
+    deploy(box, folder, impatient)
+    assert "DependencyViolation" in folder.terraform.destroy(impatient, check=False).text
+    assert (len(scenes.balancers(box)), len(scenes.karpenter_instances(box))) == (2, 1)
+
+    # The cluster is in no plan any more, so destroy only says what to do.
+    before = box.leftovers()
+    assert "Run `eksready teardown shop " in folder.run("destroy", impatient, "--dry-run").stdout
+    assert box.leftovers() == before
+    assert folder.run("teardown", "shop", "--yes").returncode == 0
+    folder.terraform.destroy(impatient)
+    assert box.leftovers() == []
+
+
+def test_destroy_leaves_nothing_and_acts_only_on_an_approved_deletion(sandbox, tmp_path):
+    box = sandbox(karpenter=True, leaks_interfaces=True)
+    folder = Folder(box, tmp_path, CODE)
+    cluster = deploy(box, folder)
+    before = scenes.objects(cluster)
+    declined = folder.run("destroy", answer="no\n")
+    assert (declined.returncode, "delete  Service default/web" in declined.stdout) == (1, True)
+    assert scenes.objects(cluster) == before
+
+    partial = folder.run("destroy", "-target=aws_eks_addon.metrics", "-auto-approve")
+    assert (partial.returncode, "Teardown" in partial.stdout) == (0, False)
+    assert scenes.objects(cluster) == [each for each in before if "metrics-server" not in each]
+    assert scenes.changes_by_eksready(box) == []
+
+    folder.terraform.apply()
+    result = folder.run("destroy", answer="yes\n")
+    assert result.returncode == 0
+    assert (box.leftovers(), folder.terraform.addresses(), scenes.karpenter_instances(box)) == ([], [], [])
+    assert "deleted  network interface" in result.stdout
+    assert "(terraform-" not in result.stdout, "Terraform's own security group is left to it"
+    assert not {"DeleteAddon", "DeleteLoadBalancer", "TerminateInstances"} & set(scenes.changes_by_eksready(box))
