@@ -34,7 +34,7 @@ def run(context: Context) -> None:
         # An update that may be the cure has nothing to wait for.
         excused = {addon.address for addon in wave if _is_ill(addon)}
         waits = [each for each in findings if each.converging and each.subject not in excused]
-        context.console.show([*findings, *_beside_the_point(cluster, findings)])
+        context.console.show([*findings, *_stuck_nodes(cluster, findings)])
         replacing = replacer.step(cluster) and now - started <= patience
         if not context.enforcing or not (errors or waits or replacing):
             context.console.show((), report.not_checked)
@@ -65,13 +65,14 @@ def _less_own_taints(cluster: Cluster) -> Cluster:
     return replace(cluster, nodes=tuple(replace(x, host=host) for x, host in zip(cluster.nodes, hosts, strict=True)))
 
 
-def _beside_the_point(cluster: Cluster, shown: list[Finding]) -> list[Finding]:
-    """Stuck nodes are worth a warning even when the wave can do without them."""
+def _stuck_nodes(cluster: Cluster, shown: list[Finding]) -> list[Finding]:
+    """What the wave's own findings leave out. Stuck nodes are worth a warning even when it can do without them."""
     if not stuck_nodes.uninitialized(cluster).stuck and not stuck_nodes.awaiting_drivers(cluster):
         return []
-    if any(each.rule in (*_ABOUT_STUCK_NODES, "cluster-role-incomplete") for each in shown):
-        return []
-    errors = (each for each in rules.evaluate(cluster).errors if each.rule in _ABOUT_STUCK_NODES)
+    said = {each.rule for each in shown}
+    errors = [x for x in rules.evaluate(cluster).errors if x.rule in _ABOUT_STUCK_NODES and x.rule not in said]
+    if "cluster-role-incomplete" in said:
+        return errors
     return [replace(each, severity=Severity.WARNING, effect=False) for each in errors]
 
 

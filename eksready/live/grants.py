@@ -23,8 +23,11 @@ def with_grants(connection: Connection, cluster: Cluster) -> Cluster:
     role = cache(partial(read_role, connection))
     addons = tuple(_with_grant(connection, role, each) if _is_suspect(each) else each for each in cluster.addons)
     lent = any(addon.grants == () for addon in addons)
+    seen = not isinstance(cluster.nodes, Unknown)
     node_groups = tuple(
-        replace(group, role=role(group.role_arn)) if lent or (group.state and group.state.launched_for) else group
+        replace(group, role=role(group.role_arn))
+        if lent or (seen and group.state and group.state.launched_for)
+        else group
         for group in cluster.node_groups
     )
     return replace(cluster, addons=addons, node_groups=node_groups)

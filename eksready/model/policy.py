@@ -11,6 +11,9 @@ RECREATE_ADDON = "recreate-addon"
 OVERWRITE_CONFLICTS = "overwrite-conflicts"
 REPLACE_NODE = "replace-node"
 
+THROUGH_EKS = frozenset({UPDATE_ADDON, RECREATE_ADDON, OVERWRITE_CONFLICTS})
+"""These change the add-on's status, which fails a Terraform that is waiting on it."""
+
 ON_BY_DEFAULT = frozenset({RESTART_PODS, ADD_TOLERATIONS, UPDATE_ADDON, UNTAINT})
 REPAIRS = ON_BY_DEFAULT | {RECREATE_ADDON, OVERWRITE_CONFLICTS, REPLACE_NODE}
 

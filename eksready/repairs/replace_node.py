@@ -106,7 +106,7 @@ class Replacer:
     obstacles: list[str] = field(default_factory=list)
     """Why it has left stuck nodes as they are."""
     _original: frozenset[str] | None = None
-    """Only nodes that were there at first are replaced, never their replacements, so that it has to end."""
+    """The nodes at the first round. Only these are replaced, never their replacements, so that it has to end."""
     _passed_over: set[str] = field(default_factory=set)
     _round: _Round | None = None
     _stopped: bool = False
@@ -117,8 +117,8 @@ class Replacer:
             return not self._stopped
         self._round = None
         nodes = frozenset(node.uid for node in known_or(cluster.nodes, ()))
-        self._original = self._original or nodes
-        stuck = [x for x in candidates(cluster) if x.uid in self._original and x.uid not in self._passed_over]
+        eligible = (self._original or nodes) - self._passed_over
+        stuck = [node for node in candidates(cluster) if node.uid in eligible]
         actions = self._actions(cluster, stuck) if stuck and not self._stopped else {}
         if not any(map(self.repairer.may, actions.values())):
             self.repairer.run(actions.values())  # It says what it would do, or may not do.
@@ -130,6 +130,7 @@ class Replacer:
             return True
         batch = [(uid, action) for uid, action in actions.items() if self.repairer.may(action)][:AT_A_TIME]
         if replaced := frozenset(uid for uid, action in batch if self.repairer.run([action])):
+            self._original = self._original or nodes
             self._passed_over |= replaced
             self._round = _Round(self.connection.clock.now(), replaced, nodes)
         self._fruitless = 0 if replaced else self._fruitless + 1

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Report, Severity
+from eksready.model.unknown import Unknown
 from eksready.rules import (
     addon_create_before_destroy,
     addon_exists,
@@ -103,6 +104,10 @@ RULES = {
 
 def evaluate(cluster: Cluster) -> Report:
     results = [result for rule in RULES.values() for result in rule.check(cluster)]
+    if cluster.examined and isinstance(cluster.nodes, Unknown):
+        results += [
+            NotChecked(x.name, cluster.address, cluster.nodes.reason) for x in RULES.values() if x.needs_kubernetes
+        ]
     return Report(
         _by_cause(cluster, (each for each in results if isinstance(each, Finding))),
         tuple(each for each in results if isinstance(each, NotChecked)),

@@ -23,7 +23,7 @@ _GENERAL_FIXES = {
     Barrier.SELECTOR: "change the add-on's nodeSelector or affinity, or add compute that it selects",
     Barrier.UNAVAILABLE: "get at least one node Ready and schedulable",
     Barrier.TAINT: "add a node group that these pods tolerate",
-    Barrier.UNINITIALIZED: "get the stuck nodes initialized or replaced",
+    Barrier.UNINITIALIZED: "deal with the stuck nodes first",
 }
 
 

@@ -6,7 +6,7 @@ from eksready.analysis.stuck_nodes import Cause
 from eksready.clock import format_duration
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
-from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import plural, some
 from eksready.rules import fixes
@@ -16,8 +16,6 @@ NAME = "karpenter-uninitialized"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    if cluster.examined and isinstance(cluster.nodes, Unknown):
-        yield NotChecked(NAME, cluster.address, cluster.nodes.reason)
     found = stuck_nodes.uninitialized(cluster)
     pools: dict[str, list[Node]] = {}
     for node in found.stuck if found.cause is Cause.ISOLATED else ():
@@ -58,4 +56,5 @@ RULE = Rule(
     "its way, so it launches nothing for the pods that are waiting. When the cluster role is the cause, or no new node "
     "starts at all, uninitialized-nodes reports it instead.",
     check,
+    needs_kubernetes=True,
 )

@@ -40,7 +40,9 @@ def _overdue(cluster: Cluster, group: NodeGroup) -> Iterator[Finding]:
     if state.status != "DELETING" and state.launched_for > _GRACES_TO_JOIN * stuck_nodes.grace(cluster):
         causes, cures = zip(*_role(cluster, group), _UNSEEN, strict=True)
         message = f"No instance of group {group.name} has joined, {format_duration(state.launched_for)} after launch."
-        yield Finding(NAME, Severity.ERROR, group.address, message, causes, "; ".join(cures))
+        # An Auto Scaling group may carry the cluster's tag without being meant to join it.
+        severity = Severity.ERROR if group.managed or not cluster.nodes else Severity.WARNING
+        yield Finding(NAME, severity, group.address, message, causes, "; ".join(cures))
 
 
 def _role(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[str, str]]:

@@ -6,7 +6,7 @@ from eksready.analysis.held_addons import held_by
 from eksready.clock import format_duration
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
-from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown
 from eksready.model.wording import plural, some
 from eksready.rules.rule import Result, Rule
@@ -17,10 +17,7 @@ _CNI = "vpc-cni"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    if not cluster.examined:
-        return
-    if isinstance(cluster.nodes, Unknown):
-        yield NotChecked(NAME, cluster.address, cluster.nodes.reason)
+    if not cluster.examined or isinstance(cluster.nodes, Unknown):
         return
     grace = stuck_nodes.grace(cluster)
     down = [x for x in cluster.nodes if not x.ready and x.unready_for > grace and not x.deleting and not is_leaving(x)]
@@ -66,4 +63,5 @@ RULE = Rule(
     "any other reason it is an error only when no node is Ready. Nodes that are being removed are left out.",
     check,
     caused_by=("identity-missing",),
+    needs_kubernetes=True,
 )

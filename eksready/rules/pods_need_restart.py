@@ -29,4 +29,5 @@ RULE = Rule(
     "A pod is given to Fargate, and given credentials, only when it is created. One that came first stays Pending or "
     "keeps crashing. The restart-pods repair replaces it.",
     check,
+    needs_kubernetes=True,
 )

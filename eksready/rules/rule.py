@@ -19,3 +19,5 @@ class Rule:
     """A pure function of the model. There is none for what only a repair or a Terraform state can show."""
     caused_by: tuple[str, ...] = ()
     """Earlier rules whose findings, when about the same add-on or about the nodes, explain this rule's."""
+    needs_kubernetes: bool = False
+    """In a live cluster, its silence means nothing unless Kubernetes could be read."""

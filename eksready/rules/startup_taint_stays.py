@@ -65,4 +65,5 @@ RULE = Rule(
     "In a live cluster it is an error after the grace period, and restart-pods restarts a driver pod that is ready and "
     "has left the taint.",
     check,
+    needs_kubernetes=True,
 )

@@ -86,4 +86,5 @@ RULE = Rule(
     "A plan is judged only when the cluster is new and every group is of the nano, micro or small burstable types. "
     "In a live cluster it is an error when the scheduler says so and no other node is coming.",
     check,
+    needs_kubernetes=True,
 )

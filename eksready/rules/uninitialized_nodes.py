@@ -5,9 +5,8 @@ from eksready.analysis.held_addons import held_by
 from eksready.analysis.stuck_nodes import Cause, Uninitialized
 from eksready.clock import format_duration
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.findings import Finding, Severity
 from eksready.model.start_up import UNINITIALIZED
-from eksready.model.unknown import Unknown
 from eksready.model.wording import plural, some
 from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
@@ -18,21 +17,19 @@ _KEEP_THE_TAINT = "Do not remove the taint by hand: the nodes would never get th
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    if cluster.examined and isinstance(cluster.nodes, Unknown):
-        yield NotChecked(NAME, cluster.address, cluster.nodes.reason)
     found = stuck_nodes.uninitialized(cluster)
     # An isolated fault of Karpenter's nodes has a rule of its own.
     stuck = [node for node in found.stuck if found.cause is not Cause.ISOLATED or not stuck_nodes.pool_of(node)]
     if stuck:
         why, fix = _cause(cluster, found)
         grace = stuck_nodes.grace(cluster)
-        since = f"for over {format_duration(grace)}" if stuck[-1].age > grace else "stays"
+        since = f" for over {format_duration(grace)}" if stuck[-1].age > grace else ""
         yield Finding(
             NAME,
             Severity.ERROR,
             cluster.address,
             f"The cloud controller has left {plural(len(stuck), 'node')} uninitialized, and closed to most pods.",
-            (f"taint {UNINITIALIZED} {since}: {some(x.name for x in stuck)}", *why),
+            (f"tainted {UNINITIALIZED}{since}: {some(x.name for x in stuck)}", *why),
             f"{fix}. {_KEEP_THE_TAINT}",
             affects=held_by(cluster, stuck),
         )
@@ -66,4 +63,5 @@ RULE = Rule(
     "Replacing them helps only when other new nodes are being initialized.",
     check,
     caused_by=("cluster-role-incomplete",),
+    needs_kubernetes=True,
 )

@@ -1,0 +1,30 @@
+"""One sandbox, and one healthy cluster with one node, for the tests of a module."""
+
+import dataclasses
+
+import pytest
+
+from eksready_sandbox import Settings
+from tests.doctor.clinic import PRIVATE
+from tests.sandbox.driver import Driver, eventually, make_role
+
+
+@pytest.fixture(scope="module")
+def shared_cluster(module_sandbox):
+    box = module_sandbox()
+    make_role(box, "node", "ec2.amazonaws.com", "AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy")
+    role = make_role(box, "control", "eks.amazonaws.com", "AmazonEKSClusterPolicy")
+    cluster = Driver.create(box, "main", roleArn=role, resourcesVpcConfig=PRIVATE)
+    cluster.add_group("system")
+    return cluster
+
+
+@pytest.fixture
+def cluster(shared_cluster):
+    yield shared_cluster
+    shared_cluster.box.configure(**dataclasses.asdict(Settings()))
+    shared_cluster.remove_addons()
+    for name in set(shared_cluster.call("list_nodegroups")["nodegroups"]) - {"system"}:
+        shared_cluster.call("delete_nodegroup", nodegroupName=name)
+    eventually(lambda: shared_cluster.call("list_nodegroups")["nodegroups"] == ["system"])
+    eventually(lambda: len(shared_cluster.nodes()) == 1)

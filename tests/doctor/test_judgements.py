@@ -1,0 +1,213 @@
+"""Judgements that need no sandbox, on small models."""
+
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+from botocore.exceptions import ClientError
+from click.testing import CliRunner
+
+from eksready import rules
+from eksready.analysis import remedies, stuck_nodes
+from eksready.analysis.budgets import Hold, blockages
+from eksready.analysis.stuck_nodes import Cause
+from eksready.cli import main
+from eksready.clients.aws import AwsError, asking
+from eksready.clock import SystemClock
+from eksready.doctor import fleet
+from eksready.live import redaction
+from eksready.model.access import AwsAccess
+from eksready.model.addons import Addon, Pod
+from eksready.model.budgets import Budget, GuardedPod
+from eksready.model.compute import FargateProfile, GroupState, HealthIssue, NodePool
+from eksready.model.findings import Finding, Report, Severity
+from eksready.model.iam import Role
+from eksready.model.scheduling import PodSpec, Taint
+from eksready.model.start_up import UNINITIALIZED, NodeClaim, StartUps
+from eksready.repairs import replace_node
+from tests.support.models import APPS, group, live, node, pending
+
+STUCK = Taint(UNINITIALIZED, "true")
+SOUND = Role("control", managed=("AmazonEKSClusterPolicy",), exhaustive=True)
+HOUR = timedelta(hours=1)
+
+
+def machine(name, *taints, age=HOUR, zone=True, **fields):
+    labels = {"karpenter.sh/nodepool": "big"} | ({"topology.kubernetes.io/zone": "a"} if zone else {})
+    return replace(node(*taints, labels=labels, age=age, **fields), name=name, uid=name)
+
+
+def examined(*nodes, **fields):
+    return live(*nodes, **{"examined": True, "start_ups": StartUps(), **fields})
+
+
+def named(cluster):
+    return [(each.rule, str(each.severity), each.effect) for each in rules.evaluate(cluster).findings]
+
+
+@pytest.mark.parametrize(
+    ("others", "role", "cause"),
+    [
+        ([machine("sibling")], None, Cause.ISOLATED),
+        ([machine("sibling")], Role("control", exhaustive=True), Cause.ROLE),
+        ([machine("elder", age=9 * HOUR)], SOUND, Cause.ISOLATED),
+        ([machine("elder", age=9 * HOUR)], None, Cause.SYSTEMATIC),
+        ([machine("elder", age=9 * HOUR), machine("second", STUCK)], SOUND, Cause.SYSTEMATIC),
+        ([machine("untainted-by-hand", zone=False)], SOUND, Cause.SYSTEMATIC),
+        ([machine("sibling"), machine("replacement", STUCK, age=HOUR / 6)], SOUND, Cause.SYSTEMATIC),
+    ],
+)
+def test_a_node_is_replaced_only_when_a_new_one_would_start(others, role, cause):
+    cluster = examined(machine("stuck", STUCK), *others, role=role)
+    assert stuck_nodes.uninitialized(cluster).cause is cause
+    assert bool(replace_node.candidates(cluster)) == (cause is Cause.ISOLATED)
+
+
+def test_a_protected_or_unclaimed_node_is_left_alone():
+    stuck = machine("stuck", STUCK)
+    cluster = examined(stuck, start_ups=StartUps(claims=(NodeClaim("big-1", "uid", "stuck"),)))
+    assert replace_node.propose(cluster, stuck, ()).before == ["big-1"]
+    assert "annotated" in replace_node.propose(cluster, replace(stuck, protected=True), ())
+    assert "no NodeClaim" in replace_node.propose(examined(stuck), stuck, ())
+
+
+def test_stuck_nodes_are_no_reason_to_tolerate_another_groups_taint():
+    stuck, addon = machine("stuck", STUCK), pending()
+    pool = NodePool("big", replace(stuck.host, taints=()))
+    cluster = examined(stuck, machine("kept", APPS), addons=(addon,), node_pools=(pool,))
+
+    assert named(cluster)[:2] == [("karpenter-uninitialized", "error", False), ("addon-unschedulable", "error", True)]
+    assert remedies.choose_taints(cluster, addon.state.workloads[0].pod).taints == ()
+
+
+def test_stuck_nodes_are_not_blamed_for_pods_that_they_would_refuse_anyway():
+    cluster = examined(machine("stuck", STUCK, APPS), machine("sibling", APPS), addons=(pending(),))
+    assert ("addon-unschedulable", "error", False) in named(cluster)
+
+
+def test_an_old_pod_that_has_only_just_stopped_being_ready_is_no_error():
+    def flapping(since):
+        pod = Pod("coredns-1", "uid", PodSpec("kube-system"), 99 * HOUR, node="apps", changed_ago=since)
+        return named(examined(node(), addons=(pending(pods=(pod,)),)))
+
+    assert flapping(timedelta(seconds=20)) == [("addon-unhealthy", "note", False)]
+    assert flapping(HOUR) == [("addon-unhealthy", "error", False)]
+
+
+def test_issues_of_the_cluster_and_its_compute():
+    issue = (HealthIssue("Ec2SubnetNotFound", "gone"),)
+    assert named(examined(node(), issues=issue)) == [("cluster-unhealthy", "warning", False)]
+    assert named(examined(node(), status="FAILED")) == [("cluster-unhealthy", "error", False)]
+    degraded = group(state=GroupState("DEGRADED", issue))
+    assert named(examined(node(), node_groups=(degraded,))) == [("compute-unhealthy", "warning", False)]
+    failed = FargateProfile("jobs", "Fargate profile jobs", (), "CREATE_FAILED")
+    assert named(examined(node(), fargate_profiles=(failed,))) == [("compute-unhealthy", "error", False)]
+    behind = group(version="1.30")
+    assert named(examined(node(), version="1.34", node_groups=(behind,))) == [
+        ("upgrade-out-of-order", "warning", False)
+    ]
+
+
+def test_an_addon_is_redundant_only_when_every_node_is_auto_modes():
+    addons, auto = (Addon("kube-proxy", "kube-proxy"),), node(labels={"eks.amazonaws.com/compute-type": "auto"})
+    assert named(examined(auto, auto_mode=True, addons=addons)) == [("auto-mode-redundant", "warning", False)]
+    assert named(examined(auto, node(), auto_mode=True, addons=addons)) == []
+
+
+def web(name, owner="ReplicaSet", **fields):
+    return GuardedPod(Pod(name, name, PodSpec("default"), HOUR, **{"ready": True, "node": "a", **fields}), owner)
+
+
+def budget(*pods, **fields):
+    counts = {"allowed": 0, "healthy": 1, "required": 1, "expected": 2}
+    return Budget("default", "web", "maxUnavailable 1", pods=pods, **(counts | fields))
+
+
+STARTING = web("second", ready=False, node="b")
+
+
+@pytest.mark.parametrize(
+    ("given", "drained", "holds"),
+    [
+        (budget(web("1"), web("2"), allowed=1, healthy=2), "a", []),
+        (budget(web("1"), web("2"), allowed=1, healthy=2), "ab", [Hold.NO_ROOM]),
+        (budget(web("1"), web("2"), healthy=2, required=2), "a", [Hold.NO_SLACK]),
+        (budget(web("1"), web("2"), healthy=2, required=2), "b", []),
+        (budget(web("1"), STARTING), "a", [Hold.RECOVERING]),
+        (budget(web("1"), STARTING), "b", []),
+        (budget(web("1"), web("2", ready=False, node="b", waiting="CrashLoopBackOff")), "a", [Hold.FAILING]),
+        (budget(web("1", owner="DaemonSet"), expected=1), "a", []),
+        (budget(web("1", owner=""), expected=0, required=0), "a", [Hold.NO_SLACK]),
+    ],
+)
+def test_which_budgets_hold_a_drain(given, drained, holds):
+    cluster = live(machine("a"), machine("b"))
+    assert [each.hold for each in blockages(cluster, [given], set(drained))] == holds
+
+
+def test_a_failed_update_is_listed_under_its_budget():
+    failed = group(state=GroupState("DEGRADED", (HealthIssue("PodEvictionFailure", "Reached max retries"),)))
+    cluster = examined(machine("a"), node_groups=(failed,), budgets=(budget(web("1"), expected=1),))
+    assert named(cluster) == [("drain-blocked", "error", False), ("compute-unhealthy", "warning", True)]
+
+
+def test_a_quoted_refusal_loses_its_secrets_and_keeps_its_names():
+    values = {
+        "env": [{"name": "DATABASE_URL", "value": "postgres://me:pw@db"}],
+        "apiKey": "0123456789",
+        "a": "policies",
+    }
+    message = 'policies: DATABASE_URL="postgres://me:pw@db" and 0123456789 are refused'
+    expected = 'policies: DATABASE_URL="(withheld)" and (withheld) are refused'
+    assert redaction.without(redaction.secrets_in(values), message) == expected
+
+
+def test_a_complaint_about_a_signature_does_not_repeat_the_session_token():
+    message = "No match.\n\nThe Canonical String for this request should have been\n'x-amz-security-token:IQoJ'"
+    with pytest.raises(AwsError, match=r"No match\.$"), asking():
+        raise ClientError({"Error": {"Code": "InvalidSignatureException", "Message": message}}, "DescribeCluster")
+
+
+def test_a_fleet_is_examined_at_once_and_outlives_its_bad_clusters(monkeypatch):
+    names, tries = ["broken", "denied", "ill", "throttled"], []
+    together = threading.Barrier(len(names), timeout=20)
+
+    def examine(connection, _offers):
+        name = connection.name
+        tries.append(name)
+        if tries.count(name) == 1:
+            together.wait()
+        if name == "broken":
+            raise KeyError("status")
+        if name == "denied" or (name == "throttled" and tries.count(name) == 1):
+            raise AwsError(name, transient=name == "throttled")
+        connection.description = {"arn": name}
+        return SimpleNamespace(report=Report((Finding("no-compute", Severity.ERROR, "coredns", "Nowhere."),)))
+
+    monkeypatch.setattr(fleet, "_targets", lambda _: [fleet._Target(None, None, name, name) for name in names])
+    monkeypatch.setattr(fleet, "examine", examine)
+    survey = fleet.survey([AwsAccess()], SystemClock(), HOUR)
+
+    assert [each.subject for each in survey.report.findings] == ["ill: coredns", "throttled: coredns"]
+    assert [each.subject for each in survey.report.not_checked] == ["broken", "denied"]
+    assert (survey.examined, survey.missed, tries.count("denied")) == (2, 2, 1)
+
+
+@pytest.mark.parametrize("arguments", [[], ["a", "--all"], ["a", "--region=x", "--region=y"], ["a", "--grace=0"]])
+def test_bad_usage(arguments):
+    assert CliRunner().invoke(main, ["doctor", *arguments]).exit_code == 2
+
+
+def test_help_does_not_import_boto3():
+    code = "import sys, eksready.cli.doctor, eksready.cli.heal; sys.exit('boto3' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["repair-reverted", "repair-exhausted", "addon-still-tainted", "addon-not-in-state"])
+def test_the_guards_own_findings_are_explained(name):
+    result = CliRunner().invoke(main, ["explain", name])
+    assert (result.exit_code, result.output.startswith(name)) == (0, True)

@@ -1,0 +1,116 @@
+"""doctor, heal and the guard, with nothing but what docs/permissions.md gives them."""
+
+import ast
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.doctor import clinic
+from tests.doctor.clinic import EFS_TAINT, doctor, errors, heal, tainted
+from tests.sandbox.driver import eventually, make_role
+from tests.support.app import read_audit
+from tests.support.guard import run_guard
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/permissions.md").read_text()
+READ, REPAIR = re.findall(r"```json\n(.*?)```", PAGE, re.S)
+RBAC = "---\n".join(re.findall(r"```yaml\n(.*?)```", PAGE, re.S))
+SECRET = "hunter2-do-not-print"
+# AWS asks for these on behalf of another call.
+IMPLIED = {"iam:PassRole", "eks:TagResource", "eks:CreatePodIdentityAssociation"}
+
+
+def actions(*documents):
+    return {
+        action for each in documents for statement in json.loads(each)["Statement"] for action in statement["Action"]
+    }
+
+
+def credentials(cluster, name, *documents):
+    role = make_role(cluster.box, name, "ec2.amazonaws.com")
+    for index, document in enumerate(documents):
+        cluster.box.client("iam").put_role_policy(RoleName=name, PolicyName=f"p{index}", PolicyDocument=document)
+    cluster.call("create_access_entry", principalArn=role, kubernetesGroups=[f"eksready-{name}"])
+    keys = cluster.box.client("sts").assume_role(RoleArn=role, RoleSessionName="test")["Credentials"]
+    return {
+        "AWS_ACCESS_KEY_ID": keys["AccessKeyId"],
+        "AWS_SECRET_ACCESS_KEY": keys["SecretAccessKey"],
+        "AWS_SESSION_TOKEN": keys["SessionToken"],
+    }
+
+
+def calls_by(cluster, name):
+    return {f"{each.service}:{each.operation}" for each in cluster.box.requests() if f"/{name}/" in each.caller}
+
+
+def test_the_policies_hold_no_action_that_the_code_does_not_call():
+    folders = ("live", "repairs", "doctor", "lock", "clients")
+    nodes = [
+        x
+        for name in folders
+        for path in (ROOT / "eksready" / name).glob("*.py")
+        for x in ast.walk(ast.parse(path.read_text()))
+    ]
+    words = {x.attr for x in nodes if isinstance(x, ast.Attribute)} | {
+        x.value for x in nodes if isinstance(x, ast.Constant)
+    }
+    for action in actions(READ, REPAIR) - IMPLIED:
+        assert re.sub(r"(?<!^)(?=[A-Z])", "_", action.partition(":")[2]).lower() in words
+
+
+@pytest.mark.slow
+def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, tmp_path, capsys):
+    cluster.kubectl("apply", "-f", "-", text=RBAC)
+    reader, repairer = credentials(cluster, "readers", READ), credentials(cluster, "repairers", READ, REPAIR)
+    cluster.box.configure(enforce_iam=True)
+
+    # A stuck NodeClaim, a driver that left its taint, and pods that crash, with a secret in their environment.
+    cluster.add_addon("aws-efs-csi-driver")
+    cluster.add_addon("aws-ebs-csi-driver", {"controller": {"env": [{"name": "TOKEN", "value": SECRET}]}}, "DEGRADED")
+    cluster.kubectl("set", "env", "-n", "kube-system", "deployment/ebs-csi-controller", f"PASSWORD={SECRET}")
+    clinic.add_pool(cluster, 2, stuck=1)
+    cluster.kubectl("taint", "nodes", "-l", "eks.amazonaws.com/nodegroup", f"{EFS_TAINT}:NoSchedule")
+    causes = {"karpenter-uninitialized", "startup-taint-stays", "identity-missing"}
+    report = eventually(lambda: causes <= set(errors(found := doctor(cluster, "--grace=5", env=reader))) and found)
+    assert report["not_checked"] == []
+    assert heal(cluster, tmp_path, "--allow=replace-node", "--grace=5", "--dry-run", env=reader).returncode == 1
+    cluster.call("delete_addon", addonName="aws-ebs-csi-driver")
+    assert heal(cluster, tmp_path, "--allow=replace-node", "--grace=5", env=repairer).returncode == 0
+    assert tainted(cluster) | tainted(cluster, EFS_TAINT) == set()
+    clinic.remove_pool(cluster)
+
+    # An add-on that no node accepts, from pre to post.
+    assert run_guard(cluster, tmp_path, "pre", "metrics-server", env=repairer).returncode == 0
+    cluster.kubectl("taint", "nodes", "--all", "dedicated=apps:NoSchedule")
+    cluster.add_addon("metrics-server", {"apiToken": SECRET}, "DEGRADED")
+    assert run_guard(cluster, tmp_path, "watch", "metrics-server", env=repairer).returncode == 0
+    assert run_guard(cluster, tmp_path, "post", "metrics-server", env=repairer).returncode == 0
+    assert SECRET in cluster.addon("metrics-server")["configurationValues"]
+    made = {each["repair"] for each in read_audit(tmp_path)}
+    assert made == {"replace-node", "restart-pods", "add-tolerations", "update-addon"}
+
+    assert {"eks:DescribeCluster", "iam:GetRole"} <= calls_by(cluster, "readers") <= actions(READ)
+    assert {"eks:UpdateAddon"} <= calls_by(cluster, "repairers") <= actions(READ, REPAIR)
+    written = capsys.readouterr().out + "".join(x.read_text() for x in tmp_path.rglob("*") if x.is_file())
+    print(written)
+    assert "forbidden" not in written
+    for hidden in (SECRET, "k8s-aws-v1.", *reader.values(), *repairer.values()):
+        assert hidden not in written
+
+
+@pytest.mark.slow
+def test_what_may_not_be_read_is_not_checked(cluster):
+    least = clinic.policy("Allow", "eks:DescribeCluster", "eks:ListAddons", "eks:DescribeAddon")
+    cluster.add_addon("vpc-cni", resolveConflicts="OVERWRITE")
+    stranger = credentials(cluster, "strangers", least)
+    cluster.box.configure(enforce_iam=True)
+
+    report = doctor(cluster, env=stranger)
+
+    assert report["findings"] == []
+    reasons = {each["rule"]: each["reason"] for each in report["not_checked"]}
+    assert "iam:GetRole" in reasons["cluster-role-incomplete"]
+    assert "eks:ListNodegroups" in reasons["compute-unhealthy"]
+    assert "nodes is forbidden" in reasons["uninitialized-nodes"]
