@@ -8,6 +8,8 @@ from eksready.cli._output import Outputs, emit, report_options
 from eksready.errors import InputError
 from eksready.model.findings import Finding, NotChecked, Report
 
+_TERRAFORM_OPTIONS = ("chdir", "var", "var-file", "lock", "lock-timeout", "auto-approve", "input", "no-color")
+
 
 @click.command(context_settings=_rescue.TERRAFORM_STYLE)
 @_rescue.repair_options
@@ -29,12 +31,14 @@ def recover(
     from eksready.terraform.options import Options
     from eksready.terraform.program import Terraform
 
-    options, rescue = Options.parse(arguments), _rescue.rescue_from(**settings)
-    if options.positional:
-        raise InputError(f"recover takes no {options.positional[0]!r}. Name a folder with -chdir=DIR.")
+    options, rescue = Options.parse(arguments, "plan"), _rescue.rescue_from(**settings)
+    given = [each.lstrip("-").partition("=")[0] for each in arguments if each.startswith("-")]
+    if stray := [*options.positional, *(f"-{name}" for name in given if name not in _TERRAFORM_OPTIONS)]:
+        accepted = ", ".join(f"-{name}" for name in _TERRAFORM_OPTIONS)
+        raise InputError(f"recover does not take {stray[0]}. Of Terraform's options it takes {accepted}. See --help.")
     confirm = _rescue.confirmation(yes or options.auto_approve)
     recoveries = [
-        use_case.Recovery(rescue, Terraform.find(folder, program), options.for_untaint())
+        use_case.Recovery(rescue, Terraform.find(folder, program), options)
         for folder in use_case.folders_in(options.folder)
     ]
     results: list[Finding | NotChecked] = []
@@ -44,7 +48,7 @@ def recover(
         states.append(state)
         results += findings
     for recovery, state in zip(recoveries, states, strict=True):
-        results += unmanaged.check(recovery, state, states, options.for_plan())
+        results += unmanaged.check(recovery, state, states)
     report = Report(
         tuple(each for each in results if isinstance(each, Finding)),
         tuple(each for each in results if isinstance(each, NotChecked)),

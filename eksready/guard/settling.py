@@ -11,7 +11,7 @@ from eksready.guard.context import CONFIRMATION, Context
 from eksready.model import policy
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding
+from eksready.model.findings import Finding, Report
 from eksready.repairs import add_tolerations, overwrite_conflicts, recreate_addon, restart_pods, update_addon
 from eksready.repairs.action import Action
 
@@ -19,6 +19,7 @@ USUAL_LAG = timedelta(minutes=1)
 """How long a status may trail healthy pods before we try something else."""
 
 _HEALTHY_READINGS = 2
+_UNHEALTHY = "addon-unhealthy"
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,13 @@ class Settler:
     def _is_stuck(self, cluster: Cluster, addon: Addon, budget_is_spent: bool) -> bool:
         if addon.state is None or addon.state.status.endswith("_FAILED") or self._case(addon).dead_end:
             return True
-        # Crashing pods get the whole budget to come up. A cause that we can name will not pass by itself.
-        errors = self.context.judge(cluster, [addon]).errors
-        return any(each.rule != "addon-unhealthy" or budget_is_spent for each in errors)
+        if (
+            addon.state.status == "UPDATING"
+            and not budget_is_spent
+            and add_tolerations.update_will_help(cluster, addon)
+        ):
+            return False
+        return is_hopeless(self.context.judge(cluster, [addon]), overdue=budget_is_spent)
 
     def _case(self, addon: Addon) -> _Case:
         return self._cases.setdefault(addon.name, _Case())
@@ -137,6 +142,14 @@ class Settler:
             except KubernetesError as error:
                 context.console.say(f"the next update of {addon.name} may conflict with the patch: {error}")
         return findings
+
+
+def is_hopeless(report: Report, *, overdue: bool) -> bool:
+    """A cause that we can name will not pass by itself. Pods that merely fail get the whole repair budget."""
+    if any(each.rule != _UNHEALTHY for each in report.errors):
+        return True
+    node_is_coming = any(each.rule == "addon-unschedulable" for each in report.findings)
+    return overdue and bool(report.errors) and not node_is_coming
 
 
 def statuses(addons: Iterable[Addon]) -> str:

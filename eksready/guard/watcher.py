@@ -7,19 +7,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from eksready.analysis import health
-from eksready.analysis.placement import Outlook, place
-from eksready.analysis.workloads import planned_deployments
 from eksready.clock import format_duration
 from eksready.guard import advice
 from eksready.guard.context import CONFIRMATION, Context
 from eksready.guard.flights import Flight, Phase, most_pressing
-from eksready.guard.settling import USUAL_LAG
+from eksready.guard.settling import USUAL_LAG, is_hopeless
 from eksready.guard.spec import GuardedAddon
 from eksready.live import addons
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Severity
-from eksready.model.unknown import known_or
 from eksready.repairs import add_tolerations, restart_pods, update_addon
 
 _HEAD_START = timedelta(seconds=2)
@@ -88,14 +85,19 @@ class Watcher:
 
     def _attend(self, cluster: Cluster, addon: Addon, now: datetime) -> None:
         context, case = self._context, self._cases[addon.name]
+        overdue = now - (case.flight.began or now) > case.flight.guarded.deadlines.repair
+        planned = case.flight.guarded.addon
+        if not (case.flight.creating or overdue) and add_tolerations.update_will_help(cluster, planned):
+            # What is wrong now is what the update is for.
+            context.repairer.run(restart_pods.propose(cluster, addon))
+            return
         report = context.judge(cluster, [addon])
         # Pods that are merely starting are not news.
         context.console.show(
             x for x in report.findings if x.severity is not Severity.NOTE or x.rule != "addon-unhealthy"
         )
         repairing = self._repair(cluster, addon, case, now)
-        overdue = now - (case.flight.began or now) > case.flight.guarded.deadlines.repair
-        hopeless = not repairing and any(each.rule != "addon-unhealthy" or overdue for each in report.errors)
+        hopeless = not repairing and is_hopeless(report, overdue=overdue)
         case.hopeless_since = (case.hopeless_since or now) if hopeless else None
 
         patched = bool(update_addon.live_on_a_patch(cluster, addon))
@@ -111,9 +113,7 @@ class Watcher:
     def _repair(self, cluster: Cluster, addon: Addon, case: _Case, now: datetime) -> bool:
         """Whether a repair was made, or is still to be tried."""
         context, guarded = self._context, case.flight.guarded
-        actions = list(restart_pods.propose(cluster, addon))
-        if case.flight.creating or not _update_will_help(cluster, guarded.addon):
-            actions += add_tolerations.propose(cluster, addon)
+        actions = [*restart_pods.propose(cluster, addon), *add_tolerations.propose(cluster, addon)]
         if not actions:
             return False
         for action in filter(context.repairer.is_looping, actions):
@@ -130,9 +130,3 @@ class Watcher:
         if self._context.enforcing and any(case.first_repaired for case in self._cases.values()):
             for addon in self._context.wave(self._context.read(planned=False)):
                 add_tolerations.release(self._context.connection, addon)
-
-
-def _update_will_help(cluster: Cluster, planned: Addon) -> bool:
-    """EKS may not have applied the new values yet, and the pods that we see may be the old ones."""
-    workloads = known_or(planned_deployments(planned), ())
-    return bool(workloads) and all(place(cluster, each.pod).outlook is not Outlook.NOWHERE for each in workloads)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from eksready.analysis import health, remedies
+from eksready.analysis.placement import Outlook, place
+from eksready.analysis.workloads import planned_deployments
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import FIELD_MANAGER, KubernetesError
 from eksready.model import manifests
@@ -15,7 +17,15 @@ from eksready.model.unknown import known_or
 from eksready.repairs.action import Action, OvertakenError
 
 
+def update_will_help(cluster: Cluster, addon: Addon) -> bool:
+    """Whether its configuration gives pods that can run. During an update, the pods that we see may be the old ones."""
+    workloads = known_or(planned_deployments(addon), ())
+    return bool(workloads) and all(place(cluster, each.pod).outlook is not Outlook.NOWHERE for each in workloads)
+
+
 def propose(cluster: Cluster, addon: Addon) -> Iterator[Action]:
+    if addon.state and addon.state.status == "UPDATING" and update_will_help(cluster, addon):
+        return
     for workload in health.unhealthy_workloads(addon.state) if addon.state else ():
         # The real scheduler has to agree with us that the pods have nowhere to go.
         refused = any(pod.unschedulable for pod in workload.pods)

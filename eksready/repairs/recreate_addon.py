@@ -1,12 +1,14 @@
 """Deletes an add-on, always with ``preserve``, and creates it again: the way out when EKS will not update it."""
 
 import json
+import shlex
+import uuid
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from eksready.clients.aws import AwsError, if_present
+from eksready.clients.aws import AwsError, asking, if_present
 from eksready.clients.connection import Connection
 from eksready.model import configuration
 from eksready.model.addons import Addon
@@ -50,6 +52,8 @@ def _recreate(addon: Addon, values: Mapping[str, Any] | None, conflicted: bool, 
         request["podIdentityAssociations"] = [_association(connection, arn) for arn in arns]
     if values is not None:
         request["configurationValues"] = configuration.canonical(values)
+    # The same token on each try, so that a reply that was lost does not turn the retry into a duplicate.
+    request["clientRequestToken"] = str(uuid.uuid4())
     request["resolveConflicts"] = "OVERWRITE" if conflicted else "NONE"
     if conflicted:
         overwrite_conflicts.save_conflicting_objects(addon, connection)
@@ -59,11 +63,19 @@ def _recreate(addon: Addon, values: Mapping[str, Any] | None, conflicted: bool, 
 
     eks.delete_addon(**which, preserve=True)
     deadline = clock.now() + _DELETION
-    while if_present(lambda: eks.describe_addon(**which)):
-        if clock.now() > deadline:
-            raise AwsError(f"{addon.name} is still being deleted; the request that creates it again is in {saved}")
+    while True:
+        try:
+            with asking():
+                if not if_present(lambda: eks.describe_addon(**which)):
+                    eks.create_addon(**request)
+                    return
+            failure = AwsError("it is still being deleted", transient=True)
+        except AwsError as error:
+            failure = error
+        if not failure.transient or clock.now() > deadline:
+            again = f"aws eks create-addon --cli-input-json {shlex.quote(f'file://{saved}')}"
+            raise AwsError(f"{addon.name} was deleted with preserve, and not created again ({failure}). Run: {again}")
         clock.sleep(timedelta(seconds=1))
-    eks.create_addon(**request)
 
 
 def _association(connection: Connection, arn: str) -> dict[str, str]:

@@ -35,6 +35,8 @@ class Repairer:
         self._last_tried: dict[tuple[str, str], datetime] = {}
         self._updates: dict[str, str] = {}
         self.made: list[Action] = []
+        self.before_each: Callable[[Action], None] = lambda action: None
+        """May raise, to stop everything before an action is made."""
 
     def may(self, action: Action) -> bool:
         """Whether the action is allowed and has attempts left."""
@@ -59,6 +61,7 @@ class Repairer:
             return True
         if not self.may(action) or now - self._last_tried.get(key, now - _PAUSE) < _PAUSE:
             return False
+        self.before_each(action)
         try:
             # Written first, so that no change goes unrecorded even if we are killed.
             self._record(action, "started")

@@ -49,6 +49,8 @@ class Apply:
         self.rescue.console.show(planned.review.findings)
         if planned.tainted:
             self.rescue.console.say(f"eksready will try to heal and keep {', '.join(planned.tainted)}, not replace it")
+        if saved and self.options.sets_variables and not planned.has_ephemeral_variables:
+            raise InputError("A saved plan holds its variables. Give -var and -var-file to `terraform plan`.")
         if not saved and not self.options.auto_approve and planned.has_changes:
             self.approve("Do you want to perform these actions?")
         return plan, planned
@@ -69,6 +71,7 @@ class Apply:
         """Heals add-ons that an earlier run left tainted. Returns whether the plan still stands."""
         if not planned.tainted:
             return True
+        self.terraform.require_unlocked(*self.options.for_untaint())
         self._heal(planned, planned.tainted)
         left = [each for each in state.pull(self.terraform).addons if each.tainted and each.address in planned.tainted]
         for addon in left:
@@ -81,7 +84,8 @@ class Apply:
 
     def _apply(self, plan: Path, planned: Planned) -> bool:
         """Returns whether it is finished. If not, add-ons have been healed and the rest needs a new plan."""
-        ending = Supervisor(self.rescue, self.terraform, planned, self.write).apply(plan, self.options.for_apply())
+        options = self.options.for_apply(variables=planned.has_ephemeral_variables)
+        ending = Supervisor(self.rescue, self.terraform, planned, self.write).apply(plan, options)
         if ending.stopped_by_user:
             raise StoppedError
         progress = ending.progress
@@ -109,7 +113,7 @@ class Apply:
         recovery = Recovery(
             self.rescue,
             self.terraform,
-            self.options.for_untaint(),
+            self.options,
             declared={address: addon.guarded.addon.declared for address, addon in addons},
             access={address: addon.access for address, addon in addons},
         )
@@ -122,12 +126,13 @@ class Apply:
         # The approved plan's own variables, so that none is asked for again or read differently.
         variables = folder / "approved.tfvars.json"
         variables.write_text(json.dumps(approved.variables))
-        replaced = [("replace", address) for address in self._done | self._healed]
-        options = self.options.for_plan(without=replaced)
+        # From the plan rather than the command line, which does not have them when the plan was saved.
+        replacements = (each for each in approved.replacements if each not in self._done | self._healed)
+        options = [*self.options.for_plan(without=["replace"]), *(f"-replace={each}" for each in replacements)]
         plan = folder / "plan"
         self.terraform.capture("plan", f"-out={plan}", *options, f"-var-file={variables}", "-input=false", "-no-color")
         planned = read_planned(self.terraform.show(plan), self.terraform.folder)
-        if beyond := list(approval.excess(approved.document, planned.document, self._done)):
+        if beyond := list(approval.excess(approved.document, planned.document, self._done, kept=approved.tainted)):
             lines = "".join(f"\n  {each}" for each in beyond)
             raise EksreadyError(
                 f"The add-ons are healed, but the new plan goes beyond the approved one:{lines}\n"

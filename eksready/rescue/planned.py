@@ -54,11 +54,21 @@ class Planned:
     @property
     def tainted(self) -> list[str]:
         """The add-ons that would be replaced because they are tainted."""
-        changes = approval.changes(self.document).items()
-        reasons = ((address, change.get("action_reason")) for address, change in changes)
-        return [
-            address for address, reason in reasons if reason == "replace_because_tainted" and address in self.addons
-        ]
+        return [address for address in self._because("replace_because_tainted") if address in self.addons]
+
+    @property
+    def replacements(self) -> list[str]:
+        """What ``-replace`` named."""
+        return self._because("replace_by_request")
+
+    def _because(self, reason: str) -> list[str]:
+        return [address for address, x in approval.changes(self.document).items() if x.get("action_reason") == reason]
+
+    @property
+    def has_ephemeral_variables(self) -> bool:
+        """Those are the ones that a plan declares and does not hold."""
+        declared = ((self.document.get("configuration") or {}).get("root_module") or {}).get("variables") or {}
+        return bool(declared.keys() - self.variables.keys())
 
     @property
     def watch_nodes(self) -> frozenset[str]:

@@ -2,8 +2,8 @@
 
 import json
 import shlex
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +22,8 @@ from eksready.repairs.action import Action, OvertakenError
 from eksready.rescue.options import Rescue, guarded, with_addons
 from eksready.state_home import save_backup
 from eksready.terraform import state as states
-from eksready.terraform.program import StoppedError, Terraform
+from eksready.terraform.options import Options
+from eksready.terraform.program import StoppedError, Terraform, TerraformError
 from eksready.terraform.state import ClusterRef, State, StoredAddon
 
 
@@ -44,7 +45,7 @@ def folders_in(folder: Path) -> list[Path]:
 class Recovery:
     rescue: Rescue
     terraform: Terraform
-    lock_options: Sequence[str] = ()
+    options: Options
     declared: Mapping[str, bool] = field(default_factory=dict)
     """Whether the code sets each address's values, where a plan has shown it."""
     access: Mapping[str, AwsAccess] = field(default_factory=dict)
@@ -57,7 +58,8 @@ class Recovery:
         for cluster in dict.fromkeys(addon.cluster for addon in wanted):
             stored = [addon for addon in wanted if addon.cluster == cluster]
             try:
-                findings += self._heal(self.open(state, cluster), stored)
+                if known := cluster if cluster.account else self._located(cluster, stored):
+                    findings += self._heal(self.open(state, known), stored)
             except StoppedError:
                 raise
             except EksreadyError as error:
@@ -68,16 +70,40 @@ class Recovery:
                 self.rescue.console.say(f"the add-ons of cluster {cluster.name} were not checked: {error}")
         return findings
 
+    def _located(self, cluster: ClusterRef, stored: list[StoredAddon]) -> ClusterRef | None:
+        """Asks Terraform for the account, since our credentials could lead to a cluster of the same name elsewhere."""
+        targets = (f"-target={each.address}" for each in stored)
+        try:
+            accounts = states.accounts_in(
+                self.terraform.preview("-refresh-only", *targets, *self.options.for_reading())
+            )
+        except TerraformError as error:
+            raise InputError(
+                f"The state does not show which account cluster {cluster.name} is in, and Terraform could not look. "
+                f"Give the -var options that a plan needs.\n{error}"
+            ) from error
+        account = next((accounts[each.address] for each in stored if each.address in accounts), "")
+        if not account:
+            self.rescue.console.say(f"Terraform no longer finds {', '.join(each.address for each in stored)}")
+        return replace(cluster, account=account) if account else None
+
+    def _require_no_other_run(self, action: Action) -> None:
+        """A run that is waiting on the add-on would see our update, fail, and taint it."""
+        if action.repair in policy.THROUGH_EKS:
+            self.terraform.require_unlocked(*self.options.for_untaint())
+
     def open(self, state: State, cluster: ClusterRef) -> Context:
         ours = (spec.parse(json.dumps(each)) for each in state.guard_inputs)
         wave = next((each for each in ours if each.cluster_name == cluster.name), None)
-        known = [self.access.get(each.address) for each in state.addons if each.cluster == cluster]
+        here = (x for x in state.addons if (x.cluster.name, x.cluster.region) == (cluster.name, cluster.region))
+        known = [self.access.get(each.address) for each in here]
         named = (each for each in (*known, wave.access if wave else None) if each and (each.profile or each.roles))
         return self.rescue.open(cluster, wave.dialect if wave else Dialect.HCL, next(named, None))
 
     def _heal(self, context: Context, stored: list[StoredAddon]) -> Iterable[Finding]:
         # Without a plan, values in the state are taken to come from the code: the cautious reading.
         models = [Addon(x.name, x.address, declared=self.declared.get(x.address, x.has_values)) for x in stored]
+        context.repairer.before_each = self._require_no_other_run
         outcome = Settler(with_addons(context, map(guarded, models)), self.rescue.patience).run()
         findings = list(outcome.findings)
         for each in (each for each in stored if each.tainted):
@@ -101,7 +127,7 @@ class Recovery:
         if not _is_tainted(current, address):
             raise OvertakenError
         self.rescue.console.say(f"the state is backed up in {save_backup('terraform.tfstate', current.text)}")
-        self.terraform.capture("untaint", "-no-color", *self.lock_options, address)
+        self.terraform.capture("untaint", "-no-color", *self.options.for_untaint(), address)
 
     def _still_tainted(self, addon: StoredAddon, why: str) -> Finding:
         kept = "its workloads are preserved" if addon.preserve else "its workloads are deleted with it"
@@ -121,6 +147,8 @@ def _is_tainted(state: State, address: str) -> bool:
 
 
 def recover(recovery: Recovery, confirm: Callable[[str], None]) -> tuple[State, list[Finding]]:
+    # Reading takes no lock, and the state of a run that is under way is stale.
+    recovery.terraform.require_unlocked(*recovery.options.for_untaint())
     state = states.pull(recovery.terraform)
     tainted = [addon.address for addon in state.addons if addon.tainted]
     if not tainted:

@@ -1,11 +1,13 @@
 """One ``terraform apply``, with the watcher beside it."""
 
 import signal
+import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import IO
 
 from eksready.errors import EksreadyError, UnreachableError
 from eksready.guard.context import poll_interval
@@ -41,50 +43,60 @@ class Supervisor:
     _progress: Progress = field(default_factory=Progress)
     _watchers: dict[ClusterRef, Watcher] = field(default_factory=dict)
     _watched: dict[str, Watcher | None] = field(default_factory=dict)
+    _process: "subprocess.Popen[bytes] | None" = None
+    """Until it has had its interrupt."""
+    _stopped_by_user: bool = False
 
     def apply(self, plan: Path, options: Sequence[str]) -> Ending:
-        clock, signals, stuck = self.rescue.clock, list[int](), frozenset[str]()
-        started = next_poll = quiet_since = clock.now()
-        seen, interrupted = 0, False
         with (
             tempfile.NamedTemporaryFile(prefix="eksready-apply-") as sink,
             Path(sink.name).open("rb") as output,
-            catching_interrupts(signals.append),
+            # From the handler itself, since a call to AWS can keep the loop below busy for minutes.
+            catching_interrupts(self._on_signal),
         ):
-            process = self.terraform.start("apply", "-json", *options, str(plan), output=sink)
+            process = self._process = self.terraform.start("apply", "-json", *options, str(plan), output=sink)
             try:
-                while True:
-                    status = process.poll()
-                    for line in self._progress.read(output):
-                        self.write(printable(line))
-                    if status is not None:
-                        return Ending(status, self._progress, bool(signals), stuck)
-                    now = clock.now()
-                    if self._progress.changes != seen:
-                        seen, quiet_since = self._progress.changes, now
-                    if not interrupted:
-                        # Terraform's output has just been read, so what is running is as fresh as it can be.
-                        stuck = self._only_stuck() if now - quiet_since >= _QUIET and not signals else stuck
-                        if interrupted := bool(stuck or signals):
-                            process.send_signal(signal.SIGINT)
-                            self._say_why(stuck)
-                        elif now >= next_poll:
-                            self._watch(started)
-                            next_poll = clock.now() + poll_interval(started, now)
-                            continue
-                    clock.sleep(_TICK)
+                return self._follow_to_the_end(process, output)
             finally:
                 # Whatever has gone wrong with us, Terraform gets to finish and save its state.
                 process.wait()
 
-    def _say_why(self, stuck: frozenset[str]) -> None:
-        if stuck:
-            names = ", ".join(sorted(stuck))
-            self.write(
-                printable(f"eksready: {names} cannot finish, and nothing else is running. Stopping Terraform to heal.")
-            )
-        else:
-            self.write("eksready: interrupted. Waiting for Terraform to stop and save its state.")
+    def _on_signal(self, _number: int) -> None:
+        self._stopped_by_user = True
+        self._interrupt()
+
+    def _interrupt(self) -> None:
+        """Once only: a second interrupt makes Terraform exit without saving its state."""
+        process, self._process = self._process, None
+        if process:
+            process.send_signal(signal.SIGINT)
+
+    def _follow_to_the_end(self, process: "subprocess.Popen[bytes]", output: IO[bytes]) -> Ending:
+        clock, stuck, seen = self.rescue.clock, frozenset[str](), 0
+        started = next_poll = quiet_since = clock.now()
+        while True:
+            status = process.poll()
+            if self._stopped_by_user:
+                self.rescue.console.say("eksready: interrupted. Waiting for Terraform to stop and save its state.")
+            for line in self._progress.read(output):
+                self.write(printable(line))
+            if status is not None:
+                return Ending(status, self._progress, self._stopped_by_user, stuck)
+            now = clock.now()
+            if self._progress.changes != seen:
+                seen, quiet_since = self._progress.changes, now
+            if self._stopped_by_user:
+                self._interrupt()  # In case the signal came before Terraform had started.
+            # Terraform's output has just been read, so what is running is as fresh as it can be.
+            elif not stuck and now - quiet_since >= _QUIET and (stuck := self._only_stuck()):
+                self._interrupt()
+                why = f"{', '.join(sorted(stuck))} cannot finish, and nothing else is running"
+                self.write(printable(f"eksready: {why}. Stopping Terraform to heal."))
+            elif not stuck and now >= next_poll:
+                self._watch(started)
+                next_poll = clock.now() + poll_interval(started, now)
+                continue
+            clock.sleep(_TICK)
 
     def _watch(self, started: datetime) -> None:
         for address, action in self._progress.running.items():

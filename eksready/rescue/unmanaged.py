@@ -2,9 +2,7 @@
 
 import json
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 from eksready.errors import InputError, UnreachableError
 from eksready.live import addons
@@ -18,9 +16,7 @@ from eksready.terraform.state import ClusterRef, State
 NAME = "addon-not-in-state"
 
 
-def check(
-    recovery: Recovery, state: State, known: Iterable[State], options: Sequence[str]
-) -> Iterator[Finding | NotChecked]:
+def check(recovery: Recovery, state: State, known: Iterable[State]) -> Iterator[Finding | NotChecked]:
     """``known`` are all of the project's states, since another stack may hold a cluster's add-ons."""
     held = {(addon.cluster.name, addon.cluster.region, addon.name) for each in known for addon in each.addons}
     missing: list[tuple[ClusterRef, str]] = []
@@ -31,7 +27,7 @@ def check(
             yield NotChecked(NAME, cluster.name, str(error))
             continue
         missing += [(cluster, name) for name in sorted(names) if (cluster.name, cluster.region, name) not in held]
-    planned = _plan(recovery.terraform, options) if missing else None
+    planned = _plan(recovery.terraform, recovery.options.for_reading()) if missing else None
     for cluster, name in missing:
         address = _wanted_at(planned, cluster, name) if planned else None
         target = address or f"aws_eks_addon.{re.sub(r'[^A-Za-z0-9_]', '_', name)}"
@@ -47,13 +43,10 @@ def check(
 
 def _plan(terraform: Terraform, options: Sequence[str]) -> Planned | None:
     """None if it cannot be made, as when a variable has no value."""
-    with tempfile.TemporaryDirectory(prefix="eksready-") as folder:
-        path = Path(folder, "plan")
-        try:
-            terraform.capture("plan", f"-out={path}", *options, "-refresh=false", "-lock=false", "-input=false")
-            return read_planned(terraform.show(path), terraform.folder)
-        except TerraformError:
-            return None
+    try:
+        return read_planned(terraform.preview(*options, "-refresh=false", "-lock=false"), terraform.folder)
+    except TerraformError:
+        return None
 
 
 def _wanted_at(planned: Planned, cluster: ClusterRef, name: str) -> str | None:

@@ -23,23 +23,31 @@ def is_guard_node(change: Mapping[str, Any]) -> bool:
     return change["type"] == "terraform_data" and is_guard_input((change["change"].get("after") or {}).get("input"))
 
 
-def excess(approved: Plan, new: Plan, done: Collection[str]) -> Iterator[str]:
-    """What the new plan does beyond the approved one, less the addresses that are ``done``. It names no values."""
+def excess(approved: Plan, new: Plan, done: Collection[str], kept: Collection[str] = ()) -> Iterator[str]:
+    """What the new plan does beyond the approved one. It names no values.
+
+    Nothing is approved twice for the addresses that are ``done``. Those that are ``kept`` were to be replaced and have
+    been untainted instead, so an update to the approved values is less than what was approved.
+    """
     allowed = changes(approved)
     for address, each in changes(new).items():
-        actions, earlier = set(each["change"]["actions"]), allowed.get(address)
-        verb = " and ".join(each["change"]["actions"])
+        change, earlier = each["change"], allowed.get(address)
+        verb = " and ".join(change["actions"])
         if earlier is None or address in done:
             yield f"{address}: {verb} was not in the approved plan" if earlier is None else f"{address}: {verb} again"
             continue
+        before, in_place = earlier["change"], address in kept and change["actions"] == ["update"]
         # An interrupt taints a guard node that was running, and replacing one only runs it again.
-        if not actions <= set(earlier["change"]["actions"]) and not is_guard_node(each):
-            yield f"{address}: {verb}, where {' and '.join(earlier['change']['actions'])} was approved"
-        elif "create" in actions or "update" in actions:
-            before, after = earlier["change"], each["change"]
-            paths = _differences(before.get("after"), before.get("after_unknown"), _marked(after), ())
-            if names := sorted({str(path[0]) if path else "its values" for path in paths}):
-                yield f"{address}: {', '.join(names)} differs from the approved plan"
+        if not (set(change["actions"]) <= set(before["actions"]) or in_place or is_guard_node(each)):
+            yield f"{address}: {verb}, where {' and '.join(before['actions'])} was approved"
+            continue
+        old_values, new_values = before.get("after"), _marked(change)
+        if in_place:
+            # A resource that exists has {} or "" where a planned one has null.
+            old_values, new_values = ({key: x for key, x in side.items() if x} for side in (old_values, new_values))
+        paths = () if new_values is None else _differences(old_values, before.get("after_unknown"), new_values, ())
+        if names := sorted({str(path[0]) if path else "its values" for path in paths}):
+            yield f"{address}: {', '.join(names)} differs from the approved plan"
 
 
 def _marked(change: Mapping[str, Any]) -> Any:

@@ -1,10 +1,14 @@
 """Terraform's own command-line options, sorted by the command that takes them."""
 
+import os
+import shlex
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from eksready.errors import InputError
+
+VARIABLE = "TF_CLI_ARGS"
 
 _WITH_VALUE = frozenset(
     {"chdir", "var", "var-file", "target", "exclude", "target-file", "exclude-file", "replace", "parallelism"}
@@ -12,6 +16,7 @@ _WITH_VALUE = frozenset(
 )
 _LOCKING = frozenset({"lock", "lock-timeout"})
 _APPLYING = _LOCKING | {"parallelism"}
+_VARIABLES = frozenset({"var", "var-file"})
 _OURS = frozenset({"chdir", "auto-approve"})
 _REFUSED = {
     "json": "eksready reads Terraform's JSON itself",
@@ -28,11 +33,11 @@ class Options:
     positional: tuple[str, ...] = ()
 
     @classmethod
-    def parse(cls, arguments: Sequence[str]) -> "Options":
-        """Takes ``-name=value``, ``-name value`` and ``--name``, as Terraform does."""
+    def parse(cls, arguments: Sequence[str], command: str = "apply") -> "Options":
+        """Reads them as ``terraform <command>`` would: after those of TF_CLI_ARGS, and in any of its spellings."""
         pairs: list[tuple[str, str | None]] = []
         positional = []
-        remaining = iter(arguments)
+        remaining = iter((*_from_environment(f"{VARIABLE}_{command}"), *_from_environment(VARIABLE), *arguments))
         for argument in remaining:
             if not argument.startswith("-"):
                 positional.append(argument)
@@ -62,18 +67,34 @@ class Options:
     def may_ask(self) -> bool:
         return self._last("input", "true").lower() not in ("false", "f", "0")
 
-    def for_plan(self, without: Collection[tuple[str, str | None]] = ()) -> list[str]:
-        return _spelled(pair for pair in self.pairs if pair[0] not in _OURS and pair not in without)
+    @property
+    def sets_variables(self) -> bool:
+        return any(name in _VARIABLES for name, _ in self.pairs)
 
-    def for_apply(self) -> list[str]:
-        return _spelled(pair for pair in self.pairs if pair[0] in _APPLYING)
+    def for_plan(self, without: Collection[str] = ()) -> list[str]:
+        return _spelled(pair for pair in self.pairs if pair[0] not in _OURS and pair[0] not in without)
+
+    def for_apply(self, *, variables: bool = False) -> list[str]:
+        """A saved plan holds its variables, except for ephemeral ones."""
+        return _spelled(pair for pair in self.pairs if pair[0] in _APPLYING or (variables and pair[0] in _VARIABLES))
+
+    def for_reading(self) -> list[str]:
+        """For a plan that is only looked at."""
+        return _spelled(pair for pair in self.pairs if pair[0] in _LOCKING | _VARIABLES)
 
     def for_untaint(self) -> list[str]:
         return _spelled(pair for pair in self.pairs if pair[0] in _LOCKING)
 
     def only_for_planning(self) -> list[str]:
-        harmless = _APPLYING | _OURS | {"input", "no-color", "compact-warnings"}
+        harmless = _APPLYING | _VARIABLES | _OURS | {"input", "no-color", "compact-warnings"}
         return [f"-{name}" for name, _ in self.pairs if name not in harmless]
+
+
+def _from_environment(variable: str) -> list[str]:
+    try:
+        return shlex.split(os.environ.get(variable, ""))
+    except ValueError as error:
+        raise InputError(f"{variable} cannot be read: {error}.") from None
 
 
 def _spelled(pairs: Iterable[tuple[str, str | None]]) -> list[str]:

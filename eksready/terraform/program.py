@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from eksready.errors import EksreadyError, InputError
+from eksready.terraform.options import VARIABLE
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -70,7 +72,7 @@ class Terraform:
         return subprocess.Popen(
             [self.program, *arguments],
             cwd=self.folder,
-            env=_environment(arguments[0], keep_options=False),
+            env=_environment(),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -80,7 +82,9 @@ class Terraform:
     def interactive(self, *arguments: str, output: IO[Any] | None = None) -> int:
         """Shares our terminal, so that it can ask for variables and gets Ctrl-C directly."""
         received: list[int] = []
-        with subprocess.Popen([self.program, *arguments], cwd=self.folder, stdout=output) as process:
+        with subprocess.Popen(
+            [self.program, *arguments], cwd=self.folder, env=_environment(), stdout=output
+        ) as process:
 
             def handle(number: int) -> None:
                 if not received and not _from_the_terminal(number):
@@ -100,7 +104,7 @@ class Terraform:
             done = subprocess.run(
                 [self.program, *arguments],
                 cwd=self.folder,
-                env=_environment(arguments[0], keep_options=True),
+                env=_environment(),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 encoding="utf-8",
@@ -114,15 +118,24 @@ class Terraform:
             raise TerraformError(f"{self.name} {arguments[0]} failed in {self.folder}:\n{_plain(done.stderr).strip()}")
         return done.stdout
 
+    def require_unlocked(self, *options: str) -> None:
+        """Raises if another run holds the state's lock. Untainting nothing takes the lock and writes nothing."""
+        self.capture("untaint", "-no-color", "-allow-missing", *options, "terraform_data.eksready_lock_probe")
+
+    def preview(self, *options: str) -> dict[str, Any]:
+        """A plan that is looked at and thrown away."""
+        with tempfile.TemporaryDirectory(prefix="eksready-") as folder:
+            self.capture("plan", f"-out={Path(folder, 'plan')}", *options, "-input=false", "-no-color")
+            return self.show(Path(folder, "plan"))
+
     def show(self, plan: Path) -> dict[str, Any]:
         document: dict[str, Any] = json.loads(self.capture("show", "-json", str(plan)))
         return document
 
 
-def _environment(command: str, *, keep_options: bool) -> dict[str, str]:
-    # A saved plan refuses planning options, and these variables often hold some.
-    dropped = () if keep_options else ("TF_CLI_ARGS", f"TF_CLI_ARGS_{command}")
-    return {name: value for name, value in os.environ.items() if name not in dropped}
+def _environment() -> dict[str, str]:
+    """Without TF_CLI_ARGS and its kin, whose options we have read and give to the commands that take them."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(VARIABLE)}
 
 
 def _from_the_terminal(number: int) -> bool:

@@ -95,6 +95,18 @@ def parse(text: str) -> State:
     )
 
 
+def accounts_in(plan: Mapping[str, Any]) -> dict[str, str]:
+    """The account of each resource that Terraform found when it refreshed, by address."""
+    accounts, modules = {}, [((plan.get("prior_state") or {}).get("values") or {}).get("root_module") or {}]
+    while modules:
+        module = modules.pop()
+        modules += module.get("child_modules") or ()
+        for resource in module.get("resources") or ():
+            if match := _ARN.match(str((resource.get("values") or {}).get("arn"))):
+                accounts[resource["address"]] = match["account"]
+    return accounts
+
+
 def is_guard_input(value: object) -> TypeGuard[Mapping[str, Any]]:
     return isinstance(value, Mapping) and {"schema_version", "wave", "addons"} <= value.keys()
 

@@ -80,6 +80,37 @@ def test_declared_values_are_left_to_the_code(cluster, tmp_path):
     assert 'configuration_values = jsonencode({ tolerations = [ {key = "dedicated"' in result.text
     assert calls(cluster, "UpdateAddon", began) == []
 
+    # With the change made, and an EKS that has come round, the add-on is updated in place rather than replaced.
+    cluster.box.configure(ignores_patched_health=False)
+    fixed = 'replicas = 1, tolerations = [{ key = "dedicated", operator = "Exists" }]'
+    (tmp_path / "main.tf").write_text((tmp_path / "main.tf").read_text().replace("replicas = 1", fixed))
+
+    assert folder.run(*APPLY).returncode == 0
+    assert calls(cluster, "DeleteAddon", began) == []
+    folder.assert_settled()
+
+
+@pytest.mark.slow
+def test_terraforms_options_reach_both_plans(cluster, tmp_path):
+    cluster.box.configure(ignores_patched_health=True)
+    variables = 'variable "env" { default = "dev" }\nvariable "token" { ephemeral = true }\n'
+    folder = Folder(cluster.box, tmp_path, PROVIDER + variables + AFTER.replace("aws_eks_addon.metrics", "") % '"old"')
+    folder.env |= {"TF_CLI_ARGS_apply": "-var 'env=prod one'", "TF_WORKSPACE": "blue"}
+    assert folder.run(*APPLY, "-var=token=s3cret").returncode == 0
+    (tmp_path / "values.tfvars").write_text('token = "s3cret"')
+    output = 'output "env" { value = var.env }\n'
+    (tmp_path / "main.tf").write_text(
+        PROVIDER + variables + addon("metrics", "metrics-server") + AFTER % '"old"' + output
+    )
+
+    result = folder.run(*APPLY, "-var-file", "values.tfvars", "-replace=terraform_data.after")
+
+    assert result.returncode == 0
+    assert "terraform_data.after: Creation complete" in result.stdout.partition("planning again")[2]
+    assert 'env = "prod one"' in result.stdout
+    assert "s3cret" not in result.output
+    assert "aws_eks_addon" in (tmp_path / "terraform.tfstate.d/blue/terraform.tfstate").read_text()
+
 
 # Both sides of each thing that AWS does not document. The sandbox's defaults are the other side of most.
 @pytest.mark.slow

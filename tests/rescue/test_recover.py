@@ -50,7 +50,8 @@ def test_in_a_module_with_state_in_s3(cluster, tmp_path):
     lock = {"ID": "someone-else", "Operation": "OperationTypeApply", "Created": "2026-01-01T00:00:00Z"}
     s3.put_object(Bucket="states", Key="main.tflock", Body=json.dumps(lock))
     locked = folder.run("recover")
-    assert (locked.returncode, "state lock" in locked.text, len(folder.terraform.tainted())) == (1, True, 2)
+    assert (locked.returncode, "state lock" in locked.text, folder.repairs()) == (1, True, [])
+    assert folder.run("recover", "-dry-run").returncode == 2
 
     s3.delete_object(Bucket="states", Key="main.tflock")
     assert folder.run("recover").returncode == 0
@@ -79,6 +80,19 @@ def test_the_import_block_for_an_add_on_that_is_not_in_the_state(cluster, tmp_pa
     (tmp_path / "import.tf").write_text(block)
     folder.terraform.apply()
     folder.assert_settled()
+
+
+@pytest.mark.slow
+def test_it_keeps_to_terraforms_account(cluster, tmp_path):
+    folder = Folder(cluster.box, tmp_path, PROVIDER + addon("metrics", "metrics-server", timeout="3s"))
+    folder.terraform.apply(check=False)
+    state = json.loads((tmp_path / "terraform.tfstate").read_text())
+    state["resources"][0]["instances"][0]["attributes"]["arn"] = "arn:aws:eks:us-east-1:999999999999:addon/main/x/y"
+    (tmp_path / "terraform.tfstate").write_text(json.dumps(state))
+
+    result = folder.run("recover")
+
+    assert (result.returncode, "account 999999999999" in result.text, folder.repairs()) == (2, True, [])
 
 
 @pytest.mark.slow
