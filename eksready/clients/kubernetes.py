@@ -110,7 +110,7 @@ class Kubernetes:
                 raise
 
     def _call(self, request: Callable[[Any], T]) -> T:
-        began, attempt = self._clock.now(), 1
+        began, attempt, was_down = self._clock.now(), 1, False
         while True:
             if self._outage and self._clock.now() < self._outage[0]:
                 raise KubernetesError(str(self._outage[1]))
@@ -119,12 +119,12 @@ class Kubernetes:
             except KubernetesError as error:
                 if error.status == 401:
                     self.close()
-                restarting = (
-                    self._has_answered and error.status in (0, 429, 503) and self._clock.now() - began < _RESTART
-                )
-                if not (error.transient or error.status == 401):
-                    raise
-                if attempt >= _ATTEMPTS and not restarting:
+                was_down |= error.status == 0
+                # A server that has just come back refuses callers until it has loaded who they are.
+                passing = error.status in (0, 401, 429, 503) or (was_down and error.status == 403)
+                restarting = passing and self._has_answered and self._clock.now() - began < _RESTART
+                if not restarting and (attempt >= _ATTEMPTS or not (error.transient or error.status == 401)):
+                    self._has_answered &= not passing
                     if error.status == 0:
                         self._give_up(error, _QUIET_AFTER_REFUSAL)
                     raise
@@ -135,7 +135,6 @@ class Kubernetes:
             attempt += 1
 
     def _give_up(self, error: KubernetesError, quiet: timedelta) -> None:
-        self._has_answered = False
         self._outage = (self._clock.now() + quiet, error)
 
     def _call_once(self, request: Callable[[Any], T]) -> T:

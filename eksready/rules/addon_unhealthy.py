@@ -67,6 +67,8 @@ def _finding(addon: Addon, state: AddonState, settling: timedelta) -> Finding:
         return finding(Severity.NOTE, " although its pods are healthy: EKS can take 15 minutes to notice")
     if isinstance(state.workloads, Unknown) and state.status == "DEGRADED":
         return finding(Severity.WARNING, ", and its pods could not be read")
+    if any(pod.unschedulable for workload in workloads for pod in workload.pods):
+        return finding(Severity.NOTE, ", and its pods are waiting for a node")
     return finding(Severity.NOTE, ", and its pods are still starting")
 
 

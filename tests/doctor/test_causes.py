@@ -69,7 +69,7 @@ def test_a_rollout_that_waits_for_a_node_is_no_error(cluster):
 
 def test_nodes_that_cannot_be_launched(cluster):
     cluster.box.configure(instance_quota=1)
-    cluster.add_group("more", wait_for="CREATING")
+    cluster.add_group("more", wait_for="CREATE_FAILED")
     first_cause(cluster, "nodes-cannot-join", "VcpuLimitExceeded")
     cluster.call("delete_nodegroup", nodegroupName="more")
     becomes_quiet(cluster)

@@ -58,7 +58,7 @@ def test_heal_does_not_report_success_over_a_cluster_that_it_cannot_reach(ailing
 
 def test_all_goes_on_past_a_bad_profile(ailing):
     box = ailing.box
-    Driver.create(box, "empty")
+    Driver.create(box, "empty", roleArn=ailing.describe()["roleArn"])
     keys = "".join(f"{key.lower()} = {box.env[key]}\n" for key in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
     (box.folder / "aws-credentials").write_text(f"[good]\n{keys}[twin]\n{keys}")
     places = ["--profile=good", "--profile=twin", "--profile=absent", "--region=us-east-1", "--region=eu-west-1"]

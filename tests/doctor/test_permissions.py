@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from tests.doctor import clinic
 from tests.doctor.clinic import EFS_TAINT, doctor, errors, heal, tainted
 from tests.sandbox.driver import eventually, make_role
 from tests.support.app import read_audit
-from tests.support.guard import run_guard
+from tests.support.guard import finished, guard_process, run_guard
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/permissions.md").read_text()
@@ -84,8 +85,10 @@ def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, t
     # An add-on that no node accepts, from pre to post.
     assert run_guard(cluster, tmp_path, "pre", "metrics-server", env=repairer).returncode == 0
     cluster.kubectl("taint", "nodes", "--all", "dedicated=apps:NoSchedule")
-    cluster.add_addon("metrics-server", {"apiToken": SECRET}, "DEGRADED")
-    assert run_guard(cluster, tmp_path, "watch", "metrics-server", env=repairer).returncode == 0
+    watching = guard_process(cluster, tmp_path, "watch", "metrics-server", env=repairer)
+    time.sleep(2)  # The watcher follows only what is created after its apply began.
+    cluster.add_addon("metrics-server", {"apiToken": SECRET})
+    assert finished(watching).returncode == 0
     assert run_guard(cluster, tmp_path, "post", "metrics-server", env=repairer).returncode == 0
     assert SECRET in cluster.addon("metrics-server")["configurationValues"]
     made = {each["repair"] for each in read_audit(tmp_path)}
