@@ -36,7 +36,8 @@ class Teardown:
 
     def show(self) -> list[Found]:
         """Says what it would do as things stand, and changes nothing."""
-        found = [each for step in (*self._inside(), outside.leftovers, outside.volumes) for each in step(self.target)]
+        found: list[Found] = [each for step in self._inside() for each in step(self.target)]
+        found += [*outside.leftovers(self.target), *outside.volumes(self.target)]
         state = "" if self.target.describe() else ", which no longer exists"
         self.console.say(f"Teardown of {self.target.arn}{state}:")
         for each in found:

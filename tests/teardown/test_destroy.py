@@ -75,7 +75,7 @@ def test_a_plain_destroy_fails_and_teardown_lets_it_finish(sandbox, tmp_path):
     assert "Run `eksready teardown shop " in folder.run("destroy", impatient, "--dry-run").stdout
     assert box.leftovers() == before
     assert folder.run("teardown", "shop", "--yes").returncode == 0
-    folder.terraform.destroy(impatient)
+    assert [folder.run("destroy", impatient, "-auto-approve").returncode for _ in range(2)] == [0, 0]
     assert box.leftovers() == []
 
 
