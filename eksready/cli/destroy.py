@@ -31,7 +31,7 @@ def destroy(
     from eksready.terraform.options import Options
     from eksready.terraform.program import Terraform
 
-    options = Options.parse(arguments)
+    options = Options.parse(arguments, "destroy")
 
     def approve(question: str) -> None:
         if not options.may_ask:
