@@ -39,7 +39,7 @@ def _planned(traits: WorkloadTraits, namespace: str, configuration: Mapping[str,
     pod = PodSpec(
         namespace=namespace,
         labels={**traits.labels, **(values.get("podLabels") or {})},
-        labels_complete=False,
+        labels_complete=traits.labels_complete,
         tolerations=traits.tolerations,
         node_selector={**traits.node_selector, **(values.get("nodeSelector") or {})},
         affinity=manifests.required_affinity(values.get("affinity")) or ((traits.affinity,) if traits.affinity else ()),

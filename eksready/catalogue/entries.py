@@ -81,6 +81,7 @@ _ENTRIES = (
                 "coredns",
                 replicas=2,
                 labels={"k8s-app": "kube-dns", "eks.amazonaws.com/component": "coredns"},
+                labels_complete=True,
                 tolerations=(_CRITICAL, Toleration("node-role.kubernetes.io/control-plane", effect="NoSchedule")),
                 affinity=(_LINUX, _USUAL_CPU),
                 requests=Resources(100, 70 * _MIB),

@@ -34,7 +34,8 @@ class WorkloadTraits:
     """The first version of the add-on that has this workload."""
     replicas: int = 1
     labels: Mapping[str, str] = field(default_factory=dict)
-    """The pod labels that we know of. There may be more."""
+    """The pod labels that we know of. There may be more, unless ``labels_complete``."""
+    labels_complete: bool = False
     tolerations: tuple[Toleration, ...] = ()
     tolerations_doubt: str = ""
     """Why the real default may be wider than ``tolerations``."""
