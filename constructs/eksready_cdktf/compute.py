@@ -4,14 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from eksready.model import compute
-from eksready.model.scheduling import Host, Resources, Taint
+from eksready.model.compute import ANY_SIZE
+from eksready.model.scheduling import Host, Taint
 from eksready.model.unknown import Maybe, Unknown
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import TerraformResource, eks_cluster
 from eksready_cdktf.terraform import Dependable
-
-# A pool launches whatever size the pod needs.
-_ANY_SIZE = Resources(millicpu=10**6, memory=2**42, pods=110)
 
 
 @dataclass(frozen=True)
@@ -53,6 +51,4 @@ def pool(
     name: str, labels: Mapping[str, Maybe[str]], taints: Maybe[tuple[Taint, ...]], open_labels: tuple[str, ...]
 ) -> compute.NodePool:
     unnamed = Unknown("its nodes' names are not known before they start")
-    return compute.NodePool(
-        name, Host(unnamed, {"kubernetes.io/os": "linux", **labels}, taints, _ANY_SIZE, open_labels)
-    )
+    return compute.NodePool(name, Host(unnamed, {"kubernetes.io/os": "linux", **labels}, taints, ANY_SIZE, open_labels))

@@ -15,11 +15,16 @@ def is_healthy(state: AddonState) -> bool:
 
 
 def is_serving(state: AddonState) -> bool:
-    """Healthy, but for DaemonSet pods that are starting: a large cluster always has a node coming or going."""
+    """Healthy, but for a few DaemonSet pods: a large cluster always has a node that is coming, going or ill."""
     return state.status == "ACTIVE" and all(
-        each.kind == DAEMON_SET and each.ready > 0 and not any(map(is_failing, each.pods))
+        each.kind == DAEMON_SET and each.ready > 0 and sum(map(is_failing, each.pods)) <= _spare(each)
         for each in unhealthy_workloads(state)
     )
+
+
+def _spare(workload: Workload) -> int:
+    """None during a rollout, where the first pods to fail are those of the new version."""
+    return 0 if workload.rolling else workload.desired // 10
 
 
 def unhealthy_workloads(state: AddonState) -> tuple[Workload, ...]:

@@ -10,7 +10,7 @@ from eksready.catalogue import traits_of
 from eksready.model import configuration, manifests
 from eksready.model.addons import Addon, Workload
 from eksready.model.cluster import Cluster
-from eksready.model.compute import SYSTEM_LABEL
+from eksready.model.compute import ACCELERATORS, SYSTEM_LABEL
 from eksready.model.scheduling import PodSpec, Taint, Toleration
 from eksready.model.unknown import known_or
 
@@ -26,18 +26,20 @@ class Choice:
 def choose_taints(cluster: Cluster, pod: PodSpec) -> Choice:
     """The exact taints of the system nodes, or of the only kind of node there is, when nothing takes the pod."""
     placement = place(cluster, pod, lasting=not cluster.live)
-    candidates = [option for option in placement.options if _only_taints_or_size(option)]
+    # Nodes that are cordoned or down still count as a kind, and as the marked place: they are a fault to mend.
+    suitable = [option for option in placement.options if option.host and not _is_unsuitable(option)]
+    marked = [each for each in suitable if each.host and each.host.labels.get(SYSTEM_LABEL) == "true"]
     # Nodes that exist or are coming count before those that an autoscaler might add.
-    candidates = [each for each in candidates if each.offers < Outlook.ON_DEMAND] or candidates
-    marked = [each for each in candidates if each.host and each.host.labels.get(SYSTEM_LABEL) == "true"]
-    if not _stranded(cluster, placement, marked):
+    kinds = marked or [each for each in suitable if each.offers < Outlook.ON_DEMAND] or suitable
+    candidates = [each for each in kinds if _only_taints_or_size(each)]
+    if not candidates or not _stranded(cluster, placement, marked):
         return Choice()
     if not marked:
-        if len({_taints_of(each) for each in candidates}) > 1:
+        if len({_taints_of(each) for each in kinds}) > 1:
             return Choice(refusal="the nodes have different taints, and none is marked as the place for add-ons")
-        if any(each.host and each.host.accelerator for each in candidates):
+        if any(_has_accelerator(each) for each in kinds):
             return Choice(refusal="the only nodes have accelerators, and none is marked as the place for add-ons")
-    roomy = [each for each in marked or candidates if all(x.taint for x in each.fit.obstacles)]
+    roomy = [each for each in candidates if all(x.taint for x in each.fit.obstacles)]
     return Choice(
         tuple(sorted({obstacle.taint for each in roomy for obstacle in each.fit.obstacles if obstacle.taint}))
     )
@@ -50,6 +52,15 @@ def _stranded(cluster: Cluster, placement: Placement, marked: list[Option]) -> b
     # In code, a group at zero cannot be counted on: its autoscaler has to run, and resolve names, on the system nodes.
     running = any(each.offers is Outlook.READY for each in marked)
     return not cluster.live and running and placement.outlook is Outlook.ON_DEMAND
+
+
+def _is_unsuitable(option: Option) -> bool:
+    return option.offers is Outlook.NOWHERE or any(x.barrier is Barrier.SELECTOR for x in option.fit.obstacles)
+
+
+def _has_accelerator(option: Option) -> bool:
+    """A pool's instance types may be open, and then only its taint tells."""
+    return bool(option.host and option.host.accelerator) or any(x.key in ACCELERATORS for x in _taints_of(option))
 
 
 def _only_taints_or_size(option: Option) -> bool:
@@ -71,14 +82,14 @@ def tolerating(taints: tuple[Taint, ...], *kept: tuple[Toleration, ...]) -> tupl
 
 def tolerations_change(addon: Addon, workload: str, tolerations: tuple[Toleration, ...]) -> dict[str, Any]:
     """Empty when this version of the add-on has no known place for them."""
-    traits = traits_of(addon.name).workload(workload)
+    traits = traits_of(addon).workload(workload)
     path = traits.tolerations_path(addon.version) if traits else None
     return configuration.nest(path, manifests.toleration_manifests(tolerations)) if path else {}
 
 
 def change_for(cluster: Cluster, addon: Addon, workload: Workload) -> dict[str, Any]:
     """What to merge into the configuration so that one workload can run. Empty if it can, or if nothing helps."""
-    traits = traits_of(addon.name).workload(workload.name)
+    traits = traits_of(addon).workload(workload.name)
     if traits is None:
         return {}
     pod = workload.pod

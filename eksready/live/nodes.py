@@ -8,15 +8,12 @@ from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
 from eksready.model import manifests
 from eksready.model.cluster import Cluster
-from eksready.model.compute import Node, NodePool
+from eksready.model.compute import ACCELERATORS, ANY_SIZE, Node, NodePool
 from eksready.model.manifests import Json
-from eksready.model.scheduling import Host, Resources
+from eksready.model.scheduling import Host, Requirement
 from eksready.model.unknown import Maybe, Unknown
 
-_ACCELERATORS = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron", "habana.ai/gaudi")
 _PROTECTIONS = ("karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/scale-down-disabled")
-# A pool launches whatever size the pod needs.
-_ANY_SIZE = Resources(millicpu=10**6, memory=2**42, pods=110)
 
 
 def with_nodes(connection: Connection, cluster: Cluster) -> Cluster:
@@ -28,7 +25,7 @@ def with_nodes(connection: Connection, cluster: Cluster) -> Cluster:
     try:
         status = connection.kubernetes.get("ConfigMap", "kube-system", "cluster-autoscaler-status")
         cluster = replace(cluster, has_autoscaler=status is not None)
-        return replace(cluster, node_pools=connection.kubernetes.read("NodePool", _pool))
+        return replace(cluster, node_pools=connection.kubernetes.read("NodePool", pool_from))
     except KubernetesError as error:
         if error.status == 404:  # Karpenter's resource types are not installed.
             return cluster
@@ -58,7 +55,7 @@ def node_from(item: Json, now: datetime) -> Node:
             taints=manifests.taints(spec.get("taints")),
             # What other pods use is left out: add-ons have the priority to preempt them.
             free=manifests.resources(allocatable) if allocatable else Unknown("the node has not reported its size"),
-            accelerator=any(manifests.quantity(allocatable.get(name, 0)) > 0 for name in _ACCELERATORS)
+            accelerator=any(manifests.quantity(allocatable.get(name, 0)) > 0 for name in ACCELERATORS)
             or instances.describe(labels.get("node.kubernetes.io/instance-type", "")).accelerator,
         ),
         ready=is_ready,
@@ -73,7 +70,7 @@ def node_from(item: Json, now: datetime) -> Node:
     )
 
 
-def _pool(item: Json) -> NodePool:
+def pool_from(item: Json) -> NodePool:
     template = (item.get("spec") or {}).get("template") or {}
     spec = template.get("spec") or {}
     labels: dict[str, Maybe[str]] = {
@@ -88,7 +85,19 @@ def _pool(item: Json) -> NodePool:
         name=Unknown("its nodes' names are not known before they start"),
         labels=labels,
         taints=manifests.taints(spec.get("taints")),
-        free=_ANY_SIZE,
+        free=ANY_SIZE,
+        accelerator=any(map(_demands_accelerator, manifests.requirements(spec.get("requirements")))),
         open_labels=("*kubernetes.io/*", "*k8s.aws/*", "karpenter.sh/*", "eks.amazonaws.com/*", "topology.*"),
     )
     return NodePool(item["metadata"]["name"], host)
+
+
+def _demands_accelerator(requirement: Requirement) -> bool:
+    name = requirement.key.rpartition("/")[2]
+    if name.startswith(("instance-gpu-", "instance-accelerator-")):
+        return requirement.operator in ("In", "Exists", "Gt")
+    # Each value is completed to the name of an instance type.
+    ending = {"instance-type": "", "instance-family": ".xlarge", "instance-category": "5.xlarge"}.get(name)
+    if ending is None or requirement.operator != "In":
+        return False
+    return all(instances.describe(value + ending).accelerator for value in requirement.values)

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from eksready.model.changes import Change
 from eksready.model.iam import Role
-from eksready.model.scheduling import Host, Taint
+from eksready.model.scheduling import Host, Resources, Taint
 from eksready.model.unknown import Maybe, Unknown
 
 SYSTEM_LABEL = "eksready/system"
@@ -16,6 +16,12 @@ COMPUTE_TYPE_LABEL = "eks.amazonaws.com/compute-type"
 
 TEMPLATE_TAG = "k8s.io/cluster-autoscaler/node-template/"
 """Prefix of the tags in which an Auto Scaling group declares its nodes' labels and taints."""
+
+ACCELERATORS = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron", "habana.ai/gaudi")
+"""The names of these resources, which are also the usual keys of their nodes' taints."""
+
+ANY_SIZE = Resources(millicpu=10**6, memory=2**42, pods=110)
+"""What a pool offers, since it launches whatever size the pod needs."""
 
 NOT_READ = Unknown("it was not read")
 

@@ -5,6 +5,7 @@ import pytest
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.remedies import choose_taints, tolerating
 from eksready.analysis.workloads import planned_deployments
+from eksready.live.nodes import pool_from
 from eksready.model.addons import Addon
 from eksready.model.compute import FargateProfile, FargateSelector, GroupState, NodePool
 from eksready.model.scheduling import Taint
@@ -17,6 +18,12 @@ UNINITIALIZED = Taint("node.cloudprovider.kubernetes.io/uninitialized", "true", 
 YOUNG = timedelta(minutes=1)
 OUT_OF_REACH = Unknown("Kubernetes is out of reach")
 NO_QUOTA = GroupState(instance_ids=frozenset(), launch_failure="VcpuLimitExceeded")
+
+
+def pool(key, *values):
+    requirement = {"key": key, "operator": "In", "values": values}
+    spec = {"taints": [vars(APPS)], "requirements": [requirement]}
+    return pool_from({"metadata": {"name": "pool"}, "spec": {"template": {"spec": spec}}})
 
 
 def profile(namespace, **labels):
@@ -64,6 +71,12 @@ def test_outlook(cluster, outlook):
         (live(node(APPS), node(DATA, group="data")), (), "different taints"),
         (live(node(APPS), node(DATA, group="data", labels={"eksready/system": "true"})), (DATA,), ""),
         (live(node(APPS), node(DATA, group="win", labels={"kubernetes.io/os": "windows"})), (APPS,), ""),
+        (live(node(APPS), node(DATA, group="data", labels={"eksready/system": "true"}, cordoned=True)), (), ""),
+        (live(node(APPS), node(group="open", cordoned=True)), (), "different taints"),
+        (live(node_pools=(NodePool("gpu", node(Taint("nvidia.com/gpu")).host),)), (), "accelerators"),
+        (live(node_pools=(pool("karpenter.k8s.aws/instance-category", "g", "p"),)), (), "accelerators"),
+        (live(node_pools=(pool("node.kubernetes.io/instance-type", "p4d.24xlarge"),)), (), "accelerators"),
+        (live(node_pools=(pool("karpenter.k8s.aws/instance-family", "m6i", "g5"),)), (APPS,), ""),
         (live(node(APPS, accelerator=True)), (), "accelerators"),
         (live(node(UNINITIALIZED)), (), ""),
         (live(node(APPS, UNINITIALIZED, age=YOUNG)), (APPS,), ""),

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from eksready import rules
+from eksready.analysis import health
 from eksready.model.findings import Severity
 from eksready.repairs import add_tolerations, restart_pods, update_addon
 from tests.support.models import APPS, live, node, pending
@@ -52,3 +53,10 @@ def test_the_cause_comes_before_its_effect():
 def test_a_stale_status_over_healthy_pods_is_no_error():
     (finding,) = rules.evaluate(live(node(), addons=(pending(ready=2, pods=()),))).findings
     assert (finding.severity, finding.converging) == (Severity.NOTE, True)
+
+
+@pytest.mark.parametrize(("nodes", "rolling", "serving"), [(200, False, True), (200, True, False), (2, False, False)])
+def test_one_failing_node_pod_does_not_condemn_a_large_cluster(nodes, rolling, serving):
+    pod = replace(pending().state.workloads[0].pods[0], unschedulable="", waiting="CrashLoopBackOff")
+    addon = pending(status="ACTIVE", kind="DaemonSet", desired=nodes, ready=nodes - 1, rolling=rolling, pods=(pod,))
+    assert health.is_serving(addon.state) is serving
