@@ -58,7 +58,7 @@ def with_eksready(box: Sandbox, folder: Path) -> None:
     creates = [each for each in box.requests() if each.time > began and each.service == "eks"]
     for request in (each for each in creates if each.operation in ("CreateAddon", "CreateNodegroup")):
         print(f"   {request.time - began:3.0f}s  {describe(box, request.parameters)}".rstrip())
-    steps = len(re.findall(r"terraform_data\..*Creation complete", output))
+    steps = len(re.findall(r"terraform_data\.\S+-(?:pre|watch|post)_.*Creation complete", output))
     print(f"   The guard checked nodes and health before, during and after each wave ({steps} steps).")
 
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from eksready.analysis import health, stuck_nodes
 from eksready.doctor.examination import Examination, Offers, examine
+from eksready.errors import InputError
 from eksready.guard import advice
 from eksready.guard.context import Context
 from eksready.guard.settling import Settler
@@ -14,7 +15,14 @@ from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, Report, Severity
 from eksready.model.unknown import Unknown
-from eksready.repairs import add_tolerations, overwrite_conflicts, replace_node, restart_pods, update_addon
+from eksready.repairs import (
+    add_tolerations,
+    overwrite_conflicts,
+    recreate_addon,
+    replace_node,
+    restart_pods,
+    update_addon,
+)
 from eksready.repairs.action import Action
 from eksready.rescue.options import Rescue, guarded, with_addons
 from eksready.terraform.state import ClusterRef
@@ -31,6 +39,8 @@ class Healing:
 def heal(rescue: Rescue, name: str, confirm: Callable[[str], None], grace: timedelta | None = None) -> Healing:
     """``confirm`` is asked before the first change, and raises to refuse."""
     if policy.UPDATE_ADDON not in rescue.allow:
+        if policy.OVERWRITE_CONFLICTS in rescue.allow:
+            raise InputError("overwrite-conflicts works by an update of the add-on. Add --allow update-addon.")
         # A Terraform that is waiting on the add-on somewhere would see UPDATING, and taint it.
         rescue = replace(rescue, deny=(*rescue.deny, policy.UPDATE_ADDON))
     context = rescue.open(ClusterRef(name, "", ""), Dialect.JSON)
@@ -67,7 +77,7 @@ def _possible(cluster: Cluster, addon: Addon) -> list[Action]:
     actions = [action for propose in proposals for action in propose(cluster, addon)]
     if addon.state and (addon.state.status.endswith("_FAILED") or health.pods_are_healthy(addon.state)):
         actions += update_addon.propose_again(cluster, addon)
-    return actions
+    return [*actions, *recreate_addon.propose(cluster, addon, may_overwrite=False)]
 
 
 def _replace_nodes(context: Context) -> list[Finding]:

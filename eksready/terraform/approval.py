@@ -33,6 +33,9 @@ def excess(approved: Plan, new: Plan, done: Collection[str], kept: Collection[st
     for address, each in changes(new).items():
         change, earlier = each["change"], allowed.get(address)
         verb = " and ".join(change["actions"])
+        replaced = allowed.get(each["address"]) if each.get("deposed") else None
+        if replaced and "delete" in replaced["change"]["actions"] and each["address"] in done:
+            continue  # The second half of an approved create_before_destroy.
         if earlier is None or address in done:
             yield f"{address}: {verb} was not in the approved plan" if earlier is None else f"{address}: {verb} again"
             continue

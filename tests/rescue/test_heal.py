@@ -68,7 +68,8 @@ def test_a_conflict_is_overwritten_only_with_consent_and_a_copy(cluster, tmp_pat
     assert ".data.Corefile" in refused.stdout
     assert "--allow overwrite-conflicts" in refused.stdout
 
-    assert heal(cluster, tmp_path, "--allow", "overwrite-conflicts").returncode == 0
+    assert heal(cluster, tmp_path, "--allow", "overwrite-conflicts").returncode == 2
+    assert heal(cluster, tmp_path, "--allow=overwrite-conflicts", "--allow=update-addon").returncode == 0
     (backup,) = (tmp_path / "eksready/backups").iterdir()
     assert "10.9.9.9" in backup.read_text()
     assert "10.9.9.9" not in cluster.kubectl("get", "configmap", "coredns", "-n", "kube-system", "-o", "json")

@@ -76,3 +76,10 @@ def test_a_new_plan_must_be_within_the_approved_one(approved, new, within):
 def test_what_is_done_is_not_approved_a_second_time():
     replacement = plan("delete create", {"x": 1})
     assert list(approval.excess(replacement, replacement, done={"a.b"})) == ["a.b: delete and create again"]
+
+
+def test_the_old_object_of_an_approved_replacement_may_still_be_deleted():
+    leftover = plan("delete")
+    leftover["resource_changes"][0]["deposed"] = "0a1b2c3d"
+    assert list(approval.excess(plan("create delete", {"x": 1}), leftover, done={"a.b"})) == []
+    assert list(approval.excess(plan("update", {"x": 1}), leftover, done={"a.b"})) != []
