@@ -9,6 +9,7 @@ from eksready_cdktf.aspect import GuardAddons
 from eksready_cdktf.cluster import Cluster
 from eksready_cdktf.cluster_base import ClusterBase
 from eksready_cdktf.control_plane import Endpoint
+from eksready_cdktf.description import AddonDeployment
 from eksready_cdktf.fargate import FargateProfile
 from eksready_cdktf.karpenter import Karpenter
 from eksready_cdktf.kubernetes_access import KubernetesAccess
@@ -20,6 +21,7 @@ from eksready_cdktf.vpc import ExistingVpc, Vpc
 
 __all__ = [
     "Addon",
+    "AddonDeployment",
     "Cluster",
     "ClusterBase",
     "Endpoint",

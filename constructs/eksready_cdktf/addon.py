@@ -58,6 +58,7 @@ class Addon(Construct):
         waits_for: Sequence[terraform.Dependable],
         deadlines: Deadlines,
         credentials: Credentials,
+        description: addons.Description | None,
         preserve: bool | None,
         overwrite_conflicts: bool,
     ) -> None:
@@ -66,6 +67,7 @@ class Addon(Construct):
             arguments.matching(f"Add-on {name}: version", version, r"v\d+\.\d+\.\d+\S*", expected)
         super().__init__(scope, f"addon-{name}")
         self.name = name
+        self._bare = addons.Addon(name, "", description=description)
         self._role = credentials.role
         if self._role is None and credentials.grants:
             self._role = pod_role.new_role(self, "role", account, f"{role_prefix}-{name}", credentials.grants)
@@ -103,10 +105,11 @@ class Addon(Construct):
             name=self.name,
             address=terraform.address(self.resource),
             version=known_version(self._version),
-            configuration=known_values(self.name, self._values or {}),
+            configuration=known_values(self._bare, self._values or {}),
             declared=self._values is not None,
             identity=(self._credentials.identity or Identity.POD_IDENTITY) if self._role else Identity.NONE,
             after=self._after,
+            description=self._bare.description,
         )
 
     def _settle(self, cluster: Cluster, issuer: pod_role.Issuer) -> addons.Addon:
@@ -135,7 +138,7 @@ class Addon(Construct):
         derived = remedies.derived_configuration(cluster, asked)
         values = configuration.merge(self._values or {}, derived) if derived else self._values
         self._write(values)
-        return replace(asked, declared=values is not None, configuration=known_values(self.name, values or {}))
+        return replace(asked, declared=values is not None, configuration=known_values(self._bare, values or {}))
 
     def _write(self, values: Mapping[str, Any] | None) -> None:
         # With nothing to declare, the argument is left out, so that a repair by UpdateAddon is not undone.
@@ -152,7 +155,7 @@ class Addon(Construct):
                 fingerprint.append(each.policy_arn)
             elif isinstance(each, iam_role_policy.IamRolePolicy):
                 fingerprint.append(terraform.digest(each.policy_input or ""))
-        held = bool(self._waits_for) and not traits_of(self.name).before_compute
+        held = bool(self._waits_for) and not traits_of(self._bare).before_compute
         return Member(self.resource, guarded(settled, self._deadlines, self._preserve), fingerprint, self._needs, held)
 
 
@@ -170,8 +173,8 @@ def known_version(version: str | None) -> Maybe[str]:
     return addons.Addon.version if version is None else version
 
 
-def known_values(name: str, values: Mapping[str, Any]) -> Maybe[Mapping[str, Any]]:
-    if terraform.has_tokens(scheduling_values(name, values)):
+def known_values(addon: addons.Addon | str, values: Mapping[str, Any]) -> Maybe[Mapping[str, Any]]:
+    if terraform.has_tokens(scheduling_values(addon, values)):
         return Unknown("the values that place its pods are known only to Terraform")
     return values
 
@@ -179,7 +182,7 @@ def known_values(name: str, values: Mapping[str, Any]) -> Maybe[Mapping[str, Any
 def guarded(addon: addons.Addon, deadlines: Deadlines, preserve: bool) -> GuardedAddon:
     """The guard is told only the values that place pods, since the rest may hold secrets."""
     values = addon.configuration
-    shown = values if isinstance(values, Unknown) else scheduling_values(addon.name, values)
+    shown = values if isinstance(values, Unknown) else scheduling_values(addon, values)
     return GuardedAddon(replace(addon, configuration=shown), deadlines, preserve)
 
 

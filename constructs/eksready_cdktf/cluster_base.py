@@ -39,6 +39,7 @@ from eksready_cdktf.binding import (
     jsii,
 )
 from eksready_cdktf.compute import Supply
+from eksready_cdktf.description import AddonDeployment, checked_description
 from eksready_cdktf.kubernetes_access import KubernetesAccess
 
 _GUARD_ID = "guard"
@@ -98,6 +99,8 @@ class ClusterBase(Construct):
         identity: str | None = None,
         service_account: str | None = None,
         namespace: str | None = None,
+        deployments: Sequence[AddonDeployment] = (),
+        before_compute: bool = False,
         preserve: bool | None = None,
         overwrite_conflicts: bool | None = None,
     ) -> Addon:
@@ -116,6 +119,9 @@ class ClusterBase(Construct):
         :param identity: ``pod-identity`` or ``irsa``. Default: IRSA if its pods go to Fargate, else Pod Identity.
         :param service_account: Who gets the role. Default: the catalogue's.
         :param namespace: Where EKS puts that service account, which IRSA has to know. Default: the catalogue's.
+        :param deployments: For an add-on that the catalogue lacks: its Deployments, which then get tolerations and
+            are checked before it is created. Give ``namespace`` too, unless that is ``kube-system``.
+        :param before_compute: For an add-on that the catalogue lacks: it has only DaemonSets, and nodes wait for it.
         :param preserve: Leave its workloads running when the add-on is deleted or replaced. Default: for CoreDNS,
             the CNI, kube-proxy and the Pod Identity agent.
         :param overwrite_conflicts: Let EKS overwrite values set in the cluster by others. Default: on a cluster that
@@ -156,6 +162,7 @@ class ClusterBase(Construct):
             waits_for=resources,
             deadlines=deadlines,
             credentials=credentials,
+            description=checked_description(name, namespace, deployments, before_compute),
             preserve=preserve,
             overwrite_conflicts=self._owned if overwrite_conflicts is None else overwrite_conflicts,
         )

@@ -21,7 +21,7 @@ class Wave:
 def prerequisites(cluster: Cluster, addon: Addon) -> tuple[str, ...]:
     """What must be running for the add-on to work, whether or not the cluster has it."""
     needs_agent = addon.identity is Identity.POD_IDENTITY and not cluster.auto_mode
-    return (*traits_of(addon.name).prerequisites, *((IDENTITY_AGENT,) if needs_agent else ()))
+    return (*traits_of(addon).prerequisites, *((IDENTITY_AGENT,) if needs_agent else ()))
 
 
 def predecessors(cluster: Cluster, addon: Addon) -> tuple[str, ...]:
@@ -30,7 +30,7 @@ def predecessors(cluster: Cluster, addon: Addon) -> tuple[str, ...]:
 
 
 def _graph(cluster: Cluster) -> dict[str, tuple[str, ...]]:
-    early = tuple(sorted(addon.name for addon in cluster.addons if traits_of(addon.name).before_compute))
+    early = tuple(sorted(addon.name for addon in cluster.addons if traits_of(addon).before_compute))
     graph = {COMPUTE: early}
     for addon in sorted(cluster.addons, key=lambda each: each.name):
         graph[addon.name] = (*predecessors(cluster, addon), *(() if addon.name in early else (COMPUTE,)))

@@ -44,7 +44,7 @@ def _has_identity(cluster: Cluster, addon: Addon, pod: Pod) -> bool:
     if (pod.spec.namespace, pod.service_account) in known_or(cluster.pod_identities, frozenset()):
         agent = cluster.addon(IDENTITY_AGENT)
         return not pod.on_fargate and not (agent and agent.state and health.unhealthy_workloads(agent.state))
-    return addon.identity is Identity.IRSA and pod.service_account == traits_of(addon.name).service_account
+    return addon.identity is Identity.IRSA and pod.service_account == traits_of(addon).service_account
 
 
 def on_tainted_nodes(cluster: Cluster, addon: Addon) -> list[tuple[Workload, tuple[Pod, ...]]]:
@@ -59,4 +59,4 @@ def left_their_taint(cluster: Cluster, addon: Addon) -> Iterator[Stale]:
     grace = stuck_nodes.grace(cluster)
     for workload, pods in on_tainted_nodes(cluster, addon):
         if idle := tuple(pod for pod in pods if pod.ready and pod.settled_for > grace):
-            yield Stale(workload, idle, f"that never removed the taint {traits_of(addon.name).startup_taint}")
+            yield Stale(workload, idle, f"that never removed the taint {traits_of(addon).startup_taint}")

@@ -21,7 +21,7 @@ def deployments_of(addon: Addon) -> Maybe[tuple[Workload, ...]]:
 
 
 def planned_deployments(addon: Addon) -> Maybe[tuple[Workload, ...]]:
-    traits = traits_of(addon.name)
+    traits = traits_of(addon)
     if not traits.workloads:
         return Unknown(f"{addon.name} is not in the catalogue, so its pods are not known before it exists")
     deployments = traits.deployments(addon.version)
@@ -60,12 +60,11 @@ def _requests(default: Resources, block: Mapping[str, Any] | None) -> Resources:
     return Resources(given.millicpu or default.millicpu, given.memory or default.memory, pods=1)
 
 
-def scheduling_values(name: str, configuration: Mapping[str, Any]) -> dict[str, Any]:
+def scheduling_values(addon: Addon | str, configuration: Mapping[str, Any]) -> dict[str, Any]:
     """The part of a configuration that decides where the pods go. The rest may hold secrets."""
     kept: dict[str, Any] = {}
-    for traits in traits_of(name).workloads:
-        keys = ("tolerations", "nodeSelector", "affinity", "resources", "podLabels", traits.replicas_key)
-        for path in (*((*traits.prefix, key) for key in keys), *((key,) for key in traits.fargate_values)):
+    for traits in traits_of(addon).workloads:
+        for path in (*((*traits.prefix, x) for x in traits.scheduling_keys), *((x,) for x in traits.fargate_values)):
             if (value := lookup(configuration, path)) is not None:
                 kept = merge(kept, nest(path, value))
     return kept
@@ -75,7 +74,7 @@ def configuration_faults(addon: Addon) -> Iterator[tuple[str, str]]:
     """The path and fault of each scheduling value that Kubernetes would refuse."""
     if isinstance(addon.configuration, Unknown):
         return
-    for prefix in dict.fromkeys(each.prefix for each in traits_of(addon.name).workloads):
+    for prefix in dict.fromkeys(each.prefix for each in traits_of(addon).workloads):
         values = lookup(addon.configuration, prefix)
         if values is None:
             continue
@@ -90,7 +89,7 @@ def _faults(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     tolerations = values.get("tolerations")
     if isinstance(tolerations, list):
         for index, item in enumerate(tolerations):
-            if fault := _toleration_fault(item):
+            if fault := toleration_fault(item):
                 yield f"tolerations[{index}]", fault
     elif tolerations is not None:
         yield "tolerations", "must be a list"
@@ -110,7 +109,7 @@ def _faults(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "resources.requests", "must map cpu and memory to quantities, such as 100m and 64Mi"
 
 
-def _toleration_fault(item: object) -> str:
+def toleration_fault(item: object) -> str:
     if not isinstance(item, Mapping):
         return "must be a mapping"
     for key in ("key", "operator", "value", "effect"):

@@ -51,6 +51,12 @@ class WorkloadTraits:
     fargate_values: Mapping[str, str] = field(default_factory=dict)
     """Configuration without which its pods refuse Fargate."""
 
+    @property
+    def scheduling_keys(self) -> tuple[str, ...]:
+        """The keys under ``prefix`` that decide where its pods go."""
+        keys = ("tolerations", "nodeSelector", "affinity", "resources", "podLabels", self.replicas_key)
+        return tuple(filter(None, keys))
+
     def tolerations_path(self, version: Maybe[str]) -> Path | None:
         if self.tolerations_since is None or not at_least(version, self.tolerations_since):
             return None

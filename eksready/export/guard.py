@@ -13,8 +13,6 @@ from eksready.guard.command import STEPS, shell_command
 from eksready.model.configuration import merge, nest
 from eksready.model.timeouts import Timeouts, settle
 
-_POD_KEYS = ("tolerations", "nodeSelector", "affinity", "resources", "podLabels")
-
 
 def module() -> Module:
     folder = resources.files(__package__) / "guard_module"
@@ -38,7 +36,7 @@ def _scheduling_keys(traits: AddonTraits) -> dict[str, Any]:
     """The shape of the configuration, with ``true`` at each value that the guard may see."""
     tree: dict[str, Any] = {}
     for workload in traits.workloads:
-        keys = dict.fromkeys(filter(None, (*_POD_KEYS, workload.replicas_key)), True)
+        keys = dict.fromkeys(workload.scheduling_keys, True)
         tree = merge(tree, nest(workload.prefix, keys) if workload.prefix else keys)
         tree |= dict.fromkeys(workload.fargate_values, True)
     return tree

@@ -55,7 +55,7 @@ def run(context: Context) -> None:
 
 def _less_own_taints(cluster: Cluster) -> Cluster:
     """A CSI driver removes its own start-up taint, so to wait for that before creating it would be to wait for ever."""
-    keys = {traits_of(addon.name).startup_taint for addon in cluster.addons if addon.state is None} - {""}
+    keys = {traits_of(addon).startup_taint for addon in cluster.addons if addon.state is None} - {""}
     if not keys or isinstance(cluster.nodes, Unknown):
         return cluster
     hosts = (

@@ -8,9 +8,9 @@ from typing import Any
 
 from eksready.catalogue import traits_of
 from eksready.errors import InputError
-from eksready.model import configuration
+from eksready.model import configuration, manifests
 from eksready.model.access import AssumedRole, AwsAccess
-from eksready.model.addons import Addon, Identity
+from eksready.model.addons import Addon, DescribedDeployment, Description, Identity
 from eksready.model.cluster import Dialect
 from eksready.model.policy import RepairPolicy
 from eksready.model.timeouts import Deadlines, Timeouts, settle
@@ -89,7 +89,7 @@ def to_data(spec: Spec) -> dict[str, Any]:
 
 def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
     addon = guarded.addon
-    data = {
+    data: dict[str, Any] = {
         "name": addon.name,
         "address": addon.address,
         "version": addon.version,
@@ -102,6 +102,20 @@ def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
         "preserve": guarded.preserve,
         "timeouts": {name: round(value.total_seconds()) for name, value in asdict(guarded.deadlines).items()},
     }
+    if told := addon.description:
+        deployments = [
+            {
+                "name": x.name,
+                "values_path": list(x.prefix),
+                "tolerations": manifests.toleration_manifests(x.tolerations),
+            }
+            for x in told.deployments
+        ]
+        data["traits"] = {
+            "namespace": told.namespace,
+            "before_compute": told.before_compute,
+            "deployments": deployments,
+        }
     return {key: value for key, value in data.items() if not isinstance(value, Unknown)}
 
 
@@ -166,10 +180,23 @@ def _guarded(data: Mapping[str, Any]) -> GuardedAddon:
         declared=declared,
         identity=Identity(data["identity"]) if data.get("identity") else Unknown("its identity was not given"),
         after=frozenset(map(_text, data.get("after") or ())),
+        description=_description(data["traits"]) if data.get("traits") else None,
     )
     seconds = _present(data.get("timeouts") or {})
     timeouts = Timeouts(**{name: timedelta(seconds=value) for name, value in seconds.items()})
-    return GuardedAddon(addon, settle(timeouts, traits_of(addon.name).timeouts), bool(data.get("preserve")))
+    return GuardedAddon(addon, settle(timeouts, traits_of(addon).timeouts), bool(data.get("preserve")))
+
+
+def _description(data: Mapping[str, Any]) -> Description:
+    deployments = tuple(
+        DescribedDeployment(
+            _text(each["name"]),
+            tuple(map(_text, each.get("values_path") or ())),
+            manifests.tolerations(each.get("tolerations")),
+        )
+        for each in data.get("deployments") or ()
+    )
+    return Description(_text(data["namespace"]), deployments, bool(data.get("before_compute")))
 
 
 def _present(data: Mapping[str, Any]) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def with_grants(connection: Connection, cluster: Cluster) -> Cluster:
 
 def _is_suspect(addon: Addon) -> bool:
     state = addon.state
-    if state is None or not traits_of(addon.name).actions:
+    if state is None or not traits_of(addon).actions:
         return False
     if any(issue.code == "AddonPermissionFailure" for issue in state.issues):
         return True
@@ -46,7 +46,7 @@ def _is_suspect(addon: Addon) -> bool:
 
 def _with_grant(connection: Connection, role: Callable[[Maybe[str]], Maybe[Role]], addon: Addon) -> Addon:
     """Either kind of identity can be set up beside the add-on, where DescribeAddon does not show it."""
-    traits = traits_of(addon.name)
+    traits = traits_of(addon)
     namespace, account = addon.namespace or traits.namespace, traits.service_account
     associated = if_allowed(lambda: _associated_role(connection, namespace, account))
     if isinstance(associated, Unknown):

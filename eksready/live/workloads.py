@@ -34,7 +34,7 @@ def with_workloads(connection: Connection, cluster: Cluster) -> Cluster:
     awaited = stuck_nodes.awaiting_drivers(cluster)
 
     def find(addon: Addon) -> Maybe[tuple[Workload, ...]]:
-        items = controllers(addon.namespace or traits_of(addon.name).namespace)
+        items = controllers(addon.namespace or traits_of(addon).namespace)
         if isinstance(items, Unknown):
             return items
         try:
@@ -79,7 +79,7 @@ def corefile(connection: Connection, cluster: Cluster) -> str | None:
 
 
 def _belongs(addon: Addon, item: Json) -> bool:
-    metadata, traits = item["metadata"], traits_of(addon.name)
+    metadata, traits = item["metadata"], traits_of(addon)
     at_home: bool = metadata["namespace"] == (addon.namespace or traits.namespace)
     if traits.workload(metadata["name"]):
         return at_home

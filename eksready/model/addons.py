@@ -10,7 +10,7 @@ from eksready.model.changes import Change
 from eksready.model.compute import HealthIssue
 from eksready.model.iam import Grant
 from eksready.model.offers import Offer
-from eksready.model.scheduling import PodSpec
+from eksready.model.scheduling import PodSpec, Toleration
 from eksready.model.unknown import Maybe, Unknown
 
 DEPLOYMENT = "Deployment"
@@ -89,6 +89,22 @@ class AddonState:
 
 
 @dataclass(frozen=True)
+class DescribedDeployment:
+    name: str
+    prefix: tuple[str, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+
+
+@dataclass(frozen=True)
+class Description:
+    """What the user says of an add-on that the catalogue lacks."""
+
+    namespace: str
+    deployments: tuple[DescribedDeployment, ...] = ()
+    before_compute: bool = False
+
+
+@dataclass(frozen=True)
 class Addon:
     name: str
     address: str
@@ -118,3 +134,4 @@ class Addon:
     preserved: bool = False
     """Deleting it would leave its workloads running."""
     overwrites_conflicts: Maybe[bool] = True
+    description: Description | None = None

@@ -36,7 +36,7 @@ def propose(_cluster: Cluster, addon: Addon) -> Iterator[Action]:
 
 def save_conflicting_objects(addon: Addon, connection: Connection) -> None:
     """Raises if any cannot be saved, so that nothing is overwritten without a copy."""
-    namespace = addon.namespace or traits_of(addon.name).namespace or "kube-system"
+    namespace = addon.namespace or traits_of(addon).namespace or "kube-system"
     items = []
     for kind, name in dict.fromkeys((match["kind"], match["name"]) for match in conflicts(addon)):
         item = connection.kubernetes.get(kind, namespace, name) if is_known_kind(kind) else None

@@ -42,7 +42,7 @@ def live_on_a_patch(cluster: Cluster, addon: Addon) -> list[Workload]:
     configured = {each.name: each.pod for each in known_or(planned_deployments(addon), ())}
 
     def patched_by_hand(workload: Workload) -> bool:
-        pod, traits = configured.get(workload.name), traits_of(addon.name).workload(workload.name)
+        pod, traits = configured.get(workload.name), traits_of(addon).workload(workload.name)
         if pod is None or traits is None or traits.tolerations_doubt or not workload.managed_by_eks:
             return False
         stranded = remedies.choose_taints(cluster, pod)

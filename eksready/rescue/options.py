@@ -48,7 +48,7 @@ class Rescue:
 
 
 def guarded(addon: Addon, *, preserve: bool = False) -> GuardedAddon:
-    return GuardedAddon(addon, settle(traits_of(addon.name).timeouts), preserve)
+    return GuardedAddon(addon, settle(traits_of(addon).timeouts), preserve)
 
 
 def with_addons(context: Context, addons: Iterable[GuardedAddon]) -> Context:

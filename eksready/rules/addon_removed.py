@@ -14,7 +14,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         return
     for addon in cluster.departing:
         # One that only changes its address is addon-exists's.
-        if addon.preserved or not traits_of(addon.name).core or cluster.addon(addon.name):
+        if addon.preserved or not traits_of(addon).core or cluster.addon(addon.name):
             continue
         # Auto Mode may have taken over, and a cluster from another stack may be next to go.
         meant = cluster.auto_mode or cluster.change is None

@@ -12,7 +12,7 @@ NAME = "addon-replaced"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        change, core = addon.change, traits_of(addon.name).core
+        change, core = addon.change, traits_of(addon).core
         if change is None or change.action is not Action.REPLACE or not (core or change.tainted):
             continue
         evidence = [f"a change of {name} forces the replacement" for name in change.forced_by]

@@ -49,7 +49,7 @@ def _finding(addon: Addon, state: AddonState, settling: timedelta) -> Finding:
             fix = (
                 "look for a webhook or a policy that refuses the user eks:addon-manager; if none does, ask AWS Support"
             )
-            known = traits_of(addon.name).workloads
+            known = traits_of(addon).workloads
             return finding(
                 Severity.ERROR if known else Severity.WARNING, f"{why}, and none of its workloads exists", fix
             )

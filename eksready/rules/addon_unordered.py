@@ -62,7 +62,7 @@ def _compute(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:
 
 def _prerequisites(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:
     # Not the Pod Identity agent: pods keep asking for credentials until it is there.
-    for name in traits_of(addon.name).prerequisites:
+    for name in traits_of(addon).prerequisites:
         if (needed := cluster.addon(name)) and _races(addon, needed):
             yield needed.address, f"EKS refuses it until {name} is running"
 

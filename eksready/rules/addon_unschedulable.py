@@ -101,7 +101,7 @@ def _result(cluster: Cluster, addon: Addon, workloads: list[Workload], placement
 
 
 def _doubt(addon: Addon, workload: Workload, placement: Placement) -> str:
-    traits = traits_of(addon.name).workload(workload.name)
+    traits = traits_of(addon).workload(workload.name)
     if not addon.planned or traits is None or workload.pod.tolerations != traits.tolerations:
         return ""
     only_taints = any(all(each.taint for each in option.fit.obstacles) for option in placement.options)
@@ -121,7 +121,7 @@ def _fix(cluster: Cluster, addon: Addon, workloads: list[Workload], placement: P
         return f"{choice.refusal}: {fixes.mark_system_group(cluster)}"
     if choice.taints:
         taints = ", ".join(map(str, choice.taints))
-        traits = traits_of(addon.name).workload(workloads[0].name)
+        traits = traits_of(addon).workload(workloads[0].name)
         if traits and traits.tolerations_since:
             version = known_or(addon.version, "")
             return f"{version} takes no tolerations: use {traits.tolerations_since} or later, and tolerate {taints}"

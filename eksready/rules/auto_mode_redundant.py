@@ -18,7 +18,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
     if cluster.examined and (cluster.unseen_compute or isinstance(cluster.nodes, Unknown) or any(others)):
         return
     for addon in cluster.addons:
-        if (creates(addon.change) or cluster.examined) and traits_of(addon.name).in_auto_mode:
+        at_synth = addon.change is None and not cluster.live
+        if (creates(addon.change) or cluster.examined or at_synth) and traits_of(addon).in_auto_mode:
             yield Finding(
                 NAME,
                 Severity.WARNING,

@@ -17,7 +17,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         return
     for addon in cluster.addons:
         is_new = addon.change is not None and addon.change.action is Action.CREATE
-        if not is_new or not traits_of(addon.name).bootstrapped or addon.overwrites_conflicts is not False:
+        if not is_new or not traits_of(addon).bootstrapped or addon.overwrites_conflicts is not False:
             continue
         # In a new cluster, the copy and the add-on start from the same defaults.
         differs = addon.declared or addon.version != Addon.version or not creates(cluster.change)

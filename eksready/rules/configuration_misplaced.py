@@ -18,7 +18,7 @@ NAME = "configuration-misplaced"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        traits, values = traits_of(addon.name), addon.configuration
+        traits, values = traits_of(addon), addon.configuration
         if not addon.planned or keeps(addon.change) or traits.top_level is None or isinstance(values, Unknown):
             continue
         refused = PLACEMENT_KEYS.intersection(values) - traits.top_level
@@ -45,7 +45,7 @@ def _schema_accepts(cluster: Cluster, addon: Addon, values: Mapping[str, Any]) -
 
 
 def _proper_path(addon: Addon, key: str) -> tuple[str, ...]:
-    workload = next(iter(traits_of(addon.name).deployments(addon.version)), None)
+    workload = next(iter(traits_of(addon).deployments(addon.version)), None)
     if workload is None:
         return ()
     if key in ("replicas", "replicaCount"):

@@ -40,7 +40,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _too_old(addon: Addon, values: Mapping[str, Any]) -> Iterator[Result]:
     """What the catalogue can tell without the schema. Builds of older lines sometimes get a key later."""
-    for workload in traits_of(addon.name).workloads:
+    for workload in traits_of(addon).workloads:
         path = (*workload.prefix, "tolerations")
         if workload.tolerations_since and lookup(values, path) and not workload.tolerations_path(addon.version):
             message = f"{addon.name} {addon.version} is older than the key {'.'.join(path)}."

@@ -21,7 +21,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     ]
     for addon in cluster.addons if rolling else ():
         for workload in known_or(deployments_of(addon), ()):
-            traits = traits_of(addon.name).workload(workload.name)
+            traits = traits_of(addon).workload(workload.name)
             path = (*(traits.prefix if traits else ()), "podDisruptionBudget")
             if _allows_no_eviction(lookup(known_or(addon.configuration, {}), path), workload.desired):
                 why, fix = f"{'.'.join(path)} lets no pod of {workload} go", "allow one pod to be unavailable"

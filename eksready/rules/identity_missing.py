@@ -17,7 +17,7 @@ _POD_IDENTITY_SERVICE = "pods.eks.amazonaws.com"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        traits = traits_of(addon.name)
+        traits = traits_of(addon)
         if addon.grants is None or not traits.actions:
             continue
         actions = (cluster.ip_family == "ipv6" and traits.ipv6_actions) or traits.actions
@@ -30,7 +30,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 
 def _own_role(addon: Addon, grants: tuple[Grant, ...], actions: tuple[str, ...]) -> Iterator[Result]:
-    account = traits_of(addon.name).service_account
+    account = traits_of(addon).service_account
     grant = next((each for each in grants if known_or(each.service_account, "") in ("", account)), None)
     if grant is None:
         given = ", ".join(known_or(each.service_account, "") for each in grants)
@@ -59,7 +59,7 @@ def _node_roles(cluster: Cluster, addon: Addon, actions: tuple[str, ...]) -> Ite
     lacking = {name: missing for name, missing in answers.items() if not isinstance(missing, Unknown) and missing}
     unknown = [each.reason for each in answers.values() if isinstance(each, Unknown)]
     # A DaemonSet needs it on every node. A Deployment may be steered to the group that has it.
-    everywhere = traits_of(addon.name).before_compute
+    everywhere = traits_of(addon).before_compute
     if lacking and (everywhere or len(lacking) == len(answers)):
         name, missing = next(iter(lacking.items()))
         why = f"it has no IAM role of its own, and that of node group {name} does not allow {', '.join(missing)}"
@@ -77,7 +77,7 @@ def _lends_no_role(cluster: Cluster) -> bool:
 
 
 def _policy(addon: Addon, actions: tuple[str, ...]) -> str:
-    traits = traits_of(addon.name)
+    traits = traits_of(addon)
     if actions == traits.ipv6_actions:
         return f"a policy for IPv6 that allows {', '.join(actions)} (the managed policy is for IPv4)"
     return " and ".join(x.rpartition("/")[2] for x in traits.policies) or f"a policy that allows {', '.join(actions)}"
@@ -87,7 +87,7 @@ def _associate(cluster: Cluster, addon: Addon, actions: tuple[str, ...]) -> str:
     advice = f"give it a role with {_policy(addon, actions)}, through Pod Identity (which needs {IDENTITY_AGENT})"
     if cluster.dialect is not Dialect.HCL:
         return advice
-    role, account = addon.name.replace("-", "_"), fixes.hcl(traits_of(addon.name).service_account)
+    role, account = addon.name.replace("-", "_"), fixes.hcl(traits_of(addon).service_account)
     return (
         f"{advice}\npod_identity_association {{\n  role_arn        = aws_iam_role.{role}.arn\n"
         f"  service_account = {account}\n}}"

@@ -38,9 +38,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     bundled = [name for name, traits in CATALOGUE.items() if traits.bootstrapped and not cluster.addon(name)]
     addons = [*cluster.addons, *(Addon(name, "") for name in bundled if cluster.bootstraps_addons is True)]
     # Those that do not tolerate everything may skip these nodes.
-    daemons = sum(
-        x.kind == DAEMON_SET and bool(x.tolerations) for each in addons for x in traits_of(each.name).workloads
-    )
+    daemons = sum(x.kind == DAEMON_SET and bool(x.tolerations) for each in addons for x in traits_of(each).workloads)
     replicas = {each.address: sum(x.desired for x in known_or(deployments_of(each), ())) for each in addons}
     wanted = daemons * nodes + sum(replicas.values())
     for addon in cluster.addons:
