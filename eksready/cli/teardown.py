@@ -1,3 +1,4 @@
+import re
 import sys
 from collections.abc import Callable
 from datetime import timedelta
@@ -9,6 +10,21 @@ from eksready.errors import EksreadyError
 from eksready.model.access import AssumedRole, AwsAccess
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _not_an_option(_context: click.Context, _parameter: click.Parameter, value: str | tuple[str, ...]) -> object:
+    """After an empty shell variable, `--profile $NAME --dry-run` would swallow the dry run."""
+    for each in (value,) if isinstance(value, str) else value:
+        if each.startswith("-"):
+            raise click.BadParameter(f"it needs a value, and {each} is an option.")
+    return value
+
+
+def _vpc_id(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
+    """Nothing is found in a VPC that is misspelled, which would read as success."""
+    if value and not re.fullmatch(r"vpc-([0-9a-f]{8}|[0-9a-f]{17})", value):
+        raise click.BadParameter(f"{value!r} is not the id of a VPC.")
+    return value
 
 
 def teardown_options(command: F) -> F:
@@ -23,8 +39,14 @@ def teardown_options(command: F) -> F:
             metavar="SECONDS",
             help="How long each step may wait for a controller or for AWS.",
         ),
-        click.option("--role-arn", multiple=True, metavar="ARN", help="A role to assume. Several make a chain."),
-        click.option("--profile", default="", metavar="NAME", help="The AWS profile."),
+        click.option(
+            "--role-arn",
+            multiple=True,
+            metavar="ARN",
+            callback=_not_an_option,
+            help="A role to assume. Several make a chain.",
+        ),
+        click.option("--profile", default="", metavar="NAME", callback=_not_an_option, help="The AWS profile."),
     ):
         command = option(command)
     return command
@@ -32,8 +54,14 @@ def teardown_options(command: F) -> F:
 
 @click.command()
 @click.argument("cluster")
-@click.option("--region", default="", help="The cluster's region.")
-@click.option("--vpc", default="", metavar="ID", help="Where a deleted cluster was. Default: where its tags are found.")
+@click.option("--region", default="", callback=_not_an_option, help="The cluster's region.")
+@click.option(
+    "--vpc",
+    default="",
+    metavar="ID",
+    callback=_vpc_id,
+    help="Where a deleted cluster was. Default: where its tags are found.",
+)
 @teardown_options
 @click.option("--yes", is_flag=True, help="Do not ask for the cluster's name.")
 def teardown(

@@ -26,7 +26,6 @@ def run(teardown: Teardown, confirm: Callable[[], None], *, dry_run: bool) -> No
         return
     if has_work(left):
         confirm()
-        target.admit()  # The question may have waited for a long time.
         left = [*teardown.clear_inside(), *teardown.sweep()]
     afterwards = f"Once the cluster is deleted, `{target.command}` removes what it leaves." if target.describe() else ""
     if lines := obstacles(left):

@@ -38,6 +38,9 @@ class Destroy:
         """Returns when the plan has been applied and its clusters have left nothing. ``approve`` raises to refuse."""
         if self.options.positional:
             raise InputError(f"destroy takes no {self.options.positional[0]!r}. Name a folder with -chdir=DIR.")
+        if any(name == "destroy" for name, _ in self.options.pairs):
+            # With -destroy=false the plan would create and update, under a question about destroying.
+            raise InputError("destroy takes no -destroy. To make other changes, use `eksready apply`.")
         # A plan may hold secrets, and the folder is private.
         with tempfile.TemporaryDirectory(prefix="eksready-") as folder:
             plan = Path(folder, "plan")
@@ -53,10 +56,10 @@ class Destroy:
             if approval.changes(document) and not self.options.auto_approve:
                 approve("Do you really want to destroy all resources?")
             for each in teardowns:
-                each.target.admit()  # The question may have waited for a long time.
+                each.target.admit()  # All of them, before any is touched.
             for each in teardowns:
                 self._clear_inside(each)
-            status = self._apply(plan, teardowns)
+            status = self._apply(plan, self.options.for_apply(variables=_lacks_variables(document)), teardowns)
         # Where the network is not Terraform's, nothing has waited for the last of the leftovers.
         left = obstacles(kept for each in teardowns if each.target.describe() is None for kept in each.sweep())
         remains = [f"These are left:{left}"] if left else []
@@ -86,7 +89,7 @@ class Destroy:
             for line in f"Going on. What these leave is deleted after the cluster:{left}".splitlines():
                 teardown.console.say(line)
 
-    def _apply(self, plan: Path, teardowns: Sequence[Teardown]) -> int:
+    def _apply(self, plan: Path, options: Sequence[str], teardowns: Sequence[Teardown]) -> int:
         """Sweeps beside Terraform, which retries a subnet or a group for many minutes while something holds it."""
         progress, signals, interrupted, next_sweep = Progress(), list[int](), False, self.clock.now()
         with (
@@ -94,7 +97,7 @@ class Destroy:
             Path(sink.name).open("rb") as output,
             catching_interrupts(signals.append),
             # Leaving this block waits, so whatever goes wrong with us, Terraform finishes and saves its state.
-            self.terraform.start("apply", "-json", *self.options.for_apply(), str(plan), output=sink) as process,
+            self.terraform.start("apply", "-json", *options, str(plan), output=sink) as process,
         ):
             status = None
             while status is None:
@@ -111,6 +114,12 @@ class Destroy:
         if signals:
             raise StoppedError
         return status
+
+
+def _lacks_variables(plan: doomed.Plan) -> bool:
+    """A plan does not hold the ephemeral ones, and its apply fails without them."""
+    declared = plan.get("configuration", {}).get("root_module", {}).get("variables") or {}
+    return bool(declared.keys() - (plan.get("variables") or {}).keys())
 
 
 def _sweep(teardowns: Sequence[Teardown]) -> None:

@@ -24,6 +24,9 @@ _BALANCER_FINALIZERS = (
 )
 _AUTO_MODE = "eks.amazonaws.com"
 _DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+# Any other add-on may own a namespace, a claim or a CRD, whose deletion takes volumes or snapshots with it.
+_HOLD_NO_DATA = ("metrics-server", "kube-state-metrics")
+_VOLUME_DRIVERS = ("aws-ebs-csi-driver", "aws-efs-csi-driver")
 
 
 def balancer_owners(target: Target) -> Iterator[Removal]:
@@ -61,8 +64,7 @@ def addons(target: Target) -> Iterator[Removal]:
     for addon in with_workloads(target.connection, cluster).addons:
         if addon.state is None or f"{target.name}:{addon.name}" in target.spared or not _has_deployments(addon):
             continue
-        # The last pods still need DNS, and cannot end before their driver has unmounted their volumes.
-        preserve = traits_of(addon.name).core or ("csi" in addon.name and _volumes_are_mounted(target))
+        preserve = keeps_its_workloads(target, addon.name)
         yield removal(
             f"add-on {addon.name}",
             "EKS stops managing it, and its pods stay" if preserve else "with its workloads",
@@ -71,6 +73,11 @@ def addons(target: Target) -> Iterator[Removal]:
             "EKS is deleting it" if addon.state.status == "DELETING" else "",
             addon.name,
         )
+
+
+def keeps_its_workloads(target: Target, addon: str) -> bool:
+    """They go only where that is known to be harmless. A pod cannot end before its driver has unmounted its volumes."""
+    return _volumes_are_mounted(target) if addon in _VOLUME_DRIVERS else addon not in _HOLD_NO_DATA
 
 
 def budgets(target: Target) -> Iterator[Removal]:

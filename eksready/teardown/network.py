@@ -16,6 +16,7 @@ def interfaces(inventory: Inventory, *, gone: bool) -> Iterator[Found]:
     target = inventory.target
     detached = [x for x in inventory.interfaces if x["Status"] == "available" and ownership.made_by_the_cni(x)]
     nodes = inventory.instances_by_id(sorted({ownership.node_of(each) for each in detached} - {""}))
+    abandoned = gone and not orphans.sign_of_life(inventory)
     for each in detached:
         identifier, node = each["NetworkInterfaceId"], nodes.get(ownership.node_of(each), {})
         # The CNI tags an interface with the cluster only if it has been told the name.
@@ -27,7 +28,7 @@ def interfaces(inventory: Inventory, *, gone: bool) -> Iterator[Found]:
         ours = ownership.belongs(witness, target.name) and ownership.clusters_named(node) <= {target.name}
         if not ownership.clusters_named(witness):
             yield Kept(_label(each), "a CNI left it, and nothing shows which cluster's", blocks=False)
-        elif ours and (gone or node_is_gone):
+        elif ours and (abandoned or node_is_gone):
             delete = partial(target.aws.ec2.delete_network_interface, NetworkInterfaceId=identifier)
             yield removal(_label(each), "the CNI left it detached", tags_of(each), delete)
 
@@ -35,6 +36,7 @@ def interfaces(inventory: Inventory, *, gone: bool) -> Iterator[Found]:
 def groups(inventory: Inventory, going: Collection[str], *, gone: bool) -> Iterator[Found]:
     """``going`` names the interfaces, instances and load balancers that are being removed."""
     target = inventory.target
+    doubt = orphans.sign_of_life(inventory) if gone else ""
     for group in inventory.groups:
         made = ownership.made_for_a_balancer(group) or (gone and ownership.made_by_eks(group, target.name))
         if not made or not ownership.belongs(group, target.name) or group["GroupId"] in target.spared:
@@ -47,6 +49,8 @@ def groups(inventory: Inventory, going: Collection[str], *, gone: bool) -> Itera
         if staying:
             if gone:
                 yield Kept(label, f"{staying[0]} uses it")
+        elif doubt and not ownership.made_by_eks(group, target.name):
+            yield Kept(label, doubt)
         elif foreign:
             yield Kept(label, f"a rule of {foreign[0]['GroupId']}, which is not this cluster's, refers to it")
         else:

@@ -10,20 +10,33 @@ from eksready.teardown.ownership import Resource, tags_of
 from eksready.teardown.removal import Found, Kept, Removal, removal
 from eksready.teardown.target import Target
 
+# A target is "initial" until its first checks have passed, and "unavailable" where they are turned off.
+_MAY_SERVE = ("healthy", "initial", "unavailable")
+
 
 def find(inventory: Inventory) -> Iterator[Found]:
     """Only for a cluster that EKS no longer has."""
     target = inventory.target
-    nodes = [each for each in inventory.instances if ownership.belongs(each, target.name)]
-    launched = [x for x in nodes if ownership.made_by_karpenter(x) and x["InstanceId"] not in target.spared]
-    others = [each for each in nodes if each not in launched and each["State"]["Name"] != "shutting-down"]
+    launched = [each for each in inventory.instances if _is_orphan(target, each)]
+    doubt = sign_of_life(inventory)
     found = [*(_instance(target, each) for each in launched), *_balancers(inventory, launched)]
     for each in found:
-        if others and isinstance(each, Removal):
-            # A cluster that is not EKS's, such as one made by kOps, writes the same tags.
-            yield Kept(each.action.target, f"{others[0]['InstanceId']} is still a node of a cluster by this name")
-        else:
-            yield each
+        yield Kept(each.action.target, doubt) if doubt and isinstance(each, Removal) else each
+
+
+def sign_of_life(inventory: Inventory) -> str:
+    """Why the name may still be in use. A cluster that is not EKS's, such as one made by kOps, writes the same tags."""
+    target = inventory.target
+    for each in inventory.instances:
+        stays = each["State"]["Name"] != "shutting-down" and not _is_orphan(target, each)
+        if stays and target.name in ownership.clusters_named(each):
+            return f"{each['InstanceId']} is still a node of a cluster by this name"
+    return ""
+
+
+def _is_orphan(target: Target, instance: Resource) -> bool:
+    launched = ownership.belongs(instance, target.name) and ownership.made_by_karpenter(instance)
+    return launched and instance["InstanceId"] not in target.spared
 
 
 def label(resource: Resource) -> str:
@@ -91,7 +104,7 @@ def _healthy_targets(inventory: Inventory, balancer: Resource) -> set[str]:
                 each["Target"]["Id"]
                 for group in groups
                 for each in target.elbv2.describe_target_health(TargetGroupArn=group)["TargetHealthDescriptions"]
-                if each["TargetHealth"]["State"] == "healthy"
+                if each["TargetHealth"]["State"] in _MAY_SERVE
             }
     except AwsError as error:
         # It changed while we read it, so the reading proves nothing and has to be made again.

@@ -60,6 +60,7 @@ class Teardown:
         self._remover.attempt(outside.leftovers(self.target))
 
     def _clear(self, step: Callable[[Target], Iterable[Found]]) -> list[Kept]:
+        self.target.admit()  # The question, or the step before, may have waited for a long time.
         return self._remover.clear(partial(step, self.target), self.patience)
 
 

@@ -1,7 +1,7 @@
 """The cluster whose deletion is meant, which may be gone already."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +22,8 @@ class Target:
     """Nothing outside it is touched. Empty while it is not known."""
     spared: frozenset[str] = frozenset()
     """The ids and ARNs of what Terraform manages, which are left to it whatever their tags say."""
+    _first_seen: str | None = field(default=None, init=False, repr=False)
+    """When the cluster that was first admitted had been created. Empty if there was none."""
 
     @classmethod
     def open(cls, name: str, access: AwsAccess, clock: Clock, expected_arn: str = "") -> "Target":
@@ -67,13 +69,18 @@ class Target:
         return dict(reply["cluster"]) if reply else None
 
     def admit(self) -> None:
-        """Refuses a cluster that cannot be deleted, and learns the VPC of one that can."""
+        """Refuses a cluster that cannot be deleted or is not the one first admitted, and learns its VPC."""
         description = self.describe()
+        created = "" if description is None else str(description.get("createdAt"))
+        if self._first_seen is None:
+            self._first_seen = created
         if description is None:
             return
+        if created != self._first_seen:
+            raise EksreadyError(f"{self.arn} has been created since this began, so it is left as it is.")
         if description.get("deletionProtection"):
             raise EksreadyError(
-                f"{self.arn} has deletion protection, so nothing was changed. If it is meant to go, turn that off."
+                f"{self.arn} has deletion protection, so it is left as it is. If it is meant to go, turn that off."
             )
         vpc = description.get("resourcesVpcConfig", {}).get("vpcId", "")
         if self.vpc and vpc != self.vpc:
