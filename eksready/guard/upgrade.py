@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from eksready.clients.aws import AwsError, if_present
+from eksready.clients.aws import AwsError, asking, if_present
 from eksready.clock import SystemClock
-from eksready.errors import EksreadyError
+from eksready.errors import EksreadyError, InputError
 from eksready.guard import rollout
 from eksready.guard.console import Console
 from eksready.guard.context import Context
@@ -26,6 +26,8 @@ def run(spec: Spec, write: Callable[[str], None], enforcing: bool) -> None:
         return
     context = Context.open(spec, Console(write), SystemClock(), enforcing=enforcing)
     exists = if_present(lambda: context.connection.aws.eks.describe_cluster(name=spec.cluster_name)) is not None
+    if not exists:
+        _check_account(context)
     current = context.connection.description["version"] if exists else ""
     moves = current not in ("", spec.upgrade.version)
     cluster = Cluster(
@@ -45,6 +47,18 @@ def run(spec: Spec, write: Callable[[str], None], enforcing: bool) -> None:
     if moves:
         # A control plane cannot simply go back, so it does not move ahead of nodes that could not follow.
         rollout.check(context, stopped)
+
+
+def _check_account(context: Context) -> None:
+    """In the wrong account every cluster looks new, and its upgrade would go unchecked."""
+    expected = context.spec.cluster_arn
+    with asking():
+        account = context.connection.aws.client("sts").get_caller_identity()["Account"]
+    if account != expected.split(":")[4]:
+        raise InputError(
+            f"These credentials lead to account {account}, not to {expected}. "
+            "Give eksready the same profile and roles as Terraform's AWS provider."
+        )
 
 
 def _pinned(context: Context, upgrade: Upgrade, *, judge_all: bool) -> Iterator[Addon]:

@@ -42,6 +42,12 @@ def test_a_cluster_that_does_not_exist_yet_passes(cluster, tmp_path):
     )
 
 
+def test_a_cluster_that_these_credentials_cannot_see_is_not_taken_for_new(cluster, tmp_path):
+    unseen = {"name": "unseen", "arn": "arn:aws:eks:us-east-1:999999999999:cluster/unseen"}
+    result = run_guard(cluster, tmp_path, "upgrade", cluster=unseen, upgrade={"version": "1.35"})
+    assert (result.returncode, "These credentials lead to" in result.stderr) == (2, True)
+
+
 @pytest.mark.parametrize(
     "rollout",
     [{"group": "apps", "version": "1.33"}, {"group": "other", "version": "1.34"}, {"group": "new", "version": "1.34"}],
