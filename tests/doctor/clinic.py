@@ -98,7 +98,7 @@ def add_pool(cluster, size, stuck):
 
 
 def remove_pool(cluster):
-    cluster.kubectl("delete", "deployment", "big")
-    cluster.kubectl("delete", "nodepool", "big")
+    cluster.kubectl("delete", "--ignore-not-found", "deployment", "big")
+    cluster.kubectl("delete", "--ignore-not-found", "nodepool", "big")
     eventually(lambda: not cluster.node_claims() and not cluster.nodes("pool=big"))
-    cluster.kubectl("delete", "deployment", "karpenter")
+    cluster.kubectl("delete", "--ignore-not-found", "deployment", "karpenter")

@@ -5,7 +5,7 @@ import dataclasses
 import pytest
 
 from eksready_sandbox import Settings
-from tests.doctor.clinic import PRIVATE
+from tests.doctor.clinic import PRIVATE, remove_pool
 from tests.sandbox.driver import Driver, eventually, make_role
 
 
@@ -22,6 +22,8 @@ def shared_cluster(module_sandbox):
 @pytest.fixture
 def cluster(shared_cluster):
     yield shared_cluster
+    if shared_cluster.box.settings.karpenter:
+        remove_pool(shared_cluster)
     shared_cluster.box.configure(**dataclasses.asdict(Settings()))
     shared_cluster.remove_addons()
     for name in set(shared_cluster.call("list_nodegroups")["nodegroups"]) - {"system"}:

@@ -38,9 +38,8 @@ def test_of_twelve_claims_exactly_the_five_stuck_ones_are_replaced(cluster, tmp_
     assert set(before.values()) - set(claims(cluster).values()) == doomed
     assert sorted(each["before"][0] for each in read_audit(tmp_path)) == sorted(doomed)
     eventually(lambda: len(cluster.ready_pods("app=big")) == 12)
-    assert len(cluster.node_claims()) == 12
+    assert tainted(cluster) == set()
     becomes_quiet(cluster)
-    clinic.remove_pool(cluster)
 
 
 def test_with_the_iam_cause_nothing_is_replaced_and_the_action_is_named(cluster, tmp_path):
@@ -65,7 +64,6 @@ def test_with_the_iam_cause_nothing_is_replaced_and_the_action_is_named(cluster,
     iam.delete_role_policy(RoleName="control", PolicyName="deny")
     becomes_quiet(cluster)
     assert claims(cluster) == before
-    clinic.remove_pool(cluster)
 
 
 @pytest.mark.slow
@@ -112,7 +110,6 @@ def test_it_stops_when_the_replacements_stick_too(cluster, tmp_path):
     healed = heal(cluster, tmp_path, "--allow=replace-node", "--grace=3")
 
     assert (healed.returncode, "stuck in turn" in healed.stdout, len(read_audit(tmp_path))) == (1, True, 3)
-    clinic.remove_pool(cluster)
 
 
 @pytest.mark.slow

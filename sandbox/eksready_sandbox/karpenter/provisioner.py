@@ -15,8 +15,9 @@ from eksready_sandbox.karpenter.offers import CAPACITY_TYPE, INSTANCE_TYPE, ZONE
 from eksready_sandbox.kube.client import MERGE
 from eksready_sandbox.kube.objects import condition, is_daemon, is_deleted, labels_of
 
-# Time for the scheduler to use a new node, before Pending pods count as a call for another.
-_SETTLING = 8
+# Time for the scheduler to use a new node, before Pending pods count as a call for another. It backs off
+# for up to 10 s from a pod that it has refused several times.
+_SETTLING = 30
 _BATCH = 1
 # The scheduler may refuse a pod for a reason that is not modelled here, and that must not launch nodes without end.
 _MOST_CLAIMS_FOR_A_POD = 3
