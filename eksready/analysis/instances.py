@@ -11,13 +11,15 @@ _ACCELERATED = frozenset({"p", "g", "gr", "inf", "trn", "dl", "vt", "f"})
 _GIB_PER_CPU = {"c": 2, "m": 4, "r": 8}
 _BURSTABLE_GIB = {"nano": 0.5, "micro": 1, "small": 2, "medium": 4, "large": 8, "xlarge": 16, "2xlarge": 32}
 _MOST_PODS = 110
+# The least that the kubelet keeps for itself on EKS's images.
+_RESERVED = Resources(millicpu=60, memory=255 * 2**20)
 
 
 @dataclass(frozen=True)
 class InstanceType:
     architecture: Maybe[str]
     capacity: Maybe[Resources]
-    """An upper bound: the kubelet keeps some for itself."""
+    """An upper bound on what pods can have."""
     accelerator: bool = False
 
 
@@ -40,7 +42,7 @@ def describe(name: str) -> InstanceType:
     cpus = 4 * int(multiple[1] or 1) if multiple else {"medium": 1, "large": 2}.get(size)
     capacity: Maybe[Resources] = unknown
     if series == "t" and size in _BURSTABLE_GIB:
-        capacity = Resources(1000 * max(cpus or 2, 2), int(_BURSTABLE_GIB[size] * 2**30), _MOST_PODS)
+        capacity = Resources(1000 * max(cpus or 2, 2), int(_BURSTABLE_GIB[size] * 2**30), _MOST_PODS) - _RESERVED
     elif cpus and series in _GIB_PER_CPU and int(match["generation"]) >= 5 and name[:3] != "c5n":
-        capacity = Resources(1000 * cpus, cpus * _GIB_PER_CPU[series] * 2**30, _MOST_PODS)
+        capacity = Resources(1000 * cpus, cpus * _GIB_PER_CPU[series] * 2**30, _MOST_PODS) - _RESERVED
     return InstanceType("arm64" if arm else "amd64", capacity, series in _ACCELERATED)

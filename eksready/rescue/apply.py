@@ -49,7 +49,7 @@ class Apply:
         self.rescue.console.show(planned.review.findings)
         if planned.tainted:
             self.rescue.console.say(f"eksready will try to heal and keep {', '.join(planned.tainted)}, not replace it")
-        if saved and self.options.sets_variables and not planned.has_ephemeral_variables:
+        if saved and self.options.sets_variables and not approval.has_ephemeral_variables(planned.document):
             raise InputError("A saved plan holds its variables. Give -var and -var-file to `terraform plan`.")
         if not saved and not self.options.auto_approve and planned.has_changes:
             self.approve("Do you want to perform these actions?")
@@ -84,7 +84,7 @@ class Apply:
 
     def _apply(self, plan: Path, planned: Planned) -> bool:
         """Returns whether it is finished. If not, add-ons have been healed and the rest needs a new plan."""
-        options = self.options.for_apply(variables=planned.has_ephemeral_variables)
+        options = self.options.for_apply(variables=approval.has_ephemeral_variables(planned.document))
         ending = Supervisor(self.rescue, self.terraform, planned, self.write).apply(plan, options)
         if ending.stopped_by_user:
             raise StoppedError

@@ -65,12 +65,6 @@ class Planned:
         return [address for address, x in approval.changes(self.document).items() if x.get("action_reason") == reason]
 
     @property
-    def has_ephemeral_variables(self) -> bool:
-        """Those are the ones that a plan declares and does not hold."""
-        declared = ((self.document.get("configuration") or {}).get("root_module") or {}).get("variables") or {}
-        return bool(declared.keys() - self.variables.keys())
-
-    @property
     def watch_nodes(self) -> frozenset[str]:
         """Our own watch nodes. They run beside an add-on, and tainting one does no harm."""
         changes = approval.changes(self.document).items()

@@ -54,12 +54,13 @@ class Destroy:
             if dry_run:
                 return
             if approval.changes(document) and not self.options.auto_approve:
-                approve("Do you really want to destroy all resources?")
+                self._ask(approve)
             for each in teardowns:
                 each.target.admit()  # All of them, before any is touched.
             for each in teardowns:
                 self._clear_inside(each)
-            status = self._apply(plan, self.options.for_apply(variables=_lacks_variables(document)), teardowns)
+            options = self.options.for_apply(variables=approval.has_ephemeral_variables(document))
+            status = self._apply(plan, options, teardowns)
         # Where the network is not Terraform's, nothing has waited for the last of the leftovers.
         left = obstacles(kept for each in teardowns if each.target.describe() is None for kept in each.sweep())
         remains = [f"These are left:{left}"] if left else []
@@ -68,6 +69,14 @@ class Destroy:
             raise TerraformError("\n".join((failed, *remains, *advice)))
         if remains:
             raise EksreadyError(remains[0])
+
+    def _ask(self, approve: Callable[[str], None]) -> None:
+        """The answer can take hours, and Terraform would refuse the plan only after the cluster had been cleared."""
+        before = self.terraform.capture("state", "pull")
+        approve("Do you really want to destroy all resources?")
+        self.terraform.require_unlocked(*self.options.for_untaint())
+        if self.terraform.capture("state", "pull") != before:
+            raise TerraformError("The state has changed since the plan, so nothing was destroyed. Run this again.")
 
     def _prepare(self, target: Target) -> Teardown:
         teardown = Teardown(target, Console(self.write), self.patience)
@@ -114,12 +123,6 @@ class Destroy:
         if signals:
             raise StoppedError
         return status
-
-
-def _lacks_variables(plan: doomed.Plan) -> bool:
-    """A plan does not hold the ephemeral ones, and its apply fails without them."""
-    declared = plan.get("configuration", {}).get("root_module", {}).get("variables") or {}
-    return bool(declared.keys() - (plan.get("variables") or {}).keys())
 
 
 def _sweep(teardowns: Sequence[Teardown]) -> None:

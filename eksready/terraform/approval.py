@@ -19,6 +19,12 @@ def changes(plan: Plan) -> dict[str, Mapping[str, Any]]:
     }
 
 
+def has_ephemeral_variables(plan: Plan) -> bool:
+    """A plan declares those without holding them, and its apply has to be given them again."""
+    declared = ((plan.get("configuration") or {}).get("root_module") or {}).get("variables") or {}
+    return bool(declared.keys() - (plan.get("variables") or {}).keys())
+
+
 def is_guard_node(change: Mapping[str, Any]) -> bool:
     return change["type"] == "terraform_data" and is_guard_input((change["change"].get("after") or {}).get("input"))
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -8,7 +9,7 @@ from eksready.analysis.workloads import planned_deployments
 from eksready.live.nodes import pool_from
 from eksready.model.addons import Addon
 from eksready.model.compute import FargateProfile, FargateSelector, GroupState, NodePool
-from eksready.model.scheduling import Taint
+from eksready.model.scheduling import Resources, Taint
 from eksready.model.unknown import Unknown
 from tests.support.models import APPS, group, live, node
 
@@ -96,3 +97,9 @@ def test_our_toleration_comes_before_a_default_that_would_end_in_eviction():
     taint = Taint("dedicated", "apps", "NoExecute")
     first = next(each for each in tolerating((taint,), pod.tolerations) if each.tolerates(taint))
     assert first.seconds is None
+
+
+@pytest.mark.parametrize(("millicpu", "outlook"), [(1900, Outlook.READY), (2000, Outlook.NOWHERE)])
+def test_a_pod_cannot_have_a_whole_instance(millicpu, outlook):
+    planned = live(live=False, node_groups=(group(state=None),))
+    assert place(planned, replace(POD, requests=Resources(millicpu, pods=1))).outlook is outlook

@@ -155,3 +155,15 @@ def test_ephemeral_variables_reach_the_apply(held, repeated):
     options = Options.parse(["-var=token=x"], "destroy")
     Destroy(terraform, options, AwsAccess(), MINUTE, SystemClock(), print).run(print, dry_run=False)
     assert ("-var=token=x" in terraform.start.call_args.args) is repeated
+
+
+def test_a_state_that_changes_while_it_asks_stops_the_destroy():
+    terraform = MagicMock()
+    terraform.interactive.return_value = 0
+    change = {"address": "aws_vpc.main", "mode": "managed", "type": "aws_vpc", "change": {"actions": ["delete"]}}
+    terraform.show.return_value = {"resource_changes": [change]}
+    terraform.capture.side_effect = ['{"serial": 1}', '{"serial": 2}']
+    destroy = Destroy(terraform, Options(), AwsAccess(), MINUTE, SystemClock(), print)
+    with pytest.raises(EksreadyError, match="state has changed"):
+        destroy.run(print, dry_run=False)
+    terraform.start.assert_not_called()
