@@ -96,4 +96,4 @@ def test_a_second_run_does_not_succeed_over_a_degraded_add_on(sandbox, tmp_path)
 
     assert second.returncode != 0
     assert "VcpuLimitExceeded" in second.text
-    assert "coredns (DEGRADED)" in second.text
+    assert "coredns is DEGRADED. The next deploy checks again" in second.text
