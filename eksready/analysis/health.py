@@ -4,6 +4,7 @@ from collections import Counter
 
 from eksready.model.addons import DAEMON_SET, AddonState, Pod, Workload
 from eksready.model.unknown import known_or
+from eksready.model.wording import plural
 
 # A container in one of these states has already failed at least once.
 _FAILING = ("CrashLoopBackOff", "ImagePullBackOff", "ErrImage", "InvalidImageName", "CreateContainer", "RunContainer")
@@ -45,6 +46,6 @@ def describe(workload: Workload) -> tuple[str, ...]:
     reasons = Counter(pod.unschedulable or pod.waiting or "starting" for pod in workload.pods if not pod.ready)
     return (
         f"{workload}: {workload.ready} of {workload.desired} ready{', rolling out' if workload.rolling else ''}",
-        *(f"{count} {'pod' if count == 1 else 'pods'}: {reason}" for reason, count in reasons.items()),
+        *(f"{plural(count, 'pod')}: {reason}" for reason, count in reasons.items()),
         *([f"its pods cannot be created: {workload.refusal}"] if workload.refusal else []),
     )

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from eksready.cli._output import Outputs, emit, report_options
-from eksready.reports.summary import plural
+from eksready.model.wording import plural
 from eksready.reports.text import printable
 
 _FILE = click.Path(dir_okay=False, path_type=Path)

@@ -1,5 +1,6 @@
 """What the rules report."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -50,3 +51,9 @@ class Report:
     @property
     def errors(self) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.findings if finding.severity is Severity.ERROR)
+
+
+def worst_first(families: Iterable[Sequence[Finding]]) -> tuple[Finding, ...]:
+    """Each family is a cause and its effects, which stay together."""
+    ordered = sorted(families, key=lambda family: min(list(Severity).index(each.severity) for each in family))
+    return tuple(finding for family in ordered for finding in family)

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Report, Severity
+from eksready.model.wording import plural
 from eksready.reports import mermaid
-from eksready.reports.summary import plural, summary
+from eksready.reports.summary import summary
 from eksready.reports.text import printable
 
 MARKER = "<!-- eksready check -->"

@@ -5,8 +5,6 @@ from collections import Counter
 from eksready.model.findings import Report, Severity
 from eksready.model.wording import plural
 
-__all__ = ["plural", "summary"]
-
 
 def summary(report: Report) -> str:
     counts = Counter(finding.severity for finding in report.findings)

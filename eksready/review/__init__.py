@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from eksready import rules
 from eksready.lock import Lock
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, NotChecked, Report, Severity
+from eksready.model.findings import Finding, NotChecked, Report, Severity, worst_first
 from eksready.plan import Plan, PlannedCluster
 from eksready.review import secrets
 from eksready.review.suppressions import Suppression, suppress
@@ -52,7 +52,7 @@ def review(
             not_checked += _worth_saying(report)
             clusters.append(cluster)
     report, unused = suppress(Report(tuple(findings), tuple(not_checked)), suppressions)
-    return Review(replace(report, findings=_worst_first(report.findings)), tuple(clusters), unused)
+    return Review(replace(report, findings=_across_clusters(report.findings)), tuple(clusters), unused)
 
 
 def _hedged(planned: PlannedCluster, report: Report) -> Iterator[Finding]:
@@ -73,12 +73,11 @@ def _worth_saying(report: Report) -> Iterator[NotChecked]:
     return (each for each in dict.fromkeys(report.not_checked) if (each.rule, each.subject) not in found)
 
 
-def _worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Across clusters, with each effect still under its cause."""
+def _across_clusters(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Worst first, with each effect still under its cause."""
     families: list[list[Finding]] = []
     for finding in findings:
         if not finding.effect or not families:
             families.append([])
         families[-1].append(finding)
-    families.sort(key=lambda family: min(list(Severity).index(each.severity) for each in family))
-    return tuple(finding for family in families for finding in family)
+    return worst_first(families)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, NotChecked, Report, Severity
+from eksready.model.findings import Finding, NotChecked, Report, Severity, worst_first
 from eksready.model.unknown import Unknown
 from eksready.rules import (
     addon_create_before_destroy,
@@ -125,8 +125,7 @@ def _by_cause(cluster: Cluster, findings: Iterable[Finding]) -> tuple[Finding, .
                 break
         else:
             families.append([finding])
-    families.sort(key=lambda family: min(list(Severity).index(each.severity) for each in family))
-    return tuple(finding for family in families for finding in family)
+    return worst_first(families)
 
 
 def _explains(cause: Finding, effect: Finding, about_an_addon: bool) -> bool:

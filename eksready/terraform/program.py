@@ -79,12 +79,10 @@ class Terraform:
             start_new_session=True,
         )
 
-    def interactive(self, *arguments: str, output: IO[Any] | None = None) -> int:
+    def interactive(self, *arguments: str) -> int:
         """Shares our terminal, so that it can ask for variables and gets Ctrl-C directly."""
         received: list[int] = []
-        with subprocess.Popen(
-            [self.program, *arguments], cwd=self.folder, env=_environment(), stdout=output
-        ) as process:
+        with subprocess.Popen([self.program, *arguments], cwd=self.folder, env=_environment()) as process:
 
             def handle(number: int) -> None:
                 if not received and not _from_the_terminal(number):
