@@ -70,7 +70,10 @@ try:
     )
     from constructs import Construct, IConstruct, IValidation
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"{error}: the constructs need eksready's [cdktf] extra", name=error.name) from error
+    raise ModuleNotFoundError(
+        f"{error}. The constructs need an extra: run `pip install '.[cdktf]'` in a checkout of eksready.",
+        name=error.name,
+    ) from error
 
 __all__ = [
     "Annotations",

@@ -65,7 +65,7 @@ class Connection:
 def start_server(settings: Settings, *, detached: bool = False) -> tuple["subprocess.Popen[bytes]", Connection]:
     """Start a server and wait until it answers. Unless detached, it stops when this process does, however that ends."""
     if not all(importlib.util.find_spec(name) for name in ("moto", "flask", "cryptography")):
-        raise SandboxError("The sandbox needs the [sandbox] extra: pip install 'eksready[sandbox]'")
+        raise SandboxError("The sandbox needs an extra: run `pip install '.[sandbox]'` in a checkout of eksready.")
     programs.require_installed()
     folder = Path(tempfile.mkdtemp(prefix="eksready-sandbox-"))
     write_config_files(folder)
