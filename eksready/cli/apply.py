@@ -10,7 +10,13 @@ from eksready.errors import EksreadyError, InputError
 @click.command(context_settings=_rescue.TERRAFORM_STYLE)
 @_rescue.repair_options
 @_rescue.program_option
-@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[-chdir=DIR] [TERRAFORM OPTIONS] [PLAN]")
+@click.argument(
+    "arguments",
+    nargs=-1,
+    type=click.UNPROCESSED,
+    metavar="[-chdir=DIR] [TERRAFORM OPTIONS] [PLAN]",
+    shell_complete=click.Path().shell_complete,
+)
 def apply(arguments: tuple[str, ...], program: str | None, **settings: Any) -> None:
     """Apply any Terraform, and see its add-ons through.
 

@@ -11,7 +11,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("plan")
+@click.argument("plan", shell_complete=click.Path().shell_complete)
 @click.option("--live", is_flag=True, help="Fill in what the plan does not show from AWS and the cluster. Read-only.")
 @click.option("--lock", "lock_file", type=_FILE, help="Default: eksready.lock.json, here or beside the plan.")
 @click.option(

@@ -5,8 +5,14 @@ import click
 from eksready.errors import InputError
 
 
+def _rule_names(context: click.Context, parameter: click.Parameter, incomplete: str) -> list[str]:
+    from eksready.rules import RULES
+
+    return sorted(name for name in RULES if name.startswith(incomplete))
+
+
 @click.command()
-@click.argument("rule", required=False)
+@click.argument("rule", required=False, shell_complete=_rule_names)
 @click.option("--format", type=click.Choice(("text", "markdown")), default="text", show_default=True)
 def explain(rule: str | None, format: str) -> None:
     """Say what a rule finds and why. Without RULE, list the rules."""

@@ -6,7 +6,7 @@ from eksready.reports.text import printable
 
 
 @click.command()
-@click.argument("plan", required=False)
+@click.argument("plan", required=False, shell_complete=click.Path().shell_complete)
 @click.option("--kubernetes", metavar="VERSION", multiple=True, help="Such as 1.34. May be repeated.")
 @click.option("--addon", "addons", metavar="NAME[=VERSION]", multiple=True, help="May be repeated.")
 @click.option("--upgrade", is_flag=True, help="Move the pins to EKS's current defaults.")

@@ -68,7 +68,7 @@ def install() -> None:
 
 @sandbox.command(context_settings={"allow_interspersed_args": False})
 @_with_settings
-@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, shell_complete=click.Path().shell_complete)
 def run(scenarios: Sequence[str], assignments: Sequence[str], command: Sequence[str]) -> None:
     """Run COMMAND in a new sandbox, and return its status."""
     if found := find_real_state(Path()):
