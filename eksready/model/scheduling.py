@@ -21,7 +21,8 @@ _STARTUP_KEYS = frozenset(
 _LIFECYCLE_PREFIXES = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
-    "karpenter.sh/",
+    # Not all of karpenter.sh/: people taint the nodes that Karpenter itself runs on with karpenter.sh/controller.
+    "karpenter.sh/disrupt",
     "aws-node-termination-handler/",
     "ToBeDeletedByClusterAutoscaler",
     "DeletionCandidateOfClusterAutoscaler",

@@ -83,6 +83,8 @@ def test_outlook(cluster, outlook):
         (live(node(APPS, UNINITIALIZED, age=YOUNG)), (APPS,), ""),
         (live(node(Taint("node.kubernetes.io/disk-pressure"))), (), ""),
         (live(node(Taint("karpenter.sh/disrupted"))), (), ""),
+        (live(node(Taint("karpenter.sh/disruption", "disrupting"))), (), ""),
+        (live(node(Taint("karpenter.sh/controller", "true"))), (Taint("karpenter.sh/controller", "true"),), ""),
         (live(node(Taint("ebs.csi.aws.com/agent-not-ready", "", "NoExecute"))), (), ""),
     ],
 )
