@@ -49,11 +49,10 @@ def _host(group: NodeGroup, type_name: Maybe[str]) -> Host:
         else instances.describe(type_name)
     )
     ami_type = known_or(group.ami_type, "")
-    architecture = "arm64" if "ARM_64" in ami_type else "amd64" if "x86_64" in ami_type else kind.architecture
     name = group.name if group.name_known else Unknown("its name is known only after apply")
     labels: dict[str, Maybe[str]] = {
         "kubernetes.io/os": "windows" if ami_type.startswith("WINDOWS") else "linux",
-        "kubernetes.io/arch": architecture,
+        "kubernetes.io/arch": instances.image_architecture(ami_type) or kind.architecture,
         "node.kubernetes.io/instance-type": type_name,
         **({GROUP_LABEL: name} if group.managed else {}),
         **known_or(group.labels, {}),
@@ -82,7 +81,7 @@ def nodes_of(cluster: Cluster, group: NodeGroup) -> tuple[Node, ...]:
 def blockers(cluster: Cluster, group: NodeGroup) -> tuple[Blocker, ...]:
     """Empty unless the group wants nodes, has none, and AWS shows why it will get none."""
     state = group.state
-    if state is None or group.desired_size == 0 or nodes_of(cluster, group):
+    if state is None or state.status.startswith("DELET") or group.desired_size == 0 or nodes_of(cluster, group):
         return ()
     found = []
     failure = state.launch_failure

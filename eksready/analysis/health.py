@@ -1,8 +1,9 @@
-"""What a live add-on's pods say about it."""
+"""What a live add-on's pods, and the nodes under them, say about it."""
 
 from collections import Counter
 
 from eksready.model.addons import DAEMON_SET, AddonState, Pod, Workload
+from eksready.model.compute import Node
 from eksready.model.unknown import known_or
 from eksready.model.wording import plural
 
@@ -39,6 +40,10 @@ def pods_are_healthy(state: AddonState) -> bool:
 
 def is_failing(pod: Pod) -> bool:
     return pod.waiting.startswith(_FAILING)
+
+
+def lacks_cni(node: Node) -> bool:
+    return "cni" in node.unready_reason.lower() or "NetworkPlugin" in node.unready_reason
 
 
 def describe(workload: Workload) -> tuple[str, ...]:

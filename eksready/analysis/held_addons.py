@@ -1,14 +1,19 @@
 """Which add-ons suffer from a fault of some nodes, so that a report blames the nodes for those alone."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from eksready.analysis import health
 from eksready.analysis.fit import fit
+from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of
+from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
-from eksready.model.compute import Node
-from eksready.model.scheduling import PodSpec
-from eksready.model.unknown import known_or
+from eksready.model.compute import Node, NodeGroup
+from eksready.model.scheduling import PodSpec, Toleration
+from eksready.model.unknown import Unknown, known_or
+
+_FITS_ANY_NODE = PodSpec("kube-system", tolerations=(Toleration(operator="Exists"),))
 
 
 def held_by(cluster: Cluster, nodes: Iterable[Node]) -> frozenset[str]:
@@ -18,18 +23,34 @@ def held_by(cluster: Cluster, nodes: Iterable[Node]) -> frozenset[str]:
     found = set()
     for addon in cluster.addons:
         sick = health.unhealthy_workloads(addon.state) if addon.state else ()
-        unplaced = (
-            each.pod
-            for each in known_or(deployments_of(addon), ())
-            if not each.healthy and (not each.pods or any(pod.unschedulable for pod in each.pods))
-        )
         if any(not pod.ready and pod.node in names for each in sick for pod in each.pods) or any(
-            would_take(node, pod) for pod in unplaced for node in nodes
+            _would_take(node, pod) for pod in _unplaced(addon) for node in nodes
         ):
             found.add(addon.address)
     return frozenset(found)
 
 
-def would_take(node: Node, pod: PodSpec) -> bool:
+def stranded_without(cluster: Cluster, groups: Collection[NodeGroup]) -> frozenset[str]:
+    """The addresses of add-ons whose pods have nothing else to count on, if these groups give no node."""
+    rest = replace(cluster, node_groups=tuple(each for each in cluster.node_groups if each not in groups))
+    scales = cluster.has_autoscaler or cluster.node_pools
+    stranded = (Outlook.NOWHERE,) if scales else (Outlook.NOWHERE, Outlook.ON_DEMAND)
+    return frozenset(
+        addon.address
+        for addon in cluster.addons
+        for pod in ([_FITS_ANY_NODE] if isinstance(deployments_of(addon), Unknown) else _unplaced(addon))
+        if place(rest, pod).outlook in stranded
+    )
+
+
+def _unplaced(addon: Addon) -> list[PodSpec]:
+    return [
+        each.pod
+        for each in known_or(deployments_of(addon), ())
+        if not each.healthy and (not each.pods or any(pod.unschedulable for pod in each.pods))
+    ]
+
+
+def _would_take(node: Node, pod: PodSpec) -> bool:
     """If it had none of the taints that say that it is starting, ill or leaving."""
     return all(each.taint and each.taint.is_lifecycle for each in fit(pod, node.host).obstacles)

@@ -1,4 +1,4 @@
-"""What the name of an EC2 instance type says about it."""
+"""What the name of an EC2 instance type, or of an AMI type, says about it."""
 
 import re
 from dataclasses import dataclass
@@ -29,6 +29,11 @@ def pod_slots(name: str) -> int | None:
     if family not in ("t2", "t3", "t3a", "t4g"):
         return None
     return {"nano": 4, "micro": 4, "small": 8 if family == "t3a" else 11}.get(size)
+
+
+def image_architecture(ami_type: str) -> str:
+    """Empty for a custom image."""
+    return "arm64" if "ARM_64" in ami_type else "amd64" if "x86_64" in ami_type else ""
 
 
 def describe(name: str) -> InstanceType:

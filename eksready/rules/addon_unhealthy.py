@@ -7,7 +7,7 @@ from eksready.clock import format_duration
 from eksready.model.addons import Addon, AddonState, Pod
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.model.unknown import Unknown
+from eksready.model.unknown import Unknown, known_or
 from eksready.rules.health_codes import TOO_FEW_REPLICAS
 from eksready.rules.rule import Result, Rule
 
@@ -26,11 +26,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
             and addon.state.status != "DELETING"
             and not health.is_healthy(addon.state)
         ):
-            yield _finding(addon, addon.state, _GRACES_TO_SETTLE * stuck_nodes.grace(cluster))
+            yield _finding(cluster, addon, addon.state)
 
 
-def _finding(addon: Addon, state: AddonState, settling: timedelta) -> Finding:
-    workloads = health.unhealthy_workloads(state)
+def _finding(cluster: Cluster, addon: Addon, state: AddonState) -> Finding:
+    workloads, settling = health.unhealthy_workloads(state), _GRACES_TO_SETTLE * stuck_nodes.grace(cluster)
     evidence = (*(f"EKS: {issue}" for issue in state.issues), *(line for x in workloads for line in health.describe(x)))
 
     def finding(severity: Severity, why: str, fix: str = "") -> Finding:
@@ -39,8 +39,9 @@ def _finding(addon: Addon, state: AddonState, settling: timedelta) -> Finding:
 
     if state.status.endswith("_FAILED"):
         return finding(Severity.ERROR, "", "remove the cause that EKS names, then deploy again")
+    down = _nodes_that_are_down(cluster) if health.is_serving(state) else frozenset()
     for workload in workloads:
-        if stuck := next((pod for pod in workload.pods if _is_stuck(pod)), None):
+        if stuck := next((pod for pod in workload.pods if _is_stuck(pod) and pod.node not in down), None):
             fix = f"see why: kubectl -n {workload.pod.namespace} describe pod {stuck.name}"
             return finding(Severity.ERROR, ", and its pods are not coming up", fix)
     if state.status in ("CREATING", "UPDATING") and state.unchanged_for > settling:
@@ -69,7 +70,14 @@ def _finding(addon: Addon, state: AddonState, settling: timedelta) -> Finding:
         return finding(Severity.WARNING, ", and its pods could not be read")
     if any(pod.unschedulable for workload in workloads for pod in workload.pods):
         return finding(Severity.NOTE, ", and its pods are waiting for a node")
+    if any(pod.node in down for workload in workloads for pod in workload.pods):
+        return finding(Severity.NOTE, ", and has pods on nodes that are down")
     return finding(Severity.NOTE, ", and its pods are still starting")
+
+
+def _nodes_that_are_down(cluster: Cluster) -> frozenset[str]:
+    """Every DaemonSet has a pod on such a node, through no fault of its own."""
+    return frozenset(x.name for x in known_or(cluster.nodes, ()) if not x.ready and not health.lacks_cni(x))
 
 
 def _is_stuck(pod: Pod) -> bool:
@@ -79,9 +87,9 @@ def _is_stuck(pod: Pod) -> bool:
 RULE = Rule(
     NAME,
     "An add-on is not ACTIVE, or its pods are not ready.",
-    "This joins EKS's health issues to the add-on's pods. Pods that are starting, and healthy pods under a status "
-    "that EKS has not caught up with, give only a note. One that has been CREATING or UPDATING for four grace "
-    "periods is a warning, or an error if EKS has made none of its workloads.",
+    "This joins EKS's health issues to the add-on's pods. Pods that are starting, a DaemonSet's pods on nodes that "
+    "are down, and healthy pods under a status that EKS has not caught up with, give only a note. An add-on that has "
+    "been CREATING or UPDATING for four grace periods is a warning, or an error if EKS has made none of its workloads.",
     check,
     caused_by=(
         "corefile-without-ready",

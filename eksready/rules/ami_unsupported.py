@@ -25,7 +25,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
             continue
         if group.ami_type in _SUCCESSORS and (creates(group.change) or "version" in group.change.changed):
             yield from _al2(cluster, group, group.ami_type)
-        built_for = "arm64" if "ARM_64" in group.ami_type else "amd64" if "x86_64" in group.ami_type else None
+        built_for = instances.image_architecture(group.ami_type)
         types = known_or(group.instance_types, ()) if built_for else ()
         if others := [x for x in types if known_or(instances.describe(x).architecture, built_for) != built_for]:
             yield Finding(

@@ -4,6 +4,7 @@ from eksready.analysis import iam
 from eksready.catalogue import policies
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.iam import Role
 from eksready.model.unknown import Unknown
 from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
@@ -21,11 +22,6 @@ def check(cluster: Cluster) -> Iterator[Result]:
     elif missing and not isinstance(role, Unknown):
         blocks_nodes = any(action in policies.NODE_INITIALIZATION for action in missing)
         effect = ", so new nodes will keep the uninitialized taint" if blocks_nodes else ", which EKS requires"
-        statement = {"Effect": "Allow", "Action": list(missing), "Resource": "*"}
-        code = f"\n{fixes.hcl(statement)}" if cluster.dialect is Dialect.HCL else ""
-        fix = f"attach AmazonEKSClusterPolicy, or allow {', '.join(missing)} in the role's policy{code}"
-        if role.overruled:
-            fix = f"allow {', '.join(role.overruled)} in {' and '.join(dict.fromkeys(role.overruled.values()))}"
         yield Finding(
             NAME,
             Severity.ERROR if blocks_nodes and role.exhaustive else Severity.WARNING,
@@ -35,8 +31,17 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 f"role {role.name}" + ("" if role.exhaustive else ", unless other code attaches more to it"),
                 *(f"IAM's policy simulator: {what} denies {action}" for action, what in role.overruled.items()),
             ),
-            fix,
+            "; ".join(_fixes(cluster, role, missing)),
         )
+
+
+def _fixes(cluster: Cluster, role: Role, missing: tuple[str, ...]) -> Iterator[str]:
+    if role.overruled:
+        yield f"allow {', '.join(role.overruled)} in {' and '.join(dict.fromkeys(role.overruled.values()))}"
+    if lacking := [action for action in missing if action not in role.overruled]:
+        statement = {"Effect": "Allow", "Action": lacking, "Resource": "*"}
+        code = f"\n{fixes.hcl(statement)}" if cluster.dialect is Dialect.HCL else ""
+        yield f"attach AmazonEKSClusterPolicy, or allow {', '.join(lacking)} in the role's policy{code}"
 
 
 RULE = Rule(

@@ -24,7 +24,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         return
     seen = addon.state if not addon.planned else None
     # Older builds probe another port.
-    if seen and health.pods_are_healthy(seen):
+    if seen and (health.is_healthy(seen) or health.pods_are_healthy(seen)):
         return
     pods = (pod for each in health.unhealthy_workloads(seen) for pod in each.pods) if seen else ()
     patience = min(_PROBED_BY, stuck_nodes.grace(cluster))

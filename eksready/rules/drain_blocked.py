@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from eksready.analysis import groups
 from eksready.analysis.budgets import Blockage, blockages, is_leaving
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
@@ -31,12 +32,12 @@ def _under_way(cluster: Cluster, blockage: Blockage) -> Finding:
         message = f"The drain of {node} has to wait for a disruption budget."
         return Finding(NAME, Severity.NOTE, _subject(blockage), message, (str(blockage),), converging=True)
     message = f"The drain of {node} cannot finish, because {blockage.pods[0]} may not be evicted."
-    held = _failed_updates(cluster) | _owners(cluster, blockage)
+    held = _failed_updates(cluster, blockage) | _owners(cluster, blockage)
     return Finding(NAME, Severity.ERROR, _subject(blockage), message, (str(blockage),), blockage.fix, affects=held)
 
 
 def _to_come(cluster: Cluster, blockage: Blockage) -> Finding:
-    failed = _failed_updates(cluster)
+    failed = _failed_updates(cluster, blockage)
     message = f"A node update or removal will stop at {blockage.pods[0]}, which may not be evicted."
     severity = Severity.ERROR if failed else Severity.WARNING
     return Finding(NAME, severity, _subject(blockage), message, (str(blockage),), blockage.fix, affects=failed)
@@ -46,11 +47,14 @@ def _subject(blockage: Blockage) -> str:
     return f"disruption budget {blockage.budget}"
 
 
-def _failed_updates(cluster: Cluster) -> frozenset[str]:
+def _failed_updates(cluster: Cluster, blockage: Blockage) -> frozenset[str]:
+    """The groups whose update failed on an eviction, and on whose nodes this budget holds a pod."""
+    held = {each.pod.node for each in blockage.pods}
     return frozenset(
         group.address
         for group in cluster.node_groups
         if group.state and any(issue.code == "PodEvictionFailure" for issue in group.state.issues)
+        if any(node.name in held for node in groups.nodes_of(cluster, group))
     )
 
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from eksready.analysis import groups
+from eksready.analysis.held_addons import stranded_without
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.rules.rule import Result, Rule
@@ -18,6 +19,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 f"Node group {group.name} has no node in the cluster, and none can join.",
                 tuple(blocker.cause for blocker in blockers),
                 "; ".join(blocker.fix for blocker in blockers),
+                affects=stranded_without(cluster, [group]),
             )
 
 

@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
 from eksready.analysis import groups, iam, stuck_nodes
+from eksready.analysis.held_addons import stranded_without
 from eksready.catalogue import policies, traits_of
 from eksready.clock import format_duration
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
-from eksready.model.compute import NodeGroup
+from eksready.model.compute import GroupState, NodeGroup
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules.rule import Result, Rule
@@ -21,9 +22,10 @@ _UNSEEN = (
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
+    overdue = [each for each in cluster.node_groups if cluster.examined and _is_overdue(cluster, each)]
     for group in cluster.node_groups:
-        if cluster.examined:
-            yield from _overdue(cluster, group)
+        if group.state and group in overdue:
+            yield _never_joined(cluster, group, group.state, stranded_without(cluster, overdue))
         if not creates(group.change) or group.desired_size == 0:
             continue
         if doubts := (*group.join_doubts, *_role(cluster, group), *_network(cluster)):
@@ -32,17 +34,20 @@ def check(cluster: Cluster) -> Iterator[Result]:
             yield Finding(NAME, Severity.WARNING, group.address, message, causes, "; ".join(cures))
 
 
-def _overdue(cluster: Cluster, group: NodeGroup) -> Iterator[Finding]:
+def _is_overdue(cluster: Cluster, group: NodeGroup) -> bool:
     """Its instances are running, and nothing that nodes-cannot-join can prove keeps them out."""
     state = group.state
-    if state is None or isinstance(cluster.nodes, Unknown) or groups.blockers(cluster, group):
-        return
-    if state.status != "DELETING" and state.launched_for > _GRACES_TO_JOIN * stuck_nodes.grace(cluster):
-        causes, cures = zip(*_role(cluster, group), _UNSEEN, strict=True)
-        message = f"No instance of group {group.name} has joined, {format_duration(state.launched_for)} after launch."
-        # An Auto Scaling group may carry the cluster's tag without being meant to join it.
-        severity = Severity.ERROR if group.managed or not cluster.nodes else Severity.WARNING
-        yield Finding(NAME, severity, group.address, message, causes, "; ".join(cures))
+    if state is None or state.status.startswith("DELET") or isinstance(cluster.nodes, Unknown):
+        return False
+    return state.launched_for > _GRACES_TO_JOIN * stuck_nodes.grace(cluster) and not groups.blockers(cluster, group)
+
+
+def _never_joined(cluster: Cluster, group: NodeGroup, state: GroupState, held: frozenset[str]) -> Finding:
+    causes, cures = zip(*_role(cluster, group), _UNSEEN, strict=True)
+    message = f"No instance of group {group.name} has joined, {format_duration(state.launched_for)} after launch."
+    # An Auto Scaling group may carry the cluster's tag without being meant to join it.
+    severity = Severity.ERROR if group.managed or not cluster.nodes else Severity.WARNING
+    return Finding(NAME, severity, group.address, message, causes, "; ".join(cures), affects=held)
 
 
 def _role(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[str, str]]:

@@ -21,7 +21,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         return
     grace = stuck_nodes.grace(cluster)
     down = [x for x in cluster.nodes if not x.ready and x.unready_for > grace and not x.deleting and not is_leaving(x)]
-    unwired = [node for node in down if "cni" in node.unready_reason.lower() or "NetworkPlugin" in node.unready_reason]
+    unwired = [node for node in down if health.lacks_cni(node)]
     severity = Severity.WARNING if any(node.ready and not node.is_fargate for node in cluster.nodes) else Severity.ERROR
     if unwired:
         yield _finding(cluster, unwired, Severity.ERROR, ", for want of a CNI", _cni_fix(cluster))

@@ -19,17 +19,21 @@ from eksready.cli import main
 from eksready.clients.aws import AwsError, asking
 from eksready.clock import SystemClock
 from eksready.doctor import fleet
+from eksready.guard.context import Context
+from eksready.guard.settling import is_hopeless
+from eksready.guard.spec import Spec
 from eksready.live import redaction
 from eksready.model.access import AwsAccess
-from eksready.model.addons import Addon, Pod
+from eksready.model.addons import DAEMON_SET, Addon, AddonState, Pod, Workload
 from eksready.model.budgets import Budget, GuardedPod
 from eksready.model.compute import FargateProfile, GroupState, HealthIssue, NodePool
 from eksready.model.findings import Finding, Report, Severity
 from eksready.model.iam import Role
 from eksready.model.scheduling import PodSpec, Taint
 from eksready.model.start_up import UNINITIALIZED, NodeClaim, StartUps
+from eksready.model.unknown import Unknown
 from eksready.repairs import replace_node
-from tests.support.models import APPS, group, live, node, pending
+from tests.support.models import APPS, NOW, group, live, node, pending
 
 STUCK = Taint(UNINITIALIZED, "true")
 SOUND = Role("control", managed=("AmazonEKSClusterPolicy",), exhaustive=True)
@@ -98,6 +102,67 @@ def test_an_old_pod_that_has_only_just_stopped_being_ready_is_no_error():
     assert flapping(HOUR) == [("addon-unhealthy", "error", False)]
 
 
+@pytest.mark.parametrize(
+    ("reason", "ready", "expected"),
+    [
+        ("Kubelet stopped posting node status.", 9, [("nodes-not-ready", "warning"), ("addon-unhealthy", "note")]),
+        ("Kubelet stopped posting node status.", 0, [("addon-unhealthy", "error"), ("nodes-not-ready", "warning")]),
+        ("cni plugin not initialized", 9, [("nodes-not-ready", "error"), ("addon-unhealthy", "error")]),
+    ],
+)
+def test_a_node_that_is_down_is_not_the_fault_of_a_daemon_set_that_serves(reason, ready, expected):
+    pod = Pod("aws-node-1", "uid", PodSpec("kube-system"), HOUR, node="down")
+    workload = Workload(DAEMON_SET, "aws-node", pod.spec, desired=10, ready=ready, pods=(pod,))
+    cni = Addon("vpc-cni", "vpc-cni", planned=False, state=AddonState("ACTIVE", "v9.0.0", NOW, workloads=(workload,)))
+    down = machine("down", ready=False, unready_for=HOUR, unready_reason=reason)
+    assert [each[:2] for each in named(examined(node(), down, addons=(cni,)))] == expected
+
+
+BLOCKED = GroupState(instance_ids=frozenset(), launch_failure="You have requested more vCPU than your limit")
+OVERDUE = GroupState(launched_for=HOUR)
+
+
+@pytest.mark.parametrize("state", [BLOCKED, OVERDUE])
+@pytest.mark.parametrize(("others", "blamed"), [((), True), ((node(APPS),), True), ((node(),), False)])
+def test_a_group_without_nodes_is_blamed_only_for_pods_with_nowhere_else_to_go(state, others, blamed):
+    broken = (group("gpu", state=state), group("big", state=state))
+    report = rules.evaluate(examined(*others, node_groups=broken, addons=(pending(),)))
+    assert {each.effect for each in report.findings if each.subject == "coredns"} == {blamed}
+
+
+@pytest.mark.parametrize("reachable", [True, False])
+def test_the_guard_does_not_give_up_on_a_starting_addon_for_an_unrelated_group(reachable):
+    addon, nodes = pending(status="CREATING", pods=()), (node(),)
+    if not reachable:
+        nodes = Unknown("the endpoint is private")
+        addon = replace(addon, state=replace(addon.state, workloads=nodes))
+    cluster = replace(live(node_groups=(group(), group("gpu", state=BLOCKED)), addons=(addon,)), nodes=nodes)
+    context = Context(Spec("main", "", "wave", ()), None, None, None)
+    assert not is_hopeless(context.judge(cluster, [addon]), overdue=False)
+
+
+@pytest.mark.parametrize(("status", "expected"), [("DELETING", []), ("DELETE_FAILED", ["compute-unhealthy"])])
+def test_a_group_that_is_being_deleted_is_not_expected_to_join(status, expected):
+    leaving = group("old", state=GroupState(status, has_access_entry=False, launched_for=HOUR))
+    assert [rule for rule, _, _ in named(examined(node(), node_groups=(leaving,)))] == expected
+
+
+def test_an_active_coredns_whose_pods_cannot_be_read_may_have_any_corefile():
+    state = AddonState("ACTIVE", "v1.8.7", NOW, workloads=Unknown("the endpoint is private"))
+    addon = Addon("coredns", "coredns", configuration={"corefile": ".:53 {\n health\n}"}, planned=False, state=state)
+    assert named(examined(node(), addons=(addon,))) == []
+
+
+def test_a_role_that_is_both_overruled_and_short_gets_both_fixes():
+    document = {"Statement": {"Effect": "Allow", "Action": "ec2:Describe*"}}
+    role = Role("control", (document,), exhaustive=True, overruled={"ec2:DescribeInstances": "a boundary"})
+    (finding,) = rules.evaluate(examined(node(), role=role)).findings
+    assert finding.fix == (
+        "allow ec2:DescribeInstances in a boundary; "
+        "attach AmazonEKSClusterPolicy, or allow ec2:CreateTags in the role's policy"
+    )
+
+
 def test_issues_of_the_cluster_and_its_compute():
     issue = (HealthIssue("Ec2SubnetNotFound", "gone"),)
     assert named(examined(node(), issues=issue)) == [("cluster-unhealthy", "warning", False)]
@@ -153,6 +218,9 @@ def test_a_failed_update_is_listed_under_its_budget():
     failed = group(state=GroupState("DEGRADED", (HealthIssue("PodEvictionFailure", "Reached max retries"),)))
     cluster = examined(machine("a"), node_groups=(failed,), budgets=(budget(web("1"), expected=1),))
     assert named(cluster) == [("drain-blocked", "error", False), ("compute-unhealthy", "warning", True)]
+
+    elsewhere = replace(cluster, node_groups=(replace(failed, name="other"),))
+    assert named(elsewhere) == [("drain-blocked", "warning", False), ("compute-unhealthy", "warning", False)]
 
 
 def test_a_quoted_refusal_loses_its_secrets_and_keeps_its_names():
