@@ -14,7 +14,7 @@ from eksready.guard.spec import Rollout, Spec
 from eksready.live.budgets import read_budgets
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import Maybe, Unknown
-from eksready.rules import eviction_blocked
+from eksready.rules import drain_blocked
 
 
 def run(spec: Spec, write: Callable[[str], None], enforcing: bool) -> None:
@@ -29,7 +29,7 @@ def check(context: Context, stopped: str) -> None:
     while groups:
         found = _blockages(context, groups)
         if isinstance(found, Unknown):
-            context.console.show((), [NotChecked(eviction_blocked.NAME, ", ".join(groups), found.reason)])
+            context.console.show((), [NotChecked(drain_blocked.NAME, ", ".join(groups), found.reason)])
             return
         lasting = [(group, each) for group, each in found if each.permanent]
         if not lasting:
@@ -72,4 +72,4 @@ def _finding(group: str, blockage: Blockage) -> Finding:
         f"The disruption budget {blockage.budget} would end the update of node group {group} in PodEvictionFailure."
     )
     fix = f"{blockage.fix}. To replace the nodes all the same, give the group force_update=True"
-    return Finding(eviction_blocked.NAME, Severity.ERROR, group, message, (str(blockage),), fix)
+    return Finding(drain_blocked.NAME, Severity.ERROR, group, message, (str(blockage),), fix)

@@ -79,6 +79,7 @@ def test_the_budget_that_ends_a_rollout_is_named_beforehand(cluster, tmp_path):
     rollouts = [{"group": "apps", "version": "1.34"}]
     result = run_guard(cluster, tmp_path, "rollout", rollouts=rollouts)
     assert result.returncode == 1
+    assert "error  drain-blocked  apps" in result.stdout
     assert "disruption budget default/db (minAvailable 1) holds pod default/db-" in result.stdout
     warned = run_guard(cluster, tmp_path, "rollout", rollouts=rollouts, env={"EKSREADY_GUARD": "warn"})
     assert (warned.returncode, "default/db" in warned.stdout) == (0, True)
