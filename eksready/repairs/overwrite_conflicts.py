@@ -13,17 +13,16 @@ from eksready.model.cluster import Cluster
 from eksready.model.policy import OVERWRITE_CONFLICTS
 from eksready.repairs import update_addon
 from eksready.repairs.action import Action
+from eksready.rules.health_codes import CONFLICT
 from eksready.state_home import save_backup
 
 # As in "ConfigMap coredns - .data.Corefile" and "Deployment.apps coredns - .spec.replicas".
-_CONFLICT = re.compile(r"(?P<kind>[A-Z]\w+)(?:\.[\w.]+)? (?P<name>[\w.:-]+) - (?P<field>\.\S+)")
+_FIELD = re.compile(r"(?P<kind>[A-Z]\w+)(?:\.[\w.]+)? (?P<name>[\w.:-]+) - (?P<field>\.\S+)")
 
 
 def conflicts(addon: Addon) -> list[re.Match[str]]:
     issues = addon.state.issues if addon.state else ()
-    return [
-        match for each in issues if each.code == "ConfigurationConflict" for match in _CONFLICT.finditer(each.message)
-    ]
+    return [match for each in issues if each.code == CONFLICT for match in _FIELD.finditer(each.message)]
 
 
 def propose(_cluster: Cluster, addon: Addon) -> Iterator[Action]:

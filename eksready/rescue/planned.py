@@ -80,12 +80,7 @@ class Planned:
 def read_planned(document: dict[str, Any], folder: Path) -> Planned:
     """The lock file and suppressions are those of the Terraform folder."""
     plan = describe(document)
-    lock_file, suppressions_file = folder / lock.FILE_NAME, folder / suppressions.FILE_NAME
-    reviewed = review(
-        [plan],
-        lock=lock.load(lock_file) if lock_file.exists() else None,
-        suppressions=suppressions.load(suppressions_file) if suppressions_file.exists() else (),
-    )
+    reviewed = review([plan], lock=lock.find(folder), suppressions=suppressions.find(folder))
     addons = {
         addon.address: PlannedAddon(_guarded(addon), cluster)
         for cluster in plan.clusters

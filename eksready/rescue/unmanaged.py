@@ -1,6 +1,5 @@
 """Add-ons that exist in EKS and not in the state. Terraform does not adopt one: its create fails with a 409."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -10,6 +9,7 @@ from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import known_or
 from eksready.rescue.planned import Planned, read_planned
 from eksready.rescue.recover import Recovery
+from eksready.rules import fixes
 from eksready.terraform.program import Terraform, TerraformError
 from eksready.terraform.state import ClusterRef, State
 
@@ -31,7 +31,7 @@ def check(recovery: Recovery, state: State, known: Iterable[State]) -> Iterator[
     for cluster, name in missing:
         address = _wanted_at(planned, cluster, name) if planned else None
         target = address or f"aws_eks_addon.{re.sub(r'[^A-Za-z0-9_]', '_', name)}"
-        block = f"import {{\n  to = {target}\n  id = {json.dumps(f'{cluster.name}:{name}')}\n}}"
+        block = fixes.import_addon(target, cluster.name, name)
         if address:
             message = f"{name} exists in cluster {cluster.name} but not in the state, so creating it will fail."
             yield Finding(NAME, Severity.ERROR, address, message, fix=f"add this, then apply\n{block}")

@@ -31,7 +31,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 f"tell Terraform that it moved\nmoved {{\n  from = {old.address}\n  to   = {addon.address}\n}}",
             )
         elif is_new and addon.state and addon.state.status != "DELETING":
-            block = f"import {{\n  to = {addon.address}\n  id = {fixes.hcl(f'{cluster.name}:{addon.name}')}\n}}"
+            block = fixes.import_addon(addon.address, cluster.name, addon.name)
             yield _refused(addon, f"the cluster has it, and it is {addon.state.status}", f"import it\n{block}")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import SYSTEM_LABEL
+from eksready.model.hcl import scalar as hcl_scalar
 
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _WIDTH = 100
@@ -99,6 +100,10 @@ def untaint(address: str) -> str:
     return f"terraform untaint {shlex.quote(address)}"
 
 
+def import_addon(address: str, cluster: str, addon: str) -> str:
+    return f"import {{\n  to = {address}\n  id = {hcl(f'{cluster}:{addon}')}\n}}"
+
+
 def _split(address: str) -> tuple[str, str]:
     """The module, and the resource block without its index."""
     match = _RESOURCE.fullmatch(address)
@@ -142,5 +147,4 @@ def _key(key: str, dialect: Dialect) -> str:
 def _scalar(value: Any, dialect: Dialect) -> str:
     if dialect is Dialect.PYTHON and not isinstance(value, str):
         return repr(value)
-    text = json.dumps(value, ensure_ascii=False)
-    return text.replace("${", "$${").replace("%{", "%%{") if dialect is Dialect.HCL else text
+    return hcl_scalar(value) if dialect is Dialect.HCL else json.dumps(value, ensure_ascii=False)

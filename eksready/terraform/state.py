@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeGuard
 
+from eksready.model import hcl
 from eksready.terraform.program import Terraform, TerraformError
 
 _ARN = re.compile(r"arn:[\w-]+:[\w-]+:(?P<region>[\w-]*):(?P<account>\d{12}):")
@@ -118,13 +119,9 @@ def _instances(state: Mapping[str, Any]) -> Iterator[_Instance]:
             if not instance.get("deposed"):
                 yield _Instance(
                     type=resource["type"],
-                    address=base + (f"[{_index(instance['index_key'])}]" if "index_key" in instance else ""),
+                    address=base + (f"[{hcl.scalar(instance['index_key'])}]" if "index_key" in instance else ""),
                     provider=resource.get("provider") or instance.get("provider", ""),
                     managed=resource["mode"] == "managed",
                     tainted=instance.get("status") == "tainted",
                     attributes=instance.get("attributes") or {},
                 )
-
-
-def _index(key: str | int) -> str:
-    return json.dumps(key, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")
