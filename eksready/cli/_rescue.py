@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from eksready.model.access import AssumedRole, AwsAccess
+from eksready.cli._access import access_from, access_options
 from eksready.model.policy import REPAIRS, RepairPolicy
 from eksready.reports.text import printable
 
@@ -18,10 +18,6 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-TERRAFORM_STYLE = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
-"""Lets Terraform's single-dash options through. With ``-h``, click would find it inside ``-chdir``."""
-
-program_option = click.option("--program", metavar="NAME", help="terraform or tofu. Default: what the folder uses.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the repairs and make none.")
 yes_option = click.option("--yes", is_flag=True, help="Do not ask. Only a terminal is asked.")
 
@@ -29,8 +25,7 @@ yes_option = click.option("--yes", is_flag=True, help="Do not ask. Only a termin
 def repair_options(command: F) -> F:
     names = click.Choice(sorted(REPAIRS))
     for option in (
-        click.option("--role-arn", multiple=True, metavar="ARN", help="A role to assume. Several make a chain."),
-        click.option("--profile", default="", metavar="NAME", help="The AWS profile."),
+        access_options,
         click.option(
             "--patience",
             type=click.IntRange(1, 86400),
@@ -64,9 +59,8 @@ def rescue_from(
         RepairPolicy.of(allow, deny)
     except ValueError as error:
         raise click.UsageError(str(error)) from error
-    access = AwsAccess(region, profile, tuple(map(AssumedRole, role_arn)))
     console = Console(lambda text: click.echo(text, err=True))
-    return Rescue(console, access, allow, deny, dry_run, timedelta(seconds=patience))
+    return Rescue(console, access_from(profile, role_arn, region), allow, deny, dry_run, timedelta(seconds=patience))
 
 
 def confirmation(yes: bool) -> Callable[[str], None]:

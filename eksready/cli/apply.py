@@ -1,22 +1,14 @@
-import sys
+from functools import partial
 from typing import Any
 
 import click
 
-from eksready.cli import _rescue
-from eksready.errors import EksreadyError, InputError
+from eksready.cli import _rescue, _terraform
 
 
-@click.command(context_settings=_rescue.TERRAFORM_STYLE)
+@click.command(context_settings=_terraform.SETTINGS)
 @_rescue.repair_options
-@_rescue.program_option
-@click.argument(
-    "arguments",
-    nargs=-1,
-    type=click.UNPROCESSED,
-    metavar="[-chdir=DIR] [TERRAFORM OPTIONS] [PLAN]",
-    shell_complete=click.Path().shell_complete,
-)
+@_terraform.terraform_options("[-chdir=DIR] [TERRAFORM OPTIONS] [PLAN]")
 def apply(arguments: tuple[str, ...], program: str | None, **settings: Any) -> None:
     """Apply any Terraform, and see its add-ons through.
 
@@ -30,12 +22,5 @@ def apply(arguments: tuple[str, ...], program: str | None, **settings: Any) -> N
 
     options, rescue = Options.parse(arguments), _rescue.rescue_from(**settings)
     terraform = Terraform.find(options.folder, program)
-
-    def approve(question: str) -> None:
-        if not options.may_ask:
-            raise InputError("With -input=false there is no one to ask. Add -auto-approve, or give a saved plan.")
-        click.echo(f"\n{question}\n  Only 'yes' will be accepted to approve.\n\n  Enter a value: ", nl=False)
-        if sys.stdin.readline().strip() != "yes":
-            raise EksreadyError("Apply cancelled.")
-
+    approve = partial(_terraform.approve, command="apply", may_ask=options.may_ask)
     Apply(rescue, terraform, options, click.echo, approve).run()

@@ -1,24 +1,23 @@
-import sys
 from datetime import timedelta
+from functools import partial
 
 import click
 
-from eksready.cli import _rescue
-from eksready.cli.teardown import teardown_options
-from eksready.errors import EksreadyError, InputError
-from eksready.model.access import AssumedRole, AwsAccess
+from eksready.cli import _teardown, _terraform
+from eksready.cli._access import access_from, access_options
 
 
-@click.command(context_settings=_rescue.TERRAFORM_STYLE)
-@teardown_options
-@_rescue.program_option
-@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[-chdir=DIR] [TERRAFORM OPTIONS]")
+@click.command(context_settings=_terraform.SETTINGS)
+@access_options
+@_teardown.timeout_option
+@_teardown.dry_run_option
+@_terraform.terraform_options("[-chdir=DIR] [TERRAFORM OPTIONS]")
 def destroy(
     arguments: tuple[str, ...],
     program: str | None,
     profile: str,
     role_arn: tuple[str, ...],
-    timeout: int,
+    timeout: timedelta,
     dry_run: bool,
 ) -> None:
     """Destroy any Terraform, with a teardown of each cluster that it deletes.
@@ -32,18 +31,6 @@ def destroy(
     from eksready.terraform.program import Terraform
 
     options = Options.parse(arguments, "destroy")
-
-    def approve(question: str) -> None:
-        if not options.may_ask:
-            raise InputError("With -input=false there is no one to ask. Add -auto-approve.")
-        click.echo(f"\n{question}\n  There is no undo. Only 'yes' will be accepted.\n\n  Enter a value: ", nl=False)
-        if sys.stdin.readline().strip() != "yes":
-            raise EksreadyError("Destroy cancelled.")
-
-    terraform, access = (
-        Terraform.find(options.folder, program),
-        AwsAccess("", profile, tuple(map(AssumedRole, role_arn))),
-    )
-    Destroy(terraform, options, access, timedelta(seconds=timeout), SystemClock(), click.echo).run(
-        approve, dry_run=dry_run
-    )
+    terraform, access = Terraform.find(options.folder, program), access_from(profile, role_arn)
+    approve = partial(_terraform.approve, command="destroy", may_ask=options.may_ask)
+    Destroy(terraform, options, access, timeout, SystemClock(), click.echo).run(approve, dry_run=dry_run)

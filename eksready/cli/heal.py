@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from eksready.cli._access import region_option
 from eksready.cli._output import Outputs, emit, report_options
 from eksready.cli._rescue import confirmation, dry_run_option, repair_options, rescue_from, yes_option
 from eksready.cli.doctor import grace_option
@@ -12,7 +13,7 @@ from eksready.errors import UnreachableError
 
 @click.command()
 @click.argument("cluster")
-@click.option("--region", default="", help="The cluster's region.")
+@region_option()
 @repair_options
 @grace_option
 @dry_run_option

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from eksready.cli._access import access_from, access_options, region_option
 from eksready.reports.text import printable
 
 
@@ -13,8 +14,8 @@ from eksready.reports.text import printable
 @click.option(
     "--file", type=click.Path(dir_okay=False, path_type=Path), default="eksready.lock.json", show_default=True
 )
-@click.option("--region", default="", help="Default: the plan's, then the environment's.")
-@click.option("--profile", default="", help="Default: the environment's.")
+@region_option("Where to ask. Default: the plan's region, then the environment's.")
+@access_options
 def lock(
     plan: str | None,
     kubernetes: tuple[str, ...],
@@ -23,6 +24,7 @@ def lock(
     file: Path,
     region: str,
     profile: str,
+    role_arn: tuple[str, ...],
 ) -> None:
     """Record add-on versions and their schemas from EKS, in a file to commit.
 
@@ -31,7 +33,6 @@ def lock(
     """
     from eksready.clients.aws import Aws
     from eksready.lock import Lock, load, recording, save
-    from eksready.model.access import AwsAccess
     from eksready.plan import read_plans
 
     previous = load(file) if file.exists() else Lock()
@@ -39,7 +40,7 @@ def lock(
         plan = "cdktf.out"
     clusters = [cluster for each in (read_plans(plan) if plan else ()) for cluster in each.clusters]
     wanted = recording.wanted([each.model for each in clusters], addons, kubernetes, previous, upgrade=upgrade)
-    aws = Aws(AwsAccess(region or next((each.region for each in clusters if each.region), ""), profile))
+    aws = Aws(access_from(profile, role_arn, region or next((each.region for each in clusters if each.region), "")))
     recorded = recording.record(aws, previous, wanted, upgrade=upgrade)
     save(recorded, file)
     for name, pins in recorded.pins.items():

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from eksready.cli import _rescue
+from eksready.cli import _rescue, _terraform
 from eksready.cli._output import Outputs, emit, report_options
 from eksready.errors import InputError
 from eksready.model.findings import Finding, NotChecked, Report
@@ -11,13 +11,12 @@ from eksready.model.findings import Finding, NotChecked, Report
 _TERRAFORM_OPTIONS = ("chdir", "var", "var-file", "lock", "lock-timeout", "auto-approve", "input", "no-color")
 
 
-@click.command(context_settings=_rescue.TERRAFORM_STYLE)
+@click.command(context_settings=_terraform.SETTINGS)
 @_rescue.repair_options
-@_rescue.program_option
+@_terraform.terraform_options("[-chdir=DIR] [-lock-timeout=...] [-var=...]")
 @_rescue.dry_run_option
 @_rescue.yes_option
 @report_options
-@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[-chdir=DIR] [-lock-timeout=...] [-var=...]")
 def recover(
     arguments: tuple[str, ...], program: str | None, yes: bool, format: str, outputs: Outputs, **settings: Any
 ) -> None:

@@ -1,23 +1,12 @@
 import re
 import sys
-from collections.abc import Callable
 from datetime import timedelta
-from typing import Any, TypeVar
 
 import click
 
+from eksready.cli import _teardown
+from eksready.cli._access import access_from, access_options, region_option
 from eksready.errors import EksreadyError
-from eksready.model.access import AssumedRole, AwsAccess
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def _not_an_option(_context: click.Context, _parameter: click.Parameter, value: str | tuple[str, ...]) -> object:
-    """After an empty shell variable, `--profile $NAME --dry-run` would swallow the dry run."""
-    for each in (value,) if isinstance(value, str) else value:
-        if each.startswith("-"):
-            raise click.BadParameter(f"it needs a value, and {each} is an option.")
-    return value
 
 
 def _vpc_id(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
@@ -27,34 +16,9 @@ def _vpc_id(_context: click.Context, _parameter: click.Parameter, value: str) ->
     return value
 
 
-def teardown_options(command: F) -> F:
-    """Those that destroy has too."""
-    for option in (
-        click.option("--dry-run", is_flag=True, help="Show what would be deleted, and delete nothing."),
-        click.option(
-            "--timeout",
-            type=click.IntRange(1, 86400),
-            default=600,
-            show_default=True,
-            metavar="SECONDS",
-            help="How long each step may wait for a controller or for AWS.",
-        ),
-        click.option(
-            "--role-arn",
-            multiple=True,
-            metavar="ARN",
-            callback=_not_an_option,
-            help="A role to assume. Several make a chain.",
-        ),
-        click.option("--profile", default="", metavar="NAME", callback=_not_an_option, help="The AWS profile."),
-    ):
-        command = option(command)
-    return command
-
-
 @click.command()
 @click.argument("cluster")
-@click.option("--region", default="", callback=_not_an_option, help="The cluster's region.")
+@region_option()
 @click.option(
     "--vpc",
     default="",
@@ -62,10 +26,19 @@ def teardown_options(command: F) -> F:
     callback=_vpc_id,
     help="Where a deleted cluster was. Default: where its tags are found.",
 )
-@teardown_options
+@access_options
+@_teardown.timeout_option
+@_teardown.dry_run_option
 @click.option("--yes", is_flag=True, help="Do not ask for the cluster's name.")
 def teardown(
-    cluster: str, region: str, vpc: str, profile: str, role_arn: tuple[str, ...], timeout: int, dry_run: bool, yes: bool
+    cluster: str,
+    region: str,
+    vpc: str,
+    profile: str,
+    role_arn: tuple[str, ...],
+    timeout: timedelta,
+    dry_run: bool,
+    yes: bool,
 ) -> None:
     """Clear what would block a cluster's deletion.
 
@@ -86,6 +59,6 @@ def teardown(
         if sys.stdin.readline().strip() != cluster:
             raise EksreadyError("That is not its name, so nothing was deleted. Where no one can answer, give --yes.")
 
-    target = Target.open(cluster, AwsAccess(region, profile, tuple(map(AssumedRole, role_arn))), SystemClock())
+    target = Target.open(cluster, access_from(profile, role_arn, region), SystemClock())
     target.vpc = vpc
-    by_name.run(Teardown(target, Console(click.echo), timedelta(seconds=timeout)), confirm, dry_run=dry_run)
+    by_name.run(Teardown(target, Console(click.echo), timeout), confirm, dry_run=dry_run)

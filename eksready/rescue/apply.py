@@ -15,7 +15,7 @@ from eksready.rescue.recover import Recovery
 from eksready.rescue.supervision import Ending, Supervisor
 from eksready.terraform import approval, state
 from eksready.terraform.options import Options
-from eksready.terraform.program import StoppedError, Terraform, TerraformError
+from eksready.terraform.program import Terraform, TerraformError
 
 
 @dataclass
@@ -86,8 +86,6 @@ class Apply:
         """Returns whether it is finished. If not, add-ons have been healed and the rest needs a new plan."""
         options = self.options.for_apply(variables=approval.has_ephemeral_variables(planned.document))
         ending = Supervisor(self.rescue, self.terraform, planned, self.write).apply(plan, options)
-        if ending.stopped_by_user:
-            raise StoppedError
         progress = ending.progress
         self._done |= progress.completed.keys()
         unfinished = (ending.stuck | progress.errored) - progress.completed.keys()

@@ -1,6 +1,5 @@
 """``eksready destroy``: a teardown around ``terraform destroy``."""
 
-import signal
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,11 +16,10 @@ from eksready.teardown import doomed
 from eksready.teardown.sequence import Teardown, obstacles
 from eksready.teardown.target import Target
 from eksready.terraform import approval
-from eksready.terraform.events import Progress
+from eksready.terraform.applying import applying
 from eksready.terraform.options import Options
-from eksready.terraform.program import StoppedError, Terraform, TerraformError, catching_interrupts
+from eksready.terraform.program import Terraform, TerraformError
 
-_TICK = timedelta(seconds=0.2)
 _BETWEEN_SWEEPS = timedelta(seconds=5)
 
 
@@ -100,29 +98,13 @@ class Destroy:
 
     def _apply(self, plan: Path, options: Sequence[str], teardowns: Sequence[Teardown]) -> int:
         """Sweeps beside Terraform, which retries a subnet or a group for many minutes while something holds it."""
-        progress, signals, interrupted, next_sweep = Progress(), list[int](), False, self.clock.now()
-        with (
-            tempfile.NamedTemporaryFile(prefix="eksready-destroy-") as sink,
-            Path(sink.name).open("rb") as output,
-            catching_interrupts(signals.append),
-            # Leaving this block waits, so whatever goes wrong with us, Terraform finishes and saves its state.
-            self.terraform.start("apply", "-json", *options, str(plan), output=sink) as process,
-        ):
-            status = None
-            while status is None:
-                if signals and not interrupted:
-                    interrupted = True
-                    process.send_signal(signal.SIGINT)
-                elif not signals and self.clock.now() >= next_sweep:
+        next_sweep = self.clock.now()
+        with applying(self.terraform, plan, options, self.write, self.clock) as run:
+            while run.goes_on():
+                if self.clock.now() >= next_sweep:
                     _sweep(teardowns)
                     next_sweep = self.clock.now() + _BETWEEN_SWEEPS
-                self.clock.sleep(_TICK)
-                status = process.poll()
-                for line in progress.read(output):
-                    self.write(printable(line))
-        if signals:
-            raise StoppedError
-        return status
+        return run.status
 
 
 def _sweep(teardowns: Sequence[Teardown]) -> None:
