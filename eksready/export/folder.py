@@ -8,9 +8,12 @@ from pathlib import Path, PurePosixPath
 
 from eksready.errors import InputError
 from eksready.export.files import File, json_file
+from eksready.schema_versions import refuse_newer
 
 RECORD = ".eksready-export.json"
 """The digest of each file that the last export wrote. Only a file that still matches may be replaced or deleted."""
+SCHEMA_VERSION = 1
+SCHEMA_VERSION = 1
 
 
 def write(folder: Path, files: Mapping[str, File]) -> None:
@@ -21,7 +24,8 @@ def write(folder: Path, files: Mapping[str, File]) -> None:
             _check(folder, name, recorded.get(name), files.get(name))
         for name in recorded.keys() - files.keys():
             _delete(folder, name)
-        record = json_file({"files": {name: _digest(file.content) for name, file in files.items()}})
+        digests = {name: _digest(file.content) for name, file in files.items()}
+        record = json_file({"schema_version": SCHEMA_VERSION, "files": digests})
         # The record goes last. After an interruption each file matches either the old record or the new export.
         for name, file in (*files.items(), (RECORD, record)):
             _put(folder / name, file)
@@ -39,8 +43,10 @@ def _recorded(folder: Path) -> dict[str, str]:
     if not path.exists() and not path.is_symlink():
         return {}
     with suppress(AttributeError, KeyError, RecursionError, TypeError, ValueError):
-        recorded = dict(json.loads(path.read_bytes())["files"].items())
-        if not path.is_symlink() and all(map(_is_inside, recorded)):
+        data = json.loads(path.read_bytes())
+        refuse_newer(path, data["schema_version"], SCHEMA_VERSION)
+        recorded = dict(data["files"].items())
+        if data["schema_version"] == SCHEMA_VERSION and not path.is_symlink() and all(map(_is_inside, recorded)):
             return recorded
     raise InputError(f"{path} is not a record that eksready export wrote. Restore it, or export to a new folder.")
 

@@ -81,7 +81,7 @@ def test_nothing_of_a_root_module_is_left(export, tmp_path):
     synthesized(
         tmp_path,
         provider={"aws": [{"secret_key": "hunter2", "profile": "${var.profile}"}, {"alias": "west"}]},
-        variable={"profile": {}, "size": {}},
+        variable={"profile": {"validation": [{"condition": '${var.profile != ""}'}]}, "size": {}},
         output={"cluster_name": {"value": "mine"}},
         **{"import": [{"id": "main", "to": "aws_eks_cluster.this"}]},
     )
@@ -127,10 +127,24 @@ def test_the_same_bytes_from_anywhere(export, tmp_path, source, encoding):
     assert contents(tmp_path / "here") == contents(tmp_path / "there")
 
 
-def test_assets_come_along(export, tmp_path):
+NO_ACCESS, LAPTOP = {"profile": "", "assume_role": []}, {"profile": "laptop", "assume_role": []}
+
+
+@pytest.mark.parametrize(
+    ("ways", "note"),
+    [([NO_ACCESS, NO_ACCESS], ""), ([LAPTOP, LAPTOP], "Give the guard"), ([LAPTOP, NO_ACCESS], "different profiles")],
+)
+def test_the_guards_access_is_noted_whichever_provider_it_came_from(export, tmp_path, ways, note):
+    nodes = {f"pre{n}": guard_node() | {"input": guard_node()["input"] | {"aws": x}} for n, x in enumerate(ways)}
+    synthesized(tmp_path, provider={"aws": [{"alias": "prod"}]}, resource={"terraform_data": nodes})
+    assert [note in line for line in export("out").splitlines() if "guard_profile" in line] == [True] * bool(note)
+
+
+@pytest.mark.parametrize("start", ["", "./", "${path.root}/", "${path.cwd}/", "${path.module}/"])
+def test_assets_come_along(export, tmp_path, start):
     stack = synthesized(
         tmp_path,
-        locals={"script": '${file("assets/script/AB/run.sh")}', "key": "assets/logo.png"},
+        locals={"script": f'${{file("{start}assets/script/AB/run.sh")}}', "key": "assets/logo.png"},
         module={"extra": {"source": "./assets/module/CD"}},
     )
     add_asset(stack, "script/AB/run.sh").chmod(0o755)
@@ -198,7 +212,7 @@ def test_an_export_replaces_only_its_own_files(export, tmp_path):
         (False, "variables.tf.json/inside", "mine", "is in the way"),
         (False, "assets", "mine", "is in the way"),
         (False, RECORD, "mine", "is not a record"),
-        (False, RECORD, '{"files": {"../cdktf.json": ""}}', "is not a record"),
+        (False, RECORD, '{"schema_version": 1, "files": {"../cdktf.json": ""}}', "is not a record"),
         (True, "variables.tf.json", "mine", "has been edited"),
     ],
 )
