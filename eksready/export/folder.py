@@ -13,7 +13,6 @@ from eksready.schema_versions import refuse_newer
 RECORD = ".eksready-export.json"
 """The digest of each file that the last export wrote. Only a file that still matches may be replaced or deleted."""
 SCHEMA_VERSION = 1
-SCHEMA_VERSION = 1
 
 
 def write(folder: Path, files: Mapping[str, File]) -> None:
