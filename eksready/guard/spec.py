@@ -15,6 +15,7 @@ from eksready.model.cluster import Dialect
 from eksready.model.policy import RepairPolicy
 from eksready.model.timeouts import Deadlines, Timeouts, settle
 from eksready.model.unknown import Maybe, Unknown
+from eksready.schema_versions import refuse_newer
 
 SCHEMA_VERSION = 1
 VARIABLE = "EKSREADY_GUARD_SPEC"
@@ -123,11 +124,9 @@ def parse(text: str) -> Spec:
     try:
         data = json.loads(text.removeprefix("\ufeff"))
         version = data["schema_version"]
+        refuse_newer(VARIABLE, version, SCHEMA_VERSION)
         if version != SCHEMA_VERSION:
-            raise InputError(
-                f"{VARIABLE} has schema_version {version!r}, and this eksready reads {SCHEMA_VERSION}. "
-                "Install the release of eksready that generated this Terraform, or a later one."
-            )
+            raise ValueError(f"schema_version must be {SCHEMA_VERSION}")
         spec = _spec(data)
         _ = spec.policy
     except KeyError as error:

@@ -10,6 +10,7 @@ from eksready.errors import InputError
 from eksready.model.cluster import Cluster
 from eksready.model.offers import Offer
 from eksready.model.unknown import Maybe, Unknown
+from eksready.schema_versions import refuse_newer
 from eksready.text_files import read_text, write_atomically
 
 FILE_NAME = "eksready.lock.json"
@@ -51,8 +52,7 @@ def load(path: Path) -> Lock:
         )
         raise InputError(f"{path} {fault}. {advice}") from None
     version = data.get("schema_version") if isinstance(data, dict) else None
-    if type(version) is int and version > SCHEMA_VERSION:
-        raise InputError(f"{path} has schema_version {version}, and this eksready reads {SCHEMA_VERSION}. Upgrade it.")
+    refuse_newer(path, version, SCHEMA_VERSION)
     try:
         if version != SCHEMA_VERSION:
             raise ValueError(f"schema_version must be {SCHEMA_VERSION}")

@@ -10,6 +10,7 @@ from typing import Any
 from eksready.errors import InputError
 from eksready.model.findings import Finding, NotChecked, Report, Suppressed
 from eksready.rules import RULES
+from eksready.schema_versions import refuse_newer
 from eksready.text_files import read_text
 
 FILE_NAME = "eksready.suppressions.toml"
@@ -60,6 +61,7 @@ def load(path: Path) -> tuple[Suppression, ...]:
     except (ValueError, RecursionError) as error:
         hint = "Put an address that has double quotes in single quotes."
         raise InputError(f"{path} is not valid TOML: {error}. {hint}") from None
+    refuse_newer(path, data.get("schema_version"), SCHEMA_VERSION)
     if data.get("schema_version") != SCHEMA_VERSION:
         raise InputError(f"{path} must begin with `schema_version = {SCHEMA_VERSION}`, which this eksready reads.")
     entries = data.get("suppress", [])

@@ -99,7 +99,8 @@ def test_a_suppressed_error_is_listed_and_does_not_fail(tmp_path):
     [
         (SUPPRESSION + 'reason = " "', "reason is missing"),
         (SUPPRESSION.replace("ulable", "") + 'reason = "x"', "Did you mean addon-unschedulable?"),
-        (SUPPRESSION.replace("= 1", "= 2"), "schema_version = 1"),
+        (SUPPRESSION.replace("schema_version = 1", ""), "schema_version = 1"),
+        (SUPPRESSION.replace("= 1", "= 2"), "Upgrade eksready"),
         ("[[", "not valid TOML"),
     ],
 )
