@@ -11,6 +11,7 @@ from eksready.export.module import Module
 from eksready.guard import spec
 from eksready.guard.command import STEPS, shell_command
 from eksready.model.configuration import merge, nest
+from eksready.model.policy import REPAIRS
 from eksready.model.timeouts import Timeouts, settle
 
 
@@ -24,6 +25,7 @@ def module() -> Module:
             **access.LOCALS,
             "schema_version": spec.SCHEMA_VERSION,
             "commands": {step: shell_command(step) for step in STEPS},
+            "repair_names": sorted(REPAIRS),
             "scheduling_keys": {name: _scheduling_keys(traits) for name, traits in CATALOGUE.items()},
             "default_seconds": _seconds(None),
             "addon_seconds": {name: _seconds(each.timeouts) for name, each in CATALOGUE.items() if each.timeouts},

@@ -20,18 +20,30 @@ _VARIABLES = {
 _LOCALS = {**access.LOCALS, _PREFIX: '${var.guard_module_address == "" ? "" : "${var.guard_module_address}."}'}
 
 
-def rewire(body: dict[str, Any]) -> bool:
-    """Changes ``body``, and returns whether it has a guard."""
+def rewire(body: dict[str, Any]) -> list[str]:
+    """Changes ``body``, and returns what the caller now has to see to."""
     nodes = [node for node in body.get("resource", {}).get("terraform_data", {}).values() if _commands(node)]
     if not nodes:
-        return False
+        return []
     for section, added in (("variable", _VARIABLES), ("locals", _LOCALS)):
         if taken := added.keys() & body.setdefault(section, {}).keys():
             raise InputError(f"The stack defines {min(taken)}, a name that the module needs for the guard. Rename it.")
         body[section].update(added)
+    notes = _access_notes([node["input"].get("aws") or {} for node in nodes])
     for node in nodes:
         _rewire(node)
-    return True
+    return notes
+
+
+def _access_notes(ways: list[dict[str, Any]]) -> list[str]:
+    if any(each != ways[0] for each in ways):
+        return [
+            "The stack's clusters use different profiles or roles, and a module gives all of its guards the same "
+            "guard_profile and guard_assume_role. Unless those reach every cluster, export a stack for each."
+        ]
+    if any(ways[0].values()):
+        return ["Give the guard the profile and roles of your provider, in guard_profile and guard_assume_role."]
+    return []
 
 
 def _commands(node: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:

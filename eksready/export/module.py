@@ -49,13 +49,13 @@ def _convert(stack: Stack) -> tuple[dict[str, Any], list[str]]:
     _refuse_local_state(body)
     providers, imports, settings = body.pop("provider", {}), body.pop("import", []), body.pop("terraform", {})
     body["terraform"] = _requirements(settings, providers)
-    guarded = guard_nodes.rewire(body)
+    guard_notes = guard_nodes.rewire(body)
     _drop_unused(body, [providers, imports])
     _add_cluster_outputs(body)
     # CDKTF's default backend shows where the stack was synthesized, even if it has been copied here since.
     state = PurePath(settings.get("backend", {}).get("local", {}).get("path") or "")
     folders = [each for each in (stack.project, state.parent) if each and each.is_absolute()]
-    notes = [*_provider_notes(providers, guarded=guarded), *map(_import_note, imports)]
+    notes = [*_provider_notes(providers), *guard_notes, *map(_import_note, imports)]
     return paths.portable(body, stack.assets, folders), notes
 
 
@@ -101,9 +101,16 @@ def _as_range(constraint: str) -> str:
 
 def _drop_unused(body: dict[str, Any], removed: object) -> None:
     """The caller should not have to set a variable that only a provider block read."""
-    before, after = (set(re.findall(r"\bvar\.([\w-]+)", json.dumps(each))) for each in (removed, body))
-    for name in before - after:
-        body.get("variable", {}).pop(name, None)
+    variables = body.get("variable", {})
+    for name in _variables_in(removed):
+        # A validation refers to its own variable, which is no use of it.
+        others = {**body, "variable": [block for other, block in variables.items() if other != name]}
+        if name not in _variables_in(others):
+            variables.pop(name, None)
+
+
+def _variables_in(value: object) -> list[str]:
+    return sorted(set(re.findall(r"\bvar\.([\w-]+)", json.dumps(value))))
 
 
 def _add_cluster_outputs(body: dict[str, Any]) -> None:
@@ -115,7 +122,7 @@ def _add_cluster_outputs(body: dict[str, Any]) -> None:
                 body.setdefault("output", {}).setdefault(output, {"value": value})
 
 
-def _provider_notes(providers: Mapping[str, Any], *, guarded: bool) -> Iterator[str]:
+def _provider_notes(providers: Mapping[str, Any]) -> Iterator[str]:
     """Names the settings without their values, which may be credentials."""
     for name, blocks in sorted(providers.items()):
         for block in blocks:
@@ -125,8 +132,6 @@ def _provider_notes(providers: Mapping[str, Any], *, guarded: bool) -> Iterator[
             if settings:
                 label = f"{name}.{alias}" if alias else name
                 yield f"The stack's provider {label} set {', '.join(settings)}. Set the same on yours."
-            if guarded and name == "aws" and not alias and block.keys() & {"profile", "assume_role"}:
-                yield "Give the guard the profile and roles of your provider, in guard_profile and guard_assume_role."
 
 
 def _import_note(block: Mapping[str, Any]) -> str:

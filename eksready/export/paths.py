@@ -8,6 +8,8 @@ from typing import Any
 from eksready.errors import InputError
 
 _ABSOLUTE = r"(?:/|~/|[A-Za-z]:[\\/])"
+# In a module, each of these would be the caller's folder.
+_STACKS_FOLDER = r"(?:\.|\$\{path\.(?:root|cwd)\})/"
 _READS_A_FILE = rf'\b(?:file(?:base64|exists|md5|set|sha\d+|base64sha\d+)?|templatefile)\(\s*"{_ABSOLUTE}'
 
 Where = tuple[str, ...]
@@ -16,7 +18,7 @@ Where = tuple[str, ...]
 def portable(body: dict[str, Any], assets: Iterable[str], folders: Iterable[PurePath]) -> dict[str, Any]:
     """Finds assets from the module's folder, and refuses a path into ``folders``, which are this machine's."""
     asset_folders = sorted({"/".join(name.split("/")[:2]) + "/" for name in assets})
-    asset = re.compile(rf"(?<![\w./-])(?:\./)?(?={'|'.join(map(re.escape, asset_folders)) or '(?!)'})")
+    asset = re.compile(rf"(?<![\w./-])(?:{_STACKS_FOLDER})?(?={'|'.join(map(re.escape, asset_folders)) or '(?!)'})")
     # Only a whole string or a whole argument counts: a node's start-up script may well mention /app or /root.
     inside = (rf'(?:^|[(,]\s*"){re.escape(str(each))}(?:[\\/"]|$)' for each in folders if each.name)
     local = re.compile("|".join((_READS_A_FILE, *inside)))

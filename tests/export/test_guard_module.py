@@ -25,6 +25,10 @@ variable "values" {
 }
 variable "role" { default = "applier" }
 variable "nodes" { default = "one" }
+variable "repairs" {
+  type    = any
+  default = {}
+}
 
 resource "terraform_data" "nodes" { input = var.nodes }
 
@@ -37,6 +41,7 @@ module "guard" {
   }
   wait_for          = [terraform_data.nodes.output]
   created           = [terraform_data.addon.id]
+  repairs           = var.repairs
   guard_assume_role = [{ role_arn = var.role, external_id = sensitive("x") }]
 }
 
@@ -125,6 +130,15 @@ def test_timeouts_follow_the_policy(recorded, configure):
     ):
         configure({"coredns": addon})
         assert message in recorded.terraform.run("plan", check=False).text
+
+
+def test_a_slip_in_the_repairs_fails_the_plan(recorded, configure):
+    configure({"coredns": {}})
+    for repairs, message in (
+        ('{ deny = ["restart-pod"] }', "The repairs are add-tolerations"),
+        ('{ allow = ["untaint"], deny = ["untaint"] }', "both allowed and denied"),
+    ):
+        assert message in recorded.terraform.run("plan", f"-var=repairs={repairs}", check=False).text
 
 
 def test_its_commands_are_the_guards_own(recorded, export, tmp_path):
