@@ -4,7 +4,7 @@ JOBS ?= 3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadfile
 
-.PHONY: setup demo test test-unit test-all lint examples
+.PHONY: setup demo test test-unit test-all test-aws test-aws-clean lint examples
 .DEFAULT_GOAL := setup
 
 .venv/.installed: pyproject.toml constraints.txt
@@ -27,6 +27,13 @@ test-unit: setup
 
 test-all: test
 	$(PYTEST) -m slow
+
+# These two use your AWS account, and the first costs money. See docs/test-aws.md.
+test-aws: .venv/.installed
+	@$(BIN)/python -m acceptance
+
+test-aws-clean: .venv/.installed
+	@$(BIN)/python -m acceptance clean
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

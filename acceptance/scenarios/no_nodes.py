@@ -1,0 +1,23 @@
+"""Instances run and cannot join, since their role has no access entry."""
+
+from acceptance import shape
+from acceptance.bench import Bench
+from acceptance.kubectl import is_ready
+from acceptance.programs import Result
+from acceptance.scenarios.scenario import Breakage, Scenario, expect_a_harmless_stop, expect_active_addons
+from acceptance.verdicts import expect
+
+
+def stops_early(bench: Bench, deploy: Result) -> None:
+    expect_a_harmless_stop(bench, deploy, "nodes-cannot-join", "has no access entry")
+    expect(not bench.kubectl.get("nodes"), "nodes joined without an access entry")
+    bench.note("no node joined, and the guard stopped the deploy and named the access entry")
+
+
+def recovers(bench: Bench) -> str:
+    expect_active_addons(bench)
+    bench.wait_for("every node to be Ready", lambda: sum(map(is_ready, bench.kubectl.get("nodes"))) == shape.NODES)
+    return "stopped before CoreDNS and named the missing access entry; deployed once it was there"
+
+
+SCENARIO = Scenario("no-nodes", recovers, Breakage(shape.Fault.NO_ACCESS_ENTRY, stops_early))
