@@ -42,6 +42,7 @@ class Addon(Construct):
     """An EKS add-on. Made by ``add_addon``.
 
     ``resource`` is the ``aws_eks_addon``, and ``role`` is the ``aws_iam_role`` that was made for it, or None.
+    ``name`` is EKS's name for it.
     """
 
     def __init__(
@@ -65,6 +66,10 @@ class Addon(Construct):
         if version is not None:
             expected = "one like 'v1.12.4-eksbuild.1'"
             arguments.matching(f"Add-on {name}: version", version, r"v\d+\.\d+\.\d+\S*", expected)
+        self._preserve = arguments.switch(
+            f"Add-on {name}: preserve", traits_of(name).core if preserve is None else preserve
+        )
+        overwrite = arguments.flag(f"Add-on {name}: overwrite_conflicts", overwrite_conflicts)
         super().__init__(scope, f"addon-{name}")
         self.name = name
         self._bare = addons.Addon(name, "", description=description)
@@ -75,8 +80,7 @@ class Addon(Construct):
         self._credentials, self._values, self._version = credentials, values, version
         self._after, self._waits_for, self._deadlines = after, waits_for, deadlines
         self._needs = [*(self._role.needs if self._role else ()), *waits_for]
-        self._preserve = traits_of(name).core if preserve is None else preserve
-        conflicts = "OVERWRITE" if overwrite_conflicts else "NONE"
+        conflicts = "OVERWRITE" if overwrite else "NONE"
         self.resource = eks_addon.EksAddon(
             self,
             "this",

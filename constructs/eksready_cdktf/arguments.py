@@ -31,8 +31,10 @@ class HasId(Protocol):
 
 
 def matching(what: str, value: object, pattern: str, expected: str) -> str:
-    """A token passes, since only Terraform will see its value."""
-    if not isinstance(value, str) or not (has_tokens(value) or re.fullmatch(pattern, value)):
+    """A token passes, since only Terraform will see its value, unless the text around it would be an expression."""
+    if not isinstance(value, str) or not (
+        literal(value) == value if has_tokens(value) else re.fullmatch(pattern, value)
+    ):
         raise ValueError(f"{what} is {value!r}. Write {expected}.")
     return value
 
@@ -80,7 +82,14 @@ def number(what: str, value: Any, least: float, most: float) -> Any:
 
 def flag(what: str, value: object) -> bool:
     if not isinstance(value, bool):
-        raise ValueError(f"{what} is {value!r}. Write True or False: it decides which resources there are.")
+        raise ValueError(f"{what} is {value!r}. Write True or False: synth has to know it.")
+    return value
+
+
+def switch(what: str, value: Any) -> Any:
+    """Like ``flag``, where the value only goes to Terraform and so may be a token."""
+    if not (isinstance(value, bool) or has_tokens(value)):
+        raise ValueError(f"{what} is {value!r}. Write True or False.")
     return value
 
 
@@ -113,7 +122,7 @@ def is_list_token(values: Sequence[object]) -> bool:
 
 def network(what: str, value: object) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
     try:
-        if not isinstance(value, str) or "/" not in value:
+        if not isinstance(value, str) or not re.search(r"/\d+\Z", value):
             raise ValueError("it has no prefix length")
         return ipaddress.ip_network(value)
     except ValueError as error:

@@ -92,7 +92,7 @@ class GuardAddons:
         for each in parts:
             if not isinstance(each, eks_addon.EksAddon) or isinstance(each.node.scope, addon.Addon):
                 continue
-            if _is_repeated(each) or terraform.has_tokens(each.addon_name_input):
+            if _is_repeated(each) or terraform.is_template(str(each.addon_name_input)):
                 Annotations.of(each).add_warning(
                     "This is not guarded. Write one EksAddon, with a plain name, for each."
                 )
@@ -130,7 +130,7 @@ class _Adoption:
 
     def sequence(self, compute: Sequence[Dependable]) -> None:
         first = next(iter(self._resources.values()))
-        name = str(first.cluster_name_input)
+        name = terraform.as_token(str(first.cluster_name_input))
         account = Account(
             self._scope, "GuardAddons", first.provider if isinstance(first.provider, AwsProvider) else None
         )
@@ -165,10 +165,11 @@ class _Adoption:
             after = frozenset(filter(_is_early, after))
             if not held:
                 needs = [x for x in needs if terraform.address(x) not in self._names and not self._addons_behind(x)]
+        version = resource.addon_version_input
         model = addons.Addon(
             name=name,
             address=terraform.address(resource),
-            version=addon.known_version(resource.addon_version_input),
+            version=addon.known_version(version and terraform.as_token(version)),
             configuration=_values(name, resource.configuration_values_input),
             declared=resource.configuration_values_input is not None,
             identity=_identity(resource),
@@ -200,8 +201,14 @@ def _is_early(name: str) -> bool:
     return traits_of(name).before_compute
 
 
+def _body(resource: TerraformResource) -> Mapping[str, Any]:
+    """Its arguments as they will be written, with its overrides. One that has been moved has none."""
+    written = terraform.resolved(resource, resource.to_terraform()).get("resource", {})
+    return dict(written.get(resource.terraform_resource_type, {}).get(resource.friendly_unique_id, {}))
+
+
 def _is_repeated(resource: TerraformResource) -> bool:
-    return resource.count is not None or resource.for_each is not None
+    return not _body(resource).keys().isdisjoint({"count", "for_each"})
 
 
 def _supply(element: Dependable) -> Supply:
@@ -209,17 +216,17 @@ def _supply(element: Dependable) -> Supply:
     model = NodeGroup(address, address, labels=_UNREAD, taints=_UNREAD)
     if not isinstance(element, TerraformResource):
         return Supply(element, model, [])
-    lifecycle = element.lifecycle
+    body = _body(element)
     # create_before_destroy would spread to the add-ons, whose replacement then fails as a duplicate.
-    waits = not (lifecycle and lifecycle.create_before_destroy)
+    waits = not body.get("lifecycle", {}).get("create_before_destroy")
     if _is_repeated(element):
         return Supply(element, model, [], waits)
-    written = json.dumps(terraform.resolved(element, element.to_terraform()), sort_keys=True)
+    written = json.dumps(body, sort_keys=True)
     return Supply(element, model, [terraform.digest(written), element.get_string_attribute("id")], waits)
 
 
 def _values(name: str, text: str | None) -> Maybe[Mapping[str, Any]]:
-    if text is not None and re.search(r"[$%]\{", text):
+    if text is not None and terraform.is_template(text):
         return Unknown("its values are known only to Terraform")
     try:
         return addon.known_values(name, configuration.parse(text or "{}"))

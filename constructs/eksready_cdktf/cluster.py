@@ -25,13 +25,7 @@ from eksready_cdktf import (
 from eksready_cdktf import auto_mode as auto
 from eksready_cdktf.account import AwsProvider
 from eksready_cdktf.arguments import HasArn, HasId
-from eksready_cdktf.binding import (
-    Construct,
-    TerraformResource,
-    TerraformResourceLifecycle,
-    data_aws_eks_cluster,
-    eks_cluster,
-)
+from eksready_cdktf.binding import Construct, TerraformResource, data_aws_eks_cluster, eks_cluster
 from eksready_cdktf.cluster_base import ClusterBase
 from eksready_cdktf.compute import Site
 from eksready_cdktf.control_plane import Endpoint
@@ -40,7 +34,7 @@ from eksready_cdktf.karpenter import Karpenter
 from eksready_cdktf.node_group import NodeGroup
 from eksready_cdktf.nodes import NodeOptions, Nodes, checked_subnets
 from eksready_cdktf.self_managed import SelfManagedGroup
-from eksready_cdktf.vpc import ExistingVpc, Vpc, routes_of
+from eksready_cdktf.vpc import ExistingVpc, Vpc, is_isolated, routes_of
 
 # The CNI gets its credentials from the identity agent.
 _NODE_ADDONS = (IDENTITY_AGENT, cni.NAME, "kube-proxy")
@@ -56,6 +50,7 @@ class Cluster(ClusterBase):
     """A new EKS cluster, with vpc-cni, kube-proxy, CoreDNS and the Pod Identity agent.
 
     ``resource`` is the ``aws_eks_cluster``, beside its ``vpc``, ``role``, ``log_group`` and ``auto_mode_role``.
+    A role is None if you brought your own. ``version`` is as you gave it.
 
     :param name: The cluster's name in AWS.
     :param version: The Kubernetes version, such as ``"1.34"``.
@@ -130,8 +125,7 @@ class Cluster(ClusterBase):
         self._auto_mode, self._pools = auto_mode, auto.checked_pools(owner, auto_mode, auto_mode_pools)
         if auto_mode_role is not None and not auto_mode:
             raise ValueError(f"{owner}: auto_mode_role is set, and Auto Mode is off. Write auto_mode=True.")
-        if not terraform.has_tokens(deletion_protection):
-            arguments.flag(f"{owner}: deletion_protection", deletion_protection)
+        arguments.switch(f"{owner}: deletion_protection", deletion_protection)
         admins = arguments.items(f"{owner}: admins", admins, "['arn:aws:iam::111122223333:role/admin']")
         admin_arns = dict.fromkeys(access.checked_principal(f"{owner}: an admin", each) for each in admins)
         self._node_policy_arns = iam.checked_policy_arns(f"{owner}: node_policy_arns", node_policy_arns)
@@ -152,7 +146,7 @@ class Cluster(ClusterBase):
         self._network = control_plane.Network(owner, self.vpc, endpoint, public_access_cidrs, ipv6, service_cidr)
         self.log_group = control_plane.log_group(self, owner, name, logs, log_retention_days)
         key = control_plane.secrets_key_arn(self, owner, name, secrets_key)
-        own_role = self._brought("role", role) or self._control_plane_role(key)
+        own_role = self._brought("role", role) or control_plane.new_role(self, self._account, name, key, auto=auto_mode)
         self._brought_node_role = self._brought("node_role", node_role)
         auto_role = None
         if auto_mode:
@@ -160,36 +154,19 @@ class Cluster(ClusterBase):
                 self, self._account, name, self._node_policy_arns
             )
         self.role, self.auto_mode_role = own_role.resource, auto_role.resource if auto_role else None
-        self.resource = eks_cluster.EksCluster(
+        self.resource = control_plane.resource(
             self,
-            "this",
             name=name,
             version=version,
-            role_arn=own_role.arn,
-            vpc_config=self._network.vpc_config(),
-            kubernetes_network_config=self._network.kubernetes_config(auto_mode),
-            compute_config=auto.compute_config(self._pools, auto_role) if auto_role else None,
-            storage_config=auto.storage_config() if auto_mode else None,
-            access_config=eks_cluster.EksClusterAccessConfig(
-                authentication_mode="API", bootstrap_cluster_creator_admin_permissions=not admins
-            ),
-            encryption_config=control_plane.encryption_config(key) if key else None,
-            enabled_cluster_log_types=list(logs) or None,
+            network=self._network,
+            role=own_role,
+            auto_role=auto_role,
+            auto_pools=self._pools,
+            key_arn=key,
+            logs=logs,
+            log_group=self.log_group,
+            creator_is_admin=not admins,
             deletion_protection=deletion_protection,
-            bootstrap_self_managed_addons=False,
-            # Both count only at creation, and a change to either would replace the cluster.
-            lifecycle=TerraformResourceLifecycle(
-                ignore_changes=[
-                    "bootstrap_self_managed_addons",
-                    "access_config[0].bootstrap_cluster_creator_admin_permissions",
-                ]
-            ),
-            depends_on=[
-                *own_role.needs,
-                *([self.log_group] if self.log_group else ()),
-                # Auto Mode's nodes come with the cluster.
-                *((*auto_role.needs, *routes_of(self.vpc)) if auto_role else ()),
-            ],
         )
         subnet_ids, prefixes = terraform.literal(self.vpc.private_subnet_ids), ipv6 or prefix_delegation
         self._site = Site(name, self.resource, self._account, subnet_ids, routes_of(self.vpc), ipv6, prefixes)
@@ -317,6 +294,7 @@ class Cluster(ClusterBase):
         :param role: Your own pod execution role. Default: a new one, which the cluster's profiles share.
         """
         owner = self._claim("Fargate profile", name)
+        fargate.check_name(owner, name)
         profile = FargateProfile(
             self,
             name,
@@ -364,8 +342,8 @@ class Cluster(ClusterBase):
         )
         if arguments.flag(f"{owner}: tag_subnets", tag_subnets):
             self._karpenter._tag_subnets(owner, self.vpc)
-        if isinstance(self.vpc, Vpc) and self.vpc._isolated:
-            self.vpc._endpoints(("sqs", "ssm"))
+        if isinstance(self.vpc, Vpc):
+            self.vpc._reach("sqs", "ssm")
         return self._karpenter
 
     def add_access_entry(
@@ -430,15 +408,6 @@ class Cluster(ClusterBase):
     def _brought(self, what: str, role: HasArn | str | None) -> iam.Role | None:
         return None if role is None else iam.brought_role(self, f"{self._owner}: {what}", role)
 
-    def _control_plane_role(self, key: str | None) -> iam.Role:
-        key_use = ("kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:ListGrants")
-        grants = iam.Grants(
-            managed=("AmazonEKSClusterPolicy", *(auto.CLUSTER_POLICIES if self._auto_mode else ())),
-            statements=[iam.allow(key_use, [key])] if key else (),
-        )
-        trust = iam.service_trust("eks", tag_session=True)
-        return iam.new_role(self, "role", self._account, f"{self.name}-cluster", trust, grants)
-
     @cached_property
     def _node_role(self) -> iam.Role:
         return self._brought_node_role or iam.node_role(
@@ -495,6 +464,5 @@ class Cluster(ClusterBase):
             addon._follow(str(self.resource.version_input))
         cluster = super()._settle()
         if self._karpenter:
-            isolated = isinstance(self.vpc, Vpc) and self.vpc._isolated
-            self._errors += self._karpenter._settle(cluster, self._issuer, self._system_nodes, isolated)
+            self._errors += self._karpenter._settle(cluster, self._issuer, self._system_nodes, is_isolated(self.vpc))
         return cluster

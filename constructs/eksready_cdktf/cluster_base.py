@@ -46,7 +46,10 @@ _GUARD_ID = "guard"
 
 
 class ClusterBase(Construct):
-    """What ``Cluster`` and ``Cluster.from_name`` both offer. ``resource`` is the resource or the data source."""
+    """What ``Cluster`` and ``Cluster.from_name`` both offer. Made by one of those two.
+
+    ``name`` is the cluster's name in AWS, and ``resource`` is the resource or the data source.
+    """
 
     resource: eks_cluster.EksCluster | data_aws_eks_cluster.DataAwsEksCluster
     _issuer: pod_role.Issuer

@@ -1,18 +1,20 @@
-"""The control plane's network, logs and key."""
+"""The control plane, with its network, logs, key and role."""
 
 import ipaddress
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from eksready_cdktf import arguments, terraform
-from eksready_cdktf.binding import Construct, cloudwatch_log_group, eks_cluster, kms_key
-from eksready_cdktf.vpc import ExistingVpc, Vpc
+from eksready_cdktf import arguments, auto_mode, iam, terraform
+from eksready_cdktf.account import Account
+from eksready_cdktf.binding import Construct, TerraformResourceLifecycle, cloudwatch_log_group, eks_cluster, kms_key
+from eksready_cdktf.vpc import ExistingVpc, Vpc, routes_of
 
 _LOG_TYPES = ("api", "audit", "authenticator", "controllerManager", "scheduler")
 _RETENTIONS = (1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653)
 _PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
 _MOST_CIDRS = 40
+_KEY_USE = ("kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:ListGrants")
 
 
 class Endpoint(StrEnum):
@@ -87,12 +89,12 @@ class Network:
             public_access_cidrs=list(self.public_cidrs) or anywhere,
         )
 
-    def kubernetes_config(self, auto_mode: bool) -> eks_cluster.EksClusterKubernetesNetworkConfig:
+    def kubernetes_config(self, *, auto: bool) -> eks_cluster.EksClusterKubernetesNetworkConfig:
         balancing = eks_cluster.EksClusterKubernetesNetworkConfigElasticLoadBalancing
         return eks_cluster.EksClusterKubernetesNetworkConfig(
             ip_family="ipv6" if self.ipv6 else "ipv4",
             service_ipv4_cidr=self.service_cidr,
-            elastic_load_balancing=balancing(enabled=True) if auto_mode else None,
+            elastic_load_balancing=balancing(enabled=True) if auto else None,
         )
 
 
@@ -121,7 +123,65 @@ def secrets_key_arn(scope: Construct, owner: str, cluster_name: str, key: argume
     return kms_key.KmsKey(scope, "secrets-key", description=description, enable_key_rotation=True).arn
 
 
-def encryption_config(key_arn: str) -> eks_cluster.EksClusterEncryptionConfig:
+def new_role(scope: Construct, account: Account, cluster_name: str, key_arn: str | None, *, auto: bool) -> iam.Role:
+    grants = iam.Grants(
+        managed=("AmazonEKSClusterPolicy", *(auto_mode.CLUSTER_POLICIES if auto else ())),
+        statements=[iam.allow(_KEY_USE, [key_arn])] if key_arn else (),
+    )
+    trust = iam.service_trust("eks", tag_session=True)
+    return iam.new_role(scope, "role", account, f"{cluster_name}-cluster", trust, grants)
+
+
+def resource(
+    scope: Construct,
+    *,
+    name: str,
+    version: str,
+    network: Network,
+    role: iam.Role,
+    auto_role: iam.Role | None,
+    auto_pools: Sequence[str],
+    key_arn: str | None,
+    logs: Sequence[str],
+    log_group: cloudwatch_log_group.CloudwatchLogGroup | None,
+    creator_is_admin: bool,
+    deletion_protection: bool,
+) -> eks_cluster.EksCluster:
+    """``auto_role`` turns Auto Mode on."""
+    return eks_cluster.EksCluster(
+        scope,
+        "this",
+        name=name,
+        version=version,
+        role_arn=role.arn,
+        vpc_config=network.vpc_config(),
+        kubernetes_network_config=network.kubernetes_config(auto=auto_role is not None),
+        compute_config=auto_mode.compute_config(auto_pools, auto_role) if auto_role else None,
+        storage_config=auto_mode.storage_config() if auto_role else None,
+        access_config=eks_cluster.EksClusterAccessConfig(
+            authentication_mode="API", bootstrap_cluster_creator_admin_permissions=creator_is_admin
+        ),
+        encryption_config=_encryption_config(key_arn) if key_arn else None,
+        enabled_cluster_log_types=list(logs) or None,
+        deletion_protection=deletion_protection,
+        bootstrap_self_managed_addons=False,
+        # Both count only at creation, and a change to either would replace the cluster.
+        lifecycle=TerraformResourceLifecycle(
+            ignore_changes=[
+                "bootstrap_self_managed_addons",
+                "access_config[0].bootstrap_cluster_creator_admin_permissions",
+            ]
+        ),
+        depends_on=[
+            *role.needs,
+            *([log_group] if log_group else ()),
+            # Auto Mode's nodes come with the cluster.
+            *((*auto_role.needs, *routes_of(network.vpc)) if auto_role else ()),
+        ],
+    )
+
+
+def _encryption_config(key_arn: str) -> eks_cluster.EksClusterEncryptionConfig:
     return eks_cluster.EksClusterEncryptionConfig(
         provider=eks_cluster.EksClusterEncryptionConfigProvider(key_arn=key_arn), resources=["secrets"]
     )

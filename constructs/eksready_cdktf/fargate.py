@@ -9,6 +9,11 @@ from eksready_cdktf.compute import Site, Supply
 _MOST_SELECTORS = _MOST_LABELS = 5
 
 
+def check_name(owner: str, name: str) -> None:
+    if name.startswith("eks-"):
+        raise ValueError(f"{owner}: AWS reserves the names that start with eks-. Choose another name.")
+
+
 def checked_selectors(
     owner: str, namespaces: Sequence[str], labels: Mapping[str, str] | None
 ) -> tuple[compute.FargateSelector, ...]:

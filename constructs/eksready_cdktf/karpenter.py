@@ -47,7 +47,7 @@ class Karpenter(Construct):
 
     ``helm_values`` is JSON text for the chart. An ``EC2NodeClass`` takes ``instance_profile.name``, and selects
     subnets and security groups by ``discovery_tags``. ``controller_role``, ``node_role`` and ``queue`` are the
-    resources, and a role is None if you brought your own.
+    resources, and a role is None if you brought your own. ``namespace`` is where the chart goes.
     """
 
     def __init__(

@@ -28,6 +28,8 @@ class NodeGroup(Construct):
         force_update: bool,
     ) -> None:
         nodes.check_key_lengths(_LONGEST_KEY, "for EKS, which counts its prefix too")
+        if empty := [key for key, value in nodes.labels.items() if not value]:
+            raise ValueError(f"{nodes.owner}: the label {empty[0]} is empty, which EKS refuses. Write 'true'.")
         update_config = _update_config(nodes, max_unavailable)
         if release_version is not None:
             what = f"{nodes.owner}: release_version"

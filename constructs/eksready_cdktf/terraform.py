@@ -16,6 +16,7 @@ from eksready_cdktf.binding import (
     TerraformModule,
     TerraformResource,
     TerraformStack,
+    Token,
     Tokenization,
 )
 
@@ -49,20 +50,44 @@ def literal(value: Any) -> Any:
         return value
     parts = _TOKEN.split(value)
     parts[::2] = [re.sub(r"([$%])\{", r"\1\1{", text) for text in parts[::2]]
+    # A dollar sign before a token would escape the expression that the token becomes.
+    parts[:-1:2] = [re.sub(r"\$+\Z", r'${"\g<0>"}', text) for text in parts[:-1:2]]
     return "".join(parts)
+
+
+def is_template(text: str) -> bool:
+    """Whether an argument that was written without our constructs holds a token, or an expression as text."""
+    return bool(re.search(r"[$%]\{", text))
+
+
+def as_token(text: str) -> str:
+    """Such an argument, in a form that ``has_tokens`` knows and ``literal`` leaves alone."""
+    return Token.as_string(Token.as_any(text)) if is_template(text) else text
 
 
 def json_text(scope: Construct, id: str, value: Mapping[str, Any]) -> str:
     """Canonical JSON. Terraform does the encoding where there are tokens, since their values may need escaping."""
     scope.node.try_remove_child(id)
     if has_tokens(value):
-        return Fn.jsonencode(TerraformLocal(scope, id, literal(value)).expression)
+        return Fn.jsonencode(TerraformLocal(scope, id, _with_nulls(literal(value))).expression)
     return str(literal(configuration.canonical(value)))
+
+
+def _with_nulls(value: Any) -> Any:
+    """CDKTF leaves None out, and in a chart's values a null removes a default."""
+    if isinstance(value, Mapping):
+        return {key: _with_nulls(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_nulls(item) for item in value]
+    return Token.null_value() if value is None else value
 
 
 def digest(text: str) -> str:
     """A short stand-in for text that is on its way into Terraform."""
-    return Fn.sha256(text) if has_tokens(text) else hashlib.sha256(text.encode()).hexdigest()
+    # The text between tokens is hashed here, since CDKTF refuses a function's argument that holds a double quote.
+    parts = _TOKEN.split(text)
+    parts[::2] = [each and hashlib.sha256(each.encode()).hexdigest() for each in parts[::2]]
+    return Fn.sha256("".join(parts)) if len(parts) > 1 else parts[0]
 
 
 def resolved(scope: Construct, value: object) -> Any:

@@ -1,6 +1,7 @@
 """The network that a cluster lives in."""
 
 import ipaddress
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,8 +56,11 @@ class ExistingVpc:
 class Vpc(Construct):
     """A VPC with a private and a public subnet in each zone, and NAT for the private ones.
 
+    ``resource`` is the ``aws_vpc``, beside its ``private_subnets`` and ``public_subnets``, whose IDs are
+    ``private_subnet_ids`` and ``public_subnet_ids``.
+
     :param cidr: From /16 to /20. Each private subnet gets an eighth of it. Default: ``10.0.0.0/16``.
-    :param zones: From 2 to 6. Default: 3.
+    :param zones: From 2 to 6. In a region that has fewer, subnets share zones. Default: 3.
     :param nat_gateways: Up to ``zones``. Default: 1, which is cheapest and does not survive the loss of its zone.
         With 0 there are no public subnets and no way to the internet, and VPC endpoints serve the nodes.
     :param endpoints: More services to reach through VPC endpoints, such as ``logs`` or ``s3``.
@@ -84,7 +88,7 @@ class Vpc(Construct):
         self._isolated = arguments.whole_number(f"{owner}: nat_gateways", nat_gateways, 0, zones) == 0
         self._ipv6 = arguments.flag(f"{owner}: ipv6", ipv6)
         for each in arguments.items(f"{owner}: endpoints", endpoints, '["logs"]'):
-            if not isinstance(each, str) or has_tokens(each) or "amazonaws" in each:
+            if not isinstance(each, str) or not re.fullmatch(r"(?!.*amazonaws)[a-z0-9][a-z0-9.-]*", each):
                 raise ValueError(f"{owner}: an endpoint is {each!r}. Write a service's short name, such as 'logs'.")
         super().__init__(scope, id)
         self._account = Account(self, owner, provider, tags)
@@ -116,6 +120,7 @@ class Vpc(Construct):
         if not self._isolated:
             self._connect(nat_gateways)
         self._routes += self._endpoints([*endpoints, *(("s3", *_NEEDED_WITHOUT_NAT) if self._isolated else ())])
+        self._account.stamp()
 
     def _tags(self, part: str) -> dict[str, str]:
         return {"Name": literal(f"{self.node.path}/{part}".rstrip("/"))}
@@ -199,9 +204,13 @@ class Vpc(Construct):
     def _endpoints(self, services: Sequence[str]) -> list[TerraformResource]:
         """Makes the endpoints that are missing."""
         ids = {f"endpoint-{each.replace('.', '-')}": each for each in sorted(services)}
-        made = [self._endpoint(id, service) for id, service in ids.items() if not self.node.try_find_child(id)]
-        self._account.stamp()
-        return made
+        return [self._endpoint(id, service) for id, service in ids.items() if not self.node.try_find_child(id)]
+
+    def _reach(self, *services: str) -> None:
+        """Lets the private subnets call these services too."""
+        if self._isolated:
+            self._endpoints(services)
+            self._account.stamp()
 
     def _endpoint(self, id: str, service: str) -> TerraformResource:
         if service == "s3":
@@ -221,10 +230,16 @@ class Vpc(Construct):
             service_name=self._account.endpoint_service(service),
             vpc_endpoint_type="Interface",
             private_dns_enabled=True,
-            subnet_ids=self.private_subnet_ids,
+            subnet_ids=self._one_subnet_in_each_zone,
             security_group_ids=[self._endpoint_rule.security_group_id],
             tags=self._tags(service),
         )
+
+    @cached_property
+    def _one_subnet_in_each_zone(self) -> list[str]:
+        """EC2 refuses an endpoint with two subnets in a zone, and a region may have fewer zones than were asked for."""
+        count = Fn.min([len(self.private_subnet_ids), Fn.length_of(self._zones.names)])
+        return Token.as_list(Fn.slice(self.private_subnet_ids, 0, count))
 
     @cached_property
     def _endpoint_rule(self) -> ingress.Rule:
@@ -239,11 +254,13 @@ def routes_of(network: Vpc | ExistingVpc) -> list[TerraformResource]:
     return network._routes if isinstance(network, Vpc) else []
 
 
+def is_isolated(network: Vpc | ExistingVpc) -> bool:
+    """Whether it is known to have no way to the internet."""
+    return isinstance(network, Vpc) and network._isolated
+
+
 def _network(what: str, cidr: str) -> ipaddress.IPv4Network:
-    try:
-        network = ipaddress.IPv4Network(cidr)
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{what} is {cidr!r} ({error}). Write a range such as '10.0.0.0/16'.") from None
-    if not 16 <= network.prefixlen <= 20:
-        raise ValueError(f"{what} is {cidr!r}. Write a range from /16 to /20: every pod takes an address from it.")
+    network = arguments.network(what, cidr)
+    if not (isinstance(network, ipaddress.IPv4Network) and 16 <= network.prefixlen <= 20):
+        raise ValueError(f"{what} is {cidr!r}. Write an IPv4 range from /16 to /20: each pod takes an address from it.")
     return network

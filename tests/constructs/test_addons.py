@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 import pytest
-from cdktf import TerraformVariable
+from cdktf import TerraformOutput, TerraformVariable
 
 from eksready.model.configuration import lookup
 from eksready_cdktf import Cluster, Taint, Timeouts
@@ -109,6 +109,27 @@ def test_irsa_on_an_existing_cluster_looks_up_its_provider(stack):
     assert output[addon.resource]["resolve_conflicts_on_create"] == "NONE"
 
 
+@pytest.mark.parametrize(
+    ("make", "made"),
+    [
+        (lambda stack: Cluster.from_name(stack, "old", name="old"), False),
+        (lambda stack: Cluster.from_name(stack, "old", name="old", create_oidc_provider=True), True),
+        (lambda stack: stack.cluster(auto_mode=True), True),
+    ],
+    ids=["looked-up", "created", "new-cluster"],
+)
+def test_roles_of_your_own_share_the_oidc_provider_with_addons(stack, make, made):
+    cluster = make(stack)
+    TerraformOutput(stack, "oidc", value=cluster.oidc_provider_arn)
+    addon = cluster.add_addon("external-dns", identity="irsa")
+    output = stack.synth()
+    arn = output.json["output"]["oidc"]["value"]
+    assert arn == output.trust(addon.role)["Principal"]["Federated"]
+    assert arn.startswith("${aws_iam_openid_connect_provider." if made else "${data.aws_iam_openid_connect_provider.")
+    providers = output.all("aws_iam_openid_connect_provider")
+    assert [each["client_id_list"] for each in providers] == [["sts.amazonaws.com"]] * made
+
+
 def test_values_are_merged_canonical_and_stay_text(stack):
     cluster = stack.cluster()
     cluster.add_node_group("apps", taints=[APPS])
@@ -119,6 +140,27 @@ def test_values_are_merged_canonical_and_stay_text(stack):
     assert output.addons["kube-proxy"]["configuration_values"] == '{"ipvs":{"scheduler":"rr"},"mode":"ipvs"}'
     assert output.values("coredns")["corefile"] == "ready $${A} %%{ if b }"
     assert output.values("coredns")["tolerations"][:3] == [toleration(APPS), own, CRITICAL]
+
+
+def test_values_beside_a_token_keep_their_nulls_and_dollar_signs(stack):
+    token = TerraformVariable(stack, "v").string_value
+    values = {"limits": None, "list": [None], "price": f"${token}", "shell": f"${{A}} {token} $"}
+    Cluster.from_name(stack, "old", name="old").add_addon("vendor_x", configuration=values)
+    assert stack.synth().values("vendor_x") == {
+        "limits": None,
+        "list": [None],
+        "price": '${"$"}${var.v}',
+        "shell": "$${A} ${var.v} $",
+    }
+
+
+def test_a_variable_or_text_cannot_turn_overwriting_on(stack):
+    cluster = Cluster.from_name(stack, "old", name="old")
+    for value in (TerraformVariable(stack, "overwrite", default=False).boolean_value, "false"):
+        with pytest.raises(ValueError, match=r"overwrite_conflicts is .* Write True or False"):
+            cluster.add_addon("coredns", overwrite_conflicts=value)
+    with pytest.raises(ValueError, match="preserve is 'false'"):
+        cluster.add_addon("coredns", preserve="false")
 
 
 def test_a_secret_reaches_the_addon_and_not_the_guard(stack):

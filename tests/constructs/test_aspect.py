@@ -1,4 +1,7 @@
-from cdktf import Aspects, TerraformLocal, TerraformResource, TerraformResourceLifecycle
+import json
+
+import pytest
+from cdktf import Aspects, TerraformLocal, TerraformResource, TerraformResourceLifecycle, TerraformVariable
 from cdktf_cdktf_provider_aws.eks_addon import EksAddon
 from cdktf_cdktf_provider_aws.eks_cluster import EksCluster
 from cdktf_cdktf_provider_aws.eks_node_group import EksNodeGroup
@@ -56,10 +59,29 @@ def test_it_closes_no_cycle_with_the_edges_that_are_there(stack):
     assert output.waits("after-compute-2-pre", release)
 
 
-def test_a_group_that_is_created_before_it_is_destroyed_does_not_wait(stack):
-    _, nodes = own_cluster(stack, lifecycle=TerraformResourceLifecycle(create_before_destroy=True))
+@pytest.mark.parametrize("by_override", [False, True])
+def test_a_group_that_is_created_before_it_is_destroyed_does_not_wait(stack, by_override):
+    lifecycle = None if by_override else TerraformResourceLifecycle(create_before_destroy=True)
+    _, nodes = own_cluster(stack, lifecycle=lifecycle)
+    if by_override:
+        nodes.add_override("lifecycle.create_before_destroy", True)
     addon(stack, "vpc-cni")
     assert not guarded(stack).waits(nodes, "vpc-cni")
+
+
+def test_expressions_stay_expressions_whether_they_are_tokens_or_text(stack):
+    values = json.dumps({"txtOwnerId": TerraformVariable(stack, "owner").string_value})
+    addon(stack, "external-dns", "${var.cluster}", addon_version="${var.pin}", configuration_values=values)
+    addon(stack, "adot", "${var.cluster}").add_override("count", "${var.enabled ? 1 : 0}")
+    EksAddon(stack, "named", cluster_name="${var.cluster}", addon_name="${var.addon}")
+    output = guarded(stack)
+    pre = output.guard("after-compute-1-pre")
+    assert pre["input"]["cluster"]["name"] == "${var.cluster}"
+    assert pre["input"]["cluster"]["arn"].endswith(":cluster/${var.cluster}")
+    assert [(each["name"], each.get("version")) for each in pre["input"]["addons"]] == [("external-dns", None)]
+    pin, digest, _ = pre["triggers_replace"]["addons"]["external-dns"]
+    assert (pin, digest.startswith("${sha256("), "${var.owner}" in digest) == ("${var.pin}", True, True)
+    assert sum("not guarded" in each for each in output.warnings) == 2
 
 
 def test_it_warns_of_what_it_changes_or_cannot_guard_and_skips_our_own(stack):

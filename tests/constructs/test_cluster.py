@@ -73,6 +73,29 @@ def test_without_nat_nodes_wait_for_vpc_endpoints(stack):
     assert services == {"ec2", "ecr.api", "ecr.dkr", "eks", "eks-auth", "s3", "sts"}
     assert sum(each.startswith("aws_vpc_endpoint.") for each in output[group.resource]["depends_on"]) == len(services)
     assert output.all("aws_internet_gateway") == output.all("aws_route") == []
+    (subnets,) = {each["subnet_ids"] for each in output.all("aws_vpc_endpoint") if "subnet_ids" in each}
+    assert ", 0, min(2, length(data.aws_availability_zones." in subnets, "one subnet in each zone at most"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cidr": "10.0.0.0/255.255.0.0"}, "no prefix length"),
+        ({"cidr": "10.0.0.0/24"}, "from /16 to /20"),
+        ({"cidr": "fd00::/16"}, "an IPv4 range"),
+        ({"endpoints": ["com.amazonaws.us-east-1.logs"]}, "short name"),
+        ({"endpoints": ["${logs}"]}, "short name"),
+    ],
+)
+def test_a_wrong_argument_of_a_vpc_says_what_to_write(stack, options, message):
+    with pytest.raises(ValueError, match=message):
+        Vpc(stack, "vpc", **options)
+
+
+def test_text_beside_a_token_cannot_become_an_expression(stack):
+    team = TerraformVariable(stack, "team").string_value
+    with pytest.raises(ValueError, match="the tag team is"):
+        stack.cluster(tags={"team": team + "-${HOME}"})
 
 
 def test_ipv6_reaches_the_vpc_the_cni_and_the_user_data(stack):

@@ -105,6 +105,11 @@ def test_fargates_role_is_for_this_clusters_profiles_only(stack):
     assert trust["Condition"]["ArnLike"]["aws:SourceArn"].endswith(":fargateprofile/main/*")
 
 
+def test_a_profile_cannot_have_a_name_that_aws_reserves(stack):
+    with pytest.raises(ValueError, match="reserves the names that start with eks-"):
+        stack.cluster().add_fargate_profile("eks-jobs", namespaces=["jobs"])
+
+
 def test_auto_mode_leaves_out_what_it_replaces(stack):
     cluster = stack.cluster(auto_mode=True, auto_mode_pools=["system"])
     cluster.add_addon("amazon-cloudwatch-observability")
@@ -173,6 +178,7 @@ def test_karpenter_needs_a_place_for_its_controller(stack):
         ({"min_size": 3, "max_size": 2}, "max_size is 2. Write a whole number from 3"),
         ({"taints": [Taint("example.com/" + "x" * 60)]}, "up to 63 characters"),
         ({"labels": {"node-role.kubernetes.io/worker": ""}}, "reserved"),
+        ({"labels": {"team": ""}}, "empty, which EKS refuses"),
         ({"user_data": "echo hello"}, "Start a script with #!"),
         ({"user_data": "#!/bin/sh\n" + "#" * 16000}, "Move some into an AMI"),
         ({"user_data": "#!/bin/sh", "os": "bottlerocket", "max_unavailable": 0}, "from 1 to 100"),
