@@ -17,7 +17,7 @@ ADDON_FAULTS = {
     "AddonPermissionFailure": "The add-on lacks a permission that it needs.",
 }
 LATE_TAINT = re.compile(
-    r"(?P<addon>[\w-]+):(?P<key>[\w./-]+)(=(?P<value>[\w.-]*))?:(?P<effect>NoSchedule|PreferNoSchedule|NoExecute)"
+    r"(?P<addons>[\w,-]+):(?P<key>[\w./-]+)(=(?P<value>[\w.-]*))?:(?P<effect>NoSchedule|PreferNoSchedule|NoExecute)"
 )
 
 

@@ -125,16 +125,18 @@ def test_with_one_slot(sandbox, tmp_path, program):
 
 @pytest.mark.slow
 def test_with_more_add_ons_than_slots(sandbox, tmp_path):
-    body = PATIENT + "".join(f"    cluster.add_addon({name!r})\n" for name in OTHERS if name != "adot")
-    # Every pod comes after the taint, whichever add-on Terraform starts with.
-    app = App(sandbox("late-taint", create_delay=4, check_node_role=True), tmp_path, body)
+    names = [name for name in OTHERS if name != "adot"]
+    body = PATIENT + "".join(f"    cluster.add_addon({name!r})\n" for name in names)
+    # Any of them may be the one that waits for a slot, so the taint comes with whichever is first.
+    taint = f"coredns,{','.join(names)}:dedicated=apps:NoSchedule"
+    app = App(sandbox(taint_on_addon_create=taint, create_delay=4, check_node_role=True), tmp_path, body)
 
     app.synth().apply()
 
     patched = {each["addon"] for each in app.repairs() if each["repair"] == "add-tolerations"}
     assert {"coredns", "aws-ebs-csi-driver", "cert-manager", "kube-state-metrics"} <= patched
     assert changes_during_create_waits(app) == []
-    app.assert_settled("main", (*CORE, *(name for name in OTHERS if name != "adot")))
+    app.assert_settled("main", (*CORE, *names))
 
 
 @pytest.mark.slow

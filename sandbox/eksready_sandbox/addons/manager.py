@@ -180,7 +180,7 @@ class AddonManager:
     def _taint_nodes(self, name: str) -> None:
         wanted = self._context.settings.taint_on_addon_create or ""
         match = LATE_TAINT.fullmatch(wanted)
-        if match is None or match["addon"] != name or wanted in self._late_taints:
+        if match is None or name not in match["addons"].split(",") or wanted in self._late_taints:
             return
         taint = without_none({key: match[key] for key in ("key", "value", "effect")})
         for node in self._context.nodes.all():
