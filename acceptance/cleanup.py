@@ -26,14 +26,14 @@ def finish(bench: Bench) -> Verdict:
             _wait_for_terraform(bench)
             # Terraform forgets what it was creating when it was stopped, and that would block the rest.
             known = {instance["attributes"].get("id") for _, instance in bench.run.resources()}
-            _sweep(bench, lambda each: each.id not in known and each.kind not in ("instance", "volume"))
+            _sweep(bench, lambda each: each.id not in known and each.kind not in tagged.LAUNCHED)
             if bench.run.resources():
                 bench.destroy()
             _sweep(bench, lambda _: True)
         except Exception as error:
             _say_what_is_left(bench)
             return Verdict(NAME, Outcome.FAILED, reason_for(error, bench.run.log))
-        shutil.rmtree(bench.run.folder)
+        shutil.rmtree(bench.run.folder, ignore_errors=True)
     return Verdict(NAME, Outcome.PASSED, f"nothing tagged {TAG}={bench.run.name} is left")
 
 

@@ -10,6 +10,9 @@ from eksready.clients.aws import Aws, asking, if_present
 
 Item = Mapping[str, Any]
 
+LAUNCHED = ("instance", "volume")
+"""The kinds that come and go with the Auto Scaling group, and so are in no Terraform state."""
+
 
 @dataclass(frozen=True)
 class Resource:

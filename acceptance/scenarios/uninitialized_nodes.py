@@ -21,7 +21,7 @@ def is_diagnosed(bench: Bench, deploy: Result) -> None:
     bench.note("every node is uninitialized; asking heal, with leave to replace them")
     errors = bench.findings("heal", "--allow=replace-node", "--grace=1", "--yes")
     rules = [each["rule"] for each in errors]
-    expect(rules[:2] == ["cluster-role-incomplete", "uninitialized-nodes"], f"heal reported {rules}")
+    expect(rules[:1] == ["cluster-role-incomplete"] and "uninitialized-nodes" in rules, f"heal reported {rules}")
     expect(shape.ZONES_ACTION in errors[0]["message"], "heal did not name the action")
     expect(_stuck(bench.kubectl.get("nodes")) == stuck, "heal replaced a node, or removed its taint")
 

@@ -1,0 +1,41 @@
+"""`make test-aws` from start to finish, in a sandbox that is told nothing of the scenarios."""
+
+import pytest
+
+from acceptance import tagged
+from tests.acceptance import entry
+from tests.support.hcl import read_until
+
+pytestmark = pytest.mark.slow
+
+
+class Clients:
+    def __init__(self, box):
+        for service in ("autoscaling", "ec2", "eks", "iam"):
+            setattr(self, service, box.client(service))
+
+
+def test_the_scenarios_pass_and_nothing_is_left(sandbox, tmp_path):
+    box = sandbox(check_routes=True, check_node_role=True, leaks_interfaces=True)
+    # The caller's own settings must not turn off what is being tested.
+    process = entry.start(box, tmp_path, EKSREADY_GUARD="off", **entry.CONSENT)
+
+    read_until(process, "the deploy with no fault")
+    (folder,) = entry.folders(tmp_path)
+    # Security groups and interfaces are made by EKS and EC2, which do not pass the tag on.
+    created = {x.split()[1] for x in box.leftovers() if not x.startswith(("ec2:security-group", "ec2:network-int"))}
+    found = {each.id for each in tagged.find(Clients(box), folder.name)}
+    result = entry.finish(process)
+
+    assert entry.table(result) == {
+        "no-nodes": "passed",
+        "uninitialized-nodes": "passed",
+        "tainted-nodes": "passed",
+        "pdb-blocks-delete": "passed",
+        "karpenter-uninitialized": "not run",
+        "clean-up": "passed",
+    }
+    assert (result.returncode, box.leftovers(), entry.folders(tmp_path)) == (0, [], [])
+    assert folder.name in found
+    assert created <= found, "everything carries the tag"
+    assert entry.changes(box).count("CreateCluster") == 1
