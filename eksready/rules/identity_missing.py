@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
 from eksready.analysis import health, iam
 from eksready.catalogue import IDENTITY_AGENT, traits_of
@@ -23,10 +24,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
         actions = (cluster.ip_family == "ipv6" and traits.ipv6_actions) or traits.actions
         if isinstance(addon.identity, Unknown):
             yield NotChecked(NAME, addon.address, addon.identity.reason)
-        elif addon.grants:
-            yield from _own_role(addon, addon.grants, actions)
-        else:
-            yield from _node_roles(cluster, addon, actions)
+            continue
+        results = _own_role(addon, addon.grants, actions) if addon.grants else _node_roles(cluster, addon, actions)
+        # Nodes are not Ready without the CNI.
+        held = frozenset({cluster.address}) if addon.name == "vpc-cni" else None
+        yield from (replace(each, affects=held) if isinstance(each, Finding) else each for each in results)
 
 
 def _own_role(addon: Addon, grants: tuple[Grant, ...], actions: tuple[str, ...]) -> Iterator[Result]:

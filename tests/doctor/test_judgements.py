@@ -28,7 +28,7 @@ from eksready.model.addons import DAEMON_SET, Addon, AddonState, Pod, Workload
 from eksready.model.budgets import Budget, GuardedPod
 from eksready.model.compute import FargateProfile, GroupState, HealthIssue, NodePool
 from eksready.model.findings import Finding, Report, Severity
-from eksready.model.iam import Role
+from eksready.model.iam import Grant, Role
 from eksready.model.scheduling import PodSpec, Taint
 from eksready.model.start_up import UNINITIALIZED, NodeClaim, StartUps
 from eksready.model.unknown import Unknown
@@ -116,6 +116,18 @@ def test_a_node_that_is_down_is_not_the_fault_of_a_daemon_set_that_serves(reason
     cni = Addon("vpc-cni", "vpc-cni", planned=False, state=AddonState("ACTIVE", "v9.0.0", NOW, workloads=(workload,)))
     down = machine("down", ready=False, unready_for=HOUR, unready_reason=reason)
     assert [each[:2] for each in named(examined(node(), down, addons=(cni,)))] == expected
+
+
+def test_nodes_without_a_cni_are_listed_under_its_missing_identity():
+    pod = Pod("aws-node-1", "uid", PodSpec("kube-system"), HOUR, node="down", waiting="CrashLoopBackOff")
+    state = AddonState("DEGRADED", "v9.0.0", NOW, workloads=(Workload(DAEMON_SET, "aws-node", pod.spec, pods=(pod,)),))
+    cni = Addon("vpc-cni", "vpc-cni", planned=False, state=state, grants=(Grant(Role("cni", exhaustive=True)),))
+    down = machine("down", ready=False, unready_for=HOUR, unready_reason="cni plugin not initialized")
+    assert named(examined(down, addons=(cni,))) == [
+        ("identity-missing", "error", False),
+        ("nodes-not-ready", "error", True),
+        ("addon-unhealthy", "error", True),
+    ]
 
 
 BLOCKED = GroupState(instance_ids=frozenset(), launch_failure="You have requested more vCPU than your limit")
