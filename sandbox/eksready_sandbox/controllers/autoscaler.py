@@ -1,17 +1,18 @@
 """A stand-in for Cluster Autoscaler. It adds one node at a time, and never removes one."""
 
-import time
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 from eksready_sandbox.aws.fleet import Group
 from eksready_sandbox.controllers.cloud import cloud_labels
 from eksready_sandbox.controllers.context import Context
 from eksready_sandbox.controllers.fitting import fits, pending_pods
 from eksready_sandbox.controllers.node_shapes import shape_of
-from eksready_sandbox.kube.objects import is_ready
+from eksready_sandbox.json_types import Json
+from eksready_sandbox.kube.objects import condition, is_ready
 
-# Time for a new node to join and for the scheduler to try again, before Pending pods count as a call for another.
-_SETTLING = 8
+# Time for the scheduler to use a node that has become Ready, before Pending pods count as a call for another.
+_SETTLING = timedelta(seconds=15)
 
 
 def reconcile(context: Context) -> None:
@@ -36,5 +37,10 @@ def reconcile(context: Context) -> None:
 
 
 def _is_growing(context: Context, group: Group) -> bool:
-    young = time.monotonic() - context.settings.join_delay - _SETTLING
-    return any(m.launched > young or not is_ready(context.nodes.get(m.dns_name)) for m in group.machines)
+    return not all(_has_settled(context.node_of(machine)) for machine in group.machines)
+
+
+def _has_settled(node: Json | None) -> bool:
+    if node is None or not is_ready(node):
+        return False
+    return datetime.now(UTC) - datetime.fromisoformat(condition(node, "Ready")["lastTransitionTime"]) > _SETTLING

@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 from eksready_sandbox.aws import images
+from eksready_sandbox.environment import ACCOUNT_ID
 from eksready_sandbox.server.adoption import Adopted
 from eksready_sandbox.settings import Settings
 
@@ -72,7 +73,7 @@ def _configure_moto(folder: Path) -> None:
         del os.environ[name]
     (folder / "images.json").write_text(json.dumps(images.moto_images()))
     os.environ.update(
-        MOTO_ACCOUNT_ID="123456789012",
+        MOTO_ACCOUNT_ID=ACCOUNT_ID,
         MOTO_AMIS_PATH=str(folder / "images.json"),
         MOTO_IAM_LOAD_MANAGED_POLICIES="true",
     )
