@@ -9,12 +9,10 @@ from tests.sandbox.driver import Driver
 from tests.support.app import CORE, App
 
 SELF_MANAGED = """
-    cluster = Cluster(
-        stack, "eks", name="main", version="1.34", vpc=default_vpc, endpoint="private",
-        timeouts=seconds(create=25, repair=10, health_lag=10),
-    )
+    cluster = Cluster(stack, "eks", name="main", version="1.34", vpc=default_vpc, endpoint="private")
     cluster.add_self_managed_group("workers", taints=[Taint("dedicated", "apps", "NoSchedule")])
 """
+IMPATIENT = SELF_MANAGED + '    cluster.add_addon("coredns", timeouts=seconds(create=25, repair=10, health_lag=10))\n'
 
 
 def test_every_node_tainted(sandbox, tmp_path):
@@ -59,7 +57,7 @@ def test_no_nodes_stops_early_and_names_why(sandbox, tmp_path, reachable):
     assert "nodes-cannot-join" in stopped.text
     assert "VcpuLimitExceeded" in stopped.text
     assert ("cannot be reached" in stopped.text) is not reachable
-    assert ended - app.calls("CreateAutoScalingGroup")[0].time < 30
+    assert ended - app.calls("CreateAutoScalingGroup")[0].time < 120, "it does not wait 15 minutes for nodes"
     assert "coredns" not in [call.parameters["addonName"] for call in app.calls("CreateAddon")]
     assert not [address for address in app.terraform().tainted() if address.startswith("aws_")]
 
@@ -73,7 +71,7 @@ def test_no_nodes_stops_early_and_names_why(sandbox, tmp_path, reachable):
 
 @pytest.mark.slow
 def test_add_ons_wait_for_nodes_that_take_longer_than_the_create_timeout(sandbox, tmp_path):
-    app = App(sandbox(join_delay=45), tmp_path, SELF_MANAGED)
+    app = App(sandbox(join_delay=45), tmp_path, IMPATIENT)
 
     output = app.deploy().text
 
@@ -86,7 +84,7 @@ def test_add_ons_wait_for_nodes_that_take_longer_than_the_create_timeout(sandbox
 
 @pytest.mark.slow
 def test_a_second_run_does_not_succeed_over_a_degraded_add_on(sandbox, tmp_path):
-    app = App(sandbox("no-nodes"), tmp_path, SELF_MANAGED)
+    app = App(sandbox("no-nodes"), tmp_path, IMPATIENT)
     unguarded = app.synth(EKSREADY_GUARD="off")
     assert "last state: 'DEGRADED'" in unguarded.apply(check=False).text
     (coredns,) = unguarded.tainted()

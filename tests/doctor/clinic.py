@@ -54,11 +54,11 @@ def first_cause(cluster, rule, *words, severity="error", grace=300):
         matches = first and (first["rule"], first["severity"]) == (rule, severity)
         return matches and all(word in text(first) for word in words) and report
 
-    return eventually(named, 30)
+    return eventually(named)
 
 
 def becomes_quiet(cluster):
-    eventually(lambda: doctor(cluster, "--grace=1")["findings"] == [], 45)
+    eventually(lambda: doctor(cluster, "--grace=1")["findings"] == [])
 
 
 def errors(report):
@@ -86,15 +86,12 @@ def relaunch(cluster):
 def add_pool(cluster, size, stuck):
     """Karpenter launches ``size`` nodes, one for each pod, and ``stuck`` of them are never initialized."""
     cluster.box.configure(karpenter=True, cloud_controller_misses=stuck)
-    eventually(lambda: "nodepools" in cluster.kubectl("get", "crd", "-o", "name"))
-    cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
-    template = {"metadata": {"labels": {"pool": "big"}}, "spec": {"nodeClassRef": {"name": "default"}}}
-    pool = {"metadata": {"name": "big"}, "spec": {"template": template}}
-    cluster.apply({"apiVersion": "karpenter.sh/v1", "kind": "NodePool", **pool})
+    cluster.add_pool("big")
     container = {"name": "main", "image": "registry.invalid/main", "resources": {"requests": {"cpu": "1"}}}
     cluster.deploy("karpenter", tolerations=[{"key": "dedicated", "operator": "Exists"}])
     cluster.deploy("big", size, containers=[container], nodeSelector={"pool": "big"})
     eventually(lambda: len(cluster.nodes("pool=big")) == size)
+    eventually(lambda: all("nodeName" in each.get("status", {}) for each in cluster.node_claims()))
 
 
 def remove_pool(cluster):

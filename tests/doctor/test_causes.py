@@ -6,7 +6,7 @@ import pytest
 
 from tests.doctor import clinic
 from tests.doctor.clinic import becomes_quiet, doctor, errors, first_cause
-from tests.sandbox.driver import ROLE, Driver, eventually, make_role
+from tests.sandbox.driver import Driver, eventually, make_role
 
 pytestmark = pytest.mark.slow
 
@@ -48,17 +48,18 @@ def test_tainted_nodes_then_a_stale_status(cluster):
 
 
 def test_an_addon_that_stays_creating(cluster):
-    cluster.box.configure(create_delay=12)
-    cluster.add_addon("metrics-server", wait_for="CREATING")
+    cluster.box.configure(create_delay=600)
+    cluster.add_addon("metrics-server", wait_for=None)
     assert errors(doctor(cluster)) == []
     first_cause(cluster, "addon-unhealthy", "CREATING", "none of its workloads exists", grace=1)
+    cluster.box.configure(create_delay=0)
     becomes_quiet(cluster)
 
 
 def test_a_rollout_that_waits_for_a_node_is_no_error(cluster):
     cluster.add_addon("metrics-server")
-    cluster.box.configure(join_delay=600)
-    cluster.add_group("late", wait_for="CREATING", labels={"for": "metrics"})
+    cluster.box.configure(join_delay=600, join_deadline=600)
+    cluster.add_group("late", wait_for=None, labels={"for": "metrics"})
     cluster.update_addon("metrics-server", {"nodeSelector": {"for": "metrics"}})
     report = first_cause(cluster, "addon-unschedulable", "waiting for a node", severity="note")
     assert errors(report) == []
@@ -94,34 +95,23 @@ def test_a_missing_subscription_binding_or_prerequisite(cluster):
     assert "K8sResourceNotFound" in clinic.text(report["findings"][1])
     cluster.remove_addons()
 
-    binding = "eks:addon-cluster-admin"
-    cluster.kubectl("delete", "clusterrolebinding", binding)
+    cluster.bind_addon_manager(False)
     cluster.add_addon("metrics-server", wait_for="CREATE_FAILED")
     first_cause(cluster, "addon-health-issue", "AccessDenied", "eks:addon-manager")
-    cluster.kubectl("create", "clusterrolebinding", binding, "--clusterrole=cluster-admin", "--user=eks:addon-manager")
+    cluster.bind_addon_manager(True)
     cluster.update_addon("metrics-server")
     becomes_quiet(cluster)
 
 
-@pytest.mark.parametrize(("resource", "status"), [("deployments", "CREATE_FAILED"), ("pods", "CREATING")])
+@pytest.mark.parametrize(("resource", "status"), [("deployments", "CREATE_FAILED"), ("pods", None)])
 def test_a_webhook_with_nothing_behind_it(cluster, resource, status):
-    webhook = {
-        "name": "policy.example.com",
-        "clientConfig": {"service": {"name": "policy", "namespace": "default"}},
-        "rules": [{"apiGroups": ["*"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": [resource]}],
-        "admissionReviewVersions": ["v1"],
-        "sideEffects": "None",
-    }
-    named = {"metadata": {"name": "policy"}}
-    kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
-    service = {"apiVersion": "v1", "kind": "Service", "spec": {"ports": [{"port": 443}]}}
-    cluster.apply(service | named, kind | named | {"webhooks": [webhook]})
+    cluster.add_dead_webhook(resource)
     first_cause(cluster, "webhook-blocks", "policy.example.com", severity="warning")
 
     cluster.add_addon("metrics-server", wait_for=status)
     said = "AdmissionRequestDenied" if status == "CREATE_FAILED" else "Deployment kube-system/metrics-server"
     first_cause(cluster, "webhook-blocks", "policy.example.com", "default/policy, which has no endpoints", said)
-    cluster.kubectl("delete", "validatingwebhookconfiguration", "policy")
+    cluster.remove_dead_webhook(resource)
     cluster.remove_addons()
     cluster.add_addon("metrics-server")
     becomes_quiet(cluster)
@@ -131,6 +121,7 @@ def test_a_corefile_without_ready_and_a_conflict(cluster):
     cluster.add_addon("coredns", {"corefile": ".:53 {\n  health\n}\n", "replicaCount": 3}, "DEGRADED", **OVERWRITE)
     first_cause(cluster, "corefile-without-ready", grace=1)
     cluster.update_addon("coredns", {})
+    cluster.await_addon("coredns", "ACTIVE")
     becomes_quiet(cluster)
 
     patch = json.dumps({"data": {"Corefile": ".:53 {\n ready\n}\n"}})
@@ -208,15 +199,13 @@ def test_a_bare_cluster_through_fargate_a_missing_cni_and_an_upgrade(cluster, tm
     bare.add_addon("coredns", {"computeType": "Fargate"}, "DEGRADED", addonVersion=oldest)
     first_cause(bare, "no-compute")
 
-    profile = {"fargateProfileName": "system", "podExecutionRoleArn": f"{ROLE}pods"}
-    bare.call(
-        "create_fargate_profile", selectors=[{"namespace": "kube-system", "labels": {"k8s-app": "kube-dns"}}], **profile
-    )
+    bare.add_profile("system", {"namespace": "kube-system", "labels": {"k8s-app": "kube-dns"}})
     first_cause(bare, "pods-need-restart", "before Fargate profile system")
     assert clinic.heal(bare, tmp_path).returncode == 0
     becomes_quiet(bare)
 
-    bare.add_group("apps", wait_for="CREATING")
+    bare.box.configure(join_deadline=600)
+    bare.add_group("apps", wait_for=None)
     first_cause(bare, "nodes-not-ready", "CNI", "create the vpc-cni add-on", grace=1)
     bare.add_addon("vpc-cni")
     becomes_quiet(bare)

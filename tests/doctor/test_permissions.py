@@ -78,6 +78,7 @@ def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, t
     assert report["not_checked"] == []
     assert heal(cluster, tmp_path, "--allow=replace-node", "--grace=5", "--dry-run", env=reader).returncode == 1
     cluster.call("delete_addon", addonName="aws-ebs-csi-driver")
+    eventually(lambda: "aws-ebs-csi-driver" not in cluster.call("list_addons")["addons"])
     assert heal(cluster, tmp_path, "--allow=replace-node", "--grace=5", env=repairer).returncode == 0
     assert tainted(cluster) | tainted(cluster, EFS_TAINT) == set()
     clinic.remove_pool(cluster)

@@ -2,15 +2,16 @@
 
 import base64
 import json
+import os
 import time
 
 import pytest
 
-from tests.sandbox.driver import APPS_TAINT, ROLE, eventually, make_role
+from tests.sandbox.driver import APPS_TAINT, eventually, make_role
 from tests.support.app import read_audit
 from tests.support.guard import finished, guard_process, run_guard
 
-SHORT = {"create": 60, "update": 60, "repair": 40, "health_lag": 5}
+SHORT = {"create": 200, "update": 200, "repair": 120, "health_lag": 60}
 
 
 def test_wrong_account_modes_and_roles(new_cluster, tmp_path):
@@ -37,14 +38,20 @@ def test_wrong_account_modes_and_roles(new_cluster, tmp_path):
 @pytest.mark.slow
 def test_a_wait_outlasts_its_token(new_cluster, tmp_path):
     cluster = new_cluster(resourcesVpcConfig={"subnetIds": ["a", "b"], "endpointPrivateAccess": True})
-    cluster.box.configure(token_lifetime=3, join_delay=20)
-    cluster.add_group("slow", wait_for="CREATING")
+    cluster.box.configure(token_lifetime=3, join_delay=600, join_deadline=600)
+    cluster.add_group("slow", wait_for=None)
 
-    result = run_guard(cluster, tmp_path, "pre", "coredns")
+    pre = guard_process(cluster, tmp_path, "pre", "coredns")
+    said = ""
+    while "waiting for a node" not in said and pre.poll() is None:
+        said += os.read(pre.stdout.fileno(), 65536).decode()
+    time.sleep(14)  # The token's life, and the ten seconds for which the API server remembers it.
+    assert pre.poll() is None
+    cluster.box.configure(join_delay=0)
+    result = finished(pre)
 
     assert result.returncode == 0
-    assert "waiting for a node" in result.stdout
-    assert "going by what AWS shows" not in result.stdout
+    assert "going by what AWS shows" not in said + result.stdout
     assert cluster.nodes()
 
 
@@ -105,8 +112,7 @@ def test_pods_older_than_their_fargate_profile_are_restarted(new_cluster, tmp_pa
     stale = {pod["metadata"]["name"] for pod in cluster.pods("k8s-app=kube-dns")}
     # Someone else's pod, with the same labels and the same trouble.
     cluster.kubectl("run", "bystander", "-n", "kube-system", "--image=none", "--labels=k8s-app=kube-dns")
-    selectors = [{"namespace": "kube-system"}]
-    cluster.call("create_fargate_profile", fargateProfileName="p", podExecutionRoleArn=ROLE + "p", selectors=selectors)
+    cluster.add_profile("p", {"namespace": "kube-system"})
 
     assert run_guard(cluster, tmp_path, "post", {"name": "coredns", "timeouts": SHORT}).returncode == 0
 

@@ -158,6 +158,7 @@ def test_otherwise_it_names_the_opt_in_that_works(cluster, tmp_path, switches):
     assert time.time() - began < 180
     assert calls(cluster, "DeleteAddon", began) == []
 
+    cluster.box.configure(create_limit=None)  # It has done its harm, and the new add-on must not race it.
     assert folder.run(*APPLY, "--allow", "recreate-addon").returncode == 0
     assert [each.parameters["preserve"] for each in calls(cluster, "DeleteAddon", began)] == [True]
     assert cluster.addon("metrics-server")["status"] == "ACTIVE"

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from tests.sandbox.driver import descendants_of, holds
 from tests.support.hcl import PROVIDER, Folder, addon, read_until
 
 pytestmark = pytest.mark.slow
@@ -52,9 +53,18 @@ def test_ctrl_c_twice_reaches_terraform_once(cluster, tmp_path):
 
     with folder.start(*APPLY[:-1]) as process:
         read_until(process, "watching metrics-server")
-        process.send_signal(signal.SIGINT)
-        read_until(process, "Waiting for Terraform to stop")
-        process.send_signal(signal.SIGINT)
+        cluster.await_addon("metrics-server", "DEGRADED")
+        # Terraform stops in a tenth of a second, unless it has to wait for its provider.
+        names = descendants_of(process.pid, "name")
+        (provider,) = (each for each, name in names.items() if name.startswith("terraform-prov"))
+        provider.suspend()
+        try:
+            process.send_signal(signal.SIGINT)
+            read_until(process, "Waiting for Terraform to stop")
+            process.send_signal(signal.SIGINT)
+            assert holds(lambda: process.poll() is None, 2)
+        finally:
+            provider.resume()
         rest = process.communicate()[0]
 
     assert (process.returncode, "Two interrupts" in rest) == (130, False)

@@ -12,7 +12,7 @@ from tests.support.terraform import Result
 
 
 def start(cluster, home, *arguments):
-    command = ["eksready", "heal", cluster.name, "--format=json", "--patience=3", *arguments]
+    command = ["eksready", "heal", cluster.name, "--format=json", *arguments]
     env = cluster.box.env | {"XDG_STATE_HOME": str(home)}
     return subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=-1, stderr=-1, text=True)
 

@@ -43,6 +43,8 @@ def test_in_a_module_with_state_in_s3(cluster, tmp_path):
     folder = Folder(cluster.box, tmp_path, PROVIDER + S3)
     assert "timeout while waiting" in folder.terraform.apply(check=False).text
     assert len(folder.terraform.tainted()) == 2
+    for name in ("coredns", "metrics-server"):
+        cluster.await_addon(name, "DEGRADED")
 
     dry = folder.run("recover", "--dry-run")
     assert (dry.returncode, "would repair  update-addon" in dry.stderr, folder.repairs()) == (1, True, [])

@@ -1,9 +1,11 @@
 """Drives a sandbox cluster as a user would: with boto3 and kubectl."""
 
+import contextlib
 import json
 import subprocess
 import time
 
+import psutil
 import pytest
 from botocore.exceptions import ClientError
 
@@ -28,6 +30,15 @@ def holds(probe, seconds=1.5):
             return True
         time.sleep(0.1)
     return False
+
+
+def descendants_of(pid, attribute):
+    """Each with one of its attributes, such as `name`. Those that end meanwhile are left out."""
+    found = {}
+    for each in psutil.Process(pid).children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found[each] = getattr(each, attribute)()
+    return found
 
 
 def refusal(call, **parameters):
@@ -65,11 +76,14 @@ class Driver:
     def call(self, operation, **parameters):
         return getattr(self.eks, operation)(clusterName=self.name, **parameters)
 
-    def kubectl(self, *arguments, text=None):
+    def try_kubectl(self, *arguments, text=None):
         command = ["kubectl", f"--kubeconfig={self.box.kubeconfig(self.name)}", f"--cache-dir={self.box.folder}"]
-        done = subprocess.run(
+        return subprocess.run(
             [*command, *arguments], input=text, env=self.box.env, capture_output=True, text=True, check=False
         )
+
+    def kubectl(self, *arguments, text=None):
+        done = self.try_kubectl(*arguments, text=text)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
@@ -84,6 +98,48 @@ class Driver:
         template = {"metadata": {"labels": labels}, "spec": spec}
         body = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
         self.apply({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": body})
+
+    def add_pool(self, name):
+        """A Karpenter NodePool, whose nodes have the label `pool=NAME`. The sandbox needs `karpenter=True`."""
+        eventually(lambda: self.try_kubectl("get", "nodepools,nodeclaims,ec2nodeclasses").returncode == 0)
+        template = {"metadata": {"labels": {"pool": name}}, "spec": {"nodeClassRef": {"name": "default"}}}
+        pool = {"metadata": {"name": name}, "spec": {"template": template}}
+        self.apply({"apiVersion": "karpenter.sh/v1", "kind": "NodePool", **pool})
+
+    # The API server acts on a webhook or a binding only some time after it has stored it, so these three wait.
+
+    def add_dead_webhook(self, resource):
+        """`policy.example.com`, whose Service has no endpoints, so that no `deployments` or `pods` can be created."""
+        webhook = {
+            "name": "policy.example.com",
+            "clientConfig": {"service": {"name": "policy", "namespace": "default"}},
+            "rules": [{"apiGroups": ["*"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": [resource]}],
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+        }
+        named = {"metadata": {"name": "policy"}}
+        kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
+        service = {"apiVersion": "v1", "kind": "Service", "spec": {"ports": [{"port": 443}]}}
+        self.apply(service | named, kind | named | {"webhooks": [webhook]})
+        eventually(lambda: not self._admits(resource))
+
+    def remove_dead_webhook(self, resource):
+        self.kubectl("delete", "validatingwebhookconfiguration", "policy")
+        eventually(lambda: self._admits(resource))
+
+    def bind_addon_manager(self, bound):
+        """Takes away the add-on manager's permissions, or gives them back."""
+        binding, user = ("clusterrolebinding", "eks:addon-cluster-admin"), "eks:addon-manager"
+        if bound:
+            self.kubectl("create", *binding, "--clusterrole=cluster-admin", f"--user={user}")
+        else:
+            self.kubectl("delete", *binding)
+        question, answer = ("auth", "can-i", "patch", "deployments", f"--as={user}"), "yes" if bound else "no"
+        eventually(lambda: self.try_kubectl(*question).stdout.strip() == answer)
+
+    def _admits(self, resource):
+        verb = {"deployments": ("create", "deployment"), "pods": ("run",)}[resource]
+        return self.try_kubectl(*verb, "probe", "--image=none", "--dry-run=server").returncode == 0
 
     def ready_pods(self, selector):
         ready = {"type": "Ready", "status": "True"}.items()
@@ -103,20 +159,30 @@ class Driver:
         return self.get(f"/api/v1/pods?labelSelector={selector}")["items"]
 
     def add_group(self, name, size=1, wait_for="ACTIVE", **parameters):
+        """With `wait_for=None` it returns at once, as does `add_addon`."""
         scaling = {"minSize": 0, "maxSize": 4, "desiredSize": size}
         defaults = {"nodeRole": f"{ROLE}node", "subnets": ["a", "b"], "instanceTypes": ["m6i.large"]}
         self.call("create_nodegroup", nodegroupName=name, scalingConfig=scaling, **(defaults | parameters))
-        eventually(lambda: self.group(name)["status"] == wait_for)
+        eventually(lambda: wait_for in (None, self.group(name)["status"]))
         return self.group(name)
 
     def group(self, name):
         return self.call("describe_nodegroup", nodegroupName=name)["nodegroup"]
 
+    def add_profile(self, name, *selectors):
+        role = f"{ROLE}pods"
+        self.call("create_fargate_profile", fargateProfileName=name, podExecutionRoleArn=role, selectors=selectors)
+        eventually(
+            lambda: (
+                self.call("describe_fargate_profile", fargateProfileName=name)["fargateProfile"]["status"] == "ACTIVE"
+            )
+        )
+
     def add_addon(self, name, values=None, wait_for="ACTIVE", **parameters):
         if values is not None:
             parameters["configurationValues"] = json.dumps(values)
         self.call("create_addon", addonName=name, **parameters)
-        return self.await_addon(name, wait_for)
+        return wait_for and self.await_addon(name, wait_for)
 
     def update_addon(self, name, values=None, **parameters):
         """Returns a function that describes the update."""
@@ -130,6 +196,16 @@ class Driver:
 
     def await_addon(self, name, status):
         return eventually(lambda: (addon := self.addon(name))["status"] == status and addon)
+
+    def await_issue(self, name, words):
+        """The health issue of a DEGRADED add-on. The first may come when only some of its pods have been judged."""
+
+        def message():
+            addon = self.addon(name)
+            text = addon["health"]["issues"][0]["message"] if addon["status"] == "DEGRADED" else ""
+            return words in text and text
+
+        return eventually(message)
 
     def remove_addons(self):
         for name in self.call("list_addons")["addons"]:

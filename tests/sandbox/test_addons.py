@@ -56,8 +56,8 @@ def test_preinstalled_workloads_conflict_until_overwritten(cluster):
 
 
 def test_degraded_with_the_schedulers_reason_until_an_update_cures_it(box, cluster):
-    message = cluster.add_addon(SERVER, wait_for="DEGRADED")["health"]["issues"][0]["message"]
-    assert "all deployments have all pods unscheduled 0/1 nodes are available" in message
+    cluster.add_addon(SERVER, wait_for=None)
+    message = cluster.await_issue(SERVER, "all deployments have all pods unscheduled 0/1 nodes are available")
     assert "untolerated taint" in message
     assert refusal(cluster.call, operation="create_addon", addonName=SERVER).endswith("Addon already exists.")
 
@@ -66,9 +66,10 @@ def test_degraded_with_the_schedulers_reason_until_an_update_cures_it(box, clust
     box.configure(update_refused_in=[], concurrent_update_limit=0)
     assert "updates in progress" in refusal(cluster.update_addon, name=SERVER)
 
-    box.configure(concurrent_update_limit=None, update_limit=1)
+    box.configure(concurrent_update_limit=None)
     hopeless = cluster.update_addon(SERVER)
     assert "currently in UPDATING state" in refusal(cluster.update_addon, name=SERVER)
+    box.configure(update_limit=1)
     assert (outcome(hopeless), cluster.addon(SERVER)["status"]) == ("Failed", "DEGRADED")
 
     box.configure(update_limit=None)
@@ -119,8 +120,7 @@ def test_a_patch_can_be_ignored_conflict_and_be_reverted(box, cluster):
 
 def test_tolerations_that_eks_does_not_own_survive(box, cluster):
     box.configure(owns_tolerations=False, reverts_edits_after=0, patch_conflicts=True)
-    cluster.add_addon(SERVER, wait_for="CREATING")
-    eventually(lambda: cluster.pods(f"app.kubernetes.io/name={SERVER}"))
+    cluster.add_addon(SERVER, wait_for="DEGRADED")
     assert deployment(cluster)["spec"]["template"]["spec"]["tolerations"][0]["key"] == "CriticalAddonsOnly"
     patch_tolerations(cluster)
     cluster.await_addon(SERVER, "ACTIVE")
@@ -132,8 +132,8 @@ def test_tolerations_that_eks_does_not_own_survive(box, cluster):
 def test_ebs_controller_needs_an_identity_from_before_its_pods(box, cluster):
     name = "aws-ebs-csi-driver"
     cluster.add_addon("eks-pod-identity-agent")
-    degraded = cluster.add_addon(name, {"controller": TOLERATED}, "DEGRADED")
-    assert "CrashLoopBackOff" in degraded["health"]["issues"][0]["message"]
+    cluster.add_addon(name, {"controller": TOLERATED}, wait_for=None)
+    cluster.await_issue(name, "CrashLoopBackOff")
 
     role = make_role(box, "ebs", "pods.eks.amazonaws.com", "service-role/AmazonEBSCSIDriverPolicy")
     identity = {"namespace": "kube-system", "serviceAccount": "ebs-csi-controller-sa", "roleArn": role}

@@ -66,10 +66,7 @@ def test_a_node_waits_for_the_cluster_role_and_the_organization(box, cluster):
 
 def test_karpenter_replaces_a_lost_node_only_when_its_claim_is_deleted(box, cluster):
     box.configure(karpenter=True, cloud_controller_misses=1)
-    eventually(lambda: "nodepools" in cluster.kubectl("get", "crd", "-o", "name"))
-    template = {"metadata": {"labels": {"pool": "big"}}, "spec": {"nodeClassRef": {"name": "default"}}}
-    pool = {"metadata": {"name": "big"}, "spec": {"template": template}}
-    cluster.apply({"apiVersion": "karpenter.sh/v1", "kind": "NodePool", **pool})
+    cluster.add_pool("big")
     container = {"name": "main", "image": "registry.invalid/main", "resources": {"requests": {"cpu": "1"}}}
     cluster.deploy("big", 2, containers=[container], nodeSelector={"pool": "big"})
     assert holds(lambda: not cluster.node_claims()), "no controller runs"
@@ -91,26 +88,15 @@ def test_karpenter_replaces_a_lost_node_only_when_its_claim_is_deleted(box, clus
 def test_health_codes(box, cluster):
     assert first_issue(cluster, "kubecost_kubecost").startswith("AddonSubscriptionNeeded")
 
-    webhook = {
-        "name": "policy.example.com",
-        "clientConfig": {"service": {"name": "policy", "namespace": "default"}},
-        "rules": [{"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["*"]}],
-        "admissionReviewVersions": ["v1"],
-        "sideEffects": "None",
-    }
-    named = {"metadata": {"name": "policy"}}
-    kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
-    service = {"apiVersion": "v1", "kind": "Service", "spec": {"ports": [{"port": 443}]}}
-    cluster.apply(service | named, kind | named | {"webhooks": [webhook]})
+    cluster.add_dead_webhook("deployments")
     denied = first_issue(cluster, "metrics-server")
     assert denied.startswith("AdmissionRequestDenied")
     assert "no endpoints available" in denied
-    cluster.kubectl("delete", "validatingwebhookconfiguration", "policy")
+    cluster.remove_dead_webhook("deployments")
 
-    binding = "eks:addon-cluster-admin"
-    cluster.kubectl("delete", "clusterrolebinding", binding)
+    cluster.bind_addon_manager(False)
     assert first_issue(cluster, "metrics-server").startswith("AccessDenied")
-    cluster.kubectl("create", "clusterrolebinding", binding, "--clusterrole=cluster-admin", "--user=eks:addon-manager")
+    cluster.bind_addon_manager(True)
 
     box.configure(addon_fault="metrics-server:InternalFailure")
     assert first_issue(cluster, "metrics-server").startswith("InternalFailure")

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from eksready_sandbox.controllers.user_data import parse
-from tests.sandbox.driver import APPS_TAINT, ROLE, Driver, eventually, holds, make_role, refusal
+from tests.sandbox.driver import APPS_TAINT, Driver, eventually, holds, make_role, refusal
 
 NODE_CONFIG = """\
 apiVersion: node.eks.aws/v1alpha1
@@ -82,8 +82,12 @@ def test_a_managed_groups_nodes_through_updates(box, empty):
     ],
 )
 def test_a_managed_group_fails_from_its_cause(box, empty, settings, message):
-    box.configure(join_deadline=1.5, **settings)
-    (issue,) = empty.add_group("doomed", wait_for="CREATE_FAILED")["health"]["issues"]
+    box.configure(**settings)
+    empty.add_group("doomed", wait_for=None)
+    assert eventually(empty.nodes) if "Unhealthy" in message else holds(lambda: not empty.nodes(), 1)
+    box.configure(join_deadline=1.5)
+    eventually(lambda: empty.group("doomed")["status"] == "CREATE_FAILED")
+    (issue,) = empty.group("doomed")["health"]["issues"]
     assert message in issue["message"]
 
 
@@ -143,13 +147,13 @@ def test_self_managed_nodes_need_quota_an_access_entry_and_a_way_in(box, empty):
 def test_fargate_takes_only_new_pods_that_it_supports(box):
     cluster = Driver.create(box, "fargate", bootstrapSelfManagedAddons=False)
     cluster.add_addon("metrics-server", wait_for="DEGRADED")
-    profile = {"fargateProfileName": "system", "podExecutionRoleArn": f"{ROLE}pods"}
-    cluster.call("create_fargate_profile", selectors=[{"namespace": "kube-sys?e*"}], **profile)
+    cluster.add_profile("system", {"namespace": "kube-sys?e*"})
     for name in ("coredns", "aws-efs-csi-driver"):
         cluster.call("create_addon", addonName=name)
-    assert "no nodes available" in cluster.await_addon("coredns", "DEGRADED")["health"]["issues"][0]["message"]
-    privileged = cluster.await_addon("aws-efs-csi-driver", "DEGRADED")["health"]["issues"][0]["message"]
-    assert "Pod not supported on Fargate: invalid SecurityContext fields: Privileged" in privileged
+    cluster.await_issue("coredns", "no nodes available")
+    cluster.await_issue(
+        "aws-efs-csi-driver", "Pod not supported on Fargate: invalid SecurityContext fields: Privileged"
+    )
     assert cluster.addon("metrics-server")["status"] == "DEGRADED"
 
     cluster.kubectl("-n", "kube-system", "rollout", "restart", "deployment/metrics-server")

@@ -12,9 +12,10 @@ import psutil
 import pytest
 from click.testing import CliRunner
 
+import eksready_sandbox
 from eksready_sandbox import programs
 from eksready_sandbox.cli import sandbox as cli
-from tests.sandbox.driver import eventually
+from tests.sandbox.driver import descendants_of, eventually
 
 SANDBOX = [sys.executable, "-m", "eksready_sandbox"]
 # Waits for an interrupt, then reports how many it got and whether the sandbox still answers.
@@ -33,9 +34,8 @@ sys.exit(7)
 
 def family(pid):
     """The descendants of `sandbox run`, once the first control plane is starting."""
-    parent = psutil.Process(pid)
-    eventually(lambda: any(child.name() == "kube-apiserver" for child in parent.children(recursive=True)))
-    return parent.children(recursive=True)
+    eventually(lambda: "kube-apiserver" in descendants_of(pid, "name").values())
+    return list(descendants_of(pid, "name"))
 
 
 def is_gone(process):
@@ -79,7 +79,8 @@ def test_run_replaces_credentials_and_returns_the_status():
 @pytest.mark.sandbox
 def test_an_interrupt_is_passed_on_once_and_awaited(waiting, tmp_path):
     run, descendants = waiting
-    addresses = {c.laddr.ip for p in descendants for c in p.net_connections() if c.status == psutil.CONN_LISTEN}
+    sockets = (each for held in descendants_of(run.pid, "net_connections").values() for each in held)
+    addresses = {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN}
     assert addresses == {"127.0.0.1"}
     os.killpg(run.pid, signal.SIGINT)
     assert run.stdout.readline() == "interrupts 1 []\n"
@@ -116,7 +117,11 @@ def test_nothing_outlives_run(waiting, tmp_path, number):
 @pytest.mark.slow
 def test_nothing_outlives_a_killed_server(sandbox):
     box = sandbox()
-    (server,) = [child for child in psutil.Process().children() if str(box.folder) in " ".join(child.cmdline())]
+    (server,) = [
+        each
+        for each, words in descendants_of(os.getpid(), "cmdline").items()
+        if "eksready_sandbox.server" in words and str(box.folder) in words[-1]
+    ]
     descendants = family(server.pid)
     server.kill()
     eventually(lambda: all(map(is_gone, descendants)))
@@ -141,6 +146,15 @@ def test_up_and_down(tmp_path):
     assert caller == "arn:aws:iam::123456789012:user/sandbox"
     assert exported.startswith("no profile /")
     assert not Path(exported.removeprefix("no profile ")).exists()
+
+
+def test_the_public_names_are_pinned():
+    exported = "SCENARIOS Request Sandbox SandboxError Settings install is_installed programs_path"
+    members = """
+        adopt client configure endpoint env folder kubeconfig leftovers requests restart_api_server settings start stop
+    """
+    assert eksready_sandbox.__all__ == exported.split()
+    assert [each for each in dir(eksready_sandbox.Sandbox()) if not each.startswith("_")] == members.split()
 
 
 def test_install_without_conda_says_what_to_install(tmp_path):

@@ -17,7 +17,8 @@ def test_the_control_is_tainted_unless_its_nodes_are_not(sandbox, tmp_path):
     terraform = Terraform(tmp_path, sandbox().env)
     terraform.init()
 
-    failed = terraform.apply("-var=taint_nodes=true", "-var=timeout=8s", check=False)
+    # The provider's polls come at about 3, 6 and 13 seconds, and the last must see DEGRADED.
+    failed = terraform.apply("-var=taint_nodes=true", "-var=timeout=15s", check=False)
     assert failed.returncode == 1
     assert "timeout while waiting for state to become 'ACTIVE' (last state: 'DEGRADED'" in failed.text
     assert terraform.tainted() == ["aws_eks_addon.coredns"]

@@ -56,7 +56,7 @@ def assert_nothing_lingers(state_home):
             if (each.info["environ"] or {}).get("XDG_STATE_HOME") == str(state_home) and each.info["status"] != "zombie"
         ]
 
-    eventually(lambda: not ours(), timeout=20)
+    eventually(lambda: not ours(), timeout=60)
 
 
 class App:

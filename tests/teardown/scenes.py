@@ -57,12 +57,8 @@ def add_balancers(cluster):
 
 def add_karpenter_node(cluster):
     """With a pod whose budget forbids its eviction. The sandbox needs `karpenter=True`."""
-    eventually(lambda: "nodepools" in cluster.kubectl("get", "crd", "-o", "name"))
+    cluster.add_pool("big")
     cluster.deploy("karpenter")
-    eventually(lambda: cluster.ready_pods("app=karpenter"))
-    template = {"metadata": {"labels": {"pool": "big"}}, "spec": {"nodeClassRef": {"name": "default"}}}
-    pool = {"metadata": {"name": "big"}, "spec": {"template": template}}
-    cluster.apply({"apiVersion": "karpenter.sh/v1", "kind": "NodePool", **pool})
     cluster.deploy("db", nodeSelector={"pool": "big"})
     cluster.kubectl("create", "pdb", "db", "--selector=app=db", "--min-available=1")
     eventually(lambda: cluster.ready_pods("app=db"))

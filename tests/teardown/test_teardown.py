@@ -1,6 +1,7 @@
 """Teardown of clusters that run, with real evictions and the real disruption controller."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -30,12 +31,15 @@ def test_a_drain_that_hangs_on_a_budget_finishes_after_teardown(sandbox, tmp_pat
     cluster.kubectl("cordon", *nodes)
 
     def drain(seconds):
-        return cluster.kubectl(
-            "drain", *nodes, "--ignore-daemonsets", "--delete-emptydir-data", f"--timeout={seconds}s"
-        )
+        options = ("--ignore-daemonsets", "--delete-emptydir-data", f"--timeout={seconds}s")
+        return cluster.try_kubectl("drain", *nodes, *options)
 
-    with pytest.raises(AssertionError, match=r"ebs-csi-controller.*would violate the pod's disruption budget"):
-        drain(3)
+    def hangs():
+        """A drain this short may end before it has come to the second pod."""
+        refused = re.search(r"ebs-csi-controller.*would violate the pod's disruption budget", drain(3).stderr)
+        return refused and len(cluster.ready_pods("app=ebs-csi-controller")) == 1
+
+    eventually(hangs)
     (held,) = cluster.ready_pods("app=ebs-csi-controller")
     findings = json.loads(eksready(box, tmp_path, "doctor", "shop", "--format", "json").stdout)["findings"]
     assert any("budget" in text and held["metadata"]["name"] in text for text in map(json.dumps, findings))
@@ -59,7 +63,7 @@ def test_a_drain_that_hangs_on_a_budget_finishes_after_teardown(sandbox, tmp_pat
     assert cluster.call("list_addons")["addons"] == ["eks-pod-identity-agent"]
     assert cluster.ready_pods("k8s-app=kube-dns"), "the last pods still need DNS"
     assert {f"add-on {EBS}", "PodDisruptionBudget kube-system/coredns"} <= {x["target"] for x in read_audit(tmp_path)}
-    drain(60)
+    assert drain(60).returncode == 0
     assert "nothing of shop to delete" in eksready(box, tmp_path, "teardown", "shop").stdout
 
 

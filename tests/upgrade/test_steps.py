@@ -88,7 +88,7 @@ def test_the_budget_that_ends_a_rollout_is_named_beforehand(cluster, tmp_path):
 def test_post_judges_an_update_by_the_pods(cluster, tmp_path):
     cluster.add_addon("coredns", resolveConflicts="OVERWRITE")
     cluster.update_addon("coredns", {"corefile": ".:53 {\n    errors\n}\n"})
-    eventually(lambda: len(cluster.pods("k8s-app=kube-dns")) > len(cluster.ready_pods("k8s-app=kube-dns")))
+    eventually(lambda: not cluster.ready_pods("k8s-app=kube-dns"))
     addon = {"name": "coredns", "declares_values": True, "timeouts": {"repair": 1, "health_lag": 1}}
     result = run_guard(cluster, tmp_path, "post", addon)
     assert (result.returncode, "Not healthy" in result.stderr) == (1, True)
