@@ -8,6 +8,9 @@ from tests.support.hcl import read_until
 
 pytestmark = pytest.mark.slow
 
+# EKS and EC2 make these. A launch template has tags for its volumes, which moto ignores.
+UNTAGGED = ("ec2:security-group", "ec2:network-interface", "ec2:volume")
+
 
 class Clients:
     def __init__(self, box):
@@ -22,8 +25,7 @@ def test_the_scenarios_pass_and_nothing_is_left(sandbox, tmp_path):
 
     read_until(process, "the deploy with no fault")
     (folder,) = entry.folders(tmp_path)
-    # Security groups and interfaces are made by EKS and EC2, which do not pass the tag on.
-    created = {x.split()[1] for x in box.leftovers() if not x.startswith(("ec2:security-group", "ec2:network-int"))}
+    created = {each.split()[1] for each in box.leftovers() if not each.startswith(UNTAGGED)}
     found = {each.id for each in tagged.find(Clients(box), folder.name)}
     result = entry.finish(process)
 
