@@ -1,0 +1,63 @@
+"""Blocks that are files or output, through what reads or writes them."""
+
+import json
+import shlex
+import shutil
+import subprocess
+
+import pytest
+import yaml
+
+from eksready import lock
+from eksready_sandbox import programs_path
+from tests.check.builders import PLANS, addon, cluster, group, plan, run
+from tests.docs import command_lines
+from tests.docs.pages import blocks, covers, covers_each
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@covers(block="commands.md: not_checked")
+def test_the_json_report_is_real(block):
+    hasty = plan(cluster(), group(), addon(timeouts={"create": "5m"}))
+    assert json.loads(run("check", "-", "--format", "json", stdin=json.dumps(hasty)).stdout) == json.loads(block.text)
+
+
+@covers(block="lock.md: pinned")
+def test_the_lock_file_is_read_and_written_back(block, tmp_path):
+    (tmp_path / lock.FILE_NAME).write_text(block.text)
+    lock.save(lock.find(tmp_path), tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(block.text)
+
+
+@covers(block="check.md: [[suppress]]")
+def test_the_suppression_sets_a_finding_aside(block, tmp_path):
+    (tmp_path / "eksready.suppressions.toml").write_text(block.text)
+    changes = json.loads((PLANS / "ebs-no-identity.json").read_text())
+    (driver,) = (each for each in changes["resource_changes"] if each["type"] == "aws_eks_addon")
+    driver["address"] = 'module.eks.aws_eks_addon.this["aws-ebs-csi-driver"]'
+    report = json.loads(run("check", "-", "--format", "json", stdin=json.dumps(changes)).stdout)
+    assert [each["rule"] for each in report["suppressed"]] == ["identity-missing"]
+
+
+@covers(block="check.md: --output markdown")
+def test_reports_are_written_to_files(block, tmp_path):
+    shutil.copy(PLANS / "every-node-tainted.json", tmp_path / "plan.json")
+    assert run(*shlex.split(block.text)[1:]).exit_code == 1
+    assert (tmp_path / "comment.md").read_text().startswith("<!-- eksready check -->")
+    assert json.loads((tmp_path / "eksready.sarif").read_text())["version"] == "2.1.0"
+
+
+@pytest.mark.sandbox
+@covers_each([each for each in blocks("yaml") if "\njobs:" in each.text])
+def test_a_workflow_is_sound(block):
+    for job in yaml.safe_load(block.text)["jobs"].values():
+        for step in job["steps"]:
+            command_lines.check(step.get("run", ""))
+    actionlint = shutil.which("actionlint", path=programs_path())
+    assert actionlint, "actionlint is not installed: run `eksready sandbox install`"
+    done = subprocess.run([actionlint, "-"], input=block.text, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

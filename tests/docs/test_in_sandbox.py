@@ -1,0 +1,259 @@
+"""The manual's Python, HCL and shell, in one sandbox. Those that share the cluster `prod` run in order."""
+
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.check.builders import PLANS
+from tests.docs.edits import Fork
+from tests.docs.pages import ROOT, blocks, covers, covers_each, only
+from tests.docs.shell import Shell
+from tests.doctor.clinic import tainted
+from tests.sandbox.driver import Driver, eventually
+from tests.support.app import read_audit
+
+HERE = Path(__file__).parent
+INFRA = (HERE / "infra.tf").read_text()
+PROVIDER = INFRA.partition("variable")[0]
+COREDNS = """
+resource "aws_eks_addon" "coredns" {
+  cluster_name                = aws_eks_node_group.apps.cluster_name
+  addon_name                  = "coredns"
+  resolve_conflicts_on_create = "OVERWRITE"
+}
+"""
+# A real destroy is a minute of Terraform's waits, and tests/teardown runs several.
+DRY = "--dry-run"
+# The others are whole programs, or files of the core.
+CONSTRUCTS = [x for x in blocks("python") if not re.search(r"^# eksready/|App\(\)|eksready_sandbox", x.text)]
+
+
+@pytest.fixture(scope="module")
+def box(module_sandbox):
+    return module_sandbox()
+
+
+@pytest.fixture
+def shell(box, tmp_path):
+    return Shell(box, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def synthesized(box, tmp_path_factory):
+    """The output folder of each block. One process makes them all, since jsii is slow to start."""
+    shell = Shell(box, tmp_path_factory.mktemp("synth"))
+    folders = {block: shell.folder / f"{Path(block.page).stem}-{block.line}" for block in CONSTRUCTS}
+    order = json.dumps({str(folder): block.text for block, folder in folders.items()})
+    shell.run(f"{sys.executable} -m tests.docs.synthesize", answer=order, PYTHONPATH=str(ROOT))
+    return folders
+
+
+@covers_each(CONSTRUCTS)
+def test_python_synthesizes_without_a_warning(synthesized, block):
+    stacks = json.loads((synthesized[block] / "manifest.json").read_text())["stacks"]
+    assert stacks
+    assert [each["annotations"] for each in stacks.values() if each["annotations"]] == []
+
+
+@pytest.mark.slow
+def test_terraform_accepts_what_the_python_gives(synthesized, shell):
+    for number, stack in enumerate(x for folder in synthesized.values() for x in folder.glob("stacks/*")):
+        # As modules of one root, they need the provider started only once.
+        shell.run(f"eksready export m{number} --from {stack}")
+        (shell.folder / f"m{number}.tf").write_text(f'module "m{number}" {{ source = "./m{number}" }}\n')
+    assert "The configuration is valid" in shell.run("terraform init && terraform validate")
+
+
+@pytest.fixture(scope="module")
+def repo(box, tmp_path_factory):
+    """A repository whose `infra` has made the cluster `prod`, as existing-repos.md and rescue.md say."""
+    shell = Shell(box, tmp_path_factory.mktemp("repo"))
+    (shell.folder / "infra").mkdir()
+    (shell.folder / "infra/main.tf").write_text(INFRA)
+    (shell.folder / "infra/addons.tf").write_text(only('existing-repos.md: module "guard"').text)
+    (shell.folder / "infra/prod.tfvars").write_text('name = "prod"\n')
+    shell.run("eksready export --guard-module modules/guard && terraform init", cwd="infra")
+    shell.run(only("rescue.md: eksready apply").lines[0], answer="yes\n")
+    shell.env["TF_VAR_name"] = "prod"
+    return shell
+
+
+@pytest.fixture
+def prod(box, repo):
+    return Driver(box, "prod")
+
+
+@pytest.mark.slow
+@covers(hcl='existing-repos.md: module "guard"', apply="rescue.md: eksready apply")
+def test_the_guard_module_under_apply(repo, prod, hcl, apply):
+    assert {prod.addon(name)["status"] for name in re.findall(r"([\w-]+) += \{ configuration", hcl.text)} == {"ACTIVE"}
+    assert "No changes" in repo.run("terraform -chdir=infra plan -out=saved.tfplan")
+    _, of_a_saved_plan = apply.lines
+    repo.run(of_a_saved_plan)
+
+
+@pytest.mark.slow
+@covers(
+    piped="check.md: terraform plan", gitlab="pull-requests.md: after_script", atlantis="pull-requests.md: SHOWFILE"
+)
+def test_checking_a_plan(repo, piped, gitlab, atlantis):
+    assert "No errors" in repo.run(piped.text, cwd="infra")
+
+    job = yaml.safe_load(gitlab.text)["plan"]
+    assert "<!-- eksready check -->" in repo.run("\n".join(job["script"] + job["after_script"]), cwd="infra")
+    assert all((repo.folder / "infra" / each).is_file() for each in job["artifacts"]["paths"])
+
+    *_, step = yaml.safe_load(atlantis.text)["workflows"]["eks"]["plan"]["steps"]
+    assert "No errors" in repo.run(step["run"], SHOWFILE=str(PLANS / "one-open-group.json"))
+
+
+@pytest.mark.slow
+@covers(block="lock.md: --upgrade", stack="upgrades.md: Cluster(")
+def test_locking(shell, synthesized, block, stack):
+    shutil.copytree(synthesized[stack], shell.folder / "cdktf.out")
+    shutil.copy(PLANS / "ebs-no-identity.json", shell.folder / "plan.json")
+    shell.run(block.text)
+    locked = json.loads((shell.folder / "eksready.lock.json").read_text())["addons"]
+    assert {"coredns", "kube-proxy", "aws-ebs-csi-driver"} <= locked.keys()
+    assert all(each["pinned"].items() <= each["defaults"].items() for each in locked.values())
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("jq"), reason="jq is not installed")
+@covers(
+    stack="existing-repos.md: reset_name_prefix",
+    call='existing-repos.md: module "eks"',
+    roles="existing-repos.md: guard_profile",
+    listing="existing-repos.md: jq -r",
+    moves="existing-repos.md: moved {",
+)
+def test_adopting_the_cluster_keeps_it(shell, repo, prod, synthesized, stack, call, roles, listing, moves):
+    prod.add_addon("kube-proxy", resolveConflicts="OVERWRITE")
+    shutil.copy(repo.folder / "infra/terraform.tfstate", shell.folder)
+    shell.run(f"eksready export modules/eks --from {synthesized[stack]}")
+    (role,) = re.findall(r"^aws_iam_role\.eks_role_\w+", shell.run(listing.text), re.M)
+    own_move = f"moved {{\n  from = aws_iam_role.cluster\n  to = module.eks.{role}\n}}\n"
+    module = call.text.replace("\n}", f"\n{roles.text}}}")
+    (shell.folder / "main.tf").write_text(PROVIDER + module + moves.text + own_move)
+
+    shell.run("terraform init && terraform plan -out=tfplan && terraform show -json tfplan > plan.json")
+
+    changes = json.loads((shell.folder / "plan.json").read_text())["resource_changes"]
+    adopted = [each for each in changes if "previous_address" in each or "importing" in each["change"]]
+    assert sorted(each["type"] for each in adopted) == ["aws_eks_addon", "aws_eks_cluster", "aws_iam_role"]
+    assert {action for each in adopted for action in each["change"]["actions"]} <= {"no-op", "update"}
+
+
+@pytest.mark.slow
+@covers(block="doctor.md: doctor --all")
+def test_doctor(repo, block):
+    keys = f"aws_access_key_id = {repo.env['AWS_ACCESS_KEY_ID']}\n"
+    keys += f"aws_secret_access_key = {repo.env['AWS_SECRET_ACCESS_KEY']}\n"
+    (repo.folder / "credentials").write_text(f"[dev]\n{keys}[prod]\n{keys}")
+    output = repo.run(block.text, AWS_SHARED_CREDENTIALS_FILE=str(repo.folder / "credentials"))
+    assert "(cluster prod)" in output
+    assert "(1 cluster)" in output
+
+
+def resize(prod, size):
+    prod.call("update_nodegroup_config", nodegroupName="apps", scalingConfig={"desiredSize": size})
+    eventually(lambda: len(prod.nodes()) == size and prod.group("apps")["status"] == "ACTIVE")
+
+
+@pytest.mark.slow
+@covers(sample="doctor.md: error  cluster-role-incomplete")
+def test_doctors_sample_is_real(repo, prod, sample):
+    iam, role = prod.box.client("iam"), {"RoleName": "prod-cluster"}
+    denial = {"Effect": "Deny", "Action": "ec2:DescribeAvailabilityZones", "Resource": "*"}
+    document = json.dumps({"Version": "2012-10-17", "Statement": [denial]})
+    iam.put_role_policy(**role, PolicyName="narrow", PolicyDocument=document)
+    try:
+        resize(prod, 3)
+        output = repo.run("eksready doctor prod", status=1)
+    finally:
+        iam.delete_role_policy(**role, PolicyName="narrow")
+    eventually(lambda: not tainted(prod))
+    parts = re.split(r"^ *\.\.\.\n", sample.text, flags=re.M)
+    assert re.search(".*".join(map(re.escape, parts)), output, re.S)
+
+
+@pytest.mark.slow
+@covers(block="doctor.md: replace-node --dry-run")
+def test_replacing_a_stuck_node(repo, prod, block):
+    prod.box.configure(cloud_controller_misses=1)
+    resize(prod, 4)
+    (stuck,) = eventually(lambda: tainted(prod))
+    dry_run, for_real = block.lines
+    # Long enough for the replacement to start on a busy machine.
+    grace = {"EKSREADY_GRACE": "10"}
+    eventually(lambda: "would repair  replace-node" in repo.run(dry_run, status=None, **grace))
+    assert tainted(prod) == {stuck}
+    repo.run(for_real, **grace)
+    assert tainted(prod) == set()
+
+
+@pytest.mark.slow
+@covers(module="architecture.md: # eksready/repairs/", calls="architecture.md: --- eksready/model/policy.py")
+def test_adding_a_repair(shell, prod, module, calls):
+    prod.kubectl("scale", "--namespace=kube-system", "deployment/coredns", "--replicas=0")
+    eventually(lambda: not prod.pods("k8s-app=kube-dns"))
+
+    healed = Fork(shell.folder, module, calls).eksready("heal", "prod", "--allow", "scale-up", env=shell.env)
+
+    assert healed.returncode == 0, healed.stdout + healed.stderr
+    assert [each["repair"] for each in read_audit(shell.folder / "state")] == ["scale-up"]
+    assert prod.ready_pods("k8s-app=kube-dns")
+
+
+@pytest.mark.slow
+@covers(block="deleting.md: eksready destroy")
+def test_destroy(repo, block):
+    assert "cluster/prod" in repo.run(f"{block.text.strip()} {DRY}")
+
+
+@pytest.mark.slow
+@covers(block="deleting.md: eksready teardown prod")
+def test_teardown(repo, prod, block):
+    dry_run, for_real = block.lines
+    assert "metrics-server" in repo.run(dry_run)
+    assert "metrics-server" in prod.call("list_addons")["addons"]
+    repo.run(for_real, answer="prod\n")
+    assert "metrics-server" not in prod.call("list_addons")["addons"]
+    assert "teardown" in {each["repair"] for each in read_audit(repo.folder / "state")}
+
+
+@pytest.mark.slow
+@covers(deploy="deploying.md: cdktf deploy", destroy="deploying.md: eksready destroy")
+def test_deploying(shell, deploy, destroy):
+    for name in ("cdktf.json", "main.py"):
+        shutil.copy(ROOT / name, shell.folder)
+    shutil.copytree(ROOT / "stacks", shell.folder / "stacks")
+
+    # cdktf asks only at a terminal.
+    output = shell.run(deploy.text.replace("cdktf deploy", "cdktf deploy --auto-approve"))
+
+    assert "read as a first deploy" not in output
+    assert "kubeconfig_command" in output
+    assert (shell.folder / "terraform.eksready.tfstate").is_file()
+    assert (shell.folder / "eksready.lock.json").is_file()
+    assert "cluster/eksready" in shell.run(f"{destroy.text.strip()} {DRY}")
+
+
+@pytest.mark.slow
+@covers(block="sandbox.md: eksready sandbox run")
+def test_a_sandbox_from_a_shell(shell, block):
+    (shell.folder / "main.tf").write_text('resource "terraform_data" "nothing" {}\n')
+    assert "Apply complete!" in shell.run(block.text, answer="yes\n")
+
+
+@pytest.mark.slow
+@covers(block="sandbox.md: from eksready_sandbox")
+def test_a_sandbox_from_python(shell, block):
+    (shell.folder / "main.tf").write_text(INFRA + COREDNS)
+    (shell.folder / "rehearse.py").write_text(block.text)
+    assert "Apply complete!" in shell.run(f"{sys.executable} rehearse.py", TF_VAR_name="main")
