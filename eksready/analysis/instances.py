@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from eksready.model.scheduling import Resources
 from eksready.model.unknown import Maybe, Unknown
@@ -36,6 +37,7 @@ def image_architecture(ami_type: str) -> str:
     return "arm64" if "ARM_64" in ami_type else "amd64" if "x86_64" in ami_type else ""
 
 
+@lru_cache(maxsize=1024)
 def describe(name: str) -> InstanceType:
     unknown = Unknown(f"the size of instance type {name} is not known")
     match = _NAME.fullmatch(name)

@@ -124,6 +124,8 @@ def _no_new_nodes(cluster: Cluster, pod: PodSpec) -> tuple[Obstacle, ...]:
 
 
 def _hindered(option: Option, obstacles: tuple[Obstacle, ...]) -> Option:
+    if not obstacles:
+        return option
     return replace(option, fit=replace(option.fit, obstacles=(*option.fit.obstacles, *obstacles)))
 
 
@@ -165,7 +167,7 @@ def _group(cluster: Cluster, group: NodeGroup, pod: PodSpec, lasting: bool) -> I
             result = fit(pod, host, lasting=lasting)
             # A start-up taint is declared on the group and removed from each node by an agent.
             obstacles = tuple(each for each in result.obstacles if not (each.taint and each.taint.is_startup))
-            yield Option(title, offers, replace(result, obstacles=refusal or obstacles), host, note)
+            yield Option(title, offers, Fit(refusal or obstacles, result.unknowns), host, note)
 
 
 def _supply(cluster: Cluster, group: NodeGroup) -> tuple[Outlook, str] | None:

@@ -22,6 +22,7 @@ _PLAN_START = re.compile(
 # Each failure costs a pass over the text, so after this many only what starts like a plan is tried.
 _MOST_FALSE_STARTS = 100
 _ECHO = re.compile(r"(\S+Z )?(::|##\[debug])")
+_ESCAPE = re.compile(rb'\\[\\"]')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -71,7 +72,7 @@ def _objects(text: str, name: str) -> Iterator[Document]:
 
 def _too_deep(text: str) -> bool:
     """Works on the brackets alone, at a fraction of the cost of parsing."""
-    data = text.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
+    data = _ESCAPE.sub(b"", text.encode(errors="replace"))
     data = data.translate(bytes.maketrans(b"{}", b"[]"), _NOT_STRUCTURE).replace(b'""', b"")
     brackets = b"".join(data.split(b'"')[::2])
     if b"[" * (MOST_DEPTH + 1) in brackets:

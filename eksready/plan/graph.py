@@ -20,13 +20,14 @@ class Graph:
 
     def __init__(self, configuration: Configuration, of_interest: Iterable[Resource]) -> None:
         self._configuration = configuration
-        nodes = dict.fromkeys((_LOCAL, *map(_node, of_interest)))
-        self._bits = {node: 1 << number for number, node in enumerate(nodes)}
+        nodes = {each: _node(each) for each in of_interest}
+        self._bits = {node: 1 << number for number, node in enumerate(dict.fromkeys((_LOCAL, *nodes.values())))}
+        self._bit_of = {each: self._bits[node] for each, node in nodes.items()}
         self._reach: dict[_Node, int] = {}
 
     def change(self, resource: Resource, others: Iterable[Resource]) -> Change:
         reach = self._reached(_node(resource))
-        awaited = frozenset(each.address for each in others if reach & self._bits[_node(each)])
+        awaited = frozenset(each.address for each in others if reach & self._bit_of[each])
         return resource.change(awaited, bool(reach & self._bits[_LOCAL]) or not self._configuration.block(resource))
 
     def _reached(self, start: _Node) -> int:

@@ -35,21 +35,22 @@ def _scope(module_address: str) -> Scope:
     return tuple((name, key_of(index)) for name, index in _MODULE.findall(module_address))
 
 
+def _action(actions: list[Any]) -> Action:
+    if "create" in actions or "read" in actions:
+        return Action.REPLACE if "delete" in actions else Action.CREATE
+    return Action.DELETE if "delete" in actions else Action.UPDATE if "update" in actions else Action.KEEP
+
+
 class Resource:
     def __init__(self, entry: Document) -> None:
         self.address: str = entry["address"]
         self.type: str = entry["type"]
         self._entry = entry
         self._change: Document = entry["change"]
-
-    @cached_property
-    def scope(self) -> Scope:
-        return _scope(str(self._entry.get("module_address") or ""))
-
-    @cached_property
-    def block(self) -> str:
+        self.action = _action(self._change["actions"])
+        self.scope = _scope(str(entry.get("module_address") or ""))
+        self.block = f"{'data.' if self.is_data else ''}{self.type}.{entry.get('name')}"
         """Its address within its module, without an index."""
-        return f"{'data.' if self.is_data else ''}{self.type}.{self._entry.get('name')}"
 
     @property
     def is_data(self) -> bool:
@@ -59,13 +60,6 @@ class Resource:
     def key(self) -> Key:
         index = self._entry.get("index")
         return index if isinstance(index, str | int) else None
-
-    @cached_property
-    def action(self) -> Action:
-        actions = self._change["actions"]
-        if "create" in actions or "read" in actions:
-            return Action.REPLACE if "delete" in actions else Action.CREATE
-        return Action.DELETE if "delete" in actions else Action.UPDATE if "update" in actions else Action.KEEP
 
     @property
     def is_new(self) -> bool:
@@ -95,7 +89,8 @@ class Resource:
 
     def change(self, waits_for: frozenset[str] = frozenset(), hidden_edges: bool = False) -> Change:
         paths = (sequence(path) for path in sequence(self._change.get("replace_paths")))
-        timeouts = {name: _duration(self["timeouts"][name]) for name in ("create", "update", "delete")}
+        block = self["timeouts"]
+        timeouts = {name: _duration(block[name]) for name in ("create", "update", "delete")}
         return Change(
             self.action,
             tainted=self._entry.get("action_reason") == "replace_because_tainted",
@@ -167,6 +162,7 @@ class Resources:
         return [each for other, found in by_scope.items() if _within(other, scope) for each in found]
 
 
+@lru_cache(maxsize=4096)
 def module_path(scope: Scope) -> tuple[str, ...]:
     return tuple([name for name, _ in scope])
 

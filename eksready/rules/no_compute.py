@@ -12,6 +12,8 @@ NAME = "no-compute"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
+    if any(group.state is None for group in cluster.node_groups):
+        return  # A planned group is always a place to consider, and addon-unschedulable judges it.
     for addon in cluster.addons:
         deployments = known_or(deployments_of(addon), ())
         if deployments and not place(cluster, deployments[0].pod).options:
