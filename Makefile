@@ -4,7 +4,7 @@ JOBS ?= 3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadfile
 
-.PHONY: setup demo test test-unit test-all test-aws test-aws-clean lint examples
+.PHONY: setup demo test test-unit test-all test-aws test-aws-clean lint examples bench
 .DEFAULT_GOAL := setup
 
 .venv/.installed: pyproject.toml constraints.txt
@@ -40,6 +40,10 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+# ONLY="check doctor" chooses some. See docs/performance.md.
+bench: setup
+	@$(BIN)/python -m bench $(ONLY)
 
 examples: setup
 	$(BIN)/eksready sandbox run -- python -m stacks.examples

@@ -1,0 +1,89 @@
+"""How long a user waits to be told why an add-on is stuck. Nothing of eksready's is sped up."""
+
+import json
+import signal
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from bench import stack
+from bench.clusters import Cluster, wait
+from bench.failures import FAILURES, GRACE, Failure
+from bench.figure import Figure, amount
+from bench.timing import EKSREADY, Command, require
+from eksready_sandbox import Sandbox
+
+_NAME, _MOST_SECONDS = "main", 20
+_APPLY = ("apply", "-auto-approve", "-no-color")
+_SHORT_TIMEOUT, _LONG_TIMEOUT = "30s", "5m"
+
+
+def measure(folder: Path) -> Iterator[Figure]:
+    for failure in FAILURES:
+        with Sandbox() as box:
+            cluster = Cluster.create(box, _NAME)
+            failure.set_up(cluster)
+            home = folder / failure.name
+            home.mkdir()
+            env = box.env | {"XDG_STATE_HOME": str(home), "EKSREADY_GRACE": str(GRACE)}
+            body = (
+                f'Cluster.from_name(stack, "eks", name="{_NAME}").add_addon("coredns", configuration={failure.values})'
+            )
+            guarded = stack.synthesize(box, home / "guarded", body).parent
+            by_hand = _by_hand(failure, home / "wrapped", _LONG_TIMEOUT)
+            delays = {
+                "the guard": _delay(cluster, failure, ["terraform", *_APPLY], env, guarded),
+                "`eksready apply`": _delay(cluster, failure, [EKSREADY, *_APPLY], env, by_hand),
+            }
+            baseline = _plain_terraform(failure, env, _by_hand(failure, home / "plain", _SHORT_TIMEOUT))
+        for route, seconds in delays.items():
+            what = f"Cause of `{failure.name}` shown by {route}"
+            yield Figure(
+                what, baseline, amount(seconds, "s"), "", f"at most {_MOST_SECONDS} s", seconds <= _MOST_SECONDS
+            )
+
+
+def _by_hand(failure: Failure, folder: Path, timeout: str) -> Path:
+    addon = {
+        "cluster_name": _NAME,
+        "addon_name": "coredns",
+        "configuration_values": json.dumps(failure.values),
+        "timeouts": {"create": timeout},
+    }
+    code = {
+        "terraform": {"required_providers": {"aws": {"source": "hashicorp/aws", "version": "6.25.0"}}},
+        "resource": {"aws_eks_addon": {"coredns": addon}},
+    }
+    folder.mkdir()
+    (folder / "main.tf.json").write_text(json.dumps(code))
+    return folder
+
+
+def _plain_terraform(failure: Failure, env: Mapping[str, str], folder: Path) -> str:
+    Command(["terraform", "init"], env, folder).run()
+    ended = Command(["terraform", *_APPLY], env, folder, statuses=(1,)).run()
+    said = " ".join((ended.stdout + ended.stderr).split())
+    require("timeout while waiting" in said, f"Terraform alone did not time out: {said}")
+    return f"{'cause' if failure.cause in said else 'no cause'} at the timeout"
+
+
+def _delay(cluster: Cluster, failure: Failure, command: Sequence[str], env: Mapping[str, str], folder: Path) -> float:
+    """From Terraform's start on the add-on or its pre step, or from the evidence if that is later, to the cause."""
+    Command(["terraform", "init"], env, folder).run()
+    lines: list[tuple[float, str]] = []
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, cwd=folder, env=env, stdout=pipe, stderr=subprocess.STDOUT, text=True) as process:
+        for line in process.stdout or ():
+            lines.append((time.time(), line))
+            if failure.cause in line:
+                process.send_signal(signal.SIGINT)
+                break
+        process.communicate()
+    require(failure.cause in lines[-1][1], f"{failure.name} was not named:\n{''.join(line for _, line in lines)}")
+    began = next(moment for moment, line in lines if ": Creating..." in line)
+    delay = lines[-1][0] - max(began, failure.provable_at(cluster))
+    if "coredns" in cluster.call("list_addons")["addons"]:
+        cluster.call("delete_addon", addonName="coredns")
+    wait(lambda: "coredns" not in cluster.call("list_addons")["addons"], "the add-on's deletion")
+    return delay

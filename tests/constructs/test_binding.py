@@ -1,0 +1,49 @@
+"""The AWS binding loads its submodules on demand, and a user's own imports from it go on working."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from eksready_sandbox import programs_path
+
+OURS = "from eksready_cdktf import Cluster\n"
+THEIRS = """
+import cdktf_cdktf_provider_aws as aws
+from cdktf_cdktf_provider_aws import sns_topic
+from cdktf_cdktf_provider_aws.provider import AwsProvider
+from cdktf_cdktf_provider_aws.s3_bucket import S3Bucket, S3BucketVersioning
+"""
+APP = """
+import sys
+from cdktf import App, TerraformStack
+
+app = App(outdir="out")
+stack = TerraformStack(app, "main")
+AwsProvider(stack, "aws", region="us-east-1")
+Cluster(stack, "eks", name="main", version="1.34").add_node_group("apps")
+bucket = S3Bucket(stack, "bucket", versioning=S3BucketVersioning(enabled=True))
+sns_topic.SnsTopic(stack, "topic", name=bucket.versioning.enabled_input and bucket.id)
+aws.ecr_repository.EcrRepository(stack, "images", name="images")
+app.synth()
+assert "lambda_function" in dir(aws) and not hasattr(aws, "no_such_resource")
+print(sum(name.startswith(aws.__name__) for name in sys.modules))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ours_first", [True, False])
+def test_a_users_imports_work_before_or_after_ours(tmp_path, ours_first):
+    code = (OURS + THEIRS if ours_first else THEIRS + OURS) + APP
+    env = {**os.environ, "PATH": os.pathsep.join([programs_path(), os.environ["PATH"]])}
+
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr
+    resources = json.loads((tmp_path / "out/stacks/main/cdk.tf.json").read_text())["resource"]
+    assert resources["aws_s3_bucket"]["bucket"]["versioning"] == {"enabled": True}
+    assert resources["aws_sns_topic"]["topic"]["name"] == "${aws_s3_bucket.bucket.id}"
+    assert {"aws_ecr_repository", "aws_eks_cluster"} <= resources.keys()
+    assert (int(done.stdout) < 100) is ours_first
