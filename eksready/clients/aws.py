@@ -39,6 +39,8 @@ _CONFIG = Config(
     read_timeout=30,
     user_agent_extra="eksready",
 )
+# Retries alone give up under a lasting rate limit. In this mode the threads that share a client slow down together.
+_CROWD_CONFIG = _CONFIG.merge(Config(retries={"mode": "adaptive", "total_max_attempts": 10}))
 _CLUSTER_HEADER = "x-k8s-aws-id"
 
 
@@ -86,7 +88,9 @@ def if_present(read: Callable[[], T]) -> T | None:
 
 
 class Aws:
-    def __init__(self, access: AwsAccess) -> None:
+    def __init__(self, access: AwsAccess, *, crowded: bool = False) -> None:
+        """``crowded`` is for many threads, which can use up an account's rate limit by themselves."""
+        self._config = _CROWD_CONFIG if crowded else _CONFIG
         with asking():
             core = botocore.session.Session(profile=access.profile or None)
             if access.region:
@@ -122,7 +126,7 @@ class Aws:
     def client(self, service: str) -> Any:
         """A new client for a service that has no property here."""
         with self._creating:
-            return self._session.client(service, config=_CONFIG)  # type: ignore[call-overload]
+            return self._session.client(service, config=self._config)  # type: ignore[call-overload]
 
     @cached_property
     def _signer(self) -> STSClient:

@@ -63,7 +63,7 @@ def _targets(access: AwsAccess) -> list[_Target] | _Outcome:
         return "/".join(filter(None, (access.profile, region))) or "the default region"
 
     try:
-        aws = Aws(access)
+        aws = Aws(access, crowded=True)
         with asking():
             place, pages = label(aws.eks.meta.region_name), aws.eks.get_paginator("list_clusters").paginate()
             names = sorted({name for page in pages for name in page.get("clusters", ())})
