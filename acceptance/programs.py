@@ -94,4 +94,6 @@ class Programs:
 def complaint(result: Result) -> str:
     """The line that is most likely to say what went wrong."""
     lines = [line.strip() for line in result.output.splitlines() if line.strip()] or ["no output"]
-    return next((line for line in lines if line.lower().startswith("error")), lines[-1])
+    error = next((line for line in lines if line.lower().startswith("error")), lines[-1])
+    guards = [words for line in lines if (words := line.partition("(local-exec): eksready: ")[2])]
+    return guards[-1] if guards and "local-exec" in error else error

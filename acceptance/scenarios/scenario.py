@@ -31,7 +31,7 @@ def expect_a_harmless_stop(bench: Bench, deploy: Result, *phrases: str) -> None:
     expect(deploy.status != 0, "the deploy succeeded in spite of the fault")
     expect(deploy.says("Stopped before creating"), f"the guard did not stop the deploy: {complaint(deploy)}")
     for phrase in phrases:
-        expect(deploy.says(phrase), f"the guard did not say {phrase!r}")
+        expect(deploy.says(phrase), f"the guard did not say {phrase!r}: {complaint(deploy)}")
     early = _AFTER_NODES & bench.addons().keys()
     expect(not early, f"created with no node to run on: {', '.join(sorted(early))}")
     expect_nothing_tainted(bench)

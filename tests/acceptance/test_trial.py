@@ -71,6 +71,7 @@ def test_an_interrupt_keeps_the_verdicts_so_far(tmp_path):
         (Result(0, STOPPED.output), {}, set(), "succeeded in spite of"),
         (Result(1, "Error: AccessDenied"), {}, set(), "did not stop the deploy: Error: AccessDenied"),
         (Result(1, "Stopped before creating"), {}, set(), "did not say 'nodes-cannot-join'"),
+        (Result(1, "pre (local-exec): eksready: No quota.\nError: local-exec failed"), {}, set(), "deploy: No quota"),
         (STOPPED, {"coredns": "DEGRADED"}, set(), "no node to run on: coredns"),
         (STOPPED, {}, {"aws_eks_addon"}, "tainted aws_eks_addon"),
     ],
