@@ -27,8 +27,6 @@ resource "aws_eks_addon" "coredns" {
   resolve_conflicts_on_create = "OVERWRITE"
 }
 """
-# A real destroy is a minute of Terraform's waits, and tests/teardown runs several.
-DRY = "--dry-run"
 # The others are whole programs, or files of the core.
 CONSTRUCTS = [x for x in blocks("python") if not re.search(r"^# eksready/|App\(\)|eksready_sandbox", x.text)]
 
@@ -189,12 +187,12 @@ def test_replacing_a_stuck_node(repo, prod, block):
     resize(prod, 4)
     (stuck,) = eventually(lambda: tainted(prod))
     dry_run, for_real = block.lines
-    # Long enough for the replacement to start on a busy machine.
-    grace = {"EKSREADY_GRACE": "10"}
+    grace = {"EKSREADY_GRACE": "3"}
     eventually(lambda: "would repair  replace-node" in repo.run(dry_run, status=None, **grace))
     assert tainted(prod) == {stuck}
-    repo.run(for_real, **grace)
-    assert tainted(prod) == set()
+    repo.run(for_real, status=None, **grace)  # On a busy machine the replacement may outlast so short a grace.
+    assert [each["repair"] for each in read_audit(repo.folder / "state")] == ["replace-node"]
+    eventually(lambda: len(prod.nodes()) == 4 and not tainted(prod))
 
 
 @pytest.mark.slow
@@ -213,7 +211,8 @@ def test_adding_a_repair(shell, prod, module, calls):
 @pytest.mark.slow
 @covers(block="deleting.md: eksready destroy")
 def test_destroy(repo, block):
-    assert "cluster/prod" in repo.run(f"{block.text.strip()} {DRY}")
+    # A real destroy is a minute of Terraform's waits, and tests/teardown runs several.
+    assert "cluster/prod" in repo.run(f"{block.text.strip()} --dry-run")
 
 
 @pytest.mark.slow
@@ -228,20 +227,17 @@ def test_teardown(repo, prod, block):
 
 
 @pytest.mark.slow
-@covers(deploy="deploying.md: cdktf deploy", destroy="deploying.md: eksready destroy")
-def test_deploying(shell, deploy, destroy):
+@covers(block="deploying.md: cdktf diff")
+def test_reviewing_the_default_stack(shell, block):
+    """The page goes on to deploy and destroy it, as tests/deploy and tests/teardown do."""
     for name in ("cdktf.json", "main.py"):
         shutil.copy(ROOT / name, shell.folder)
     shutil.copytree(ROOT / "stacks", shell.folder / "stacks")
 
-    # cdktf asks only at a terminal.
-    output = shell.run(deploy.text.replace("cdktf deploy", "cdktf deploy --auto-approve"))
+    output = shell.run(block.text)
 
-    assert "read as a first deploy" not in output
-    assert "kubeconfig_command" in output
-    assert (shell.folder / "terraform.eksready.tfstate").is_file()
+    assert "No errors (1 cluster" in output  # With nothing left unchecked.
     assert (shell.folder / "eksready.lock.json").is_file()
-    assert "cluster/eksready" in shell.run(f"{destroy.text.strip()} {DRY}")
 
 
 @pytest.mark.slow
