@@ -1,5 +1,6 @@
 """Users' values on their way into Terraform's JSON, where every string is a template."""
 
+import functools
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
@@ -109,7 +110,9 @@ def name_prefix(text: str, longest: int) -> str:
     return "eksready-" if has_tokens(text) else f"{text[: longest - 27]}-"
 
 
+@functools.cache
 def address(element: Dependable) -> str:
+    """Cached, since each read is a call to Node.js, and CDKTF too fixes the name when it is first read."""
     if isinstance(element, TerraformModule):
         return f"module.{element.friendly_unique_id}"
     prefix = "data." if isinstance(element, TerraformDataSource) else ""

@@ -1,5 +1,6 @@
 """The steps of action.yml, run as GitHub's runner would run them."""
 
+import functools
 import json
 import os
 import re
@@ -13,6 +14,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
+from eksready.github import action as entry
 from eksready.reports.markdown import MARKER
 from eksready_sandbox import programs_path
 from tests.action.github import BOT, GitHub
@@ -62,6 +64,42 @@ def github():
         thread.join()
 
 
+def in_bash(steps):
+    log = ""
+    for script, folder, env in steps:
+        command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script]
+        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+        log += done.stdout + done.stderr
+        if done.returncode:
+            break
+    return done.returncode, log
+
+
+@pytest.fixture(scope="module")
+def checks():
+    return {}
+
+
+@pytest.fixture
+def quick(action, checks, monkeypatch, capfd):
+    """Like `action.run`, but calls the last step's module in this process, and checks each plan only once."""
+    check = entry._check
+
+    def check_once(given, env):
+        key = (given.plan, *given.arguments)
+        checks[key] = checks.get(key) or check(given, env)
+        return checks[key]
+
+    def in_process(steps):
+        _, folder, env = steps[-1]
+        monkeypatch.chdir(folder)
+        monkeypatch.setenv("no_proxy", env["no_proxy"])
+        return entry.run(env), "".join(capfd.readouterr())
+
+    monkeypatch.setattr(entry, "_check", check_once)
+    return functools.partial(action.run, runner=in_process)
+
+
 @pytest.fixture
 def action(github, tmp_path):
     workspace, temp = tmp_path / "workspace", tmp_path / "runner temp"
@@ -72,7 +110,7 @@ def action(github, tmp_path):
     # As after an earlier use in the same job, so that the install step has nothing to fetch.
     (temp / "eksready-action").symlink_to(sys.prefix)
 
-    def run(plan, event=None, **given):
+    def run(plan, event=None, runner=in_bash, **given):
         inputs = {name: each.get("default") for name, each in ACTION["inputs"].items()} | {"github-token": "workflow"}
         inputs |= {"plan": plan, **{name.replace("_", "-"): value for name, value in given.items()}}
 
@@ -86,23 +124,20 @@ def action(github, tmp_path):
         env = os.environ | {name: str(file) for name, file in files.items()}
         env |= {"GITHUB_ACTION_PATH": str(ROOT), "GITHUB_API_URL": github.url, "GITHUB_REPOSITORY": "acme/infra"}
         env |= {"RUNNER_TEMP": str(temp), "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy', '')}"}
-        log = ""
-        for step in ACTION["runs"]["steps"]:
-            done = subprocess.run(
-                ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
-                cwd=workspace / expand(step.get("working-directory", ".")),
-                env=env | {name: expand(value) for name, value in step["env"].items()},
-                capture_output=True,
-                text=True,
+        steps = [
+            (
+                step["run"],
+                workspace / expand(step.get("working-directory", ".")),
+                env | {name: expand(value) for name, value in step["env"].items()},
             )
-            log += done.stdout + done.stderr
-            if done.returncode:
-                break
+            for step in ACTION["runs"]["steps"]
+        ]
+        status, log = runner(steps)
         print(log)
         assert "Traceback" not in log
         outputs = dict(line.split("=", 1) for line in files["GITHUB_OUTPUT"].read_text().splitlines())
         summary = files["GITHUB_STEP_SUMMARY"].read_text()
-        return SimpleNamespace(status=done.returncode, log=log, outputs=outputs, summary=summary)
+        return SimpleNamespace(status=status, log=log, outputs=outputs, summary=summary)
 
     return SimpleNamespace(run=run, workspace=workspace, environment=temp / "eksready-action")
 
@@ -124,12 +159,12 @@ def test_one_comment_follows_the_plan(action, github):
 
 
 @pytest.mark.parametrize(("token", "login"), [("workflow", BOT), ("personal", "octocat")])
-def test_our_comment_is_found_among_many(action, github, token, login):
+def test_our_comment_is_found_among_many(quick, github, token, login):
     others = [(None, MARKER), ("someone", f"{MARKER}\npasted"), (login, f"> {MARKER}"), *[("someone", "+1")] * 220]
     for each in others:
         github.add(*each)
     ours = github.add(login, f"{MARKER}\r\nedited in a browser")
-    action.run("bad.json", github_token=token)
+    quick("bad.json", github_token=token)
     assert "addon-unschedulable" in ours["body"]
     assert [each["body"] for each in github.comments[:-1]] == [body for _, body in others]
 
@@ -158,9 +193,9 @@ def test_each_name_has_its_comment_and_inputs_stay_text(action, github):
         ("", False, "good.json", 0, "github-token is empty"),
     ],
 )
-def test_it_reports_when_it_cannot_comment(action, github, token, down, file, status, reason):
+def test_it_reports_when_it_cannot_comment(quick, github, token, down, file, status, reason):
     github.down = down
-    result = action.run(file, github_token=token)
+    result = quick(file, github_token=token)
     assert result.status == status
     assert re.search(f"^::warning .*{reason}", result.log, re.MULTILINE)
     assert result.summary.startswith(MARKER)
@@ -178,8 +213,8 @@ def test_it_reports_when_it_cannot_comment(action, github, token, down, file, st
         ({"event": {"ref": "refs/heads/main"}, "pull_request": "7"}, 1),
     ],
 )
-def test_where_it_comments(action, github, given, comments):
-    result = action.run("bad.json", **given)
+def test_where_it_comments(quick, github, given, comments):
+    result = quick("bad.json", **given)
     assert (result.status, len(github.comments)) == (1, comments)
     assert "addon-unschedulable" in result.summary
 
@@ -196,8 +231,8 @@ def test_where_it_comments(action, github, given, comments):
         ({"arguments": "--help"}, "could not be checked"),
     ],
 )
-def test_bad_inputs(action, given, message):
-    result = action.run(**{"plan": "good.json", **given})
+def test_bad_inputs(quick, given, message):
+    result = quick(**{"plan": "good.json", **given})
     assert result.status == 2
     assert message in result.log
 

@@ -1,12 +1,14 @@
 """What we generate, against the schemas that EKS serves."""
 
+import itertools
 import json
 
 import jsonschema
 import pytest
+from cdktf import TerraformVariable
 
 from eksready.catalogue import CATALOGUE
-from tests.constructs.synth import APPS, Stack
+from tests.constructs.synth import APPS
 
 VERSIONS = ("1.33", "1.34", "1.35", "1.36")
 
@@ -22,10 +24,9 @@ def default_schema(data, name, kubernetes):
 
 
 @pytest.mark.parametrize("compute", ["tainted", "fargate"])
-@pytest.mark.parametrize("kubernetes", VERSIONS)
-def test_generated_values_fit_the_default_versions_schema(recorded_data, tmp_path, kubernetes, compute):
-    stack = Stack(tmp_path)
-    cluster = stack.cluster(version=kubernetes, prefix_delegation=True)
+def test_generated_values_fit_the_default_versions_schemas(recorded_data, stack, compute):
+    # Synth cannot see this version, so what it generates has to suit them all.
+    cluster = stack.cluster(version=TerraformVariable(stack, "kubernetes").string_value, prefix_delegation=True)
     names = set(CATALOGUE)
     if compute == "tainted":
         cluster.add_node_group("apps", taints=[APPS])
@@ -37,5 +38,6 @@ def test_generated_values_fit_the_default_versions_schema(recorded_data, tmp_pat
     output = stack.synth()
     generated = {name for name in names if output.values(name)}
     assert len(generated) == 11 if compute == "tainted" else generated == {"coredns", "vpc-cni"}
-    for name in names:
-        jsonschema.validate(output.values(name), default_schema(recorded_data, name, kubernetes))
+    for name, kubernetes in itertools.product(names, VERSIONS):
+        schema = default_schema(recorded_data, name, kubernetes)
+        jsonschema.validators.validator_for(schema)(schema).validate(output.values(name))
