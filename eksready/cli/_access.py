@@ -10,7 +10,7 @@ from eksready.model.access import AssumedRole, AwsAccess
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
-def _not_an_option(_context: click.Context, _parameter: click.Parameter, value: str | tuple[str, ...]) -> object:
+def not_an_option(_context: click.Context, _parameter: click.Parameter, value: str | tuple[str, ...]) -> object:
     """After an empty shell variable, `--profile $NAME --dry-run` would swallow the dry run."""
     for each in (value,) if isinstance(value, str) else value:
         if each.startswith("-"):
@@ -19,20 +19,18 @@ def _not_an_option(_context: click.Context, _parameter: click.Parameter, value: 
 
 
 def region_option(help: str = "The cluster's region.") -> Callable[[_Command], _Command]:
-    return click.option("--region", default="", metavar="NAME", callback=_not_an_option, help=help)
+    return click.option("--region", default="", metavar="NAME", callback=not_an_option, help=help)
+
+
+role_option = click.option(
+    "--role-arn", multiple=True, metavar="ARN", callback=not_an_option, help="A role to assume. Several make a chain."
+)
 
 
 def access_options(command: _Command) -> _Command:
     """Adds the parameters ``profile`` and ``role_arn``, to be handed to ``access_from``."""
-    command = click.option(
-        "--role-arn",
-        multiple=True,
-        metavar="ARN",
-        callback=_not_an_option,
-        help="A role to assume. Several make a chain.",
-    )(command)
-    profile = click.option("--profile", default="", metavar="NAME", callback=_not_an_option, help="The AWS profile.")
-    return profile(command)
+    profile = click.option("--profile", default="", metavar="NAME", callback=not_an_option, help="The AWS profile.")
+    return profile(role_option(command))
 
 
 def access_from(profile: str, role_arn: tuple[str, ...], region: str = "") -> AwsAccess:

@@ -3,31 +3,28 @@ from datetime import timedelta
 
 import click
 
+from eksready.cli._access import access_from, not_an_option, role_option
+from eksready.cli._grace import grace_option
 from eksready.cli._output import Outputs, emit, report_options
 from eksready.errors import UnreachableError
-from eksready.model.access import AssumedRole, AwsAccess
-from eksready.model.start_up import DEFAULT_GRACE, GRACE_VARIABLE, LONGEST_GRACE
 from eksready.model.wording import plural
-
-grace_option = click.option(
-    "--grace",
-    type=click.IntRange(1, int(LONGEST_GRACE.total_seconds())),
-    default=int(DEFAULT_GRACE.total_seconds()),
-    envvar=GRACE_VARIABLE,
-    show_default=True,
-    show_envvar=True,
-    callback=lambda _context, _parameter, seconds: timedelta(seconds=seconds),
-    metavar="SECONDS",
-    help="How long a node may take to start before it counts as stuck.",
-)
 
 
 @click.command()
 @click.argument("cluster", required=False)
 @click.option("--all", "everything", is_flag=True, help="Every cluster of the given regions and profiles.")
-@click.option("--region", "regions", multiple=True, metavar="NAME", help="The region. With --all, may be repeated.")
-@click.option("--profile", "profiles", multiple=True, metavar="NAME", help="The AWS profile. Likewise.")
-@click.option("--role-arn", multiple=True, metavar="ARN", help="A role to assume. Several make a chain.")
+@click.option(
+    "--region",
+    "regions",
+    multiple=True,
+    metavar="NAME",
+    callback=not_an_option,
+    help="The region. With --all, may be repeated.",
+)
+@click.option(
+    "--profile", "profiles", multiple=True, metavar="NAME", callback=not_an_option, help="The AWS profile. Likewise."
+)
+@role_option
 @grace_option
 @report_options
 def doctor(
@@ -47,7 +44,7 @@ def doctor(
     if everything == bool(cluster):
         raise click.UsageError("Name one cluster, or give --all.")
     places = [
-        AwsAccess(region, profile, tuple(map(AssumedRole, role_arn)))
+        access_from(profile, role_arn, region)
         for profile in dict.fromkeys(profiles or ("",))
         for region in dict.fromkeys(regions or ("",))
     ]

@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from eksready.cli._access import region_option
+from eksready.cli._grace import grace_option
 from eksready.cli._output import Outputs, emit, report_options
 from eksready.cli._rescue import confirmation, dry_run_option, repair_options, rescue_from, yes_option
-from eksready.cli.doctor import grace_option
 from eksready.errors import UnreachableError
 
 

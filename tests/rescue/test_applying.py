@@ -75,7 +75,11 @@ def test_help_is_ours_in_each_spelling(command, flag):
 @pytest.mark.parametrize(
     "start",
     [
-        *(f"{x} {y}" for x in ("heal main", "teardown main", "lock") for y in ("--region", "--profile", "--role-arn")),
+        *(
+            f"{x} {y}"
+            for x in ("doctor main", "heal main", "teardown main", "lock")
+            for y in ("--region", "--profile", "--role-arn")
+        ),
         *(f"{x} {y}" for x in ("apply", "recover", "destroy") for y in ("--profile", "--role-arn")),
     ],
 )
