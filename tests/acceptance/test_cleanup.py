@@ -17,12 +17,18 @@ from tests.support.hcl import read_until
 pytestmark = pytest.mark.slow
 
 
+@pytest.fixture(scope="module")
+def box(module_sandbox):
+    """Each test but the last leaves it empty."""
+    return module_sandbox()
+
+
 def wait_for_a_vpc(box):
-    eventually(lambda: "CreateVpc" in entry.changes(box), timeout=300)
+    ec2 = box.client("ec2")
+    eventually(lambda: not all(each["IsDefault"] for each in ec2.describe_vpcs()["Vpcs"]), timeout=300)
 
 
-def test_after_ctrl_c_however_often_it_is_pressed(sandbox, tmp_path):
-    box = sandbox()
+def test_after_ctrl_c_however_often_it_is_pressed(box, tmp_path):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, f"{entry.ACCOUNT}\n".encode())
     process = entry.start(box, tmp_path, stdin=terminal, TEST_AWS_SCENARIOS="tainted-nodes")
@@ -42,8 +48,8 @@ def test_after_ctrl_c_however_often_it_is_pressed(sandbox, tmp_path):
     assert (log.count("Interrupt received"), "Two interrupts" in log) == (1, False)
 
 
-def test_after_a_kill_it_waits_for_terraform_and_finishes(sandbox, tmp_path):
-    box = sandbox()
+def test_after_a_kill_it_waits_for_terraform_and_finishes(box, tmp_path):
+    earlier = len(entry.changes(box))
     process = entry.start(box, tmp_path, **entry.CONSENT)
     wait_for_a_vpc(box)
     terraform = psutil.Process(process.pid).children(recursive=True)
@@ -55,7 +61,7 @@ def test_after_a_kill_it_waits_for_terraform_and_finishes(sandbox, tmp_path):
         entry.finish(process)
         cleaning = entry.start(box, tmp_path, "clean")
         read_until(cleaning, "waiting for any Terraform")
-        assert holds(lambda: not any(each.startswith("Delete") for each in entry.changes(box)))
+        assert holds(lambda: not any(each.startswith("Delete") for each in entry.changes(box)[earlier:]))
     finally:
         signal_all(terraform, signal.SIGKILL)
     result = entry.finish(cleaning)
@@ -67,6 +73,17 @@ def signal_all(processes, number):
     for each in processes:
         with contextlib.suppress(psutil.NoSuchProcess):
             each.send_signal(number)
+
+
+def test_after_a_failure(box, tmp_path):
+    settings = tmp_path / "terraform.rc"
+    settings.write_text(f'provider_installation {{\n  filesystem_mirror {{\n    path = "{tmp_path}"\n  }}\n}}\n')
+
+    result = entry.run(box, tmp_path, TF_CLI_CONFIG_FILE=str(settings), TEST_AWS_SCENARIOS="no-nodes", **entry.CONSENT)
+
+    assert entry.table(result) == {"no-nodes": "FAILED", "clean-up": "passed"}
+    assert "terraform init exited with 1: Error:" in result.stdout
+    assert (result.returncode, box.leftovers(), entry.folders(tmp_path)) == (1, [], [])
 
 
 def network(box, run_name):
@@ -83,8 +100,8 @@ def network(box, run_name):
     return subnet
 
 
-def test_what_no_state_holds_is_found_by_its_tag_and_named_while_it_cannot_go(sandbox, tmp_path):
-    box, run = sandbox(), Run.planned(tmp_path, entry.ACCOUNT, "us-east-1", "1.34")
+def test_what_no_state_holds_is_found_by_its_tag_and_named_while_it_cannot_go(box, tmp_path):
+    run = Run.planned(tmp_path, entry.ACCOUNT, "us-east-1", "1.34")
     eks, tags = box.client("eks"), [{"Key": TAG, "Value": run.name}]
     network(box, f"{run.name}0")
     make_role(box, f"{run.name}-without-the-tag", "ec2.amazonaws.com")
@@ -118,14 +135,3 @@ def test_what_no_state_holds_is_found_by_its_tag_and_named_while_it_cannot_go(sa
     assert "it is in account 111122223333" in result.stdout
     assert (box.leftovers(), eks.list_clusters()["clusters"]) == (theirs, [])
     assert entry.folders(tmp_path) == [elsewhere.folder]
-
-
-def test_after_a_failure(sandbox, tmp_path):
-    box, settings = sandbox(), tmp_path / "terraform.rc"
-    settings.write_text(f'provider_installation {{\n  filesystem_mirror {{\n    path = "{tmp_path}"\n  }}\n}}\n')
-
-    result = entry.run(box, tmp_path, TF_CLI_CONFIG_FILE=str(settings), TEST_AWS_SCENARIOS="no-nodes", **entry.CONSENT)
-
-    assert entry.table(result) == {"no-nodes": "FAILED", "clean-up": "passed"}
-    assert "terraform init exited with 1: Error:" in result.stdout
-    assert (result.returncode, box.leftovers(), entry.folders(tmp_path)) == (1, [], [])
