@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from acceptance import account, cleanup, consent, programs, scenarios, trial, verdicts
-from acceptance.bench import Bench
 from acceptance.interrupts import Interrupts
 from acceptance.output import say
+from acceptance.rig import Rig
 from acceptance.run import Run, unfinished
 from acceptance.verdicts import Outcome, Verdict
 from eksready.errors import EksreadyError, InputError
@@ -27,14 +27,14 @@ def test(home: Path) -> int:
 
     interrupts = Interrupts()
     interrupts.listen()
-    bench = Bench(run, interrupts)
+    rig = Rig(run, interrupts)
     run.save()
     with run.held():
         say(f"The programs' output goes to {run.log}\nIf this is killed, run `make test-aws-clean`.\n")
         try:
-            results = trial.play(bench, chosen)
+            results = trial.play(rig, chosen)
         finally:
-            cleaned = cleanup.finish(bench)
+            cleaned = cleanup.finish(rig)
     skipped = [Verdict(name, Outcome.NOT_RUN, reason) for name, reason in unstaged.items()]
     verdicts.show([*results, *skipped, cleaned])
     say(f"\nLog: {run.log}")
@@ -60,7 +60,7 @@ def _clean_one(folder: Path, interrupts: Interrupts) -> Verdict:
         found = account.identify(run.region).account
         verdicts.expect(found == run.account, f"it is in account {run.account}, and these credentials are for {found}")
         with run.held():
-            verdict = cleanup.finish(Bench(run, interrupts))
+            verdict = cleanup.finish(Rig(run, interrupts))
     except EksreadyError as error:
         return Verdict(folder.name, Outcome.FAILED, str(error))
     return Verdict(folder.name, verdict.outcome, verdict.detail)

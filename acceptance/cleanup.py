@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Callable
 
 from acceptance import tagged
-from acceptance.bench import Bench
 from acceptance.output import say
+from acceptance.rig import Rig
 from acceptance.shape import TAG
 from acceptance.tagged import Resource
 from acceptance.verdicts import Outcome, Verdict, reason_for
@@ -18,47 +18,47 @@ _PATIENCE = 30 * 60
 _PASSING = ("DependencyViolation", "InUse", "InProgress", "NotFound", "NoSuchEntity", "AuthFailure")
 
 
-def finish(bench: Bench) -> Verdict:
+def finish(rig: Rig) -> Verdict:
     """No interrupt stops it. The run's folder goes only once AWS shows that nothing is left."""
-    with bench.interrupts.deferred():
-        say(f"{NAME}: deleting what {bench.run.name} created")
+    with rig.interrupts.deferred():
+        say(f"{NAME}: deleting what {rig.run.name} created")
         try:
-            _wait_for_terraform(bench)
+            _wait_for_terraform(rig)
             # Terraform forgets what it was creating when it was stopped, and that would block the rest.
-            known = {instance["attributes"].get("id") for _, instance in bench.run.resources()}
-            _sweep(bench, lambda each: each.id not in known and each.kind not in tagged.LAUNCHED)
-            if bench.run.resources():
-                bench.destroy()
-            _sweep(bench, lambda _: True)
+            known = {instance["attributes"].get("id") for _, instance in rig.run.resources()}
+            _sweep(rig, lambda each: each.id not in known and each.kind not in tagged.LAUNCHED)
+            if rig.run.resources():
+                rig.destroy()
+            _sweep(rig, lambda _: True)
         except Exception as error:
-            _say_what_is_left(bench)
-            return Verdict(NAME, Outcome.FAILED, reason_for(error, bench.run.log))
-        shutil.rmtree(bench.run.folder, ignore_errors=True)
-    return Verdict(NAME, Outcome.PASSED, f"nothing tagged {TAG}={bench.run.name} is left")
+            _say_what_is_left(rig)
+            return Verdict(NAME, Outcome.FAILED, reason_for(error, rig.run.log))
+        shutil.rmtree(rig.run.folder, ignore_errors=True)
+    return Verdict(NAME, Outcome.PASSED, f"nothing tagged {TAG}={rig.run.name} is left")
 
 
-def _wait_for_terraform(bench: Bench) -> None:
+def _wait_for_terraform(rig: Rig) -> None:
     """The Terraform of a run that was killed goes on to its own end. Untainting nothing waits for its lock."""
-    if (bench.run.folder / ".terraform.tfstate.lock.info").exists():
-        bench.note("waiting for any Terraform that still holds the state")
+    if (rig.run.folder / ".terraform.tfstate.lock.info").exists():
+        rig.note("waiting for any Terraform that still holds the state")
         options = ("-allow-missing", "-lock-timeout=2h", "terraform_data.nothing")
-        bench.programs.run(*bench.programs.terraform("untaint", *options))
+        rig.programs.run(*rig.programs.terraform("untaint", *options))
 
 
-def _sweep(bench: Bench, wanted: Callable[[Resource], bool]) -> None:
+def _sweep(rig: Rig, wanted: Callable[[Resource], bool]) -> None:
     """One kind at a time, so that a cluster keeps its role and its network until it is gone."""
     announced: set[str] = set()
 
     def is_clear() -> bool:
-        left = list(filter(wanted, tagged.find(bench.aws, bench.run.name)))
+        left = list(filter(wanted, tagged.find(rig.aws, rig.run.name)))
         for each in (each for each in left if each.kind == left[0].kind):
             if str(each) not in announced:
                 announced.add(str(each))
-                bench.note(f"{'deleting' if each.delete else 'waiting for'} {each}, which is not in the state")
+                rig.note(f"{'deleting' if each.delete else 'waiting for'} {each}, which is not in the state")
             _delete(each)
         return not left
 
-    if not bench.interrupts.poll(is_clear, _PATIENCE):
+    if not rig.interrupts.poll(is_clear, _PATIENCE):
         raise EksreadyError(f"resources were still there after {_PATIENCE // 60} minutes")
 
 
@@ -72,11 +72,11 @@ def _delete(resource: Resource) -> None:
             raise
 
 
-def _say_what_is_left(bench: Bench) -> None:
-    run = bench.run
+def _say_what_is_left(rig: Rig) -> None:
+    run = rig.run
     say(f"\nTHE CLEAN-UP DID NOT FINISH. In account {run.account}, {run.region}, these may still cost money:")
     try:
-        lines = [str(each) for each in tagged.find(bench.aws, run.name)] or ["nothing that has the tag"]
+        lines = [str(each) for each in tagged.find(rig.aws, run.name)] or ["nothing that has the tag"]
     except EksreadyError as error:
         lines = [f"whatever is tagged {TAG}={run.name}. It could not be listed: {error}"]
     for line in lines:

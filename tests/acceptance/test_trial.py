@@ -22,8 +22,8 @@ def play(tmp_path, scenarios, status=0):
         return Result(status, "Error: no quota")
 
     run = SimpleNamespace(log=tmp_path / "log")
-    bench = SimpleNamespace(run=run, prepare=lambda: None, note=print, deploy=deploy)
-    return [(each.outcome, each.detail) for each in trial.play(bench, scenarios)], deploys
+    rig = SimpleNamespace(run=run, prepare=lambda: None, note=print, deploy=deploy)
+    return [(each.outcome, each.detail) for each in trial.play(rig, scenarios)], deploys
 
 
 def fine(*_):
@@ -77,10 +77,10 @@ def test_an_interrupt_keeps_the_verdicts_so_far(tmp_path):
     ],
 )
 def test_not_every_failed_deploy_is_the_guards_stop(deploy, addons, tainted, words):
-    bench = SimpleNamespace(addons=lambda: addons, tainted=lambda: tainted)
+    rig = SimpleNamespace(addons=lambda: addons, tainted=lambda: tainted)
 
     with pytest.raises(EksreadyError, match=words):
-        expect_a_harmless_stop(bench, deploy, "nodes-cannot-join")
+        expect_a_harmless_stop(rig, deploy, "nodes-cannot-join")
 
 
 def test_success_over_a_degraded_or_missing_add_on_fails():

@@ -23,7 +23,7 @@ Finding = dict[str, Any]
 _PATIENCE = 20 * 60
 
 
-class Bench:
+class Rig:
     def __init__(self, run: Run, interrupts: Interrupts) -> None:
         self.run, self.interrupts = run, interrupts
         self.aws = Aws(AwsAccess(run.region))
