@@ -4,6 +4,7 @@ Each public module here holds the subcommand of its name. ``--help`` imports the
 like only inside their functions.
 """
 
+import gc
 import importlib
 import pkgutil
 from typing import Any
@@ -28,6 +29,8 @@ class _Commands(click.Group):
         return getattr(importlib.import_module(module), cmd_name) if module else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        # JSON has no cycles, and Python's default spends two fifths of a large diagnosis looking for some.
+        gc.set_threshold(100_000)
         try:
             return super().invoke(ctx)
         except EksreadyError as error:
