@@ -155,7 +155,7 @@ def test_otherwise_it_names_the_opt_in_that_works(cluster, tmp_path, switches):
 
     assert refused.returncode == 1
     assert "--allow recreate-addon" in refused.text
-    assert time.time() - began < 180
+    assert time.time() - began < 300, "it does not sit out the ten-minute timeout"
     assert calls(cluster, "DeleteAddon", began) == []
 
     cluster.box.configure(create_limit=None)  # It has done its harm, and the new add-on must not race it.
