@@ -17,7 +17,14 @@ SETTINGS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 def terraform_options(usage: str) -> Callable[[_Command], _Command]:
     """Adds the parameters ``program`` and ``arguments``, which are Terraform's own."""
     program = click.option("--program", metavar="NAME", help="terraform or tofu. Default: what the folder uses.")
-    arguments = click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar=usage, callback=_unless_help)
+    arguments = click.argument(
+        "arguments",
+        nargs=-1,
+        type=click.UNPROCESSED,
+        metavar=usage,
+        callback=_unless_help,
+        shell_complete=click.Path().shell_complete,
+    )
     return lambda command: program(arguments(command))
 
 
