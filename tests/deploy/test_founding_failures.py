@@ -1,6 +1,5 @@
 """The failures that eksready exists to end, through `cdktf deploy`. tests/sandbox shows them without it."""
 
-import time
 from datetime import datetime
 
 import pytest
@@ -51,13 +50,13 @@ def test_no_nodes_stops_early_and_names_why(sandbox, tmp_path, reachable):
     app = App(sandbox("no-nodes", kubernetes_reachable=reachable), tmp_path, SELF_MANAGED)
 
     stopped = app.deploy(check=False)
-    ended = time.time()
+    ended = max(call.time for call in app.box.requests() if "eksready" in call.user_agent)
 
     assert stopped.returncode != 0
     assert "nodes-cannot-join" in stopped.text
     assert "VcpuLimitExceeded" in stopped.text
     assert ("cannot be reached" in stopped.text) is not reachable
-    assert ended - app.calls("CreateAutoScalingGroup")[0].time < 120, "it does not wait 15 minutes for nodes"
+    assert ended - app.calls("CreateAutoScalingGroup")[0].time < 30
     assert "coredns" not in [call.parameters["addonName"] for call in app.calls("CreateAddon")]
     assert not [address for address in app.terraform().tainted() if address.startswith("aws_")]
 

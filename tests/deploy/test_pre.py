@@ -31,7 +31,7 @@ def test_on_a_cluster_made_elsewhere(sandbox, tmp_path):
     began = time.time()
     stopped = terraform.apply(check=False)
     first_look = min(call.time for call in box.requests() if "eksready" in call.user_agent and call.time > began)
-    assert time.time() - first_look < 120, "it does not wait 15 minutes for other nodes"
+    assert time.time() - first_look < 30
     assert "node group apps (2 nodes): taint dedicated=apps:NoSchedule is not tolerated" in stopped.text
     assert app.calls("CreateAddon") == []
 
