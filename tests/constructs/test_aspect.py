@@ -69,6 +69,14 @@ def test_a_group_that_is_created_before_it_is_destroyed_does_not_wait(stack, by_
     assert not guarded(stack).waits(nodes, "vpc-cni")
 
 
+def test_edges_that_an_override_gives_do_not_displace_ours(stack):
+    _, nodes = own_cluster(stack)
+    other = TerraformResource(stack, "other", terraform_resource_type="terraform_data")
+    addon(stack, "coredns").add_override("depends_on", ["terraform_data.other"])
+    output = guarded(stack)
+    assert [output.waits("coredns", each) for each in (other, nodes, "after-compute-1-pre")] == [True] * 3
+
+
 def test_expressions_stay_expressions_whether_they_are_tokens_or_text(stack):
     values = json.dumps({"txtOwnerId": TerraformVariable(stack, "owner").string_value})
     addon(stack, "external-dns", "${var.cluster}", addon_version="${var.pin}", configuration_values=values)
