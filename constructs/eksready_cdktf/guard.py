@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from eksready.guard import spec
-from eksready.guard.command import shell_command
+from eksready.guard.command import ENVIRONMENT, shell_command
 from eksready.model.cluster import Dialect
 from eksready.model.policy import RepairPolicy
 from eksready.model.timeouts import Timeouts
@@ -60,7 +60,7 @@ def node(
     resource.add_override("triggers_replace", dict(triggers))
     provisioner = {
         "command": shell_command(step),
-        "environment": {spec.VARIABLE: "${jsonencode(self.input)}"},
+        "environment": {spec.VARIABLE: "${jsonencode(self.input)}", **ENVIRONMENT},
         "quiet": True,
         # A runner without eksready must still be able to destroy.
         **({"when": "destroy", "on_failure": "continue"} if on_destroy else {}),

@@ -9,7 +9,7 @@ from eksready.export import access
 from eksready.export.files import File, json_file
 from eksready.export.module import Module
 from eksready.guard import spec
-from eksready.guard.command import STEPS, shell_command
+from eksready.guard.command import ENVIRONMENT, STEPS, shell_command
 from eksready.model.configuration import merge, nest
 from eksready.model.policy import REPAIRS
 from eksready.model.timeouts import Timeouts, settle
@@ -24,6 +24,7 @@ def module() -> Module:
         "locals": {
             **access.LOCALS,
             "schema_version": spec.SCHEMA_VERSION,
+            "command_environment": ENVIRONMENT,
             "commands": {step: shell_command(step) for step in STEPS},
             "repair_names": sorted(REPAIRS),
             "scheduling_keys": {name: _scheduling_keys(traits) for name, traits in CATALOGUE.items()},

@@ -1,7 +1,5 @@
 """The shell command of a guard node. It is the same for every cluster: all input comes through the environment."""
 
-import shlex
-
 MODE_VARIABLE = "EKSREADY_GUARD"
 TERRAFORM_PID_VARIABLE = "EKSREADY_TERRAFORM_PID"
 STEPS = ("pre", "watch", "post")
@@ -9,11 +7,14 @@ STEPS = ("pre", "watch", "post")
 CLUSTER_STEPS = ("upgrade", "rollout", "sweep")
 """Before the control plane changes, before a node group does, and after the cluster is deleted."""
 
-_MISSING = (
+_ADVICE_VARIABLE = "EKSREADY_INSTALL_ADVICE"
+_ADVICE = (
     "eksready is not on the PATH of the machine that runs Terraform. Install it there (Python 3.11 or later) with "
     "`pip install .` in a checkout of eksready, or activate the environment that has it. "
     f"To go on without the guard, set {MODE_VARIABLE}=off."
 )
+ENVIRONMENT = {_ADVICE_VARIABLE: _ADVICE}
+"""What a node sets beside its input. Terraform quotes the command of a step that fails, so the advice is not in it."""
 
 
 def shell_command(step: str) -> str:
@@ -23,7 +24,7 @@ def shell_command(step: str) -> str:
             f'[ "${MODE_VARIABLE}" = off ] && exit 0',
             f"export {TERRAFORM_PID_VARIABLE}=$PPID",
             f"command -v eksready >/dev/null && exec eksready guard {step}",
-            f"echo {shlex.quote(_MISSING)} >&2",
+            f'echo "${_ADVICE_VARIABLE}" >&2',
             f'[ "${MODE_VARIABLE}" = warn ]',
         )
     )

@@ -33,6 +33,7 @@ def test_on_a_cluster_made_elsewhere(sandbox, tmp_path):
     first_look = min(call.time for call in box.requests() if "eksready" in call.user_agent and call.time > began)
     assert time.time() - first_look < 30
     assert "node group apps (2 nodes): taint dedicated=apps:NoSchedule is not tolerated" in stopped.text
+    assert "pip install" not in stopped.text
     assert app.calls("CreateAddon") == []
 
     tolerating = ', configuration={"tolerations": [{"key": "dedicated", "operator": "Exists"}]%s}'

@@ -3,11 +3,11 @@ import subprocess
 
 import pytest
 
-from eksready.guard.command import shell_command
+from eksready.guard.command import ENVIRONMENT, shell_command
 
 
 @pytest.mark.parametrize(("mode", "status", "advice"), [("", 1, True), ("warn", 0, True), ("off", 0, False)])
 def test_on_a_runner_without_eksready(tmp_path, mode, status, advice):
-    env = {"PATH": str(tmp_path), "EKSREADY_GUARD": mode}
+    env = {"PATH": str(tmp_path), "EKSREADY_GUARD": mode, **ENVIRONMENT}
     done = subprocess.run([shutil.which("sh"), "-c", shell_command("pre")], env=env, capture_output=True, text=True)
     assert (done.returncode, "pip install" in done.stderr) == (status, advice)
