@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from eksready.analysis import health
 from eksready.analysis.fit import fit
+from eksready.analysis.groups import hosts_of
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node, NodeGroup
-from eksready.model.scheduling import PodSpec, Toleration
+from eksready.model.scheduling import Host, PodSpec, Toleration
 from eksready.model.unknown import Unknown, known_or
 
 _FITS_ANY_NODE = PodSpec("kube-system", tolerations=(Toleration(operator="Exists"),))
@@ -24,7 +25,7 @@ def held_by(cluster: Cluster, nodes: Iterable[Node]) -> frozenset[str]:
     for addon in cluster.addons:
         sick = health.unhealthy_workloads(addon.state) if addon.state else ()
         if any(not pod.ready and pod.node in names for each in sick for pod in each.pods) or any(
-            _would_take(node, pod) for pod in _unplaced(addon) for node in nodes
+            _would_take(node.host, pod) for pod in _unplaced(addon) for node in nodes
         ):
             found.add(addon.address)
     return frozenset(found)
@@ -33,14 +34,23 @@ def held_by(cluster: Cluster, nodes: Iterable[Node]) -> frozenset[str]:
 def stranded_without(cluster: Cluster, groups: Collection[NodeGroup]) -> frozenset[str]:
     """The addresses of add-ons whose pods have nothing else to count on, if these groups give no node."""
     rest = replace(cluster, node_groups=tuple(each for each in cluster.node_groups if each not in groups))
-    scales = cluster.has_autoscaler or cluster.node_pools
-    stranded = (Outlook.NOWHERE,) if scales else (Outlook.NOWHERE, Outlook.ON_DEMAND)
-    return frozenset(
-        addon.address
-        for addon in cluster.addons
-        for pod in ([_FITS_ANY_NODE] if isinstance(deployments_of(addon), Unknown) else _unplaced(addon))
-        if place(rest, pod).outlook in stranded
-    )
+    return frozenset(addon.address for addon in cluster.addons if _is_stranded(rest, groups, addon))
+
+
+def _is_stranded(rest: Cluster, groups: Collection[NodeGroup], addon: Addon) -> bool:
+    deployments, useless = deployments_of(addon), {Outlook.NOWHERE}
+    if not (rest.has_autoscaler or rest.node_pools):
+        useless.add(Outlook.ON_DEMAND)
+    # Compute that we cannot see has not helped pods that the scheduler has refused.
+    if any(pod.unschedulable for each in known_or(deployments, ()) for pod in each.pods):
+        useless.add(Outlook.UNKNOWN)
+    for pod in [_FITS_ANY_NODE] if isinstance(deployments, Unknown) else _unplaced(addon):
+        elsewhere = place(rest, pod)
+        # A group that would refuse the pod is no loss to it, unless the cluster has nothing else.
+        missed = any(_would_take(host, pod) for group in groups for host in hosts_of(group))
+        if elsewhere.outlook in useless and (missed or not any(each.host for each in elsewhere.options)):
+            return True
+    return False
 
 
 def _unplaced(addon: Addon) -> list[PodSpec]:
@@ -51,6 +61,6 @@ def _unplaced(addon: Addon) -> list[PodSpec]:
     ]
 
 
-def _would_take(node: Node, pod: PodSpec) -> bool:
+def _would_take(host: Host, pod: PodSpec) -> bool:
     """If it had none of the taints that say that it is starting, ill or leaving."""
-    return all(each.taint and each.taint.is_lifecycle for each in fit(pod, node.host).obstacles)
+    return all(each.taint and each.taint.is_lifecycle for each in fit(pod, host).obstacles)

@@ -76,8 +76,10 @@ def _finding(cluster: Cluster, addon: Addon, state: AddonState) -> Finding:
 
 
 def _nodes_that_are_down(cluster: Cluster) -> frozenset[str]:
-    """Every DaemonSet has a pod on such a node, through no fault of its own."""
-    return frozenset(x.name for x in known_or(cluster.nodes, ()) if not x.ready and not health.lacks_cni(x))
+    """Every DaemonSet has a pod on such a node, through no fault of its own. Empty if there are more than a few."""
+    nodes = known_or(cluster.nodes, ())
+    down = frozenset(x.name for x in nodes if not x.ready and not health.lacks_cni(x))
+    return down if len(down) <= max(1, len(nodes) // 10) else frozenset()
 
 
 def _is_stuck(pod: Pod) -> bool:
@@ -87,9 +89,10 @@ def _is_stuck(pod: Pod) -> bool:
 RULE = Rule(
     NAME,
     "An add-on is not ACTIVE, or its pods are not ready.",
-    "This joins EKS's health issues to the add-on's pods. Pods that are starting, a DaemonSet's pods on nodes that "
-    "are down, and healthy pods under a status that EKS has not caught up with, give only a note. An add-on that has "
-    "been CREATING or UPDATING for four grace periods is a warning, or an error if EKS has made none of its workloads.",
+    "This joins EKS's health issues to the add-on's pods. Pods that are starting, a DaemonSet's pods on a few nodes "
+    "that are down, and healthy pods under a status that EKS has not caught up with, give only a note. An add-on that "
+    "has been CREATING or UPDATING for four grace periods is a warning, or an error if EKS has made none of its "
+    "workloads.",
     check,
     caused_by=(
         "corefile-without-ready",

@@ -130,6 +130,14 @@ def test_nodes_without_a_cni_are_listed_under_its_missing_identity():
     ]
 
 
+def test_a_daemon_set_on_a_cluster_that_is_mostly_down_is_an_error():
+    down = [machine(f"down-{x}", ready=False, unready_for=HOUR, unready_reason="Kubelet stopped") for x in range(9)]
+    pods = tuple(Pod(f"kube-proxy-{x.name}", x.name, PodSpec("kube-system"), HOUR, node=x.name) for x in down)
+    workload = Workload(DAEMON_SET, "kube-proxy", pods[0].spec, desired=10, ready=1, pods=pods)
+    proxy = Addon("kube-proxy", "proxy", planned=False, state=AddonState("ACTIVE", "v9", NOW, workloads=(workload,)))
+    assert ("addon-unhealthy", "error", False) in named(examined(node(), *down, addons=(proxy,)))
+
+
 BLOCKED = GroupState(instance_ids=frozenset(), launch_failure="You have requested more vCPU than your limit")
 OVERDUE = GroupState(launched_for=HOUR)
 
@@ -140,6 +148,21 @@ def test_a_group_without_nodes_is_blamed_only_for_pods_with_nowhere_else_to_go(s
     broken = (group("gpu", state=state), group("big", state=state))
     report = rules.evaluate(examined(*others, node_groups=broken, addons=(pending(),)))
     assert {each.effect for each in report.findings if each.subject == "coredns"} == {blamed}
+
+
+def test_the_guard_names_a_proven_cause_although_other_compute_could_not_be_read():
+    addon = pending()
+    cluster = replace(live(node_groups=(group(state=BLOCKED),), addons=(addon,)), unseen_compute="Kubernetes said 403")
+    report = Context(Spec("main", "", "wave", ()), None, None, None).judge(cluster, [addon])
+    assert [each.rule for each in report.errors] == ["nodes-cannot-join"]
+
+
+@pytest.mark.parametrize(("others", "blamed"), [((), True), ((node(APPS),), False)])
+def test_a_group_that_would_refuse_the_pods_is_blamed_only_if_there_is_nothing_else(others, blamed):
+    gpu = replace(group("gpu", state=BLOCKED), taints=(Taint("nvidia.com/gpu"),))
+    report = rules.evaluate(examined(*others, node_groups=(gpu,), addons=(pending(),)))
+    (unschedulable,) = (each for each in report.findings if each.rule == "addon-unschedulable")
+    assert unschedulable.effect is blamed
 
 
 @pytest.mark.parametrize("reachable", [True, False])
