@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from acceptance import account, cleanup, consent, programs, scenarios, trial, verdicts
+from acceptance import account, cleanup, consent, programs, scenarios, tagged, trial, verdicts
 from acceptance.interrupts import Interrupts
 from acceptance.output import say
 from acceptance.rig import Rig
@@ -20,14 +20,15 @@ def test(home: Path) -> int:
     programs.require_installed("terraform", "kubectl", "node", "eksready")
     caller = account.identify(account.chosen_region())
     run = Run.planned(home, caller.account, caller.region, account.default_version(caller.region))
+    interrupts = Interrupts()
+    rig = Rig(run, interrupts)
+    tagged.find(rig.aws, run.name)  # Credentials that cannot list could not clean up.
     consent.show(caller, run, [each.name for each in chosen])
     for folder in unfinished(home):
         say(f"The earlier run {folder.name} may still cost money. `make test-aws-clean` finishes its clean-up.\n")
     consent.require(caller.account, os.environ.get(consent.VARIABLE, ""))
 
-    interrupts = Interrupts()
     interrupts.listen()
-    rig = Rig(run, interrupts)
     run.save()
     with run.held():
         say(f"The programs' output goes to {run.log}\nIf this is killed, run `make test-aws-clean`.\n")

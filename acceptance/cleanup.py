@@ -22,13 +22,13 @@ def finish(rig: Rig) -> Verdict:
     """No interrupt stops it. The run's folder goes only once AWS shows that nothing is left."""
     with rig.interrupts.deferred():
         say(f"{NAME}: deleting what {rig.run.name} created")
+        # Whatever fails, the steps after it may still stop the costs.
+        for step in (_wait_for_terraform, _sweep_forgotten, _destroy):
+            try:
+                step(rig)
+            except Exception as error:
+                rig.note(f"going on after a failure: {reason_for(error, rig.run.log)}")
         try:
-            _wait_for_terraform(rig)
-            # Terraform forgets what it was creating when it was stopped, and that would block the rest.
-            known = {instance["attributes"].get("id") for _, instance in rig.run.resources()}
-            _sweep(rig, lambda each: each.id not in known and each.kind not in tagged.LAUNCHED)
-            if rig.run.resources():
-                rig.destroy()
             _sweep(rig, lambda _: True)
         except Exception as error:
             _say_what_is_left(rig)
@@ -45,16 +45,32 @@ def _wait_for_terraform(rig: Rig) -> None:
         rig.programs.run(*rig.programs.terraform("untaint", *options))
 
 
+def _sweep_forgotten(rig: Rig) -> None:
+    """Terraform forgets what it was creating when it was stopped, and that would block the rest."""
+    known = {instance["attributes"].get("id") for _, instance in rig.run.resources()}
+    _sweep(rig, lambda each: each.id not in known and each.kind not in tagged.LAUNCHED)
+
+
+def _destroy(rig: Rig) -> None:
+    if rig.run.resources():
+        rig.destroy()
+
+
 def _sweep(rig: Rig, wanted: Callable[[Resource], bool]) -> None:
     """One kind at a time, so that a cluster keeps its role and its network until it is gone."""
     announced: set[str] = set()
 
     def is_clear() -> bool:
-        left = list(filter(wanted, tagged.find(rig.aws, rig.run.name)))
+        try:
+            left = list(filter(wanted, tagged.find(rig.aws, rig.run.name)))
+        except AwsError as error:
+            if error.transient:
+                return False
+            raise
         for each in (each for each in left if each.kind == left[0].kind):
             if str(each) not in announced:
                 announced.add(str(each))
-                rig.note(f"{'deleting' if each.delete else 'waiting for'} {each}, which is not in the state")
+                rig.note(f"{'deleting' if each.delete else 'waiting for'} {each}")
             _delete(each)
         return not left
 
