@@ -1,14 +1,13 @@
 """Sequencing, timeouts and the guard for ``EksAddon`` resources that were written without our constructs."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
 from typing import Any
 
 from eksready.analysis import ordering
 from eksready.catalogue import traits_of
+from eksready.clock import parse_duration
 from eksready.lock import Lock
 from eksready.model import addons, configuration
 from eksready.model.addons import Identity
@@ -39,7 +38,6 @@ from eksready_cdktf.terraform import Dependable
 _ID = "eksready-guard"
 _UNREAD = Unknown("it was not made by eksready")
 _COMPUTE = (eks_node_group.EksNodeGroup, eks_fargate_profile.EksFargateProfile)
-_SECONDS = {"h": 3600, "m": 60, "s": 1}
 
 
 @jsii.implements(IAspect)
@@ -185,7 +183,7 @@ class _Adoption:
             theirs = getattr(block, f"{operation}_input")
             if theirs is None:
                 setattr(block, operation, getattr(ours, operation))
-            elif (wait := _duration(theirs)) is not None:
+            elif (wait := parse_duration(theirs)) is not None:
                 if operation == "delete" or wait > deadlines.repair + deadlines.health_lag:
                     deadlines = replace(deadlines, **{operation: wait})
                 else:
@@ -238,9 +236,3 @@ def _identity(resource: eks_addon.EksAddon) -> Identity:
     if resource.pod_identity_association_input:
         return Identity.POD_IDENTITY
     return Identity.IRSA if resource.service_account_role_arn_input else Identity.NONE
-
-
-def _duration(text: str) -> timedelta | None:
-    if not re.fullmatch(r"(\d+[hms])+", text):
-        return None
-    return timedelta(seconds=sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"(\d+)([hms])", text)))

@@ -79,10 +79,10 @@ def corefile(connection: Connection, cluster: Cluster) -> str | None:
 
 
 def _belongs(addon: Addon, item: Json) -> bool:
+    """Of a workload in the add-on's namespace."""
     metadata, traits = item["metadata"], traits_of(addon)
-    at_home: bool = metadata["namespace"] == (addon.namespace or traits.namespace)
     if traits.workload(metadata["name"]):
-        return at_home
+        return True
     if metadata["name"] in _CATALOGUED or not _fields_of(item, _EKS_MANAGER):
         return False
     labels = metadata.get("labels") or {}
@@ -90,7 +90,7 @@ def _belongs(addon: Addon, item: Json) -> bool:
     names = {addon.name, addon.name.rpartition("_")[2]}
     if any(labels.get(key) in names for key in _NAME_LABELS) or metadata["name"].startswith(tuple(names)):
         return True
-    return at_home and metadata["namespace"] != "kube-system"
+    return bool(metadata["namespace"] != "kube-system")
 
 
 def _fields_of(item: Json, manager: str) -> list[Json]:

@@ -73,7 +73,9 @@ class _Reader:
     def plan(self) -> Plan:
         families = Membership(self._tracer, self._compute).families()
         clusters = tuple(
-            self._cluster(each) for each in families if each.cluster or each.members.keys() & set(_ORDERED[:3])
+            self._cluster(each)
+            for each in families
+            if each.cluster or each.members.keys() & {ADDON, NODE_GROUP, PROFILE}
         )
         return Plan(clusters, tuple(self._not_checked))
 

@@ -7,6 +7,7 @@ from datetime import timedelta
 from functools import cached_property, lru_cache
 from typing import Any
 
+from eksready.clock import parse_duration
 from eksready.errors import InputError
 from eksready.model.changes import Action, Change
 from eksready.model.unknown import Maybe, Unknown, known_or
@@ -19,8 +20,6 @@ Scope = tuple[tuple[str, Key], ...]
 
 INDEX = r'\[(?:\d{1,9}|"(?:[^"\\]|\\.)*")\]'
 _MODULE = re.compile(rf"module\.([^.\[]+)({INDEX})?")
-_DURATION = re.compile(r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(ms|h|m|s)")
-_SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
 def key_of(index: str | None) -> Key:
@@ -116,9 +115,8 @@ def _duration(value: Values) -> Maybe[timedelta] | None:
         return Unknown(f"the timeout for {text.reason}")
     if not text:
         return None
-    if _DURATION.sub("", text) or len(text) > 40:
-        return Unknown(f"the timeout for {value.name} is not a duration such as 20m")
-    return timedelta(seconds=sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION.findall(text)))
+    duration = parse_duration(text)
+    return Unknown(f"the timeout for {value.name} is not a duration such as 20m") if duration is None else duration
 
 
 class Resources:

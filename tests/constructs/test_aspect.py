@@ -69,6 +69,11 @@ def test_a_group_that_is_created_before_it_is_destroyed_does_not_wait(stack, by_
     assert not guarded(stack).waits(nodes, "vpc-cni")
 
 
+def test_a_short_timeout_is_lengthened_however_it_is_spelled(stack):
+    addon(stack, "coredns", timeouts={"create": "0.1h"})
+    assert guarded(stack).addons["coredns"]["timeouts"]["create"] == "25m"
+
+
 def test_edges_that_an_override_gives_do_not_displace_ours(stack):
     _, nodes = own_cluster(stack)
     other = TerraformResource(stack, "other", terraform_resource_type="terraform_data")
