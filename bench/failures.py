@@ -28,7 +28,7 @@ class Failure:
     set_up: Callable[[Cluster], None]
     values: dict[str, Any] = field(default_factory=dict)
     """CoreDNS's configuration."""
-    provable_at: Callable[[Cluster], float] = lambda _: 0
+    provable_at: Callable[[Cluster], float] | None = None
     """When the evidence came to exist, if that may be after Terraform began on the add-on."""
 
 

@@ -44,14 +44,15 @@ def measure(_folder: Path) -> Iterator[Figure]:
         env = box.env | {"AWS_ENDPOINT_URL": server.url}
         doctor = Command([EKSREADY, *_ARGUMENTS], env)
         (ours,) = medians(doctor, runs=3)
-        server.statuses.clear()
+        before = server.calls
         serial = Command([sys.executable, "-c", _ONE_AT_A_TIME, *_ARGUMENTS], env).run()
-        calls = server.statuses.total()
+        calls = server.calls - before
         seen = {each["subject"].partition(":")[0] for each in json.loads(ours.stdout)["not_checked"]}
         require(len(seen) == _CLUSTERS and ours.stdout == serial.stdout, "the reports are not whole, or differ")
         times = serial.seconds / ours.seconds
         yield Figure(
-            f"`doctor --all`, {_CLUSTERS} clusters, {calls:,} calls of {_LATENCY * 1000:.0f} ms, against one at a time",
+            f"`doctor --all` on the AWS side of {_CLUSTERS} clusters ({calls:,} calls of {_LATENCY * 1000:.0f} ms), "
+            "against one at a time",
             amount(serial.seconds, "s"),
             amount(ours.seconds, "s"),
             f"{times:.1f}x faster",
@@ -59,15 +60,15 @@ def measure(_folder: Path) -> Iterator[Figure]:
             times >= _LEAST_SPEED_UP,
         )
 
-        server.statuses.clear()
+        server.eks_statuses.clear()
         server.eks_calls_a_second = _RATE_LIMIT
         throttled = Command(doctor.words, env, statuses=(0, 3)).run()
-        refused, same = server.statuses[429], throttled.stdout == ours.stdout
+        refused, same = server.eks_statuses[429] / server.eks_statuses.total(), throttled.stdout == ours.stdout
         yield Figure(
             f"The same, when EKS allows {_RATE_LIMIT} calls a second",
             "",
             amount(throttled.seconds, "s"),
-            f"{refused / server.statuses.total():.0%} of calls refused; {'the same' if same else 'a poorer'} report",
+            f"{refused:.0%} of them refused; {'the same' if same else 'a poorer'} report",
             "backs off, and loses nothing",
-            same and 0 < refused < calls / 2,
+            same and 0 < refused < 0.25,
         )

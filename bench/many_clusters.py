@@ -29,7 +29,8 @@ class ManyClusters(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.latency = latency
         self.eks_calls_a_second: float | None = None
-        self.statuses: Counter[int] = Counter()
+        self.calls = 0
+        self.eks_statuses: Counter[int] = Counter()
         self._upstream = sandbox_endpoint.removeprefix("http://")
         names = json.dumps({"clusters": [f"fleet-{number:03}" for number in range(clusters)]})
         self._listing: _Reply = (200, _JSON, names.encode())
@@ -39,12 +40,14 @@ class ManyClusters(ThreadingHTTPServer):
 
     def answer(self, method: str, path: bytes, headers: dict[str, str], body: bytes) -> _Reply:
         time.sleep(self.latency)
+        is_eks = "/eks/aws4_request" in headers["Authorization"]
         with self._lock:
-            if "/eks/aws4_request" in headers["Authorization"] and not self._take_token():
+            if is_eks and not self._take_token():
                 reply = _THROTTLED
             else:
                 reply = self._listing if path == b"/clusters" else self._renamed(method, path, headers, body)
-            self.statuses[reply[0]] += 1
+            self.calls += 1
+            self.eks_statuses[reply[0]] += is_eks
         return reply
 
     def _take_token(self) -> bool:

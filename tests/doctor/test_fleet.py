@@ -23,4 +23,4 @@ def test_a_lasting_rate_limit_loses_nothing(sandbox):
         assert report() == calm
 
     assert len({each["subject"].partition(":")[0] for each in calm["not_checked"]}) == 40
-    assert server.statuses[429] > 0
+    assert server.eks_statuses[429] > 0
