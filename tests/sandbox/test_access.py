@@ -105,3 +105,12 @@ def test_a_cluster_is_in_one_region_and_is_a_leftover(box, cluster):
     assert refusal(box.client("eks", "eu-west-1").describe_cluster, name=cluster.name).startswith("ResourceNotFound")
     group = cluster.describe()["resourcesVpcConfig"]["clusterSecurityGroupId"]
     assert box.leftovers() == ["eks:cluster shared", f"ec2:security-group {group}"]
+
+
+def test_a_retried_write_is_done_once(box):
+    iam = box.client("iam")
+    iam.meta.events.register("needs-retry.iam.CreateUser", lambda attempts, **_: 0 if attempts == 1 else None)
+
+    assert iam.create_user(UserName="retried")["User"]["UserName"] == "retried"
+    assert [each.status for each in box.requests() if each.parameters.get("UserName") == "retried"] == [200, 200]
+    assert refusal(iam.create_user, UserName="retried").startswith("EntityAlreadyExists")

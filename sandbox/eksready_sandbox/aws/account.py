@@ -60,6 +60,8 @@ class Account:
         self._moto = DomainDispatcherApplication(create_backend_app)
         self._clients: dict[tuple[str, str], Any] = {}
         self._replies: dict[str, dict[str, Json | None]] = defaultdict(dict)
+        self._writes: dict[str, Response] = {}
+        """Successful ones, by the identifier that an SDK keeps across its retries."""
         self._iam: Any = iam_backends[ACCOUNT_ID]["aws"]
         self._iam.create_user(REGION, USER_NAME)
         key = self._iam.create_access_key(USER_NAME)
@@ -68,7 +70,11 @@ class Account:
 
     def answer(self, environ: dict[str, Any], service: str, region: str, operation: str) -> Response:
         """Let moto answer a request."""
+        # A busy machine can lose a reply. The retry then gets that reply, since moto would do the work twice.
+        call = environ.get("HTTP_AMZ_SDK_INVOCATION_ID")
         with self.lock:
+            if call in self._writes:
+                return self._writes[call]
             if service == "ssm" and region not in self.regions[service]:
                 corrections.publish_parameters(ACCOUNT_ID, region)
             self.regions[service].add(region)
@@ -76,7 +82,10 @@ class Account:
                 self.forget(service)
                 if service in _USING_EC2:
                     self.forget("ec2")
-            return Response.from_app(self._moto, environ, buffered=True)
+            reply = Response.from_app(self._moto, environ, buffered=True)
+            if call and reply.status_code < 300 and operation.isalnum() and not operation.startswith(_READING):
+                self._writes[call] = reply
+            return reply
 
     def client(self, service: str, region: str = REGION) -> Any:
         """A client for the sandbox's own calls, which stay out of the request log."""
