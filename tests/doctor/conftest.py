@@ -16,6 +16,8 @@ def shared_cluster(module_sandbox):
     role = make_role(box, "control", "eks.amazonaws.com", "AmazonEKSClusterPolicy")
     cluster = Driver.create(box, "main", roleArn=role, resourcesVpcConfig=PRIVATE)
     cluster.add_group("system")
+    # Otherwise a test's taint could come between CoreDNS's two pods.
+    eventually(lambda: len(cluster.ready_pods("k8s-app=kube-dns")) == 2)
     return cluster
 
 
