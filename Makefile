@@ -2,7 +2,9 @@ PYTHON ?= python3
 # Sandbox tests spend much of their time waiting, so there is one more worker than a small machine has cores.
 JOBS ?= 3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadfile
+PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadgroup
+# Tests and benchmarks start eksready thousands of times, and it should not be compiled at each.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup demo test test-unit test-all test-aws test-aws-clean lint examples bench
 .DEFAULT_GOAL := setup

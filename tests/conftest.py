@@ -18,6 +18,9 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     for item in items:
         for fixture in _MARKERS.keys() & getattr(item, "fixturenames", ()):
             item.add_marker(_MARKERS[fixture])
+        # A file stays on one worker for the sake of its shared fixtures. A test with its own sandbox can go anywhere.
+        if "sandbox" not in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}/{item.path.stem}"))
 
 
 def _sandboxes() -> Iterator[Callable[..., Sandbox]]:

@@ -48,6 +48,8 @@ def child_environment(
         "AWS_EC2_METADATA_DISABLED": "true",
         "CHECKPOINT_DISABLE": "1",
         "DISABLE_VERSION_CHECK": "1",
+        # Terraform and its provider start many times, and each start is quicker with fewer garbage collections.
+        "GOGC": inherited.get("GOGC", "400"),
         "TF_CLI_CONFIG_FILE": str(folder / "terraform.rc"),
         "KUBECONFIG": str(folder / "kubeconfig"),
         "NO_PROXY": no_proxy,

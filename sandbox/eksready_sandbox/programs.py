@@ -52,10 +52,10 @@ exec {node} {script} "$@"
 """
 
 # Terraform hashes a provider's folder at init and again at every command. With a launcher in the folder, that takes
-# no time, where the AWS provider itself is a gigabyte. Fewer garbage collections shorten each of its many starts.
+# no time, where the AWS provider itself is a gigabyte.
 PROVIDER_LAUNCHER = """\
 #!/bin/sh
-GOGC=400 exec {program} "$@"
+exec {program} "$@"
 """
 
 

@@ -122,7 +122,7 @@ class ControlPlane:
 
     def _spawn(self, name: str, *arguments: str) -> "subprocess.Popen[bytes]":
         # Neither a proxy nor the caller's ETCD_* variables may reach these. etcd 3.4 calls Arm unsupported.
-        env = {"PATH": os.defpath, "GOGC": "200", "ETCD_UNSUPPORTED_ARCH": "arm64"}
+        env = {"PATH": os.defpath, "GOGC": "400", "ETCD_UNSUPPORTED_ARCH": "arm64"}
         with self._lock, (self.folder / f"{name}.log").open("wb") as log:
             if self._stopped:
                 raise SandboxError("The control plane was stopped while it started.")
