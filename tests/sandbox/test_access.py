@@ -107,10 +107,23 @@ def test_a_cluster_is_in_one_region_and_is_a_leftover(box, cluster):
     assert box.leftovers() == ["eks:cluster shared", f"ec2:security-group {group}"]
 
 
-def test_a_retried_write_is_done_once(box):
-    iam = box.client("iam")
-    iam.meta.events.register("needs-retry.iam.CreateUser", lambda attempts, **_: 0 if attempts == 1 else None)
+@pytest.mark.parametrize("service", ["iam", "eks"])
+def test_a_retried_write_is_done_once_and_logged_once(box, cluster, service):
+    client, attempts = box.client(service), []
+    principal = box.client("iam").create_user(UserName=f"{service}-principal")["User"]["Arn"]
+    operation, method, parameters = {
+        "iam": ("CreateGroup", "create_group", {"GroupName": "retried"}),
+        "eks": ("CreateAccessEntry", "create_access_entry", {"clusterName": cluster.name, "principalArn": principal}),
+    }[service]
+    began = time.time()
 
-    assert iam.create_user(UserName="retried")["User"]["UserName"] == "retried"
-    assert [each.status for each in box.requests() if each.parameters.get("UserName") == "retried"] == [200, 200]
-    assert refusal(iam.create_user, UserName="retried").startswith("EntityAlreadyExists")
+    def drop_the_first_reply(**_):
+        attempts.append(time.time())
+        return 0 if len(attempts) == 1 else None
+
+    client.meta.events.register(f"needs-retry.{service}.{operation}", drop_the_first_reply)
+    getattr(client, method)(**parameters)
+
+    assert len(attempts) == 2
+    assert [each.status for each in box.requests() if each.operation == operation and each.time > began] == [200]
+    assert refusal(getattr(client, method), **parameters).startswith(("EntityAlreadyExists", "ResourceInUse"))

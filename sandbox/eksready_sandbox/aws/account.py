@@ -39,6 +39,11 @@ class Caller:
     session_name: str = ""
 
 
+def is_write(operation: str) -> bool:
+    """Whether an operation may change something."""
+    return not operation.startswith(_READING)
+
+
 def signing_name(service: str) -> str:
     """The name under which a boto3 service signs its calls."""
     return "elasticloadbalancing" if service in ("elb", "elbv2") else service
@@ -60,8 +65,6 @@ class Account:
         self._moto = DomainDispatcherApplication(create_backend_app)
         self._clients: dict[tuple[str, str], Any] = {}
         self._replies: dict[str, dict[str, Json | None]] = defaultdict(dict)
-        self._writes: dict[str, Response] = {}
-        """Successful ones, by the identifier that an SDK keeps across its retries."""
         self._iam: Any = iam_backends[ACCOUNT_ID]["aws"]
         self._iam.create_user(REGION, USER_NAME)
         key = self._iam.create_access_key(USER_NAME)
@@ -70,22 +73,15 @@ class Account:
 
     def answer(self, environ: dict[str, Any], service: str, region: str, operation: str) -> Response:
         """Let moto answer a request."""
-        # A busy machine can lose a reply. The retry then gets that reply, since moto would do the work twice.
-        call = environ.get("HTTP_AMZ_SDK_INVOCATION_ID")
         with self.lock:
-            if call in self._writes:
-                return self._writes[call]
             if service == "ssm" and region not in self.regions[service]:
                 corrections.publish_parameters(ACCOUNT_ID, region)
             self.regions[service].add(region)
-            if not operation.startswith(_READING):
+            if is_write(operation):
                 self.forget(service)
                 if service in _USING_EC2:
                     self.forget("ec2")
-            reply = Response.from_app(self._moto, environ, buffered=True)
-            if call and reply.status_code < 300 and operation.isalnum() and not operation.startswith(_READING):
-                self._writes[call] = reply
-            return reply
+            return Response.from_app(self._moto, environ, buffered=True)
 
     def client(self, service: str, region: str = REGION) -> Any:
         """A client for the sandbox's own calls, which stay out of the request log."""

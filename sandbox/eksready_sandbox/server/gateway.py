@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl, unquote
 from werkzeug.wrappers import Request, Response
 
 from eksready_sandbox import request_log
+from eksready_sandbox.aws.account import is_write
 from eksready_sandbox.aws.leftovers import leftovers
 from eksready_sandbox.eks.api import EksApi
 from eksready_sandbox.environment import REGION
@@ -34,6 +35,8 @@ class Gateway:
         self._adopted = adopted
         self._eks = EksApi(world)
         self._log: list[request_log.Request] = []
+        self._writes: dict[str, Response] = {}
+        """The replies to those that succeeded, by the identifier that an SDK keeps across its retries."""
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         request = Request(environ)
@@ -42,6 +45,10 @@ class Gateway:
 
     def _aws(self, request: Request) -> Response:
         arrived, body = time.time(), request.get_data()
+        # On a busy machine a client can drop a reply and ask again. That is one call: it is done once and logged once.
+        invocation = request.headers.get("Amz-Sdk-Invocation-Id")
+        if invocation in self._writes:
+            return self._writes[invocation]
         scope = _SCOPE.search(request.headers.get("Authorization") or unquote(request.query_string))
         key, region, service = scope.groups() if scope else ("", REGION, "")
         caller = self._world.account.caller(key)
@@ -53,6 +60,8 @@ class Gateway:
             operation, parameters = _describe(request, body)
             environ = {**request.environ, "wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
             response = refusal(operation) or self._world.account.answer(environ, service, region, operation)
+        if invocation and response.status_code < 300 and operation.isalnum() and is_write(operation):
+            self._writes[invocation] = response
         self._log.append(
             request_log.Request(
                 time=arrived,
