@@ -6,6 +6,8 @@ from eksready_cdktf import lazy_package
 lazy_package.install("cdktf_cdktf_provider_aws")
 
 try:
+    with lazy_package.in_node():
+        from constructs import Construct, IConstruct, IValidation
     import jsii
     from cdktf import (
         Annotations,
@@ -68,7 +70,6 @@ try:
         vpc_endpoint,
         vpc_security_group_ingress_rule,
     )
-    from constructs import Construct, IConstruct, IValidation
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         f"{error}. The constructs need an extra: run `pip install '.[cdktf]'` in a checkout of eksready.",

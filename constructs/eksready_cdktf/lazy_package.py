@@ -1,9 +1,14 @@
-"""Makes a package load its submodules on first use."""
+"""Makes the AWS binding load its submodules on first use, in Python and in the Node.js process behind it."""
 
 import importlib
 import importlib.util
+import json
+import os
 import pkgutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from types import ModuleType
 
 
@@ -26,3 +31,18 @@ def install(name: str) -> None:
 
     vars(package).update(__getattr__=load, __dir__=submodules)
     sys.modules[name] = package
+
+
+@contextmanager
+def in_node() -> Iterator[None]:
+    """For the imports that start jsii's Node.js process. One that is already running goes on loading everything."""
+    theirs = os.environ.get("NODE_OPTIONS")
+    script = json.dumps(str(Path(__file__).with_name("lazy_index.cjs")), ensure_ascii=False)
+    os.environ["NODE_OPTIONS"] = f"--require {script} {theirs or ''}"
+    try:
+        yield
+    finally:
+        if theirs is None:
+            del os.environ["NODE_OPTIONS"]
+        else:
+            os.environ["NODE_OPTIONS"] = theirs

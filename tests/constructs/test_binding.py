@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +19,7 @@ from cdktf_cdktf_provider_aws.provider import AwsProvider
 from cdktf_cdktf_provider_aws.s3_bucket import S3Bucket, S3BucketVersioning
 """
 APP = """
+import os
 import sys
 from cdktf import App, TerraformStack
 
@@ -29,7 +32,13 @@ sns_topic.SnsTopic(stack, "topic", name=bucket.versioning.enabled_input and buck
 aws.ecr_repository.EcrRepository(stack, "images", name="images")
 app.synth()
 assert "lambda_function" in dir(aws) and not hasattr(aws, "no_such_resource")
-print(sum(name.startswith(aws.__name__) for name in sys.modules))
+print(sum(name.startswith(aws.__name__) for name in sys.modules), os.environ["NODE_OPTIONS"])
+"""
+COUNT_IN_NODE = """
+process.on("exit", () => {
+  const count = Object.keys(require.cache).filter((name) => name.includes("provider-aws")).length;
+  if (count) require("node:fs").writeFileSync("loaded-in-node", String(count));
+});
 """
 
 
@@ -38,6 +47,11 @@ print(sum(name.startswith(aws.__name__) for name in sys.modules))
 def test_a_users_imports_work_before_or_after_ours(tmp_path, ours_first):
     code = (OURS + THEIRS if ours_first else THEIRS + OURS) + APP
     env = {**os.environ, "PATH": os.pathsep.join([programs_path(), os.environ["PATH"]])}
+    env["NODE_OPTIONS"] = "--require=./count.cjs"
+    (tmp_path / "count.cjs").write_text(COUNT_IN_NODE)
+    # Node.js is given a path inside the package, so this one needs quoting.
+    shutil.copytree(Path(__file__).parents[2] / "constructs", tmp_path / 'my "é" \\ code')
+    env["PYTHONPATH"] = str(tmp_path / 'my "é" \\ code')
 
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env, capture_output=True, text=True)
 
@@ -46,4 +60,7 @@ def test_a_users_imports_work_before_or_after_ours(tmp_path, ours_first):
     assert resources["aws_s3_bucket"]["bucket"]["versioning"] == {"enabled": True}
     assert resources["aws_sns_topic"]["topic"]["name"] == "${aws_s3_bucket.bucket.id}"
     assert {"aws_ecr_repository", "aws_eks_cluster"} <= resources.keys()
-    assert (int(done.stdout) < 100) is ours_first
+    in_python, node_options = done.stdout.split()
+    assert (int(in_python) < 100) is ours_first
+    assert (int((tmp_path / "loaded-in-node").read_text()) < 100) is ours_first
+    assert node_options == env["NODE_OPTIONS"]
