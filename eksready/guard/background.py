@@ -17,7 +17,7 @@ _TICK = timedelta(seconds=0.1)
 
 
 def main() -> None:
-    wave, apply, clock = spec.parse(os.environ[spec.VARIABLE]), Apply(), SystemClock()
+    wave, apply, clock = spec.from_environment(), Apply(), SystemClock()
     mailbox = Mailbox(wave, apply)
     console = Console(mailbox.write)
     try:

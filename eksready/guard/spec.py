@@ -1,6 +1,7 @@
 """What Terraform tells a guard step. It is kept in users' state and exported modules, so it has a version."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
@@ -120,6 +121,13 @@ def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
     return {key: value for key, value in data.items() if not isinstance(value, Unknown)}
 
 
+def from_environment() -> Spec:
+    if VARIABLE not in os.environ:
+        raise InputError(f"{VARIABLE} is not set. This command is for the guard nodes of a Terraform graph.")
+    # Terraform writes UTF-8, whereas Python decodes the environment by the locale.
+    return parse(os.fsencode(os.environ[VARIABLE]).decode(errors="replace"))
+
+
 def parse(text: str) -> Spec:
     try:
         data = json.loads(text.removeprefix("\ufeff"))
@@ -129,6 +137,8 @@ def parse(text: str) -> Spec:
             raise ValueError(f"schema_version must be {SCHEMA_VERSION}")
         spec = _spec(data)
         _ = spec.policy
+    except json.JSONDecodeError as error:
+        raise InputError(f"{VARIABLE} is not valid JSON: {error}") from error
     except KeyError as error:
         raise InputError(f"{VARIABLE} lacks the key {error}.") from error
     except (AttributeError, OverflowError, RecursionError, TypeError, ValueError) as error:
@@ -142,9 +152,9 @@ def _spec(data: Mapping[str, Any]) -> Spec:
         raise ValueError(f"{arn!r} is not a cluster's ARN")
     roles = tuple(AssumedRole(**_present(role)) for role in aws.get("assume_role") or ())
     return Spec(
-        cluster_name=_text(data["cluster"]["name"]),
+        cluster_name=_text(data["cluster"]["name"], "the cluster's name"),
         cluster_arn=arn,
-        wave=_text(data["wave"]),
+        wave=_text(data["wave"], "the wave"),
         addons=tuple(map(_guarded, data["addons"])),
         access=AwsAccess(region=arn.split(":")[3], profile=aws.get("profile") or "", roles=roles),
         dialect=Dialect(data.get("language") or Dialect.HCL),
@@ -152,18 +162,19 @@ def _spec(data: Mapping[str, Any]) -> Spec:
         deny=tuple(repairs.get("deny") or ()),
         upgrade=_upgrade(data["upgrade"]) if data.get("upgrade") else None,
         rollouts=tuple(map(_rollout, data.get("rollouts") or ())),
-        subnets=tuple(map(_text, data.get("subnets") or ())),
+        subnets=_texts(data, "subnets"),
     )
 
 
 def _upgrade(data: Mapping[str, Any]) -> Upgrade:
-    return Upgrade(_text(data["version"]), {name: _text(pin) for name, pin in (data.get("pins") or {}).items()})
+    pins = {name: _text(pin, f"the pin of {name}") for name, pin in (data.get("pins") or {}).items()}
+    return Upgrade(_text(data["version"], "the upgrade's version"), pins)
 
 
 def _rollout(data: Mapping[str, Any]) -> Rollout:
     # Terraform writes a launch template's version as a number.
     versions = (str(data.get(key) or "") for key in ("version", "release_version", "template_version"))
-    return Rollout(_text(data["group"]), *versions)
+    return Rollout(_text(data["group"], "a rollout's group"), *versions)
 
 
 def _guarded(data: Mapping[str, Any]) -> GuardedAddon:
@@ -172,30 +183,30 @@ def _guarded(data: Mapping[str, Any]) -> GuardedAddon:
     if data.get("values"):
         values = configuration.parse(data["values"])
     addon = Addon(
-        name=_text(data["name"]),
-        address=_text(data.get("address") or data["name"]),
-        version=_text(data["version"]) if data.get("version") else Addon.version,
+        name=_text(data["name"], "an add-on's name"),
+        address=_text(data.get("address") or data["name"], "an add-on's address"),
+        version=_text(data["version"], "an add-on's version") if data.get("version") else Addon.version,
         configuration=values,
         declared=declared,
         identity=Identity(data["identity"]) if data.get("identity") else Unknown("its identity was not given"),
-        after=frozenset(map(_text, data.get("after") or ())),
+        after=frozenset(_texts(data, "after")),
         description=_description(data["traits"]) if data.get("traits") else None,
     )
     seconds = _present(data.get("timeouts") or {})
-    timeouts = Timeouts(**{name: timedelta(seconds=value) for name, value in seconds.items()})
+    timeouts = Timeouts(**{name: _timeout(name, value) for name, value in seconds.items()})
     return GuardedAddon(addon, settle(timeouts, traits_of(addon).timeouts), bool(data.get("preserve")))
 
 
 def _description(data: Mapping[str, Any]) -> Description:
     deployments = tuple(
         DescribedDeployment(
-            _text(each["name"]),
-            tuple(map(_text, each.get("values_path") or ())),
+            _text(each["name"], "a deployment's name"),
+            _texts(each, "values_path"),
             manifests.tolerations(each.get("tolerations")),
         )
         for each in data.get("deployments") or ()
     )
-    return Description(_text(data["namespace"]), deployments, bool(data.get("before_compute")))
+    return Description(_text(data["namespace"], "an add-on's namespace"), deployments, bool(data.get("before_compute")))
 
 
 def _present(data: Mapping[str, Any]) -> dict[str, Any]:
@@ -203,7 +214,18 @@ def _present(data: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in data.items() if value is not None}
 
 
-def _text(value: object) -> str:
+def _timeout(name: str, seconds: Any) -> timedelta:
+    try:
+        return timedelta(seconds=seconds)
+    except (OverflowError, TypeError, ValueError):
+        raise ValueError(f"the {name} timeout is {json.dumps(seconds)}, and must be a number of seconds") from None
+
+
+def _texts(data: Mapping[str, Any], key: str) -> tuple[str, ...]:
+    return tuple(_text(each, f"an item of {key}") for each in data.get(key) or ())
+
+
+def _text(value: object, what: str) -> str:
     if not isinstance(value, str) or not value:
-        raise ValueError(f"{value!r} is not a name")
+        raise ValueError(f"{what} is {json.dumps(value)}, and must be text that is not empty")
     return value

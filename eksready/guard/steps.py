@@ -22,17 +22,11 @@ def run(step: Step, write: Write) -> None:
     if mode == "off":
         return
     try:
-        step(_read_spec(), write, mode == "on")
+        step(spec.from_environment(), write, mode == "on")
     except EksreadyError as error:
         if mode == "on":
             raise
         Console(write).say(f"{error} Going on, since {MODE_VARIABLE} is warn.")
-
-
-def _read_spec() -> spec.Spec:
-    if spec.VARIABLE not in os.environ:
-        raise InputError(f"{spec.VARIABLE} is not set. This command is for the guard nodes of a Terraform graph.")
-    return spec.parse(os.environ[spec.VARIABLE])
 
 
 def around_wave(step: str, wave: spec.Spec, write: Write, enforcing: bool) -> None:

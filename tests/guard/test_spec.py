@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from datetime import timedelta
 from pathlib import Path
 
@@ -21,8 +24,22 @@ def test_version_1_opens_whole():
     assert spec.parse(json.dumps(spec.to_data(read))) == read
 
 
+def test_the_environment_is_read_as_utf_8_in_any_locale():
+    text = json.dumps(json.loads(VERSION_1) | {"wave": "d\u00e9but"}, ensure_ascii=False)
+    env = {**os.environ, spec.VARIABLE: text, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    code = "from eksready.guard import spec; print(ascii(spec.from_environment().wave))"
+    assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True) == "'d\\xe9but'\n"
+
+
 @pytest.mark.parametrize(
-    ("text", "words"), [("", "not valid"), ("{}", "lacks the key"), ('{"schema_version": 2}', "or a later one")]
+    ("text", "words"),
+    [
+        ("", "not valid JSON"),
+        ("{}", "lacks the key"),
+        ('{"schema_version": 2}', "or a later one"),
+        (json.dumps(json.loads(VERSION_1) | {"wave": None}), "the wave is null, and must be text"),
+    ],
+    ids=["empty", "bare", "newer", "null"],
 )
 def test_bad_input_is_named(text, words):
     with pytest.raises(InputError, match=words):
