@@ -27,6 +27,8 @@ class Finding:
     """Follows from the nearest finding above it that is not itself an effect."""
     affects: frozenset[str] | None = None
     """The other subjects whose findings it can explain. None if it is not known to be limited to some."""
+    independent: bool = False
+    """Known not to follow from the usual causes of its rule, so it is never listed as an effect."""
 
 
 @dataclass(frozen=True)

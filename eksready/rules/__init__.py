@@ -129,6 +129,8 @@ def _by_cause(cluster: Cluster, findings: Iterable[Finding]) -> tuple[Finding, .
 
 
 def _explains(cause: Finding, effect: Finding, about_an_addon: bool) -> bool:
+    if effect.independent:
+        return False
     reaches = not about_an_addon if cause.affects is None else effect.subject in cause.affects
     related = cause.subject == effect.subject or reaches
     return related and cause.severity is Severity.ERROR and cause.rule in RULES[effect.rule].caused_by

@@ -24,17 +24,17 @@ def check(cluster: Cluster) -> Iterator[Result]:
     unwired = [node for node in down if health.lacks_cni(node)]
     severity = Severity.WARNING if any(node.ready and not node.is_fargate for node in cluster.nodes) else Severity.ERROR
     if unwired:
-        yield _finding(cluster, unwired, Severity.ERROR, ", for want of a CNI", _cni_fix(cluster))
+        yield _finding(cluster, unwired, Severity.ERROR, _cni_fix(cluster), lack_cni=True)
     names = {node.name for node in unwired}
     if others := [node for node in down if node.name not in names]:
         fix = f"see why with `kubectl describe node {others[0].name}`, and replace the instance if it has stopped"
-        yield _finding(cluster, others, severity, "", fix)
+        yield _finding(cluster, others, severity, fix, lack_cni=False)
 
 
-def _finding(cluster: Cluster, nodes: list[Node], severity: Severity, why: str, fix: str) -> Finding:
+def _finding(cluster: Cluster, nodes: list[Node], severity: Severity, fix: str, *, lack_cni: bool) -> Finding:
     longest = format_duration(max(node.unready_for for node in nodes))
     homes = {group.address for group in cluster.node_groups if any(groups.owns(group, node) for node in nodes)}
-    cni = cluster.addon(_CNI)
+    cni, why = cluster.addon(_CNI), ", for want of a CNI" if lack_cni else ""
     return Finding(
         NAME,
         severity,
@@ -43,7 +43,8 @@ def _finding(cluster: Cluster, nodes: list[Node], severity: Severity, why: str, 
         (f"for up to {longest}: {some(node.name for node in nodes)}", nodes[0].unready_reason),
         fix,
         # A CNI that is failing is the cause here, not an effect.
-        affects=(held_by(cluster, nodes) | homes) - ({cni.address} if cni and why else set()),
+        affects=(held_by(cluster, nodes) | homes) - ({cni.address} if cni and lack_cni else set()),
+        independent=not lack_cni,
     )
 
 

@@ -118,16 +118,35 @@ def test_a_node_that_is_down_is_not_the_fault_of_a_daemon_set_that_serves(reason
     assert [each[:2] for each in named(examined(node(), down, addons=(cni,)))] == expected
 
 
-def test_nodes_without_a_cni_are_listed_under_its_missing_identity():
+def cni_without_identity():
     pod = Pod("aws-node-1", "uid", PodSpec("kube-system"), HOUR, node="down", waiting="CrashLoopBackOff")
     state = AddonState("DEGRADED", "v9.0.0", NOW, workloads=(Workload(DAEMON_SET, "aws-node", pod.spec, pods=(pod,)),))
-    cni = Addon("vpc-cni", "vpc-cni", planned=False, state=state, grants=(Grant(Role("cni", exhaustive=True)),))
-    down = machine("down", ready=False, unready_for=HOUR, unready_reason="cni plugin not initialized")
-    assert named(examined(down, addons=(cni,))) == [
+    return Addon("vpc-cni", "vpc-cni", planned=False, state=state, grants=(Grant(Role("cni", exhaustive=True)),))
+
+
+UNWIRED = machine("down", ready=False, unready_for=HOUR, unready_reason="cni plugin not initialized")
+STOPPED = machine("stopped", ready=False, unready_for=HOUR, unready_reason="Kubelet stopped posting node status.")
+
+
+def test_nodes_without_a_cni_are_listed_under_its_missing_identity():
+    assert named(examined(UNWIRED, addons=(cni_without_identity(),))) == [
         ("identity-missing", "error", False),
         ("nodes-not-ready", "error", True),
         ("addon-unhealthy", "error", True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("other", "effects"),
+    [
+        (node(), {"1 node is not Ready.": False}),
+        (UNWIRED, {"1 node is not Ready.": False, "1 node is not Ready, for want of a CNI.": True}),
+    ],
+)
+def test_a_stopped_kubelet_is_not_listed_under_the_missing_identity_of_the_cni(other, effects):
+    report = rules.evaluate(examined(other, STOPPED, addons=(cni_without_identity(),)))
+    assert report.findings[0].rule == "identity-missing"
+    assert {each.message: each.effect for each in report.findings if each.rule == "nodes-not-ready"} == effects
 
 
 def test_a_daemon_set_on_a_cluster_that_is_mostly_down_is_an_error():
