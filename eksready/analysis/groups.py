@@ -81,7 +81,7 @@ def nodes_of(cluster: Cluster, group: NodeGroup) -> tuple[Node, ...]:
 def blockers(cluster: Cluster, group: NodeGroup) -> tuple[Blocker, ...]:
     """Empty unless the group wants nodes, has none, and AWS shows why it will get none."""
     state = group.state
-    if state is None or state.status.startswith("DELET") or group.desired_size == 0 or nodes_of(cluster, group):
+    if state is None or state.deleting or group.desired_size == 0 or nodes_of(cluster, group):
         return ()
     found = []
     failure = state.launch_failure

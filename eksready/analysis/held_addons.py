@@ -8,7 +8,7 @@ from eksready.analysis.fit import fit
 from eksready.analysis.groups import hosts_of
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of
-from eksready.model.addons import Addon
+from eksready.model.addons import Addon, Workload
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node, NodeGroup
 from eksready.model.scheduling import Host, PodSpec, Toleration
@@ -24,8 +24,9 @@ def held_by(cluster: Cluster, nodes: Iterable[Node]) -> frozenset[str]:
     found = set()
     for addon in cluster.addons:
         sick = health.unhealthy_workloads(addon.state) if addon.state else ()
+        unplaced = _unplaced(known_or(deployments_of(addon), ()))
         if any(not pod.ready and pod.node in names for each in sick for pod in each.pods) or any(
-            _would_take(node.host, pod) for pod in _unplaced(addon) for node in nodes
+            _would_take(node.host, pod) for pod in unplaced for node in nodes
         ):
             found.add(addon.address)
     return frozenset(found)
@@ -44,7 +45,7 @@ def _is_stranded(rest: Cluster, groups: Collection[NodeGroup], addon: Addon) -> 
     # Compute that we cannot see has not helped pods that the scheduler has refused.
     if any(pod.unschedulable for each in known_or(deployments, ()) for pod in each.pods):
         useless.add(Outlook.UNKNOWN)
-    for pod in [_FITS_ANY_NODE] if isinstance(deployments, Unknown) else _unplaced(addon):
+    for pod in [_FITS_ANY_NODE] if isinstance(deployments, Unknown) else _unplaced(deployments):
         elsewhere = place(rest, pod)
         # A group that would refuse the pod is no loss to it, unless the cluster has nothing else.
         missed = any(_would_take(host, pod) for group in groups for host in hosts_of(group))
@@ -53,10 +54,10 @@ def _is_stranded(rest: Cluster, groups: Collection[NodeGroup], addon: Addon) -> 
     return False
 
 
-def _unplaced(addon: Addon) -> list[PodSpec]:
+def _unplaced(deployments: Iterable[Workload]) -> list[PodSpec]:
     return [
         each.pod
-        for each in known_or(deployments_of(addon), ())
+        for each in deployments
         if not each.healthy and (not each.pods or any(pod.unschedulable for pod in each.pods))
     ]
 

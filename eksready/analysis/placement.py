@@ -116,6 +116,17 @@ def place(cluster: Cluster, pod: PodSpec, *, lasting: bool = False) -> Placement
     return Placement(tuple(options))
 
 
+def has_compute(cluster: Cluster) -> bool:
+    """Whether ``place`` has anything to consider, which is the same for every pod."""
+    return bool(
+        any(_supply(cluster, group) or groups.blockers(cluster, group) for group in cluster.node_groups)
+        or any(not node.is_fargate for node in known_or(cluster.nodes, ()))
+        or cluster.node_pools
+        or cluster.fargate_profiles
+        or _unseen(cluster)
+    )
+
+
 def _no_new_nodes(cluster: Cluster, pod: PodSpec) -> tuple[Obstacle, ...]:
     missing = stuck_nodes.missing_actions(cluster)
     if not missing or any(each.tolerates(Taint(UNINITIALIZED, "true")) for each in pod.tolerations):
@@ -173,7 +184,7 @@ def _group(cluster: Cluster, group: NodeGroup, pod: PodSpec, lasting: bool) -> I
 def _supply(cluster: Cluster, group: NodeGroup) -> tuple[Outlook, str] | None:
     """What a group offers beyond the nodes that have already joined."""
     desired, most, state = group.desired_size, group.max_size, group.state
-    if state and state.status in ("DELETING", "DELETE_FAILED"):
+    if state and state.deleting:
         return None
     if isinstance(desired, Unknown):
         return Outlook.UNKNOWN, desired.reason

@@ -6,6 +6,7 @@ from dataclasses import replace
 from eksready.analysis import ordering, stuck_nodes
 from eksready.clients.connection import Connection
 from eksready.live import addons, addresses, budgets, compute, grants, nodes, start_ups, webhooks, workloads
+from eksready.live.replies import health_issues
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.unknown import Unknown
@@ -33,7 +34,7 @@ def read_cluster(
         ip_family=description.get("kubernetesNetworkConfig", {}).get("ipFamily") or "ipv4",
         examined=wanted is None,
         status=description.get("status", ""),
-        issues=addons.health_issues(description),
+        issues=health_issues(description),
     )
     cluster = start_ups.with_start_ups(
         connection, compute.with_compute(connection, nodes.with_nodes(connection, cluster))

@@ -9,6 +9,7 @@ from eksready.analysis import health
 from eksready.clients.aws import asking, if_allowed, if_present
 from eksready.clients.connection import Connection
 from eksready.live import redaction
+from eksready.live.replies import Reply, health_issues
 from eksready.model import configuration
 from eksready.model.addons import Addon, AddonState, Identity
 from eksready.model.cluster import Cluster
@@ -59,14 +60,9 @@ def with_state(connection: Connection, addon: Addon) -> Addon:
     return addon
 
 
-def _last_begun(described: Mapping[str, Any]) -> datetime:
+def _last_begun(described: Reply) -> datetime:
     created: datetime = described["createdAt"]
     return created if described["status"] == "CREATING" else described.get("modifiedAt") or created
-
-
-def health_issues(described: Mapping[str, Any]) -> tuple[HealthIssue, ...]:
-    issues = (described.get("health") or {}).get("issues") or ()
-    return tuple(HealthIssue(issue.get("code", ""), issue.get("message", "")) for issue in issues)
 
 
 def _values(text: str) -> Maybe[Mapping[str, Any]]:

@@ -1,20 +1,16 @@
 """Node groups and Fargate profiles, as AWS shows them."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from eksready.analysis import groups
 from eksready.clients.aws import if_allowed, if_present
 from eksready.clients.connection import Connection
 from eksready.live import joining
-from eksready.live.addons import health_issues
-from eksready.model.cluster import Cluster
+from eksready.live.replies import Reply, health_issues
+from eksready.model.cluster import CLUSTER_TAG, Cluster
 from eksready.model.compute import NOT_READ, TEMPLATE_TAG, FargateProfile, FargateSelector, GroupState, NodeGroup
 from eksready.model.scheduling import EFFECTS, Taint
 from eksready.model.unknown import Unknown, known_or
-
-Reply = Mapping[str, Any]
 
 
 def with_compute(connection: Connection, cluster: Cluster) -> Cluster:
@@ -53,7 +49,7 @@ def _scaling_groups(connection: Connection) -> list[Reply]:
 
 
 def _ownership_tag(connection: Connection) -> str:
-    return f"kubernetes.io/cluster/{connection.name}"
+    return CLUSTER_TAG + connection.name
 
 
 def _tags(described: Reply) -> dict[str, str]:

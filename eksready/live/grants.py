@@ -12,10 +12,8 @@ from eksready.clients.kubernetes import KubernetesError
 from eksready.live.roles import read_role
 from eksready.model.addons import Addon, Identity
 from eksready.model.cluster import Cluster
-from eksready.model.iam import Grant, Role
+from eksready.model.iam import IRSA_ANNOTATION, Grant, Role
 from eksready.model.unknown import Maybe, Unknown
-
-_IRSA_ANNOTATION = "eks.amazonaws.com/role-arn"
 
 
 def with_grants(connection: Connection, cluster: Cluster) -> Cluster:
@@ -81,4 +79,4 @@ def _annotated_role(connection: Connection, namespace: str, account: str) -> May
         item = connection.kubernetes.get("ServiceAccount", namespace, account) or {"metadata": {}}
     except KubernetesError as error:
         return Unknown(str(error))
-    return str((item["metadata"].get("annotations") or {}).get(_IRSA_ANNOTATION, ""))
+    return str((item["metadata"].get("annotations") or {}).get(IRSA_ANNOTATION, ""))

@@ -1,15 +1,12 @@
 """What AWS shows of why a group's instances might not become nodes."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
+from eksready.live.replies import Reply
 from eksready.model.compute import NOT_READ, NodeGroup
 from eksready.model.unknown import Maybe, Unknown, known_or
-
-Reply = Mapping[str, Any]
 
 
 def with_facts(connection: Connection, group: NodeGroup, scaling_group: Reply | None) -> NodeGroup:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from eksready.analysis import instances
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
+from eksready.live.objects import age_of, condition_of
 from eksready.model import manifests
 from eksready.model.cluster import Cluster
 from eksready.model.compute import ACCELERATORS, ANY_SIZE, Node, NodePool
@@ -30,15 +31,6 @@ def with_nodes(connection: Connection, cluster: Cluster) -> Cluster:
         if error.status == 404:  # Karpenter's resource types are not installed.
             return cluster
         return replace(cluster, unseen_compute=f"an autoscaler may be able to add nodes ({error})")
-
-
-def age_of(timestamp: str | None, now: datetime) -> timedelta:
-    return max(now - datetime.fromisoformat(timestamp), timedelta()) if timestamp else timedelta()
-
-
-def condition_of(item: Json, name: str) -> Json:
-    conditions = (item.get("status") or {}).get("conditions") or ()
-    return next((each for each in conditions if each.get("type") == name), {})
 
 
 def node_from(item: Json, now: datetime) -> Node:

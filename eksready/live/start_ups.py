@@ -1,7 +1,5 @@
 """What there is to know about nodes that have not finished starting. A cluster without any costs nothing here."""
 
-from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import replace
 from datetime import timedelta
 
@@ -11,8 +9,7 @@ from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
 from eksready.live import roles
-from eksready.live.nodes import condition_of
-from eksready.model.addons import DAEMON_SET
+from eksready.live.objects import condition_of
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
 from eksready.model.iam import Role
@@ -23,7 +20,6 @@ from eksready.model.unknown import Maybe, Unknown, known_or
 # Every node has the taint for a moment, which is no reason to ask IAM.
 _A_MOMENT = timedelta(seconds=5)
 _A_WHILE = timedelta(seconds=20)
-_FEW_NODES = 3
 
 
 def with_start_ups(connection: Connection, cluster: Cluster) -> Cluster:
@@ -63,22 +59,3 @@ def claim_from(item: Json) -> NodeClaim:
         reason="" if done else initialized.get("reason", ""),
         deleting="deletionTimestamp" in metadata,
     )
-
-
-def read_tenants(connection: Connection, nodes: Collection[str]) -> dict[str, list[str]]:
-    """The pods, other than those of DaemonSets and the node's own, that each of these nodes runs."""
-    selections = [{"spec.nodeName": name} for name in nodes] if len(nodes) <= _FEW_NODES else [{}]
-    found = defaultdict(list)
-    for fields in selections:
-        for node, pod in filter(None, connection.kubernetes.read("Pod", _tenant, fields=fields)):
-            if node in nodes:
-                found[node].append(pod)
-    return dict(found)
-
-
-def _tenant(item: Json) -> tuple[str, str] | None:
-    metadata = item["metadata"]
-    owners = {each["kind"] for each in metadata.get("ownerReferences") or () if each.get("controller")}
-    if owners & {DAEMON_SET, "Node"} or (item.get("status") or {}).get("phase") in ("Succeeded", "Failed"):
-        return None
-    return item["spec"].get("nodeName", ""), f"{metadata['namespace']}/{metadata['name']}"

@@ -9,7 +9,7 @@ from eksready.catalogue import CATALOGUE, traits_of
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import FIELD_MANAGER, KubernetesError
 from eksready.live import redaction
-from eksready.live.nodes import age_of, condition_of
+from eksready.live.objects import age_of, condition_of
 from eksready.model import configuration, manifests
 from eksready.model.addons import DAEMON_SET, DEPLOYMENT, Addon, Pod, Workload
 from eksready.model.cluster import Cluster

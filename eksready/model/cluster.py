@@ -13,6 +13,9 @@ from eksready.model.start_up import StartUps
 from eksready.model.unknown import Maybe
 from eksready.model.webhooks import Webhook
 
+CLUSTER_TAG = "kubernetes.io/cluster/"
+"""With a cluster's name after it, the key of the tag that ties an AWS resource to that cluster."""
+
 
 class Dialect(StrEnum):
     """The language that fixes are written in."""

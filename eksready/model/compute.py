@@ -52,6 +52,11 @@ class GroupState:
     launched_for: timedelta = timedelta()
     """How long one of its instances has been running. Read only while the group has no node."""
 
+    @property
+    def deleting(self) -> bool:
+        """A group whose deletion has failed counts too, since it will get no more nodes."""
+        return self.status in ("DELETING", "DELETE_FAILED")
+
 
 @dataclass(frozen=True)
 class NodeGroup:

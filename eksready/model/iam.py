@@ -9,6 +9,9 @@ from eksready.model.unknown import Maybe, Unknown
 
 Policy = Mapping[str, Any]
 
+IRSA_ANNOTATION = "eks.amazonaws.com/role-arn"
+"""Names the role of a service account's pods."""
+
 
 @dataclass(frozen=True)
 class Role:

@@ -8,7 +8,7 @@ from eksready.catalogue import traits_of
 from eksready.model import configuration
 from eksready.model.addons import Addon, Identity
 from eksready.model.changes import Action, Change
-from eksready.model.iam import Grant
+from eksready.model.iam import IRSA_ANNOTATION, Grant
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.plan.configuration import argument, references
 from eksready.plan.resources import Resource
@@ -20,7 +20,6 @@ NO_LOCK = Unknown("there is no lock file entry for it: run `eksready lock`, or u
 
 _VALUES = "configuration_values"
 _ASSOCIATION = "pod_identity_association"
-_ROLE_ANNOTATION = "eks.amazonaws.com/role-arn"
 
 
 def addon_from(
@@ -120,7 +119,7 @@ def _annotated_identity(
     pending = [values]
     while pending:
         table = pending.pop()
-        if isinstance(arn := table.get(_ROLE_ANNOTATION), str) and arn:
+        if isinstance(arn := table.get(IRSA_ANNOTATION), str) and arn:
             return Identity.IRSA, (Grant(roles.of(resource, _VALUES, Values(arn))),)
         pending += [each for each in table.values() if isinstance(each, Mapping)]
     return Identity.NONE, ()

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from eksready.model.changes import Action
+from eksready.model.cluster import CLUSTER_TAG
 from eksready.model.unknown import known_or
 from eksready.plan import releases
 from eksready.plan.compute import Compute, user_data
@@ -19,7 +20,6 @@ ASSOCIATION = "aws_eks_pod_identity_association"
 ACCESS_ENTRY = "aws_eks_access_entry"
 SCALING_GROUP = "aws_autoscaling_group"
 
-_CLUSTER_TAG = "kubernetes.io/cluster/"
 _JOINING_WORDS = ("bootstrap.sh", "NodeConfig", "settings.kubernetes", "Start-EKSBootstrap")
 _OTHER_COMPUTE = (
     "aws_cloudformation_stack",
@@ -111,7 +111,7 @@ class Membership:
     def _place_machines(self, machines: Resource, template: Resource | None) -> None:
         """Only a tag or the user data ties plain EC2 machines to a cluster."""
         keys = [*mapping(machines["tags"].raw), *(str(x["key"].raw) for x in known_or(machines["tag"].blocks(), []))]
-        names = [key.removeprefix(_CLUSTER_TAG) for key in keys if key.startswith(_CLUSTER_TAG)]
+        names = [key.removeprefix(CLUSTER_TAG) for key in keys if key.startswith(CLUSTER_TAG)]
         found = [family for name in names for family in self._named.get(name, ())]
         origins = self._origins_of_user_data(template) if template and not names else []
         found += dict.fromkeys(self._own[each] for origin in origins for each in origin.resources)

@@ -12,6 +12,7 @@ from eksready.clients.kubernetes import KubernetesError
 from eksready.clock import format_duration
 from eksready.live import start_ups
 from eksready.live.nodes import node_from
+from eksready.live.tenants import read_tenants
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node, NodeGroup
 from eksready.model.policy import REPLACE_NODE
@@ -65,7 +66,7 @@ def _action(node: Node, summary: str, deleted: str, perform: Callable[[Connectio
 
 def _confirm(node: Node, connection: Connection) -> None:
     """It may have been initialized, and taken pods, since we looked."""
-    if start_ups.read_tenants(connection, [node.name]):
+    if read_tenants(connection, [node.name]):
         raise OvertakenError
     item = connection.kubernetes.get("Node", None, node.name)
     current = node_from(item, connection.clock.now()) if item else None
@@ -140,7 +141,7 @@ class Replacer:
 
     def _actions(self, cluster: Cluster, stuck: list[Node]) -> dict[str, Action]:
         try:
-            tenants = start_ups.read_tenants(self.connection, {node.name for node in stuck})
+            tenants = read_tenants(self.connection, {node.name for node in stuck})
         except KubernetesError as error:
             self._stop(f"what the stuck nodes run could not be read: {error}")
             return {}

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis.placement import place
+from eksready.analysis.placement import has_compute
 from eksready.analysis.workloads import deployments_of
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
@@ -12,11 +12,10 @@ NAME = "no-compute"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    if any(group.state is None for group in cluster.node_groups):
-        return  # A planned group is always a place to consider, and addon-unschedulable judges it.
+    if has_compute(cluster):
+        return
     for addon in cluster.addons:
-        deployments = known_or(deployments_of(addon), ())
-        if deployments and not place(cluster, deployments[0].pod).options:
+        if known_or(deployments_of(addon), ()):
             yield Finding(
                 NAME,
                 Severity.ERROR,

@@ -37,7 +37,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
 def _is_overdue(cluster: Cluster, group: NodeGroup) -> bool:
     """Its instances are running, and nothing that nodes-cannot-join can prove keeps them out."""
     state = group.state
-    if state is None or state.status.startswith("DELET") or isinstance(cluster.nodes, Unknown):
+    if state is None or state.deleting or isinstance(cluster.nodes, Unknown):
         return False
     return state.launched_for > _GRACES_TO_JOIN * stuck_nodes.grace(cluster) and not groups.blockers(cluster, group)
 

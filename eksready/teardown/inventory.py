@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from eksready.clients.aws import AwsError, asking
+from eksready.model.cluster import CLUSTER_TAG
 from eksready.teardown.ownership import Resource
 from eksready.teardown.target import Target
 
@@ -67,7 +68,7 @@ class Inventory:
 
     def volumes(self) -> list[Resource]:
         """They are in no VPC, so these are the region's that any cluster has tagged."""
-        keys = [f"kubernetes.io/cluster/{self.target.name}", "ebs.csi.aws.com/cluster-name", "eks:eks-cluster-name"]
+        keys = [CLUSTER_TAG + self.target.name, "ebs.csi.aws.com/cluster-name", "eks:eks-cluster-name"]
         return _all(self.target.aws.ec2, "describe_volumes", "Volumes[]", Filters=[{"Name": "tag-key", "Values": keys}])
 
     def _in_ec2(self, operation: str, path: str) -> list[Resource]:

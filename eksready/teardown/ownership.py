@@ -7,9 +7,10 @@ beside the mark of the controller that made the resource, and only if no tag nam
 from collections.abc import Mapping
 from typing import Any
 
+from eksready.model.cluster import CLUSTER_TAG
+
 Resource = Mapping[str, Any]
 
-_KEY_PREFIX = "kubernetes.io/cluster/"
 _NAME_KEYS = (
     "aws:eks:cluster-name",
     "cluster.k8s.amazonaws.com/name",
@@ -34,13 +35,13 @@ def tags_of(resource: Resource) -> dict[str, str]:
 
 def clusters_named(resource: Resource) -> set[str]:
     tags = tags_of(resource)
-    by_key = {key.removeprefix(_KEY_PREFIX) for key in tags if key.startswith(_KEY_PREFIX)}
+    by_key = {key.removeprefix(CLUSTER_TAG) for key in tags if key.startswith(CLUSTER_TAG)}
     return by_key | {tags[key] for key in _NAME_KEYS if tags.get(key)}
 
 
 def belongs(resource: Resource, cluster: str) -> bool:
     """Its tags name this cluster, no other, and do not call it shared."""
-    return clusters_named(resource) == {cluster} and tags_of(resource).get(_KEY_PREFIX + cluster, "owned") == "owned"
+    return clusters_named(resource) == {cluster} and tags_of(resource).get(CLUSTER_TAG + cluster, "owned") == "owned"
 
 
 def made_for_a_balancer(resource: Resource) -> bool:

@@ -3,12 +3,12 @@ from datetime import timedelta
 
 import pytest
 
-from eksready.analysis.placement import Outlook, place
+from eksready.analysis.placement import Outlook, has_compute, place
 from eksready.analysis.remedies import choose_taints, tolerating
 from eksready.analysis.workloads import planned_deployments
 from eksready.live.nodes import pool_from
 from eksready.model.addons import Addon
-from eksready.model.compute import FargateProfile, FargateSelector, GroupState, NodePool
+from eksready.model.compute import COMPUTE_TYPE_LABEL, FargateProfile, FargateSelector, GroupState, NodePool
 from eksready.model.scheduling import Resources, Taint
 from eksready.model.unknown import Unknown
 from tests.support.models import APPS, group, live, node
@@ -59,6 +59,24 @@ def profile(namespace, **labels):
 )
 def test_outlook(cluster, outlook):
     assert place(cluster, POD).outlook is outlook
+    assert has_compute(cluster)
+
+
+@pytest.mark.parametrize(
+    ("cluster", "expected"),
+    [
+        (live(), False),
+        (live(nodes=OUT_OF_REACH), False),
+        (live(node(labels={COMPUTE_TYPE_LABEL: "fargate"})), False),
+        (live(node_groups=(group(state=GroupState("DELETING")),)), False),
+        (live(node_groups=(group(state=GroupState("DELETE_FAILED", has_access_entry=False)),)), False),
+        (live(node_groups=(group(state=None, desired_size=0, max_size=0),)), True),
+        (live(node_pools=(NodePool("default", node().host),)), True),
+        (live(unseen_compute="no permission"), True),
+    ],
+)
+def test_a_cluster_has_compute_when_there_is_a_place_to_consider(cluster, expected):
+    assert has_compute(cluster) == bool(place(cluster, POD).options) == expected
 
 
 @pytest.mark.parametrize(
