@@ -2,7 +2,7 @@ PYTHON ?= python3
 # Sandbox tests spend much of their time waiting, so there is one more worker than a small machine has cores.
 JOBS ?= 3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadgroup
+PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadgroup --no-loadscope-reorder
 # Tests and benchmarks start eksready thousands of times, and it should not be compiled at each.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "eksready needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[cdktf,sandbox,dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[cdktf,sandbox,dev]'
 	@touch $@
 
 setup: .venv/.installed

@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-# Imported before the AWS binding is, this makes the binding load only the modules in use.
+# Imported before CDKTF is, this makes the AWS binding load only the modules in use.
 from eksready_cdktf import Cluster, Taint, Vpc
 
 # isort: split

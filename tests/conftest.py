@@ -21,6 +21,22 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
         # A file stays on one worker for the sake of its shared fixtures. A test with its own sandbox can go anywhere.
         if "sandbox" not in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}/{item.path.stem}"))
+    items.sort(key=_turn)
+
+
+def _turn(item: pytest.Item) -> int:
+    """Whole files of long tests, then single long tests, then the quick ones: so the workers end together."""
+    if "sandbox" in getattr(item, "fixturenames", ()):
+        return 1
+    return 0 if item.get_closest_marker("sandbox") or item.get_closest_marker("slow") else 2
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _node_compile_cache(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
+    """Spares each start of the cdktf CLI two seconds."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.mktemp("node")))
+        yield
 
 
 def _sandboxes() -> Iterator[Callable[..., Sandbox]]:

@@ -3,11 +3,10 @@
 import json
 import sys
 
-import cdktf
-
 import eksready_cdktf
 
 # isort: split
+import cdktf
 from cdktf_cdktf_provider_aws.provider import AwsProvider
 
 from stacks.fleet import FLEET, FleetStack, Member
