@@ -11,6 +11,7 @@ import pytest
 from eksready_sandbox import SCENARIOS, Sandbox, Settings
 
 _MARKERS = {"sandbox": "sandbox", "module_sandbox": "sandbox", "recorded_data": "recorded"}
+_LONGEST_FIRST = ("rescue", "acceptance", "upgrade", "package", "deploy", "examples", "constructs", "check", "teardown")
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
@@ -25,10 +26,11 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 
 def _turn(item: pytest.Item) -> int:
-    """Whole files of long tests, then single long tests, then the quick ones: so the workers end together."""
-    if "sandbox" in getattr(item, "fixturenames", ()):
-        return 1
-    return 0 if item.get_closest_marker("sandbox") or item.get_closest_marker("slow") else 2
+    """Long work goes first, so that the workers end together."""
+    if not item.get_closest_marker("sandbox") and not item.get_closest_marker("slow"):
+        return len(_LONGEST_FIRST) + 1
+    folder = item.path.parent.name
+    return _LONGEST_FIRST.index(folder) if folder in _LONGEST_FIRST else len(_LONGEST_FIRST)
 
 
 @pytest.fixture(scope="session", autouse=True)

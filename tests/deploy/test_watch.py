@@ -112,31 +112,30 @@ def test_the_printed_way_out_works_while_eks_still_reverts_patches(sandbox, tmp_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("program", ["terraform", "tofu"])
-def test_with_one_slot(sandbox, tmp_path, program):
+def test_with_one_slot(sandbox, tmp_path):
     app = App(sandbox("late-taint"), tmp_path, PATIENT)
 
-    app.synth(program).apply("-parallelism=1")
+    app.synth().apply("-parallelism=1")
 
     assert [each["repair"] for each in app.repairs()] == ["add-tolerations", "update-addon"]
     assert changes_during_create_waits(app) == []
-    app.assert_settled("main", CORE, program)
+    app.assert_settled("main", CORE)
 
 
 @pytest.mark.slow
-def test_with_more_add_ons_than_slots(sandbox, tmp_path):
+def test_under_opentofu_with_more_add_ons_than_slots(sandbox, tmp_path):
     names = [name for name in OTHERS if name != "adot"]
     body = PATIENT + "".join(f"    cluster.add_addon({name!r})\n" for name in names)
     # Any of them may be the one that waits for a slot, so the taint comes with whichever is first.
     taint = f"coredns,{','.join(names)}:dedicated=apps:NoSchedule"
     app = App(sandbox(taint_on_addon_create=taint, create_delay=4, check_node_role=True), tmp_path, body)
 
-    app.synth().apply()
+    app.synth("tofu").apply()
 
     patched = {each["addon"] for each in app.repairs() if each["repair"] == "add-tolerations"}
     assert {"coredns", "aws-ebs-csi-driver", "cert-manager", "kube-state-metrics"} <= patched
     assert changes_during_create_waits(app) == []
-    app.assert_settled("main", (*CORE, *names))
+    app.assert_settled("main", (*CORE, *names), "tofu")
 
 
 @pytest.mark.slow

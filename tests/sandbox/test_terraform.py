@@ -28,11 +28,11 @@ def test_the_control_is_tainted_unless_its_nodes_are_not(sandbox, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("program", "provider"), [("tofu", "6.46.0"), ("terraform", "6.25.0")])
-def test_every_resource_has_an_empty_next_plan_and_destroy_leaves_nothing(sandbox, tmp_path, program, provider):
-    (tmp_path / "main.tf").write_text((HERE / "everything.tf").read_text().replace("6.25.0", provider))
+def test_every_resource_has_an_empty_next_plan_and_destroy_leaves_nothing(sandbox, tmp_path):
+    """With OpenTofu and the newer provider, since the other tests have Terraform and the older one."""
+    (tmp_path / "main.tf").write_text((HERE / "everything.tf").read_text().replace("6.25.0", "6.46.0"))
     box = sandbox(check_node_role=True, check_routes=True)
-    terraform = Terraform(tmp_path, box.env, program)
+    terraform = Terraform(tmp_path, box.env, "tofu")
     terraform.init()
     terraform.apply()
     assert terraform.plan_is_empty()

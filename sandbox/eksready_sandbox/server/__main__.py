@@ -1,5 +1,6 @@
 """The server's life: start, say where it listens, serve until told to stop or orphaned, and leave nothing behind."""
 
+import gc
 import json
 import logging
 import os
@@ -36,6 +37,7 @@ def main() -> None:
         ["/bin/sh", "-c", "read -r _; kill -s KILL 0"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
     )
 
+    gc.set_threshold(100_000)  # At Python's default, a fifth of the time that moto takes to load goes on collecting.
     _configure_moto(folder)
     from werkzeug.serving import make_server
 
