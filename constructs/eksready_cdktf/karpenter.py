@@ -5,6 +5,7 @@ from eksready.analysis.placement import place
 from eksready.model import manifests
 from eksready.model.cluster import Cluster
 from eksready.model.compute import SYSTEM_LABEL, NodePool
+from eksready.model.iam import IRSA_ANNOTATION
 from eksready.model.scheduling import PodSpec, Taint, Toleration
 from eksready.model.unknown import Unknown
 from eksready_cdktf import access, arguments, iam, karpenter_policy, pod_role, terraform
@@ -156,7 +157,7 @@ class Karpenter(Construct):
         self.node.try_remove_child("identity")
         if place(cluster, PodSpec(self.namespace, _POD_LABELS)).profile:
             pod_role.use_irsa(self._role, issuer, self.namespace, _SERVICE_ACCOUNT)
-            values["serviceAccount"]["annotations"] = {"eks.amazonaws.com/role-arn": self._role.arn}
+            values["serviceAccount"]["annotations"] = {IRSA_ANNOTATION: self._role.arn}
         elif running := [each for each in system if each.desired_size]:
             association = eks_pod_identity_association.EksPodIdentityAssociation(
                 self,

@@ -1,5 +1,6 @@
 """What Karpenter's controller may do. It can change only what carries its own tags for this cluster."""
 
+from eksready.model.cluster import CLUSTER_TAG
 from eksready_cdktf import iam
 from eksready_cdktf.compute import Site
 
@@ -32,7 +33,7 @@ def statements(site: Site, node_role_arn: str, queue_arn: str) -> list[iam.State
 
     def tagged(where: str, also: iam.Statement | None = None) -> iam.Statement:
         return {
-            "StringEquals": {f"aws:{where}/kubernetes.io/cluster/{site.name}": "owned", **(also or {})},
+            "StringEquals": {f"aws:{where}/{CLUSTER_TAG}{site.name}": "owned", **(also or {})},
             "StringLike": {f"aws:{where}/karpenter.sh/nodepool": "*"},
         }
 

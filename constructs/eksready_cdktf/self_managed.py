@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 
+from eksready.model.cluster import CLUSTER_TAG
 from eksready.model.compute import TEMPLATE_TAG
 from eksready_cdktf import access, arguments, iam, template, terraform
 from eksready_cdktf.binding import Construct, TerraformResourceLifecycle, Token, autoscaling_group, iam_instance_profile
@@ -118,7 +119,7 @@ def _tags(site: Site, name: str, nodes: Nodes) -> dict[str, str]:
     tags = {
         "Name": f"{site.name}-{name}",
         **nodes.tags,
-        f"kubernetes.io/cluster/{site.name}": "owned",
+        f"{CLUSTER_TAG}{site.name}": "owned",
         **(discovery if nodes.autoscaled else {}),
         **{f"{TEMPLATE_TAG}label/{key}": value for key, value in nodes.labels.items()},
         **{f"{TEMPLATE_TAG}taint/{each.key}": f"{each.value}:{each.effect}" for each in nodes.taints},
