@@ -3,6 +3,7 @@
 import base64
 import ssl
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import boto3
 import pytest
@@ -127,3 +128,17 @@ def test_a_retried_write_is_done_once_and_logged_once(box, cluster, service):
     assert len(attempts) == 2
     assert [each.status for each in box.requests() if each.operation == operation and each.time > began] == [200]
     assert refusal(getattr(client, method), **parameters).startswith(("EntityAlreadyExists", "ResourceInUse"))
+
+
+def test_a_retry_that_overtakes_its_write_waits_for_the_reply(box):
+    iam = box.client("iam")
+
+    def as_one_call(request, **_):
+        request.headers["amz-sdk-invocation-id"] = "overtaken"
+
+    iam.meta.events.register("before-send.iam.CreateGroup", as_one_call)
+    with ThreadPoolExecutor(8) as pool:
+        replies = list(pool.map(lambda _: iam.create_group(GroupName="overtaken"), range(8)))
+
+    assert len({each["Group"]["GroupId"] for each in replies}) == 1
+    assert [each.status for each in box.requests() if each.parameters.get("GroupName") == "overtaken"] == [200]

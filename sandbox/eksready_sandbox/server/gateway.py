@@ -6,6 +6,7 @@ import hmac
 import io
 import json
 import re
+import threading
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -37,6 +38,8 @@ class Gateway:
         self._log: list[request_log.Request] = []
         self._writes: dict[str, Response] = {}
         """The replies to those that succeeded, by the identifier that an SDK keeps across its retries."""
+        self._turns: dict[str, threading.Lock] = {}
+        """By the same identifier, since a retry can arrive before the first try has been answered."""
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         request = Request(environ)
@@ -44,11 +47,16 @@ class Gateway:
         return response(environ, start_response)
 
     def _aws(self, request: Request) -> Response:
-        arrived, body = time.time(), request.get_data()
         # On a busy machine a client can drop a reply and ask again. That is one call: it is done once and logged once.
         invocation = request.headers.get("Amz-Sdk-Invocation-Id")
-        if invocation in self._writes:
-            return self._writes[invocation]
+        request.get_data()  # Read even for a replay, and before any wait.
+        if not invocation:
+            return self._answer(request, None)
+        with self._turns.setdefault(invocation, threading.Lock()):
+            return self._writes.get(invocation) or self._answer(request, invocation)
+
+    def _answer(self, request: Request, invocation: str | None) -> Response:
+        arrived, body = time.time(), request.get_data()
         scope = _SCOPE.search(request.headers.get("Authorization") or unquote(request.query_string))
         key, region, service = scope.groups() if scope else ("", REGION, "")
         caller = self._world.account.caller(key)
