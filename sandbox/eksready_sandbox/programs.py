@@ -53,8 +53,13 @@ exec {node} {script} "$@"
 
 # Terraform hashes a provider's folder at init and again at every command. With a launcher in the folder, that takes
 # no time, where the AWS provider itself is a gigabyte.
+# A provider writes its trace log even when Terraform will discard it, which takes about a seventh of a plan's work.
 PROVIDER_LAUNCHER = """\
 #!/bin/sh
+if [ -z "$TF_LOG$TF_LOG_PROVIDER" ]; then
+  export TF_LOG_SDK=off TF_LOG_SDK_PROTO=off TF_LOG_SDK_MUX=off TF_LOG_SDK_FRAMEWORK=off \\
+    TF_LOG_SDK_HELPER_SCHEMA=off TF_LOG_PROVIDER_AWS=off
+fi
 exec {program} "$@"
 """
 

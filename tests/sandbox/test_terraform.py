@@ -28,6 +28,18 @@ def test_the_control_is_tainted_unless_its_nodes_are_not(sandbox, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_provider_logs_when_it_is_asked_to(sandbox, tmp_path):
+    (tmp_path / "main.tf").write_text('resource "null_resource" "one" {}')
+    env = {name: value for name, value in sandbox().env.items() if not name.startswith("TF_LOG")}
+    Terraform(tmp_path, env).init()
+
+    for variable in ("TF_LOG", "TF_LOG_PROVIDER"):
+        log = Terraform(tmp_path, env | {variable: "trace"}).run("plan").stderr
+        assert "@module=sdk.proto" in log
+        assert "@module=sdk.framework" in log
+
+
+@pytest.mark.slow
 def test_every_resource_has_an_empty_next_plan_and_destroy_leaves_nothing(sandbox, tmp_path):
     """With OpenTofu and the newer provider, since the other tests have Terraform and the older one."""
     (tmp_path / "main.tf").write_text((HERE / "everything.tf").read_text().replace("6.25.0", "6.46.0"))
