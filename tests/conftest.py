@@ -11,7 +11,10 @@ import pytest
 from eksready_sandbox import SCENARIOS, Sandbox, Settings
 
 _MARKERS = {"sandbox": "sandbox", "module_sandbox": "sandbox", "recorded_data": "recorded"}
-_LONGEST_FIRST = ("rescue", "acceptance", "upgrade", "package", "deploy", "examples", "constructs", "check", "teardown")
+_LONGEST_FIRST = (
+    *("rescue", "acceptance", "upgrade", "package", "deploy", "examples", "constructs", "check", "teardown"),
+    *("sandbox", "export", "docs", "guard"),
+)
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
