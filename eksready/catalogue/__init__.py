@@ -1,10 +1,11 @@
 """Everything that is particular to an add-on, as data."""
 
 from eksready.catalogue.entries import CATALOGUE, IDENTITY_AGENT
+from eksready.catalogue.stored_data import StoredData
 from eksready.catalogue.traits import AddonTraits, WorkloadTraits
 from eksready.model.addons import Addon
 
-__all__ = ["CATALOGUE", "IDENTITY_AGENT", "AddonTraits", "WorkloadTraits", "traits_of"]
+__all__ = ["CATALOGUE", "IDENTITY_AGENT", "AddonTraits", "StoredData", "WorkloadTraits", "traits_of"]
 
 
 def traits_of(addon: Addon | str) -> AddonTraits:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from eksready.catalogue.stored_data import BY_ADDON, StoredData
 from eksready.model.addons import DAEMON_SET, DEPLOYMENT
 from eksready.model.configuration import Path
 from eksready.model.scheduling import Requirement, Resources, Toleration
@@ -90,6 +91,10 @@ class AddonTraits:
     """Auto Mode does its job."""
     startup_taint: str = ""
     """The key of the taint that its node pod removes."""
+
+    @property
+    def stored_data(self) -> StoredData:
+        return BY_ADDON.get(self.name, StoredData.UNKNOWN)
 
     def deployments(self, version: Maybe[str]) -> tuple[WorkloadTraits, ...]:
         return tuple(each for each in self.workloads if each.kind != DAEMON_SET and at_least(version, each.since))

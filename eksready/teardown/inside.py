@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from eksready.catalogue import traits_of
+from eksready.catalogue import StoredData, traits_of
 from eksready.clients.kubernetes import Kubernetes, KubernetesError
 from eksready.live import addons as live_addons
 from eksready.live.workloads import with_workloads
@@ -24,9 +24,6 @@ _BALANCER_FINALIZERS = (
 )
 _AUTO_MODE = "eks.amazonaws.com"
 _DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
-# Any other add-on may own a namespace, a claim or a CRD, whose deletion takes volumes or snapshots with it.
-_HOLD_NO_DATA = ("metrics-server", "kube-state-metrics")
-_VOLUME_DRIVERS = ("aws-ebs-csi-driver", "aws-efs-csi-driver")
 
 
 def balancer_owners(target: Target) -> Iterator[Removal]:
@@ -77,7 +74,8 @@ def addons(target: Target) -> Iterator[Removal]:
 
 def keeps_its_workloads(target: Target, addon: str) -> bool:
     """They go only where that is known to be harmless. A pod cannot end before its driver has unmounted its volumes."""
-    return _volumes_are_mounted(target) if addon in _VOLUME_DRIVERS else addon not in _HOLD_NO_DATA
+    stored = traits_of(addon).stored_data
+    return _volumes_are_mounted(target) if stored is StoredData.VOLUMES else stored is not StoredData.NONE
 
 
 def budgets(target: Target) -> Iterator[Removal]:

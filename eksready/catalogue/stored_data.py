@@ -1,0 +1,22 @@
+"""What deleting an add-on's Kubernetes objects can do to the user's data."""
+
+from enum import StrEnum
+
+
+class StoredData(StrEnum):
+    """Each value but ``NONE`` ends the sentence "Deleting the add-on ..."."""
+
+    NONE = ""
+    VOLUMES = "removes the driver that mounts its volumes, and can delete volumes and snapshots"
+    SNAPSHOTS = "deletes its CRDs and so every VolumeSnapshot, which can delete the snapshots themselves"
+    CERTIFICATES = "deletes its CRDs and so every Certificate and Issuer, which can delete their keys"
+    UNKNOWN = "deletes any namespace, claim or CRD that it owns, with the data in them"
+
+
+BY_ADDON = {
+    **dict.fromkeys(("aws-ebs-csi-driver", "aws-efs-csi-driver"), StoredData.VOLUMES),
+    "snapshot-controller": StoredData.SNAPSHOTS,
+    "cert-manager": StoredData.CERTIFICATES,
+    **dict.fromkeys(("kube-state-metrics", "metrics-server"), StoredData.NONE),
+}
+"""An add-on that is not here is ``UNKNOWN``."""
