@@ -22,3 +22,12 @@ class UnreachableError(EksreadyError):
         super().__init__(message)
         self.transient = transient
         """Asking again may work."""
+
+
+class StoppedError(EksreadyError):
+    """Ctrl-C, SIGTERM or SIGHUP. ``state`` is a sentence on how things were left."""
+
+    exit_status = 130
+
+    def __init__(self, state: str = "Run the same command to go on.") -> None:
+        super().__init__(f"Interrupted. {state}")

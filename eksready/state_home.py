@@ -23,13 +23,21 @@ def state_home() -> Path:
 
 
 def save_backup(name: str, text: str) -> Path:
-    """Keeps a copy that only this user can read, since states and configurations may hold secrets."""
+    """Keeps a whole copy or none. Only this user can read it, since a configuration may hold secrets."""
+    stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
+    descriptor, name = tempfile.mkstemp(suffix=f"-{name}", prefix=f"{stamp}-", dir=backups_folder())
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+    except OSError:
+        Path(name).unlink()
+        raise
+    return Path(name)
+
+
+def backups_folder() -> Path:
     folder = state_home() / "backups"
     folder.mkdir(mode=0o700, exist_ok=True)
-    stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
-    descriptor, path = tempfile.mkstemp(suffix=f"-{name}", prefix=f"{stamp}-", dir=folder)
-    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(descriptor)
-    return Path(path)
+    return folder

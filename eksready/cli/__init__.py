@@ -7,11 +7,14 @@ like only inside their functions.
 import gc
 import importlib
 import pkgutil
-from typing import Any
+import sys
+from typing import Any, NoReturn
 
 import click
 
-from eksready.errors import EksreadyError
+from eksready.cli import _streams
+from eksready.errors import EksreadyError, InputError, StoppedError
+from eksready.interrupts import catching_interrupts, unwind
 from eksready.reports.text import printable
 
 _COMMANDS = {
@@ -20,7 +23,25 @@ _COMMANDS = {
 }
 
 
+_NO_MEMORY = "There is not enough memory. Raise this process's limit (ulimit -v, or the container's)."
+# How the loader and the threading module say it.
+_ALSO_NO_MEMORY = ("failed to map segment", "can't start new thread")
+
+
 class _Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> None:
+        """Runs as a process of its own, which owns its signals and its standard streams."""
+        output = _streams.protect()
+        try:
+            with catching_interrupts(unwind):
+                super().__call__(*args, **kwargs)
+        except SystemExit as ending:
+            sys.stdout.flush()
+            if not output.failure:
+                raise
+            click.echo(f"eksready: Standard output could not be written: {output.failure}.", err=True)
+            sys.exit(ending.code or InputError.exit_status)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(_COMMANDS)
 
@@ -34,8 +55,22 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except EksreadyError as error:
-            click.echo("eksready: " + "\n".join(map(printable, str(error).split("\n"))), err=True)
-            ctx.exit(error.exit_status)
+            _fail(error)
+        except KeyboardInterrupt:
+            _fail(StoppedError())
+        except MemoryError:
+            _fail(EksreadyError(_NO_MEMORY))
+        except (ImportError, RuntimeError) as error:
+            if not any(words in str(error) for words in _ALSO_NO_MEMORY):
+                raise
+            _fail(EksreadyError(_NO_MEMORY))
+        except OSError as error:
+            _fail(EksreadyError(f"{error.filename}: {error.strerror}." if error.filename else f"{error}."))
+
+
+def _fail(error: EksreadyError) -> NoReturn:
+    click.echo("eksready: " + "\n".join(map(printable, str(error).split("\n"))), err=True)
+    sys.exit(error.exit_status)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,6 +1,7 @@
 """The detached watcher's process. It ends when post asks it to, or when Terraform does."""
 
 import os
+from contextlib import suppress
 from datetime import timedelta
 
 from eksready.clock import SystemClock
@@ -23,8 +24,9 @@ def main() -> None:
     try:
         context = Context.open(wave, console, clock, enforcing=os.environ.get(MODE_VARIABLE) != "warn")
         _watch(context, apply, mailbox)
-    except EksreadyError as error:
-        console.say(str(error))
+    except (EksreadyError, OSError) as error:
+        with suppress(OSError):  # On a full disk there is nowhere to say it. The watch step notices the silence.
+            console.say(str(error))
 
 
 def _watch(context: Context, apply: Apply, mailbox: Mailbox) -> None:

@@ -23,7 +23,7 @@ def run(step: Step, write: Write) -> None:
         return
     try:
         step(spec.from_environment(), write, mode == "on")
-    except EksreadyError as error:
+    except (EksreadyError, OSError) as error:
         if mode == "on":
             raise
         Console(write).say(f"{error} Going on, since {MODE_VARIABLE} is warn.")

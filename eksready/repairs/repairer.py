@@ -64,7 +64,7 @@ class Repairer:
         self.before_each(action)
         try:
             # Written first, so that no change goes unrecorded even if we are killed.
-            self._record(action, "started")
+            self._audit.record(now, self._connection.arn, action, "started")
         except OSError as error:
             self._failed[key] = MAX_ATTEMPTS
             self._say(f"not repaired  {action.repair}  {action.target}: the audit log cannot be written ({error})")
@@ -98,7 +98,11 @@ class Repairer:
         return True
 
     def _record(self, action: Action, outcome: str, error: str = "") -> None:
-        self._audit.record(self._connection.clock.now(), self._connection.arn, action, outcome, error)
+        """The outcome of an action that has been tried, and so can no longer be held back."""
+        try:
+            self._audit.record(self._connection.clock.now(), self._connection.arn, action, outcome, error)
+        except OSError as failure:
+            self._say(f"the audit log lacks the outcome ({outcome}) of {action.repair} on {action.target}: {failure}")
 
     def updating(self) -> frozenset[str]:
         """The add-ons whose update, started by us, has not ended. Their status may not show it yet."""

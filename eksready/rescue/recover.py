@@ -23,7 +23,7 @@ from eksready.rescue.options import Rescue, guarded, with_addons
 from eksready.state_home import save_backup
 from eksready.terraform import state as states
 from eksready.terraform.options import Options
-from eksready.terraform.program import StoppedError, Terraform, TerraformError
+from eksready.terraform.program import Terraform, TerraformError
 from eksready.terraform.state import ClusterRef, State, StoredAddon
 
 
@@ -60,8 +60,6 @@ class Recovery:
             try:
                 if known := cluster if cluster.account else self._located(cluster, stored):
                     findings += self._heal(self.open(state, known), stored)
-            except StoppedError:
-                raise
             except EksreadyError as error:
                 if len(stored) == len(wanted):
                     raise

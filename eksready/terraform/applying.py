@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import IO
 
 from eksready.clock import Clock
+from eksready.errors import StoppedError
+from eksready.interrupts import catching_interrupts
 from eksready.reports.text import printable
 from eksready.terraform.events import Progress
-from eksready.terraform.program import StoppedError, Terraform, catching_interrupts
+from eksready.terraform.program import Terraform
 
 _TICK = timedelta(seconds=0.2)
 
@@ -77,13 +79,30 @@ def applying(
     """The caller loops while the run ``goes_on``. Raises StoppedError at the end if the user interrupted it."""
     interrupt = _Interrupt()
     with (
-        tempfile.NamedTemporaryFile(prefix="eksready-apply-") as sink,
-        Path(sink.name).open("rb") as output,
+        _nameless_file() as (sink, output),
         catching_interrupts(interrupt.on_signal),
         # Leaving this block waits, so whatever goes wrong with us, Terraform finishes and saves its state.
         terraform.start("apply", "-json", *options, str(plan), output=sink) as process,
     ):
         interrupt.process = process
-        yield Run(process, interrupt, output, write, clock)
+        run = Run(process, interrupt, output, write, clock)
+        try:
+            yield run
+        except Exception:
+            # An interrupt would taint every create in flight, so Terraform goes on as it would by itself.
+            write("eksready: stopped working beside Terraform, and will say why when Terraform ends.")
+            while run.goes_on():
+                pass
+            raise
     if interrupt.by_user:
-        raise StoppedError
+        raise StoppedError("Terraform has stopped and saved its state; run the same command to go on.")
+
+
+@contextmanager
+def _nameless_file() -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """Its writer and its reader. Terraform's output can hold secrets, and this leaves none behind even after a kill."""
+    with tempfile.NamedTemporaryFile(prefix="eksready-apply-", delete=False) as sink:
+        path = Path(sink.name)
+        with path.open("rb") as output:
+            path.unlink()
+            yield sink, output

@@ -7,37 +7,17 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from eksready.errors import EksreadyError, InputError
+from eksready.errors import EksreadyError, InputError, StoppedError
+from eksready.interrupts import catching_interrupts, holding_interrupts
 from eksready.terraform.options import VARIABLE
-
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class TerraformError(EksreadyError):
     pass
-
-
-class StoppedError(EksreadyError):
-    exit_status = 130
-
-    def __init__(self) -> None:
-        super().__init__("Interrupted. Terraform has stopped and saved its state; run the same command to go on.")
-
-
-@contextmanager
-def catching_interrupts(handle: Callable[[int], None]) -> Iterator[None]:
-    previous = {number: signal.signal(number, lambda received, _: handle(received)) for number in _SIGNALS}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
 
 
 @dataclass(frozen=True)
@@ -92,29 +72,33 @@ class Terraform:
             with catching_interrupts(handle):
                 status = process.wait()
         if received:
-            raise StoppedError
+            raise StoppedError("Nothing was applied.")
         return status
 
     def capture(self, *arguments: str) -> str:
-        """Its standard output. An interrupt is held back until it has ended."""
-        received: list[int] = []
-        with catching_interrupts(received.append):
-            done = subprocess.run(
+        """Its standard output. After an interrupt it is awaited, and asked to stop unless it is writing the state."""
+
+        def pass_on(count: int) -> None:
+            if count == 1 and process and arguments[0] != "untaint":
+                process.send_signal(signal.SIGINT)
+
+        process = None
+        with holding_interrupts(pass_on):
+            process = subprocess.Popen(
                 [self.program, *arguments],
                 cwd=self.folder,
                 env=_environment(),
                 stdin=subprocess.DEVNULL,
-                capture_output=True,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
                 encoding="utf-8",
                 errors="replace",
                 start_new_session=True,
-                check=False,
             )
-        if received:
-            raise StoppedError
-        if done.returncode:
-            raise TerraformError(f"{self.name} {arguments[0]} failed in {self.folder}:\n{_plain(done.stderr).strip()}")
-        return done.stdout
+            output, errors = process.communicate()
+        if process.returncode:
+            raise TerraformError(f"{self.name} {arguments[0]} failed in {self.folder}:\n{_plain(errors).strip()}")
+        return output
 
     def require_unlocked(self, *options: str) -> None:
         """Raises if another run holds the state's lock. Untainting nothing takes the lock and writes nothing."""

@@ -1,11 +1,16 @@
+import contextlib
 import json
+import resource
 from datetime import timedelta
 from types import SimpleNamespace
+
+import pytest
 
 from eksready.model.policy import RepairPolicy
 from eksready.repairs.action import Action
 from eksready.repairs.audit import AuditLog
 from eksready.repairs.repairer import Repairer
+from eksready.state_home import save_backup
 from tests.support.models import NOW
 
 
@@ -61,3 +66,38 @@ def test_nothing_is_done_when_denied_dry_or_unrecordable(tmp_path):
     for words, rig in rigs.items():
         assert (rig.run().performed, rig.said[0].startswith(words)) == (0, True)
     assert not (tmp_path / "log").exists()
+
+
+@contextlib.contextmanager
+def room_for(size):
+    """As on a disk that fills: a write is cut short, and the next is refused."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize(
+    ("room", "outcomes", "words"), [(100, [], "not repaired"), (400, ["started"], "lacks the outcome (done)")]
+)
+def test_a_full_disk_leaves_whole_lines_and_no_repair_without_one(tmp_path, room, outcomes, words):
+    rig = Rig(tmp_path / "log")
+    with room_for(room):
+        rig.run()
+    assert [json.loads(line)["outcome"] for line in (tmp_path / "log").read_text().splitlines()] == outcomes
+    assert (rig.performed, words in rig.said[0]) == (len(outcomes), True)
+
+
+def test_a_line_is_not_joined_to_half_of_an_earlier_one(tmp_path):
+    (tmp_path / "log").write_text('{"torn": ')
+    Rig(tmp_path / "log").run()
+    assert [json.loads(x)["outcome"] for x in (tmp_path / "log").read_text().splitlines()[1:]] == ["started", "done"]
+
+
+def test_a_backup_is_whole_or_absent(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    with pytest.raises(OSError, match="too large"), room_for(10):
+        save_backup("objects.json", "x" * 100)
+    assert list((tmp_path / "eksready/backups").iterdir()) == []

@@ -12,7 +12,7 @@ import pytest
 
 from eksready import lock
 from eksready.cli import main
-from eksready.errors import EksreadyError, InputError, UnreachableError
+from eksready.errors import EksreadyError, InputError, StoppedError, UnreachableError
 from eksready.export import folder as export_folder
 from eksready.guard import spec
 from eksready.lock import file as lock_file
@@ -20,7 +20,6 @@ from eksready.model import policy
 from eksready.repairs import audit
 from eksready.review import suppressions
 from eksready.rules import RULES
-from eksready.terraform.program import StoppedError
 from eksready_sandbox import SCENARIOS, Settings
 from tests.docs.pages import PAGES, ROOT, code_in, covers, keys, rows
 

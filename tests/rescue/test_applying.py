@@ -10,8 +10,9 @@ from click.testing import CliRunner
 
 from eksready.cli import main
 from eksready.clock import SystemClock
+from eksready.errors import StoppedError
 from eksready.terraform.applying import applying
-from eksready.terraform.program import StoppedError, Terraform
+from eksready.terraform.program import Terraform
 
 PROGRAM = f"""#!{sys.executable}
 import pathlib, signal, sys, time
@@ -88,3 +89,12 @@ def test_an_option_is_never_taken_for_the_way_into_aws(monkeypatch, start):
     monkeypatch.setattr(Terraform, "find", None)
     result = CliRunner().invoke(main, f"{start} --dry-run")
     assert (result.exit_code, "--dry-run is an option" in result.output) == (2, True)
+
+
+def test_when_our_own_work_fails_terraform_is_followed_to_its_end(terraform, tmp_path):
+    lines = []
+    with pytest.raises(MemoryError), applying(terraform, Path("plan"), (), lines.append, SystemClock()):
+        (tmp_path / "may-end").touch()
+        raise MemoryError
+
+    assert (lines[0].startswith("eksready: stopped working"), lines[1:]) == (True, ["saved"])
