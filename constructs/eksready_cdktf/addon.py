@@ -67,7 +67,7 @@ class Addon(Construct):
             expected = "one like 'v1.12.4-eksbuild.1'"
             arguments.matching(f"Add-on {name}: version", version, r"v\d+\.\d+\.\d+\S*", expected)
         self._preserve = arguments.switch(
-            f"Add-on {name}: preserve", traits_of(name).core if preserve is None else preserve
+            f"Add-on {name}: preserve", traits_of(name).needs_preserve if preserve is None else preserve
         )
         overwrite = arguments.flag(f"Add-on {name}: overwrite_conflicts", overwrite_conflicts)
         super().__init__(scope, f"addon-{name}")

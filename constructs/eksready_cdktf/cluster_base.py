@@ -126,7 +126,7 @@ class ClusterBase(Construct):
             are checked before it is created. Give ``namespace`` too, unless that is ``kube-system``.
         :param before_compute: For an add-on that the catalogue lacks: it has only DaemonSets, and nodes wait for it.
         :param preserve: Leave its workloads running when the add-on is deleted or replaced. Default: for CoreDNS,
-            the CNI, kube-proxy and the Pod Identity agent.
+            the CNI, kube-proxy, the Pod Identity agent, storage drivers, snapshot-controller and cert-manager.
         :param overwrite_conflicts: Let EKS overwrite values set in the cluster by others. Default: on a cluster that
             this stack creates.
         """

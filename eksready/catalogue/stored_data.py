@@ -14,7 +14,10 @@ class StoredData(StrEnum):
 
 
 BY_ADDON = {
-    **dict.fromkeys(("aws-ebs-csi-driver", "aws-efs-csi-driver"), StoredData.VOLUMES),
+    **{
+        f"aws-{storage}-csi-driver": StoredData.VOLUMES
+        for storage in ("ebs", "ec2-local-instance-store", "efs", "fsx", "mountpoint-s3")
+    },
     "snapshot-controller": StoredData.SNAPSHOTS,
     "cert-manager": StoredData.CERTIFICATES,
     **dict.fromkeys(("kube-state-metrics", "metrics-server"), StoredData.NONE),

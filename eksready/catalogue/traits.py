@@ -96,6 +96,15 @@ class AddonTraits:
     def stored_data(self) -> StoredData:
         return BY_ADDON.get(self.name, StoredData.UNKNOWN)
 
+    @property
+    def owns_data(self) -> bool:
+        """Deleting it without ``preserve`` is known to put the user's data at risk."""
+        return self.stored_data not in (StoredData.NONE, StoredData.UNKNOWN)
+
+    @property
+    def needs_preserve(self) -> bool:
+        return self.core or self.owns_data
+
     def deployments(self, version: Maybe[str]) -> tuple[WorkloadTraits, ...]:
         return tuple(each for each in self.workloads if each.kind != DAEMON_SET and at_least(version, each.since))
 

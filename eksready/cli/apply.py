@@ -12,9 +12,10 @@ from eksready.cli import _rescue, _terraform
 def apply(arguments: tuple[str, ...], program: str | None, **settings: Any) -> None:
     """Apply any Terraform, and see its add-ons through.
 
-    It plans, reviews the plan, asks, and applies with the watcher beside Terraform. When an add-on cannot finish, it
-    interrupts Terraform once nothing else is running, heals and untaints the add-on, and goes on within the approved
-    plan. Terraform's own options, such as -var, -var-file, -target and -auto-approve, pass through.
+    It plans, reviews the plan, asks, and applies with the watcher beside Terraform. An error that no repair addresses
+    stops it first. When an add-on cannot finish, it interrupts Terraform once nothing else is running, heals and
+    untaints the add-on, and goes on within the approved plan. Terraform's own options, such as -var, -var-file,
+    -target and -auto-approve, pass through.
     """
     from eksready.rescue.apply import Apply
     from eksready.terraform.options import Options

@@ -22,8 +22,8 @@ def recover(
 ) -> None:
     """Heal tainted add-ons and untaint them, so that Terraform keeps them.
 
-    It reads the state of the Terraform folder, or of every stack of a CDKTF project, and backs a state up before
-    untainting. For an add-on that exists but is not in the state, it prints the import block.
+    It reads the state of the Terraform folder, or of every stack of a CDKTF project. For an add-on that exists but
+    is not in the state, it prints the import block.
     """
     from eksready.rescue import recover as use_case
     from eksready.rescue import unmanaged

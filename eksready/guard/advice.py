@@ -13,6 +13,8 @@ from eksready.repairs.action import Action
 from eksready.repairs.repairer import MAX_ATTEMPTS
 from eksready.rules import fixes
 
+_DECLARED = "Terraform declares its configuration and would undo an update, so eksready sends none"
+
 
 def patch_reverted(cluster: Cluster, addon: Addon, action: Action) -> Finding:
     return Finding(
@@ -37,7 +39,7 @@ def patch_ignored(cluster: Cluster, addon: Addon) -> Finding:
 
 
 def patch_not_in_code(cluster: Cluster, addon: Addon) -> Finding:
-    why = "Terraform declares its configuration" if addon.declared else "its configuration has not been updated"
+    why = "its configuration has not been updated" if addon.declared is False else _DECLARED
     return Finding(
         "repair-not-durable",
         Severity.WARNING,
@@ -69,6 +71,8 @@ def dead_end(cluster: Cluster, addon: Addon, looping: Action | None, opt_in: str
         message = f"{addon.name} is {_status(addon)}, and the repairs that are allowed have not changed that."
         fix = _in_code(cluster, addon, change) if change else "remove the cause that EKS names"
         finding = Finding("repair-exhausted", Severity.ERROR, addon.address, message, fix=fix)
+    if change and addon.declared is not False:
+        finding = replace(finding, evidence=(*finding.evidence, _DECLARED))
     if not opt_in:
         return finding
     how = f'allow_repairs=["{opt_in}"]' if cluster.dialect is Dialect.PYTHON else f"--allow {opt_in}"
@@ -79,7 +83,14 @@ def after_a_timeout(guarded: GuardedAddon) -> str:
     workloads = "its workloads keep running (preserve)" if guarded.preserve else "its workloads are recreated with it"
     return (
         f"Make the fix above and deploy again: Terraform replaces {guarded.addon.name}, and {workloads}. "
-        "`eksready recover` tries to heal and untaint it instead."
+        "`eksready apply` and `eksready recover` try to heal and untaint it instead."
+    )
+
+
+def association_left(name: str, command: str) -> str:
+    return (
+        f"The earlier {name} has left its Pod Identity association, which a new one cannot adopt. If EKS refuses to "
+        f"create {name}, run this and deploy again at once: {command}"
     )
 
 

@@ -11,6 +11,7 @@ _ADVICE_VARIABLE = "EKSREADY_INSTALL_ADVICE"
 _ADVICE = (
     "eksready is not on the PATH of the machine that runs Terraform. Install it there (Python 3.11 or later) with "
     "`pip install .` in a checkout of eksready, or activate the environment that has it. "
+    "On HCP Terraform that takes an agent with your own image. "
     f"To go on without the guard, set {MODE_VARIABLE}=off."
 )
 ENVIRONMENT = {_ADVICE_VARIABLE: _ADVICE}

@@ -10,6 +10,7 @@ from eksready.clients.connection import Connection
 from eksready.clock import Clock
 from eksready.errors import UnreachableError
 from eksready.guard.console import Console
+from eksready.guard.secrets import strings_in
 from eksready.guard.spec import Spec
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
@@ -36,7 +37,9 @@ class Context:
     @classmethod
     def open(cls, spec: Spec, console: Console, clock: Clock, *, enforcing: bool) -> "Context":
         connection = Connection(Aws(spec.access), spec.cluster_name, clock, spec.cluster_arn)
-        repairer = Repairer(connection, spec.policy, AuditLog(), console.say, dry_run=not enforcing)
+        repairer = Repairer(
+            connection, spec.policy, AuditLog(withhold=console.secrets.value), console.say, dry_run=not enforcing
+        )
         return cls(spec, connection, console, repairer, enforcing)
 
     @property
@@ -47,9 +50,19 @@ class Context:
         """The cluster with this wave's add-ons, as they are planned or as they are."""
         wanted = [replace(each.addon, planned=planned) for each in self.spec.addons]
         cluster = live.read_cluster(self.connection, wanted, self.spec.dialect)
+        for addon in cluster.addons:
+            self.note_secrets(addon)
         if isinstance(cluster.nodes, Unknown):
             self.console.say(f"{cluster.nodes.reason}: going by what AWS shows")
         return cluster
+
+    def note_secrets(self, addon: Addon) -> None:
+        """Tells the console of an add-on's sensitive values, as they are planned and as EKS has them."""
+        guarded = self.spec.guarded(addon.name)
+        if guarded and guarded.addon.secret:
+            values = strings_in((guarded.addon.configuration, addon.state.configuration if addon.state else None))
+            names = {addon.name, addon.namespace, self.spec.cluster_name}
+            self.console.secrets.add(set(values) - guarded.public - names)
 
     def readings(self, *, planned: bool) -> Iterator[Cluster]:
         """Reads the cluster for as long as the caller goes on, riding out a short outage."""

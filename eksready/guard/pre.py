@@ -13,7 +13,7 @@ from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown, known_or
-from eksready.repairs import restart_pods
+from eksready.repairs import release_association, restart_pods
 from eksready.repairs.replace_node import Replacer
 
 _ABOUT_STUCK_NODES = ("uninitialized-nodes", "karpenter-uninitialized", "startup-taint-stays")
@@ -38,6 +38,10 @@ def run(context: Context) -> None:
         replacing = replacer.step(cluster) and now - started <= patience
         if not context.enforcing or not (errors or waits or replacing):
             context.console.show((), report.not_checked)
+            if context.spec.owns_associations:
+                context.repairer.run(
+                    x for addon in wave for x in release_association.propose(context.connection, addon)
+                )
             return
         # Terraform is done with the earlier waves, so their pods may be restarted.
         prerequisites = (addon for addon in cluster.addons if addon not in wave)
@@ -82,6 +86,7 @@ def _confirmed(failing_since: datetime | None, now: datetime) -> bool:
 
 def _stop(context: Context, reason: str) -> EksreadyError:
     names = ", ".join(each.addon.name for each in context.spec.addons)
+    reason = context.console.secrets.text(reason)
     return EksreadyError(f"{reason} Stopped before creating or changing {names}, so no add-on is tainted.")
 
 

@@ -1,8 +1,9 @@
 """Repairs add-ons that Terraform is not waiting on, until they stay healthy or nothing more can be done."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import Any
 
 from eksready.analysis import health
 from eksready.clients.kubernetes import KubernetesError
@@ -46,6 +47,8 @@ class Settler:
     context: Context
     patience: timedelta | None = None
     """How long to wait for EKS to accept a patch when it cannot be updated. Default: the add-on's health lag."""
+    from_code: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By add-on, values in an approved plan that let its pods run. They serve where EKS refuses every update."""
     _cases: dict[str, _Case] = field(default_factory=dict)
 
     def run(self) -> Outcome:
@@ -71,7 +74,7 @@ class Settler:
             if healthy_readings >= _HEALTHY_READINGS or gave_up or not context.enforcing:
                 findings = [*context.judge(cluster, ill).findings, *self._conclude(cluster, ill)]
                 context.console.show(findings)
-                return Outcome(cluster, ill, findings, now - started)
+                return Outcome(cluster, ill, [*map(context.console.secrets.finding, findings)], now - started)
 
     def _is_stuck(self, cluster: Cluster, addon: Addon, budget_is_spent: bool) -> bool:
         if addon.state is None or addon.state.status.endswith("_FAILED") or self._case(addon).dead_end:
@@ -114,7 +117,8 @@ class Settler:
         if not (failed or looping or (patched and stalled and stalled_for > self._patience(addon))):
             return False
         may_overwrite = policy.OVERWRITE_CONFLICTS in self.context.spec.policy.allowed
-        last_resort = [*recreate_addon.propose(cluster, addon, may_overwrite=may_overwrite)]
+        from_code = self.from_code.get(addon.name)
+        last_resort = [*recreate_addon.propose(cluster, addon, may_overwrite=may_overwrite, from_code=from_code)]
         if repairer.run(last_resort) or self._any_left(last_resort):
             case.stalled_since = None
             return True

@@ -9,6 +9,7 @@ from typing import Any
 
 from eksready.catalogue import traits_of
 from eksready.errors import InputError
+from eksready.guard.secrets import strings_in
 from eksready.model import configuration, manifests
 from eksready.model.access import AssumedRole, AwsAccess
 from eksready.model.addons import Addon, DescribedDeployment, Description, Identity
@@ -27,6 +28,8 @@ class GuardedAddon:
     addon: Addon
     deadlines: Deadlines
     preserve: bool = False
+    public: frozenset[str] = frozenset()
+    """The strings of a secret configuration that may be shown all the same."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,11 @@ class Spec:
     @property
     def policy(self) -> RepairPolicy:
         return RepairPolicy.of(self.allow, self.deny)
+
+    @property
+    def owns_associations(self) -> bool:
+        """The constructs give an add-on an association of its own. Other code may manage one as a resource."""
+        return self.dialect is Dialect.PYTHON
 
     def guarded(self, name: str) -> GuardedAddon | None:
         return next((each for each in self.addons if each.addon.name == name), None)
@@ -188,13 +196,16 @@ def _guarded(data: Mapping[str, Any]) -> GuardedAddon:
         version=_text(data["version"], "an add-on's version") if data.get("version") else Addon.version,
         configuration=values,
         declared=declared,
+        # The guard is given only what places pods. What Terraform kept from it may be sensitive.
+        secret=declared,
         identity=Identity(data["identity"]) if data.get("identity") else Unknown("its identity was not given"),
         after=frozenset(_texts(data, "after")),
         description=_description(data["traits"]) if data.get("traits") else None,
     )
     seconds = _present(data.get("timeouts") or {})
     timeouts = Timeouts(**{name: _timeout(name, value) for name, value in seconds.items()})
-    return GuardedAddon(addon, settle(timeouts, traits_of(addon).timeouts), bool(data.get("preserve")))
+    public = frozenset(() if data.get("sensitive") else strings_in(values))
+    return GuardedAddon(addon, settle(timeouts, traits_of(addon).timeouts), bool(data.get("preserve")), public)
 
 
 def _description(data: Mapping[str, Any]) -> Description:

@@ -17,7 +17,8 @@ from eksready.live import addons
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Severity
-from eksready.repairs import add_tolerations, restart_pods, update_addon
+from eksready.model.unknown import Unknown
+from eksready.repairs import add_tolerations, release_association, restart_pods, update_addon
 
 _HEAD_START = timedelta(seconds=2)
 
@@ -68,8 +69,17 @@ class Watcher:
     def _observe(self, flight: Flight) -> None:
         context, before = self._context, flight.phase
         name, now = flight.guarded.addon.name, context.clock.now()
-        state = addons.with_state(context.connection, flight.guarded.addon).state
+        addon = addons.with_state(context.connection, flight.guarded.addon)
+        context.note_secrets(addon)
+        state = addon.state
         flight.observe(state, now)
+        if state is None and flight.phase is not before:
+            for each in (
+                release_association.left_by(context.connection, addon) if context.spec.owns_associations else ()
+            ):
+                context.console.say(
+                    advice.association_left(name, release_association.command(context.connection, each))
+                )
         if state is None or flight.phase is before:
             return
         if flight.phase is Phase.BUSY:
@@ -87,6 +97,8 @@ class Watcher:
         context, case = self._context, self._cases[addon.name]
         overdue = now - (case.flight.began or now) > case.flight.guarded.deadlines.repair
         planned = case.flight.guarded.addon
+        if isinstance(planned.configuration, Unknown):
+            planned = addon  # EKS shows the values that Terraform has sent.
         if not (case.flight.creating or overdue) and add_tolerations.update_will_help(cluster, planned):
             # What is wrong now is what the update is for.
             context.repairer.run(restart_pods.propose(cluster, addon))

@@ -52,7 +52,7 @@ def with_state(connection: Connection, addon: Addon) -> Addon:
     if not addon.planned or isinstance(addon.version, Unknown):
         addon = replace(addon, version=state.version)
     # Terraform leaves alone the values that it does not declare.
-    if not addon.planned or not addon.declared:
+    if not addon.planned or addon.declared is False:
         addon = replace(addon, configuration=state.configuration)
     if not addon.planned:
         irsa = Identity.IRSA if state.role_arn else Identity.NONE

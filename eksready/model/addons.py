@@ -110,8 +110,8 @@ class Addon:
     address: str
     version: Maybe[str] = Unknown("EKS chooses its default version")  # noqa: RUF009
     configuration: Maybe[Mapping[str, Any]] = field(default_factory=dict)
-    declared: bool = False
-    """Terraform sets ``configuration_values``, so it would undo a change made elsewhere."""
+    declared: Maybe[bool] = False
+    """Terraform sets ``configuration_values``, so it would undo a change made elsewhere. A plan may not show that."""
     identity: Maybe[Identity] = Identity.NONE
     namespace: str = ""
     """Empty for the add-on's usual namespace."""
@@ -133,5 +133,7 @@ class Addon:
     """``configuration`` is marked sensitive, so nothing drawn from it may be shown."""
     preserved: bool = False
     """Deleting it would leave its workloads running."""
+    associated_accounts: frozenset[str] = frozenset()
+    """The service accounts for which it already has a Pod Identity association of its own."""
     overwrites_conflicts: Maybe[bool] = True
     description: Description | None = None

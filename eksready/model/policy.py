@@ -7,6 +7,7 @@ RESTART_PODS = "restart-pods"
 ADD_TOLERATIONS = "add-tolerations"
 UPDATE_ADDON = "update-addon"
 UNTAINT = "untaint"
+RELEASE_ASSOCIATION = "release-association"
 RECREATE_ADDON = "recreate-addon"
 OVERWRITE_CONFLICTS = "overwrite-conflicts"
 REPLACE_NODE = "replace-node"
@@ -14,7 +15,7 @@ REPLACE_NODE = "replace-node"
 THROUGH_EKS = frozenset({UPDATE_ADDON, RECREATE_ADDON, OVERWRITE_CONFLICTS})
 """These change the add-on's status, which fails a Terraform that is waiting on it."""
 
-ON_BY_DEFAULT = frozenset({RESTART_PODS, ADD_TOLERATIONS, UPDATE_ADDON, UNTAINT})
+ON_BY_DEFAULT = frozenset({RESTART_PODS, ADD_TOLERATIONS, UPDATE_ADDON, UNTAINT, RELEASE_ASSOCIATION})
 REPAIRS = ON_BY_DEFAULT | {RECREATE_ADDON, OVERWRITE_CONFLICTS, REPLACE_NODE}
 
 

@@ -54,8 +54,7 @@ def addon_from(
         address=resource.address,
         version=version,
         configuration=values,
-        # Wrongly taking them for declared only makes a repair print its change instead of sending it.
-        declared=known_or(declared, True),
+        declared=declared,
         identity=identity,
         namespace=namespace,
         offer=NO_LOCK,
@@ -69,6 +68,9 @@ def addon_from(
         and _parsed(previous) == (values, ""),
         secret=resource[_VALUES].is_sensitive,
         preserved=resource.before["preserve"].raw is True,
+        associated_accounts=frozenset(
+            known_or(x["service_account"].text(), "") for x in known_or(resource.before[_ASSOCIATION].blocks(), [])
+        ),
         overwrites_conflicts=resolution if isinstance(resolution, Unknown) else resolution == "OVERWRITE",
     )
 

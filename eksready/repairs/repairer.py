@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from eksready.clients.aws import AwsError, asking
 from eksready.clients.connection import Connection
-from eksready.errors import UnreachableError
+from eksready.errors import EksreadyError, UnreachableError
 from eksready.model.policy import RepairPolicy
 from eksready.repairs.action import Action, OvertakenError
 from eksready.repairs.audit import AuditLog
@@ -87,6 +87,9 @@ class Repairer:
             self._record(action, "failed", str(error))
             self._say(f"not repaired  {action.repair}  {action.target}: {error}")
             return False
+        except (EksreadyError, KeyboardInterrupt) as error:
+            self._record(action, "failed", str(error) or "interrupted, perhaps after it was made")
+            raise
         self._last_tried[key] = now
         self._made[key] += 1
         self.made.append(action)

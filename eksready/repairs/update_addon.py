@@ -54,7 +54,7 @@ def live_on_a_patch(cluster: Cluster, addon: Addon) -> list[Workload]:
 
 def propose(cluster: Cluster, addon: Addon) -> Iterator[Action]:
     state, values = addon.state, addon.configuration
-    if addon.declared or state is None or isinstance(values, Unknown) or state.status.endswith("ING"):
+    if addon.declared is not False or state is None or isinstance(values, Unknown) or state.status.endswith("ING"):
         return
     change = needed_change(cluster, addon)
     merged = configuration.merge(values, change)

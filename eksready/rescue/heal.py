@@ -59,7 +59,8 @@ def heal(rescue: Rescue, name: str, confirm: Callable[[str], None], grace: timed
     if patients := [each for each in _patients(found.cluster) if each in approved]:
         left += _settle(with_addons(context, (guarded(Addon(x, address=x)) for x in patients)), rescue.patience)
         found = found if rescue.dry_run else examine(context.connection, offers)
-    return Healing(replace(found.report, findings=(*found.report.findings, *left)), _is_blind(found))
+    lost = recreate_addon.unfinished(context.connection, found.cluster)
+    return Healing(replace(found.report, findings=(*lost, *found.report.findings, *left)), _is_blind(found))
 
 
 def _patients(cluster: Cluster) -> dict[str, list[Action]]:

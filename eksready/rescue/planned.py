@@ -11,7 +11,7 @@ from eksready.guard.spec import GuardedAddon
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
 from eksready.model.findings import Report
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import known_or
 from eksready.plan import PlannedCluster, describe
 from eksready.rescue.options import guarded
 from eksready.review import review, suppressions
@@ -20,12 +20,23 @@ from eksready.terraform.state import ClusterRef
 
 # Terraform keeps the time, and tells us when it has given up.
 _FOREVER = timedelta(days=7)
+_SENT = ("addon_version", "configuration_values", "service_account_role_arn", "pod_identity_association")
 
 
 @dataclass(frozen=True)
 class PlannedAddon:
-    guarded: GuardedAddon
+    model: Addon
     home: PlannedCluster
+    updates: frozenset[str]
+    """The arguments that would be sent to EKS, if the add-on were updated in place."""
+
+    @property
+    def guarded(self) -> GuardedAddon:
+        # The plan's own facts have had their say in the review. From here on, the cluster is the evidence.
+        model = self.model
+        bare = Addon(model.name, model.address, model.version, model.configuration, model.declared, secret=model.secret)
+        plain = guarded(bare, preserve=model.preserved)
+        return replace(plain, deadlines=replace(plain.deadlines, create=_FOREVER, update=_FOREVER))
 
     @property
     def access(self) -> AwsAccess:
@@ -81,16 +92,24 @@ def read_planned(document: dict[str, Any], folder: Path) -> Planned:
     """The lock file and suppressions are those of the Terraform folder."""
     plan = describe(document)
     reviewed = review([plan], lock=lock.find(folder), suppressions=suppressions.find(folder))
+    changes = approval.changes(document)
     addons = {
-        addon.address: PlannedAddon(_guarded(addon), cluster)
+        addon.address: PlannedAddon(addon, cluster, _updates(addon, changes.get(addon.address)))
         for cluster in plan.clusters
         for addon in cluster.model.addons
     }
     return Planned(document, reviewed.report, addons)
 
 
-def _guarded(addon: Addon) -> GuardedAddon:
-    # The plan's own facts have had their say in the review. From here on, the cluster is the evidence.
-    values = Unknown("its values are sensitive") if addon.secret else addon.configuration
-    plain = guarded(Addon(addon.name, addon.address, addon.version, values, addon.declared), preserve=addon.preserved)
-    return replace(plain, deadlines=replace(plain.deadlines, create=_FOREVER, update=_FOREVER))
+def _updates(addon: Addon, entry: Mapping[str, Any] | None) -> frozenset[str]:
+    before, after, unknown = (
+        (entry["change"].get(x) if entry else None) or {} for x in ("before", "after", "after_unknown")
+    )
+
+    def differs(name: str) -> bool:
+        if unknown.get(name) is True:
+            # The provider computes the first two when the code leaves them out, and then sends nothing.
+            return {"addon_version": False, "configuration_values": addon.declared is True}.get(name, True)
+        return (after.get(name) or None) != (before.get(name) or None)
+
+    return frozenset(filter(differs, _SENT))

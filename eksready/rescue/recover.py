@@ -1,7 +1,6 @@
 """Heals the add-ons that a state holds as tainted, and untaints them so that Terraform does not destroy them."""
 
 import json
-import shlex
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,18 +8,21 @@ from pathlib import Path
 
 from eksready.analysis import health
 from eksready.clients.connection import Connection
-from eksready.errors import EksreadyError, InputError
+from eksready.clients.kubernetes import KubernetesError
+from eksready.errors import EksreadyError, InputError, StoppedError, UnreachableError
 from eksready.guard import spec
 from eksready.guard.context import Context
 from eksready.guard.settling import Settler
 from eksready.model import policy
-from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
 from eksready.model.cluster import Dialect
 from eksready.model.findings import Finding, Severity
+from eksready.model.unknown import Unknown, known_or
+from eksready.repairs import add_tolerations
 from eksready.repairs.action import Action, OvertakenError
+from eksready.rescue import cures
 from eksready.rescue.options import Rescue, guarded, with_addons
-from eksready.state_home import save_backup
+from eksready.rescue.planned import PlannedAddon
 from eksready.terraform import state as states
 from eksready.terraform.options import Options
 from eksready.terraform.program import Terraform, TerraformError
@@ -46,44 +48,74 @@ class Recovery:
     rescue: Rescue
     terraform: Terraform
     options: Options
-    declared: Mapping[str, bool] = field(default_factory=dict)
-    """Whether the code sets each address's values, where a plan has shown it."""
-    access: Mapping[str, AwsAccess] = field(default_factory=dict)
-    """How the provider of each address reaches AWS, where a plan has shown it."""
+    planned: Mapping[str, PlannedAddon] = field(default_factory=dict)
+    """What an approved plan says of each address, if there is one."""
 
     def heal(self, state: State, addresses: Collection[str]) -> list[Finding]:
         """Gets these add-ons healthy, and untaints those that are tainted. Returns what is left to do."""
         findings: list[Finding] = []
-        wanted = [addon for addon in state.addons if addon.address in addresses]
-        for cluster in dict.fromkeys(addon.cluster for addon in wanted):
-            stored = [addon for addon in wanted if addon.cluster == cluster]
+        clusters = by_cluster(state, addresses)
+        for cluster, stored in clusters.items():
             try:
-                if known := cluster if cluster.account else self._located(cluster, stored):
+                if known := self._located(cluster, stored):
                     findings += self._heal(self.open(state, known), stored)
             except EksreadyError as error:
-                if len(stored) == len(wanted):
+                if len(clusters) == 1 or isinstance(error, StoppedError):
                     raise
                 # The other clusters need not wait for this one.
                 findings += [self._still_tainted(each, str(error)) for each in stored if each.tainted]
                 self.rescue.console.say(f"the add-ons of cluster {cluster.name} were not checked: {error}")
         return findings
 
+    def cured(self, state: State, addresses: Collection[str]) -> dict[str, Callable[[], object]]:
+        """The tainted add-ons whose cure is in the plan, each with the function that untaints it."""
+        found: dict[str, Callable[[], object]] = {}
+        for cluster, stored in by_cluster(state, addresses).items():
+            try:
+                if known := self._located(cluster, stored):
+                    context = self._open_for(self.open(state, known), stored)
+                    tainted = [replace(self.planned[x.address], model=self.settled(x)) for x in stored]
+                    for addon in cures.cured(context.connection, tainted[0].home, tainted):
+                        context.note_secrets(addon)
+                        found[addon.address] = partial(self._keep_for_its_cure, context, addon)
+            except UnreachableError as error:
+                self.rescue.console.say(f"eksready cannot tell whether the plan has a cure: {error}")
+        return found
+
+    def _keep_for_its_cure(self, context: Context, addon: Addon) -> None:
+        if context.repairer.run([self._untaint(addon.name, addon.address, "its cure is in the plan")]):
+            try:
+                add_tolerations.release(context.connection, addon)
+            except KubernetesError as error:
+                context.console.say(f"the update of {addon.name} may conflict with an earlier patch: {error}")
+
+    def settled(self, stored: StoredAddon) -> Addon:
+        """The add-on as planned, with what the plan left open taken from the state.
+
+        Terraform stores the values that it sent. With none there, the code sets none.
+        """
+        planned = self.planned.get(stored.address)
+        model = planned.model if planned else Addon(stored.name, stored.address, declared=Unknown("there is no plan"))
+        return replace(
+            model, declared=known_or(model.declared, stored.has_values), secret=model.secret or stored.secret
+        )
+
     def _located(self, cluster: ClusterRef, stored: list[StoredAddon]) -> ClusterRef | None:
-        """Asks Terraform for the account, since our credentials could lead to a cluster of the same name elsewhere."""
+        """Asks Terraform if need be, since our credentials could lead to a cluster of the same name elsewhere."""
+        if cluster.is_located:
+            return cluster
         targets = (f"-target={each.address}" for each in stored)
         try:
-            accounts = states.accounts_in(
-                self.terraform.preview("-refresh-only", *targets, *self.options.for_reading())
-            )
+            places = states.places_in(self.terraform.preview("-refresh-only", *targets, *self.options.for_reading()))
         except TerraformError as error:
             raise InputError(
-                f"The state does not show which account cluster {cluster.name} is in, and Terraform could not look. "
+                f"The state does not show where cluster {cluster.name} is, and Terraform could not look. "
                 f"Give the -var options that a plan needs.\n{error}"
             ) from error
-        account = next((accounts[each.address] for each in stored if each.address in accounts), "")
-        if not account:
+        place = next((places[each.address] for each in stored if each.address in places), None)
+        if place is None:
             self.rescue.console.say(f"Terraform no longer finds {', '.join(each.address for each in stored)}")
-        return replace(cluster, account=account) if account else None
+        return ClusterRef(cluster.name, *place) if place else None
 
     def _require_no_other_run(self, action: Action) -> None:
         """A run that is waiting on the add-on would see our update, fail, and taint it."""
@@ -93,16 +125,24 @@ class Recovery:
     def open(self, state: State, cluster: ClusterRef) -> Context:
         ours = (spec.parse(json.dumps(each)) for each in state.guard_inputs)
         wave = next((each for each in ours if each.cluster_name == cluster.name), None)
-        here = (x for x in state.addons if (x.cluster.name, x.cluster.region) == (cluster.name, cluster.region))
-        known = [self.access.get(each.address) for each in here]
+        here = (x for x in state.addons if x.cluster.name == cluster.name and x.cluster.region in ("", cluster.region))
+        known = [self.planned[each.address].access for each in here if each.address in self.planned]
         named = (each for each in (*known, wave.access if wave else None) if each and (each.profile or each.roles))
         return self.rescue.open(cluster, wave.dialect if wave else Dialect.HCL, next(named, None))
 
-    def _heal(self, context: Context, stored: list[StoredAddon]) -> Iterable[Finding]:
-        # Without a plan, values in the state are taken to come from the code: the cautious reading.
-        models = [Addon(x.name, x.address, declared=self.declared.get(x.address, x.has_values)) for x in stored]
+    def _open_for(self, context: Context, stored: list[StoredAddon]) -> Context:
         context.repairer.before_each = self._require_no_other_run
-        outcome = Settler(with_addons(context, map(guarded, models)), self.rescue.patience).run()
+        models = map(self.settled, stored)
+        bare = (
+            Addon(x.name, x.address, configuration=x.configuration, declared=x.declared, secret=x.secret)
+            for x in models
+        )
+        return with_addons(context, map(guarded, bare))
+
+    def _heal(self, context: Context, stored: list[StoredAddon]) -> Iterable[Finding]:
+        planned = (self.planned[each.address] for each in stored if each.address in self.planned)
+        from_code = cures.values_that_help(context.connection, planned)
+        outcome = Settler(self._open_for(context, stored), self.rescue.patience, from_code).run()
         findings = list(outcome.findings)
         for each in (each for each in stored if each.tainted):
             addon = outcome.cluster.addon(each.name)
@@ -111,20 +151,19 @@ class Recovery:
             elif addon in outcome.ill or not health.is_serving(addon.state):
                 findings.append(self._still_tainted(each, f"it is {addon.state.status}, and has not been seen healthy"))
             else:
-                context.repairer.run([self._untaint(each)])
+                context.repairer.run([self._untaint(each.name, each.address, "it is healthy")])
                 if _is_tainted(states.pull(self.terraform), each.address):
                     findings.append(self._still_tainted(each, "it is healthy, but has not been untainted"))
         return findings
 
-    def _untaint(self, addon: StoredAddon) -> Action:
-        perform = partial(self._run_untaint, addon.address)
-        return Action(policy.UNTAINT, addon.name, addon.address, "keep it, since it is healthy", "tainted", "", perform)
+    def _untaint(self, name: str, address: str, why: str) -> Action:
+        perform = partial(self._run_untaint, address)
+        return Action(policy.UNTAINT, name, address, f"keep it, since {why}", "tainted", "", perform)
 
     def _run_untaint(self, address: str, _connection: Connection) -> None:
-        current = states.pull(self.terraform)
-        if not _is_tainted(current, address):
+        """It changes one flag, which `terraform taint` sets again. So no copy of the state, or its secrets, is kept."""
+        if not _is_tainted(states.pull(self.terraform), address):
             raise OvertakenError
-        self.rescue.console.say(f"the state is backed up in {save_backup('terraform.tfstate', current.text)}")
         self.terraform.capture("untaint", "-no-color", *self.options.for_untaint(), address)
 
     def _still_tainted(self, addon: StoredAddon, why: str) -> Finding:
@@ -135,9 +174,17 @@ class Recovery:
             addon.address,
             f"{addon.name} is tainted, so the next apply replaces it, and {kept}.",
             (why,),
-            "remove the cause and run `eksready recover` again. If the cure is a change to its code, make that and "
-            f"run `{self.terraform.name} untaint {shlex.quote(addon.address)}`, so that the apply updates it in place",
+            "make the fix in your code and run `eksready apply`, which updates the add-on in place. If the cause is "
+            "elsewhere, remove it and run `eksready recover`",
         )
+
+
+def by_cluster(state: State, addresses: Collection[str]) -> dict[ClusterRef, list[StoredAddon]]:
+    found: dict[ClusterRef, list[StoredAddon]] = {}
+    for addon in state.addons:
+        if addon.address in addresses:
+            found.setdefault(addon.cluster, []).append(addon)
+    return found
 
 
 def _is_tainted(state: State, address: str) -> bool:

@@ -9,9 +9,11 @@ from eksready.errors import EksreadyError, UnreachableError
 from eksready.guard.context import poll_interval
 from eksready.guard.watcher import Watcher
 from eksready.model.cluster import Dialect
+from eksready.model.unknown import Unknown
 from eksready.reports.text import printable
 from eksready.rescue.options import Rescue
-from eksready.rescue.planned import Planned
+from eksready.rescue.planned import Planned, PlannedAddon
+from eksready.terraform import state
 from eksready.terraform.applying import applying
 from eksready.terraform.events import Progress
 from eksready.terraform.program import Terraform
@@ -64,15 +66,13 @@ class Supervisor:
             try:
                 if watcher:
                     watcher.poll()
-            except EksreadyError as error:
+            except (EksreadyError, OSError) as error:
                 self.rescue.console.say(f"eksready cannot watch just now: {error}")
 
     def _follow(self, address: str, progress: Progress, started: datetime) -> None:
         addon = self.planned.addons[address]
-        cluster = addon.cluster(progress.completed)
         try:
-            if cluster is None:
-                raise EksreadyError("the plan does not show which cluster it is for")
+            cluster = self.cluster_of(addon, progress)
             if cluster not in self._watchers:
                 self._watchers[cluster] = Watcher(self.rescue.open(cluster, Dialect.HCL, addon.access), started)
         except EksreadyError as error:
@@ -83,13 +83,29 @@ class Supervisor:
         self._watchers[cluster].follow(addon.guarded)
         self._watched[address] = self._watchers[cluster]
 
+    def cluster_of(self, addon: PlannedAddon, progress: Progress) -> ClusterRef:
+        """Raises rather than let the watcher patch a cluster of the same name in another account or region."""
+        cluster = addon.cluster(progress.completed)
+        if cluster is None:
+            raise EksreadyError("the plan does not show which cluster it is for")
+        told = bool(self.rescue.access.profile or self.rescue.access.roles)
+        if cluster.is_located or not (told or isinstance(addon.home.access, Unknown)):
+            return cluster
+        homes = state.pull(self.terraform).homes
+        stored = homes.get(addon.home.model.address) or homes.get(addon.model.address)
+        if stored and stored.is_located and stored.name == cluster.name:
+            return stored
+        if not told:
+            raise EksreadyError(
+                "neither the plan nor the state shows its account. Give the provider's --profile or --role-arn"
+            )
+        return cluster
+
     def _only_stuck(self, progress: Progress) -> frozenset[str]:
         """All that is running, if all of it is stuck add-ons. An interrupt taints every create in flight."""
         running = frozenset(progress.running) - self.planned.watch_nodes
         for address in running:
             watcher = self._watched.get(address)
-            if not watcher or not watcher.is_stuck(
-                self.planned.addons[address].guarded.addon.name, self.rescue.patience
-            ):
+            if not watcher or not watcher.is_stuck(self.planned.addons[address].model.name, self.rescue.patience):
                 return frozenset()
         return running

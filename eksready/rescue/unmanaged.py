@@ -51,6 +51,6 @@ def _plan(terraform: Terraform, options: Sequence[str]) -> Planned | None:
 
 def _wanted_at(planned: Planned, cluster: ClusterRef, name: str) -> str | None:
     for address, addon in planned.addons.items():
-        if addon.guarded.addon.name == name and known_or(addon.home.name, "") == cluster.name:
+        if addon.model.name == name and known_or(addon.home.name, "") == cluster.name:
             return address
     return None

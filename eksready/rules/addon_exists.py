@@ -24,7 +24,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         elif is_new and (old := leaving.get(addon.name)):
             yield Finding(
                 NAME,
-                Severity.ERROR if traits_of(addon).core else Severity.WARNING,
+                Severity.ERROR if traits_of(addon).needs_preserve else Severity.WARNING,
                 addon.address,
                 f"{addon.name} changes its address, so it is deleted and created, in no set order.",
                 (f"{old.address} is the same add-on",),

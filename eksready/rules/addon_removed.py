@@ -13,26 +13,29 @@ def check(cluster: Cluster) -> Iterator[Result]:
     if cluster.change and cluster.change.action is Action.DELETE:
         return
     for addon in cluster.departing:
+        traits = traits_of(addon)
         # One that only changes its address is addon-exists's.
-        if addon.preserved or not traits_of(addon).core or cluster.addon(addon.name):
+        if addon.preserved or not traits.needs_preserve or cluster.addon(addon.name):
             continue
-        # Auto Mode may have taken over, and a cluster from another stack may be next to go.
-        meant = cluster.auto_mode or cluster.change is None
+        # Auto Mode may have taken over, though not the old volumes. A cluster from another stack may be next to go.
+        meant = (cluster.auto_mode and not traits.owns_data) or cluster.change is None
+        loss = [f"deleting it {traits.stored_data}"] if traits.owns_data else []
         yield Finding(
             NAME,
             Severity.WARNING if meant else Severity.ERROR,
             addon.address,
             f"{addon.name} will be deleted with its pods, and the cluster stays.",
-            ("preserve is not set in the state",),
+            ("preserve is not set in the state", *loss),
             "keep the add-on, apply this, and only then remove it\npreserve = true",
         )
 
 
 RULE = Rule(
     NAME,
-    "The plan deletes a core add-on without preserve.",
-    "EKS removes the workloads too, and the cluster loses DNS, pod networking or credentials. The provider reads "
-    "preserve from the state, so it has to be applied before the removal. With Auto Mode, or a cluster that is not in "
-    "the plan, this is a warning.",
+    "The plan deletes a core add-on, or one that holds data, without preserve.",
+    "EKS removes the workloads too, and the cluster loses DNS, pod networking or credentials. Deleting a storage "
+    "driver, snapshot-controller or cert-manager can delete volumes, snapshots or keys. The provider reads preserve "
+    "from the state, so it has to be applied before the removal. With a cluster that is not in the plan, or a core "
+    "add-on under Auto Mode, this is a warning.",
     check,
 )

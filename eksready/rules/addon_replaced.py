@@ -1,9 +1,11 @@
 from collections.abc import Iterator
 
 from eksready.catalogue import traits_of
-from eksready.model.changes import Action
+from eksready.model.addons import Addon
+from eksready.model.changes import Action, Change, creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.unknown import Unknown
 from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
 
@@ -12,28 +14,59 @@ NAME = "addon-replaced"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        change, core = addon.change, traits_of(addon).core
-        if change is None or change.action is not Action.REPLACE or not (core or change.tainted):
+        change, traits = addon.change, traits_of(addon)
+        if change is None or change.action is not Action.REPLACE:
             continue
-        evidence = [f"a change of {name} forces the replacement" for name in change.forced_by]
-        fix = "undo what forces the replacement, or first apply this alone\npreserve = true"
-        if change.tainted:
-            evidence = ["it is tainted: its creation failed, timed out or was interrupted"]
-            fix = f"run `eksready recover`, or get it ACTIVE and untaint it\n{fixes.untaint(addon.address)}"
-        elif addon.preserved:
-            fix = "undo what forces the replacement"
-        if addon.preserved:
-            evidence.append("preserve keeps its pods running, but the new add-on must take them over")
-        else:
-            evidence.append("preserve is not set in the state, so its pods are deleted with it")
-        message = f"{addon.name} {'is tainted, so it ' if change.tainted else ''}will be deleted and created again."
-        yield Finding(NAME, Severity.ERROR if core else Severity.WARNING, addon.address, message, tuple(evidence), fix)
+        # A new cluster has no associations.
+        contested = [] if creates(cluster.change) else contested_accounts(addon)
+        harmful = traits.core or bool(contested) or (traits.owns_data and not addon.preserved)
+        if harmful or change.tainted or traits.owns_data:
+            message = f"{addon.name} {'is tainted, so it ' if change.tainted else ''}will be deleted and created again."
+            severity, evidence = Severity.ERROR if harmful else Severity.WARNING, _evidence(addon, change, contested)
+            yield Finding(NAME, severity, addon.address, message, tuple(evidence), _fix(addon, change, contested))
+
+
+def contested_accounts(addon: Addon) -> list[str]:
+    """The service accounts whose association outlives a deletion of the add-on, and that the new one asks for again."""
+    wanted = [each.service_account for each in addon.grants or ()]
+    unsure = any(isinstance(each, Unknown) for each in wanted)
+    return sorted(x for x in addon.associated_accounts if addon.preserved and (unsure or x in wanted))
+
+
+def _evidence(addon: Addon, change: Change, contested: list[str]) -> Iterator[str]:
+    if change.tainted:
+        yield "it is tainted: its creation failed, timed out or was interrupted"
+    else:
+        yield from (f"a change of {name} forces the replacement" for name in change.forced_by)
+    if contested:
+        yield (
+            f"preserve keeps the Pod Identity association of {', '.join(contested)}. A new add-on cannot adopt that, "
+            "so EKS will refuse to create it"
+        )
+    elif addon.preserved:
+        yield "preserve keeps its pods running, but the new add-on must take them over"
+    else:
+        yield "preserve is not set in the state, so its pods are deleted with it"
+        if (traits := traits_of(addon)).owns_data:
+            yield f"deleting it {traits.stored_data}"
+
+
+def _fix(addon: Addon, change: Change, contested: list[str]) -> str:
+    if change.tainted:
+        ways = "run `eksready apply` or `eksready recover`, or get it ACTIVE and untaint it"
+        return f"{ways}\n{fixes.untaint(addon.address)}"
+    undo = "undo what forces the replacement"
+    if contested:
+        return f"{undo}, or delete the association between the deletion of the add-on and its creation"
+    return undo if addon.preserved else f"{undo}, or first apply this alone\npreserve = true"
 
 
 RULE = Rule(
     NAME,
-    "The plan replaces a tainted add-on, or one that the cluster cannot do without.",
+    "The plan replaces an add-on that is tainted, that holds data, or that the cluster cannot do without.",
     "Replacing CoreDNS, the CNI, kube-proxy or the Pod Identity agent interrupts the whole cluster, so it is an error. "
+    "So is replacing a storage driver, snapshot-controller or cert-manager without preserve, which can delete data. "
+    "So is replacing a preserved add-on that has a Pod Identity association, since the new one cannot adopt it. "
     "Any other tainted add-on gives a warning: making it again rarely removes the cause, and it may be healthy by now.",
     check,
     caused_by=("cluster-replaced",),

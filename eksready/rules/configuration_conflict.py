@@ -20,7 +20,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         if not is_new or not traits_of(addon).bootstrapped or addon.overwrites_conflicts is not False:
             continue
         # In a new cluster, the copy and the add-on start from the same defaults.
-        differs = addon.declared or addon.version != Addon.version or not creates(cluster.change)
+        differs = addon.declared is not False or addon.version != Addon.version or not creates(cluster.change)
         consent = "" if creates(cluster.change) else " (this discards edits made in the cluster, so save them first)"
         yield Finding(
             NAME,

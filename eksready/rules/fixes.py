@@ -96,6 +96,11 @@ def heal(cluster: Cluster, opt_in: str = "") -> str:
     return f"`eksready heal {cluster.name}{f' --allow {opt_in}' if opt_in else ''}`"
 
 
+def aws_eks(cluster_arn: str, *arguments: str) -> str:
+    """A command of the AWS CLI, in the cluster's region."""
+    return shlex.join(("aws", "eks", *arguments, "--region", cluster_arn.split(":")[3]))
+
+
 def untaint(address: str) -> str:
     return f"terraform untaint {shlex.quote(address)}"
 

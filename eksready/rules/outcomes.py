@@ -36,10 +36,17 @@ OUTCOMES = (
         "names an opt-in repair if there is one that would help.",
     ),
     Rule(
+        "repair-unfinished",
+        "A run was killed between deleting an add-on and creating it again.",
+        "recreate-addon deletes with preserve, so the pods still run, but EKS no longer manages them. The request that "
+        "creates the add-on is kept on the machine that ran the repair, and `heal` there prints the commands to run.",
+    ),
+    Rule(
         "addon-still-tainted",
         "An add-on is still tainted in the Terraform state.",
-        "eksready untaints only an add-on that it has seen healthy. The next apply replaces one that is left tainted, "
-        "and deletes its workloads unless preserve is set. Remove the cause, then run `eksready recover` again.",
+        "eksready untaints only an add-on that it has seen healthy, or whose cure is in the approved plan. A plain "
+        "apply replaces one that is left tainted, and deletes its workloads unless preserve is set. Make the fix in "
+        "your code and run `eksready apply`, or remove the cause and run `eksready recover` again.",
     ),
     Rule(
         "addon-not-in-state",

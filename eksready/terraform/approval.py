@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from eksready.terraform.events import invocation_name
 from eksready.terraform.state import is_guard_input
 
 Plan = Mapping[str, Any]
@@ -19,6 +20,16 @@ def changes(plan: Plan) -> dict[str, Mapping[str, Any]]:
     }
 
 
+def invocations(plan: Plan) -> dict[str, list[Mapping[str, Any]]]:
+    """The runs of ``action`` blocks, by name. A trigger can list one action twice."""
+    found: dict[str, list[Mapping[str, Any]]] = {}
+    for each in plan.get("action_invocations") or ():
+        trigger = each.get("lifecycle_action_trigger") or {}
+        cause = trigger.get("triggering_resource_address", ""), trigger.get("action_trigger_event", "")
+        found.setdefault(invocation_name(each["address"], *cause), []).append(each)
+    return found
+
+
 def has_ephemeral_variables(plan: Plan) -> bool:
     """A plan declares those without holding them, and its apply has to be given them again."""
     declared = ((plan.get("configuration") or {}).get("root_module") or {}).get("variables") or {}
@@ -32,9 +43,29 @@ def is_guard_node(change: Mapping[str, Any]) -> bool:
 def excess(approved: Plan, new: Plan, done: Collection[str], kept: Collection[str] = ()) -> Iterator[str]:
     """What the new plan does beyond the approved one. It names no values.
 
-    Nothing is approved twice for the addresses that are ``done``. Those that are ``kept`` were to be replaced and have
-    been untainted instead, so an update to the approved values is less than what was approved.
+    Nothing is approved twice for the addresses and action runs that are ``done``. Those that are ``kept`` were to be
+    created and have been untainted instead, so an update to the approved values is less than what was approved.
     """
+    yield from _excess_changes(approved, new, done, kept)
+    allowed = invocations(approved)
+    for name, runs in invocations(new).items():
+        earlier = allowed.get(name, [])
+        if len(runs) > len(earlier):
+            yield f"{name}: this action was not in the approved plan"
+        elif name in done:
+            yield f"{name}: this action would run again"
+        elif not all(map(_same_invocation, earlier, runs)):
+            yield f"{name}: its configuration differs from the approved plan"
+
+
+def _same_invocation(approved: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    values = _marked({"after": new.get("config_values"), "after_unknown": new.get("config_unknown")})
+    return not any(
+        True for _ in _differences(approved.get("config_values"), approved.get("config_unknown"), values, ())
+    )
+
+
+def _excess_changes(approved: Plan, new: Plan, done: Collection[str], kept: Collection[str]) -> Iterator[str]:
     allowed = changes(approved)
     for address, each in changes(new).items():
         change, earlier = each["change"], allowed.get(address)

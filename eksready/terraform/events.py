@@ -6,6 +6,12 @@ from dataclasses import dataclass, field
 from typing import IO, Any
 
 _HOOKS = ("apply_start", "apply_complete", "apply_errored")
+_ACTION_HOOKS = ("action_start", "action_complete", "action_errored")
+
+
+def invocation_name(action: str, resource: str = "", event: str = "") -> str:
+    """One run of a Terraform ``action`` block, named alike from a plan and from an apply's events."""
+    return f"{action} ({event} of {resource})" if resource else action
 
 
 @dataclass
@@ -15,6 +21,8 @@ class Progress:
     completed: dict[str, str] = field(default_factory=dict)
     """The id of each resource that has been created or updated."""
     errored: set[str] = field(default_factory=set)
+    invoked: set[str] = field(default_factory=set)
+    """The runs of ``action`` blocks that have begun. While they last they are in ``running`` too."""
     changes: int = 0
     """Goes up whenever ``running`` changes."""
     _partial: bytes = b""
@@ -34,6 +42,8 @@ class Progress:
                 yield line.decode(errors="replace")
 
     def _track(self, event: Mapping[str, Any]) -> None:
+        if event.get("type") in _ACTION_HOOKS:
+            self._track_action(event["type"], event["hook"])
         if event.get("type") not in _HOOKS:
             return
         hook = event["hook"]
@@ -47,6 +57,19 @@ class Progress:
             self.errored.add(address)
         elif action != "delete":
             self.completed[address] = hook.get("id_value", "")
+
+    def _track_action(self, kind: str, hook: Mapping[str, Any]) -> None:
+        trigger = hook.get("lifecycle") or {}
+        resource = (trigger.get("resource") or {}).get("addr", "")
+        name = invocation_name(hook["action"]["addr"], resource, trigger.get("trigger_event", ""))
+        self.changes += 1
+        self.invoked.add(name)
+        if kind == "action_start":
+            self.running[name] = "invoke"
+            return
+        self.running.pop(name, None)
+        if kind == "action_errored":
+            self.errored.add(name)
 
 
 def _describe(event: Mapping[str, Any]) -> Iterator[str]:

@@ -17,7 +17,11 @@ class ClusterRef:
     name: str
     region: str
     account: str
-    """Empty if nothing in the state shows it."""
+    """This and the region are empty if nothing shows them."""
+
+    @property
+    def is_located(self) -> bool:
+        return bool(self.region and self.account)
 
 
 @dataclass(frozen=True)
@@ -28,14 +32,17 @@ class StoredAddon:
     tainted: bool
     has_values: bool
     preserve: bool
+    secret: bool
+    """Its values are marked sensitive."""
 
 
 @dataclass(frozen=True)
 class State:
-    text: str
     addons: tuple[StoredAddon, ...]
     clusters: tuple[ClusterRef, ...]
     """Those that the state creates, or puts add-ons on."""
+    homes: Mapping[str, ClusterRef]
+    """The cluster at each address of a cluster or an add-on."""
     guard_inputs: tuple[Mapping[str, Any], ...]
 
 
@@ -47,6 +54,7 @@ class _Instance:
     managed: bool
     tainted: bool
     attributes: Mapping[str, Any]
+    sensitive: frozenset[str]
 
 
 def pull(terraform: Terraform) -> State:
@@ -61,12 +69,14 @@ def pull(terraform: Terraform) -> State:
 def parse(text: str) -> State:
     instances = list(_instances(json.loads(text.strip() or "{}")))
     # A tainted add-on has no ARN, so its account comes from whatever else its provider has made.
-    homes = {
-        each.provider: match
-        for each in sorted(instances, key=lambda each: each.type.startswith("aws_eks_"))
+    arns = [
+        (each, match)
+        for each in instances
         if each.managed or each.type == "aws_eks_cluster"
         if (match := _ARN.match(str(each.attributes.get("arn"))))
-    }
+    ]
+    arns.sort(key=lambda pair: (pair[0].type.startswith("aws_eks_"), bool(pair[1]["region"])))
+    homes = {each.provider: match for each, match in arns}
 
     def cluster_of(instance: _Instance, name_key: str) -> ClusterRef:
         home = _ARN.match(str(instance.attributes.get("arn"))) or homes.get(instance.provider)
@@ -82,30 +92,27 @@ def parse(text: str) -> State:
             tainted=each.tainted,
             has_values=bool(each.attributes.get("configuration_values")),
             preserve=bool(each.attributes.get("preserve")),
+            secret="configuration_values" in each.sensitive,
         )
         for each in managed
         if each.type == "aws_eks_addon"
     )
-    created = (cluster_of(each, "name") for each in managed if each.type == "aws_eks_cluster")
+    clusters = {each.address: cluster_of(each, "name") for each in managed if each.type == "aws_eks_cluster"}
+    clusters |= {addon.address: addon.cluster for addon in addons}
     inputs = ((each.attributes.get("input") or {}).get("value") for each in managed if each.type == "terraform_data")
-    return State(
-        text,
-        addons,
-        tuple(dict.fromkeys((*created, *(addon.cluster for addon in addons)))),
-        tuple(each for each in inputs if is_guard_input(each)),
-    )
+    return State(addons, tuple(dict.fromkeys(clusters.values())), clusters, tuple(filter(is_guard_input, inputs)))
 
 
-def accounts_in(plan: Mapping[str, Any]) -> dict[str, str]:
-    """The account of each resource that Terraform found when it refreshed, by address."""
-    accounts, modules = {}, [((plan.get("prior_state") or {}).get("values") or {}).get("root_module") or {}]
+def places_in(plan: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
+    """The region and account of each resource that Terraform found when it refreshed, by address."""
+    places, modules = {}, [((plan.get("prior_state") or {}).get("values") or {}).get("root_module") or {}]
     while modules:
         module = modules.pop()
         modules += module.get("child_modules") or ()
         for resource in module.get("resources") or ():
             if match := _ARN.match(str((resource.get("values") or {}).get("arn"))):
-                accounts[resource["address"]] = match["account"]
-    return accounts
+                places[resource["address"]] = match["region"], match["account"]
+    return places
 
 
 def is_guard_input(value: object) -> TypeGuard[Mapping[str, Any]]:
@@ -124,4 +131,7 @@ def _instances(state: Mapping[str, Any]) -> Iterator[_Instance]:
                     managed=resource["mode"] == "managed",
                     tainted=instance.get("status") == "tainted",
                     attributes=instance.get("attributes") or {},
+                    sensitive=frozenset(
+                        path[0]["value"] for path in instance.get("sensitive_attributes") or () if path
+                    ),
                 )

@@ -149,6 +149,13 @@ CASES = {
         [*OLD, addon("metrics-server", actions=("create", "delete"))],
         "error addon-create-before-destroy",
     ),
+    "holder of data replaced": ([*OLD, addon("cert-manager", **REPLACE)], "error addon-replaced"),
+    "holder of data preserved": ([*OLD, addon("cert-manager", preserve=True, **REPLACE)], "warning addon-replaced"),
+    "holder of data removed": ([*OLD, addon("aws-ebs-csi-driver", **DELETE)], "error addon-removed"),
+    "preserved with an association": (
+        [*OLD, addon("metrics-server", preserve=True, pod_identity_association=[{"service_account": "a"}], **REPLACE)],
+        "error addon-replaced",
+    ),
     "core removed": ([*OLD, addon(**DELETE)], "error addon-removed"),
     "core preserved": ([*OLD, addon(preserve=True, **DELETE)], ""),
     "moved": ([*OLD, addon(**DELETE), addon(address="aws_eks_addon.new")], "error addon-exists"),

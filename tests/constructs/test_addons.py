@@ -47,9 +47,11 @@ def test_daemon_sets_are_left_as_they_are(tainted):
     assert tainted.warnings == []
 
 
-def test_core_addons_are_preserved(tainted):
+def test_core_addons_and_those_that_hold_data_are_preserved(tainted):
     preserved = {name for name, body in tainted.addons.items() if body.get("preserve")}
-    assert preserved == {"coredns", "vpc-cni", "kube-proxy", "eks-pod-identity-agent"}
+    drivers = {f"aws-{storage}-csi-driver" for storage in ("ebs", "efs", "mountpoint-s3")}
+    core = {"coredns", "vpc-cni", "kube-proxy", "eks-pod-identity-agent"}
+    assert preserved == {*core, *drivers, "cert-manager", "snapshot-controller"}
 
 
 def test_the_system_group_is_chosen_among_different_groups(stack):

@@ -93,6 +93,8 @@ def test_the_guard_gets_the_scheduling_values_and_nothing_else(recorded, configu
     assert output.count("the guard speaks") == len(STEPS)
     assert SECRET not in output + str(steps) + (tmp_path / "terraform.tfstate").read_text()
     wave = spec.parse(steps[0][1])
+    assert "${not}" not in output + (tmp_path / "terraform.tfstate").read_text(), "not even what places the pods"
+    assert wave.guarded("coredns").public == frozenset()
     for name in names:
         assert wave.guarded(name).addon.configuration == scheduling_values(name, with_secrets(name))
         assert wave.guarded(name).deadlines == settle(traits_of(name).timeouts)
@@ -113,6 +115,13 @@ def test_it_reruns_for_a_change_and_not_for_another_role(recorded, configure):
         output = terraform.apply(*arguments).output
         assert [step for step, _ in recorded.steps()] == list(STEPS)
         assert "terraform_data.addon must be replaced" not in output
+
+
+def test_values_that_are_not_sensitive_may_be_shown(recorded, configure, tmp_path):
+    configure({"coredns": {}}, coredns='{"nodeSelector": {"pool": "system"}}')
+    (tmp_path / "main.tf").write_text(ROOT.replace("sensitive = true", ""))
+    recorded.terraform.apply()
+    assert spec.parse(recorded.steps()[0][1]).guarded("coredns").public == {"system"}
 
 
 def test_timeouts_follow_the_policy(recorded, configure):

@@ -11,3 +11,9 @@ def test_on_a_runner_without_eksready(tmp_path, mode, status, advice):
     env = {"PATH": str(tmp_path), "EKSREADY_GUARD": mode, **ENVIRONMENT}
     done = subprocess.run([shutil.which("sh"), "-c", shell_command("pre")], env=env, capture_output=True, text=True)
     assert (done.returncode, "pip install" in done.stderr) == (status, advice)
+
+
+def test_the_advice_covers_a_runner_where_nothing_can_be_installed(tmp_path):
+    env = {"PATH": str(tmp_path), **ENVIRONMENT}
+    done = subprocess.run([shutil.which("sh"), "-c", shell_command("pre")], env=env, capture_output=True, text=True)
+    assert ("HCP Terraform" in done.stderr, "EKSREADY_GUARD=off" in done.stderr) == (True, True)

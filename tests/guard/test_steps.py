@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.sandbox.driver import APPS_TAINT, eventually, make_role
+from tests.sandbox.driver import APPS_TAINT, eventually, make_role, refusal
 from tests.support.app import read_audit
 from tests.support.guard import finished, guard_process, run_guard
 
@@ -136,6 +136,23 @@ def test_pods_older_than_their_identity_are_restarted_once_it_exists(new_cluster
 
     assert finished(post).returncode == 0
     assert [each["repair"] for each in read_audit(tmp_path)] == ["restart-pods"]
+
+
+def test_pre_frees_the_association_that_preserve_has_kept(new_cluster, tmp_path):
+    cluster, role = new_cluster(), "arn:aws:iam::123456789012:role/cni"
+    identity = {"podIdentityAssociations": [{"serviceAccount": "aws-node", "roleArn": role}]}
+    cluster.add_addon("eks-pod-identity-agent")
+    cluster.add_addon("vpc-cni", **identity, resolveConflicts="OVERWRITE")
+    cni = {"name": "vpc-cni", "identity": "pod-identity"}
+    assert run_guard(cluster, tmp_path, "pre", cni, language="python").returncode == 0
+    cluster.call("delete_addon", addonName="vpc-cni", preserve=True)
+    eventually(lambda: "vpc-cni" not in cluster.call("list_addons")["addons"])
+    assert "already exists" in refusal(cluster.add_addon, name="vpc-cni", **identity)
+
+    assert run_guard(cluster, tmp_path, "pre", cni, language="python").returncode == 0
+
+    assert [each["repair"] for each in read_audit(tmp_path)] == ["release-association"]
+    assert len(cluster.add_addon("vpc-cni", **identity, resolveConflicts="OVERWRITE")["podIdentityAssociations"]) == 1
 
 
 @pytest.mark.slow

@@ -69,25 +69,47 @@ def test_it_asks_and_stays_within_what_was_approved(cluster, tmp_path):
 
 
 @pytest.mark.slow
-def test_declared_values_are_left_to_the_code(cluster, tmp_path):
-    cluster.box.configure(ignores_patched_health=True)
-    values, began = "configuration_values = jsonencode({ replicas = 1 })", time.time()
-    folder = Folder(cluster.box, tmp_path, PROVIDER + addon("metrics", "metrics-server", extra=values))
+def test_declared_values_are_left_to_the_code_and_sensitive_ones_are_not_shown(cluster, tmp_path):
+    cluster.box.configure(ignores_patched_health=True, stays_creating=True)
+    own = '{ key = "pool", value = var.password }'
+    values, began = f"configuration_values = jsonencode({{ tolerations = [{own}] }})", time.time()
+    code = PROVIDER + 'variable "password" { sensitive = true }' + addon("metrics", "metrics-server", extra=values)
+    folder = Folder(cluster.box, tmp_path, code)
+    folder.env["TF_VAR_password"] = "hunter2"
 
     result = folder.run(*APPLY)
 
     assert result.returncode == 1
     assert 'configuration_values = jsonencode({ tolerations = [ {key = "dedicated"' in result.text
+    assert "Terraform declares its configuration and would undo an update" in result.text
+    assert "hunter2" not in result.output + (folder.state_home / "eksready/audit.jsonl").read_text()
     assert calls(cluster, "UpdateAddon", began) == []
 
-    # With the change made, and an EKS that has come round, the add-on is updated in place rather than replaced.
-    cluster.box.configure(ignores_patched_health=False)
-    fixed = 'replicas = 1, tolerations = [{ key = "dedicated", operator = "Exists" }]'
-    (tmp_path / "main.tf").write_text((tmp_path / "main.tf").read_text().replace("replicas = 1", fixed))
+    # EKS takes no update while it is CREATING, so the code's new values can only come with a new add-on.
+    (tmp_path / "main.tf").write_text(code.replace(own, own + ', { key = "dedicated", operator = "Exists" }'))
 
-    assert folder.run(*APPLY).returncode == 0
-    assert calls(cluster, "DeleteAddon", began) == []
+    assert folder.run(*APPLY, "--allow=recreate-addon").returncode == 0
+    assert [each.parameters["preserve"] for each in calls(cluster, "DeleteAddon", began)] == [True]
     folder.assert_settled()
+
+
+@pytest.mark.slow
+def test_values_from_an_earlier_repair_are_not_taken_for_the_codes(cluster, tmp_path):
+    settings = 'locals {\n values = null\n}\nvariable "role" { default = null }\n'
+    extra = "configuration_values = local.values\n service_account_role_arn = var.role"
+    folder = Folder(cluster.box, tmp_path, PROVIDER + settings + addon("metrics", "metrics-server", extra=extra))
+    assert folder.run(*APPLY).returncode == 0
+    # As after a repair for a taint that the nodes no longer have.
+    cluster.update_addon("metrics-server", {"tolerations": [{"key": "earlier", "operator": "Exists"}]})
+    cluster.box.configure(update_limit=2)
+    cluster.kubectl("delete", "pods", "-n", "kube-system", "-l", "app.kubernetes.io/name=metrics-server")
+    cluster.await_addon("metrics-server", "DEGRADED")
+
+    untouched = folder.run(*APPLY)
+    assert (untouched.returncode, "is DEGRADED, and the plan has no change for it" in untouched.text) == (0, True)
+
+    assert folder.run(*APPLY, "-var=role=arn:aws:iam::123456789012:role/metrics").returncode == 0
+    assert "dedicated" in cluster.addon("metrics-server")["configurationValues"]
 
 
 @pytest.mark.slow

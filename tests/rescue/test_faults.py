@@ -28,7 +28,7 @@ def assert_a_second_run_converges(cluster, folder):
 @pytest.mark.parametrize(
     ("timeout", "moments"),
     [
-        ("15s", ["Terraform will perform", "watching metrics-server", "repaired  update-addon", "backed up"]),
+        ("15s", ["Terraform will perform", "watching metrics-server", "repaired  update-addon", "repaired  untaint"]),
         ("10m", ["Stopping Terraform", "planning again"]),
     ],
     ids=["plan+apply+heal+untaint", "interrupt+second-plan"],

@@ -61,9 +61,7 @@ def test_in_a_module_with_state_in_s3(cluster, tmp_path):
     assert sorted(folder.repairs()) == ["untaint", "untaint", "update-addon", "update-addon"]
     assert [cluster.addon(name)["status"] for name in ("coredns", "metrics-server")] == ["ACTIVE", "ACTIVE"]
     assert not [each for each in cluster.box.requests() if each.operation == "DeleteAddon" and each.time > began]
-    backups = sorted((folder.state_home / "eksready/backups").iterdir())
-    assert '"tainted"' in backups[0].read_text()
-    assert {each.stat().st_mode & 0o777 for each in backups} == {0o600}
+    assert [each.name for each in folder.state_home.rglob("*") if each.is_file()] == ["audit.jsonl"]
     folder.assert_settled()
 
 

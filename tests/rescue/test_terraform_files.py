@@ -1,11 +1,13 @@
 """Options, states and plans, without running Terraform."""
 
+import io
 import json
 
 import pytest
 
 from eksready.errors import InputError
 from eksready.terraform import approval, state
+from eksready.terraform.events import Progress
 from eksready.terraform.options import Options
 
 
@@ -83,3 +85,51 @@ def test_the_old_object_of_an_approved_replacement_may_still_be_deleted():
     leftover["resource_changes"][0]["deposed"] = "0a1b2c3d"
     assert list(approval.excess(plan("create delete", {"x": 1}), leftover, done={"a.b"})) == []
     assert list(approval.excess(plan("update", {"x": 1}), leftover, done={"a.b"})) != []
+
+
+def with_action(times=1, event="BeforeCreate", **values):
+    trigger = {"triggering_resource_address": "a.b", "action_trigger_event": event}
+    run = {"address": "action.x.tell", "config_values": values, "lifecycle_action_trigger": trigger}
+    return plan("create") | {"action_invocations": [run] * times}
+
+
+@pytest.mark.parametrize(
+    ("approved", "new", "words"),
+    [
+        (with_action(), with_action(), None),
+        (plan("create"), with_action(), "was not in the approved plan"),
+        (with_action(), with_action(event="AfterUpdate"), "was not in the approved plan"),
+        (with_action(), with_action(times=2), "was not in the approved plan"),
+        (with_action(to="dev"), with_action(to="prod"), "differs"),
+    ],
+)
+def test_a_new_action_goes_beyond_the_approval(approved, new, words):
+    assert [words in each for each in approval.excess(approved, new, done=())] == ([True] if words else [])
+
+
+def test_an_action_is_waited_for_and_never_runs_twice():
+    def event(kind):
+        trigger = {"resource": {"addr": "a.b"}, "trigger_event": "BeforeCreate"}
+        line = {"type": kind, "hook": {"action": {"addr": "action.x.tell"}, "lifecycle": trigger}}
+        list(progress.read(io.BytesIO(json.dumps(line).encode() + b"\n")))
+        return len(progress.running)
+
+    progress = Progress()
+    assert [event("action_start"), event("action_complete")] == [1, 0]
+    (beyond,) = approval.excess(with_action(), with_action(), done=progress.invoked)
+    assert beyond == "action.x.tell (BeforeCreate of a.b): this action would run again"
+
+
+def test_the_state_shows_which_values_are_sensitive_and_a_region_beats_none():
+    marks = [[{"type": "get_attr", "value": "configuration_values"}]]
+    instances = {
+        "aws_eks_addon": {"attributes": {"addon_name": "x", "cluster_name": "c"}, "sensitive_attributes": marks},
+        "aws_vpc": {"attributes": {"arn": "arn:aws:ec2:eu-west-1:111122223333:vpc/v"}},
+        "aws_iam_role": {"attributes": {"arn": "arn:aws:iam::111122223333:role/r"}},
+    }
+    resources = [
+        {"mode": "managed", "type": kind, "name": "x", "provider": "aws", "instances": [each]}
+        for kind, each in instances.items()
+    ]
+    (found,) = state.parse(json.dumps({"resources": resources})).addons
+    assert (found.secret, found.cluster.region) == (True, "eu-west-1")

@@ -93,7 +93,7 @@ class AddonManager:
         if addon.update:
             addon.update.finish({"errorCode": "Unknown", "errorMessage": "The add-on was deleted."})
         for identifier, association in list(cluster.associations.items()):
-            if association.get("ownerArn") == addon.document["addonArn"]:
+            if association.get("ownerArn") == addon.document["addonArn"] and not addon.preserve:
                 del cluster.associations[identifier]
         del cluster.addons[name], self._progress[name]
 

@@ -1,0 +1,69 @@
+"""What `eksready apply` refuses to begin, with a stand-in for Terraform that shows a given plan."""
+
+import json
+import sys
+
+import pytest
+
+from tests.check.builders import TAINTS, addon, cluster, group, plan, run
+
+REPLACE, DELETE, KEEP = ({"actions": x} for x in (("delete", "create"), ("delete",), ("no-op",)))
+OLD = [cluster(**KEEP), group(**KEEP)]
+TERRAFORM = f"""#!{sys.executable} -S
+import sys
+if sys.argv[1] == "show":
+    print(open("plan.json").read())
+elif sys.argv[1] == "apply":
+    open("applied", "w").close()
+"""
+
+
+@pytest.fixture
+def applies(tmp_path):
+    (tmp_path / "terraform").write_text(TERRAFORM)
+    (tmp_path / "terraform").chmod(0o755)
+    (tmp_path / "saved").touch()
+
+    def apply(resources, *arguments):
+        (tmp_path / "plan.json").write_text(json.dumps(plan(*resources)))
+        result = run("apply", f"--program={tmp_path}/terraform", f"-chdir={tmp_path}", *arguments, stdin="yes\n")
+        began = (tmp_path / "applied").exists()
+        assert (result.exit_code, "no repair addresses" in result.stderr) == ((0, False) if began else (1, True))
+        return began
+
+    return apply
+
+
+@pytest.mark.parametrize("approval", [("-auto-approve",), ("saved",), ()], ids=str)
+def test_a_cluster_is_not_replaced_however_the_plan_is_approved(applies, approval):
+    assert not applies([cluster(**REPLACE)], *approval)
+
+
+def test_a_suppression_lets_it_through_with_its_addons(applies, tmp_path):
+    entry = 'rule = "cluster-replaced"\naddress = "aws_eks_cluster.main"\nreason = "it is empty"'
+    (tmp_path / "eksready.suppressions.toml").write_text(f"schema_version = 1\n[[suppress]]\n{entry}\n")
+    assert applies([cluster(**REPLACE), group(**REPLACE), addon(**REPLACE)], "-auto-approve")
+
+
+OTHER = group("aws_eks_node_group.data", taint=[TAINTS[0] | {"value": "data"}])
+SELECTOR = {"nodeSelector": {"kubernetes.io/os": "windows"}}
+NO_PATCH = ("--deny=add-tolerations",)
+CASES = {
+    "tolerations help": ([cluster(), group(taint=TAINTS), addon()], (), True),
+    "an update helps": ([cluster(), group(taint=TAINTS), addon()], NO_PATCH, True),
+    "both are denied": ([cluster(), group(taint=TAINTS), addon()], (*NO_PATCH, "--deny=update-addon"), False),
+    "declared, no patch": ([cluster(), group(taint=TAINTS), addon(values={"replicaCount": 1})], NO_PATCH, False),
+    "no group is marked": ([cluster(), group(taint=TAINTS), OTHER, addon()], (), False),
+    "a selector": ([cluster(), group(), addon(values=SELECTOR)], (), False),
+    "no compute": ([cluster(), addon(after=[])], (), False),
+    "core add-on replaced": ([*OLD, addon(**REPLACE)], (), False),
+    "driver replaced": ([*OLD, addon("snapshot-controller", **REPLACE)], (), False),
+    "driver removed": ([*OLD, addon("aws-efs-csi-driver", **DELETE)], (), False),
+    "driver removed, preserved": ([*OLD, addon("aws-efs-csi-driver", preserve=True, **DELETE)], (), True),
+    "only a warning": ([cluster(), group(), addon(timeouts={"create": "5m"})], (), True),
+}
+
+
+@pytest.mark.parametrize(("resources", "options", "expected"), CASES.values(), ids=CASES)
+def test_only_an_error_that_no_allowed_repair_addresses_stops_it(applies, resources, options, expected):
+    assert applies(resources, "-auto-approve", *options) is expected
