@@ -1,8 +1,10 @@
-"""Where moto differs from AWS in a way that Terraform notices."""
+"""Where moto differs from AWS in a way that Terraform or eksready notices."""
 
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from typing import Any
 
+from moto.ec2 import utils
 from moto.ec2.models.launch_templates import LaunchTemplateBackend
 from moto.ec2.models.nat_gateways import NatGatewayBackend
 
@@ -35,6 +37,19 @@ def delete_interfaces_with_nat_gateways() -> None:
         return gateway
 
     backend.delete_nat_gateway = delete_with_interface
+
+
+def match_any_tag() -> None:
+    """EC2 matches a resource that has any of a filter's values. For ``tag-key`` and ``tag-value``, moto wants all."""
+    module: Any = utils
+    matches = module.is_filter_matching
+
+    def matches_any(resource: Any, name: str, wanted: Any) -> Any:
+        if name not in ("tag-key", "tag-value") or not isinstance(wanted, list):
+            return matches(resource, name, wanted)
+        return any(fnmatchcase(each, pattern) for each in resource.get_filter_value(name) or () for pattern in wanted)
+
+    module.is_filter_matching = matches_any
 
 
 def publish_parameters(account_id: str, region: str) -> None:

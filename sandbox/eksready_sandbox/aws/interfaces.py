@@ -1,10 +1,11 @@
-"""Network interfaces that moto does not make: those of load balancers, and those that the VPC CNI leaves behind."""
+"""Network interfaces as AWS has them: those of load balancers and endpoints, and those that the VPC CNI leaves."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
 from moto.ec2.models.instances import Instance
+from moto.ec2.models.vpcs import VPCBackend
 from moto.ec2.utils import random_public_ip
 from moto.elbv2.models import ELBv2Backend
 
@@ -36,6 +37,24 @@ def give_load_balancers_interfaces() -> None:
             self.ec2_backend.enis.pop(identifier, None)
 
     backend.create_load_balancer, backend.delete_load_balancer = create_with_interfaces, delete_with_interfaces
+
+
+def attach_those_of_endpoints() -> None:
+    """moto leaves a VPC endpoint's interfaces detached, free to delete, and outside the endpoint's security groups."""
+    backend: Any = VPCBackend
+    create = backend.create_vpc_endpoint
+
+    def create_attached(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        endpoint = create(self, *arguments, **keywords)
+        groups = [self.get_security_group_from_id(each) for each in endpoint.security_group_ids]
+        for identifier in endpoint.network_interface_ids:
+            interface = self.enis[identifier]
+            interface.requester_managed, interface.status = True, "in-use"
+            interface.description = f"VPC Endpoint Interface {endpoint.id}"
+            interface._group_set = list(filter(None, groups)) or interface._group_set
+        return endpoint
+
+    backend.create_vpc_endpoint = create_attached
 
 
 class Leaks:

@@ -23,24 +23,45 @@ class _Kind:
     api_version: str
     path: str
     balancer_type: str
-    scheme_annotation: str
-
-    @property
-    def prefix(self) -> str:
-        """Of its finalizer and tags."""
-        return f"{self.name.lower()}.k8s.aws"
+    tag_prefix: str
+    finalizer: str
+    """A Gateway's is also the controller that its class names."""
+    scheme_annotation: str = ""
 
 
+_GATEWAY_API = "gateway.networking.k8s.io/v1"
 _KINDS = (
-    _Kind("Service", "v1", "/api/v1/services", "network", "service.beta.kubernetes.io/aws-load-balancer-scheme"),
+    _Kind(
+        "Service",
+        "v1",
+        "/api/v1/services",
+        "network",
+        "service.k8s.aws",
+        "service.k8s.aws/resources",
+        "service.beta.kubernetes.io/aws-load-balancer-scheme",
+    ),
     _Kind(
         "Ingress",
         "networking.k8s.io/v1",
         "/apis/networking.k8s.io/v1/ingresses",
         "application",
+        "ingress.k8s.aws",
+        "ingress.k8s.aws/resources",
         "alb.ingress.kubernetes.io/scheme",
     ),
+    *(
+        _Kind(
+            "Gateway",
+            _GATEWAY_API,
+            f"/apis/{_GATEWAY_API}/gateways",
+            kind,
+            f"gateway.k8s.aws.{x}",
+            f"gateway.k8s.aws/{x}",
+        )
+        for x, kind in (("alb", "application"), ("nlb", "network"))
+    ),
 )
+_CLASSES = f"/apis/{_GATEWAY_API}/gatewayclasses"
 
 
 @dataclass(frozen=True)
@@ -51,35 +72,44 @@ class _Made:
 
 
 class LoadBalancerController:
-    """Gives each Ingress, and each Service of type LoadBalancer, a load balancer and a security group."""
+    """Gives a load balancer and a security group to each Ingress, LoadBalancer Service and Gateway of its classes."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._mirrors: dict[_Kind, Mirror] = {}
+        self._mirrors: dict[str, Mirror] = {}
         self._made: dict[str, _Made] = {}
 
     def reconcile(self) -> None:
         if not self._context.runs(_DEPLOYMENT):
             return
-        self._mirrors = self._mirrors or {kind: self._context.mirror(kind.path) for kind in _KINDS}
-        for kind, mirror in self._mirrors.items():
-            for item in mirror.all():
+        paths = {_CLASSES, *(kind.path for kind in _KINDS)}
+        self._mirrors = self._mirrors or {path: self._context.mirror(path) for path in paths}
+        for kind in _KINDS:
+            for item in self._mirrors[kind.path].all():
                 self._follow(kind, item)
 
+    def _wants_one(self, kind: _Kind, item: Json) -> bool:
+        if kind.name == "Gateway":
+            its_class = self._mirrors[_CLASSES].get(dig(item, "spec", "gatewayClassName", default=""))
+            return bool(dig(its_class, "spec", "controllerName") == kind.finalizer)
+        return kind.name == "Ingress" or item["spec"].get("type") == "LoadBalancer"
+
     def _follow(self, kind: _Kind, item: Json) -> None:
-        context, mirror, uid = self._context, self._mirrors[kind], item["metadata"]["uid"]
+        context, mirror, uid = self._context, self._mirrors[kind.path], item["metadata"]["uid"]
         path = path_of(item | {"apiVersion": kind.api_version, "kind": kind.name})
-        finalizer = f"{kind.prefix}/resources"
-        is_held = finalizer in item["metadata"].get("finalizers", [])
-        if is_deleted(item) or (kind.name == "Service" and item["spec"].get("type") != "LoadBalancer"):
+        is_held = kind.finalizer in item["metadata"].get("finalizers", [])
+        if is_deleted(item) or not self._wants_one(kind, item):
             if is_held and self._delete(uid):
-                mirror.put(context.set_finalizer(path, item, finalizer, present=False))
+                mirror.put(context.set_finalizer(path, item, kind.finalizer, present=False))
         elif not is_held:
-            mirror.put(context.set_finalizer(path, item, finalizer, present=True))
-        elif not dig(item, "status", "loadBalancer", "ingress"):
+            mirror.put(context.set_finalizer(path, item, kind.finalizer, present=True))
+        elif not (dig(item, "status", "loadBalancer", "ingress") or dig(item, "status", "addresses")):
             self._made[uid] = self._made.get(uid) or self._create(kind, item)
-            status = {"status": {"loadBalancer": {"ingress": [{"hostname": self._made[uid].dns_name}]}}}
-            mirror.put(context.kube.request("PATCH", f"{path}/status", status, MERGE))
+            name = self._made[uid].dns_name
+            status: Json = {"loadBalancer": {"ingress": [{"hostname": name}]}}
+            if kind.name == "Gateway":
+                status = {"addresses": [{"type": "Hostname", "value": name}]}
+            mirror.put(context.kube.request("PATCH", f"{path}/status", {"status": status}, MERGE))
 
     def _create(self, kind: _Kind, item: Json) -> _Made:
         account, cluster, metadata = self._context.world.account, self._context.cluster, item["metadata"]
@@ -90,8 +120,8 @@ class LoadBalancerController:
         def tags(resource: str) -> list[Json]:
             pairs = {
                 "elbv2.k8s.aws/cluster": cluster.name,
-                f"{kind.prefix}/stack": f"{metadata['namespace']}/{metadata['name']}",
-                f"{kind.prefix}/resource": resource,
+                f"{kind.tag_prefix}/stack": f"{metadata['namespace']}/{metadata['name']}",
+                f"{kind.tag_prefix}/resource": resource,
             }
             return [{"Key": key, "Value": value} for key, value in pairs.items()]
 
