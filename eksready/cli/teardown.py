@@ -1,5 +1,4 @@
 import re
-import sys
 from datetime import timedelta
 
 import click
@@ -29,6 +28,7 @@ def _vpc_id(_context: click.Context, _parameter: click.Parameter, value: str) ->
 @access_options
 @_teardown.timeout_option
 @_teardown.dry_run_option
+@click.option("--missing-ok", is_flag=True, help="Succeed if there is no such cluster, and no trace of one.")
 @click.option("--yes", is_flag=True, help="Do not ask for the cluster's name.")
 def teardown(
     cluster: str,
@@ -38,27 +38,34 @@ def teardown(
     role_arn: tuple[str, ...],
     timeout: timedelta,
     dry_run: bool,
+    missing_ok: bool,
     yes: bool,
 ) -> None:
     """Clear what would block a cluster's deletion.
 
-    It deletes the Services and Ingresses that own load balancers, Karpenter's nodes, add-ons with Deployments and
-    disruption budgets, so the cluster stops serving. Run it again after the deletion, to remove the network interfaces,
-    security groups and load balancers that were left. It never deletes a volume, or the cluster itself.
+    It deletes the Services, Ingresses and Gateways that own load balancers, Karpenter's nodes, add-ons with
+    Deployments and disruption budgets, so the cluster stops serving. Run it again after the deletion, to remove the
+    network interfaces, security groups and load balancers that were left. It never deletes a volume, or the cluster.
     """
     from eksready.clock import SystemClock
     from eksready.guard.console import Console
     from eksready.teardown import by_name
+    from eksready.teardown.interruption import NOTHING_YET, if_interrupted
     from eksready.teardown.sequence import Teardown
     from eksready.teardown.target import Target
 
     def confirm() -> None:
         if yes:
             return
-        click.echo("\nThis cannot be undone. Type the cluster's name to go on: ", nl=False)
-        if sys.stdin.readline().strip() != cluster:
+        question = (
+            f"\nThis clears {cluster} in {target.place}, and cannot be undone.\nType the cluster's name to go on: "
+        )
+        if _teardown.answer_to(question) != cluster:
             raise EksreadyError("That is not its name, so nothing was deleted. Where no one can answer, give --yes.")
 
-    target = Target.open(cluster, access_from(profile, role_arn, region), SystemClock())
-    target.vpc = vpc
-    by_name.run(Teardown(target, Console(click.echo), timeout), confirm, dry_run=dry_run)
+    with if_interrupted(NOTHING_YET):
+        target = Target.open(cluster, access_from(profile, role_arn, region), SystemClock())
+        target.vpc = vpc
+        steps = Teardown(target, Console(click.echo), timeout)
+        if by_name.find(steps, missing_ok=missing_ok, dry_run=dry_run):
+            by_name.run(steps, confirm, dry_run=dry_run)

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 
 from eksready.clients.kubernetes import KubernetesError
@@ -12,9 +13,13 @@ from eksready.errors import EksreadyError, InputError
 from eksready.guard.console import Console
 from eksready.model.access import AwsAccess
 from eksready.reports.text import printable
-from eksready.teardown import doomed
+from eksready.teardown import doomed, locating
+from eksready.teardown.destroy_plan import DestroyPlan
+from eksready.teardown.interruption import NOTHING_YET, PARTLY, if_interrupted
+from eksready.teardown.removal import Unchecked, describe
 from eksready.teardown.sequence import Teardown, obstacles
 from eksready.teardown.target import Target
+from eksready.teardown.vpc_sweep import VpcSweep
 from eksready.terraform import approval
 from eksready.terraform.applying import applying
 from eksready.terraform.options import Options
@@ -32,6 +37,10 @@ class Destroy:
     clock: Clock
     write: Callable[[str], None]
 
+    @cached_property
+    def _console(self) -> Console:
+        return Console(self.write)
+
     def run(self, approve: Callable[[str], None], *, dry_run: bool) -> None:
         """Returns when the plan has been applied and its clusters have left nothing. ``approve`` raises to refuse."""
         if self.options.positional:
@@ -39,42 +48,27 @@ class Destroy:
         if any(name == "destroy" for name, _ in self.options.pairs):
             # With -destroy=false the plan would create and update, under a question about destroying.
             raise InputError("destroy takes no -destroy. To make other changes, use `eksready apply`.")
-        # A plan may hold secrets, and the folder is private.
-        with tempfile.TemporaryDirectory(prefix="eksready-") as folder:
-            plan = Path(folder, "plan")
-            if self.terraform.interactive("plan", "-destroy", f"-out={plan}", *self.options.for_plan()):
-                raise TerraformError(f"{self.terraform.name} plan failed, so nothing was destroyed.")
-            document = self.terraform.show(plan)
-            teardowns = [self._prepare(each) for each in doomed.clusters(document, self.access, self.clock)]
-            advice = list(doomed.advice_on_earlier_clusters(document, self.access, self.clock))
-            for line in advice:
-                self.write(printable(line))
-            if dry_run:
-                return
-            if approval.changes(document) and not self.options.auto_approve:
-                self._ask(approve)
-            for each in teardowns:
-                each.target.admit()  # All of them, before any is touched.
-            for each in teardowns:
-                self._clear_inside(each)
-            options = self.options.for_apply(variables=approval.has_ephemeral_variables(document))
-            status = self._apply(plan, options, teardowns)
-        # Where the network is not Terraform's, nothing has waited for the last of the leftovers.
-        left = obstacles(kept for each in teardowns if each.target.describe() is None for kept in each.sweep())
-        remains = [f"These are left:{left}"] if left else []
-        if status:
-            failed = f"{self.terraform.name} destroy failed. Run this again to go on."
-            raise TerraformError("\n".join((failed, *remains, *advice)))
-        if remains:
-            raise EksreadyError(remains[0])
-
-    def _ask(self, approve: Callable[[str], None]) -> None:
-        """The answer can take hours, and Terraform would refuse the plan only after the cluster had been cleared."""
-        before = self.terraform.capture("state", "pull")
-        approve("Do you really want to destroy all resources?")
-        self.terraform.require_unlocked(*self.options.for_untaint())
-        if self.terraform.capture("state", "pull") != before:
-            raise TerraformError("The state has changed since the plan, so nothing was destroyed. Run this again.")
+        try:
+            # A plan may hold secrets, and the folder is private.
+            with if_interrupted(NOTHING_YET), tempfile.TemporaryDirectory(prefix="eksready-") as folder:
+                plan = DestroyPlan.make(self.terraform, self.options, Path(folder))
+                teardowns = [self._prepare(each) for each in doomed.clusters(plan.document, self.access, self.clock)]
+                sweeps = self._prepare_networks(plan, [each.target for each in teardowns])
+                if dry_run:
+                    return
+                if approval.changes(plan.document) and not self.options.auto_approve:
+                    approve(_question([each.target for each in teardowns]))
+                    # The answer can take hours, and Terraform would refuse the plan only after the clearing.
+                    plan.require_current("nothing was destroyed")
+                for each in teardowns:
+                    each.target.admit()  # All of them, before any is touched.
+                with if_interrupted(PARTLY):
+                    self._carry_out(plan, teardowns, sweeps)
+        except OSError as error:
+            raise EksreadyError(
+                f"Stopped, since a file cannot be used: {error}. If the disk is full, make room or set TMPDIR, and run "
+                "this again."
+            ) from error
 
     def _prepare(self, target: Target) -> Teardown:
         teardown = Teardown(target, Console(self.write), self.patience)
@@ -82,10 +76,35 @@ class Destroy:
         try:
             teardown.show()
         except KubernetesError as error:
-            teardown.reaches_inside = False
+            teardown.unreachable = str(error)
             teardown.show()
-            teardown.console.say(f"  {error}: its load balancers and Karpenter's instances are deleted after it")
         return teardown
+
+    def _prepare_networks(self, plan: DestroyPlan, clusters: Sequence[Target]) -> list[VpcSweep]:
+        sweeps = []
+        for each in doomed.networks(plan.document, self.access, self.clock):
+            if isinstance(each, Unchecked):
+                self._console.say(describe(each))
+            else:
+                sweeps.append(VpcSweep(each, clusters, self._console))
+                sweeps[-1].show()
+        return sweeps
+
+    def _carry_out(self, plan: DestroyPlan, teardowns: Sequence[Teardown], sweeps: Sequence[VpcSweep]) -> None:
+        for each in teardowns:
+            locating.remember(each.target)
+            self._clear_inside(each)
+        path = plan.renewed(lambda line: self.write(printable(line)))
+        options = self.options.for_apply(variables=approval.has_ephemeral_variables(plan.document))
+        status = self._apply(path, options, [*teardowns, *sweeps])
+        # Where the network is not Terraform's, nothing has waited for the last of the leftovers.
+        left = obstacles(kept for each in teardowns if each.target.describe() is None for kept in each.sweep())
+        remains = [f"These are left:{left}"] if left else []
+        if status:
+            failed = f"{self.terraform.name} destroy failed. Run this again to go on."
+            raise TerraformError("\n".join((failed, *remains, *(line for each in sweeps for line in each.advice()))))
+        if remains:
+            raise EksreadyError(remains[0])
 
     def _clear_inside(self, teardown: Teardown) -> None:
         try:
@@ -96,19 +115,24 @@ class Destroy:
             for line in f"Going on. What these leave is deleted after the cluster:{left}".splitlines():
                 teardown.console.say(line)
 
-    def _apply(self, plan: Path, options: Sequence[str], teardowns: Sequence[Teardown]) -> int:
+    def _apply(self, plan: Path, options: Sequence[str], sweeps: Sequence[Teardown | VpcSweep]) -> int:
         """Sweeps beside Terraform, which retries a subnet or a group for many minutes while something holds it."""
         next_sweep = self.clock.now()
         with applying(self.terraform, plan, options, self.write, self.clock) as run:
             while run.goes_on():
                 if self.clock.now() >= next_sweep:
-                    _sweep(teardowns)
+                    _sweep(sweeps)
                     next_sweep = self.clock.now() + _BETWEEN_SWEEPS
         return run.status
 
 
-def _sweep(teardowns: Sequence[Teardown]) -> None:
-    for each in teardowns:
+def _question(clusters: Sequence[Target]) -> str:
+    lines = (f"\n  This deletes the cluster {each.name} in {each.place}." for each in clusters)
+    return f"Do you really want to destroy all resources?{''.join(lines)}"
+
+
+def _sweep(sweeps: Sequence[Teardown | VpcSweep]) -> None:
+    for each in sweeps:
         try:
             each.sweep_once()
         except EksreadyError as error:

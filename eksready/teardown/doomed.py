@@ -1,49 +1,61 @@
-"""The clusters that a plan deletes."""
+"""The clusters and the networks that a plan deletes, each in the account and region of Terraform's provider."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from eksready.clock import Clock
-from eksready.errors import EksreadyError
+from eksready.errors import EksreadyError, InputError
 from eksready.model.access import AwsAccess
 from eksready.model.unknown import known_or
 from eksready.plan.configuration import Configuration
 from eksready.plan.providers import access_of, region_of
 from eksready.plan.resources import Resource, Resources
 from eksready.plan.tracing import Tracer
-from eksready.teardown import outside
+from eksready.teardown.removal import Unchecked
 from eksready.teardown.target import Target
+from eksready.teardown.vpc_sweep import Network
 
 Plan = dict[str, Any]
 
 
 def clusters(plan: Plan, given: AwsAccess, clock: Clock) -> Iterator[Target]:
     """Never one that is only read, or whose add-ons or nodes alone go."""
-    spared = frozenset(_managed(plan.get("prior_state", {}).get("values", {}).get("root_module", {})))
+    spared = _spared(plan)
     for resource, access in _deleted(plan, "aws_eks_cluster", given):
-        target = Target.open(resource.identifier("name"), access, clock, resource.identifier("arn"))
-        yield replace(target, spared=spared)
+        yield replace(_open(resource.identifier("name"), resource, access, clock), spared=spared)
 
 
-def advice_on_earlier_clusters(plan: Plan, given: AwsAccess, clock: Clock) -> Iterator[str]:
-    """After a destroy that failed, the cluster is in no plan, and what it left still blocks the network."""
+def networks(plan: Plan, given: AwsAccess, clock: Clock) -> Iterator[Network | Unchecked]:
+    """Each VPC that goes, or that loses a subnet."""
+    spared = _spared(plan)
     places = {
-        each.identifier(key): access
+        each.identifier(key): (each, access)
         for kind, key in (("aws_subnet", "vpc_id"), ("aws_vpc", "id"))
         for each, access in _deleted(plan, kind, given)
     }
-    for vpc, access in places.items():
+    for vpc, (resource, access) in places.items():
+        if not vpc:
+            continue  # The whole region would be taken for the VPC.
         try:
-            for name in sorted(outside.clusters_with_traces(replace(Target.open("any", access, clock), vpc=vpc))):
-                earlier = replace(Target.open(name, access, clock), vpc=vpc)
-                if earlier.describe() is None and outside.leftovers(earlier):
-                    yield (
-                        f"The cluster {name} is gone, and what it left in {vpc} may block this destroy. It is not in "
-                        f"the plan, so it is not touched. Run `{earlier.command}`."
-                    )
+            place = replace(_open("any", resource, access, clock), vpc=vpc, spared=spared)
         except EksreadyError as error:
-            yield f"eksready cannot see what is left in {vpc}: {error}"
+            yield Unchecked(f"what is left in {vpc}", str(error))
+        else:
+            yield Network(place, goes=resource.type == "aws_vpc")
+
+
+def _open(name: str, resource: Resource, access: AwsAccess, clock: Clock) -> Target:
+    """Refuses credentials that lead anywhere but to the resource."""
+    # A cluster whose creation failed may have no ARN, but its role is in its account.
+    account = resource.identifier("owner_id") or "".join(resource.identifier("role_arn").split(":")[4:5])
+    arn = resource.identifier("arn")
+    if not arn and not (account and access.region):
+        raise InputError(f"The plan does not show the account and region of {resource.address}, so it is not touched.")
+    target = Target.open(name, access, clock, arn)
+    if not arn and target.arn.split(":")[4] != account:
+        raise InputError(f"These credentials lead to {target.place}, and {resource.address} is in account {account}.")
+    return target
 
 
 def _deleted(plan: Plan, kind: str, given: AwsAccess) -> Iterator[tuple[Resource, AwsAccess]]:
@@ -53,10 +65,12 @@ def _deleted(plan: Plan, kind: str, given: AwsAccess) -> Iterator[tuple[Resource
         if (entry["mode"], entry["type"], entry["change"]["actions"]) == ("managed", kind, ["delete"]):
             resource = Resource(entry)
             written = known_or(access_of(resource, tracer), AwsAccess())
-            yield (
-                resource,
-                AwsAccess(region_of(resource), given.profile or written.profile, given.roles or written.roles),
-            )
+            region, profile = region_of(resource) or written.region, given.profile or written.profile
+            yield resource, replace(written, region=region, profile=profile, roles=given.roles or written.roles)
+
+
+def _spared(plan: Plan) -> frozenset[str]:
+    return frozenset(_managed(plan.get("prior_state", {}).get("values", {}).get("root_module", {})))
 
 
 def _managed(module: Mapping[str, Any]) -> Iterator[str]:

@@ -4,62 +4,51 @@ from collections.abc import Iterator
 from functools import partial
 
 from eksready.catalogue import StoredData, traits_of
-from eksready.clients.kubernetes import Kubernetes, KubernetesError
 from eksready.live import addons as live_addons
 from eksready.live.workloads import with_workloads
 from eksready.model.addons import DEPLOYMENT, Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.manifests import Json
-from eksready.model.unknown import known_or
-from eksready.teardown.removal import Removal, removal
+from eksready.model.unknown import Unknown, known_or
+from eksready.teardown import controllers
+from eksready.teardown.objects import custom, deletion
+from eksready.teardown.removal import Removal, Unchecked, removal
 from eksready.teardown.target import Target
 
-# Those of the cloud controller, the AWS Load Balancer Controller and Auto Mode.
-_BALANCER_FINALIZERS = (
-    "service.kubernetes.io/load-balancer-cleanup",
-    "service.k8s.aws/",
-    "ingress.k8s.aws/",
-    "service.eks.amazonaws.com/",
-    "ingress.eks.amazonaws.com/",
-)
 _AUTO_MODE = "eks.amazonaws.com"
 _DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
-
-
-def balancer_owners(target: Target) -> Iterator[Removal]:
-    kubernetes = target.connection.kubernetes
-    for kind in ("Ingress", "Service"):
-        for item in kubernetes.read(kind, dict):
-            finalizers = (each.removeprefix("group.") for each in item["metadata"].get("finalizers") or ())
-            held = any(each.startswith(_BALANCER_FINALIZERS) for each in finalizers)
-            if held or item.get("spec", {}).get("type") == "LoadBalancer":
-                yield _deletion(kubernetes, kind, item, "its controller then deletes its load balancer")
 
 
 def karpenter(target: Target) -> Iterator[Removal]:
     """Pools come first, or each node would be replaced. Karpenter drains its nodes, so what forbids that goes too."""
     kubernetes = target.connection.kubernetes
-    for pool in _custom(kubernetes, "NodePool"):
+    for pool in custom(kubernetes, "NodePool"):
         if _is_karpenters(pool.get("spec", {}).get("template", {})):
-            yield _deletion(kubernetes, "NodePool", pool, "Karpenter then launches no more nodes")
-    claims = [each for each in _custom(kubernetes, "NodeClaim") if _is_karpenters(each)]
-    for claim in claims:
-        yield _deletion(kubernetes, "NodeClaim", claim, "Karpenter then drains its node and terminates the instance")
+            yield deletion(kubernetes, "NodePool", pool, "Karpenter then launches no more nodes")
+    claims = [each for each in custom(kubernetes, "NodeClaim") if _is_karpenters(each)]
     if not claims:
         return
+    fault = controllers.KARPENTER.fault(kubernetes)
+    for claim in claims:
+        found = deletion(kubernetes, "NodeClaim", claim, "Karpenter then drains its node and terminates the instance")
+        yield controllers.stalled(found, fault, "its instance stays while Karpenter is down")
     yield from budgets(target)
     nodes = {(each.get("status") or {}).get("nodeName") for each in claims} - {None}
     for pod in kubernetes.read("Pod", lambda pod: pod if _forbids_disruption(pod) else None):
         if pod and pod["spec"].get("nodeName") in nodes:
-            yield _deletion(kubernetes, "Pod", pod, f"{_DO_NOT_DISRUPT} would keep its node for ever")
+            yield deletion(kubernetes, "Pod", pod, f"{_DO_NOT_DISRUPT} would keep its node for ever")
 
 
-def addons(target: Target) -> Iterator[Removal]:
+def addons(target: Target) -> Iterator[Removal | Unchecked]:
     """EKS would put their budgets back for as long as it manages them."""
     found = live_addons.existing(target.connection, live_addons.names(target.connection))
     cluster = Cluster(name=target.name, address=target.name, dialect=Dialect.JSON, addons=found)
     for addon in with_workloads(target.connection, cluster).addons:
-        if addon.state is None or f"{target.name}:{addon.name}" in target.spared or not _has_deployments(addon):
+        if addon.state is None or f"{target.name}:{addon.name}" in target.spared:
+            continue
+        if not _has_deployments(addon):
+            if isinstance(addon.state.workloads, Unknown):
+                yield Unchecked(f"add-on {addon.name}", addon.state.workloads.reason)
             continue
         preserve = keeps_its_workloads(target, addon.name)
         yield removal(
@@ -84,29 +73,7 @@ def budgets(target: Target) -> Iterator[Removal]:
     for item in kubernetes.read("PodDisruptionBudget", dict):
         spec = item.get("spec") or {}
         if spec.get("minAvailable") not in (0, "0%") and spec.get("maxUnavailable") != "100%":
-            yield _deletion(kubernetes, "PodDisruptionBudget", item, "it would block the draining of the last nodes")
-
-
-def _deletion(kubernetes: Kubernetes, kind: str, item: Json, why: str) -> Removal:
-    metadata = item["metadata"]
-    namespace, name = metadata.get("namespace"), metadata["name"]
-    waits_for = ""
-    if metadata.get("deletionTimestamp"):
-        finalizers = ", ".join(metadata.get("finalizers") or ())
-        waits_for = f"its controller has not released {finalizers}" if finalizers else "it is terminating"
-    # A pod's spec may hold secrets.
-    before = {"uid": metadata.get("uid"), "spec": None if kind == "Pod" else item.get("spec")}
-    label = f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
-    return removal(label, why, before, partial(kubernetes.delete, kind, namespace, name), waits_for)
-
-
-def _custom(kubernetes: Kubernetes, kind: str) -> tuple[Json, ...]:
-    try:
-        return kubernetes.read(kind, dict)
-    except KubernetesError as error:
-        if error.status == 404:
-            return ()
-        raise
+            yield deletion(kubernetes, "PodDisruptionBudget", item, "it would block the draining of the last nodes")
 
 
 def _is_karpenters(claim: Json) -> bool:

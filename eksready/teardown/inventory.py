@@ -7,7 +7,7 @@ from typing import Any
 
 from eksready.clients.aws import AwsError, asking
 from eksready.model.cluster import CLUSTER_TAG
-from eksready.teardown.ownership import Resource
+from eksready.teardown.ownership import NAME_KEYS, Resource, clusters_named
 from eksready.teardown.target import Target
 
 # The most that DescribeTags takes, and well within what an EC2 filter does.
@@ -25,6 +25,12 @@ class Inventory:
     @cached_property
     def groups(self) -> list[Resource]:
         return self._in_ec2("describe_security_groups", "SecurityGroups[]")
+
+    @cached_property
+    def endpoints(self) -> list[Resource]:
+        """Those that have not been deleted."""
+        found = self._in_ec2("describe_vpc_endpoints", "VpcEndpoints[]")
+        return [each for each in found if each["State"].lower() != "deleted"]
 
     @cached_property
     def instances(self) -> list[Resource]:
@@ -66,10 +72,17 @@ class Inventory:
             )
         }
 
-    def volumes(self) -> list[Resource]:
-        """They are in no VPC, so these are the region's that any cluster has tagged."""
-        keys = [CLUSTER_TAG + self.target.name, "ebs.csi.aws.com/cluster-name", "eks:eks-cluster-name"]
-        return _all(self.target.aws.ec2, "describe_volumes", "Volumes[]", Filters=[{"Name": "tag-key", "Values": keys}])
+    def tagged_volumes(self) -> list[Resource]:
+        """Those with a tag that names the cluster. Volumes are in no VPC, so these are the whole region's."""
+        found = self._volumes("tag-key", [CLUSTER_TAG + self.target.name, *NAME_KEYS])
+        return [each for each in found if self.target.name in clusters_named(each)]
+
+    def volumes_by_id(self, ids: Sequence[str]) -> list[Resource]:
+        """Those that exist."""
+        return [each for batch in _batches(ids) for each in self._volumes("volume-id", batch)]
+
+    def _volumes(self, name: str, values: Sequence[str]) -> list[Resource]:
+        return _all(self.target.aws.ec2, "describe_volumes", "Volumes[]", Filters=[{"Name": name, "Values": values}])
 
     def _in_ec2(self, operation: str, path: str) -> list[Resource]:
         filters = [{"Name": "vpc-id", "Values": [self.target.vpc]}] if self.target.vpc else []

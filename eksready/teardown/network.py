@@ -7,7 +7,7 @@ from typing import Any
 from eksready.teardown import orphans, ownership
 from eksready.teardown.inventory import Inventory
 from eksready.teardown.ownership import Resource, tags_of
-from eksready.teardown.removal import Found, Kept, removal
+from eksready.teardown.removal import Foreign, Found, Kept, removal
 
 _DIRECTIONS = {"IpPermissions": "revoke_security_group_ingress", "IpPermissionsEgress": "revoke_security_group_egress"}
 
@@ -27,7 +27,7 @@ def interfaces(inventory: Inventory, *, gone: bool) -> Iterator[Found]:
         node_is_gone = ownership.node_of(each) and node.get("State", {}).get("Name") not in ("pending", "running")
         ours = ownership.belongs(witness, target.name) and ownership.clusters_named(node) <= {target.name}
         if not ownership.clusters_named(witness):
-            yield Kept(_label(each), "a CNI left it, and nothing shows which cluster's", blocks=False)
+            yield Foreign(_label(each), "a CNI left it, and nothing shows which cluster's")
         elif ours and (abandoned or node_is_gone):
             delete = partial(target.aws.ec2.delete_network_interface, NetworkInterfaceId=identifier)
             yield removal(_label(each), "the CNI left it detached", tags_of(each), delete)

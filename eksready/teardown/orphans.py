@@ -7,7 +7,7 @@ from eksready.clients.aws import AwsError, asking
 from eksready.teardown import ownership
 from eksready.teardown.inventory import Inventory
 from eksready.teardown.ownership import Resource, tags_of
-from eksready.teardown.removal import Found, Kept, Removal, removal
+from eksready.teardown.removal import Foreign, Found, Kept, Removal, removal
 from eksready.teardown.target import Target
 
 # A target is "initial" until its first checks have passed, and "unavailable" where they are turned off.
@@ -22,6 +22,17 @@ def find(inventory: Inventory) -> Iterator[Found]:
     found = [*(_instance(target, each) for each in launched), *_balancers(inventory, launched)]
     for each in found:
         yield Kept(each.action.target, doubt) if doubt and isinstance(each, Removal) else each
+    for resource in (*inventory.instances, *inventory.balancers):
+        if _only_carries_the_name(target, resource):
+            yield Foreign(label(resource), "it has the cluster's tag, but is not provably the cluster's")
+
+
+def _only_carries_the_name(target: Target, resource: Resource) -> bool:
+    identifier = resource.get("InstanceId") or resource.get("LoadBalancerArn") or resource["LoadBalancerName"]
+    made = ownership.made_by_karpenter(resource) or ownership.made_for_a_balancer(resource)
+    if identifier in target.spared or resource.get("State", {}).get("Name") == "shutting-down":
+        return False
+    return target.name in ownership.clusters_named(resource) and not (made and ownership.belongs(resource, target.name))
 
 
 def sign_of_life(inventory: Inventory) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from eksready.errors import InputError
 from eksready.teardown import network, orphans, ownership
 from eksready.teardown.inventory import Inventory
 from eksready.teardown.removal import Found, Kept, Removal
@@ -23,37 +22,26 @@ def leftovers(target: Target, *, with_orphans: bool = True) -> list[Found]:
     return [*found, *network.groups(inventory, going, gone=gone)]
 
 
-def volumes(target: Target) -> Iterator[Kept]:
-    for each in Inventory(target).volumes():
-        with_its_node = any(attachment.get("DeleteOnTermination") for attachment in each.get("Attachments") or ())
-        if target.name in ownership.clusters_named(each) and not with_its_node:
-            tags = ownership.tags_of(each)
-            claim = "/".join(
-                filter(None, (tags.get(f"kubernetes.io/created-for/pvc/{x}") for x in ("namespace", "name")))
-            )
-            reason = f"{each['Size']} GiB of data{f' for the claim {claim}' if claim else ''}, which is never deleted"
-            yield Kept(f"volume {each['VolumeId']}", reason, blocks=False)
-
-
-def find_vpc(target: Target) -> str:
-    """For a cluster that is gone: the one VPC in which something was made for it. Empty if there is none."""
-    vpcs = sorted({each["VpcId"] for each in _made(target) if ownership.belongs(each, target.name)})
-    if len(vpcs) > 1:
-        raise InputError(
-            f"There is no cluster {target.name}, and resources in {' and '.join(vpcs)} carry its name. "
-            "Say which it was in, with --vpc."
-        )
-    return "".join(vpcs)
-
-
 def clusters_with_traces(target: Target) -> set[str]:
     """The clusters for which something in the target's VPC was made."""
-    return {name for each in _made(target) for name in ownership.clusters_named(each)}
+    inventory = Inventory(target)
+    made = filter(has_a_makers_mark, (*inventory.everything, *untagged_interfaces(inventory)))
+    return {name for each in made for name in ownership.clusters_named(each)}
 
 
-def _made(target: Target) -> Iterator[ownership.Resource]:
+def has_a_makers_mark(resource: ownership.Resource) -> bool:
     marks = (ownership.made_for_a_balancer, ownership.made_by_karpenter, ownership.made_by_the_cni)
-    for each in Inventory(target).everything:
-        by_eks = "GroupName" in each and "aws:eks:cluster-name" in ownership.tags_of(each)
-        if each.get("VpcId") and (by_eks or any(mark(each) for mark in marks)):
-            yield each
+    by_eks = "GroupName" in resource and "aws:eks:cluster-name" in ownership.tags_of(resource)
+    return by_eks or any(mark(resource) for mark in marks)
+
+
+def untagged_interfaces(inventory: Inventory) -> Iterator[ownership.Resource]:
+    """The detached interfaces on which the CNI wrote no cluster's name, each with the tags of its instance."""
+    found = [
+        each
+        for each in inventory.interfaces
+        if each["Status"] == "available" and ownership.made_by_the_cni(each) and not ownership.clusters_named(each)
+    ]
+    nodes = inventory.instances_by_id(sorted({ownership.node_of(each) for each in found} - {""}))
+    for each in found:
+        yield {**each, "Tags": nodes.get(ownership.node_of(each), {}).get("Tags")}

@@ -11,7 +11,7 @@ from eksready.model.cluster import CLUSTER_TAG
 
 Resource = Mapping[str, Any]
 
-_NAME_KEYS = (
+NAME_KEYS = (
     "aws:eks:cluster-name",
     "cluster.k8s.amazonaws.com/name",
     "ebs.csi.aws.com/cluster-name",
@@ -23,6 +23,8 @@ _NAME_KEYS = (
 _STACK_KEYS = (
     "ingress.k8s.aws/stack",
     "service.k8s.aws/stack",
+    "gateway.k8s.aws.alb/stack",
+    "gateway.k8s.aws.nlb/stack",
     "ingress.eks.amazonaws.com/stack",
     "service.eks.amazonaws.com/stack",
 )
@@ -36,7 +38,7 @@ def tags_of(resource: Resource) -> dict[str, str]:
 def clusters_named(resource: Resource) -> set[str]:
     tags = tags_of(resource)
     by_key = {key.removeprefix(CLUSTER_TAG) for key in tags if key.startswith(CLUSTER_TAG)}
-    return by_key | {tags[key] for key in _NAME_KEYS if tags.get(key)}
+    return by_key | {tags[key] for key in NAME_KEYS if tags.get(key)}
 
 
 def belongs(resource: Resource, cluster: str) -> bool:
@@ -45,7 +47,7 @@ def belongs(resource: Resource, cluster: str) -> bool:
 
 
 def made_for_a_balancer(resource: Resource) -> bool:
-    """A load balancer, target group or security group that a controller made for a Service or an Ingress."""
+    """A load balancer, target group or security group that a controller made for a Service, an Ingress or a Gateway."""
     tags = tags_of(resource)
     return (
         any(key in tags for key in ("kubernetes.io/service-name", *_STACK_KEYS))

@@ -1,6 +1,7 @@
 """The cluster whose deletion is meant, which may be gone already."""
 
 import re
+import shlex
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -22,28 +23,44 @@ class Target:
     """Nothing outside it is touched. Empty while it is not known."""
     spared: frozenset[str] = frozenset()
     """The ids and ARNs of what Terraform manages, which are left to it whatever their tags say."""
+    access: AwsAccess = field(default_factory=AwsAccess)
     _first_seen: str | None = field(default=None, init=False, repr=False)
     """When the cluster that was first admitted had been created. Empty if there was none."""
 
     @classmethod
     def open(cls, name: str, access: AwsAccess, clock: Clock, expected_arn: str = "") -> "Target":
-        if not _NAME.fullmatch(name):
+        """``expected_arn`` is that of the cluster, or of anything else in its account and region."""
+        if not cls.is_name(name):
             raise InputError(f"{name!r} is not the name of an EKS cluster.")
         aws = Aws(access)
         # In the wrong account every cluster looks deleted, so the account is checked first.
         with asking():
             _, partition, _, _, account, *_ = aws.client("sts").get_caller_identity()["Arn"].split(":")
             arn = f"arn:{partition}:eks:{aws.eks.meta.region_name}:{account}:cluster/{name}"
-        if expected_arn and arn != expected_arn:
+        if expected_arn and _place(arn) != _place(expected_arn):
             raise InputError(
-                f"These credentials lead to {arn}, not to {expected_arn}. "
+                f"These credentials lead to {_place(arn)}, not to {expected_arn}. "
                 "Give eksready the same profile and roles as Terraform's AWS provider."
             )
-        return cls(Connection(aws, name, clock, arn), arn)
+        return cls(Connection(aws, name, clock, arn), arn, access=access)
+
+    @staticmethod
+    def is_name(name: str) -> bool:
+        """Whether EKS would take it. A tag can hold any other text, such as a kOps cluster's domain."""
+        return bool(_NAME.fullmatch(name))
 
     @property
     def name(self) -> str:
         return self.connection.name
+
+    @property
+    def region(self) -> str:
+        return self.arn.split(":")[3]
+
+    @property
+    def place(self) -> str:
+        """Its account and region, in words."""
+        return _place(self.arn)
 
     @property
     def aws(self) -> Aws:
@@ -59,9 +76,11 @@ class Target:
 
     @property
     def command(self) -> str:
-        """What the user can run to tear it down."""
-        vpc = f" --vpc {self.vpc}" if self.vpc else ""
-        return f"eksready teardown {self.name} --region {self.arn.split(':')[3]}{vpc}"
+        """What the user can run to tear it down, from any machine and any number of times."""
+        options = [("--region", self.region), ("--vpc", self.vpc), ("--profile", self.access.profile)]
+        options += [("--role-arn", role.arn) for role in self.access.roles]
+        words = (word for option in options if option[1] for word in option)
+        return shlex.join(("eksready", "teardown", self.name, *words, "--missing-ok"))
 
     def describe(self) -> dict[str, Any] | None:
         """Asked anew each time. None once the cluster is gone."""
@@ -86,3 +105,8 @@ class Target:
         if self.vpc and vpc != self.vpc:
             raise InputError(f"{self.arn} is in {vpc or 'no VPC'}, not in {self.vpc}. Nothing was changed.")
         self.vpc = vpc
+
+
+def _place(arn: str) -> str:
+    region, account = (*arn.split(":")[3:5], "", "")[:2]
+    return f"account {account}, region {region}"

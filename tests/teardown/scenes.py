@@ -1,5 +1,6 @@
 """Clusters with something to leave behind, and eksready run against them."""
 
+import json
 import subprocess
 
 from tests.sandbox.driver import Driver, eventually
@@ -53,6 +54,41 @@ def add_balancers(cluster):
     cluster.kubectl("create", "service", "loadbalancer", "web", "--tcp=80")
     cluster.kubectl("create", "ingress", "web", "--default-backend=web:80")
     eventually(lambda: len(balancers(cluster.box)) == before + 2)
+
+
+def add_gateway(cluster):
+    """With a route and a load balancer, once the controller runs. The definitions have no schema."""
+    group, before = "gateway.networking.k8s.io", len(balancers(cluster.box))
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    version = {"name": "v1", "served": True, "storage": True, "subresources": {"status": {}}, "schema": schema}
+    kinds = {
+        "GatewayClass": ("gatewayclasses", "Cluster", {"controllerName": "gateway.k8s.aws/alb"}),
+        "Gateway": ("gateways", "Namespaced", {"gatewayClassName": "web"}),
+        "HTTPRoute": ("httproutes", "Namespaced", {"parentRefs": [{"name": "web"}]}),
+    }
+    for kind, (plural, scope, spec) in kinds.items():
+        metadata = {"name": f"{plural}.{group}", "annotations": {"api-approved.kubernetes.io": "unapproved, a test's"}}
+        body = {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": [version]}
+        definition = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+        cluster.apply({**definition, "metadata": metadata, "spec": body})
+        item = json.dumps({"apiVersion": f"{group}/v1", "kind": kind, "metadata": {"name": "web"}, "spec": spec})
+        eventually(lambda item=item: not cluster.try_kubectl("apply", "--validate=false", "-f-", text=item).returncode)
+    eventually(lambda: len(balancers(cluster.box)) == before + 1)
+
+
+def add_guardduty(box, vpc, subnet):
+    """The ids of an endpoint and a security group like those that Runtime Monitoring makes."""
+    ec2, name = box.client("ec2"), f"GuardDutyManagedSecurityGroup-{vpc}"
+    group = ec2.create_security_group(GroupName=name, Description=name, VpcId=vpc)["GroupId"]
+    endpoint = ec2.create_vpc_endpoint(
+        VpcId=vpc,
+        VpcEndpointType="Interface",
+        ServiceName="com.amazonaws.us-east-1.guardduty-data",
+        SubnetIds=[subnet],
+        SecurityGroupIds=[group],
+    )["VpcEndpoint"]["VpcEndpointId"]
+    ec2.create_tags(Resources=[endpoint, group], Tags=tags(GuardDutyManaged="true"))
+    return endpoint, group
 
 
 def add_karpenter_node(cluster):

@@ -2,12 +2,29 @@
 
 import pytest
 
-from tests.sandbox.driver import ROLE, Driver
+from tests.sandbox.driver import ROLE, Driver, eventually
 from tests.support.hcl import PROVIDER, Folder
 from tests.teardown import scenes
 
 CODE = f"""{PROVIDER}
-variable "patience" {{ default = "5m" }}
+variable "patience" {{
+  default = "5m"
+  validation {{
+    condition     = var.patience != ""
+    error_message = "Give a duration."
+  }}
+}}
+
+# `state pull` gives the results of these checks in a different order each time.
+resource "terraform_data" "checked" {{
+  count = 3
+  lifecycle {{
+    precondition {{
+      condition     = var.patience != "0s"
+      error_message = "Give it some time."
+    }}
+  }}
+}}
 
 resource "aws_vpc" "main" {{ cidr_block = "10.9.0.0/16" }}
 
@@ -52,6 +69,8 @@ resource "aws_eks_addon" "metrics" {{
 }}
 """
 
+TOKEN = 'data "aws_eks_cluster_auth" "main" { name = aws_eks_cluster.main.name }'
+
 pytestmark = pytest.mark.slow
 
 
@@ -81,12 +100,19 @@ def test_a_plain_destroy_fails_and_teardown_lets_it_finish(sandbox, tmp_path):
 
 def test_destroy_leaves_nothing_and_acts_only_on_an_approved_deletion(sandbox, tmp_path):
     box = sandbox(karpenter=True, leaks_interfaces=True)
-    folder = Folder(box, tmp_path, CODE)
+    folder = Folder(box, tmp_path, CODE + TOKEN)
     cluster = deploy(box, folder)
+    scenes.add_gateway(cluster)
+    network = cluster.describe()["resourcesVpcConfig"]
+    endpoint, _ = scenes.add_guardduty(box, network["vpcId"], network["subnetIds"][0])
+    cluster.kubectl("scale", "deployment/aws-load-balancer-controller", "--replicas=0")
+    eventually(lambda: not cluster.ready_pods("app=aws-load-balancer-controller"))
     before = scenes.objects(cluster)
     declined = folder.run("destroy", answer="no\n")
     assert (declined.returncode, "delete  Service default/web" in declined.stdout) == (1, True)
+    assert "aws-load-balancer-controller is scaled to 0" in declined.stdout
     assert scenes.objects(cluster) == before
+    cluster.kubectl("scale", "deployment/aws-load-balancer-controller", "--replicas=1")
 
     partial = folder.run("destroy", "-target=aws_eks_addon.metrics", "-auto-approve")
     assert (partial.returncode, "Teardown" in partial.stdout) == (0, False)
@@ -97,6 +123,8 @@ def test_destroy_leaves_nothing_and_acts_only_on_an_approved_deletion(sandbox, t
     result = folder.run("destroy", answer="yes\n")
     assert result.returncode == 0
     assert (box.leftovers(), folder.terraform.addresses(), scenes.karpenter_instances(box)) == ([], [], [])
-    assert "deleted  network interface" in result.stdout
+    steps = ("deleted  HTTPRoute", "deleted  Gateway", "planning again", f"deleted  VPC endpoint {endpoint}")
+    assert sorted(steps, key=result.stdout.index) == list(steps)
+    assert ("deleted  network interface" in result.stdout, "may have expired" in result.stdout) == (True, False)
     assert "(terraform-" not in result.stdout, "Terraform's own security group is left to it"
     assert not {"DeleteAddon", "DeleteLoadBalancer", "TerminateInstances"} & set(scenes.changes_by_eksready(box))

@@ -1,5 +1,7 @@
 """What is swept once a cluster is gone, among things that only look as if they were its."""
 
+import subprocess
+
 import pytest
 
 from tests.teardown import scenes
@@ -86,7 +88,7 @@ def test_only_what_is_provably_the_clusters_is_deleted(box, tmp_path):
         place.group("k8s-traffic-shop", {CONTROLLER: "shop", "elbv2.k8s.aws/resource": "backend-sg"}),
     }
     volume = ec2.create_volume(AvailabilityZone="us-east-1a", Size=8)["VolumeId"]
-    ec2.create_tags(Resources=[volume], Tags=tags(**owned("shop")))
+    ec2.create_tags(Resources=[volume], Tags=tags(**owned("shop", Name="data")))
     lookalikes = {
         place.interface({CNI: "shop-2"}),
         place.interface({CNI: "Shop"}),
@@ -142,6 +144,23 @@ def test_a_name_in_two_vpcs_needs_one_to_be_chosen(box, tmp_path):
     assert existing(box) & {ours, theirs} == {theirs}
 
 
+def test_what_guardduty_made_is_named_and_kept(box, tmp_path):
+    place = Place(box, 7)
+    made, interface = scenes.add_guardduty(box, place.vpc, place.subnet), place.interface({CNI: "watched"})
+    result = eksready(box, tmp_path, "teardown", "watched", "--yes")
+    assert (result.returncode, existing(box) & {*made, interface}) == (0, set(made))
+    assert (all(each in result.stdout for each in made), "Nothing is in the way" in result.stdout) == (True, False)
+
+
+def test_nothing_is_deleted_on_a_question_that_was_not_shown_or_not_answered(box, tmp_path):
+    interface = Place(box, 8).interface({CNI: "unseen"})
+    for streams in (">/dev/full", ">&-", "<&-"):
+        line, env = f"echo unseen | eksready teardown unseen {streams}", scenes.environment(box, tmp_path)
+        done = subprocess.run(["sh", "-c", line], env=env, capture_output=True, text=True)
+        assert (done.returncode > 0, "nothing was deleted" in done.stderr) == (True, True), done.stderr
+    assert interface in existing(box)
+
+
 def test_nothing_is_deleted_without_a_record(box, tmp_path):
     interface = Place(box, 6).interface({CNI: "unrecorded"})
     (tmp_path / "eksready" / "audit.jsonl").mkdir(parents=True)
@@ -149,7 +168,7 @@ def test_nothing_is_deleted_without_a_record(box, tmp_path):
     assert (result.returncode, "audit log" in result.stderr, interface in existing(box)) == (1, True, True)
 
 
-@pytest.mark.parametrize(("name", "status"), [("never-existed", 0), ("sho*", 2), ("", 2)])
+@pytest.mark.parametrize(("name", "status"), [("never-existed", 2), ("sho*", 2), ("", 2)])
 def test_names_that_match_no_cluster(box, tmp_path, name, status):
     before = box.leftovers()
     assert (eksready(box, tmp_path, "teardown", name, "--yes").returncode, box.leftovers()) == (status, before)

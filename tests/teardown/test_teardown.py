@@ -44,9 +44,17 @@ def test_a_drain_that_hangs_on_a_budget_finishes_after_teardown(sandbox, tmp_pat
     findings = json.loads(eksready(box, tmp_path, "doctor", "shop", "--format", "json").stdout)["findings"]
     assert any("budget" in text and held["metadata"]["name"] in text for text in map(json.dumps, findings))
 
+    volume = box.client("ec2").create_volume(AvailabilityZone="us-east-1a", Size=8)["VolumeId"]
+    spec = {"capacity": {"storage": "8Gi"}, "accessModes": ["ReadWriteOnce"]}
+    spec["csi"] = {"driver": "ebs.csi.aws.com", "volumeHandle": volume}
+    cluster.apply({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "data"}, "spec": spec})
+    mistyped = eksready(box, tmp_path, "teardown", "shpo", "--yes")
+    assert (mistyped.returncode, "Did you mean shop?" in mistyped.stderr) == (2, True)
+    assert eksready(box, tmp_path, "teardown", "shop", "--yes", "--region", "eu-west-1").returncode == 2
+
     before = scenes.objects(cluster)
     shown = eksready(box, tmp_path, "teardown", "shop", "--dry-run")
-    assert shown.returncode == 0
+    assert (shown.returncode, f"keep    volume {volume}" in shown.stdout) == (0, True)
     assert f"delete  add-on {EBS}" in shown.stdout
     assert "delete  PodDisruptionBudget kube-system/ebs-csi-controller" in shown.stdout
     assert [eksready(box, tmp_path, "teardown", "shop", answer=each).returncode for each in ("yes\n", "")] == [1, 1]
