@@ -43,6 +43,12 @@ _KINDS: dict[str, Any] = {
         for kind in ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
     },
     "EndpointSlice": create_namespaced_resource("discovery.k8s.io", "v1", "EndpointSlice", "endpointslices"),
+    "PersistentVolume": create_global_resource("", "v1", "PersistentVolume", "persistentvolumes"),
+    **{
+        kind: create_namespaced_resource("gateway.networking.k8s.io", version, kind, f"{kind.lower()}s")
+        for version, kinds in (("v1", "Gateway HTTPRoute GRPCRoute"), ("v1alpha2", "TCPRoute UDPRoute TLSRoute"))
+        for kind in kinds.split()
+    },
     "NodeClaim": create_global_resource("karpenter.sh", "v1", "NodeClaim", "nodeclaims"),
     "NodePool": create_global_resource("karpenter.sh", "v1", "NodePool", "nodepools"),
 }

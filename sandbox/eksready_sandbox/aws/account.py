@@ -56,9 +56,11 @@ class Account:
         self.organization_denies = organization_denies
         corrections.keep_template_tags_out_of_its_data()
         corrections.delete_interfaces_with_nat_gateways()
+        corrections.match_any_tag()
         ipv6.complete_subnets()
         dependencies.enforce()
         interfaces.give_load_balancers_interfaces()
+        interfaces.attach_those_of_endpoints()
         self.lock = threading.RLock()  # moto is not thread-safe.
         self.regions: dict[str, set[str]] = defaultdict(set)
         """The regions in which each service has been called."""
