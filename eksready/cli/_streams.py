@@ -9,6 +9,10 @@ import os
 import sys
 from typing import Any, TextIO
 
+import click
+
+from eksready.errors import InputError
+
 
 class Output(io.FileIO):
     failure = ""
@@ -32,6 +36,18 @@ def protect() -> Output:
     output, errors = Output(1, "w", closefd=False), Output(2, "w", closefd=False)
     sys.stdout, sys.stderr = _text(output, sys.stdout), _text(errors, sys.stderr)
     return output
+
+
+def answer_to(question: str) -> str:
+    """Raises if any output has been lost: an answer is no consent to a plan or a question that the user never saw."""
+    click.echo(question, nl=False)
+    output = getattr(sys.stdout.buffer, "raw", None)
+    if isinstance(output, Output) and output.failure:
+        raise InputError("What you are asked to approve could not be shown, so nothing was changed.")
+    try:
+        return sys.stdin.readline().strip()
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"The answer could not be read ({error}), so nothing was changed.") from None
 
 
 def _text(output: Output, like: TextIO | None) -> TextIO:

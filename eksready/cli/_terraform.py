@@ -1,11 +1,11 @@
 """What the commands that run Terraform share."""
 
-import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
+from eksready.cli._streams import answer_to
 from eksready.errors import EksreadyError, InputError
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -41,6 +41,5 @@ def approve(question: str, *, command: str, may_ask: bool) -> None:
         saved = ", or give a saved plan" if command == "apply" else ""
         raise InputError(f"With -input=false there is no one to ask. Add -auto-approve{saved}.")
     warning = "There is no undo. " if command == "destroy" else ""
-    click.echo(f"\n{question}\n  {warning}Only 'yes' will be accepted to approve.\n\n  Enter a value: ", nl=False)
-    if sys.stdin.readline().strip() != "yes":
+    if answer_to(f"\n{question}\n  {warning}Only 'yes' will be accepted to approve.\n\n  Enter a value: ") != "yes":
         raise EksreadyError(f"{command.capitalize()} cancelled.")

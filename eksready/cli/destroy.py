@@ -1,4 +1,5 @@
 from datetime import timedelta
+from functools import partial
 
 import click
 
@@ -31,10 +32,5 @@ def destroy(
 
     options = Options.parse(arguments, "destroy")
     terraform, access = Terraform.find(options.folder, program), access_from(profile, role_arn)
-
-    def approve(question: str) -> None:
-        _teardown.require_shown()
-        _terraform.approve(question, command="destroy", may_ask=options.may_ask)
-        _teardown.require_shown()
-
+    approve = partial(_terraform.approve, command="destroy", may_ask=options.may_ask)
     Destroy(terraform, options, access, timeout, SystemClock(), click.echo).run(approve, dry_run=dry_run)

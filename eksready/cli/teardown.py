@@ -5,6 +5,7 @@ import click
 
 from eksready.cli import _teardown
 from eksready.cli._access import access_from, access_options, region_option
+from eksready.cli._streams import answer_to
 from eksready.errors import EksreadyError
 
 
@@ -60,7 +61,7 @@ def teardown(
         question = (
             f"\nThis clears {cluster} in {target.place}, and cannot be undone.\nType the cluster's name to go on: "
         )
-        if _teardown.answer_to(question) != cluster:
+        if answer_to(question) != cluster:
             raise EksreadyError("That is not its name, so nothing was deleted. Where no one can answer, give --yes.")
 
     with if_interrupted(NOTHING_YET):

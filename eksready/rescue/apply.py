@@ -1,6 +1,5 @@
 """Plans, reviews, asks and applies, and sees stuck add-ons through without sitting out their timeouts."""
 
-import json
 import tempfile
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
@@ -152,7 +151,7 @@ class Apply:
         options = (f"-{option}={address}" for address in unsure for option in ("replace", "target"))
         try:
             with tempfile.TemporaryDirectory(prefix="eksready-") as folder:
-                variables = _variables_option(Path(folder), planned)
+                variables = approval.same_variables(planned.document, Path(folder))
                 preview = self.terraform.preview("-refresh=false", *options, *self.options.for_reading(), variables)
         except TerraformError:  # Such as prevent_destroy's. The state's values are then taken to be the code's.
             return planned
@@ -178,7 +177,7 @@ class Apply:
         # From the plan rather than the command line, which does not have them when the plan was saved.
         replacements = (each for each in approved.replacements if each not in self._done | self._healed)
         options = [*self.options.for_plan(without=["replace"]), *(f"-replace={each}" for each in replacements)]
-        plan, variables = folder / "plan", _variables_option(folder, approved)
+        plan, variables = folder / "plan", approval.same_variables(approved.document, folder)
         self.terraform.capture("plan", f"-out={plan}", *options, variables, "-input=false", "-no-color")
         planned = self._read(plan)
         kept = {*approved.tainted, *self._healed}
@@ -192,10 +191,3 @@ class Apply:
         self.rescue.console.show(planned.review.errors)
         self._require_repairable(planned)
         return plan, planned
-
-
-def _variables_option(folder: Path, planned: Planned) -> str:
-    """Gives another plan this one's variables, so that none is asked for again or read differently."""
-    path = folder / "approved.tfvars.json"
-    path.write_text(json.dumps(planned.variables))
-    return f"-var-file={path}"

@@ -83,10 +83,6 @@ class Planned:
             address for address, each in changes if approval.is_guard_node(each) and "watch" in each["name"]
         )
 
-    @property
-    def variables(self) -> dict[str, Any]:
-        return {name: each.get("value") for name, each in (self.document.get("variables") or {}).items()}
-
 
 def read_planned(document: dict[str, Any], folder: Path) -> Planned:
     """The lock file and suppressions are those of the Terraform folder."""

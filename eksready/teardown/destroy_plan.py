@@ -45,11 +45,8 @@ class DestroyPlan:
         if not (approval.changes(self.document) and holds_a_token(self.document)):
             return self.path
         say("eksready: planning again, since the Kubernetes token in the saved plan lasts only 15 minutes.")
-        # The approved plan's own variables, so that none is asked for again or read differently.
-        variables, path = self.path.with_name("approved.tfvars.json"), self.path.with_name("renewed")
-        values = {name: each.get("value") for name, each in (self.document.get("variables") or {}).items()}
-        variables.write_text(json.dumps(values), encoding="utf-8")
-        options = (*self.options.for_plan(), f"-var-file={variables}", "-input=false", "-no-color")
+        path, variables = self.path.with_name("renewed"), approval.same_variables(self.document, self.path.parent)
+        options = (*self.options.for_plan(), variables, "-input=false", "-no-color")
         try:
             self.terraform.capture("plan", "-destroy", f"-out={path}", *options)
         except TerraformError as error:

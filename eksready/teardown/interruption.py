@@ -3,14 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from eksready.errors import EksreadyError
+from eksready.errors import StoppedError
 
 NOTHING_YET = "Nothing was deleted."
 PARTLY = "What was deleted is in the audit log. Run the same command to go on."
-
-
-class InterruptionError(EksreadyError):
-    exit_status = 130
 
 
 @contextmanager
@@ -19,4 +15,4 @@ def if_interrupted(state: str) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        raise InterruptionError(f"Interrupted. {state}") from None
+        raise StoppedError(state) from None

@@ -1,6 +1,8 @@
 """Whether a new plan asks for anything that the approved one did not."""
 
+import json
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from eksready.terraform.events import invocation_name
@@ -34,6 +36,16 @@ def has_ephemeral_variables(plan: Plan) -> bool:
     """A plan declares those without holding them, and its apply has to be given them again."""
     declared = ((plan.get("configuration") or {}).get("root_module") or {}).get("variables") or {}
     return bool(declared.keys() - (plan.get("variables") or {}).keys())
+
+
+def same_variables(plan: Plan, folder: Path) -> str:
+    """An option that gives another plan this one's variables, so that none is asked for again or read differently.
+
+    ``folder`` must be private, since they may be secrets.
+    """
+    path = folder / "approved.tfvars.json"
+    path.write_text(json.dumps({name: each.get("value") for name, each in (plan.get("variables") or {}).items()}))
+    return f"-var-file={path}"
 
 
 def is_guard_node(change: Mapping[str, Any]) -> bool:

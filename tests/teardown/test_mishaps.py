@@ -55,4 +55,4 @@ def test_kubernetes_that_hangs_midway_is_given_up_on(world, line, status):
 @pytest.mark.parametrize("answer", [b"", b"\xff\xfeshop\n"])
 def test_no_answer_or_one_that_is_not_text_deletes_nothing(world, answer):
     result = world.run("teardown shop", answer)
-    assert (result.exit_code > 0, "nothing was deleted" in result.stderr, world.kubernetes.deleted) == (True, True, [])
+    assert (result.exit_code > 0, "so nothing was" in result.stderr, world.kubernetes.deleted) == (True, True, [])
