@@ -157,7 +157,7 @@ def test_nothing_is_deleted_on_a_question_that_was_not_shown_or_not_answered(box
     for streams in (">/dev/full", ">&-", "<&-"):
         line, env = f"echo unseen | eksready teardown unseen {streams}", scenes.environment(box, tmp_path)
         done = subprocess.run(["sh", "-c", line], env=env, capture_output=True, text=True)
-        assert (done.returncode > 0, "nothing was deleted" in done.stderr) == (True, True), done.stderr
+        assert (done.returncode > 0, "so nothing was" in done.stderr) == (True, True), done.stderr
     assert interface in existing(box)
 
 
