@@ -2,13 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from itertools import islice
 from typing import Any
 
 Path = tuple[str, ...]
-
-# A few lines of nested aliases can expand to gigabytes. What is cut off here fails to parse.
-_MOST_YAML_PIECES = 500_000
 
 
 def parse(text: str) -> Mapping[str, Any]:
@@ -16,26 +12,14 @@ def parse(text: str) -> Mapping[str, Any]:
     try:
         values = json.loads(text)
     except (ValueError, RecursionError):
-        values = _parse_yaml(text)
+        from eksready.model import yaml_text  # Deferred: most values are JSON, and importing PyYAML is slow.
+
+        values = yaml_text.parse(text)
     if values is None:
         return {}
     if not isinstance(values, dict):
         raise ValueError(f"it must be a mapping, not a {type(values).__name__}")
     return values
-
-
-def _parse_yaml(text: str) -> object:
-    import yaml  # Deferred: most values are JSON, and the import is slow.
-
-    try:
-        # The round trip turns YAML's dates and non-string keys into what JSON can hold.
-        pieces = json.JSONEncoder(default=str).iterencode(yaml.safe_load(text))
-        return json.loads("".join(islice(pieces, _MOST_YAML_PIECES)))
-    except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
-        # PyYAML's own text quotes the document, which may hold secrets.
-        mark = getattr(error, "problem_mark", None)
-        where = f" (line {mark.line + 1}, column {mark.column + 1})" if mark else ""
-        raise ValueError(f"it is neither JSON nor YAML{where}") from None
 
 
 def canonical(values: Mapping[str, Any]) -> str:
