@@ -1,11 +1,20 @@
 """Text files as editors and shells save them."""
 
+import fcntl
 import json
 import os
+import shutil
+import stat
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from eksready.errors import InputError
+
+MOST_BYTES = 64 * 2**20
+_PIECE = 2**20
 
 
 def decode(data: bytes) -> str:
@@ -18,26 +27,77 @@ def decode(data: bytes) -> str:
         return data.decode(encoding if cut_off else "cp1252", errors="replace")
 
 
-def read_text(path: Path) -> str:
+def read_at_most(stream: BinaryIO, limit: int) -> bytes | None:
+    """All of a stream, or None if it is longer than the limit."""
+    pieces, size = [], 0
+    # One read of the limit would reserve that much memory, however short the stream.
+    while piece := stream.read(_PIECE):
+        size += len(piece)
+        if size > limit:
+            return None
+        pieces.append(piece)
+    return b"".join(pieces)
+
+
+def read_text(path: Path, limit: int = MOST_BYTES) -> str:
     try:
-        return decode(path.read_bytes())
+        with path.open("rb") as file:
+            data = read_at_most(file, limit)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    if data is None:
+        raise InputError(f"{path} is over the limit of {limit >> 20} MiB.")
+    return decode(data)
 
 
 def write_atomically(path: Path, text: str) -> None:
-    """A reader, or a crash, sees the old file or the new one."""
+    """A reader, or a crash, sees the old file or the new one.
+
+    A pipe, a device, and a file that the shell has redirected one of our streams to are written to, and not replaced.
+    """
     try:
-        if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
-            path.write_text(text, encoding="utf-8")
-            return
-        target = path.resolve()
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as folder:
-            draft = Path(folder, target.name)
-            with draft.open("w", encoding="utf-8", newline="\n") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
+        if stream := _as_stream(path):
+            with stream:
+                stream.write(text.encode())
+        else:
+            with replacing(path, text.encode()):
+                pass
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+@contextmanager
+def replacing(path: Path, content: bytes) -> Iterator[Path]:
+    """Writes a draft beside a file, and puts it in the file's place if the block ends well. Raises OSError."""
+    target = Path(os.path.realpath(path))
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".eksready-") as folder:
+        draft = Path(folder, "draft")
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, draft)
+        yield draft
+        draft.replace(target)
+
+
+def _as_stream(path: Path) -> BinaryIO | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    for descriptor in _descriptors():
+        with suppress(OSError):  # It is closed.
+            writable = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY
+            if writable and os.path.samestat(status, os.fstat(descriptor)):
+                # Opened again by name, it would have a position of its own, and the two would overwrite each other.
+                return open(descriptor, "wb", closefd=False)
+    return None if stat.S_ISREG(status.st_mode) else path.open("wb")
+
+
+def _descriptors() -> list[int]:
+    try:
+        return sorted(int(each.name) for each in Path("/dev/fd").iterdir())
+    except OSError:
+        return [1, 2]

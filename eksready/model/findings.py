@@ -49,6 +49,10 @@ class Report:
     findings: tuple[Finding, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()
     suppressed: tuple[Suppressed, ...] = ()
+    not_looked_at: tuple[str, ...] = ()
+    """Whole matters that no rule saw, as plural nouns such as ``replacements``. The verdict names them."""
+    nothing_checked: str = ""
+    """Why there was nothing to judge, if so. It takes the verdict's place."""
 
     @property
     def errors(self) -> tuple[Finding, ...]:

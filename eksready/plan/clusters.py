@@ -10,7 +10,7 @@ from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import NOT_READ
 from eksready.model.findings import NotChecked
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready.plan import providers
+from eksready.plan import coverage, providers
 from eksready.plan.addons import addon_from
 from eksready.plan.compute import Compute, fargate_profile
 from eksready.plan.configuration import Configuration, argument
@@ -53,6 +53,8 @@ class Plan:
     clusters: tuple[PlannedCluster, ...]
     not_checked: tuple[NotChecked, ...] = ()
     stack: str = ""
+    not_looked_at: tuple[str, ...] = ()
+    """What the plan leaves out, or holds in a form that is not read."""
 
 
 def describe(document: Document) -> Plan:
@@ -68,6 +70,7 @@ class _Reader:
         self._compute = Compute(self._tracer, self._roles)
         self._graph = Graph(configuration, self._resources.staying(*_ORDERED))
         self._partial = bool(document.get("deferred_changes"))
+        self._gaps = tuple(coverage.gaps(document, self._resources))
         self._not_checked: list[NotChecked] = []
 
     def plan(self) -> Plan:
@@ -77,11 +80,10 @@ class _Reader:
             for each in families
             if each.cluster or each.members.keys() & {ADDON, NODE_GROUP, PROFILE}
         )
-        return Plan(clusters, tuple(self._not_checked))
+        return Plan(clusters, tuple(self._not_checked), not_looked_at=self._gaps)
 
     def _cluster(self, family: Family) -> PlannedCluster:
-        ordered = family.staying(*_ORDERED)
-        changes = {each: self._graph.change(each, ordered) for each in ordered}
+        changes = self._graph.changes(family.staying(*_ORDERED))
         first = family.cluster or next(each for found in family.members.values() for each in found)
         name = first["name" if family.cluster else "cluster_name"].text()
         lacks_access = self._lacks_access(family)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from eksready.errors import InputError
+from eksready.plan.state_values import eks_addresses
 
 Document = dict[str, Any]
 
@@ -32,19 +33,23 @@ class EncryptedPlanError(InputError):
 
 def plans_in(text: str, name: str) -> list[Document]:
     """A CI wrapper may put lines around a plan and echo it, and Terragrunt prints one for each unit."""
-    plans: list[Document] = []
+    plans: dict[str, Document] = {}
     others: list[Document] = []
-    for found in _objects(text, name):
-        if not _is_plan(found):
+    for found, start, end in _objects(text, name):
+        if _is_plan(found):
+            plans[text[start:end]] = _checked(found, name)
+        else:
             others.append(found)
-        elif found not in plans:
-            plans.append(_checked(found, name))
     if not plans:
         raise _not_a_plan(text, others, name)
-    return plans
+    # Terragrunt prints the state of a unit that it was given no plan file for.
+    if any(eks_addresses(each.get("values")) for each in others):
+        raise InputError(f"{name} has a Terraform state among its plans, and a state cannot be checked. {HOW}")
+    return list(plans.values())
 
 
-def _objects(text: str, name: str) -> Iterator[Document]:
+def _objects(text: str, name: str) -> Iterator[tuple[Document, int, int]]:
+    """Each with where it starts and ends."""
     decoder, position, failures, measured = json.JSONDecoder(), 0, 0, False
     while failures < 2 * _MOST_FALSE_STARTS:
         match = (_OBJECT if failures < _MOST_FALSE_STARTS else _PLAN_START).search(text, position)
@@ -67,7 +72,9 @@ def _objects(text: str, name: str) -> Iterator[Document]:
                 raise _damaged(text, error, name) from None
             failures, position = failures + 1, text.find("\n", start) + 1 or len(text)
         else:
-            yield found
+            yield found, start, position
+    if _PLAN_START.search(text, position):
+        raise InputError(f"{name} has too many lines of damaged JSON to find every plan among them. {HOW}")
 
 
 def _too_deep(text: str) -> bool:
@@ -103,6 +110,12 @@ def _checked(plan: Document, name: str) -> Document:
         raise InputError(f"{name} is an errored plan: planning stopped part of the way. Fix Terraform's error. {HOW}")
     if not str(plan.get("format_version", "1.")).startswith(("0.", "1.")):
         raise InputError(f"{name} is in a plan format other than 1.x, which this eksready cannot read. Upgrade it.")
+    # Terraform leaves resource_changes out only when it plans no resource at all.
+    if not plan.get("resource_changes") and eks_addresses(plan.get("planned_values")):
+        raise InputError(
+            f"{name} has planned_values and no resource_changes, so it does not say what will be created or replaced. "
+            f"Give the whole plan, unfiltered. {HOW}"
+        )
     return plan
 
 

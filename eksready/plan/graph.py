@@ -3,7 +3,9 @@
 Its nodes are blocks and not instances, as Terraform's own edges are.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from eksready.model.changes import Change
 from eksready.plan.configuration import Configuration, ModulePath, Reference, argument, parsed, references
@@ -20,15 +22,28 @@ class Graph:
 
     def __init__(self, configuration: Configuration, of_interest: Iterable[Resource]) -> None:
         self._configuration = configuration
-        nodes = {each: _node(each) for each in of_interest}
-        self._bits = {node: 1 << number for number, node in enumerate(dict.fromkeys((_LOCAL, *nodes.values())))}
-        self._bit_of = {each: self._bits[node] for each, node in nodes.items()}
+        nodes = dict.fromkeys((_LOCAL, *map(_node, of_interest)))
+        self._bits = {node: number for number, node in enumerate(nodes)}
         self._reach: dict[_Node, int] = {}
 
-    def change(self, resource: Resource, others: Iterable[Resource]) -> Change:
-        reach = self._reached(_node(resource))
-        awaited = frozenset(each.address for each in others if reach & self._bit_of[each])
-        return resource.change(awaited, bool(reach & self._bits[_LOCAL]) or not self._configuration.block(resource))
+    def changes(self, resources: Iterable[Resource]) -> dict[Resource, Change]:
+        """The change of each, with those among them that it waits for."""
+        addresses: dict[int, list[str]] = defaultdict(list)
+        nodes = {each: _node(each) for each in resources}
+        for each, node in nodes.items():
+            addresses[self._bits[node]].append(each.address)
+        among = sum(1 << bit for bit in addresses)
+
+        @cache
+        def awaited(reach: int) -> frozenset[str]:
+            return frozenset(address for bit in _set_bits(reach) for address in addresses[bit])
+
+        changes = {}
+        for each, node in nodes.items():
+            reach = self._reached(node)
+            hidden = bool(reach & 1 << self._bits[_LOCAL]) or not self._configuration.block(each)
+            changes[each] = each.change(awaited(reach & among), hidden)
+        return changes
 
     def _reached(self, start: _Node) -> int:
         # Not recursive: a chain of resources can be thousands long.
@@ -38,7 +53,7 @@ class Graph:
             node, edges = pending.pop()
             if edges is not None:
                 for edge in edges:
-                    reach[node] |= reach[edge] | bits.get(edge, 0)
+                    reach[node] |= reach[edge] | (1 << bits[edge] if edge in bits else 0)
             elif node not in reach:
                 reach[node] = 0
                 edges = list(self._edges(node))
@@ -89,6 +104,13 @@ class Graph:
                 yield from (("output", child, name) for name in names)
             elif reference.is_resource:
                 yield "resource", path, reference.block
+
+
+def _set_bits(number: int) -> Iterator[int]:
+    while number:
+        bit = number.bit_length() - 1
+        yield bit
+        number ^= 1 << bit
 
 
 def _node(resource: Resource) -> _Node:

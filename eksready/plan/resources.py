@@ -12,6 +12,7 @@ from eksready.errors import InputError
 from eksready.model.changes import Action, Change
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.plan.decoding import HOW, Document
+from eksready.plan.state_values import resources_in
 from eksready.plan.values import Values, mapping, sequence
 
 Key = str | int | None
@@ -119,13 +120,29 @@ def _duration(value: Values) -> Maybe[timedelta] | None:
     return Unknown(f"the timeout for {value.name} is not a duration such as 20m") if duration is None else duration
 
 
+class Instances:
+    """Those of one block, in a module instance."""
+
+    def __init__(self) -> None:
+        self.all: list[Resource] = []
+        self.by_key: dict[Key, list[Resource]] = {}
+
+    def add(self, resource: Resource) -> None:
+        self.all.append(resource)
+        self.by_key.setdefault(resource.key, []).append(resource)
+
+
+_NO_INSTANCES = Instances()
+
+
 class Resources:
     """Indexed by type. Data sources that were read while planning are among them, as ``data.<type>``."""
 
     def __init__(self, document: Document) -> None:
         self._entries: dict[str, list[Document]] = defaultdict(list)
         self._made: dict[str, list[Resource]] = {}
-        self._blocks: dict[str, dict[tuple[tuple[str, ...], str], dict[Scope, list[Resource]]]] = {}
+        self._blocks: dict[str, dict[tuple[tuple[str, ...], str], list[Resource]]] = {}
+        self._scopes: dict[tuple[tuple[str, ...], str, tuple[bool, ...]], dict[Scope, Instances]] = {}
         changes = document.get("resource_changes")
         if not isinstance(changes, list | None):
             raise InputError(f"The plan is damaged: resource_changes is not a list. {HOW}")
@@ -147,26 +164,28 @@ class Resources:
     def staying(self, *kinds: str) -> list[Resource]:
         return [each for kind in kinds for each in self.all(kind) if each.action is not Action.DELETE]
 
-    def instances(self, scope: Scope, block: str) -> list[Resource]:
-        """Those of a block in a module instance. A key of None in the scope stands for any."""
+    def instances(self, scope: Scope, block: str) -> Instances:
+        """A key of None in the scope stands for any."""
+        path, wild = module_path(scope), tuple([key is None for _, key in scope])
+        if (index := self._scopes.get((path, block, wild))) is None:
+            index = self._scopes[path, block, wild] = defaultdict(Instances)
+            for each in self._of_block(path, block):
+                pattern = zip(each.scope, wild, strict=True)
+                index[tuple([(name, None if is_any else key) for (name, key), is_any in pattern])].add(each)
+        return index.get(scope, _NO_INSTANCES)
+
+    def _of_block(self, path: tuple[str, ...], block: str) -> list[Resource]:
         kind = block.rpartition(".")[0]
         if kind not in self._blocks:
             index = self._blocks[kind] = {}
             for each in self.staying(kind):
-                index.setdefault((module_path(each.scope), each.block), {}).setdefault(each.scope, []).append(each)
-        by_scope = self._blocks[kind].get((module_path(scope), block), {})
-        if scope in by_scope or all(key is not None for _, key in scope):
-            return by_scope.get(scope, [])
-        return [each for other, found in by_scope.items() if _within(other, scope) for each in found]
+                index.setdefault((module_path(each.scope), each.block), []).append(each)
+        return self._blocks[kind].get((path, block), [])
 
 
 @lru_cache(maxsize=4096)
 def module_path(scope: Scope) -> tuple[str, ...]:
     return tuple([name for name, _ in scope])
-
-
-def _within(scope: Scope, pattern: Scope) -> bool:
-    return all(wanted is None or key == wanted for (_, key), (_, wanted) in zip(scope, pattern, strict=True))
 
 
 def _is_change(entry: Any) -> bool:
@@ -179,20 +198,11 @@ def _is_change(entry: Any) -> bool:
 
 def _clusters_read(document: Document) -> Iterator[Document]:
     """Data sources that have been read appear only in the prior state."""
-    modules = [mapping(mapping(document.get("prior_state")).get("values")).get("root_module")]
-    while modules:
-        module = mapping(modules.pop())
-        modules += sequence(module.get("child_modules"))
-        for each in map(mapping, sequence(module.get("resources"))):
-            if each.get("type") == "aws_eks_cluster" and each.get("mode") == "data":
-                change = {
-                    "actions": ["no-op"],
-                    "after": each.get("values"),
-                    "after_sensitive": each.get("sensitive_values"),
-                }
-                yield {
-                    **each,
-                    "address": str(each.get("address")),
-                    "module_address": module.get("address"),
-                    "change": change,
-                }
+    for module, each in resources_in(mapping(document.get("prior_state")).get("values")):
+        if each.get("type") == "aws_eks_cluster" and each.get("mode") == "data":
+            change = {
+                "actions": ["no-op"],
+                "after": each.get("values"),
+                "after_sensitive": each.get("sensitive_values"),
+            }
+            yield {**each, "address": str(each.get("address")), "module_address": module, "change": change}

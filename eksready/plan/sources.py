@@ -13,7 +13,7 @@ from eksready.errors import InputError
 from eksready.plan import decoding
 from eksready.plan.clusters import Plan, describe
 from eksready.plan.decoding import HOW, MOST_BYTES, Document
-from eksready.text_files import decode, read_text
+from eksready.text_files import decode, read_at_most, read_text
 
 _ZIP = b"PK\x03\x04"
 _STACK_FILE = "cdk.tf.json"
@@ -26,9 +26,11 @@ def read_plans(source: str | Path) -> tuple[Plan, ...]:
     with _without_collection():
         path = Path(source)
         if source == "-":
-            return tuple(map(describe, _documents(_limited(sys.stdin.buffer, "Standard input"), "Standard input")))
-        if os.path.isdir(path) or path.name == _STACK_FILE:  # noqa: PTH112 (Path.is_dir raises for some names)
-            return _stacks(path.parent if path.name == _STACK_FILE else path)
+            return tuple(map(describe, _standard_input()))
+        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for some names)
+            return _stacks(path)
+        if path.name == _STACK_FILE:
+            return _stack(path)
         return tuple(map(describe, _file(path)))
 
 
@@ -44,6 +46,17 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
+def _standard_input() -> list[Document]:
+    name = "Standard input"
+    if sys.stdin is None:
+        raise InputError(f"{name} is closed. Pipe a plan to it, or name a file. {HOW}")
+    try:
+        data = _limited(sys.stdin.buffer, name)
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror}. {HOW}") from None
+    return _documents(data, name)
+
+
 def _file(path: Path) -> list[Document]:
     try:
         if path.stat().st_size > MOST_BYTES:
@@ -56,8 +69,8 @@ def _file(path: Path) -> list[Document]:
 
 
 def _limited(stream: BinaryIO, name: str) -> bytes:
-    data = stream.read(MOST_BYTES + 1)
-    if len(data) > MOST_BYTES:
+    data = read_at_most(stream, MOST_BYTES)
+    if data is None:
         raise _too_large(name)
     return data
 
@@ -79,20 +92,25 @@ def _documents(data: bytes, name: str, path: Path | None = None) -> list[Documen
 
 
 def _stacks(folder: Path) -> tuple[Plan, ...]:
-    for pattern in ("", "stacks/*/", "*/", "cdktf.out/stacks/*/"):
-        if found := sorted(folder.glob(pattern + _STACK_FILE)):
-            return tuple(replace(plan, stack=each.parent.name) for each in found for plan in _stack(each))
+    for pattern in (".", "stacks/*/", "*/", "cdktf.out/stacks/*/"):
+        homes = [folder] if pattern == "." else sorted(folder.glob(pattern))
+        if found := [each / _STACK_FILE for each in homes if os.path.lexists(each / _STACK_FILE)]:
+            return tuple(plan for each in found for plan in _stack(each))
     raise InputError(f"{folder} is a folder with no {_STACK_FILE}. For CDKTF, run `cdktf synth`. For HCL: {HOW}")
 
 
-def _stack(path: Path) -> list[Plan]:
+def _stack(path: Path) -> tuple[Plan, ...]:
     from eksready.plan import synthesized  # Deferred, as above.
 
-    saved, why = path.with_name(_SAVED_PLAN), "it has no saved plan"
-    if saved.is_file():
-        why = "its saved plan is older than the synth"
-        if saved.stat().st_mtime >= path.stat().st_mtime:
-            return [describe(each) for each in _file(saved)]
-    if path.stat().st_size > MOST_BYTES:
+    saved, why, name = path.with_name(_SAVED_PLAN), "it has no saved plan", path.absolute().parent.name
+    try:
+        synth = path.stat()
+        if os.path.lexists(saved):
+            why = "its saved plan is older than the synth"
+            if saved.stat().st_mtime >= synth.st_mtime:
+                return tuple(replace(describe(each), stack=name) for each in _file(saved))
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from None
+    if synth.st_size > MOST_BYTES:
         raise _too_large(str(path))
-    return [synthesized.describe_stack(read_text(path), path, why)]
+    return (synthesized.describe_stack(read_text(path, MOST_BYTES), path, name, why),)

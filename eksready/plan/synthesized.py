@@ -10,6 +10,7 @@ from typing import Any
 from eksready.errors import InputError
 from eksready.model.findings import NotChecked
 from eksready.plan.clusters import Plan, describe
+from eksready.plan.coverage import DEFERRED
 from eksready.plan.values import mapping
 
 _TEMPLATE = re.compile(r"(?<!\$)\$\{|(?<!%)%\{")
@@ -19,7 +20,7 @@ _PARTITION = re.compile(r"(?<=arn:)\$\{data\.aws_partition\.[\w-]+\.partition\}"
 _META = ("//", "depends_on", "lifecycle", "provider", "provisioner", "dynamic", "count", "for_each")
 
 
-def describe_stack(text: str, path: Path, why: str) -> Plan:
+def describe_stack(text: str, path: Path, name: str, why: str) -> Plan:
     try:
         stack = json.loads(text)
         if not isinstance(stack, dict):
@@ -28,9 +29,19 @@ def describe_stack(text: str, path: Path, why: str) -> Plan:
     except (ValueError, RecursionError):
         raise InputError(f"{path} is cut off or damaged. Run `cdktf synth` again.") from None
     reason = f"{why}, so it was read as a first deploy; for replacements, upgrades and modules, run `cdktf diff` first"
-    return replace(
-        plan, not_checked=(*plan.not_checked, NotChecked("addon-replaced", f"stack {path.parent.name}", reason))
-    )
+    gaps = ["replacements"]
+    if stack.get("module"):
+        gaps.append("modules")
+    if any(kind.startswith("aws_eks_") and _is_repeated(body) for _, kind, _, body in _blocks(stack)):
+        gaps.append("EKS resources with count or for_each")
+    unplanned = NotChecked("addon-replaced", f"stack {name}", reason)
+    # Nothing was deferred by Terraform, whatever the stand-in says: the gaps above name what it lacks.
+    gaps += [each for each in plan.not_looked_at if each != DEFERRED]
+    return replace(plan, not_checked=(*plan.not_checked, unplanned), stack=name, not_looked_at=tuple(gaps))
+
+
+def _is_repeated(body: dict[str, Any]) -> bool:
+    return "count" in body or "for_each" in body
 
 
 def _as_plan(stack: dict[str, Any]) -> dict[str, Any]:
@@ -43,7 +54,7 @@ def _as_plan(stack: dict[str, Any]) -> dict[str, Any]:
         expressions = {key: {"references": list(_references(value))} for key, value in arguments.items()}
         edges = [found for each in _strings(body.get("depends_on")) for found in _REFERENCE.findall(each)]
         blocks.append({"address": address, "expressions": expressions, "depends_on": edges})
-        if "count" in body or "for_each" in body:
+        if _is_repeated(body):
             opaque = True
             continue
         unknown = {**_unknown(arguments), **dict.fromkeys(mapping(body.get("dynamic")), True), "arn": True}

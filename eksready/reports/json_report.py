@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from eksready.model.findings import Finding, Report
+from eksready.reports.summary import caveats
 
 SCHEMA_VERSION = 1
 
@@ -16,6 +17,8 @@ def to_data(report: Report) -> dict[str, Any]:
     }
     if report.suppressed:
         data["suppressed"] = [{**_finding(each.finding), "reason": each.reason} for each in report.suppressed]
+    if found := caveats(report):
+        data["caveats"] = found
     return data
 
 

@@ -7,7 +7,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Report, Severity
 from eksready.model.wording import plural
 from eksready.reports import mermaid
-from eksready.reports.summary import summary
+from eksready.reports.summary import caveats, summary
 from eksready.reports.text import printable
 
 MARKER = "<!-- eksready check -->"
@@ -27,7 +27,8 @@ _ICONS = {Severity.ERROR: ":x:", Severity.WARNING: ":warning:", Severity.NOTE: "
 
 def render(report: Report, clusters: Sequence[Cluster] = (), scope: str = "") -> str:
     worst = next((each for each in Severity if any(x.severity is each for x in report.findings)), Severity.NOTE)
-    icon = ":white_check_mark:" if worst is Severity.NOTE else _ICONS[worst]
+    quiet = ":grey_question:" if caveats(report) else ":white_check_mark:"
+    icon = quiet if worst is Severity.NOTE else _ICONS[worst]
     head = f"{MARKER}\n## {icon} eksready: {summary(report)}\n" + (f"\nLooked at {_prose(scope)}.\n" if scope else "")
     failing = frozenset(each.subject for each in report.errors)
     graphs = ((each.name, mermaid.graph(each, failing)) for each in clusters)

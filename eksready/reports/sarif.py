@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from eksready.model.findings import Finding, Report
+from eksready.reports.summary import caveats
 from eksready.reports.text import printable
 from eksready.rules import RULES
 
@@ -29,7 +30,8 @@ def render(report: Report, locate: Locate | None = None) -> str:
         }
         for rule in RULES.values()
     ]
-    notices = [
+    notices = [{"level": "warning", "message": _message(each)} for each in caveats(report)]
+    notices += [
         {
             "level": "note",
             "message": _message(f"Not checked: {x.subject}: {x.reason}"),

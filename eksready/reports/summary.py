@@ -7,6 +7,17 @@ from eksready.model.wording import plural
 
 
 def summary(report: Report) -> str:
+    verdict = [] if report.nothing_checked else [_counts(report)]
+    return "; ".join([*verdict, *caveats(report)])
+
+
+def caveats(report: Report) -> list[str]:
+    """What keeps a report with no errors from being an all-clear."""
+    found = [f"nothing was checked: {report.nothing_checked}"] if report.nothing_checked else []
+    return [*found, *(f"{each} were not looked at" for each in report.not_looked_at)]
+
+
+def _counts(report: Report) -> str:
     counts = Counter(finding.severity for finding in report.findings)
     parts = [plural(counts[Severity.ERROR], "error") if counts[Severity.ERROR] else "no errors"]
     parts += [plural(counts[each], each) for each in (Severity.WARNING, Severity.NOTE) if counts[each]]

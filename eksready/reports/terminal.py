@@ -15,7 +15,8 @@ def render(report: Report, scope: str = "", *, colour: bool = False) -> str:
         *map(render_not_checked, report.not_checked),
         *(printable(f"suppressed  {x.finding.rule}  {x.finding.subject}: {x.reason}") for x in report.suppressed),
     ]
-    last = summary(report).capitalize() + (f" ({printable(scope)})." if scope else ".")
+    verdict = summary(report)
+    last = verdict[0].upper() + verdict[1:] + (f" ({printable(scope)})." if scope else ".")
     return "\n\n".join(filter(None, [*(_finding(each, colour) for each in report.findings), "\n".join(aside), last]))
 
 

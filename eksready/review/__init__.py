@@ -12,10 +12,12 @@ from eksready import rules
 from eksready.lock import Lock
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Report, Severity, worst_first
+from eksready.model.unknown import Unknown
 from eksready.plan import Plan, PlannedCluster
 from eksready.review import secrets
 from eksready.review.suppressions import Suppression, suppress
 
+_NO_EKS = "no EKS cluster, add-on, node group or Fargate profile was found in the plan"
 # What these say holds whichever cluster the resource is in.
 _ABOUT_ITSELF = frozenset(
     {"configuration-invalid", "configuration-misplaced", "addon-replaced", "addon-create-before-destroy"}
@@ -52,7 +54,16 @@ def review(
             not_checked += _worth_saying(report)
             clusters.append(cluster)
     report, unused = suppress(Report(tuple(findings), tuple(not_checked)), suppressions)
-    return Review(replace(report, findings=_across_clusters(report.findings)), tuple(clusters), unused)
+    gaps = [each for plan in plans for each in plan.not_looked_at]
+    if any(cluster.live and isinstance(cluster.nodes, Unknown) for cluster in clusters):
+        gaps.append("live nodes and pods")
+    report = replace(
+        report,
+        findings=_across_clusters(report.findings),
+        not_looked_at=tuple(dict.fromkeys(gaps)),
+        nothing_checked="" if clusters else _NO_EKS,
+    )
+    return Review(report, tuple(clusters), unused)
 
 
 def _hedged(planned: PlannedCluster, report: Report) -> Iterator[Finding]:

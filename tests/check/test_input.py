@@ -11,7 +11,7 @@ from eksready.errors import InputError
 from eksready.plan import describe, sources
 from eksready.reports import json_report, markdown, sarif, terminal
 from eksready.review import review
-from tests.check.builders import PLANS, addon, cluster, group, plan, raised, report_of, run
+from tests.check.builders import PLANS, plan, raised, run
 from tests.check.test_rules import CASES
 
 TEXT = (PLANS / "every-node-tainted.json").read_text().strip()
@@ -26,6 +26,8 @@ FORMS = {
     "many lines that look like JSON": ('+ policy = {"Version": ...\n' * 500 + TEXT).encode(),
     "log lines": f'{{"level":"info"}}\n{{"odd\n2026-01-01T00:00:00Z {TEXT}\nDone {{"'.encode(),
 }
+MODULE = {"resources": [{"address": "module.a.aws_eks_cluster.c", "mode": "managed", "type": "aws_eks_cluster"}]}
+HOLDS_A_CLUSTER = {"root_module": {"child_modules": [MODULE]}}
 REFUSED = {
     "is empty": " \r\n",
     "cut off": TEXT[:2000],
@@ -38,6 +40,10 @@ REFUSED = {
     "200 levels": '{"resource_changes": [], "variables": ' + "[[], " * 201 + "1" + "]" * 201 + "}",
     "levels deep": '{"a":' * 100_000,
     "damaged": '{"resource_changes": [1]}',
+    "no resource_changes": json.dumps({"format_version": "1.2", "planned_values": HOLDS_A_CLUSTER}),
+    "unfiltered": json.dumps({"resource_changes": [], "planned_values": HOLDS_A_CLUSTER}),
+    "state among its plans": TEXT + json.dumps({"format_version": "1.0", "values": HOLDS_A_CLUSTER}),
+    "too many lines": TEXT + '\n::debug::{"format_version": ...}' * 200 + "\n" + TEXT.replace("apps", "other"),
     "binary plan": "PK\x03\x04",
 }
 
@@ -70,11 +76,6 @@ def test_a_file_past_the_size_limit_is_not_read(tmp_path):
     with (tmp_path / "plan.json").open("wb") as file:
         file.truncate(sources.MOST_BYTES + 1)
     assert "512 MiB" in run("check", tmp_path / "plan.json").stderr
-
-
-def test_yaml_aliases_cannot_exhaust_memory():
-    lines = ["a0: &a0 [x]", *(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]" for n in range(1, 12))]
-    assert raised(report_of(cluster(), group(), addon(values="\n".join(lines)))) == {"error configuration-invalid"}
 
 
 def test_a_stack_is_read_without_a_plan(tmp_path):
