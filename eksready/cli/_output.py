@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from eksready.errors import InputError
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Report
 
@@ -51,6 +52,7 @@ def emit(
     """Prints and writes the report, and returns the exit status.
 
     ``clusters`` are graphed in Markdown, ``scope`` says what was looked at, and ``source`` is SARIF's file.
+    Raises InputError for a destination that cannot be written, once the others have their report.
     """
 
     def render(format: str, colour: bool = False) -> str:
@@ -71,11 +73,20 @@ def emit(
 
         return terminal.render(report, scope, colour=colour)
 
+    failures = []
     for other, path in outputs:
         from eksready.text_files import write_atomically
 
-        write_atomically(path, render(other) + "\n")
-    text = render(format, sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
-    encoding = sys.stdout.encoding or "utf-8"
-    click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+        try:
+            write_atomically(path, render(other) + "\n")
+        except InputError as error:
+            failures.append(str(error))
+    if sys.stdout is None:
+        failures.append("Standard output is closed, so the report was not printed. To discard it, use >/dev/null.")
+    else:
+        text = render(format, sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
+        encoding = sys.stdout.encoding or "utf-8"
+        click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+    if failures:
+        raise InputError("\n".join(failures))
     return 1 if report.errors else 0

@@ -1,9 +1,12 @@
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from eksready.cli._output import Outputs, emit, report_options
+from eksready.errors import InputError
 from eksready.model.wording import plural
 from eksready.reports.text import printable
 
@@ -33,15 +36,16 @@ def check(
     from eksready.plan import read_plans
     from eksready.review import review, suppressions
 
-    if plan == "-" and sys.stdin.isatty():
+    if plan == "-" and sys.stdin and sys.stdin.isatty():
         raise click.UsageError("- reads a plan from a pipe: terraform show -json tfplan | eksready check -")
     plans = read_plans(plan)
 
     def nearest(name: str) -> Path | None:
-        return next((path for path in (Path(name), Path(plan).parent / name) if path.exists()), None)
+        return next((path for path in (Path(name), Path(plan).parent / name) if os.path.lexists(path)), None)
 
     lock_file = lock_file or nearest(lock.FILE_NAME)
     suppressions_file = suppressions_file or nearest(suppressions.FILE_NAME)
+    _spare_inputs(outputs, None if plan == "-" else Path(plan), lock_file, suppressions_file)
     result = review(
         plans,
         lock=lock.load(lock_file) if lock_file else None,
@@ -51,6 +55,13 @@ def check(
     for each in result.unused:
         click.echo(printable(f"eksready: the suppression of {each.rule} at {each.address} matched nothing."), err=True)
     addons = sum(addon.change is not None for cluster in result.clusters for addon in cluster.addons)
-    scope = f"{plural(len(result.clusters), 'cluster')}, {plural(addons, 'add-on')}"
+    scope = f"{plural(len(result.clusters), 'cluster')}, {plural(addons, 'add-on')}" if result.clusters else ""
     source = Path("plan.json" if plan == "-" else plan)
     sys.exit(emit(result.report, format, outputs, clusters=result.clusters, scope=scope, source=source))
+
+
+def _spare_inputs(outputs: Outputs, *inputs: Path | None) -> None:
+    for format, path in outputs:
+        with suppress(OSError):
+            if path.is_file() and any(map(path.samefile, filter(None, inputs))):
+                raise InputError(f"--output {format}={path} would replace a file that check reads. Name another file.")

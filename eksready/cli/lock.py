@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import click
@@ -35,7 +36,7 @@ def lock(
     from eksready.lock import Lock, load, recording, save
     from eksready.plan import read_plans
 
-    previous = load(file) if file.exists() else Lock()
+    previous = load(file) if os.path.lexists(file) else Lock()
     if plan is None and not addons and Path("cdktf.out").is_dir():
         plan = "cdktf.out"
     clusters = [cluster for each in (read_plans(plan) if plan else ()) for cluster in each.clusters]

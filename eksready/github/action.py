@@ -23,7 +23,10 @@ def run(env: Mapping[str, str]) -> int:
         return error.exit_status
     report, status = _check(given, env)
     report = _named(report, given.name)
-    runner.publish(env, report, status)
+    try:
+        runner.publish(env, report, status)
+    except OSError as error:
+        runner.annotate("warning", f"The job summary and the step's outputs were not written: {error.strerror}.")
     if given.pull_request:
         try:
             comments.upsert(given.pull_request, report, lambda body: _heading(body) == _heading(report))

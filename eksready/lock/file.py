@@ -1,6 +1,7 @@
 """The lock file's contents and format."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -34,7 +35,7 @@ class Lock:
 
 def find(folder: Path) -> Lock:
     """The lock file in this folder, or an empty lock."""
-    return load(folder / FILE_NAME) if (folder / FILE_NAME).exists() else Lock()
+    return load(folder / FILE_NAME) if os.path.lexists(folder / FILE_NAME) else Lock()
 
 
 def load(path: Path) -> Lock:

@@ -1,9 +1,11 @@
 """Turns a binary plan into JSON, which only Terraform or OpenTofu can do."""
 
+import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from eksready.errors import InputError
@@ -18,13 +20,17 @@ def show(data: bytes, name: str, path: Path | None, programs: Sequence[str]) -> 
     # The providers' schemas come from the initialized folder.
     folder = path.parent if path and (path.parent / ".terraform").is_dir() else Path()
     failures = []
-    with tempfile.NamedTemporaryFile(suffix=".tfplan") as copy:
-        copy.write(data)
-        copy.flush()
-        for program in installed:
-            command = [program, "show", "-json", "-no-color", copy.name]
+    for program in installed:
+        with _readable(data, name, path) as (file, descriptors):
             try:
-                done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+                done = subprocess.run(
+                    [program, "show", "-json", "-no-color", file],
+                    cwd=folder,
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    pass_fds=descriptors,
+                    check=False,
+                )
             except OSError as error:
                 failures.append(f"{program}: {error.strerror}")
                 continue
@@ -34,3 +40,21 @@ def show(data: bytes, name: str, path: Path | None, programs: Sequence[str]) -> 
             # Only the headline: the lines under it may quote values.
             failures.append(f"{program}: {next((x for x in lines if x.startswith('Error')), 'it failed')}")
     raise InputError(f"{name} is a binary plan that could not be shown ({'; '.join(failures)}). {advice}")
+
+
+@contextmanager
+def _readable(data: bytes, name: str, path: Path | None) -> Iterator[tuple[str, tuple[int, ...]]]:
+    """A path by which Terraform can read the plan, and the descriptors that it must inherit for that."""
+    if path and (real := Path(os.path.realpath(path))).is_file():
+        yield str(real), ()
+        return
+    # Terraform cannot read a plan from a pipe. A plan holds secrets, so the copy has no name, and goes when we do.
+    with ExitStack() as stack:
+        try:
+            copy = stack.enter_context(tempfile.TemporaryFile(buffering=0))
+            with open(copy.fileno(), "wb", closefd=False) as writer:
+                writer.write(data)
+            copy.seek(0)
+        except OSError as error:
+            raise InputError(f"{name} is a binary plan, which needs a temporary file: {error.strerror}.") from None
+        yield f"/dev/fd/{copy.fileno()}", (copy.fileno(),)
