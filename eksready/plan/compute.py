@@ -8,6 +8,7 @@ from eksready.model.changes import Change
 from eksready.model.compute import NOT_READ, FargateProfile, FargateSelector, NodeGroup
 from eksready.model.scheduling import EFFECTS, Taint
 from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.plan.origins import Origin
 from eksready.plan.resources import Resource
 from eksready.plan.roles import Roles
 from eksready.plan.tracing import Tracer
@@ -22,6 +23,7 @@ _WAYS_OUT = ("aws_route", "aws_vpc_endpoint", "aws_main_route_table_association"
 class Compute:
     def __init__(self, tracer: Tracer, roles: Roles) -> None:
         self._tracer, self._roles, self._resources = tracer, roles, tracer.resources
+        self._in_new_vpc: dict[Origin, bool] = {}
 
     def managed_group(self, resource: Resource, change: Change) -> NodeGroup:
         template = self.template_of(resource)
@@ -113,9 +115,11 @@ class Compute:
     def _route_doubts(self, group: Resource, name: str) -> Iterator[tuple[str, str]]:
         if self._has_way_out or not group.is_new:
             return
-        subnets = self._tracer.origin(group, name, "aws_subnet").resources
+        subnets = self._tracer.origin(group, name, "aws_subnet")
+        if subnets not in self._in_new_vpc:
+            self._in_new_vpc[subnets] = all(each["vpc_id"].is_unknown for each in subnets.resources)
         # A subnet in a VPC that exists may inherit a main route table that has one.
-        if subnets and all(each["vpc_id"].is_unknown for each in subnets):
+        if subnets.resources and self._in_new_vpc[subnets]:
             yield (
                 "its subnets are new, and the plan has no route out and no VPC endpoint",
                 "route them through a NAT gateway",

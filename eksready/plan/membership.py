@@ -8,8 +8,9 @@ from eksready.model.cluster import CLUSTER_TAG
 from eksready.model.unknown import known_or
 from eksready.plan import releases
 from eksready.plan.compute import Compute, user_data
+from eksready.plan.origins import Origin
 from eksready.plan.resources import Resource
-from eksready.plan.tracing import Origin, Tracer
+from eksready.plan.tracing import Tracer
 from eksready.plan.values import mapping
 
 CLUSTER = "aws_eks_cluster"
@@ -47,16 +48,25 @@ class Family:
         return [each for kind in kinds for each in self.members.get(kind, ()) if each.action is not Action.DELETE]
 
 
+_Candidates = list[list[Family]]
+"""Lists from the indexes below, which are not joined: each of a thousand resources may have a thousand candidates."""
+
+
 class Membership:
     def __init__(self, tracer: Tracer, compute: Compute) -> None:
         self._tracer, resources = tracer, tracer.resources
         self._own = {each: Family(each) for each in resources.all(CLUSTER)}
         self._new = [family for cluster, family in self._own.items() if cluster.is_new]
         self._named: dict[str, list[Family]] = defaultdict(list)
+        self._placed: dict[tuple[str, str], list[Family]] = defaultdict(list)
+        self._traced: dict[Origin, dict[str | None, list[Family]]] = {}
         self._foreign: dict[object, Family] = {}
+        self._foreign_keys: dict[tuple[str, str], object] = {}
+        self._doubts: dict[int, tuple[list[Family], str]] = {}
         self._unseen_anywhere = ""
         for cluster, family in self._own.items():
             self._named[cluster.identifier("name")].append(family)
+            self._placed[cluster.identifier("name"), cluster.identifier("region")].append(family)
         self._read = {each.identifier("name"): each for each in resources.all(f"data.{CLUSTER}")}
         for kind in (NODE_GROUP, PROFILE, ADDON, ASSOCIATION, ACCESS_ENTRY):
             # What is deleted goes last, since it can only join a cluster that the rest have named.
@@ -66,6 +76,9 @@ class Membership:
             self._place_machines(each, compute.template_of(each))
         for each in resources.staying("aws_instance", "aws_spot_instance_request"):
             self._place_machines(each, each)
+        for candidates, reason in self._doubts.values():
+            for family in candidates:
+                family.unseen_compute = reason
         if other := next((kind for kind in resources.types() if kind.startswith(_OTHER_COMPUTE)), ""):
             self._unseen_anywhere = f"the plan's {other} resources may launch nodes"
 
@@ -79,29 +92,47 @@ class Membership:
         return found
 
     def _family_of(self, resource: Resource) -> Family:
-        name = resource.identifier("cluster_name")
-        named = [x for x in self._named.get(name, ()) if x.cluster and _same_place(x.cluster, resource)] if name else []
-        if len(named) == 1 and self._same_provider(named[0], resource):
-            return named[0]
+        name, region = resource.identifier("cluster_name"), resource.identifier("region")
+        named = self._with_name(name, region) if name else []
+        if (family := _only(named)) and self._same_provider(family, resource):
+            return family
         origin = self._tracer.origin(resource, "cluster_name", CLUSTER)
-        traced = [self._own[each] for each in origin.resources if not name or each.identifier("name") in ("", name)]
-        if len(traced) == 1:
-            return traced[0]
+        traced = self._among(origin, name)
+        if family := _only(traced):
+            return family
         # A name that is not known yet comes from a cluster that does not exist yet.
-        candidates = traced or named or ([] if name or not origin.hidden else self._new)
-        if len(candidates) == 1:
-            candidates[0].guessed.add(resource.address)
-            return candidates[0]
+        candidates = traced or named or ([self._new] if self._new and origin.hidden and not name else [])
+        if family := _only(candidates):
+            family.guessed.add(resource.address)
+            return family
         if resource.type in (NODE_GROUP, PROFILE):
-            for family in candidates:
-                family.unseen_compute = f"{resource.address} may belong to it"
+            self._doubt(candidates, f"{resource.address} may belong to it")
         provider = str(self._tracer.configuration.block(resource).get("provider_config_key"))
-        key = (name, resource.identifier("region"), provider) if name else resource.address
-        # The provider of a resource that is no longer in the code is not known.
-        if name and resource.action is Action.DELETE:
-            key = next((x for x in self._foreign if isinstance(x, tuple) and x[:2] == key[:2]), key)
+        key: object = (name, region, provider) if name else resource.address
+        if name:
+            first = self._foreign_keys.setdefault((name, region), key)
+            # The provider of a resource that is no longer in the code is not known.
+            key = first if resource.action is Action.DELETE else key
         reason = "the cluster is not in this plan" if name or not candidates else "which cluster it is in is not known"
         return self._foreign.setdefault(key, Family(self._read.get(name) if name else None, unseen_compute=reason))
+
+    def _with_name(self, name: str, region: str = "") -> _Candidates:
+        """A region that is not known may be any."""
+        found = [self._placed.get((name, x)) for x in (region, "")] if region else [self._named.get(name)]
+        return [each for each in found if each]
+
+    def _among(self, origin: Origin, name: str = "") -> _Candidates:
+        """The origin's clusters that can have this name. A name that is not known may be any."""
+        if origin not in self._traced:
+            index = self._traced[origin] = defaultdict(list)
+            for cluster in origin.resources:
+                for key in (None, cluster.identifier("name")):
+                    index[key].append(self._own[cluster])
+        return [found for key in ((name, "") if name else (None,)) if (found := self._traced[origin].get(key))]
+
+    def _doubt(self, candidates: _Candidates, reason: str) -> None:
+        """Notes that these clusters may have compute that is not among their members."""
+        self._doubts.update((id(each), (each, reason)) for each in candidates)
 
     def _same_provider(self, family: Family, resource: Resource) -> bool:
         """Another provider may mean another account, with a cluster of the same name."""
@@ -112,15 +143,14 @@ class Membership:
         """Only a tag or the user data ties plain EC2 machines to a cluster."""
         keys = [*mapping(machines["tags"].raw), *(str(x["key"].raw) for x in known_or(machines["tag"].blocks(), []))]
         names = [key.removeprefix(CLUSTER_TAG) for key in keys if key.startswith(CLUSTER_TAG)]
-        found = [family for name in names for family in self._named.get(name, ())]
         origins = self._origins_of_user_data(template) if template and not names else []
-        found += dict.fromkeys(self._own[each] for origin in origins for each in origin.resources)
-        if machines.type == SCALING_GROUP and len(found) == 1:
-            found[0].members[SCALING_GROUP].append(machines)
+        found = [each for name in names for each in self._with_name(name)]
+        found += [each for origin in origins for each in self._among(origin)]
+        if machines.type == SCALING_GROUP and (family := _only(found)):
+            family.members[SCALING_GROUP].append(machines)
         elif machines.action is not Action.DELETE:
             reason = f"{machines.address} may supply nodes"
-            for family in found:
-                family.unseen_compute = reason
+            self._doubt(found, reason)
             script = known_or(user_data(template), "") if template else ""
             may_join = any(each.hidden for each in origins) or any(word in script for word in _JOINING_WORDS)
             if not found and not names and (may_join or machines.type == SCALING_GROUP):
@@ -135,6 +165,6 @@ class Membership:
         ]
 
 
-def _same_place(cluster: Resource, member: Resource) -> bool:
-    regions = {cluster.identifier("region"), member.identifier("region")} - {""}
-    return len(regions) < 2
+def _only(candidates: _Candidates) -> Family | None:
+    first = {family for each in candidates for family in each[:2]}
+    return first.pop() if len(first) == 1 else None

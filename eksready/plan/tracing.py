@@ -1,12 +1,13 @@
 """Where a value that is known only after apply comes from."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from eksready.model.changes import Action
 from eksready.model.unknown import Maybe, Unknown
 from eksready.plan.configuration import Configuration, Reference, argument, is_constant, references
 from eksready.plan.decoding import Document
+from eksready.plan.origins import HIDDEN, NOWHERE, Origin, Unions
 from eksready.plan.resources import Key, Resource, Resources, Scope, module_path
 from eksready.plan.values import mapping
 
@@ -25,92 +26,146 @@ _RELAYS = {
 }
 _LEFT_OUT = (None, "")
 
-_Step = tuple[Scope, Document, Key, object]
-"""An expression, after the module instance, the block and the instance's key that give it its meaning."""
+
+class _Step(NamedTuple):
+    """An expression, after the module instance, the block and the instance's key that give it its meaning."""
+
+    scope: Scope
+    block: Document
+    key: Key
+    expression: object
 
 
-@dataclass
-class Origin:
-    resources: list[Resource] = field(default_factory=list)
-    hidden: bool = False
-    """It may also come through a local, or through something else that the plan does not describe."""
+class _Supply(NamedTuple):
+    """What a block's ``for_each`` is made of."""
 
-    @property
-    def only(self) -> Resource | None:
-        return self.resources[0] if len(self.resources) == 1 else None
+    constants: list[Document]
+    """The variables among it that are maps, where the plan shows them."""
+    computed: bool
+    """It also refers to a resource or a module."""
+
+
+_Node = _Step | list[Resource]
+"""What a trace passes through: an expression, or the instances that a reference names."""
 
 
 class Tracer:
     def __init__(self, configuration: Configuration, resources: Resources) -> None:
         self.configuration, self.resources = configuration, resources
+        self._unions = Unions()
+        # Parts of the plan are not hashable, and live as long as this does, so they are known by their id.
+        self._traced: dict[tuple[str, ...], dict[object, Origin]] = defaultdict(dict)
+        self._references: dict[int, list[Reference]] = {}
+        self._keyed: dict[tuple[Scope, int], bool] = {}
+        self._supplies: dict[tuple[Scope, int], _Supply] = {}
 
     def origin(self, resource: Resource, name: str, *kinds: str) -> Origin:
         """The instances of these types that an argument refers to, through variables, outputs and relays."""
         block = self.configuration.block(resource)
         expression = argument(block, name)
-        origin = self._trace((resource.scope, block, resource.key, expression), kinds)
-        origin.hidden |= expression is None
-        return origin
+        if expression is None:
+            return HIDDEN
+        return self._trace(_Step(resource.scope, block, resource.key, expression), kinds)
 
-    def _trace(self, start: _Step, kinds: Collection[str] | None) -> Origin:
-        """With no kinds, stops at every resource."""
-        found: dict[Resource, None] = {}
-        hidden, pending, seen = False, [start], set()
+    def _trace(self, start: _Step, kinds: tuple[str, ...]) -> Origin:
+        """With no kinds, stops at every resource. It is not recursive: a chain of relays can be thousands long."""
+        traced = self._traced[kinds]
+        pending: list[tuple[_Node, list[_Node | Origin] | None]] = [(start, None)]
         while pending:
-            scope, block, key, expression = pending.pop()
-            if (mark := (scope, key, id(expression))) in seen:
-                continue
-            seen.add(mark)
-            used = references(expression)
-            # `x[each.key]` is listed as `x` and `each.key`. `each.value` of `for_each = x` is one instance too.
-            indexed = expression is block.get("for_each_expression") or any(
-                self._is_own_key(each, scope, block, key) for each in used
+            node, parts = pending.pop()
+            mark = self._mark(node)
+            if parts is not None:
+                traced[mark] = self._unions.of(x if isinstance(x, Origin) else traced[self._mark(x)] for x in parts)
+            elif mark not in traced:
+                traced[mark] = NOWHERE
+                parts = list(self._sources(node, kinds) if isinstance(node, _Step) else self._through(node, kinds))
+                pending.append((node, parts))
+                pending += [(each, None) for each in parts if not isinstance(each, Origin)]
+        return traced[self._mark(start)]
+
+    def _mark(self, node: _Node) -> object:
+        """The same for all the instances of a block, unless their keys can make a difference."""
+        if not isinstance(node, _Step):
+            return id(node)
+        place = (node.scope, id(node.expression))
+        if node.key is None:
+            return place
+        if place not in self._keyed:
+            self._keyed[place] = any(self._takes_key(node.scope, each) for each in self._used(node.expression))
+        return (*place, node.key) if self._keyed[place] else place
+
+    def _takes_key(self, scope: Scope, reference: Reference) -> bool:
+        if reference.is_resource:
+            keys = self.resources.instances(scope, reference.block).by_key
+            return reference.key is None and len(keys) > (None in keys)
+        if reference.kind == "module":
+            return reference.key is None and _is_repeated(
+                self.configuration.call((*module_path(scope), reference.name))
             )
-            for reference in used:
-                own_key = key if indexed and reference.key is None else reference.key
-                if reference.is_resource:
-                    wanted = kinds is None or reference.kind in kinds
-                    if not wanted and reference.kind not in _RELAYS:
-                        hidden = hidden or reference.kind not in ("data.aws_partition", "data.aws_caller_identity")
-                        continue
-                    instances = self.resources.instances(scope, reference.block)
-                    for each in [x for x in instances if x.key == own_key] or instances:
-                        if wanted:
-                            found[each] = None
-                        else:
-                            relay = self.configuration.block(each)
-                            pending += [
-                                (each.scope, relay, each.key, argument(relay, x)) for x in _RELAYS[reference.kind]
-                            ]
-                elif reference.kind == "local":
-                    hidden = True
-                else:
-                    pending += self._steps(reference, scope, block, key, own_key)
-        return Origin(list(found), hidden)
+        return reference.kind in ("each", "count")
+
+    def _used(self, expression: object) -> list[Reference]:
+        if id(expression) not in self._references:
+            self._references[id(expression)] = references(expression)
+        return self._references[id(expression)]
+
+    def _sources(self, step: _Step, kinds: tuple[str, ...]) -> Iterator[_Node | Origin]:
+        scope, block, key, expression = step
+        used = self._used(expression)
+        # `x[each.key]` is listed as `x` and `each.key`. `each.value` of `for_each = x` is one instance too.
+        indexed = expression is block.get("for_each_expression") or any(
+            self._is_own_key(each, scope, block, key) for each in used
+        )
+        for reference in used:
+            own_key = key if indexed and reference.key is None else reference.key
+            if not reference.is_resource:
+                yield from [HIDDEN] if reference.kind == "local" else self._steps(reference, scope, block, key, own_key)
+            elif not kinds or reference.kind in kinds or reference.kind in _RELAYS:
+                instances = self.resources.instances(scope, reference.block)
+                if found := instances.by_key.get(own_key, instances.all):
+                    yield found
+            elif reference.kind not in ("data.aws_partition", "data.aws_caller_identity"):
+                yield HIDDEN
+
+    def _through(self, instances: list[Resource], kinds: tuple[str, ...]) -> Iterator[_Node | Origin]:
+        kind = instances[0].block.rpartition(".")[0]
+        if not kinds or kind in kinds:
+            yield Origin(tuple(instances))
+            return
+        for each in instances:
+            relay = self.configuration.block(each)
+            yield from (_Step(each.scope, relay, each.key, argument(relay, name)) for name in _RELAYS[kind])
 
     def _is_own_key(self, reference: Reference, scope: Scope, block: Document, key: Key) -> bool:
         if reference != ("each", "value", None, ""):
             return reference.kind == "count" or reference[:2] == ("each", "key")
         # In a set it is the key. Where the plan shows a map, that settles it.
-        expression = block.get("for_each_expression")
-        maps = [self.constant(scope, each.name) for each in references(expression) if each.kind == "var"]
-        maps.append(mapping(expression).get("constant_value"))
+        written = mapping(block.get("for_each_expression")).get("constant_value")
+        maps = (written, *self._supply(scope, block).constants)
         return all(mapping(each).get(str(key), key) == key for each in maps)
+
+    def _supply(self, scope: Scope, block: Document) -> _Supply:
+        expression = block.get("for_each_expression")
+        if (place := (scope, id(expression))) not in self._supplies:
+            used = self._used(expression)
+            constants = (mapping(self.constant(scope, each.name)) for each in used if each.kind == "var")
+            computed = any(each.is_resource or each.kind == "module" for each in used)
+            self._supplies[place] = _Supply(list(filter(None, constants)), computed)
+        return self._supplies[place]
 
     def _steps(self, reference: Reference, scope: Scope, block: Document, key: Key, index: Key) -> list[_Step]:
         if reference.kind == "var" and scope:
             call = self.configuration.call(module_path(scope))
-            return [(scope[:-1], call, scope[-1][1], argument(call, reference.name))]
+            return [_Step(scope[:-1], call, scope[-1][1], argument(call, reference.name))]
         if (reference.kind, reference.name) == ("each", "value"):
-            return [(scope, block, key, block.get("for_each_expression"))]
+            return [_Step(scope, block, key, block.get("for_each_expression"))]
         if reference.kind != "module":
             return []
         path = (*module_path(scope), reference.name)
         call, outputs = self.configuration.call(path), self.configuration.outputs(path)
-        repeated = "for_each_expression" in call or "count_expression" in call
-        child = (*scope, (reference.name, index if repeated else None))
+        child = (*scope, (reference.name, index if _is_repeated(call) else None))
         chosen = [outputs.get(reference.attribute)] if reference.attribute else outputs.values()
-        return [(child, {}, None, mapping(each).get("expression")) for each in chosen]
+        return [_Step(child, {}, None, mapping(each).get("expression")) for each in chosen]
 
     def declares(self, resource: Resource, name: str) -> Maybe[bool]:
         """Whether the code sets an argument that the provider computes otherwise.
@@ -130,25 +185,22 @@ class Tracer:
             return False
         if is_constant(expression):
             return mapping(expression)["constant_value"] not in _LEFT_OUT
-        used = references(expression)
+        used = self._used(expression)
         if not used:
             return True  # A function of constants.
         given = self._given(resource.scope, block, resource.key, used)
         if given is not None or not value.is_unknown:
             return unsure if given is None else given
         # Where nothing that it is made of is unknown, only null is shown as unknown.
-        origin = self._trace((resource.scope, block, resource.key, expression), None)
-        return unsure if origin.hidden or any(x.action is not Action.KEEP for x in origin.resources) else False
+        origin = self._trace(_Step(resource.scope, block, resource.key, expression), ())
+        return unsure if origin.hidden or origin.changes else False
 
     def _given(self, scope: Scope, block: Document, key: Key, used: list[Reference]) -> bool | None:
         """For ``each.value.x``, whether the constant input that supplies this instance has an ``x``."""
         if len(used) != 1 or (used[0].kind, used[0].name) != ("each", "value") or not used[0].attribute:
             return None
-        sources = references(block.get("for_each_expression"))
-        if any(each.is_resource or each.kind == "module" for each in sources):
-            return None
-        for source in sources:
-            entries = mapping(self.constant(scope, source.name)) if source.kind == "var" else {}
+        supply = self._supply(scope, block)
+        for entries in () if supply.computed else supply.constants:
             if isinstance(key, str) and isinstance(entries.get(key), dict):
                 return entries[key].get(used[0].attribute) not in _LEFT_OUT
         return None
@@ -157,8 +209,12 @@ class Tracer:
         """A variable's value, where it is a constant handed down unchanged. Otherwise None."""
         while scope:
             expression = argument(self.configuration.call(module_path(scope)), variable)
-            used = references(expression)
+            used = self._used(expression)
             if len(used) != 1 or used[0].kind != "var" or used[0].attribute:
                 return None if used else mapping(expression).get("constant_value")
             scope, variable = scope[:-1], used[0].name
         return mapping(self.configuration.variables.get(variable)).get("value")
+
+
+def _is_repeated(call: Document) -> bool:
+    return "for_each_expression" in call or "count_expression" in call
