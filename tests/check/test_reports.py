@@ -101,10 +101,43 @@ def test_a_suppressed_error_is_listed_and_does_not_fail(tmp_path):
         (SUPPRESSION.replace("ulable", "") + 'reason = "x"', "Did you mean addon-unschedulable?"),
         (SUPPRESSION.replace("schema_version = 1", ""), "schema_version = 1"),
         (SUPPRESSION.replace("= 1", "= 2"), "Upgrade eksready"),
-        ("[[", "not valid TOML"),
+        (SUPPRESSION.replace("= 1", '= "1"'), "It has '1'"),
+        (SUPPRESSION.replace("[[suppress]]", "[suppress]"), "double brackets"),
+        (SUPPRESSION.replace("[[suppress]]", "[[suppressions]]"), "has `suppressions`"),
+        (SUPPRESSION + 'reasons = "x"', "has `reasons`"),
+        (SUPPRESSION + 'reason = ["x"]', "must be one text"),
     ],
 )
 def test_a_bad_suppression_is_refused(tmp_path, text, words):
     (tmp_path / "s.toml").write_text(text)
     result = run("check", TAINTED, "--suppressions", "s.toml")
     assert (result.exit_code, words in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("[[", ""),
+        ('reason = "never closed', ""),
+        ("reason = nodes come later", "Put the value in quotes"),
+        ("reason = \u201clater\u201d", "curly quotes"),
+        ('reason: "later"', "no colon"),
+        ("<<<<<<< HEAD", "merge conflict"),
+        ('rule = "no-compute"', "its own [[suppress]]"),
+        ('[[suppress]]\naddress = "aws_eks_addon.this["coredns"]"', "in single quotes"),
+    ],
+)
+def test_a_syntax_error_is_given_its_own_cause(tmp_path, line, words):
+    (tmp_path / "s.toml").write_text(f"{SUPPRESSION}{line}\n# The end.\n")
+    result = run("check", TAINTED, "--suppressions", "s.toml")
+    assert result.exit_code == 2
+    assert re.search(r"not valid TOML: .*\(at line [56], ", result.stderr)
+    assert words in result.stderr
+    assert ("single quotes" in result.stderr) == ("single quotes" in words)
+
+
+@pytest.mark.parametrize("text", ["", "\ufeff\r\n", "# None for now.\n", "schema_version = 1\n"])
+def test_a_file_with_no_suppressions_suppresses_nothing(tmp_path, text):
+    (tmp_path / "eksready.suppressions.toml").write_text(text)
+    result = run("check", TAINTED)
+    assert (result.exit_code, result.stderr) == (1, "")
