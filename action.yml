@@ -49,7 +49,13 @@ runs:
       run: |
         if [ ! -x "$RUNNER_TEMP/eksready-action/bin/eksready" ]; then
           "$INPUT_PYTHON" -I -m venv "$RUNNER_TEMP/eksready-action"
-          "$RUNNER_TEMP/eksready-action/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+          install() {
+            "$RUNNER_TEMP/eksready-action/bin/python" -I -m pip install --quiet --disable-pip-version-check \
+              --only-binary :all: --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$@"
+          }
+          # The job may hold credentials. Constraints do not reach an isolated build, so its backend is installed here.
+          install hatchling
+          install --no-build-isolation "$GITHUB_ACTION_PATH"
         fi
     - name: Check the plan
       id: check

@@ -242,6 +242,9 @@ def test_the_first_use_installs_the_core_package(action, github, tmp_path):
     action.environment.unlink()
     assert action.run("bad.json", python=sys.executable).status == 1
     assert len(github.comments) == 1
+    freeze = [action.environment / "bin/python", "-I", "-m", "pip", "freeze", "--exclude", "eksready"]
+    installed = subprocess.run(freeze, capture_output=True, text=True, check=True).stdout.split()
+    assert set(installed) - set((ROOT / "constraints.txt").read_text().split()) == set()
     # This is a built wheel, so it also shows that the HCL is shipped.
     subprocess.run([action.environment / "bin/eksready", "export", "--guard-module", tmp_path / "guard"], check=True)
     assert (tmp_path / "guard/main.tf").is_file()
