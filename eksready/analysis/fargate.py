@@ -26,6 +26,11 @@ def profile_for(cluster: Cluster, pod: PodSpec) -> Maybe[FargateProfile] | None:
     return unknown
 
 
+def may_take(cluster: Cluster, pod: PodSpec) -> bool:
+    """Only an annotation that the pod may not have keeps it from a profile, so it cannot be said to be stranded."""
+    return pod.annotation_assumed and profile_for(cluster, pod) is not None
+
+
 def _selects(selector: FargateSelector, pod: PodSpec) -> Maybe[bool]:
     if not _glob(selector.namespace, pod.namespace):
         return False

@@ -9,7 +9,7 @@ from eksready.model import manifests
 from eksready.model.addons import DEPLOYMENT, Addon, Workload
 from eksready.model.configuration import lookup, merge, nest
 from eksready.model.scheduling import EFFECTS, PodSpec, Resources
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.unknown import Maybe, Unknown, known_or
 
 
 def deployments_of(addon: Addon) -> Maybe[tuple[Workload, ...]]:
@@ -31,7 +31,23 @@ def planned_deployments(addon: Addon) -> Maybe[tuple[Workload, ...]]:
         return addon.configuration
     if any(configuration_faults(addon)):
         return Unknown("its configuration is not valid")
-    return tuple(_planned(each, addon.namespace or traits.namespace, addon.configuration) for each in deployments)
+    namespace = addon.namespace or traits.namespace
+    planned = ((each, _planned(each, namespace, addon.configuration)) for each in deployments)
+    return tuple(_with_default_annotation(addon, each, workload) for each, workload in planned)
+
+
+def _with_default_annotation(addon: Addon, traits: WorkloadTraits, workload: Workload) -> Workload:
+    """Unless the configuration chooses, only a running Deployment shows whether EKS keeps its pods off Fargate."""
+
+    def leaves_open(configuration: Maybe[Mapping[str, Any]]) -> bool:
+        return not isinstance(configuration, Unknown) and not any(map(configuration.get, traits.fargate_values))
+
+    if not traits.fargate_values or not leaves_open(addon.configuration):
+        return workload
+    running = known_or(addon.state.workloads, ()) if addon.state and leaves_open(addon.state.configuration) else ()
+    if seen := next((each for each in running if (each.kind, each.name) == (workload.kind, workload.name)), None):
+        return replace(workload, pod=replace(workload.pod, avoids_fargate=seen.pod.avoids_fargate))
+    return replace(workload, pod=replace(workload.pod, annotation_assumed=True))
 
 
 def _planned(traits: WorkloadTraits, namespace: str, configuration: Mapping[str, Any]) -> Workload:

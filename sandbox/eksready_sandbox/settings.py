@@ -37,6 +37,7 @@ class Settings:
     concurrent_update_limit: int | None = None
     ignores_patched_health: bool = False
     patch_conflicts: bool = False
+    coredns_prefers_ec2: bool = False
 
     # Add-ons.
     create_delay: float = 0

@@ -143,9 +143,9 @@ def box(module_sandbox):
     return module_sandbox()
 
 
-def check(folder, env, *arguments):
+def check(folder, env, *arguments, stdin=None):
     command = [sys.executable, "-m", "eksready", "check", "--format", "json", *arguments]
-    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, cwd=folder, env=env, stdin=stdin, capture_output=True, text=True, check=False)
     assert done.returncode in (0, 1), done.stderr
     return json.loads(done.stdout)
 
@@ -171,12 +171,16 @@ def test_an_error_fails_and_its_fix_succeeds(sandbox, tmp_path, names):
     """One cluster for each case, in one plan, since starting the provider is most of the cost."""
     cases = {name: CASES[name] for name in names.split()}
     # Its own sandbox, since stopping one is quicker than a destroy. Only the CNI's case waits out the deadline.
-    box = sandbox(join_deadline=30 if "cni" in cases else 120)
+    box = sandbox(join_deadline=30 if "cni" in cases else 120, coredns_prefers_ec2=True)
     terraform = Terraform(tmp_path, box.env)
     write(tmp_path, {name: case.broken for name, case in cases.items()})
     terraform.init()
     terraform.run("plan", "-out=tfplan", "-var=timeout=20s")
-    found = errors(check(tmp_path, box.env, "tfplan"))
+    # Piped, the plan reaches Terraform in a file that has no name.
+    with (tmp_path / "tfplan").open("rb") as piped:
+        report = check(tmp_path, box.env, "-", stdin=piped)
+    # Whether CoreDNS fails on Fargate without computeType is up to EKS, so there it is only a warning.
+    found = errors(report) | {x["subject"]: x for x in report["findings"] if x["subject"] == "aws_eks_addon.fargate"}
     assert {subject: each["rule"] for subject, each in found.items()} == {
         f"aws_eks_addon.{name}": case.rule for name, case in cases.items()
     }

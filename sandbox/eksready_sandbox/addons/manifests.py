@@ -38,6 +38,8 @@ class Release:
     """For IRSA."""
     identities: Mapping[str, str] = field(default_factory=dict)
     """The add-on's own Pod Identity roles, by service account."""
+    prefers_ec2: bool = False
+    """Without `computeType`, CoreDNS has the annotation that keeps it off Fargate, as it did until 2024."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def _workload_objects(release: Release, workload: Workload) -> Iterator[Manifest
     if "corefile" in workload.keys:
         corefile = values.get("corefile") or _COREFILE
         yield Manifest(_object(release, "v1", "ConfigMap", workload.name, data={"Corefile": corefile}))
-    if "computeType" in workload.keys:
+    if "computeType" in workload.keys and (values.get("computeType") or release.prefers_ec2):
         annotations[COMPUTE_TYPE] = "fargate" if str(values.get("computeType")).lower() == "fargate" else "ec2"
     identity = [release.role, release.identities.get(workload.service_account)]
     if workload.policies is not None and any(identity):
