@@ -56,7 +56,7 @@ def load(path: Path) -> Lock:
     refuse_newer(path, version, SCHEMA_VERSION)
     try:
         if version != SCHEMA_VERSION:
-            raise ValueError(f"schema_version must be {SCHEMA_VERSION}")
+            raise ValueError(f"schema_version must be the number {SCHEMA_VERSION}")
         entries = _table(data, "addons", dict)
         offers = {name: _offer(entry) for name, entry in entries.items()}
         return Lock(offers, {name: _table(entry, "pinned", str) for name, entry in entries.items()})

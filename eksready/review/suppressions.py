@@ -23,6 +23,8 @@ _KEYS = ("rule", "address", "reason")
 # TOML's own message says where it stopped. These say what people have usually done on that line.
 _SLIPS = (
     (r"<{7}|={7}|>{7}", "That line is from a merge conflict: resolve it."),
+    (r"```", "That line is a Markdown fence: remove it."),
+    (r".*[\xa0\u200b\u202f]", "That line has a no-break or zero-width space: type it again."),
     (r"""\s*address\s*=\s*"[^"]*\["[^"]*"]""", "Put an address that has double quotes in single quotes."),
     (r"[^=]*=\s*[\u2018\u2019\u201c\u201d]", "That line has curly quotes: use straight ones."),
     (r"\s*(rule|address|reason)\s*=\s*[^\s'\"]", "Put the value in quotes."),

@@ -37,7 +37,7 @@ def test_a_plan_without_compute_type_is_a_warning_that_names_it():
     [
         ([profile(), group(taint=TAINTS), coredns()], {"warning addon-unschedulable", "warning addon-unordered"}),
         ([profile(), group(after=[ADDON]), coredns()], {"warning ordering-deadlock"}),
-        ([profile(UNKNOWN), coredns()], set()),
+        ([profile(UNKNOWN), coredns()], {"warning addon-unschedulable"}),
         ([profile(), coredns({"computeType": "Fargate"})], set()),
         ([profile(), coredns({"computeType": "ec2"})], {"error addon-unschedulable"}),
         ([profile("jobs"), coredns()], {"error addon-unschedulable"}),
@@ -46,6 +46,11 @@ def test_a_plan_without_compute_type_is_a_warning_that_names_it():
 )
 def test_it_is_an_error_only_if_it_fails_either_way(resources, expected):
     assert raised(report_of(cluster(), *resources)) == expected
+
+
+def test_beside_a_group_at_zero_the_warning_names_it_too():
+    (finding,) = report_of(cluster(), profile(), group(size=0), coredns()).findings
+    assert (finding.severity, "computeType" in finding.evidence[-1]) == ("warning", True)
 
 
 @pytest.mark.parametrize(("annotated", "expected"), [(None, ["warning"]), (True, ["error"]), (False, [])])

@@ -180,7 +180,7 @@ def test_an_error_fails_and_its_fix_succeeds(sandbox, tmp_path, names):
     with (tmp_path / "tfplan").open("rb") as piped:
         report = check(tmp_path, box.env, "-", stdin=piped)
     # Whether CoreDNS fails on Fargate without computeType is up to EKS, so there it is only a warning.
-    found = errors(report) | {x["subject"]: x for x in report["findings"] if x["subject"] == "aws_eks_addon.fargate"}
+    found = errors(report) | {x["subject"]: x for x in report["findings"] if "computeType" in x["fix"]}
     assert {subject: each["rule"] for subject, each in found.items()} == {
         f"aws_eks_addon.{name}": case.rule for name, case in cases.items()
     }

@@ -122,6 +122,8 @@ def test_a_bad_suppression_is_refused(tmp_path, text, words):
         ("reason = nodes come later", "Put the value in quotes"),
         ("reason = \u201clater\u201d", "curly quotes"),
         ('reason: "later"', "no colon"),
+        ("```", "Markdown fence"),
+        ('reason =\xa0"later"', "no-break"),
         ("<<<<<<< HEAD", "merge conflict"),
         ('rule = "no-compute"', "its own [[suppress]]"),
         ('[[suppress]]\naddress = "aws_eks_addon.this["coredns"]"', "in single quotes"),

@@ -66,6 +66,14 @@ def test_a_full_disk_loses_neither_the_old_report_nor_the_new_one(tmp_path):
     assert sorted(each.name for each in tmp_path.iterdir()) == ["old.sarif", "plan.json"]
 
 
+def test_a_full_disk_leaves_a_lock_file_as_it_was(tmp_path):
+    (tmp_path / "lock").write_text("old")
+    save = "import pathlib, eksready.lock as x; x.save(x.Lock(), pathlib.Path('lock'))"
+    done = shell(f'{FULL_DISK}; ulimit -f 0; {sys.executable} -c "{save}" 2>&1 | tail -1')
+    assert "InputError: lock cannot be written" in done.stdout
+    assert (tmp_path / "lock").read_text() == "old"
+
+
 def test_a_full_disk_leaves_an_export_whole(tmp_path):
     def contents():
         return {each.name: each.read_bytes() for each in (tmp_path / "out").iterdir()}
