@@ -105,9 +105,12 @@ def place(cluster: Cluster, pod: PodSpec, *, lasting: bool = False) -> Placement
         options.append(_hindered(option, no_new_nodes or ((_MISLED,) if pool.name in misled else ())))
     if isinstance(profile, Unknown) and not pod.avoids_fargate:
         options.append(Option("Fargate", Outlook.UNKNOWN, Fit(unknowns=(profile.reason,))))
-    elif isinstance(profile, FargateProfile):
-        refusal = Obstacle(Barrier.FARGATE, "selects the pods, but they are set to run on EC2 (computeType)")
-        options.append(Option(f"Fargate profile {profile.name}", Outlook.READY, Fit((refusal,))))
+    elif profile is not None:
+        selects = "may select" if isinstance(profile, Unknown) else "selects"
+        are = "may be" if pod.annotation_assumed else "are"
+        refusal = Obstacle(Barrier.FARGATE, f"{selects} the pods, but they {are} set to run on EC2 (computeType)")
+        title = f"Fargate profile {profile.name}" if isinstance(profile, FargateProfile) else "Fargate"
+        options.append(Option(title, Outlook.READY, Fit((refusal,))))
     elif cluster.fargate_profiles:
         refusal = Obstacle(Barrier.SELECTOR, f"no profile selects these pods in namespace {pod.namespace}")
         options.append(Option("Fargate", Outlook.READY, Fit((refusal,))))

@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 
 from eksready.errors import InputError
 from eksready.export.files import File, json_file
 from eksready.schema_versions import refuse_newer
+from eksready.text_files import replacing
 
 RECORD = ".eksready-export.json"
 """The digest of each file that the last export wrote. Only a file that still matches may be replaced or deleted."""
@@ -21,13 +22,15 @@ def write(folder: Path, files: Mapping[str, File]) -> None:
         recorded = _recorded(folder)
         for name in sorted(recorded.keys() | files.keys()):
             _check(folder, name, recorded.get(name), files.get(name))
-        for name in recorded.keys() - files.keys():
-            _delete(folder, name)
         digests = {name: _digest(file.content) for name, file in files.items()}
         record = json_file({"schema_version": SCHEMA_VERSION, "files": digests})
-        # The record goes last. After an interruption each file matches either the old record or the new export.
-        for name, file in (*files.items(), (RECORD, record)):
-            _put(folder / name, file)
+        # Every draft is written before any file changes, so a full disk leaves the old module whole.
+        with ExitStack() as drafts:
+            # The record lands last. After an interruption each file matches either the old record or the new export.
+            for name, file in ((RECORD, record), *files.items()):
+                _put(folder / name, file, drafts)
+            for name in recorded.keys() - files.keys():
+                _delete(folder, name)
     except OSError as error:
         raise InputError(f"Cannot write the module: {error.filename or folder}: {error.strerror}.") from error
 
@@ -72,9 +75,9 @@ def _delete(folder: Path, name: str) -> None:
             (folder / parent).rmdir()
 
 
-def _put(path: Path, file: File) -> None:
+def _put(path: Path, file: File, drafts: ExitStack) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if not path.exists() or path.read_bytes() != file.content:
-        path.write_bytes(file.content)
+        path = drafts.enter_context(replacing(path, file.content))
     if file.executable:
         path.chmod(path.stat().st_mode | 0o111)

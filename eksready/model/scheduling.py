@@ -113,7 +113,9 @@ class PodSpec:
     requests: Resources = Resources(pods=1)
     privileged: bool = False
     avoids_fargate: bool = False
-    """Annotated ``eks.amazonaws.com/compute-type: ec2``, as CoreDNS is without ``computeType``."""
+    """Annotated ``eks.amazonaws.com/compute-type: ec2``."""
+    annotation_assumed: bool = False
+    """That annotation was not seen. CoreDNS without ``computeType`` once had it, and may not have it now."""
 
 
 @dataclass(frozen=True)

@@ -118,13 +118,17 @@ def _by_cause(cluster: Cluster, findings: Iterable[Finding]) -> tuple[Finding, .
     """Puts each effect under its first cause, and the worst causes first."""
     addons = {addon.address for addon in cluster.addons}
     families: list[list[Finding]] = []
+    failed: set[str] = set()
     for finding in findings:
-        for family in families:
+        # Most findings can have no cause among those before them, and need not be compared with each.
+        for family in () if failed.isdisjoint(RULES[finding.rule].caused_by) else families:
             if any(_explains(cause, finding, cause.subject in addons) for cause in family):
                 family.append(replace(finding, effect=True))
                 break
         else:
             families.append([finding])
+        if finding.severity is Severity.ERROR:
+            failed.add(finding.rule)
     return worst_first(families)
 
 

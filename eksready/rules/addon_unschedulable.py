@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from eksready.analysis import remedies
+from eksready.analysis import fargate, remedies
 from eksready.analysis.fit import Barrier
 from eksready.analysis.placement import Outlook, Placement, place
 from eksready.analysis.workloads import deployments_of
@@ -18,6 +18,9 @@ from eksready.rules.rule import Result, Rule
 
 NAME = "addon-unschedulable"
 
+_ON_FARGATE = (
+    "without computeType, EKS may keep them off Fargate, and pods that are older than the profile stay Pending"
+)
 _GENERAL_FIXES = {
     Barrier.SIZE: "use larger instances, or lower the add-on's requests",
     Barrier.SELECTOR: "change the add-on's nodeSelector or affinity, or add compute that it selects",
@@ -87,8 +90,9 @@ def _result(cluster: Cluster, addon: Addon, workloads: list[Workload], placement
             return Finding(NAME, Severity.ERROR, addon.address, message, evidence, fix)
         message = f"{addon.name} can run only on nodes that an autoscaler has yet to add."
         fix = "make sure that an autoscaler is already running, or give the group a minimum size of 1"
+        evidence += (_ON_FARGATE,) if fargate.may_take(cluster, workloads[0].pod) else ()
         return Finding(NAME, Severity.WARNING, addon.address, message, evidence, fix)
-    doubt = _doubt(addon, workloads[0], placement)
+    doubt = _ON_FARGATE if fargate.may_take(cluster, workloads[0].pod) else _doubt(addon, workloads[0], placement)
     names = "" if [each.name for each in workloads] == [addon.name] else f" ({', '.join(x.name for x in workloads)})"
     return Finding(
         NAME,
@@ -138,7 +142,8 @@ RULE = Rule(
     "EKS reports an add-on ACTIVE only once its pods run. When taints, selectors, affinities or requests keep them off "
     "every node, Terraform waits out its timeout, gives no cause, and taints the add-on. Nodes that are on their way "
     "give a note. A group at zero gives a warning, or an error in a new cluster that has nothing else. When a plan "
-    "does not show all of the compute or the configuration, and what it shows refuses the pods, that is a warning.",
+    "does not show all of the compute or the configuration, and what it shows refuses the pods, that is a warning. "
+    "So is CoreDNS without computeType where only Fargate could take it, until the cluster shows what EKS does.",
     check,
     caused_by=(
         "uninitialized-nodes",

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eksready.analysis import ordering
+from eksready.analysis import fargate, ordering
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of
 from eksready.catalogue import IDENTITY_AGENT
@@ -62,26 +62,30 @@ def _addon_needs_nodes(cluster: Cluster, addon: Addon) -> Iterator[Result]:
     profiles = [x for x in cluster.fargate_profiles if creates(x.change) and follows(x.change, addon.address)]
     if not groups and not profiles:
         return
+    later = dict.fromkeys([*(each.address for each in groups), *(each.address for each in profiles)])
     earlier = replace(
         cluster,
-        node_groups=tuple(each for each in cluster.node_groups if each not in groups),
-        fargate_profiles=tuple(each for each in cluster.fargate_profiles if each not in profiles),
+        node_groups=tuple(each for each in cluster.node_groups if each.address not in later),
+        fargate_profiles=tuple(each for each in cluster.fargate_profiles if each.address not in later),
     )
     deployments = deployments_of(addon)
     sure = not isinstance(deployments, Unknown)
     for workload in known_or(deployments, known_or(deployments_of(replace(addon, configuration={})), ())):
         if place(replace(earlier, unseen_compute=""), workload.pod).outlook is not Outlook.NOWHERE:
             continue
-        if place(cluster, workload.pod).outlook is Outlook.NOWHERE:
+        if place(cluster, workload.pod).outlook is Outlook.NOWHERE and not fargate.may_take(cluster, workload.pod):
             continue  # No order would help, and addon-unschedulable says why.
-        later = [*(each.address for each in groups), *(each.address for each in profiles)]
+        if fargate.may_take(earlier, workload.pod):
+            if not groups:
+                continue
+            sure = False
         yield Finding(
             NAME,
             Severity.ERROR if sure and not cluster.unseen_compute else Severity.WARNING,
             addon.address,
             f"{addon.name} is not ACTIVE until its pods run, and the compute that they need waits for it.",
             tuple(f"{address} depends on it" for address in later),
-            f"remove that dependency, and {fixes.depends_on(addon.address, later)}",
+            f"remove that dependency, and {fixes.depends_on(addon.address, list(later))}",
         )
         return
 

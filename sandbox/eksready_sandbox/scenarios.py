@@ -5,7 +5,7 @@ from typing import Any
 
 SCENARIOS: Mapping[str, Mapping[str, Any]] = {
     "tainted-nodes": {"reverts_edits_after": 10, "ignores_patched_health": True},
-    "fargate-only": {"instance_quota": 0},
+    "fargate-only": {"instance_quota": 0, "coredns_prefers_ec2": True},
     "no-nodes": {"instance_quota": 0},
     "slow-nodes": {"join_delay": 20},
     "late-taint": {"taint_on_addon_create": "coredns:dedicated=apps:NoSchedule"},

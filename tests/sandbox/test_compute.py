@@ -145,6 +145,7 @@ def test_self_managed_nodes_need_quota_an_access_entry_and_a_way_in(box, empty):
 
 
 def test_fargate_takes_only_new_pods_that_it_supports(box):
+    box.configure(coredns_prefers_ec2=True)
     cluster = Driver.create(box, "fargate", bootstrapSelfManagedAddons=False)
     cluster.add_addon("metrics-server", wait_for="DEGRADED")
     cluster.add_profile("system", {"namespace": "kube-sys?e*"})
@@ -161,6 +162,11 @@ def test_fargate_takes_only_new_pods_that_it_supports(box):
     cluster.await_addon("metrics-server", "ACTIVE")
     cluster.await_addon("coredns", "ACTIVE")
     assert len(cluster.nodes("eks.amazonaws.com/compute-type=fargate")) == 4
+
+    box.configure(coredns_prefers_ec2=False)
+    cluster.call("delete_addon", addonName="coredns")
+    eventually(lambda: "coredns" not in cluster.call("list_addons")["addons"])
+    cluster.add_addon("coredns", wait_for="ACTIVE")
 
     cluster.call("delete_fargate_profile", fargateProfileName="system")
     eventually(lambda: not cluster.nodes())

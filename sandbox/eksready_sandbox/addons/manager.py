@@ -67,7 +67,8 @@ class AddonManager:
         context = self._context
         for name in _CORE:
             version = context.world.addon_versions.default_version(name, context.cluster.version)
-            for manifest in render(Release(name, version or "unversioned")):
+            release = Release(name, version or "unversioned", prefers_ec2=context.settings.coredns_prefers_ec2)
+            for manifest in render(release):
                 context.kube.apply(manifest.body, apply.BOOTSTRAP_MANAGER)
 
     def reconcile(self) -> None:
@@ -130,6 +131,7 @@ class AddonManager:
             parse_configuration(document.get("configurationValues", "")),
             document.get("serviceAccountRoleArn"),
             {a["serviceAccount"]: a["roleArn"] for a in associations if a.get("ownerArn") == document["addonArn"]},
+            prefers_ec2=self._context.settings.coredns_prefers_ec2,
         )
 
     def _apply(self, release: Release, addon: Addon, progress: _Progress) -> None:

@@ -10,6 +10,7 @@ import yaml
 from eksready_sandbox.addons.catalogue import CATALOGUE, AddonSpec
 from eksready_sandbox.eks.versions import KUBERNETES_VERSIONS, minor
 from eksready_sandbox.json_types import Json
+from eksready_sandbox.yaml_aliases import limited
 
 _KEY_SCHEMAS: dict[str, Json] = {
     "tolerations": {"type": "array", "items": {"type": "object"}},
@@ -76,7 +77,7 @@ def parse_configuration(text: str) -> Json:
     except ValueError:
         try:
             # Through JSON, so that YAML's dates and numeric keys become text.
-            values = json.loads(json.dumps(yaml.safe_load(text), default=str))
+            values = json.loads(json.dumps(yaml.safe_load(limited(text)), default=str))
         except (yaml.YAMLError, TypeError, ValueError):
             values = text
     if not isinstance(values, dict | None):

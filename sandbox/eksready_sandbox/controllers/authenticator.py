@@ -15,6 +15,7 @@ from eksready_sandbox.controllers import rbac
 from eksready_sandbox.controllers.context import Context
 from eksready_sandbox.eks.state import AccessEntry
 from eksready_sandbox.json_types import Json, dig
+from eksready_sandbox.yaml_aliases import limited
 
 _PREFIX = "k8s-aws-v1."
 _CLUSTER_HEADER = "x-k8s-aws-id"
@@ -94,7 +95,7 @@ def _aws_auth_mapping(context: Context, principal: str) -> Json | None:
     data = dig(context.system_config_maps.get("aws-auth", "kube-system"), "data", default={})
     for section, key in (("mapRoles", "rolearn"), ("mapUsers", "userarn")):
         try:
-            mappings = yaml.safe_load(data.get(section, ""))
+            mappings = yaml.safe_load(limited(data.get(section, "")))
         except yaml.YAMLError:
             continue
         for mapping in mappings if isinstance(mappings, list) else []:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import yaml
 
 from eksready_sandbox.json_types import Json, dig, without_none
+from eksready_sandbox.yaml_aliases import limited
 
 _BOOTSTRAP = re.compile(r"^[^#\n]*/bootstrap\.sh\s+(.*)", re.MULTILINE)
 _TOML = re.compile(r"^\s*\[?\"?settings\"?[.\]]", re.MULTILINE)
@@ -38,7 +39,7 @@ def parse(user_data: str) -> Bootstrap:
             elif _TOML.search(part):
                 _read_bottlerocket(found, tomllib.loads(part)["settings"]["kubernetes"])
             elif "NodeConfig" in part:
-                for document in yaml.safe_load_all(part):
+                for document in yaml.safe_load_all(limited(part)):
                     if dig(document, "kind") == "NodeConfig":
                         _read_node_config(found, document)
         except (ValueError, TypeError, KeyError, yaml.YAMLError):
