@@ -1,9 +1,6 @@
 """Where the caller's credentials lead."""
 
-import os
 from dataclasses import dataclass
-
-import boto3
 
 from eksready.clients.aws import Aws, asking
 from eksready.errors import InputError
@@ -18,19 +15,15 @@ class Caller:
 
 
 def chosen_region() -> str:
-    """As Terraform chooses it: AWS_REGION comes first."""
-    with asking():
-        region = os.environ.get("AWS_REGION") or boto3.Session().region_name
-    if not region:
-        raise InputError("No AWS region is set. Set AWS_REGION, or give your profile one.")
-    return region
+    return Aws(AwsAccess()).region
 
 
 def identify(region: str) -> Caller:
+    aws = Aws(AwsAccess(region))
+    if not aws.has_credentials:
+        raise InputError("No AWS credentials were found. Set AWS_PROFILE, or the AWS_ACCESS_KEY_ID variables.")
     with asking():
-        if boto3.Session().get_credentials() is None:
-            raise InputError("No AWS credentials were found. Set AWS_PROFILE, or the AWS_ACCESS_KEY_ID variables.")
-        identity = Aws(AwsAccess(region)).client("sts").get_caller_identity()
+        identity = aws.client("sts").get_caller_identity()
     return Caller(identity["Account"], identity["Arn"], region)
 
 

@@ -1,4 +1,4 @@
-"""A boto3 session that follows the provider's profile and roles."""
+"""Clients for the AWS services of one account and region, and the turning of boto3's failures into ours."""
 
 from __future__ import annotations
 
@@ -10,14 +10,17 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import boto3
-import botocore.session
 from botocore.config import Config
-from botocore.credentials import AssumeRoleCredentialFetcher, DeferredRefreshableCredentials
 from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
 from botocore.exceptions import ConnectionError as BotoConnectionError
+from botocore.parsers import ResponseParserError
 
-from eksready.errors import UnreachableError
-from eksready.model.access import AssumedRole, AwsAccess
+from eksready.clients.aws_replies import REQUEST_LIMIT, ReplyChecker
+from eksready.clients.aws_replies import AwsError as AwsError
+from eksready.clients.aws_session import open_session
+from eksready.clock import Clock, SystemClock
+from eksready.errors import InputError
+from eksready.model.access import AwsAccess
 from eksready.model.unknown import Maybe, Unknown
 
 if TYPE_CHECKING:
@@ -36,7 +39,7 @@ _CONFIG = Config(
     retries={"mode": "standard", "total_max_attempts": 6},
     max_pool_connections=MOST_AT_ONCE,
     connect_timeout=10,
-    read_timeout=30,
+    read_timeout=REQUEST_LIMIT.total_seconds(),
     user_agent_extra="eksready",
 )
 # Retries alone give up under a lasting rate limit. In this mode the threads that share a client slow down together.
@@ -44,10 +47,15 @@ _CROWD_CONFIG = _CONFIG.merge(Config(retries={"mode": "adaptive", "total_max_att
 _CLUSTER_HEADER = "x-k8s-aws-id"
 
 
-class AwsError(UnreachableError):
-    def __init__(self, message: str, code: str = "", *, transient: bool = False) -> None:
-        super().__init__(message, transient=transient)
-        self.code = code
+class NoRegionError(AwsError):
+    """Bad usage. It is an AwsError so that a read which can be done without, or one profile of many, is skipped."""
+
+    exit_status = InputError.exit_status
+
+    def __init__(self) -> None:
+        super().__init__(
+            "No AWS region is set. Set AWS_REGION, give your profile a region, or use --region if the command has it."
+        )
 
 
 @contextmanager
@@ -65,6 +73,8 @@ def asking() -> Iterator[None]:
     except BotoCoreError as error:
         transient = isinstance(error, BotoConnectionError | HTTPClientError)
         raise AwsError(f"AWS could not be asked: {error}", transient=transient) from error
+    except ResponseParserError as error:
+        raise AwsError("AWS could not be asked: its reply could not be read. Is a proxy in the way?") from error
 
 
 def if_allowed(read: Callable[[], Maybe[T]]) -> Maybe[T]:
@@ -88,18 +98,25 @@ def if_present(read: Callable[[], T]) -> T | None:
 
 
 class Aws:
-    def __init__(self, access: AwsAccess, *, crowded: bool = False) -> None:
+    def __init__(self, access: AwsAccess, *, crowded: bool = False, clock: Clock | None = None) -> None:
         """``crowded`` is for many threads, which can use up an account's rate limit by themselves."""
-        self._config = _CROWD_CONFIG if crowded else _CONFIG
         with asking():
-            core = botocore.session.Session(profile=access.profile or None)
-            if access.region:
-                core.set_config_variable("region", access.region)
-            for role in access.roles:
-                core = _assume(core, role)
+            core = open_session(access, _CROWD_CONFIG if crowded else _CONFIG, ReplyChecker(clock or SystemClock()))
             self._session = boto3.Session(botocore_session=core)
         self._clients: dict[str, Any] = {}
         self._creating = threading.RLock()  # A session is not thread-safe, though its clients are.
+
+    @property
+    def region(self) -> str:
+        with asking():
+            if not self._session.region_name:
+                raise NoRegionError
+            return self._session.region_name
+
+    @property
+    def has_credentials(self) -> bool:
+        with self._creating, asking():
+            return self._session.get_credentials() is not None
 
     def _shared(self, service: str) -> Any:
         with self._creating:
@@ -125,8 +142,11 @@ class Aws:
 
     def client(self, service: str) -> Any:
         """A new client for a service that has no property here."""
-        with self._creating:
-            return self._session.client(service, config=self._config)  # type: ignore[call-overload]
+        with self._creating, asking():
+            try:
+                return self._session.client(service, self.region)  # type: ignore[call-overload]
+            except ValueError as error:  # An endpoint in the environment or the profile is not a URL.
+                raise AwsError(f"AWS could not be asked: {error}") from error
 
     @cached_property
     def _signer(self) -> STSClient:
@@ -135,11 +155,11 @@ class Aws:
         client.meta.events.register("before-sign.sts.GetCallerIdentity", _sign_cluster_name)
         return client
 
-    def kubernetes_token(self, cluster_name: str) -> str:
+    def kubernetes_token(self, cluster_id: str) -> str:
         """A presigned GetCallerIdentity call, which EKS accepts for 15 minutes. Making it calls nothing."""
         with asking():
             url = self._signer.generate_presigned_url(
-                "get_caller_identity", Params={_CLUSTER_HEADER: cluster_name}, ExpiresIn=60, HttpMethod="GET"
+                "get_caller_identity", Params={_CLUSTER_HEADER: cluster_id}, ExpiresIn=60, HttpMethod="GET"
             )
         return "k8s-aws-v1." + base64.urlsafe_b64encode(url.encode()).decode().rstrip("=")
 
@@ -150,24 +170,3 @@ def _keep_cluster_name(params: dict[str, Any], context: dict[str, Any], **_: Any
 
 def _sign_cluster_name(request: Any, **_: Any) -> None:
     request.headers[_CLUSTER_HEADER] = request.context[_CLUSTER_HEADER]
-
-
-def _assume(source: botocore.session.Session, role: AssumedRole) -> botocore.session.Session:
-    """A session whose credentials renew themselves, since a wait can outlast them."""
-    options = {
-        "RoleSessionName": role.session_name or "eksready",
-        "ExternalId": role.external_id,
-        "SourceIdentity": role.source_identity,
-        "Tags": [{"Key": key, "Value": value} for key, value in role.tags.items()],
-    }
-    credentials = source.get_credentials()
-    if credentials is None:
-        raise AwsError(f"there are no AWS credentials with which to assume {role.arn}")
-    fetcher = AssumeRoleCredentialFetcher(
-        source.create_client, credentials, role.arn, extra_args={key: value for key, value in options.items() if value}
-    )
-    assumed: Any = botocore.session.Session(profile=source.profile)
-    assumed.set_config_variable("region", source.get_config_variable("region"))
-    # botocore has no public way to give a session refreshable credentials.
-    assumed._credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")
-    return assumed  # type: ignore[no-any-return]

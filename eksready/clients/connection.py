@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
-from eksready.clients.aws import Aws, asking, if_present
+from eksready.clients.aws import Aws, if_present
 from eksready.clients.kubernetes import Kubernetes, KubernetesError
 from eksready.clock import Clock
 from eksready.errors import InputError
@@ -29,9 +29,7 @@ class Connection:
         reply = if_present(lambda: self.aws.eks.describe_cluster(name=self.name))
         advice = "Give eksready the same account and region as Terraform's AWS provider."
         if reply is None:
-            with asking():
-                region = self.aws.eks.meta.region_name
-            raise InputError(f"These credentials see no cluster named {self.name} in {region}. {advice}")
+            raise InputError(f"These credentials see no cluster named {self.name} in {self.aws.region}. {advice}")
         found = reply["cluster"]["arn"]
         if self._expected_arn and found != self._expected_arn:
             raise InputError(f"These credentials lead to {found}, not to {self._expected_arn}. {advice}")
@@ -47,7 +45,9 @@ class Connection:
         certificate = self.description.get("certificateAuthority", {}).get("data")
         if not endpoint or not certificate:
             raise KubernetesError(f"the cluster is {self.description.get('status')} and has no endpoint")
-        return Kubernetes(endpoint, certificate, lambda: self.aws.kubernetes_token(self.name), self.clock)
+        # Only a local cluster on an Outpost has an id, and its tokens are signed for that.
+        cluster_id = self.description.get("id") or self.name
+        return Kubernetes(endpoint, certificate, lambda: self.aws.kubernetes_token(cluster_id), self.clock)
 
     def close(self) -> None:
         if "kubernetes" in vars(self):

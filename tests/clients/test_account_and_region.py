@@ -1,0 +1,119 @@
+"""Calls go to the account and region that Terraform's AWS provider would use."""
+
+import re
+
+import pytest
+
+from eksready.clients.aws import Aws, AwsError, asking
+from eksready.model.access import AssumedRole, AwsAccess
+from tests.check.builders import run
+
+CONFIG = """
+[default]
+region = us-east-1
+[profile one]
+region = eu-north-1
+aws_access_key_id = ONE
+aws_secret_access_key = x
+[profile two]
+region = eu-south-1
+aws_access_key_id = TWO
+aws_secret_access_key = x
+[profile role]
+region = us-east-1
+role_arn = arn:aws:iam::111111111111:role/PROFILE
+source_profile = one
+[profile mixed]
+region = us-east-1
+aws_access_key_id = MIXED
+aws_secret_access_key = x
+credential_process = echo '{"Version": 1, "AccessKeyId": "PROCESS", "SecretAccessKey": "x"}'
+"""
+KEYS = {"AWS_ACCESS_KEY_ID": "ENVIRONMENT", "AWS_SECRET_ACCESS_KEY": "x"}
+WEB = {"AWS_WEB_IDENTITY_TOKEN_FILE": "~/.aws/credentials", "AWS_ROLE_ARN": "arn:aws:iam::111111111111:role/WEB"}
+GIVEN_ROLE = (AssumedRole("arn:aws:iam::111111111111:role/GIVEN"),)
+
+
+def answer(request):
+    """A role's access key is its name."""
+    if match := re.search(r"Action=(AssumeRole\w*).*role%2F(\w+)", request.body):
+        keys = f"<AccessKeyId>{match[2]}</AccessKeyId><SecretAccessKey>x</SecretAccessKey>"
+        keys += "<SessionToken>x</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration>"
+        request.reply(f"<Response><{match[1]}Result><Credentials>{keys}</Credentials></{match[1]}Result></Response>")
+    else:
+        request.reply({"clusters": []})
+
+
+def signer(request):
+    return re.search(r"Credential=(\w+)/\d+/([\w-]+)/", request.headers["Authorization"]).groups()
+
+
+@pytest.mark.parametrize(
+    ("variables", "access", "key", "region"),
+    [
+        ({}, AwsAccess(), "DEFAULT", "us-east-1"),
+        ({"AWS_REGION": "eu-west-1"}, AwsAccess(), "DEFAULT", "eu-west-1"),
+        ({"AWS_REGION": "eu-west-1", "AWS_DEFAULT_REGION": "eu-west-2"}, AwsAccess(), "DEFAULT", "eu-west-1"),
+        ({"AWS_REGION": "", "AWS_DEFAULT_REGION": "eu-west-2"}, AwsAccess(), "DEFAULT", "eu-west-2"),
+        ({"AWS_REGION": "eu-west-1"}, AwsAccess(profile="one"), "ONE", "eu-west-1"),
+        ({"AWS_REGION": "eu-west-1"}, AwsAccess("eu-west-3"), "DEFAULT", "eu-west-3"),
+        ({"AWS_REGION": "eu-west-1"}, AwsAccess(roles=GIVEN_ROLE), "GIVEN", "eu-west-1"),
+        ({"AWS_PROFILE": "one"}, AwsAccess(roles=GIVEN_ROLE), "GIVEN", "eu-north-1"),
+        ({"AWS_PROFILE": "one", "AWS_DEFAULT_PROFILE": "two"}, AwsAccess(), "ONE", "eu-north-1"),
+        ({"AWS_PROFILE": "", "AWS_DEFAULT_PROFILE": "two"}, AwsAccess(), "TWO", "eu-south-1"),
+        ({"AWS_PROFILE": "", "AWS_DEFAULT_REGION": "", "AWS_CONFIG_FILE": ""}, AwsAccess(), "DEFAULT", "us-east-1"),
+        ({"AWS_PROFILE": "one", **KEYS}, AwsAccess(), "ENVIRONMENT", "eu-north-1"),
+        (KEYS, AwsAccess(profile="one"), "ONE", "eu-north-1"),
+        ({"AWS_ACCESS_KEY": "OLDNAME", "AWS_SECRET_KEY": "x"}, AwsAccess(), "OLDNAME", "us-east-1"),
+        ({"AWS_ACCESS_KEY_ID": "HALF"}, AwsAccess(), "DEFAULT", "us-east-1"),
+        ({"AWS_PROFILE": "role", **WEB}, AwsAccess(), "WEB", "us-east-1"),
+        (WEB, AwsAccess(profile="role"), "PROFILE", "us-east-1"),
+        ({"AWS_PROFILE": "mixed"}, AwsAccess(), "MIXED", "us-east-1"),
+    ],
+)
+def test_who_signs_and_for_where(aws, monkeypatch, tmp_path, variables, access, key, region):
+    aws.answer = answer
+    (tmp_path / ".aws/config").write_text(CONFIG)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value.replace("~", str(tmp_path)))
+
+    Aws(access).eks.list_clusters()
+
+    assert signer(aws.requests[-1]) == (key, region)
+
+
+def test_a_file_that_terraform_does_not_read_gives_no_credentials(aws, tmp_path):
+    (tmp_path / ".aws/credentials").unlink()
+    (tmp_path / ".boto").write_text("[Credentials]\naws_access_key_id = BOTO\naws_secret_access_key = x\n")
+    with pytest.raises(AwsError, match="Unable to locate credentials"), asking():
+        Aws(AwsAccess("us-east-1")).eks.list_clusters()
+
+
+COMMANDS = [("teardown", "prod", "--yes"), ("doctor", "prod"), ("heal", "prod")]
+COMMANDS += [("lock", "--addon=coredns", "--kubernetes=1.34")]
+
+
+@pytest.mark.parametrize("command", [*COMMANDS, ("doctor", "--all")], ids=" ".join)
+def test_each_command_goes_to_the_region_in_aws_region(aws, monkeypatch, tmp_path, command):
+    aws.answer = lambda request: request.reply("", 403)
+    (tmp_path / ".aws/config").write_text(CONFIG)
+    monkeypatch.setenv("AWS_REGION", "eu-west-1")
+    monkeypatch.chdir(tmp_path)
+
+    run(*command)
+
+    assert {signer(each)[1] for each in aws.requests} == {"eu-west-1"}
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=" ".join)
+def test_no_region_is_bad_usage(aws, monkeypatch, tmp_path, command):
+    monkeypatch.chdir(tmp_path)
+    result = run(*command)
+    assert (result.exit_code, "--region" in result.stderr, aws.requests) == (2, True, [])
+
+
+def test_the_credentials_of_aws_login_can_be_used(tmp_path):
+    """With no session cached, botocore gets as far as saying so."""
+    (tmp_path / ".aws/config").write_text("[profile web]\nlogin_session = arn:aws:iam::111111111111:user/me\n")
+    with pytest.raises(AwsError, match="login session"), asking():
+        Aws(AwsAccess("us-east-1", "web")).eks.list_clusters()
