@@ -6,12 +6,14 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 import httpx2
+import msgspec
 from lightkube import ALL_NS, ApiError, Client, KubeConfig
 from lightkube.config.models import Cluster, User
 from lightkube.generic_resource import GenericNamespacedResource, create_global_resource, create_namespaced_resource
 from lightkube.types import PatchType
 
-from eksready.clock import Clock
+from eksready.clients.kubernetes_transport import Transport, is_web_page
+from eksready.clock import Clock, format_duration
 from eksready.errors import UnreachableError
 from eksready.model.manifests import Json
 
@@ -36,6 +38,35 @@ _KINDS: dict[str, Any] = {
     "RoleBinding": create_namespaced_resource(_RBAC, "v1", "RoleBinding", "rolebindings"),
     "ClusterRole": create_global_resource(_RBAC, "v1", "ClusterRole", "clusterroles"),
     "ClusterRoleBinding": create_global_resource(_RBAC, "v1", "ClusterRoleBinding", "clusterrolebindings"),
+    # Most of these are read only to save a copy of an add-on's object before EKS overwrites it.
+    **{
+        kind: create_global_resource(group, version, kind, plural)
+        for group, version, kind, plural in (
+            ("", "v1", "Namespace", "namespaces"),
+            ("admissionregistration.k8s.io", "v1", "ValidatingAdmissionPolicy", "validatingadmissionpolicies"),
+            ("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"),
+            ("crd.k8s.amazonaws.com", "v1alpha1", "ENIConfig", "eniconfigs"),
+            ("scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses"),
+            ("snapshot.storage.k8s.io", "v1", "VolumeSnapshotClass", "volumesnapshotclasses"),
+            ("storage.k8s.io", "v1", "StorageClass", "storageclasses"),
+        )
+    },
+    **{
+        kind: create_namespaced_resource(group, version, kind, plural)
+        for group, version, kind, plural in (
+            ("", "v1", "ResourceQuota", "resourcequotas"),
+            ("apps", "v1", "StatefulSet", "statefulsets"),
+            ("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
+            ("batch", "v1", "CronJob", "cronjobs"),
+            ("batch", "v1", "Job", "jobs"),
+            ("cert-manager.io", "v1", "Certificate", "certificates"),
+            ("cert-manager.io", "v1", "Issuer", "issuers"),
+            ("cloudwatch.aws.amazon.com", "v1alpha1", "AmazonCloudWatchAgent", "amazoncloudwatchagents"),
+            ("cloudwatch.aws.amazon.com", "v1alpha1", "DcgmExporter", "dcgmexporters"),
+            ("cloudwatch.aws.amazon.com", "v1alpha1", "NeuronMonitor", "neuronmonitors"),
+            ("networking.k8s.io", "v1", "NetworkPolicy", "networkpolicies"),
+        )
+    },
     "CSIDriver": create_global_resource("storage.k8s.io", "v1", "CSIDriver", "csidrivers"),
     "APIService": create_global_resource("apiregistration.k8s.io", "v1", "APIService", "apiservices"),
     **{
@@ -55,26 +86,38 @@ _KINDS: dict[str, Any] = {
 _TOKEN_LIFE = timedelta(minutes=10)
 _PAGE = 500
 _ATTEMPTS = 3
+_REQUEST_LIMIT = timedelta(seconds=15)
+# The most that one call spends on a server that is silent or that asks us to wait.
+_PATIENCE = timedelta(seconds=25)
+_PATIENCE_AFTER_GIVING_UP = timedelta(seconds=10)
+_SHORTEST_TRY = timedelta(seconds=2)
 _QUIET_AFTER_TIMEOUT = timedelta(seconds=60)
 _QUIET_AFTER_REFUSAL = timedelta(seconds=1)
+_LONGEST_RETRY_AFTER = timedelta(minutes=5)
 # A server that has answered before is probably restarting, and worth waiting for.
 _RESTART = timedelta(seconds=30)
 
 
 class KubernetesError(UnreachableError):
-    def __init__(self, message: str, status: int = 0) -> None:
+    def __init__(self, message: str, status: int = 0, retry_after: timedelta = timedelta()) -> None:
         super().__init__(message, transient=status in (0, 410, 429) or status >= 500)
         self.status = status
+        self.retry_after = retry_after
 
 
 class Kubernetes:
+    """Once a call has given up on a slow server, others fail at once for a minute. A caller that polls tries again."""
+
     def __init__(self, endpoint: str, certificate: str, token: Callable[[], str], clock: Clock) -> None:
-        self._cluster = Cluster(server=endpoint, certificate_auth_data=certificate)
+        self._endpoint = endpoint
+        self._certificate = certificate
         self._token = token
         self._clock = clock
         self._client: Client | None = None
+        self._transport: Transport | None = None
         self._signed_at = clock.now()
         self._has_answered = False
+        self._patience = _PATIENCE
         self._outage: tuple[datetime, KubernetesError] | None = None
         """Until when, and why, calls fail without being tried."""
 
@@ -116,57 +159,76 @@ class Kubernetes:
                 raise
 
     def _call(self, request: Callable[[Any], T]) -> T:
-        began, attempt, was_down = self._clock.now(), 1, False
+        began, attempt, was_down, patience = self._clock.now(), 1, False, self._patience
         while True:
-            if self._outage and self._clock.now() < self._outage[0]:
+            tried = self._clock.now()
+            if self._outage and tried < self._outage[0]:
                 raise KubernetesError(str(self._outage[1]))
             try:
-                result = self._call_once(request)
+                result = self._call_once(request, min(patience, _REQUEST_LIMIT))
             except KubernetesError as error:
-                if error.status == 401:
+                # The pages of a list that did come have cost no patience.
+                sent = max(tried, self._transport.sent_at) if self._transport else tried
+                patience -= self._clock.now() - sent + error.retry_after
+                if error.status in (0, 401):
                     self.close()
-                was_down |= error.status == 0
-                # A server that has just come back refuses callers until it has loaded who they are.
-                passing = error.status in (0, 401, 429, 503) or (was_down and error.status == 403)
-                restarting = passing and self._has_answered and self._clock.now() - began < _RESTART
-                if not restarting and (attempt >= _ATTEMPTS or not (error.transient or error.status == 401)):
-                    self._has_answered &= not passing
-                    if error.status == 0:
-                        self._give_up(error, _QUIET_AFTER_REFUSAL)
-                    raise
-            else:
-                self._has_answered = True
-                return result
-            self._clock.sleep(timedelta(seconds=min(0.2 * attempt, 2)))
-            attempt += 1
-
-    def _give_up(self, error: KubernetesError, quiet: timedelta) -> None:
-        self._outage = (self._clock.now() + quiet, error)
-
-    def _call_once(self, request: Callable[[Any], T]) -> T:
-        unreachable = f"the Kubernetes endpoint {self._cluster.server} cannot be reached from here"
-        try:
-            return request(self._connected())
-        except ApiError as error:
-            status = error.response.status_code
-            hint = " (does this IAM principal have an access entry?)" if status == 401 else ""
-            raise KubernetesError(f"Kubernetes answered {status}: {error.status.message}{hint}", status) from error
-        except httpx2.ConnectTimeout as error:
-            timed_out = KubernetesError(f"{unreachable} (timed out)")
-            if not self._has_answered:
                 # A private endpoint drops packets, and each try would cost the whole timeout.
-                self._give_up(timed_out, _QUIET_AFTER_TIMEOUT)
-            raise timed_out from error
+                is_private = isinstance(error.__cause__, httpx2.ConnectTimeout) and not self._has_answered
+                if is_private or (error.transient and patience < _SHORTEST_TRY):
+                    self._give_up(error)
+                    raise
+                was_down |= error.status == 0
+                if not self._is_worth_retrying(error, attempt, self._clock.now() - began, was_down):
+                    self._has_answered &= not _may_be_restarting(error, was_down)
+                    if error.status == 0:
+                        self._outage = (self._clock.now() + _QUIET_AFTER_REFUSAL, error)
+                    raise
+                self._clock.sleep(error.retry_after or timedelta(seconds=min(0.2 * attempt, 2)))
+                patience, attempt = max(patience, _SHORTEST_TRY), attempt + 1
+            else:
+                self._has_answered, self._patience = True, _PATIENCE
+                return result
+
+    def _is_worth_retrying(self, error: KubernetesError, attempt: int, elapsed: timedelta, was_down: bool) -> bool:
+        if error.retry_after or (self._has_answered and elapsed < _RESTART and _may_be_restarting(error, was_down)):
+            return True
+        return attempt < _ATTEMPTS and (error.transient or error.status == 401)
+
+    def _give_up(self, error: KubernetesError) -> None:
+        self._outage = (self._clock.now() + max(_QUIET_AFTER_TIMEOUT, error.retry_after), error)
+        self._has_answered, self._patience = False, _PATIENCE_AFTER_GIVING_UP
+
+    def _call_once(self, request: Callable[[Any], T], limit: timedelta) -> T:
+        unreachable = f"the Kubernetes endpoint {self._endpoint} cannot be reached from here"
+        try:
+            return request(self._connected(limit))
+        except ApiError as error:
+            raise _refusal(error) from error
+        except httpx2.ConnectTimeout as error:
+            raise KubernetesError(f"{unreachable} (timed out)") from error
+        except httpx2.TimeoutException as error:
+            raise KubernetesError(f"the Kubernetes endpoint {self._endpoint} did not answer in time") from error
+        except msgspec.DecodeError as error:
+            raise KubernetesError(f"{unreachable} (the reply is not Kubernetes's. Is a proxy in the way?)") from error
         except (httpx2.HTTPError, ssl.SSLError) as error:
             raise KubernetesError(f"{unreachable} ({error})") from error
 
-    def _connected(self) -> Client:
+    def _connected(self, limit: timedelta) -> Client:
         if self._clock.now() - self._signed_at > _TOKEN_LIFE:
             self.close()
-        if self._client is None:
+        if self._client is None or self._transport is None:
             self._signed_at = self._clock.now()
-            config = KubeConfig.from_one(cluster=self._cluster, user=User(token=self._token()))
-            self._client = Client(config, timeout=httpx2.Timeout(30, connect=5), field_manager=FIELD_MANAGER)
+            config = KubeConfig.from_one(cluster=Cluster(server=self._endpoint), user=User(token=self._token()))
+            try:
+                self._transport = Transport(self._certificate, self._clock, limit)
+            except (ValueError, httpx2.InvalidURL) as error:
+                # The library's message can quote a proxy's URL, with its password.
+                raise httpx2.ProxyError("ALL_PROXY, HTTPS_PROXY or NO_PROXY has a value that cannot be used") from error
+            timeout = httpx2.Timeout(_REQUEST_LIMIT.total_seconds(), connect=5)
+            self._client = Client(
+                config, timeout=timeout, field_manager=FIELD_MANAGER, trust_env=False, transport=self._transport
+            )
+        self._transport.limit = limit
         return self._client
 
     def close(self) -> None:
@@ -174,6 +236,23 @@ class Kubernetes:
         if self._client is not None:
             self._client.close()
         self._client = None
+
+
+def _may_be_restarting(error: KubernetesError, was_down: bool) -> bool:
+    """A server that has just come back refuses callers until it has loaded who they are."""
+    return error.status in (0, 401, 429, 503) or (was_down and error.status == 403)
+
+
+def _refusal(error: ApiError) -> KubernetesError:
+    status, wait = error.response.status_code, error.response.headers.get("Retry-After", "")
+    said = error.response.reason_phrase if is_web_page(error.response) else error.status.message
+    message = f"Kubernetes answered {status}: {said}"
+    if status == 401:
+        return KubernetesError(f"{message} (does this IAM principal have an access entry?)", status)
+    if (status == 429 or status >= 500) and wait.isdecimal() and float(wait):
+        retry_after = timedelta(seconds=min(float(wait), _LONGEST_RETRY_AFTER.total_seconds()))
+        return KubernetesError(f"{message} (it asks us to wait {format_duration(retry_after)})", status, retry_after)
+    return KubernetesError(message, status)
 
 
 def is_known_kind(kind: str) -> bool:

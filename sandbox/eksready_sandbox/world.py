@@ -81,7 +81,8 @@ class World:
         with self.lock:
             plane, self._spare = self._spare, None
             if plane is None:
-                plane = ControlPlane(self._folder / f"control-plane-{next(self._numbers)}")
+                folder = self._folder / f"control-plane-{next(self._numbers)}"
+                plane = ControlPlane(folder, old_certificates=self.settings.old_certificates)
                 self._planes.append(plane)
             return plane
 

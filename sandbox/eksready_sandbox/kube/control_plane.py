@@ -33,13 +33,13 @@ _ETCD, _ETCD_PEER = "unix://etcd-client:0", "unix://etcd-peer:0"
 class ControlPlane:
     """Starts in the background as soon as it is made."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, old_certificates: bool = False) -> None:
         self.folder = folder
         self.port = 0
         self.webhooks: dict[str, Callable[[Json], Json]] = {}
         """Handlers by the last part of their URL."""
         folder.mkdir()
-        pki.write_certificates(folder)
+        pki.write_certificates(folder, old=old_certificates)
         certificate = (str(folder / "server.crt"), str(folder / "server.key"))
         self._webhook_server = make_server(
             "127.0.0.1", 0, Request.application(self._serve_webhook), threaded=True, ssl_context=certificate

@@ -1,6 +1,7 @@
-"""A cluster's certificates, with the extensions that strict verification asks for."""
+"""A cluster's certificates: with the key identifiers that strict verification asks for, or, if old, without."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from ipaddress import IPv4Address
 from pathlib import Path
 
@@ -12,12 +13,13 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 _AUTHORITY = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "kubernetes")])
 
 
-def write_certificates(folder: Path) -> None:
+def write_certificates(folder: Path, *, old: bool = False) -> None:
     """Write `ca`, `server` and `admin` as `.crt` and `.key`, and `service-accounts.key`."""
     authority = _write_key(folder / "ca.key")
     _write_key(folder / "service-accounts.key")
-    _issue(folder / "ca.crt", _AUTHORITY, authority, authority)
-    _issue(
+    issue = partial(_issue, identifies_keys=not old)
+    issue(folder / "ca.crt", _AUTHORITY, authority, authority)
+    issue(
         folder / "server.crt",
         x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "kube-apiserver")]),
         _write_key(folder / "server.key"),
@@ -25,7 +27,7 @@ def write_certificates(folder: Path) -> None:
         x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]),
         x509.SubjectAlternativeName([x509.IPAddress(IPv4Address("127.0.0.1")), x509.DNSName("localhost")]),
     )
-    _issue(
+    issue(
         folder / "admin.crt",
         x509.Name.from_rfc4514_string("CN=sandbox-admin,O=system:masters"),
         _write_key(folder / "admin.key"),
@@ -47,6 +49,7 @@ def _issue(
     key: ec.EllipticCurvePrivateKey,
     signer: ec.EllipticCurvePrivateKey,
     *extensions: x509.ExtensionType,
+    identifies_keys: bool,
 ) -> None:
     now, is_authority = datetime.now(UTC), key is signer
     usage = x509.KeyUsage(
@@ -70,9 +73,12 @@ def _issue(
         .not_valid_after(now + timedelta(days=365))
         .add_extension(x509.BasicConstraints(ca=is_authority, path_length=None), critical=True)
         .add_extension(usage, critical=True)
-        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
-        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
     )
+    if identifies_keys:
+        extensions += (
+            x509.SubjectKeyIdentifier.from_public_key(key.public_key()),
+            x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()),
+        )
     for extension in extensions:
         builder = builder.add_extension(extension, critical=False)
     path.write_bytes(builder.sign(signer, hashes.SHA256()).public_bytes(serialization.Encoding.PEM))
