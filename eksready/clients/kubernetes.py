@@ -88,7 +88,7 @@ _PAGE = 500
 _ATTEMPTS = 3
 _REQUEST_LIMIT = timedelta(seconds=15)
 # The most that one call spends on a server that is silent or that asks us to wait.
-_PATIENCE = timedelta(seconds=25)
+_PATIENCE = timedelta(seconds=22)
 _PATIENCE_AFTER_GIVING_UP = timedelta(seconds=10)
 _SHORTEST_TRY = timedelta(seconds=2)
 _QUIET_AFTER_TIMEOUT = timedelta(seconds=60)

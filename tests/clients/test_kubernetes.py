@@ -45,7 +45,7 @@ def test_a_server_that_does_not_answer_is_given_up_once_and_tried_again_later(se
     kubernetes, clock = connect(server)
     if has_answered:
         nodes(kubernetes)
-    server.answer, began = clock.passing(TROUBLES[trouble], 15, 10), clock.now()
+    server.answer, began = clock.passing(TROUBLES[trouble], 15, 7), clock.now()
     for _ in range(5):
         with pytest.raises(KubernetesError, match="did not answer") as caught:
             nodes(kubernetes)
@@ -96,7 +96,7 @@ def test_retry_after_is_honoured(server, status):
     assert min(later - earlier for earlier, later in pairwise(times)) >= timedelta(seconds=4)
 
 
-@pytest.mark.parametrize(("seconds", "requests"), [(10, 3), (120, 1), (10**400, 1)], ids=["10", "120", "absurd"])
+@pytest.mark.parametrize(("seconds", "requests"), [(8, 3), (120, 1), (10**400, 1)], ids=["8", "120", "absurd"])
 def test_a_server_that_stays_busy_is_given_up_once(server, seconds, requests):
     kubernetes, clock = connect(server)
     server.answer, began = lambda request: request.reply("Too many requests", 429, Retry_After=seconds), clock.now()
