@@ -26,6 +26,8 @@ class Hold(Enum):
     """The eviction API refuses any pod that has two budgets."""
     NO_SLACK = auto()
     """It allows no eviction even when every pod is healthy."""
+    UNCOUNTABLE = auto()
+    """Kubernetes cannot tell how many pods there should be, as for a Job's, and so allows no eviction."""
     NO_ROOM = auto()
     """It waits for a replacement that no node will take."""
     FAILING = auto()
@@ -80,6 +82,12 @@ def blockages(
     return tuple(sorted(found, key=lambda each: not each.permanent))
 
 
+def at_next_update(cluster: Cluster, budgets: Iterable[Budget]) -> tuple[Blockage, ...]:
+    """What would stop the replacement of the nodes for good."""
+    nodes = {node.name for node in known_or(cluster.nodes, ()) if not node.is_fargate}
+    return tuple(each for each in blockages(cluster, budgets, nodes, replaced=True) if each.permanent)
+
+
 def _during(cluster: Cluster, drained: frozenset[str], replaced: bool) -> Cluster:
     """The cluster in which the evicted pods have to find a place."""
     if isinstance(cluster.nodes, Unknown):
@@ -110,6 +118,11 @@ def _shortage(after: Cluster, budget: Budget, evicted: list[GuardedPod]) -> Bloc
     held = tuple(each for each in evicted if each.pod.ready or not unready_may_go)
     if len(held) <= budget.allowed:
         return None
+    # Such a budget never becomes current.
+    if budget.sync_failure:
+        why = f"Kubernetes cannot count its pods, so it allows no eviction ({budget.sync_failure})"
+        fix = "give it a whole number as minAvailable, let it select only pods whose owner has replicas, or delete it"
+        return Blockage(budget, held, Hold.UNCOUNTABLE, why, fix)
     if not budget.current:
         return Blockage(budget, held, Hold.RECOVERING, "it has just been changed, and its pods are not counted yet")
     loosen = "loosen the budget, or delete it"

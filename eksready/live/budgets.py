@@ -9,6 +9,7 @@ from itertools import combinations
 
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
+from eksready.live.objects import condition_of
 from eksready.live.workloads import pod_from
 from eksready.model import manifests
 from eksready.model.budgets import Budget, GuardedPod
@@ -41,6 +42,7 @@ def _entry(item: Json) -> _Entry | None:
     if selector is None:  # It selects nothing, whereas an empty one selects the whole namespace.
         return None
     limit = (f"{key} {spec[key]}" for key in ("maxUnavailable", "minAvailable") if key in spec)
+    verdict = condition_of(item, "DisruptionAllowed")
     budget = Budget(
         namespace=metadata["namespace"],
         name=metadata["name"],
@@ -51,6 +53,7 @@ def _entry(item: Json) -> _Entry | None:
         expected=status.get("expectedPods", 0),
         current=status.get("observedGeneration", 0) >= metadata.get("generation", 0),
         frees_unready=spec.get("unhealthyPodEvictionPolicy") == "AlwaysAllow",
+        sync_failure=(verdict.get("message") or "SyncFailed") if verdict.get("reason") == "SyncFailed" else "",
     )
     exact = (Requirement(key, "In", (value,)) for key, value in (selector.get("matchLabels") or {}).items())
     return budget, (*exact, *manifests.requirements(selector.get("matchExpressions")))

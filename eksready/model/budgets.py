@@ -36,6 +36,8 @@ class Budget:
     """Its controller has counted since it was last changed."""
     frees_unready: bool = False
     """``unhealthyPodEvictionPolicy`` is AlwaysAllow."""
+    sync_failure: str = ""
+    """Why its controller cannot count its pods. It then allows no eviction, and its counts are stale."""
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"

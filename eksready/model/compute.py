@@ -44,6 +44,8 @@ class GroupState:
     instance_ids: Maybe[frozenset[str]] = NOT_READ
     launch_failure: str = ""
     """The message of the latest scaling activity, if that failed."""
+    failing_for: timedelta = timedelta()
+    """Since the first of the scaling activities that have failed in a row."""
     has_access_entry: Maybe[bool] = NOT_READ
     has_default_route: Maybe[bool] = NOT_READ
     """Whether any of its subnets has one."""
@@ -51,6 +53,8 @@ class GroupState:
     """Whether any rule of the cluster's security groups could admit its instances."""
     launched_for: timedelta = timedelta()
     """How long one of its instances has been running. Read only while the group has no node."""
+    update_errors: Maybe[tuple[HealthIssue, ...]] = ()
+    """Of the latest update that replaced nodes. Read only while a disruption budget would stop the next."""
 
     @property
     def deleting(self) -> bool:
@@ -110,6 +114,8 @@ class NodePool:
 
     name: str
     host: Host
+    idle: str = ""
+    """Why it launches nothing for them now."""
 
 
 @dataclass(frozen=True)

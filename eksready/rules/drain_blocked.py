@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
 from eksready.analysis import groups
-from eksready.analysis.budgets import Blockage, blockages, is_leaving
+from eksready.analysis.budgets import Blockage, at_next_update, blockages, is_leaving
 from eksready.model.cluster import Cluster
+from eksready.model.compute import HealthIssue
 from eksready.model.findings import Finding, NotChecked, Severity
-from eksready.model.unknown import Unknown
+from eksready.model.unknown import Unknown, known_or
 from eksready.rules.rule import Result, Rule
 
 NAME = "drain-blocked"
@@ -22,8 +23,10 @@ def check(cluster: Cluster) -> Iterator[Result]:
         now = blockages(cluster, budgets, {node.name for node in nodes if is_leaving(node)})
         yield from (_under_way(cluster, each) for each in now)
         named = {str(each.budget) for each in now}
-        later = blockages(cluster, budgets, {node.name for node in nodes if not node.is_fargate}, replaced=True)
-        yield from (_to_come(cluster, each) for each in later if each.permanent and str(each.budget) not in named)
+        yield from (_to_come(cluster, x) for x in at_next_update(cluster, budgets) if str(x.budget) not in named)
+        for group in cluster.node_groups:
+            if group.state and isinstance(errors := group.state.update_errors, Unknown):
+                yield NotChecked(NAME, group.address, f"whether its last update failed: {errors.reason}")
 
 
 def _under_way(cluster: Cluster, blockage: Blockage) -> Finding:
@@ -32,7 +35,7 @@ def _under_way(cluster: Cluster, blockage: Blockage) -> Finding:
         message = f"The drain of {node} has to wait for a disruption budget."
         return Finding(NAME, Severity.NOTE, _subject(blockage), message, (str(blockage),), converging=True)
     message = f"The drain of {node} cannot finish, because {blockage.pods[0]} may not be evicted."
-    held = _failed_updates(cluster, blockage) | _owners(cluster, blockage)
+    held = frozenset(_failed_updates(cluster, blockage)) | _owners(cluster, blockage)
     return Finding(NAME, Severity.ERROR, _subject(blockage), message, (str(blockage),), blockage.fix, affects=held)
 
 
@@ -40,22 +43,24 @@ def _to_come(cluster: Cluster, blockage: Blockage) -> Finding:
     failed = _failed_updates(cluster, blockage)
     message = f"A node update or removal will stop at {blockage.pods[0]}, which may not be evicted."
     severity = Severity.ERROR if failed else Severity.WARNING
-    return Finding(NAME, severity, _subject(blockage), message, (str(blockage),), blockage.fix, affects=failed)
+    evidence = (str(blockage), *(f"the update of {group} failed with {issue}" for group, issue in failed.items()))
+    return Finding(NAME, severity, _subject(blockage), message, evidence, blockage.fix, affects=frozenset(failed))
 
 
 def _subject(blockage: Blockage) -> str:
     return f"disruption budget {blockage.budget}"
 
 
-def _failed_updates(cluster: Cluster, blockage: Blockage) -> frozenset[str]:
+def _failed_updates(cluster: Cluster, blockage: Blockage) -> dict[str, HealthIssue]:
     """The groups whose update failed on an eviction, and on whose nodes this budget holds a pod."""
     held = {each.pod.node for each in blockage.pods}
-    return frozenset(
-        group.address
+    return {
+        group.address: issue
         for group in cluster.node_groups
-        if group.state and any(issue.code == "PodEvictionFailure" for issue in group.state.issues)
-        if any(node.name in held for node in groups.nodes_of(cluster, group))
-    )
+        if group.state
+        for issue in (*group.state.issues, *known_or(group.state.update_errors, ()))
+        if issue.code == "PodEvictionFailure" and any(node.name in held for node in groups.nodes_of(cluster, group))
+    }
 
 
 def _owners(cluster: Cluster, blockage: Blockage) -> frozenset[str]:
@@ -72,9 +77,9 @@ def _owners(cluster: Cluster, blockage: Blockage) -> frozenset[str]:
 RULE = Rule(
     NAME,
     "A disruption budget keeps a pod on a node that is, or will be, drained.",
-    "A budget never gives way when it allows no unavailable pod, when another budget selects the same pod, or when it "
-    "waits for a pod that keeps failing or that no node will take. That is an error on a cordoned node or after a "
-    "PodEvictionFailure, and otherwise a warning about the next update. A budget that only waits for a pod to start "
-    "gives a note.",
+    "A budget never gives way when it allows no unavailable pod, when another budget selects the same pod, when "
+    "Kubernetes cannot count its pods, or when it waits for a pod that keeps failing or that no node will take. That "
+    "is an error on a cordoned node or after an update that ended in PodEvictionFailure, and otherwise a warning about "
+    "the next update. A budget that only waits for a pod to start gives a note.",
     check,
 )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.doctor import clinic
 from tests.sandbox.driver import Driver, eventually, refusal
 from tests.support.guard import run_guard
 
@@ -10,7 +11,7 @@ ONLY_OLD, ONLY_NEW = "v1.11.1-eksbuild.4", "v1.13.2-eksbuild.1"
 
 @pytest.fixture(scope="module")
 def cluster(module_sandbox):
-    cluster = Driver.create(module_sandbox(eviction_deadline=1), "main", version="1.33")
+    cluster = Driver.create(module_sandbox(eviction_deadline=1, old_certificates=True), "main", version="1.33")
     cluster.add_group("apps")
     cluster.add_group("other")
     cluster.deploy("db", nodeSelector={"eks.amazonaws.com/nodegroup": "apps"})
@@ -75,6 +76,8 @@ def test_the_budget_that_ends_a_rollout_is_named_beforehand(cluster, tmp_path):
         return cluster.eks.describe_update(name="main", nodegroupName="apps", updateId=started)["update"].get("errors")
 
     assert eventually(errors)[0]["errorCode"] == "PodEvictionFailure"
+    (blocked,) = (each for each in clinic.doctor(cluster)["findings"] if each["rule"] == "drain-blocked")
+    assert (blocked["severity"], "node group apps failed with PodEviction" in clinic.text(blocked)) == ("error", True)
 
     rollouts = [{"group": "apps", "version": "1.34"}]
     result = run_guard(cluster, tmp_path, "rollout", rollouts=rollouts)
@@ -83,6 +86,22 @@ def test_the_budget_that_ends_a_rollout_is_named_beforehand(cluster, tmp_path):
     assert "disruption budget default/db (minAvailable 1) holds pod default/db-" in result.stdout
     warned = run_guard(cluster, tmp_path, "rollout", rollouts=rollouts, env={"EKSREADY_GUARD": "warn"})
     assert (warned.returncode, "default/db" in warned.stdout) == (0, True)
+
+
+def test_a_budget_over_a_jobs_pod_stops_the_rollout(cluster, tmp_path):
+    pod = {"containers": [{"name": "main", "image": "registry.invalid/main"}], "restartPolicy": "Never"}
+    pod["nodeSelector"] = {"eks.amazonaws.com/nodegroup": "other"}
+    template = {"metadata": {"labels": {"app": "batch"}}, "spec": pod}
+    job = {"metadata": {"name": "batch", "namespace": "default"}, "spec": {"template": template}}
+    cluster.apply({"apiVersion": "batch/v1", "kind": "Job", **job})
+    eventually(lambda: cluster.ready_pods("app=batch"))
+    cluster.kubectl("create", "pdb", "batch", "--selector=app=batch", "--max-unavailable=1")
+    eventually(lambda: "SyncFailed" in cluster.kubectl("get", "pdb", "batch", "-o", "json"))
+
+    result = run_guard(cluster, tmp_path, "rollout", rollouts=[{"group": "other", "version": "1.34"}])
+
+    cluster.kubectl("delete", "pdb,job", "batch")
+    assert (result.returncode, "scale subresource" in result.stdout) == (1, True)
 
 
 def test_post_judges_an_update_by_the_pods(cluster, tmp_path):
