@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from eksready.analysis import instances
+from eksready.analysis import instances, stuck_nodes
 from eksready.model.cluster import Cluster
-from eksready.model.compute import Node, NodeGroup
+from eksready.model.compute import GroupState, Node, NodeGroup
 from eksready.model.scheduling import Host
 from eksready.model.unknown import Maybe, Unknown, known_or
 
@@ -22,8 +22,10 @@ _PLATFORM_LABELS = (
     "eks.amazonaws.com/nodegroup-image",
     "eks.amazonaws.com/sourceLaunchTemplate*",
 )
-# Auto Scaling retries these, and they usually pass: spare capacity returns, and IAM catches up with a new profile.
-_PASSING_FAILURES = ("insufficientinstancecapacity", "do not have sufficient", "spot capacity", "instance profile")
+# Auto Scaling retries a launch. Spare capacity can return at any time.
+_NO_CAPACITY = ("insufficientinstancecapacity", "do not have sufficient", "spot capacity")
+# IAM catches up with a new role or profile in a minute or so. After that, these are a real fault.
+_IAM_LAGS = ("instance profile", "authentication failure")
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,11 @@ def nodes_of(cluster: Cluster, group: NodeGroup) -> tuple[Node, ...]:
     return tuple(node for node in known_or(cluster.nodes, ()) if owns(group, node))
 
 
+def _may_pass(cluster: Cluster, state: GroupState) -> bool:
+    passing = _NO_CAPACITY + (_IAM_LAGS if state.failing_for <= stuck_nodes.grace(cluster) else ())
+    return any(words in state.launch_failure.lower() for words in passing)
+
+
 def blockers(cluster: Cluster, group: NodeGroup) -> tuple[Blocker, ...]:
     """Empty unless the group wants nodes, has none, and AWS shows why it will get none."""
     state = group.state
@@ -85,7 +92,7 @@ def blockers(cluster: Cluster, group: NodeGroup) -> tuple[Blocker, ...]:
         return ()
     found = []
     failure = state.launch_failure
-    if failure and state.instance_ids == frozenset() and not any(x in failure.lower() for x in _PASSING_FAILURES):
+    if failure and state.instance_ids == frozenset() and not _may_pass(cluster, state):
         found.append(Blocker(f"no instance could be launched: {failure}", "remove the cause that EC2 names"))
     elif state.status == "CREATE_FAILED":
         causes = "; ".join(map(str, state.issues)) or "EKS gives no reason"

@@ -40,7 +40,7 @@ def stranded_without(cluster: Cluster, groups: Collection[NodeGroup]) -> frozens
 
 def _is_stranded(rest: Cluster, groups: Collection[NodeGroup], addon: Addon) -> bool:
     deployments, useless = deployments_of(addon), {Outlook.NOWHERE}
-    if not (rest.has_autoscaler or rest.node_pools):
+    if not (rest.has_autoscaler or any(not pool.idle for pool in rest.node_pools)):
         useless.add(Outlook.ON_DEMAND)
     # Compute that we cannot see has not helped pods that the scheduler has refused.
     if any(pod.unschedulable for each in known_or(deployments, ()) for pod in each.pods):

@@ -1,6 +1,7 @@
 """What AWS shows of why a group's instances might not become nodes."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
@@ -14,8 +15,10 @@ def with_facts(connection: Connection, group: NodeGroup, scaling_group: Reply | 
     if state is None:
         return group
     if scaling_group:
-        failure = if_allowed(lambda: _launch_failure(connection, scaling_group["AutoScalingGroupName"]))
-        state = replace(state, launch_failure=known_or(failure, ""))
+        name = scaling_group["AutoScalingGroupName"]
+        if failures := known_or(if_allowed(lambda: _failed_activities(connection, name)), []):
+            failing_for = connection.clock.now() - failures[-1]["StartTime"]
+            state = replace(state, launch_failure=failures[0].get("StatusMessage", ""), failing_for=failing_for)
     instance_ids = sorted(known_or(state.instance_ids, frozenset()))
     instance = known_or(if_allowed(lambda: _instance(connection, instance_ids[0])), None) if instance_ids else None
     if instance and "LaunchTime" in instance:
@@ -34,10 +37,10 @@ def with_facts(connection: Connection, group: NodeGroup, scaling_group: Reply | 
     return replace(group, role_arn=role, state=state)
 
 
-def _launch_failure(connection: Connection, name: str) -> str:
-    activities = connection.aws.autoscaling.describe_scaling_activities(AutoScalingGroupName=name, MaxRecords=1)
-    latest: Reply = next(iter(activities.get("Activities", ())), {})
-    return str(latest.get("StatusMessage", "")) if latest.get("StatusCode") in ("Failed", "Cancelled") else ""
+def _failed_activities(connection: Connection, name: str) -> list[Reply]:
+    """Those since the last that did not fail, the latest first."""
+    reply = connection.aws.autoscaling.describe_scaling_activities(AutoScalingGroupName=name, MaxRecords=100)
+    return list(takewhile(lambda each: each.get("StatusCode") in ("Failed", "Cancelled"), reply.get("Activities", ())))
 
 
 def _instance(connection: Connection, instance_id: str) -> Reply | None:

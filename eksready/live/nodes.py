@@ -1,12 +1,14 @@
 """Nodes, node pools and the autoscaler, as Kubernetes shows them."""
 
+from collections import Counter
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from eksready.analysis import instances
+from eksready.analysis import instances, stuck_nodes
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
 from eksready.live.objects import age_of, condition_of
+from eksready.live.pools import why_idle
 from eksready.model import manifests
 from eksready.model.cluster import Cluster
 from eksready.model.compute import ACCELERATORS, ANY_SIZE, Node, NodePool
@@ -20,13 +22,19 @@ _PROTECTIONS = ("karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io
 def with_nodes(connection: Connection, cluster: Cluster) -> Cluster:
     now = connection.clock.now()
     try:
-        cluster = replace(cluster, nodes=connection.kubernetes.read("Node", lambda item: node_from(item, now)))
+        nodes = connection.kubernetes.read("Node", lambda item: node_from(item, now))
     except KubernetesError as error:
         return replace(cluster, nodes=Unknown(str(error)))
+    cluster, joined = replace(cluster, nodes=nodes), Counter(map(stuck_nodes.pool_of, nodes))
+
+    def pool(item: Json) -> NodePool:
+        is_new = age_of(item["metadata"].get("creationTimestamp"), now) <= connection.grace
+        return pool_from(item, joined[item["metadata"]["name"]], is_new=is_new)
+
     try:
         status = connection.kubernetes.get("ConfigMap", "kube-system", "cluster-autoscaler-status")
         cluster = replace(cluster, has_autoscaler=status is not None)
-        return replace(cluster, node_pools=connection.kubernetes.read("NodePool", pool_from))
+        return replace(cluster, node_pools=connection.kubernetes.read("NodePool", pool))
     except KubernetesError as error:
         if error.status == 404:  # Karpenter's resource types are not installed.
             return cluster
@@ -45,7 +53,7 @@ def node_from(item: Json, now: datetime) -> Node:
             name=metadata["name"],
             labels=labels,
             taints=manifests.taints(spec.get("taints")),
-            # What other pods use is left out: add-ons have the priority to preempt them.
+            # What other pods use is left out: most add-ons preempt them, and the scheduler says when one cannot.
             free=manifests.resources(allocatable) if allocatable else Unknown("the node has not reported its size"),
             accelerator=any(manifests.quantity(allocatable.get(name, 0)) > 0 for name in ACCELERATORS)
             or instances.describe(labels.get("node.kubernetes.io/instance-type", "")).accelerator,
@@ -62,7 +70,7 @@ def node_from(item: Json, now: datetime) -> Node:
     )
 
 
-def pool_from(item: Json) -> NodePool:
+def pool_from(item: Json, joined: int = 0, *, is_new: bool = True) -> NodePool:
     template = (item.get("spec") or {}).get("template") or {}
     spec = template.get("spec") or {}
     labels: dict[str, Maybe[str]] = {
@@ -81,7 +89,7 @@ def pool_from(item: Json) -> NodePool:
         accelerator=any(map(_demands_accelerator, manifests.requirements(spec.get("requirements")))),
         open_labels=("*kubernetes.io/*", "*k8s.aws/*", "karpenter.sh/*", "eks.amazonaws.com/*", "topology.*"),
     )
-    return NodePool(item["metadata"]["name"], host)
+    return NodePool(item["metadata"]["name"], host, why_idle(item, joined, is_new=is_new))
 
 
 def _demands_accelerator(requirement: Requirement) -> bool:

@@ -27,6 +27,7 @@ RULE = Rule(
     NAME,
     "A node group wants nodes, and AWS shows why it will get none.",
     "Its instances fail to launch, their role has no access entry, or they have no way to the cluster's endpoint. "
-    "All of this is read from AWS, so it is found even when Kubernetes cannot be reached.",
+    "All of this is read from AWS, so it is found even when Kubernetes cannot be reached. A lack of capacity is not "
+    "an error, and a new role or instance profile that EC2 does not know yet is one only after the grace period.",
     check,
 )

@@ -1,8 +1,8 @@
+import re
 from collections.abc import Iterator
-from datetime import timedelta
 
-from eksready.analysis import health, instances, stuck_nodes
-from eksready.analysis.placement import Outlook, place
+from eksready.analysis import instances
+from eksready.analysis.full_nodes import refusals
 from eksready.analysis.workloads import deployments_of
 from eksready.catalogue import CATALOGUE, traits_of
 from eksready.model.addons import DAEMON_SET, Addon
@@ -18,8 +18,7 @@ from eksready.rules.rule import Result, Rule
 NAME = "too-few-pod-slots"
 
 _FIX = "use larger instances or more of them, or turn on the CNI's prefix delegation"
-_FULL = "Too many pods"
-_PREEMPTION = timedelta(minutes=1)
+_FULL = re.compile("Too many pods")
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -54,16 +53,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 
 def _refused(cluster: Cluster, addon: Addon) -> Iterator[Finding]:
-    """The scheduler's own verdict, once it has had time to preempt and an autoscaler has had time to act."""
-    patience = min(_PREEMPTION, stuck_nodes.grace(cluster))
-    for workload in health.unhealthy_workloads(addon.state) if addon.state and not addon.planned else ():
-        pod = next((x for x in workload.pods if _FULL in x.unschedulable and x.age > patience), None)
-        if pod is None:
-            continue
-        options = [each for each in place(cluster, pod.spec).options if not each.fit.obstacles]
-        if workload.kind != DAEMON_SET and any(each.offers is not Outlook.READY for each in options):
-            continue
-        sizes = [known_or(x.host.free, Resources()).pods for x in options if x.is_node and x.host]
+    for refusal in refusals(cluster, addon, _FULL):
+        pod, sizes = refusal.pod, [known_or(x.host.free, Resources()).pods for x in refusal.nodes if x.host]
         slots = [f"pod slots on the {plural(len(sizes), 'node')} that it can use: {sum(sizes)}"] if sizes else []
         message = f"The nodes have no free pod slot for {addon.name}."
         yield Finding(NAME, Severity.ERROR, addon.address, message, (f"{pod.name}: {pod.unschedulable}", *slots), _FIX)

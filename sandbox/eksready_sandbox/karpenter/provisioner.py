@@ -13,7 +13,7 @@ from eksready_sandbox.karpenter.claims import Claims
 from eksready_sandbox.karpenter.kinds import CLAIMS, POOL_LABEL, POOLS, is_auto
 from eksready_sandbox.karpenter.offers import CAPACITY_TYPE, INSTANCE_TYPE, ZONE, Offer, offers
 from eksready_sandbox.kube.client import MERGE
-from eksready_sandbox.kube.objects import condition, is_daemon, is_deleted, labels_of
+from eksready_sandbox.kube.objects import condition, is_daemon, is_deleted, labels_of, timestamp
 
 # Time for the scheduler to use a new node, before Pending pods count as a call for another. It backs off
 # for up to 10 s from a pod that it has refused several times.
@@ -21,6 +21,11 @@ _SETTLING = 30
 _BATCH = 1
 # The scheduler may refuse a pod for a reason that is not modelled here, and that must not launch nodes without end.
 _MOST_CLAIMS_FOR_A_POD = 3
+
+
+def _answers_pods(pool: Json) -> bool:
+    """A static pool keeps a number of nodes, whatever is Pending."""
+    return condition(pool, "Ready").get("status") == "True" and dig(pool, "spec", "replicas") is None
 
 
 class Provisioner:
@@ -34,6 +39,8 @@ class Provisioner:
         self._replaced: set[str] = set()
         self._made_for: dict[str, list[str]] = defaultdict(list)
         self._next_batch = 0.0
+        self._reported: dict[str, Json] = {}
+        """The Ready condition that each pool was last given."""
 
     def reconcile(self, *, auto: bool, karpenter: bool) -> None:
         """One round, for the objects of whichever of the two is at work."""
@@ -49,9 +56,23 @@ class Provisioner:
         if time.monotonic() >= self._next_batch:
             self._next_batch = time.monotonic() + _BATCH
             pools = [p for p in self._pools.all() if not is_deleted(p) and is_served(dig(p, "spec", "template"))]
+            pools = [pool for pool in map(self._with_readiness, pools) if _answers_pods(pool)]
             if pools and (pending := pending_pods(self._context)):
                 pools.sort(key=lambda pool: (-dig(pool, "spec", "weight", default=0), pool["metadata"]["name"]))
                 self._provision(pending, pools)
+
+    def _with_readiness(self, pool: Json) -> Json:
+        """A pool is Ready unless its node class is being deleted or says that it is not."""
+        node_class, metadata = self._node_class(dig(pool, "spec", "template", default={})), pool["metadata"]
+        ready = {"type": "Ready", "status": "True", "reason": "Ready", "message": ""}
+        if node_class and (is_deleted(node_class) or condition(node_class, "Ready").get("status") == "False"):
+            ready |= {"status": "False", "reason": "UnhealthyDependents", "message": "NodeClassReady=False"}
+        if self._reported.get(metadata["uid"]) != ready:
+            patch = {"status": {"conditions": [ready | {"lastTransitionTime": timestamp()}]}}
+            pool = self._context.kube.request("PATCH", f"{POOLS}/{metadata['name']}/status", patch, MERGE)
+            self._pools.put(pool)
+            self._reported[metadata["uid"]] = ready
+        return pool
 
     def _tie_to_pool(self, claim: Json) -> Json:
         kube, metadata, name = self._context.kube, claim["metadata"], labels_of(claim).get(POOL_LABEL)

@@ -1,0 +1,41 @@
+"""An add-on's pods that the scheduler refuses because the nodes are full.
+
+The model does not hold what other pods use, so here the scheduler's own message is the evidence.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from eksready.analysis import health, stuck_nodes
+from eksready.analysis.placement import Option, Outlook, place
+from eksready.model.addons import DAEMON_SET, Addon, Pod
+from eksready.model.cluster import Cluster
+
+_PREEMPTION = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Refusal:
+    pod: Pod
+    nodes: tuple[Option, ...]
+    """The nodes that would take it if they were empty."""
+
+
+def refusals(cluster: Cluster, addon: Addon, words: re.Pattern[str]) -> Iterator[Refusal]:
+    """One pod of each workload that is refused in these words, after time to preempt, with no other node to come."""
+    patience = min(_PREEMPTION, stuck_nodes.grace(cluster))
+    for workload in health.unhealthy_workloads(addon.state) if addon.state and not addon.planned else ():
+        pod = next((x for x in workload.pods if words.search(x.unschedulable) and x.age > patience), None)
+        if pod is None:
+            continue
+        options = [each for each in place(cluster, pod.spec).options if not each.fit.obstacles]
+        if workload.kind == DAEMON_SET or not any(_may_add_room(cluster, each) for each in options):
+            yield Refusal(pod, tuple(each for each in options if each.is_node))
+
+
+def _may_add_room(cluster: Cluster, option: Option) -> bool:
+    if option.offers is Outlook.ON_DEMAND:
+        return option.is_pool or cluster.has_autoscaler
+    return option.offers is not Outlook.READY

@@ -1,0 +1,37 @@
+import re
+from collections.abc import Iterator
+
+from eksready.analysis.full_nodes import refusals
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.rules.rule import Result, Rule
+
+NAME = "nodes-full"
+
+# As in "0/2 nodes are available: 2 Insufficient cpu."
+_INSUFFICIENT = re.compile(r"\bInsufficient ([\w./-]*\w)")
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        # For a pod that no empty node would take either, addon-unschedulable says it better.
+        if pods := [each.pod for each in refusals(cluster, addon, _INSUFFICIENT) if each.nodes]:
+            lacking = dict.fromkeys(name for pod in pods for name in _INSUFFICIENT.findall(pod.unschedulable))
+            yield Finding(
+                NAME,
+                Severity.ERROR,
+                addon.address,
+                f"The nodes have too little {' and '.join(lacking)} left for {addon.name}.",
+                tuple(f"{pod.name}: {pod.unschedulable}" for pod in pods),
+                "add a node or use larger instances, or lower the requests of the add-on or of other pods",
+            )
+
+
+RULE = Rule(
+    NAME,
+    "Other pods have taken the CPU or memory that an add-on's pods need.",
+    "Most add-ons have the priority to push other pods off a full node, but some, such as CloudWatch's, do not. It is "
+    "an error when the scheduler has said Insufficient for a minute and no other node is coming.",
+    check,
+    needs_kubernetes=True,
+)
