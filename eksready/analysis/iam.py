@@ -16,8 +16,13 @@ from eksready.model.unknown import Maybe, Unknown
 def allows(role: Maybe[Role], action: str) -> Maybe[bool]:
     if isinstance(role, Unknown):
         return role
-    if action in role.overruled:
-        return False
+    allowed = _by_its_policies(role, action)
+    if allowed is True and action in role.overruled:
+        return Unknown(f"{role.overruled[action]} may deny {action} to role {role.name}")
+    return allowed
+
+
+def _by_its_policies(role: Role, action: str) -> Maybe[bool]:
     about = [each for document in role.documents for each in _statements(document) if _covers(each, action)]
     if any(each.get("Effect") == "Deny" and _is_unconditional(each) for each in about):
         return False

@@ -55,7 +55,7 @@ def on_tainted_nodes(cluster: Cluster, addon: Addon) -> list[tuple[Workload, tup
 
 
 def left_their_taint(cluster: Cluster, addon: Addon) -> Iterator[Stale]:
-    """A driver tries to remove its taint only as it starts, so one that has long been ready has given up."""
+    """Pods that have long been ready. A driver stops once it believes its taint gone, and a restart mends that."""
     grace = stuck_nodes.grace(cluster)
     for workload, pods in on_tainted_nodes(cluster, addon):
         if idle := tuple(pod for pod in pods if pod.ready and pod.settled_for > grace):

@@ -47,7 +47,7 @@ def _read(connection: Connection, name: str) -> Role:
 
 
 def overruled(connection: Connection, actions: Sequence[str]) -> dict[str, str]:
-    """Which of these actions something outside the cluster role's policies denies it, and what does."""
+    """Which of these actions something outside the cluster role's policies seems to deny it, and what does."""
     region = connection.arn.split(":")[3]
     reply = connection.aws.iam.simulate_principal_policy(
         PolicySourceArn=connection.description["roleArn"],

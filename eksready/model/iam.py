@@ -25,7 +25,10 @@ class Role:
     """Read from IAM. Code cannot show what other code attaches to the same role."""
     trust: Maybe[Policy] = Unknown("its trust policy was not read")  # noqa: RUF009
     overruled: Mapping[str, str] = field(default_factory=dict)
-    """Actions that are denied whatever its policies say, each with what denies it."""
+    """Actions that IAM's simulator denies whatever its policies say, each with what denies it.
+
+    That is no proof: the simulator lacks the keys of a real request, and so can misjudge a condition.
+    """
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from eksready.analysis.stuck_nodes import Cause, Uninitialized
 from eksready.clock import format_duration
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.iam import Role
 from eksready.model.start_up import UNINITIALIZED
 from eksready.model.wording import plural, some
 from eksready.rules import fixes
@@ -45,6 +46,9 @@ def _cause(cluster: Cluster, found: Uninitialized) -> tuple[tuple[str, ...], str
         why = f"the cluster role does not allow {actions}, so a replacement would stick too"
         return (why,), f"allow {actions} in the cluster role, and these nodes finish starting by themselves"
     role = "the cluster role allows what it needs" if stuck_nodes.role_is_sound(cluster) else "the role was not checked"
+    if isinstance(cluster.role, Role) and cluster.role.overruled:
+        denials = ", and ".join(f"{what} denies {action}" for action, what in cluster.role.overruled.items())
+        role = f"a possible cause: IAM's policy simulator says that {denials} to the cluster role"
     if found.cause is Cause.ISOLATED:
         siblings = f"it initialized {plural(found.siblings, 'other node')} of the same age or younger"
         return (*([siblings] if found.siblings else []), role), f"replace them: {fixes.heal(cluster, 'replace-node')}"

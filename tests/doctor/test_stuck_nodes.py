@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.doctor import clinic
-from tests.doctor.clinic import EFS_TAINT, ZONES, becomes_quiet, doctor, errors, first_cause, heal, tainted, text
+from tests.doctor.clinic import EFS_TAINT, ZONES, becomes_quiet, doctor, errors, first_cause, heal, tainted
 from tests.sandbox.driver import eventually
 from tests.support.app import read_audit
 from tests.support.guard import run_guard
@@ -72,9 +72,9 @@ def test_a_service_control_policy_is_named(cluster, tmp_path):
     node = clinic.relaunch(cluster)
     cluster.add_addon("metrics-server", wait_for="DEGRADED")
 
-    report = first_cause(cluster, "cluster-role-incomplete", ZONES, "service control policy", grace=1)
-    assert errors(report)[:3] == ["cluster-role-incomplete", "uninitialized-nodes", "addon-unschedulable"]
-    assert node in text(report["findings"][1])
+    report = first_cause(cluster, "uninitialized-nodes", node, f"a service control policy denies {ZONES}", grace=1)
+    assert errors(report) == ["uninitialized-nodes", "addon-unschedulable"]
+    assert ("cluster-role-incomplete", "warning") in [(each["rule"], each["severity"]) for each in report["findings"]]
     assert heal(cluster, tmp_path, "--allow=replace-node", "--grace=1").returncode == 1
     assert read_audit(tmp_path) == []
 

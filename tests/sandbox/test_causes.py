@@ -71,7 +71,22 @@ def test_karpenter_replaces_a_lost_node_only_when_its_claim_is_deleted(box, clus
     cluster.deploy("big", 2, containers=[container], nodeSelector={"pool": "big"})
     assert holds(lambda: not cluster.node_claims()), "no controller runs"
 
+    def edit(kind, name, patch, *options):
+        cluster.kubectl("patch", kind, name, "--type=merge", "-p", json.dumps(patch), *options)
+
+    def class_is_ready(status):
+        conditions = [{"type": "Ready", "status": status}]
+        edit("ec2nodeclass", "default", {"status": {"conditions": conditions}}, "--subresource=status")
+
+    cluster.apply({"apiVersion": "karpenter.k8s.aws/v1", "kind": "EC2NodeClass", "metadata": {"name": "default"}})
+    class_is_ready("False")
     cluster.deploy("karpenter")
+    eventually(lambda: "NodeClassReady=False" in cluster.kubectl("get", "nodepool", "big", "-o", "json"))
+    assert holds(lambda: not cluster.node_claims(), 1.5), "the pool is not Ready"
+    edit("nodepool", "big", {"spec": {"replicas": 0}})
+    class_is_ready("True")
+    assert holds(lambda: not cluster.node_claims(), 2.5), "the pool is static"
+    edit("nodepool", "big", {"spec": {"replicas": None}})
     eventually(lambda: sorted(reasons(cluster).values()) == ["Initialized", "KnownEphemeralTaintsExist"])
     assert holds(lambda: len(cluster.node_claims()) == 2)
     cluster.kubectl("delete", "nodeclaim", *(name for name, why in reasons(cluster).items() if why != "Initialized"))
@@ -102,14 +117,44 @@ def test_health_codes(box, cluster):
     assert first_issue(cluster, "metrics-server").startswith("InternalFailure")
 
 
-def test_a_csi_driver_removes_its_taint_only_when_it_starts(cluster):
+def test_a_csi_driver_tries_to_remove_its_taint_until_one_try_succeeds(cluster):
     key = "efs.csi.aws.com/agent-not-ready"
     cluster.add_addon("aws-efs-csi-driver")
     cluster.kubectl("taint", "nodes", "--all", f"{key}:NoSchedule")
     assert holds(lambda: tainted(cluster, key), 1)
+
+    named = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "taints"}}
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["nodes"]}
+    policy = {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "has(object.spec.taints)"}]}
+    binding = {"policyName": "taints", "validationActions": ["Deny"]}
+    cluster.apply(
+        named | {"kind": "ValidatingAdmissionPolicy", "spec": policy},
+        named | {"kind": "ValidatingAdmissionPolicyBinding", "spec": binding},
+    )
+    eventually(lambda: cluster.try_kubectl("taint", "nodes", "--all", f"{key}-", "--dry-run=server").returncode)
     cluster.kubectl("-n", "kube-system", "delete", "pod", "-l", "app=efs-csi-node")
+    eventually(lambda: cluster.ready_pods("app=efs-csi-node"))
+    assert tainted(cluster, key)
+    cluster.kubectl("delete", "validatingadmissionpolicybinding,validatingadmissionpolicy", "taints")
     eventually(lambda: not tainted(cluster, key))
     cluster.remove_addons()
+
+
+def test_the_simulator_misjudges_a_condition_whose_key_it_is_not_given(box):
+    iam = box.client("iam")
+    elsewhere = {"StringNotEquals": {"aws:SourceVpc": "vpc-1"}}
+    statements = [{"Effect": "Allow"}, {"Effect": "Deny", "Condition": elsewhere}]
+    document = {"Version": "2012-10-17", "Statement": [x | {"Action": "*", "Resource": "*"} for x in statements]}
+    boundary = iam.create_policy(PolicyName="perimeter", PolicyDocument=json.dumps(document))["Policy"]["Arn"]
+    role = make_role(box, "bounded", "eks.amazonaws.com", "AmazonEKSClusterPolicy")
+    iam.put_role_permissions_boundary(RoleName="bounded", PermissionsBoundary=boundary)
+
+    def decision(key):
+        entry = {"ContextKeyName": key, "ContextKeyValues": ["vpc-1"], "ContextKeyType": "string"}
+        reply = iam.simulate_principal_policy(PolicySourceArn=role, ActionNames=[ZONES], ContextEntries=[entry])
+        return reply["EvaluationResults"][0]["EvalDecision"]
+
+    assert (decision("aws:RequestedRegion"), decision("aws:SourceVpc")) == ("explicitDeny", "allowed")
 
 
 def test_coredns_needs_the_ready_plugin(cluster):

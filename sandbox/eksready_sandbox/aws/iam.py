@@ -1,6 +1,6 @@
 """What a role may do, and who may assume it. Resources are not judged, nor are conditions other than IRSA's subject."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -38,9 +38,29 @@ def decide(account: Account, role: str, action: str) -> str:
 
 def boundary_decision(account: Account, role: str, action: str) -> str | None:
     """None if the role has no permissions boundary."""
+    statements = _boundary(account, role)
+    return None if statements is None else _judge(statements, action)
+
+
+def boundary_denies_without_keys(account: Account, role: str, action: str, given: Collection[str]) -> bool:
+    """Whether a Deny of the boundary applies only because these are the request's only condition keys.
+
+    A negated test, such as StringNotEquals, holds for a key that is missing.
+    """
+    keys = {key.lower() for key in given}
+    return any(
+        each.get("Effect") == "Deny"
+        and _covers(each, action)
+        and all("Not" in test and keys.isdisjoint(map(str.lower, values)) for test, values in each["Condition"].items())
+        for each in _boundary(account, role) or ()
+        if each.get("Condition")
+    )
+
+
+def _boundary(account: Account, role: str) -> list[Json] | None:
     reply = account.read("iam", "get_role", RoleName=role_name(role))
-    boundary = dig(reply, "Role", "PermissionsBoundary", "PermissionsBoundaryArn")
-    return _judge(_managed_statements(account, boundary), action) if boundary else None
+    arn = dig(reply, "Role", "PermissionsBoundary", "PermissionsBoundaryArn")
+    return _managed_statements(account, arn) if arn else None
 
 
 def organization_denies(account: Account, action: str) -> bool:

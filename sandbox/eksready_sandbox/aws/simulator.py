@@ -1,4 +1,8 @@
-"""IAM's policy simulator for roles, which moto lacks. It decides as the rest of the sandbox does."""
+"""IAM's policy simulator for roles, which moto lacks.
+
+It decides as the rest of the sandbox does, but for one thing that it shares with AWS's: it has only the condition keys
+that it is given, and so can deny what a real request is allowed.
+"""
 
 from typing import Any
 
@@ -16,20 +20,24 @@ def serve(account: Account) -> None:
     def simulate(response: Any) -> ActionResult:
         role = response._get_param("PolicySourceArn")
         response.backend.get_role(iam.role_name(role))  # Raises NoSuchEntity.
-        results = [_result(account, role, action) for action in response._get_param("ActionNames", [])]
+        keys = [each["ContextKeyName"] for each in response._get_param("ContextEntries", [])]
+        results = [_result(account, role, action, keys) for action in response._get_param("ActionNames", [])]
         return ActionResult({"EvaluationResults": results, "IsTruncated": False})
 
     response_class: Any = IamResponse
     response_class.simulate_principal_policy = simulate
 
 
-def _result(account: Account, role: str, action: str) -> Json:
+def _result(account: Account, role: str, action: str, keys: list[str]) -> Json:
     result: Json = {
         "EvalActionName": action,
         "EvalResourceName": "*",
         "EvalDecision": iam.decide(account, role, action),
         "OrganizationsDecisionDetail": {"AllowedByOrganizations": not iam.organization_denies(account, action)},
     }
-    if boundary := iam.boundary_decision(account, role, action):
+    if iam.boundary_denies_without_keys(account, role, action, keys):
+        result["EvalDecision"] = "explicitDeny"
+        result["PermissionsBoundaryDecisionDetail"] = {"AllowedByPermissionsBoundary": False}
+    elif boundary := iam.boundary_decision(account, role, action):
         result["PermissionsBoundaryDecisionDetail"] = {"AllowedByPermissionsBoundary": boundary == "allowed"}
     return result

@@ -1,5 +1,6 @@
 """Kubelets that run no containers, but report on pods as if they did."""
 
+import math
 import re
 import time
 import zlib
@@ -10,10 +11,11 @@ from eksready_sandbox.controllers.context import Context, Host
 from eksready_sandbox.controllers.credentials import crash_reason
 from eksready_sandbox.controllers.node_shapes import ready_condition
 from eksready_sandbox.json_types import Json, dig
-from eksready_sandbox.kube.client import MERGE, STRATEGIC
+from eksready_sandbox.kube.client import MERGE, STRATEGIC, KubeError
 from eksready_sandbox.kube.objects import condition, is_ready, pod_path, taints_of, timestamp
 
 _HEARTBEAT = 10
+_TAINT_RETRY = 1
 _LONGEST_BACK_OFF = 300
 _CREATING: Json = {"state": {"waiting": {"reason": "ContainerCreating"}}, "restartCount": 0}
 _NO_ADDRESS = (
@@ -35,6 +37,8 @@ class Kubelets:
         self._heartbeats: dict[str, float] = {}
         self._next_restart: dict[str, float] = {}
         self._without_address: set[str] = set()
+        self._next_taint_removal: dict[str, float] = {}
+        """By pod, for the drivers whose last try was refused."""
 
     def reconcile(self) -> None:
         context = self._context
@@ -104,7 +108,7 @@ class Kubelets:
         else:
             # After a crash, a real kubelet would sit out the back-off first.
             running, failure = dig(container, "state", "running"), self._probe_failure(pod)
-            if not running:
+            if not running or time.monotonic() >= self._next_taint_removal.get(uid, math.inf):
                 self._remove_start_up_taint(pod, node)
             if not running or is_ready(pod) == bool(failure):
                 state = {"running": running or {"startedAt": timestamp()}}
@@ -130,10 +134,18 @@ class Kubelets:
         return "Readiness probe failed: GET /ready on port 8181: connect: connection refused"
 
     def _remove_start_up_taint(self, pod: Json, node: Json) -> None:
+        """A driver tries until one try succeeds, which finding no taint counts as. Then it never looks again."""
+        self._next_taint_removal.pop(pod["metadata"]["uid"], None)
         key = _START_UP_TAINTS.get(pod["spec"].get("serviceAccountName"))
         node = self._context.nodes.get(node["metadata"]["name"]) or node  # Another driver may just have changed it.
         if any(taint["key"] == key for taint in taints_of(node)):
-            self._context.edit_node(node, taints=[taint for taint in taints_of(node) if taint["key"] != key])
+            try:
+                self._context.edit_node(node, taints=[taint for taint in taints_of(node) if taint["key"] != key])
+            except KubeError as error:
+                if error.code == 409:  # The mirror lags. The next round has the node as it is.
+                    self._next_taint_removal[pod["metadata"]["uid"]] = 0
+                    raise
+                self._next_taint_removal[pod["metadata"]["uid"]] = time.monotonic() + _TAINT_RETRY
 
     def _report(self, pod: Json, node: Json, container: Json, *, ready: bool = False) -> None:
         running, now = "running" in container["state"], timestamp()
