@@ -9,7 +9,7 @@ from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
 from eksready.model.compute import HealthIssue, NodeGroup
-from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.model.unknown import Maybe, Unknown
 
 # EKS lists updates in no stated order, so each one costs a call.
 _MOST_UPDATES = 100
@@ -18,7 +18,9 @@ _REPLACES_NODES = ("VersionUpdate", "VersionRollback")
 
 def with_update_errors(connection: Connection, cluster: Cluster) -> Cluster:
     """Reads only the groups on whose nodes a disruption budget holds a pod for good."""
-    blockages = budgets.at_next_update(cluster, known_or(cluster.budgets or (), ()))
+    if cluster.budgets is None or isinstance(cluster.budgets, Unknown):
+        return cluster
+    blockages = budgets.at_next_update(cluster, cluster.budgets)
     held = {each.pod.node for blockage in blockages for each in blockage.pods}
 
     def read(group: NodeGroup) -> NodeGroup:

@@ -10,6 +10,7 @@ from botocore.exceptions import ClientError
 
 from eksready import live as sources
 from eksready import rules
+from eksready.clients.kubernetes import KubernetesError
 from eksready.live import budgets, joining, nodes
 from eksready.model.addons import DAEMON_SET, Addon, AddonState, Pod, Workload
 from eksready.model.compute import GroupState, NodePool
@@ -152,6 +153,13 @@ def test_updates_that_may_not_be_read_are_not_checked_where_they_matter(budget):
     report = rules.evaluate(after_updates(None, budget))
     unchecked = [each.subject for each in report.not_checked if "ListUpdates" in each.reason]
     assert (unchecked, "drain-blocked" in {x.rule for x in report.errors}) == (["node group apps"] * budget, False)
+
+
+def test_budgets_that_cannot_be_read_are_not_checked():
+    fake = connection()
+    fake.kubernetes.read = MagicMock(side_effect=KubernetesError("it did not answer"))
+    report = rules.evaluate(sources.read_cluster(fake))
+    assert ("drain-blocked", "it did not answer") in [(each.rule, each.reason) for each in report.not_checked]
 
 
 @pytest.mark.parametrize(("age", "severity"), [(MINUTE, "note"), (6 * MINUTE, "error")])
