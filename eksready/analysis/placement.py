@@ -101,6 +101,10 @@ def place(cluster: Cluster, pod: PodSpec, *, lasting: bool = False) -> Placement
         options.extend(_hindered(each, no_new_nodes) for each in _group(cluster, group, pod, lasting))
     for pool in cluster.node_pools:
         result, note = fit(pod, pool.host, lasting=lasting), "launches nodes for Pending pods"
+        if pool.idle:
+            refusal = Obstacle(Barrier.UNAVAILABLE, f"launches no node for Pending pods, because {pool.idle}")
+            options.append(Option(f"node pool {pool.name}", Outlook.NOWHERE, Fit((refusal,)), is_pool=True))
+            continue
         option = Option(f"node pool {pool.name}", Outlook.ON_DEMAND, result, pool.host, note, is_pool=True)
         options.append(_hindered(option, no_new_nodes or ((_MISLED,) if pool.name in misled else ())))
     if isinstance(profile, Unknown) and not pod.avoids_fargate:

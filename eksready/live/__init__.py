@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from eksready.analysis import ordering, stuck_nodes
 from eksready.clients.connection import Connection
-from eksready.live import addons, addresses, budgets, compute, grants, nodes, start_ups, webhooks, workloads
+from eksready.live import addons, addresses, budgets, compute, grants, nodes, start_ups, updates, webhooks, workloads
 from eksready.live.replies import health_issues
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
@@ -54,5 +54,6 @@ def read_cluster(
             webhooks=webhooks.read_webhooks(connection),
             corefile=workloads.corefile(connection, cluster),
         )
+        cluster = updates.with_update_errors(connection, cluster)
     cluster = replace(cluster, self_installed=workloads.self_installed(connection, cluster))
     return addons.with_identities(connection, addresses.with_addresses(connection, cluster))

@@ -17,7 +17,7 @@ from eksready.rules.health_codes import CONFLICT
 from eksready.state_home import save_backup
 
 # As in "ConfigMap coredns - .data.Corefile" and "Deployment.apps coredns - .spec.replicas".
-_FIELD = re.compile(r"(?P<kind>[A-Z]\w+)(?:\.[\w.]+)? (?P<name>[\w.:-]+) - (?P<field>\.\S+)")
+_FIELD = re.compile(r"(?P<kind>[A-Z]\w+)(?:\.[\w.-]+)? (?P<name>[\w.:-]+) - (?P<field>\.\S+)")
 
 
 def conflicts(addon: Addon) -> list[re.Match[str]]:

@@ -18,6 +18,7 @@ _QUOTE_CONFIGURATION = frozenset(
         "configuration-schema",
         "addon-unschedulable",
         "too-few-pod-slots",
+        "nodes-full",
     }
 )
 _ABOUT_NODES_ALONE = re.compile(r"node group [^:;]+: (taint \S+ is not tolerated(; |$))+")

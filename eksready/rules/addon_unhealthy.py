@@ -108,6 +108,7 @@ RULE = Rule(
         "webhook-blocks",
         "pods-need-restart",
         "too-few-pod-slots",
+        "nodes-full",
         "addon-health-issue",
         "configuration-conflict",
         "no-compute",

@@ -62,6 +62,7 @@ class Settings:
     # Access to Kubernetes.
     kubernetes_reachable: bool = True
     token_lifetime: float = 900
+    old_certificates: bool = False
 
     # AWS calls.
     enforce_iam: bool = False

@@ -40,7 +40,7 @@ class Kube:
     def __init__(self, port: int, certificates: Path) -> None:
         self._headers = {"User-Agent": "eksready-sandbox"}
         context = ssl.create_default_context(cafile=certificates / "ca.crt")
-        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # For the setting old_certificates.
         context.load_cert_chain(certificates / "admin.crt", certificates / "admin.key")
         self._pool = urllib3.HTTPSConnectionPool(
             "127.0.0.1", port, ssl_context=context, maxsize=16, retries=False, timeout=60
