@@ -1,20 +1,47 @@
-"""Keeps secrets out of the messages that we quote, since a refusal can repeat the value that it refused."""
+"""Keeps secrets out of the messages that we quote, since a refusal can repeat the value that it refused.
 
+The value may come back escaped, once for each program that passed it on, and cut short. So a secret and a message are
+compared with their escapes decoded, and without the quotes, backslashes and white space that escaping adds or changes.
+"""
+
+import html
+import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
+from urllib.parse import quote, quote_plus
 
 _SECRET_KEY = re.compile(r"(?i)secret|token|passw|credential|auth|(api|access|private|license)[-_]?key|headers|^env$")
 # Shorter values are switches and numbers, and taking those out would garble the message.
 _SHORTEST = 8
+# A piece of a secret this long is no coincidence. A shorter one counts where the message shows that it was cut.
+_LONG_PIECE, _SHORT_PIECE = 16, 4
+
+_CHARACTER = re.compile(
+    r"""\\*(?:
+        (?<=\\)(?:
+            u(?P<high>[dD][89abAB][0-9a-fA-F]{2})\\+u(?P<low>[dD][c-fC-F][0-9a-fA-F]{2})
+            | (?P<code>x[0-9a-fA-F]{2} | u[0-9a-fA-F]{4} | U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})
+            | [abefnrtv0NLP_]
+        )
+        | (?P<plain>.) | $
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_CUT_AFTER = re.compile(r"""[\\\s"'|]*(?:(?<=\\)\w{1,8})?(?:\.\.\.|…|[(\[<]?truncated|$)""")
+_CUT_BEFORE = re.compile(r"""(?:\.\.\.|…)[\\"'|]*$""")
+_END_OF_VALUE = re.compile(r"""[\s"'`\\]""")
+
+_Span = tuple[int, int]
 
 
 def secrets_in(value: object, secret: bool = False) -> Iterator[str]:
     """The strings in a configuration or a pod template that are environment values, or under a telling key."""
     if isinstance(value, Mapping):
-        # Of a variable or a header, the name is not the secret.
-        pairs = [("value", value.get("value"))] if secret and "name" in value else value.items()
-        for key, below in pairs:
-            yield from secrets_in(below, secret or bool(_SECRET_KEY.search(str(key))))
+        for key, below in value.items():
+            # Of a variable or a header, neither the name nor where its value is kept is the secret.
+            if key not in ("name", "valueFrom"):
+                yield from secrets_in(below, secret or bool(_SECRET_KEY.search(str(key))))
     elif isinstance(value, list):
         for each in value:
             yield from secrets_in(each, secret)
@@ -23,6 +50,74 @@ def secrets_in(value: object, secret: bool = False) -> Iterator[str]:
 
 
 def without(secrets: Iterable[str], text: str) -> str:
-    for secret in sorted(secrets, key=len, reverse=True) if text else ():
-        text = text.replace(secret, "(withheld)")
-    return text
+    """The text, with "(withheld)" in place of each secret and of each telling piece of one."""
+    if not text:
+        return text
+    letters, places = _decoded(text)
+    spans: list[_Span] = []
+    for secret in {form for each in secrets if each for form in _forms(each)}:
+        spans += _occurrences(secret, text)
+        if len(wanted := _decoded(secret)[0]) >= _SHORT_PIECE:
+            found = (*_occurrences(wanted, letters), *_pieces(wanted, letters, places, text))
+            spans += [(places[start][0], places[end - 1][1]) for start, end in found]
+    parts, done = [], 0
+    for start, end in sorted(spans):
+        if start >= done:
+            parts += [text[done:start], "(withheld)"]
+        done = max(done, end)
+    return "".join((*parts, text[done:]))
+
+
+def _forms(secret: str) -> set[str]:
+    """As it is, and as a URL or a web page has it. Go numbers the quotes that Python names."""
+    page = html.escape(secret)
+    numbered = page.replace("&quot;", "&#34;").replace("&#x27;", "&#39;")
+    data = secret.encode(errors="replace")
+    return {secret, page, numbered, quote(data), quote_plus(data)}
+
+
+def _decoded(text: str) -> tuple[str, list[_Span]]:
+    """The characters that every way of escaping keeps, and where in the text each is spelled."""
+    found = ((_meaning(match), match.span()) for match in _CHARACTER.finditer(text))
+    kept = [(letter, place) for letter, place in found if letter.isprintable() and letter not in " \"'\\"]
+    return "".join(letter for letter, _ in kept), [place for _, place in kept]
+
+
+def _meaning(match: re.Match[str]) -> str:
+    """A space stands for the escapes of control characters."""
+    if match["high"]:
+        return str(json.loads(f'"\\u{match["high"]}\\u{match["low"]}"'))
+    return chr(int(match["code"][1:], 16)) if match["code"] else match["plain"] or " "
+
+
+def _occurrences(wanted: str, text: str) -> Iterator[_Span]:
+    start = text.find(wanted)
+    while start >= 0:
+        yield start, start + len(wanted)
+        start = text.find(wanted, start + len(wanted))
+
+
+def _pieces(secret: str, letters: str, places: list[_Span], text: str) -> Iterator[_Span]:
+    """Where ``letters`` has a part of the secret that is long, or that the message has cut from the rest."""
+    seeds = {secret[index : index + _SHORT_PIECE] for index in range(len(secret))}
+    start = 0
+    while start + _SHORT_PIECE <= len(letters):
+        if letters[start : start + _SHORT_PIECE] in seeds:
+            end = _end_of_piece(secret, letters, start)
+            first, last = places[start][0], places[end - 1][1]
+            if _is_telling(secret, letters[start:end], text[max(first - 12, 0) : first], text[last : last + 24]):
+                yield start, end
+                start = end - 1
+        start += 1
+
+
+def _end_of_piece(secret: str, letters: str, start: int) -> int:
+    ends = range(start + 1, min(len(letters), start + len(secret)) + 1)
+    return start + bisect_left(ends, True, key=lambda end: letters[start:end] not in secret)
+
+
+def _is_telling(secret: str, piece: str, before: str, after: str) -> bool:
+    begins, ends = secret.startswith(piece), secret.endswith(piece)
+    if len(piece) >= _LONG_PIECE or (begins and len(piece) >= _SHORTEST and _END_OF_VALUE.match(after)):
+        return True
+    return bool((begins or _CUT_BEFORE.search(before)) and (ends or _CUT_AFTER.match(after)))
