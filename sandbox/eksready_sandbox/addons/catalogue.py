@@ -333,6 +333,14 @@ CATALOGUE: Mapping[str, AddonSpec] = {
         namespace="kube-state-metrics",
         owner="community",
     ),
+    "fluent-bit": AddonSpec(
+        "observability",
+        ("v5.1.0-eksbuild.1", "v4.0.3-eksbuild.1"),
+        (Workload("fluent-bit", "fluent-bit", not_on=("fargate",)),),
+        namespace="fluent-bit",
+        owner="community",
+        compute_types=("ec2", "auto"),
+    ),
     "kubecost_kubecost": AddonSpec(
         "cost-management",
         ("v2.8.0-eksbuild.1", "v2.7.2-eksbuild.1"),

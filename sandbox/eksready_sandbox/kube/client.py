@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 import ssl
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,8 @@ from eksready_sandbox.json_types import Json
 
 MERGE = "application/merge-patch+json"
 STRATEGIC = "application/strategic-merge-patch+json"
+
+_NOT_PLAIN_IN_YAML = re.compile("[\\x7f-\\x9f\\u2028\\u2029\\ud800-\\udfff\\ufeff\\ufffe\\uffff]")
 
 Unreachable = urllib3.exceptions.HTTPError
 
@@ -32,6 +35,12 @@ def path_of(manifest: Json) -> str:
     plural = f"{kind}es" if kind.endswith("s") else f"{kind}s"
     scope = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""
     return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{plural}/{metadata['name']}"
+
+
+def _encoded(body: Json) -> bytes:
+    """JSON that is YAML too, as server-side apply needs. YAML does not join the two escapes that spell an emoji."""
+    text = json.dumps(body, ensure_ascii=False)
+    return _NOT_PLAIN_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode()
 
 
 class Kube:
@@ -59,7 +68,7 @@ class Kube:
         response = self._pool.urlopen(
             method,
             f"{path}?{urlencode(query)}",
-            body=None if body is None else json.dumps(body),
+            body=None if body is None else _encoded(body),
             headers={"Content-Type": content_type, **self._headers},
         )
         is_json = "json" in response.headers.get("Content-Type", "")
