@@ -2,13 +2,17 @@
 
 from collections import Counter
 
+from eksready.analysis import stuck_nodes
 from eksready.model.addons import DAEMON_SET, AddonState, Pod, Workload
+from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
 from eksready.model.unknown import known_or
 from eksready.model.wording import plural
 
 # A container in one of these states has already failed at least once.
 _FAILING = ("CrashLoopBackOff", "ImagePullBackOff", "ErrImage", "InvalidImageName", "CreateContainer", "RunContainer")
+# Twenty minutes by default.
+_GRACES_FOR_FIRST_NODES = 4
 
 
 def is_healthy(state: AddonState) -> bool:
@@ -40,6 +44,14 @@ def pods_are_healthy(state: AddonState) -> bool:
 
 def is_failing(pod: Pod) -> bool:
     return pod.waiting.startswith(_FAILING)
+
+
+def awaits_first_nodes(cluster: Cluster, workload: Workload) -> bool:
+    """It has never run, in a cluster that is still being built. EKS installs CoreDNS well before there is a node."""
+    grace = stuck_nodes.grace(cluster)
+    if workload.has_run or any(node.age > grace for node in known_or(cluster.nodes, ())):
+        return False
+    return all(pod.age <= _GRACES_FOR_FIRST_NODES * grace for pod in workload.pods)
 
 
 def lacks_cni(node: Node) -> bool:

@@ -24,6 +24,7 @@ from eksready.model.wording import plural
 @click.option(
     "--profile", "profiles", multiple=True, metavar="NAME", callback=not_an_option, help="The AWS profile. Likewise."
 )
+@click.option("--aws-only", is_flag=True, help="Leave Kubernetes alone, and go by what AWS shows.")
 @role_option
 @grace_option
 @report_options
@@ -32,6 +33,7 @@ def doctor(
     everything: bool,
     regions: tuple[str, ...],
     profiles: tuple[str, ...],
+    aws_only: bool,
     role_arn: tuple[str, ...],
     grace: timedelta,
     format: str,
@@ -39,7 +41,8 @@ def doctor(
 ) -> None:
     """Say why a cluster's add-ons or nodes are not healthy. Read-only.
 
-    The first cause comes first, with its evidence and its fix. What cannot be read is listed as not checked.
+    The first cause comes first, with its evidence and its fix. What cannot be read is listed as not checked. If that
+    is Kubernetes, and no error was found, the exit status is 3.
     """
     if everything == bool(cluster):
         raise click.UsageError("Name one cluster, or give --all.")
@@ -55,11 +58,15 @@ def doctor(
     from eksready.clients.connection import Connection
     from eksready.clock import SystemClock
     from eksready.doctor import examination, fleet
+    from eksready.live.unread import AwsOnlyConnection
+    from eksready.rules.unread import lacks_access
 
     if cluster:
-        found = examination.examine(Connection(Aws(places[0]), cluster, SystemClock(), grace=grace))
-        sys.exit(emit(found.report, format, outputs, scope=f"cluster {cluster}"))
-    survey = fleet.survey(places, SystemClock(), grace)
+        connect = AwsOnlyConnection if aws_only else Connection
+        found = examination.examine(connect(Aws(places[0]), cluster, SystemClock(), grace=grace))
+        status = emit(found.report, format, outputs, scope=f"cluster {cluster}")
+        sys.exit(status or (UnreachableError.exit_status if lacks_access(found.report) else 0))
+    survey = fleet.survey(places, SystemClock(), grace, aws_only=aws_only)
     missed = f", {survey.missed} out of reach" if survey.missed else ""
     status = emit(survey.report, format, outputs, scope=plural(survey.examined, "cluster") + missed)
-    sys.exit(status or (UnreachableError.exit_status if survey.missed else 0))
+    sys.exit(status or (UnreachableError.exit_status if survey.missed or lacks_access(survey.report) else 0))

@@ -10,8 +10,11 @@ from eksready.clients.connection import Connection
 from eksready.clock import Clock
 from eksready.doctor.examination import Offers, examine
 from eksready.errors import InputError, UnreachableError
+from eksready.live.unread import AwsOnlyConnection
 from eksready.model.access import AwsAccess
 from eksready.model.findings import NotChecked, Report
+from eksready.model.wording import plural
+from eksready.rules.unread import lacks_access
 
 _EVERY_RULE = "all"
 _FEW_AT_ONCE = 2
@@ -42,18 +45,25 @@ class _Outcome:
     transient: bool = False
 
 
-def survey(places: Sequence[AwsAccess], clock: Clock, grace: timedelta, at_once: int = MOST_AT_ONCE) -> Survey:
+def survey(
+    places: Sequence[AwsAccess], clock: Clock, grace: timedelta, at_once: int = MOST_AT_ONCE, *, aws_only: bool = False
+) -> Survey:
+    def turn(target: _Target) -> _Outcome:
+        return _examine(
+            target, (AwsOnlyConnection if aws_only else Connection)(target.aws, target.name, clock, grace=grace)
+        )
+
     pool = ThreadPoolExecutor(at_once)
     try:
         listings = list(pool.map(_targets, places))
         targets = [target for each in listings if isinstance(each, list) for target in each]
-        outcomes = list(pool.map(lambda target: _examine(target, clock, grace), targets))
+        outcomes = list(pool.map(turn, targets))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # On Ctrl-C, what has not begun is dropped.
     # Each call has already backed off. What still failed gets another turn, now that the crowd has gone.
     again = [index for index, outcome in enumerate(outcomes) if outcome.transient]
     with ThreadPoolExecutor(_FEW_AT_ONCE) as pool:
-        for index, outcome in zip(again, pool.map(lambda x: _examine(targets[x], clock, grace), again), strict=True):
+        for index, outcome in zip(again, pool.map(turn, (targets[x] for x in again)), strict=True):
             outcomes[index] = outcome
     return _combined([*(each for each in listings if isinstance(each, _Outcome)), *outcomes])
 
@@ -73,8 +83,7 @@ def _targets(access: AwsAccess) -> list[_Target] | _Outcome:
     return [_Target(aws, offers, name, f"{place}/{name}") for name in names]
 
 
-def _examine(target: _Target, clock: Clock, grace: timedelta) -> _Outcome:
-    connection = Connection(target.aws, target.name, clock, grace=grace)
+def _examine(target: _Target, connection: Connection) -> _Outcome:
     try:
         report = examine(connection, target.offers).report
     except InputError:
@@ -92,7 +101,7 @@ def _examine(target: _Target, clock: Clock, grace: timedelta) -> _Outcome:
 
     findings = tuple(replace(each, subject=subject(each.subject)) for each in report.findings)
     unchecked = tuple(replace(each, subject=subject(each.subject)) for each in report.not_checked)
-    return _Outcome(Report(findings, unchecked), connection.arn)
+    return _Outcome(replace(report, findings=findings, not_checked=unchecked), connection.arn)
 
 
 def _unchecked(subject: str, reason: str) -> Report:
@@ -104,11 +113,18 @@ def _combined(outcomes: Sequence[_Outcome]) -> Survey:
     best: dict[str | int, _Outcome] = {}
     for index, outcome in enumerate(outcomes):
         rival = best.setdefault(outcome.arn or index, outcome)
-        if len(outcome.report.not_checked) < len(rival.report.not_checked):
+        if _gaps(outcome.report) < _gaps(rival.report):
             best[outcome.arn] = outcome
     kept = sorted(best.values(), key=lambda each: not each.report.errors)
+    missed, partial = sum(each.missed for each in kept), sum(bool(each.report.not_looked_at) for each in kept)
+    gaps = [f"Kubernetes objects in {plural(partial, 'cluster')}"] if partial else []
     report = Report(
         tuple(finding for each in kept for finding in each.report.findings),
         tuple(entry for each in kept for entry in each.report.not_checked),
+        not_looked_at=(*gaps, *(["the clusters and regions out of reach"] if missed else [])),
     )
-    return Survey(report, sum(bool(each.arn) for each in kept), sum(each.missed for each in kept))
+    return Survey(report, sum(bool(each.arn) for each in kept), missed)
+
+
+def _gaps(report: Report) -> tuple[bool, int, int]:
+    return lacks_access(report), -len(report.errors), len(report.not_checked)

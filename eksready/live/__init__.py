@@ -5,8 +5,21 @@ from dataclasses import replace
 
 from eksready.analysis import ordering, stuck_nodes
 from eksready.clients.connection import Connection
-from eksready.live import addons, addresses, budgets, compute, grants, nodes, start_ups, updates, webhooks, workloads
+from eksready.live import (
+    addons,
+    addresses,
+    budgets,
+    compute,
+    grants,
+    nodes,
+    start_ups,
+    system,
+    updates,
+    webhooks,
+    workloads,
+)
 from eksready.live.replies import health_issues
+from eksready.live.unread import unread
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.unknown import Unknown
@@ -36,9 +49,10 @@ def read_cluster(
         status=description.get("status", ""),
         issues=health_issues(description),
     )
-    cluster = start_ups.with_start_ups(
-        connection, compute.with_compute(connection, nodes.with_nodes(connection, cluster))
-    )
+    cluster = nodes.with_nodes(connection, cluster)
+    # From here on, AWS can give reasons of its own for compute that is not seen.
+    pools_refused = cluster.unseen_compute
+    cluster = start_ups.with_start_ups(connection, compute.with_compute(connection, cluster))
     if wanted is None:
         found = addons.existing(connection, addons.names(connection))
     else:
@@ -48,6 +62,7 @@ def read_cluster(
         found += addons.existing(connection, sorted(needed - {addon.name for addon in found}))
     cluster = workloads.with_workloads(connection, replace(cluster, addons=found))
     if cluster.examined:
+        cluster = system.with_system_software(connection, cluster)
         cluster = replace(
             grants.with_grants(connection, cluster),
             budgets=budgets.read_budgets(connection, suspects_only=True),
@@ -56,4 +71,5 @@ def read_cluster(
         )
         cluster = updates.with_update_errors(connection, cluster)
     cluster = replace(cluster, self_installed=workloads.self_installed(connection, cluster))
-    return addons.with_identities(connection, addresses.with_addresses(connection, cluster))
+    cluster = addons.with_identities(connection, addresses.with_addresses(connection, cluster))
+    return replace(cluster, unread=unread(cluster, pools_refused))

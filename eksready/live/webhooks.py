@@ -30,6 +30,12 @@ def read_webhooks(connection: Connection) -> Maybe[tuple[Webhook, ...]]:
     return tuple(replace(x, endpoints=len(readiness[x.service]), ready=sum(readiness[x.service])) for x in found)
 
 
+def is_served(connection: Connection, namespace: str, service: str) -> bool:
+    """Whether a Service has a ready endpoint."""
+    slices = connection.kubernetes.read("EndpointSlice", _endpoints, namespace, labels={_SERVICE_LABEL: service})
+    return any(any(ready) for _, ready in slices)
+
+
 def _declared(kind: str, item: Json) -> list[Webhook]:
     def webhook(each: Json) -> Webhook:
         # A URL is not kept: it may hold a token.

@@ -1,5 +1,6 @@
 """Finds each add-on's Deployments, DaemonSets and pods."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
@@ -11,7 +12,7 @@ from eksready.clients.kubernetes import FIELD_MANAGER, KubernetesError
 from eksready.live import redaction
 from eksready.live.objects import age_of, condition_of
 from eksready.model import configuration, manifests
-from eksready.model.addons import DAEMON_SET, DEPLOYMENT, Addon, Pod, Workload
+from eksready.model.addons import DAEMON_SET, DEPLOYMENT, Addon, AddonState, Pod, Workload
 from eksready.model.cluster import Cluster
 from eksready.model.manifests import Json
 from eksready.model.unknown import Maybe, Unknown
@@ -19,7 +20,6 @@ from eksready.model.unknown import Maybe, Unknown
 _EKS_MANAGER = "eks"
 _NAME_LABELS = ("app.kubernetes.io/instance", "app.kubernetes.io/name", "eks.amazonaws.com/component")
 _CREDENTIAL_VARIABLES = ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_WEB_IDENTITY_TOKEN_FILE")
-_CATALOGUED = frozenset(workload.name for traits in CATALOGUE.values() for workload in traits.workloads)
 
 
 def with_workloads(connection: Connection, cluster: Cluster) -> Cluster:
@@ -31,23 +31,36 @@ def with_workloads(connection: Connection, cluster: Cluster) -> Cluster:
         except KubernetesError as error:
             return Unknown(str(error))
 
-    awaited = stuck_nodes.awaiting_drivers(cluster)
+    awaited, reserved = stuck_nodes.awaiting_drivers(cluster), _reserved_names(cluster)
 
-    def find(addon: Addon) -> Maybe[tuple[Workload, ...]]:
+    def complete(addon: Addon, state: AddonState) -> AddonState:
         items = controllers(addon.namespace or traits_of(addon).namespace)
         if isinstance(items, Unknown):
-            return items
+            return replace(state, workloads=items)
+        own = [(kind, item) for kind, item in items if _belongs(addon, item, reserved)]
+        # EKS quotes Kubernetes, whose refusal can repeat a value that was set in the cluster and not through EKS.
+        set_there = {secret for _, item in own for secret in redaction.secrets_in(item["spec"]["template"])}
+        issues = tuple(replace(each, message=redaction.without(set_there, each.message)) for each in state.issues)
+        secrets = {*redaction.secrets_in(addon.configuration), *redaction.secrets_in(state.configuration)}
         try:
-            own = ((kind, item) for kind, item in items if _belongs(addon, item))
-            return tuple(_with_pods(connection, addon, *each, always=addon.name in awaited) for each in own)
+            found = tuple(with_pods(connection, *each, secrets, always=addon.name in awaited) for each in own)
         except KubernetesError as error:
-            return Unknown(str(error))
+            return replace(state, issues=issues, workloads=Unknown(str(error)))
+        return replace(state, issues=issues, workloads=found)
 
-    found = tuple(
-        replace(addon, state=replace(addon.state, workloads=find(addon))) if addon.state else addon
-        for addon in cluster.addons
+    return replace(
+        cluster, addons=tuple(replace(x, state=complete(x, x.state)) if x.state else x for x in cluster.addons)
     )
-    return replace(cluster, addons=found)
+
+
+def _reserved_names(cluster: Cluster) -> frozenset[tuple[str, str]]:
+    """The namespace and name of each catalogued workload. In another namespace, the name may be another add-on's."""
+    namespaces = {addon.name: addon.namespace for addon in cluster.addons}
+    return frozenset(
+        (namespaces.get(traits.name) or traits.namespace, workload.name)
+        for traits in CATALOGUE.values()
+        for workload in traits.workloads
+    )
 
 
 def self_installed(connection: Connection, cluster: Cluster) -> Maybe[tuple[Workload, ...]]:
@@ -78,12 +91,13 @@ def corefile(connection: Connection, cluster: Cluster) -> str | None:
     return str((item.get("data") or {}).get("Corefile", "")) or None
 
 
-def _belongs(addon: Addon, item: Json) -> bool:
+def _belongs(addon: Addon, item: Json, reserved: frozenset[tuple[str, str]]) -> bool:
     """Of a workload in the add-on's namespace."""
     metadata, traits = item["metadata"], traits_of(addon)
     if traits.workload(metadata["name"]):
         return True
-    if metadata["name"] in _CATALOGUED or not _fields_of(item, _EKS_MANAGER):
+    namesake = (metadata["namespace"], metadata["name"]) == (addon.namespace, addon.name)
+    if ((metadata["namespace"], metadata["name"]) in reserved and not namesake) or not _fields_of(item, _EKS_MANAGER):
         return False
     labels = metadata.get("labels") or {}
     # Marketplace add-ons are named vendor_product.
@@ -118,10 +132,15 @@ def workload_from(kind: str, item: Json) -> Workload:
         managed_by_eks=bool(_fields_of(item, _EKS_MANAGER)),
         patched=any(configuration.lookup(each, tolerations) is not None for each in _fields_of(item, FIELD_MANAGER)),
         resource_version=metadata.get("resourceVersion", ""),
+        scaled_by_eks=any("f:replicas" in each.get("f:spec", ()) for each in _fields_of(item, _EKS_MANAGER)),
+        has_run=condition_of(item, "Progressing").get("reason") == "NewReplicaSetAvailable",
     )
 
 
-def _with_pods(connection: Connection, addon: Addon, kind: str, item: Json, *, always: bool) -> Workload:
+def with_pods(
+    connection: Connection, kind: str, item: Json, secrets: Iterable[str] = (), *, always: bool = False
+) -> Workload:
+    """A workload, with its pods if it is not healthy. ``secrets`` are withheld, beside those of its own template."""
     workload = workload_from(kind, item)
     if workload.healthy and not always:
         return workload
@@ -133,7 +152,7 @@ def _with_pods(connection: Connection, addon: Addon, kind: str, item: Json, *, a
         labels=item["spec"]["selector"].get("matchLabels") or {},
     )
     workload = replace(workload, pods=tuple(pod for pod in pods if pod))
-    secrets = {*redaction.secrets_in(item["spec"]["template"]), *redaction.secrets_in(addon.configuration)}
+    secrets = {*redaction.secrets_in(item["spec"]["template"]), *secrets}
     return replace(workload, refusal=redaction.without(secrets, _refusal(connection, workload, item)))
 
 

@@ -65,6 +65,10 @@ class Workload:
     resource_version: str = ""
     refusal: str = ""
     """Why the API server will not create its pods."""
+    scaled_by_eks: bool = False
+    """The number of replicas is the one that EKS applied."""
+    has_run: bool = False
+    """It is a Deployment that has completed a rollout, so the cluster has had a place for it."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pod.namespace}/{self.name}"
@@ -137,3 +141,5 @@ class Addon:
     """The service accounts for which it already has a Pod Identity association of its own."""
     overwrites_conflicts: Maybe[bool] = True
     description: Description | None = None
+    self_managed: bool = False
+    """Installed without EKS, as a CNI from Helm is. Only a diagnosis lists these, and nothing may repair one."""

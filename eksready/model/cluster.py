@@ -10,11 +10,15 @@ from eksready.model.compute import NOT_READ, FargateProfile, HealthIssue, Node, 
 from eksready.model.iam import Role
 from eksready.model.network import Addresses
 from eksready.model.start_up import StartUps
+from eksready.model.system import SystemSoftware
 from eksready.model.unknown import Maybe
 from eksready.model.webhooks import Webhook
 
 CLUSTER_TAG = "kubernetes.io/cluster/"
 """With a cluster's name after it, the key of the tag that ties an AWS resource to that cluster."""
+
+LEFT_ALONE = "--aws-only leaves Kubernetes alone"
+"""The reason for what is unread because the user asked for that."""
 
 
 class Dialect(StrEnum):
@@ -23,6 +27,15 @@ class Dialect(StrEnum):
     PYTHON = "python"
     HCL = "hcl"
     JSON = "json"
+
+
+@dataclass(frozen=True)
+class Unread:
+    """Something that Kubernetes was asked for and did not give."""
+
+    what: str
+    """A plural, such as ``nodes``."""
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -64,11 +77,13 @@ class Cluster:
     """Read in full for a diagnosis, not just as far as some add-ons need."""
     status: str = "ACTIVE"
     issues: tuple[HealthIssue, ...] = ()
+    unread: tuple[Unread, ...] = ()
     start_ups: StartUps | None = None
     """This and the rest are None where the source did not look."""
     addresses: Addresses | None = None
     budgets: Maybe[tuple[Budget, ...]] | None = None
     webhooks: Maybe[tuple[Webhook, ...]] | None = None
+    system: Maybe[SystemSoftware] | None = None
     corefile: str | None = None
     """As CoreDNS's ConfigMap has it."""
 

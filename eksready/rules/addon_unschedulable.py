@@ -1,11 +1,11 @@
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from eksready.analysis import fargate, remedies
+from eksready.analysis import autoscaling, fargate, remedies
 from eksready.analysis.fit import Barrier
 from eksready.analysis.placement import Outlook, Placement, place
-from eksready.analysis.workloads import deployments_of
 from eksready.catalogue import traits_of
 from eksready.model import configuration
 from eksready.model.addons import Addon, Workload
@@ -40,10 +40,12 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 
 def _judge(cluster: Cluster, addon: Addon) -> Result | None:
-    deployments = deployments_of(addon)
+    deployments = autoscaling.deployments_to_place(cluster, addon)
     if isinstance(deployments, Unknown):
         return NotChecked(NAME, addon.address, deployments.reason)
-    placements = [(each, place(cluster, each.pod)) for each in deployments if not each.healthy]
+    # Kubernetes counts pods as ready for a while after their nodes have gone.
+    deserted = cluster.nodes == () and autoscaling.nothing_runs(cluster)
+    placements = [(each, place(cluster, each.pod)) for each in deployments if deserted or not each.healthy]
     worst = max((placement.outlook for _, placement in placements), default=Outlook.READY)
     affected = [(each, placement) for each, placement in placements if placement.outlook is worst]
     # With no options at all, no-compute says it better.
@@ -82,6 +84,11 @@ def _result(cluster: Cluster, addon: Addon, workloads: list[Workload], placement
         message = f"{addon.name} is waiting for a node that it can use."
         return Finding(NAME, Severity.NOTE, addon.address, message, evidence, converging=True)
     if placement.outlook is Outlook.ON_DEMAND:
+        if reasons := autoscaling.why_no_node_comes(cluster, placement):
+            message = f"{addon.name} cannot run: it needs a new node, and nothing will add one."
+            return Finding(
+                NAME, Severity.ERROR, addon.address, message, (*evidence, *reasons), _wake(cluster, placement)
+            )
         if cluster.has_autoscaler or any(each.is_pool and not each.fit.obstacles for each in placement.options):
             return Finding(NAME, Severity.NOTE, addon.address, f"{addon.name} will need a new node.", evidence)
         if _starts_empty(cluster):
@@ -94,14 +101,29 @@ def _result(cluster: Cluster, addon: Addon, workloads: list[Workload], placement
         return Finding(NAME, Severity.WARNING, addon.address, message, evidence, fix)
     doubt = _ON_FARGATE if fargate.may_take(cluster, workloads[0].pod) else _doubt(addon, workloads[0], placement)
     names = "" if [each.name for each in workloads] == [addon.name] else f" ({', '.join(x.name for x in workloads)})"
+    outcome = "" if addon.self_managed else ", and EKS will not report it ACTIVE"
     return Finding(
         NAME,
         Severity.WARNING if doubt else Severity.ERROR,
         addon.address,
-        f"{addon.name}{names} {'may not' if doubt else 'cannot'} run on any node, and EKS will not report it ACTIVE.",
+        f"{addon.name}{names} {'may not' if doubt else 'cannot'} run on any node{outcome}.",
         (*evidence, *([doubt] if doubt else [])),
         _fix(cluster, addon, workloads, placement),
     )
+
+
+def _wake(cluster: Cluster, placement: Placement) -> str:
+    if not autoscaling.nothing_runs(cluster):
+        return "get the autoscaler running, or add a node that these pods can use"
+    if not cluster.node_groups:
+        return "add a node group with a minimum size of 1, or a Fargate profile, for Karpenter to run on"
+    advice = "scale a node group up, and give it a minimum size of 1 in your code"
+    usable = {each.title for each in placement.options if each.outlook is Outlook.ON_DEMAND}
+    group = next((x for x in cluster.node_groups if x.managed and f"node group {x.name}" in usable), None)
+    if group is None or group.change:
+        return advice
+    names = f"--cluster-name {shlex.quote(cluster.name)} --nodegroup-name {shlex.quote(group.name)}"
+    return f"{advice}\naws eks update-nodegroup-config {names} --scaling-config minSize=1,desiredSize=1"
 
 
 def _doubt(addon: Addon, workload: Workload, placement: Placement) -> str:
@@ -115,9 +137,13 @@ def _doubt(addon: Addon, workload: Workload, placement: Placement) -> str:
 def _fix(cluster: Cluster, addon: Addon, workloads: list[Workload], placement: Placement) -> str:
     if any(option.awaits_cloud for option in placement.options):
         return _GENERAL_FIXES[Barrier.UNINITIALIZED]
+    if addon.self_managed and (taints := _taints_to_tolerate(cluster, workloads[0])):
+        return f"add tolerations for {taints} to {workloads[0]}, in whatever installs it"
     change: dict[str, Any] = {}
     for workload in workloads:
         change = configuration.merge(change, remedies.change_for(cluster, addon, workload))
+    if change and addon.self_managed:
+        return f"remove the annotation eks.amazonaws.com/compute-type from the pod template of {workloads[0]}"
     if change:
         return fixes.configuration_change(cluster, addon, change)
     choice = remedies.choose_taints(cluster, workloads[0].pod)
@@ -136,14 +162,18 @@ def _fix(cluster: Cluster, addon: Addon, workloads: list[Workload], placement: P
     return next(fix for barrier, fix in _GENERAL_FIXES.items() if barrier in barriers)
 
 
+def _taints_to_tolerate(cluster: Cluster, workload: Workload) -> str:
+    return ", ".join(map(str, remedies.choose_taints(cluster, workload.pod).taints))
+
+
 RULE = Rule(
     NAME,
     "No node accepts an add-on's pods.",
     "EKS reports an add-on ACTIVE only once its pods run. When taints, selectors, affinities or requests keep them off "
     "every node, Terraform waits out its timeout, gives no cause, and taints the add-on. Nodes that are on their way "
-    "give a note. A group at zero gives a warning, or an error in a new cluster that has nothing else. When a plan "
-    "does not show all of the compute or the configuration, and what it shows refuses the pods, that is a warning. "
-    "So is CoreDNS without computeType where only Fargate could take it, until the cluster shows what EKS does.",
+    "give a note. A group at zero gives a warning, or an error if its autoscaler is down or has nowhere to run. "
+    "When a plan does not show all of the compute or the configuration, and what it shows refuses the pods, that is a "
+    "warning. So is CoreDNS without computeType where only Fargate could take it, until the cluster shows what EKS does.",
     check,
     caused_by=(
         "uninitialized-nodes",
@@ -153,5 +183,6 @@ RULE = Rule(
         "nodes-may-not-join",
         "drain-blocked",
         "startup-taint-stays",
+        "autoscaler-down",
     ),
 )

@@ -32,7 +32,8 @@ def run(box, *arguments, env=None):
 def doctor(cluster, *options, env=None):
     result = run(cluster.box, "doctor", cluster.name, "--format=json", *options, env=env)
     report = json.loads(result.stdout)
-    assert result.returncode == any(each["severity"] == "error" for each in report["findings"])
+    unread = any(each["rule"] == "kubernetes" for each in report["not_checked"])
+    assert result.returncode == (1 if errors(report) else 3 if unread else 0)
     return report
 
 

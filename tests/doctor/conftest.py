@@ -27,6 +27,10 @@ def cluster(shared_cluster):
     if shared_cluster.box.settings.karpenter:
         remove_pool(shared_cluster)
     shared_cluster.box.configure(**dataclasses.asdict(Settings()))
+    if "coredns" in shared_cluster.call("list_addons")["addons"]:
+        # A cluster without DNS is not healthy.
+        shared_cluster.call("delete_addon", addonName="coredns", preserve=True)
+        eventually(lambda: "coredns" not in shared_cluster.call("list_addons")["addons"])
     shared_cluster.remove_addons()
     for name in set(shared_cluster.call("list_nodegroups")["nodegroups"]) - {"system"}:
         shared_cluster.call("delete_nodegroup", nodegroupName=name)

@@ -7,6 +7,7 @@ import pytest
 from tests.doctor import clinic
 from tests.doctor.clinic import becomes_quiet, doctor, errors, first_cause
 from tests.sandbox.driver import Driver, eventually, make_role
+from tests.support.app import read_audit
 
 pytestmark = pytest.mark.slow
 
@@ -37,14 +38,65 @@ def test_tainted_nodes_then_a_stale_status(cluster):
     cluster.box.configure(kubernetes_reachable=False)
     private = doctor(cluster)
     assert [(x["rule"], x["severity"]) for x in private["findings"]] == [("addon-unhealthy", "warning")]
-    unchecked = {each["rule"] for each in private["not_checked"]}
-    assert {"addon-unschedulable", "uninitialized-nodes", "drain-blocked", "webhook-blocks"} <= unchecked
+    assert [each["rule"] for each in private["not_checked"]] == ["kubernetes"]
 
     cluster.box.configure(kubernetes_reachable=True, health_lag=600)
     cluster.kubectl("taint", "nodes", "--all", "dedicated-")
     first_cause(cluster, "addon-unhealthy", "DEGRADED although its pods are healthy", severity="note")
     cluster.box.configure(health_lag=0)
     becomes_quiet(cluster)
+
+
+def test_workloads_that_are_stopped_or_deleted(cluster, tmp_path):
+    def coredns(verb, *more):
+        cluster.kubectl(verb, "--namespace=kube-system", "deployment/coredns", *more)
+
+    coredns("scale", "--replicas=0")
+    first_cause(cluster, "addon-stopped", "scaled to 0", "--replicas=2")
+    coredns("scale", "--replicas=2")
+
+    cluster.add_addon("coredns", {"podAnnotations": {"note": "\U0001f600 \x85\u2028"}}, **OVERWRITE)
+    eventually(
+        lambda: "\U0001f600 \x85\u2028" in cluster.pods("k8s-app=kube-dns")[0]["metadata"]["annotations"].values()
+    )
+    cluster.add_addon("fluent-bit")
+    assert doctor(cluster) == {"schema_version": 1, "findings": [], "not_checked": []}
+    coredns("delete")
+    cluster.kubectl("delete", "--namespace=fluent-bit", "daemonset/fluent-bit")
+    cluster.await_addon("fluent-bit", "DEGRADED")
+    assert errors(first_cause(cluster, "addon-stopped", "Deployment kube-system/coredns")) == ["addon-stopped"] * 2
+
+    refused = clinic.heal(cluster, tmp_path)
+    assert (refused.returncode, "--allow update-addon" in refused.stdout, read_audit(tmp_path)) == (1, True, [])
+    assert clinic.heal(cluster, tmp_path, "--allow=update-addon").returncode == 0
+    assert [each["repair"] for each in read_audit(tmp_path)] == ["update-addon"] * 2
+    assert len(cluster.ready_pods("k8s-app=kube-dns")) == 2
+    becomes_quiet(cluster)
+
+
+def test_a_self_managed_cni_that_crashes_then_the_only_group_at_zero(cluster, tmp_path):
+    iam = cluster.box.client("iam")
+    attachment = {"RoleName": "node", "PolicyArn": "arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy"}
+    iam.detach_role_policy(**attachment)
+    cluster.box.configure(check_node_role=True)
+    report = first_cause(cluster, "identity-missing", "AmazonEKS_CNI_Policy")
+    assert "CrashLoopBackOff" in clinic.text(report["findings"][1])
+    assert (clinic.heal(cluster, tmp_path, "--allow=update-addon").returncode, read_audit(tmp_path)) == (1, [])
+    iam.attach_role_policy(**attachment)
+    cluster.box.configure(check_node_role=False)
+
+    cluster.call("update_nodegroup_config", nodegroupName="system", scalingConfig={"desiredSize": 0})
+    first_cause(cluster, "addon-unschedulable", "no running node", "--nodegroup-name system")
+    eventually(lambda: cluster.group("system")["status"] == "ACTIVE")
+    cluster.call("update_nodegroup_config", nodegroupName="system", scalingConfig={"desiredSize": 1})
+    becomes_quiet(cluster)
+
+
+def test_a_secret_that_kubernetes_quotes_is_in_no_report(cluster, tmp_path):
+    cluster.add_addon("metrics-server", {"podLabels": {"api-token": 'CANARY"secret'}}, "CREATE_FAILED")
+    outputs = [f"--output={each}={tmp_path / each}" for each in ("text", "json", "markdown", "sarif")]
+    doctor(cluster, *outputs)
+    assert [("withheld" in x.read_text(), "CANARY" in x.read_text()) for x in tmp_path.iterdir()] == [(True, False)] * 4
 
 
 def test_an_addon_that_stays_creating(cluster):
@@ -208,6 +260,8 @@ def test_a_bare_cluster_through_fargate_a_missing_cni_and_an_upgrade(cluster, tm
     bare.add_group("apps", wait_for=None)
     first_cause(bare, "nodes-not-ready", "CNI", "create the vpc-cni add-on", grace=1)
     bare.add_addon("vpc-cni")
+    first_cause(bare, "networking-missing", "no kube-proxy", grace=1)
+    bare.add_addon("kube-proxy")
     becomes_quiet(bare)
 
     bare.remove_groups()

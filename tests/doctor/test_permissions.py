@@ -10,7 +10,7 @@ import pytest
 
 from tests.doctor import clinic
 from tests.doctor.clinic import EFS_TAINT, doctor, errors, heal, tainted
-from tests.sandbox.driver import eventually, make_role
+from tests.sandbox.driver import ROLE, eventually, make_role
 from tests.support.app import read_audit
 from tests.support.guard import finished, guard_process, run_guard
 
@@ -105,7 +105,7 @@ def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, t
 
 
 @pytest.mark.slow
-def test_what_may_not_be_read_is_not_checked(cluster):
+def test_what_may_not_be_read_is_not_checked(cluster, tmp_path):
     least = clinic.policy("Allow", "eks:DescribeCluster", "eks:ListAddons", "eks:DescribeAddon")
     cluster.add_addon("vpc-cni", resolveConflicts="OVERWRITE")
     stranger = credentials(cluster, "strangers", least)
@@ -117,4 +117,20 @@ def test_what_may_not_be_read_is_not_checked(cluster):
     reasons = {each["rule"]: each["reason"] for each in report["not_checked"]}
     assert "iam:GetRole" in reasons["cluster-role-incomplete"]
     assert "eks:ListNodegroups" in reasons["compute-unhealthy"]
-    assert "nodes is forbidden" in reasons["uninitialized-nodes"]
+    assert "nodes is forbidden" in reasons["kubernetes"]
+
+    cluster.box.configure(enforce_iam=False)
+    cluster.call("delete_access_entry", principalArn=f"{ROLE}strangers")
+    change = {"actions": ["no-op"], "after": {"cluster_name": "main", "addon_name": "vpc-cni"}}
+    kept = {"address": "aws_eks_addon.cni", "mode": "managed", "type": "aws_eks_addon", "name": "cni", "change": change}
+    (tmp_path / "plan.json").write_text(json.dumps({"format_version": "1.2", "resource_changes": [kept]}))
+    commands = (["doctor", "main"], ["doctor", "--all"], ["check", str(tmp_path / "plan.json"), "--live"])
+    eventually(lambda: "401" in clinic.run(cluster.box, "doctor", "main", env=stranger).stdout)
+    for command in (*commands, ["heal", "main"]):
+        result = clinic.run(cluster.box, *command, env=stranger)
+        assert (result.returncode, result.stdout.count("answered 401")) == (3, 1)
+        assert "create-access-entry" in result.stdout
+        assert "not looked at" in result.stdout.splitlines()[-1]
+    for command in commands:
+        result = clinic.run(cluster.box, *command, "--aws-only", env=stranger)
+        assert (result.returncode, "401" in result.stdout, "not looked at" in result.stdout) == (0, False, True)

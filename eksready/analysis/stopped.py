@@ -1,0 +1,50 @@
+"""An add-on's workloads that are gone, or want no pods. EKS can go on calling such an add-on ACTIVE."""
+
+from eksready.catalogue import WorkloadTraits, traits_of
+from eksready.catalogue.optional_workloads import NOT_ALWAYS_THERE, SWITCHES
+from eksready.catalogue.system_software import Service
+from eksready.catalogue.traits import at_least
+from eksready.model.addons import DEPLOYMENT, Addon, AddonState, Workload
+from eksready.model.configuration import lookup
+from eksready.model.unknown import Unknown, known_or
+
+# In any other status, EKS has yet to create the workloads, or is removing them.
+_APPLIED = ("ACTIVE", "DEGRADED", "UPDATE_FAILED")
+
+
+def missing(addon: Addon) -> tuple[str, ...]:
+    """What EKS should have created and the cluster does not have, each in words."""
+    state, traits = addon.state, traits_of(addon)
+    if state is None or addon.self_managed or state.status not in _APPLIED or isinstance(state.workloads, Unknown):
+        return ()
+    namespace = addon.namespace or traits.namespace
+    if not traits.workloads:
+        wants_pods = any(issue.code == "InsufficientNumberOfReplicas" for issue in state.issues)
+        return (f"its workloads in {namespace or 'any namespace'}",) if wants_pods and not state.workloads else ()
+    names = {each.name for each in state.workloads}
+    # A managed build may put a prefix or a suffix on the name that a chart gives a Deployment.
+    renamed = [each.name for each in state.workloads if each.kind == DEPLOYMENT and not traits.workload(each.name)]
+    return tuple(
+        f"{each.kind} {namespace}/{each.name}"
+        for each in traits.workloads
+        if _is_expected(each, state) and each.name not in names and not any(each.name in x for x in renamed)
+    )
+
+
+def _is_expected(workload: WorkloadTraits, state: AddonState) -> bool:
+    if workload.name in NOT_ALWAYS_THERE or not at_least(state.version, workload.since):
+        return False
+    switch = SWITCHES.get(workload.name)
+    if switch is None:
+        return True
+    return not isinstance(state.configuration, Unknown) and lookup(state.configuration, switch) is not False
+
+
+def scaled_to_zero(addon: Addon) -> tuple[Workload, ...]:
+    """Deployments that want no pod, unless the add-on's own configuration asks for that and a cluster can bear it."""
+    if addon.state is None or addon.state.status == "DELETING":
+        return ()
+    deployments = [each for each in known_or(addon.state.workloads, ()) if each.kind == DEPLOYMENT]
+    if addon.name == Service.DNS:
+        return () if any(each.desired for each in known_or(addon.state.workloads, ())) else tuple(deployments)
+    return tuple(each for each in deployments if each.desired == 0 and not each.scaled_by_eks)

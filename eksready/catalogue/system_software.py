@@ -1,0 +1,59 @@
+"""The software that gives a cluster its network and its nodes, and how to recognise it whoever installed it."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+from eksready.model.addons import DAEMON_SET, DEPLOYMENT
+
+KARPENTER = "karpenter"
+CLUSTER_AUTOSCALER = "cluster-autoscaler"
+
+
+class Service(StrEnum):
+    """What every pod counts on. Each value is the name of the EKS add-on that supplies it."""
+
+    CNI = "vpc-cni"
+    PROXY = "kube-proxy"
+    DNS = "coredns"
+
+
+_BOTH = (Service.CNI, Service.PROXY)
+SUPPLIES: dict[str, tuple[Service, ...]] = {
+    **{service.value: (service,) for service in Service},
+    **dict.fromkeys(("cilium", "calico", "antrea", "kube-router", "kube-ovn"), _BOTH),
+    **dict.fromkeys(("flannel", "weave-net"), (Service.CNI,)),
+}
+"""What each piece of software can supply. Whether a CNI is set to replace kube-proxy is not read."""
+
+_DAEMON_SETS = {
+    "aws-node": "vpc-cni",
+    "aws-vpc-cni": "vpc-cni",
+    "kube-proxy": "kube-proxy",
+    "cilium": "cilium",
+    "calico-node": "calico",
+    "antrea-agent": "antrea",
+    "kube-router": "kube-router",
+    "kube-ovn-cni": "kube-ovn",
+    "kube-flannel-ds": "flannel",
+    "weave-net": "weave-net",
+}
+_DEPLOYMENTS = {
+    KARPENTER: KARPENTER,
+    CLUSTER_AUTOSCALER: CLUSTER_AUTOSCALER,
+    "aws-cluster-autoscaler": CLUSTER_AUTOSCALER,
+}
+
+
+def recognise(kind: str, namespace: str, name: str, pod_labels: Mapping[str, str]) -> str:
+    """The software that a workload runs, or "" if it is none of these."""
+    # CoreDNS elsewhere may serve a zone of the user's own, and not the cluster.
+    if namespace == "kube-system" and (pod_labels.get("k8s-app") == "kube-dns" or _is_named(name, "coredns")):
+        return Service.DNS.value
+    known = {DAEMON_SET: _DAEMON_SETS, DEPLOYMENT: _DEPLOYMENTS}[kind]
+    labels = (pod_labels.get("k8s-app"), pod_labels.get("app.kubernetes.io/name"))
+    return next((software for usual, software in known.items() if _is_named(name, usual) or usual in labels), "")
+
+
+def _is_named(name: str, usual: str) -> bool:
+    """Helm puts the release's name in front."""
+    return name == usual or name.endswith(f"-{usual}")

@@ -1,0 +1,91 @@
+from collections.abc import Iterator
+from dataclasses import replace
+
+from eksready.analysis import services, stopped
+from eksready.catalogue import traits_of
+from eksready.catalogue.system_software import Service
+from eksready.model import policy
+from eksready.model.addons import Addon, AddonState, Workload
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.unknown import known_or
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "addon-stopped"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons if cluster.examined else ():
+        state = addon.state
+        if state is None:
+            continue
+        other = services.stand_in(cluster, addon.name)
+        if gone := stopped.missing(addon):
+            yield _excused(_deleted(cluster, addon, state, gone), addon, other)
+        elif state.status == "ACTIVE" and state.workloads == () and not traits_of(addon).workloads:
+            yield NotChecked(NAME, addon.address, "it is not in the catalogue, and no workload of its was found")
+        if (idle := stopped.scaled_to_zero(addon)) and not other:
+            yield _scaled_to_zero(addon, state, idle)
+
+
+def _deleted(cluster: Cluster, addon: Addon, state: AddonState, gone: tuple[str, ...]) -> Finding:
+    return Finding(
+        NAME,
+        Severity.ERROR,
+        addon.address,
+        f"{addon.name} is {state.status}, and lacks a workload that EKS made for it{_harm(addon)}.",
+        (*(f"not found: {each}" for each in gone), *(f"EKS: {issue}" for issue in state.issues)),
+        f"an update of the add-on creates it again: {fixes.heal(cluster, policy.UPDATE_ADDON)}",
+    )
+
+
+def _excused(finding: Finding, addon: Addon, other: str) -> Finding:
+    if not other:
+        return finding
+    return replace(
+        finding,
+        severity=Severity.WARNING,
+        message=f"{addon.name} lacks its workload, and its next update will create that again, beside {other}.",
+        fix=f"if its job is now done by {other}, remove the add-on. Otherwise update it",
+    )
+
+
+def _scaled_to_zero(addon: Addon, state: AddonState, idle: tuple[Workload, ...]) -> Finding:
+    traits = traits_of(addon)
+
+    def command(workload: Workload) -> str:
+        usual = traits.workload(workload.name)
+        replicas = usual.replicas if usual else 1
+        return f"kubectl -n {workload.pod.namespace} scale deployment {workload.name} --replicas={replicas}"
+
+    fix = "\n".join(("scale it up, or remove the add-on if it is not needed", *map(command, idle)))
+    if addon.name == Service.DNS:
+        configured = any(each.scaled_by_eks for each in idle)
+        fix = "raise replicaCount in the add-on's configuration" if configured else f"scale it up\n{command(idle[0])}"
+    # An operator that we do not know may keep a Deployment at 0 until it is needed.
+    sure = any(traits.workload(x.name) for x in idle) or not any(x.desired for x in known_or(state.workloads, ()))
+    return Finding(
+        NAME,
+        Severity.ERROR if sure else Severity.WARNING,
+        addon.address,
+        f"{addon.name} is scaled to 0{_harm(addon)}.",
+        tuple(f"{each} has 0 replicas" for each in idle),
+        fix,
+    )
+
+
+def _harm(addon: Addon) -> str:
+    return ", so no pod can resolve a name" if addon.name == Service.DNS else ""
+
+
+RULE = Rule(
+    NAME,
+    "An add-on's Deployment or DaemonSet has been deleted, or scaled to 0.",
+    "EKS may go on reporting such an add-on ACTIVE. An update creates a deleted workload again. A workload that the "
+    "add-on's configuration turns off is left out, unless it is the cluster's only DNS. When Auto Mode or other "
+    "software may be doing the job, a deleted workload is a warning, and heal leaves it alone.",
+    check,
+    caused_by=("webhook-blocks", "addon-health-issue", "configuration-conflict"),
+    needs_kubernetes=True,
+)

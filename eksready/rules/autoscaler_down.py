@@ -1,0 +1,61 @@
+from collections.abc import Iterator
+
+from eksready.analysis import autoscaling, health
+from eksready.analysis.autoscaling import NOWHERE_TO_RUN, SCALED_TO_ZERO, Outage
+from eksready.analysis.placement import Outlook, place
+from eksready.analysis.workloads import deployments_of
+from eksready.catalogue.system_software import CLUSTER_AUTOSCALER, KARPENTER
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.model.unknown import known_or
+from eksready.rules.rule import Result, Rule
+
+NAME = "autoscaler-down"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    if cluster.node_pools and (outage := autoscaling.outage(cluster, KARPENTER)):
+        yield _finding(cluster, "Karpenter", outage)
+    outage = autoscaling.outage(cluster, CLUSTER_AUTOSCALER)
+    # To scale it to 0 is the usual way to retire it.
+    if cluster.node_groups and outage and outage.why != SCALED_TO_ZERO:
+        yield _finding(cluster, "Cluster Autoscaler", outage)
+
+
+def _finding(cluster: Cluster, title: str, outage: Outage) -> Finding:
+    workload = outage.workload
+    kubectl = f"kubectl -n {workload.pod.namespace}"
+    fixes = {
+        NOWHERE_TO_RUN: "give it a place that it does not manage: a node group with a minimum size of 1, or Fargate",
+        SCALED_TO_ZERO: f"if that is not meant: {kubectl} scale deployment {workload.name} --replicas=1",
+    }
+    looked_at = f"pod {workload.pods[0].name}" if workload.pods else f"deployment {workload.name}"
+    return Finding(
+        NAME,
+        Severity.WARNING if outage.why == SCALED_TO_ZERO else Severity.ERROR,
+        str(workload),
+        f"{title} {outage.why}, so it will add no node.",
+        (*health.describe(workload), *outage.evidence),
+        fixes.get(outage.why, f"see why: {kubectl} describe {looked_at}"),
+        affects=_waiting_for_a_node(cluster),
+    )
+
+
+def _waiting_for_a_node(cluster: Cluster) -> frozenset[str]:
+    return frozenset(
+        addon.address
+        for addon in cluster.addons
+        for each in known_or(deployments_of(addon), ())
+        if not each.healthy and place(cluster, each.pod).outlook is Outlook.ON_DEMAND
+    )
+
+
+RULE = Rule(
+    NAME,
+    "Karpenter or Cluster Autoscaler has no ready pod, and will get none by itself.",
+    "An autoscaler cannot add the node that it needs in order to run. It is an error when one has nowhere to run or "
+    "keeps failing, and a warning when Karpenter has node pools and is scaled to 0.",
+    check,
+    caused_by=("uninitialized-nodes", "nodes-not-ready", "nodes-cannot-join"),
+    needs_kubernetes=True,
+)

@@ -1,0 +1,76 @@
+from collections.abc import Iterator
+
+from eksready.analysis import services, stopped, stuck_nodes
+from eksready.catalogue.system_software import Service
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.model.system import SystemSoftware
+from eksready.model.wording import some
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "networking-missing"
+
+# Fifteen minutes by default. In a new cluster, the add-ons can follow the first node by several minutes.
+_GRACES_TO_INSTALL = 3
+_WORDS = {
+    Service.CNI: ("CNI", "new pods get no network"),
+    Service.PROXY: ("kube-proxy", "pods cannot reach Services"),
+    Service.DNS: ("CoreDNS", "no pod can resolve a name"),
+}
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    system = cluster.system
+    if not isinstance(system, SystemSoftware) or services.left_to_auto_mode(cluster):
+        return
+    for service in Service:
+        if not services.suppliers(cluster, service) and not _is_left_to_its_addon(cluster, service):
+            yield from _absent(cluster, system, service)
+
+
+def _is_left_to_its_addon(cluster: Cluster, service: Service) -> bool:
+    """The rules about add-ons have something to say of it."""
+    addon = cluster.addon(service)
+    if addon is None or addon.state is None or addon.state.status == "DELETING":
+        return False
+    return addon.state.status != "ACTIVE" or bool(stopped.missing(addon) or stopped.scaled_to_zero(addon))
+
+
+def _absent(cluster: Cluster, system: SystemSoftware, service: Service) -> Iterator[Finding]:
+    # A node that never had a CNI is not Ready, which nodes-not-ready explains.
+    nodes = [node for node in services.nodes_that_need(cluster, service) if node.ready]
+    removed, idle = service in system.removed, system.workloads.get(service, ())
+    if not nodes and not (removed and service is Service.DNS):
+        return
+    title, harm = _WORDS[service]
+    evidence = [f"{each} selects no node" for each in idle]
+    evidence += ["its service account is still in kube-system, and its workload is gone"] if removed else []
+    oldest = max(node.age for node in nodes) if nodes else None
+    patience = stuck_nodes.grace(cluster) * (1 if idle else _GRACES_TO_INSTALL)
+    if not removed and oldest is not None and oldest <= patience:
+        yield Finding(NAME, Severity.NOTE, cluster.address, f"No {title} runs on the new nodes yet.", converging=True)
+        return
+    fix = (
+        "let its pods onto the nodes: see their nodeSelector and affinity"
+        if idle
+        else fixes.add_addon(cluster, service)
+    )
+    if system.other_agents and service is not Service.DNS:
+        evidence.append(f"one of these may do its job: {some(system.other_agents)}")
+        message = f"No {title} was found, and without one {harm}."
+        yield Finding(NAME, Severity.WARNING, cluster.address, message, tuple(evidence), f"if none does, {fix}")
+    else:
+        message = f"The cluster runs no {title}, so {harm}."
+        yield Finding(NAME, Severity.ERROR, cluster.address, message, tuple(evidence), fix, affects=frozenset())
+
+
+RULE = Rule(
+    NAME,
+    "Nodes need a CNI, kube-proxy or CoreDNS, and the cluster runs none.",
+    "Any of them may be an EKS add-on or be installed in another way. Cilium, Calico and other well-known CNIs count, "
+    "also in place of kube-proxy, and Auto Mode and Fargate need less. It is a warning when an unknown DaemonSet on "
+    "the host's network could be doing the job, and a note while the nodes are new and nothing has been deleted.",
+    check,
+    needs_kubernetes=True,
+)

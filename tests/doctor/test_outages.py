@@ -1,0 +1,251 @@
+"""Outages that EKS's status does not show, and the healthy clusters that look like them."""
+
+from dataclasses import replace
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+
+from eksready import rules
+from eksready.guard import pre
+from eksready.guard.context import Context
+from eksready.guard.spec import Spec
+from eksready.live.system import with_system_software
+from eksready.live.unread import unread
+from eksready.live.workloads import with_workloads
+from eksready.model.cluster import LEFT_ALONE, Unread
+from eksready.model.compute import FargateProfile, FargateSelector, GroupState, HealthIssue, NodePool
+from eksready.model.start_up import StartUps
+from eksready.model.unknown import Unknown
+from eksready.repairs import restore_workloads
+from eksready.reports import markdown, terminal
+from eksready.rescue.options import guarded
+from eksready.rules.unread import lacks_access, said_once
+from tests.doctor.objects import addon, daemon_set, deployment, pod, service_account, serving
+from tests.support.models import APPS, NOW, group, live, node
+
+CNI, PROXY, DNS = daemon_set("aws-node"), daemon_set("kube-proxy"), deployment("coredns")
+CILIUM = daemon_set("cilium", hostNetwork=True)
+NO_DNS = deployment("coredns", ready=0)
+AUTO, FARGATE = (node(labels={"eks.amazonaws.com/compute-type": each}) for each in ("auto", "fargate"))
+POOL = NodePool("general", replace(node().host, labels={"karpenter.sh/nodepool": "general"}))
+AT_ZERO = group(desired_size=0, max_size=3)
+SHORT = (HealthIssue("InsufficientNumberOfReplicas", "too few"),)
+OFF_ITS_OWN_NODES = {
+    "nodeAffinity": {
+        "requiredDuringSchedulingIgnoredDuringExecution": {
+            "nodeSelectorTerms": [{"matchExpressions": [{"key": "karpenter.sh/nodepool", "operator": "DoesNotExist"}]}]
+        }
+    }
+}
+KARPENTER = deployment("karpenter", ready=0, affinity=OFF_ITS_OWN_NODES)
+SYSTEM_PROFILE = FargateProfile("system", "Fargate profile system", (FargateSelector("kube-system"),))
+
+
+def examined(*objects, nodes=None, forbidden=(), **fields):
+    connection = serving(*objects, forbidden=forbidden)
+    cluster = live(*((node(),) if nodes is None else nodes), examined=True, start_ups=StartUps(), **fields)
+    cluster = with_system_software(connection, with_workloads(connection, cluster))
+    return replace(cluster, unread=unread(cluster, ""))
+
+
+def alarms(cluster):
+    return [f"{x.severity} {x.rule}" for x in rules.evaluate(cluster).findings if x.severity != "note"]
+
+
+def repairs(cluster):
+    return [(each.addon, each.after) for each in restore_workloads.propose(cluster)]
+
+
+@pytest.mark.parametrize("addons", [(), (addon("coredns"),)])
+@pytest.mark.parametrize("eks", [(), ("f:replicas",)])
+def test_coredns_scaled_to_zero(addons, eks):
+    cluster = examined(CNI, PROXY, deployment("coredns", 0, eks=eks), addons=addons)
+    assert (alarms(cluster), repairs(cluster)) == (["error addon-stopped"], [])
+
+
+@pytest.mark.parametrize(("eks", "expected"), [((), ["error addon-stopped"]), (("f:replicas",), [])])
+def test_another_addon_may_be_configured_to_run_no_pod(eks, expected):
+    idle = deployment("metrics-server", 0, eks=eks)
+    assert alarms(examined(CNI, PROXY, DNS, idle, addons=(addon("metrics-server"),))) == expected
+
+
+@pytest.mark.parametrize(
+    ("objects", "ill"),
+    [
+        ((CNI, PROXY), addon("coredns")),
+        ((CNI, PROXY), addon("coredns", "DEGRADED", issues=SHORT)),
+        ((CNI, DNS), addon("kube-proxy")),
+        ((CNI, PROXY, DNS, deployment("ebs-csi-controller")), addon("aws-ebs-csi-driver")),
+        ((CNI, PROXY, DNS), addon("kube-state-metrics", "DEGRADED", "metrics", issues=SHORT)),
+    ],
+)
+def test_a_deleted_workload_is_an_error_that_an_update_repairs(objects, ill):
+    cluster = examined(*objects, addons=(ill,))
+    assert [(x.rule, x.severity) for x in rules.evaluate(cluster).findings] == [("addon-stopped", "error")]
+    assert repairs(cluster) == [(ill.name, {})]
+
+
+def test_an_unlisted_addon_that_stays_degraded_over_healthy_pods_may_have_lost_a_workload():
+    unlisted = addon("vendor_product", "DEGRADED", "vendor", issues=SHORT)
+    unlisted = replace(unlisted, state=replace(unlisted.state, unchanged_for=timedelta(hours=1)))
+    cluster = examined(CNI, PROXY, DNS, deployment("one-of-two", namespace="vendor", eks=()), addons=(unlisted,))
+    assert alarms(cluster) == ["warning addon-unhealthy"]
+
+
+def test_a_deployment_is_restored_with_the_tolerations_that_it_needs():
+    ((_, change),) = repairs(examined(CNI, PROXY, nodes=[node(APPS)], addons=(addon("coredns"),)))
+    assert change["tolerations"][0]["key"] == "dedicated"
+
+
+def test_a_cni_that_made_way_for_cilium_is_not_brought_back():
+    cluster = examined(CILIUM, DNS, addons=(addon("vpc-cni"), addon("kube-proxy")))
+    assert (alarms(cluster), repairs(cluster)) == (["warning addon-stopped"] * 2, [])
+    assert repairs(examined(CILIUM, DNS, addons=(addon("vpc-cni"),), forbidden=["ServiceAccount"])) == []
+
+
+@pytest.mark.parametrize("name", ["aws-node", "kube-proxy", "cilium", "calico-node"])
+def test_networking_that_crashes_is_an_error_whoever_installed_it(name):
+    ill = daemon_set(name, ready=0)
+    others = (each for each in (CNI, PROXY, DNS) if each["metadata"]["name"] != name)
+    (finding,) = rules.evaluate(examined(*others, ill, pod(ill, "CrashLoopBackOff"))).errors
+    assert (finding.rule, finding.subject) == ("addon-unhealthy", f"DaemonSet kube-system/{name}")
+
+
+def test_a_self_managed_coredns_gets_a_fix_that_it_can_take():
+    (finding,) = rules.evaluate(examined(CNI, PROXY, NO_DNS, pod(NO_DNS), nodes=[node(APPS)])).errors
+    assert finding.fix.startswith("add tolerations for dedicated=apps:NoSchedule to Deployment kube-system/coredns")
+
+
+@pytest.mark.parametrize(
+    ("objects", "age", "severity"),
+    [
+        ((CNI, PROXY), 60, "error"),
+        ((CNI, PROXY), 1, "note"),
+        ((CNI, PROXY, service_account("coredns")), 1, "error"),
+        ((PROXY, DNS, service_account("aws-node")), 1, "error"),
+        ((CNI, DNS, daemon_set("kube-proxy", 0)), 60, "error"),
+        ((PROXY, DNS, daemon_set("our-own-cni", hostNetwork=True)), 60, "warning"),
+    ],
+)
+def test_networking_that_is_not_there(objects, age, severity):
+    (finding,) = rules.evaluate(examined(*objects, nodes=[node(age=timedelta(minutes=age))])).findings
+    assert (finding.rule, finding.severity) == ("networking-missing", severity)
+
+
+@pytest.mark.parametrize(
+    "compute",
+    [
+        {"node_groups": (AT_ZERO,)},
+        {"node_groups": (AT_ZERO,), "has_autoscaler": True},
+        {"node_groups": (AT_ZERO,), "fargate_profiles": (replace(SYSTEM_PROFILE, selectors=(FargateSelector("x"),)),)},
+        {"node_pools": (POOL,)},
+    ],
+)
+@pytest.mark.parametrize("addons", [(), (addon("coredns", "DEGRADED"),)])
+def test_with_no_node_no_autoscaler_can_add_one(compute, addons):
+    cluster = examined(NO_DNS, pod(NO_DNS), nodes=[], addons=addons, **compute)
+    assert alarms(cluster) == ["error addon-unschedulable"]
+
+
+def test_aws_alone_shows_that_the_only_group_is_at_zero():
+    cluster = examined(nodes=[], node_groups=(AT_ZERO,), addons=(addon("coredns"),), forbidden=["Deployment"])
+    (finding,) = rules.evaluate(replace(cluster, nodes=Unknown(LEFT_ALONE))).errors
+    assert "--nodegroup-name apps --scaling-config" in finding.fix
+
+
+@pytest.mark.parametrize(("dns", "effects"), [((DNS,), []), ((NO_DNS, pod(NO_DNS)), ["error addon-unschedulable"])])
+def test_karpenter_has_only_its_own_nodes_left(dns, effects):
+    own = node(APPS, labels={"karpenter.sh/nodepool": "general"})
+    cluster = examined(CNI, PROXY, *dns, KARPENTER, pod(KARPENTER), nodes=[own], node_pools=(POOL,))
+    assert alarms(cluster) == ["error autoscaler-down", *effects]
+
+
+def test_the_guard_lets_an_update_through_in_a_cluster_that_is_already_at_zero():
+    coredns = replace(addon("coredns"), planned=True)
+    cluster = live(node_groups=(AT_ZERO,), addons=(coredns,))
+    console = SimpleNamespace(show=lambda *shown: said.extend(shown[0]), say=print)
+    said, connection = [], SimpleNamespace(clock=SimpleNamespace(now=lambda: NOW))
+
+    class Once(Context):
+        def readings(self, *, planned):
+            yield cluster
+            pytest.fail("the update was held back")
+
+    pre.run(
+        Once(Spec("main", "", "wave", (guarded(coredns),)), connection, console, SimpleNamespace(may=bool, run=list))
+    )
+
+    assert [(each.rule, each.severity) for each in said] == [("addon-unschedulable", "warning")]
+
+
+NEW_DNS = deployment("coredns", ready=0, has_run=False)
+ROLLING = daemon_set("aws-node", 3, 2)
+CLOUDWATCH = addon("amazon-cloudwatch-observability", values={"containerLogs": {"enabled": False}})
+HEALTHY = {
+    "self-managed": examined(CNI, PROXY, DNS),
+    "auto mode": examined(nodes=[AUTO], auto_mode=True, node_pools=(POOL,)),
+    "auto mode with old dns": examined(deployment("coredns", 0), nodes=[AUTO], auto_mode=True, node_pools=(POOL,)),
+    "auto mode at zero": examined(
+        (metrics := deployment("metrics-server", ready=0)),
+        pod(metrics),
+        nodes=[],
+        auto_mode=True,
+        node_pools=(POOL,),
+        addons=(addon("metrics-server", "CREATING"),),
+    ),
+    "fargate": examined(DNS, nodes=[FARGATE], fargate_profiles=(SYSTEM_PROFILE,)),
+    "karpenter adding a node": examined(
+        CNI, PROXY, NO_DNS, pod(NO_DNS), deployment("karpenter", 2, 1), nodes=[node(APPS)], node_pools=(POOL,)
+    ),
+    "karpenter starting on fargate": examined(
+        KARPENTER, NEW_DNS, nodes=[], node_pools=(POOL,), fargate_profiles=(SYSTEM_PROFILE,)
+    ),
+    "retired autoscaler": examined(CNI, PROXY, DNS, deployment("cluster-autoscaler", 0), node_groups=(AT_ZERO,)),
+    "cilium": examined(CILIUM, DNS, service_account("aws-node"), service_account("kube-proxy")),
+    "cilium beside an idle aws-node": examined(CILIUM, DNS, daemon_set("aws-node", 0), addons=(addon("vpc-cni"),)),
+    "coredns from helm": examined(CNI, PROXY, deployment("dns-coredns")),
+    "rollout": examined(ROLLING, pod(ROLLING, "ContainerCreating"), PROXY, DNS),
+    "no nodes yet": examined(NEW_DNS, pod(NEW_DNS, age=timedelta(minutes=8)), nodes=[]),
+    "first nodes on their way": examined(
+        NEW_DNS, pod(NEW_DNS, age=timedelta(minutes=8)), nodes=[], node_groups=(group(state=GroupState("CREATING")),)
+    ),
+    "add-on being created": examined(CNI, PROXY, addons=(addon("coredns", "CREATING"),)),
+    "workloads switched off": examined(
+        CNI,
+        PROXY,
+        DNS,
+        deployment("amazon-cloudwatch-observability-controller-manager", namespace="amazon-cloudwatch"),
+        addons=(CLOUDWATCH,),
+    ),
+    "old version": examined(
+        CNI, PROXY, DNS, daemon_set("s3-csi-node"), addons=(addon("aws-mountpoint-s3-csi-driver", version="v1.9.0"),)
+    ),
+    "longer name": examined(
+        CNI, PROXY, DNS, deployment("metrics-server-v2", eks=()), addons=(addon("metrics-server"),)
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_a_healthy_cluster_raises_no_alarm(name):
+    assert (alarms(HEALTHY[name]), repairs(HEALTHY[name])) == ([], [])
+
+
+@pytest.mark.parametrize("kind", ["Pod", "Deployment", "DaemonSet"])
+def test_a_refused_read_is_said_once_and_is_no_all_clear(kind):
+    addons = (addon("coredns"), addon("vpc-cni"))
+    cluster = examined(CNI, PROXY, NO_DNS, addons=addons, forbidden=[kind])
+    report = said_once(cluster, rules.evaluate(cluster))
+
+    text = terminal.render(report)
+    assert (lacks_access(report), text.count("403"), "eksready-read" in text) == (True, 1, True)
+    assert text.endswith("live workloads were not looked at.")
+    assert "white_check_mark" not in markdown.render(report)
+
+
+@pytest.mark.parametrize(("status", "reason"), [("CREATING", "it has no endpoint"), ("ACTIVE", LEFT_ALONE)])
+def test_kubernetes_that_was_not_meant_to_answer_is_no_failure(status, reason):
+    cluster = replace(live(examined=True, status=status), nodes=Unknown(reason), unread=(Unread("nodes", reason),))
+    report = said_once(cluster, rules.evaluate(cluster))
+    assert (lacks_access(report), len(report.not_checked), report.not_looked_at) == (False, 1, ("live nodes",))
