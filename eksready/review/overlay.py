@@ -8,12 +8,14 @@ from eksready.clients.connection import Connection
 from eksready.clock import SystemClock
 from eksready.errors import UnreachableError
 from eksready.live import read_cluster
+from eksready.live.unread import AwsOnlyConnection
 from eksready.lock.offers import read_offer, with_schemas
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
 from eksready.model.changes import Action, creates
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
+from eksready.model.iam import Role
 from eksready.model.offers import Offer
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.plan import PlannedCluster
@@ -22,7 +24,7 @@ from eksready.plan import PlannedCluster
 _SHAPES_NODES = frozenset({"taint", "labels", "scaling_config", "launch_template", "desired_capacity", "max_size"})
 
 
-def with_live(planned: PlannedCluster) -> Cluster:
+def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
     # Where the provider's settings are computed, the environment's credentials are used, and the ARN is checked.
     aws = Aws(known_or(planned.access, AwsAccess(planned.region)))
     cluster = planned.model
@@ -36,7 +38,8 @@ def with_live(planned: PlannedCluster) -> Cluster:
                 f"These credentials see no cluster named {name} in {region}. Give eksready the same account as "
                 "Terraform's AWS provider, or leave out --live if the cluster does not exist yet."
             )
-        live = read_cluster(Connection(aws, name, SystemClock(), cluster.arn), cluster.addons, cluster.dialect)
+        connection = (AwsOnlyConnection if aws_only else Connection)(aws, name, SystemClock(), cluster.arn)
+        live = read_cluster(connection, cluster.addons, cluster.dialect)
         cluster = merged(planned, live)
     return replace(cluster, addons=tuple(_with_offer(aws, cluster, addon) for addon in cluster.addons))
 
@@ -60,24 +63,33 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
     replaced = planned.deleted_compute | {profile.name for profile in model.fargate_profiles}
     departing = {addon.name for addon in model.departing}
     arriving = "karpenter" in model.releases and not live.node_pools
+    # It starts from the live cluster, so that nothing that was read is lost unless the plan overrules it here.
     return replace(
-        model,
-        live=True,
-        arn=live.arn,
+        live,
+        name=model.name,
+        address=model.address,
+        dialect=model.dialect,
+        change=model.change,
+        departing=model.departing,
+        releases=model.releases,
+        bootstraps_addons=model.bootstraps_addons,
+        ip_family=known_or(model.ip_family, "") or live.ip_family,
+        hybrid=model.hybrid or live.hybrid,
+        role=_role(model, live),
         version=known_or(model.version, live.version),
         addons=tuple(addon for addon in live.addons if addon.change or addon.name not in departing),
         node_groups=(*node_groups, *existing.values()),
         fargate_profiles=(*model.fargate_profiles, *(x for x in live.fargate_profiles if x.name not in replaced)),
-        node_pools=live.node_pools,
         nodes=nodes,
         unseen_compute=live.unseen_compute
         or (model.unseen_compute if arriving or model.auto_mode > live.auto_mode else ""),
         auto_mode=model.auto_mode if model.change else live.auto_mode,
-        has_autoscaler=live.has_autoscaler,
-        private_endpoint=live.private_endpoint,
-        self_installed=live.self_installed,
-        pod_identities=live.pod_identities,
     )
+
+
+def _role(model: Cluster, live: Cluster) -> Maybe[Role] | None:
+    """IAM is asked only while nodes are slow to start, and then shows what a plan cannot: all that is attached."""
+    return live.role if isinstance(live.role, Role) or model.role is None else model.role
 
 
 def _reshaped(group: NodeGroup) -> bool:
@@ -88,7 +100,12 @@ def _as_it_is(group: NodeGroup, actual: NodeGroup) -> NodeGroup:
     return replace(
         group,
         taints=known_or(actual.taints, group.taints),
+        labels=known_or(group.labels, actual.labels),
+        instance_types=known_or(group.instance_types, actual.instance_types),
+        ami_type=known_or(group.ami_type, actual.ami_type),
+        version=known_or(group.version, actual.version),
         desired_size=actual.desired_size,
+        max_size=actual.max_size,
         role_arn=actual.role_arn,
         subnet_ids=actual.subnet_ids,
         state=actual.state,
