@@ -87,7 +87,8 @@ def _outage(cluster: Cluster, workload: Workload) -> Outage | None:
     options = place(cluster, workload.pod).options
     usable = [each for each in options if each.outlook is not Outlook.NOWHERE]
     if not any(each.outlook is not Outlook.ON_DEMAND or _is_working(cluster, _launcher(each)) for each in usable):
-        return Outage(workload, NOWHERE_TO_RUN, Placement(options).evidence())
+        why = ("only a new node would take it, and no working autoscaler could add that one",) if usable else ()
+        return Outage(workload, NOWHERE_TO_RUN, (*Placement(options).evidence(), *why))
     overdue = workload.pods and all(pod.settled_for > stuck_nodes.grace(cluster) for pod in workload.pods)
     coming = any(each.outlook is not Outlook.READY for each in usable)
     return Outage(workload, "is not coming up") if (overdue and not coming) or workload.refusal else None

@@ -51,6 +51,8 @@ def _fix(cluster: Cluster, reason: str) -> str:
         fix = f"run `{command}` for your IAM role, or map it in aws-auth, and apply {_RBAC}"
     elif "answered 403" in reason:
         fix = f"bind your IAM role's Kubernetes group to {_RBAC}, or give its access entry AmazonEKSAdminViewPolicy"
+    elif "Kubernetes answered" in reason:
+        fix = "run this again when the API server has recovered"
     else:
         fix = "run this again where the endpoint answers: inside the VPC, or from an address in publicAccessCidrs"
     return f"{fix}. With --aws-only, doctor and check go by AWS alone"
