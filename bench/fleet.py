@@ -14,7 +14,7 @@ from bench.timing import EKSREADY, Command, medians, require
 from eksready_sandbox import Sandbox
 
 _CLUSTERS, _LATENCY, _RATE_LIMIT, _LEAST_SPEED_UP = 100, 0.1, 20, 10
-_ARGUMENTS = ("doctor", "--all", "--format=json")
+_ARGUMENTS = ("doctor", "--all", "--aws-only", "--format=json")
 _ONE_AT_A_TIME = """
 import functools
 from eksready.cli import main

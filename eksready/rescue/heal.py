@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from eksready.analysis import health, stuck_nodes
-from eksready.doctor.examination import Examination, Offers, examine
+from eksready.doctor.examination import Offers, examine
 from eksready.errors import InputError
 from eksready.guard import advice
 from eksready.guard.context import Context
@@ -14,17 +14,18 @@ from eksready.model import policy
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, Report, Severity
-from eksready.model.unknown import Unknown
 from eksready.repairs import (
     add_tolerations,
     overwrite_conflicts,
     recreate_addon,
     replace_node,
     restart_pods,
+    restore_workloads,
     update_addon,
 )
 from eksready.repairs.action import Action
 from eksready.rescue.options import Rescue, guarded, with_addons
+from eksready.rules.unread import lacks_access
 from eksready.terraform.state import ClusterRef
 
 
@@ -33,7 +34,7 @@ class Healing:
     report: Report
     """What is left to do."""
     blind: bool
-    """An add-on is not ACTIVE, and Kubernetes could not be asked why."""
+    """Kubernetes could not be read, so there may be more."""
 
 
 def heal(rescue: Rescue, name: str, confirm: Callable[[str], None], grace: timedelta | None = None) -> Healing:
@@ -54,13 +55,14 @@ def heal(rescue: Rescue, name: str, confirm: Callable[[str], None], grace: timed
     # Nodes come first: with them back, an add-on may need nothing.
     left = _replace_nodes(context) if stuck else []
     approved = _patients(found.cluster).keys()
+    restored = [each.addon for each in context.repairer.run(restore_workloads.propose(found.cluster))]
     if context.repairer.made:
         found = examine(context.connection, offers)
-    if patients := [each for each in _patients(found.cluster) if each in approved]:
+    if patients := dict.fromkeys([*restored, *(each for each in _patients(found.cluster) if each in approved)]):
         left += _settle(with_addons(context, (guarded(Addon(x, address=x)) for x in patients)), rescue.patience)
         found = found if rescue.dry_run else examine(context.connection, offers)
     lost = recreate_addon.unfinished(context.connection, found.cluster)
-    return Healing(replace(found.report, findings=(*lost, *found.report.findings, *left)), _is_blind(found))
+    return Healing(replace(found.report, findings=(*lost, *found.report.findings, *left)), lacks_access(found.report))
 
 
 def _patients(cluster: Cluster) -> dict[str, list[Action]]:
@@ -69,6 +71,7 @@ def _patients(cluster: Cluster) -> dict[str, list[Action]]:
 
 def _targets(context: Context, cluster: Cluster) -> list[str]:
     names = [name for name, actions in _patients(cluster).items() if any(map(context.repairer.may, actions))]
+    names += [x.addon for x in restore_workloads.propose(cluster) if context.repairer.may(x) and x.addon not in names]
     stuck = replace_node.candidates(cluster) if policy.REPLACE_NODE in context.spec.policy.allowed else ()
     return [*names, *(f"node {node.name} (by replacing it)" for node in stuck)]
 
@@ -103,11 +106,6 @@ def _settle(context: Context, patience: timedelta) -> list[Finding]:
         cluster = next(readings)
     left = [each for each in outcome.findings if each.rule.startswith("repair-")]
     return [*left, *_changes_for_code(context, outcome.cluster)]
-
-
-def _is_blind(found: Examination) -> bool:
-    states = (addon.state for addon in found.cluster.addons if addon.state and addon.state.status != "ACTIVE")
-    return any(isinstance(found.cluster.nodes, Unknown) or isinstance(each.workloads, Unknown) for each in states)
 
 
 def _changes_for_code(context: Context, cluster: Cluster) -> list[Finding]:

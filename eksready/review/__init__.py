@@ -12,10 +12,10 @@ from eksready import rules
 from eksready.lock import Lock
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Report, Severity, worst_first
-from eksready.model.unknown import Unknown
 from eksready.plan import Plan, PlannedCluster
 from eksready.review import secrets
 from eksready.review.suppressions import Suppression, suppress
+from eksready.rules import unread
 
 _NO_EKS = "no EKS cluster, add-on, node group or Fargate profile was found in the plan"
 # What these say holds whichever cluster the resource is in.
@@ -33,7 +33,12 @@ class Review:
 
 
 def review(
-    plans: Iterable[Plan], *, lock: Lock | None = None, suppressions: Sequence[Suppression] = (), live: bool = False
+    plans: Iterable[Plan],
+    *,
+    lock: Lock | None = None,
+    suppressions: Sequence[Suppression] = (),
+    live: bool = False,
+    aws_only: bool = False,
 ) -> Review:
     """With ``live``, asks AWS and each cluster that exists, and raises UnreachableError if AWS cannot be asked."""
     plans = tuple(plans)
@@ -47,16 +52,14 @@ def review(
             if live:
                 from eksready.review.overlay import with_live  # Deferred: it imports boto3.
 
-                cluster = with_live(replace(planned, model=cluster))
-            report = secrets.withheld(cluster, rules.evaluate(cluster))
+                cluster = with_live(replace(planned, model=cluster), aws_only=aws_only)
+            report = secrets.withheld(cluster, unread.said_once(cluster, rules.evaluate(cluster)))
             where = (f"in stack {plan.stack}",) if plan.stack and len(plans) > 1 else ()
             findings += (replace(x, evidence=(*x.evidence, *where)) if where else x for x in _hedged(planned, report))
             not_checked += _worth_saying(report)
             clusters.append(cluster)
     report, unused = suppress(Report(tuple(findings), tuple(not_checked)), suppressions)
-    gaps = [each for plan in plans for each in plan.not_looked_at]
-    if any(cluster.live and isinstance(cluster.nodes, Unknown) for cluster in clusters):
-        gaps.append("live nodes and pods")
+    gaps = [*(each for plan in plans for each in plan.not_looked_at), *unread.not_looked_at(clusters)]
     report = replace(
         report,
         findings=_across_clusters(report.findings),
