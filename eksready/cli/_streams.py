@@ -4,6 +4,7 @@ A repair or an apply must reach its end even if the reader of its output has gon
 write is remembered rather than raised, and reported when the command is over.
 """
 
+import errno
 import io
 import os
 import sys
@@ -22,7 +23,7 @@ class Output(io.FileIO):
         try:
             return super().write(data)
         except OSError as error:
-            self.failure = error.strerror or str(error)
+            self.failure = "it is closed" if error.errno == errno.EBADF else error.strerror or str(error)
             return len(data)
 
 

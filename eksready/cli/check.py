@@ -44,7 +44,7 @@ def check(
     from eksready.review import review, suppressions
     from eksready.rules.unread import lacks_access
 
-    if plan == "-" and sys.stdin and sys.stdin.isatty():
+    if plan == "-" and sys.stdin.isatty():
         raise click.UsageError("- reads a plan from a pipe: terraform show -json tfplan | eksready check -")
     if aws_only and not live:
         raise click.UsageError("--aws-only goes with --live.")

@@ -48,7 +48,7 @@ def _without_collection() -> Iterator[None]:
 
 def _standard_input() -> list[Document]:
     name = "Standard input"
-    if sys.stdin is None:
+    if sys.__stdin__ is None:
         raise InputError(f"{name} is closed. Pipe a plan to it, or name a file. {HOW}")
     try:
         data = _limited(sys.stdin.buffer, name)

@@ -173,7 +173,8 @@ RULE = Rule(
     "every node, Terraform waits out its timeout, gives no cause, and taints the add-on. Nodes that are on their way "
     "give a note. A group at zero gives a warning, or an error if its autoscaler is down or has nowhere to run. "
     "When a plan does not show all of the compute or the configuration, and what it shows refuses the pods, that is a "
-    "warning. So is CoreDNS without computeType where only Fargate could take it, until the cluster shows what EKS does.",
+    "warning. So is CoreDNS without computeType where only Fargate could take it, until the cluster shows what "
+    "EKS does.",
     check,
     caused_by=(
         "uninitialized-nodes",

@@ -63,6 +63,8 @@ def test_a_pool_counts_only_if_it_would_launch_a_node(metadata, spec, status, wh
     metadata = {"name": "big", "creationTimestamp": (NOW - 60 * MINUTE).isoformat(), **metadata}
     pool = {"metadata": metadata, "spec": spec, "status": status}
     cluster = nodes.with_nodes(connection(NodePool=[pool]), live(addons=(pending(),)))
+    # Karpenter has a node to run on, which the add-on may not use.
+    cluster = replace(cluster, node_groups=(group(),), nodes=(node(Taint("dedicated", "karpenter", "NoSchedule")),))
 
     severity, text = verdict(cluster, "addon-unschedulable")
 
