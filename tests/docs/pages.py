@@ -52,7 +52,7 @@ class Page:
         return found[1]
 
 
-PAGES = {path.name: Page(path) for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+PAGES = {path.name: Page(path) for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")))}
 BLOCKS = [block for page in PAGES.values() for block in page.blocks]
 COVERED = set()
 
