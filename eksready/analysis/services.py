@@ -1,6 +1,8 @@
 """Does the cluster have a CNI, a Service proxy and DNS, and does it need them?"""
 
+from eksready.analysis.fit import Barrier, fit
 from eksready.catalogue.system_software import SUPPLIES, Service
+from eksready.model.addons import Addon, Workload
 from eksready.model.cluster import Cluster
 from eksready.model.compute import COMPUTE_TYPE_LABEL, Node
 from eksready.model.system import SystemSoftware
@@ -15,8 +17,12 @@ def left_to_auto_mode(cluster: Cluster) -> bool:
 
 
 def nodes_that_need(cluster: Cluster, service: Service) -> list[Node]:
-    built_in = ("auto",) if service is Service.DNS else ("auto", "fargate")
-    return [x for x in known_or(cluster.nodes, ()) if x.host.labels.get(COMPUTE_TYPE_LABEL) not in built_in]
+    """Fargate and Windows have a CNI and a proxy of their own."""
+    nodes = [x for x in known_or(cluster.nodes, ()) if x.host.labels.get(COMPUTE_TYPE_LABEL) != "auto"]
+    if service is Service.DNS:
+        return nodes
+    own = ((COMPUTE_TYPE_LABEL, "fargate"), ("kubernetes.io/os", "windows"))
+    return [x for x in nodes if not any(x.host.labels.get(key) == value for key, value in own)]
 
 
 def suppliers(cluster: Cluster, service: Service) -> list[str]:
@@ -27,15 +33,42 @@ def suppliers(cluster: Cluster, service: Service) -> list[str]:
     found = [
         name
         for name, workloads in system.workloads.items()
-        if service in SUPPLIES.get(name, ()) and any(each.desired for each in workloads)
+        if service in SUPPLIES.get(name, ()) and not (service is Service.CNI and name in system.chained)
+        if any(_is_in_use(cluster, service, each) for each in workloads)
     ]
     return [*found, *(["the pods behind the kube-dns Service"] * (service is Service.DNS and system.dns_is_served))]
 
 
-def stand_in(cluster: Cluster, addon_name: str) -> str:
+def unknown_suppliers(cluster: Cluster, service: Service) -> list[str]:
+    """DaemonSets that could be supplying it."""
+    if service is Service.DNS or not isinstance(cluster.system, SystemSoftware):
+        return []
+    return [str(each) for each in cluster.system.other_agents if _is_in_use(cluster, service, each)]
+
+
+def _is_in_use(cluster: Cluster, service: Service, workload: Workload) -> bool:
+    if service is Service.DNS:
+        return bool(workload.desired)
+    nodes = nodes_that_need(cluster, service)
+    # Hybrid nodes have a CNI that is for them alone.
+    nodes = [each for each in nodes if each.host.labels.get(COMPUTE_TYPE_LABEL) != "hybrid"] or nodes
+    # With no node at the moment, a DaemonSet wants no pod and is still meant for the next one.
+    return not nodes or bool(workload.desired and any(_selects(workload, each) for each in nodes))
+
+
+def _selects(workload: Workload, node: Node) -> bool:
+    return not any(each.barrier is Barrier.SELECTOR for each in fit(workload.pod, node.host).obstacles)
+
+
+def stand_in(cluster: Cluster, addon: Addon) -> str:
     """What else may do this add-on's job, so that it can have been stopped on purpose. Empty if nothing does."""
-    if addon_name not in tuple(Service):
+    if addon.name not in tuple(Service):
         return ""
     if left_to_auto_mode(cluster):
         return "Auto Mode"
-    return ", ".join(each for each in suppliers(cluster, Service(addon_name)) if each != addon_name)
+    if not isinstance(cluster.system, SystemSoftware):
+        return ""
+    service, own = Service(addon.name), known_or(addon.state.workloads, ()) if addon.state else ()
+    copies = (str(x) for x in cluster.system.workloads.get(service, ()) if x.desired and x not in own)
+    others = (each for each in suppliers(cluster, service) if each != service)
+    return ", ".join((*copies, *others, *unknown_suppliers(cluster, service)))

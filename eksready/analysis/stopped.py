@@ -18,7 +18,7 @@ def missing(addon: Addon) -> tuple[str, ...]:
     if state is None or addon.self_managed or state.status not in _APPLIED or isinstance(state.workloads, Unknown):
         return ()
     namespace = addon.namespace or traits.namespace
-    if not traits.workloads:
+    if not traits.workloads or _is_renamed(state):
         wants_pods = any(issue.code == "InsufficientNumberOfReplicas" for issue in state.issues)
         return (f"its workloads in {namespace or 'any namespace'}",) if wants_pods and not state.workloads else ()
     names = {each.name for each in state.workloads}
@@ -29,6 +29,11 @@ def missing(addon: Addon) -> tuple[str, ...]:
         for each in traits.workloads
         if _is_expected(each, state) and each.name not in names and not any(each.name in x for x in renamed)
     )
+
+
+def _is_renamed(state: AddonState) -> bool:
+    values = known_or(state.configuration, {})
+    return bool(values.get("fullnameOverride") or values.get("nameOverride"))
 
 
 def _is_expected(workload: WorkloadTraits, state: AddonState) -> bool:

@@ -23,3 +23,6 @@ BY_ADDON = {
     **dict.fromkeys(("kube-state-metrics", "metrics-server"), StoredData.NONE),
 }
 """An add-on that is not here is ``UNKNOWN``."""
+
+SAFE_WHILE_UNMOUNTED = frozenset({"aws-ebs-csi-driver", "aws-efs-csi-driver"})
+"""The drivers that are known to leave their volumes alone when they are deleted while no pod mounts one."""

@@ -25,6 +25,12 @@ SUPPLIES: dict[str, tuple[Service, ...]] = {
 }
 """What each piece of software can supply. Whether a CNI is set to replace kube-proxy is not read."""
 
+CNI_FOLDERS = ("/etc/cni/net.d", "/opt/cni/bin")
+"""Where on a node a CNI plugin is installed."""
+
+CALICO_OVER_VPC_CNI = {"name": "FELIX_INTERFACEPREFIX", "value": "eni"}
+"""The environment variable with which Calico only enforces network policies."""
+
 _DAEMON_SETS = {
     "aws-node": "vpc-cni",
     "aws-vpc-cni": "vpc-cni",
@@ -47,11 +53,16 @@ _DEPLOYMENTS = {
 def recognise(kind: str, namespace: str, name: str, pod_labels: Mapping[str, str]) -> str:
     """The software that a workload runs, or "" if it is none of these."""
     # CoreDNS elsewhere may serve a zone of the user's own, and not the cluster.
-    if namespace == "kube-system" and (pod_labels.get("k8s-app") == "kube-dns" or _is_named(name, "coredns")):
+    if namespace == "kube-system" and (is_usual_dns(name, pod_labels) or _is_named(name, "coredns")):
         return Service.DNS.value
     known = {DAEMON_SET: _DAEMON_SETS, DEPLOYMENT: _DEPLOYMENTS}[kind]
     labels = (pod_labels.get("k8s-app"), pod_labels.get("app.kubernetes.io/name"))
     return next((software for usual, software in known.items() if _is_named(name, usual) or usual in labels), "")
+
+
+def is_usual_dns(name: str, pod_labels: Mapping[str, str]) -> bool:
+    """Of a workload in kube-system. Any other CoreDNS there may be the cluster's, or may serve something else."""
+    return name == "coredns" or pod_labels.get("k8s-app") == "kube-dns"
 
 
 def _is_named(name: str, usual: str) -> bool:

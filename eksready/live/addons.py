@@ -13,7 +13,7 @@ from eksready.live.replies import Reply, health_issues
 from eksready.model import configuration
 from eksready.model.addons import Addon, AddonState, Identity
 from eksready.model.cluster import Cluster
-from eksready.model.compute import NOT_READ, HealthIssue
+from eksready.model.compute import NOT_READ
 from eksready.model.unknown import Maybe, Unknown
 
 
@@ -41,7 +41,7 @@ def with_state(connection: Connection, addon: Addon) -> Addon:
         version=described.get("addonVersion", ""),
         created_at=described["createdAt"],
         configuration=values,
-        issues=tuple(HealthIssue(x.code, redaction.without(secrets, x.message)) for x in health_issues(described)),
+        issues=tuple(redaction.issue_without(secrets, x) for x in health_issues(described)),
         role_arn=described.get("serviceAccountRoleArn") or "",
         workloads=NOT_READ,
         unchanged_for=connection.clock.now() - _last_begun(described),

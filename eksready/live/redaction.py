@@ -8,8 +8,12 @@ import html
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from urllib.parse import quote, quote_plus
+
+from eksready.model.addons import CONFLICTING_FIELD
+from eksready.model.compute import HealthIssue
 
 _SECRET_KEY = re.compile(r"(?i)secret|token|passw|credential|auth|(api|access|private|license)[-_]?key|headers|^env$")
 # Shorter values are switches and numbers, and taking those out would garble the message.
@@ -47,6 +51,18 @@ def secrets_in(value: object, secret: bool = False) -> Iterator[str]:
             yield from secrets_in(each, secret)
     elif secret and isinstance(value, str) and len(value) >= _SHORTEST:
         yield value
+
+
+def issue_without(secrets: Collection[str], issue: HealthIssue) -> HealthIssue:
+    """The objects in a list of conflicts keep their names, since a repair has to save a copy of each."""
+    parts, done = [], 0
+    for match in CONFLICTING_FIELD.finditer(issue.message):
+        parts += [
+            without(secrets, issue.message[done : match.start()]),
+            issue.message[match.start() : match.start("field")],
+        ]
+        done = match.start("field")
+    return replace(issue, message="".join((*parts, without(secrets, issue.message[done:]))))
 
 
 def without(secrets: Iterable[str], text: str) -> str:

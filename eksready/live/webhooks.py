@@ -30,10 +30,10 @@ def read_webhooks(connection: Connection) -> Maybe[tuple[Webhook, ...]]:
     return tuple(replace(x, endpoints=len(readiness[x.service]), ready=sum(readiness[x.service])) for x in found)
 
 
-def is_served(connection: Connection, namespace: str, service: str) -> bool:
-    """Whether a Service has a ready endpoint."""
+def is_served(connection: Connection, namespace: str, service: str) -> bool | None:
+    """Whether a Service has a ready endpoint. None if there is no such Service."""
     slices = connection.kubernetes.read("EndpointSlice", _endpoints, namespace, labels={_SERVICE_LABEL: service})
-    return any(any(ready) for _, ready in slices)
+    return any(any(ready) for _, ready in slices) if slices else None
 
 
 def _declared(kind: str, item: Json) -> list[Webhook]:

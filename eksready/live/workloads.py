@@ -40,7 +40,7 @@ def with_workloads(connection: Connection, cluster: Cluster) -> Cluster:
         own = [(kind, item) for kind, item in items if _belongs(addon, item, reserved)]
         # EKS quotes Kubernetes, whose refusal can repeat a value that was set in the cluster and not through EKS.
         set_there = {secret for _, item in own for secret in redaction.secrets_in(item["spec"]["template"])}
-        issues = tuple(replace(each, message=redaction.without(set_there, each.message)) for each in state.issues)
+        issues = tuple(redaction.issue_without(set_there, each) for each in state.issues)
         secrets = {*redaction.secrets_in(addon.configuration), *redaction.secrets_in(state.configuration)}
         try:
             found = tuple(with_pods(connection, *each, secrets, always=addon.name in awaited) for each in own)

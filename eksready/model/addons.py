@@ -1,5 +1,6 @@
 """Add-ons: what is asked of them, and what the cluster shows of them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -21,6 +22,10 @@ class Identity(StrEnum):
     NONE = "none"
     POD_IDENTITY = "pod-identity"
     IRSA = "irsa"
+
+
+CONFLICTING_FIELD = re.compile(r"(?P<kind>[A-Z]\w+)(?:\.[\w.-]+)? (?P<name>[\w.:-]+) - (?P<field>\.\S+)")
+"""In a health issue, as in "ConfigMap coredns - .data.Corefile" and "Deployment.apps coredns - .spec.replicas"."""
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,8 @@ class Cluster:
     bootstraps_addons: Maybe[bool] = NOT_READ
     """EKS installs its own CNI, kube-proxy and CoreDNS when it creates the cluster."""
     change: Change | None = None
+    successor: str = ""
+    """Where the plan that deletes this cluster creates one of the same name."""
     hybrid: bool = False
     """Nodes from outside AWS may join."""
     departing: tuple[Addon, ...] = ()

@@ -12,9 +12,11 @@ class SystemSoftware:
 
     workloads: Mapping[str, tuple[Workload, ...]] = field(default_factory=dict)
     """By the software that they run, such as cilium or karpenter."""
-    other_agents: tuple[str, ...] = ()
-    """DaemonSets on the host's network that we do not know. One of them could be a CNI or a proxy."""
+    other_agents: tuple[Workload, ...] = ()
+    """DaemonSets that we do not know, and that install a CNI plugin. One could be the CNI, and the proxy too."""
+    chained: frozenset[str] = frozenset()
+    """Software that is set to work on top of the VPC CNI, and so cannot take its place."""
     removed: frozenset[str] = frozenset()
     """Software whose service account is there without its workload."""
     dns_is_served: bool = False
-    """The kube-dns Service has a ready endpoint. Read only while no CoreDNS wants pods."""
+    """The kube-dns Service has a ready endpoint. Read only while the usual CoreDNS wants no pod."""

@@ -1,5 +1,6 @@
 """Puts a plan's resources together as clusters."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -40,7 +41,8 @@ class PlannedCluster:
     """Each add-on, group and profile in it has a ``change``, with its action, timeouts and dependency edges."""
     name: Maybe[str]
     """Its name in EKS. ``model.name`` is for display, and falls back on an address."""
-    region: str
+    region: Maybe[str]
+    """Empty if the provider leaves it to the environment."""
     access: Maybe[AwsAccess]
     guessed: frozenset[str] = frozenset()
     """The addresses of resources that are taken to be in this cluster, since the plan offers no other."""
@@ -62,6 +64,23 @@ def describe(document: Document) -> Plan:
     return _Reader(document).plan()
 
 
+def _with_successors(clusters: tuple[PlannedCluster, ...]) -> tuple[PlannedCluster, ...]:
+    """Finds the clusters that the plan deletes at one address and creates at another."""
+    new: dict[str, list[PlannedCluster]] = defaultdict(list)
+    for each in clusters:
+        if each.model.change and each.model.change.action is Action.CREATE:
+            new[known_or(each.name, "")].append(each)
+
+    def linked(old: PlannedCluster) -> PlannedCluster:
+        goes = old.model.change and old.model.change.action is Action.DELETE
+        for each in new[old.model.name] if goes else ():
+            if len({known_or(old.region, ""), known_or(each.region, "")} - {""}) < 2:
+                return replace(old, model=replace(old.model, successor=each.model.address))
+        return old
+
+    return tuple(map(linked, clusters))
+
+
 class _Reader:
     def __init__(self, document: Document) -> None:
         self._resources, configuration = Resources(document), Configuration(document)
@@ -80,7 +99,7 @@ class _Reader:
             for each in families
             if each.cluster or each.members.keys() & {ADDON, NODE_GROUP, PROFILE}
         )
-        return Plan(clusters, tuple(self._not_checked), not_looked_at=self._gaps)
+        return Plan(_with_successors(clusters), tuple(self._not_checked), not_looked_at=self._gaps)
 
     def _cluster(self, family: Family) -> PlannedCluster:
         changes = self._graph.changes(family.staying(*_ORDERED))
@@ -113,7 +132,7 @@ class _Reader:
         return PlannedCluster(
             replace(model, unseen_compute=self._unseen(family, model)),
             name,
-            providers.region_of(first),
+            providers.region_of(first, self._tracer),
             providers.access_of(first, self._tracer),
             frozenset(family.guessed),
             frozenset(str(each.before[_NAME_ARGUMENTS[each.type]].raw) for each in gone),

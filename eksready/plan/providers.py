@@ -4,7 +4,7 @@ import os
 import re
 
 from eksready.model.access import AssumedRole, AwsAccess
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.plan.configuration import argument, is_constant, references
 from eksready.plan.decoding import Document
 from eksready.plan.resources import Resource
@@ -27,11 +27,21 @@ class _NotFollowedError(Exception):
 
 
 def access_of(resource: Resource, tracer: Tracer) -> Maybe[AwsAccess]:
-    """Unknown if the provider may lead to another account or region than the result would."""
+    """Unknown if the provider may lead to another account than the result would. It has the region if that is known."""
     try:
         provider = _Provider(_block_of(resource, tracer), tracer)
         provider.refuse_other_credentials()
-        return AwsAccess(region_of(resource) or provider.region(), provider.profile(), provider.roles())
+        return AwsAccess(known_or(region_of(resource, tracer), ""), provider.profile(), provider.roles())
+    except _NotFollowedError as error:
+        return Unknown(str(error))
+
+
+def region_of(resource: Resource, tracer: Tracer) -> Maybe[str]:
+    """Empty if the provider leaves it to the environment."""
+    # Resources have a region from version 6 of the provider. Before that, only their ARN tells.
+    own = resource.identifier("region") or "".join(resource.identifier("arn").split(":")[3:4])
+    try:
+        return own or _Provider(_block_of(resource, tracer), tracer).region()
     except _NotFollowedError as error:
         return Unknown(str(error))
 
@@ -42,6 +52,11 @@ def _block_of(resource: Resource, tracer: Tracer) -> Document:
     if key is None and sum(mapping(each).get("name") == "aws" for each in providers.values()) > 1:
         raise _NotFollowedError("the plan has several AWS providers, and does not show which is this resource's")
     return mapping(providers.get(str(key or "aws")))
+
+
+def _expanded(path: str) -> str:
+    # Path.expanduser would raise for a user that this machine does not have.
+    return os.path.normpath(os.path.expanduser(os.path.expandvars(path)))  # noqa: PTH111
 
 
 def _computed(name: str) -> _NotFollowedError:
@@ -64,8 +79,9 @@ class _Provider:
         if argument(self._block, "assume_role_with_web_identity"):
             given.append("assume_role_with_web_identity")
         for name, (variable, default) in _FILES.items():
-            ours = os.environ.get(variable) or default
-            if (value := self._value(name, argument(self._block, name))) and value not in (ours, [ours]):
+            value = self._value(name, argument(self._block, name))
+            paths = sequence(value) or [value]
+            if value and {_expanded(str(each)) for each in paths} != {_expanded(os.environ.get(variable) or default)}:
                 given.append(name)
         if given:
             raise _NotFollowedError(f"the provider has its own {given[0]}, which eksready does not follow")
@@ -122,8 +138,3 @@ class _Provider:
         if variable not in self._tracer.configuration.variables:
             raise _computed(name)
         return value
-
-
-def region_of(resource: Resource) -> str:
-    """Resources have a region from version 6 of the provider. Before that, only their ARN tells."""
-    return resource.identifier("region") or "".join(resource.identifier("arn").split(":")[3:4])

@@ -8,7 +8,7 @@ from functools import partial
 from eksready.catalogue import traits_of
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError, is_known_kind
-from eksready.model.addons import Addon
+from eksready.model.addons import CONFLICTING_FIELD, Addon
 from eksready.model.cluster import Cluster
 from eksready.model.policy import OVERWRITE_CONFLICTS
 from eksready.repairs import update_addon
@@ -16,13 +16,10 @@ from eksready.repairs.action import Action
 from eksready.rules.health_codes import CONFLICT
 from eksready.state_home import save_backup
 
-# As in "ConfigMap coredns - .data.Corefile" and "Deployment.apps coredns - .spec.replicas".
-_FIELD = re.compile(r"(?P<kind>[A-Z]\w+)(?:\.[\w.-]+)? (?P<name>[\w.:-]+) - (?P<field>\.\S+)")
-
 
 def conflicts(addon: Addon) -> list[re.Match[str]]:
     issues = addon.state.issues if addon.state else ()
-    return [match for each in issues if each.code == CONFLICT for match in _FIELD.finditer(each.message)]
+    return [match for each in issues if each.code == CONFLICT for match in CONFLICTING_FIELD.finditer(each.message)]
 
 
 def propose(_cluster: Cluster, addon: Addon) -> Iterator[Action]:

@@ -7,7 +7,7 @@ killed in between leaves the way back.
 import hashlib
 import json
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
@@ -55,13 +55,18 @@ def propose(
         yield Action(RECREATE_ADDON, addon.name, f"add-on {addon.name}", summary, {}, change, perform)
 
 
-def unfinished(connection: Connection, cluster: Cluster) -> Iterator[Finding]:
-    """The add-ons that an earlier run on this machine deleted, and did not create again."""
+def unfinished(connection: Connection, cluster: Cluster, only: Collection[str] | None = None) -> Iterator[Finding]:
+    """The add-ons that an earlier run on this machine deleted, and did not create again.
+
+    ``only`` names those that were read, where ``cluster`` does not have them all.
+    """
     for saved in sorted(backups_folder().glob(f"*-{_file_name(connection)}")):
         request = json.loads(saved.read_text(encoding="utf-8"))
-        addon = cluster.addon(request["addonName"])
+        name = request["addonName"]
+        if only is not None and name not in only:
+            continue
+        addon = cluster.addon(name)
         if addon is None or addon.state is None or addon.state.status == "DELETING":
-            name = request["addonName"]
             message = f"{name} was deleted with preserve, and the run ended before it was created again."
             fix = f"create it, or delete {saved} if it is meant to stay away\n{_way_back(connection, request, saved)}"
             evidence = ("its pods still run, and EKS no longer manages them",)

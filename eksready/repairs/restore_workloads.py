@@ -22,7 +22,7 @@ def propose(cluster: Cluster) -> Iterator[Action]:
         return
     for addon in cluster.addons:
         gone, values = stopped.missing(addon), addon.configuration
-        if not gone or services.stand_in(cluster, addon.name) or isinstance(values, Unknown):
+        if not gone or services.stand_in(cluster, addon) or isinstance(values, Unknown):
             continue
         # Tolerations that were patched onto a Deployment went with it, and EKS would wait for pods that cannot run.
         change = configuration.merge(

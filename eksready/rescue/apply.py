@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from eksready.errors import EksreadyError, InputError
-from eksready.model.changes import Action
+from eksready.model.changes import Action, keeps
+from eksready.model.cluster import Dialect
 from eksready.model.findings import Finding, Severity
 from eksready.model.policy import RepairPolicy
 from eksready.model.unknown import Unknown
@@ -15,7 +16,7 @@ from eksready.rescue.options import Rescue
 from eksready.rescue.planned import Planned, PlannedAddon, read_planned
 from eksready.rescue.recover import Recovery
 from eksready.rescue.supervision import Ending, Supervisor
-from eksready.terraform import approval, state
+from eksready.terraform import approval
 from eksready.terraform.options import Options
 from eksready.terraform.program import Terraform, TerraformError
 
@@ -56,6 +57,7 @@ class Apply:
         planned = self._read(plan)
         self.rescue.console.show(planned.review.findings)
         self._require_repairable(planned)
+        self._require_access(planned)
         if planned.tainted:
             self.rescue.console.say(f"eksready will try to heal and keep {', '.join(planned.tainted)}, not replace it")
         if saved and self.options.sets_variables and not approval.has_ephemeral_variables(planned.document):
@@ -66,11 +68,26 @@ class Apply:
 
     def _read(self, plan: Path) -> Planned:
         planned = read_planned(self.terraform.show(plan), self.terraform.folder)
-        self.rescue.console.secrets.add(sensitive.values_in(planned.document))
+        self.rescue.console.secrets.add(sensitive.values_in(planned))
         return planned
 
     def _require_repairable(self, planned: Planned) -> None:
         gate.require_repairable(planned, RepairPolicy.of(self.rescue.allow, self.rescue.deny).allowed)
+        gate.require_replaceable(gate.replaced_untainted(planned), (), self.terraform.name)
+
+    def _require_access(self, planned: Planned) -> None:
+        """Where the provider's credentials cannot be followed, says so and tries ours, while nothing has changed."""
+        if self.rescue.access.profile or self.rescue.access.roles:
+            return
+        changing = {x.home.model.address: x for x in planned.addons.values() if not keeps(x.model.change)}
+        for addon in changing.values():
+            if isinstance(addon.home.access, Unknown):
+                self.rescue.console.say(
+                    f"eksready uses the environment's credentials, since {addon.home.access.reason}. "
+                    "For others, give --profile or --role-arn"
+                )
+                if (cluster := addon.cluster({})) and cluster.is_located:
+                    self.rescue.open(cluster, Dialect.HCL)
 
     def _saved_plan(self) -> Path | None:
         if not self.options.positional:
@@ -89,7 +106,8 @@ class Apply:
         if not planned.tainted:
             return True
         self.terraform.require_unlocked(*self.options.for_untaint())
-        cured = self._recovery(planned).cured(state.pull(self.terraform), planned.tainted)
+        recovery = self._recovery(planned)
+        cured = recovery.cured(recovery.state(), planned.tainted)
         others = set(planned.tainted) - cured.keys()
         findings = self._heal(planned, others) if others else []
         # Before any add-on is untainted for a cure that would then not be applied.
@@ -102,7 +120,7 @@ class Apply:
         return len(left) == len(planned.tainted)
 
     def _still_tainted(self, planned: Planned, addresses: Collection[str]) -> list[PlannedAddon]:
-        stored = state.pull(self.terraform).addons
+        stored = self._recovery(planned).state().addons
         return [planned.addons[each.address] for each in stored if each.tainted and each.address in addresses]
 
     def _apply(self, plan: Path, planned: Planned) -> bool:
@@ -130,7 +148,7 @@ class Apply:
 
     def _can_go_on(self, ending: Ending, planned: Planned, unfinished: Collection[str]) -> bool:
         """Only if add-ons were all that went wrong, and each is in the state, healed for the first time."""
-        stored = {each.address for each in state.pull(self.terraform).addons if not each.tainted}
+        stored = {each.address for each in self._recovery(planned).state().addons if not each.tainted}
         failures = set(unfinished) - planned.watch_nodes
         return bool(failures or ending.stuck) and failures <= stored - self._healed
 
@@ -167,7 +185,8 @@ class Apply:
         return Recovery(self.rescue, self.terraform, self.options, planned.addons)
 
     def _heal(self, planned: Planned, addresses: Collection[str]) -> list[Finding]:
-        findings = self._recovery(planned).heal(state.pull(self.terraform), addresses)
+        recovery = self._recovery(planned)
+        findings = recovery.heal(recovery.state(), addresses)
         self._examined.update(addresses)
         self.rescue.console.show(findings)
         return findings
@@ -190,4 +209,5 @@ class Apply:
         # It knows values that the approved plan did not, and so can have errors that that one hid.
         self.rescue.console.show(planned.review.errors)
         self._require_repairable(planned)
+        gate.require_replaceable((planned.addons[each] for each in planned.tainted), (), self.terraform.name)
         return plan, planned

@@ -7,14 +7,13 @@ from eksready.live import addons
 from eksready.model.findings import Finding, Severity
 from eksready.rescue.recover import Recovery, by_cluster
 from eksready.rules import addon_unhealthy
-from eksready.terraform import state as states
 
 
 def ill(recovery: Recovery, addresses: Collection[str]) -> Iterator[Finding]:
     """A warning for each that EKS does not report ACTIVE. No change to them was approved, so none is repaired."""
     if not addresses:
         return
-    state = states.pull(recovery.terraform)
+    state = recovery.state()
     for cluster, stored in by_cluster(state, addresses).items():
         try:
             connection = recovery.open(state, cluster).connection

@@ -34,6 +34,14 @@ def require_repairable(planned: Planned, allowed: frozenset[str]) -> None:
         )
 
 
+def replaced_untainted(planned: Planned) -> Iterator[PlannedAddon]:
+    """Those that the review warns of, and that no untaint could keep."""
+    for address in (each.subject for each in planned.review.findings if each.rule == addon_replaced.NAME):
+        addon = planned.addons[address]
+        if addon.model.change and not addon.model.change.tainted and not creates(addon.home.model.change):
+            yield addon
+
+
 def require_replaceable(addons: Iterable[PlannedAddon], findings: Sequence[Finding], program: str) -> None:
     """Raises if replacing one of these add-ons would do harm or no good. ``findings`` say why they stayed tainted."""
     stranded = {each.subject for each in findings if each.severity is Severity.ERROR and each.rule in _STRANDED}

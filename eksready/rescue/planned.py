@@ -29,6 +29,8 @@ class PlannedAddon:
     home: PlannedCluster
     updates: frozenset[str]
     """The arguments that would be sent to EKS, if the add-on were updated in place."""
+    moves_from: str = ""
+    """Its address in the state, if the plan gives it another."""
 
     @property
     def guarded(self) -> GuardedAddon:
@@ -42,11 +44,15 @@ class PlannedAddon:
     def access(self) -> AwsAccess:
         return known_or(self.home.access, AwsAccess())
 
+    @property
+    def region(self) -> str:
+        return known_or(self.home.region, "")
+
     def cluster(self, created: Mapping[str, str]) -> ClusterRef | None:
         """``created`` has the id of each resource applied so far, for a name that the plan did not know."""
         name = known_or(self.home.name, "") or created.get(self.home.model.address)
         account = "".join(self.home.model.arn.split(":")[4:5])
-        return ClusterRef(name, self.home.region, account) if name else None
+        return ClusterRef(name, self.region, account) if name else None
 
 
 @dataclass(frozen=True)
@@ -89,8 +95,11 @@ def read_planned(document: dict[str, Any], folder: Path) -> Planned:
     plan = describe(document)
     reviewed = review([plan], lock=lock.find(folder), suppressions=suppressions.find(folder))
     changes = approval.changes(document)
+    previous = {each["address"]: each.get("previous_address") or "" for each in document.get("resource_changes") or ()}
     addons = {
-        addon.address: PlannedAddon(addon, cluster, _updates(addon, changes.get(addon.address)))
+        addon.address: PlannedAddon(
+            addon, cluster, _updates(addon, changes.get(addon.address)), previous[addon.address]
+        )
         for cluster in plan.clusters
         for addon in cluster.model.addons
     }

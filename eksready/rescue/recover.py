@@ -18,7 +18,7 @@ from eksready.model.addons import Addon
 from eksready.model.cluster import Dialect
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown, known_or
-from eksready.repairs import add_tolerations
+from eksready.repairs import add_tolerations, recreate_addon
 from eksready.repairs.action import Action, OvertakenError
 from eksready.rescue import cures
 from eksready.rescue.options import Rescue, guarded, with_addons
@@ -50,6 +50,11 @@ class Recovery:
     options: Options
     planned: Mapping[str, PlannedAddon] = field(default_factory=dict)
     """What an approved plan says of each address, if there is one."""
+
+    def state(self) -> State:
+        """Its add-ons are at their planned addresses."""
+        moves = {each.moves_from: address for address, each in self.planned.items() if each.moves_from}
+        return states.pull(self.terraform).after(moves)
 
     def heal(self, state: State, addresses: Collection[str]) -> list[Finding]:
         """Gets these add-ons healthy, and untaints those that are tainted. Returns what is left to do."""
@@ -104,7 +109,7 @@ class Recovery:
         """Asks Terraform if need be, since our credentials could lead to a cluster of the same name elsewhere."""
         if cluster.is_located:
             return cluster
-        targets = (f"-target={each.address}" for each in stored)
+        targets = (f"-target={x}" for each in stored for x in (each.address, each.moves_from) if x)
         try:
             places = states.places_in(self.terraform.preview("-refresh-only", *targets, *self.options.for_reading()))
         except TerraformError as error:
@@ -143,7 +148,8 @@ class Recovery:
         planned = (self.planned[each.address] for each in stored if each.address in self.planned)
         from_code = cures.values_that_help(context.connection, planned)
         outcome = Settler(self._open_for(context, stored), self.rescue.patience, from_code).run()
-        findings = list(outcome.findings)
+        lost = recreate_addon.unfinished(context.connection, outcome.cluster, {each.name for each in stored})
+        findings = [*lost, *outcome.findings]
         for each in (each for each in stored if each.tainted):
             addon = outcome.cluster.addon(each.name)
             if addon is None or addon.state is None:
@@ -152,7 +158,7 @@ class Recovery:
                 findings.append(self._still_tainted(each, f"it is {addon.state.status}, and has not been seen healthy"))
             else:
                 context.repairer.run([self._untaint(each.name, each.address, "it is healthy")])
-                if _is_tainted(states.pull(self.terraform), each.address):
+                if self._tainted(each.address):
                     findings.append(self._still_tainted(each, "it is healthy, but has not been untainted"))
         return findings
 
@@ -162,9 +168,13 @@ class Recovery:
 
     def _run_untaint(self, address: str, _connection: Connection) -> None:
         """It changes one flag, which `terraform taint` sets again. So no copy of the state, or its secrets, is kept."""
-        if not _is_tainted(states.pull(self.terraform), address):
+        addon = self._tainted(address)
+        if addon is None:
             raise OvertakenError
-        self.terraform.capture("untaint", "-no-color", *self.options.for_untaint(), address)
+        self.terraform.capture("untaint", "-no-color", *self.options.for_untaint(), addon.moves_from or address)
+
+    def _tainted(self, address: str) -> StoredAddon | None:
+        return next((each for each in self.state().addons if each.address == address and each.tainted), None)
 
     def _still_tainted(self, addon: StoredAddon, why: str) -> Finding:
         kept = "its workloads are preserved" if addon.preserve else "its workloads are deleted with it"
@@ -187,14 +197,10 @@ def by_cluster(state: State, addresses: Collection[str]) -> dict[ClusterRef, lis
     return found
 
 
-def _is_tainted(state: State, address: str) -> bool:
-    return any(addon.address == address and addon.tainted for addon in state.addons)
-
-
 def recover(recovery: Recovery, confirm: Callable[[str], None]) -> tuple[State, list[Finding]]:
     # Reading takes no lock, and the state of a run that is under way is stale.
     recovery.terraform.require_unlocked(*recovery.options.for_untaint())
-    state = states.pull(recovery.terraform)
+    state = recovery.state()
     tainted = [addon.address for addon in state.addons if addon.tainted]
     if not tainted:
         recovery.rescue.console.say(f"No add-on is tainted in {recovery.terraform.folder}")

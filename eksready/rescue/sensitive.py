@@ -4,14 +4,23 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from eksready.guard.secrets import strings_in
+from eksready.rescue.planned import Planned
 
 # Labels and taints reach nodes through these.
 _KINDS = ("aws_eks_", "aws_launch_template", "aws_autoscaling_group")
-# The guard reads this one from EKS, where it is known even if the plan did not know it.
+# This one is a document, whose strings count one by one.
 _VALUES = "configuration_values"
 
 
-def values_in(plan: Mapping[str, Any]) -> Iterator[str]:
+def values_in(planned: Planned) -> Iterator[str]:
+    yield from _variables_and_arguments(planned.document)
+    for each in planned.addons.values():
+        if each.model.secret:
+            names = {each.model.name, each.model.namespace, each.home.model.name}
+            yield from set(strings_in(each.model.configuration)) - names
+
+
+def _variables_and_arguments(plan: Mapping[str, Any]) -> Iterator[str]:
     declared = ((plan.get("configuration") or {}).get("root_module") or {}).get("variables") or {}
     for name, variable in (plan.get("variables") or {}).items():
         if (declared.get(name) or {}).get("sensitive"):

@@ -16,11 +16,15 @@ from eksready.rescue.planned import Planned, PlannedAddon
 from eksready.terraform import state
 from eksready.terraform.applying import applying
 from eksready.terraform.events import Progress
-from eksready.terraform.program import Terraform
+from eksready.terraform.program import Terraform, TerraformError
 from eksready.terraform.state import ClusterRef
 
 # Terraform starts whatever it can at once, so after this long with no change, nothing else can start.
 _QUIET = timedelta(seconds=5)
+
+
+class _NotInStateError(EksreadyError):
+    """A later look may find the cluster, since Terraform saves a remote state only now and then."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,8 @@ class Supervisor:
                 self._watchers[cluster] = Watcher(self.rescue.open(cluster, Dialect.HCL, addon.access), started)
         except EksreadyError as error:
             self.rescue.console.say(f"eksready cannot watch {address}: {error}")
-            if not (isinstance(error, UnreachableError) and error.transient):
+            passing = isinstance(error, UnreachableError) and error.transient
+            if not passing and not isinstance(error, _NotInStateError | TerraformError):
                 self._watched[address] = None
             return
         self._watchers[cluster].follow(addon.guarded)
@@ -89,15 +94,18 @@ class Supervisor:
         if cluster is None:
             raise EksreadyError("the plan does not show which cluster it is for")
         told = bool(self.rescue.access.profile or self.rescue.access.roles)
-        if cluster.is_located or not (told or isinstance(addon.home.access, Unknown)):
+        unknown = [each for each in (addon.home.region, addon.home.access) if isinstance(each, Unknown)]
+        if cluster.is_located or not (told or unknown):
             return cluster
         homes = state.pull(self.terraform).homes
         stored = homes.get(addon.home.model.address) or homes.get(addon.model.address)
         if stored and stored.is_located and stored.name == cluster.name:
             return stored
+        if isinstance(addon.home.region, Unknown):
+            raise _NotInStateError("neither the plan nor the state shows its region yet")
         if not told:
-            raise EksreadyError(
-                "neither the plan nor the state shows its account. Give the provider's --profile or --role-arn"
+            raise _NotInStateError(
+                "neither the plan nor the state shows its account yet. Give the provider's --profile or --role-arn"
             )
         return cluster
 

@@ -12,6 +12,7 @@ from eksready import rules
 from eksready.lock import Lock
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Report, Severity, worst_first
+from eksready.model.unknown import Unknown
 from eksready.plan import Plan, PlannedCluster
 from eksready.review import secrets
 from eksready.review.suppressions import Suppression, suppress
@@ -45,6 +46,7 @@ def review(
     clusters: list[Cluster] = []
     findings: list[Finding] = []
     not_checked: list[NotChecked] = []
+    unconfirmed: list[NotChecked] = []
     for plan in plans:
         not_checked += plan.not_checked
         for planned in plan.clusters:
@@ -53,13 +55,15 @@ def review(
                 from eksready.review.overlay import with_live  # Deferred: it imports boto3.
 
                 cluster = with_live(replace(planned, model=cluster), aws_only=aws_only)
+                unconfirmed += _unconfirmed(planned, cluster)
             report = secrets.withheld(cluster, unread.said_once(cluster, rules.evaluate(cluster)))
             where = (f"in stack {plan.stack}",) if plan.stack and len(plans) > 1 else ()
             findings += (replace(x, evidence=(*x.evidence, *where)) if where else x for x in _hedged(planned, report))
             not_checked += _worth_saying(report)
             clusters.append(cluster)
-    report, unused = suppress(Report(tuple(findings), tuple(not_checked)), suppressions)
+    report, unused = suppress(Report(tuple(findings), (*unconfirmed, *not_checked)), suppressions)
     gaps = [*(each for plan in plans for each in plan.not_looked_at), *unread.not_looked_at(clusters)]
+    gaps += ["the provider's own account and region"] if unconfirmed else []
     report = replace(
         report,
         findings=_across_clusters(report.findings),
@@ -67,6 +71,14 @@ def review(
         nothing_checked="" if clusters else _NO_EKS,
     )
     return Review(report, tuple(clusters), unused)
+
+
+def _unconfirmed(planned: PlannedCluster, read: Cluster) -> Iterator[NotChecked]:
+    """The environment may have led to a cluster of the same name elsewhere, and the plan has no ARN to show it."""
+    unknown = next((each for each in (planned.access, planned.region) if isinstance(each, Unknown)), None)
+    if unknown is not None and read.live and not planned.model.arn:
+        reason = f"{unknown.reason}, so the environment chose {read.arn}. If that is not Terraform's cluster, set "
+        yield NotChecked("live", read.address, f"{reason}AWS_PROFILE and AWS_REGION as the provider has them")
 
 
 def _hedged(planned: PlannedCluster, report: Report) -> Iterator[Finding]:

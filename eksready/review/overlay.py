@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from eksready.analysis import groups
+from eksready.analysis import groups, stuck_nodes
 from eksready.clients.aws import Aws, asking, if_allowed, if_present
 from eksready.clients.connection import Connection
 from eksready.clock import SystemClock
@@ -14,9 +14,10 @@ from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
 from eksready.model.changes import Action, creates
 from eksready.model.cluster import Cluster
-from eksready.model.compute import NodeGroup
+from eksready.model.compute import Node, NodeGroup
 from eksready.model.iam import Role
 from eksready.model.offers import Offer
+from eksready.model.start_up import UNINITIALIZED
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.plan import PlannedCluster
 
@@ -26,7 +27,7 @@ _SHAPES_NODES = frozenset({"taint", "labels", "scaling_config", "launch_template
 
 def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
     # Where the provider's settings are computed, the environment's credentials are used, and the ARN is checked.
-    aws = Aws(known_or(planned.access, AwsAccess(planned.region)))
+    aws = Aws(known_or(planned.access, AwsAccess(known_or(planned.region, ""))))
     cluster = planned.model
     leaves = cluster.change is not None and cluster.change.action is Action.DELETE
     if not creates(cluster.change) and not leaves and not isinstance(planned.name, Unknown) and planned.name:
@@ -46,7 +47,7 @@ def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
 
 def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
     """What the plan changes is judged as planned, and the rest as it is."""
-    model = planned.model
+    model, live = planned.model, _with_planned_role(live, planned.model.role)
     existing = {group.name: group for group in live.node_groups}
     gone = [existing.pop(name) for name in planned.deleted_compute & existing.keys()]
     node_groups = []
@@ -70,12 +71,12 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
         address=model.address,
         dialect=model.dialect,
         change=model.change,
+        successor=model.successor,
         departing=model.departing,
         releases=model.releases,
         bootstraps_addons=model.bootstraps_addons,
         ip_family=known_or(model.ip_family, "") or live.ip_family,
         hybrid=model.hybrid or live.hybrid,
-        role=_role(model, live),
         version=known_or(model.version, live.version),
         addons=tuple(addon for addon in live.addons if addon.change or addon.name not in departing),
         node_groups=(*node_groups, *existing.values()),
@@ -87,9 +88,26 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
     )
 
 
-def _role(model: Cluster, live: Cluster) -> Maybe[Role] | None:
+def _with_planned_role(live: Cluster, planned: Maybe[Role] | None) -> Cluster:
     """IAM is asked only while nodes are slow to start, and then shows what a plan cannot: all that is attached."""
-    return live.role if isinstance(live.role, Role) or model.role is None else model.role
+    role = live.role
+    if not isinstance(role, Role):
+        return live if planned is None else replace(live, role=planned)
+    if not isinstance(planned, Role) or not stuck_nodes.missing_actions(live):
+        return live
+    both = replace(role, documents=(*role.documents, *planned.documents), managed=(*role.managed, *planned.managed))
+    cured = replace(live, role=both)
+    if not stuck_nodes.role_is_sound(cured) or isinstance(live.nodes, Unknown):
+        return live
+    # The plan attaches what was missing, and the nodes then finish starting by themselves.
+    return replace(cured, nodes=tuple(map(_initialized, live.nodes)))
+
+
+def _initialized(node: Node) -> Node:
+    if not stuck_nodes.has_taint(node):
+        return node
+    taints = tuple(each for each in known_or(node.host.taints, ()) if each.key != UNINITIALIZED)
+    return replace(node, host=replace(node.host, taints=taints))
 
 
 def _reshaped(group: NodeGroup) -> bool:

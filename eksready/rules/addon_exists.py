@@ -28,7 +28,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 addon.address,
                 f"{addon.name} changes its address, so it is deleted and created, in no set order.",
                 (f"{old.address} is the same add-on",),
-                f"tell Terraform that it moved\nmoved {{\n  from = {old.address}\n  to   = {addon.address}\n}}",
+                fixes.moved(old.address, addon.address),
             )
         elif is_new and addon.state and addon.state.status != "DELETING":
             block = fixes.import_addon(addon.address, cluster.name, addon.name)

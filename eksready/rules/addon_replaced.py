@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.catalogue import traits_of
+from eksready.catalogue import StoredData, traits_of
 from eksready.model.addons import Addon
 from eksready.model.changes import Action, Change, creates
 from eksready.model.cluster import Cluster
@@ -20,7 +20,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
         # A new cluster has no associations.
         contested = [] if creates(cluster.change) else contested_accounts(addon)
         harmful = traits.core or bool(contested) or (traits.owns_data and not addon.preserved)
-        if harmful or change.tainted or traits.owns_data:
+        risky = traits.stored_data is StoredData.UNKNOWN and not addon.preserved and not creates(cluster.change)
+        if harmful or risky or change.tainted or traits.owns_data:
             message = f"{addon.name} {'is tainted, so it ' if change.tainted else ''}will be deleted and created again."
             severity, evidence = Severity.ERROR if harmful else Severity.WARNING, _evidence(addon, change, contested)
             yield Finding(NAME, severity, addon.address, message, tuple(evidence), _fix(addon, change, contested))
@@ -47,7 +48,7 @@ def _evidence(addon: Addon, change: Change, contested: list[str]) -> Iterator[st
         yield "preserve keeps its pods running, but the new add-on must take them over"
     else:
         yield "preserve is not set in the state, so its pods are deleted with it"
-        if (traits := traits_of(addon)).owns_data:
+        if (traits := traits_of(addon)).stored_data is not StoredData.NONE and not traits.core:
             yield f"deleting it {traits.stored_data}"
 
 
@@ -63,11 +64,12 @@ def _fix(addon: Addon, change: Change, contested: list[str]) -> str:
 
 RULE = Rule(
     NAME,
-    "The plan replaces an add-on that is tainted, that holds data, or that the cluster cannot do without.",
+    "The plan replaces an add-on that is tainted, that may hold data, or that the cluster cannot do without.",
     "Replacing CoreDNS, the CNI, kube-proxy or the Pod Identity agent interrupts the whole cluster, so it is an error. "
     "So is replacing a storage driver, snapshot-controller or cert-manager without preserve, which can delete data. "
     "So is replacing a preserved add-on that has a Pod Identity association, since the new one cannot adopt it. "
-    "Any other tainted add-on gives a warning: making it again rarely removes the cause, and it may be healthy by now.",
+    "Any other tainted add-on gives a warning: making it again rarely removes the cause, and it may be healthy by now. "
+    "So does replacing an add-on without preserve when it is not known to hold no data.",
     check,
     caused_by=("cluster-replaced",),
 )

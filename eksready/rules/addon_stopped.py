@@ -20,11 +20,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
         state = addon.state
         if state is None:
             continue
-        other = services.stand_in(cluster, addon.name)
+        other = services.stand_in(cluster, addon)
         if gone := stopped.missing(addon):
             yield _excused(_deleted(cluster, addon, state, gone), addon, other)
-        elif state.status == "ACTIVE" and state.workloads == () and not traits_of(addon).workloads:
-            yield NotChecked(NAME, addon.address, "it is not in the catalogue, and no workload of its was found")
+        elif state.status == "ACTIVE" and state.workloads == ():
+            yield NotChecked(NAME, addon.address, "no workload of its was found, and their names are not known")
         if (idle := stopped.scaled_to_zero(addon)) and not other:
             yield _scaled_to_zero(addon, state, idle)
 

@@ -1,4 +1,3 @@
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -122,8 +121,9 @@ def _wake(cluster: Cluster, placement: Placement) -> str:
     group = next((x for x in cluster.node_groups if x.managed and f"node group {x.name}" in usable), None)
     if group is None or group.change:
         return advice
-    names = f"--cluster-name {shlex.quote(cluster.name)} --nodegroup-name {shlex.quote(group.name)}"
-    return f"{advice}\naws eks update-nodegroup-config {names} --scaling-config minSize=1,desiredSize=1"
+    names = ("--cluster-name", cluster.name, "--nodegroup-name", group.name)
+    sizes = ("--scaling-config", "minSize=1,desiredSize=1")
+    return f"{advice}\n{fixes.aws_eks(cluster.arn, 'update-nodegroup-config', *names, *sizes)}"
 
 
 def _doubt(addon: Addon, workload: Workload, placement: Placement) -> str:

@@ -15,7 +15,10 @@ _FIXED_AT_CREATION = {
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    change = cluster.change
+    change, message = cluster.change, f"Cluster {cluster.name} will be destroyed and made again, empty."
+    if cluster.successor:
+        why = f"the plan deletes it here, and creates a cluster of that name at {cluster.successor}"
+        yield Finding(NAME, Severity.ERROR, cluster.address, message, (why,), _move(cluster.address, cluster.successor))
     if change is None or change.action is not Action.REPLACE:
         return
     evidence = tuple(f"a change of {name} forces the replacement" for name in change.forced_by)
@@ -27,14 +30,24 @@ def check(cluster: Cluster) -> Iterator[Result]:
     elif all(name in _FIXED_AT_CREATION for name in change.forced_by):
         ignored = ", ".join(_FIXED_AT_CREATION[name] for name in change.forced_by)
         fix = f"this matters only at creation, so ignore it\nlifecycle {{\n  ignore_changes = [{ignored}]\n}}"
-    message = f"Cluster {cluster.name} will be destroyed and made again, empty."
     yield Finding(NAME, Severity.ERROR, cluster.address, message, evidence, fix)
+
+
+def _move(old: str, new: str) -> str:
+    """When a module has been renamed, all of it has to move."""
+    (old_module, _, old_name), (new_module, _, new_name) = (x.rpartition(".aws_eks_cluster.") for x in (old, new))
+    return (
+        fixes.moved(old_module, new_module)
+        if old_module and new_module and old_name == new_name
+        else fixes.moved(old, new)
+    )
 
 
 RULE = Rule(
     NAME,
     "The plan replaces a cluster.",
     "Everything in the cluster is lost. The usual cause is a flag that looks harmless, such as "
-    "bootstrap_self_managed_addons, which module upgrades and Auto Mode guides change.",
+    "bootstrap_self_managed_addons, which module upgrades and Auto Mode guides change. Another is a resource or a "
+    "module that is renamed without a moved block.",
     check,
 )

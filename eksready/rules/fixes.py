@@ -101,6 +101,10 @@ def aws_eks(cluster_arn: str, *arguments: str) -> str:
     return shlex.join(("aws", "eks", *arguments, "--region", cluster_arn.split(":")[3]))
 
 
+def moved(old: str, new: str) -> str:
+    return f"tell Terraform that it moved\nmoved {{\n  from = {old}\n  to   = {new}\n}}"
+
+
 def untaint(address: str) -> str:
     return f"terraform untaint {shlex.quote(address)}"
 

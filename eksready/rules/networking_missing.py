@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from eksready.analysis import services, stopped, stuck_nodes
 from eksready.catalogue.system_software import Service
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, Severity
+from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.system import SystemSoftware
 from eksready.model.wording import some
 from eksready.rules import fixes
@@ -25,8 +25,17 @@ def check(cluster: Cluster) -> Iterator[Result]:
     if not isinstance(system, SystemSoftware) or services.left_to_auto_mode(cluster):
         return
     for service in Service:
-        if not services.suppliers(cluster, service) and not _is_left_to_its_addon(cluster, service):
+        if _is_left_to_its_addon(cluster, service):
+            continue
+        found = services.suppliers(cluster, service)
+        if not found:
             yield from _absent(cluster, system, service)
+        # A node that is Ready has had a CNI, so that is in doubt only if ours has been taken away since.
+        elif service not in found and (
+            service is Service.PROXY or (service is Service.CNI and service in system.removed)
+        ):
+            reason = f"{service} does not run, and whether {some(found)} is set to do its job is not read"
+            yield NotChecked(NAME, cluster.address, reason)
 
 
 def _is_left_to_its_addon(cluster: Cluster, service: Service) -> bool:
@@ -56,8 +65,8 @@ def _absent(cluster: Cluster, system: SystemSoftware, service: Service) -> Itera
         if idle
         else fixes.add_addon(cluster, service)
     )
-    if system.other_agents and service is not Service.DNS:
-        evidence.append(f"one of these may do its job: {some(system.other_agents)}")
+    if others := services.unknown_suppliers(cluster, service):
+        evidence.append(f"one of these may do its job: {some(others)}")
         message = f"No {title} was found, and without one {harm}."
         yield Finding(NAME, Severity.WARNING, cluster.address, message, tuple(evidence), f"if none does, {fix}")
     else:
@@ -69,8 +78,8 @@ RULE = Rule(
     NAME,
     "Nodes need a CNI, kube-proxy or CoreDNS, and the cluster runs none.",
     "Any of them may be an EKS add-on or be installed in another way. Cilium, Calico and other well-known CNIs count, "
-    "also in place of kube-proxy, and Auto Mode and Fargate need less. It is a warning when an unknown DaemonSet on "
-    "the host's network could be doing the job, and a note while the nodes are new and nothing has been deleted.",
+    "also in place of kube-proxy, and Auto Mode, Fargate and Windows need less. It is a warning when an unknown "
+    "DaemonSet installs a CNI plugin, and a note while the nodes are new and nothing has been deleted.",
     check,
     needs_kubernetes=True,
 )

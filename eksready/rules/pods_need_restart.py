@@ -13,13 +13,15 @@ NAME = "pods-need-restart"
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
         for stale in () if addon.planned else stale_pods.created_too_early(cluster, addon):
+            restart = f"kubectl -n {stale.workload.pod.namespace} rollout restart {stale.workload.kind.lower()}"
+            how = f"`{restart} {stale.workload.name}`" if addon.self_managed else fixes.heal(cluster)
             yield Finding(
                 NAME,
                 Severity.ERROR,
                 addon.address,
                 f"{addon.name} has pods {stale.why}, and they will not recover.",
                 (f"{stale.workload}: {some(pod.name for pod in stale.pods)}",),
-                f"delete those pods, so that they are created again: {fixes.heal(cluster)}",
+                f"delete those pods, so that they are created again: {how}",
             )
 
 

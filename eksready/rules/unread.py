@@ -1,11 +1,11 @@
 """Says once that Kubernetes could not be read, in place of a line from each rule that needed it."""
 
-import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 
 from eksready.model.cluster import LEFT_ALONE, Cluster
 from eksready.model.findings import NotChecked, Report
+from eksready.rules import fixes
 
 NAME = "kubernetes"
 """Stands in a report for all of those rules."""
@@ -44,10 +44,8 @@ def not_looked_at(clusters: Iterable[Cluster]) -> tuple[str, ...]:
 
 def _fix(cluster: Cluster, reason: str) -> str:
     if "answered 401" in reason:
-        command = (
-            f"aws eks create-access-entry --cluster-name {shlex.quote(cluster.name)} --principal-arn ROLE_ARN "
-            "--kubernetes-groups eksready-readers"
-        )
+        entry = ("--principal-arn", "ROLE_ARN", "--kubernetes-groups", "eksready-readers")
+        command = fixes.aws_eks(cluster.arn, "create-access-entry", "--cluster-name", cluster.name, *entry)
         fix = f"run `{command}` for your IAM role, or map it in aws-auth, and apply {_RBAC}"
     elif "answered 403" in reason:
         fix = f"bind your IAM role's Kubernetes group to {_RBAC}, or give its access entry AmazonEKSAdminViewPolicy"

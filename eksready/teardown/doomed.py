@@ -65,7 +65,7 @@ def _deleted(plan: Plan, kind: str, given: AwsAccess) -> Iterator[tuple[Resource
         if (entry["mode"], entry["type"], entry["change"]["actions"]) == ("managed", kind, ["delete"]):
             resource = Resource(entry)
             written = known_or(access_of(resource, tracer), AwsAccess())
-            region, profile = region_of(resource) or written.region, given.profile or written.profile
+            region, profile = known_or(region_of(resource, tracer), ""), given.profile or written.profile
             yield resource, replace(written, region=region, profile=profile, roles=given.roles or written.roles)
 
 

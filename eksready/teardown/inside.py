@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from eksready.catalogue import StoredData, traits_of
+from eksready.catalogue.stored_data import SAFE_WHILE_UNMOUNTED
 from eksready.live import addons as live_addons
 from eksready.live.workloads import with_workloads
 from eksready.model.addons import DEPLOYMENT, Addon
@@ -63,8 +64,9 @@ def addons(target: Target) -> Iterator[Removal | Unchecked]:
 
 def keeps_its_workloads(target: Target, addon: str) -> bool:
     """They go only where that is known to be harmless. A pod cannot end before its driver has unmounted its volumes."""
-    stored = traits_of(addon).stored_data
-    return _volumes_are_mounted(target) if stored is StoredData.VOLUMES else stored is not StoredData.NONE
+    if addon in SAFE_WHILE_UNMOUNTED:
+        return _volumes_are_mounted(target)
+    return traits_of(addon).stored_data is not StoredData.NONE
 
 
 def budgets(target: Target) -> Iterator[Removal]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeGuard
 
 from eksready.model import hcl
@@ -34,6 +34,8 @@ class StoredAddon:
     preserve: bool
     secret: bool
     """Its values are marked sensitive."""
+    moves_from: str = ""
+    """Where the state has it, if ``address`` is one that a plan has yet to move it to."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,14 @@ class State:
     homes: Mapping[str, ClusterRef]
     """The cluster at each address of a cluster or an add-on."""
     guard_inputs: tuple[Mapping[str, Any], ...]
+
+    def after(self, moves: Mapping[str, str]) -> "State":
+        """With each add-on at the address that a plan gives it. ``moves`` has the new address for each old one."""
+        addons = (
+            replace(each, address=moves[each.address], moves_from=each.address) if each.address in moves else each
+            for each in self.addons
+        )
+        return replace(self, addons=tuple(addons))
 
 
 @dataclass(frozen=True)

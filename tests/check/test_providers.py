@@ -31,15 +31,20 @@ def variable(name):
     return {"references": [f"var.{name}"]}
 
 
-def access(expressions):
+def planned(expressions):
     document = plan(cluster())
     document["variables"] = {name: {"value": value} for name, value in VARIABLES.items()}
     document["configuration"]["provider_config"] = {"aws": {"name": "aws", "expressions": expressions}}
-    return describe(document).clusters[0].access
+    return describe(document).clusters[0]
+
+
+def access(expressions):
+    return planned(expressions).access
 
 
 @pytest.fixture(autouse=True)
 def _default_files(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/me")
     monkeypatch.delenv("AWS_CONFIG_FILE", raising=False)
     monkeypatch.delenv("AWS_SHARED_CREDENTIALS_FILE", raising=False)
 
@@ -52,6 +57,8 @@ def _default_files(monkeypatch):
         ({"assume_role": [{"role_arn": variable("unset")}]}, AwsAccess()),
         ({"access_key": variable("unset"), "token": constant("")}, AwsAccess()),
         ({"shared_config_files": constant(["~/.aws/config"]), "profile": constant("ops")}, AwsAccess(profile="ops")),
+        ({"shared_credentials_files": constant(["/home/me/.aws/credentials"])}, AwsAccess()),
+        ({"shared_credentials_file": constant("$HOME/.aws/credentials")}, AwsAccess()),
         ({"region": variable("region") | constant("${var.region}")}, AwsAccess("eu-west-1")),
     ],
 )
@@ -72,8 +79,6 @@ def test_what_is_followed(expressions, expected):
         ({"profile": variable("env")}, "profile"),
         ({"profile": variable("profiles")}, "profile"),
         ({"profile": variable("aws_profile") | constant("${var.aws_profile}-admin")}, "profile"),
-        ({"region": variable("area")}, "region"),
-        ({"region": variable("is_prod")}, "region"),
         ({"assume_role": [{"role_arn": variable("roles")}]}, "role_arn"),
     ],
 )
@@ -81,3 +86,13 @@ def test_what_may_lead_elsewhere_is_unknown(expressions, named):
     found = access(expressions)
     assert isinstance(found, Unknown)
     assert (named in found.reason, "AKIAEXAMPLE" in found.reason) == (True, False)
+
+
+@pytest.mark.parametrize("region", [variable("area"), variable("is_prod"), {"references": ["local.region"]}])
+def test_an_unknown_region_leaves_the_profile_known(region):
+    found = planned({"region": region, "profile": constant("ops")})
+    assert (isinstance(found.region, Unknown), found.access) == (True, AwsAccess(profile="ops"))
+
+
+def test_unknown_credentials_leave_the_region_known():
+    assert planned({"region": constant("eu-west-1"), "profile": variable("env")}).region == "eu-west-1"

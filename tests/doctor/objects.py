@@ -59,6 +59,11 @@ def service_account(name):
     return {"kind": "ServiceAccount", "metadata": {"name": name, "namespace": "kube-system"}}
 
 
+def dns_endpoints(ready):
+    metadata = {"namespace": "kube-system", "labels": {"kubernetes.io/service-name": "kube-dns"}}
+    return {"kind": "EndpointSlice", "metadata": metadata, "endpoints": [{}] * ready}
+
+
 def serving(*objects, forbidden=()):
     def read(kind, convert, namespace=None, **_selectors):
         if kind in forbidden:

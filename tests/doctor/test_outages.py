@@ -21,11 +21,13 @@ from eksready.repairs import restore_workloads
 from eksready.reports import markdown, terminal
 from eksready.rescue.options import guarded
 from eksready.rules.unread import lacks_access, said_once
-from tests.doctor.objects import addon, daemon_set, deployment, pod, service_account, serving
+from tests.doctor.objects import addon, daemon_set, deployment, dns_endpoints, pod, service_account, serving
 from tests.support.models import APPS, NOW, group, live, node
 
 CNI, PROXY, DNS = daemon_set("aws-node"), daemon_set("kube-proxy"), deployment("coredns")
 CILIUM = daemon_set("cilium", hostNetwork=True)
+OWN_CNI = daemon_set("our-own-cni", volumes=[{"hostPath": {"path": "/etc/cni/net.d"}}])
+POLICIES_ONLY = daemon_set("calico-node", containers=[{"env": [{"name": "FELIX_INTERFACEPREFIX", "value": "eni"}]}])
 NO_DNS = deployment("coredns", ready=0)
 AUTO, FARGATE = (node(labels={"eks.amazonaws.com/compute-type": each}) for each in ("auto", "fargate"))
 POOL = NodePool("general", replace(node().host, labels={"karpenter.sh/nodepool": "general"}))
@@ -104,6 +106,46 @@ def test_a_cni_that_made_way_for_cilium_is_not_brought_back():
     assert repairs(examined(CILIUM, DNS, addons=(addon("vpc-cni"),), forbidden=["ServiceAccount"])) == []
 
 
+@pytest.mark.parametrize(("other", "nodes"), [(daemon_set("cilium", 0), [FARGATE]), (OWN_CNI, None)])
+def test_nor_is_it_while_no_node_runs_or_beside_a_cni_that_we_do_not_know(other, nodes):
+    cluster = examined(other, PROXY, DNS, nodes=nodes, addons=(addon("vpc-cni"),), node_pools=(POOL,))
+    assert (alarms(cluster), repairs(cluster)) == (["warning addon-stopped"], [])
+
+
+def test_a_replacement_for_kube_proxy_is_not_taken_on_trust():
+    report = rules.evaluate(examined(CNI, POLICIES_ONLY, DNS))
+    assert [each.rule for each in report.not_checked if "kube-proxy does not run" in each.reason] == [
+        "networking-missing"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("objects", "addons", "expected"),
+    [
+        ((deployment("coredns", 0), dns_endpoints(0)), (), ["error addon-stopped"]),
+        ((deployment("coredns", 0), dns_endpoints(0)), (addon("coredns"),), ["error addon-stopped"]),
+        ((deployment("coredns", 0), dns_endpoints(2)), (addon("coredns"),), []),
+        ((dns_endpoints(2),), (addon("coredns"),), ["warning addon-stopped"]),
+        ((), (addon("coredns"),), ["warning addon-stopped"]),
+    ],
+)
+def test_the_service_shows_whether_a_second_coredns_is_the_clusters(objects, addons, expected):
+    cluster = examined(CNI, PROXY, deployment("other-coredns"), *objects, addons=addons)
+    assert (alarms(cluster), repairs(cluster)) == (expected, [])
+
+
+def test_self_managed_pods_that_came_before_their_profile_are_not_left_to_heal():
+    cluster = examined(NO_DNS, pod(NO_DNS, age=timedelta(hours=1)), nodes=[], fargate_profiles=(SYSTEM_PROFILE,))
+    assert rules.evaluate(cluster).errors[0].fix.endswith("`kubectl -n kube-system rollout restart deployment coredns`")
+
+
+def test_a_conflicting_object_keeps_its_name_though_a_variable_has_it_too():
+    ours = deployment("coredns", containers=[{"env": [{"value": "coredns-custom"}, {"value": "hunter2-secret"}]}])
+    conflict = HealthIssue("ConfigurationConflict", "hunter2-secret. Conflicts: ConfigMap coredns-custom - .data")
+    (found,) = examined(ours, addons=(addon("coredns", "UPDATE_FAILED", issues=(conflict,)),)).addons
+    assert found.state.issues[0].message == "(withheld). Conflicts: ConfigMap coredns-custom - .data"
+
+
 @pytest.mark.parametrize("name", ["aws-node", "kube-proxy", "cilium", "calico-node"])
 def test_networking_that_crashes_is_an_error_whoever_installed_it(name):
     ill = daemon_set(name, ready=0)
@@ -125,7 +167,11 @@ def test_a_self_managed_coredns_gets_a_fix_that_it_can_take():
         ((CNI, PROXY, service_account("coredns")), 1, "error"),
         ((PROXY, DNS, service_account("aws-node")), 1, "error"),
         ((CNI, DNS, daemon_set("kube-proxy", 0)), 60, "error"),
-        ((PROXY, DNS, daemon_set("our-own-cni", hostNetwork=True)), 60, "warning"),
+        ((PROXY, DNS, OWN_CNI), 60, "warning"),
+        ((PROXY, DNS, daemon_set("exporter", hostNetwork=True), service_account("aws-node")), 60, "error"),
+        ((PROXY, DNS, POLICIES_ONLY, service_account("aws-node")), 60, "error"),
+        ((PROXY, DNS, daemon_set("cilium", nodeSelector={"eks.amazonaws.com/compute-type": "hybrid"})), 60, "error"),
+        ((CNI, PROXY, deployment("gateway-coredns"), dns_endpoints(0), service_account("coredns")), 60, "error"),
     ],
 )
 def test_networking_that_is_not_there(objects, age, severity):
@@ -151,7 +197,7 @@ def test_with_no_node_no_autoscaler_can_add_one(compute, addons):
 def test_aws_alone_shows_that_the_only_group_is_at_zero():
     cluster = examined(nodes=[], node_groups=(AT_ZERO,), addons=(addon("coredns"),), forbidden=["Deployment"])
     (finding,) = rules.evaluate(replace(cluster, nodes=Unknown(LEFT_ALONE))).errors
-    assert "--nodegroup-name apps --scaling-config" in finding.fix
+    assert "--nodegroup-name apps --scaling-config minSize=1,desiredSize=1 --region eu-west-1" in finding.fix
 
 
 @pytest.mark.parametrize(("dns", "effects"), [((DNS,), []), ((NO_DNS, pod(NO_DNS)), ["error addon-unschedulable"])])
@@ -204,6 +250,13 @@ HEALTHY = {
     "retired autoscaler": examined(CNI, PROXY, DNS, deployment("cluster-autoscaler", 0), node_groups=(AT_ZERO,)),
     "cilium": examined(CILIUM, DNS, service_account("aws-node"), service_account("kube-proxy")),
     "cilium beside an idle aws-node": examined(CILIUM, DNS, daemon_set("aws-node", 0), addons=(addon("vpc-cni"),)),
+    "windows and fargate": examined(
+        DNS,
+        daemon_set("aws-node", 0),
+        daemon_set("kube-proxy", 0),
+        nodes=[FARGATE, node(labels={"kubernetes.io/os": "windows"})],
+    ),
+    "renamed": examined(CNI, PROXY, DNS, addons=(addon("eks-pod-identity-agent", values={"nameOverride": "id"}),)),
     "coredns from helm": examined(CNI, PROXY, deployment("dns-coredns")),
     "rollout": examined(ROLLING, pod(ROLLING, "ContainerCreating"), PROXY, DNS),
     "no nodes yet": examined(NEW_DNS, pod(NEW_DNS, age=timedelta(minutes=8)), nodes=[]),

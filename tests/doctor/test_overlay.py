@@ -2,17 +2,24 @@
 
 from dataclasses import fields, replace
 
+import pytest
+
 from eksready import rules
+from eksready.model.access import AwsAccess
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.iam import Role
 from eksready.model.scheduling import Taint
 from eksready.model.start_up import UNINITIALIZED, StartUps
-from eksready.plan import PlannedCluster
+from eksready.model.unknown import Unknown
+from eksready.plan import Plan, PlannedCluster
+from eksready.reports import markdown
+from eksready.review import overlay, review
 from eksready.review.overlay import merged
 from tests.support.models import live, node
 
 PLAN = Cluster("main", "aws_eks_cluster.main", Dialect.HCL)
-ONLY_IN_A_PLAN = {"name", "address", "dialect", "change", "departing", "releases", "bootstraps_addons"}
+ONLY_IN_A_PLAN = {"name", "address", "dialect", "change", "successor", "departing", "releases", "bootstraps_addons"}
+STUCK = live(node(Taint(UNINITIALIZED, "true")), start_ups=StartUps(), role=Role("control", exhaustive=True))
 
 
 def over(cluster, model=PLAN):
@@ -29,11 +36,32 @@ def test_every_field_that_a_plan_leaves_open_is_the_live_clusters():
 
 
 def test_uninitialized_nodes_give_the_findings_that_doctor_gives():
-    cluster = live(node(Taint(UNINITIALIZED, "true")), start_ups=StartUps(), role=Role("control", exhaustive=True))
-    plan = replace(PLAN, role=Role("control", managed=("AmazonEKSClusterPolicy",)))
+    cluster, plan = STUCK, replace(PLAN, role=Role("control"))
 
     def found(each):
         return [(x.rule, x.severity, x.message, x.evidence) for x in rules.evaluate(each).findings]
 
     assert [each[0] for each in found(over(cluster, plan))] == ["cluster-role-incomplete", "uninitialized-nodes"]
     assert found(over(cluster, plan)) == found(replace(cluster, examined=True))
+
+
+def test_the_plan_that_mends_the_cluster_role_is_not_failed_for_the_nodes_that_wait_for_it():
+    plan = replace(PLAN, role=Role("control", managed=("AmazonEKSClusterPolicy",)))
+    assert rules.evaluate(over(STUCK, plan)).findings == ()
+
+
+@pytest.mark.parametrize(
+    ("region", "access", "arn", "confirmed"),
+    [
+        ("", AwsAccess(), "", True),
+        ("", Unknown("its profile is computed"), STUCK.arn, True),
+        ("", Unknown("its profile is computed"), "", False),
+        (Unknown("its region is computed"), AwsAccess(), "", False),
+    ],
+)
+def test_a_cluster_that_may_not_be_terraforms_gets_no_tick(monkeypatch, region, access, arn, confirmed):
+    monkeypatch.setattr(overlay, "with_live", lambda planned, **_: merged(planned, live(node())))
+    planned = PlannedCluster(replace(PLAN, arn=arn), "main", region, access)
+    report = review([Plan((planned,))], live=True).report
+    named = any(STUCK.arn in each.reason for each in report.not_checked)
+    assert ("white_check_mark" in markdown.render(report), named) == (confirmed, not confirmed)

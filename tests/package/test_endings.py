@@ -78,7 +78,7 @@ def test_an_apply_outlives_its_reader_and_under_nohup_a_hang_up(start_apply, tmp
     [
         ("check one-open-group.json >/dev/full", 2, "No space left"),
         ("check every-node-tainted.json >&-", 1, "could not be written"),
-        ("check - <&-", 2, "Standard input is empty"),
+        ("check - <&-", 2, "Standard input is closed"),
     ],
 )
 def test_a_stream_that_fails(line, status, words):

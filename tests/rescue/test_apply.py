@@ -185,3 +185,16 @@ def test_otherwise_it_names_the_opt_in_that_works(cluster, tmp_path, switches):
     assert [each.parameters["preserve"] for each in calls(cluster, "DeleteAddon", began)] == [True]
     assert cluster.addon("metrics-server")["status"] == "ACTIVE"
     folder.assert_settled()
+
+
+@pytest.mark.slow
+def test_a_tainted_addon_that_moves_is_kept(cluster, tmp_path):
+    folder, began = Folder(cluster.box, tmp_path, PROVIDER + addon("old", "coredns", timeout="3s")), time.time()
+    assert "timeout while waiting" in folder.terraform.apply(check=False).text
+    moved = "moved {\n from = aws_eks_addon.old\n to = aws_eks_addon.new\n}"
+    (tmp_path / "main.tf").write_text(PROVIDER + addon("new", "coredns", timeout="3s") + moved)
+
+    assert folder.run("apply", "-auto-approve", "--patience=4").returncode == 0
+
+    assert (cluster.addon("coredns")["status"], calls(cluster, "DeleteAddon", began)) == ("ACTIVE", [])
+    folder.assert_settled()

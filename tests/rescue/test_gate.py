@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.check.builders import TAINTS, addon, cluster, group, plan, run
+from tests.check.builders import TAINTS, addon, cluster, group, plan, report_of, run
 
 REPLACE, DELETE, KEEP = ({"actions": x} for x in (("delete", "create"), ("delete",), ("no-op",)))
 OLD = [cluster(**KEEP), group(**KEEP)]
@@ -14,6 +14,7 @@ import sys
 if sys.argv[1] == "show":
     print(open("plan.json").read())
 elif sys.argv[1] == "apply":
+    print("Error: bad value hunter2-secret")
     open("applied", "w").close()
 """
 
@@ -28,7 +29,8 @@ def applies(tmp_path):
         (tmp_path / "plan.json").write_text(json.dumps(plan(*resources)))
         result = run("apply", f"--program={tmp_path}/terraform", f"-chdir={tmp_path}", *arguments, stdin="yes\n")
         began = (tmp_path / "applied").exists()
-        assert (result.exit_code, "no repair addresses" in result.stderr) == ((0, False) if began else (1, True))
+        assert (result.exit_code, "Stopped" in result.stderr) == ((0, False) if began else (1, True))
+        apply.said = result.stdout + result.stderr
         return began
 
     return apply
@@ -60,6 +62,13 @@ CASES = {
     "driver replaced": ([*OLD, addon("snapshot-controller", **REPLACE)], (), False),
     "driver removed": ([*OLD, addon("aws-efs-csi-driver", **DELETE)], (), False),
     "driver removed, preserved": ([*OLD, addon("aws-efs-csi-driver", preserve=True, **DELETE)], (), True),
+    "preserved driver replaced": ([*OLD, addon("cert-manager", preserve=True, **REPLACE)], (), False),
+    "unknown add-on replaced": ([*OLD, addon("vendor_product", **REPLACE)], (), False),
+    "preserved add-on replaced": ([*OLD, addon("vendor_product", preserve=True, **REPLACE)], (), True),
+    "harmless add-on replaced": ([*OLD, addon("metrics-server", **REPLACE)], (), True),
+    "cluster renamed": ([cluster("aws_eks_cluster.old", **DELETE), cluster()], (), False),
+    "another cluster": ([cluster("aws_eks_cluster.old", name="old", **DELETE), cluster()], (), True),
+    "another region": ([cluster("aws_eks_cluster.old", region="a", **DELETE), cluster(region="b")], (), True),
     "only a warning": ([cluster(), group(), addon(timeouts={"create": "5m"})], (), True),
 }
 
@@ -67,3 +76,26 @@ CASES = {
 @pytest.mark.parametrize(("resources", "options", "expected"), CASES.values(), ids=CASES)
 def test_only_an_error_that_no_allowed_repair_addresses_stops_it(applies, resources, options, expected):
     assert applies(resources, "-auto-approve", *options) is expected
+
+
+def test_a_tainted_addon_that_the_state_does_not_show_is_not_replaced_unseen(applies):
+    tainted = addon("cert-manager", entry={"action_reason": "replace_because_tainted"}, **REPLACE)
+    assert not applies([*OLD, tainted], "-auto-approve")
+
+
+def test_sensitive_values_are_withheld_before_the_cluster_has_been_read(applies):
+    secret = addon("metrics-server", {"podLabels": {"k": "hunter2-secret"}}, secret=["configuration_values"])
+    assert applies([*OLD, secret], "-auto-approve")
+    assert ("bad value (withheld)" in applies.said, "hunter2" in applies.said) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "moved"),
+    [
+        ("aws_eks_cluster.old", "aws_eks_cluster.main", ("aws_eks_cluster.old", "aws_eks_cluster.main")),
+        ("module.a.aws_eks_cluster.x", "module.b.aws_eks_cluster.x", ("module.a", "module.b")),
+    ],
+)
+def test_a_renamed_cluster_is_given_its_moved_block(old, new, moved):
+    (finding,) = report_of(cluster(entry={"address": old}, **DELETE), cluster(entry={"address": new})).findings
+    assert finding.fix.endswith("moved {{\n  from = {}\n  to   = {}\n}}".format(*moved))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import MagicMock, patch
 
 import pytest
 
@@ -12,14 +13,16 @@ from eksready.model.access import AwsAccess
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown
 from eksready.rescue import cures, gate
+from eksready.rescue.apply import Apply
 from eksready.rescue.options import Rescue
 from eksready.rescue.planned import read_planned
 from eksready.rescue.recover import Recovery
 from eksready.rescue.supervision import Supervisor
 from eksready.terraform.events import Progress
+from eksready.terraform.program import TerraformError
 from eksready.terraform.state import ClusterRef, StoredAddon
 from tests.check.builders import ADDON, CLUSTER, UNKNOWN, addon, cluster, group, plan
-from tests.support.models import APPS, live, node, pending
+from tests.support.models import APPS, NOW, live, node, pending
 
 TAINTED = {"actions": ("delete", "create"), "entry": {"action_reason": "replace_because_tainted"}}
 FROM_A_LOCAL = {"refers": {"configuration_values": "local.values"}}
@@ -129,3 +132,24 @@ def test_the_watcher_goes_only_where_terraform_went(provider, profile, state, ex
     else:
         with pytest.raises(EksreadyError, match="--profile or --role-arn"):
             supervisor.cluster_of(coredns, progress)
+
+
+def test_the_watcher_waits_until_the_state_shows_a_computed_region():
+    planned = read_planned(plan(cluster(), group(), addon()), Path("/nowhere"))
+    coredns = replace(planned.addons[ADDON], home=replace(planned.addons[ADDON].home, region=Unknown("computed")))
+    rescue = MagicMock(access=AwsAccess(profile="prod"))
+    terraform = MagicMock(**{"capture.side_effect": ["", TerraformError("the backend is busy"), STATE]})
+    supervisor = Supervisor(rescue, terraform, replace(planned, addons={ADDON: coredns}), print)
+    with patch("eksready.rescue.supervision.Watcher"):
+        for _ in range(3):
+            supervisor._watch(Progress(running={ADDON: "create"}), NOW)
+    assert [each.args[0] for each in rescue.open.call_args_list] == [ClusterRef("main", "eu-west-1", "111122223333")]
+
+
+@pytest.mark.parametrize(("profile", "tried"), [("", 1), ("prod", 0)])
+def test_credentials_that_are_a_guess_are_tried_before_the_apply(profile, tried):
+    document = plan(cluster(actions=("no-op",), arn=live().arn), addon())
+    document["configuration"]["provider_config"] = {"aws": {"expressions": {"profile": {"references": ["local.p"]}}}}
+    rescue = MagicMock(access=AwsAccess(profile=profile))
+    Apply(rescue, None, None, print, print)._require_access(read_planned(document, Path("/nowhere")))
+    assert (rescue.open.call_count, rescue.console.say.call_count) == (tried, tried)

@@ -24,7 +24,8 @@ def group(name="apps", **fields):
 
 
 def live(*nodes, **fields):
-    return Cluster("main", "main", Dialect.JSON, **{"live": True, "nodes": nodes, "self_installed": (), **fields})
+    usual = {"live": True, "arn": "arn:aws:eks:eu-west-1:111122223333:cluster/main", "self_installed": ()}
+    return Cluster("main", "main", Dialect.JSON, **{**usual, "nodes": nodes, **fields})
 
 
 def pending(name="coredns", status="DEGRADED", **workload_fields):

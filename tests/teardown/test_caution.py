@@ -51,6 +51,7 @@ def removed(found):
         ("coredns", False, True),
         ("aws-ebs-csi-driver", True, True),
         ("aws-ebs-csi-driver", False, False),
+        ("aws-mountpoint-s3-csi-driver", False, True),
         ("metrics-server", True, False),
     ],
 )
