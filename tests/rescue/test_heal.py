@@ -10,6 +10,8 @@ from tests.support.app import read_audit
 from tests.support.hcl import findings
 from tests.support.terraform import Result
 
+TOLERATIONS = {"tolerations": [{"key": "dedicated", "operator": "Exists"}]}
+
 
 def start(cluster, home, *arguments):
     command = ["eksready", "heal", cluster.name, "--format=json", *arguments]
@@ -30,6 +32,12 @@ def heal(*arguments):
 
 def repairs(home):
     return [each["repair"] for each in read_audit(home)]
+
+
+@pytest.fixture(autouse=True)
+def _working_dns(cluster):
+    """Without it, heal would end with an error that is not the one under test."""
+    cluster.add_addon("coredns", TOLERATIONS, resolveConflicts="OVERWRITE")
 
 
 def test_it_patches_by_default_and_updates_only_when_allowed(cluster, tmp_path):
@@ -56,11 +64,9 @@ def test_it_patches_by_default_and_updates_only_when_allowed(cluster, tmp_path):
 
 @pytest.mark.slow
 def test_a_conflict_is_overwritten_only_with_consent_and_a_copy(cluster, tmp_path):
-    tolerations = {"tolerations": [{"key": "dedicated", "operator": "Exists"}]}
-    cluster.add_addon("coredns", tolerations, resolveConflicts="OVERWRITE")
     patch = json.dumps({"data": {"Corefile": ".:53 {\n ready\n forward . 10.9.9.9\n}\n"}})
     cluster.kubectl("patch", "configmap", "coredns", "-n", "kube-system", "-p", patch)
-    cluster.update_addon("coredns", tolerations | {"replicaCount": 1}, resolveConflicts="NONE")
+    cluster.update_addon("coredns", TOLERATIONS | {"replicaCount": 1}, resolveConflicts="NONE")
     cluster.await_addon("coredns", "UPDATE_FAILED")
 
     refused = heal(cluster, tmp_path, "--allow", "update-addon")
