@@ -14,6 +14,7 @@ from eksready.model.scheduling import Toleration
 from eksready.repairs import add_tolerations
 from eksready.repairs.audit import AuditLog
 from eksready.rescue import sensitive
+from eksready.rescue.planned import read_planned
 from tests.check.builders import TAINTS, group, plan
 from tests.support.models import APPS, NOW, live, node, pending
 
@@ -59,9 +60,9 @@ def test_the_guard_shows_only_the_values_that_it_was_given_in_the_open(tmp_path,
         assert ("hunter2" in text, "dedicated" in text) == (shown, True)
 
 
-def test_a_plan_gives_its_sensitive_variables_and_taints():
+def test_a_plan_gives_its_sensitive_variables_and_taints(tmp_path):
     document = plan(group(taint=TAINTS, labels={"team": "shop"}))
     document["resource_changes"][0]["change"]["after_sensitive"] = {"taint": [{"value": True}]}
     document["variables"] = {"password": {"value": {"a": "hunter2"}}, "name": {"value": "prod"}}
     document["configuration"]["root_module"]["variables"] = {"password": {"sensitive": True}, "name": {}}
-    assert set(sensitive.values_in(document)) == {"hunter2", "apps"}
+    assert set(sensitive.values_in(read_planned(document, tmp_path))) == {"hunter2", "apps"}
