@@ -57,9 +57,10 @@ def deployments_to_place(cluster: Cluster, addon: Addon) -> Maybe[tuple[Workload
     return found
 
 
-def why_no_node_comes(cluster: Cluster, placement: Placement) -> tuple[str, ...]:
+def why_no_node_comes(cluster: Cluster, addon: Addon, placement: Placement) -> tuple[str, ...]:
     """For pods that need a new node. Empty unless every autoscaler that could add it is seen to be down."""
-    if nothing_runs(cluster):
+    # An autoscaler outside the cluster shows itself only once there are Pending pods, so a new add-on may go ahead.
+    if addon.state is not None and nothing_runs(cluster):
         return (_NOTHING_RUNS,)
     needed = sorted({_launcher(each) for each in placement.options if each.outlook is Outlook.ON_DEMAND})
     outages = [outage(cluster, name) for name in needed]

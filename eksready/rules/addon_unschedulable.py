@@ -83,7 +83,7 @@ def _result(cluster: Cluster, addon: Addon, workloads: list[Workload], placement
         message = f"{addon.name} is waiting for a node that it can use."
         return Finding(NAME, Severity.NOTE, addon.address, message, evidence, converging=True)
     if placement.outlook is Outlook.ON_DEMAND:
-        if reasons := autoscaling.why_no_node_comes(cluster, placement):
+        if reasons := autoscaling.why_no_node_comes(cluster, addon, placement):
             message = f"{addon.name} cannot run: it needs a new node, and nothing will add one."
             return Finding(
                 NAME, Severity.ERROR, addon.address, message, (*evidence, *reasons), _wake(cluster, placement)

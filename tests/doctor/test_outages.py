@@ -13,6 +13,7 @@ from eksready.guard.spec import Spec
 from eksready.live.system import with_system_software
 from eksready.live.unread import unread
 from eksready.live.workloads import with_workloads
+from eksready.model.addons import Addon
 from eksready.model.cluster import LEFT_ALONE, Unread
 from eksready.model.compute import FargateProfile, FargateSelector, GroupState, HealthIssue, NodePool
 from eksready.model.start_up import StartUps
@@ -192,6 +193,11 @@ def test_networking_that_is_not_there(objects, age, severity):
 def test_with_no_node_no_autoscaler_can_add_one(compute, addons):
     cluster = examined(NO_DNS, pod(NO_DNS), nodes=[], addons=addons, **compute)
     assert alarms(cluster) == ["error addon-unschedulable"]
+
+
+def test_a_new_addon_may_wait_for_an_autoscaler_outside_the_cluster():
+    new = Addon("coredns", "coredns")
+    assert alarms(live(node_groups=(AT_ZERO,), addons=(new,))) == ["warning addon-unschedulable"]
 
 
 def test_aws_alone_shows_that_the_only_group_is_at_zero():
