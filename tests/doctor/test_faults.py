@@ -74,5 +74,5 @@ def test_all_goes_on_past_a_bad_profile(ailing):
 
     ailing.remove_addons()
     assert everywhere()[0] == 3
-    assert "No errors (2 clusters)" in clinic.run(box, "doctor", "--all").stdout
+    assert "No errors, 2 notes (2 clusters)" in clinic.run(box, "doctor", "--all").stdout
     assert clinic.run(box, "doctor", "nowhere").returncode == 2

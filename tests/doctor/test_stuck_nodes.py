@@ -73,7 +73,9 @@ def test_a_service_control_policy_is_named(cluster, tmp_path):
     cluster.add_addon("metrics-server", wait_for="DEGRADED")
 
     report = first_cause(cluster, "uninitialized-nodes", node, f"a service control policy denies {ZONES}", grace=1)
-    assert errors(report) == ["uninitialized-nodes", "addon-unschedulable"]
+    stranded = {each["subject"] for each in report["findings"] if each["rule"] == "addon-unschedulable"}
+    assert errors(report) == ["uninitialized-nodes", "addon-unschedulable", "addon-unschedulable"]
+    assert stranded == {"metrics-server", "Deployment kube-system/coredns"}
     assert ("cluster-role-incomplete", "warning") in [(each["rule"], each["severity"]) for each in report["findings"]]
     assert heal(cluster, tmp_path, "--allow=replace-node", "--grace=1").returncode == 1
     assert read_audit(tmp_path) == []

@@ -168,7 +168,7 @@ def test_every_addon_runs_once_it_tolerates_the_node(box, cluster):
     values = json.dumps(TOLERATED | dict.fromkeys(sections, TOLERATED))
     pages = cluster.eks.get_paginator("describe_addon_versions").paginate(kubernetesVersion="1.34", maxResults=5)
     names = [addon["addonName"] for page in pages for addon in page["addons"] if addon["addonName"] != "adot"]
-    assert len(names) == 16
+    assert len(names) == 17
     for name in names:
         identities = [{"serviceAccount": "ebs-csi-controller-sa", "roleArn": role}] if "ebs" in name else []
         cluster.call(
