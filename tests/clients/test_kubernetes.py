@@ -1,6 +1,8 @@
 """The way to an API server, and servers that are slow, busy, old or hidden by a proxy."""
 
+import contextlib
 import json
+import select
 import socket
 import ssl
 import threading
@@ -137,9 +139,11 @@ def test_an_old_clusters_certificates_are_accepted_and_still_verified(serve, cer
         nodes(connect(old)[0])
 
 
-def relay(source, target):
-    while data := source.recv(65536):
-        target.sendall(data)
+def relay(one, other):
+    """Passes bytes both ways until either end hangs up."""
+    with contextlib.suppress(ConnectionError):
+        while data := (source := select.select([one, other], [], [])[0][0]).recv(65536):
+            (other if source is one else one).sendall(data)
 
 
 def test_a_socks_proxy_is_used(server, monkeypatch):
@@ -152,8 +156,7 @@ def test_a_socks_proxy_is_used(server, monkeypatch):
         asked.append(int.from_bytes(client.recv(64)[-2:]))
         client.sendall(b"\x05\x00\x00\x01" + bytes(6))
         with client, socket.create_connection(server.server_address) as upstream:
-            threading.Thread(target=relay, args=(client, upstream), daemon=True).start()
-            relay(upstream, client)
+            relay(client, upstream)
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=proxy, daemon=True).start()
