@@ -142,8 +142,13 @@ def test_an_old_clusters_certificates_are_accepted_and_still_verified(serve, cer
 def relay(one, other):
     """Passes bytes both ways until either end hangs up."""
     with contextlib.suppress(ConnectionError):
-        while data := (source := select.select([one, other], [], [])[0][0]).recv(65536):
-            (other if source is one else one).sendall(data)
+        while True:
+            readable, _, _ = select.select([one, other], [], [])
+            source, target = (one, other) if one in readable else (other, one)
+            data = source.recv(65536)
+            if not data:
+                return
+            target.sendall(data)
 
 
 def test_a_socks_proxy_is_used(server, monkeypatch):
