@@ -88,6 +88,9 @@ class Account:
                 session_name=block.get("session_name") or "",
                 source_identity=block.get("source_identity") or "",
                 tags=block.get("tags") or {},
+                transitive_tag_keys=tuple(block.get("transitive_tag_keys") or ()),
+                policy=block.get("policy") or "",
+                policy_arns=tuple(block.get("policy_arns") or ()),
             )
             for block in (blocks if isinstance(blocks, list) else ())
             if block.get("role_arn")

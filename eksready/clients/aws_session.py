@@ -86,6 +86,9 @@ def _assumed(source: _Session, role: AssumedRole) -> DeferredRefreshableCredenti
         "ExternalId": role.external_id,
         "SourceIdentity": role.source_identity,
         "Tags": [{"Key": key, "Value": value} for key, value in role.tags.items()],
+        "TransitiveTagKeys": list(role.transitive_tag_keys),
+        "Policy": role.policy,
+        "PolicyArns": [{"arn": each} for each in role.policy_arns],
     }
     credentials = source.get_credentials()
     if credentials is None:

@@ -17,7 +17,9 @@ VARIABLES: dict[str, Any] = {
         ),
         "type": (
             "list(object({role_arn = string, external_id = optional(string), session_name = optional(string), "
-            "source_identity = optional(string), tags = optional(map(string))}))"
+            "source_identity = optional(string), tags = optional(map(string)), "
+            "transitive_tag_keys = optional(list(string)), policy = optional(string), "
+            "policy_arns = optional(list(string))}))"
         ),
         "default": [],
         "nullable": False,
@@ -26,7 +28,8 @@ VARIABLES: dict[str, Any] = {
 
 _ROLE = (
     "{arn = role.role_arn, external_id = role.external_id, session_name = role.session_name, "
-    "source_identity = role.source_identity, tags = role.tags}"
+    "source_identity = role.source_identity, tags = role.tags, transitive_tag_keys = role.transitive_tag_keys, "
+    "policy = role.policy, policy_arns = role.policy_arns}"
 )
 _AWS = f"{{profile = var.guard_profile, assume_role = [for role in var.guard_assume_role : {_ROLE}]}}"
 

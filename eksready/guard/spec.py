@@ -30,6 +30,8 @@ class GuardedAddon:
     preserve: bool = False
     public: frozenset[str] = frozenset()
     """The strings of a secret configuration that may be shown all the same."""
+    overwrites: bool = False
+    """EKS is told to overwrite what others have set in its objects."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,10 @@ class Rollout:
     version: str = ""
     release_version: str = ""
     template_version: str = ""
+    shape: Mapping[str, Any] = field(default_factory=dict)
+    """What only a new group can change, under DescribeNodegroup's keys."""
+    forced: bool = False
+    """Its nodes are to be replaced whatever runs on them."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,10 @@ class Spec:
     rollouts: tuple[Rollout, ...] = ()
     subnets: tuple[str, ...] = ()
     """The cluster's, which lead the sweep to its VPC once the cluster is gone."""
+    admins: tuple[str, ...] = ()
+    """The principals for which Terraform has, or is about to make, an administrator's access entry."""
+    node_addons: tuple[str, ...] = ()
+    """The add-ons that have to exist before a node group is created."""
 
     @property
     def policy(self) -> RepairPolicy:
@@ -82,19 +92,26 @@ class Spec:
 def to_data(spec: Spec) -> dict[str, Any]:
     optional = {
         "upgrade": asdict(spec.upgrade) if spec.upgrade else None,
-        "rollouts": [asdict(each) for each in spec.rollouts],
+        "rollouts": [_without_empty(asdict(each), "shape", "forced") for each in spec.rollouts],
         "subnets": list(spec.subnets),
+        "admins": list(spec.admins),
+        "node_addons": list(spec.node_addons),
     }
+    roles = [_without_empty(asdict(each), "policy", "policy_arns", "transitive_tag_keys") for each in spec.access.roles]
     return {
         "schema_version": SCHEMA_VERSION,
         "cluster": {"name": spec.cluster_name, "arn": spec.cluster_arn},
-        "aws": {"profile": spec.access.profile, "assume_role": [asdict(role) for role in spec.access.roles]},
+        "aws": {"profile": spec.access.profile, "assume_role": roles},
         "wave": spec.wave,
         "language": spec.dialect.value,
         "repairs": {"allow": list(spec.allow), "deny": list(spec.deny)},
         "addons": [_addon_data(each) for each in spec.addons],
         **{key: value for key, value in optional.items() if value},
     }
+
+
+def _without_empty(data: Mapping[str, Any], *optional: str) -> dict[str, Any]:
+    return {key: value for key, value in data.items() if value or key not in optional}
 
 
 def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
@@ -112,6 +129,8 @@ def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
         "preserve": guarded.preserve,
         "timeouts": {name: round(value.total_seconds()) for name, value in asdict(guarded.deadlines).items()},
     }
+    if guarded.overwrites:
+        data["overwrites"] = True
     if told := addon.description:
         deployments = [
             {
@@ -158,7 +177,7 @@ def _spec(data: Mapping[str, Any]) -> Spec:
     arn, aws, repairs = data["cluster"]["arn"], data.get("aws") or {}, data.get("repairs") or {}
     if len(arn.split(":")) != 6:
         raise ValueError(f"{arn!r} is not a cluster's ARN")
-    roles = tuple(AssumedRole(**_present(role)) for role in aws.get("assume_role") or ())
+    roles = tuple(map(_role, aws.get("assume_role") or ()))
     return Spec(
         cluster_name=_text(data["cluster"]["name"], "the cluster's name"),
         cluster_arn=arn,
@@ -171,7 +190,14 @@ def _spec(data: Mapping[str, Any]) -> Spec:
         upgrade=_upgrade(data["upgrade"]) if data.get("upgrade") else None,
         rollouts=tuple(map(_rollout, data.get("rollouts") or ())),
         subnets=_texts(data, "subnets"),
+        admins=_texts(data, "admins"),
+        node_addons=_texts(data, "node_addons"),
     )
+
+
+def _role(data: Mapping[str, Any]) -> AssumedRole:
+    lists = {key: _texts(data, key) for key in ("policy_arns", "transitive_tag_keys")}
+    return AssumedRole(**(_present(data) | lists))
 
 
 def _upgrade(data: Mapping[str, Any]) -> Upgrade:
@@ -181,8 +207,9 @@ def _upgrade(data: Mapping[str, Any]) -> Upgrade:
 
 def _rollout(data: Mapping[str, Any]) -> Rollout:
     # Terraform writes a launch template's version as a number.
-    versions = (str(data.get(key) or "") for key in ("version", "release_version", "template_version"))
-    return Rollout(_text(data["group"], "a rollout's group"), *versions)
+    version, release, template = (str(data.get(x) or "") for x in ("version", "release_version", "template_version"))
+    group = _text(data["group"], "a rollout's group")
+    return Rollout(group, version, release, template, dict(data.get("shape") or {}), bool(data.get("forced")))
 
 
 def _guarded(data: Mapping[str, Any]) -> GuardedAddon:
@@ -205,7 +232,8 @@ def _guarded(data: Mapping[str, Any]) -> GuardedAddon:
     seconds = _present(data.get("timeouts") or {})
     timeouts = Timeouts(**{name: _timeout(name, value) for name, value in seconds.items()})
     public = frozenset(() if data.get("sensitive") else strings_in(values))
-    return GuardedAddon(addon, settle(timeouts, traits_of(addon).timeouts), bool(data.get("preserve")), public)
+    deadlines = settle(timeouts, traits_of(addon).timeouts)
+    return GuardedAddon(addon, deadlines, bool(data.get("preserve")), public, bool(data.get("overwrites")))
 
 
 def _description(data: Mapping[str, Any]) -> Description:

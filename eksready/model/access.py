@@ -11,6 +11,10 @@ class AssumedRole:
     session_name: str = ""
     source_identity: str = ""
     tags: Mapping[str, str] = field(default_factory=dict)
+    transitive_tag_keys: tuple[str, ...] = ()
+    policy: str = ""
+    """A session policy, as JSON. With ``policy_arns``, it narrows what the role may do."""
+    policy_arns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

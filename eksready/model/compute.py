@@ -12,6 +12,9 @@ from eksready.model.unknown import Maybe, Unknown
 SYSTEM_LABEL = "eksready/system"
 """With the value ``true``, marks the nodes whose taints add-ons may be made to tolerate."""
 
+NAME_LABEL = "eksready/node-group"
+"""A managed group's name in the constructs. Its name in EKS changes when it is replaced, and this does not."""
+
 COMPUTE_TYPE_LABEL = "eks.amazonaws.com/compute-type"
 
 TEMPLATE_TAG = "k8s.io/cluster-autoscaler/node-template/"

@@ -13,6 +13,7 @@ from eksready.plan.values import mapping, sequence
 
 _REGION = re.compile(r"[a-z]+(-[a-z]+)+-\d+")
 _ROLE = re.compile(r"arn:[a-z-]+:iam::\d+:role/.*[\w+=,.@]")
+_POLICY = re.compile(r"\s*\{.*\}\s*", re.DOTALL)
 _KEYS = ("access_key", "secret_key", "token")
 # Each setting, with the variable that it overrides and the path that both default to.
 _FILES = {
@@ -103,6 +104,9 @@ class _Provider:
                 session_name=self._text("session_name", block.get("session_name")),
                 source_identity=self._text("source_identity", block.get("source_identity")),
                 tags=mapping(self._value("assume_role", block.get("tags"))),
+                transitive_tag_keys=self._texts("transitive_tag_keys", block.get("transitive_tag_keys")),
+                policy=self._text("policy", block.get("policy"), _POLICY),
+                policy_arns=self._texts("policy_arns", block.get("policy_arns")),
             )
             for block in map(mapping, sequence(argument(self._block, "assume_role")))
             if (arn := self._text("role_arn", block.get("role_arn"), _ROLE))
@@ -118,6 +122,12 @@ class _Provider:
         if not isinstance(value, str) or (form and not form.fullmatch(value)):
             raise _computed(name)
         return value
+
+    def _texts(self, name: str, expression: object) -> tuple[str, ...]:
+        value = self._value(name, expression)
+        if not isinstance(value, list | None):
+            raise _computed(name)
+        return tuple(map(str, value or ()))
 
     def _value(self, name: str, expression: object) -> object:
         if expression is None or is_constant(expression):
