@@ -9,6 +9,8 @@ from eksready.guard.command import CLUSTER_STEPS, STEPS
 _MODULES = {
     "upgrade": "eksready.guard.upgrade",
     "rollout": "eksready.guard.rollout",
+    "access": "eksready.rescue.creator_entry",
+    "protect": "eksready.teardown.protection",
     "sweep": "eksready.teardown.provisioner",
 }
 

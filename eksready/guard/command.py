@@ -4,8 +4,9 @@ MODE_VARIABLE = "EKSREADY_GUARD"
 TERRAFORM_PID_VARIABLE = "EKSREADY_TERRAFORM_PID"
 STEPS = ("pre", "watch", "post")
 """Around a wave of add-ons."""
-CLUSTER_STEPS = ("upgrade", "rollout", "sweep")
-"""Before the control plane changes, before a node group does, and after the cluster is deleted."""
+CLUSTER_STEPS = ("upgrade", "rollout", "access", "protect", "sweep")
+"""Before the control plane changes, before a node group does, before the administrators' access entries are made, at
+the start of a destroy, and after the cluster is deleted."""
 
 _ADVICE_VARIABLE = "EKSREADY_INSTALL_ADVICE"
 _ADVICE = (
@@ -20,12 +21,16 @@ ENVIRONMENT = {_ADVICE_VARIABLE: _ADVICE}
 
 def shell_command(step: str) -> str:
     """Has no ``${``, so Terraform takes it as it is."""
+    if step == "protect":
+        # Its node cannot go on after a failure, yet a runner without eksready has to be able to destroy.
+        without_eksready = ("echo 'eksready is not on the PATH, so deletion protection is not checked.' >&2", "exit 0")
+    else:
+        without_eksready = (f'echo "${_ADVICE_VARIABLE}" >&2', f'[ "${MODE_VARIABLE}" = warn ]')
     return "\n".join(
         (
             f'[ "${MODE_VARIABLE}" = off ] && exit 0',
             f"export {TERRAFORM_PID_VARIABLE}=$PPID",
             f"command -v eksready >/dev/null && exec eksready guard {step}",
-            f'echo "${_ADVICE_VARIABLE}" >&2',
-            f'[ "${MODE_VARIABLE}" = warn ]',
+            *without_eksready,
         )
     )
