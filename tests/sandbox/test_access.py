@@ -102,6 +102,33 @@ def test_cluster_versions_move_one_minor_at_a_time(cluster):
     assert [v["clusterVersion"] for v in eks.describe_cluster_versions(defaultOnly=True)["clusterVersions"]] == ["1.34"]
 
 
+def test_a_cluster_keeps_its_vpc_and_its_first_zones(box, cluster):
+    ec2 = box.client("ec2")
+    a, b, c = sorted(ec2.describe_subnets()["Subnets"], key=lambda each: each["AvailabilityZone"])[:3]
+    other = ec2.create_vpc(CidrBlock="10.9.0.0/16")["Vpc"]["VpcId"]
+    elsewhere = ec2.create_subnet(VpcId=other, CidrBlock="10.9.0.0/24", AvailabilityZone=b["AvailabilityZone"])
+
+    def move(to):
+        config = {"subnetIds": [each["SubnetId"] for each in to]}
+        cluster.eks.update_cluster_config(name=cluster.name, resourcesVpcConfig=config)
+
+    for subnets in ([a, b, c], [a, c], [a]):
+        assert "should belong to the exact set of AZs 'us-east-1a,us-east-1b'" in refusal(move, to=subnets)
+    assert "must belong to the cluster's VPC" in refusal(move, to=[a, elsewhere["Subnet"]])
+    ec2.delete_subnet(SubnetId=elsewhere["Subnet"]["SubnetId"])
+    ec2.delete_vpc(VpcId=other)
+    move([b, a])
+    assert cluster.describe()["resourcesVpcConfig"]["subnetIds"] == [b["SubnetId"], a["SubnetId"]]
+
+
+def test_a_cluster_takes_a_key_only_once(cluster):
+    config = [{"resources": ["secrets"], "provider": {"keyArn": "arn:aws:kms:us-east-1:123456789012:key/first"}}]
+    update = cluster.call("associate_encryption_config", encryptionConfig=config)["update"]
+    assert cluster.eks.describe_update(name=cluster.name, updateId=update["id"])["update"]["status"] == "Successful"
+    assert cluster.describe()["encryptionConfig"] == config
+    assert "already enabled" in refusal(cluster.call, operation="associate_encryption_config", encryptionConfig=config)
+
+
 def test_a_cluster_is_in_one_region_and_is_a_leftover(box, cluster):
     assert refusal(box.client("eks", "eu-west-1").describe_cluster, name=cluster.name).startswith("ResourceNotFound")
     group = cluster.describe()["resourcesVpcConfig"]["clusterSecurityGroupId"]

@@ -158,6 +158,18 @@ def test_ebs_controller_with_irsa(box, cluster):
     active = cluster.add_addon("aws-ebs-csi-driver", {"controller": TOLERATED}, serviceAccountRoleArn=role)
     assert active["serviceAccountRoleArn"] == role
 
+    def empty_the_role(params, **_):
+        """boto3 refuses to send what the AWS provider does."""
+        params["body"] = params["body"].replace(role.encode(), b"")
+
+    cluster.eks.meta.events.register("before-call.eks.UpdateAddon", empty_the_role)
+    try:
+        refused = refusal(cluster.update_addon, name="aws-ebs-csi-driver", serviceAccountRoleArn=role)
+    finally:
+        cluster.eks.meta.events.unregister("before-call.eks.UpdateAddon", empty_the_role)
+    assert refused == "AccessDeniedException: Cross-account pass role is not allowed."
+    assert cluster.addon("aws-ebs-csi-driver")["serviceAccountRoleArn"] == role
+
 
 @pytest.mark.slow
 def test_every_addon_runs_once_it_tolerates_the_node(box, cluster):

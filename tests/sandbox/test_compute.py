@@ -52,7 +52,10 @@ def test_a_managed_groups_nodes_through_updates(box, empty):
     empty.add_group("apps", 2, labels={"team": "a"}, taints=[APPS_TAINT], version="1.33")
     nodes = empty.nodes()
     reservations = box.client("ec2").describe_instances(
-        Filters=[{"Name": "tag:eks:nodegroup-name", "Values": ["apps"]}]
+        Filters=[
+            {"Name": "tag:eks:cluster-name", "Values": [empty.name]},
+            {"Name": "tag:eks:nodegroup-name", "Values": ["apps"]},
+        ]
     )
     instances = {instance["InstanceId"] for each in reservations["Reservations"] for instance in each["Instances"]}
     assert {node["spec"]["providerID"].rpartition("/")[2] for node in nodes} == instances
@@ -70,6 +73,26 @@ def test_a_managed_groups_nodes_through_updates(box, empty):
     empty.call("update_nodegroup_version", nodegroupName="apps")
     eventually(lambda: empty.group("apps")["status"] == "ACTIVE")
     assert [node["status"]["nodeInfo"]["kubeletVersion"][:5] for node in empty.nodes()] == ["v1.34"]
+
+
+def test_only_a_group_of_the_type_custom_takes_an_image(box, empty):
+    ec2 = box.client("ec2")
+    image = {"ImageId": ec2.describe_images()["Images"][0]["ImageId"]}
+    ec2.create_launch_template(LaunchTemplateName="image", LaunchTemplateData={"EbsOptimized": True})
+    ec2.create_launch_template_version(LaunchTemplateName="image", LaunchTemplateData=image)
+    without, with_image = ({"name": "image", "version": version} for version in "12")
+
+    empty.add_group("stock", 0, launchTemplate=without)
+    refused = refusal(
+        empty.call, operation="update_nodegroup_version", nodegroupName="stock", launchTemplate=with_image
+    )
+    assert "You cannot specify an image id within the launch template" in refused
+    assert empty.group("stock")["launchTemplate"]["version"] == "1"
+
+    refused = refusal(empty.add_group, name="own", launchTemplate=with_image, amiType="AL2023_x86_64_STANDARD")
+    assert "You cannot specify an AMI Type other than CUSTOM" in refused
+    assert empty.add_group("said", 0, launchTemplate=with_image, amiType="CUSTOM")["amiType"] == "CUSTOM"
+    assert empty.add_group("unsaid", 0, launchTemplate=with_image)["amiType"] == "CUSTOM"
 
 
 @pytest.mark.parametrize(

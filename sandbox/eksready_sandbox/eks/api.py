@@ -18,7 +18,7 @@ from werkzeug.wrappers import Request, Response
 from eksready_sandbox.aws.account import Caller
 from eksready_sandbox.eks import access, addons, clusters, fargate, nodegroups, pod_identity, tags, updates
 from eksready_sandbox.eks.call import Call
-from eksready_sandbox.eks.errors import EksError, invalid_parameter, invalid_request
+from eksready_sandbox.eks.errors import EksError, access_denied, invalid_parameter, invalid_request
 from eksready_sandbox.json_types import Json
 from eksready_sandbox.world import World
 
@@ -108,6 +108,9 @@ def _parameters(operation: Any, in_path: dict[str, str], request: Request) -> Js
                     parameters[member] = text if shape.type_name == "string" else json.loads(text.lower())
     except (TypeError, ValueError) as error:
         raise invalid_parameter(f"The request is malformed: {error}") from error
+    # EKS judges the right to pass a role before the request's form. The AWS provider sends "" for one that is removed.
+    if parameters.get("serviceAccountRoleArn") == "":
+        raise access_denied("Cross-account pass role is not allowed.")
     # A client may be newer than this botocore, so fields that the model lacks are let through.
     report = ParamValidator().validate(parameters, operation.input_shape).generate_report()
     if problems := [line for line in report.splitlines() if not line.startswith("Unknown parameter")]:

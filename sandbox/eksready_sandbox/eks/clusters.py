@@ -60,6 +60,7 @@ def create_cluster(call: Call) -> Json:
             },
         }
         cluster = Cluster(document, region=call.region, preinstall=call.get("bootstrapSelfManagedAddons", True))
+        cluster.zones = _zones(_subnets(call))
         if call.caller and dig(
             call.parameters, "accessConfig", "bootstrapClusterCreatorAdminPermissions", default=True
         ):
@@ -115,12 +116,21 @@ def update_cluster_config(call: Call) -> Json:
             updated[key] = current | value if isinstance(value, dict) else value
     if "resourcesVpcConfig" in updated:
         _check_endpoints(updated["resourcesVpcConfig"])
+        if changes["resourcesVpcConfig"].get("subnetIds"):
+            _check_new_subnets(cluster, _subnets(call))
     if "accessConfig" in updated:
         old, new = cluster.document["accessConfig"]["authenticationMode"], updated["accessConfig"]["authenticationMode"]
         if new not in _AUTHENTICATION_MODES[_AUTHENTICATION_MODES.index(old) :][:2]:
             raise invalid_parameter(f"Unsupported authentication mode update from {old} to {new}")
     kind = next((_UPDATE_TYPES[key] for key in changes if key in _UPDATE_TYPES), "ConfigUpdate")
     return _update(cluster, kind, changes, updated)
+
+
+def associate_encryption_config(call: Call) -> Json:
+    cluster, changes = call.active_cluster, call.echo("clusterName")
+    if cluster.document.get("encryptionConfig"):
+        raise invalid_request(f"Encryption is already enabled for cluster {cluster.name}, and cannot be changed.")
+    return _update(cluster, "AssociateEncryptionConfig", changes, changes)
 
 
 def update_cluster_version(call: Call) -> Json:
@@ -174,14 +184,33 @@ def _vpc_config(call: Call) -> Json:
     config = {"endpointPublicAccess": True, "endpointPrivateAccess": False, "securityGroupIds": []}
     config |= call["resourcesVpcConfig"]
     _check_endpoints(config)
-    subnet_ids = call["resourcesVpcConfig"].get("subnetIds")
-    if not subnet_ids:
+    if not config.get("subnetIds"):
         raise invalid_parameter("Subnets specified must be in at least two different AZs")
     account = call.world.account
-    vpc_id = network.resolve_subnets(account, call.region, subnet_ids)[0]["VpcId"]
+    vpc_id = _subnets(call)[0]["VpcId"]
     group = network.create_cluster_security_group(account, call.region, call["name"], vpc_id, uuid.uuid4().hex[:9])
     public_cidrs = config.get("publicAccessCidrs") or ["0.0.0.0/0"]
     return config | {"vpcId": vpc_id, "clusterSecurityGroupId": group, "publicAccessCidrs": public_cidrs}
+
+
+def _subnets(call: Call) -> list[Json]:
+    return network.resolve_subnets(call.world.account, call.region, call["resourcesVpcConfig"]["subnetIds"])
+
+
+def _zones(subnets: list[Json]) -> frozenset[str]:
+    return frozenset(each["AvailabilityZone"] for each in subnets)
+
+
+def _check_new_subnets(cluster: Cluster, subnets: list[Json]) -> None:
+    vpc_id = cluster.document["resourcesVpcConfig"]["vpcId"]
+    if any(each["VpcId"] != vpc_id for each in subnets):
+        raise invalid_parameter(f"Provided subnets must belong to the cluster's VPC, {vpc_id}.")
+    if _zones(subnets) != cluster.zones:
+        new, first = (",".join(sorted(each)) for each in (_zones(subnets), cluster.zones))
+        raise invalid_parameter(
+            f"Provided subnets belong to the AZs '{new}'. But they should belong to the exact set of AZs '{first}' "
+            "in which subnets were provided during cluster creation."
+        )
 
 
 def _check_endpoints(config: Json) -> None:

@@ -10,6 +10,10 @@ class EksError(Exception):
         self.code = code
 
 
+def access_denied(message: str) -> EksError:
+    return EksError(403, "AccessDeniedException", message)
+
+
 def not_found(message: str) -> EksError:
     return EksError(404, "ResourceNotFoundException", message)
 

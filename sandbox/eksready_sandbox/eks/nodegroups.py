@@ -21,6 +21,10 @@ def create_nodegroup(call: Call) -> Json:
     template, data = _user_template(call, call.get("launchTemplate"))
     if data.get("InstanceType") and call.get("instanceTypes"):
         raise invalid_parameter("Cannot specify instance types in both the launch template and the node group.")
+    if data.get("ImageId") and call.get("amiType", "CUSTOM") != "CUSTOM":
+        raise invalid_parameter(
+            "You cannot specify an AMI Type other than CUSTOM, when specifying an image id in your launch template."
+        )
     version = _version(call, call.get("version", cluster.version))
     ami_type = "CUSTOM" if data.get("ImageId") else call.get("amiType", "AL2023_x86_64_STANDARD")
     if ami_type.startswith("AL2_") and minor(version) >= 33:
@@ -98,6 +102,11 @@ def update_nodegroup_version(call: Call) -> Json:
     template, data = _user_template(call, call.get("launchTemplate", current))
     if dig(template, "id") != dig(current, "id"):
         raise invalid_parameter("The launch template of a node group cannot be replaced, only its version.")
+    if data.get("ImageId") and not group.custom_image:
+        raise invalid_parameter(
+            "You cannot specify an image id within the launch template, since your nodegroup is configured to use an "
+            "EKS optimized AMI."
+        )
     keeps_version = group.custom_image or call.get("launchTemplate")
     version = _version(call, call.get("version", group.document["version"] if keeps_version else call.cluster.version))
     release = data.get("ImageId") or call.get("releaseVersion", release_version(version))

@@ -102,6 +102,8 @@ class Cluster(Resource):
 
     region: str = ""
     preinstall: bool = True
+    zones: frozenset[str] = frozenset()
+    """Those of the subnets that it was created with."""
     kubeconfig: Path | None = None
     plane: ControlPlane | None = None
     auto_machines: list[str] = field(default_factory=list)
