@@ -8,6 +8,7 @@ ADD_TOLERATIONS = "add-tolerations"
 UPDATE_ADDON = "update-addon"
 UNTAINT = "untaint"
 RELEASE_ASSOCIATION = "release-association"
+RELEASE_CREATOR_ENTRY = "release-creator-entry"
 RECREATE_ADDON = "recreate-addon"
 OVERWRITE_CONFLICTS = "overwrite-conflicts"
 REPLACE_NODE = "replace-node"
@@ -15,7 +16,9 @@ REPLACE_NODE = "replace-node"
 THROUGH_EKS = frozenset({UPDATE_ADDON, RECREATE_ADDON, OVERWRITE_CONFLICTS})
 """These change the add-on's status, which fails a Terraform that is waiting on it."""
 
-ON_BY_DEFAULT = frozenset({RESTART_PODS, ADD_TOLERATIONS, UPDATE_ADDON, UNTAINT, RELEASE_ASSOCIATION})
+ON_BY_DEFAULT = frozenset(
+    {RESTART_PODS, ADD_TOLERATIONS, UPDATE_ADDON, UNTAINT, RELEASE_ASSOCIATION, RELEASE_CREATOR_ENTRY}
+)
 REPAIRS = ON_BY_DEFAULT | {RECREATE_ADDON, OVERWRITE_CONFLICTS, REPLACE_NODE}
 
 

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+import psutil
+
 from eksready.errors import EksreadyError, InputError, StoppedError
 from eksready.interrupts import catching_interrupts, holding_interrupts
 from eksready.terraform.options import VARIABLE
@@ -39,6 +41,19 @@ class Terraform:
         if found is None:
             raise InputError(f"{' or '.join(names)} is not on PATH. Install it, or name it with --program.")
         return cls(str(Path(found).absolute()), folder.absolute())
+
+    @classmethod
+    def running(cls, pid: int) -> "Terraform":
+        """The very program that runs this provisioner, in the folder that it has changed to."""
+        try:
+            process = psutil.Process(pid)
+            program, words = process.exe(), process.cmdline()
+        except psutil.Error as error:
+            raise TerraformError("The Terraform that runs this step cannot be found") from error
+        words += (word for name, value in os.environ.items() if name.startswith(VARIABLE) for word in value.split())
+        if any(re.match(r"""['"]?--?state(=|$)""", word) for word in words):
+            raise TerraformError("Terraform was given -state, which `state pull` does not take")
+        return cls(program, Path.cwd())
 
     @property
     def name(self) -> str:

@@ -1,9 +1,10 @@
-"""The EKS add-ons and clusters in a Terraform state. We only ever read a state; Terraform does the writing."""
+"""What a Terraform state has of EKS. We only ever read a state; Terraform does the writing."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeGuard
 
 from eksready.model import hcl
@@ -22,6 +23,18 @@ class ClusterRef:
     @property
     def is_located(self) -> bool:
         return bool(self.region and self.account)
+
+    def may_be(self, other: "ClusterRef") -> bool:
+        """Nothing that is known of this one tells it from the other."""
+        return self.name == other.name and self.region in ("", other.region) and self.account in ("", other.account)
+
+
+@dataclass(frozen=True)
+class StoredEntry:
+    """An ``aws_eks_access_entry``."""
+
+    cluster: ClusterRef
+    principal: str
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,9 @@ class State:
     homes: Mapping[str, ClusterRef]
     """The cluster at each address of a cluster or an add-on."""
     guard_inputs: tuple[Mapping[str, Any], ...]
+    access_entries: tuple[StoredEntry, ...] = ()
+    identifiers: frozenset[str] = field(default=frozenset(), repr=False)
+    """The id and the ARN of each resource that it manages."""
 
     def after(self, moves: Mapping[str, str]) -> "State":
         """With each add-on at the address that a plan gives it. ``moves`` has the new address for each old one."""
@@ -76,6 +92,19 @@ def pull(terraform: Terraform) -> State:
         raise TerraformError(f"The state in {terraform.folder} is not one that eksready can read ({error}).") from error
 
 
+def of_this_run(pid_variable: str) -> State:
+    """As the Terraform that runs this provisioner last saved it. Reading takes no lock, so it works during an apply."""
+    pid = os.environ.get(pid_variable, "")
+    if not pid.isdecimal():
+        raise TerraformError(f"{pid_variable} does not name the Terraform that runs this step")
+    terraform = Terraform.running(int(pid))
+    try:
+        return pull(terraform)
+    except (OSError, TerraformError):
+        # What Terraform says of a state that it cannot read may quote the state, and a step's output goes to CI logs.
+        raise TerraformError(f"`{terraform.name} state pull` gave no state that eksready can read") from None
+
+
 def parse(text: str) -> State:
     instances = list(_instances(json.loads(text.strip() or "{}")))
     # A tainted add-on has no ARN, so its account comes from whatever else its provider has made.
@@ -88,8 +117,8 @@ def parse(text: str) -> State:
     arns.sort(key=lambda pair: (pair[0].type.startswith("aws_eks_"), bool(pair[1]["region"])))
     homes = {each.provider: match for each, match in arns}
 
-    def cluster_of(instance: _Instance, name_key: str) -> ClusterRef:
-        home = _ARN.match(str(instance.attributes.get("arn"))) or homes.get(instance.provider)
+    def cluster_of(instance: _Instance, name_key: str, arn_key: str = "arn") -> ClusterRef:
+        home = _ARN.match(str(instance.attributes.get(arn_key))) or homes.get(instance.provider)
         region = instance.attributes.get("region") or (home["region"] if home else "")
         return ClusterRef(instance.attributes[name_key], region, home["account"] if home else "")
 
@@ -110,7 +139,14 @@ def parse(text: str) -> State:
     clusters = {each.address: cluster_of(each, "name") for each in managed if each.type == "aws_eks_cluster"}
     clusters |= {addon.address: addon.cluster for addon in addons}
     inputs = ((each.attributes.get("input") or {}).get("value") for each in managed if each.type == "terraform_data")
-    return State(addons, tuple(dict.fromkeys(clusters.values())), clusters, tuple(filter(is_guard_input, inputs)))
+    entries = tuple(
+        StoredEntry(cluster_of(each, "cluster_name", "access_entry_arn"), each.attributes["principal_arn"])
+        for each in managed
+        if each.type == "aws_eks_access_entry"
+    )
+    identifiers = frozenset(str(x.attributes[key]) for x in managed for key in ("id", "arn") if x.attributes.get(key))
+    guard_inputs = tuple(filter(is_guard_input, inputs))
+    return State(addons, tuple(dict.fromkeys(clusters.values())), clusters, guard_inputs, entries, identifiers)
 
 
 def places_in(plan: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
