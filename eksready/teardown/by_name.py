@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from eksready.clients.kubernetes import KubernetesError
 from eksready.errors import EksreadyError, InputError, UnreachableError
-from eksready.teardown import guardduty, locating
+from eksready.teardown import guardduty, locating, log_group
 from eksready.teardown.interruption import PARTLY, if_interrupted
 from eksready.teardown.removal import Foreign, Found, Kept, Unchecked
 from eksready.teardown.sequence import Teardown, has_work, listed, obstacles
@@ -15,6 +15,7 @@ def find(teardown: Teardown, *, missing_ok: bool, dry_run: bool) -> bool:
     try:
         locating.locate(teardown.target)
     except locating.NoSuchClusterError as error:
+        teardown.itemize(log_group.named(teardown.target))
         if not missing_ok:
             raise InputError(
                 f"{error}\nCheck the name, --region and --profile. If it has been deleted and this is a rerun, "
@@ -40,7 +41,7 @@ def run(teardown: Teardown, confirm: Callable[[], None], *, dry_run: bool) -> No
     except KubernetesError as error:
         raise UnreachableError(f"{error}. Nothing was changed. {advice}") from error
     of_the_vpc = list(guardduty.named(target))
-    teardown.itemize(of_the_vpc)
+    teardown.itemize([*of_the_vpc, *log_group.named(target)])
     unchecked = [each for each in (*left, *of_the_vpc) if isinstance(each, Unchecked)]
     if dry_run:
         _require_checked(unchecked)

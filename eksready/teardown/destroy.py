@@ -1,5 +1,6 @@
 """``eksready destroy``: a teardown around ``terraform destroy``."""
 
+import contextlib
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,14 +14,14 @@ from eksready.errors import EksreadyError, InputError
 from eksready.guard.console import Console
 from eksready.model.access import AwsAccess
 from eksready.reports.text import printable
-from eksready.teardown import doomed, locating
+from eksready.teardown import doomed, locating, log_group
 from eksready.teardown.destroy_plan import DestroyPlan
 from eksready.teardown.interruption import NOTHING_YET, PARTLY, if_interrupted
 from eksready.teardown.removal import Unchecked, describe
 from eksready.teardown.sequence import Teardown, obstacles
 from eksready.teardown.target import Target
 from eksready.teardown.vpc_sweep import VpcSweep
-from eksready.terraform import approval
+from eksready.terraform import approval, state
 from eksready.terraform.applying import applying
 from eksready.terraform.options import Options
 from eksready.terraform.program import Terraform, TerraformError
@@ -99,12 +100,23 @@ class Destroy:
         status = self._apply(path, options, [*teardowns, *sweeps])
         # Where the network is not Terraform's, nothing has waited for the last of the leftovers.
         left = obstacles(kept for each in teardowns if each.target.describe() is None for kept in each.sweep())
+        for each in teardowns:
+            self._name_log_group(each)
         remains = [f"These are left:{left}"] if left else []
         if status:
             failed = f"{self.terraform.name} destroy failed. Run this again to go on."
             raise TerraformError("\n".join((failed, *remains, *(line for each in sweeps for line in each.advice()))))
         if remains:
             raise EksreadyError(remains[0])
+
+    def _name_log_group(self, teardown: Teardown) -> None:
+        """A destroy that was targeted, or that failed, may have left it in the state, where it is in no one's way."""
+        found = log_group.named(teardown.target)
+        with contextlib.suppress(TerraformError):
+            if found and log_group.name_of(teardown.target) in state.pull(self.terraform).identifiers:
+                return
+        for each in found:
+            teardown.console.say(describe(each))
 
     def _clear_inside(self, teardown: Teardown) -> None:
         try:

@@ -4,19 +4,16 @@ from collections.abc import Iterator
 
 from eksready.teardown import network, orphans, ownership
 from eksready.teardown.inventory import Inventory
-from eksready.teardown.removal import Found, Kept, Removal
+from eksready.teardown.removal import Found, Removal
 from eksready.teardown.target import Target
 
 
-def leftovers(target: Target, *, with_orphans: bool = True) -> list[Found]:
-    """Without ``with_orphans``, instances and load balancers are named and kept."""
+def leftovers(target: Target) -> list[Found]:
+    """Instances and load balancers count only once the cluster is gone."""
     if not target.vpc:
         return []
     inventory, gone = Inventory(target), target.describe() is None
     found = list(orphans.find(inventory)) if gone else []
-    if not with_orphans:
-        reason = f"it outlived the cluster. Run `{target.command}`"
-        found = [Kept(each.action.target, reason) if isinstance(each, Removal) else each for each in found]
     found += network.interfaces(inventory, gone=gone)
     going = {each.action.target for each in found if isinstance(each, Removal)}
     return [*found, *network.groups(inventory, going, gone=gone)]

@@ -87,6 +87,10 @@ class Target:
         reply = if_present(lambda: self.aws.eks.describe_cluster(name=self.name))
         return dict(reply["cluster"]) if reply else None
 
+    def require_gone(self) -> None:
+        if self.describe() is not None:
+            raise EksreadyError(f"{self.arn} has been created since this began, so it is left as it is.")
+
     def admit(self) -> None:
         """Refuses a cluster that cannot be deleted or is not the one first admitted, and learns its VPC."""
         description = self.describe()
