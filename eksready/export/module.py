@@ -22,6 +22,38 @@ _CLUSTER_OUTPUTS = {
     "cluster_version": "version",
     "cluster_certificate_authority_data": "certificate_authority[0].data",
 }
+_SHARED_GROUP = "CLUSTER.vpc_config[0].cluster_security_group_id"
+_ISSUER = "CLUSTER.identity[0].oidc[0].issuer"
+_NETWORK = "CLUSTER.kubernetes_network_config[0]"
+# Under the names that terraform-aws-modules/eks gives them, each with its expression and its description.
+_DERIVED_OUTPUTS = {
+    "cluster_oidc_issuer_url": (_ISSUER, "The URL of the cluster's OpenID Connect issuer."),
+    "oidc_provider": (f'trimprefix({_ISSUER}, "https://")', "The issuer without https://, as a trust policy names it."),
+    "cluster_primary_security_group_id": (_SHARED_GROUP, "The security group that EKS made for the cluster."),
+    "cluster_security_group_id": (_SHARED_GROUP, "The control plane's security group, which is the primary one."),
+    "node_security_group_id": (
+        _SHARED_GROUP,
+        "The primary security group, which nodes share with the control plane unless their template names others.",
+    ),
+    "cluster_iam_role_arn": ("CLUSTER.role_arn", "The ARN of the control plane's IAM role."),
+    "cluster_iam_role_name": ('regex("[^/]*$", CLUSTER.role_arn)', "The name of the control plane's IAM role."),
+    "cluster_service_cidr": (
+        f'{_NETWORK}.ip_family == "ipv6" ? {_NETWORK}.service_ipv6_cidr : {_NETWORK}.service_ipv4_cidr',
+        "The range of the Services' addresses.",
+    ),
+    "cluster_ip_family": (f"{_NETWORK}.ip_family", "ipv4 or ipv6."),
+    "cluster_platform_version": ("CLUSTER.platform_version", "EKS's platform version, which EKS raises by itself."),
+    "cluster_status": ("CLUSTER.status", "The cluster's status when Terraform last read it, such as ACTIVE."),
+    "kms_key_arn": (
+        "one(CLUSTER.encryption_config[*].provider[0].key_arn)",
+        "The KMS key that encrypts secrets. Null if AWS owns the key.",
+    ),
+}
+_NO_OIDC_PROVIDER = (
+    "Null, since the stack has no IAM OpenID Connect provider for the cluster. For IRSA, add an "
+    "aws_iam_openid_connect_provider whose url is cluster_oidc_issuer_url and whose client_id_list has "
+    "sts.amazonaws.com, in the stack or beside this module."
+)
 
 
 @dataclass(frozen=True)
@@ -117,9 +149,29 @@ def _add_cluster_outputs(body: dict[str, Any]) -> None:
     """With several clusters, only the stack's own outputs can say which is meant."""
     match list(body.get("resource", {}).get("aws_eks_cluster", {}).items()):
         case [(name, cluster)] if not cluster.keys() & {"count", "for_each"}:
-            for output, attribute in _CLUSTER_OUTPUTS.items():
-                value = f"${{aws_eks_cluster.{name}.{attribute}}}"
-                body.setdefault("output", {}).setdefault(output, {"value": value})
+            body["output"] = _cluster_outputs(body, f"aws_eks_cluster.{name}", cluster) | body.get("output", {})
+
+
+def _cluster_outputs(body: Mapping[str, Any], address: str, cluster: Mapping[str, Any]) -> dict[str, Any]:
+    described = {name: (value.replace("CLUSTER", address), text) for name, (value, text) in _DERIVED_OUTPUTS.items()}
+    described["oidc_provider_arn"] = ("null", _NO_OIDC_PROVIDER)
+    issuer = re.compile(rf"(?<![\w.-]){re.escape(address)}\.identity\b")
+    for each, block in _single_blocks(body, "aws_iam_openid_connect_provider"):
+        if issuer.search(str(block.get("url"))):
+            described["oidc_provider_arn"] = (f"{each}.arn", "The cluster's OpenID Connect provider in IAM, for IRSA.")
+    for each, block in _single_blocks(body, "aws_cloudwatch_log_group"):
+        if block.get("name") == f"/aws/eks/{cluster.get('name')}/cluster":
+            described["cloudwatch_log_group_name"] = (f"{each}.name", "The log group of the control plane.")
+    plain = {name: {"value": f"${{{address}.{attribute}}}"} for name, attribute in _CLUSTER_OUTPUTS.items()}
+    return plain | {name: {"value": f"${{{value}}}", "description": text} for name, (value, text) in described.items()}
+
+
+def _single_blocks(body: Mapping[str, Any], kind: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """The data sources, then the resources, of one type that have exactly one instance. Each has its address."""
+    for section, prefix in (("data", "data."), ("resource", "")):
+        for name, block in body.get(section, {}).get(kind, {}).items():
+            if not block.keys() & {"count", "for_each"}:
+                yield f"{prefix}{kind}.{name}", block
 
 
 def _provider_notes(providers: Mapping[str, Any]) -> Iterator[str]:
