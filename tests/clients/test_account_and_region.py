@@ -1,6 +1,7 @@
 """Calls go to the account and region that Terraform's AWS provider would use."""
 
 import re
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -80,6 +81,31 @@ def test_who_signs_and_for_where(aws, monkeypatch, tmp_path, variables, access, 
     Aws(access).eks.list_clusters()
 
     assert signer(aws.requests[-1]) == (key, region)
+
+
+def test_a_role_is_assumed_with_no_more_rights_than_terraform_has(aws):
+    aws.answer = answer
+    policy = '{"Statement": [{"Effect": "Allow", "Action": "eks:*", "Resource": "*"}]}'
+    arns = ("arn:aws:iam::aws:policy/ReadOnlyAccess", "arn:aws:iam::111111111111:policy/deploy")
+    limited = AssumedRole(
+        GIVEN_ROLE[0].arn, tags={"team": "a"}, policy=policy, policy_arns=arns, transitive_tag_keys=("team",)
+    )
+    plain = AssumedRole("arn:aws:iam::111111111111:role/NEXT")
+
+    Aws(AwsAccess("us-east-1", roles=(limited, plain))).eks.list_clusters()
+
+    first, second = (dict(parse_qsl(each.body, keep_blank_values=True)) for each in aws.requests[:2])
+    common = {"Action": "AssumeRole", "Version": "2011-06-15", "RoleSessionName": "eksready"}
+    assert first == common | {
+        "RoleArn": limited.arn,
+        "Policy": policy,
+        "PolicyArns.member.1.arn": arns[0],
+        "PolicyArns.member.2.arn": arns[1],
+        "Tags.member.1.Key": "team",
+        "Tags.member.1.Value": "a",
+        "TransitiveTagKeys.member.1": "team",
+    }
+    assert second == common | {"RoleArn": plain.arn}
 
 
 def test_a_file_that_terraform_does_not_read_gives_no_credentials(aws, tmp_path):
