@@ -1,6 +1,6 @@
 """Add-ons and Karpenter's controller on a tainted system group. Karpenter supplies every other node."""
 
-from cdktf import LocalBackend, TerraformOutput, TerraformStack
+from cdktf import LocalBackend, TerraformOutput, TerraformStack, TerraformVariable
 from cdktf_cdktf_provider_aws.provider import AwsProvider
 from constructs import Construct
 
@@ -13,6 +13,14 @@ class ProductionStack(TerraformStack):
         AwsProvider(self, "aws", region="us-east-1")
         LocalBackend(self, path=f"../../../terraform.{id}.tfstate")
 
+        # Neither has a default. Set TF_VAR_public_access_cidrs='["..."]' and TF_VAR_developers_role_arn.
+        cidrs = TerraformVariable(
+            self, "public_access_cidrs", type="list(string)", description="Your ranges, and your CI runners'."
+        )
+        developers = TerraformVariable(
+            self, "developers_role_arn", type="string", description="An IAM role that may edit the namespace web."
+        )
+
         tags = {"environment": "production"}
         cluster = Cluster(
             self,
@@ -20,7 +28,7 @@ class ProductionStack(TerraformStack):
             name=id,
             version="1.34",
             vpc=Vpc(self, "vpc", nat_gateways=3, tags=tags),
-            public_access_cidrs=["203.0.113.0/24"],  # Yours and your CI runners'.
+            public_access_cidrs=cidrs.list_value,
             prefix_delegation=True,
             secrets_key=True,
             log_retention_days=365,
@@ -29,7 +37,7 @@ class ProductionStack(TerraformStack):
         )
         cluster.add_access_entry(
             "developers",
-            principal="arn:aws:iam::123456789012:role/developers",
+            principal=developers.string_value,
             policies=["AmazonEKSEditPolicy"],
             namespaces=["web"],
         )

@@ -32,10 +32,12 @@ class Entries:
         self._scope, self._cluster, self._account = scope, cluster, account
         self._by_principal: dict[str, Entry] = {}
         self._left_to_eks: set[str] = set()
+        self.admins: dict[str, Entry] = {}
 
     def admin(self, arn: str) -> TerraformResource:
         id = f"admin-{terraform.id_for(self._scope, arn)}"
-        return self.associate(f"{id}-policy", self.add(id, arn), ADMIN_POLICY)
+        self.admins[arn] = self.add(id, arn)
+        return self.associate(f"{id}-policy", self.admins[arn], ADMIN_POLICY)
 
     def for_nodes(self, arn: str) -> Entry:
         """For a role that was brought, which several groups may share."""
@@ -61,38 +63,34 @@ class Entries:
         name: str,
         principal: arguments.HasArn | str,
         policies: Sequence[str],
-        namespaces: Sequence[str],
+        namespaces: Sequence[str] | None,
         groups: Sequence[str],
     ) -> Entry:
         arn = checked_principal(f"{owner}: principal", principal)
         for policy in arguments.items(f"{owner}: policies", policies, '["AmazonEKSViewPolicy"]'):
             arguments.child_name(f"{owner}: a policy's name (not its ARN)", policy, 100)
             arguments.matching(f"{owner}: a policy", policy, r"A\w+Policy", "a name such as 'AmazonEKSViewPolicy'")
-        arguments.strings(f"{owner}: namespaces", namespaces, '["web"]')
+        if namespaces is not None and not arguments.strings(f"{owner}: namespaces", namespaces, '["web"]') and policies:
+            raise ValueError(f"{owner}: namespaces is empty. Name some, or leave it out for the whole cluster.")
         for group in arguments.strings(f"{owner}: groups", groups, '["developers"]'):
             arguments.matching(f"{owner}: a group", group, r"(?!system:).+", "one that does not start with system:")
         if not policies and (namespaces or not groups):
             raise ValueError(f"{owner}: it has no policy. Write policies=['AmazonEKSViewPolicy'], or only groups.")
-        entry = self.add(f"access-{name}", arn, groups=groups)
+        entry = self.add(f"access-{name}", arn)
+        # Left out, the provider would keep the last list.
+        entry.kubernetes_groups = terraform.literal(groups)
         for policy in sorted(set(policies)):
-            self.associate(policy, entry, policy, namespaces, scope=entry)
+            self.associate(policy, entry, policy, namespaces or (), scope=entry)
         return entry
 
-    def add(self, id: str, arn: str, *, type: str | None = None, groups: Sequence[str] = ()) -> Entry:
+    def add(self, id: str, arn: str, *, type: str | None = None) -> Entry:
         key = terraform.id_for(self._scope, arn)
         if key in self._by_principal:
             raise ValueError(
                 f"Cluster {self._scope.node.id}: {terraform.resolved(self._scope, arn)} is given access twice. "
                 "EKS allows one entry for each principal, so give all of its policies in one place."
             )
-        self._by_principal[key] = Entry(
-            self._scope,
-            id,
-            cluster_name=self._cluster.name,
-            principal_arn=arn,
-            type=type,
-            kubernetes_groups=terraform.literal(groups) or None,
-        )
+        self._by_principal[key] = Entry(self._scope, id, cluster_name=self._cluster.name, principal_arn=arn, type=type)
         self._check_not_shared(arn)
         return self._by_principal[key]
 

@@ -14,6 +14,7 @@ from eksready_cdktf.binding import (
     data_aws_caller_identity,
     data_aws_partition,
     data_aws_region,
+    iam_role,
     provider,
 )
 
@@ -38,6 +39,7 @@ class Account:
             raise ValueError(f"{owner}: provider is {provider!r}. Write the AwsProvider itself, not its alias.")
         self._scope, self.provider = scope, provider
         self.tags = arguments.tags(owner, tags)
+        self.roles: list[iam_role.IamRole] = []
         self.boundary = None
         if permissions_boundary is not None:
             self.boundary = arguments.policy_arn(f"{owner}: permissions_boundary", permissions_boundary)

@@ -1,5 +1,5 @@
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from eksready.analysis import remedies
@@ -11,9 +11,10 @@ from eksready.guard.spec import GuardedAddon
 from eksready.model import addons, configuration
 from eksready.model.addons import Identity
 from eksready.model.cluster import Cluster
+from eksready.model.iam import Grant
 from eksready.model.timeouts import Deadlines
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready_cdktf import arguments, default_version, iam, pod_role, terraform
+from eksready_cdktf import arguments, conditions, default_version, pod_role, terraform
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import (
     Construct,
@@ -22,20 +23,8 @@ from eksready_cdktf.binding import (
     iam_role_policy,
     iam_role_policy_attachment,
 )
+from eksready_cdktf.credentials import Credentials
 from eksready_cdktf.sequencing import Member
-
-
-@dataclass(frozen=True, kw_only=True)
-class Credentials:
-    """How an add-on's pods get into AWS."""
-
-    role: iam.Role | None
-    """One that was brought."""
-    grants: iam.Grants
-    identity: Identity | None
-    """None leaves the choice to synth."""
-    service_account: str
-    namespace: str
 
 
 class Addon(Construct):
@@ -66,7 +55,7 @@ class Addon(Construct):
         if version is not None:
             expected = "one like 'v1.12.4-eksbuild.1'"
             arguments.matching(f"Add-on {name}: version", version, r"v\d+\.\d+\.\d+\S*", expected)
-        self._preserve = arguments.switch(
+        preserve = arguments.switch(
             f"Add-on {name}: preserve", traits_of(name).needs_preserve if preserve is None else preserve
         )
         overwrite = arguments.flag(f"Add-on {name}: overwrite_conflicts", overwrite_conflicts)
@@ -80,19 +69,19 @@ class Addon(Construct):
         self._credentials, self._values, self._version = credentials, values, version
         self._after, self._waits_for, self._deadlines = after, waits_for, deadlines
         self._needs = [*(self._role.needs if self._role else ()), *waits_for]
-        conflicts = "OVERWRITE" if overwrite else "NONE"
         self.resource = eks_addon.EksAddon(
             self,
             "this",
             cluster_name=cluster_name,
             addon_name=name,
             addon_version=terraform.literal(version),
-            preserve=self._preserve or None,
-            resolve_conflicts_on_create=conflicts,
-            resolve_conflicts_on_update=conflicts,
+            preserve=preserve or None,
+            resolve_conflicts_on_create="OVERWRITE" if overwrite else "NONE",
+            resolve_conflicts_on_update="OVERWRITE" if overwrite else "PRESERVE",
             timeouts=timeouts_block(deadlines),
         )
         terraform.add_dependencies(self.resource, self._needs)
+        self._no_values = terraform.data_node(self, "no-values")
         self._written: str | None = None
         self._write(values)
         self._held_version: TerraformResource | None = None
@@ -105,6 +94,7 @@ class Addon(Construct):
 
     def _model(self) -> addons.Addon:
         """As the user asked for it, before anything is derived."""
+        account = self._credentials.service_account
         return addons.Addon(
             name=self.name,
             address=terraform.address(self.resource),
@@ -112,6 +102,7 @@ class Addon(Construct):
             configuration=known_values(self._bare, self._values or {}),
             declared=self._values is not None,
             identity=(self._credentials.identity or Identity.POD_IDENTITY) if self._role else Identity.NONE,
+            grants=(Grant(self._role.model, account),) if self._role else (),
             after=self._after,
             description=self._bare.description,
         )
@@ -128,7 +119,7 @@ class Addon(Construct):
             pod_role.use_irsa(self._role, issuer, wanted.namespace, wanted.service_account)
             self.resource.reset_pod_identity_association()
             self.resource.service_account_role_arn = self._role.arn
-            return replace(addon, identity=Identity.IRSA)
+            return replace(addon, identity=Identity.IRSA, grants=(Grant(self._role.model),))
         association = eks_addon.EksAddonPodIdentityAssociation(
             role_arn=self._role.arn, service_account=wanted.service_account
         )
@@ -139,18 +130,50 @@ class Addon(Construct):
         asked = cluster.addon(self.name) or self._model()
         if self.resource.configuration_values_input != self._written:
             return replace(asked, declared=True, configuration=Unknown("its values were set on the resource directly"))
-        derived = remedies.derived_configuration(cluster, asked)
-        values = configuration.merge(self._values or {}, derived) if derived else self._values
+        values = self._values
+        for derive in (remedies.derived_configuration, remedies.on_system_nodes):
+            if derived := derive(cluster, asked):
+                values = configuration.merge(values or {}, derived)
+                asked = replace(asked, configuration=known_values(self._bare, values))
         self._write(values)
-        return replace(asked, declared=values is not None, configuration=known_values(self._bare, values or {}))
+        return replace(asked, declared=values is not None)
 
     def _write(self, values: Mapping[str, Any] | None) -> None:
-        # With nothing to declare, the argument is left out, so that a repair by UpdateAddon is not undone.
+        """The provider keeps values that leave the code, so ``{}`` has to be sent in their place.
+
+        An add-on that never had any declares none, so that a repair by UpdateAddon is not undone. ``_no_values``
+        remembers which it is: its input is null until there are values, and ``{}`` from then on.
+        """
+        self._no_values.add_override("input", None if values is None else "{}")
+        self._no_values.add_override("lifecycle.ignore_changes", ["input"] if values is None else [])
         if values is None:
-            self.resource.reset_configuration_values()
+            self.resource.configuration_values = self._no_values.get_string_attribute("input")
         else:
             self.resource.configuration_values = terraform.json_text(self, "values", values)
         self._written = self.resource.configuration_values_input
+
+    def _keep_identity(self, adopted: str | None) -> None:
+        """``adopted`` is an expression for whether the cluster was made by other code, if this code now owns it."""
+        chosen, keep = self._credentials.identity, "identity='irsa' and role="
+        if not terraform.body(self.resource).get("service_account_role_arn"):
+            # The provider takes an IRSA role away by sending an empty one, which EKS refuses.
+            conditions.ignore(self.resource, "service_account_role_arn")
+            if chosen is not Identity.POD_IDENTITY:
+                conditions.require(
+                    self.resource,
+                    'coalesce(self.service_account_role_arn, "none") == "none"',
+                    f"{self.name} has an IRSA role, which EKS cannot take away. To keep it, write "
+                    f"{keep}'${{coalesce(self.service_account_role_arn, \"none\")}}'. "
+                    "To move to Pod Identity, write identity='pod-identity'.",
+                )
+        if adopted and chosen is None and self.role:
+            conditions.require(
+                self.resource,
+                f"!{adopted}",
+                f"The cluster was adopted, and {self.name} would get a new role in place of what it uses now. In "
+                f"add_addon('{self.name}', ...), write identity='node' if it uses the nodes' role, or {keep} if it "
+                "uses IRSA. For the new role, write identity='pod-identity'.",
+            )
 
     def _member(self, settled: addons.Addon) -> Member:
         fingerprint = [*fingerprint_of(self.resource), self._role.arn if self._role else ""]
@@ -158,9 +181,13 @@ class Addon(Construct):
             if isinstance(each, iam_role_policy_attachment.IamRolePolicyAttachment):
                 fingerprint.append(each.policy_arn)
             elif isinstance(each, iam_role_policy.IamRolePolicy):
-                fingerprint.append(terraform.digest(each.policy_input or ""))
+                fingerprint.append(each.policy_input)
+        if settled.declared is False:
+            terraform.on_first_deploy(self.resource, configuration_values=None)
+            once_had_values: Any = terraform.as_token(f"${{{terraform.address(self._no_values)}.input != null}}")
+            settled = replace(settled, declared=once_had_values)
         held = bool(self._waits_for) and not traits_of(self._bare).before_compute
-        return Member(self.resource, guarded(settled, self._deadlines, self._preserve), fingerprint, self._needs, held)
+        return Member(self.resource, guarded(settled, self._deadlines, self.resource), fingerprint, self._needs, held)
 
 
 def timeouts_block(deadlines: Deadlines) -> eks_addon.EksAddonTimeouts:
@@ -183,20 +210,18 @@ def known_values(addon: addons.Addon | str, values: Mapping[str, Any]) -> Maybe[
     return values
 
 
-def guarded(addon: addons.Addon, deadlines: Deadlines, preserve: bool) -> GuardedAddon:
+def guarded(addon: addons.Addon, deadlines: Deadlines, resource: eks_addon.EksAddon) -> GuardedAddon:
     """The guard is told only the values that place pods, since the rest may hold secrets."""
     values = addon.configuration
     shown = values if isinstance(values, Unknown) else scheduling_values(addon, values)
-    return GuardedAddon(replace(addon, configuration=shown), deadlines, preserve)
+    overwrites = "OVERWRITE" in (resource.resolve_conflicts_on_create_input, resource.resolve_conflicts_on_update_input)
+    preserve = resource.preserve_input is True
+    return GuardedAddon(replace(addon, configuration=shown), deadlines, preserve, overwrites=overwrites)
 
 
-def fingerprint_of(resource: eks_addon.EksAddon) -> list[object]:
-    values = resource.configuration_values_input
-    return [
-        resource.addon_version_input or "",
-        terraform.digest(values) if values else "",
-        resource.service_account_role_arn_input or "",
-    ]
+def fingerprint_of(resource: eks_addon.EksAddon) -> list[str | None]:
+    given = (resource.addon_version_input, resource.configuration_values_input, resource.service_account_role_arn_input)
+    return list(given)
 
 
 def checked_values(owner: str, values: Mapping[str, Any] | str | None) -> Mapping[str, Any] | None:
@@ -208,43 +233,6 @@ def checked_values(owner: str, values: Mapping[str, Any] | str | None) -> Mappin
         return None if values is None else dict(arguments.plain(values))
     except ValueError as error:
         raise ValueError(f"{owner}: configuration cannot be used: {error}. Write a mapping of JSON values.") from None
-
-
-def checked_credentials(
-    scope: Construct,
-    name: str,
-    *,
-    usual: iam.Grants,
-    extra: iam.Grants,
-    role: arguments.HasArn | str | None,
-    identity: str | None,
-    service_account: str | None,
-    namespace: str | None,
-) -> Credentials:
-    owner, traits = f"Add-on {name}", traits_of(name)
-    chosen = None
-    if identity is not None:
-        chosen = Identity(arguments.one_of(f"{owner}: identity", identity, ("pod-identity", "irsa")))
-    for what, value in (("service_account", service_account), ("namespace", namespace)):
-        if value is not None:
-            arguments.matching(f"{owner}: {what}", value, r"[a-z0-9][a-z0-9.-]*", "a Kubernetes name")
-    credentials = Credentials(
-        role=None if role is None else iam.brought_role(scope, f"{owner}: role", role),
-        grants=iam.Grants(usual.managed, extra.arns, (*usual.statements, *extra.statements)),
-        identity=chosen,
-        service_account=service_account or traits.service_account,
-        namespace=namespace or traits.namespace,
-    )
-    if credentials.role and extra:
-        raise ValueError(f"{owner}: nothing is attached to a role that you bring. Give it those policies yourself.")
-    if not (credentials.role or credentials.grants):
-        if chosen:
-            raise ValueError(f"{owner}: identity is set, and it has no role. Give role, or policies for a new one.")
-    elif not credentials.service_account:
-        raise ValueError(f"{owner}: a role needs service_account, the name that its pods run under.")
-    elif chosen is Identity.IRSA and not credentials.role and not credentials.namespace:
-        raise ValueError(f"{owner}: IRSA needs namespace, the one that its pods run in.")
-    return credentials
 
 
 def _goes_to_fargate(cluster: Cluster, addon: addons.Addon) -> bool:

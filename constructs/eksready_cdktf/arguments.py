@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Protocol
 
-from eksready_cdktf.terraform import has_tokens, literal
+from eksready_cdktf.terraform import has_tokens, is_list_token, literal
 
 _LABEL_NAME = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
 _LABEL_KEY = rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_LABEL_NAME}"
@@ -114,10 +114,6 @@ def items(what: str, values: Any, example: str) -> list[Any]:
     if is_list_token(values):
         raise ValueError(f"{what} is a token for a whole list. Write a Python list, whose items may be tokens.")
     return list(values)
-
-
-def is_list_token(values: Sequence[object]) -> bool:
-    return any(isinstance(each, str) and each.startswith("#{TfToken[") for each in values)
 
 
 def network(what: str, value: object) -> ipaddress.IPv4Network | ipaddress.IPv6Network:

@@ -1,6 +1,5 @@
 """Sequencing, timeouts and the guard for ``EksAddon`` resources that were written without our constructs."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -149,6 +148,7 @@ class _Adoption:
         arn = self._cluster.arn if self._cluster else account.arn("eks", f"cluster/{name}")
         fingerprint = [self._cluster.endpoint, self._cluster.version] if self._cluster else [arn]
         spec = self._policy.spec_for(name, arn, account)
+        guard.record(self._scope, "record", replace(spec, wave="cluster"))
         sequencing.sequence(self._scope, sequencing.Graph(cluster, members, supplies, spec, fingerprint, ()))
 
     def _addons_behind(self, element: Dependable) -> frozenset[str]:
@@ -173,8 +173,8 @@ class _Adoption:
             identity=_identity(resource),
             after=after,
         )
-        guarded = addon.guarded(model, self._set_timeouts(name, resource), resource.preserve_input is True)
-        return sequencing.Member(resource, guarded, addon.fingerprint_of(resource), needs, held)
+        guarded = addon.guarded(model, self._set_timeouts(name, resource), resource)
+        return sequencing.Member(resource, guarded, _fingerprint(resource), needs, held)
 
     def _set_timeouts(self, name: str, resource: eks_addon.EksAddon) -> Deadlines:
         deadlines = settle(self._policy.timeouts, traits_of(name).timeouts)
@@ -199,14 +199,13 @@ def _is_early(name: str) -> bool:
     return traits_of(name).before_compute
 
 
-def _body(resource: TerraformResource) -> Mapping[str, Any]:
-    """Its arguments as they will be written, with its overrides. One that has been moved has none."""
-    written = terraform.resolved(resource, resource.to_terraform()).get("resource", {})
-    return dict(written.get(resource.terraform_resource_type, {}).get(resource.friendly_unique_id, {}))
+def _fingerprint(resource: eks_addon.EksAddon) -> list[object]:
+    """Here an argument may hold an expression as text."""
+    return [each and terraform.as_token(each) for each in addon.fingerprint_of(resource)]
 
 
 def _is_repeated(resource: TerraformResource) -> bool:
-    return not _body(resource).keys().isdisjoint({"count", "for_each"})
+    return not terraform.body(resource).keys().isdisjoint({"count", "for_each"})
 
 
 def _supply(element: Dependable) -> Supply:
@@ -214,13 +213,12 @@ def _supply(element: Dependable) -> Supply:
     model = NodeGroup(address, address, labels=_UNREAD, taints=_UNREAD)
     if not isinstance(element, TerraformResource):
         return Supply(element, model, [])
-    body = _body(element)
+    body = terraform.resolved(element, terraform.body(element))
     # create_before_destroy would spread to the add-ons, whose replacement then fails as a duplicate.
     waits = not body.get("lifecycle", {}).get("create_before_destroy")
     if _is_repeated(element):
         return Supply(element, model, [], waits)
-    written = json.dumps(body, sort_keys=True)
-    return Supply(element, model, [terraform.digest(written), element.get_string_attribute("id")], waits)
+    return Supply(element, model, [body, element.get_string_attribute("id")], waits)
 
 
 def _values(name: str, text: str | None) -> Maybe[Mapping[str, Any]]:

@@ -1,5 +1,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
@@ -12,6 +13,7 @@ from eksready_cdktf import (
     access,
     arguments,
     cni,
+    conditions,
     control_plane,
     fargate,
     guard,
@@ -33,6 +35,7 @@ from eksready_cdktf.fargate import FargateProfile
 from eksready_cdktf.karpenter import Karpenter
 from eksready_cdktf.node_group import NodeGroup
 from eksready_cdktf.nodes import NodeOptions, Nodes, checked_subnets
+from eksready_cdktf.safeguards import Safeguards
 from eksready_cdktf.self_managed import SelfManagedGroup
 from eksready_cdktf.vpc import ExistingVpc, Vpc, is_isolated, routes_of
 
@@ -55,8 +58,11 @@ class Cluster(ClusterBase):
     :param name: The cluster's name in AWS.
     :param version: The Kubernetes version, such as ``"1.34"``.
     :param vpc: Default: a new ``Vpc``.
-    :param endpoint: Default: public and private.
-    :param public_access_cidrs: Who may reach the public endpoint. Default: anyone.
+    :param endpoint: Default: public and private for a new cluster. One that exists stays as it is.
+    :param public_access_cidrs: Who may reach the public endpoint. It may not be empty. Default: anyone.
+    :param security_group_ids: For the control plane's interfaces, beside the group that EKS makes. Default: none.
+    :param authentication_mode: ``API``, ``API_AND_CONFIG_MAP`` or ``CONFIG_MAP``. The last two read ``aws-auth``.
+        Default: ``API`` for a new cluster. One that exists stays as it is.
     :param ip_family: ``ipv4`` or ``ipv6``, for pods and services. Fixed at creation. Default: ``ipv4``.
     :param service_cidr: The IPv4 range of services. Fixed at creation. Default: EKS's choice.
     :param prefix_delegation: Give nodes addresses in blocks of 16, so that more pods fit. Default: False.
@@ -67,8 +73,8 @@ class Cluster(ClusterBase):
     :param secrets_key: A KMS key for secrets, or True for a new one. It cannot be changed or removed later.
         Default: False, which leaves the encryption to a key that AWS owns.
     :param logs: Control-plane log types. Default: ``api``, ``audit`` and ``authenticator``.
-    :param log_retention_days: Default: 90.
-    :param deletion_protection: Default: False.
+    :param log_retention_days: 0 keeps logs for ever. Default: 90.
+    :param deletion_protection: Fail the plan of a destroy, and have EKS refuse one too. Default: False.
     :param role: Your own IAM role for the control plane, to which nothing is attached. Default: a new one.
     :param node_role: Your own IAM role for managed node groups. Default: a new one.
     :param auto_mode_role: Your own IAM role for Auto Mode's nodes. Default: a new one.
@@ -80,6 +86,9 @@ class Cluster(ClusterBase):
     :param timeouts: The policy for every add-on that has none of its own.
     :param allow_repairs: Repairs that the guard may make, beside those that are on by default.
     :param deny_repairs: Repairs that it must not make.
+    :param create_oidc_provider: For IRSA roles that are made, register the cluster with IAM. False looks up a
+        registration that exists. Default: True.
+    :param moved_from: The ID that this construct had before, so that its resources are moved and not replaced.
     """
 
     resource: eks_cluster.EksCluster
@@ -93,8 +102,8 @@ class Cluster(ClusterBase):
         name: str,
         version: str,
         vpc: Vpc | ExistingVpc | None = None,
-        endpoint: Endpoint | str = Endpoint.PUBLIC_AND_PRIVATE,
-        public_access_cidrs: Sequence[str] = (),
+        endpoint: Endpoint | str | None = None,
+        public_access_cidrs: Sequence[str] | None = None,
         ip_family: str = "ipv4",
         service_cidr: str | None = None,
         prefix_delegation: bool = False,
@@ -102,9 +111,9 @@ class Cluster(ClusterBase):
         auto_mode_pools: Sequence[str] | None = None,
         admins: Sequence[HasArn | str] = (),
         secrets_key: HasArn | str | bool = False,
-        logs: Sequence[str] = ("api", "audit", "authenticator"),
-        log_retention_days: float = 90,
-        deletion_protection: bool = False,
+        logs: Sequence[str] | None = None,
+        log_retention_days: float | None = None,
+        deletion_protection: bool | None = None,
         role: HasArn | str | None = None,
         node_role: HasArn | str | None = None,
         auto_mode_role: HasArn | str | None = None,
@@ -116,9 +125,31 @@ class Cluster(ClusterBase):
         timeouts: Timeouts | None = None,
         allow_repairs: Sequence[str] = (),
         deny_repairs: Sequence[str] = (),
+        authentication_mode: str | None = None,
+        security_group_ids: Sequence[str] | None = None,
+        create_oidc_provider: bool = True,
+        moved_from: str | None = None,
     ) -> None:
         owner = f"Cluster {id}"
         self.version = version
+        # What a default would change on a cluster that exists is kept, or stops the plan.
+        given = {
+            "endpoint": endpoint,
+            "public_access_cidrs": public_access_cidrs,
+            "security_group_ids": security_group_ids,
+            "authentication_mode": authentication_mode,
+            "logs": logs,
+            "log_retention_days": log_retention_days,
+            "deletion_protection": deletion_protection,
+        }
+        self._omitted = {key for key, value in given.items() if value is None}
+        endpoint = Endpoint.PUBLIC_AND_PRIVATE if endpoint is None else endpoint
+        logs = control_plane.DEFAULT_LOGS if logs is None else logs
+        deletion_protection = False if deletion_protection is None else deletion_protection
+        mode = "API" if authentication_mode is None else authentication_mode
+        arguments.one_of(f"{owner}: authentication_mode", mode, control_plane.AUTHENTICATION_MODES)
+        groups = () if security_group_ids is None else security_group_ids
+        arguments.strings(f"{owner}: security_group_ids", groups, "[group.id]")
         endpoint = Endpoint(arguments.one_of(f"{owner}: endpoint", endpoint, [each.value for each in Endpoint]))
         ipv6 = arguments.one_of(f"{owner}: ip_family", ip_family, ("ipv4", "ipv6")) == "ipv6"
         self._prefix_delegation = arguments.flag(f"{owner}: prefix_delegation", prefix_delegation) and not ipv6
@@ -141,11 +172,16 @@ class Cluster(ClusterBase):
             provider=provider,
             tags=tags,
             permissions_boundary=permissions_boundary,
+            moved_from=moved_from,
         )
         self.vpc = vpc or Vpc(self, "vpc", ipv6=ipv6, provider=provider)
-        self._network = control_plane.Network(owner, self.vpc, endpoint, public_access_cidrs, ipv6, service_cidr)
-        self.log_group = control_plane.log_group(self, owner, name, logs, log_retention_days)
-        key = control_plane.secrets_key_arn(self, owner, name, secrets_key)
+        self._network = control_plane.Network(
+            owner, self.vpc, endpoint, public_access_cidrs, groups, ipv6, service_cidr
+        )
+        self.log_group = control_plane.log_group(
+            self, owner, name, logs, 90 if log_retention_days is None else log_retention_days
+        )
+        key = self._key = control_plane.secrets_key_arn(self, owner, name, secrets_key)
         own_role = self._brought("role", role) or control_plane.new_role(self, self._account, name, key, auto=auto_mode)
         self._brought_node_role = self._brought("node_role", node_role)
         auto_role = None
@@ -165,13 +201,16 @@ class Cluster(ClusterBase):
             key_arn=key,
             logs=logs,
             log_group=self.log_group,
+            authentication_mode=mode,
             creator_is_admin=not admins,
             deletion_protection=deletion_protection,
         )
         subnet_ids, prefixes = terraform.literal(self.vpc.private_subnet_ids), ipv6 or prefix_delegation
         self._site = Site(name, self.resource, self._account, subnet_ids, routes_of(self.vpc), ipv6, prefixes)
         self._arn = self._account.arn("eks", f"cluster/{name}")
-        self._issuer = pod_role.Issuer(self, self.resource, create=True)
+        self._issuer = pod_role.Issuer(
+            self, self.resource, arguments.flag(f"{owner}: create_oidc_provider", create_oidc_provider)
+        )
         self._entries = access.Entries(self, self.resource, self._account)
         self._guard_needs += [self._entries.admin(arn) for arn in sorted(admin_arns)]
         if auto_role and not self._pools:
@@ -180,6 +219,7 @@ class Cluster(ClusterBase):
             self._entries.associate("auto-mode-policy", entry, "AmazonEKSAutoNodePolicy")
         self._karpenter: Karpenter | None = None
         self._system_nodes: list[Nodes] = []
+        self._groups: dict[str, NodeGroup] = {}
 
     @staticmethod
     def from_name(
@@ -196,6 +236,7 @@ class Cluster(ClusterBase):
         timeouts: Timeouts | None = None,
         allow_repairs: Sequence[str] = (),
         deny_repairs: Sequence[str] = (),
+        moved_from: str | None = None,
     ) -> ClusterBase:
         """A cluster made elsewhere, to add add-ons to. Its nodes are checked at deploy, since synth cannot see them.
 
@@ -213,6 +254,7 @@ class Cluster(ClusterBase):
             provider=provider,
             tags=tags,
             permissions_boundary=permissions_boundary,
+            moved_from=moved_from,
         )
         cluster.resource = data_aws_eks_cluster.DataAwsEksCluster(cluster, "this", name=name)
         cluster._issuer = pod_role.Issuer(cluster, cluster.resource, create)
@@ -230,6 +272,7 @@ class Cluster(ClusterBase):
         release_version: str | None = None,
         max_unavailable: float | None = None,
         force_update: bool = False,
+        update_timeout: timedelta | None = None,
         **options: Unpack[NodeOptions],
     ) -> NodeGroup:
         """Adds a managed node group. ``NodeOptions`` lists the other options and their defaults.
@@ -237,11 +280,13 @@ class Cluster(ClusterBase):
         :param release_version: The release of EKS's image. Default: the newest at creation and at each upgrade.
         :param max_unavailable: How many nodes an update replaces at once. Default: 1.
         :param force_update: Replace a node even if a disruption budget forbids its draining. Default: False.
+        :param update_timeout: How long Terraform waits for a rollout. Default: 30 minutes, and 8 more for each batch
+            of nodes at ``max_size``, but an hour at least.
         """
         nodes = Nodes.checked(self._claim("node group", name), self._site, options)
         role = self._brought(f"node group {name}: role", options.get("role")) or self._node_role
         self._entries.leave_to_eks(role.arn)
-        group = NodeGroup(
+        group = self._groups[name] = NodeGroup(
             self,
             name,
             site=self._site,
@@ -250,6 +295,7 @@ class Cluster(ClusterBase):
             release_version=release_version,
             max_unavailable=max_unavailable,
             force_update=force_update,
+            update_timeout=update_timeout,
         )
         self._enlist(group, nodes)
         return group
@@ -352,13 +398,13 @@ class Cluster(ClusterBase):
         *,
         principal: HasArn | str,
         policies: Sequence[str] = (),
-        namespaces: Sequence[str] = (),
+        namespaces: Sequence[str] | None = None,
         groups: Sequence[str] = (),
     ) -> access.Entry:
         """Lets an IAM role or user into Kubernetes, and returns the ``aws_eks_access_entry``.
 
         :param policies: Names of EKS access policies, such as ``AmazonEKSViewPolicy``.
-        :param namespaces: Where the policies hold. Default: the whole cluster.
+        :param namespaces: Where the policies hold. It may not be empty. Default: the whole cluster.
         :param groups: Kubernetes groups, for your own role bindings.
         """
         return self._entries.named(self._claim("access entry", name), name, principal, policies, namespaces, groups)
@@ -418,8 +464,10 @@ class Cluster(ClusterBase):
     def _fargate_role(self) -> iam.Role:
         return fargate.execution_role(self, self._site)
 
-    def _usual_grants(self, name: str) -> iam.Grants:
-        return cni.ipv6_grants(self._account) if name == cni.NAME and self._site.ipv6 else super()._usual_grants(name)
+    def _usual_grants(self, name: str, own: iam.Grants) -> iam.Grants:
+        if name == cni.NAME and self._site.ipv6:
+            return cni.ipv6_grants(self._account)
+        return super()._usual_grants(name, own)
 
     def _with_defaults(self, name: str, values: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
         return cni.with_prefix_delegation(values) if name == cni.NAME and self._prefix_delegation else values
@@ -445,16 +493,39 @@ class Cluster(ClusterBase):
             return (*_NODE_ADDONS, "coredns")
         return ("coredns",) if cluster.fargate_profiles else ()
 
-    def _sequence(self, scope: Construct, graph: sequencing.Graph) -> list[TerraformResource]:
-        # These nodes come before the cluster, so they cannot read its attributes.
+    def _sequence(self, scope: Construct, graph: sequencing.Graph) -> list[sequencing.Wave]:
+        waves, groups = sequencing.sequence(scope, graph), [self._groups[name] for name in sorted(self._groups)]
+        # These nodes come before the cluster or outlast it, so they cannot read its attributes.
         spec = replace(graph.guard_spec, cluster_name=self.name, cluster_arn=self._arn)
-        gate = lifecycle.gate(scope, spec, self.resource, graph)
+        gate = lifecycle.gate(scope, spec, self.resource, graph, groups)
         for addon in self._addons.values():
             if addon._held_version:
                 terraform.add_dependencies(addon._held_version, [gate])
-        lifecycle.check_rollouts(scope, graph)
-        lifecycle.sweep_after(scope, spec, self.resource, self.vpc.private_subnet_ids)
-        return super()._sequence(scope, graph)
+        for group in groups:
+            group._settle(self._groups)
+        lifecycle.check_rollouts(scope, graph, groups, waves)
+        lifecycle.hand_over_access(scope, spec, self.resource, self._entries.admins)
+        sweep = lifecycle.sweep_after(scope, spec, self.vpc, [self.resource, self.log_group])
+        lifecycle.protect(scope, spec, self)
+        self._safeguard(sweep)
+        return waves
+
+    def _safeguard(self, sweep: TerraformResource) -> None:
+        self.node.try_remove_child(Safeguards.ID)
+        control_plane.keep_what_is_unsaid(self.resource, self._omitted)
+        if self.resource.deletion_protection_input is True:
+            conditions.set_default(self.resource, "prevent_destroy")
+        safeguards = Safeguards(self, self.resource, sweep)
+        safeguards.keep_cluster()
+        safeguards.keep_subnets(self.vpc)
+        safeguards.keep_auto_mode()
+        safeguards.keep_adopted_settings(self._omitted)
+        if terraform.is_list_token(cidrs := self._network.public_cidrs or ()):
+            safeguards.refuse_empty_ranges(cidrs)
+        if self._key:
+            safeguards.keep_key(self._key)
+        for addon in self._addons.values():
+            addon._keep_identity(safeguards.adopted)
 
     def _settle(self) -> model.Cluster:
         for name in self._default_addons():

@@ -14,10 +14,12 @@ from eksready.model.timeouts import Timeouts, settle
 from eksready_cdktf import (
     addon,
     arguments,
+    credentials,
     guard,
     iam,
     kubernetes_access,
     locking,
+    moves,
     pod_role,
     review,
     sequencing,
@@ -67,6 +69,7 @@ class ClusterBase(Construct):
         provider: AwsProvider | None,
         tags: Mapping[str, str] | None,
         permissions_boundary: arguments.HasArn | str | None,
+        moved_from: str | None,
     ) -> None:
         self._owner = f"Cluster {id}"
         self.name = arguments.name(f"{self._owner}: name", name, 100)
@@ -75,6 +78,7 @@ class ClusterBase(Construct):
                 f"{self._owner}: version", version, r"1\.\d\d", "a minor version as text, such as '1.34'"
             )
         self._kubernetes_version = NOT_READ if version is None or terraform.has_tokens(version) else version
+        self._moved_from = moves.checked_id(self._owner, moved_from, id)
         self._lock = locking.read(self._owner, lock_file)
         super().__init__(scope, id)
         self._policy = policy
@@ -96,8 +100,8 @@ class ClusterBase(Construct):
         configuration: Mapping[str, Any] | str | None = None,
         after: Sequence[Addon | str | terraform.Dependable] = (),
         timeouts: Timeouts | None = None,
-        policy_arns: Sequence[arguments.HasArn | str] = (),
-        policy_statements: Sequence[Mapping[str, Any]] = (),
+        policy_arns: Sequence[arguments.HasArn | str] | None = None,
+        policy_statements: Sequence[Mapping[str, Any]] | None = None,
         role: arguments.HasArn | str | None = None,
         identity: str | None = None,
         service_account: str | None = None,
@@ -106,6 +110,7 @@ class ClusterBase(Construct):
         before_compute: bool = False,
         preserve: bool | None = None,
         overwrite_conflicts: bool | None = None,
+        default_policies: bool = True,
     ) -> Addon:
         """Adds an EKS add-on, or sets the options of one that every new cluster has.
 
@@ -116,10 +121,13 @@ class ClusterBase(Construct):
         :param after: What to wait for, beside the prerequisites that the catalogue knows: add-ons, their names, or
             any resource or module of this stack, such as a Helm release.
         :param timeouts: Default: the cluster's policy.
-        :param policy_arns: IAM policies for its role, beside the AWS managed ones that the catalogue knows.
-        :param policy_statements: IAM statements for its role, as mappings.
+        :param policy_arns: IAM policies for its role, beside the catalogue's. For external-dns they take the place of
+            its right to write to every zone, and AmazonEBSCSIDriverPolicyV2 takes that of the older policy.
+        :param policy_statements: IAM statements for its role, as mappings. Likewise.
+        :param default_policies: Give its role the catalogue's policies too. Default: True.
         :param role: Your own IAM role, to which nothing is attached. Default: a new one, if it needs any.
-        :param identity: ``pod-identity`` or ``irsa``. Default: IRSA if its pods go to Fargate, else Pod Identity.
+        :param identity: ``pod-identity``, ``irsa``, or ``node`` for no role but the nodes'. Default: IRSA if its pods
+            go to Fargate, else Pod Identity.
         :param service_account: Who gets the role. Default: the catalogue's.
         :param namespace: Where EKS puts that service account, which IRSA has to know. Default: the catalogue's.
         :param deployments: For an add-on that the catalogue lacks: its Deployments, which then get tolerations and
@@ -127,8 +135,8 @@ class ClusterBase(Construct):
         :param before_compute: For an add-on that the catalogue lacks: it has only DaemonSets, and nodes wait for it.
         :param preserve: Leave its workloads running when the add-on is deleted or replaced. Default: for CoreDNS,
             the CNI, kube-proxy, the Pod Identity agent, storage drivers, snapshot-controller and cert-manager.
-        :param overwrite_conflicts: Let EKS overwrite values set in the cluster by others. Default: on a cluster that
-            this stack creates.
+        :param overwrite_conflicts: Let EKS overwrite what others have set in its objects, once the guard has saved a
+            copy. Default: False, with which an update keeps such edits and a creation fails on them.
         """
         arguments.child_name(f"{self._owner}: an add-on's name", name, 100)
         if name in self._addons:
@@ -140,14 +148,16 @@ class ClusterBase(Construct):
             deadlines = settle(own_timeouts, self._policy.timeouts, traits_of(name).timeouts)
         except ValueError as error:
             raise ValueError(f"{owner}: {error}") from None
-        credentials = addon.checked_credentials(
+        own = credentials.checked_grants(owner, policy_arns, policy_statements)
+        usual = iam.Grants()
+        if arguments.flag(f"{owner}: default_policies", default_policies) and role is None and identity != "node":
+            credentials.refuse_empty_scope(name, own, policy_arns, policy_statements)
+            usual = self._usual_grants(name, own)
+        access = credentials.checked(
             self,
             name,
-            usual=self._usual_grants(name),
-            extra=iam.Grants(
-                arns=iam.checked_policy_arns(f"{owner}: policy_arns", policy_arns),
-                statements=iam.checked_statements(f"{owner}: policy_statements", policy_statements),
-            ),
+            usual=usual,
+            own=own,
             role=role,
             identity=identity,
             service_account=service_account,
@@ -164,10 +174,10 @@ class ClusterBase(Construct):
             after=names,
             waits_for=resources,
             deadlines=deadlines,
-            credentials=credentials,
+            credentials=access,
             description=checked_description(name, namespace, deployments, before_compute),
             preserve=preserve,
-            overwrite_conflicts=self._owned if overwrite_conflicts is None else overwrite_conflicts,
+            overwrite_conflicts=False if overwrite_conflicts is None else overwrite_conflicts,
         )
         return self._addons[name]
 
@@ -224,8 +234,8 @@ class ClusterBase(Construct):
                 raise ValueError(f"{owner}: after holds {each!r}. Write add-ons, or resources of the same stack.")
         return frozenset(names), sorted(resources, key=terraform.address)
 
-    def _usual_grants(self, name: str) -> iam.Grants:
-        return iam.Grants(traits_of(name).policies)
+    def _usual_grants(self, name: str, own: iam.Grants) -> iam.Grants:
+        return credentials.catalogue_grants(name, self._account, own)
 
     def _with_defaults(self, name: str, values: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
         return values
@@ -252,13 +262,15 @@ class ClusterBase(Construct):
         asked = self._model()
         return replace(asked, addons=tuple(self._addons[x.name]._settle(asked, self._issuer) for x in asked.addons))
 
-    def _sequence(self, scope: Construct, graph: sequencing.Graph) -> list[TerraformResource]:
+    def _sequence(self, scope: Construct, graph: sequencing.Graph) -> list[sequencing.Wave]:
+        guard.record(scope, "record", replace(graph.guard_spec, wave="cluster"))
+        for each in self._addons.values():
+            each._keep_identity(adopted=None)
         return sequencing.sequence(scope, graph)
 
     def _finish(self) -> None:
         self._errors = []
         cluster = self._settle()
-        self._account.stamp()
         self._errors += review.errors_of(self, cluster, self._account, self._lock)
         if ordering.cycle(cluster):
             return
@@ -266,10 +278,14 @@ class ClusterBase(Construct):
         spec = self._policy.spec_for(self.resource.name, self.resource.arn, self._account)
         graph = sequencing.Graph(cluster, members, self._supplies, spec, self._fingerprint(), self._guard_needs)
         self.node.try_remove_child(_GUARD_ID)  # A stack may be synthesized more than once.
-        posts = self._sequence(Construct(self, _GUARD_ID), graph)
+        posts = [each.post for each in self._sequence(Construct(self, _GUARD_ID), graph)]
         if self.node.try_find_child("ready"):
             compute = (each.resource for each in graph.compute)
             terraform.add_dependencies(self.ready, [self.resource, *self._guard_needs, *compute, *posts])
+        self._account.stamp()
+        iam.keep_names(self._account)
+        if self._moved_from:
+            moves.from_id(self._owner, self, self._moved_from)
 
 
 @jsii.implements(IAspect, IValidation)

@@ -44,7 +44,7 @@ class Supply:
     fingerprint: Sequence[object]
     """Changes whenever the nodes may, which makes the guard run again."""
     waits: bool = True
-    """May be made to wait for the add-ons that nodes need."""
+    """May be given an edge to the add-ons that nodes need. One with ``create_before_destroy`` may not."""
 
 
 def pool(

@@ -1,18 +1,25 @@
 """The control plane, with its network, logs, key and role."""
 
 import ipaddress
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from eksready_cdktf import arguments, auto_mode, iam, terraform
+from eksready_cdktf import arguments, auto_mode, conditions, iam, terraform
 from eksready_cdktf.account import Account
-from eksready_cdktf.binding import Construct, TerraformResourceLifecycle, cloudwatch_log_group, eks_cluster, kms_key
+from eksready_cdktf.binding import Construct, cloudwatch_log_group, eks_cluster, kms_key
 from eksready_cdktf.vpc import ExistingVpc, Vpc, routes_of
+
+DEFAULT_LOGS = ("api", "audit", "authenticator")
+ANYWHERE = "0.0.0.0/0"
+AUTHENTICATION_MODES = ("API", "API_AND_CONFIG_MAP", "CONFIG_MAP")
 
 _LOG_TYPES = ("api", "audit", "authenticator", "controllerManager", "scheduler")
 _RETENTIONS = (1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653)
 _PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
+_EXAMPLE_RANGES = tuple(
+    map(ipaddress.ip_network, ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32"))
+)
 _MOST_CIDRS = 40
 _KEY_USE = ("kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:ListGrants")
 
@@ -32,7 +39,8 @@ class Network:
     owner: str
     vpc: Vpc | ExistingVpc
     endpoint: Endpoint
-    public_cidrs: Sequence[str]
+    public_cidrs: Sequence[str] | None
+    security_group_ids: Sequence[str]
     ipv6: bool
     service_cidr: str | None
 
@@ -45,9 +53,16 @@ class Network:
 
     def _check_endpoint(self) -> None:
         what, both = f"{self.owner}: public_access_cidrs", "Write endpoint='public-and-private'."
-        cidrs = arguments.strings(what, self.public_cidrs, '["203.0.113.0/24"]')
+        cidrs = [] if self.public_cidrs is None else arguments.strings(what, self.public_cidrs, "[office_range]")
+        if not cidrs and self.public_cidrs is not None and self.endpoint is not Endpoint.PRIVATE:
+            raise ValueError(
+                f"{what} is empty, which EKS takes for every address. Write the ranges, endpoint='private' for none, "
+                f"or ['{ANYWHERE}'] for all."
+            )
         for cidr in (each for each in cidrs if not terraform.has_tokens(each)):
             block = arguments.network(f"{what}: a range", cidr)
+            if any(block[0] in each and block[-1] in each for each in _EXAMPLE_RANGES):
+                raise ValueError(f"{what} holds {cidr}, a range for examples that nobody has. Write your own.")
             if block.version == 6 and not self.ipv6:
                 raise ValueError(f"{what} holds {cidr}, and only an IPv6 cluster takes IPv6 ranges. Remove it.")
             if isinstance(block, ipaddress.IPv4Network) and any(map(block.subnet_of, _PRIVATE_RANGES)):
@@ -78,15 +93,16 @@ class Network:
             raise ValueError(f"{what} is {cidr!r}, which overlaps the VPC ({self.vpc._range}). Choose another range.")
 
     def vpc_config(self) -> eks_cluster.EksClusterVpcConfig:
-        own = self.vpc.control_plane_subnet_ids if isinstance(self.vpc, ExistingVpc) else ()
+        own = self.vpc._control_plane_subnet_ids if isinstance(self.vpc, Vpc) else self.vpc.control_plane_subnet_ids
         public = self.endpoint is not Endpoint.PRIVATE
         # Left out, the provider would keep the last list, so removing the option would not lift the limit.
-        anywhere = ["0.0.0.0/0"] if public and not self.ipv6 else None
+        anywhere = [ANYWHERE] if public and not self.ipv6 else None
         return eks_cluster.EksClusterVpcConfig(
             subnet_ids=terraform.literal(own or self.vpc.private_subnet_ids),
             endpoint_public_access=public,
             endpoint_private_access=self.endpoint is not Endpoint.PUBLIC,
-            public_access_cidrs=list(self.public_cidrs) or anywhere,
+            public_access_cidrs=list(self.public_cidrs or ()) or anywhere,
+            security_group_ids=terraform.literal(self.security_group_ids) or None,
         )
 
     def kubernetes_config(self, *, auto: bool) -> eks_cluster.EksClusterKubernetesNetworkConfig:
@@ -98,19 +114,25 @@ class Network:
         )
 
 
+def log_group_name(cluster_name: str | None) -> str:
+    return f"/aws/eks/{cluster_name}/cluster"
+
+
 def log_group(
     scope: Construct, owner: str, cluster_name: str, types: Sequence[str], days: float
-) -> cloudwatch_log_group.CloudwatchLogGroup | None:
-    """It has to exist before the cluster, or EKS makes one that keeps events for ever."""
+) -> cloudwatch_log_group.CloudwatchLogGroup:
+    """It has to exist before the cluster, or EKS makes one that keeps events for ever.
+
+    It is there even with no log types, since deleting it would delete the events that were written before.
+    """
     for each in arguments.strings(f"{owner}: logs", types, '["api", "audit"]'):
         if not terraform.has_tokens(each):
             arguments.one_of(f"{owner}: a log type", each, _LOG_TYPES)
-    if not (terraform.has_tokens(days) or days in _RETENTIONS):
-        raise ValueError(f"{owner}: log_retention_days is {days!r}. Write one of {', '.join(map(str, _RETENTIONS))}.")
-    if not types:
-        return None
+    if not (terraform.has_tokens(days) or days in (0, *_RETENTIONS)) or isinstance(days, bool):
+        choices = ", ".join(map(str, _RETENTIONS))
+        raise ValueError(f"{owner}: log_retention_days is {days!r}. Write one of {choices}, or 0 for no limit.")
     return cloudwatch_log_group.CloudwatchLogGroup(
-        scope, "logs", name=f"/aws/eks/{cluster_name}/cluster", retention_in_days=days
+        scope, "logs", name=log_group_name(cluster_name), retention_in_days=days
     )
 
 
@@ -143,7 +165,8 @@ def resource(
     auto_pools: Sequence[str],
     key_arn: str | None,
     logs: Sequence[str],
-    log_group: cloudwatch_log_group.CloudwatchLogGroup | None,
+    log_group: cloudwatch_log_group.CloudwatchLogGroup,
+    authentication_mode: str,
     creator_is_admin: bool,
     deletion_protection: bool,
 ) -> eks_cluster.EksCluster:
@@ -159,26 +182,32 @@ def resource(
         compute_config=auto_mode.compute_config(auto_pools, auto_role) if auto_role else None,
         storage_config=auto_mode.storage_config() if auto_role else None,
         access_config=eks_cluster.EksClusterAccessConfig(
-            authentication_mode="API", bootstrap_cluster_creator_admin_permissions=creator_is_admin
+            authentication_mode=authentication_mode, bootstrap_cluster_creator_admin_permissions=creator_is_admin
         ),
         encryption_config=_encryption_config(key_arn) if key_arn else None,
         enabled_cluster_log_types=list(logs) or None,
         deletion_protection=deletion_protection,
         bootstrap_self_managed_addons=False,
-        # Both count only at creation, and a change to either would replace the cluster.
-        lifecycle=TerraformResourceLifecycle(
-            ignore_changes=[
-                "bootstrap_self_managed_addons",
-                "access_config[0].bootstrap_cluster_creator_admin_permissions",
-            ]
-        ),
         depends_on=[
             *role.needs,
-            *([log_group] if log_group else ()),
+            log_group,
             # Auto Mode's nodes come with the cluster.
             *((*auto_role.needs, *routes_of(network.vpc)) if auto_role else ()),
         ],
     )
+
+
+def keep_what_is_unsaid(cluster: eks_cluster.EksCluster, omitted: Collection[str]) -> None:
+    """Arguments that count only for a new cluster. A value that was set on the resource itself still counts."""
+    # A change to either would replace the cluster.
+    paths = ["bootstrap_self_managed_addons", "access_config[0].bootstrap_cluster_creator_admin_permissions"]
+    body, switches = terraform.body(cluster), ("endpoint_public_access", "endpoint_private_access")
+    if "endpoint" in omitted and all(body["vpc_config"].get(each) is True for each in switches):
+        paths += [f"vpc_config[0].{each}" for each in switches]
+    # There is no way back from API, which shuts out whoever is only in aws-auth.
+    if "authentication_mode" in omitted and body.get("access_config", {}).get("authentication_mode") == "API":
+        paths.append("access_config[0].authentication_mode")
+    conditions.ignore(cluster, *paths)
 
 
 def _encryption_config(key_arn: str) -> eks_cluster.EksClusterEncryptionConfig:

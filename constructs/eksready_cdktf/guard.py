@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from eksready.guard import spec
 from eksready.guard.command import ENVIRONMENT, shell_command
 from eksready.model.cluster import Dialect
+from eksready.model.marks import GUARD_NODE
 from eksready.model.policy import RepairPolicy
 from eksready.model.timeouts import Timeouts
 from eksready_cdktf import arguments, terraform
 from eksready_cdktf.account import Account
-from eksready_cdktf.binding import Construct, TerraformResource
+from eksready_cdktf.binding import Construct, TerraformLocal, TerraformResource
 
 
 @dataclass(frozen=True)
@@ -43,27 +44,42 @@ def checked_timeouts(owner: str, timeouts: Timeouts | None) -> Timeouts | None:
 
 
 def node(
-    scope: Construct,
-    step: str,
-    wave: spec.Spec,
-    triggers: Mapping[str, object],
-    after: Sequence[terraform.Dependable],
-    *,
-    on_destroy: bool = False,
+    scope: Construct, step: str, wave: spec.Spec, triggers: Mapping[str, object], after: Sequence[terraform.Dependable]
 ) -> TerraformResource:
-    """A ``terraform_data`` that runs one step, and runs it again when ``triggers`` change."""
+    """A ``terraform_data`` that runs one step, and runs it again when ``triggers`` change.
+
+    A plan prints a node's arguments each time that it is replaced, so they are one line each.
+    """
     resource = terraform.data_node(scope, f"{wave.wave}-{step}")
     terraform.add_dependencies(resource, after)
+    given = TerraformLocal(resource, "spec", _data(wave))
+    resource.add_override("input", GUARD_NODE)
+    resource.add_override("triggers_replace", terraform.digest(triggers))
+    resource.add_override("provisioner", [{"local-exec": _command(step, f"local.{given.friendly_unique_id}")}])
+    return resource
+
+
+def record(scope: Construct, id: str, wave: spec.Spec) -> TerraformResource:
+    """Keeps a spec in the state, where ``eksready recover`` finds the cluster's profile and roles."""
+    resource = terraform.data_node(scope, id)
+    resource.add_override("input", _data(wave))
+    return resource
+
+
+def destroy_node(scope: Construct, step: str, wave: spec.Spec, *, on_failure: str) -> TerraformResource:
+    """Runs one step when it is destroyed. Such a provisioner can read only its own resource."""
+    resource = record(scope, f"{wave.wave}-{step}", wave)
+    command = {**_command(step, "self.input"), "when": "destroy", "on_failure": on_failure}
+    resource.add_override("provisioner", [{"local-exec": command}])
+    return resource
+
+
+def _data(wave: spec.Spec) -> dict[str, object]:
     data = spec.to_data(wave)
     # The provider's settings are already templates. Everything else is text.
-    resource.add_override("input", {**terraform.literal(data), "aws": data["aws"]})
-    resource.add_override("triggers_replace", dict(triggers))
-    provisioner = {
-        "command": shell_command(step),
-        "environment": {spec.VARIABLE: "${jsonencode(self.input)}", **ENVIRONMENT},
-        "quiet": True,
-        # A runner without eksready must still be able to destroy.
-        **({"when": "destroy", "on_failure": "continue"} if on_destroy else {}),
-    }
-    resource.add_override("provisioner", [{"local-exec": provisioner}])
-    return resource
+    return {**terraform.literal(data), "aws": data["aws"]}
+
+
+def _command(step: str, source: str) -> dict[str, object]:
+    environment = {spec.VARIABLE: f"${{jsonencode({source})}}", **ENVIRONMENT}
+    return {"command": shell_command(step), "environment": environment, "quiet": True}

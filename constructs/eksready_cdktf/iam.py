@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from eksready_cdktf import arguments, terraform
+from eksready.model import iam as models
+from eksready.model.unknown import Maybe, Unknown
+from eksready_cdktf import arguments, conditions, terraform
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import (
     Construct,
@@ -37,6 +39,18 @@ class Grants:
     def __bool__(self) -> bool:
         return bool(self.managed or self.arns or self.statements)
 
+    def as_role(self, name: str) -> models.Role:
+        """As the rules see a role that has just these."""
+        aws = [each.rpartition("/")[2] for each in self.arns if ":iam::aws:policy/" in each]
+        actions = [each.get(key) for each in self.statements for key in ("Effect", "Action", "NotAction")]
+        unread = len(aws) < len(self.arns) or terraform.has_tokens(actions)
+        return models.Role(
+            name,
+            documents=({"Statement": list(self.statements)},),
+            managed=(*(each.rpartition("/")[2] for each in self.managed), *aws),
+            unread=f"role {name} has a policy that synth cannot read" if unread else "",
+        )
+
 
 @dataclass(frozen=True)
 class Role:
@@ -46,6 +60,7 @@ class Role:
     """None for a role that was brought."""
     needs: Sequence[TerraformResource]
     """Its policies. What uses the role waits for these, and so is destroyed before them."""
+    model: Maybe[models.Role] = Unknown("the role was made elsewhere")  # noqa: RUF009
 
 
 def new_role(scope: Construct, id: str, account: Account, name: str, trust: Statement, grants: Grants) -> Role:
@@ -53,10 +68,12 @@ def new_role(scope: Construct, id: str, account: Account, name: str, trust: Stat
     role = iam_role.IamRole(
         scope,
         "this",
-        name_prefix=terraform.name_prefix(name, _LONGEST_NAME),
+        name_prefix=_name_prefix(name),
+        description=f"The role of {name}, for Amazon EKS. Made by eksready.",
         assume_role_policy=document(scope, "trust", [trust]),
         permissions_boundary=account.boundary,
     )
+    account.roles.append(role)
     arns = {each.rpartition("/")[2]: f"arn:{account.partition}:iam::aws:policy/{each}" for each in grants.managed}
     # Two attachments of one policy are one in IAM, and removing either would detach it.
     extra = (arn for arn in grants.arns if arn.partition(":iam::aws:policy/")[2] not in grants.managed)
@@ -68,7 +85,20 @@ def new_role(scope: Construct, id: str, account: Account, name: str, trust: Stat
     if grants.statements:
         policy = document(scope, "statements", grants.statements)
         needs.append(iam_role_policy.IamRolePolicy(scope, "inline", name="eksready", role=role.name, policy=policy))
-    return Role(role.arn, role.name, role, needs)
+    return Role(role.arn, role.name, role, needs, grants.as_role(terraform.address(role)))
+
+
+def _name_prefix(name: str) -> str:
+    if terraform.has_tokens(name):
+        return f"{Fn.substr(name, 0, _LONGEST_NAME - 27)}-"
+    return terraform.name_prefix(name, _LONGEST_NAME)
+
+
+def keep_names(account: Account) -> None:
+    """A role whose cluster's name is a token may exist under another prefix, and must not be replaced for that."""
+    for role in account.roles:
+        if terraform.has_tokens(role.name_prefix_input):
+            conditions.ignore(role, "name_prefix")
 
 
 def node_role(scope: Construct, id: str, account: Account, name: str, policy_arns: Sequence[str] = ()) -> Role:

@@ -8,7 +8,7 @@ from eksready.model.compute import SYSTEM_LABEL, NodePool
 from eksready.model.iam import IRSA_ANNOTATION
 from eksready.model.scheduling import PodSpec, Taint, Toleration
 from eksready.model.unknown import Unknown
-from eksready_cdktf import access, arguments, iam, karpenter_policy, pod_role, terraform
+from eksready_cdktf import access, iam, karpenter_policy, pod_role, terraform
 from eksready_cdktf.binding import (
     Construct,
     Fn,
@@ -130,7 +130,7 @@ class Karpenter(Construct):
                 if key in (tags := subnet.tags_input or {}):
                     raise ValueError(f"{owner}: the subnets already have the tag {key}. Choose another discovery_tag.")
                 subnet.tags = {**tags, key: value}
-        elif arguments.is_list_token(ids := list(self._site.subnet_ids)):
+        elif terraform.is_list_token(ids := list(self._site.subnet_ids)):
             count = TerraformCount.of(Fn.length_of(ids))
             each = Token.as_string(Fn.element(ids, count.index))
             ec2_tag.Ec2Tag(self, "subnet-tags", count=count, resource_id=each, key=key, value=value)

@@ -1,10 +1,9 @@
 """The guard's nodes for the upgrade and the deletion of a cluster that the stack owns.
 
-upgrade -> control plane -> add-ons that nodes need -> node group -> other add-ons
-                  |                                        ^
-                  +------------> rollout ------------------+
+upgrade -> control plane -> add-ons that nodes need -> rollout -> node group -> other add-ons
 
-subnets -> sweep -> control plane        so a destroy reaches the sweep after the cluster, and before the subnets
+VPC -> sweep -> control plane        so a destroy reaches the sweep after the cluster, and before the subnets
+everything -> protect                so a destroy reaches that first
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,18 +11,22 @@ from dataclasses import replace
 
 from eksready.guard.spec import Rollout, Spec, Upgrade
 from eksready_cdktf import guard, terraform
-from eksready_cdktf.binding import Construct, TerraformResource, eks_cluster, eks_node_group
-from eksready_cdktf.sequencing import Graph
+from eksready_cdktf.binding import Construct, TerraformResource, eks_cluster
+from eksready_cdktf.node_group import NodeGroup
+from eksready_cdktf.sequencing import Graph, Wave
+from eksready_cdktf.vpc import ExistingVpc, Vpc
 
 
-def gate(scope: Construct, spec: Spec, cluster: eks_cluster.EksCluster, graph: Graph) -> TerraformResource:
+def gate(
+    scope: Construct, spec: Spec, cluster: eks_cluster.EksCluster, graph: Graph, groups: Sequence[NodeGroup]
+) -> TerraformResource:
     """Refuses an upgrade that could not land. Nothing in ``spec`` may come from the cluster, which waits for it."""
     version = str(cluster.version_input)
     pins = _plain({name: member.resource.addon_version_input for name, member in graph.members.items()})
     followers = tuple(
-        Rollout(str(group.node_group_name_input), version if terraform.has_tokens(own) else own)
-        for group in _unforced_groups(graph)
-        if (own := group.version_input)
+        Rollout(each.group, version if terraform.has_tokens(each.version) else each.version)
+        for each in (group._rollout() for group in groups)
+        if each.version and not each.forced
     )
     spec = replace(spec, wave="cluster", upgrade=Upgrade(version, pins), rollouts=followers)
     node = guard.node(scope, "upgrade", spec, {"version": version, "pins": pins}, ())
@@ -31,26 +34,57 @@ def gate(scope: Construct, spec: Spec, cluster: eks_cluster.EksCluster, graph: G
     return node
 
 
-def check_rollouts(scope: Construct, graph: Graph) -> None:
+def check_rollouts(scope: Construct, graph: Graph, groups: Sequence[NodeGroup], waves: Sequence[Wave]) -> None:
     """One node for each group, so that a budget on one group does not stop another that would make room."""
-    for group in _unforced_groups(graph):
-        name, template = str(group.node_group_name_input), group.launch_template_input
-        versions = (group.version_input or "", group.release_version_input or "", template.version if template else "")
-        spec = replace(graph.guard_spec, wave=f"nodes-{name}", rollouts=(Rollout(name, *versions),))
-        node = guard.node(scope, "rollout", spec, {"versions": list(versions)}, graph.guard_needs)
-        terraform.add_dependencies(group, [node])
+    early = [each for each in waves if each.before_compute]
+    names = tuple(name for each in early for name in each.addons)
+    needs = [*graph.guard_needs, *(each.watch for each in early)]
+    # Terraform gives its slots out in turn. When it has just one, watch cannot wait beside the add-ons, and these two
+    # idle turns put the CNI ahead of the nodes that would otherwise hold that slot while they wait for it.
+    for turn in range(1, 3) if groups else ():
+        idle = terraform.data_node(scope, f"turn-{turn}")
+        terraform.add_dependencies(idle, needs)
+        needs = [idle]
+    for group in groups:
+        wanted = group._rollout()
+        spec = replace(graph.guard_spec, wave=f"nodes-{wanted.group}", rollouts=(wanted,), node_addons=names)
+        versions = (wanted.version, wanted.release_version, wanted.template_version)
+        node = guard.node(scope, "rollout", spec, {"versions": versions, "shape": wanted.shape}, needs)
+        terraform.add_dependencies(group.resource, [node])
 
 
-def sweep_after(scope: Construct, spec: Spec, cluster: eks_cluster.EksCluster, subnets: Sequence[str]) -> None:
-    """The step does nothing while the cluster exists, so replacing this node is harmless."""
-    spec = replace(spec, wave="cluster", subnets=tuple(subnets))
-    node = guard.node(scope, "sweep", spec, {"name": spec.cluster_name}, (), on_destroy=True)
-    terraform.add_dependencies(cluster, [node])
+def hand_over_access(
+    scope: Construct, spec: Spec, cluster: TerraformResource, entries: Mapping[str, TerraformResource]
+) -> None:
+    """EKS makes an entry for the cluster's creator, and refuses Terraform's if that principal is named later."""
+    if entries:
+        spec = replace(
+            spec, wave="cluster", admins=tuple(sorted(entries, key=lambda arn: terraform.address(entries[arn])))
+        )
+        node = guard.node(scope, "access", spec, {"admins": spec.admins}, [cluster])
+        for entry in entries.values():
+            terraform.add_dependencies(entry, [node])
 
 
-def _unforced_groups(graph: Graph) -> list[eks_node_group.EksNodeGroup]:
-    resources = (each.resource for each in graph.compute)
-    return [x for x in resources if isinstance(x, eks_node_group.EksNodeGroup) and not x.force_update_version_input]
+def sweep_after(
+    scope: Construct, spec: Spec, vpc: Vpc | ExistingVpc, swept: Sequence[TerraformResource]
+) -> TerraformResource:
+    """The step does nothing while the cluster exists, and a runner without eksready must still be able to destroy."""
+    spec = replace(spec, wave="cluster", subnets=tuple(vpc.private_subnet_ids))
+    node = guard.destroy_node(scope, "sweep", spec, on_failure="continue")
+    # A public load balancer holds these too.
+    terraform.add_dependencies(node, vpc._public_side if isinstance(vpc, Vpc) else ())
+    for each in swept:
+        terraform.add_dependencies(each, [node])
+    return node
+
+
+def protect(scope: Construct, spec: Spec, cluster: Construct) -> None:
+    """For deletion protection that ``prevent_destroy`` does not know of: a variable's, or one set elsewhere."""
+    parts = (each for each in cluster.node.find_all() if isinstance(each, TerraformResource))
+    in_aws = sorted((each for each in parts if each.terraform_resource_type != "terraform_data"), key=terraform.address)
+    node = guard.destroy_node(scope, "protect", replace(spec, wave="cluster"), on_failure="fail")
+    terraform.add_dependencies(node, in_aws)
 
 
 def _plain(versions: Mapping[str, str | None]) -> dict[str, str]:

@@ -1,18 +1,30 @@
+import math
+from collections.abc import Collection
+from datetime import timedelta
+
+from eksready.catalogue.traits import version_key
+from eksready.clock import format_duration
+from eksready.guard.spec import Rollout
+from eksready.model.compute import NAME_LABEL
 from eksready.model.scheduling import EFFECTS
-from eksready_cdktf import arguments, iam, template
-from eksready_cdktf.binding import Construct, TerraformResourceLifecycle, Token, eks_node_group
+from eksready_cdktf import arguments, conditions, iam, succession, template, terraform
+from eksready_cdktf.binding import Construct, Token, eks_node_group
 from eksready_cdktf.compute import Site, Supply
 from eksready_cdktf.nodes import Nodes
 
 _API_EFFECTS = {effect: api for api, effect in EFFECTS.items()}
 _LONGEST_KEY = 63
+_NVIDIA_FIPS_SINCE = "6.46.0"
+# In minutes. Users report about five for each batch of nodes. The provider's own limit is the least.
+_PER_BATCH, _SPARE, _LEAST_TIMEOUT = 8, 30, 60
 
 
 class NodeGroup(Construct):
     """A managed node group. Made by ``Cluster.add_node_group``.
 
     ``resource`` is the ``aws_eks_node_group``, beside its ``launch_template`` and ``role``. Managed groups share
-    their role, which is None if you brought your own.
+    their role, which is None if you brought your own. Its nodes have the label ``eksready/node-group``, whose value is
+    the name that you gave. The name in EKS changes each time that the group is replaced.
     """
 
     def __init__(
@@ -26,11 +38,15 @@ class NodeGroup(Construct):
         release_version: str | None,
         max_unavailable: float | None,
         force_update: bool,
+        update_timeout: timedelta | None,
     ) -> None:
         nodes.check_key_lengths(_LONGEST_KEY, "for EKS, which counts its prefix too")
         if empty := [key for key, value in nodes.labels.items() if not value]:
             raise ValueError(f"{nodes.owner}: the label {empty[0]} is empty, which EKS refuses. Write 'true'.")
         update_config = _update_config(nodes, max_unavailable)
+        timeout = _update_timeout(nodes, update_config, update_timeout)
+        if not nodes.image_id:
+            _check_provider_knows(nodes, site)
         if release_version is not None:
             what = f"{nodes.owner}: release_version"
             arguments.matching(what, release_version, r"\d+\.\d+\.\d+-\w+", "one like '1.34.2-20251120'")
@@ -47,19 +63,19 @@ class NodeGroup(Construct):
             node_group_name=name,
             node_role_arn=role.arn,
             subnet_ids=list(nodes.subnet_ids),
-            # EKS refuses both beside a template that names an image.
+            # An image of one's own decides the version. EKS gives one only to a new group, which CUSTOM brings about.
             version=None if nodes.image_id else site.resource.version,
-            ami_type=None if nodes.image_id else nodes.image.ami_type,
+            ami_type="CUSTOM" if nodes.image_id else nodes.image.ami_type,
             release_version=release_version,
             instance_types=list(nodes.instance_types),
-            capacity_type="SPOT" if nodes.spot else "ON_DEMAND",
+            capacity_type=nodes.capacity_type,
             launch_template=eks_node_group.EksNodeGroupLaunchTemplate(id=self.launch_template.id, version=version),
             scaling_config=eks_node_group.EksNodeGroupScalingConfig(
                 min_size=nodes.min_size, max_size=nodes.max_size, desired_size=nodes.desired_size
             ),
             update_config=update_config,
             force_update_version=arguments.flag(f"{nodes.owner}: force_update", force_update) or None,
-            labels=dict(nodes.labels) or None,
+            labels={**nodes.labels, NAME_LABEL: name},
             taint=[
                 eks_node_group.EksNodeGroupTaint(
                     key=each.key, value=each.value or None, effect=_API_EFFECTS[each.effect]
@@ -68,14 +84,67 @@ class NodeGroup(Construct):
             ]
             or None,
             tags=dict(nodes.tags) or None,
-            lifecycle=TerraformResourceLifecycle(ignore_changes=["scaling_config[0].desired_size"])
-            if nodes.autoscaled
-            else None,
+            timeouts=eks_node_group.EksNodeGroupTimeouts(update=timeout),
             depends_on=[*role.needs, *site.routes],
         )
-        model = nodes.model(name, self.resource, managed=True)
+        model = nodes.model(name, self.resource, role, managed=True)
         fingerprint = [self.resource.arn, version, release_version or "", *nodes.fingerprint()]
-        self._supply = Supply(self.resource, model, fingerprint)
+        self._supply = Supply(self.resource, model, fingerprint, waits=False)
+        self._name, self._cluster_name, self._autoscaled = name, site.name, nodes.autoscaled
+
+    def _settle(self, siblings: Collection[str]) -> None:
+        if self.node.try_find_child("taken"):  # A stack may be synthesized more than once.
+            return
+        # A name that was set on the resource itself stays, and so the group is replaced old nodes first.
+        if terraform.body(self.resource).get("node_group_name") == self._name:
+            names = succession.names_for(self._name, siblings)
+            succession.replace_new_first(self, self.resource, self._cluster_name, names, autoscaled=self._autoscaled)
+        elif self._autoscaled:
+            conditions.ignore(self.resource, "scaling_config[0].desired_size")
+
+    def _rollout(self) -> Rollout:
+        group, launch_template = self.resource, self.resource.launch_template_input
+        name = str(group.node_group_name_input or self._name)
+        shape = {
+            "amiType": group.ami_type_input,
+            "capacityType": group.capacity_type_input,
+            "instanceTypes": group.instance_types_input,
+            "nodeRole": group.node_role_arn_input,
+            "subnets": group.subnet_ids_input,
+        }
+        return Rollout(
+            name,
+            group.version_input or "",
+            group.release_version_input or "",
+            launch_template.version if launch_template else "",
+            {key: value for key, value in shape.items() if value and name == self._name},
+            forced=bool(group.force_update_version_input),
+        )
+
+
+def _check_provider_knows(nodes: Nodes, site: Site) -> None:
+    metadata, ami_type = site.resource.terraform_generator_metadata, nodes.image.ami_type
+    version = metadata.provider_version if metadata else None
+    if ami_type.endswith("_NVIDIA_FIPS") and version and version_key(version) < version_key(_NVIDIA_FIPS_SINCE):
+        raise ValueError(
+            f"{nodes.owner}: version {version} of the AWS provider refuses the ami_type {ami_type} for a managed "
+            "group. Use add_self_managed_group, or give that image as image_id."
+        )
+
+
+def _update_timeout(nodes: Nodes, config: eks_node_group.EksNodeGroupUpdateConfig, given: timedelta | None) -> str:
+    """Long enough to replace every node of the group at its largest."""
+    if given is not None:
+        if not isinstance(given, timedelta) or given < timedelta(seconds=1):
+            raise ValueError(f"{nodes.owner}: update_timeout is {given!r}. Write one such as timedelta(hours=3).")
+        return format_duration(given)
+    size, count, percent = nodes.max_size, config.max_unavailable or 0, config.max_unavailable_percentage or 0
+    if not terraform.has_tokens([size, count, percent]):
+        batches = math.ceil(size / (count or max(1, size * percent // 100)))
+        return f"{max(_LEAST_TIMEOUT, _SPARE + _PER_BATCH * batches)}m"
+    most, at_once, share = map(terraform.operand, (size, count, percent))
+    rounds = f"ceil({most} / max(1, {at_once}, floor({most} * {share} / 100)))"
+    return f"${{max({_LEAST_TIMEOUT}, {_SPARE} + {_PER_BATCH} * {rounds})}}m"
 
 
 def _update_config(nodes: Nodes, count: float | None) -> eks_node_group.EksNodeGroupUpdateConfig:

@@ -7,7 +7,7 @@ from typing import TypedDict, TypeVar
 
 from eksready.model import compute, scheduling
 from eksready.model.unknown import Maybe, Unknown
-from eksready_cdktf import arguments, terraform
+from eksready_cdktf import arguments, iam, terraform
 from eksready_cdktf.binding import TerraformResource
 from eksready_cdktf.compute import Site
 from eksready_cdktf.images import Image
@@ -15,6 +15,7 @@ from eksready_cdktf.taint import Taint
 
 T = TypeVar("T")
 
+_CAPACITY_LABEL = "eks.amazonaws.com/capacityType"
 _MOST_TAINTS = 50
 _MOST_TYPES = 20
 _MOST_NODES = 10_000
@@ -40,7 +41,7 @@ class NodeOptions(TypedDict, total=False):
     labels: Mapping[str, str] | None
     taints: Sequence[Taint]
     system: bool
-    """When no node accepts an add-on's pods, make them tolerate this group's taints. Default: False."""
+    """Run add-ons' Deployments here, unless they have a selector or an affinity of their own. Default: False."""
     os: str | None
     """``al2023`` or ``bottlerocket``. Default: ``al2023``."""
     ami_type: str | None
@@ -141,24 +142,30 @@ class Nodes:
             tags=arguments.tags(owner, {**site.account.tags, **arguments.tags(owner, options.get("tags"))}),
         )
 
+    @property
+    def capacity_type(self) -> str:
+        return "SPOT" if self.spot else "ON_DEMAND"
+
     def check_key_lengths(self, longest: int, reason: str) -> None:
         for key in (*self.labels, *(each.key for each in self.taints)):
             if len(key) > longest and not terraform.has_tokens(key):
                 raise ValueError(f"{self.owner}: the key {key} is too long {reason}. Write up to {longest} characters.")
 
-    def model(self, name: str, resource: TerraformResource, *, managed: bool) -> compute.NodeGroup:
+    def model(self, name: str, resource: TerraformResource, role: iam.Role, *, managed: bool) -> compute.NodeGroup:
+        by_eks = {_CAPACITY_LABEL: self.capacity_type, compute.NAME_LABEL: name} if managed else {}
         taints = tuple(scheduling.Taint(each.key, each.value, each.effect) for each in self.taints)
         return compute.NodeGroup(
             name=name,
             address=terraform.address(resource),
             managed=managed,
-            labels=_known(self.labels, self.labels, "labels"),
+            labels=_known({**self.labels, **by_eks}, self.labels, "labels"),
             labels_complete=not any("node-labels" in part or terraform.has_tokens(part) for part in self.user_data),
             taints=_known(taints, self.taint_texts(), "taints"),
             instance_types=_known(tuple(self.instance_types), self.instance_types, "instance types"),
             ami_type=self.image.ami_type,
             desired_size=_known(int(self.desired_size), self.desired_size, "sizes"),
             max_size=_known(int(self.max_size), self.max_size, "sizes"),
+            role=role.model,
         )
 
     def fingerprint(self) -> list[object]:

@@ -76,7 +76,7 @@ class SelfManagedGroup(Construct):
             lifecycle=TerraformResourceLifecycle(ignore_changes=["desired_capacity"]) if nodes.autoscaled else None,
             depends_on=[self.access_entry, *role.needs, *site.routes],
         )
-        model = nodes.model(name, self.resource, managed=False)
+        model = nodes.model(name, self.resource, role, managed=False)
         self._supply = Supply(self.resource, model, [self.resource.arn, version, *nodes.fingerprint()])
 
 

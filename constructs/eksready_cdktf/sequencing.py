@@ -1,14 +1,19 @@
 """Turns a cluster's waves into ``depends_on`` edges, with the guard's nodes around each wave.
 
 pre -> add-ons, beside watch -> post        before compute
-          |                       ^
-          +------> compute -------+
-                      |
-pre <-----------------+
+          |              |        ^
+          |          managed groups
+          |                       |
+          +--> other compute -----+
+
+pre <-------- all compute
  +---> add-ons, beside watch -> post        after compute, once for each step of prerequisites
           |
 pre <-----+
  +---> one add-on, beside watch -> post     for each add-on that is held
+
+A managed group is replaced new nodes first, and Terraform spreads that to all that it depends on. An add-on cannot be
+replaced so, since a cluster has one of each name. So the group follows watch, which ends when the add-ons are ACTIVE.
 
 ``_stages`` decides the order, ``_guard`` adds the guard's nodes, and ``_order`` adds the edges between resources.
 """
@@ -67,15 +72,26 @@ class _Stage:
     held: bool = False
 
 
-def sequence(scope: Construct, graph: Graph) -> list[TerraformResource]:
-    """Returns the post nodes of the waves that are not held."""
-    posts = []
+@dataclass(frozen=True)
+class Wave:
+    """The guard's nodes around some add-ons."""
+
+    addons: tuple[str, ...]
+    before_compute: bool
+    pre: TerraformResource
+    watch: TerraformResource
+    post: TerraformResource
+
+
+def sequence(scope: Construct, graph: Graph) -> list[Wave]:
+    """Returns the waves that are not held."""
+    waves = []
     for stage in _stages(graph):
-        pre, post = _guard(scope, graph, stage)
-        _order(graph, stage.wave, pre)
+        wave = _guard(scope, graph, stage)
+        _order(graph, stage.wave, wave.pre)
         if not stage.held:
-            posts.append(post)
-    return posts
+            waves.append(wave)
+    return waves
 
 
 def _stages(graph: Graph) -> Iterator[_Stage]:
@@ -92,7 +108,7 @@ def _stages(graph: Graph) -> Iterator[_Stage]:
         yield _Stage(wave, (*previous, *graph.predecessors(name)), held=True)
 
 
-def _guard(scope: Construct, graph: Graph, stage: _Stage) -> tuple[TerraformResource, TerraformResource]:
+def _guard(scope: Construct, graph: Graph, stage: _Stage) -> Wave:
     wave = stage.wave
     members = [graph.members[name] for name in wave.addons]
     resources = [each.resource for each in members]
@@ -110,7 +126,8 @@ def _guard(scope: Construct, graph: Graph, stage: _Stage) -> tuple[TerraformReso
     pre = guard.node(scope, "pre", spec, triggers, [*needs, *earlier])
     watch = guard.node(scope, "watch", spec, triggers, [pre])
     replaced = {"created": [each.arn for each in resources]}
-    return pre, guard.node(scope, "post", spec, triggers | compute_trigger | replaced, [watch, *resources, *compute])
+    post = guard.node(scope, "post", spec, triggers | compute_trigger | replaced, [watch, *resources, *compute])
+    return Wave(wave.addons, wave.before_compute, pre, watch, post)
 
 
 def _order(graph: Graph, wave: ordering.Wave, pre: TerraformResource) -> None:

@@ -2,15 +2,19 @@
 
 import functools
 import hashlib
+import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from eksready.model import configuration
+from eksready.model.marks import FIRST_DEPLOY
 from eksready_cdktf.binding import (
     Construct,
     DefaultTokenResolver,
     Fn,
+    IResolvable,
+    IResolveContext,
     StringConcat,
     TerraformDataSource,
     TerraformLocal,
@@ -19,6 +23,7 @@ from eksready_cdktf.binding import (
     TerraformStack,
     Token,
     Tokenization,
+    jsii,
 )
 
 Dependable = TerraformResource | TerraformDataSource | TerraformModule
@@ -62,8 +67,24 @@ def is_template(text: str) -> bool:
 
 
 def as_token(text: str) -> str:
-    """Such an argument, in a form that ``has_tokens`` knows and ``literal`` leaves alone."""
-    return Token.as_string(Token.as_any(text)) if is_template(text) else text
+    """Such an argument, in a form that ``has_tokens`` knows, ``literal`` leaves alone, and functions take."""
+    return Token.as_string(_Template(text)) if is_template(_TOKEN.sub("", text)) else text
+
+
+@jsii.implements(IResolvable)
+class _Template:
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    @property
+    def creation_stack(self) -> list[str]:
+        return []
+
+    def resolve(self, context: IResolveContext) -> str:
+        return f'"{self._text}"' if context.suppress_braces else self._text
+
+    def to_string(self) -> str:
+        return self._text
 
 
 def json_text(scope: Construct, id: str, value: Mapping[str, Any]) -> str:
@@ -83,12 +104,36 @@ def _with_nulls(value: Any) -> Any:
     return Token.null_value() if value is None else value
 
 
-def digest(text: str) -> str:
-    """A short stand-in for text that is on its way into Terraform."""
-    # The text between tokens is hashed here, since CDKTF refuses a function's argument that holds a double quote.
-    parts = _TOKEN.split(text)
-    parts[::2] = [each and hashlib.sha256(each.encode()).hexdigest() for each in parts[::2]]
-    return Fn.sha256("".join(parts)) if len(parts) > 1 else parts[0]
+def digest(value: object) -> str:
+    """One line that changes whenever the value does. Its text is hashed here, and its tokens by Terraform."""
+    tokens: list[object] = []
+
+    def without_tokens(part: object) -> object:
+        if isinstance(part, Mapping):
+            return {key: without_tokens(item) for key, item in sorted(part.items())}
+        if isinstance(part, list | tuple):
+            return [without_tokens(item) for item in part]
+        if not has_tokens(part):
+            return part
+        pieces = _TOKEN.split(part) if isinstance(part, str) else ["", part, ""]
+        tokens.extend([x] if is_list_token([x]) else x for x in pieces[1::2])
+        return pieces[::2]
+
+    text = hashlib.sha256(json.dumps(without_tokens(value)).encode()).hexdigest()[:16]
+    return Fn.substr(Fn.sha256(Fn.jsonencode([text, *tokens])), 0, len(text)) if tokens else text
+
+
+def is_list_token(values: Sequence[object]) -> bool:
+    return any(isinstance(each, str) and each.startswith("#{TfToken[") for each in values)
+
+
+def operand(value: Any) -> str:
+    """A value as part of a ``${...}`` expression. One with tokens has to come before any closing brace in that."""
+    if not has_tokens(value):
+        return json.dumps(value)
+    if isinstance(value, str):
+        return value if _TOKEN.fullmatch(value) else Fn.tostring(value)
+    return f"jsondecode({Fn.jsonencode(value)})"
 
 
 def resolved(scope: Construct, value: object) -> Any:
@@ -124,6 +169,17 @@ def add_dependencies(resource: TerraformResource, others: Iterable[Dependable]) 
     edges = [*(resource.depends_on or ()), *map(address, others)]
     if edges:
         resource.depends_on = list(dict.fromkeys(edges))
+
+
+def body(resource: TerraformResource) -> Mapping[str, Any]:
+    """Its arguments as they will be written, with its overrides. One that has been moved has none."""
+    written = resource.to_terraform().get("resource") or {}
+    return dict(written.get(resource.terraform_resource_type, {}).get(resource.friendly_unique_id, {}))
+
+
+def on_first_deploy(resource: TerraformResource, **arguments: object) -> None:
+    """Tells ``eksready check``, for a stack with no plan, what these expressions come to in an empty account."""
+    resource.add_override(f"//.{FIRST_DEPLOY}", json.dumps(arguments))
 
 
 def data_node(scope: Construct, id: str) -> TerraformResource:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from eksready_cdktf import arguments, ingress
+from eksready_cdktf import arguments, ingress, moves
 from eksready_cdktf.account import Account, AwsProvider
 from eksready_cdktf.binding import (
     Construct,
@@ -61,12 +61,15 @@ class Vpc(Construct):
 
     :param cidr: From /16 to /20. Each private subnet gets an eighth of it. Default: ``10.0.0.0/16``.
     :param zones: From 2 to 6. In a region that has fewer, subnets share zones. Default: 3.
+    :param control_plane_zones: A cluster keeps its first zones. To add zones for nodes, give that number here.
+        Default: ``zones``.
     :param nat_gateways: Up to ``zones``. Default: 1, which is cheapest and does not survive the loss of its zone.
         With 0 there are no public subnets and no way to the internet, and VPC endpoints serve the nodes.
     :param endpoints: More services to reach through VPC endpoints, such as ``logs`` or ``s3``.
     :param ipv6: Give the subnets IPv6 ranges too. Default: False.
     :param tags: For each of its resources.
     :param provider: Default: the stack's ``AwsProvider`` that has no alias.
+    :param moved_from: The ID that this construct had before, so that its resources are moved and not replaced.
     """
 
     def __init__(
@@ -81,10 +84,15 @@ class Vpc(Construct):
         ipv6: bool = False,
         tags: Mapping[str, str] | None = None,
         provider: AwsProvider | None = None,
+        control_plane_zones: int | None = None,
+        moved_from: str | None = None,
     ) -> None:
         owner = f"Vpc {id}"
         self._cidr, self._range = cidr, None if has_tokens(cidr) else _network(f"{owner}: cidr", cidr)
         arguments.whole_number(f"{owner}: zones", zones, 2, _MOST_ZONES)
+        if control_plane_zones is not None:
+            arguments.whole_number(f"{owner}: control_plane_zones", control_plane_zones, 2, zones)
+        self._owner, self._moved_from = owner, moves.checked_id(owner, moved_from, id)
         self._isolated = arguments.whole_number(f"{owner}: nat_gateways", nat_gateways, 0, zones) == 0
         self._ipv6 = arguments.flag(f"{owner}: ipv6", ipv6)
         for each in arguments.items(f"{owner}: endpoints", endpoints, '["logs"]'):
@@ -111,6 +119,8 @@ class Vpc(Construct):
         self.public_subnets = [self._subnet(index, public=True) for index in range(0 if self._isolated else zones)]
         self.private_subnet_ids = [each.id for each in self.private_subnets]
         self.public_subnet_ids = [each.id for each in self.public_subnets]
+        self._control_plane_subnet_ids = self.private_subnet_ids[:control_plane_zones]
+        self._public_side: list[TerraformResource] = [*self.public_subnets]
         self._routes: list[TerraformResource] = []
         self._tables = []
         for index, each in enumerate(self.private_subnets):
@@ -120,7 +130,12 @@ class Vpc(Construct):
         if not self._isolated:
             self._connect(nat_gateways)
         self._routes += self._endpoints([*endpoints, *(("s3", *_NEEDED_WITHOUT_NAT) if self._isolated else ())])
+        self._complete()
+
+    def _complete(self) -> None:
         self._account.stamp()
+        if self._moved_from:
+            moves.from_id(self._owner, self, self._moved_from)
 
     def _tags(self, part: str) -> dict[str, str]:
         return {"Name": literal(f"{self.node.path}/{part}".rstrip("/"))}
@@ -160,6 +175,7 @@ class Vpc(Construct):
     def _connect(self, nat_gateways: int) -> None:
         """Gives every subnet its way to the internet."""
         gateway = internet_gateway.InternetGateway(self, "internet", vpc_id=self.resource.id, tags=self._tags(""))
+        self._public_side.append(gateway)
         public, way_out = self._table("public", dict(enumerate(self.public_subnets)))
         way_out.append(self._default_route("public", public, gateway_id=gateway.id))
         nats = [self._nat(index, way_out) for index in range(nat_gateways)]
@@ -210,7 +226,7 @@ class Vpc(Construct):
         """Lets the private subnets call these services too."""
         if self._isolated:
             self._endpoints(services)
-            self._account.stamp()
+            self._complete()
 
     def _endpoint(self, id: str, service: str) -> TerraformResource:
         if service == "s3":

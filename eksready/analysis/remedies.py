@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from eksready.analysis import fargate
 from eksready.analysis.fit import Barrier
 from eksready.analysis.placement import Option, Outlook, Placement, place
 from eksready.analysis.workloads import deployments_of
@@ -12,7 +13,7 @@ from eksready.model.addons import Addon, Workload
 from eksready.model.cluster import Cluster
 from eksready.model.compute import ACCELERATORS, SYSTEM_LABEL
 from eksready.model.scheduling import PodSpec, Taint, Toleration
-from eksready.model.unknown import known_or
+from eksready.model.unknown import Unknown, known_or
 
 
 @dataclass(frozen=True)
@@ -114,3 +115,31 @@ def derived_configuration(cluster: Cluster, addon: Addon) -> dict[str, Any]:
     for workload in known_or(deployments_of(addon), ()):
         changes = configuration.merge(changes, change_for(cluster, addon, workload))
     return changes
+
+
+def on_system_nodes(cluster: Cluster, addon: Addon) -> dict[str, Any]:
+    """What sends an add-on's Deployments to the groups that are marked for them. For code, not for a repair."""
+    marked = [x for x in cluster.node_groups if known_or(x.labels, {}).get(SYSTEM_LABEL) == "true"]
+    taints = tuple(sorted({x for each in marked for x in known_or(each.taints, ()) if not x.is_lifecycle}))
+    only_those = replace(cluster, node_groups=tuple(marked), node_pools=(), unseen_compute="")
+    changes: dict[str, Any] = {}
+    for workload in known_or(deployments_of(addon), ()) if marked else ():
+        traits, pod = traits_of(addon).workload(workload.name), workload.pod
+        if traits is None or traits.tolerations_path(addon.version) is None or _may_go_to_fargate(cluster, pod):
+            continue
+        own = configuration.lookup(known_or(addon.configuration, {}), traits.prefix) or {}
+        if "nodeSelector" in own or "affinity" in own:
+            continue
+        tolerations = tolerating(taints, pod.tolerations, traits.tolerations)
+        options = place(only_those, replace(pod, tolerations=tolerations), lasting=True).options
+        # A group at zero cannot be counted on, and one whose taints are unknown cannot be tolerated.
+        usable = (x for x in options if x.outlook in (Outlook.READY, Outlook.UNKNOWN) and x.offers != Outlook.ON_DEMAND)
+        if any(each.host and not isinstance(each.host.taints, Unknown) for each in usable):
+            change = configuration.nest((*traits.prefix, "nodeSelector"), {SYSTEM_LABEL: "true"})
+            tolerate = tolerations_change(addon, workload.name, tolerations) if taints else {}
+            changes = configuration.merge(configuration.merge(changes, change), tolerate)
+    return changes
+
+
+def _may_go_to_fargate(cluster: Cluster, pod: PodSpec) -> bool:
+    return fargate.profile_for(cluster, pod) is not None and (pod.annotation_assumed or not pod.avoids_fargate)

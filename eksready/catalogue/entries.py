@@ -113,6 +113,7 @@ _ENTRIES = (
         ),
         service_account="ebs-csi-controller-sa",
         policies=("service-role/AmazonEBSCSIDriverPolicy",),
+        narrower_policies=("AmazonEBSCSIDriverPolicyV2",),
         actions=("ec2:DescribeAvailabilityZones", "ec2:CreateVolume"),
         top_level=_CSI_DRIVER,
         in_auto_mode=True,
@@ -240,7 +241,7 @@ _ENTRIES = (
             ),
         ),
         service_account="external-dns",
-        policies=("AmazonRoute53FullAccess",),
+        # The only managed policy that fits is AmazonRoute53FullAccess, which can also delete zones and move domains.
         actions=("route53:ChangeResourceRecordSets",),
         top_level=_ONE_WORKLOAD,
     ),

@@ -78,6 +78,8 @@ class AddonTraits:
     """Set when it calls AWS."""
     policies: tuple[str, ...] = ()
     """AWS managed policies, after ``arn:<partition>:iam::aws:policy/``."""
+    narrower_policies: tuple[str, ...] = ()
+    """The names of AWS managed policies that can take their place."""
     timeouts: Timeouts | None = None
     actions: tuple[str, ...] = ()
     """IAM actions that it cannot work without. A sample that tells its policy from others, not the whole policy."""

@@ -11,6 +11,7 @@ from eksready.export.module import Module
 from eksready.guard import spec
 from eksready.guard.command import ENVIRONMENT, STEPS, shell_command
 from eksready.model.configuration import merge, nest
+from eksready.model.marks import GUARD_NODE
 from eksready.model.policy import REPAIRS
 from eksready.model.timeouts import Timeouts, settle
 
@@ -24,6 +25,7 @@ def module() -> Module:
         "locals": {
             **access.LOCALS,
             "schema_version": spec.SCHEMA_VERSION,
+            "node_input": GUARD_NODE,
             "command_environment": ENVIRONMENT,
             "commands": {step: shell_command(step) for step in STEPS},
             "repair_names": sorted(REPAIRS),

@@ -1,11 +1,14 @@
 """Makes a stack's guard nodes follow the module's caller rather than the stack's provider."""
 
+import re
 from typing import Any
 
 from eksready.errors import InputError
 from eksready.export import access
+from eksready.guard.spec import VARIABLE
+from eksready.terraform.state import is_guard_input
 
-_OWN_INPUT = "${jsonencode(self.input)}"
+_SPEC = re.compile(r"\$\{jsonencode\((self\.input|local\.[\w-]+)\)\}")
 _PREFIX = "eksready_address_prefix"
 
 _VARIABLES = {
@@ -22,16 +25,17 @@ _LOCALS = {**access.LOCALS, _PREFIX: '${var.guard_module_address == "" ? "" : "$
 
 def rewire(body: dict[str, Any]) -> list[str]:
     """Changes ``body``, and returns what the caller now has to see to."""
-    nodes = [node for node in body.get("resource", {}).get("terraform_data", {}).values() if _commands(node)]
-    if not nodes:
+    nodes = body.get("resource", {}).get("terraform_data", {}).values()
+    specs = [(node, data) for node in nodes if (data := _spec_of(node, body.get("locals", {})))]
+    if not specs:
         return []
     for section, added in (("variable", _VARIABLES), ("locals", _LOCALS)):
         if taken := added.keys() & body.setdefault(section, {}).keys():
             raise InputError(f"The stack defines {min(taken)}, a name that the module needs for the guard. Rename it.")
         body[section].update(added)
-    notes = _access_notes([node["input"].get("aws") or {} for node in nodes])
-    for node in nodes:
-        _rewire(node)
+    notes = _access_notes([data.get("aws") or {} for _, data in specs])
+    for node, data in specs:
+        _rewire(node, data)
     return notes
 
 
@@ -47,25 +51,25 @@ def _access_notes(ways: list[dict[str, Any]]) -> list[str]:
 
 
 def _commands(node: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
-    """Each ``local-exec`` that hands the node's input to eksready, and the variable that carries it."""
+    """Each ``local-exec`` that hands a spec to eksready, and the expression that gives the spec."""
     blocks = node.get("provisioner", [])
-    return [
-        (block["local-exec"], name)
-        for block in (blocks if isinstance(blocks, list) else [blocks])
-        for name, value in block.get("local-exec", {}).get("environment", {}).items()
-        if name.startswith("EKSREADY_") and value == _OWN_INPUT
-    ]
+    commands = (block.get("local-exec", {}) for block in (blocks if isinstance(blocks, list) else [blocks]))
+    return [(x, match[1]) for x in commands if (match := _SPEC.fullmatch(x.get("environment", {}).get(VARIABLE, "")))]
 
 
-def _rewire(node: dict[str, Any]) -> None:
-    data = node["input"]
-    # The input is kept in the state, so a role in it would show as a change whenever another role plans.
+def _spec_of(node: dict[str, Any], locals_: dict[str, Any]) -> dict[str, Any] | None:
+    named = (locals_.get(source.removeprefix("local.")) for _, source in _commands(node))
+    return next((x for x in (node.get("input"), *named) if is_guard_input(x) and isinstance(x, dict)), None)
+
+
+def _rewire(node: dict[str, Any], data: dict[str, Any]) -> None:
+    # An input is kept in the state, so a role in it would show as a change whenever another role plans.
     data.pop("aws", None)
-    for command, variable in _commands(node):
+    for command, source in _commands(node):
         if command.get("when") == "destroy":
             _keep_access_in_state(node)
         else:
-            command["environment"][variable] = f"${{jsonencode(merge(self.input, {{aws = local.{access.LOCAL}}}))}}"
+            command["environment"][VARIABLE] = f"${{jsonencode(merge({source}, {{aws = local.{access.LOCAL}}}))}}"
     for addon in data.get("addons", ()):
         if "address" in addon:
             addon["address"] = f"${{local.{_PREFIX}}}{addon['address']}"

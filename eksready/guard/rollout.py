@@ -1,30 +1,50 @@
 """Before a node group's update: name the budget that would end it in PodEvictionFailure 15 minutes later."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from typing import Any
 
 from eksready import live
 from eksready.analysis.budgets import Blockage, blockages
 from eksready.analysis.groups import GROUP_LABEL
-from eksready.clients.aws import if_present
+from eksready.clients.aws import asking, if_present
 from eksready.clock import SystemClock
 from eksready.errors import EksreadyError
+from eksready.guard import successor
 from eksready.guard.console import Console
 from eksready.guard.context import CONFIRMATION, Context, poll_interval
 from eksready.guard.spec import Rollout, Spec
 from eksready.live.budgets import read_budgets
+from eksready.model.compute import NAME_LABEL
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import Maybe, Unknown
 from eksready.rules import drain_blocked
 
+# So much of a long name is in each of its successors' names.
+_KEPT = 50
+
 
 def run(spec: Spec, write: Callable[[str], None], enforcing: bool) -> None:
     context = Context.open(spec, Console(write), SystemClock(), enforcing=enforcing)
+    for wanted in spec.rollouts:
+        existing = _in_eks(context, wanted)
+        # After a replacement that failed, the cluster has the old group and the new one.
+        outgoing = [each["nodegroupName"] for each in existing if successor.is_replaced(each, wanted)]
+        if outgoing or not existing:
+            successor.await_addons(context, wanted.group)
+        for name in () if wanted.forced else outgoing:
+            successor.require_movable_pods(context, name, wanted)
     check(context, "Stopped before the rollout, so no node was replaced.")
 
 
 def check(context: Context, stopped: str) -> None:
     """Raises only if nodes are about to be replaced and waiting would not help. EKS waits for pods on their way."""
-    groups = sorted(each.group for each in context.spec.rollouts if _replaces_nodes(context, each))
+    groups = sorted(
+        group["nodegroupName"]
+        for wanted in context.spec.rollouts
+        for group in (() if wanted.forced else _in_eks(context, wanted))
+        if _replaces_nodes(group, wanted)
+    )
     started = context.clock.now()
     while groups:
         found = _blockages(context, groups)
@@ -41,13 +61,19 @@ def check(context: Context, stopped: str) -> None:
         context.clock.sleep(poll_interval(started, context.clock.now()))
 
 
-def _replaces_nodes(context: Context, wanted: Rollout) -> bool:
+def _in_eks(context: Context, wanted: Rollout) -> list[Mapping[str, Any]]:
+    """A group that has been replaced has a suffix on its name, and only its label is still the name in the code."""
+    eks, cluster = context.connection.aws.eks, context.connection.name
+    with asking():
+        pages = eks.get_paginator("list_nodegroups").paginate(clusterName=cluster)
+        names = [name for page in pages for name in page["nodegroups"] if name.startswith(wanted.group[:_KEPT])]
+    replies = (if_present(partial(eks.describe_nodegroup, clusterName=cluster, nodegroupName=x)) for x in names)
+    groups = (reply["nodegroup"] for reply in replies if reply)
+    return [x for x in groups if x.get("labels", {}).get(NAME_LABEL, x["nodegroupName"]) == wanted.group]
+
+
+def _replaces_nodes(group: Mapping[str, Any], wanted: Rollout) -> bool:
     """The same comparison that makes Terraform call UpdateNodegroupVersion."""
-    eks, name = context.connection.aws.eks, context.connection.name
-    reply = if_present(lambda: eks.describe_nodegroup(clusterName=name, nodegroupName=wanted.group))
-    if reply is None:
-        return False
-    group = reply["nodegroup"]
     pairs = (
         (wanted.version, group.get("version")),
         (wanted.release_version, group.get("releaseVersion")),

@@ -111,7 +111,8 @@ def to_data(spec: Spec) -> dict[str, Any]:
 
 
 def _without_empty(data: Mapping[str, Any], *optional: str) -> dict[str, Any]:
-    return {key: value for key, value in data.items() if value or key not in optional}
+    kept = {key: value for key, value in data.items() if value or key not in optional}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in kept.items()}
 
 
 def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
@@ -196,7 +197,7 @@ def _spec(data: Mapping[str, Any]) -> Spec:
 
 
 def _role(data: Mapping[str, Any]) -> AssumedRole:
-    lists = {key: _texts(data, key) for key in ("policy_arns", "transitive_tag_keys")}
+    lists: dict[str, Any] = {key: _texts(data, key) for key in ("policy_arns", "transitive_tag_keys")}
     return AssumedRole(**(_present(data) | lists))
 
 

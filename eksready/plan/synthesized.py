@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from eksready.errors import InputError
+from eksready.model.configuration import merge
 from eksready.model.findings import NotChecked
+from eksready.model.marks import FIRST_DEPLOY
 from eksready.plan.clusters import Plan, describe
 from eksready.plan.coverage import DEFERRED
 from eksready.plan.values import mapping
@@ -50,7 +52,8 @@ def _as_plan(stack: dict[str, Any]) -> dict[str, Any]:
     opaque = bool(stack.get("module"))
     for mode, kind, name, body in _blocks(stack):
         address = f"{'data.' if mode == 'data' else ''}{kind}.{name}"
-        arguments = {key: value for key, value in body.items() if key not in _META}
+        first = json.loads(mapping(body.get("//")).get(FIRST_DEPLOY) or "{}")
+        arguments = {key: value for key, value in merge(body, first).items() if key not in _META and value is not None}
         expressions = {key: {"references": list(_references(value))} for key, value in arguments.items()}
         edges = [found for each in _strings(body.get("depends_on")) for found in _REFERENCE.findall(each)]
         blocks.append({"address": address, "expressions": expressions, "depends_on": edges})

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from eksready.model.marks import GUARD_NODE
 from eksready.terraform.events import invocation_name
 from eksready.terraform.state import is_guard_input
 
@@ -49,7 +50,8 @@ def same_variables(plan: Plan, folder: Path) -> str:
 
 
 def is_guard_node(change: Mapping[str, Any]) -> bool:
-    return change["type"] == "terraform_data" and is_guard_input((change["change"].get("after") or {}).get("input"))
+    given = (change["change"].get("after") or {}).get("input")
+    return change["type"] == "terraform_data" and (given == GUARD_NODE or is_guard_input(given))
 
 
 def excess(approved: Plan, new: Plan, done: Collection[str], kept: Collection[str] = ()) -> Iterator[str]:

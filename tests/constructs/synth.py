@@ -70,6 +70,8 @@ class Output:
         """Of a resource, an add-on by its name, or a guard node such as `after-compute-1-pre`."""
         if not isinstance(what, str):
             return address(what)
+        if what in self.resources:
+            return what
         (found,) = (
             name
             for name, body in self.resources.items()
@@ -79,6 +81,12 @@ class Output:
 
     def guard(self, name):
         return self.resources[self.address_of(name)]
+
+    def spec(self, name):
+        """What a guard node gives its step."""
+        node = self.guard(name)
+        given = node["provisioner"][0]["local-exec"]["environment"]["EKSREADY_GUARD_SPEC"]
+        return node["input"] if "self.input" in given else self.value(given)
 
     def waits(self, later, earlier):
         behind = self.edges[self.address_of(later)]
@@ -92,7 +100,16 @@ class Output:
         return self.locals[local[1]] if local else json.loads(text)
 
     def values(self, addon):
-        return self.value(self.addons[addon].get("configuration_values", "{}"))
+        """None if the add-on declares none in a new cluster."""
+        text = self.addons[addon].get("configuration_values")
+        if text and (holder := re.fullmatch(r"\$\{(terraform_data\.[\w-]+)\.input\}", text)):
+            text = self.resources[holder[1]].get("input")
+        return text and self.value(text)
+
+    def conditions(self):
+        """The messages of all that can fail a plan."""
+        blocks = (body.get("lifecycle", {}) for body in self.resources.values())
+        return "\n".join(each["error_message"] for block in blocks for each in block.get("postcondition", ()))
 
     def trust(self, role):
         (statement,) = self.value(self[role]["assume_role_policy"])["Statement"]

@@ -42,9 +42,10 @@ def test_tolerations_go_to_each_workloads_path_before_its_defaults(tainted, name
 
 
 def test_daemon_sets_are_left_as_they_are(tainted):
-    assert "configuration_values" not in tainted.addons["vpc-cni"]
+    assert tainted.values("vpc-cni") is None
     assert "node" not in tainted.values("aws-ebs-csi-driver")
-    assert tainted.warnings == []
+    (warning,) = tainted.warnings
+    assert "aws-mountpoint-s3-csi-driver may not be able to call AWS" in warning
 
 
 def test_core_addons_and_those_that_hold_data_are_preserved(tainted):
@@ -64,9 +65,9 @@ def test_the_system_group_is_chosen_among_different_groups(stack):
 
 def test_nothing_is_derived_when_a_group_takes_the_pods(stack):
     cluster = stack.cluster()
-    cluster.add_node_group("system", taints=[SYSTEM], system=True)
+    cluster.add_node_group("tainted", taints=[SYSTEM])
     cluster.add_node_group("open")
-    assert "configuration_values" not in stack.synth().addons["coredns"]
+    assert stack.synth().values("coredns") is None
 
 
 def test_on_fargate_coredns_is_moved_and_roles_use_irsa(stack):
@@ -81,7 +82,7 @@ def test_on_fargate_coredns_is_moved_and_roles_use_irsa(stack):
     claims = {key[-3:]: value for key, value in output.trust(dns.role)["Condition"]["StringEquals"].items()}
     assert claims == {"aud": "sts.amazonaws.com", "sub": "system:serviceaccount:external-dns:external-dns"}
     assert "pod_identity_association" in output.addons["vpc-cni"]
-    identities = {each["name"]: each["identity"] for each in output.guard("after-compute-1-pre")["input"]["addons"]}
+    identities = {each["name"]: each["identity"] for each in output.spec("after-compute-1-pre")["addons"]}
     assert identities["external-dns"] == "irsa"
     assert output.warnings == []
 
@@ -173,7 +174,8 @@ def test_a_secret_reaches_the_addon_and_not_the_guard(stack):
     output = stack.synth()
     assert output.values("external-dns")["env"][0]["value"] == "${var.secret}"
     assert output.values("external-dns")["tolerations"][0] == toleration(APPS)
-    assert not any("secret" in str(each["input"]) for each in output.all("terraform_data"))
+    assert "secret" not in str(output.spec("after-compute-1-pre"))
+    assert not any("plain-secret" in str(each) for each in output.all("terraform_data"))
 
 
 def test_timeouts_come_from_the_addon_then_the_cluster_then_the_catalogue(stack):

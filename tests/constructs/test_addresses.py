@@ -36,7 +36,7 @@ def arguments(output):
         for name, body in output.resources.items()
         if not name.startswith("terraform_data.")
     }
-    return resources | output.locals
+    return resources | {name: value for name, value in output.locals.items() if "_guard_" not in name}
 
 
 @pytest.fixture(scope="module")

@@ -43,7 +43,7 @@ def test_it_adds_order_timeouts_and_the_guard_and_keeps_the_addresses(tmp_path):
     assert after.waits("coredns", "after-compute-1-pre")
     assert after.addons["coredns"]["timeouts"] == {"create": "1h", "update": "25m", "delete": "40m"}
     assert after.addons["coredns"]["configuration_values"] == '{"replicaCount": 3}'
-    assert after.guard("after-compute-1-pre")["input"]["addons"][0]["timeouts"]["create"] == 3600
+    assert after.spec("after-compute-1-pre")["addons"][0]["timeouts"]["create"] == 3600
     assert after.warnings == []
 
 
@@ -88,12 +88,11 @@ def test_expressions_stay_expressions_whether_they_are_tokens_or_text(stack):
     addon(stack, "adot", "${var.cluster}").add_override("count", "${var.enabled ? 1 : 0}")
     EksAddon(stack, "named", cluster_name="${var.cluster}", addon_name="${var.addon}")
     output = guarded(stack)
-    pre = output.guard("after-compute-1-pre")
-    assert pre["input"]["cluster"]["name"] == "${var.cluster}"
-    assert pre["input"]["cluster"]["arn"].endswith(":cluster/${var.cluster}")
-    assert [(each["name"], each.get("version")) for each in pre["input"]["addons"]] == [("external-dns", None)]
-    pin, digest, _ = pre["triggers_replace"]["addons"]["external-dns"]
-    assert (pin, digest.startswith("${sha256("), "${var.owner}" in digest) == ("${var.pin}", True, True)
+    pre = output.spec("after-compute-1-pre")
+    assert pre["cluster"]["name"] == "${var.cluster}"
+    assert pre["cluster"]["arn"].endswith(":cluster/${var.cluster}")
+    assert [(each["name"], each.get("version")) for each in pre["addons"]] == [("external-dns", None)]
+    assert ', "${var.pin}", var.owner, ' in output.guard("after-compute-1-pre")["triggers_replace"]
     assert sum("not guarded" in each for each in output.warnings) == 2
 
 
@@ -104,6 +103,6 @@ def test_it_warns_of_what_it_changes_or_cannot_guard_and_skips_our_own(stack):
     output = guarded(stack)
     assert output[short]["timeouts"]["create"] == "25m"
     assert len(output.warnings) == 2 and "not guarded" in str(output.warnings)
-    adopted = [body for name, body in output.resources.items() if name.startswith("terraform_data.eksready-guard")]
-    assert [[x["name"] for x in each["input"]["addons"]] for each in adopted] == [["metrics-server"]] * 3
-    assert adopted[0]["input"]["cluster"]["arn"].endswith(":cluster/old")
+    adopted = [body for name, body in output.locals.items() if name.startswith("eksready-guard")]
+    assert [[x["name"] for x in each["addons"]] for each in adopted] == [["metrics-server"]] * 3
+    assert adopted[0]["cluster"]["arn"].endswith(":cluster/old")

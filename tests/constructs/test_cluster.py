@@ -9,7 +9,7 @@ from tests.constructs.synth import KEY, POLICY, ROLE
 
 def test_the_control_planes_options(stack):
     cluster = stack.cluster(
-        public_access_cidrs=["203.0.113.0/24"],
+        public_access_cidrs=["8.8.4.0/24"],
         service_cidr="172.20.0.0/16",
         secrets_key=KEY,
         logs=["audit"],
@@ -21,11 +21,11 @@ def test_the_control_planes_options(stack):
     entry = cluster.add_access_entry("dev", principal=ROLE, policies=["AmazonEKSEditPolicy"], namespaces=["web"])
     output = stack.synth()
     body = output[cluster.resource]
-    assert body["vpc_config"]["public_access_cidrs"] == ["203.0.113.0/24"]
+    assert body["vpc_config"]["public_access_cidrs"] == ["8.8.4.0/24"]
     assert body["kubernetes_network_config"]["service_ipv4_cidr"] == "172.20.0.0/16"
     assert body["encryption_config"] == {"provider": {"key_arn": KEY}, "resources": ["secrets"]}
     assert (body["enabled_cluster_log_types"], body["deletion_protection"]) == (["audit"], True)
-    assert output[cluster.log_group] == {"name": "/aws/eks/main/cluster", "retention_in_days": 30}
+    assert [output[cluster.log_group][key] for key in ("name", "retention_in_days")] == ["/aws/eks/main/cluster", 30]
     assert output.waits(cluster.resource, cluster.log_group)
     assert output.statements(cluster.role)[0]["Resource"] == [KEY]
     assert (output[rule]["referenced_security_group_id"], output[rule]["to_port"]) == ("sg-0abc", 32767)
@@ -122,7 +122,8 @@ def test_variables_can_stand_for_the_inputs(stack):
     output = stack.synth()
     body = output[group.resource]
     assert (body["instance_types"], body["subnet_ids"]) == ("${var.types}", "${var.subnets}")
-    assert body["scaling_config"] == {"min_size": "${var.size}", "desired_size": "${var.size}", "max_size": 9}
+    assert [body["scaling_config"][key] for key in ("min_size", "max_size")] == ["${var.size}", 9]
+    assert "var.size" in body["scaling_config"]["desired_size"]
     (tags,) = (each for each in output.all("aws_ec2_tag") if "count" in each)
     assert (tags["count"], tags["resource_id"]) == ("${length(var.subnets)}", "${element(var.subnets, count.index)}")
     assert "TfToken" not in output.text and output.warnings == []
@@ -133,7 +134,13 @@ def test_variables_can_stand_for_the_inputs(stack):
     [
         ({"version": 1.3}, "as text, such as '1.34'"),
         ({"endpoint": "privat"}, "Did you mean 'private'"),
-        ({"endpoint": "private", "public_access_cidrs": ["203.0.113.0/24"]}, "no public endpoint"),
+        ({"endpoint": "private", "public_access_cidrs": ["8.8.4.0/24"]}, "no public endpoint"),
+        ({"public_access_cidrs": []}, "is empty, which EKS takes for every address"),
+        ({"public_access_cidrs": ["203.0.113.0/24"]}, "a range for examples"),
+        ({"public_access_cidrs": ["198.51.100.7/32"]}, "a range for examples"),
+        ({"authentication_mode": "CONFIGMAP"}, "Did you mean 'CONFIG_MAP'"),
+        ({"security_group_ids": "sg-0abc"}, "Write a list"),
+        ({"moved_from": "eks"}, "the ID that this construct had before"),
         ({"public_access_cidrs": ["10.0.0.0/16"]}, "add_ingress_rule"),
         ({"service_cidr": "100.64.0.0/16"}, "private range from /12 to /24"),
         ({"service_cidr": "10.0.0.0/20", "vpc": None}, "overlaps the VPC"),

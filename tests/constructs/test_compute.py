@@ -42,12 +42,13 @@ def test_managed_groups(stack):
     assert template["metadata_options"]["http_put_response_hop_limit"] == 1
     assert template["block_device_mappings"][0]["ebs"]["encrypted"] == "true"
     assert not template.keys() & {"image_id", "instance_type", "iam_instance_profile", "user_data"}
-    assert "lifecycle" not in output[fixed.resource]
+    assert output[fixed.resource]["lifecycle"] == {"ignore_changes": ["node_group_name"], "create_before_destroy": True}
     body = output[scaled.resource]
-    assert body["lifecycle"] == {"ignore_changes": ["scaling_config[0].desired_size"]}
+    assert "scaling_config[0].desired_size" in body["lifecycle"]["ignore_changes"]
     assert (body["capacity_type"], body["update_config"]) == ("SPOT", {"max_unavailable_percentage": 25})
     assert output[scaled.launch_template]["block_device_mappings"][0]["ebs"]["kms_key_id"] == KEY
-    assert not output[custom.resource].keys() & {"ami_type", "version", "release_version"}
+    assert not output[custom.resource].keys() & {"version", "release_version"}
+    assert output[custom.resource]["ami_type"] == "CUSTOM", "so that giving a group an image replaces it"
     assert "--register-with-taints=dedicated=apps:NoSchedule" in user_data(output, custom)
 
 

@@ -20,9 +20,7 @@ def test_a_described_deployment_gets_tolerations_and_reaches_the_guard(stack):
     output = stack.synth()
 
     assert output.values("vendor_x") == {"token": "s3cret", "a": {"b": {"tolerations": [toleration(APPS), CRITICAL]}}}
-    given = output.guard("after-compute-1-pre")["input"] | {
-        "cluster": {"name": "c", "arn": "arn:aws:eks:r:1:cluster/c"}
-    }
+    given = output.spec("after-compute-1-pre") | {"cluster": {"name": "c", "arn": "arn:aws:eks:r:1:cluster/c"}}
     (workload,) = planned_deployments(spec.parse(json.dumps(given)).guarded("vendor_x").addon)
     assert (str(workload), workload.pod.tolerations[0].key) == ("Deployment vendor/operator", "dedicated")
     assert "s3cret" not in json.dumps(given)
@@ -40,7 +38,9 @@ def test_nodes_wait_for_one_that_goes_before_compute(stack):
     cluster = stack.cluster()
     group = cluster.add_node_group("apps")
     cluster.add_addon("vendor_agent", before_compute=True)
-    assert stack.synth().waits(group.resource, "vendor_agent")
+    output = stack.synth()
+    assert output.waits(group.resource, "nodes-apps-rollout")
+    assert "vendor_agent" in output.spec("nodes-apps-rollout")["node_addons"]
 
 
 @pytest.mark.parametrize(

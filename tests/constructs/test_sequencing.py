@@ -3,7 +3,7 @@ from cdktf import TerraformResource
 from cdktf_cdktf_provider_aws.provider import AwsProvider, AwsProviderAssumeRole
 
 from eksready_cdktf import Cluster
-from tests.constructs.synth import ROLE, Stack
+from tests.constructs.synth import POLICY, ROLE, Stack
 
 EARLY = ("eks-pod-identity-agent", "vpc-cni", "kube-proxy")
 
@@ -23,8 +23,11 @@ def test_waves_are_edges_with_the_guard_around_them(stack):
         cluster.add_fargate_profile("c", namespaces=["jobs"]).resource,
     ]
     output = stack.synth()
-    for each in compute:
+    assert output.waits(compute[0], "before-compute-watch")
+    assert output.spec("nodes-a-rollout")["node_addons"] == sorted(EARLY)
+    for each in compute[1:]:
         assert all(output.address_of(name) in output[each]["depends_on"] for name in EARLY)
+    for each in compute:
         for name in ("coredns", "not-in-the-catalogue"):
             assert output.address_of(each) in output.addons[name]["depends_on"]
     assert output.waits("vpc-cni", "eks-pod-identity-agent")
@@ -33,8 +36,8 @@ def test_waves_are_edges_with_the_guard_around_them(stack):
     assert not output.waits("after-compute-1-watch", "coredns")
     assert output.waits("after-compute-1-post", "coredns")
     first = [name for name, body in output.resources.items() if "create_before_destroy" in body.get("lifecycle", {})]
-    assert not any(output.address_of(name) in output.edges[each] for each in first for name in output.addons)
-    assert all("_version_" in each for each in first)
+    assert output.address_of(compute[0]) in first
+    assert not any(output.waits(each, name) for each in first for name in output.addons), "it would spread to them"
     assert str(stack.folder) not in str(output.resources)
 
 
@@ -55,7 +58,7 @@ def test_addons_can_wait_for_releases_that_wait_for_addons(stack):
 
 
 def test_an_aliased_provider_reaches_every_resource_and_the_guard(stack):
-    role = AwsProviderAssumeRole(role_arn=ROLE, session_name="deploy")
+    role = AwsProviderAssumeRole(role_arn=ROLE, session_name="deploy", policy='{"a": 1}', policy_arns=[POLICY])
     provider = AwsProvider(stack, "other", alias="other", region="eu-west-1", profile="ops", assume_role=[role])
     cluster = stack.cluster(vpc=None, provider=provider, deny_repairs=["restart-pods"])
     cluster.add_node_group("main", system=True)
@@ -68,9 +71,10 @@ def test_an_aliased_provider_reaches_every_resource_and_the_guard(stack):
         for kind, bodies in output.json[section].items():
             expected = None if kind == "terraform_data" else "aws.other"
             assert {each.get("provider") for each in bodies.values()} == {expected}, kind
-    given = output.guard("before-compute-pre")["input"]
+    given = output.spec("before-compute-pre")
     assert given["aws"]["profile"] == "ops"
     assert [(each["arn"], each["session_name"]) for each in given["aws"]["assume_role"]] == [(ROLE, "deploy")]
+    assert [(each["policy"], each["policy_arns"]) for each in given["aws"]["assume_role"]] == [('{"a": 1}', [POLICY])]
     assert given["repairs"] == {"allow": [], "deny": ["restart-pods"]}
     assert output.json["output"]["kubeconfig_command"]["value"].endswith(f"--profile ops --role-arn {ROLE}")
     assert args[:2] == ["eks", "get-token"] and args[-2:] == ["--role-arn", ROLE]

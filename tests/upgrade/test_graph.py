@@ -23,10 +23,10 @@ def test_each_check_comes_before_what_it_protects(built):
     cluster, group, output = built
     assert output.waits(cluster.resource, "cluster-upgrade")
     assert output.waits(group.resource, "nodes-apps-rollout")
-    assert "nodes-forced-rollout" not in output.text
-    gate = output.guard("cluster-upgrade")
-    assert gate["triggers_replace"] == {"version": "1.34", "pins": {"coredns": PIN}}
-    assert [(each["group"], each["version"]) for each in gate["input"]["rollouts"]] == [("apps", "1.34")]
+    assert output.spec("nodes-forced-rollout")["rollouts"][0]["forced"] is True
+    gate = output.spec("cluster-upgrade")
+    assert gate["upgrade"] == {"version": "1.34", "pins": {"coredns": PIN}}
+    assert [(each["group"], each["version"]) for each in gate["rollouts"]] == [("apps", "1.34")]
 
 
 def test_the_sweep_sits_between_the_cluster_and_its_subnets_and_cannot_fail_a_destroy(built):
@@ -36,9 +36,15 @@ def test_the_sweep_sits_between_the_cluster_and_its_subnets_and_cannot_fail_a_de
     assert all("aws_subnet." in each for each in sweep["input"]["subnets"])
     command = sweep["provisioner"][0]["local-exec"]
     assert (command["when"], command["on_failure"]) == ("destroy", "continue")
-    assert [name for name, body in output.resources.items() if '"destroy"' in json.dumps(body)] == [
-        output.address_of("cluster-sweep")
-    ]
+    assert {"aws_internet_gateway", "aws_subnet"} == {each.partition(".")[0] for each in sweep["depends_on"]}
+
+
+def test_the_check_of_deletion_protection_comes_first_in_a_destroy(built):
+    *_, output = built
+    in_aws = [name for name in output.resources if name.startswith("aws_")]
+    assert sorted(output.guard("cluster-protect")["depends_on"]) == sorted(in_aws)
+    at_destroy = {name for name, body in output.resources.items() if '"destroy"' in json.dumps(body)}
+    assert at_destroy == {output.address_of("cluster-sweep"), output.address_of("cluster-protect")}
 
 
 def test_a_pin_computed_from_the_cluster_makes_no_cycle(tmp_path):
@@ -46,12 +52,4 @@ def test_a_pin_computed_from_the_cluster_makes_no_cycle(tmp_path):
     cluster = stack.cluster()
     cluster.add_node_group("apps")
     cluster.add_addon("kube-proxy", version=f"v{cluster.resource.version}.0-eksbuild.2")
-    assert stack.synth().guard("cluster-upgrade")["input"]["upgrade"]["pins"] == {}
-
-
-def test_create_before_destroy_spreads_to_nothing_in_aws(built):
-    *_, output = built
-    first = [name for name, body in output.resources.items() if body.get("lifecycle", {}).get("create_before_destroy")]
-    gate = output.address_of("cluster-upgrade")
-    assert first and all(output.edges[each] == {gate} for each in first)
-    assert output.edges[gate] == set()
+    assert stack.synth().spec("cluster-upgrade")["upgrade"]["pins"] == {}

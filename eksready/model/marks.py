@@ -1,0 +1,7 @@
+"""Text that eksready writes into Terraform, and knows again when it reads a stack or a plan."""
+
+GUARD_NODE = "eksready guard"
+"""The ``input`` of a ``terraform_data`` that runs a guard step."""
+
+FIRST_DEPLOY = "eksready_first_deploy"
+"""A key in a synthesized resource's ``//`` comment. It has, as JSON, the values of arguments that read the account."""
