@@ -8,6 +8,7 @@ from eksready.analysis import health, stuck_nodes
 from eksready.catalogue import traits_of
 from eksready.clock import format_duration
 from eksready.errors import EksreadyError
+from eksready.guard import edits
 from eksready.guard.context import CONFIRMATION, Context
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
@@ -38,6 +39,10 @@ def run(context: Context) -> None:
         replacing = replacer.step(cluster) and now - started <= patience
         if not context.enforcing or not (errors or waits or replacing):
             context.console.show((), report.not_checked)
+            try:
+                edits.look_after(context, cluster)
+            except edits.NoCopyError as error:
+                raise _stop(context, str(error)) from error
             if context.spec.owns_associations:
                 context.repairer.run(
                     x for addon in wave for x in release_association.propose(context.connection, addon)

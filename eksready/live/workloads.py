@@ -31,13 +31,13 @@ def with_workloads(connection: Connection, cluster: Cluster) -> Cluster:
         except KubernetesError as error:
             return Unknown(str(error))
 
-    awaited, reserved = stuck_nodes.awaiting_drivers(cluster), _reserved_names(cluster)
+    awaited, reserved = stuck_nodes.awaiting_drivers(cluster), reserved_names(cluster)
 
     def complete(addon: Addon, state: AddonState) -> AddonState:
         items = controllers(addon.namespace or traits_of(addon).namespace)
         if isinstance(items, Unknown):
             return replace(state, workloads=items)
-        own = [(kind, item) for kind, item in items if _belongs(addon, item, reserved)]
+        own = [(kind, item) for kind, item in items if belongs(addon, item, reserved)]
         # EKS quotes Kubernetes, whose refusal can repeat a value that was set in the cluster and not through EKS.
         set_there = {secret for _, item in own for secret in redaction.secrets_in(item["spec"]["template"])}
         issues = tuple(redaction.issue_without(set_there, each) for each in state.issues)
@@ -53,7 +53,7 @@ def with_workloads(connection: Connection, cluster: Cluster) -> Cluster:
     )
 
 
-def _reserved_names(cluster: Cluster) -> frozenset[tuple[str, str]]:
+def reserved_names(cluster: Cluster) -> frozenset[tuple[str, str]]:
     """The namespace and name of each catalogued workload. In another namespace, the name may be another add-on's."""
     namespaces = {addon.name: addon.namespace for addon in cluster.addons}
     return frozenset(
@@ -91,7 +91,7 @@ def corefile(connection: Connection, cluster: Cluster) -> str | None:
     return str((item.get("data") or {}).get("Corefile", "")) or None
 
 
-def _belongs(addon: Addon, item: Json, reserved: frozenset[tuple[str, str]]) -> bool:
+def belongs(addon: Addon, item: Json, reserved: frozenset[tuple[str, str]]) -> bool:
     """Of a workload in the add-on's namespace."""
     metadata, traits = item["metadata"], traits_of(addon)
     if traits.workload(metadata["name"]):

@@ -9,6 +9,7 @@ from typing import Any
 
 from eksready.model.changes import Change
 from eksready.model.compute import HealthIssue
+from eksready.model.edits import Edits
 from eksready.model.iam import Grant
 from eksready.model.offers import Offer
 from eksready.model.scheduling import PodSpec, Toleration
@@ -145,6 +146,14 @@ class Addon:
     associated_accounts: frozenset[str] = frozenset()
     """The service accounts for which it already has a Pod Identity association of its own."""
     overwrites_conflicts: Maybe[bool] = True
+    resolution: Maybe[str] | None = None
+    """NONE, OVERWRITE or PRESERVE, if the plan has EKS apply its manifests: what becomes of fields that others set."""
+    edits: Edits | None = None
+    """None where the source did not look."""
+    previous_configuration: Mapping[str, Any] | None = None
+    """As it is before the plan, where that shows it."""
+    dropped_role: Maybe[str] = ""
+    """The IRSA role that an update takes away from it."""
     description: Description | None = None
     self_managed: bool = False
     """Installed without EKS, as a CNI from Helm is. Only a diagnosis lists these, and nothing may repair one."""

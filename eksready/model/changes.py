@@ -43,5 +43,9 @@ def keeps(change: Change | None) -> bool:
     return change is not None and change.action is Action.KEEP
 
 
+def destroys(change: Change | None) -> bool:
+    return change is not None and change.action in (Action.DELETE, Action.REPLACE)
+
+
 def follows(change: Change | None, address: str) -> bool:
     return change is not None and address in change.waits_for

@@ -1,6 +1,6 @@
 """A cluster, with everything that the rules may ask of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from eksready.model.addons import Addon, Workload
@@ -11,6 +11,7 @@ from eksready.model.iam import Role
 from eksready.model.network import Addresses
 from eksready.model.start_up import StartUps
 from eksready.model.system import SystemSoftware
+from eksready.model.transition import Transition
 from eksready.model.unknown import Maybe
 from eksready.model.webhooks import Webhook
 
@@ -69,6 +70,7 @@ class Cluster:
     change: Change | None = None
     successor: str = ""
     """Where the plan that deletes this cluster creates one of the same name."""
+    transition: Transition = field(default_factory=Transition)
     hybrid: bool = False
     """Nodes from outside AWS may join."""
     departing: tuple[Addon, ...] = ()

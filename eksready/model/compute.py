@@ -66,6 +66,19 @@ class GroupState:
 
 
 @dataclass(frozen=True)
+class Roll:
+    """An update that replaces a managed group's nodes. It comes before any change of size or of pace."""
+
+    size: Maybe[int]
+    batch: Maybe[int]
+    """How many nodes are replaced at a time."""
+    ami_type: Maybe[str] = ""
+    """As it is before the update."""
+    image_from: str = ""
+    """The address of the launch template whose version names an image, where the group's last one named none."""
+
+
+@dataclass(frozen=True)
 class NodeGroup:
     name: str
     address: str
@@ -89,6 +102,7 @@ class NodeGroup:
     name_known: bool = True
     """False where ``name`` is only for display, since the real one is made up at creation."""
     change: Change | None = None
+    roll: Roll | None = None
 
 
 @dataclass(frozen=True)

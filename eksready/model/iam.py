@@ -13,6 +13,15 @@ IRSA_ANNOTATION = "eks.amazonaws.com/role-arn"
 """Names the role of a service account's pods."""
 
 
+def principal_key(arn: str) -> str:
+    """The same for a role and its sessions, whose ARNs leave out the role's path."""
+    account, _, resource = arn.partition("::")[2].partition(":")
+    kind, *names = resource.split("/")
+    if kind == "assumed-role":
+        kind, names = "role", names[:1]
+    return "/".join((account, kind, *names[-1:]))
+
+
 @dataclass(frozen=True)
 class Role:
     name: str

@@ -19,6 +19,7 @@ from eksready.plan.values import Values
 NO_LOCK = Unknown("there is no lock file entry for it: run `eksready lock`, or use --live")
 
 _VALUES = "configuration_values"
+_ROLE = "service_account_role_arn"
 _ASSOCIATION = "pod_identity_association"
 
 
@@ -46,9 +47,9 @@ def addon_from(
     if identity is Identity.NONE:
         identity, grants = _annotated_identity(resource, values, tracer, roles)
     previous = resource.before[_VALUES].raw
-    resolution = resource["resolve_conflicts_on_create"].text()
-    if resolution == "":
-        resolution = resource["resolve_conflicts"].text()  # Before version 6 of the provider.
+    resolution = _resolution(resource, "create")
+    role = resource[_ROLE]
+    drops_role = change.action is Action.UPDATE and not role.is_set
     return Addon(
         name=name,
         address=resource.address,
@@ -72,6 +73,24 @@ def addon_from(
             known_or(x["service_account"].text(), "") for x in known_or(resource.before[_ASSOCIATION].blocks(), [])
         ),
         overwrites_conflicts=resolution if isinstance(resolution, Unknown) else resolution == "OVERWRITE",
+        resolution=resolution if resource.is_new else _resolution(resource, "update") if _is_sent(resource) else None,
+        previous_configuration=known_or(_parsed(previous)[0], None) if isinstance(previous, str) else None,
+        dropped_role=resource.before[_ROLE].text() if drops_role and resource.former(_ROLE) else "",
+    )
+
+
+def _resolution(resource: Resource, operation: str) -> Maybe[str]:
+    resolution = resource[f"resolve_conflicts_on_{operation}"].text()
+    if resolution == "":
+        resolution = resource["resolve_conflicts"].text()  # Before version 6 of the provider.
+    return "NONE" if resolution == "" else resolution
+
+
+def _is_sent(resource: Resource) -> bool:
+    """Whether the provider calls UpdateAddon, which it does not for tags, timeouts or preserve."""
+    return resource.action is Action.UPDATE and any(
+        resource[name].is_unknown or (resource[name].raw or None) != (resource.before[name].raw or None)
+        for name in ("addon_version", _VALUES, _ROLE, _ASSOCIATION)
     )
 
 
@@ -102,7 +121,7 @@ def _identity(
             unsure = Unknown(f"whose role {each.address} gives is known only after apply")
     if grants:
         return Identity.POD_IDENTITY, tuple(grants)
-    arn = resource["service_account_role_arn"]
+    arn = resource[_ROLE]
     if arn.is_set:
         return Identity.IRSA, (Grant(roles.of(resource, arn.name, arn)),)
     return Identity.NONE if unsure is None else unsure, ()

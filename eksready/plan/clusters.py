@@ -10,25 +10,32 @@ from eksready.model.changes import Action, Change
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import NOT_READ
 from eksready.model.findings import NotChecked
+from eksready.model.transition import Transition
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.plan import coverage, providers
+from eksready.plan.access import Entries, scope_changes
 from eksready.plan.addons import addon_from
 from eksready.plan.compute import Compute, fargate_profile
 from eksready.plan.configuration import Configuration, argument
+from eksready.plan.control_plane import Belongings, settings
 from eksready.plan.decoding import Document
 from eksready.plan.graph import Graph
 from eksready.plan.membership import (
     ACCESS_ENTRY,
+    ACCESS_POLICY,
     ADDON,
     ASSOCIATION,
+    CLUSTER,
     NODE_GROUP,
     PROFILE,
     SCALING_GROUP,
     Family,
     Membership,
 )
+from eksready.plan.renaming import Renamings
 from eksready.plan.resources import Resource, Resources
 from eksready.plan.roles import Roles
+from eksready.plan.subnets import Subnets
 from eksready.plan.tracing import Tracer
 
 _ORDERED = (ADDON, NODE_GROUP, PROFILE, SCALING_GROUP, ASSOCIATION)
@@ -88,6 +95,8 @@ class _Reader:
         self._roles = Roles(self._tracer)
         self._compute = Compute(self._tracer, self._roles)
         self._graph = Graph(configuration, self._resources.staying(*_ORDERED))
+        self._belongings, self._subnets = Belongings(self._tracer), Subnets(self._tracer)
+        self._entries, self._renamings = Entries(self._tracer), Renamings(self._resources)
         self._partial = bool(document.get("deferred_changes"))
         self._gaps = tuple(coverage.gaps(document, self._resources))
         self._not_checked: list[NotChecked] = []
@@ -97,9 +106,50 @@ class _Reader:
         clusters = tuple(
             self._cluster(each)
             for each in families
-            if each.cluster or each.members.keys() & {ADDON, NODE_GROUP, PROFILE}
+            if each.cluster
+            or each.members.keys() & {ADDON, NODE_GROUP, PROFILE}
+            or any(scope_changes(each.members.get(ACCESS_POLICY, ())))
         )
-        return Plan(_with_successors(clusters), tuple(self._not_checked), not_looked_at=self._gaps)
+        addressed = {each.address: each for each in self._resources.all(CLUSTER)}
+        clusters = tuple(self._with_renaming(each, addressed) for each in _with_successors(clusters))
+        return Plan(clusters, tuple(self._not_checked), not_looked_at=self._gaps)
+
+    def _with_renaming(self, planned: PlannedCluster, addressed: dict[str, Resource]) -> PlannedCluster:
+        model = planned.model
+        if not model.successor:
+            return planned
+        old, new = addressed[model.address], addressed[model.successor]
+        transition = replace(
+            model.transition, renaming=self._renamings.of(old, new), key=self._belongings.key(old, new)
+        )
+        return replace(planned, model=replace(model, transition=transition))
+
+    def _transition(self, family: Family) -> Transition:
+        def old(kind: str) -> list[Resource]:
+            return [each.as_it_was() for each in family.going(kind)]
+
+        transition = Transition(
+            old_groups=(
+                *(self._compute.managed_group(each, each.change()) for each in old(NODE_GROUP)),
+                *(self._compute.scaling_group(each, each.change(), lacks_access=False) for each in old(SCALING_GROUP)),
+            ),
+            old_profiles=tuple(fargate_profile(each, each.change()) for each in old(PROFILE)),
+            new_entries=tuple(self._entries.created(family.members.get(ACCESS_ENTRY, ()))),
+            scopes=tuple(scope_changes(family.members.get(ACCESS_POLICY, ()))),
+        )
+        cluster = family.cluster
+        if cluster is None or cluster.is_data:
+            return transition
+        if cluster.action is Action.CREATE:
+            return replace(transition, after=settings(cluster.values))
+        return replace(
+            transition,
+            before=settings(cluster.before),
+            after=None if cluster.action is Action.DELETE else settings(cluster.values),
+            subnets=self._subnets.change(cluster),
+            key=self._belongings.key(cluster),
+            log_group=self._belongings.log_group(cluster),
+        )
 
     def _cluster(self, family: Family) -> PlannedCluster:
         changes = self._graph.changes(family.staying(*_ORDERED))
@@ -120,15 +170,11 @@ class _Reader:
             ),
             fargate_profiles=tuple(fargate_profile(each, changes[each]) for each in family.staying(PROFILE)),
             releases=frozenset(family.releases),
+            transition=self._transition(family),
         )
         if family.cluster:
             model = self._with_settings(model, family.cluster)
-        gone = (
-            x
-            for kind in _NAME_ARGUMENTS
-            for x in family.members.get(kind, ())
-            if x.action in (Action.DELETE, Action.REPLACE)
-        )
+        gone = family.going(*_NAME_ARGUMENTS)
         return PlannedCluster(
             replace(model, unseen_compute=self._unseen(family, model)),
             name,

@@ -1,11 +1,12 @@
 """Node groups, Auto Scaling groups and Fargate profiles as a plan describes them."""
 
 import base64
+import math
 from collections.abc import Iterator
 from functools import cached_property
 
-from eksready.model.changes import Change
-from eksready.model.compute import NOT_READ, FargateProfile, FargateSelector, NodeGroup
+from eksready.model.changes import Action, Change
+from eksready.model.compute import NAME_LABEL, NOT_READ, FargateProfile, FargateSelector, NodeGroup, Roll
 from eksready.model.scheduling import EFFECTS, Taint
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.plan.origins import Origin
@@ -34,6 +35,7 @@ class Compute:
         name, version = resource["node_group_name"].text(), resource["version"].text()
         return NodeGroup(
             name=known_or(name, "")
+            or known_or(resource["labels"][NAME_LABEL].text(), "")
             or known_or(resource["node_group_name_prefix"].text(), "").rstrip("-")
             or resource.address,
             address=resource.address,
@@ -50,6 +52,7 @@ class Compute:
             forces_updates=resource["force_update_version"].raw is True,
             change=change,
             name_known=known_or(name, "") != "",
+            roll=_roll(resource, template),
         )
 
     def scaling_group(self, resource: Resource, change: Change, lacks_access: bool) -> NodeGroup:
@@ -137,6 +140,35 @@ def user_data(resource: Resource) -> Maybe[str]:
         return Unknown("its user data is compressed")
     except ValueError:
         return text
+
+
+def _roll(group: Resource, template: Resource | None) -> Roll | None:
+    before = group.before
+    pairs = [(before[name], group[name]) for name in ("version", "release_version")]
+    pairs.append((before["launch_template"]["version"], group["launch_template"]["version"]))
+    differ = [new.is_unknown or new.raw not in (None, "", old.raw) for old, new in pairs]
+    if group.action is not Action.UPDATE or not any(differ):
+        return None
+    size, pace = before["scaling_config"]["desired_size"].number(1), before["update_config"]
+    batch, share = pace["max_unavailable"].number(0), pace["max_unavailable_percentage"].number(0)
+    if isinstance(share, Unknown) or (share and isinstance(size, Unknown)):
+        batch = share if isinstance(share, Unknown) else size
+    elif not isinstance(batch, Unknown):
+        batch = max(math.ceil(known_or(size, 0) * min(share, 100) / 100), batch, 1)
+    old, new = pairs[-1]
+    gains_image = template and differ[-1] and _names_image(template, new) and not _named_image(template, old)
+    return Roll(size, batch, before["ami_type"].text(), template.address if template and gains_image else "")
+
+
+def _names_image(template: Resource, version: Values) -> bool:
+    """A plan shows a template's latest version, before it and after it, and no other."""
+    if version.is_unknown or version.raw == "$Latest":
+        return template["image_id"].is_set
+    return _named_image(template, version)
+
+
+def _named_image(template: Resource, version: Values) -> bool:
+    return str(template.before["latest_version"].raw) == str(version.raw) and template.before["image_id"].is_set
 
 
 def _image_doubts(template: Resource | None, script: Maybe[str]) -> Iterator[tuple[str, str]]:

@@ -101,4 +101,8 @@ class Configuration:
 
 
 def argument(block: Document, name: str) -> object:
-    return mapping(block.get("expressions")).get(name)
+    """A dot in ``name`` leads into a nested block."""
+    found: object = block.get("expressions")
+    for part in name.split("."):
+        found = mapping(found[0] if isinstance(found, list) and found else found).get(part)
+    return found

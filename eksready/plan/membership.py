@@ -19,6 +19,7 @@ NODE_GROUP = "aws_eks_node_group"
 PROFILE = "aws_eks_fargate_profile"
 ASSOCIATION = "aws_eks_pod_identity_association"
 ACCESS_ENTRY = "aws_eks_access_entry"
+ACCESS_POLICY = "aws_eks_access_policy_association"
 SCALING_GROUP = "aws_autoscaling_group"
 
 _JOINING_WORDS = ("bootstrap.sh", "NodeConfig", "settings.kubernetes", "Start-EKSBootstrap")
@@ -47,6 +48,11 @@ class Family:
     def staying(self, *kinds: str) -> list[Resource]:
         return [each for kind in kinds for each in self.members.get(kind, ()) if each.action is not Action.DELETE]
 
+    def going(self, *kinds: str) -> list[Resource]:
+        """Those that are deleted or replaced."""
+        found = (each for kind in kinds for each in self.members.get(kind, ()))
+        return [each for each in found if each.action in (Action.DELETE, Action.REPLACE)]
+
 
 _Candidates = list[list[Family]]
 """Lists from the indexes below, which are not joined: each of a thousand resources may have a thousand candidates."""
@@ -58,6 +64,7 @@ class Membership:
         self._own = {each: Family(each) for each in resources.all(CLUSTER)}
         self._new = [family for cluster, family in self._own.items() if cluster.is_new]
         self._named: dict[str, list[Family]] = defaultdict(list)
+        self._existing: dict[str, list[Family]] = defaultdict(list)
         self._placed: dict[tuple[str, str], list[Family]] = defaultdict(list)
         self._traced: dict[Origin, dict[str | None, list[Family]]] = {}
         self._foreign: dict[object, Family] = {}
@@ -67,8 +74,10 @@ class Membership:
         for cluster, family in self._own.items():
             self._named[cluster.identifier("name")].append(family)
             self._placed[cluster.identifier("name"), cluster.identifier("region")].append(family)
+            if cluster.action is not Action.CREATE:
+                self._existing[cluster.identifier("name")].append(family)
         self._read = {each.identifier("name"): each for each in resources.all(f"data.{CLUSTER}")}
-        for kind in (NODE_GROUP, PROFILE, ADDON, ASSOCIATION, ACCESS_ENTRY):
+        for kind in (NODE_GROUP, PROFILE, ADDON, ASSOCIATION, ACCESS_ENTRY, ACCESS_POLICY):
             # What is deleted goes last, since it can only join a cluster that the rest have named.
             for each in sorted(resources.all(kind), key=lambda x: x.action is Action.DELETE):
                 self._family_of(each).members[kind].append(each)
@@ -95,6 +104,9 @@ class Membership:
         name, region = resource.identifier("cluster_name"), resource.identifier("region")
         named = self._with_name(name, region) if name else []
         if (family := _only(named)) and self._same_provider(family, resource):
+            return family
+        # A cluster that changes its address is in the plan twice, and what is deleted was in the old one.
+        if resource.action is Action.DELETE and (family := _only([self._existing.get(name, [])])) and named:
             return family
         origin = self._tracer.origin(resource, "cluster_name", CLUSTER)
         traced = self._among(origin, name)

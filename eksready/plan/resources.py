@@ -20,6 +20,7 @@ Scope = tuple[tuple[str, Key], ...]
 """A module instance: the name and key of each call that leads to it."""
 
 INDEX = r'\[(?:\d{1,9}|"(?:[^"\\]|\\.)*")\]'
+_DATA_OF_INTEREST = ("aws_eks_cluster", "aws_subnet", "aws_caller_identity", "aws_iam_session_context")
 _MODULE = re.compile(rf"module\.([^.\[]+)({INDEX})?")
 
 
@@ -87,6 +88,14 @@ class Resource:
         """An argument to match on and not to show. Empty if it is not known."""
         return known_or(self[name].unmarked().text(), "")
 
+    def former(self, name: str) -> str:
+        """Like ``identifier``, before the plan."""
+        return known_or(self.before[name].unmarked().text(), "")
+
+    def as_it_was(self) -> "Resource":
+        """With the same action, and the values that it has before the plan."""
+        return Resource({**self._entry, "change": {**self._change, "after": None}})
+
     def change(self, waits_for: frozenset[str] = frozenset(), hidden_edges: bool = False) -> Change:
         paths = (sequence(path) for path in sequence(self._change.get("replace_paths")))
         block = self["timeouts"]
@@ -136,7 +145,7 @@ _NO_INSTANCES = Instances()
 
 
 class Resources:
-    """Indexed by type. Data sources that were read while planning are among them, as ``data.<type>``."""
+    """Indexed by type. The data sources that we use are among them, as ``data.<type>``."""
 
     def __init__(self, document: Document) -> None:
         self._entries: dict[str, list[Document]] = defaultdict(list)
@@ -146,7 +155,7 @@ class Resources:
         changes = document.get("resource_changes")
         if not isinstance(changes, list | None):
             raise InputError(f"The plan is damaged: resource_changes is not a list. {HOW}")
-        for number, entry in enumerate([*(changes or ()), *_clusters_read(document)]):
+        for number, entry in enumerate([*(changes or ()), *_data_read(document)]):
             if not _is_change(entry):
                 raise InputError(f"The plan is damaged: resource_changes[{number}] is not a resource's change. {HOW}")
             # A deposed object is a leftover beside the instance itself, and what is forgotten is left as it is.
@@ -196,10 +205,10 @@ def _is_change(entry: Any) -> bool:
         return False
 
 
-def _clusters_read(document: Document) -> Iterator[Document]:
+def _data_read(document: Document) -> Iterator[Document]:
     """Data sources that have been read appear only in the prior state."""
     for module, each in resources_in(mapping(document.get("prior_state")).get("values")):
-        if each.get("type") == "aws_eks_cluster" and each.get("mode") == "data":
+        if each.get("type") in _DATA_OF_INTEREST and each.get("mode") == "data":
             change = {
                 "actions": ["no-op"],
                 "after": each.get("values"),

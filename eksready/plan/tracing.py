@@ -189,6 +189,7 @@ class Tracer:
         if not used:
             return True  # A function of constants.
         given = self._given(resource.scope, block, resource.key, used)
+        given = self._held(resource.scope, used) if given is None else given
         if given is not None or not value.is_unknown:
             return unsure if given is None else given
         # Where nothing that it is made of is unknown, only null is shown as unknown.
@@ -204,6 +205,15 @@ class Tracer:
             if isinstance(key, str) and isinstance(entries.get(key), dict):
                 return entries[key].get(used[0].attribute) not in _LEFT_OUT
         return None
+
+    def _held(self, scope: Scope, used: list[Reference]) -> bool | None:
+        """For ``terraform_data.x.input``, whether the plan gives that input a value."""
+        if len(used) != 1 or (used[0].kind, used[0].attribute) != ("terraform_data", "input"):
+            return None
+        holders = self.resources.instances(scope, used[0].block).by_key.get(used[0].key, [])
+        if len(holders) != 1 or holders[0]["input"].is_unknown:
+            return None
+        return holders[0]["input"].raw not in _LEFT_OUT
 
     def constant(self, scope: Scope, variable: str) -> object:
         """A variable's value, where it is a constant handed down unchanged. Otherwise None."""

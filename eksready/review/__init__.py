@@ -21,7 +21,15 @@ from eksready.rules import unread
 _NO_EKS = "no EKS cluster, add-on, node group or Fargate profile was found in the plan"
 # What these say holds whichever cluster the resource is in.
 _ABOUT_ITSELF = frozenset(
-    {"configuration-invalid", "configuration-misplaced", "addon-replaced", "addon-create-before-destroy"}
+    {
+        "configuration-invalid",
+        "configuration-misplaced",
+        "addon-replaced",
+        "addon-create-before-destroy",
+        "addon-role-dropped",
+        "compute-name-taken",
+        "image-added",
+    }
 )
 
 

@@ -20,6 +20,7 @@ from eksready.model.offers import Offer
 from eksready.model.start_up import UNINITIALIZED
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.plan import PlannedCluster
+from eksready.review import lookups
 
 # After a change to any other argument, a group's nodes are still what they are now.
 _SHAPES_NODES = frozenset({"taint", "labels", "scaling_config", "launch_template", "desired_capacity", "max_size"})
@@ -41,7 +42,7 @@ def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
             )
         connection = (AwsOnlyConnection if aws_only else Connection)(aws, name, SystemClock(), cluster.arn)
         live = read_cluster(connection, cluster.addons, cluster.dialect)
-        cluster = merged(planned, live)
+        cluster = lookups.completed(connection, merged(planned, live))
     return replace(cluster, addons=tuple(_with_offer(aws, cluster, addon) for addon in cluster.addons))
 
 
@@ -52,7 +53,7 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
     gone = [existing.pop(name) for name in planned.deleted_compute & existing.keys()]
     node_groups = []
     for group in model.node_groups:
-        actual = existing.pop(group.name, None)
+        actual = existing.pop(group.name, None) if group.name_known else None
         if actual and not _reshaped(group):
             node_groups.append(_as_it_is(group, actual))
         else:
@@ -72,6 +73,7 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
         dialect=model.dialect,
         change=model.change,
         successor=model.successor,
+        transition=model.transition,
         departing=model.departing,
         releases=model.releases,
         bootstraps_addons=model.bootstraps_addons,

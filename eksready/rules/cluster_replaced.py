@@ -1,3 +1,4 @@
+import json
 from collections.abc import Iterator
 
 from eksready.model.changes import Action
@@ -18,7 +19,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     change, message = cluster.change, f"Cluster {cluster.name} will be destroyed and made again, empty."
     if cluster.successor:
         why = f"the plan deletes it here, and creates a cluster of that name at {cluster.successor}"
-        yield Finding(NAME, Severity.ERROR, cluster.address, message, (why,), _move(cluster.address, cluster.successor))
+        yield Finding(NAME, Severity.ERROR, cluster.address, message, (why,), _moves(cluster))
     if change is None or change.action is not Action.REPLACE:
         return
     evidence = tuple(f"a change of {name} forces the replacement" for name in change.forced_by)
@@ -33,14 +34,20 @@ def check(cluster: Cluster) -> Iterator[Result]:
     yield Finding(NAME, Severity.ERROR, cluster.address, message, evidence, fix)
 
 
-def _move(old: str, new: str) -> str:
-    """When a module has been renamed, all of it has to move."""
+def _moves(cluster: Cluster) -> str:
+    old, new, renaming, key = cluster.address, cluster.successor, cluster.transition.renaming, cluster.transition.key
     (old_module, _, old_name), (new_module, _, new_name) = (x.rpartition(".aws_eks_cluster.") for x in (old, new))
-    return (
-        fixes.moved(old_module, new_module)
-        if old_module and new_module and old_name == new_name
-        else fixes.moved(old, new)
-    )
+    # When a module has been renamed, all of it has to move.
+    if old_module and new_module and old_name == new_name:
+        old, new = old_module, new_module
+    moves = {old: new, **dict(renaming.moves)}
+    if key and key.successor and not key.address.startswith(f"{old}."):
+        moves.setdefault(key.address, key.successor)
+    advice = "tell Terraform that it moved" if len(moves) == 1 else "tell Terraform that these moved"
+    if renaming.construct_id:
+        call = f"Cluster(..., moved_from={json.dumps(renaming.construct_id)})"
+        advice = f"pass the construct's old ID, as in {call}, or {advice}"
+    return "\n".join((advice, *(fixes.moved_block(*each) for each in moves.items())))
 
 
 RULE = Rule(
@@ -48,6 +55,6 @@ RULE = Rule(
     "The plan replaces a cluster.",
     "Everything in the cluster is lost. The usual cause is a flag that looks harmless, such as "
     "bootstrap_self_managed_addons, which module upgrades and Auto Mode guides change. Another is a resource or a "
-    "module that is renamed without a moved block.",
+    "module that is renamed without a moved block. For a renamed construct, the fix has a block for each resource.",
     check,
 )

@@ -102,7 +102,11 @@ def aws_eks(cluster_arn: str, *arguments: str) -> str:
 
 
 def moved(old: str, new: str) -> str:
-    return f"tell Terraform that it moved\nmoved {{\n  from = {old}\n  to   = {new}\n}}"
+    return f"tell Terraform that it moved\n{moved_block(old, new)}"
+
+
+def moved_block(old: str, new: str) -> str:
+    return f"moved {{\n  from = {old}\n  to   = {new}\n}}"
 
 
 def untaint(address: str) -> str:
@@ -110,7 +114,11 @@ def untaint(address: str) -> str:
 
 
 def import_addon(address: str, cluster: str, addon: str) -> str:
-    return f"import {{\n  to = {address}\n  id = {hcl(f'{cluster}:{addon}')}\n}}"
+    return import_block(address, f"{cluster}:{addon}")
+
+
+def import_block(address: str, identifier: str) -> str:
+    return f"import {{\n  to = {address}\n  id = {hcl(identifier)}\n}}"
 
 
 def _split(address: str) -> tuple[str, str]:

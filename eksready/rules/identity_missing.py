@@ -42,7 +42,10 @@ def _own_role(addon: Addon, grants: tuple[Grant, ...], actions: tuple[str, ...])
     role, missing = grant.role, iam.missing(grant.role, actions)
     if not isinstance(role, Unknown):
         if addon.identity is Identity.IRSA and iam.trusts(role, "Federated", "*") is False:
-            fix = "trust the cluster's OIDC provider, or give the role through a Pod Identity association"
+            fix = (
+                "trust the cluster's OIDC provider, or add a Pod Identity association and keep "
+                "service_account_role_arn beside it, since an update cannot drop that"
+            )
             yield _warning(addon, f"role {role.name} is used for IRSA, and trusts no OIDC provider", fix)
         elif addon.identity is Identity.POD_IDENTITY and iam.trusts(role, "Service", _POD_IDENTITY_SERVICE) is False:
             fix = f"allow sts:AssumeRole and sts:TagSession to {_POD_IDENTITY_SERVICE} in its trust policy"

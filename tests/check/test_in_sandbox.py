@@ -211,7 +211,14 @@ def test_live_sees_the_nodes_and_add_ons_of_a_cluster_from_another_stack(box, tm
     (addons / "plan.json").write_text(tofu.run("show", "-json", "tfplan").stdout)
 
     assert errors(check(addons, box.env, "plan.json")) == {}
-    found = errors(check(addons, box.env, "plan.json", "--live"))
+    kubectl = ["kubectl", "--context=old", "--namespace=kube-system"]
+    for edit in ('patch configmap/coredns --patch={"data":{"Corefile":"ready"}}', "rollout restart deployment/coredns"):
+        subprocess.run([*kubectl, *edit.split()], env=box.env, check=True)
+    report = check(addons, box.env, "plan.json", "--live")
+    assert [each["evidence"] for each in report["findings"] if each["rule"] == "edits-overwritten"] == [
+        ["ConfigMap kube-system/coredns: .data.Corefile (set by kubectl-patch)"]
+    ]
+    found = errors(report)
     assert found["aws_eks_addon.old"]["evidence"] == [
         "node group apps (1 node): taint dedicated=apps:NoSchedule is not tolerated"
     ]

@@ -19,6 +19,7 @@ from tests.support.models import live, node
 
 PLAN = Cluster("main", "aws_eks_cluster.main", Dialect.HCL)
 ONLY_IN_A_PLAN = {"name", "address", "dialect", "change", "successor", "departing", "releases", "bootstraps_addons"}
+ONLY_IN_A_PLAN |= {"transition"}
 STUCK = live(node(Taint(UNINITIALIZED, "true")), start_ups=StartUps(), role=Role("control", exhaustive=True))
 
 

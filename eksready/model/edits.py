@@ -1,0 +1,33 @@
+"""Fields of an add-on's objects that were set in the cluster, and not through EKS."""
+
+from dataclasses import dataclass, field
+
+from eksready.model.manifests import Json
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str
+    """As the API server names it in a conflict, such as ``.data.Corefile``."""
+    manager: str
+    """The program that set it, such as ``kubectl-edit``."""
+
+
+@dataclass(frozen=True)
+class EditedObject:
+    kind: str
+    namespace: str
+    name: str
+    edits: tuple[Edit, ...]
+    manifest: Json = field(repr=False)
+    """The whole object. It may hold secrets, so it is compared and saved, and never shown."""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
+
+
+@dataclass(frozen=True)
+class Edits:
+    objects: tuple[EditedObject, ...] = ()
+    unread: str = ""
+    """Why there may be more."""

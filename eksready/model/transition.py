@@ -1,0 +1,107 @@
+"""What a plan does to a cluster as it stands, beyond its add-ons. Other sources leave this out."""
+
+from dataclasses import dataclass
+
+from eksready.model.changes import Action
+from eksready.model.compute import FargateProfile, NodeGroup
+from eksready.model.unknown import Maybe
+
+
+@dataclass(frozen=True)
+class ControlPlane:
+    """A cluster's settings, before a plan or after it."""
+
+    key_arn: Maybe[str] = ""
+    public_endpoint: Maybe[bool] = True
+    public_cidrs: Maybe[tuple[str, ...]] = ()
+    authentication_mode: Maybe[str] = ""
+    deletion_protection: Maybe[bool] = False
+    creator_is_admin: Maybe[bool] = False
+    """EKS makes an access entry for whoever creates the cluster."""
+
+
+@dataclass(frozen=True)
+class ZonedSubnet:
+    name: str
+    """Its ID, or its address while it has none."""
+    zone: Maybe[str]
+
+
+@dataclass(frozen=True)
+class SubnetChange:
+    """A change of the control plane's subnets. A plan may not show which of the new subnets it will use."""
+
+    before: tuple[ZonedSubnet, ...]
+    after: tuple[ZonedSubnet, ...]
+    """Those that it will surely have."""
+    possible: tuple[ZonedSubnet, ...] = ()
+    """Those that it may have too."""
+    one_of: tuple[ZonedSubnet, ...] = ()
+    """The new ones among ``possible``, if it will have at least one of them."""
+    complete: bool = True
+    """It will have none but those in ``after`` and ``possible``."""
+
+
+@dataclass(frozen=True)
+class Key:
+    """The KMS key that encrypts the cluster's Secrets."""
+
+    address: str
+    action: Action
+    disables: bool = False
+    successor: str = ""
+    """The address of the new key that the cluster's code names in its place."""
+
+
+@dataclass(frozen=True)
+class LogGroup:
+    address: str
+    action: Action
+    skips_destroy: bool = False
+
+
+@dataclass(frozen=True)
+class NewAccessEntry:
+    address: str
+    principal: str
+    is_caller: bool = False
+    """The principal is the one that made the plan."""
+    exists: Maybe[bool] | None = None
+    """None if EKS was not asked."""
+
+
+@dataclass(frozen=True)
+class ScopeChange:
+    """An access policy that a principal has before the plan and after it. A scope is ``cluster`` or ``namespace``."""
+
+    address: str
+    principal: Maybe[str]
+    policy: Maybe[str]
+    before: Maybe[str]
+    after: Maybe[str]
+
+
+@dataclass(frozen=True)
+class Renaming:
+    """How the resources of a cluster that changes its address pair up."""
+
+    moves: tuple[tuple[str, str], ...] = ()
+    """Old and new addresses, beside the cluster's own."""
+    construct_id: str = ""
+    """The former ID, if the addresses are those of a renamed ``Cluster`` construct."""
+
+
+@dataclass(frozen=True)
+class Transition:
+    before: ControlPlane | None = None
+    """None if the cluster is new, or not in the plan."""
+    after: ControlPlane | None = None
+    subnets: SubnetChange | None = None
+    key: Key | None = None
+    log_group: LogGroup | None = None
+    old_groups: tuple[NodeGroup, ...] = ()
+    """Those that the plan deletes or replaces, as they are now."""
+    old_profiles: tuple[FargateProfile, ...] = ()
+    new_entries: tuple[NewAccessEntry, ...] = ()
+    scopes: tuple[ScopeChange, ...] = ()
+    renaming: Renaming = Renaming()

@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+
+from eksready.model.changes import creates
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.model.transition import NewAccessEntry
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "access-entry-exists"
+
+_FLAG = "bootstrap_cluster_creator_admin_permissions"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    transition = cluster.transition
+    created_with = transition.after if creates(cluster.change) else transition.before
+    for entry in transition.new_entries:
+        if entry.exists is True:
+            yield _refused(cluster, entry, Severity.ERROR, "EKS lists an access entry for that principal")
+        elif entry.exists is False or not entry.is_caller or not created_with:
+            continue
+        elif created_with.creator_is_admin is True and creates(cluster.change):
+            why = f"{_FLAG} is true, so EKS makes an entry for the principal that creates the cluster"
+            fix = f"let Terraform make the entry, with an access policy for it\n{_FLAG} = false"
+            yield _refused(cluster, entry, Severity.ERROR, why, fix)
+        elif created_with.creator_is_admin is True:
+            why = (
+                f"{_FLAG} is true, and the principal that made this plan may be the cluster's creator. --live can tell"
+            )
+            yield _refused(cluster, entry, Severity.WARNING, why)
+
+
+def _refused(cluster: Cluster, entry: NewAccessEntry, severity: Severity, why: str, fix: str = "") -> Finding:
+    verb = "will" if severity is Severity.ERROR else "may"
+    message = f"EKS {verb} refuse to create {entry.address}, because {entry.principal} already has an access entry."
+    fix = fix or f"import it\n{fixes.import_block(entry.address, f'{cluster.name}:{entry.principal}')}"
+    return Finding(NAME, severity, cluster.address, message, (why,), fix)
+
+
+RULE = Rule(
+    NAME,
+    "The plan creates an access entry for a principal that already has one.",
+    "EKS makes an entry for a cluster's creator, and a second is refused (409) on every apply. A plan shows only who "
+    "made it, through aws_caller_identity or the provider's assume_role, so for a cluster that exists this is a "
+    "warning. With --live, EKS is asked about every new entry.",
+    check,
+)

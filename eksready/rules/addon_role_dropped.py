@@ -1,0 +1,33 @@
+from collections.abc import Iterator
+
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.model.unknown import Unknown
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "addon-role-dropped"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        role = addon.dropped_role
+        if role != "":
+            code = "" if isinstance(role, Unknown) else f"\nservice_account_role_arn = {fixes.hcl(role)}"
+            yield Finding(
+                NAME,
+                Severity.ERROR,
+                addon.address,
+                f"EKS will refuse the update of {addon.name}, which drops its service_account_role_arn.",
+                ("the provider sends an empty role, and EKS answers 'Cross-account pass role is not allowed'",),
+                f"keep the role. An add-on can have it beside a Pod Identity association{code}",
+            )
+
+
+RULE = Rule(
+    NAME,
+    "An update takes an add-on's IRSA role away.",
+    "The provider cannot unset service_account_role_arn, so the update fails on every apply. The usual cause is a move "
+    "from IRSA to Pod Identity. Both can be set at once.",
+    check,
+)

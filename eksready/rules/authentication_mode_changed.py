@@ -1,0 +1,46 @@
+from collections.abc import Iterator
+
+from eksready.model.changes import creates
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.rules.rule import Result, Rule
+
+NAME = "authentication-mode-changed"
+
+_MODES = ("CONFIG_MAP", "API_AND_CONFIG_MAP", "API")
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    before, after = cluster.transition.before, cluster.transition.after
+    if not before or not after or creates(cluster.change):
+        return
+    old, new = before.authentication_mode, after.authentication_mode
+    if old not in _MODES or new not in _MODES or old == new:
+        return
+    steps = _MODES.index(new) - _MODES.index(old)
+    refused = f"EKS will refuse to take cluster {cluster.name} from authentication mode {old} to {new}."
+    if steps < 0:
+        fix = f'keep the mode that it has\nauthentication_mode = "{old}"'
+        yield Finding(NAME, Severity.ERROR, cluster.address, refused, ("the mode only moves towards API",), fix)
+    elif steps > 1:
+        advice = "apply this first, and make an access entry for each mapping in aws-auth"
+        fix = f'{advice}\nauthentication_mode = "{_MODES[1]}"'
+        yield Finding(NAME, Severity.ERROR, cluster.address, refused, ("the mode moves one step at a time",), fix)
+    elif new == "API":
+        yield Finding(
+            NAME,
+            Severity.WARNING,
+            cluster.address,
+            f"Cluster {cluster.name} will stop reading aws-auth, and that cannot be undone.",
+            ("people and nodes that only aws-auth maps lose their access",),
+            f'until each mapping in aws-auth has an access entry, keep both\nauthentication_mode = "{old}"',
+        )
+
+
+RULE = Rule(
+    NAME,
+    "The plan turns aws-auth off, or changes the authentication mode in a way that EKS refuses.",
+    "The mode goes from CONFIG_MAP to API_AND_CONFIG_MAP to API, one step at a time and never back. The last step "
+    "locks out whoever has no access entry, so it gives a warning.",
+    check,
+)

@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+
+from eksready.analysis import edits
+from eksready.model.changes import creates
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.rules.rule import Result, Rule
+
+NAME = "edits-overwritten"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        if addon.edits is None:
+            continue
+        if objects := edits.at_stake(addon, addon.edits):
+            operation = "creation" if creates(addon.change) else "update"
+            if addon.resolution == "NONE":
+                message = f"The {operation} of {addon.name} may fail on fields that were edited in the cluster."
+            else:
+                message = f"The {operation} of {addon.name} may erase edits that were made in the cluster."
+            fix = "move the edits into its configuration_values"
+            if creates(addon.change):
+                fix += ", or save the objects first with `kubectl get -o yaml`"
+            else:
+                fix += ', or let them win\nresolve_conflicts_on_update = "PRESERVE"'
+            yield Finding(NAME, Severity.WARNING, addon.address, message, tuple(map(edits.described, objects)), fix)
+        if addon.edits.unread:
+            yield NotChecked(NAME, addon.address, addon.edits.unread)
+
+
+RULE = Rule(
+    NAME,
+    "The plan has EKS apply an add-on over fields that a person or another tool has set.",
+    "With OVERWRITE, EKS resets every field that its manifests have, such as a Corefile edited with kubectl. With "
+    "NONE, the update fails on them. A field that its manifests lack survives, and Kubernetes does not show which "
+    "those are. This needs --live, and looks at the add-on's Deployments and DaemonSets, and at the ConfigMaps of "
+    "CoreDNS, kube-proxy and the VPC CNI.",
+    check,
+)

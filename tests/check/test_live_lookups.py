@@ -1,0 +1,72 @@
+"""What `check --live` asks because of a change in the plan, with EKS, EC2 and Kubernetes answering from memory."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from eksready import rules
+from eksready.plan import describe
+from eksready.review import lookups
+from tests.check.builders import addon, plan
+from tests.check.test_second_day import (
+    CALLER,
+    KEEP,
+    OLD,
+    ROLE,
+    UPDATE,
+    created_by_an_admin,
+    entry,
+    in_subnets,
+)
+from tests.guard.edited import COREFILE, FakeKubernetes, edited_corefile
+
+
+def pages(**page):
+    return SimpleNamespace(get_paginator=lambda _: SimpleNamespace(paginate=lambda **_: [page]))
+
+
+def findings(*resources, kubernetes=None, entries=(), zones=()):
+    document = plan(*resources) | {"prior_state": {"values": {"root_module": {"resources": [CALLER]}}}}
+    subnets = [{"SubnetId": f"subnet-{x}", "AvailabilityZone": x[0]} for x in zones]
+    aws = SimpleNamespace(eks=pages(accessEntries=entries), ec2=pages(Subnets=subnets))
+    connection = SimpleNamespace(name="main", description={}, aws=aws, kubernetes=kubernetes)
+    cluster = replace(describe(document).clusters[0].model, nodes=())
+    return rules.evaluate(lookups.completed(connection, cluster)).findings
+
+
+def test_eks_says_whether_an_entry_exists():
+    (exists,) = findings(OLD, entry(), entries=[ROLE])
+    assert (exists.severity, exists.rule, "import {" in exists.fix) == ("error", "access-entry-exists", True)
+    assert findings(created_by_an_admin(**KEEP), entry(), entries=["arn:aws:iam::1:role/creator"]) == ()
+
+
+def test_ec2_gives_the_zones_that_the_plan_lacks():
+    (refused,) = findings(in_subnets("a b", "a b c"), zones=["a", "b", "c"])
+    assert (refused.severity, refused.rule) == ("error", "cluster-zones-changed")
+    assert findings(in_subnets("a b", "a2 b"), zones=["a", "a2", "b"]) == ()
+
+
+def update(resolution, values=None, **others):
+    usual = {"before": {"configuration_values": ""}, "resolve_conflicts_on_update": resolution}
+    return addon(values=values or {"replicaCount": 3}, **{**usual, **UPDATE, **others})
+
+
+@pytest.mark.parametrize(
+    ("one", "outcome"),
+    [
+        (update("OVERWRITE"), "update of coredns may erase"),
+        (update(None), "update of coredns may fail"),
+        (addon(), "creation of coredns may erase"),
+        (update("PRESERVE"), None),
+        (update("OVERWRITE", {"corefile": COREFILE}), None),
+        (update("OVERWRITE", before={"tags": {"a": "b"}, "service_account_role_arn": ""}), None),
+        (addon(**KEEP), None),
+    ],
+)
+def test_an_edited_corefile(one, outcome):
+    found = findings(OLD, one, kubernetes=FakeKubernetes(edited_corefile()))
+    evidence = ("ConfigMap kube-system/coredns: .data.Corefile (set by kubectl-edit)",)
+    assert [(x.severity, outcome in x.message, x.evidence) for x in found] == (
+        [("warning", True, evidence)] if outcome else []
+    )
