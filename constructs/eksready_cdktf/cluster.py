@@ -88,6 +88,8 @@ class Cluster(ClusterBase):
     :param deny_repairs: Repairs that it must not make.
     :param create_oidc_provider: For IRSA roles that are made, register the cluster with IAM. False looks up a
         registration that exists. Default: True.
+    :param other_nodes: The cluster has nodes that this code does not describe, so where add-ons can run is judged
+        only at deploy. Default: False.
     :param moved_from: The ID that this construct had before, so that its resources are moved and not replaced.
     """
 
@@ -128,6 +130,7 @@ class Cluster(ClusterBase):
         authentication_mode: str | None = None,
         security_group_ids: Sequence[str] | None = None,
         create_oidc_provider: bool = True,
+        other_nodes: bool = False,
         moved_from: str | None = None,
     ) -> None:
         owner = f"Cluster {id}"
@@ -157,6 +160,7 @@ class Cluster(ClusterBase):
         if auto_mode_role is not None and not auto_mode:
             raise ValueError(f"{owner}: auto_mode_role is set, and Auto Mode is off. Write auto_mode=True.")
         arguments.switch(f"{owner}: deletion_protection", deletion_protection)
+        self._other_nodes = arguments.flag(f"{owner}: other_nodes", other_nodes)
         admins = arguments.items(f"{owner}: admins", admins, "['arn:aws:iam::111122223333:role/admin']")
         admin_arns = dict.fromkeys(access.checked_principal(f"{owner}: an admin", each) for each in admins)
         self._node_policy_arns = iam.checked_policy_arns(f"{owner}: node_policy_arns", node_policy_arns)
@@ -473,14 +477,16 @@ class Cluster(ClusterBase):
         return cni.with_prefix_delegation(values) if name == cni.NAME and self._prefix_delegation else values
 
     def _model(self) -> model.Cluster:
-        own_pools = self._auto_mode and not self._pools
+        unseen = "it has nodes that were made elsewhere" if self._other_nodes else ""
+        if self._auto_mode and not self._pools:
+            unseen = "its Auto Mode pools are made in Kubernetes"
         return replace(
             super()._model(),
             ip_family="ipv6" if self._site.ipv6 else "ipv4",
             private_endpoint=self._network.endpoint is not Endpoint.PUBLIC,
             auto_mode=self._auto_mode,
             node_pools=(*map(auto.model, self._pools), *([self._karpenter._pools()] if self._karpenter else ())),
-            unseen_compute="its Auto Mode pools are made in Kubernetes" if own_pools else "",
+            unseen_compute=unseen,
         )
 
     def _fingerprint(self) -> list[object]:
@@ -489,7 +495,7 @@ class Cluster(ClusterBase):
     def _default_addons(self) -> tuple[str, ...]:
         """Auto Mode does their work on its own nodes, and nowhere else."""
         cluster = self._model()
-        if not self._auto_mode or cluster.node_groups or self._karpenter:
+        if not self._auto_mode or cluster.node_groups or self._karpenter or self._other_nodes:
             return (*_NODE_ADDONS, "coredns")
         return ("coredns",) if cluster.fargate_profiles else ()
 

@@ -32,7 +32,7 @@ def synthesize(folder, code):
     AwsProvider(stack, "aws", region="us-east-1")
     names = names_for(code, stack)
     exec(compile(code, folder, "exec"), names)
-    if "add_node_group" not in code:
+    if "add_node_group" not in code and "other_nodes" not in code:
         names["cluster"].add_node_group("main")
     for name, member in names.get("FLEET", {}).items():
         FLEET[name] = member

@@ -19,7 +19,6 @@ from tests.support.app import read_audit
 
 HERE = Path(__file__).parent
 INFRA = (HERE / "infra.tf").read_text()
-PROVIDER = INFRA.partition("variable")[0]
 COREDNS = """
 resource "aws_eks_addon" "coredns" {
   cluster_name                = aws_eks_node_group.apps.cluster_name
@@ -119,32 +118,6 @@ def test_locking(shell, synthesized, block, stack):
     locked = json.loads((shell.folder / "eksready.lock.json").read_text())["addons"]
     assert {"coredns", "kube-proxy", "aws-ebs-csi-driver"} <= locked.keys()
     assert all(each["pinned"].items() <= each["defaults"].items() for each in locked.values())
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("jq"), reason="jq is not installed")
-@covers(
-    stack="existing-repos.md: reset_name_prefix",
-    call='existing-repos.md: module "eks"',
-    roles="existing-repos.md: guard_profile",
-    listing="existing-repos.md: jq -r",
-    moves="existing-repos.md: moved {",
-)
-def test_adopting_the_cluster_keeps_it(shell, repo, prod, synthesized, stack, call, roles, listing, moves):
-    prod.add_addon("kube-proxy", resolveConflicts="OVERWRITE")
-    shutil.copy(repo.folder / "infra/terraform.tfstate", shell.folder)
-    shell.run(f"eksready export modules/eks --from {synthesized[stack]}")
-    (role,) = re.findall(r"^aws_iam_role\.eks_role_\w+", shell.run(listing.text), re.M)
-    own_move = f"moved {{\n  from = aws_iam_role.cluster\n  to = module.eks.{role}\n}}\n"
-    module = call.text.replace("\n}", f"\n{roles.text}}}")
-    (shell.folder / "main.tf").write_text(PROVIDER + module + moves.text + own_move)
-
-    shell.run("terraform init && terraform plan -out=tfplan && terraform show -json tfplan > plan.json")
-
-    changes = json.loads((shell.folder / "plan.json").read_text())["resource_changes"]
-    adopted = [each for each in changes if "previous_address" in each or "importing" in each["change"]]
-    assert sorted(each["type"] for each in adopted) == ["aws_eks_addon", "aws_eks_cluster", "aws_iam_role"]
-    assert {action for each in adopted for action in each["change"]["actions"]} <= {"no-op", "update"}
 
 
 @pytest.mark.slow

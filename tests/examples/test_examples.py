@@ -15,6 +15,10 @@ EXAMPLES = {
     "auto-mode": ("metrics-server",),
     "ipv6": CORE,
 }
+VARIABLES = {
+    "TF_VAR_public_access_cidrs": '["8.8.4.0/24"]',
+    "TF_VAR_developers_role_arn": "arn:aws:iam::123456789012:role/developers",
+}
 FLEET = {"staging-us", "prod-us", "prod-eu"}
 
 OWN_RESOURCES = """
@@ -37,7 +41,7 @@ def stacks(app):
 def check_and_deploy(app, name):
     app.run("python", "main.py", name)
     assert stacks(app)[name]["annotations"] == []
-    terraform = Terraform(app.folder / "cdktf.out/stacks" / name, app.env)
+    terraform = Terraform(app.folder / "cdktf.out/stacks" / name, app.env | VARIABLES)
     terraform.init()
     terraform.run("validate")
     terraform.run("plan", "-out=plan")

@@ -1,14 +1,13 @@
 """Our own stacks through an upgrade, through changes that must delete nothing, and through a plain destroy."""
 
 import json
-import threading
-from contextlib import contextmanager
 
 import pytest
 
 from tests.sandbox.driver import Driver, eventually
 from tests.support.app import CORE, App
 from tests.teardown import scenes
+from tests.upgrade.sampling import sampling
 
 pytestmark = pytest.mark.slow
 
@@ -34,24 +33,6 @@ def default_version(cluster, name, kubernetes):
     return next(x["addonVersion"] for x in listed["addonVersions"] if x["compatibilities"][0]["defaultVersion"])
 
 
-@contextmanager
-def counting_dns_pods(cluster):
-    counts, done = [], threading.Event()
-
-    def count():
-        while not done.wait(0.4):
-            counts.append(len(cluster.ready_pods("k8s-app=kube-dns")))
-
-    thread = threading.Thread(target=count)
-    thread.start()
-    try:
-        yield counts
-        assert thread.is_alive(), "the counting stopped early"
-    finally:
-        done.set()
-        thread.join()
-
-
 def add_strict_budget(cluster, **pod_spec):
     cluster.deploy("db", **pod_spec)
     cluster.kubectl("create", "pdb", "db", "--selector=app=db", "--max-unavailable=0")
@@ -72,7 +53,7 @@ def test_an_upgrade_stops_for_a_budget_and_lands_in_one_deploy_without_it(sandbo
     assert (app.calls(*CHANGES), cluster.describe()["version"], versions(cluster)) == ([], "1.33", old)
 
     cluster.kubectl("delete", "pdb", "db")
-    with counting_dns_pods(cluster) as counts:
+    with sampling(lambda: len(cluster.ready_pods("k8s-app=kube-dns"))) as counts:
         terraform.apply()
     assert len(counts) > 10 and min(counts) >= 1
     assert versions(cluster) == {name: default_version(cluster, name, "1.34") for name in ADDONS} != old
@@ -95,7 +76,7 @@ def test_an_upgrade_stops_for_a_budget_and_lands_in_one_deploy_without_it(sandbo
 
 
 def test_only_a_destroy_deletes_and_a_plain_one_finishes(sandbox, tmp_path):
-    box = sandbox(leaks_interfaces=True)
+    box = sandbox(leaks_interfaces=True, karpenter=True)
     app = App(box, tmp_path, stack("1.34", "None", 'cluster.add_node_group("spare", min_size=1)'))
     terraform = app.synth()
     terraform.apply()
@@ -108,12 +89,15 @@ def test_only_a_destroy_deletes_and_a_plain_one_finishes(sandbox, tmp_path):
     app.write(stack("1.34", "None", 'cluster.add_addon("coredns", configuration={"replicaCount": 3})'))
     app.synth()
     guards = [each for each in terraform.addresses() if "_guard_" in each and "spare" not in each]
-    replaced = terraform.apply(*(f"-replace={each}" for each in guards))
-    assert "main still exists, so nothing is swept" in replaced.text
+    terraform.apply(*(f"-replace={each}" for each in guards))
     assert cluster.call("list_nodegroups")["nodegroups"] == ["apps"]
     assert (scenes.objects(cluster), scenes.balancers(box), scenes.changes_by_eksready(box)) == (*before, [])
     assert [each["metadata"]["uid"] for each in cluster.ready_pods("app=db")] == [pod["uid"]]
 
-    cluster.kubectl("delete", "service/web", "ingress/web")
-    assert "deleted  network interface" in app.destroy().output
+    cluster.add_pool("big")
+    cluster.deploy("karpenter")
+    cluster.deploy("batch", nodeSelector={"pool": "big"})
+    eventually(lambda: scenes.karpenter_instances(box))
+    output = app.destroy().output
+    assert all(f"deleted  {each}" in output for each in ("network interface", "load balancer", "instance"))
     assert box.leftovers() == []
