@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 from eksready.analysis import fargate
 from eksready.analysis.placement import Outlook, place
-from eksready.model.changes import Change, creates
+from eksready.model.changes import Change, creates, is_guarded
 from eksready.model.cluster import Cluster
-from eksready.model.compute import FargateProfile, NodeGroup
+from eksready.model.compute import NAME_LABEL, FargateProfile, NodeGroup
 from eksready.model.scheduling import PodSpec
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.unknown import Maybe, Unknown, known_or
 
 Compute = NodeGroup | FargateProfile
 
@@ -28,6 +28,12 @@ class Turnover:
         """What may run the pod, once the plan has created it."""
         new: tuple[Compute, ...] = (*self.cluster.node_groups, *self.cluster.fargate_profiles)
         return [each for each in new if not _lasts(each.change) and self._may_run(each, pod)]
+
+    @staticmethod
+    def is_handed_over(lost: list[Compute], coming: list[Compute]) -> bool:
+        """The constructs' managed groups are deleted only after the guard has seen the new groups come up."""
+        ours = (x for x in lost if isinstance(x, NodeGroup) and NAME_LABEL in known_or(x.labels, {}))
+        return any(not creates(x.change) for x in ours) and any(is_guarded(x.change) for x in coming)
 
     def keeps_a_place(self, pod: PodSpec) -> Maybe[bool]:
         """Whether compute that is there throughout takes the pod. A group with no nodes does not count."""

@@ -31,6 +31,8 @@ class Change:
     """The addresses of this cluster's add-ons, compute and identities that it surely follows, directly or not."""
     hidden_edges: bool = False
     """It also depends on locals, which a plan does not describe, so it may follow more."""
+    follows_guard: bool = False
+    """It waits for a guard node of the constructs, which order it by looking at the cluster and not by edges."""
     timeouts: Mapping[str, Maybe[timedelta]] = field(default_factory=dict)
     """Those that are declared, by operation."""
 
@@ -45,6 +47,10 @@ def keeps(change: Change | None) -> bool:
 
 def destroys(change: Change | None) -> bool:
     return change is not None and change.action in (Action.DELETE, Action.REPLACE)
+
+
+def is_guarded(change: Change | None) -> bool:
+    return change is not None and change.follows_guard
 
 
 def follows(change: Change | None, address: str) -> bool:

@@ -11,7 +11,6 @@ from eksready.model.unknown import Unknown, known_or
 from eksready.plan import providers
 from eksready.plan.resources import Resource
 from eksready.plan.tracing import Tracer
-from eksready.plan.values import sequence
 
 _HANDOVER = "_guard_cluster-access_"
 """In the name of the constructs' guard node that frees the creator's entry before Terraform creates its own."""
@@ -30,8 +29,7 @@ class Entries:
                 yield NewAccessEntry(each.address, principal, principal_key(principal) in self._callers_of(each))
 
     def _is_handed_over(self, entry: Resource) -> bool:
-        edges = map(str, sequence(self._tracer.configuration.block(entry).get("depends_on")))
-        return any(each.startswith("terraform_data.") and _HANDOVER in each for each in edges)
+        return any(_HANDOVER in each for each in self._tracer.configuration.guards(entry))
 
     def _callers_of(self, entry: Resource) -> set[str]:
         access = providers.access_of(entry, self._tracer)

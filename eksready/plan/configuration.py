@@ -96,6 +96,11 @@ class Configuration:
         """Empty if the plan does not have it."""
         return self.blocks(module_path(resource.scope)).get(resource.block, {})
 
+    def guards(self, resource: Resource) -> list[str]:
+        """The guard nodes of the constructs that its ``depends_on`` names."""
+        edges = map(str, sequence(self.block(resource).get("depends_on")))
+        return [each for each in edges if each.startswith("terraform_data.") and "_guard_" in each]
+
     def outputs(self, path: ModulePath) -> Document:
         return mapping(self.module(path).get("outputs"))
 

@@ -5,6 +5,7 @@ Its nodes are blocks and not instances, as Terraform's own edges are.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 
 from eksready.model.changes import Change
@@ -42,7 +43,9 @@ class Graph:
         for each, node in nodes.items():
             reach = self._reached(node)
             hidden = bool(reach & 1 << self._bits[_LOCAL]) or not self._configuration.block(each)
-            changes[each] = each.change(awaited(reach & among), hidden)
+            changes[each] = replace(
+                each.change(awaited(reach & among), hidden), follows_guard=bool(self._configuration.guards(each))
+            )
         return changes
 
     def _reached(self, start: _Node) -> int:

@@ -52,7 +52,7 @@ def _judge(cluster: Cluster, addon: Addon, now: PodSpec, then: PodSpec) -> Resul
     if not lost or any(each is True for each in answers):
         return None
     coming, subject = turnover.coming(then), addon.address or lost[0].address
-    if not coming and not _is_stripped(cluster):
+    if turnover.is_handed_over(lost, coming) or not (coming or _is_stripped(cluster)):
         return None
     if any(isinstance(each, Unknown) for each in answers):
         # The reason can quote a selector, and the configuration may be sensitive, or have been.

@@ -6,7 +6,7 @@ from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of
 from eksready.catalogue import IDENTITY_AGENT
 from eksready.model.addons import Addon, Identity
-from eksready.model.changes import creates, follows
+from eksready.model.changes import creates, follows, is_guarded
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import Unknown, known_or
@@ -34,7 +34,8 @@ def _nodes_need_cni(cluster: Cluster) -> Iterator[Result]:
     for addon in filter(None, (cni, agent)):
         awaited = [group for group in groups if follows(addon.change, group.address)]
         if not awaited:
-            if addon.change and addon.change.hidden_edges and not all(follows(x.change, addon.address) for x in groups):
+            ordered = all(follows(x.change, addon.address) or is_guarded(x.change) for x in groups)
+            if addon.change and addon.change.hidden_edges and not ordered:
                 yield NotChecked(NAME, addon.address, "whether it waits for the nodes through a local is not known")
             continue
         sure = addon is cni and cluster.bootstraps_addons is False and "cni" not in cluster.releases

@@ -12,6 +12,7 @@ REPLACE, CREATE_FIRST = {"actions": ("delete", "create")}, {"actions": ("create"
 OLD, DNS = cluster(**KEEP), addon(values="", **KEEP)
 OTHER, PROFILE, ENTRY = "aws_eks_node_group.other", "aws_eks_fargate_profile.pods", "aws_eks_access_entry.me"
 KEY, KEY_ARN = "aws_kms_key.old", "arn:aws:kms:us-east-1:1:key/old"
+GUARD, OURS = "terraform_data.eks_guard_nodes-other-rollout_0A1B2C3D", {"eksready/node-group": "apps"}
 ROLE = "arn:aws:iam::1:role/ci/deployer"
 
 
@@ -84,6 +85,8 @@ TURNOVERS = {
     "what goes is tainted": ([OLD, group(**KEEP), group(OTHER, taint=TAINTS, **REPLACE), DNS], None),
     "what goes had no nodes": ([OLD, group(size=0, **DELETE), group(OTHER), DNS], None),
     "a successor at another address": ([OLD, group(**DELETE), group(OTHER), DNS], ADDON),
+    "a construct's successor": ([OLD, group(labels=OURS, **DELETE), group(OTHER, after=[GUARD]), DNS], None),
+    "a construct succeeds plain HCL": ([OLD, group(**DELETE), group(OTHER, after=[GUARD]), DNS], ADDON),
     "no successor": ([OLD, group(**DELETE), DNS], ADDON),
     "a stack of nodes is destroyed": ([group(**DELETE)], None),
     "no add-on": ([OLD, group(**REPLACE)], GROUP),
@@ -492,6 +495,13 @@ def test_a_renamed_cluster_takes_its_renamed_key_along():
         *(CLUSTER, "aws_eks_cluster.new"),
         *(KEY, "aws_kms_key.new"),
     ]
+
+
+@pytest.mark.parametrize("guarded", [True, False])
+def test_a_group_that_follows_a_guard_node_needs_no_edge_to_the_cni(guarded):
+    cni = addon("vpc-cni", after=[], refers={"tags": "local.tags"})
+    resources = [cluster(bootstrap_self_managed_addons=False), group(after=[GUARD] * guarded), cni]
+    assert (found(*resources), "ordering-deadlock" in unchecked(*resources)) == (set(), not guarded)
 
 
 @pytest.mark.parametrize(("held", "severity"), [(None, "error"), (UNKNOWN, "warning")])
