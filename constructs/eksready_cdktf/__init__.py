@@ -8,7 +8,6 @@ from eksready_cdktf.addon import Addon
 from eksready_cdktf.aspect import GuardAddons
 from eksready_cdktf.cluster import Cluster
 from eksready_cdktf.cluster_base import ClusterBase
-from eksready_cdktf.control_plane import Endpoint
 from eksready_cdktf.description import AddonDeployment
 from eksready_cdktf.fargate import FargateProfile
 from eksready_cdktf.karpenter import Karpenter
@@ -16,6 +15,7 @@ from eksready_cdktf.kubernetes_access import KubernetesAccess
 from eksready_cdktf.node_group import NodeGroup
 from eksready_cdktf.nodes import NodeOptions
 from eksready_cdktf.self_managed import SelfManagedGroup
+from eksready_cdktf.settings import Endpoint
 from eksready_cdktf.taint import Taint
 from eksready_cdktf.vpc import ExistingVpc, Vpc
 

@@ -97,7 +97,7 @@ class Entries:
     def associate(
         self, id: str, entry: Entry, policy: str, namespaces: Sequence[str] = (), scope: Construct | None = None
     ) -> TerraformResource:
-        return eks_access_policy_association.EksAccessPolicyAssociation(
+        association = eks_access_policy_association.EksAccessPolicyAssociation(
             scope or self._scope,
             id,
             cluster_name=self._cluster.name,
@@ -107,3 +107,5 @@ class Entries:
                 type="namespace" if namespaces else "cluster", namespaces=terraform.literal(namespaces) or None
             ),
         )
+        self._account.settled[association] = "policy_arn"
+        return association

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from eksready.model.access import AssumedRole, AwsAccess
-from eksready_cdktf import arguments
+from eksready_cdktf import arguments, conditions
 from eksready_cdktf.binding import (
     Construct,
     TerraformDataSource,
@@ -14,7 +14,6 @@ from eksready_cdktf.binding import (
     data_aws_caller_identity,
     data_aws_partition,
     data_aws_region,
-    iam_role,
     provider,
 )
 
@@ -25,7 +24,11 @@ _NOT_PASSED_ON = ("access_key", "assume_role_with_web_identity", "shared_config_
 
 
 class Account:
-    """The account and region of one provider. Its data sources are made on first use."""
+    """The account and region of one provider. Its data sources are made on first use.
+
+    ``settled`` has an argument of a resource that counts only at creation. One that holds the partition or the region
+    cannot change, but is unknown in a plan while a module's ``depends_on`` has changes, which would replace it.
+    """
 
     def __init__(
         self,
@@ -39,7 +42,7 @@ class Account:
             raise ValueError(f"{owner}: provider is {provider!r}. Write the AwsProvider itself, not its alias.")
         self._scope, self.provider = scope, provider
         self.tags = arguments.tags(owner, tags)
-        self.roles: list[iam_role.IamRole] = []
+        self.settled: dict[TerraformResource, str] = {}
         self.boundary = None
         if permissions_boundary is not None:
             self.boundary = arguments.policy_arn(f"{owner}: permissions_boundary", permissions_boundary)
@@ -68,6 +71,8 @@ class Account:
 
     def stamp(self) -> None:
         """Gives the provider and the tags to everything in the scope, so that no resource can be left out."""
+        while self.settled:
+            conditions.ignore(*self.settled.popitem())
         if self.provider is None and not self.tags:
             return
         for each in self._scope.node.find_all():

@@ -177,17 +177,21 @@ class Addon(Construct):
 
     def _member(self, settled: addons.Addon) -> Member:
         fingerprint = [*fingerprint_of(self.resource), self._role.arn if self._role else ""]
+        loose = self._role.from_tokens if self._role else ()
         for each in self._role.needs if self._role else ():
             if isinstance(each, iam_role_policy_attachment.IamRolePolicyAttachment):
-                fingerprint.append(each.policy_arn)
+                # To read the attachment itself would be to follow it.
+                fingerprint.append(each.policy_arn_input if each in loose else each.policy_arn)
             elif isinstance(each, iam_role_policy.IamRolePolicy):
                 fingerprint.append(each.policy_input)
         if settled.declared is False:
             terraform.on_first_deploy(self.resource, configuration_values=None)
             once_had_values: Any = terraform.as_token(f"${{{terraform.address(self._no_values)}.input != null}}")
             settled = replace(settled, declared=once_had_values)
-        held = bool(self._waits_for) and not traits_of(self._bare).before_compute
-        return Member(self.resource, guarded(settled, self._deadlines, self.resource), fingerprint, self._needs, held)
+        early = traits_of(self._bare).before_compute
+        needs = [*self._role.needs_of_nodes, *self._waits_for] if early and self._role else self._needs
+        held = bool(self._waits_for) and not early
+        return Member(self.resource, guarded(settled, self._deadlines, self.resource), fingerprint, needs, held)
 
 
 def timeouts_block(deadlines: Deadlines) -> eks_addon.EksAddonTimeouts:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Protocol
 
-from eksready_cdktf.terraform import has_tokens, is_list_token, literal
+from eksready_cdktf.terraform import has_tokens, is_list_token, is_map_token, literal
 
 _LABEL_NAME = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
 _LABEL_KEY = rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_LABEL_NAME}"
@@ -128,7 +128,7 @@ def network(what: str, value: object) -> ipaddress.IPv4Network | ipaddress.IPv6N
 def mapping(what: str, value: Mapping[str, str] | None, example: str) -> dict[str, str]:
     if not isinstance(value, Mapping | None):
         raise ValueError(f"{what} is {value!r}. Write a mapping, such as {example}.")
-    if any(str(key).startswith("&{TfToken[") for key in value or {}):
+    if is_map_token(value or {}):
         raise ValueError(f"{what} is a token for a whole map. Write a Python mapping, whose values may be tokens.")
     return dict(value or {})
 

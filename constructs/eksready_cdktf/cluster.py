@@ -13,7 +13,6 @@ from eksready_cdktf import (
     access,
     arguments,
     cni,
-    conditions,
     control_plane,
     fargate,
     guard,
@@ -21,22 +20,22 @@ from eksready_cdktf import (
     ingress,
     lifecycle,
     pod_role,
+    safeguards,
     sequencing,
     terraform,
 )
 from eksready_cdktf import auto_mode as auto
 from eksready_cdktf.account import AwsProvider
 from eksready_cdktf.arguments import HasArn, HasId
-from eksready_cdktf.binding import Construct, TerraformResource, data_aws_eks_cluster, eks_cluster
+from eksready_cdktf.binding import Construct, data_aws_eks_cluster, eks_cluster
 from eksready_cdktf.cluster_base import ClusterBase
 from eksready_cdktf.compute import Site
-from eksready_cdktf.control_plane import Endpoint
 from eksready_cdktf.fargate import FargateProfile
 from eksready_cdktf.karpenter import Karpenter
 from eksready_cdktf.node_group import NodeGroup
 from eksready_cdktf.nodes import NodeOptions, Nodes, checked_subnets
-from eksready_cdktf.safeguards import Safeguards
 from eksready_cdktf.self_managed import SelfManagedGroup
+from eksready_cdktf.settings import Endpoint, Settings
 from eksready_cdktf.vpc import ExistingVpc, Vpc, is_isolated, routes_of
 
 # The CNI gets its credentials from the identity agent.
@@ -135,31 +134,22 @@ class Cluster(ClusterBase):
     ) -> None:
         owner = f"Cluster {id}"
         self.version = version
-        # What a default would change on a cluster that exists is kept, or stops the plan.
-        given = {
-            "endpoint": endpoint,
-            "public_access_cidrs": public_access_cidrs,
-            "security_group_ids": security_group_ids,
-            "authentication_mode": authentication_mode,
-            "logs": logs,
-            "log_retention_days": log_retention_days,
-            "deletion_protection": deletion_protection,
-        }
-        self._omitted = {key for key, value in given.items() if value is None}
-        endpoint = Endpoint.PUBLIC_AND_PRIVATE if endpoint is None else endpoint
-        logs = control_plane.DEFAULT_LOGS if logs is None else logs
-        deletion_protection = False if deletion_protection is None else deletion_protection
-        mode = "API" if authentication_mode is None else authentication_mode
-        arguments.one_of(f"{owner}: authentication_mode", mode, control_plane.AUTHENTICATION_MODES)
-        groups = () if security_group_ids is None else security_group_ids
-        arguments.strings(f"{owner}: security_group_ids", groups, "[group.id]")
-        endpoint = Endpoint(arguments.one_of(f"{owner}: endpoint", endpoint, [each.value for each in Endpoint]))
+        self._settings = Settings.checked(
+            owner,
+            endpoint=endpoint,
+            public_access_cidrs=public_access_cidrs,
+            security_group_ids=security_group_ids,
+            authentication_mode=authentication_mode,
+            logs=logs,
+            log_retention_days=log_retention_days,
+            deletion_protection=deletion_protection,
+        )
         ipv6 = arguments.one_of(f"{owner}: ip_family", ip_family, ("ipv4", "ipv6")) == "ipv6"
         self._prefix_delegation = arguments.flag(f"{owner}: prefix_delegation", prefix_delegation) and not ipv6
         self._auto_mode, self._pools = auto_mode, auto.checked_pools(owner, auto_mode, auto_mode_pools)
         if auto_mode_role is not None and not auto_mode:
             raise ValueError(f"{owner}: auto_mode_role is set, and Auto Mode is off. Write auto_mode=True.")
-        arguments.switch(f"{owner}: deletion_protection", deletion_protection)
+        arguments.flag(f"{owner}: create_oidc_provider", create_oidc_provider)
         self._other_nodes = arguments.flag(f"{owner}: other_nodes", other_nodes)
         admins = arguments.items(f"{owner}: admins", admins, "['arn:aws:iam::111122223333:role/admin']")
         admin_arns = dict.fromkeys(access.checked_principal(f"{owner}: an admin", each) for each in admins)
@@ -179,12 +169,8 @@ class Cluster(ClusterBase):
             moved_from=moved_from,
         )
         self.vpc = vpc or Vpc(self, "vpc", ipv6=ipv6, provider=provider)
-        self._network = control_plane.Network(
-            owner, self.vpc, endpoint, public_access_cidrs, groups, ipv6, service_cidr
-        )
-        self.log_group = control_plane.log_group(
-            self, owner, name, logs, 90 if log_retention_days is None else log_retention_days
-        )
+        network = control_plane.Network(owner, self.vpc, self._settings, ipv6, service_cidr)
+        self.log_group = control_plane.log_group(self, name, self._settings.log_retention_days)
         key = self._key = control_plane.secrets_key_arn(self, owner, name, secrets_key)
         own_role = self._brought("role", role) or control_plane.new_role(self, self._account, name, key, auto=auto_mode)
         self._brought_node_role = self._brought("node_role", node_role)
@@ -198,23 +184,18 @@ class Cluster(ClusterBase):
             self,
             name=name,
             version=version,
-            network=self._network,
+            network=network,
             role=own_role,
             auto_role=auto_role,
             auto_pools=self._pools,
             key_arn=key,
-            logs=logs,
             log_group=self.log_group,
-            authentication_mode=mode,
             creator_is_admin=not admins,
-            deletion_protection=deletion_protection,
         )
         subnet_ids, prefixes = terraform.literal(self.vpc.private_subnet_ids), ipv6 or prefix_delegation
         self._site = Site(name, self.resource, self._account, subnet_ids, routes_of(self.vpc), ipv6, prefixes)
         self._arn = self._account.arn("eks", f"cluster/{name}")
-        self._issuer = pod_role.Issuer(
-            self, self.resource, arguments.flag(f"{owner}: create_oidc_provider", create_oidc_provider)
-        )
+        self._issuer = pod_role.Issuer(self, self.resource, create_oidc_provider)
         self._entries = access.Entries(self, self.resource, self._account)
         self._guard_needs += [self._entries.admin(arn) for arn in sorted(admin_arns)]
         if auto_role and not self._pools:
@@ -483,7 +464,7 @@ class Cluster(ClusterBase):
         return replace(
             super()._model(),
             ip_family="ipv6" if self._site.ipv6 else "ipv4",
-            private_endpoint=self._network.endpoint is not Endpoint.PUBLIC,
+            private_endpoint=self._settings.endpoint is not Endpoint.PUBLIC,
             auto_mode=self._auto_mode,
             node_pools=(*map(auto.model, self._pools), *([self._karpenter._pools()] if self._karpenter else ())),
             unseen_compute=unseen,
@@ -513,25 +494,11 @@ class Cluster(ClusterBase):
         lifecycle.hand_over_access(scope, spec, self.resource, self._entries.admins)
         sweep = lifecycle.sweep_after(scope, spec, self.vpc, [self.resource, self.log_group])
         lifecycle.protect(scope, spec, self)
-        self._safeguard(sweep)
-        return waves
-
-    def _safeguard(self, sweep: TerraformResource) -> None:
-        self.node.try_remove_child(Safeguards.ID)
-        control_plane.keep_what_is_unsaid(self.resource, self._omitted)
-        if self.resource.deletion_protection_input is True:
-            conditions.set_default(self.resource, "prevent_destroy")
-        safeguards = Safeguards(self, self.resource, sweep)
-        safeguards.keep_cluster()
-        safeguards.keep_subnets(self.vpc)
-        safeguards.keep_auto_mode()
-        safeguards.keep_adopted_settings(self._omitted)
-        if terraform.is_list_token(cidrs := self._network.public_cidrs or ()):
-            safeguards.refuse_empty_ranges(cidrs)
-        if self._key:
-            safeguards.keep_key(self._key)
+        control_plane.keep_what_is_unsaid(self.resource, self._settings.omitted)
+        adopted = safeguards.add(self, self.resource, sweep, self._settings, self.vpc, self._key)
         for addon in self._addons.values():
-            addon._keep_identity(safeguards.adopted)
+            addon._keep_identity(adopted)
+        return waves
 
     def _settle(self) -> model.Cluster:
         for name in self._default_addons():

@@ -283,7 +283,6 @@ class ClusterBase(Construct):
             compute = (each.resource for each in graph.compute)
             terraform.add_dependencies(self.ready, [self.resource, *self._guard_needs, *compute, *posts])
         self._account.stamp()
-        iam.keep_names(self._account)
         if self._moved_from:
             moves.from_id(self._owner, self, self._moved_from)
 

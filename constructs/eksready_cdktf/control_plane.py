@@ -3,19 +3,15 @@
 import ipaddress
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 
 from eksready_cdktf import arguments, auto_mode, conditions, iam, terraform
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import Construct, cloudwatch_log_group, eks_cluster, kms_key
+from eksready_cdktf.settings import Endpoint, Settings
 from eksready_cdktf.vpc import ExistingVpc, Vpc, routes_of
 
-DEFAULT_LOGS = ("api", "audit", "authenticator")
 ANYWHERE = "0.0.0.0/0"
-AUTHENTICATION_MODES = ("API", "API_AND_CONFIG_MAP", "CONFIG_MAP")
 
-_LOG_TYPES = ("api", "audit", "authenticator", "controllerManager", "scheduler")
-_RETENTIONS = (1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653)
 _PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
 _EXAMPLE_RANGES = tuple(
     map(ipaddress.ip_network, ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32"))
@@ -24,23 +20,13 @@ _MOST_CIDRS = 40
 _KEY_USE = ("kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:ListGrants")
 
 
-class Endpoint(StrEnum):
-    """Where the Kubernetes API can be reached from."""
-
-    PUBLIC = "public"
-    PRIVATE = "private"
-    PUBLIC_AND_PRIVATE = "public-and-private"
-
-
 @dataclass(frozen=True)
 class Network:
     """A cluster's network options, checked against each other and against its VPC."""
 
     owner: str
     vpc: Vpc | ExistingVpc
-    endpoint: Endpoint
-    public_cidrs: Sequence[str] | None
-    security_group_ids: Sequence[str]
+    settings: Settings
     ipv6: bool
     service_cidr: str | None
 
@@ -53,8 +39,9 @@ class Network:
 
     def _check_endpoint(self) -> None:
         what, both = f"{self.owner}: public_access_cidrs", "Write endpoint='public-and-private'."
-        cidrs = [] if self.public_cidrs is None else arguments.strings(what, self.public_cidrs, "[office_range]")
-        if not cidrs and self.public_cidrs is not None and self.endpoint is not Endpoint.PRIVATE:
+        endpoint, given = self.settings.endpoint, self.settings.public_access_cidrs
+        cidrs = [] if given is None else arguments.strings(what, given, "[office_range]")
+        if not cidrs and given is not None and endpoint is not Endpoint.PRIVATE:
             raise ValueError(
                 f"{what} is empty, which EKS takes for every address. Write the ranges, endpoint='private' for none, "
                 f"or ['{ANYWHERE}'] for all."
@@ -69,9 +56,9 @@ class Network:
                 raise ValueError(f"{what} holds the private range {cidr}. Let it in with add_ingress_rule instead.")
         if len(cidrs) > _MOST_CIDRS:
             raise ValueError(f"{what} has {len(cidrs)} ranges. EKS allows {_MOST_CIDRS}.")
-        if cidrs and self.endpoint is Endpoint.PRIVATE:
+        if cidrs and endpoint is Endpoint.PRIVATE:
             raise ValueError(f"{what} is set, and there is no public endpoint. {both}")
-        if self.endpoint is Endpoint.PUBLIC and isinstance(self.vpc, Vpc):
+        if endpoint is Endpoint.PUBLIC and isinstance(self.vpc, Vpc):
             if cidrs:
                 raise ValueError(f"{what} would shut out the nodes, which have only the public endpoint. {both}")
             if self.vpc._isolated:
@@ -94,15 +81,15 @@ class Network:
 
     def vpc_config(self) -> eks_cluster.EksClusterVpcConfig:
         own = self.vpc._control_plane_subnet_ids if isinstance(self.vpc, Vpc) else self.vpc.control_plane_subnet_ids
-        public = self.endpoint is not Endpoint.PRIVATE
+        public = self.settings.endpoint is not Endpoint.PRIVATE
         # Left out, the provider would keep the last list, so removing the option would not lift the limit.
         anywhere = [ANYWHERE] if public and not self.ipv6 else None
         return eks_cluster.EksClusterVpcConfig(
             subnet_ids=terraform.literal(own or self.vpc.private_subnet_ids),
             endpoint_public_access=public,
-            endpoint_private_access=self.endpoint is not Endpoint.PUBLIC,
-            public_access_cidrs=list(self.public_cidrs or ()) or anywhere,
-            security_group_ids=terraform.literal(self.security_group_ids) or None,
+            endpoint_private_access=self.settings.endpoint is not Endpoint.PUBLIC,
+            public_access_cidrs=list(self.settings.public_access_cidrs or ()) or anywhere,
+            security_group_ids=terraform.literal(self.settings.security_group_ids) or None,
         )
 
     def kubernetes_config(self, *, auto: bool) -> eks_cluster.EksClusterKubernetesNetworkConfig:
@@ -118,19 +105,11 @@ def log_group_name(cluster_name: str | None) -> str:
     return f"/aws/eks/{cluster_name}/cluster"
 
 
-def log_group(
-    scope: Construct, owner: str, cluster_name: str, types: Sequence[str], days: float
-) -> cloudwatch_log_group.CloudwatchLogGroup:
+def log_group(scope: Construct, cluster_name: str, days: float) -> cloudwatch_log_group.CloudwatchLogGroup:
     """It has to exist before the cluster, or EKS makes one that keeps events for ever.
 
     It is there even with no log types, since deleting it would delete the events that were written before.
     """
-    for each in arguments.strings(f"{owner}: logs", types, '["api", "audit"]'):
-        if not terraform.has_tokens(each):
-            arguments.one_of(f"{owner}: a log type", each, _LOG_TYPES)
-    if not (terraform.has_tokens(days) or days in (0, *_RETENTIONS)) or isinstance(days, bool):
-        choices = ", ".join(map(str, _RETENTIONS))
-        raise ValueError(f"{owner}: log_retention_days is {days!r}. Write one of {choices}, or 0 for no limit.")
     return cloudwatch_log_group.CloudwatchLogGroup(
         scope, "logs", name=log_group_name(cluster_name), retention_in_days=days
     )
@@ -164,13 +143,11 @@ def resource(
     auto_role: iam.Role | None,
     auto_pools: Sequence[str],
     key_arn: str | None,
-    logs: Sequence[str],
     log_group: cloudwatch_log_group.CloudwatchLogGroup,
-    authentication_mode: str,
     creator_is_admin: bool,
-    deletion_protection: bool,
 ) -> eks_cluster.EksCluster:
     """``auto_role`` turns Auto Mode on."""
+    settings = network.settings
     return eks_cluster.EksCluster(
         scope,
         "this",
@@ -182,11 +159,12 @@ def resource(
         compute_config=auto_mode.compute_config(auto_pools, auto_role) if auto_role else None,
         storage_config=auto_mode.storage_config() if auto_role else None,
         access_config=eks_cluster.EksClusterAccessConfig(
-            authentication_mode=authentication_mode, bootstrap_cluster_creator_admin_permissions=creator_is_admin
+            authentication_mode=settings.authentication_mode,
+            bootstrap_cluster_creator_admin_permissions=creator_is_admin,
         ),
         encryption_config=_encryption_config(key_arn) if key_arn else None,
-        enabled_cluster_log_types=list(logs) or None,
-        deletion_protection=deletion_protection,
+        enabled_cluster_log_types=list(settings.logs) or None,
+        deletion_protection=settings.deletion_protection,
         bootstrap_self_managed_addons=False,
         depends_on=[
             *role.needs,
@@ -202,7 +180,7 @@ def keep_what_is_unsaid(cluster: eks_cluster.EksCluster, omitted: Collection[str
     # A change to either would replace the cluster.
     paths = ["bootstrap_self_managed_addons", "access_config[0].bootstrap_cluster_creator_admin_permissions"]
     body, switches = terraform.body(cluster), ("endpoint_public_access", "endpoint_private_access")
-    if "endpoint" in omitted and all(body["vpc_config"].get(each) is True for each in switches):
+    if "endpoint" in omitted and all(body.get("vpc_config", {}).get(each) is True for each in switches):
         paths += [f"vpc_config[0].{each}" for each in switches]
     # There is no way back from API, which shuts out whoever is only in aws-auth.
     if "authentication_mode" in omitted and body.get("access_config", {}).get("authentication_mode") == "API":

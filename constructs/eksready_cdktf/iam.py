@@ -6,7 +6,7 @@ from typing import Any
 
 from eksready.model import iam as models
 from eksready.model.unknown import Maybe, Unknown
-from eksready_cdktf import arguments, conditions, terraform
+from eksready_cdktf import arguments, terraform
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import (
     Construct,
@@ -61,6 +61,16 @@ class Role:
     needs: Sequence[TerraformResource]
     """Its policies. What uses the role waits for these, and so is destroyed before them."""
     model: Maybe[models.Role] = Unknown("the role was made elsewhere")  # noqa: RUF009
+    from_tokens: Sequence[TerraformResource] = ()
+
+    @property
+    def needs_of_nodes(self) -> list[TerraformResource]:
+        """For whatever a managed group follows, since ``create_before_destroy`` spreads from there.
+
+        An attachment whose ARN a plan does not know is replaced, and to attach it first would end with it detached.
+        One made from a token is therefore left out. It takes a second, and a cluster takes minutes.
+        """
+        return [each for each in self.needs if each not in self.from_tokens]
 
 
 def new_role(scope: Construct, id: str, account: Account, name: str, trust: Statement, grants: Grants) -> Role:
@@ -73,32 +83,31 @@ def new_role(scope: Construct, id: str, account: Account, name: str, trust: Stat
         assume_role_policy=document(scope, "trust", [trust]),
         permissions_boundary=account.boundary,
     )
-    account.roles.append(role)
+    if terraform.has_tokens(name):
+        account.settled[role] = "name_prefix"  # One that exists may have another prefix.
     arns = {each.rpartition("/")[2]: f"arn:{account.partition}:iam::aws:policy/{each}" for each in grants.managed}
     # Two attachments of one policy are one in IAM, and removing either would detach it.
     extra = (arn for arn in grants.arns if arn.partition(":iam::aws:policy/")[2] not in grants.managed)
     arns |= {terraform.id_for(scope, arn): arn for arn in extra}
-    needs: list[TerraformResource] = [
-        iam_role_policy_attachment.IamRolePolicyAttachment(scope, key, role=role.name, policy_arn=arn)
-        for key, arn in sorted(arns.items())
-    ]
+    needs: list[TerraformResource] = []
+    from_tokens = []
+    for key, arn in sorted(arns.items()):
+        attachment = iam_role_policy_attachment.IamRolePolicyAttachment(scope, key, role=role.name, policy_arn=arn)
+        needs.append(attachment)
+        if arn not in grants.arns:
+            account.settled[attachment] = "policy_arn"
+        elif terraform.has_tokens(arn):
+            from_tokens.append(attachment)
     if grants.statements:
         policy = document(scope, "statements", grants.statements)
         needs.append(iam_role_policy.IamRolePolicy(scope, "inline", name="eksready", role=role.name, policy=policy))
-    return Role(role.arn, role.name, role, needs, grants.as_role(terraform.address(role)))
+    return Role(role.arn, role.name, role, needs, grants.as_role(terraform.address(role)), from_tokens)
 
 
 def _name_prefix(name: str) -> str:
     if terraform.has_tokens(name):
         return f"{Fn.substr(name, 0, _LONGEST_NAME - 27)}-"
     return terraform.name_prefix(name, _LONGEST_NAME)
-
-
-def keep_names(account: Account) -> None:
-    """A role whose cluster's name is a token may exist under another prefix, and must not be replaced for that."""
-    for role in account.roles:
-        if terraform.has_tokens(role.name_prefix_input):
-            conditions.ignore(role, "name_prefix")
 
 
 def node_role(scope: Construct, id: str, account: Account, name: str, policy_arns: Sequence[str] = ()) -> Role:

@@ -17,9 +17,11 @@ from eksready_cdktf.binding import (
     data_aws_eks_clusters,
     eks_cluster,
 )
+from eksready_cdktf.settings import DEFAULT_LOGS, Settings
 from eksready_cdktf.terraform import address, operand
 from eksready_cdktf.vpc import ExistingVpc, Vpc
 
+_ID = "safeguards"
 _CLASH = "eksready-name-is-taken"
 _REPLACED = (
     "This plan would create the cluster ${self.name}, which exists, and destroy the one that Terraform knows. "
@@ -30,13 +32,33 @@ _REPLACED = (
 )
 
 
-class Safeguards(Construct):
-    """``adopted`` is an expression for whether the cluster was there before this construct first came to it."""
+def add(
+    scope: Construct,
+    cluster: eks_cluster.EksCluster,
+    sweep: TerraformResource,
+    settings: Settings,
+    vpc: Vpc | ExistingVpc,
+    key_arn: str | None,
+) -> str:
+    """Returns an expression for whether the cluster was there before this code first came to it."""
+    scope.node.try_remove_child(_ID)  # A stack may be synthesized more than once.
+    if cluster.deletion_protection_input is True:
+        conditions.set_default(cluster, "prevent_destroy")
+    safeguards = _Safeguards(scope, cluster, sweep)
+    safeguards.keep_cluster()
+    safeguards.keep_subnets(vpc)
+    safeguards.keep_auto_mode()
+    safeguards.keep_adopted_settings(settings.omitted)
+    if terraform.is_list_token(cidrs := settings.public_access_cidrs or ()):
+        safeguards.refuse_empty_ranges(cidrs)
+    if key_arn:
+        safeguards.keep_key(key_arn)
+    return safeguards.adopted
 
-    ID = "safeguards"
 
+class _Safeguards(Construct):
     def __init__(self, scope: Construct, cluster: eks_cluster.EksCluster, sweep: TerraformResource) -> None:
-        super().__init__(scope, self.ID)
+        super().__init__(scope, _ID)
         self._cluster, self._body, self._name = cluster, terraform.body(cluster), operand(cluster.name_input)
         self._region = self._body.get("region")
         names = data_aws_eks_clusters.DataAwsEksClusters(self, "clusters", region=self._region)
@@ -84,7 +106,7 @@ class Safeguards(Construct):
     def keep_cluster(self) -> None:
         # An ignored tag takes its value from the code only when the cluster is created, so it never reaches AWS.
         clash, tags = f'contains({self._names}, {self._name}) ? "true" : null', self._body.get("tags")
-        if isinstance(tags, Mapping | None):
+        if tags is None or (isinstance(tags, Mapping) and not terraform.is_map_token(tags)):
             self._cluster.add_override(f"tags.{_CLASH}", f"${{{clash}}}")
         elif _CLASH not in str(tags):
             self._cluster.add_override("tags", f'${{merge({operand(tags)}, {{"{_CLASH}" = {clash}}})}}')
@@ -155,8 +177,8 @@ class Safeguards(Construct):
         """An option, when its default differs from the cluster, what the cluster has, and what to write."""
         logs, network = f"{self._live}.enabled_cluster_log_types", f"{self._live}.vpc_config[0]"
         written: Mapping[str, Any] = self._body.get("vpc_config") or {}
-        if self._body.get("enabled_cluster_log_types") == list(control_plane.DEFAULT_LOGS):
-            differs = f"{logs} != toset({operand(control_plane.DEFAULT_LOGS)})"
+        if self._body.get("enabled_cluster_log_types") == list(DEFAULT_LOGS):
+            differs = f"{logs} != toset({operand(DEFAULT_LOGS)})"
             yield "logs", differs, "other logs", f"logs=${{jsonencode({logs})}}"
         if written.get("public_access_cidrs") == [control_plane.ANYWHERE]:
             cidrs = f"{network}.public_access_cidrs"

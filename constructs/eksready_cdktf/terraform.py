@@ -127,6 +127,10 @@ def is_list_token(values: Sequence[object]) -> bool:
     return any(isinstance(each, str) and each.startswith("#{TfToken[") for each in values)
 
 
+def is_map_token(values: Mapping[str, object]) -> bool:
+    return any(str(key).startswith("&{TfToken[") for key in values)
+
+
 def operand(value: Any) -> str:
     """A value as part of a ``${...}`` expression. One with tokens has to come before any closing brace in that."""
     if not has_tokens(value):

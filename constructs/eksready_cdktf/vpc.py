@@ -220,7 +220,9 @@ class Vpc(Construct):
     def _endpoints(self, services: Sequence[str]) -> list[TerraformResource]:
         """Makes the endpoints that are missing."""
         ids = {f"endpoint-{each.replace('.', '-')}": each for each in sorted(services)}
-        return [self._endpoint(id, service) for id, service in ids.items() if not self.node.try_find_child(id)]
+        made = [self._endpoint(id, service) for id, service in ids.items() if not self.node.try_find_child(id)]
+        self._account.settled |= dict.fromkeys(made, "service_name")
+        return made
 
     def _reach(self, *services: str) -> None:
         """Lets the private subnets call these services too."""

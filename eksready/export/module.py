@@ -119,7 +119,7 @@ def _requirements(settings: Mapping[str, Any], providers: Mapping[str, Any]) -> 
             required[name]["version"] = _as_range(given["version"])
         if aliases := sorted(f"{name}.{each['alias']}" for each in providers.get(name, ()) if each.get("alias")):
             required[name]["configuration_aliases"] = aliases
-    return {"required_version": _as_range(settings.get("required_version") or ">= 1.4"), "required_providers": required}
+    return {"required_version": _as_range(settings.get("required_version") or ">= 1.5"), "required_providers": required}
 
 
 def _as_range(constraint: str) -> str:

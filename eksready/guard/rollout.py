@@ -30,7 +30,10 @@ def run(spec: Spec, write: Callable[[str], None], enforcing: bool) -> None:
         existing = _in_eks(context, wanted)
         # After a replacement that failed, the cluster has the old group and the new one.
         outgoing = [each["nodegroupName"] for each in existing if successor.is_replaced(each, wanted)]
-        if outgoing or not existing:
+        failed = [each["nodegroupName"] for each in existing if each["status"] == "CREATE_FAILED"]
+        for name in failed:
+            successor.name_failed_group(context, name)
+        if outgoing or failed or not existing:
             successor.await_addons(context, wanted.group)
         for name in () if wanted.forced else outgoing:
             successor.require_movable_pods(context, name, wanted)

@@ -13,6 +13,7 @@ from eksready.guard.spec import Rollout
 from eksready.model import manifests
 from eksready.model.compute import NAME_LABEL
 from eksready.model.manifests import Json
+from eksready.rules import fixes
 
 # The provider retries CreateAddon for two minutes while IAM catches up. An add-on with no nodes is ACTIVE in seconds.
 _PATIENCE = timedelta(minutes=2, seconds=30)
@@ -25,6 +26,15 @@ def is_replaced(group: Mapping[str, Any], wanted: Rollout) -> bool:
     return any(
         sorted(value) != sorted(group.get(key) or ()) if key == "subnets" else value != group.get(key)
         for key, value in wanted.shape.items()
+    )
+
+
+def name_failed_group(context: Context, name: str) -> None:
+    """It may hold the very quota or addresses that its successor needs."""
+    arguments = ("delete-nodegroup", "--cluster-name", context.connection.name, "--nodegroup-name", name)
+    context.console.say(
+        f"node group {name} is CREATE_FAILED, and keeps its instances until its successor is ACTIVE. "
+        f"To free them first: {fixes.aws_eks(context.spec.cluster_arn, *arguments)}"
     )
 
 

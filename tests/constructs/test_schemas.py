@@ -23,13 +23,13 @@ def default_schema(data, name, kubernetes):
     return json.loads((folder / "configurations" / f"{version}.json").read_text())
 
 
-@pytest.mark.parametrize("compute", ["tainted", "fargate"])
+@pytest.mark.parametrize("compute", ["tainted", "system", "fargate"])
 def test_generated_values_fit_the_default_versions_schemas(recorded_data, stack, compute):
     # Synth cannot see this version, so what it generates has to suit them all.
     cluster = stack.cluster(version=TerraformVariable(stack, "kubernetes").string_value, prefix_delegation=True)
     names = set(CATALOGUE)
-    if compute == "tainted":
-        cluster.add_node_group("apps", taints=[APPS])
+    if compute != "fargate":
+        cluster.add_node_group("apps", taints=[APPS], system=compute == "system")
     else:
         cluster.add_fargate_profile("all", namespaces=["*"])
         names.remove("aws-efs-csi-driver")  # Its controller is privileged, so synth refuses it there.
@@ -37,7 +37,7 @@ def test_generated_values_fit_the_default_versions_schemas(recorded_data, stack,
         cluster.add_addon(name)
     output = stack.synth()
     generated = {name for name in names if output.values(name)}
-    assert len(generated) == 11 if compute == "tainted" else generated == {"coredns", "vpc-cni"}
+    assert len(generated) == 11 if compute != "fargate" else generated == {"coredns", "vpc-cni"}
     for name, kubernetes in itertools.product(names, VERSIONS):
         schema = default_schema(recorded_data, name, kubernetes)
-        jsonschema.validators.validator_for(schema)(schema).validate(output.values(name))
+        jsonschema.validators.validator_for(schema)(schema).validate(output.values(name) or {})

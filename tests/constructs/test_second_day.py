@@ -4,7 +4,7 @@ import json
 from datetime import timedelta
 
 import pytest
-from cdktf import TerraformResourceLifecycle, TerraformVariable
+from cdktf import TerraformResourceLifecycle, TerraformVariable, Token
 from click.testing import CliRunner
 
 from eksready.cli import main
@@ -111,7 +111,9 @@ def test_what_the_user_sets_on_a_resource_still_counts(stack):
     cluster.resource.add_override("lifecycle.ignore_changes", ["version"])
     cluster.resource.access_config.authentication_mode = "API_AND_CONFIG_MAP"
     cluster.resource.add_override("vpc_config.endpoint_public_access", False)
+    cluster.resource.tags = Token.as_string_map(TerraformVariable(stack, "tags").value)
     output = stack.synth()
+    assert "var.tags" in output[cluster.resource]["tags"]
     assert output[kept.resource]["lifecycle"]["ignore_changes"] == ["labels", "node_group_name"]
     assert (output[named.resource]["node_group_name"], "lifecycle" in output[named.resource]) == ("mine", False)
     first, *others = output[cluster.resource]["lifecycle"]["ignore_changes"]
@@ -178,6 +180,19 @@ def test_a_role_says_whose_it_is_and_one_that_exists_keeps_its_name(stack):
     assert body["description"].startswith("The role of ${var.name}-node,")
     assert body["name_prefix"] == '${substr("${var.name}-node", 0, 37)}-'
     assert body["lifecycle"] == {"ignore_changes": ["name_prefix"]}
+
+
+def test_no_attachment_is_replaced_new_one_first_which_would_leave_it_detached(stack):
+    policy = TerraformVariable(stack, "policy").string_value
+    cluster = stack.cluster(node_policy_arns=[policy, POLICY], admins=[ROLE])
+    group = cluster.add_node_group("main")
+    cluster.add_addon("vpc-cni", policy_arns=[policy])
+    output = stack.synth()
+    attachments = {name: body for name, body in output.resources.items() if "policy_arn" in body}
+    followed = [body for name, body in attachments.items() if output.waits(group.resource, name)]
+    assert len(followed) == len(attachments) - 2
+    for each in followed:
+        assert each["policy_arn"] == POLICY or each["lifecycle"] == {"ignore_changes": ["policy_arn"]}
 
 
 def test_moved_from_moves_every_resource(tmp_path):

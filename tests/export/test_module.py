@@ -90,7 +90,7 @@ def test_nothing_of_a_root_module_is_left(export, tmp_path):
     module = merged(tmp_path / "out")
     assert module.keys() == {"//", "terraform", "resource", "variable", "locals", "output"}
     assert module["terraform"] == {
-        "required_version": ">= 1.4",
+        "required_version": ">= 1.5",
         "required_providers": {
             "aws": {"source": "hashicorp/aws", "version": ">= 6.25.0, < 7.0.0", "configuration_aliases": ["aws.west"]}
         },
