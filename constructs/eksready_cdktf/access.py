@@ -25,6 +25,17 @@ def checked_principal(what: str, principal: arguments.HasArn | str) -> str:
     return arguments.arn(what, principal, "iam", r"(root|(role(?!/aws-service-role/)|user)/\S+)", expected)
 
 
+def errors_of(scope: Construct, cluster: eks_cluster.EksCluster) -> list[str]:
+    if terraform.block(terraform.body(cluster), "access_config").get("authentication_mode") != "CONFIG_MAP":
+        return []
+    return [
+        f"{each.node.path} is an access entry, and EKS refuses those while authentication_mode is 'CONFIG_MAP'. "
+        "Write 'API_AND_CONFIG_MAP', which still reads aws-auth."
+        for each in scope.node.find_all()
+        if isinstance(each, Entry)
+    ]
+
+
 class Entries:
     """A cluster's access entries. EKS allows one for each principal."""
 

@@ -43,6 +43,7 @@ class Account:
         self._scope, self.provider = scope, provider
         self.tags = arguments.tags(owner, tags)
         self.settled: dict[TerraformResource, str] = {}
+        self.brought_roles: list[str] = []
         self.boundary = None
         if permissions_boundary is not None:
             self.boundary = arguments.policy_arn(f"{owner}: permissions_boundary", permissions_boundary)

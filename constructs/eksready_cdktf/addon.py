@@ -44,6 +44,7 @@ class Addon(Construct):
         account: Account,
         version: str | None,
         values: Mapping[str, Any] | None,
+        has_own_values: bool,
         after: frozenset[str],
         waits_for: Sequence[terraform.Dependable],
         deadlines: Deadlines,
@@ -67,6 +68,7 @@ class Addon(Construct):
             self._role = pod_role.new_role(self, "role", account, f"{role_prefix}-{name}", credentials.grants)
         self.role = self._role.resource if self._role else None
         self._credentials, self._values, self._version = credentials, values, version
+        self._has_own_values = has_own_values
         self._after, self._waits_for, self._deadlines = after, waits_for, deadlines
         self._needs = [*(self._role.needs if self._role else ()), *waits_for]
         self.resource = eks_addon.EksAddon(
@@ -128,7 +130,7 @@ class Addon(Construct):
 
     def _configure(self, cluster: Cluster) -> addons.Addon:
         asked = cluster.addon(self.name) or self._model()
-        if self.resource.configuration_values_input != self._written:
+        if terraform.body(self.resource).get("configuration_values") != self._written:
             return replace(asked, declared=True, configuration=Unknown("its values were set on the resource directly"))
         values = self._values
         for derive in (remedies.derived_configuration, remedies.on_system_nodes):
@@ -154,7 +156,7 @@ class Addon(Construct):
 
     def _keep_identity(self, adopted: str | None) -> None:
         """``adopted`` is an expression for whether the cluster was made by other code, if this code now owns it."""
-        chosen, keep = self._credentials.identity, "identity='irsa' and role="
+        chosen = self._credentials.identity
         if not terraform.body(self.resource).get("service_account_role_arn"):
             # The provider takes an IRSA role away by sending an empty one, which EKS refuses.
             conditions.ignore(self.resource, "service_account_role_arn")
@@ -162,8 +164,8 @@ class Addon(Construct):
                 conditions.require(
                     self.resource,
                     'coalesce(self.service_account_role_arn, "none") == "none"',
-                    f"{self.name} has an IRSA role, which EKS cannot take away. To keep it, write "
-                    f"{keep}'${{coalesce(self.service_account_role_arn, \"none\")}}'. "
+                    f"{self.name} has an IRSA role, which EKS cannot take away. To keep it, write identity='irsa', and "
+                    """if it was made elsewhere, role='${coalesce(self.service_account_role_arn, "none")}'. """
                     "To move to Pod Identity, write identity='pod-identity'.",
                 )
         if adopted and chosen is None and self.role:
@@ -171,13 +173,13 @@ class Addon(Construct):
                 self.resource,
                 f"!{adopted}",
                 f"The cluster was adopted, and {self.name} would get a new role in place of what it uses now. In "
-                f"add_addon('{self.name}', ...), write identity='node' if it uses the nodes' role, or {keep} if it "
-                "uses IRSA. For the new role, write identity='pod-identity'.",
+                f"add_addon('{self.name}', ...), write identity='node' if it uses the nodes' role, or identity='irsa' "
+                "and its role if it uses IRSA. For the new role, write identity='pod-identity'.",
             )
 
     def _member(self, settled: addons.Addon) -> Member:
         fingerprint = [*fingerprint_of(self.resource), self._role.arn if self._role else ""]
-        loose = self._role.from_tokens if self._role else ()
+        loose = self._role.unsteady if self._role else ()
         for each in self._role.needs if self._role else ():
             if isinstance(each, iam_role_policy_attachment.IamRolePolicyAttachment):
                 # To read the attachment itself would be to follow it.
@@ -189,9 +191,11 @@ class Addon(Construct):
             once_had_values: Any = terraform.as_token(f"${{{terraform.address(self._no_values)}.input != null}}")
             settled = replace(settled, declared=once_had_values)
         early = traits_of(self._bare).before_compute
-        needs = [*self._role.needs_of_nodes, *self._waits_for] if early and self._role else self._needs
+        needs = [*self._role.lasting_needs, *self._waits_for] if early and self._role else self._needs
         held = bool(self._waits_for) and not early
-        return Member(self.resource, guarded(settled, self._deadlines, self.resource), fingerprint, needs, held)
+        derived = {} if self._has_own_values else known_or(settled.configuration, {})
+        told = replace(guarded(settled, self._deadlines, self.resource), derived=derived)
+        return Member(self.resource, told, fingerprint, needs, held)
 
 
 def timeouts_block(deadlines: Deadlines) -> eks_addon.EksAddonTimeouts:

@@ -36,7 +36,7 @@ from eksready_cdktf.node_group import NodeGroup
 from eksready_cdktf.nodes import NodeOptions, Nodes, checked_subnets
 from eksready_cdktf.self_managed import SelfManagedGroup
 from eksready_cdktf.settings import Endpoint, Settings
-from eksready_cdktf.vpc import ExistingVpc, Vpc, is_isolated, routes_of
+from eksready_cdktf.vpc import ExistingVpc, Vpc, check_usable, is_isolated, routes_of
 
 # The CNI gets its credentials from the identity agent.
 _NODE_ADDONS = (IDENTITY_AGENT, cni.NAME, "kube-proxy")
@@ -154,8 +154,7 @@ class Cluster(ClusterBase):
         admins = arguments.items(f"{owner}: admins", admins, "['arn:aws:iam::111122223333:role/admin']")
         admin_arns = dict.fromkeys(access.checked_principal(f"{owner}: an admin", each) for each in admins)
         self._node_policy_arns = iam.checked_policy_arns(f"{owner}: node_policy_arns", node_policy_arns)
-        if not isinstance(vpc, Vpc | ExistingVpc | None):
-            raise ValueError(f"{owner}: vpc is {vpc!r}. Write a Vpc, or ExistingVpc(private_subnet_ids=[...]).")
+        check_usable(owner, vpc, scope)
         super().__init__(
             scope,
             id,
@@ -437,7 +436,7 @@ class Cluster(ClusterBase):
             self._system_nodes.append(nodes)
 
     def _brought(self, what: str, role: HasArn | str | None) -> iam.Role | None:
-        return None if role is None else iam.brought_role(self, f"{self._owner}: {what}", role)
+        return None if role is None else iam.brought_role(self, self._account, f"{self._owner}: {what}", role)
 
     @cached_property
     def _node_role(self) -> iam.Role:
@@ -507,6 +506,7 @@ class Cluster(ClusterBase):
         for addon in self._addons.values():
             addon._follow(str(self.resource.version_input))
         cluster = super()._settle()
+        self._errors += access.errors_of(self, self.resource)
         if self._karpenter:
             self._errors += self._karpenter._settle(cluster, self._issuer, self._system_nodes, is_isolated(self.vpc))
         return cluster

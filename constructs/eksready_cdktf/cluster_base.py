@@ -19,6 +19,7 @@ from eksready_cdktf import (
     iam,
     kubernetes_access,
     locking,
+    made_roles,
     moves,
     pod_role,
     review,
@@ -155,6 +156,7 @@ class ClusterBase(Construct):
             usual = self._usual_grants(name, own)
         access = credentials.checked(
             self,
+            self._account,
             name,
             usual=usual,
             own=own,
@@ -171,6 +173,7 @@ class ClusterBase(Construct):
             account=self._account,
             version=self._lock.pinned(name, self._kubernetes_version) if version is None else version,
             values=self._with_defaults(name, addon.checked_values(owner, configuration)),
+            has_own_values=configuration is not None,
             after=names,
             waits_for=resources,
             deadlines=deadlines,
@@ -282,6 +285,7 @@ class ClusterBase(Construct):
         if self.node.try_find_child("ready"):
             compute = (each.resource for each in graph.compute)
             terraform.add_dependencies(self.ready, [self.resource, *self._guard_needs, *compute, *posts])
+        made_roles.remember(self, self._account.brought_roles)
         self._account.stamp()
         if self._moved_from:
             moves.from_id(self._owner, self, self._moved_from)

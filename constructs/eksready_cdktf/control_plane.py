@@ -167,10 +167,10 @@ def resource(
         deletion_protection=settings.deletion_protection,
         bootstrap_self_managed_addons=False,
         depends_on=[
-            *role.needs,
+            *role.lasting_needs,
             log_group,
             # Auto Mode's nodes come with the cluster.
-            *((*auto_role.needs, *routes_of(network.vpc)) if auto_role else ()),
+            *((*auto_role.lasting_needs, *routes_of(network.vpc)) if auto_role else ()),
         ],
     )
 
@@ -180,10 +180,10 @@ def keep_what_is_unsaid(cluster: eks_cluster.EksCluster, omitted: Collection[str
     # A change to either would replace the cluster.
     paths = ["bootstrap_self_managed_addons", "access_config[0].bootstrap_cluster_creator_admin_permissions"]
     body, switches = terraform.body(cluster), ("endpoint_public_access", "endpoint_private_access")
-    if "endpoint" in omitted and all(body.get("vpc_config", {}).get(each) is True for each in switches):
+    if "endpoint" in omitted and all(terraform.block(body, "vpc_config").get(each) is True for each in switches):
         paths += [f"vpc_config[0].{each}" for each in switches]
     # There is no way back from API, which shuts out whoever is only in aws-auth.
-    if "authentication_mode" in omitted and body.get("access_config", {}).get("authentication_mode") == "API":
+    if "authentication_mode" in omitted and terraform.block(body, "access_config").get("authentication_mode") == "API":
         paths.append("access_config[0].authentication_mode")
     conditions.ignore(cluster, *paths)
 

@@ -59,6 +59,7 @@ def refuse_empty_scope(name: str, own: iam.Grants, *given: object) -> None:
 
 def checked(
     scope: Construct,
+    account: Account,
     name: str,
     *,
     usual: iam.Grants,
@@ -76,7 +77,7 @@ def checked(
     if chosen is Identity.NONE and (role is not None or own):
         raise ValueError(f"{owner}: identity is 'node', so it has no role of its own. Remove its role or policies.")
     credentials = Credentials(
-        role=None if role is None else iam.brought_role(scope, f"{owner}: role", role),
+        role=None if role is None else iam.brought_role(scope, account, f"{owner}: role", role),
         grants=iam.Grants(usual.managed, own.arns, (*usual.statements, *own.statements)),
         identity=chosen,
         service_account=service_account or traits.service_account,

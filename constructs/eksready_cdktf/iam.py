@@ -61,16 +61,16 @@ class Role:
     needs: Sequence[TerraformResource]
     """Its policies. What uses the role waits for these, and so is destroyed before them."""
     model: Maybe[models.Role] = Unknown("the role was made elsewhere")  # noqa: RUF009
-    from_tokens: Sequence[TerraformResource] = ()
+    unsteady: Sequence[TerraformResource] = ()
 
     @property
-    def needs_of_nodes(self) -> list[TerraformResource]:
+    def lasting_needs(self) -> list[TerraformResource]:
         """For whatever a managed group follows, since ``create_before_destroy`` spreads from there.
 
         An attachment whose ARN a plan does not know is replaced, and to attach it first would end with it detached.
-        One made from a token is therefore left out. It takes a second, and a cluster takes minutes.
+        So one from a data source or a variable is ``unsteady``, and left out. It takes a second, and a cluster minutes.
         """
-        return [each for each in self.needs if each not in self.from_tokens]
+        return [each for each in self.needs if each not in self.unsteady]
 
 
 def new_role(scope: Construct, id: str, account: Account, name: str, trust: Statement, grants: Grants) -> Role:
@@ -90,18 +90,26 @@ def new_role(scope: Construct, id: str, account: Account, name: str, trust: Stat
     extra = (arn for arn in grants.arns if arn.partition(":iam::aws:policy/")[2] not in grants.managed)
     arns |= {terraform.id_for(scope, arn): arn for arn in extra}
     needs: list[TerraformResource] = []
-    from_tokens = []
+    unsteady = []
     for key, arn in sorted(arns.items()):
         attachment = iam_role_policy_attachment.IamRolePolicyAttachment(scope, key, role=role.name, policy_arn=arn)
         needs.append(attachment)
         if arn not in grants.arns:
             account.settled[attachment] = "policy_arn"
-        elif terraform.has_tokens(arn):
-            from_tokens.append(attachment)
+        elif _is_unsteady(attachment):
+            unsteady.append(attachment)
     if grants.statements:
         policy = document(scope, "statements", grants.statements)
         needs.append(iam_role_policy.IamRolePolicy(scope, "inline", name="eksready", role=role.name, policy=policy))
-    return Role(role.arn, role.name, role, needs, grants.as_role(terraform.address(role)), from_tokens)
+    return Role(role.arn, role.name, role, needs, grants.as_role(terraform.address(role)), unsteady)
+
+
+def _is_unsteady(grant: TerraformResource) -> bool:
+    """A policy of this stack is unknown only when it is new."""
+    if not isinstance(grant, iam_role_policy_attachment.IamRolePolicyAttachment):
+        return False
+    arn = str(terraform.resolved(grant, grant.policy_arn_input))
+    return terraform.is_template(arn) and not arn.startswith("${aws_iam_policy.")
 
 
 def _name_prefix(name: str) -> str:
@@ -114,7 +122,7 @@ def node_role(scope: Construct, id: str, account: Account, name: str, policy_arn
     return new_role(scope, id, account, name, service_trust("ec2"), Grants(NODE_POLICIES, policy_arns))
 
 
-def brought_role(scope: Construct, what: str, role: arguments.HasArn | str) -> Role:
+def brought_role(scope: Construct, account: Account, what: str, role: arguments.HasArn | str) -> Role:
     """We attach nothing to it, but wait for the policies that the stack has given it so far."""
     arn = arguments.arn(what, role, "iam", r"role/\S+", "an IamRole, or a role's ARN")
     needs: list[TerraformResource] = []
@@ -122,7 +130,9 @@ def brought_role(scope: Construct, what: str, role: arguments.HasArn | str) -> R
         names = (role.name_input, *terraform.resolved(scope, [role.name, role.id]))
         grants = (each for each in TerraformStack.of(scope).node.find_all() if isinstance(each, _GRANTS))
         needs = [each for each in grants if terraform.resolved(scope, each.role_input) in names]
-    return Role(arn, Fn.basename(arn) if terraform.has_tokens(arn) else arn.rpartition("/")[2], None, needs)
+    account.brought_roles.append(arn)
+    name = Fn.basename(arn) if terraform.has_tokens(arn) else arn.rpartition("/")[2]
+    return Role(arn, name, None, needs, unsteady=list(filter(_is_unsteady, needs)))
 
 
 def service_trust(service: str, *, tag_session: bool = False, condition: Statement | None = None) -> Statement:

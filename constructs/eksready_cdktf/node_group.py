@@ -85,7 +85,7 @@ class NodeGroup(Construct):
             or None,
             tags=dict(nodes.tags) or None,
             timeouts=eks_node_group.EksNodeGroupTimeouts(update=timeout),
-            depends_on=[*role.needs_of_nodes, *site.routes],
+            depends_on=[*role.lasting_needs, *site.routes],
         )
         model = nodes.model(name, self.resource, role, managed=True)
         fingerprint = [self.resource.arn, version, release_version or "", *nodes.fingerprint()]

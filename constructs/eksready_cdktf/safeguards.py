@@ -5,7 +5,6 @@ anything. No data source here decides a ``count``, since a module's ``depends_on
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
 
 from eksready_cdktf import conditions, control_plane, terraform
 from eksready_cdktf.binding import (
@@ -127,8 +126,12 @@ class _Safeguards(Construct):
         )
         conditions.ignore(self._cluster, "encryption_config[0].provider")
         in_use = "self.encryption_config[0].provider[0].key_arn"
-        conditions.require(self._cluster, f"{in_use} == {operand(arn)}", f"{message} The cluster uses ${{{in_use}}}.")
-        self._fix("key", arn, message)
+        conditions.require(
+            self._cluster, f"{in_use} == {operand(arn)}", f"{message} If you are adopting it, its key is ${{{in_use}}}."
+        )
+        # With the same key as text in place of its resource, Terraform would delete it too.
+        in_this_stack = str(terraform.resolved(self, arn)).startswith("${aws_kms_key.")
+        self._fix("key", [arn, in_this_stack], message)
 
     def keep_subnets(self, vpc: Vpc | ExistingVpc) -> None:
         """EKS refuses other zones, but only after Terraform has deleted what stood in the old ones."""
@@ -176,7 +179,7 @@ class _Safeguards(Construct):
     def _defaults(self) -> Iterator[tuple[str, str, str, str]]:
         """An option, when its default differs from the cluster, what the cluster has, and what to write."""
         logs, network = f"{self._live}.enabled_cluster_log_types", f"{self._live}.vpc_config[0]"
-        written: Mapping[str, Any] = self._body.get("vpc_config") or {}
+        written = terraform.block(self._body, "vpc_config")
         if self._body.get("enabled_cluster_log_types") == list(DEFAULT_LOGS):
             differs = f"{logs} != toset({operand(DEFAULT_LOGS)})"
             yield "logs", differs, "other logs", f"logs=${{jsonencode({logs})}}"

@@ -181,6 +181,13 @@ def body(resource: TerraformResource) -> Mapping[str, Any]:
     return dict(written.get(resource.terraform_resource_type, {}).get(resource.friendly_unique_id, {}))
 
 
+def block(arguments: Mapping[str, Any], name: str) -> Mapping[str, Any]:
+    """A nested block of a ``body``, which an override may write as a list of one. Empty if it is an expression."""
+    value = arguments.get(name)
+    value = value[0] if isinstance(value, list) and value else value
+    return value if isinstance(value, Mapping) else {}
+
+
 def on_first_deploy(resource: TerraformResource, **arguments: object) -> None:
     """Tells ``eksready check``, for a stack with no plan, what these expressions come to in an empty account."""
     resource.add_override(f"//.{FIRST_DEPLOY}", json.dumps(arguments))

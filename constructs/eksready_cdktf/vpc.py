@@ -13,6 +13,7 @@ from eksready_cdktf.binding import (
     Fn,
     TerraformResource,
     TerraformResourceLifecycle,
+    TerraformStack,
     Token,
     data_aws_availability_zones,
     egress_only_internet_gateway,
@@ -265,6 +266,14 @@ class Vpc(Construct):
             self, "endpoints", name_prefix="endpoints-", description="VPC endpoints", vpc_id=self.resource.id
         )
         return ingress.rule(self, "https-from-vpc", f"Vpc {self.node.id}", group.id, cidr=self._cidr)
+
+
+def check_usable(owner: str, network: object, scope: Construct) -> None:
+    existing = "ExistingVpc(private_subnet_ids=[...])"
+    if not isinstance(network, Vpc | ExistingVpc | None):
+        raise ValueError(f"{owner}: vpc is {network!r}. Write a Vpc, or {existing}.")
+    if isinstance(network, Vpc) and TerraformStack.of(network) is not TerraformStack.of(scope):
+        raise ValueError(f"{owner}: its Vpc is in another stack, whose routes it cannot wait for. Write {existing}.")
 
 
 def routes_of(network: Vpc | ExistingVpc) -> list[TerraformResource]:

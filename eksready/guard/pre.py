@@ -8,7 +8,7 @@ from eksready.analysis import health, stuck_nodes
 from eksready.catalogue import traits_of
 from eksready.clock import format_duration
 from eksready.errors import EksreadyError
-from eksready.guard import edits
+from eksready.guard import edits, undeclared
 from eksready.guard.context import CONFIRMATION, Context
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
@@ -29,6 +29,7 @@ def run(context: Context) -> None:
     replacer, restarted_at = Replacer(context.connection, context.repairer, context.console.say), None
     for cluster in map(_less_own_taints, context.readings(planned=True)):
         now, wave = context.clock.now(), context.wave(cluster)
+        _require_values_kept(context, wave)
         report = context.judge(cluster, wave)
         findings = _excuse_existing_trouble(context, cluster, report.findings)
         errors = [each for each in findings if each.severity is Severity.ERROR]
@@ -60,6 +61,18 @@ def run(context: Context) -> None:
             first = (errors or waits)[0]
             waited = f"After {format_duration(patience)}: {first.message} ({'; '.join(first.evidence)})"
             raise _stop(context, f"{waited} If it only needs longer, raise the nodes timeout.")
+
+
+def _require_values_kept(context: Context, wave: list[Addon]) -> None:
+    for addon in wave:
+        guarded = context.spec.guarded(addon.name)
+        if guarded and (paths := undeclared.about_to_be_erased(guarded, addon)):
+            raise _stop(
+                context,
+                f"{addon.name} has values in EKS that are not in the code ({', '.join(paths)}), and those that synth "
+                "has derived for it would replace them. Repeat them in its configuration, or drop them with "
+                "configuration={}.",
+            )
 
 
 def _less_own_taints(cluster: Cluster) -> Cluster:

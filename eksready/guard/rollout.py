@@ -72,7 +72,7 @@ def _in_eks(context: Context, wanted: Rollout) -> list[Mapping[str, Any]]:
         names = [name for page in pages for name in page["nodegroups"] if name.startswith(wanted.group[:_KEPT])]
     replies = (if_present(partial(eks.describe_nodegroup, clusterName=cluster, nodegroupName=x)) for x in names)
     groups = (reply["nodegroup"] for reply in replies if reply)
-    return [x for x in groups if x.get("labels", {}).get(NAME_LABEL, x["nodegroupName"]) == wanted.group]
+    return [x for x in groups if wanted.group in (x.get("labels", {}).get(NAME_LABEL), x["nodegroupName"])]
 
 
 def _replaces_nodes(group: Mapping[str, Any], wanted: Rollout) -> bool:

@@ -32,6 +32,8 @@ class GuardedAddon:
     """The strings of a secret configuration that may be shown all the same."""
     overwrites: bool = False
     """EKS is told to overwrite what others have set in its objects."""
+    derived: Mapping[str, Any] = field(default_factory=dict)
+    """All of its values, if synth has derived them and the user has given none."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,8 @@ def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
     }
     if guarded.overwrites:
         data["overwrites"] = True
+    if guarded.derived:
+        data["derived"] = configuration.canonical(guarded.derived)
     if told := addon.description:
         deployments = [
             {
@@ -234,7 +238,8 @@ def _guarded(data: Mapping[str, Any]) -> GuardedAddon:
     timeouts = Timeouts(**{name: _timeout(name, value) for name, value in seconds.items()})
     public = frozenset(() if data.get("sensitive") else strings_in(values))
     deadlines = settle(timeouts, traits_of(addon).timeouts)
-    return GuardedAddon(addon, deadlines, bool(data.get("preserve")), public, bool(data.get("overwrites")))
+    derived = configuration.parse(data.get("derived") or "{}")
+    return GuardedAddon(addon, deadlines, bool(data.get("preserve")), public, bool(data.get("overwrites")), derived)
 
 
 def _description(data: Mapping[str, Any]) -> Description:

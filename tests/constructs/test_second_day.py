@@ -5,6 +5,8 @@ from datetime import timedelta
 
 import pytest
 from cdktf import TerraformResourceLifecycle, TerraformVariable, Token
+from cdktf_cdktf_provider_aws.iam_role import IamRole
+from cdktf_cdktf_provider_aws.iam_role_policy_attachment import IamRolePolicyAttachment
 from click.testing import CliRunner
 
 from eksready.cli import main
@@ -184,15 +186,39 @@ def test_a_role_says_whose_it_is_and_one_that_exists_keeps_its_name(stack):
 
 def test_no_attachment_is_replaced_new_one_first_which_would_leave_it_detached(stack):
     policy = TerraformVariable(stack, "policy").string_value
-    cluster = stack.cluster(node_policy_arns=[policy, POLICY], admins=[ROLE])
+    role = IamRole(stack, "mine", assume_role_policy="{}")
+    IamRolePolicyAttachment(stack, "attached", role=role.name, policy_arn=policy)
+    cluster = stack.cluster(role=role, node_policy_arns=[policy, POLICY], admins=[ROLE])
     group = cluster.add_node_group("main")
     cluster.add_addon("vpc-cni", policy_arns=[policy])
     output = stack.synth()
     attachments = {name: body for name, body in output.resources.items() if "policy_arn" in body}
     followed = [body for name, body in attachments.items() if output.waits(group.resource, name)]
-    assert len(followed) == len(attachments) - 2
+    assert len(followed) == len(attachments) - 3
     for each in followed:
         assert each["policy_arn"] == POLICY or each["lifecycle"] == {"ignore_changes": ["policy_arn"]}
+
+
+def test_the_guard_is_told_of_values_that_only_synth_has_given(stack):
+    cluster = stack.cluster(prefix_delegation=True)
+    cluster.add_node_group("system", system=True)
+    cluster.add_addon("metrics-server", configuration={})
+    cluster.add_addon("snapshot-controller").resource.add_override("configuration_values", '{"a": 1}')
+    cluster.resource.add_override("vpc_config", [{"subnet_ids": ["subnet-a", "subnet-b"]}])
+    output = stack.synth()
+    addons = (each for wave in ("before-compute", "after-compute-1") for each in output.spec(f"{wave}-pre")["addons"])
+    assert {each["name"]: [*json.loads(each["derived"])] for each in addons if "derived" in each} == {
+        "coredns": ["nodeSelector"],
+        "vpc-cni": ["env"],
+    }
+
+
+def test_what_eks_or_terraform_would_refuse_fails_at_synth(stack, tmp_path):
+    with pytest.raises(ValueError, match="its Vpc is in another stack"):
+        stack.cluster(vpc=Vpc(Stack(tmp_path / "network"), "vpc"))
+    stack.cluster(authentication_mode="CONFIG_MAP").add_self_managed_group("main")
+    with pytest.raises(RuntimeError, match="is an access entry, and EKS refuses those"):
+        stack.synth()
 
 
 def test_moved_from_moves_every_resource(tmp_path):

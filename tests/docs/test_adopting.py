@@ -89,9 +89,7 @@ def test_adoption_changes_nothing_that_runs(sandbox, tmp_path, stack, listing, m
     assert "endpoint_public_access = false -> true" not in careless.text and '-> "API"' not in careless.text
 
     export(shell, re.sub(r', identity.*ebs"', "", stack.text))
-    assert (
-        "identity='irsa' and role='arn:aws:iam::123456789012:role/prod-ebs'" in terraform.run("plan", check=False).text
-    )
+    assert "made elsewhere, role='arn:aws:iam::123456789012:role/prod-ebs'" in terraform.run("plan", check=False).text
 
     export(shell, stack.text)
     terraform.run("plan", "-out=tfplan")

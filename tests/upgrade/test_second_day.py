@@ -116,14 +116,25 @@ def test_what_leaves_the_code_leaves_the_cluster_and_the_creator_can_become_an_a
         ({"id": "prod"}, "moved_from='the old ID'"),
         ({"name": "other", "options": ""}, "The cluster is named main"),
         ({"key": "KmsKey(stack, 'mine')"}, "Put secrets_key back"),
-        ({"key": "'arn:aws:kms:us-east-1:123456789012:key/other'"}, "Put secrets_key back"),
         ({"options": "service_cidr='172.20.0.0/16'"}, "undo that"),
         ({"vpc": "zones=4"}, "give the Vpc control_plane_zones=3"),
         ({"vpc": "cidr='10.1.0.0/16'"}, "a cluster cannot move to another"),
     ],
-    ids=["ID", "name", "new key", "other key", "service range", "zones", "VPC range"],
+    ids=["ID", "name", "new key", "service range", "zones", "VPC range"],
 )
 def test_a_change_that_would_lose_the_cluster_fails_its_plan(stack, changes, words):
+    result = stack.synth(**changes).run("plan", check=False)
+    assert (result.returncode, words in result.text) == (1, True)
+
+
+@pytest.mark.parametrize("what", ["key", "role"])
+def test_what_the_construct_made_cannot_be_given_back_by_its_arn(stack, what):
+    described = stack.cluster.describe()
+    key, role = described["encryptionConfig"][0]["provider"]["keyArn"], described["roleArn"]
+    changes, words = {
+        "key": ({"key": repr(key)}, "Put secrets_key back"),
+        "role": ({"options": f"role='{role}'"}, "Terraform would delete it"),
+    }[what]
     result = stack.synth(**changes).run("plan", check=False)
     assert (result.returncode, words in result.text) == (1, True)
 

@@ -104,6 +104,34 @@ def test_a_budget_over_a_jobs_pod_stops_the_rollout(cluster, tmp_path):
     assert (result.returncode, "scale subresource" in result.stdout) == (1, True)
 
 
+def test_a_replacement_stops_for_pods_that_select_the_groups_name(cluster, tmp_path):
+    wanted = {"group": "apps", "shape": {"instanceTypes": ["m6i.large"]}}
+    replaced = wanted | {"shape": {"instanceTypes": ["m5.large"]}}
+    results = [
+        run_guard(cluster, tmp_path, "rollout", rollouts=[x]) for x in (wanted, replaced, replaced | {"forced": True})
+    ]
+    assert [each.returncode for each in results] == [0, 1, 0]
+    assert "default/db-" in results[1].stderr and "eksready/node-group=apps" in results[1].stderr
+
+
+def test_no_group_is_created_while_an_addon_that_its_nodes_need_has_failed(cluster, tmp_path):
+    cluster.box.configure(addon_fault="eks-pod-identity-agent:InternalFailure")
+    cluster.add_addon("eks-pod-identity-agent", wait_for="CREATE_FAILED")
+    needs = {"node_addons": ["eks-pod-identity-agent"]}
+    new, old = (run_guard(cluster, tmp_path, "rollout", rollouts=[{"group": x}], **needs) for x in ("new", "other"))
+    assert (new.returncode, old.returncode) == (1, 0)
+    assert "eks-pod-identity-agent is CREATE_FAILED, so new nodes would not work" in new.stderr
+
+
+def test_derived_values_do_not_erase_those_that_were_never_in_the_code(cluster, tmp_path):
+    cluster.add_addon("metrics-server", {"replicas": 1})
+    addon = {"name": "metrics-server", "declares_values": True, "values": "{}"}
+    stopped = run_guard(cluster, tmp_path, "pre", addon | {"derived": '{"tolerations": []}'})
+    assert (stopped.returncode, "not in the code (replicas)" in stopped.stderr) == (1, True)
+    cluster.update_addon("metrics-server", {"replicas": 1, "tolerations": []})
+    assert run_guard(cluster, tmp_path, "pre", addon | {"derived": '{"tolerations": []}'}).returncode == 0
+
+
 def test_post_judges_an_update_by_the_pods(cluster, tmp_path):
     cluster.add_addon("coredns", resolveConflicts="OVERWRITE")
     cluster.update_addon("coredns", {"corefile": ".:53 {\n    errors\n}\n"})
