@@ -29,7 +29,7 @@ class Resource:
 def find(aws: Aws, name: str) -> list[Resource]:
     """Each comes before what it depends on."""
     with asking():
-        return [*_compute(aws, name), *_network(aws, name), *_identities(aws, name)]
+        return [*_compute(aws, name), *_network(aws, name), *_identities(aws, name), *_logs(aws, name)]
 
 
 def _has_tag(tags: Sequence[Item], name: str) -> bool:
@@ -107,6 +107,15 @@ def _identities(aws: Aws, name: str) -> Iterator[Resource]:
     for id in iam.get_paginator("list_roles").paginate().search("Roles[].RoleName"):
         if id.startswith(name) and _has_tag(_role_tags(aws, id), name):
             yield Resource("IAM role", id, partial(_delete_role, aws, id))
+
+
+def _logs(aws: Aws, name: str) -> Iterator[Resource]:
+    logs = aws.client("logs")
+    for group in logs.describe_log_groups(logGroupNamePrefix=f"/aws/eks/{name}/")["logGroups"]:
+        id, arn = group["logGroupName"], group["arn"].removesuffix(":*")
+        reply = if_present(partial(logs.list_tags_for_resource, resourceArn=arn))
+        if reply and reply.get("tags", {}).get(TAG) == name:
+            yield Resource("log group", id, partial(logs.delete_log_group, logGroupName=id))
 
 
 def _profile_tags(aws: Aws, name: str) -> Sequence[Item]:

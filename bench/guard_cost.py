@@ -10,6 +10,7 @@ from typing import Any
 from bench import stack
 from bench.figure import Figure, amount
 from bench.timing import Command, require
+from eksready.model.marks import GUARD_NODE
 from eksready_sandbox import Sandbox
 
 _RUNS, _ADDONS, _MOST_SECONDS = 3, 5, 15
@@ -49,7 +50,7 @@ def measure(folder: Path) -> Iterator[Figure]:
 def _without_guard(code: dict[str, Any]) -> dict[str, Any]:
     """The same resources in the same order. What waited for a guard node waits for what that node did."""
     nodes = code["resource"]["terraform_data"]
-    guard = {f"terraform_data.{name}": node for name, node in nodes.items() if "provisioner" in node}
+    guard = {f"terraform_data.{name}": node for name, node in nodes.items() if node.get("input") == GUARD_NODE}
 
     def edges(block: dict[str, Any]) -> Iterator[str]:
         for each in block.get("depends_on", ()):

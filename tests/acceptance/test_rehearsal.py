@@ -14,6 +14,7 @@ UNTAGGED = ("ec2:security-group", "ec2:network-interface", "ec2:volume")
 
 class Clients:
     def __init__(self, box):
+        self.client = box.client
         for service in ("autoscaling", "ec2", "eks", "iam"):
             setattr(self, service, box.client(service))
 
