@@ -24,7 +24,7 @@ def remember(cluster: Construct, brought: Sequence[str]) -> None:
         return
     node = terraform.data_node(cluster, _ID)
     arns = ", ".join(f'"{place}" = {terraform.address(role)}.arn' for place, role in roles.items() if role)
-    node.add_override("input", f"${{tomap({{{arns or XX}}})}}")
+    node.add_override("input", f"${{tomap({{{arns or _NO_ROLES}}})}}")
     if brought:
         gone = sorted(roles.keys() - made.keys())
         conditions.ignore(node, *(f'input["{place}"]' for place in gone))
