@@ -174,7 +174,16 @@ class _Adoption:
             after=after,
         )
         guarded = addon.guarded(model, self._set_timeouts(name, resource), resource)
-        return sequencing.Member(resource, guarded, _fingerprint(resource), needs, held)
+        return sequencing.Member(resource, guarded, self._fingerprint(name, resource), needs, held)
+
+    def _fingerprint(self, name: str, resource: eks_addon.EksAddon) -> list[object]:
+        """Here an argument may hold an expression as text."""
+        version, values, role = addon.fingerprint_of(resource)
+        return [
+            version and terraform.as_token(version),
+            values and terraform.as_local(self._scope, f"values-{name}", values),
+            role and terraform.as_local(self._scope, f"role-{name}", role),
+        ]
 
     def _set_timeouts(self, name: str, resource: eks_addon.EksAddon) -> Deadlines:
         deadlines = settle(self._policy.timeouts, traits_of(name).timeouts)
@@ -197,11 +206,6 @@ class _Adoption:
 
 def _is_early(name: str) -> bool:
     return traits_of(name).before_compute
-
-
-def _fingerprint(resource: eks_addon.EksAddon) -> list[object]:
-    """Here an argument may hold an expression as text."""
-    return [each and terraform.as_token(each) for each in addon.fingerprint_of(resource)]
 
 
 def _is_repeated(resource: TerraformResource) -> bool:

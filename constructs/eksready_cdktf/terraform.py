@@ -71,6 +71,11 @@ def as_token(text: str) -> str:
     return Token.as_string(_Template(text)) if is_template(_TOKEN.sub("", text)) else text
 
 
+def as_local(scope: Construct, id: str, text: str) -> str:
+    """Like ``as_token``, for text with quotes, line breaks or tokens, which could not stand inside an expression."""
+    return TerraformLocal(scope, id, text).as_string if is_template(_TOKEN.sub("", text)) else text
+
+
 @jsii.implements(IResolvable)
 class _Template:
     def __init__(self, text: str) -> None:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from cdktf import Aspects, TerraformLocal, TerraformResource, TerraformResourceLifecycle, TerraformVariable
@@ -7,7 +8,9 @@ from cdktf_cdktf_provider_aws.eks_cluster import EksCluster
 from cdktf_cdktf_provider_aws.eks_node_group import EksNodeGroup
 
 from eksready_cdktf import GuardAddons
+from eksready_sandbox import programs_path
 from tests.constructs.synth import ROLE, Stack
+from tests.support.terraform import Terraform
 
 
 def own_cluster(stack, **group):
@@ -106,3 +109,27 @@ def test_it_warns_of_what_it_changes_or_cannot_guard_and_skips_our_own(stack):
     adopted = [body for name, body in output.locals.items() if name.startswith("eksready-guard")]
     assert [[x["name"] for x in each["addons"]] for each in adopted] == [["metrics-server"]] * 3
     assert adopted[0]["cluster"]["arn"].endswith(":cluster/old")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        '{"txtOwnerId": "${var.owner}"}',
+        '{"txtOwnerId": "TOKEN", "txtPrefix": "${"a"}", "txtSuffix": "$${b}"}',
+        "txtOwnerId: ${var.owner}\ntxtPrefix: a\\d\n",
+        '{"txtOwnerId": "%{ if var.owner == "a" }one%{ else }two%{ endif }"}',
+        "${jsonencode({ txtOwnerId = var.owner })}",
+    ],
+)
+def test_terraform_runs_the_guard_again_when_values_written_as_a_template_change(stack, values):
+    owner = TerraformVariable(stack, "owner").string_value
+    addon(stack, "external-dns", configuration_values=values.replace("TOKEN", owner))
+    output = guarded(stack)
+    trigger = output.guard("after-compute-1-pre")["triggers_replace"]
+    module = {"variable": {"owner": {}}, "locals": output.locals, "output": {"trigger": {"value": trigger}}}
+    # Without the account's data sources, no provider is needed.
+    (stack.folder / "main.tf.json").write_text(re.sub(r"data\.aws_[\w.-]+", "0", json.dumps(module)))
+    terraform = Terraform(stack.folder, {"PATH": programs_path(), "CHECKPOINT_DISABLE": "1"})
+    plans = (terraform.run("plan", f"-var=owner={each}").stdout for each in "aab")
+    first, same, other = (re.search(r'trigger = "(\w{16})"', each)[1] for each in plans)
+    assert first == same != other
