@@ -1,7 +1,9 @@
 """Where eksready keeps files between runs."""
 
+import json
 import os
 import tempfile
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -35,6 +37,11 @@ def save_backup(name: str, text: str) -> Path:
         Path(name).unlink()
         raise
     return Path(name)
+
+
+def save_objects(name: str, manifests: Sequence[object]) -> Path:
+    """A backup of Kubernetes objects, as one List."""
+    return save_backup(name, json.dumps({"apiVersion": "v1", "kind": "List", "items": manifests}))
 
 
 def backups_folder() -> Path:

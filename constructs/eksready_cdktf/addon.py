@@ -228,8 +228,7 @@ def guarded(addon: addons.Addon, deadlines: Deadlines, resource: eks_addon.EksAd
 
 
 def fingerprint_of(resource: eks_addon.EksAddon) -> list[str | None]:
-    given = (resource.addon_version_input, resource.configuration_values_input, resource.service_account_role_arn_input)
-    return list(given)
+    return [resource.addon_version_input, resource.configuration_values_input, resource.service_account_role_arn_input]
 
 
 def checked_values(owner: str, values: Mapping[str, Any] | str | None) -> Mapping[str, Any] | None:

@@ -4,6 +4,7 @@ import ipaddress
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from eksready.model.cluster import log_group_name
 from eksready_cdktf import arguments, auto_mode, conditions, iam, terraform
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import Construct, cloudwatch_log_group, eks_cluster, kms_key
@@ -99,10 +100,6 @@ class Network:
             service_ipv4_cidr=self.service_cidr,
             elastic_load_balancing=balancing(enabled=True) if auto else None,
         )
-
-
-def log_group_name(cluster_name: str | None) -> str:
-    return f"/aws/eks/{cluster_name}/cluster"
 
 
 def log_group(scope: Construct, cluster_name: str, days: float) -> cloudwatch_log_group.CloudwatchLogGroup:

@@ -19,11 +19,11 @@ def remember(cluster: Construct, brought: Sequence[str]) -> None:
     cluster.node.try_remove_child(_ID)  # A stack may be synthesized more than once.
     parents = [each.node.id for each in cluster.node.children if each.node.id.startswith(_WITH_A_ROLE)]
     roles = {place: _role_at(cluster, place) for place in sorted((*_SHARED, *(f"{x}/role" for x in parents)))}
-    made = {place: role.arn for place, role in roles.items() if role}
+    made = {place: role for place, role in roles.items() if role}
     if not made and not brought:
         return
     node = terraform.data_node(cluster, _ID)
-    arns = ", ".join(f'"{place}" = {terraform.address(role)}.arn' for place, role in roles.items() if role)
+    arns = ", ".join(f'"{place}" = {terraform.address(role)}.arn' for place, role in made.items())
     node.add_override("input", f"${{tomap({{{arns or _NO_ROLES}}})}}")
     if brought:
         gone = sorted(roles.keys() - made.keys())

@@ -15,7 +15,6 @@ from eksready_cdktf.taint import Taint
 
 T = TypeVar("T")
 
-_CAPACITY_LABEL = "eks.amazonaws.com/capacityType"
 _MOST_TAINTS = 50
 _MOST_TYPES = 20
 _MOST_NODES = 10_000
@@ -152,7 +151,7 @@ class Nodes:
                 raise ValueError(f"{self.owner}: the key {key} is too long {reason}. Write up to {longest} characters.")
 
     def model(self, name: str, resource: TerraformResource, role: iam.Role, *, managed: bool) -> compute.NodeGroup:
-        by_eks = {_CAPACITY_LABEL: self.capacity_type, compute.NAME_LABEL: name} if managed else {}
+        by_eks = {compute.CAPACITY_LABEL: self.capacity_type, compute.NAME_LABEL: name} if managed else {}
         taints = tuple(scheduling.Taint(each.key, each.value, each.effect) for each in self.taints)
         return compute.NodeGroup(
             name=name,

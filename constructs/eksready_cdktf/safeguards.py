@@ -6,6 +6,7 @@ anything. No data source here decides a ``count``, since a module's ``depends_on
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from eksready.model.cluster import log_group_name
 from eksready_cdktf import conditions, control_plane, terraform
 from eksready_cdktf.binding import (
     Construct,
@@ -73,7 +74,7 @@ class _Safeguards(Construct):
         exists = f"contains({self._names}, {self._name})"
         sweep.add_override("triggers_replace", {"name": self._cluster.name_input, "found": f"${{{exists}}}"})
         conditions.ignore(sweep, "triggers_replace")
-        seen, log_group = f"{address(sweep)}.triggers_replace", control_plane.log_group_name(self._cluster.name_input)
+        seen, log_group = f"{address(sweep)}.triggers_replace", log_group_name(str(self._cluster.name_input))
         logs = data_aws_cloudwatch_log_groups.DataAwsCloudwatchLogGroups(
             self, "log-groups", log_group_name_prefix=log_group, region=self._region
         )

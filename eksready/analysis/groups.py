@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from eksready.analysis import instances, stuck_nodes
 from eksready.model.cluster import Cluster
-from eksready.model.compute import GroupState, Node, NodeGroup
+from eksready.model.compute import CAPACITY_LABEL, GroupState, Node, NodeGroup
 from eksready.model.scheduling import Host
 from eksready.model.unknown import Maybe, Unknown, known_or
 
@@ -18,7 +18,7 @@ _PLATFORM_LABELS = (
     "*.k8s.aws/*",
     "topology.*",
     "vpc.amazonaws.com/*",
-    "eks.amazonaws.com/capacityType",
+    CAPACITY_LABEL,
     "eks.amazonaws.com/nodegroup-image",
     "eks.amazonaws.com/sourceLaunchTemplate*",
 )

@@ -12,6 +12,7 @@ from eksready.errors import InputError
 from eksready.export import guard_nodes, paths
 from eksready.export.files import File, json_file
 from eksready.export.stack import Stack
+from eksready.model.cluster import log_group_name
 
 _FILES = {"terraform": "versions.tf.json", "variable": "variables.tf.json", "output": "outputs.tf.json"}
 _HEADER = {"//": "Written by eksready export. Change the stack and export it again, rather than editing this file."}
@@ -160,7 +161,7 @@ def _cluster_outputs(body: Mapping[str, Any], address: str, cluster: Mapping[str
         if issuer.search(str(block.get("url"))):
             described["oidc_provider_arn"] = (f"{each}.arn", "The cluster's OpenID Connect provider in IAM, for IRSA.")
     for each, block in _single_blocks(body, "aws_cloudwatch_log_group"):
-        if block.get("name") == f"/aws/eks/{cluster.get('name')}/cluster":
+        if block.get("name") == log_group_name(str(cluster.get("name"))):
             described["cloudwatch_log_group_name"] = (f"{each}.name", "The log group of the control plane.")
     plain = {name: {"value": f"${{{address}.{attribute}}}"} for name, attribute in _CLUSTER_OUTPUTS.items()}
     return plain | {name: {"value": f"${{{value}}}", "description": text} for name, (value, text) in described.items()}

@@ -1,7 +1,5 @@
 """Before EKS applies an add-on's manifests: saves the edits that it will overwrite, and names those that it keeps."""
 
-import json
-
 from eksready.analysis import edits
 from eksready.errors import EksreadyError
 from eksready.guard.context import Context
@@ -9,7 +7,7 @@ from eksready.live.edits import read_edits
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.edits import EditedObject, Edits
-from eksready.state_home import save_backup
+from eksready.state_home import save_objects
 
 
 class NoCopyError(EksreadyError):
@@ -38,9 +36,8 @@ def look_after(context: Context, cluster: Cluster) -> None:
 def _save(context: Context, addon: Addon, found: Edits) -> None:
     # Even an edit that the configuration seems to repeat is worth a copy.
     if objects := list(found.objects):
-        text = json.dumps({"apiVersion": "v1", "kind": "List", "items": [each.manifest for each in objects]})
         try:
-            path = save_backup(f"{context.spec.cluster_name}-{addon.name}.json", text)
+            path = save_objects(f"{context.spec.cluster_name}-{addon.name}.json", [each.manifest for each in objects])
         except (OSError, EksreadyError) as error:
             raise NoCopyError(
                 f"{addon.name} would overwrite edits made in the cluster ({_listed(objects)}), and no copy of them "

@@ -1,6 +1,6 @@
 """Before a node group's update: name the budget that would end it in PodEvictionFailure 15 minutes later."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -26,8 +26,8 @@ _KEPT = 50
 
 def run(spec: Spec, write: Callable[[str], None], enforcing: bool) -> None:
     context = Context.open(spec, Console(write), SystemClock(), enforcing=enforcing)
-    for wanted in spec.rollouts:
-        existing = _in_eks(context, wanted)
+    found = [(wanted, _in_eks(context, wanted)) for wanted in spec.rollouts]
+    for wanted, existing in found:
         # After a replacement that failed, the cluster has the old group and the new one.
         outgoing = [each["nodegroupName"] for each in existing if successor.is_replaced(each, wanted)]
         failed = [each["nodegroupName"] for each in existing if each["status"] == "CREATE_FAILED"]
@@ -37,16 +37,20 @@ def run(spec: Spec, write: Callable[[str], None], enforcing: bool) -> None:
             successor.await_addons(context, wanted.group)
         for name in () if wanted.forced else outgoing:
             successor.require_movable_pods(context, name, wanted)
-    check(context, "Stopped before the rollout, so no node was replaced.")
+    _check(context, found, "Stopped before the rollout, so no node was replaced.")
 
 
 def check(context: Context, stopped: str) -> None:
     """Raises only if nodes are about to be replaced and waiting would not help. EKS waits for pods on their way."""
+    _check(context, [(each, _in_eks(context, each)) for each in context.spec.rollouts if not each.forced], stopped)
+
+
+def _check(context: Context, rollouts: Iterable[tuple[Rollout, Iterable[Mapping[str, Any]]]], stopped: str) -> None:
     groups = sorted(
         group["nodegroupName"]
-        for wanted in context.spec.rollouts
-        for group in (() if wanted.forced else _in_eks(context, wanted))
-        if _replaces_nodes(group, wanted)
+        for wanted, existing in rollouts
+        for group in existing
+        if not wanted.forced and _replaces_nodes(group, wanted)
     )
     started = context.clock.now()
     while groups:

@@ -13,6 +13,7 @@ from eksready.guard.spec import Rollout
 from eksready.model import manifests
 from eksready.model.compute import NAME_LABEL
 from eksready.model.manifests import Json
+from eksready.model.wording import some
 from eksready.rules import fixes
 
 # The provider retries CreateAddon for two minutes while IAM catches up. An add-on with no nodes is ACTIVE in seconds.
@@ -66,10 +67,9 @@ def require_movable_pods(context: Context, old_name: str, wanted: Rollout) -> No
         context.console.say(f"{error}: pods that select node group {old_name} by its name were not looked for")
         return
     if pods := sorted(filter(None, found)):
-        more = f" and {len(pods) - _SHOWN} more" if len(pods) > _SHOWN else ""
         raise EksreadyError(
             f"Node group {wanted.group} is to be replaced by one with another name in EKS, and these pods select "
-            f"{GROUP_LABEL}={old_name}: {', '.join(pods[:_SHOWN])}{more}. Stopped before the rollout, so no node was "
+            f"{GROUP_LABEL}={old_name}: {some(pods, _SHOWN)}. Stopped before the rollout, so no node was "
             f"replaced. Have them select {NAME_LABEL}={wanted.group} in a deploy of its own, or give the group "
             "force_update=True."
         )

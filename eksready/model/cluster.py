@@ -22,6 +22,11 @@ LEFT_ALONE = "--aws-only leaves Kubernetes alone"
 """The reason for what is unread because the user asked for that."""
 
 
+def log_group_name(cluster_name: str) -> str:
+    """Where EKS sends the control plane's logs."""
+    return f"/aws/eks/{cluster_name}/cluster"
+
+
 class Dialect(StrEnum):
     """The language that fixes are written in."""
 

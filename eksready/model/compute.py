@@ -17,6 +17,8 @@ NAME_LABEL = "eksready/node-group"
 
 COMPUTE_TYPE_LABEL = "eks.amazonaws.com/compute-type"
 
+CAPACITY_LABEL = "eks.amazonaws.com/capacityType"
+
 TEMPLATE_TAG = "k8s.io/cluster-autoscaler/node-template/"
 """Prefix of the tags in which an Auto Scaling group declares its nodes' labels and taints."""
 

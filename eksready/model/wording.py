@@ -9,7 +9,7 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def some(names: Iterable[str]) -> str:
+def some(names: Iterable[str], shown: int = _SHOWN) -> str:
     """The first few, so that a finding about a thousand nodes can still be read."""
     names = list(names)
-    return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN} more" if names[_SHOWN:] else "")
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown} more" if names[shown:] else "")

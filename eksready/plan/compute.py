@@ -6,7 +6,15 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from eksready.model.changes import Action, Change
-from eksready.model.compute import NAME_LABEL, NOT_READ, FargateProfile, FargateSelector, NodeGroup, Roll
+from eksready.model.compute import (
+    CAPACITY_LABEL,
+    NAME_LABEL,
+    NOT_READ,
+    FargateProfile,
+    FargateSelector,
+    NodeGroup,
+    Roll,
+)
 from eksready.model.scheduling import EFFECTS, Taint
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.plan.origins import Origin
@@ -16,7 +24,6 @@ from eksready.plan.tracing import Tracer
 from eksready.plan.values import Values
 
 _TEMPLATE = "aws_launch_template"
-_CAPACITY_LABEL = "eks.amazonaws.com/capacityType"
 _DEFAULT_TYPES = ("t3.medium",)
 _WAYS_OUT = ("aws_route", "aws_vpc_endpoint", "aws_main_route_table_association")
 
@@ -96,7 +103,7 @@ class Compute:
             capacity = ""
         if isinstance(labels, Unknown) or isinstance(capacity, Unknown):
             return labels
-        return {**labels, _CAPACITY_LABEL: capacity or "ON_DEMAND"}
+        return {**labels, CAPACITY_LABEL: capacity or "ON_DEMAND"}
 
     def _instance_types(self, resource: Resource, template: Resource | None) -> Maybe[tuple[str, ...]]:
         types = resource["instance_types"].strings()

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from eksready.model.changes import Action
+from eksready.model.cluster import log_group_name
 from eksready.model.transition import ControlPlane, Key, LogGroup
 from eksready.plan.resources import Resource
 from eksready.plan.tracing import Tracer
@@ -53,7 +54,7 @@ class Belongings:
 
     def log_group(self, cluster: Resource) -> LogGroup | None:
         # One of the same name in another region or account belongs to another cluster.
-        name, place = f"/aws/eks/{cluster.identifier('name')}/cluster", _place(cluster.identifier("arn"))
+        name, place = log_group_name(cluster.identifier("name")), _place(cluster.identifier("arn"))
         found = self._log_groups.get((name, place)) or self._log_groups.get((name, ""))
         return LogGroup(found.address, found.action, found.before["skip_destroy"].raw is True) if found else None
 

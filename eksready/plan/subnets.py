@@ -5,7 +5,7 @@ from functools import cached_property
 
 from eksready.model.changes import Action
 from eksready.model.transition import SubnetChange, ZonedSubnet
-from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.model.unknown import Unknown, known_or
 from eksready.plan.resources import Resource
 from eksready.plan.tracing import Tracer
 from eksready.plan.values import sequence
@@ -52,21 +52,19 @@ class Subnets:
         return [each for kind in _SUBNETS for each in self._tracer.resources.all(kind)]
 
     @cached_property
-    def _zones(self) -> dict[str, Maybe[str]]:
-        states = (state for each in self._all for state in (each.before, each.values))
-        return {
-            str(state["id"].raw): zone
-            for state in states
-            if state["id"].raw and (zone := known_or(state["availability_zone"].text(), ""))
-        }
+    def _zones(self) -> dict[str, str]:
+        return self._zones_by("id")
 
     @cached_property
     def _names(self) -> dict[str, str]:
+        return self._zones_by("availability_zone_id")
+
+    def _zones_by(self, key: str) -> dict[str, str]:
         states = (state for each in self._all for state in (each.before, each.values))
         return {
-            str(state["availability_zone_id"].raw): zone
+            str(state[key].raw): zone
             for state in states
-            if state["availability_zone_id"].raw and (zone := known_or(state["availability_zone"].text(), ""))
+            if state[key].raw and (zone := known_or(state["availability_zone"].text(), ""))
         }
 
     @cached_property

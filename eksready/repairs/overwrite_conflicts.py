@@ -1,6 +1,5 @@
 """Lets EKS overwrite the fields that someone else has set, after saving the objects that hold them."""
 
-import json
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -14,7 +13,7 @@ from eksready.model.policy import OVERWRITE_CONFLICTS
 from eksready.repairs import update_addon
 from eksready.repairs.action import Action
 from eksready.rules.health_codes import CONFLICT
-from eksready.state_home import save_backup
+from eksready.state_home import save_objects
 
 
 def conflicts(addon: Addon) -> list[re.Match[str]]:
@@ -39,9 +38,7 @@ def save_conflicting_objects(addon: Addon, connection: Connection) -> None:
         if item is None:
             raise KubernetesError(f"{kind} {name} cannot be read, so there would be no copy of it", 404)
         items.append(item)
-    save_backup(
-        f"{connection.name}-{addon.name}.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
-    )
+    save_objects(f"{connection.name}-{addon.name}.json", items)
 
 
 def _overwrite(addon: Addon, connection: Connection) -> str:

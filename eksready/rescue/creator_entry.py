@@ -15,12 +15,12 @@ from eksready.guard.console import Console
 from eksready.guard.context import Context
 from eksready.guard.spec import Spec
 from eksready.guard.steps import Write
-from eksready.model import hcl
 from eksready.model.policy import RELEASE_CREATOR_ENTRY
 from eksready.repairs import release_creator_entry as repair
 from eksready.repairs.release_creator_entry import Entry
 from eksready.reports.text import printable
 from eksready.rescue import root_module
+from eksready.rules import fixes
 from eksready.terraform import state
 from eksready.terraform.program import TerraformError
 
@@ -64,9 +64,8 @@ def _unmanaged(spec: Spec, entries: Sequence[Entry]) -> list[Entry]:
 
     stored = state.of_this_run(TERRAFORM_PID_VARIABLE)
     if not has_the_cluster(stored):
-        stored = state.of_this_run(
-            TERRAFORM_PID_VARIABLE
-        )  # A state file is empty for a moment each time that Terraform saves it.
+        # A state file is empty for a moment each time that Terraform saves it.
+        stored = state.of_this_run(TERRAFORM_PID_VARIABLE)
     if not has_the_cluster(stored) and not root_module.may_import(folder, "aws_eks_cluster", cluster.name):
         raise TerraformError("Terraform's state does not show the cluster yet")
     managed = {each.principal for each in stored.access_entries if each.cluster.may_be(cluster)}
@@ -118,10 +117,7 @@ def _advise(context: Context, write: Write, reasons: Mapping[str, str]) -> None:
         lines = (
             f"{principal} has an access entry in {name} already, which is left as it is: {reason}.",
             "To keep it, add to the root module:",
-            "  import {",
-            f"    to = {address}",
-            f"    id = {hcl.scalar(f'{name}:{principal}')}",
-            "  }",
+            *(f"  {line}" for line in fixes.import_block(address, f"{name}:{principal}").split("\n")),
             "Or delete it, and let Terraform make a new one:",
             f"  {repair.command(context.connection, principal)}",
         )

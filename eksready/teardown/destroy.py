@@ -13,6 +13,7 @@ from eksready.clock import Clock
 from eksready.errors import EksreadyError, InputError
 from eksready.guard.console import Console
 from eksready.model.access import AwsAccess
+from eksready.model.cluster import log_group_name
 from eksready.reports.text import printable
 from eksready.teardown import doomed, locating, log_group
 from eksready.teardown.destroy_plan import DestroyPlan
@@ -113,7 +114,7 @@ class Destroy:
         """A destroy that was targeted, or that failed, may have left it in the state, where it is in no one's way."""
         found = log_group.named(teardown.target)
         with contextlib.suppress(TerraformError):
-            if found and log_group.name_of(teardown.target) in state.pull(self.terraform).identifiers:
+            if found and log_group_name(teardown.target.name) in state.pull(self.terraform).identifiers:
                 return
         for each in found:
             teardown.console.say(describe(each))

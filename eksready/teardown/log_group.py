@@ -6,17 +6,14 @@ It blocks no deletion, only the next creation. It may also hold events that some
 import shlex
 
 from eksready.clients.aws import AwsError, asking
+from eksready.model.cluster import log_group_name
 from eksready.teardown.removal import Kept, Left, Unchecked
 from eksready.teardown.target import Target
 
 
-def name_of(target: Target) -> str:
-    return f"/aws/eks/{target.name}/cluster"
-
-
 def named(target: Target) -> list[Left]:
     """The group of a cluster that is gone, with the ways to get it out of the next one's way."""
-    name = name_of(target)
+    name = log_group_name(target.name)
     try:
         if target.describe() is not None:
             return []
