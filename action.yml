@@ -70,4 +70,4 @@ runs:
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_COMMENT_AUTHOR: ${{ inputs.comment-author }}
       run: |
-        "$RUNNER_TEMP/eksready-action/bin/python" -I -m eksready.github
+        "$RUNNER_TEMP/eksready-action/bin/python" -I -m eksready.commands.github

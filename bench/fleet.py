@@ -18,7 +18,7 @@ _ARGUMENTS = ("doctor", "--all", "--aws-only", "--format=json")
 _ONE_AT_A_TIME = """
 import functools
 from eksready.cli import main
-from eksready.doctor import fleet
+from eksready.commands.doctor import fleet
 
 fleet.survey = functools.partial(fleet.survey, at_once=1)
 main()

@@ -7,10 +7,10 @@ from eksready.analysis.placement import place
 from eksready.analysis.workloads import deployments_of, scheduling_values
 from eksready.catalogue import traits_of
 from eksready.clock import format_duration
-from eksready.guard.spec import GuardedAddon
 from eksready.model import addons, configuration
 from eksready.model.addons import Identity
 from eksready.model.cluster import Cluster
+from eksready.model.guard_input import GuardedAddon
 from eksready.model.iam import Grant
 from eksready.model.timeouts import Deadlines
 from eksready.model.unknown import Maybe, Unknown, known_or

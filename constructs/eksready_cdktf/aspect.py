@@ -7,13 +7,13 @@ from typing import Any
 from eksready.analysis import ordering
 from eksready.catalogue import traits_of
 from eksready.clock import parse_duration
-from eksready.lock import Lock
 from eksready.model import addons, configuration
 from eksready.model.addons import Identity
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import NodeGroup
 from eksready.model.timeouts import Deadlines, Timeouts, settle
 from eksready.model.unknown import Maybe, Unknown
+from eksready.sources.lock import Lock
 from eksready_cdktf import addon, arguments, guard, review, sequencing, terraform
 from eksready_cdktf.account import Account, AwsProvider
 from eksready_cdktf.binding import (

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from eksready.guard import spec
-from eksready.guard.command import ENVIRONMENT, shell_command
+from eksready.commands.guard.command import ENVIRONMENT, shell_command
 from eksready.model.cluster import Dialect
+from eksready.model.guard_input import GuardInput
 from eksready.model.marks import GUARD_NODE
 from eksready.model.policy import RepairPolicy
 from eksready.model.timeouts import Timeouts
+from eksready.sources import guard_input
 from eksready_cdktf import arguments, terraform
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import Construct, TerraformLocal, TerraformResource
@@ -32,9 +33,9 @@ class Policy:
             raise ValueError(f"{owner}: {error}") from None
         return cls(checked_timeouts(owner, timeouts), tuple(sorted(set(allow))), tuple(sorted(set(deny))))
 
-    def spec_for(self, name: str, arn: str, account: Account) -> spec.Spec:
+    def spec_for(self, name: str, arn: str, account: Account) -> GuardInput:
         """Without a wave or add-ons."""
-        return spec.Spec(name, arn, "", (), account.access(), Dialect.PYTHON, self.allow, self.deny)
+        return GuardInput(name, arn, "", (), account.access(), Dialect.PYTHON, self.allow, self.deny)
 
 
 def checked_timeouts(owner: str, timeouts: Timeouts | None) -> Timeouts | None:
@@ -44,7 +45,7 @@ def checked_timeouts(owner: str, timeouts: Timeouts | None) -> Timeouts | None:
 
 
 def node(
-    scope: Construct, step: str, wave: spec.Spec, triggers: Mapping[str, object], after: Sequence[terraform.Dependable]
+    scope: Construct, step: str, wave: GuardInput, triggers: Mapping[str, object], after: Sequence[terraform.Dependable]
 ) -> TerraformResource:
     """A ``terraform_data`` that runs one step, and runs it again when ``triggers`` change.
 
@@ -59,14 +60,14 @@ def node(
     return resource
 
 
-def record(scope: Construct, id: str, wave: spec.Spec) -> TerraformResource:
+def record(scope: Construct, id: str, wave: GuardInput) -> TerraformResource:
     """Keeps a spec in the state, where ``eksready recover`` finds the cluster's profile and roles."""
     resource = terraform.data_node(scope, id)
     resource.add_override("input", _data(wave))
     return resource
 
 
-def destroy_node(scope: Construct, step: str, wave: spec.Spec, *, on_failure: str) -> TerraformResource:
+def destroy_node(scope: Construct, step: str, wave: GuardInput, *, on_failure: str) -> TerraformResource:
     """Runs one step when it is destroyed. Such a provisioner can read only its own resource."""
     resource = record(scope, f"{wave.wave}-{step}", wave)
     command = {**_command(step, "self.input"), "when": "destroy", "on_failure": on_failure}
@@ -74,12 +75,12 @@ def destroy_node(scope: Construct, step: str, wave: spec.Spec, *, on_failure: st
     return resource
 
 
-def _data(wave: spec.Spec) -> dict[str, object]:
-    data = spec.to_data(wave)
+def _data(wave: GuardInput) -> dict[str, object]:
+    data = guard_input.to_data(wave)
     # The provider's settings are already templates. Everything else is text.
     return {**terraform.literal(data), "aws": data["aws"]}
 
 
 def _command(step: str, source: str) -> dict[str, object]:
-    environment = {spec.VARIABLE: f"${{jsonencode({source})}}", **ENVIRONMENT}
+    environment = {guard_input.VARIABLE: f"${{jsonencode({source})}}", **ENVIRONMENT}
     return {"command": shell_command(step), "environment": environment, "quiet": True}

@@ -9,7 +9,7 @@ everything -> protect                so a destroy reaches that first
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from eksready.guard.spec import Rollout, Spec, Upgrade
+from eksready.model.guard_input import GuardInput, Rollout, Upgrade
 from eksready_cdktf import guard, terraform
 from eksready_cdktf.binding import Construct, TerraformResource, eks_cluster
 from eksready_cdktf.node_group import NodeGroup
@@ -18,7 +18,7 @@ from eksready_cdktf.vpc import ExistingVpc, Vpc
 
 
 def gate(
-    scope: Construct, spec: Spec, cluster: eks_cluster.EksCluster, graph: Graph, groups: Sequence[NodeGroup]
+    scope: Construct, spec: GuardInput, cluster: eks_cluster.EksCluster, graph: Graph, groups: Sequence[NodeGroup]
 ) -> TerraformResource:
     """Refuses an upgrade that could not land. Nothing in ``spec`` may come from the cluster, which waits for it."""
     version = str(cluster.version_input)
@@ -54,7 +54,7 @@ def check_rollouts(scope: Construct, graph: Graph, groups: Sequence[NodeGroup], 
 
 
 def hand_over_access(
-    scope: Construct, spec: Spec, cluster: TerraformResource, entries: Mapping[str, TerraformResource]
+    scope: Construct, spec: GuardInput, cluster: TerraformResource, entries: Mapping[str, TerraformResource]
 ) -> None:
     """EKS makes an entry for the cluster's creator, and refuses Terraform's if that principal is named later."""
     if entries:
@@ -67,7 +67,7 @@ def hand_over_access(
 
 
 def sweep_after(
-    scope: Construct, spec: Spec, vpc: Vpc | ExistingVpc, swept: Sequence[TerraformResource]
+    scope: Construct, spec: GuardInput, vpc: Vpc | ExistingVpc, swept: Sequence[TerraformResource]
 ) -> TerraformResource:
     """The step does nothing while the cluster exists, and a runner without eksready must still be able to destroy."""
     spec = replace(spec, wave="cluster", subnets=tuple(vpc.private_subnet_ids))
@@ -79,7 +79,7 @@ def sweep_after(
     return node
 
 
-def protect(scope: Construct, spec: Spec, cluster: Construct) -> None:
+def protect(scope: Construct, spec: GuardInput, cluster: Construct) -> None:
     """For deletion protection that ``prevent_destroy`` does not know of: a variable's, or one set elsewhere."""
     parts = (each for each in cluster.node.find_all() if isinstance(each, TerraformResource))
     in_aws = sorted((each for each in parts if each.terraform_resource_type != "terraform_data"), key=terraform.address)

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from eksready import lock
 from eksready.errors import InputError
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.offers import Offer
 from eksready.model.unknown import Unknown, known_or
+from eksready.sources import lock
 from eksready_cdktf import terraform
 
 

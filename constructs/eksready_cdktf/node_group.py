@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from eksready.catalogue.traits import version_key
 from eksready.clock import format_duration
-from eksready.guard.spec import Rollout
 from eksready.model.compute import NAME_LABEL
+from eksready.model.guard_input import Rollout
 from eksready.model.scheduling import EFFECTS
 from eksready_cdktf import arguments, conditions, iam, succession, template, terraform
 from eksready_cdktf.binding import Construct, Token, eks_node_group

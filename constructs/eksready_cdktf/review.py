@@ -1,10 +1,10 @@
 """The shared rules, run at synth."""
 
 from eksready import rules
-from eksready.lock import Lock
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Severity
 from eksready.reports import text
+from eksready.sources.lock import Lock
 from eksready_cdktf import locking
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import Annotations, Construct

@@ -22,8 +22,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from eksready.analysis import ordering
-from eksready.guard.spec import GuardedAddon, Spec
 from eksready.model.cluster import Cluster
+from eksready.model.guard_input import GuardedAddon, GuardInput
 from eksready_cdktf import guard, terraform
 from eksready_cdktf.binding import Construct, TerraformResource, eks_addon
 from eksready_cdktf.compute import Supply
@@ -49,7 +49,7 @@ class Graph:
     cluster: Cluster
     members: Mapping[str, Member]
     supplies: Sequence[Supply]
-    guard_spec: Spec
+    guard_spec: GuardInput
     """Without a wave or add-ons."""
     cluster_fingerprint: Sequence[object]
     guard_needs: Sequence[Dependable]

@@ -15,7 +15,7 @@ import click
 from eksready.cli import _streams
 from eksready.errors import EksreadyError, InputError, StoppedError
 from eksready.interrupts import catching_interrupts, unwind
-from eksready.reports.text import printable
+from eksready.model.wording import printable
 
 _COMMANDS = {
     **{each.name: f"{__name__}.{each.name}" for each in pkgutil.iter_modules(__path__) if each.name[0] != "_"},

@@ -11,10 +11,10 @@ import click
 
 from eksready.cli._access import access_from, access_options
 from eksready.model.policy import REPAIRS, RepairPolicy
-from eksready.reports.text import printable
+from eksready.model.wording import printable
 
 if TYPE_CHECKING:
-    from eksready.rescue.options import Rescue
+    from eksready.reconcile.options import Rescue
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -52,8 +52,8 @@ def rescue_from(
     dry_run: bool = False,
 ) -> Rescue:
     """Progress goes to standard error, which leaves standard output to the report."""
-    from eksready.guard.console import Console
-    from eksready.rescue.options import Rescue
+    from eksready.reconcile.options import Rescue
+    from eksready.reports.console import Console
 
     try:
         RepairPolicy.of(allow, deny)

@@ -17,9 +17,9 @@ def apply(arguments: tuple[str, ...], program: str | None, **settings: Any) -> N
     untaints the add-on, and goes on within the approved plan. Terraform's own options, such as -var, -var-file,
     -target and -auto-approve, pass through.
     """
-    from eksready.rescue.apply import Apply
-    from eksready.terraform.options import Options
-    from eksready.terraform.program import Terraform
+    from eksready.clients.terraform.options import Options
+    from eksready.clients.terraform.program import Terraform
+    from eksready.commands.apply.passes import Apply
 
     options, rescue = Options.parse(arguments), _rescue.rescue_from(**settings)
     terraform = Terraform.find(options.folder, program)

@@ -7,8 +7,7 @@ import click
 
 from eksready.cli._output import Outputs, emit, report_options
 from eksready.errors import InputError, UnreachableError
-from eksready.model.wording import plural
-from eksready.reports.text import printable
+from eksready.model.wording import plural, printable
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -39,10 +38,10 @@ def check(
     PLAN is the output of `terraform show -json`, a binary plan, a cdktf.out folder, or - for standard input. No
     credentials are needed without --live.
     """
-    from eksready import lock
-    from eksready.plan import read_plans
-    from eksready.review import review, suppressions
+    from eksready.commands.check import review, suppressions
     from eksready.rules.unread import lacks_access
+    from eksready.sources import lock
+    from eksready.sources.terraform import read_plans
 
     if plan == "-" and sys.stdin.isatty():
         raise click.UsageError("- reads a plan from a pipe: terraform show -json tfplan | eksready check -")

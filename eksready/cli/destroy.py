@@ -25,10 +25,10 @@ def destroy(
     It plans, shows the teardown, asks, clears each cluster while its controllers run, and sweeps up beside Terraform.
     Terraform's own options, such as -var, -var-file, -target and -auto-approve, pass through.
     """
+    from eksready.clients.terraform.options import Options
+    from eksready.clients.terraform.program import Terraform
     from eksready.clock import SystemClock
-    from eksready.teardown.destroy import Destroy
-    from eksready.terraform.options import Options
-    from eksready.terraform.program import Terraform
+    from eksready.commands.teardown.destroy import Destroy
 
     options = Options.parse(arguments, "destroy")
     terraform, access = Terraform.find(options.folder, program), access_from(profile, role_arn)

@@ -57,9 +57,9 @@ def doctor(
     from eksready.clients.aws import Aws
     from eksready.clients.connection import Connection
     from eksready.clock import SystemClock
-    from eksready.doctor import examination, fleet
-    from eksready.live.unread import AwsOnlyConnection
+    from eksready.commands.doctor import examination, fleet
     from eksready.rules.unread import lacks_access
+    from eksready.sources.live.unread import AwsOnlyConnection
 
     if cluster:
         connect = AwsOnlyConnection if aws_only else Connection

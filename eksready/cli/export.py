@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from eksready.reports.text import printable
+from eksready.model.wording import printable
 
 
 @click.command()
@@ -21,8 +21,8 @@ def export(folder: Path, source: Path | None, name: str | None, guard_module: bo
     Run `cdktf synth` first. Files in FOLDER that an export did not write, or that were edited since, are never
     replaced or deleted.
     """
-    from eksready.export import folder as destination
-    from eksready.export import guard, module, stack
+    from eksready.commands.export import folder as destination
+    from eksready.commands.export import guard, module, stack
 
     if guard_module and (source or name):
         raise click.UsageError("--guard-module reads no stack, so it takes neither --from nor --stack.")

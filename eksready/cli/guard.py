@@ -3,15 +3,15 @@ from functools import partial
 
 import click
 
-from eksready.guard.command import CLUSTER_STEPS, STEPS
+from eksready.commands.guard.command import CLUSTER_STEPS, STEPS
 
 # Imported only when asked for, since the watch step has no use for boto3.
 _MODULES = {
-    "upgrade": "eksready.guard.upgrade",
-    "rollout": "eksready.guard.rollout",
-    "access": "eksready.rescue.creator_entry",
-    "protect": "eksready.teardown.protection",
-    "sweep": "eksready.teardown.provisioner",
+    "upgrade": "eksready.commands.guard.upgrade",
+    "rollout": "eksready.commands.guard.rollout",
+    "access": "eksready.commands.guard.access",
+    "protect": "eksready.commands.teardown.protection",
+    "sweep": "eksready.commands.teardown.provisioner",
 }
 
 
@@ -23,7 +23,7 @@ def guard(step: str) -> None:
     The step reads its input from EKSREADY_GUARD_SPEC. With EKSREADY_GUARD=warn it only reports, and with
     EKSREADY_GUARD=off it does nothing.
     """
-    from eksready.guard import steps
+    from eksready.commands.guard import steps
 
     perform = partial(steps.around_wave, step) if step in STEPS else importlib.import_module(_MODULES[step]).run
     steps.run(perform, click.echo)

@@ -25,7 +25,7 @@ def heal(cluster: str, grace: timedelta, yes: bool, format: str, outputs: Output
     It calls UpdateAddon only with --allow update-addon: if Terraform is waiting on that add-on somewhere, an update
     makes it fail and taint the add-on. It replaces stuck nodes only with --allow replace-node.
     """
-    from eksready.rescue import heal as use_case
+    from eksready.commands import heal as use_case
 
     healing = use_case.heal(rescue_from(**options), cluster, confirmation(yes), grace)
     status = emit(healing.report, format, outputs, scope=f"cluster {cluster}")

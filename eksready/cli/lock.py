@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from eksready.cli._access import access_from, access_options, region_option
-from eksready.reports.text import printable
+from eksready.model.wording import printable
 
 
 @click.command()
@@ -33,8 +33,9 @@ def lock(
     --addon, and those already in the file. No cluster is needed.
     """
     from eksready.clients.aws import Aws
-    from eksready.lock import Lock, load, recording, save
-    from eksready.plan import read_plans
+    from eksready.commands import lock as recording
+    from eksready.sources.lock import Lock, load, save
+    from eksready.sources.terraform import read_plans
 
     previous = load(file) if os.path.lexists(file) else Lock()
     if plan is None and not addons and Path("cdktf.out").is_dir():

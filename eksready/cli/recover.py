@@ -25,10 +25,10 @@ def recover(
     It reads the state of the Terraform folder, or of every stack of a CDKTF project. For an add-on that exists but
     is not in the state, it prints the import block.
     """
-    from eksready.rescue import recover as use_case
-    from eksready.rescue import unmanaged
-    from eksready.terraform.options import Options
-    from eksready.terraform.program import Terraform
+    from eksready.clients.terraform.options import Options
+    from eksready.clients.terraform.program import Terraform
+    from eksready.commands.recover import recovery as use_case
+    from eksready.commands.recover import unmanaged
 
     options, rescue = Options.parse(arguments, "plan"), _rescue.rescue_from(**settings)
     given = [each.lstrip("-").partition("=")[0] for each in arguments if each.startswith("-")]

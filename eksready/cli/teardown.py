@@ -49,11 +49,11 @@ def teardown(
     network interfaces, security groups and load balancers that were left. It never deletes a volume, or the cluster.
     """
     from eksready.clock import SystemClock
-    from eksready.guard.console import Console
-    from eksready.teardown import by_name
-    from eksready.teardown.interruption import NOTHING_YET, if_interrupted
-    from eksready.teardown.sequence import Teardown
-    from eksready.teardown.target import Target
+    from eksready.commands.teardown import by_name
+    from eksready.commands.teardown.interruption import NOTHING_YET, if_interrupted
+    from eksready.commands.teardown.sequence import Teardown
+    from eksready.commands.teardown.target import Target
+    from eksready.reports.console import Console
 
     def confirm() -> None:
         if yes:

@@ -13,6 +13,19 @@ class Severity(StrEnum):
     NOTE = "note"
 
 
+class Link(StrEnum):
+    """A link in the chain from a request to EKS to a Ready pod. Loops go by this, and never by a rule's name."""
+
+    REQUEST = "request"
+    """EKS or Terraform accepts the request at all."""
+    NODE_START = "node-start"
+    """A node that has joined sheds its start-up taints."""
+    PLACEMENT = "placement"
+    """Some node accepts the pods."""
+    HEALTH = "health"
+    """The end of the chain. A finding here is a symptom with no known cause."""
+
+
 @dataclass(frozen=True)
 class Finding:
     rule: str
@@ -29,6 +42,13 @@ class Finding:
     """The other subjects whose findings it can explain. None if it is not known to be limited to some."""
     independent: bool = False
     """Known not to follow from the usual causes of its rule, so it is never listed as an effect."""
+    link: Link | None = None
+    """Where the chain breaks, if its rule says."""
+
+    @property
+    def may_clear(self) -> bool:
+        """Whether it can pass by itself. A cause that has a name does not, whereas pods that merely fail may."""
+        return self.converging or self.link is Link.HEALTH
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,6 @@ from eksready.analysis.stuck_nodes import Cause
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
 from eksready.clock import format_duration
-from eksready.live import start_ups
-from eksready.live.nodes import node_from
-from eksready.live.tenants import read_tenants
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node, NodeGroup
 from eksready.model.policy import REPLACE_NODE
@@ -21,6 +18,9 @@ from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import some
 from eksready.repairs.action import Action, OvertakenError
 from eksready.repairs.repairer import Repairer
+from eksready.sources.live import start_ups
+from eksready.sources.live.nodes import node_from
+from eksready.sources.live.tenants import read_tenants
 
 AT_A_TIME = 3
 

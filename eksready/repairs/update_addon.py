@@ -12,7 +12,6 @@ from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import planned_deployments
 from eksready.catalogue import traits_of
 from eksready.clients.connection import Connection
-from eksready.live import addons
 from eksready.model import configuration
 from eksready.model.addons import Addon, Workload
 from eksready.model.cluster import Cluster
@@ -20,6 +19,7 @@ from eksready.model.policy import UPDATE_ADDON
 from eksready.model.unknown import Unknown, known_or
 from eksready.repairs import add_tolerations
 from eksready.repairs.action import Action, OvertakenError
+from eksready.sources.live import addons
 
 Resolution = Literal["OVERWRITE", "PRESERVE"]
 

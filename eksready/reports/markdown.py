@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Report, Severity
-from eksready.model.wording import plural
+from eksready.model.wording import plural, printable
 from eksready.reports import mermaid
 from eksready.reports.summary import caveats, summary
-from eksready.reports.text import printable
 
 MARKER = "<!-- eksready check -->"
 """The first line, by which a bot finds its earlier comment."""

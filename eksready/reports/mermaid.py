@@ -9,7 +9,7 @@ from eksready.clock import format_duration
 from eksready.model.changes import Action, Change
 from eksready.model.cluster import Cluster
 from eksready.model.unknown import Maybe, Unknown
-from eksready.reports.text import printable
+from eksready.model.wording import printable
 
 # The AWS provider's own, in minutes.
 _DEFAULT_TIMEOUTS = {

@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import quote
 
 from eksready.model.findings import Finding, Report
+from eksready.model.wording import printable
 from eksready.reports.summary import caveats
-from eksready.reports.text import printable
 from eksready.rules import RULES
 
 Locate = Callable[[str], tuple[str, int]]

@@ -3,8 +3,9 @@
 import click
 
 from eksready.model.findings import Finding, Report, Severity
+from eksready.model.wording import printable
 from eksready.reports.summary import summary
-from eksready.reports.text import printable, render_finding, render_not_checked
+from eksready.reports.text import render_finding, render_not_checked
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "cyan"}
 

@@ -3,11 +3,7 @@
 import textwrap
 
 from eksready.model.findings import Finding, NotChecked, Report
-
-
-def printable(text: str) -> str:
-    """Spells out control characters, so that a name or message cannot steer the terminal or forge a line."""
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+from eksready.model.wording import printable
 
 
 def render_finding(finding: Finding) -> str:

@@ -6,68 +6,74 @@ from dataclasses import replace
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Report, Severity, worst_first
 from eksready.model.unknown import Unknown
-from eksready.rules import (
-    access_entry_exists,
-    access_widened,
-    addon_create_before_destroy,
-    addon_exists,
+from eksready.rules.addons import (
     addon_health_issue,
-    addon_removed,
-    addon_replaced,
-    addon_role_dropped,
     addon_stopped,
     addon_unhealthy,
-    addon_unordered,
     addon_unschedulable,
-    addon_version_skipped,
-    addresses_exhausted,
-    ami_unsupported,
-    authentication_mode_changed,
     auto_mode_redundant,
-    autoscaler_down,
-    cluster_deleted,
-    cluster_key_changed,
-    cluster_key_lost,
-    cluster_logs_deleted,
-    cluster_protected,
-    cluster_replaced,
-    cluster_role_incomplete,
-    cluster_unhealthy,
-    cluster_zones_changed,
-    compute_name_taken,
-    compute_replaced,
-    compute_unhealthy,
+    fargate_unsupported,
+    pods_need_restart,
+    prerequisite_not_ready,
+    webhook_blocks,
+)
+from eksready.rules.configuration import (
     configuration_conflict,
     configuration_invalid,
     configuration_misplaced,
     configuration_respelled,
     configuration_schema,
     corefile_without_ready,
+    edits_overwritten,
+    version_unsupported,
+)
+from eksready.rules.identity import (
+    access_entry_exists,
+    access_widened,
+    addon_role_dropped,
+    authentication_mode_changed,
+    cluster_role_incomplete,
+    identity_missing,
+)
+from eksready.rules.lifecycle import (
+    addon_create_before_destroy,
+    addon_exists,
+    addon_removed,
+    addon_replaced,
+    addon_unordered,
+    addon_version_skipped,
+    cluster_deleted,
+    cluster_key_changed,
+    cluster_key_lost,
+    cluster_logs_deleted,
+    cluster_protected,
+    cluster_replaced,
+    cluster_unhealthy,
+    compute_name_taken,
+    compute_replaced,
     dependency_cycle,
     drain_blocked,
-    edits_overwritten,
     eviction_blocked,
-    fargate_unsupported,
-    identity_missing,
     image_added,
+    ordering_deadlock,
+    rollout_timeout_too_short,
+    timeout_too_short,
+    upgrade_out_of_order,
+)
+from eksready.rules.network import addresses_exhausted, cluster_zones_changed, networking_missing
+from eksready.rules.nodes import (
+    ami_unsupported,
+    autoscaler_down,
+    compute_unhealthy,
     karpenter_uninitialized,
-    networking_missing,
     no_compute,
     nodes_cannot_join,
     nodes_full,
     nodes_may_not_join,
     nodes_not_ready,
-    ordering_deadlock,
-    pods_need_restart,
-    prerequisite_not_ready,
-    rollout_timeout_too_short,
     startup_taint_stays,
-    timeout_too_short,
     too_few_pod_slots,
     uninitialized_nodes,
-    upgrade_out_of_order,
-    version_unsupported,
-    webhook_blocks,
 )
 from eksready.rules.outcomes import OUTCOMES
 
@@ -141,7 +147,11 @@ RULES = {
 
 
 def evaluate(cluster: Cluster) -> Report:
-    results = [result for rule in RULES.values() for result in rule.check(cluster)]
+    results = [
+        replace(result, link=rule.link) if rule.link and isinstance(result, Finding) else result
+        for rule in RULES.values()
+        for result in rule.check(cluster)
+    ]
     if cluster.examined and isinstance(cluster.nodes, Unknown):
         results += [
             NotChecked(x.name, cluster.address, cluster.nodes.reason) for x in RULES.values() if x.needs_kubernetes

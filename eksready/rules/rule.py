@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, NotChecked
+from eksready.model.findings import Finding, Link, NotChecked
 
 Result = Finding | NotChecked
 
@@ -21,3 +21,5 @@ class Rule:
     """Earlier rules whose findings, when about the same add-on or about the nodes, explain this rule's."""
     needs_kubernetes: bool = False
     """In a live cluster, its silence means nothing unless Kubernetes could be read."""
+    link: Link | None = None
+    """Given to each of its findings."""

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from eksready.github import action as entry
+from eksready.commands.github import action as entry
 from eksready.reports.markdown import MARKER
 from eksready_sandbox import programs_path
 from tests.action.github import BOT, GitHub

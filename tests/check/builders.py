@@ -6,8 +6,8 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from eksready.cli import main
-from eksready.plan import describe
-from eksready.review import review
+from eksready.commands.check import review
+from eksready.sources.terraform import describe
 
 PLANS = Path(__file__).parent / "plans"
 UNKNOWN = object()

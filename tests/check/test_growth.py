@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from eksready.plan import describe
-from eksready.review import review
-from eksready.review.suppressions import Suppression
+from eksready.commands.check import review
+from eksready.commands.check.suppressions import Suppression
+from eksready.sources.terraform import describe
 from tests.check.builders import ADDON, CLUSTER, GROUP, UNKNOWN, addon, cluster, group, plan, raised, resource
 
 ROLE, POLICY, ATTACHMENT = "aws_iam_role.r", "aws_iam_policy.p", "aws_iam_role_policy_attachment.a"

@@ -7,10 +7,11 @@ import sys
 
 import pytest
 
+from eksready.commands.check import review
 from eksready.errors import InputError
-from eksready.plan import describe, sources
 from eksready.reports import json_report, markdown, sarif, terminal
-from eksready.review import review
+from eksready.sources.terraform import describe
+from eksready.sources.terraform import plan_files as sources
 from tests.check.builders import PLANS, plan, raised, run
 from tests.check.test_rules import CASES
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from eksready import rules
-from eksready.plan import describe
-from eksready.review import lookups
+from eksready.commands.check import lookups
+from eksready.sources.terraform import describe
 from tests.check.builders import addon, plan
 from tests.check.test_second_day import (
     CALLER,

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from eksready.export import folder
-from eksready.export.files import File
+from eksready.commands.export import folder
+from eksready.commands.export.files import File
 from eksready.reports.markdown import MARKER
 from tests.check.builders import PLANS, run
 
@@ -68,7 +68,7 @@ def test_a_full_disk_loses_neither_the_old_report_nor_the_new_one(tmp_path):
 
 def test_a_full_disk_leaves_a_lock_file_as_it_was(tmp_path):
     (tmp_path / "lock").write_text("old")
-    save = "import pathlib, eksready.lock as x; x.save(x.Lock(), pathlib.Path('lock'))"
+    save = "import pathlib, eksready.sources.lock as x; x.save(x.Lock(), pathlib.Path('lock'))"
     done = shell(f'{FULL_DISK}; ulimit -f 0; {sys.executable} -c "{save}" 2>&1 | tail -1')
     assert "InputError: lock cannot be written" in done.stdout
     assert (tmp_path / "lock").read_text() == "old"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from eksready.analysis.workloads import planned_deployments
-from eksready.guard import spec
+from eksready.sources import guard_input
 from eksready_cdktf import AddonDeployment
 from tests.constructs.synth import APPS, toleration
 
@@ -21,7 +21,7 @@ def test_a_described_deployment_gets_tolerations_and_reaches_the_guard(stack):
 
     assert output.values("vendor_x") == {"token": "s3cret", "a": {"b": {"tolerations": [toleration(APPS), CRITICAL]}}}
     given = output.spec("after-compute-1-pre") | {"cluster": {"name": "c", "arn": "arn:aws:eks:r:1:cluster/c"}}
-    (workload,) = planned_deployments(spec.parse(json.dumps(given)).guarded("vendor_x").addon)
+    (workload,) = planned_deployments(guard_input.parse(json.dumps(given)).guarded("vendor_x").addon)
     assert (str(workload), workload.pod.tolerations[0].key) == ("Deployment vendor/operator", "dedicated")
     assert "s3cret" not in json.dumps(given)
 

@@ -1,8 +1,8 @@
 import pytest
 from cdktf import TerraformVariable
 
-from eksready import lock
 from eksready.model.offers import Offer
+from eksready.sources import lock
 from eksready_cdktf import Cluster
 
 OLD, NEW = "v1.11.4-eksbuild.1", "v1.12.4-eksbuild.1"

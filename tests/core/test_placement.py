@@ -6,11 +6,11 @@ import pytest
 from eksready.analysis.placement import Outlook, has_compute, place
 from eksready.analysis.remedies import choose_taints, tolerating
 from eksready.analysis.workloads import planned_deployments
-from eksready.live.nodes import pool_from
 from eksready.model.addons import Addon
 from eksready.model.compute import COMPUTE_TYPE_LABEL, FargateProfile, FargateSelector, GroupState, NodePool
 from eksready.model.scheduling import Resources, Taint
 from eksready.model.unknown import Unknown
+from eksready.sources.live.nodes import pool_from
 from tests.support.models import APPS, group, live, node
 
 POD = planned_deployments(Addon("metrics-server", ""))[0].pod

@@ -6,8 +6,8 @@ from collections import Counter
 from datetime import UTC, datetime
 
 from eksready.analysis.fit import fit
-from eksready.live.nodes import node_from
 from eksready.model import manifests
+from eksready.sources.live.nodes import node_from
 from tests.sandbox.driver import Driver, eventually, holds
 
 MIXES = 400

@@ -9,7 +9,7 @@ import click
 from botocore import xform_name
 
 from eksready.cli import main
-from eksready.terraform.options import Options
+from eksready.clients.terraform.options import Options
 from eksready_sandbox.programs import CDKTF_CLI
 from tests.docs.pages import ROOT
 

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 import yaml
 
-from eksready import lock
+from eksready.sources import lock
 from eksready_sandbox import programs_path
 from tests.check.builders import PLANS, addon, cluster, group, plan, run
 from tests.docs import command_lines

@@ -10,16 +10,15 @@ import tomllib
 import click
 import pytest
 
-from eksready import lock
 from eksready.cli import main
+from eksready.commands.check import suppressions
+from eksready.commands.export import folder as export_folder
 from eksready.errors import EksreadyError, InputError, StoppedError, UnreachableError
-from eksready.export import folder as export_folder
-from eksready.guard import spec
-from eksready.lock import file as lock_file
 from eksready.model import policy
 from eksready.repairs import audit
-from eksready.review import suppressions
 from eksready.rules import RULES
+from eksready.sources import guard_input, lock
+from eksready.sources.lock import file as lock_file
 from eksready_sandbox import SCENARIOS, Settings
 from tests.docs.pages import PAGES, ROOT, code_in, covers, keys, rows
 
@@ -105,7 +104,7 @@ def test_the_formats_have_their_versions():
         lock.FILE_NAME: lock_file.SCHEMA_VERSION,
         suppressions.FILE_NAME: suppressions.SCHEMA_VERSION,
         export_folder.RECORD: export_folder.SCHEMA_VERSION,
-        spec.VARIABLE: spec.SCHEMA_VERSION,
+        guard_input.VARIABLE: guard_input.SCHEMA_VERSION,
         "audit.jsonl": audit.SCHEMA_VERSION,
     }
 
@@ -146,8 +145,8 @@ def test_the_layers_are_those_that_are_enforced():
 
 @covers(block="architecture.md: construct tree")
 def test_the_diagram_names_parts_that_exist(block):
-    for part in ("plan", "live", "model", "rules", "repairs", "catalogue"):
-        assert part in block.text
+    for part in ("sources/terraform", "sources/live", "model", "rules", "repairs", "catalogue"):
+        assert part.replace("terraform", "plan").rpartition("/")[2] in block.text
         assert (ROOT / "eksready" / part).is_dir()
 
 

@@ -8,15 +8,15 @@ from unittest.mock import MagicMock
 import pytest
 from botocore.exceptions import ClientError
 
-from eksready import live as sources
 from eksready import rules
 from eksready.clients.kubernetes import KubernetesError
-from eksready.live import budgets, joining, nodes
 from eksready.model.addons import DAEMON_SET, Addon, AddonState, Pod, Workload
 from eksready.model.compute import GroupState, NodePool
 from eksready.model.iam import Role
 from eksready.model.scheduling import PodSpec, Taint
 from eksready.model.start_up import DEFAULT_GRACE, UNINITIALIZED, StartUps
+from eksready.sources import live as sources
+from eksready.sources.live import budgets, joining, nodes
 from tests.support.models import NOW, group, live, node, pending
 
 MINUTE = timedelta(minutes=1)

@@ -18,21 +18,21 @@ from eksready.analysis.stuck_nodes import Cause
 from eksready.cli import main
 from eksready.clients.aws import AwsError, asking
 from eksready.clock import SystemClock
-from eksready.doctor import fleet
-from eksready.guard.context import Context
-from eksready.guard.settling import is_hopeless
-from eksready.guard.spec import Spec
-from eksready.live import redaction
+from eksready.commands.doctor import fleet
 from eksready.model.access import AwsAccess
 from eksready.model.addons import DAEMON_SET, Addon, AddonState, Pod, Workload
 from eksready.model.budgets import Budget, GuardedPod
 from eksready.model.compute import FargateProfile, GroupState, HealthIssue, NodePool
 from eksready.model.findings import Finding, Report, Severity
+from eksready.model.guard_input import GuardInput
 from eksready.model.iam import Grant, Role
 from eksready.model.scheduling import PodSpec, Taint
 from eksready.model.start_up import UNINITIALIZED, NodeClaim, StartUps
 from eksready.model.unknown import Unknown
+from eksready.reconcile.context import Context
+from eksready.reconcile.settling import is_hopeless
 from eksready.repairs import replace_node
+from eksready.sources.live import redaction
 from tests.support.models import APPS, NOW, group, live, node, pending
 
 STUCK = Taint(UNINITIALIZED, "true")
@@ -172,7 +172,7 @@ def test_a_group_without_nodes_is_blamed_only_for_pods_with_nowhere_else_to_go(s
 def test_the_guard_names_a_proven_cause_although_other_compute_could_not_be_read():
     addon = pending()
     cluster = replace(live(node_groups=(group(state=BLOCKED),), addons=(addon,)), unseen_compute="Kubernetes said 403")
-    report = Context(Spec("main", "", "wave", ()), None, None, None).judge(cluster, [addon])
+    report = Context(GuardInput("main", "", "wave", ()), None, None, None).judge(cluster, [addon])
     assert [each.rule for each in report.errors] == ["nodes-cannot-join"]
 
 
@@ -191,7 +191,7 @@ def test_the_guard_does_not_give_up_on_a_starting_addon_for_an_unrelated_group(r
         nodes = Unknown("the endpoint is private")
         addon = replace(addon, state=replace(addon.state, workloads=nodes))
     cluster = replace(live(node_groups=(group(), group("gpu", state=BLOCKED)), addons=(addon,)), nodes=nodes)
-    context = Context(Spec("main", "", "wave", ()), None, None, None)
+    context = Context(GuardInput("main", "", "wave", ()), None, None, None)
     assert not is_hopeless(context.judge(cluster, [addon]), overdue=False)
 
 

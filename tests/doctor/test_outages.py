@@ -7,21 +7,21 @@ from types import SimpleNamespace
 import pytest
 
 from eksready import rules
-from eksready.guard import pre
-from eksready.guard.context import Context
-from eksready.guard.spec import Spec
-from eksready.live.system import with_system_software
-from eksready.live.unread import unread
-from eksready.live.workloads import with_workloads
+from eksready.commands.guard import pre
 from eksready.model.addons import Addon
 from eksready.model.cluster import LEFT_ALONE, Unread
 from eksready.model.compute import FargateProfile, FargateSelector, GroupState, HealthIssue, NodePool
+from eksready.model.guard_input import GuardInput
 from eksready.model.start_up import StartUps
 from eksready.model.unknown import Unknown
+from eksready.reconcile.context import Context
+from eksready.reconcile.options import guarded
 from eksready.repairs import restore_workloads
 from eksready.reports import markdown, terminal
-from eksready.rescue.options import guarded
 from eksready.rules.unread import lacks_access, said_once
+from eksready.sources.live.system import with_system_software
+from eksready.sources.live.unread import unread
+from eksready.sources.live.workloads import with_workloads
 from tests.doctor.objects import addon, daemon_set, deployment, dns_endpoints, pod, service_account, serving
 from tests.support.models import APPS, NOW, group, live, node
 
@@ -225,7 +225,12 @@ def test_the_guard_lets_an_update_through_in_a_cluster_that_is_already_at_zero()
             pytest.fail("the update was held back")
 
     pre.run(
-        Once(Spec("main", "", "wave", (guarded(coredns),)), connection, console, SimpleNamespace(may=bool, run=list))
+        Once(
+            GuardInput("main", "", "wave", (guarded(coredns),)),
+            connection,
+            console,
+            SimpleNamespace(may=bool, run=list),
+        )
     )
 
     assert [(each.rule, each.severity) for each in said] == [("addon-unschedulable", "warning")]

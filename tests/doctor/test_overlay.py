@@ -5,16 +5,16 @@ from dataclasses import fields, replace
 import pytest
 
 from eksready import rules
+from eksready.commands.check import overlay, review
+from eksready.commands.check.overlay import merged
 from eksready.model.access import AwsAccess
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.iam import Role
 from eksready.model.scheduling import Taint
 from eksready.model.start_up import UNINITIALIZED, StartUps
 from eksready.model.unknown import Unknown
-from eksready.plan import Plan, PlannedCluster
 from eksready.reports import markdown
-from eksready.review import overlay, review
-from eksready.review.overlay import merged
+from eksready.sources.terraform import Plan, PlannedCluster
 from tests.support.models import live, node
 
 PLAN = Cluster("main", "aws_eks_cluster.main", Dialect.HCL)

@@ -47,7 +47,7 @@ def calls_by(cluster, name):
 
 
 def test_the_policies_hold_no_action_that_the_code_does_not_call():
-    folders = ("live", "repairs", "doctor", "lock", "clients")
+    folders = ("sources/live", "repairs", "commands/doctor", "sources/lock", "clients")
     nodes = [
         x
         for name in folders

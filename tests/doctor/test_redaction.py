@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 import yaml
 
-from eksready.live import redaction
+from eksready.sources.live import redaction
 
 SECRETS = [
     'CANARY"secret',

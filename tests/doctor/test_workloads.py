@@ -2,8 +2,8 @@
 
 import pytest
 
-from eksready.live.workloads import with_workloads
 from eksready.model.compute import HealthIssue
+from eksready.sources.live.workloads import with_workloads
 from tests.doctor.objects import addon, daemon_set, deployment, serving
 from tests.support.models import live
 

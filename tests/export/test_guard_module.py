@@ -9,12 +9,12 @@ import yaml
 
 from eksready.analysis.workloads import scheduling_values
 from eksready.catalogue import CATALOGUE, traits_of
-from eksready.guard import spec
-from eksready.guard.command import STEPS, shell_command
+from eksready.commands.guard.command import STEPS, shell_command
 from eksready.model.access import AssumedRole
 from eksready.model.configuration import merge, nest
 from eksready.model.timeouts import Timeouts, settle
 from eksready.model.unknown import Unknown
+from eksready.sources import guard_input
 
 SECRET = "hunter2"
 ROOT = """
@@ -92,7 +92,7 @@ def test_the_guard_gets_the_scheduling_values_and_nothing_else(recorded, configu
     assert [step for step, _ in steps] == list(STEPS)
     assert output.count("the guard speaks") == len(STEPS)
     assert SECRET not in output + str(steps) + (tmp_path / "terraform.tfstate").read_text()
-    wave = spec.parse(steps[0][1])
+    wave = guard_input.parse(steps[0][1])
     assert "${not}" not in output + (tmp_path / "terraform.tfstate").read_text(), "not even what places the pods"
     assert wave.guarded("coredns").public == frozenset()
     for name in names:
@@ -121,13 +121,13 @@ def test_values_that_are_not_sensitive_may_be_shown(recorded, configure, tmp_pat
     configure({"coredns": {}}, coredns='{"nodeSelector": {"pool": "system"}}')
     (tmp_path / "main.tf").write_text(ROOT.replace("sensitive = true", ""))
     recorded.terraform.apply()
-    assert spec.parse(recorded.steps()[0][1]).guarded("coredns").public == {"system"}
+    assert guard_input.parse(recorded.steps()[0][1]).guarded("coredns").public == {"system"}
 
 
 def test_timeouts_follow_the_policy(recorded, configure):
     configure({"coredns": {"timeout_minutes": {"health_lag": 30, "update": 90}}})
     recorded.terraform.apply()
-    deadlines = spec.parse(recorded.steps()[0][1]).guarded("coredns").deadlines
+    deadlines = guard_input.parse(recorded.steps()[0][1]).guarded("coredns").deadlines
     assert deadlines == settle(Timeouts(health_lag=timedelta(minutes=30), update=timedelta(minutes=90)))
     shown = json.loads(recorded.terraform.run("output", "-json", "timeouts").stdout)
     assert shown == {"coredns": {"create": "2400s", "update": "5400s", "delete": "2400s"}}

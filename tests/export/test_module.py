@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from eksready.export.folder import RECORD
-from eksready.guard import spec
-from eksready.guard.command import shell_command
+from eksready.commands.export.folder import RECORD
+from eksready.commands.guard.command import shell_command
 from eksready.model.access import AssumedRole, AwsAccess
+from eksready.sources import guard_input
 
 METADATA = {"//": {"metadata": {"stackTrace": ["/somewhere/main.py"]}}}
 
@@ -26,7 +26,7 @@ def guard_node(**provisioner):
             {
                 "local-exec": {
                     "command": shell_command("pre"),
-                    "environment": {spec.VARIABLE: "${jsonencode(self.input)}"},
+                    "environment": {guard_input.VARIABLE: "${jsonencode(self.input)}"},
                     **provisioner,
                 }
             }
@@ -256,7 +256,7 @@ def test_the_callers_access_reaches_the_guard_and_leaves_no_diff(export, recorde
     assert terraform.plan_is_empty("-var", "who=planner")
     terraform.destroy()
 
-    created, destroyed = (spec.parse(text) for _, text in recorded.steps())
+    created, destroyed = (guard_input.parse(text) for _, text in recorded.steps())
     expected = AwsAccess("us-east-1", "applier", (AssumedRole("applier", tags={"team": "${a}"}),))
     assert created.access == destroyed.access == expected
     assert created.addons[0].addon.address == "module.eks.aws_eks_addon.coredns"

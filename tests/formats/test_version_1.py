@@ -7,17 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from eksready import lock
+from eksready.commands.check import suppressions
+from eksready.commands.export import folder
+from eksready.commands.export.files import File
 from eksready.errors import InputError
-from eksready.export import folder
-from eksready.export.files import File
-from eksready.guard import spec
 from eksready.model.findings import Finding, NotChecked, Report, Severity, Suppressed
 from eksready.repairs.action import Action
 from eksready.repairs.audit import AuditLog
 from eksready.reports import json_report
-from eksready.review import suppressions
 from eksready.rules import RULES
+from eksready.sources import guard_input, lock
 from tests.support.models import NOW
 
 V1 = Path(__file__).with_name("v1")
@@ -26,10 +25,10 @@ ARN = "arn:aws:eks:eu-west-1:111122223333:cluster/main"
 
 def test_a_guard_spec_with_every_key():
     text = (V1 / "guard-spec.json").read_text()
-    read = spec.parse(text)
+    read = guard_input.parse(text)
     assert (read.cluster_arn, read.upgrade.version, read.rollouts[0].template_version) == (ARN, "1.34", "3")
     assert read.addons[0].deadlines.create == timedelta(minutes=30)
-    assert spec.to_data(read) == json.loads(text)
+    assert guard_input.to_data(read) == json.loads(text)
 
 
 def test_a_lock_file(tmp_path):
@@ -74,7 +73,7 @@ def test_no_rule_has_lost_its_name():
 @pytest.mark.parametrize(
     ("name", "text", "read"),
     [
-        ("spec", '{"schema_version": 2}', lambda path: spec.parse(path.read_text())),
+        ("spec", '{"schema_version": 2}', lambda path: guard_input.parse(path.read_text())),
         (lock.FILE_NAME, '{"schema_version": 2}', lock.load),
         (suppressions.FILE_NAME, "schema_version = 2\nnew_key = 1", suppressions.load),
         (folder.RECORD, '{"schema_version": 2}', lambda path: folder.write(path.parent, {})),

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from eksready.guard.command import ENVIRONMENT, shell_command
+from eksready.commands.guard.command import ENVIRONMENT, shell_command
 
 
 @pytest.mark.parametrize(("mode", "status", "advice"), [("", 1, True), ("warn", 0, True), ("off", 0, False)])

@@ -8,13 +8,14 @@ from types import SimpleNamespace
 import pytest
 
 from eksready.clock import SystemClock
+from eksready.commands.guard import pre
 from eksready.errors import EksreadyError
-from eksready.guard import pre, spec
-from eksready.guard.console import Console
-from eksready.guard.context import Context
-from eksready.live.edits import edited_object
 from eksready.model.addons import AddonState
 from eksready.model.unknown import Unknown
+from eksready.reconcile.context import Context
+from eksready.reports.console import Console
+from eksready.sources import guard_input
+from eksready.sources.live.edits import edited_object
 from tests.guard.edited import COREFILE, FakeKubernetes, edited_corefile, item, managed
 from tests.support.models import NOW, live, node
 
@@ -63,7 +64,7 @@ def run_pre(tmp_path, monkeypatch):
         addons = [{"name": "coredns", "overwrites": overwrites}]
         cluster = {"name": "main", "arn": live().arn}
         data = {"schema_version": 1, "cluster": cluster, "wave": "w", "addons": addons, "language": language}
-        wave, lines = spec.parse(json.dumps(data)), []
+        wave, lines = guard_input.parse(json.dumps(data)), []
         addon = replace(wave.addons[0].addon, state=AddonState("ACTIVE", "v1", NOW) if exists else None)
         monkeypatch.setattr(Context, "read", lambda *_, **__: live(node(), addons=(addon,), **fields))
         connection = SimpleNamespace(kubernetes=kubernetes, clock=SystemClock())

@@ -2,10 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from eksready.guard.flights import Flight
-from eksready.guard.spec import GuardedAddon
 from eksready.model.addons import Addon, AddonState
+from eksready.model.guard_input import GuardedAddon
 from eksready.model.timeouts import settle
+from eksready.reconcile.flights import Flight
 from tests.support.models import NOW
 
 CREATED = {"old": NOW - timedelta(days=1), "new": NOW + timedelta(seconds=1)}

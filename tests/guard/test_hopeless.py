@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from eksready import rules
-from eksready.guard.settling import is_hopeless
+from eksready.reconcile.settling import is_hopeless
 from eksready.repairs import add_tolerations
 from tests.support.models import APPS, live, node, pending
 

@@ -5,16 +5,17 @@ from dataclasses import replace
 
 import pytest
 
-from eksready.guard import advice, spec
-from eksready.guard.console import Console
-from eksready.guard.context import Context
-from eksready.guard.secrets import Secrets
+from eksready.commands.apply import sensitive
+from eksready.commands.recover.planned import read_planned
 from eksready.model import hcl
 from eksready.model.scheduling import Toleration
+from eksready.model.secrets import Secrets
+from eksready.reconcile import advice
+from eksready.reconcile.context import Context
 from eksready.repairs import add_tolerations
 from eksready.repairs.audit import AuditLog
-from eksready.rescue import sensitive
-from eksready.rescue.planned import read_planned
+from eksready.reports.console import Console
+from eksready.sources import guard_input
 from tests.check.builders import TAINTS, group, plan
 from tests.support.models import APPS, NOW, live, node, pending
 
@@ -44,7 +45,7 @@ def test_ordinary_words_are_left():
 )
 def test_the_guard_shows_only_the_values_that_it_was_given_in_the_open(tmp_path, told, shown):
     data = {"schema_version": 1, "cluster": {"name": "main", "arn": "arn:aws:eks:r:1:cluster/main"}, "wave": "w"}
-    wave = spec.parse(json.dumps(data | {"addons": [{"name": "coredns", "declares_values": True, **told}]}))
+    wave = guard_input.parse(json.dumps(data | {"addons": [{"name": "coredns", "declares_values": True, **told}]}))
     (workload,) = pending().state.workloads
     coredns = pending(pod=replace(workload.pod, tolerations=(Toleration("pool", "Equal", "hunter2"),)))
     coredns = replace(coredns, state=replace(coredns.state, configuration={"nodeSelector": {"pool": "hunter2"}}))

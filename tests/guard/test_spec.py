@@ -10,24 +10,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eksready.errors import InputError
-from eksready.guard import spec
+from eksready.model.guard_input import GuardInput
+from eksready.sources import guard_input
 
 VERSION_1 = Path(__file__).with_name("spec_v1.json").read_text()
 
 
 def test_version_1_opens_whole():
-    read = spec.parse(VERSION_1)
+    read = guard_input.parse(VERSION_1)
     (guarded,) = read.addons
     assert (read.access.region, read.access.profile, read.access.roles[0].external_id) == ("eu-west-1", "prod", "")
     assert "restart-pods" not in read.policy.allowed
     assert (guarded.addon.configuration, guarded.deadlines.create) == ({"replicaCount": 3}, timedelta(minutes=25))
-    assert spec.parse(json.dumps(spec.to_data(read))) == read
+    assert guard_input.parse(json.dumps(guard_input.to_data(read))) == read
 
 
 def test_the_environment_is_read_as_utf_8_in_any_locale():
     text = json.dumps(json.loads(VERSION_1) | {"wave": "d\u00e9but"}, ensure_ascii=False)
-    env = {**os.environ, spec.VARIABLE: text, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    code = "from eksready.guard import spec; print(ascii(spec.from_environment().wave))"
+    env = {**os.environ, guard_input.VARIABLE: text, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    code = "from eksready.sources import guard_input; print(ascii(guard_input.from_environment().wave))"
     assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True) == "'d\\xe9but'\n"
 
 
@@ -43,7 +44,7 @@ def test_the_environment_is_read_as_utf_8_in_any_locale():
 )
 def test_bad_input_is_named(text, words):
     with pytest.raises(InputError, match=words):
-        spec.parse(text)
+        guard_input.parse(text)
 
 
 @settings(derandomize=True, max_examples=200, database=None, deadline=None)
@@ -57,6 +58,6 @@ def test_a_mangled_spec_is_read_or_refused(data, value):
         holder = holder[key]
     holder[key] = value
     try:
-        assert isinstance(spec.parse(json.dumps(document)), spec.Spec)
+        assert isinstance(guard_input.parse(json.dumps(document)), GuardInput)
     except InputError as error:
-        assert spec.VARIABLE in str(error)
+        assert guard_input.VARIABLE in str(error)

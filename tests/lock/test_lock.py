@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import pytest
 
-from eksready import lock, rules
+from eksready import rules
 from eksready.analysis import schemas
 from eksready.errors import InputError
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.offers import Offer
 from eksready.model.unknown import Unknown
+from eksready.sources import lock
 from tests.check.builders import PLANS, addon, cluster, group, raised, report_of
 
 OLD, NEW = "v1.9.3-eksbuild.9", "v1.12.4-eksbuild.1"

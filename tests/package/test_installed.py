@@ -28,7 +28,7 @@ JUNK = (
     "terraform.eksready.tfstate",
     "cdktf.out/manifest.json",
     "eksready/__pycache__/errors.cpython-311.pyc",
-    "eksready/export/guard_module/.terraform/modules.json",
+    "eksready/commands/export/guard_module/.terraform/modules.json",
 )
 GUARDED = """
 data "aws_eks_cluster" "main" { name = "main" }
@@ -125,7 +125,7 @@ def test_the_wheel_holds_the_packages_with_their_types_and_data(repository, whee
 
     assert shipped == tracked
     assert {f"{Path(package).name}/py.typed" for package in PACKAGES} <= shipped
-    assert "eksready/export/guard_module/main.tf" in shipped
+    assert "eksready/commands/export/guard_module/main.tf" in shipped
 
 
 def test_the_sdist_carries_no_junk_and_builds_the_same_wheel(repository, wheel, tmp_path):

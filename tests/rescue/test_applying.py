@@ -9,10 +9,10 @@ import pytest
 from click.testing import CliRunner
 
 from eksready.cli import main
+from eksready.clients.terraform.applying import applying
+from eksready.clients.terraform.program import Terraform
 from eksready.clock import SystemClock
 from eksready.errors import StoppedError
-from eksready.terraform.applying import applying
-from eksready.terraform.program import Terraform
 
 PROGRAM = f"""#!{sys.executable}
 import pathlib, signal, sys, time

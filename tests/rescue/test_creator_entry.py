@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from eksready.cli import main
-from eksready.rescue.root_module import may_import
-from eksready.terraform.program import Terraform, TerraformError
+from eksready.clients.terraform.program import Terraform, TerraformError
+from eksready.sources.terraform.root_module import may_import
 from tests.teardown.fakes import ACCOUNT, ARN, refusal
 
 CREATOR, OTHER = (f"arn:aws:iam::{ACCOUNT}:{each}" for each in ("role/ci/deploy", "user/ana"))
@@ -92,7 +92,7 @@ def world(monkeypatch, tmp_path):
     made = World(tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("EKSREADY_AUDIT_LOG", str(tmp_path / "audit.jsonl"))
-    monkeypatch.setattr("eksready.guard.context.Aws", lambda _: SimpleNamespace(eks=made))
+    monkeypatch.setattr("eksready.reconcile.context.Aws", lambda _: SimpleNamespace(eks=made))
     monkeypatch.setattr(Terraform, "running", lambda _: made)
     return made
 

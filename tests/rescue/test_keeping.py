@@ -7,20 +7,21 @@ from unittest.mock import MagicMock, patch
 
 import pytest
 
+from eksready.clients.terraform.events import Progress
+from eksready.clients.terraform.program import TerraformError
+from eksready.commands.apply import gate
+from eksready.commands.apply.passes import Apply
+from eksready.commands.apply.supervision import Supervisor
+from eksready.commands.recover import cures
+from eksready.commands.recover.planned import read_planned
+from eksready.commands.recover.recovery import Recovery
 from eksready.errors import EksreadyError
-from eksready.guard.console import Console
 from eksready.model.access import AwsAccess
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown
-from eksready.rescue import cures, gate
-from eksready.rescue.apply import Apply
-from eksready.rescue.options import Rescue
-from eksready.rescue.planned import read_planned
-from eksready.rescue.recover import Recovery
-from eksready.rescue.supervision import Supervisor
-from eksready.terraform.events import Progress
-from eksready.terraform.program import TerraformError
-from eksready.terraform.state import ClusterRef, StoredAddon
+from eksready.reconcile.options import Rescue
+from eksready.reports.console import Console
+from eksready.sources.terraform.state import ClusterRef, StoredAddon
 from tests.check.builders import ADDON, CLUSTER, UNKNOWN, addon, cluster, group, plan
 from tests.support.models import APPS, NOW, live, node, pending
 
@@ -140,7 +141,7 @@ def test_the_watcher_waits_until_the_state_shows_a_computed_region():
     rescue = MagicMock(access=AwsAccess(profile="prod"))
     terraform = MagicMock(**{"capture.side_effect": ["", TerraformError("the backend is busy"), STATE]})
     supervisor = Supervisor(rescue, terraform, replace(planned, addons={ADDON: coredns}), print)
-    with patch("eksready.rescue.supervision.Watcher"):
+    with patch("eksready.commands.apply.supervision.Watcher"):
         for _ in range(3):
             supervisor._watch(Progress(running={ADDON: "create"}), NOW)
     assert [each.args[0] for each in rescue.open.call_args_list] == [ClusterRef("main", "eu-west-1", "111122223333")]

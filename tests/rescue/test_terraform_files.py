@@ -5,10 +5,10 @@ import json
 
 import pytest
 
+from eksready.clients.terraform.events import Progress
+from eksready.clients.terraform.options import Options
 from eksready.errors import InputError
-from eksready.terraform import approval, state
-from eksready.terraform.events import Progress
-from eksready.terraform.options import Options
+from eksready.sources.terraform import approval, state
 
 
 def test_options_go_to_the_command_that_takes_them():

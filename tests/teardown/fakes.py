@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from eksready.cli import main
 from eksready.clients.kubernetes import KubernetesError
-from eksready.terraform.program import TerraformError
+from eksready.clients.terraform.program import TerraformError
 from tests.teardown.scenes import tags
 
 ACCOUNT, VPC = "123456789012", "vpc-01234567"
@@ -198,9 +198,9 @@ def install(monkeypatch, tmp_path):
     monkeypatch.delenv("EKSREADY_AUDIT_LOG", raising=False)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "tmp"))
     aws = SimpleNamespace(eks=made.api, ec2=made.api, client=lambda _: made.api)
-    monkeypatch.setattr("eksready.teardown.target.Aws", lambda _: aws)
+    monkeypatch.setattr("eksready.commands.teardown.target.Aws", lambda _: aws)
     monkeypatch.setattr("eksready.clients.connection.Connection.kubernetes", made.kubernetes)
     monkeypatch.setattr("eksready.clock.SystemClock.now", lambda _: made.clock.now())
     monkeypatch.setattr("eksready.clock.SystemClock.sleep", lambda _, duration: made.clock.sleep(duration))
-    monkeypatch.setattr("eksready.terraform.program.Terraform.find", lambda *_: made.terraform)
+    monkeypatch.setattr("eksready.clients.terraform.program.Terraform.find", lambda *_: made.terraform)
     return made

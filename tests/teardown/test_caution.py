@@ -8,16 +8,16 @@ import pytest
 from click.testing import CliRunner
 
 from eksready.cli import main
+from eksready.clients.terraform.options import Options
 from eksready.clock import SystemClock
+from eksready.commands.teardown import by_name, inside, network, orphans, sequence
+from eksready.commands.teardown.destroy import Destroy
+from eksready.commands.teardown.inventory import Inventory
+from eksready.commands.teardown.removal import Removal
+from eksready.commands.teardown.target import Target
 from eksready.errors import EksreadyError, InputError
-from eksready.guard.console import Console
 from eksready.model.access import AwsAccess
-from eksready.teardown import by_name, inside, network, orphans, sequence
-from eksready.teardown.destroy import Destroy
-from eksready.teardown.inventory import Inventory
-from eksready.teardown.removal import Removal
-from eksready.teardown.target import Target
-from eksready.terraform.options import Options
+from eksready.reports.console import Console
 from tests.teardown.scenes import tags
 
 VPC, KEY = "vpc-01234567", "kubernetes.io/cluster/shop"
@@ -137,7 +137,7 @@ def test_a_balancer_that_may_serve_a_successor_is_kept(target, state, goes):
 def test_a_slip_on_the_command_line_starts_nothing(monkeypatch, arguments):
     started = MagicMock(side_effect=AssertionError)
     monkeypatch.setattr(Target, "open", started)
-    monkeypatch.setattr("eksready.terraform.program.Terraform.find", started)
+    monkeypatch.setattr("eksready.clients.terraform.program.Terraform.find", started)
     assert (CliRunner().invoke(main, arguments).exit_code, started.called) == (2, False)
 
 

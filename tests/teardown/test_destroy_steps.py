@@ -2,7 +2,7 @@
 
 import pytest
 
-from eksready.terraform.program import TerraformError
+from eksready.clients.terraform.program import TerraformError
 from tests.teardown.fakes import ACCOUNT, CLUSTER, NETWORK, SUBNET, VPC, deletion
 
 TOKEN = {"mode": "data", "type": "aws_eks_cluster_auth", "name": "main", "address": "data.aws_eks_cluster_auth.main"}

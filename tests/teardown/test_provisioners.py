@@ -83,7 +83,7 @@ def test_the_sweep_stops_when_a_new_cluster_takes_the_name(left, monkeypatch):
 def test_the_sweep_leaves_to_terraform_what_its_state_has(left, monkeypatch):
     balancer = {"mode": "managed", "type": "aws_lb", "name": "web", "instances": [{"attributes": {"arn": "arn"}}]}
     left.terraform.states = [{"resources": [balancer]}]
-    monkeypatch.setattr("eksready.terraform.program.Terraform.running", lambda _: left.terraform)
+    monkeypatch.setattr("eksready.clients.terraform.program.Terraform.running", lambda _: left.terraform)
     result = guard(left, "sweep", EKSREADY_TERRAFORM_PID="1")
     assert (result.exit_code, result.stdout, left.api.delete_load_balancer.called) == (0, "", False)
 

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from eksready.clients.kubernetes import KubernetesError
+from eksready.commands.teardown import provisioner
 from eksready.model.access import AwsAccess
-from eksready.teardown import provisioner
 from tests.teardown.fakes import ACCOUNT, ARN, VPC
 from tests.teardown.scenes import tags
 

@@ -1,0 +1,1 @@
+"""Terraform and OpenTofu as programs: their options, running them, and following an apply."""

@@ -1,0 +1,1 @@
+"""``eksready apply``: applies any Terraform, and sees its add-ons through."""

@@ -1,0 +1,87 @@
+"""What stops ``eksready apply`` before Terraform changes anything."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from eksready.analysis import remedies
+from eksready.analysis.placement import Outlook, place
+from eksready.analysis.workloads import deployments_of
+from eksready.catalogue import StoredData, traits_of
+from eksready.commands.check import suppressions
+from eksready.commands.recover.planned import Planned, PlannedAddon
+from eksready.errors import EksreadyError
+from eksready.model import policy
+from eksready.model.addons import Addon
+from eksready.model.changes import creates
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.model.unknown import known_or
+from eksready.model.wording import plural
+from eksready.rules.addons import addon_unschedulable
+from eksready.rules.lifecycle import addon_replaced
+from eksready.rules.nodes import no_compute
+
+# With the same values, a new add-on's pods would have nowhere to run either.
+_STRANDED = (addon_unschedulable.NAME, no_compute.NAME, "repair-reverted", "repair-ignored")
+
+
+def require_repairable(planned: Planned, allowed: frozenset[str]) -> None:
+    """Raises if the plan has an error that none of the ``allowed`` repairs addresses."""
+    errors = [x for x in planned.review.errors if not _is_addressed(x, planned.addons.get(x.subject), allowed)]
+    if errors:
+        lines = "".join(f"\n  {each.rule}  {each.subject}" for each in errors)
+        raise EksreadyError(
+            f"Stopped before applying this plan. It has {plural(len(errors), 'error')} that no repair addresses:{lines}"
+            f"\nMake the fix above. To apply it as it is, list the rule and the address in {suppressions.FILE_NAME}."
+        )
+
+
+def replaced_untainted(planned: Planned) -> Iterator[PlannedAddon]:
+    """Those that the review warns of, and that no untaint could keep."""
+    for address in (each.subject for each in planned.review.findings if each.rule == addon_replaced.NAME):
+        addon = planned.addons[address]
+        if addon.model.change and not addon.model.change.tainted and not creates(addon.home.model.change):
+            yield addon
+
+
+def require_replaceable(addons: Iterable[PlannedAddon], findings: Sequence[Finding], program: str) -> None:
+    """Raises if replacing one of these add-ons would do harm or no good. ``findings`` say why they stayed tainted."""
+    stranded = {each.subject for each in findings if each.severity is Severity.ERROR and each.rule in _STRANDED}
+    for addon in addons:
+        futile = addon.model.address in stranded and "configuration_values" not in addon.updates
+        if why := next(_harms(addon.model), "would fail as it did before" if futile else ""):
+            raise EksreadyError(
+                f"Stopped: replacing {addon.model.address} {why}. "
+                f"Follow the fix above, or run {program} itself to replace it all the same."
+            )
+
+
+def _harms(addon: Addon) -> Iterator[str]:
+    traits = traits_of(addon)
+    if addon_replaced.contested_accounts(addon):
+        yield "would fail, since preserve keeps its Pod Identity association"
+    if traits.core and not addon.preserved:
+        yield f"would delete the workloads of {addon.name}"
+    if traits.stored_data is not StoredData.NONE and not traits.core and not addon.preserved:
+        yield f"could delete data: that {traits.stored_data}"
+    if traits.owns_data:
+        yield "is not worth the risk to its data, even with preserve"
+
+
+def _is_addressed(error: Finding, addon: PlannedAddon | None, allowed: frozenset[str]) -> bool:
+    if addon is None:
+        return False
+    cluster, change = addon.home.model, addon.model.change
+    if error.rule == addon_replaced.NAME:
+        # An add-on goes with its cluster, and the cluster's own finding decides that.
+        return creates(cluster.change) or bool(change and change.tainted and policy.UNTAINT in allowed)
+    repairs = {policy.ADD_TOLERATIONS, *([policy.UPDATE_ADDON] if addon.model.declared is not True else [])}
+    return error.rule == addon_unschedulable.NAME and bool(repairs & allowed) and _can_tolerate(cluster, addon.model)
+
+
+def _can_tolerate(cluster: Cluster, addon: Addon) -> bool:
+    """Whether tolerations alone would let all of its stranded pods run."""
+    known = replace(addon, configuration=known_or(addon.configuration, {}))
+    pods = (each.pod for each in known_or(deployments_of(known), ()))
+    stranded = [pod for pod in pods if place(cluster, pod).outlook is Outlook.NOWHERE]
+    return bool(stranded) and all(remedies.choose_taints(cluster, pod).taints for pod in stranded)

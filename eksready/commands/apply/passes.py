@@ -1,0 +1,213 @@
+"""Plans, reviews, asks and applies, and sees stuck add-ons through without sitting out their timeouts."""
+
+import tempfile
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from eksready.clients.terraform.options import Options
+from eksready.clients.terraform.program import Terraform, TerraformError
+from eksready.commands.apply import bystanders, gate, sensitive
+from eksready.commands.apply.supervision import Ending, Supervisor
+from eksready.commands.recover.planned import Planned, PlannedAddon, read_planned
+from eksready.commands.recover.recovery import Recovery
+from eksready.errors import EksreadyError, InputError
+from eksready.model.changes import Action, keeps
+from eksready.model.cluster import Dialect
+from eksready.model.findings import Finding, Severity
+from eksready.model.policy import RepairPolicy
+from eksready.model.unknown import Unknown
+from eksready.reconcile.options import Rescue
+from eksready.sources.terraform import approval
+
+
+@dataclass
+class Apply:
+    rescue: Rescue
+    terraform: Terraform
+    options: Options
+    write: Callable[[str], None]
+    approve: Callable[[str], None]
+    """Asks the user, and raises unless the answer is yes."""
+    _done: set[str] = field(default_factory=set)
+    _healed: set[str] = field(default_factory=set)
+    _awaiting_cure: set[str] = field(default_factory=set)
+    """Untainted for a cure in the plan, and not yet seen healthy."""
+    _examined: set[str] = field(default_factory=set)
+
+    def run(self) -> None:
+        """Returns when the approved plan has been applied and its add-ons are healthy, and raises otherwise."""
+        # Plans and variables may hold secrets, and the folder is private.
+        with tempfile.TemporaryDirectory(prefix="eksready-") as folder:
+            plan, approved = self._approved_plan(Path(folder))
+            planned = approved
+            if not self._keep_tainted_addons(planned):
+                plan, planned = self._plan_again(Path(folder), approved)
+            while not self._apply(plan, planned):
+                plan, planned = self._plan_again(Path(folder), approved)
+        for name in sorted(approval.invocations(approved.document).keys() - self._done):
+            self.rescue.console.say(f"{name} was approved and has not run, since the add-on was kept. Use -invoke")
+        self.rescue.console.show(bystanders.ill(self._recovery(planned), planned.addons.keys() - self._examined))
+
+    def _approved_plan(self, folder: Path) -> tuple[Path, Planned]:
+        saved = self._saved_plan()
+        plan = saved or folder / "plan"
+        if not saved and self.terraform.interactive("plan", f"-out={plan}", *self.options.for_plan()):
+            raise TerraformError(f"{self.terraform.name} plan failed, so nothing was applied.")
+        planned = self._read(plan)
+        self.rescue.console.show(planned.review.findings)
+        self._require_repairable(planned)
+        self._require_access(planned)
+        if planned.tainted:
+            self.rescue.console.say(f"eksready will try to heal and keep {', '.join(planned.tainted)}, not replace it")
+        if saved and self.options.sets_variables and not approval.has_ephemeral_variables(planned.document):
+            raise InputError("A saved plan holds its variables. Give -var and -var-file to `terraform plan`.")
+        if not saved and not self.options.auto_approve and planned.has_changes:
+            self.approve("Do you want to perform these actions?")
+        return plan, planned
+
+    def _read(self, plan: Path) -> Planned:
+        planned = read_planned(self.terraform.show(plan), self.terraform.folder)
+        self.rescue.console.secrets.add(sensitive.values_in(planned))
+        return planned
+
+    def _require_repairable(self, planned: Planned) -> None:
+        gate.require_repairable(planned, RepairPolicy.of(self.rescue.allow, self.rescue.deny).allowed)
+        gate.require_replaceable(gate.replaced_untainted(planned), (), self.terraform.name)
+
+    def _require_access(self, planned: Planned) -> None:
+        """Where the provider's credentials cannot be followed, says so and tries ours, while nothing has changed."""
+        if self.rescue.access.profile or self.rescue.access.roles:
+            return
+        changing = {x.home.model.address: x for x in planned.addons.values() if not keeps(x.model.change)}
+        for addon in changing.values():
+            if isinstance(addon.home.access, Unknown):
+                self.rescue.console.say(
+                    f"eksready uses the environment's credentials, since {addon.home.access.reason}. "
+                    "For others, give --profile or --role-arn"
+                )
+                if (cluster := addon.cluster({})) and cluster.is_located:
+                    self.rescue.open(cluster, Dialect.HCL)
+
+    def _saved_plan(self) -> Path | None:
+        if not self.options.positional:
+            return None
+        first, *others = self.options.positional
+        if others:
+            raise InputError(f"Give one saved plan at most, not {' '.join(self.options.positional)}.")
+        if refused := self.options.only_for_planning():
+            raise InputError(f"{refused[0]} cannot be used with a saved plan. Give it to `terraform plan`.")
+        if not (self.terraform.folder / first).is_file():
+            raise InputError(f"There is no saved plan {self.terraform.folder / first}.")
+        return self.terraform.folder / first
+
+    def _keep_tainted_addons(self, planned: Planned) -> bool:
+        """Untaints the add-ons that an earlier run left tainted, if it can. Returns whether the plan still stands."""
+        if not planned.tainted:
+            return True
+        self.terraform.require_unlocked(*self.options.for_untaint())
+        recovery = self._recovery(planned)
+        cured = recovery.cured(recovery.state(), planned.tainted)
+        others = set(planned.tainted) - cured.keys()
+        findings = self._heal(planned, others) if others else []
+        # Before any add-on is untainted for a cure that would then not be applied.
+        gate.require_replaceable(self._still_tainted(planned, others), findings, self.terraform.name)
+        for untaint in cured.values():
+            untaint()
+        left = self._still_tainted(planned, planned.tainted)
+        gate.require_replaceable(left, findings, self.terraform.name)
+        self._awaiting_cure = set(cured)
+        return len(left) == len(planned.tainted)
+
+    def _still_tainted(self, planned: Planned, addresses: Collection[str]) -> list[PlannedAddon]:
+        stored = self._recovery(planned).state().addons
+        return [planned.addons[each.address] for each in stored if each.tainted and each.address in addresses]
+
+    def _apply(self, plan: Path, planned: Planned) -> bool:
+        """Returns whether it is finished. If not, add-ons have been healed and the rest needs a new plan."""
+        options = self.options.for_apply(variables=approval.has_ephemeral_variables(planned.document))
+        ending = Supervisor(self.rescue, self.terraform, planned, self._relay).apply(plan, options)
+        progress = ending.progress
+        self._done |= progress.completed.keys() | progress.invoked
+        unfinished = (ending.stuck | progress.errored) - progress.completed.keys()
+        touched = unfinished | progress.completed.keys() | (self._awaiting_cure if ending.status == 0 else set())
+        touched &= planned.addons.keys()
+        findings = self._heal(self._with_declarations(planned, unfinished), touched) if touched else []
+        if errors := [each for each in findings if each.severity is Severity.ERROR]:
+            raise EksreadyError(f"Not finished: {errors[-1].message} The cause and the way out are above.")
+        if ending.status == 0:
+            return True
+        if not self._can_go_on(ending, planned, unfinished):
+            raise TerraformError(f"{self.terraform.name} apply failed.")
+        self._healed |= unfinished
+        return False
+
+    def _relay(self, line: str) -> None:
+        """Terraform withholds sensitive values from its own words, but not from an error of EKS that it quotes."""
+        self.write(self.rescue.console.secrets.text(line))
+
+    def _can_go_on(self, ending: Ending, planned: Planned, unfinished: Collection[str]) -> bool:
+        """Only if add-ons were all that went wrong, and each is in the state, healed for the first time."""
+        stored = {each.address for each in self._recovery(planned).state().addons if not each.tainted}
+        failures = set(unfinished) - planned.watch_nodes
+        return bool(failures or ending.stuck) and failures <= stored - self._healed
+
+    def _with_declarations(self, planned: Planned, addresses: Collection[str]) -> Planned:
+        """Settles whether the code sets the values of these add-ons, where a plan of their update could not show it.
+
+        Values that the state already had may be those of an earlier repair. A plan to replace the add-on leaves the
+        state's out, so it has values only if the code gives some.
+        """
+        unsure = [
+            address
+            for address, addon in planned.addons.items()
+            if address in addresses and isinstance(addon.model.declared, Unknown)
+            if addon.model.change and addon.model.change.action is Action.UPDATE and addon.model.configuration != {}
+        ]
+        if not unsure:
+            return planned
+        options = (f"-{option}={address}" for address in unsure for option in ("replace", "target"))
+        try:
+            with tempfile.TemporaryDirectory(prefix="eksready-") as folder:
+                variables = approval.same_variables(planned.document, Path(folder))
+                preview = self.terraform.preview("-refresh=false", *options, *self.options.for_reading(), variables)
+        except TerraformError:  # Such as prevent_destroy's. The state's values are then taken to be the code's.
+            return planned
+        changes = approval.changes(preview)
+        addons = dict(planned.addons)
+        # While anything else has yet to change, a value that is unknown may come from that.
+        for address in unsure if changes.keys() == set(unsure) else ():
+            declared = bool(changes[address]["change"]["after"].get("configuration_values"))
+            addons[address] = replace(addons[address], model=replace(addons[address].model, declared=declared))
+        return replace(planned, addons=addons)
+
+    def _recovery(self, planned: Planned) -> Recovery:
+        return Recovery(self.rescue, self.terraform, self.options, planned.addons)
+
+    def _heal(self, planned: Planned, addresses: Collection[str]) -> list[Finding]:
+        recovery = self._recovery(planned)
+        findings = recovery.heal(recovery.state(), addresses)
+        self._examined.update(addresses)
+        self.rescue.console.show(findings)
+        return findings
+
+    def _plan_again(self, folder: Path, approved: Planned) -> tuple[Path, Planned]:
+        self.write("eksready: planning again.")
+        # From the plan rather than the command line, which does not have them when the plan was saved.
+        replacements = (each for each in approved.replacements if each not in self._done | self._healed)
+        options = [*self.options.for_plan(without=["replace"]), *(f"-replace={each}" for each in replacements)]
+        plan, variables = folder / "plan", approval.same_variables(approved.document, folder)
+        self.terraform.capture("plan", f"-out={plan}", *options, variables, "-input=false", "-no-color")
+        planned = self._read(plan)
+        kept = {*approved.tainted, *self._healed}
+        if beyond := list(approval.excess(approved.document, planned.document, self._done, kept)):
+            lines = "".join(f"\n  {each}" for each in beyond)
+            raise EksreadyError(
+                f"The add-ons are kept, but the new plan goes beyond the approved one:{lines}\n"
+                "Nothing more was applied. Run this again to review it."
+            )
+        # It knows values that the approved plan did not, and so can have errors that that one hid.
+        self.rescue.console.show(planned.review.errors)
+        self._require_repairable(planned)
+        gate.require_replaceable((planned.addons[each] for each in planned.tainted), (), self.terraform.name)
+        return plan, planned

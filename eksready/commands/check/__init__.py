@@ -1,0 +1,117 @@
+"""Reviews plans: the use case behind ``eksready check``.
+
+::
+
+    result = review(read_plans("plan.json"), lock=lock.find(folder), suppressions=suppressions.find(folder))
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from eksready import rules
+from eksready.commands.check import secrets
+from eksready.commands.check.suppressions import Suppression, suppress
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, NotChecked, Report, Severity, worst_first
+from eksready.model.unknown import Unknown
+from eksready.rules import unread
+from eksready.sources.lock import Lock
+from eksready.sources.terraform import Plan, PlannedCluster
+
+_NO_EKS = "no EKS cluster, add-on, node group or Fargate profile was found in the plan"
+# What these say holds whichever cluster the resource is in.
+_ABOUT_ITSELF = frozenset(
+    {
+        "configuration-invalid",
+        "configuration-misplaced",
+        "addon-replaced",
+        "addon-create-before-destroy",
+        "addon-role-dropped",
+        "compute-name-taken",
+        "image-added",
+    }
+)
+
+
+@dataclass(frozen=True)
+class Review:
+    report: Report
+    clusters: tuple[Cluster, ...]
+    unused: tuple[Suppression, ...] = ()
+    """Suppressions that matched nothing."""
+
+
+def review(
+    plans: Iterable[Plan],
+    *,
+    lock: Lock | None = None,
+    suppressions: Sequence[Suppression] = (),
+    live: bool = False,
+    aws_only: bool = False,
+) -> Review:
+    """With ``live``, asks AWS and each cluster that exists, and raises UnreachableError if AWS cannot be asked."""
+    plans = tuple(plans)
+    clusters: list[Cluster] = []
+    findings: list[Finding] = []
+    not_checked: list[NotChecked] = []
+    unconfirmed: list[NotChecked] = []
+    for plan in plans:
+        not_checked += plan.not_checked
+        for planned in plan.clusters:
+            cluster = lock.applied_to(planned.model) if lock else planned.model
+            if live:
+                from eksready.commands.check.overlay import with_live  # Deferred: it imports boto3.
+
+                cluster = with_live(replace(planned, model=cluster), aws_only=aws_only)
+                unconfirmed += _unconfirmed(planned, cluster)
+            report = secrets.withheld(cluster, unread.said_once(cluster, rules.evaluate(cluster)))
+            where = (f"in stack {plan.stack}",) if plan.stack and len(plans) > 1 else ()
+            findings += (replace(x, evidence=(*x.evidence, *where)) if where else x for x in _hedged(planned, report))
+            not_checked += _worth_saying(report)
+            clusters.append(cluster)
+    report, unused = suppress(Report(tuple(findings), (*unconfirmed, *not_checked)), suppressions)
+    gaps = [*(each for plan in plans for each in plan.not_looked_at), *unread.not_looked_at(clusters)]
+    gaps += ["the provider's own account and region"] if unconfirmed else []
+    report = replace(
+        report,
+        findings=_across_clusters(report.findings),
+        not_looked_at=tuple(dict.fromkeys(gaps)),
+        nothing_checked="" if clusters else _NO_EKS,
+    )
+    return Review(report, tuple(clusters), unused)
+
+
+def _unconfirmed(planned: PlannedCluster, read: Cluster) -> Iterator[NotChecked]:
+    """The environment may have led to a cluster of the same name elsewhere, and the plan has no ARN to show it."""
+    unknown = next((each for each in (planned.access, planned.region) if isinstance(each, Unknown)), None)
+    if unknown is not None and read.live and not planned.model.arn:
+        reason = f"{unknown.reason}, so the environment chose {read.arn}. If that is not Terraform's cluster, set "
+        yield NotChecked("live", read.address, f"{reason}AWS_PROFILE and AWS_REGION as the provider has them")
+
+
+def _hedged(planned: PlannedCluster, report: Report) -> Iterator[Finding]:
+    for finding in report.findings:
+        if (
+            finding.subject in planned.guessed
+            and finding.severity is Severity.ERROR
+            and finding.rule not in _ABOUT_ITSELF
+        ):
+            doubt = f"it is taken to be in {planned.model.address}, but the plan does not show that link"
+            yield replace(finding, severity=Severity.WARNING, evidence=(*finding.evidence, doubt))
+        else:
+            yield finding
+
+
+def _worth_saying(report: Report) -> Iterator[NotChecked]:
+    found = {(each.rule, each.subject) for each in report.findings if each.severity is Severity.ERROR}
+    return (each for each in dict.fromkeys(report.not_checked) if (each.rule, each.subject) not in found)
+
+
+def _across_clusters(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Worst first, with each effect still under its cause."""
+    families: list[list[Finding]] = []
+    for finding in findings:
+        if not finding.effect or not families:
+            families.append([])
+        families[-1].append(finding)
+    return worst_first(families)

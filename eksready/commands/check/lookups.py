@@ -1,0 +1,54 @@
+"""What ``check --live`` asks only because of a change in the plan."""
+
+from dataclasses import replace
+
+from eksready.clients.aws import if_allowed
+from eksready.clients.connection import Connection
+from eksready.model.addons import Addon
+from eksready.model.changes import creates
+from eksready.model.cluster import Cluster
+from eksready.model.iam import principal_key
+from eksready.model.transition import NewAccessEntry, SubnetChange, ZonedSubnet
+from eksready.model.unknown import Unknown, known_or
+from eksready.sources.live.edits import read_edits
+from eksready.sources.live.principals import principals_with_entries
+from eksready.sources.live.zones import zones_of
+
+
+def completed(connection: Connection, cluster: Cluster) -> Cluster:
+    """Takes the plan, laid over the live cluster."""
+    transition = cluster.transition
+    edits = read_edits(connection, cluster, [each for each in cluster.addons if _endangers_edits(each)])
+    return replace(
+        cluster,
+        addons=tuple(replace(each, edits=edits.get(each.name)) for each in cluster.addons),
+        transition=replace(
+            transition,
+            new_entries=transition.new_entries and _with_existence(connection, transition.new_entries),
+            subnets=transition.subnets and _with_zones(connection, transition.subnets),
+        ),
+    )
+
+
+def _endangers_edits(addon: Addon) -> bool:
+    """A creation without OVERWRITE is configuration-conflict's."""
+    return addon.resolution not in (None, "PRESERVE") and not (creates(addon.change) and addon.resolution == "NONE")
+
+
+def _with_existence(connection: Connection, entries: tuple[NewAccessEntry, ...]) -> tuple[NewAccessEntry, ...]:
+    taken = if_allowed(lambda: principals_with_entries(connection))
+    return tuple(
+        replace(each, exists=taken if isinstance(taken, Unknown) else principal_key(each.principal) in taken)
+        for each in entries
+    )
+
+
+def _with_zones(connection: Connection, change: SubnetChange) -> SubnetChange:
+    subnets = (*change.before, *change.after, *change.possible)
+    wanted = sorted({x.name for x in subnets if isinstance(x.zone, Unknown) and x.name.startswith("subnet-")})
+    zones = known_or(if_allowed(lambda: zones_of(connection, wanted)), {}) if wanted else {}
+
+    def filled(found: tuple[ZonedSubnet, ...]) -> tuple[ZonedSubnet, ...]:
+        return tuple(replace(each, zone=zones.get(each.name, each.zone)) for each in found)
+
+    return replace(change, before=filled(change.before), after=filled(change.after), possible=filled(change.possible))

@@ -1,0 +1,48 @@
+"""Reads all there is to know about one cluster, and runs the rules on it."""
+
+import threading
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from eksready import rules
+from eksready.clients.aws import Aws, if_allowed
+from eksready.clients.connection import Connection
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Report
+from eksready.model.offers import Offer
+from eksready.model.unknown import Maybe
+from eksready.rules import unread
+from eksready.sources import live
+from eksready.sources.lock.offers import read_offer
+
+
+@dataclass(frozen=True)
+class Examination:
+    cluster: Cluster
+    """With its EKS add-ons alone, since no others may be repaired."""
+    report: Report
+
+
+class Offers:
+    """EKS's version lists are long, and the same for a whole region, so each is read once."""
+
+    def __init__(self, aws: Aws) -> None:
+        self._aws = aws
+        self._known: dict[str, Offer] = {}
+        self._reading: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def of(self, name: str) -> Maybe[Offer]:
+        with self._reading[name]:
+            offer = self._known.get(name) or if_allowed(lambda: read_offer(self._aws, name))
+            if isinstance(offer, Offer):
+                self._known[name] = offer
+            return offer
+
+
+def examine(connection: Connection, offers: Offers | None = None) -> Examination:
+    offers = offers or Offers(connection.aws)
+    cluster = live.read_cluster(connection)
+    managed = tuple(replace(each, offer=offers.of(each.name)) for each in cluster.addons if not each.self_managed)
+    others = (each for each in cluster.addons if each.self_managed)
+    report = rules.evaluate(replace(cluster, addons=(*managed, *others)))
+    return Examination(replace(cluster, addons=managed), unread.said_once(cluster, report))

@@ -1,0 +1,76 @@
+"""The steps' side of the background watcher: starting it, showing what it says, and stopping it.
+
+Terraform runs the watch node beside an add-on only when it has a slot to spare, and with ``-parallelism=1`` it never
+does. So the watching is done by a detached process, and the watch node only relays that process's output.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from datetime import timedelta
+
+from eksready.clock import Clock
+from eksready.commands.guard.command import TERRAFORM_PID_VARIABLE
+from eksready.commands.guard.watch_files import Apply, Mailbox
+from eksready.errors import EksreadyError
+from eksready.reconcile.flights import Phase
+
+_TICK = timedelta(seconds=0.1)
+_SILENCE = timedelta(minutes=3)
+# How long to hold one of Terraform's slots in case it is about to start on an add-on.
+_LINGER = {Phase.ABSENT: timedelta(seconds=15), Phase.IDLE: timedelta(seconds=3)}
+
+
+def start_watcher(mailbox: Mailbox, apply: Apply) -> None:
+    with mailbox.claim() as lock:
+        if lock is None:
+            return
+        mailbox.prune_others()
+        # Terraform waits for a provisioner's pipes to close, so the watcher must not hold them.
+        with mailbox.log.open("ab") as log:
+            subprocess.Popen(
+                [sys.executable, "-P", "-m", "eksready.commands.guard.background"],
+                env={**os.environ, TERRAFORM_PID_VARIABLE: str(apply.pid)},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=(lock,),
+                start_new_session=True,
+            )
+
+
+def follow(mailbox: Mailbox, clock: Clock, write: Callable[[str], None]) -> None:
+    """Returns when Terraform is not waiting on the wave.
+
+    It raises if Terraform has given up on an add-on. That taints this node too, so that the next apply is watched.
+    """
+    started = last_busy = last_heard = clock.now()
+    while True:
+        alive, status = mailbox.has_watcher(), mailbox.status()
+        if lines := mailbox.unread():
+            write(lines)
+        if status and status.as_of >= started:
+            last_heard = status.as_of
+            if status.phase is Phase.FAILED:
+                raise EksreadyError("An add-on did not become ACTIVE. The cause and the way out are above.")
+            if status.phase is Phase.BUSY:
+                last_busy = status.as_of
+            elif status.as_of - last_busy >= _LINGER.get(status.phase, timedelta()):
+                if status.phase is Phase.ABSENT:
+                    write(f"Terraform has not started on every add-on yet. Watching goes on, in {mailbox.log}")
+                return
+        if not alive or clock.now() - last_heard > _SILENCE:
+            write("The watcher has stopped reporting. The post step will still check the add-ons.")
+            return
+        clock.sleep(_TICK)
+
+
+def stop_watcher(mailbox: Mailbox, clock: Clock, write: Callable[[str], None]) -> None:
+    mailbox.ask_to_stop()
+    deadline = clock.now() + timedelta(minutes=1)
+    while mailbox.has_watcher() and clock.now() < deadline:
+        clock.sleep(_TICK)
+    if lines := mailbox.unread():
+        write(lines)
+    mailbox.remove()

@@ -1,0 +1,1 @@
+"""``eksready recover``: heals tainted add-ons and untaints them, so that Terraform keeps them."""

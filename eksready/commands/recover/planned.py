@@ -1,0 +1,119 @@
+"""What a rescue needs to know of a plan."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from eksready.commands.check import review, suppressions
+from eksready.model.access import AwsAccess
+from eksready.model.addons import Addon
+from eksready.model.findings import Report
+from eksready.model.guard_input import GuardedAddon
+from eksready.model.unknown import known_or
+from eksready.reconcile.options import guarded
+from eksready.sources import lock
+from eksready.sources.terraform import PlannedCluster, approval, describe
+from eksready.sources.terraform.state import ClusterRef
+
+# Terraform keeps the time, and tells us when it has given up.
+_FOREVER = timedelta(days=7)
+_SENT = ("addon_version", "configuration_values", "service_account_role_arn", "pod_identity_association")
+
+
+@dataclass(frozen=True)
+class PlannedAddon:
+    model: Addon
+    home: PlannedCluster
+    updates: frozenset[str]
+    """The arguments that would be sent to EKS, if the add-on were updated in place."""
+    moves_from: str = ""
+    """Its address in the state, if the plan gives it another."""
+
+    @property
+    def guarded(self) -> GuardedAddon:
+        # The plan's own facts have had their say in the review. From here on, the cluster is the evidence.
+        model = self.model
+        bare = Addon(model.name, model.address, model.version, model.configuration, model.declared, secret=model.secret)
+        plain = guarded(bare, preserve=model.preserved)
+        return replace(plain, deadlines=replace(plain.deadlines, create=_FOREVER, update=_FOREVER))
+
+    @property
+    def access(self) -> AwsAccess:
+        return known_or(self.home.access, AwsAccess())
+
+    @property
+    def region(self) -> str:
+        return known_or(self.home.region, "")
+
+    def cluster(self, created: Mapping[str, str]) -> ClusterRef | None:
+        """``created`` has the id of each resource applied so far, for a name that the plan did not know."""
+        name = known_or(self.home.name, "") or created.get(self.home.model.address)
+        account = "".join(self.home.model.arn.split(":")[4:5])
+        return ClusterRef(name, self.region, account) if name else None
+
+
+@dataclass(frozen=True)
+class Planned:
+    document: Mapping[str, Any]
+    review: Report
+    addons: Mapping[str, PlannedAddon]
+
+    @property
+    def has_changes(self) -> bool:
+        outputs = (self.document.get("output_changes") or {}).values()
+        moved = any(each.get("previous_address") for each in self.document.get("resource_changes") or ())
+        pending = moved or approval.changes(self.document) or any(each["actions"] != ["no-op"] for each in outputs)
+        return bool(self.document.get("applyable", pending or self.document.get("resource_drift")))
+
+    @property
+    def tainted(self) -> list[str]:
+        """The add-ons that would be replaced because they are tainted."""
+        return [address for address in self._because("replace_because_tainted") if address in self.addons]
+
+    @property
+    def replacements(self) -> list[str]:
+        """What ``-replace`` named."""
+        return self._because("replace_by_request")
+
+    def _because(self, reason: str) -> list[str]:
+        return [address for address, x in approval.changes(self.document).items() if x.get("action_reason") == reason]
+
+    @property
+    def watch_nodes(self) -> frozenset[str]:
+        """Our own watch nodes. They run beside an add-on, and tainting one does no harm."""
+        changes = approval.changes(self.document).items()
+        return frozenset(
+            address for address, each in changes if approval.is_guard_node(each) and "watch" in each["name"]
+        )
+
+
+def read_planned(document: dict[str, Any], folder: Path) -> Planned:
+    """The lock file and suppressions are those of the Terraform folder."""
+    plan = describe(document)
+    reviewed = review([plan], lock=lock.find(folder), suppressions=suppressions.find(folder))
+    changes = approval.changes(document)
+    previous = {each["address"]: each.get("previous_address") or "" for each in document.get("resource_changes") or ()}
+    addons = {
+        addon.address: PlannedAddon(
+            addon, cluster, _updates(addon, changes.get(addon.address)), previous[addon.address]
+        )
+        for cluster in plan.clusters
+        for addon in cluster.model.addons
+    }
+    return Planned(document, reviewed.report, addons)
+
+
+def _updates(addon: Addon, entry: Mapping[str, Any] | None) -> frozenset[str]:
+    before, after, unknown = (
+        (entry["change"].get(x) if entry else None) or {} for x in ("before", "after", "after_unknown")
+    )
+
+    def differs(name: str) -> bool:
+        if unknown.get(name) is True:
+            # The provider computes the first two when the code leaves them out, and then sends nothing.
+            return {"addon_version": False, "configuration_values": addon.declared is True}.get(name, True)
+        return (after.get(name) or None) != (before.get(name) or None)
+
+    return frozenset(filter(differs, _SENT))

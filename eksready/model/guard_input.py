@@ -1,0 +1,79 @@
+"""What Terraform tells a guard step: the cluster, the add-ons of one wave, and what is about to change."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from eksready.model.access import AwsAccess
+from eksready.model.addons import Addon
+from eksready.model.cluster import Dialect
+from eksready.model.policy import RepairPolicy
+from eksready.model.timeouts import Deadlines
+
+
+@dataclass(frozen=True)
+class GuardedAddon:
+    addon: Addon
+    deadlines: Deadlines
+    preserve: bool = False
+    public: frozenset[str] = frozenset()
+    """The strings of a secret configuration that may be shown all the same."""
+    overwrites: bool = False
+    """EKS is told to overwrite what others have set in its objects."""
+    derived: Mapping[str, Any] = field(default_factory=dict)
+    """All of its values, if synth has derived them and the user has given none."""
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """What the cluster is about to become."""
+
+    version: str
+    pins: Mapping[str, str] = field(default_factory=dict)
+    """The versions of the add-ons that are pinned."""
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """What a managed node group is about to become. An empty value is not declared, so it replaces no node."""
+
+    group: str
+    version: str = ""
+    release_version: str = ""
+    template_version: str = ""
+    shape: Mapping[str, Any] = field(default_factory=dict)
+    """What only a new group can change, under DescribeNodegroup's keys."""
+    forced: bool = False
+    """Its nodes are to be replaced whatever runs on them."""
+
+
+@dataclass(frozen=True)
+class GuardInput:
+    cluster_name: str
+    cluster_arn: str
+    wave: str
+    addons: tuple[GuardedAddon, ...]
+    access: AwsAccess = field(default_factory=AwsAccess)
+    dialect: Dialect = Dialect.HCL
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    upgrade: Upgrade | None = None
+    rollouts: tuple[Rollout, ...] = ()
+    subnets: tuple[str, ...] = ()
+    """The cluster's, which lead the sweep to its VPC once the cluster is gone."""
+    admins: tuple[str, ...] = ()
+    """The principals for which Terraform has, or is about to make, an administrator's access entry."""
+    node_addons: tuple[str, ...] = ()
+    """The add-ons that have to exist before a node group is created."""
+
+    @property
+    def policy(self) -> RepairPolicy:
+        return RepairPolicy.of(self.allow, self.deny)
+
+    @property
+    def owns_associations(self) -> bool:
+        """The constructs give an add-on an association of its own. Other code may manage one as a resource."""
+        return self.dialect is Dialect.PYTHON
+
+    def guarded(self, name: str) -> GuardedAddon | None:
+        return next((each for each in self.addons if each.addon.name == name), None)

@@ -1,0 +1,102 @@
+"""What to tell the user when a repair is not enough."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster, Dialect
+from eksready.model.findings import Finding, Severity
+from eksready.model.guard_input import GuardedAddon
+from eksready.repairs import update_addon
+from eksready.repairs.action import Action
+from eksready.repairs.repairer import MAX_ATTEMPTS
+from eksready.rules import fixes
+
+_DECLARED = "Terraform declares its configuration and would undo an update, so eksready sends none"
+
+
+def patch_reverted(cluster: Cluster, addon: Addon, action: Action) -> Finding:
+    return Finding(
+        "repair-reverted",
+        Severity.ERROR,
+        addon.address,
+        f"The same repair has been undone {MAX_ATTEMPTS} times, so eksready has stopped making it.",
+        (f"{action.repair} on {action.target}: {action.summary}",),
+        _in_code(cluster, addon, update_addon.needed_change(cluster, addon)),
+    )
+
+
+def patch_ignored(cluster: Cluster, addon: Addon) -> Finding:
+    return Finding(
+        "repair-ignored",
+        Severity.WARNING,
+        addon.address,
+        f"The pods of {addon.name} have been patched so that they can run, but EKS still reports {_status(addon)}.",
+        ("EKS may only be slow, or it may not count pods from a Deployment that was patched directly",),
+        _in_code(cluster, addon, update_addon.needed_change(cluster, addon)),
+    )
+
+
+def patch_not_in_code(cluster: Cluster, addon: Addon) -> Finding:
+    why = "its configuration has not been updated" if addon.declared is False else _DECLARED
+    return Finding(
+        "repair-not-durable",
+        Severity.WARNING,
+        addon.address,
+        f"{addon.name} runs only because its Deployment was patched, and EKS's next update of it can undo that.",
+        (why,),
+        _in_code(cluster, addon, update_addon.needed_change(cluster, addon)),
+    )
+
+
+def updated_outside_code(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> Finding:
+    return Finding(
+        "repair-outside-code",
+        Severity.NOTE,
+        addon.address,
+        f"The configuration of {addon.name} has been changed in EKS. Code that declares it will undo that.",
+        fix=_in_code(replace(cluster, dialect=Dialect.HCL), addon, change),
+    )
+
+
+def dead_end(cluster: Cluster, addon: Addon, looping: Action | None, opt_in: str) -> Finding:
+    """Nothing that is allowed can heal the add-on. ``opt_in`` names the repair that can, if there is one."""
+    change = update_addon.needed_change(cluster, addon)
+    if looping:
+        finding = patch_reverted(cluster, addon, looping)
+    elif not _status(addon).endswith("_FAILED"):
+        finding = replace(patch_ignored(cluster, addon), severity=Severity.ERROR)
+    else:
+        message = f"{addon.name} is {_status(addon)}, and the repairs that are allowed have not changed that."
+        fix = _in_code(cluster, addon, change) if change else "remove the cause that EKS names"
+        finding = Finding("repair-exhausted", Severity.ERROR, addon.address, message, fix=fix)
+    if change and addon.declared is not False:
+        finding = replace(finding, evidence=(*finding.evidence, _DECLARED))
+    if not opt_in:
+        return finding
+    how = f'allow_repairs=["{opt_in}"]' if cluster.dialect is Dialect.PYTHON else f"--allow {opt_in}"
+    return replace(finding, fix=f"run again with {how}, or {finding.fix}")
+
+
+def after_a_timeout(guarded: GuardedAddon) -> str:
+    workloads = "its workloads keep running (preserve)" if guarded.preserve else "its workloads are recreated with it"
+    return (
+        f"Make the fix above and deploy again: Terraform replaces {guarded.addon.name}, and {workloads}. "
+        "`eksready apply` and `eksready recover` try to heal and untaint it instead."
+    )
+
+
+def association_left(name: str, command: str) -> str:
+    return (
+        f"The earlier {name} has left its Pod Identity association, which a new one cannot adopt. If EKS refuses to "
+        f"create {name}, run this and deploy again at once: {command}"
+    )
+
+
+def _status(addon: Addon) -> str:
+    return addon.state.status if addon.state else "missing"
+
+
+def _in_code(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> str:
+    return fixes.configuration_change(cluster, addon, change) if change else fixes.tolerate_by_hand("the nodes' taints")

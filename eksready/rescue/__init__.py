@@ -1,1 +1,0 @@
-"""Help for clusters and Terraform that eksready did not write: heal, recover and apply."""

@@ -1,0 +1,190 @@
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from eksready.analysis import autoscaling, fargate, remedies
+from eksready.analysis.fit import Barrier
+from eksready.analysis.placement import Outlook, Placement, place
+from eksready.catalogue import traits_of
+from eksready.model import configuration
+from eksready.model.addons import Addon, Workload
+from eksready.model.changes import creates, keeps
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Link, NotChecked, Severity
+from eksready.model.unknown import Unknown, known_or
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "addon-unschedulable"
+
+_ON_FARGATE = (
+    "without computeType, EKS may keep them off Fargate, and pods that are older than the profile stay Pending"
+)
+_GENERAL_FIXES = {
+    Barrier.SIZE: "use larger instances, or lower the add-on's requests",
+    Barrier.SELECTOR: "change the add-on's nodeSelector or affinity, or add compute that it selects",
+    Barrier.UNAVAILABLE: "get at least one node Ready and schedulable",
+    Barrier.TAINT: "add a node group that these pods tolerate",
+    Barrier.UNINITIALIZED: "deal with the stuck nodes first",
+}
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        result = _judge(cluster, addon)
+        if isinstance(result, NotChecked) and addon.change:
+            result = _as_far_as_seen(cluster, addon) or result
+        if result:
+            yield result
+
+
+def _judge(cluster: Cluster, addon: Addon) -> Result | None:
+    deployments = autoscaling.deployments_to_place(cluster, addon)
+    if isinstance(deployments, Unknown):
+        return NotChecked(NAME, addon.address, deployments.reason)
+    # Kubernetes counts pods as ready for a while after their nodes have gone.
+    deserted = cluster.nodes == () and autoscaling.nothing_runs(cluster)
+    placements = [(each, place(cluster, each.pod)) for each in deployments if deserted or not each.healthy]
+    worst = max((placement.outlook for _, placement in placements), default=Outlook.READY)
+    affected = [(each, placement) for each, placement in placements if placement.outlook is worst]
+    # With no options at all, no-compute says it better.
+    if worst is Outlook.READY or not affected[0][1].options:
+        return None
+    return _result(cluster, addon, [each for each, _ in affected], affected[0][1])
+
+
+def _as_far_as_seen(cluster: Cluster, addon: Addon) -> Finding | None:
+    """A warning when all that a plan does show is against the add-on."""
+    changes = [addon.change, *(x.change for x in cluster.node_groups), *(x.change for x in cluster.fargate_profiles)]
+    if addon.malformed or all(each is None or keeps(each) for each in changes):
+        return None
+    doubts = [f"there may be other compute: {cluster.unseen_compute}"] if cluster.unseen_compute else []
+    if isinstance(addon.configuration, Unknown):
+        doubts.append(f"judged by its default configuration: {addon.configuration.reason}")
+        addon = replace(addon, configuration={})
+    seen = _judge(replace(cluster, unseen_compute=""), addon)
+    if not isinstance(seen, Finding) or seen.severity is Severity.NOTE:
+        return None
+    message = f"{addon.name} may not run on any node, and then EKS will not report it ACTIVE."
+    return replace(seen, severity=Severity.WARNING, message=message, evidence=(*seen.evidence, *doubts))
+
+
+def _starts_empty(cluster: Cluster) -> bool:
+    """A new cluster with no node and no Fargate has nowhere to run the autoscaler that would add one."""
+    elsewhere = cluster.fargate_profiles or cluster.node_pools or cluster.unseen_compute
+    return creates(cluster.change) and not elsewhere and all(x.desired_size == 0 for x in cluster.node_groups)
+
+
+def _result(cluster: Cluster, addon: Addon, workloads: list[Workload], placement: Placement) -> Result:
+    evidence = placement.evidence()
+    if placement.outlook is Outlook.UNKNOWN:
+        return NotChecked(NAME, addon.address, "; ".join(evidence))
+    if placement.outlook is Outlook.COMING:
+        message = f"{addon.name} is waiting for a node that it can use."
+        return Finding(NAME, Severity.NOTE, addon.address, message, evidence, converging=True)
+    if placement.outlook is Outlook.ON_DEMAND:
+        if reasons := autoscaling.why_no_node_comes(cluster, addon, placement):
+            message = f"{addon.name} cannot run: it needs a new node, and nothing will add one."
+            return Finding(
+                NAME, Severity.ERROR, addon.address, message, (*evidence, *reasons), _wake(cluster, placement)
+            )
+        if cluster.has_autoscaler or any(each.is_pool and not each.fit.obstacles for each in placement.options):
+            return Finding(NAME, Severity.NOTE, addon.address, f"{addon.name} will need a new node.", evidence)
+        if _starts_empty(cluster):
+            message = f"{addon.name} cannot run: the new cluster has no node, not even for an autoscaler."
+            fix = "in the scaling_config of a group that it can use, set\nmin_size     = 1\ndesired_size = 1"
+            return Finding(NAME, Severity.ERROR, addon.address, message, evidence, fix)
+        message = f"{addon.name} can run only on nodes that an autoscaler has yet to add."
+        fix = "make sure that an autoscaler is already running, or give the group a minimum size of 1"
+        evidence += (_ON_FARGATE,) if fargate.may_take(cluster, workloads[0].pod) else ()
+        return Finding(NAME, Severity.WARNING, addon.address, message, evidence, fix)
+    doubt = _ON_FARGATE if fargate.may_take(cluster, workloads[0].pod) else _doubt(addon, workloads[0], placement)
+    names = "" if [each.name for each in workloads] == [addon.name] else f" ({', '.join(x.name for x in workloads)})"
+    outcome = "" if addon.self_managed else ", and EKS will not report it ACTIVE"
+    return Finding(
+        NAME,
+        Severity.WARNING if doubt else Severity.ERROR,
+        addon.address,
+        f"{addon.name}{names} {'may not' if doubt else 'cannot'} run on any node{outcome}.",
+        (*evidence, *([doubt] if doubt else [])),
+        _fix(cluster, addon, workloads, placement),
+    )
+
+
+def _wake(cluster: Cluster, placement: Placement) -> str:
+    if not autoscaling.nothing_runs(cluster):
+        return "get the autoscaler running, or add a node that these pods can use"
+    if not cluster.node_groups:
+        return "add a node group with a minimum size of 1, or a Fargate profile, for Karpenter to run on"
+    advice = "scale a node group up, and give it a minimum size of 1 in your code"
+    usable = {each.title for each in placement.options if each.outlook is Outlook.ON_DEMAND}
+    group = next((x for x in cluster.node_groups if x.managed and f"node group {x.name}" in usable), None)
+    if group is None or group.change:
+        return advice
+    names = ("--cluster-name", cluster.name, "--nodegroup-name", group.name)
+    sizes = ("--scaling-config", "minSize=1,desiredSize=1")
+    return f"{advice}\n{fixes.aws_eks(cluster.arn, 'update-nodegroup-config', *names, *sizes)}"
+
+
+def _doubt(addon: Addon, workload: Workload, placement: Placement) -> str:
+    traits = traits_of(addon).workload(workload.name)
+    if not addon.planned or traits is None or workload.pod.tolerations != traits.tolerations:
+        return ""
+    only_taints = any(all(each.taint for each in option.fit.obstacles) for option in placement.options)
+    return traits.tolerations_doubt if only_taints else ""
+
+
+def _fix(cluster: Cluster, addon: Addon, workloads: list[Workload], placement: Placement) -> str:
+    if any(option.awaits_cloud for option in placement.options):
+        return _GENERAL_FIXES[Barrier.UNINITIALIZED]
+    if addon.self_managed and (taints := _taints_to_tolerate(cluster, workloads[0])):
+        return f"add tolerations for {taints} to {workloads[0]}, in whatever installs it"
+    change: dict[str, Any] = {}
+    for workload in workloads:
+        change = configuration.merge(change, remedies.change_for(cluster, addon, workload))
+    if change and addon.self_managed:
+        return f"remove the annotation eks.amazonaws.com/compute-type from the pod template of {workloads[0]}"
+    if change:
+        return fixes.configuration_change(cluster, addon, change)
+    choice = remedies.choose_taints(cluster, workloads[0].pod)
+    if choice.refusal:
+        return f"{choice.refusal}: {fixes.mark_system_group(cluster)}"
+    if choice.taints:
+        taints = ", ".join(map(str, choice.taints))
+        traits = traits_of(addon).workload(workloads[0].name)
+        if traits and traits.tolerations_since:
+            version = known_or(addon.version, "")
+            return f"{version} takes no tolerations: use {traits.tolerations_since} or later, and tolerate {taints}"
+        return fixes.tolerate_by_hand(taints)
+    barriers = {obstacle.barrier for option in placement.options for obstacle in option.fit.obstacles}
+    if not any(option.host for option in placement.options) and Barrier.UNAVAILABLE not in barriers:
+        return f"add the namespace {workloads[0].pod.namespace} to a Fargate profile, or add a node group"
+    return next(fix for barrier, fix in _GENERAL_FIXES.items() if barrier in barriers)
+
+
+def _taints_to_tolerate(cluster: Cluster, workload: Workload) -> str:
+    return ", ".join(map(str, remedies.choose_taints(cluster, workload.pod).taints))
+
+
+RULE = Rule(
+    NAME,
+    "No node accepts an add-on's pods.",
+    "EKS reports an add-on ACTIVE only once its pods run. When taints, selectors, affinities or requests keep them off "
+    "every node, Terraform waits out its timeout, gives no cause, and taints the add-on. Nodes that are on their way "
+    "give a note. A group at zero gives a warning, or an error if its autoscaler is down or has nowhere to run. "
+    "When a plan does not show all of the compute or the configuration, and what it shows refuses the pods, that is a "
+    "warning. So is CoreDNS without computeType where only Fargate could take it, until the cluster shows what "
+    "EKS does.",
+    check,
+    caused_by=(
+        "uninitialized-nodes",
+        "karpenter-uninitialized",
+        "nodes-not-ready",
+        "nodes-cannot-join",
+        "nodes-may-not-join",
+        "drain-blocked",
+        "startup-taint-stays",
+        "autoscaler-down",
+    ),
+    link=Link.PLACEMENT,
+)

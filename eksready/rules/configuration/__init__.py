@@ -1,0 +1,1 @@
+"""Rules about an add-on's version and values, and edits made to its objects."""

@@ -1,0 +1,37 @@
+from collections.abc import Iterator
+
+from eksready.analysis.workloads import configuration_faults
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Link, NotChecked, Severity
+from eksready.model.unknown import Unknown
+from eksready.rules.rule import Result, Rule
+
+NAME = "configuration-invalid"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        if not addon.planned:
+            continue
+        if addon.malformed:
+            message = f"EKS will refuse the configuration of {addon.name}."
+            evidence = (f"configuration_values: {addon.malformed}",)
+            fix = "write the values as an object inside jsonencode()"
+            yield Finding(NAME, Severity.ERROR, addon.address, message, evidence, fix)
+        elif isinstance(addon.configuration, Unknown):
+            yield NotChecked(NAME, addon.address, addon.configuration.reason)
+        elif faults := tuple(f"{path}: {fault}" for path, fault in configuration_faults(addon)):
+            message = f"Kubernetes will refuse the configuration of {addon.name}."
+            yield Finding(NAME, Severity.ERROR, addon.address, message, faults, "correct the values named above")
+
+
+RULE = Rule(
+    NAME,
+    "An add-on's configuration has a value that will be refused.",
+    "The text must be a JSON or YAML mapping. "
+    "EKS's schemas accept almost any toleration, selector or affinity, so a mistake there surfaces only when the "
+    "workload is applied. The usual one is a taint effect spelled as a node group spells it (NO_SCHEDULE) where a "
+    "toleration needs Kubernetes's spelling (NoSchedule).",
+    check,
+    link=Link.REQUEST,
+)

@@ -1,0 +1,1 @@
+"""Rules about roles, access entries and pod credentials."""

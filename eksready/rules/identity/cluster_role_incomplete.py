@@ -1,0 +1,70 @@
+from collections.abc import Iterator
+
+from eksready.analysis import iam
+from eksready.catalogue import policies
+from eksready.model.cluster import Cluster, Dialect
+from eksready.model.findings import Finding, Link, NotChecked, Severity
+from eksready.model.iam import Role
+from eksready.model.unknown import Unknown, known_or
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "cluster-role-incomplete"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    role = cluster.role
+    if role is None:
+        return
+    missing = iam.missing(role, policies.CLUSTER_ROLE)
+    if isinstance(role, Role) and role.overruled and not known_or(missing, ()):
+        yield Finding(
+            NAME,
+            Severity.WARNING,
+            cluster.address,
+            f"The cluster role may be denied {', '.join(role.overruled)}, which would keep new nodes uninitialized.",
+            (f"role {role.name}", *_simulated(role)),
+            "; ".join(_fixes(cluster, role, ())),
+        )
+    elif isinstance(missing, Unknown):
+        yield NotChecked(NAME, cluster.address, missing.reason)
+    elif missing and not isinstance(role, Unknown):
+        blocks_nodes = any(action in policies.NODE_INITIALIZATION for action in missing)
+        effect = ", so new nodes will keep the uninitialized taint" if blocks_nodes else ", which EKS requires"
+        yield Finding(
+            NAME,
+            Severity.ERROR if blocks_nodes and role.exhaustive else Severity.WARNING,
+            cluster.address,
+            f"The cluster role does not allow {', '.join(missing)}{effect}.",
+            (
+                f"role {role.name}" + ("" if role.exhaustive else ", unless other code attaches more to it"),
+                *_simulated(role),
+            ),
+            "; ".join(_fixes(cluster, role, missing)),
+        )
+
+
+def _simulated(role: Role) -> Iterator[str]:
+    for action, what in role.overruled.items():
+        yield f"IAM's policy simulator, which can misjudge a condition: {what} denies {action}"
+
+
+def _fixes(cluster: Cluster, role: Role, missing: tuple[str, ...]) -> Iterator[str]:
+    if role.overruled:
+        yield f"allow {', '.join(role.overruled)} in {' and '.join(dict.fromkeys(role.overruled.values()))}"
+    if missing:
+        statement = {"Effect": "Allow", "Action": list(missing), "Resource": "*"}
+        code = f"\n{fixes.hcl(statement)}" if cluster.dialect is Dialect.HCL else ""
+        yield f"attach AmazonEKSClusterPolicy, or allow {', '.join(missing)} in the role's policy{code}"
+
+
+RULE = Rule(
+    NAME,
+    "The cluster role lacks an action that EKS needs.",
+    "The cloud controller uses this role to label each new node, and only then removes its uninitialized taint. "
+    "Without ec2:DescribeAvailabilityZones nodes are Ready and take no pods. Code cannot show what is attached "
+    "elsewhere, so this is a warning unless the role was read from IAM. A denial that only IAM's policy simulator "
+    "shows is a warning too.",
+    check,
+    link=Link.NODE_START,
+)

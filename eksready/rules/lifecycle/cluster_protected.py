@@ -1,0 +1,33 @@
+from collections.abc import Iterator
+
+from eksready.model.changes import creates, destroys
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.rules.lifecycle import cluster_replaced
+from eksready.rules.rule import Result, Rule
+
+NAME = "cluster-protected"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    before = cluster.transition.before
+    if destroys(cluster.change) and before and before.deletion_protection is True:
+        verb = "replaces" if creates(cluster.change) or cluster.successor else "deletes"
+        yield Finding(
+            NAME,
+            Severity.ERROR,
+            cluster.address,
+            f"EKS will refuse to delete cluster {cluster.name}, but only after its nodes and add-ons are gone.",
+            (f"the plan {verb} it, and deletion_protection is true in the state",),
+            "do not apply this plan. If the cluster should go, first apply this alone\ndeletion_protection = false",
+        )
+
+
+RULE = Rule(
+    NAME,
+    "The plan deletes or replaces a cluster that has deletion protection.",
+    "The protection covers only the control plane. Terraform deletes what depends on the cluster first, and so leaves "
+    "it running with no nodes and no add-ons. Turning the protection off in the same plan does not help.",
+    check,
+    caused_by=(cluster_replaced.NAME,),
+)

@@ -1,0 +1,1 @@
+"""Rules about pod networking, addresses and subnets."""

@@ -1,0 +1,1 @@
+"""Rules about whether nodes launch, join and become usable."""

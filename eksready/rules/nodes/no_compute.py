@@ -1,0 +1,45 @@
+from collections.abc import Iterator
+
+from eksready.analysis import health
+from eksready.analysis.autoscaling import deployments_to_place
+from eksready.analysis.placement import has_compute
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Link, Severity
+from eksready.model.unknown import known_or
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "no-compute"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    if has_compute(cluster):
+        return
+    for addon in cluster.addons:
+        deployments = known_or(deployments_to_place(cluster, addon), ())
+        if not deployments:
+            continue
+        if addon.self_managed and all(health.awaits_first_nodes(cluster, each) for each in deployments):
+            message = f"{addon.name} is waiting for the cluster's first nodes."
+            yield Finding(NAME, Severity.NOTE, addon.address, message, fix=fixes.add_compute(cluster), converging=True)
+        else:
+            outcome = "" if addon.self_managed else ", so it will never become ACTIVE"
+            yield Finding(
+                NAME,
+                Severity.ERROR,
+                addon.address,
+                f"{addon.name} has nowhere to run{outcome}.",
+                (f"cluster {cluster.name} has no nodes, node groups, node pools or Fargate profiles",),
+                fixes.add_compute(cluster),
+            )
+
+
+RULE = Rule(
+    NAME,
+    "An add-on needs pods to run, and the cluster has no compute.",
+    "An add-on with a Deployment is ACTIVE only once its pods run. Without compute it stays DEGRADED until Terraform "
+    "gives up and taints it. Add-ons that have only DaemonSets do not need nodes. The CoreDNS that EKS installs in a "
+    "new cluster gives a note at first.",
+    check,
+    link=Link.PLACEMENT,
+)

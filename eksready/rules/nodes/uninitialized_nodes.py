@@ -1,0 +1,72 @@
+from collections.abc import Iterator
+
+from eksready.analysis import stuck_nodes
+from eksready.analysis.held_addons import held_by
+from eksready.analysis.stuck_nodes import Cause, Uninitialized
+from eksready.clock import format_duration
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Link, Severity
+from eksready.model.iam import Role
+from eksready.model.start_up import UNINITIALIZED
+from eksready.model.wording import plural, some
+from eksready.rules import fixes
+from eksready.rules.rule import Result, Rule
+
+NAME = "uninitialized-nodes"
+
+_KEEP_THE_TAINT = "Do not remove the taint by hand: the nodes would never get their zone and instance type labels"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    found = stuck_nodes.uninitialized(cluster)
+    # An isolated fault of Karpenter's nodes has a rule of its own.
+    stuck = [node for node in found.stuck if found.cause is not Cause.ISOLATED or not stuck_nodes.pool_of(node)]
+    if stuck:
+        why, fix = _cause(cluster, found)
+        grace = stuck_nodes.grace(cluster)
+        since = f" for over {format_duration(grace)}" if stuck[-1].age > grace else ""
+        yield Finding(
+            NAME,
+            Severity.ERROR,
+            cluster.address,
+            f"The cloud controller has left {plural(len(stuck), 'node')} uninitialized, and closed to most pods.",
+            (f"tainted {UNINITIALIZED}{since}: {some(x.name for x in stuck)}", *why),
+            f"{fix}. {_KEEP_THE_TAINT}",
+            affects=held_by(cluster, stuck),
+        )
+    if found.young:
+        message = f"The cloud controller has yet to initialize {plural(len(found.young), 'new node')}."
+        evidence = (some(node.name for node in found.young),)
+        yield Finding(NAME, Severity.NOTE, cluster.address, message, evidence, converging=True)
+
+
+def _cause(cluster: Cluster, found: Uninitialized) -> tuple[tuple[str, ...], str]:
+    if found.cause is Cause.ROLE:
+        actions = ", ".join(stuck_nodes.missing_actions(cluster))
+        why = f"the cluster role does not allow {actions}, so a replacement would stick too"
+        return (why,), f"allow {actions} in the cluster role, and these nodes finish starting by themselves"
+    role = "the cluster role allows what it needs" if stuck_nodes.role_is_sound(cluster) else "the role was not checked"
+    if isinstance(cluster.role, Role) and cluster.role.overruled:
+        denials = ", and ".join(f"{what} denies {action}" for action, what in cluster.role.overruled.items())
+        role = f"a possible cause: IAM's policy simulator says that {denials} to the cluster role"
+    if found.cause is Cause.ISOLATED:
+        siblings = f"it initialized {plural(found.siblings, 'other node')} of the same age or younger"
+        return (*([siblings] if found.siblings else []), role), f"replace them: {fixes.heal(cluster, 'replace-node')}"
+    fix = (
+        "read the cloud-controller-manager stream of the control plane's log. A service control policy or a "
+        "permissions boundary can deny ec2:DescribeAvailabilityZones or ec2:DescribeInstances to the cluster role"
+    )
+    return ("no node has been initialized since, so a replacement would probably stick too", role), fix
+
+
+RULE = Rule(
+    NAME,
+    "Nodes keep the cloud provider's uninitialized taint.",
+    "Such nodes are Ready and take almost no pods. It is an error once the grace period is over, or at once when IAM "
+    "shows that the cluster role lacks an action that the cloud controller needs. Younger nodes give a note. "
+    "Replacing them helps only when other new nodes are being initialized.",
+    check,
+    caused_by=("cluster-role-incomplete",),
+    needs_kubernetes=True,
+    link=Link.NODE_START,
+)

@@ -1,0 +1,65 @@
+"""The subnets' free addresses, and the pods that the CNI has refused one."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from eksready.analysis import health
+from eksready.clients.aws import if_allowed
+from eksready.clients.connection import Connection
+from eksready.clients.kubernetes import KubernetesError
+from eksready.model.addons import Pod
+from eksready.model.cluster import Cluster
+from eksready.model.manifests import Json
+from eksready.model.network import Addresses, Subnet
+from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.sources.live.workloads import pod_from
+
+_NO_ADDRESS = ("failed to assign an ip address", "no available ip")
+_SLOW_START = timedelta(seconds=15)
+
+
+def with_addresses(connection: Connection, cluster: Cluster) -> Cluster:
+    sick = (each for addon in cluster.addons if addon.state for each in health.unhealthy_workloads(addon.state))
+    slow = any(x.waiting == "ContainerCreating" and x.age > _SLOW_START for each in sick for x in each.pods)
+    if not (slow or cluster.examined):
+        return cluster
+    return replace(
+        cluster, addresses=Addresses(if_allowed(lambda: _subnets(connection, cluster)), _refused(connection))
+    )
+
+
+def _subnets(connection: Connection, cluster: Cluster) -> tuple[Subnet, ...]:
+    ids = {each for group in cluster.node_groups for each in known_or(group.subnet_ids, ())}
+    ids.update(connection.description.get("resourcesVpcConfig", {}).get("subnetIds", ()))
+    if not ids:
+        return ()
+    # A filter, since naming a subnet that has been deleted would fail the whole call.
+    pages = connection.aws.ec2.get_paginator("describe_subnets").paginate(
+        Filters=[{"Name": "subnet-id", "Values": sorted(ids)}]
+    )
+    return tuple(
+        Subnet(each["SubnetId"], each["AvailabilityZone"], each["CidrBlock"], each["AvailableIpAddressCount"])
+        for page in pages
+        for each in page.get("Subnets", ())
+        if each.get("CidrBlock")
+    )
+
+
+def _refused(connection: Connection) -> Maybe[tuple[Pod, ...]]:
+    """Events outlive what they tell of, so only a pod that still has no address counts."""
+    now = connection.clock.now()
+
+    def subject(event: Json) -> str:
+        about_addresses = any(each in event.get("message", "").lower() for each in _NO_ADDRESS)
+        return event["involvedObject"].get("uid", "") if about_addresses else ""
+
+    def waiting(item: Json) -> Pod | None:
+        gone = item["metadata"].get("deletionTimestamp") or (item.get("status") or {}).get("podIP")
+        return pod_from(item, now) if item["metadata"]["uid"] in uids and not gone else None
+
+    try:
+        read = connection.kubernetes.read
+        uids = set(filter(None, read("Event", subject, fields={"reason": "FailedCreatePodSandBox"})))
+        return tuple(filter(None, read("Pod", waiting, fields={"status.phase": "Pending"}))) if uids else ()
+    except KubernetesError as error:
+        return Unknown(str(error))

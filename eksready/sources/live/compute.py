@@ -1,0 +1,160 @@
+"""Node groups and Fargate profiles, as AWS shows them."""
+
+from dataclasses import replace
+
+from eksready.analysis import groups
+from eksready.clients.aws import if_allowed, if_present
+from eksready.clients.connection import Connection
+from eksready.model.cluster import CLUSTER_TAG, Cluster
+from eksready.model.compute import NOT_READ, TEMPLATE_TAG, FargateProfile, FargateSelector, GroupState, NodeGroup
+from eksready.model.scheduling import EFFECTS, Taint
+from eksready.model.unknown import Unknown, known_or
+from eksready.sources.live import joining
+from eksready.sources.live.replies import Reply, health_issues
+
+
+def with_compute(connection: Connection, cluster: Cluster) -> Cluster:
+    scaling = if_allowed(lambda: _scaling_groups(connection))
+    managed = if_allowed(lambda: _managed_groups(connection))
+    profiles = if_allowed(lambda: _profiles(connection))
+    by_name = {each["AutoScalingGroupName"]: each for each in known_or(scaling, [])}
+    found: list[tuple[NodeGroup, Reply | None]] = []
+    for described in known_or(managed, []):
+        names = [each["name"] for each in (described.get("resources") or {}).get("autoScalingGroups") or ()]
+        behind = by_name.pop(names[0], None) if names else None
+        found.append((_managed(described, behind), behind))
+    found += [(_self_managed(each), each) for each in by_name.values() if "eks:nodegroup-name" not in _tags(each)]
+    cluster = replace(
+        cluster,
+        node_groups=tuple(
+            joining.with_facts(connection, group, behind) if _lacks_nodes(cluster, group) else group
+            for group, behind in found
+        ),
+        fargate_profiles=known_or(profiles, ()),
+    )
+    failed = (each.reason for each in (managed, scaling, profiles) if isinstance(each, Unknown))
+    return replace(cluster, unseen_compute=cluster.unseen_compute or next(failed, "") or _others(connection, cluster))
+
+
+def _lacks_nodes(cluster: Cluster, group: NodeGroup) -> bool:
+    return group.desired_size != 0 and not groups.nodes_of(cluster, group)
+
+
+def _scaling_groups(connection: Connection) -> list[Reply]:
+    pages = connection.aws.autoscaling.get_paginator("describe_auto_scaling_groups").paginate(
+        Filters=[{"Name": "tag-key", "Values": [_ownership_tag(connection)]}]
+    )
+    found = (each for page in pages for each in page.get("AutoScalingGroups", ()))
+    return [each for each in found if _ownership_tag(connection) in _tags(each)]
+
+
+def _ownership_tag(connection: Connection) -> str:
+    return CLUSTER_TAG + connection.name
+
+
+def _tags(described: Reply) -> dict[str, str]:
+    return {tag["Key"]: tag.get("Value", "") for tag in described.get("Tags") or ()}
+
+
+def _managed_groups(connection: Connection) -> list[Reply]:
+    eks, name = connection.aws.eks, connection.name
+
+    def describe(group: str) -> Reply | None:
+        return if_present(lambda: eks.describe_nodegroup(clusterName=name, nodegroupName=group)["nodegroup"])
+
+    pages = eks.get_paginator("list_nodegroups").paginate(clusterName=name)
+    return list(filter(None, (describe(group) for page in pages for group in page.get("nodegroups", ()))))
+
+
+def _instance_ids(scaling_group: Reply) -> frozenset[str]:
+    instances = scaling_group.get("Instances") or ()
+    return frozenset(each["InstanceId"] for each in instances if not each["LifecycleState"].startswith("Terminat"))
+
+
+def _managed(described: Reply, behind: Reply | None) -> NodeGroup:
+    size = described.get("scalingConfig") or {}
+    return NodeGroup(
+        name=described["nodegroupName"],
+        address=f"node group {described['nodegroupName']}",
+        labels=described.get("labels") or {},
+        labels_complete="launchTemplate" not in described,
+        taints=tuple(
+            Taint(x["key"], x.get("value") or "", EFFECTS[x["effect"]]) for x in described.get("taints") or ()
+        ),
+        instance_types=tuple(described.get("instanceTypes") or ()),
+        ami_type=described.get("amiType") or NOT_READ,
+        # An autoscaler sets the Auto Scaling group's size, and EKS's copy of it lags.
+        desired_size=behind["DesiredCapacity"] if behind else size.get("desiredSize", NOT_READ),
+        max_size=size.get("maxSize", NOT_READ),
+        role_arn=described.get("nodeRole") or NOT_READ,
+        subnet_ids=tuple(described.get("subnets") or ()),
+        version=described.get("version") or NOT_READ,
+        state=GroupState(described["status"], health_issues(described), _instance_ids(behind) if behind else NOT_READ),
+    )
+
+
+def _self_managed(described: Reply) -> NodeGroup:
+    name, tags = described["AutoScalingGroupName"], _tags(described)
+
+    def declared(kind: str) -> dict[str, str]:
+        prefix = f"{TEMPLATE_TAG}{kind}/"
+        return {key.removeprefix(prefix): value for key, value in tags.items() if key.startswith(prefix)}
+
+    taints = tuple(Taint(key, *text.rpartition(":")[::2]) for key, text in declared("taint").items())
+    return NodeGroup(
+        name=name,
+        address=f"Auto Scaling group {name}",
+        managed=False,
+        labels=declared("label"),
+        labels_complete=False,
+        taints=taints or Unknown("its user data, which may set taints, was not read"),
+        desired_size=described["DesiredCapacity"],
+        max_size=described["MaxSize"],
+        subnet_ids=tuple(filter(None, (described.get("VPCZoneIdentifier") or "").split(","))),
+        state=GroupState("DELETING" if described.get("Status") else "ACTIVE", instance_ids=_instance_ids(described)),
+    )
+
+
+def _profiles(connection: Connection) -> tuple[FargateProfile, ...]:
+    eks, name = connection.aws.eks, connection.name
+
+    def describe(profile: str) -> FargateProfile | None:
+        reply = if_present(lambda: eks.describe_fargate_profile(clusterName=name, fargateProfileName=profile))
+        if reply is None:
+            return None
+        found = reply["fargateProfile"]
+        selectors = tuple(FargateSelector(x.get("namespace", ""), x.get("labels") or {}) for x in found["selectors"])
+        return FargateProfile(
+            profile, f"Fargate profile {profile}", selectors, found["status"], issues=health_issues(found)
+        )
+
+    pages = eks.get_paginator("list_fargate_profiles").paginate(clusterName=name)
+    return tuple(filter(None, (describe(each) for page in pages for each in page.get("fargateProfileNames", ()))))
+
+
+def _others(connection: Connection, cluster: Cluster) -> str:
+    """Why nodes may exist, or be on their way, outside every group."""
+    if not isinstance(cluster.nodes, Unknown) and cluster.nodes:
+        return ""
+    if connection.description.get("remoteNetworkConfig"):
+        return "hybrid nodes can join this cluster"
+    if cluster.auto_mode and not cluster.node_pools:
+        return "Auto Mode's node pools were not read"
+    grouped = {
+        x for group in cluster.node_groups if group.state for x in known_or(group.state.instance_ids, frozenset())
+    }
+
+    def read() -> set[str]:
+        pages = connection.aws.ec2.get_paginator("describe_instances").paginate(
+            Filters=[
+                {"Name": "tag-key", "Values": [_ownership_tag(connection)]},
+                {"Name": "instance-state-name", "Values": ["pending", "running"]},
+            ]
+        )
+        found = (x for page in pages for each in page.get("Reservations", ()) for x in each["Instances"])
+        return {x["InstanceId"] for x in found if "aws:autoscaling:groupName" not in _tags(x)}
+
+    instances = if_allowed(read)
+    if isinstance(instances, Unknown):
+        return instances.reason
+    return f"{len(instances - grouped)} instances outside any group may join" if instances - grouped else ""

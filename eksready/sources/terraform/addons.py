@@ -1,0 +1,146 @@
+"""Add-ons as a plan describes them."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from eksready.catalogue import traits_of
+from eksready.model import configuration
+from eksready.model.addons import Addon, Identity
+from eksready.model.changes import Action, Change
+from eksready.model.iam import IRSA_ANNOTATION, Grant
+from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.sources.terraform.configuration import argument, references
+from eksready.sources.terraform.resources import Resource
+from eksready.sources.terraform.roles import Roles
+from eksready.sources.terraform.tracing import Tracer
+from eksready.sources.terraform.values import Values
+
+NO_LOCK = Unknown("there is no lock file entry for it: run `eksready lock`, or use --live")
+
+_VALUES = "configuration_values"
+_ROLE = "service_account_role_arn"
+_ASSOCIATION = "pod_identity_association"
+
+
+def addon_from(
+    resource: Resource,
+    name: str,
+    change: Change,
+    associations: Sequence[tuple[Resource, Change]],
+    tracer: Tracer,
+    roles: Roles,
+) -> Addon:
+    """``associations`` are the cluster's stand-alone Pod Identity associations."""
+    declared = tracer.declares(resource, _VALUES)
+    text = resource[_VALUES].unmarked().text()
+    values: Maybe[Mapping[str, Any]]
+    if isinstance(text, Unknown):
+        values, fault = {} if declared is False else declared if isinstance(declared, Unknown) else text, ""
+    else:
+        values, fault = _parsed(text)
+    version = resource["addon_version"].text()
+    if version == "" or (resource["addon_version"].is_unknown and tracer.declares(resource, "addon_version") is False):
+        version = Addon.version
+    namespace = known_or(resource["namespace_config"]["namespace"].text(), "")
+    identity, grants = _identity(resource, name, namespace, associations, roles)
+    if identity is Identity.NONE:
+        identity, grants = _annotated_identity(resource, values, tracer, roles)
+    previous = resource.before[_VALUES].raw
+    resolution = _resolution(resource, "create")
+    role = resource[_ROLE]
+    drops_role = change.action is Action.UPDATE and not role.is_set
+    return Addon(
+        name=name,
+        address=resource.address,
+        version=version,
+        configuration=values,
+        declared=declared,
+        identity=identity,
+        namespace=namespace,
+        offer=NO_LOCK,
+        grants=grants,
+        change=change,
+        malformed=fault,
+        respelled=change.action is Action.UPDATE
+        and isinstance(previous, str)
+        and isinstance(text, str)
+        and previous != text
+        and _parsed(previous) == (values, ""),
+        secret=resource[_VALUES].is_sensitive,
+        preserved=resource.before["preserve"].raw is True,
+        associated_accounts=frozenset(
+            known_or(x["service_account"].text(), "") for x in known_or(resource.before[_ASSOCIATION].blocks(), [])
+        ),
+        overwrites_conflicts=resolution if isinstance(resolution, Unknown) else resolution == "OVERWRITE",
+        resolution=resolution if resource.is_new else _resolution(resource, "update") if _is_sent(resource) else None,
+        previous_configuration=known_or(_parsed(previous)[0], None) if isinstance(previous, str) else None,
+        dropped_role=resource.before[_ROLE].text() if drops_role and resource.former(_ROLE) else "",
+    )
+
+
+def _resolution(resource: Resource, operation: str) -> Maybe[str]:
+    resolution = resource[f"resolve_conflicts_on_{operation}"].text()
+    if resolution == "":
+        resolution = resource["resolve_conflicts"].text()  # Before version 6 of the provider.
+    return "NONE" if resolution == "" else resolution
+
+
+def _is_sent(resource: Resource) -> bool:
+    """Whether the provider calls UpdateAddon, which it does not for tags, timeouts or preserve."""
+    return resource.action is Action.UPDATE and any(
+        resource[name].is_unknown or (resource[name].raw or None) != (resource.before[name].raw or None)
+        for name in ("addon_version", _VALUES, _ROLE, _ASSOCIATION)
+    )
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> tuple[Maybe[Mapping[str, Any]], str]:
+    """Cached, since clusters share their values and YAML is slow."""
+    try:
+        return configuration.parse(text), ""
+    except ValueError as error:
+        return Unknown("its configuration is not valid"), str(error)
+
+
+def _identity(
+    resource: Resource, name: str, namespace: str, associations: Sequence[tuple[Resource, Change]], roles: Roles
+) -> tuple[Maybe[Identity], tuple[Grant, ...]]:
+    traits, blocks = traits_of(name), resource[_ASSOCIATION].blocks()
+    if isinstance(blocks, Unknown):
+        return blocks, ()
+    grants = [Grant(roles.of(resource, _ASSOCIATION, x["role_arn"]), x["service_account"].text()) for x in blocks]
+    unsure = None
+    for each, change in associations if traits.service_account else ():
+        target = (each["namespace"].unmarked().text(), each["service_account"].unmarked().text())
+        if target == (namespace or traits.namespace, traits.service_account):
+            grants.append(
+                Grant(roles.of(each, "role_arn", each["role_arn"]), traits.service_account, each.address, change)
+            )
+        elif isinstance(target[1], Unknown):
+            unsure = Unknown(f"whose role {each.address} gives is known only after apply")
+    if grants:
+        return Identity.POD_IDENTITY, tuple(grants)
+    arn = resource[_ROLE]
+    if arn.is_set:
+        return Identity.IRSA, (Grant(roles.of(resource, arn.name, arn)),)
+    return Identity.NONE if unsure is None else unsure, ()
+
+
+def _annotated_identity(
+    resource: Resource, values: Maybe[Mapping[str, Any]], tracer: Tracer, roles: Roles
+) -> tuple[Maybe[Identity], tuple[Grant, ...]]:
+    """IRSA can also be set as an annotation on the service account, in the configuration."""
+    if isinstance(values, Unknown):
+        # Through a module's inputs, every argument of every add-on seems to come from any role among them.
+        used = references(argument(tracer.configuration.block(resource), _VALUES))
+        if any(each.kind == "aws_iam_role" for each in used):
+            return Unknown(f"{_VALUES} refers to a role, and is known only after apply"), ()
+        return Identity.NONE, ()
+    pending = [values]
+    while pending:
+        table = pending.pop()
+        if isinstance(arn := table.get(IRSA_ANNOTATION), str) and arn:
+            return Identity.IRSA, (Grant(roles.of(resource, _VALUES, Values(arn))),)
+        pending += [each for each in table.values() if isinstance(each, Mapping)]
+    return Identity.NONE, ()

@@ -1,0 +1,242 @@
+"""Puts a plan's resources together as clusters."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from eksready.model.access import AwsAccess
+from eksready.model.addons import Addon
+from eksready.model.changes import Action, Change
+from eksready.model.cluster import Cluster, Dialect
+from eksready.model.compute import NOT_READ
+from eksready.model.findings import NotChecked
+from eksready.model.transition import Transition
+from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.sources.terraform import coverage, providers
+from eksready.sources.terraform.access import Entries, scope_changes
+from eksready.sources.terraform.addons import addon_from
+from eksready.sources.terraform.compute import Compute, fargate_profile
+from eksready.sources.terraform.configuration import Configuration, argument
+from eksready.sources.terraform.control_plane import Belongings, settings
+from eksready.sources.terraform.decoding import Document
+from eksready.sources.terraform.graph import Graph
+from eksready.sources.terraform.membership import (
+    ACCESS_ENTRY,
+    ACCESS_POLICY,
+    ADDON,
+    ASSOCIATION,
+    CLUSTER,
+    NODE_GROUP,
+    PROFILE,
+    SCALING_GROUP,
+    Family,
+    Membership,
+)
+from eksready.sources.terraform.renaming import Renamings
+from eksready.sources.terraform.resources import Resource, Resources
+from eksready.sources.terraform.roles import Roles
+from eksready.sources.terraform.subnets import Subnets
+from eksready.sources.terraform.tracing import Tracer
+
+_ORDERED = (ADDON, NODE_GROUP, PROFILE, SCALING_GROUP, ASSOCIATION)
+_NAME_ARGUMENTS = {NODE_GROUP: "node_group_name", SCALING_GROUP: "name", PROFILE: "fargate_profile_name"}
+
+
+@dataclass(frozen=True)
+class PlannedCluster:
+    model: Cluster
+    """Each add-on, group and profile in it has a ``change``, with its action, timeouts and dependency edges."""
+    name: Maybe[str]
+    """Its name in EKS. ``model.name`` is for display, and falls back on an address."""
+    region: Maybe[str]
+    """Empty if the provider leaves it to the environment."""
+    access: Maybe[AwsAccess]
+    guessed: frozenset[str] = frozenset()
+    """The addresses of resources that are taken to be in this cluster, since the plan offers no other."""
+    deleted_compute: frozenset[str] = frozenset()
+    """The names of the groups and profiles that go, replaced ones included."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    clusters: tuple[PlannedCluster, ...]
+    not_checked: tuple[NotChecked, ...] = ()
+    stack: str = ""
+    not_looked_at: tuple[str, ...] = ()
+    """What the plan leaves out, or holds in a form that is not read."""
+
+
+def describe(document: Document) -> Plan:
+    """Takes the parsed output of ``terraform show -json``. Raises InputError if it is damaged."""
+    return _Reader(document).plan()
+
+
+def _with_successors(clusters: tuple[PlannedCluster, ...]) -> tuple[PlannedCluster, ...]:
+    """Finds the clusters that the plan deletes at one address and creates at another."""
+    new: dict[str, list[PlannedCluster]] = defaultdict(list)
+    for each in clusters:
+        if each.model.change and each.model.change.action is Action.CREATE:
+            new[known_or(each.name, "")].append(each)
+
+    def linked(old: PlannedCluster) -> PlannedCluster:
+        goes = old.model.change and old.model.change.action is Action.DELETE
+        for each in new[old.model.name] if goes else ():
+            if len({known_or(old.region, ""), known_or(each.region, "")} - {""}) < 2:
+                return replace(old, model=replace(old.model, successor=each.model.address))
+        return old
+
+    return tuple(map(linked, clusters))
+
+
+class _Reader:
+    def __init__(self, document: Document) -> None:
+        self._resources, configuration = Resources(document), Configuration(document)
+        self._tracer = Tracer(configuration, self._resources)
+        self._roles = Roles(self._tracer)
+        self._compute = Compute(self._tracer, self._roles)
+        self._graph = Graph(configuration, self._resources.staying(*_ORDERED))
+        self._belongings, self._subnets = Belongings(self._tracer), Subnets(self._tracer)
+        self._entries, self._renamings = Entries(self._tracer), Renamings(self._resources)
+        self._partial = bool(document.get("deferred_changes"))
+        self._gaps = tuple(coverage.gaps(document, self._resources))
+        self._not_checked: list[NotChecked] = []
+
+    def plan(self) -> Plan:
+        families = Membership(self._tracer, self._compute).families()
+        clusters = tuple(
+            self._cluster(each)
+            for each in families
+            if each.cluster
+            or each.members.keys() & {ADDON, NODE_GROUP, PROFILE}
+            or any(scope_changes(each.members.get(ACCESS_POLICY, ())))
+        )
+        addressed = {each.address: each for each in self._resources.all(CLUSTER)}
+        clusters = tuple(self._with_renaming(each, addressed) for each in _with_successors(clusters))
+        return Plan(clusters, tuple(self._not_checked), not_looked_at=self._gaps)
+
+    def _with_renaming(self, planned: PlannedCluster, addressed: dict[str, Resource]) -> PlannedCluster:
+        model = planned.model
+        if not model.successor:
+            return planned
+        old, new = addressed[model.address], addressed[model.successor]
+        transition = replace(
+            model.transition, renaming=self._renamings.of(old, new), key=self._belongings.key(old, new)
+        )
+        return replace(planned, model=replace(model, transition=transition))
+
+    def _transition(self, family: Family) -> Transition:
+        def old(kind: str) -> list[Resource]:
+            return [each.as_it_was() for each in family.going(kind)]
+
+        transition = Transition(
+            old_groups=(
+                *(self._compute.managed_group(each, each.change()) for each in old(NODE_GROUP)),
+                *(self._compute.scaling_group(each, each.change(), lacks_access=False) for each in old(SCALING_GROUP)),
+            ),
+            old_profiles=tuple(fargate_profile(each, each.change()) for each in old(PROFILE)),
+            new_entries=tuple(self._entries.created(family.members.get(ACCESS_ENTRY, ()))),
+            scopes=tuple(scope_changes(family.members.get(ACCESS_POLICY, ()))),
+        )
+        cluster = family.cluster
+        if cluster is None or cluster.is_data:
+            return transition
+        if cluster.action is Action.CREATE:
+            return replace(transition, after=settings(cluster.values))
+        return replace(
+            transition,
+            before=settings(cluster.before),
+            after=None if cluster.action is Action.DELETE else settings(cluster.values),
+            subnets=self._subnets.change(cluster),
+            key=self._belongings.key(cluster),
+            log_group=self._belongings.log_group(cluster),
+        )
+
+    def _cluster(self, family: Family) -> PlannedCluster:
+        changes = self._graph.changes(family.staying(*_ORDERED))
+        first = family.cluster or next(each for found in family.members.values() for each in found)
+        name = first["name" if family.cluster else "cluster_name"].text()
+        lacks_access = self._lacks_access(family)
+        addons = list(self._addons(family, changes))
+        model = Cluster(
+            name=known_or(name, "") or (first.address if family.cluster else f"of {first.address}"),
+            address=first.address,
+            dialect=Dialect.HCL,
+            version=Unknown("the cluster is not in this plan"),
+            addons=tuple(x for x in addons if x.change and x.change.action is not Action.DELETE),
+            departing=tuple(x for x in addons if x.change and x.change.action is Action.DELETE),
+            node_groups=(
+                *(self._compute.managed_group(each, changes[each]) for each in family.staying(NODE_GROUP)),
+                *(self._compute.scaling_group(x, changes[x], lacks_access) for x in family.staying(SCALING_GROUP)),
+            ),
+            fargate_profiles=tuple(fargate_profile(each, changes[each]) for each in family.staying(PROFILE)),
+            releases=frozenset(family.releases),
+            transition=self._transition(family),
+        )
+        if family.cluster:
+            model = self._with_settings(model, family.cluster)
+        gone = family.going(*_NAME_ARGUMENTS)
+        return PlannedCluster(
+            replace(model, unseen_compute=self._unseen(family, model)),
+            name,
+            providers.region_of(first, self._tracer),
+            providers.access_of(first, self._tracer),
+            frozenset(family.guessed),
+            frozenset(str(each.before[_NAME_ARGUMENTS[each.type]].raw) for each in gone),
+        )
+
+    def _addons(self, family: Family, changes: dict[Resource, Change]) -> Iterator[Addon]:
+        associations = [(each, changes[each]) for each in family.staying(ASSOCIATION)]
+        for each in family.members.get(ADDON, ()):
+            name = each["addon_name"].text()
+            if isinstance(name, Unknown) or not name:
+                reason = name.reason if isinstance(name, Unknown) else "it has no addon_name"
+                self._not_checked.append(NotChecked("addon-unschedulable", each.address, reason))
+            else:
+                yield addon_from(
+                    each, name, changes.get(each) or each.change(), associations, self._tracer, self._roles
+                )
+
+    def _with_settings(self, model: Cluster, cluster: Resource) -> Cluster:
+        version = cluster["version"].text()
+        model = replace(
+            model,
+            arn=known_or(cluster["arn"].text(), ""),
+            version=NOT_READ if version == "" else version,
+            auto_mode=cluster["compute_config"]["enabled"].raw is True,
+            hybrid=bool(cluster["remote_network_config"].raw),
+            ip_family=cluster["kubernetes_network_config"]["ip_family"].text(),
+        )
+        if cluster.is_data:
+            return model
+        role = self._roles.of(cluster, "role_arn", cluster["role_arn"], trusting="eks.amazonaws.com")
+        # A role from elsewhere is worth a "not checked" only when the cluster is about to depend on it anew.
+        quiet = cluster.action is Action.DELETE or (isinstance(role, Unknown) and cluster.action is Action.KEEP)
+        return replace(
+            model,
+            role=None if quiet else role,
+            bootstraps_addons=cluster["bootstrap_self_managed_addons"].flag(default=True),
+            change=cluster.change(),
+        )
+
+    def _unseen(self, family: Family, model: Cluster) -> str:
+        cluster = family.cluster
+        if family.unseen_compute or cluster is None:
+            return family.unseen_compute
+        written = argument(self._tracer.configuration.block(cluster), "compute_config") is not None
+        if model.auto_mode or (written and cluster["compute_config"]["enabled"].is_unknown):
+            return "Auto Mode launches nodes that a plan does not describe"
+        if model.hybrid:
+            return "hybrid nodes can join this cluster"
+        if "karpenter" in family.releases and (model.node_groups or model.fargate_profiles):
+            return "Karpenter launches nodes that a plan does not describe"
+        if self._partial:
+            return "part of the configuration has not been planned"
+        return "" if cluster.is_new else "the cluster exists, and may have nodes from outside this plan"
+
+    def _lacks_access(self, family: Family) -> bool:
+        """EKS lets a managed group's role in by itself, and self-managed nodes may share that role."""
+        if family.cluster is None or not family.cluster.is_new or family.staying(NODE_GROUP):
+            return False
+        if any(kind.startswith(("kubernetes_", "kubectl_")) for kind in self._resources.types()):
+            return False
+        return all(each["type"].text() in ("", "STANDARD") for each in family.staying(ACCESS_ENTRY))

@@ -1,0 +1,220 @@
+"""Node groups, Auto Scaling groups and Fargate profiles as a plan describes them."""
+
+import base64
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+from eksready.model.changes import Action, Change
+from eksready.model.compute import (
+    CAPACITY_LABEL,
+    NAME_LABEL,
+    NOT_READ,
+    FargateProfile,
+    FargateSelector,
+    NodeGroup,
+    Roll,
+)
+from eksready.model.scheduling import EFFECTS, Taint
+from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.sources.terraform.origins import Origin
+from eksready.sources.terraform.resources import Resource
+from eksready.sources.terraform.roles import Roles
+from eksready.sources.terraform.tracing import Tracer
+from eksready.sources.terraform.values import Values
+
+_TEMPLATE = "aws_launch_template"
+_DEFAULT_TYPES = ("t3.medium",)
+_WAYS_OUT = ("aws_route", "aws_vpc_endpoint", "aws_main_route_table_association")
+
+
+class Compute:
+    def __init__(self, tracer: Tracer, roles: Roles) -> None:
+        self._tracer, self._roles, self._resources = tracer, roles, tracer.resources
+        self._in_new_vpc: dict[Origin, bool] = {}
+
+    def managed_group(self, resource: Resource, change: Change) -> NodeGroup:
+        template = self.template_of(resource)
+        script = user_data(template) if template else NOT_READ if resource["launch_template"].is_set else ""
+        taints = _taints(resource["taint"])
+        if taints == () and "taints" in known_or(script, "").lower():
+            taints = Unknown("the user data of its launch template sets taints")
+        name, version = resource["node_group_name"].text(), resource["version"].text()
+        return NodeGroup(
+            name=known_or(name, "")
+            or known_or(resource["labels"][NAME_LABEL].text(), "")
+            or known_or(resource["node_group_name_prefix"].text(), "").rstrip("-")
+            or resource.address,
+            address=resource.address,
+            labels=self._labels(resource),
+            labels_complete=not isinstance(script, Unknown) and "node-labels" not in script,
+            taints=taints,
+            instance_types=self._instance_types(resource, template),
+            ami_type=resource["ami_type"].text(),
+            desired_size=resource["scaling_config"]["desired_size"].number(1),
+            max_size=resource["scaling_config"]["max_size"].number(1),
+            version=NOT_READ if version == "" else version,
+            role=self._roles.of(resource, "node_role_arn", resource["node_role_arn"]),
+            join_doubts=(*_image_doubts(template, script), *self._route_doubts(resource, "subnet_ids")),
+            forces_updates=resource["force_update_version"].raw is True,
+            change=change,
+            name_known=known_or(name, "") != "",
+            roll=_roll(resource, template),
+        )
+
+    def scaling_group(self, resource: Resource, change: Change, lacks_access: bool) -> NodeGroup:
+        template, desired = self.template_of(resource), resource["desired_capacity"]
+        omitted = not isinstance(desired.raw, int) and self._tracer.declares(resource, desired.name) is False
+        doubts = [*self._route_doubts(resource, "vpc_zone_identifier")]
+        if template:
+            doubts += _image_doubts(template, user_data(template))
+        if lacks_access:
+            fix = "add an aws_eks_access_entry of type EC2_LINUX for its role"
+            doubts.append(("the plan has no access entry for nodes, and no aws-auth ConfigMap", fix))
+        name = known_or(resource["name"].text(), "")
+        return NodeGroup(
+            name=name or resource.address,
+            address=resource.address,
+            managed=False,
+            labels_complete=False,
+            taints=Unknown("an Auto Scaling group's taints are in its user data, which is not read"),
+            desired_size=(resource["min_size"] if omitted else desired).number(1),
+            max_size=resource["max_size"].number(1),
+            join_doubts=tuple(doubts),
+            change=change,
+            name_known=bool(name),
+        )
+
+    def template_of(self, group: Resource) -> Resource | None:
+        for name in ("launch_template", "mixed_instances_policy"):
+            if group[name].is_set:
+                known = self._templates.get(known_or(group[name]["id"].unmarked().text(), ""))
+                if found := known or self._tracer.origin(group, name, _TEMPLATE).only:
+                    return found
+        return None
+
+    @cached_property
+    def _templates(self) -> dict[str, Resource]:
+        return {key: each for each in self._resources.staying(_TEMPLATE) if (key := each.identifier("id"))}
+
+    def _labels(self, resource: Resource) -> Maybe[dict[str, str]]:
+        labels, capacity = resource["labels"].labels(), resource["capacity_type"].text()
+        if resource["capacity_type"].is_unknown and self._tracer.declares(resource, "capacity_type") is False:
+            capacity = ""
+        if isinstance(labels, Unknown) or isinstance(capacity, Unknown):
+            return labels
+        return {**labels, CAPACITY_LABEL: capacity or "ON_DEMAND"}
+
+    def _instance_types(self, resource: Resource, template: Resource | None) -> Maybe[tuple[str, ...]]:
+        types = resource["instance_types"].strings()
+        if types != () and not (
+            resource["instance_types"].is_unknown and self._tracer.declares(resource, "instance_types") is False
+        ):
+            return types
+        if template is None:
+            return NOT_READ if resource["launch_template"].is_set else _DEFAULT_TYPES
+        name = template["instance_type"].text()
+        return name if isinstance(name, Unknown) else (name,) if name else _DEFAULT_TYPES
+
+    @cached_property
+    def _has_way_out(self) -> bool:
+        tables = self._resources.staying("aws_route_table", "aws_default_route_table")
+        routed = any(each["route"].raw or self._tracer.declares(each, "route") is not False for each in tables)
+        return routed or bool(self._resources.staying(*_WAYS_OUT))
+
+    def _route_doubts(self, group: Resource, name: str) -> Iterator[tuple[str, str]]:
+        if self._has_way_out or not group.is_new:
+            return
+        subnets = self._tracer.origin(group, name, "aws_subnet")
+        if subnets not in self._in_new_vpc:
+            self._in_new_vpc[subnets] = all(each["vpc_id"].is_unknown for each in subnets.resources)
+        # A subnet in a VPC that exists may inherit a main route table that has one.
+        if subnets.resources and self._in_new_vpc[subnets]:
+            yield (
+                "its subnets are new, and the plan has no route out and no VPC endpoint",
+                "route them through a NAT gateway",
+            )
+
+
+def user_data(resource: Resource) -> Maybe[str]:
+    """It is searched and never shown."""
+    text = resource["user_data_base64" if resource["user_data_base64"].raw else "user_data"].unmarked().text()
+    if isinstance(text, Unknown):
+        return text
+    try:
+        return base64.b64decode(text, validate=True).decode()
+    except UnicodeDecodeError:
+        return Unknown("its user data is compressed")
+    except ValueError:
+        return text
+
+
+def _roll(group: Resource, template: Resource | None) -> Roll | None:
+    before = group.before
+    pairs = [(before[name], group[name]) for name in ("version", "release_version")]
+    pairs.append((before["launch_template"]["version"], group["launch_template"]["version"]))
+    differ = [new.is_unknown or new.raw not in (None, "", old.raw) for old, new in pairs]
+    if group.action is not Action.UPDATE or not any(differ):
+        return None
+    size, pace = before["scaling_config"]["desired_size"].number(1), before["update_config"]
+    batch, share = pace["max_unavailable"].number(0), pace["max_unavailable_percentage"].number(0)
+    if isinstance(share, Unknown) or (share and isinstance(size, Unknown)):
+        batch = share if isinstance(share, Unknown) else size
+    elif not isinstance(batch, Unknown):
+        batch = max(math.ceil(known_or(size, 0) * min(share, 100) / 100), batch, 1)
+    old, new = pairs[-1]
+    gains_image = template and differ[-1] and _names_image(template, new) and not _named_image(template, old)
+    return Roll(size, batch, before["ami_type"].text(), template.address if template and gains_image else "")
+
+
+def _names_image(template: Resource, version: Values) -> bool:
+    """A plan shows a template's latest version, before it and after it, and no other."""
+    if version.is_unknown or version.raw == "$Latest":
+        return template["image_id"].is_set
+    return _named_image(template, version)
+
+
+def _named_image(template: Resource, version: Values) -> bool:
+    return str(template.before["latest_version"].raw) == str(version.raw) and template.before["image_id"].is_set
+
+
+def _image_doubts(template: Resource | None, script: Maybe[str]) -> Iterator[tuple[str, str]]:
+    if template and template["image_id"].is_set and script == "":
+        cause = f"{template.address} names an image, so EKS adds no user data, and it has none"
+        yield cause, "give it user data that joins the cluster, or leave out image_id"
+
+
+def _taints(value: Values) -> Maybe[tuple[Taint, ...]]:
+    blocks = value.blocks()
+    if isinstance(blocks, Unknown):
+        return blocks
+    taints = []
+    for block in blocks:
+        key, text, effect = (block[name].text() for name in ("key", "value", "effect"))
+        if effect == "PREFER_NO_SCHEDULE":
+            key, text = known_or(key, ""), known_or(text, "")  # It keeps no pod away, whatever they are.
+        if isinstance(key, Unknown) or isinstance(text, Unknown) or isinstance(effect, Unknown):
+            reason = next(each.reason for each in (key, text, effect) if isinstance(each, Unknown))
+            return Unknown(f"a taint's {reason}")
+        taints.append(Taint(key, text, EFFECTS.get(effect, effect)))
+    return tuple(taints)
+
+
+def fargate_profile(resource: Resource, change: Change) -> FargateProfile:
+    name = known_or(resource["fargate_profile_name"].text(), "") or resource.address
+    return FargateProfile(name, resource.address, _selectors(resource["selector"]), change=change)
+
+
+def _selectors(value: Values) -> Maybe[tuple[FargateSelector, ...]]:
+    blocks = value.blocks()
+    if isinstance(blocks, Unknown):
+        return blocks
+    selectors = []
+    for block in blocks:
+        namespace, labels = block["namespace"].text(), block["labels"].labels()
+        if isinstance(namespace, Unknown):
+            return namespace
+        if isinstance(labels, Unknown):
+            return labels
+        selectors.append(FargateSelector(namespace, labels))
+    return tuple(selectors)

@@ -1,0 +1,29 @@
+"""What a plan leaves out, so that a report with no errors does not pass for an all-clear."""
+
+from collections.abc import Iterator
+
+from eksready.sources.terraform.decoding import Document
+from eksready.sources.terraform.resources import Resources
+from eksready.sources.terraform.state_values import eks_addresses
+from eksready.sources.terraform.values import mapping, sequence
+
+DEFERRED = "deferred changes"
+
+
+def gaps(document: Document, resources: Resources) -> Iterator[str]:
+    """Each is a plural noun, for ``Report.not_looked_at``."""
+    if document.get("deferred_changes"):
+        yield DEFERRED
+    elif document.get("complete") is False or _omits_eks(document):
+        yield "resources outside this partial plan"
+    if any(kind.startswith("awscc_eks_") for kind in resources.types()):
+        yield "the awscc provider's EKS resources"
+
+
+def _omits_eks(document: Document) -> bool:
+    """OpenTofu does not mark a plan made with -target, and nothing marks one that is refresh-only or was filtered."""
+    known = eks_addresses(document.get("planned_values")) | eks_addresses(
+        mapping(document.get("prior_state")).get("values")
+    )
+    changes = sequence(document.get("resource_changes")) if known else ()
+    return bool(known - {str(each.get(key)) for each in changes for key in ("address", "previous_address")})

@@ -1,0 +1,182 @@
+"""Which cluster each resource belongs to."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from eksready.model.changes import Action
+from eksready.model.cluster import CLUSTER_TAG
+from eksready.model.unknown import known_or
+from eksready.sources.terraform import releases
+from eksready.sources.terraform.compute import Compute, user_data
+from eksready.sources.terraform.origins import Origin
+from eksready.sources.terraform.resources import Resource
+from eksready.sources.terraform.tracing import Tracer
+from eksready.sources.terraform.values import mapping
+
+CLUSTER = "aws_eks_cluster"
+ADDON = "aws_eks_addon"
+NODE_GROUP = "aws_eks_node_group"
+PROFILE = "aws_eks_fargate_profile"
+ASSOCIATION = "aws_eks_pod_identity_association"
+ACCESS_ENTRY = "aws_eks_access_entry"
+ACCESS_POLICY = "aws_eks_access_policy_association"
+SCALING_GROUP = "aws_autoscaling_group"
+
+_JOINING_WORDS = ("bootstrap.sh", "NodeConfig", "settings.kubernetes", "Start-EKSBootstrap")
+_OTHER_COMPUTE = (
+    "aws_cloudformation_stack",
+    "aws_ec2_fleet",
+    "aws_spot_fleet_request",
+    "castai_",
+    "spotinst_",
+    "awscc_eks_",
+)
+
+
+@dataclass(eq=False)
+class Family:
+    """A cluster, and the resources that belong to it."""
+
+    cluster: Resource | None
+    """None if it is not in the plan."""
+    members: dict[str, list[Resource]] = field(default_factory=lambda: defaultdict(list))
+    guessed: set[str] = field(default_factory=set)
+    """The addresses of members whose link passes through a local. This is the only cluster that it could lead to."""
+    unseen_compute: str = ""
+    releases: set[str] = field(default_factory=set)
+
+    def staying(self, *kinds: str) -> list[Resource]:
+        return [each for kind in kinds for each in self.members.get(kind, ()) if each.action is not Action.DELETE]
+
+    def going(self, *kinds: str) -> list[Resource]:
+        """Those that are deleted or replaced."""
+        found = (each for kind in kinds for each in self.members.get(kind, ()))
+        return [each for each in found if each.action in (Action.DELETE, Action.REPLACE)]
+
+
+_Candidates = list[list[Family]]
+"""Lists from the indexes below, which are not joined: each of a thousand resources may have a thousand candidates."""
+
+
+class Membership:
+    def __init__(self, tracer: Tracer, compute: Compute) -> None:
+        self._tracer, resources = tracer, tracer.resources
+        self._own = {each: Family(each) for each in resources.all(CLUSTER)}
+        self._new = [family for cluster, family in self._own.items() if cluster.is_new]
+        self._named: dict[str, list[Family]] = defaultdict(list)
+        self._existing: dict[str, list[Family]] = defaultdict(list)
+        self._placed: dict[tuple[str, str], list[Family]] = defaultdict(list)
+        self._traced: dict[Origin, dict[str | None, list[Family]]] = {}
+        self._foreign: dict[object, Family] = {}
+        self._foreign_keys: dict[tuple[str, str], object] = {}
+        self._doubts: dict[int, tuple[list[Family], str]] = {}
+        self._unseen_anywhere = ""
+        for cluster, family in self._own.items():
+            self._named[cluster.identifier("name")].append(family)
+            self._placed[cluster.identifier("name"), cluster.identifier("region")].append(family)
+            if cluster.action is not Action.CREATE:
+                self._existing[cluster.identifier("name")].append(family)
+        self._read = {each.identifier("name"): each for each in resources.all(f"data.{CLUSTER}")}
+        for kind in (NODE_GROUP, PROFILE, ADDON, ASSOCIATION, ACCESS_ENTRY, ACCESS_POLICY):
+            # What is deleted goes last, since it can only join a cluster that the rest have named.
+            for each in sorted(resources.all(kind), key=lambda x: x.action is Action.DELETE):
+                self._family_of(each).members[kind].append(each)
+        for each in resources.all(SCALING_GROUP):
+            self._place_machines(each, compute.template_of(each))
+        for each in resources.staying("aws_instance", "aws_spot_instance_request"):
+            self._place_machines(each, each)
+        for candidates, reason in self._doubts.values():
+            for family in candidates:
+                family.unseen_compute = reason
+        if other := next((kind for kind in resources.types() if kind.startswith(_OTHER_COMPUTE)), ""):
+            self._unseen_anywhere = f"the plan's {other} resources may launch nodes"
+
+    def families(self) -> list[Family]:
+        # Which cluster a Helm provider points at is rarely traceable, so a release counts for every cluster.
+        installed = releases.installed(self._tracer.resources)
+        found = [*self._own.values(), *self._foreign.values()]
+        for family in found:
+            family.releases |= installed
+            family.unseen_compute = family.unseen_compute or self._unseen_anywhere
+        return found
+
+    def _family_of(self, resource: Resource) -> Family:
+        name, region = resource.identifier("cluster_name"), resource.identifier("region")
+        named = self._with_name(name, region) if name else []
+        if (family := _only(named)) and self._same_provider(family, resource):
+            return family
+        # A cluster that changes its address is in the plan twice, and what is deleted was in the old one.
+        if resource.action is Action.DELETE and (family := _only([self._existing.get(name, [])])) and named:
+            return family
+        origin = self._tracer.origin(resource, "cluster_name", CLUSTER)
+        traced = self._among(origin, name)
+        if family := _only(traced):
+            return family
+        # A name that is not known yet comes from a cluster that does not exist yet.
+        candidates = traced or named or ([self._new] if self._new and origin.hidden and not name else [])
+        if family := _only(candidates):
+            family.guessed.add(resource.address)
+            return family
+        if resource.type in (NODE_GROUP, PROFILE):
+            self._doubt(candidates, f"{resource.address} may belong to it")
+        provider = str(self._tracer.configuration.block(resource).get("provider_config_key"))
+        key: object = (name, region, provider) if name else resource.address
+        if name:
+            first = self._foreign_keys.setdefault((name, region), key)
+            # The provider of a resource that is no longer in the code is not known.
+            key = first if resource.action is Action.DELETE else key
+        reason = "the cluster is not in this plan" if name or not candidates else "which cluster it is in is not known"
+        return self._foreign.setdefault(key, Family(self._read.get(name) if name else None, unseen_compute=reason))
+
+    def _with_name(self, name: str, region: str = "") -> _Candidates:
+        """A region that is not known may be any."""
+        found = [self._placed.get((name, x)) for x in (region, "")] if region else [self._named.get(name)]
+        return [each for each in found if each]
+
+    def _among(self, origin: Origin, name: str = "") -> _Candidates:
+        """The origin's clusters that can have this name. A name that is not known may be any."""
+        if origin not in self._traced:
+            index = self._traced[origin] = defaultdict(list)
+            for cluster in origin.resources:
+                for key in (None, cluster.identifier("name")):
+                    index[key].append(self._own[cluster])
+        return [found for key in ((name, "") if name else (None,)) if (found := self._traced[origin].get(key))]
+
+    def _doubt(self, candidates: _Candidates, reason: str) -> None:
+        """Notes that these clusters may have compute that is not among their members."""
+        self._doubts.update((id(each), (each, reason)) for each in candidates)
+
+    def _same_provider(self, family: Family, resource: Resource) -> bool:
+        """Another provider may mean another account, with a cluster of the same name."""
+        blocks = [self._tracer.configuration.block(each) for each in (family.cluster, resource) if each]
+        return not all(blocks) or blocks[0].get("provider_config_key") == blocks[-1].get("provider_config_key")
+
+    def _place_machines(self, machines: Resource, template: Resource | None) -> None:
+        """Only a tag or the user data ties plain EC2 machines to a cluster."""
+        keys = [*mapping(machines["tags"].raw), *(str(x["key"].raw) for x in known_or(machines["tag"].blocks(), []))]
+        names = [key.removeprefix(CLUSTER_TAG) for key in keys if key.startswith(CLUSTER_TAG)]
+        origins = self._origins_of_user_data(template) if template and not names else []
+        found = [each for name in names for each in self._with_name(name)]
+        found += [each for origin in origins for each in self._among(origin)]
+        if machines.type == SCALING_GROUP and (family := _only(found)):
+            family.members[SCALING_GROUP].append(machines)
+        elif machines.action is not Action.DELETE:
+            reason = f"{machines.address} may supply nodes"
+            self._doubt(found, reason)
+            script = known_or(user_data(template), "") if template else ""
+            may_join = any(each.hidden for each in origins) or any(word in script for word in _JOINING_WORDS)
+            if not found and not names and (may_join or machines.type == SCALING_GROUP):
+                self._unseen_anywhere = reason
+
+    def _origins_of_user_data(self, template: Resource) -> list[Origin]:
+        """Empty unless it is known only after apply, as it is when it holds a new cluster's endpoint."""
+        return [
+            self._tracer.origin(template, name, CLUSTER)
+            for name in ("user_data", "user_data_base64")
+            if template[name].is_unknown and self._tracer.declares(template, name) is not False
+        ]
+
+
+def _only(candidates: _Candidates) -> Family | None:
+    first = {family for each in candidates for family in each[:2]}
+    return first.pop() if len(first) == 1 else None

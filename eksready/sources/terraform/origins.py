@@ -1,0 +1,48 @@
+"""The resources that a value comes from.
+
+Thousands of instances of a block often have the same origin, which may itself be thousands of resources. They share one
+``Origin``, so that whatever is worked out from it is worked out once.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from eksready.model.changes import Action
+from eksready.sources.terraform.resources import Resource
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    resources: tuple[Resource, ...] = ()
+    hidden: bool = False
+    """It may also come through a local, or through something else that the plan does not describe."""
+
+    @property
+    def only(self) -> Resource | None:
+        return self.resources[0] if len(self.resources) == 1 else None
+
+    @cached_property
+    def changes(self) -> bool:
+        """Whether the plan changes any of the resources."""
+        return any(each.action is not Action.KEEP for each in self.resources)
+
+
+NOWHERE = Origin()
+HIDDEN = Origin(hidden=True)
+
+
+class Unions:
+    """Joins origins. The same parts give the same object."""
+
+    def __init__(self) -> None:
+        self._made: dict[frozenset[Origin], Origin] = {}
+
+    def of(self, origins: Iterable[Origin]) -> Origin:
+        parts = [each for each in dict.fromkeys(origins) if each is not NOWHERE]
+        if len(parts) < 2:
+            return parts[0] if parts else NOWHERE
+        if (key := frozenset(parts)) not in self._made:
+            resources = dict.fromkeys(resource for each in parts for resource in each.resources)
+            self._made[key] = Origin(tuple(resources), any(each.hidden for each in parts))
+        return self._made[key]

@@ -1,0 +1,116 @@
+"""Where a plan comes from: a file, standard input, Terraform's binary format or a ``cdktf.out`` folder."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from eksready.errors import InputError
+from eksready.sources.terraform import decoding
+from eksready.sources.terraform.clusters import Plan, describe
+from eksready.sources.terraform.decoding import HOW, MOST_BYTES, Document
+from eksready.text_files import decode, read_at_most, read_text
+
+_ZIP = b"PK\x03\x04"
+_STACK_FILE = "cdk.tf.json"
+_SAVED_PLAN = "plan"
+"""What ``cdktf diff`` leaves in a stack's folder."""
+
+
+def read_plans(source: str | Path) -> tuple[Plan, ...]:
+    """``-`` is standard input. Raises InputError, with what the input is and what to run, if it holds no plan."""
+    with _without_collection():
+        path = Path(source)
+        if source == "-":
+            return tuple(map(describe, _standard_input()))
+        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for some names)
+            return _stacks(path)
+        if path.name == _STACK_FILE:
+            return _stack(path)
+        return tuple(map(describe, _file(path)))
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A large plan is a million objects with no cycle among them, and looking for one would double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _standard_input() -> list[Document]:
+    name = "Standard input"
+    if sys.__stdin__ is None:
+        raise InputError(f"{name} is closed. Pipe a plan to it, or name a file. {HOW}")
+    try:
+        data = _limited(sys.stdin.buffer, name)
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror}. {HOW}") from None
+    return _documents(data, name)
+
+
+def _file(path: Path) -> list[Document]:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise _too_large(str(path))
+        with path.open("rb") as file:
+            data = _limited(file, str(path))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. {HOW}") from None
+    return _documents(data, str(path), path)
+
+
+def _limited(stream: BinaryIO, name: str) -> bytes:
+    data = read_at_most(stream, MOST_BYTES)
+    if data is None:
+        raise _too_large(name)
+    return data
+
+
+def _too_large(name: str) -> InputError:
+    return InputError(f"{name} is over the limit of {MOST_BYTES >> 20} MiB for a plan. Plan a smaller stack.")
+
+
+def _documents(data: bytes, name: str, path: Path | None = None) -> list[Document]:
+    programs = ("terraform", "tofu")
+    if not data.startswith(_ZIP):
+        try:
+            return decoding.plans_in(decode(data), name)
+        except decoding.EncryptedPlanError:
+            programs = ("tofu", "terraform")
+    from eksready.sources.terraform import binary  # Deferred: few checks need to start a process.
+
+    return decoding.plans_in(decode(binary.show(data, name, path, programs)), name)
+
+
+def _stacks(folder: Path) -> tuple[Plan, ...]:
+    for pattern in (".", "stacks/*/", "*/", "cdktf.out/stacks/*/"):
+        homes = [folder] if pattern == "." else sorted(folder.glob(pattern))
+        if found := [each / _STACK_FILE for each in homes if os.path.lexists(each / _STACK_FILE)]:
+            return tuple(plan for each in found for plan in _stack(each))
+    raise InputError(f"{folder} is a folder with no {_STACK_FILE}. For CDKTF, run `cdktf synth`. For HCL: {HOW}")
+
+
+def _stack(path: Path) -> tuple[Plan, ...]:
+    from eksready.sources.terraform import synthesized  # Deferred, as above.
+
+    saved, why, name = path.with_name(_SAVED_PLAN), "it has no saved plan", path.absolute().parent.name
+    try:
+        synth = path.stat()
+        if os.path.lexists(saved):
+            why = "its saved plan is older than the synth"
+            if saved.stat().st_mtime >= synth.st_mtime:
+                return tuple(replace(describe(each), stack=name) for each in _file(saved))
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from None
+    if synth.st_size > MOST_BYTES:
+        raise _too_large(str(path))
+    return (synthesized.describe_stack(read_text(path, MOST_BYTES), path, name, why),)

@@ -1,0 +1,217 @@
+"""The resource instances in a plan."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import cached_property, lru_cache
+from typing import Any
+
+from eksready.clock import parse_duration
+from eksready.errors import InputError
+from eksready.model.changes import Action, Change
+from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.sources.terraform.decoding import HOW, Document
+from eksready.sources.terraform.state_values import resources_in
+from eksready.sources.terraform.values import Values, mapping, sequence
+
+Key = str | int | None
+Scope = tuple[tuple[str, Key], ...]
+"""A module instance: the name and key of each call that leads to it."""
+
+INDEX = r'\[(?:\d{1,9}|"(?:[^"\\]|\\.)*")\]'
+_DATA_OF_INTEREST = ("aws_eks_cluster", "aws_subnet", "aws_caller_identity", "aws_iam_session_context")
+_MODULE = re.compile(rf"module\.([^.\[]+)({INDEX})?")
+
+
+def key_of(index: str | None) -> Key:
+    """Reads ``[0]`` or ``["a"]``."""
+    if not index:
+        return None
+    return re.sub(r"\\(.)", r"\1", index[2:-2]) if index[1] == '"' else int(index[1:-1])
+
+
+@lru_cache(maxsize=4096)
+def _scope(module_address: str) -> Scope:
+    return tuple((name, key_of(index)) for name, index in _MODULE.findall(module_address))
+
+
+def _action(actions: list[Any]) -> Action:
+    if "create" in actions or "read" in actions:
+        return Action.REPLACE if "delete" in actions else Action.CREATE
+    return Action.DELETE if "delete" in actions else Action.UPDATE if "update" in actions else Action.KEEP
+
+
+class Resource:
+    def __init__(self, entry: Document) -> None:
+        self.address: str = entry["address"]
+        self.type: str = entry["type"]
+        self._entry = entry
+        self._change: Document = entry["change"]
+        self.action = _action(self._change["actions"])
+        self.scope = _scope(str(entry.get("module_address") or ""))
+        self.block = f"{'data.' if self.is_data else ''}{self.type}.{entry.get('name')}"
+        """Its address within its module, without an index."""
+
+    @property
+    def is_data(self) -> bool:
+        return self._entry.get("mode") == "data"
+
+    @property
+    def key(self) -> Key:
+        index = self._entry.get("index")
+        return index if isinstance(index, str | int) else None
+
+    @property
+    def is_new(self) -> bool:
+        return self.action in (Action.CREATE, Action.REPLACE)
+
+    @cached_property
+    def before(self) -> Values:
+        # What becomes sensitive in this plan is no safer to show in its old form.
+        marks = {**mapping(self._change.get("before_sensitive"))}
+        marks.update((key, True) for key, mark in mapping(self._change.get("after_sensitive")).items() if mark is True)
+        return Values(self._change.get("before"), None, self._change.get("before_sensitive") is True or marks)
+
+    @cached_property
+    def values(self) -> Values:
+        """As it will be, or as it was if it is deleted."""
+        change = self._change
+        if change.get("after") is None and change.get("before") is not None:
+            return self.before
+        return Values(change.get("after"), change.get("after_unknown"), change.get("after_sensitive"))
+
+    def __getitem__(self, name: str) -> Values:
+        return self.values[name]
+
+    def identifier(self, name: str) -> str:
+        """An argument to match on and not to show. Empty if it is not known."""
+        return known_or(self[name].unmarked().text(), "")
+
+    def former(self, name: str) -> str:
+        """Like ``identifier``, before the plan."""
+        return known_or(self.before[name].unmarked().text(), "")
+
+    def as_it_was(self) -> "Resource":
+        """With the same action, and the values that it has before the plan."""
+        return Resource({**self._entry, "change": {**self._change, "after": None}})
+
+    def change(self, waits_for: frozenset[str] = frozenset(), hidden_edges: bool = False) -> Change:
+        paths = (sequence(path) for path in sequence(self._change.get("replace_paths")))
+        block = self["timeouts"]
+        timeouts = {name: _duration(block[name]) for name in ("create", "update", "delete")}
+        return Change(
+            self.action,
+            tainted=self._entry.get("action_reason") == "replace_because_tainted",
+            create_first=self.action is Action.REPLACE and self._change["actions"][0] == "create",
+            forced_by=tuple(dict.fromkeys(str(path[0]) for path in paths if path)),
+            changed=self._changed() if self.action is Action.UPDATE else frozenset(),
+            previous_version=known_or(
+                self.before["addon_version" if self.type == "aws_eks_addon" else "version"].text(), ""
+            ),
+            waits_for=waits_for,
+            hidden_edges=hidden_edges,
+            timeouts={name: timeout for name, timeout in timeouts.items() if timeout is not None},
+        )
+
+    def _changed(self) -> frozenset[str]:
+        before, after = mapping(self.before.raw), mapping(self.values.raw)
+        return frozenset(key for key in before.keys() | after.keys() if before.get(key) != after.get(key))
+
+
+def _duration(value: Values) -> Maybe[timedelta] | None:
+    text = value.text()
+    if isinstance(text, Unknown):
+        return Unknown(f"the timeout for {text.reason}")
+    if not text:
+        return None
+    duration = parse_duration(text)
+    return Unknown(f"the timeout for {value.name} is not a duration such as 20m") if duration is None else duration
+
+
+class Instances:
+    """Those of one block, in a module instance."""
+
+    def __init__(self) -> None:
+        self.all: list[Resource] = []
+        self.by_key: dict[Key, list[Resource]] = {}
+
+    def add(self, resource: Resource) -> None:
+        self.all.append(resource)
+        self.by_key.setdefault(resource.key, []).append(resource)
+
+
+_NO_INSTANCES = Instances()
+
+
+class Resources:
+    """Indexed by type. The data sources that we use are among them, as ``data.<type>``."""
+
+    def __init__(self, document: Document) -> None:
+        self._entries: dict[str, list[Document]] = defaultdict(list)
+        self._made: dict[str, list[Resource]] = {}
+        self._blocks: dict[str, dict[tuple[tuple[str, ...], str], list[Resource]]] = {}
+        self._scopes: dict[tuple[tuple[str, ...], str, tuple[bool, ...]], dict[Scope, Instances]] = {}
+        changes = document.get("resource_changes")
+        if not isinstance(changes, list | None):
+            raise InputError(f"The plan is damaged: resource_changes is not a list. {HOW}")
+        for number, entry in enumerate([*(changes or ()), *_data_read(document)]):
+            if not _is_change(entry):
+                raise InputError(f"The plan is damaged: resource_changes[{number}] is not a resource's change. {HOW}")
+            # A deposed object is a leftover beside the instance itself, and what is forgotten is left as it is.
+            if "deposed" not in entry and entry["change"]["actions"] != ["forget"]:
+                self._entries[f"data.{entry['type']}" if entry.get("mode") == "data" else entry["type"]].append(entry)
+
+    def types(self) -> list[str]:
+        return list(self._entries)
+
+    def all(self, kind: str) -> list[Resource]:
+        if kind not in self._made:
+            self._made[kind] = [Resource(entry) for entry in self._entries.get(kind, ())]
+        return self._made[kind]
+
+    def staying(self, *kinds: str) -> list[Resource]:
+        return [each for kind in kinds for each in self.all(kind) if each.action is not Action.DELETE]
+
+    def instances(self, scope: Scope, block: str) -> Instances:
+        """A key of None in the scope stands for any."""
+        path, wild = module_path(scope), tuple([key is None for _, key in scope])
+        if (index := self._scopes.get((path, block, wild))) is None:
+            index = self._scopes[path, block, wild] = defaultdict(Instances)
+            for each in self._of_block(path, block):
+                pattern = zip(each.scope, wild, strict=True)
+                index[tuple([(name, None if is_any else key) for (name, key), is_any in pattern])].add(each)
+        return index.get(scope, _NO_INSTANCES)
+
+    def _of_block(self, path: tuple[str, ...], block: str) -> list[Resource]:
+        kind = block.rpartition(".")[0]
+        if kind not in self._blocks:
+            index = self._blocks[kind] = {}
+            for each in self.staying(kind):
+                index.setdefault((module_path(each.scope), each.block), []).append(each)
+        return self._blocks[kind].get((path, block), [])
+
+
+@lru_cache(maxsize=4096)
+def module_path(scope: Scope) -> tuple[str, ...]:
+    return tuple([name for name, _ in scope])
+
+
+def _is_change(entry: Any) -> bool:
+    try:
+        actions = entry["change"]["actions"]
+        return type(entry["address"]) is type(entry["type"]) is str and isinstance(actions, list) and bool(actions)
+    except (KeyError, TypeError):
+        return False
+
+
+def _data_read(document: Document) -> Iterator[Document]:
+    """Data sources that have been read appear only in the prior state."""
+    for module, each in resources_in(mapping(document.get("prior_state")).get("values")):
+        if each.get("type") in _DATA_OF_INTEREST and each.get("mode") == "data":
+            change = {
+                "actions": ["no-op"],
+                "after": each.get("values"),
+                "after_sensitive": each.get("sensitive_values"),
+            }
+            yield {**each, "address": str(each.get("address")), "module_address": module, "change": change}

@@ -1,0 +1,177 @@
+"""The IAM roles in a plan, each with the policies that the plan attaches to it."""
+
+import json
+import re
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+
+from eksready.analysis import iam
+from eksready.model.changes import Action
+from eksready.model.iam import Policy, Role
+from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.sources.terraform.origins import Origin
+from eksready.sources.terraform.resources import Resource, Scope
+from eksready.sources.terraform.tracing import Tracer
+from eksready.sources.terraform.values import Values
+
+_ROLE = "aws_iam_role"
+_POLICY = "aws_iam_policy"
+_INLINE = "aws_iam_role_policy"
+_ATTACHMENTS = {_INLINE: "role", "aws_iam_role_policy_attachment": "role", "aws_iam_policy_attachment": "roles"}
+_EXCLUSIVE = "aws_iam_role_policy_attachments_exclusive"
+_AWS_MANAGED = re.compile(r"arn:[\w-]+:iam::aws:policy/(?:.*/)?([^/]+)")
+# Where a plan does not show which of several roles gets which policy, each is taken to get them all. Past this many,
+# which is more than IAM lets a role have, they count as unread.
+_MOST_SHARED = 50
+
+
+class Roles:
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer, self._resources = tracer, tracer.resources
+        self._made: dict[Resource, Role] = {}
+        self._trusting: dict[tuple[Scope, str], Resource | None] = {}
+        self._distinct: dict[Origin, list[Resource]] = {}
+
+    def of(self, resource: Resource, name: str, arn: Values, *, trusting: str = "") -> Maybe[Role]:
+        """The role that an argument names. Behind a local, the module's only role that trusts the given service."""
+        text = known_or(arn.unmarked().text(), "")
+        if text:
+            role = self._by_name.get(text.rpartition("/")[2])
+            if role and role.identifier("arn") not in ("", text):
+                role = None  # The same name in another account.
+        else:
+            origin = self._tracer.origin(resource, name, _ROLE)
+            role = origin.only
+            if not origin.resources and trusting:
+                role = self._only_trusting(resource.scope, trusting)
+        if role is None:
+            return Unknown(f"the role in {name} is not in this plan" if text else f"the role in {name} was not traced")
+        if role not in self._made:
+            self._made[role] = self._read(role)
+        return self._made[role]
+
+    def _only_trusting(self, scope: Scope, service: str) -> Resource | None:
+        if (scope, service) not in self._trusting:
+            near = [x for x in self._by_scope[scope] if iam.trusts(_bare(x), "Service", service) is True]
+            self._trusting[scope, service] = near[0] if len(near) == 1 else None
+        return self._trusting[scope, service]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Resource]:
+        return {name: each for each in self._resources.staying(_ROLE) if (name := each.identifier("name"))}
+
+    @cached_property
+    def _by_scope(self) -> dict[Scope, list[Resource]]:
+        found = defaultdict(list)
+        for each in self._resources.staying(_ROLE):
+            found[each.scope].append(each)
+        return found
+
+    @cached_property
+    def _policies(self) -> dict[str, Resource]:
+        return {arn: each for each in self._resources.staying(_POLICY) if (arn := each.identifier("arn"))}
+
+    @cached_property
+    def _attached(self) -> dict[Resource | Origin | None, list[Resource]]:
+        """Under an origin are those that lead to several roles, and under None those whose role could not be told."""
+        found: dict[Resource | Origin | None, list[Resource]] = defaultdict(list)
+        for kind, name in {**_ATTACHMENTS, _EXCLUSIVE: "role_name"}.items():
+            for each in self._resources.all(kind):
+                value = each[name].unmarked()
+                names = value.strings() if name == "roles" else value.text()
+                roles: list[Resource | Origin | None]
+                if isinstance(names, Unknown):
+                    origin = self._tracer.origin(each, name, _ROLE)
+                    roles = [(origin.only or origin) if origin.resources else None]
+                else:
+                    roles = [
+                        self._by_name[x] for x in ([names] if isinstance(names, str) else names) if x in self._by_name
+                    ]
+                for role in roles:
+                    found[role].append(each)
+        return found
+
+    @cached_property
+    def _origins(self) -> dict[Resource, list[Origin]]:
+        """For each role, the keys of ``_attached`` that it shares with other roles."""
+        found = defaultdict(list)
+        for origin in (each for each in self._attached if isinstance(each, Origin)):
+            for role in origin.resources:
+                found[role].append(origin)
+        return found
+
+    def _shared(self, origin: Origin) -> list[Resource]:
+        """One attachment for each policy that is attached to any of these roles."""
+        if origin not in self._distinct:
+            self._distinct[origin] = list({self._effect(each): each for each in self._attached[origin]}.values())
+        return self._distinct[origin]
+
+    def _effect(self, attachment: Resource) -> tuple[object, ...]:
+        """Equal for attachments that do the same to a role."""
+        written = (attachment[name].raw for name in ("name", "policy", "policy_arn", "policy_arns"))
+        former = (attachment.before[name].raw for name in ("name", "policy_arn"))
+        is_new = attachment["policy_arn"].is_unknown
+        policies = self._tracer.origin(attachment, "policy_arn", _POLICY) if is_new else None
+        return attachment.type, attachment.action, repr((*written, *former)), policies
+
+    def _read(self, role: Resource) -> Role:
+        # A role that exists also lists what other resources attach, as it was before this plan.
+        arns = set(known_or(role["managed_policy_arns"].strings(), ()))
+        inline = {
+            str(x["name"].raw): x["policy"] for x in known_or(role["inline_policy"].blocks(), []) if x["policy"].is_set
+        }
+        shared = [self._shared(origin) for origin in self._origins.get(role, ())]
+        attached = [*self._attached.get(role, ()), *(x for each in shared if len(each) <= _MOST_SHARED for x in each)]
+        for each in attached:
+            if each.action in (Action.DELETE, Action.REPLACE):
+                arns.discard(str(each.before["policy_arn"].raw))
+                inline.pop(str(each.before["name"].raw), None)
+        texts: list[Values] = []
+        unread = role["managed_policy_arns"].is_sensitive or any(
+            role[name].is_unknown and self._tracer.declares(role, name) is not False
+            for name in ("managed_policy_arns", "inline_policy")
+        )
+        unread |= any(len(each) > _MOST_SHARED for each in shared)
+        for each in (x for x in attached if x.action is not Action.DELETE):
+            if each.type == _INLINE:
+                inline[each.identifier("name") or each.address] = each["policy"]
+            elif each.type == _EXCLUSIVE:
+                listed = each["policy_arns"].strings()
+                arns.update(known_or(listed, ()))
+                unread |= isinstance(listed, Unknown)
+            elif arn := known_or(each["policy_arn"].text(), ""):
+                arns.add(arn)
+            else:
+                origin = self._tracer.origin(each, "policy_arn", _POLICY)
+                policies = origin.resources if len(origin.resources) <= _MOST_SHARED else ()
+                texts += [policy["policy"] for policy in policies]
+                unread |= origin.hidden or not policies
+        managed = {arn: match[1] for arn in arns if (match := _AWS_MANAGED.fullmatch(arn))}
+        texts += [*inline.values(), *(self._policies[arn]["policy"] for arn in arns if arn in self._policies)]
+        documents = [_document(text) for text in texts]
+        unread |= any(arn not in managed and arn not in self._policies for arn in arns)
+        unread |= any(isinstance(each, Unknown) for each in documents) or (role.is_new and None in self._attached)
+        return Role(
+            role.address,
+            tuple(each for each in documents if not isinstance(each, Unknown)),
+            tuple(sorted(managed.values())),
+            f"a policy of {role.address} is known only after apply, or is not in this plan" if unread else "",
+            trust=_document(role["assume_role_policy"]),
+        )
+
+
+def _bare(role: Resource) -> Role:
+    return Role(role.address, trust=_document(role["assume_role_policy"]))
+
+
+def _document(value: Values) -> Maybe[Policy]:
+    """Policies are evaluated and never shown, so a sensitive one can be read."""
+    text = value.unmarked().text()
+    if isinstance(text, Unknown):
+        return text
+    try:
+        document: Any = json.loads(text)
+    except (ValueError, RecursionError):
+        document = None
+    return document if isinstance(document, dict) else Unknown("a policy is not a JSON object")

@@ -1,1 +1,0 @@
-"""Terraform and OpenTofu as programs: running them, and reading their state and their events."""
