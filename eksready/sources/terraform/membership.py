@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from eksready.model.changes import Action
 from eksready.model.cluster import CLUSTER_TAG
+from eksready.model.expressions import NOT_SHOWN
 from eksready.model.unknown import known_or
 from eksready.sources.terraform import releases
 from eksready.sources.terraform.compute import Compute, user_data
@@ -119,7 +120,7 @@ class Membership:
             return family
         if resource.type in (NODE_GROUP, PROFILE):
             self._doubt(candidates, f"{resource.address} may belong to it")
-        provider = str(self._tracer.configuration.block(resource).get("provider_config_key"))
+        provider = self._tracer.configuration.block(resource).provider
         key: object = (name, region, provider) if name else resource.address
         if name:
             first = self._foreign_keys.setdefault((name, region), key)
@@ -149,7 +150,7 @@ class Membership:
     def _same_provider(self, family: Family, resource: Resource) -> bool:
         """Another provider may mean another account, with a cluster of the same name."""
         blocks = [self._tracer.configuration.block(each) for each in (family.cluster, resource) if each]
-        return not all(blocks) or blocks[0].get("provider_config_key") == blocks[-1].get("provider_config_key")
+        return NOT_SHOWN in blocks or blocks[0].provider == blocks[-1].provider
 
     def _place_machines(self, machines: Resource, template: Resource | None) -> None:
         """Only a tag or the user data ties plain EC2 machines to a cluster."""

@@ -14,9 +14,13 @@ from eksready.sources.terraform.resources import Resource
 
 @dataclass(frozen=True, eq=False)
 class Origin:
+    """The resource instances that an argument refers to, directly or not."""
+
     resources: tuple[Resource, ...] = ()
     hidden: bool = False
-    """It may also come through a local, or through something else that the plan does not describe."""
+    """It may also come from something that was not followed: a resource of another type, or code that is not shown."""
+    code_not_shown: bool = False
+    """It passes through code that the source does not show, such as a local in a plan."""
 
     @property
     def only(self) -> Resource | None:
@@ -30,6 +34,7 @@ class Origin:
 
 NOWHERE = Origin()
 HIDDEN = Origin(hidden=True)
+CODE_NOT_SHOWN = Origin(hidden=True, code_not_shown=True)
 
 
 class Unions:
@@ -44,5 +49,6 @@ class Unions:
             return parts[0] if parts else NOWHERE
         if (key := frozenset(parts)) not in self._made:
             resources = dict.fromkeys(resource for each in parts for resource in each.resources)
-            self._made[key] = Origin(tuple(resources), any(each.hidden for each in parts))
+            hidden, not_shown = any(x.hidden for x in parts), any(x.code_not_shown for x in parts)
+            self._made[key] = Origin(tuple(resources), hidden, not_shown)
         return self._made[key]

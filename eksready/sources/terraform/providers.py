@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections.abc import Mapping
 
 from eksready.model.access import AssumedRole, AwsAccess
+from eksready.model.expressions import NOT_SHOWN, Expression, ExpressionGraph, Provider
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready.sources.terraform.configuration import argument, is_constant, references
-from eksready.sources.terraform.decoding import Document
+from eksready.sources.terraform.configuration import references
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
 from eksready.sources.terraform.values import mapping, sequence
@@ -24,13 +25,13 @@ _FILES = {
 
 
 class _NotFollowedError(Exception):
-    """The message says why."""
+    """The provider's way to AWS cannot be told from its code. The message says why."""
 
 
 def access_of(resource: Resource, tracer: Tracer) -> Maybe[AwsAccess]:
     """Unknown if the provider may lead to another account than the result would. It has the region if that is known."""
     try:
-        provider = _Provider(_block_of(resource, tracer), tracer)
+        provider = _settings_of(resource, tracer)
         provider.refuse_other_credentials()
         return AwsAccess(known_or(region_of(resource, tracer), ""), provider.profile(), provider.roles())
     except _NotFollowedError as error:
@@ -42,17 +43,17 @@ def region_of(resource: Resource, tracer: Tracer) -> Maybe[str]:
     # Resources have a region from version 6 of the provider. Before that, only their ARN tells.
     own = resource.identifier("region") or "".join(resource.identifier("arn").split(":")[3:4])
     try:
-        return own or _Provider(_block_of(resource, tracer), tracer).region()
+        return own or _settings_of(resource, tracer).region()
     except _NotFollowedError as error:
         return Unknown(str(error))
 
 
-def _block_of(resource: Resource, tracer: Tracer) -> Document:
-    providers = tracer.configuration.providers
-    key = tracer.configuration.block(resource).get("provider_config_key")
-    if key is None and sum(mapping(each).get("name") == "aws" for each in providers.values()) > 1:
+def _settings_of(resource: Resource, tracer: Tracer) -> "_Settings":
+    graph = tracer.configuration.graph
+    key = tracer.configuration.block(resource).provider
+    if not key and sum(each.name == "aws" for each in graph.providers.values()) > 1:
         raise _NotFollowedError("the plan has several AWS providers, and does not show which is this resource's")
-    return mapping(providers.get(str(key or "aws")))
+    return _Settings(graph.providers.get(key or "aws", Provider("aws", NOT_SHOWN)), graph)
 
 
 def _expanded(path: str) -> str:
@@ -64,23 +65,22 @@ def _computed(name: str) -> _NotFollowedError:
     return _NotFollowedError(f"the provider's {name} is computed, and a plan does not hold the result")
 
 
-class _Provider:
+class _Settings:
     """The settings of one ``provider`` block, where they are constants or root variables.
 
     A plan lists ``"${var.env}-admin"`` just as it lists ``var.env``. So a variable counts only when its value, or for
     a profile its name, shows that it is the whole of the setting.
     """
 
-    def __init__(self, block: Document, tracer: Tracer) -> None:
-        self._block = block
-        self._tracer = tracer
+    def __init__(self, provider: Provider, graph: ExpressionGraph) -> None:
+        self._arguments, self._in_root, self._graph = provider.block.arguments, provider.in_root, graph
 
     def refuse_other_credentials(self) -> None:
-        given = [name for name in _KEYS if self._value(name, argument(self._block, name))]
-        if argument(self._block, "assume_role_with_web_identity"):
+        given = [name for name in _KEYS if self._value(name, self._arguments.get(name))]
+        if self._blocks("assume_role_with_web_identity"):
             given.append("assume_role_with_web_identity")
         for name, (variable, default) in _FILES.items():
-            value = self._value(name, argument(self._block, name))
+            value = self._value(name, self._arguments.get(name))
             paths = sequence(value) or [value]
             if value and {_expanded(str(each)) for each in paths} != {_expanded(os.environ.get(variable) or default)}:
                 given.append(name)
@@ -88,10 +88,10 @@ class _Provider:
             raise _NotFollowedError(f"the provider has its own {given[0]}, which eksready does not follow")
 
     def region(self) -> str:
-        return self._text("region", argument(self._block, "region"), _REGION)
+        return self._text("region", self._arguments.get("region"), _REGION)
 
     def profile(self) -> str:
-        expression = argument(self._block, "profile")
+        expression = self._arguments.get("profile")
         if any("profile" not in each.name.lower() for each in references(expression)):
             raise _computed("profile")
         return self._text("profile", expression)
@@ -108,43 +108,45 @@ class _Provider:
                 policy=self._text("policy", block.get("policy"), _POLICY),
                 policy_arns=self._texts("policy_arns", block.get("policy_arns")),
             )
-            for block in map(mapping, sequence(argument(self._block, "assume_role")))
+            for block in self._blocks("assume_role")
             if (arn := self._text("role_arn", block.get("role_arn"), _ROLE))
         )
 
-    def _text(self, name: str, expression: object, form: re.Pattern[str] | None = None) -> str:
+    def _blocks(self, name: str) -> tuple[Mapping[str, Expression], ...]:
+        expression = self._arguments.get(name)
+        if expression and expression.references and not expression.blocks:
+            raise _computed(name)  # A dynamic block.
+        return expression.blocks if expression else ()
+
+    def _text(self, name: str, expression: Expression | None, form: re.Pattern[str] | None = None) -> str:
         value = self._value(name, expression)
         if value is None or value == "":
             return ""
-        if is_constant(expression):
+        if expression and expression.is_constant:
             return str(value)
         # A variable of another type is a condition or a table to look in.
         if not isinstance(value, str) or (form and not form.fullmatch(value)):
             raise _computed(name)
         return value
 
-    def _texts(self, name: str, expression: object) -> tuple[str, ...]:
+    def _texts(self, name: str, expression: Expression | None) -> tuple[str, ...]:
         value = self._value(name, expression)
         if not isinstance(value, list | None):
             raise _computed(name)
         return tuple(map(str, value or ()))
 
-    def _value(self, name: str, expression: object) -> object:
-        if expression is None or is_constant(expression):
-            return mapping(expression).get("constant_value")
-        used = references(expression)
-        if len(used) != 1 or used[0].kind != "var" or used[0].attribute or self._block.get("module_address"):
+    def _value(self, name: str, expression: Expression | None) -> object:
+        if expression is None or expression.is_constant:
+            return expression.value if expression else None
+        used = expression.references
+        if len(used) != 1 or used[0].kind != "var" or used[0].attribute or not self._in_root:
             raise _computed(name)
         variable = used[0].name
-        # In a .tf.json file, a template does show its text.
-        if mapping(expression).get("constant_value") not in (None, f"${{var.{variable}}}"):
+        # A plan does not hold an ephemeral variable's value, and a stack holds none.
+        if expression.template not in ("", f"${{var.{variable}}}") or variable not in self._graph.variables:
             raise _computed(name)
-        value = self._tracer.constant((), variable)
-        declared = mapping(mapping(self._tracer.configuration.module(()).get("variables")).get(variable))
+        value = self._graph.variables[variable]
         # AWS's errors quote the profile and the role.
-        if value and declared.get("sensitive"):
+        if value and variable in self._graph.sensitive_variables:
             raise _NotFollowedError(f"the provider's {name} is sensitive")
-        # A plan does not hold an ephemeral variable's value.
-        if variable not in self._tracer.configuration.variables:
-            raise _computed(name)
         return value

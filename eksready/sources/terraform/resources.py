@@ -1,39 +1,21 @@
 """The resource instances in a plan."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from eksready.clock import parse_duration
 from eksready.errors import InputError
 from eksready.model.changes import Action, Change
+from eksready.model.references import Key, ModulePath, Scope, module_path, parse_scope
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform.decoding import HOW, Document
 from eksready.sources.terraform.state_values import resources_in
 from eksready.sources.terraform.values import Values, mapping, sequence
 
-Key = str | int | None
-Scope = tuple[tuple[str, Key], ...]
-"""A module instance: the name and key of each call that leads to it."""
-
-INDEX = r'\[(?:\d{1,9}|"(?:[^"\\]|\\.)*")\]'
 _DATA_OF_INTEREST = ("aws_eks_cluster", "aws_subnet", "aws_caller_identity", "aws_iam_session_context")
-_MODULE = re.compile(rf"module\.([^.\[]+)({INDEX})?")
-
-
-def key_of(index: str | None) -> Key:
-    """Reads ``[0]`` or ``["a"]``."""
-    if not index:
-        return None
-    return re.sub(r"\\(.)", r"\1", index[2:-2]) if index[1] == '"' else int(index[1:-1])
-
-
-@lru_cache(maxsize=4096)
-def _scope(module_address: str) -> Scope:
-    return tuple((name, key_of(index)) for name, index in _MODULE.findall(module_address))
 
 
 def _action(actions: list[Any]) -> Action:
@@ -43,13 +25,15 @@ def _action(actions: list[Any]) -> Action:
 
 
 class Resource:
+    """One instance of a resource or a data source, with what the plan does to it."""
+
     def __init__(self, entry: Document) -> None:
         self.address: str = entry["address"]
         self.type: str = entry["type"]
         self._entry = entry
         self._change: Document = entry["change"]
         self.action = _action(self._change["actions"])
-        self.scope = _scope(str(entry.get("module_address") or ""))
+        self.scope = parse_scope(str(entry.get("module_address") or ""))
         self.block = f"{'data.' if self.is_data else ''}{self.type}.{entry.get('name')}"
         """Its address within its module, without an index."""
 
@@ -130,7 +114,7 @@ def _duration(value: Values) -> Maybe[timedelta] | None:
 
 
 class Instances:
-    """Those of one block, in a module instance."""
+    """The instances of one block, in one module instance."""
 
     def __init__(self) -> None:
         self.all: list[Resource] = []
@@ -145,13 +129,13 @@ _NO_INSTANCES = Instances()
 
 
 class Resources:
-    """Indexed by type. The data sources that we use are among them, as ``data.<type>``."""
+    """A plan's resource instances by type. The data sources that we use are among them, as ``data.<type>``."""
 
     def __init__(self, document: Document) -> None:
         self._entries: dict[str, list[Document]] = defaultdict(list)
         self._made: dict[str, list[Resource]] = {}
-        self._blocks: dict[str, dict[tuple[tuple[str, ...], str], list[Resource]]] = {}
-        self._scopes: dict[tuple[tuple[str, ...], str, tuple[bool, ...]], dict[Scope, Instances]] = {}
+        self._blocks: dict[str, dict[tuple[ModulePath, str], list[Resource]]] = {}
+        self._scopes: dict[tuple[ModulePath, str, tuple[bool, ...]], dict[Scope, Instances]] = {}
         changes = document.get("resource_changes")
         if not isinstance(changes, list | None):
             raise InputError(f"The plan is damaged: resource_changes is not a list. {HOW}")
@@ -171,10 +155,11 @@ class Resources:
         return self._made[kind]
 
     def staying(self, *kinds: str) -> list[Resource]:
+        """Those of these types that exist after the plan is applied."""
         return [each for kind in kinds for each in self.all(kind) if each.action is not Action.DELETE]
 
     def instances(self, scope: Scope, block: str) -> Instances:
-        """A key of None in the scope stands for any."""
+        """Those of a block that exist after the plan is applied. A key of None in the scope stands for any."""
         path, wild = module_path(scope), tuple([key is None for _, key in scope])
         if (index := self._scopes.get((path, block, wild))) is None:
             index = self._scopes[path, block, wild] = defaultdict(Instances)
@@ -183,18 +168,13 @@ class Resources:
                 index[tuple([(name, None if is_any else key) for (name, key), is_any in pattern])].add(each)
         return index.get(scope, _NO_INSTANCES)
 
-    def _of_block(self, path: tuple[str, ...], block: str) -> list[Resource]:
+    def _of_block(self, path: ModulePath, block: str) -> list[Resource]:
         kind = block.rpartition(".")[0]
         if kind not in self._blocks:
             index = self._blocks[kind] = {}
             for each in self.staying(kind):
                 index.setdefault((module_path(each.scope), each.block), []).append(each)
         return self._blocks[kind].get((path, block), [])
-
-
-@lru_cache(maxsize=4096)
-def module_path(scope: Scope) -> tuple[str, ...]:
-    return tuple([name for name, _ in scope])
 
 
 def _is_change(entry: Any) -> bool:

@@ -9,9 +9,10 @@ from typing import Any
 from eksready.analysis import iam
 from eksready.model.changes import Action
 from eksready.model.iam import Policy, Role
+from eksready.model.references import Scope
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform.origins import Origin
-from eksready.sources.terraform.resources import Resource, Scope
+from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
 from eksready.sources.terraform.values import Values
 
@@ -34,7 +35,11 @@ class Roles:
         self._distinct: dict[Origin, list[Resource]] = {}
 
     def of(self, resource: Resource, name: str, arn: Values, *, trusting: str = "") -> Maybe[Role]:
-        """The role that an argument names. Behind a local, the module's only role that trusts the given service."""
+        """The role that an argument names.
+
+        Where the way to it is not shown, as through a local in a plan, it is taken to be the module's only role that
+        trusts the service ``trusting``.
+        """
         text = known_or(arn.unmarked().text(), "")
         if text:
             role = self._by_name.get(text.rpartition("/")[2])
@@ -43,7 +48,7 @@ class Roles:
         else:
             origin = self._tracer.origin(resource, name, _ROLE)
             role = origin.only
-            if not origin.resources and trusting:
+            if trusting and origin.code_not_shown and not origin.resources:
                 role = self._only_trusting(resource.scope, trusting)
         if role is None:
             return Unknown(f"the role in {name} is not in this plan" if text else f"the role in {name} was not traced")

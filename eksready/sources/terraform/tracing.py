@@ -1,14 +1,16 @@
-"""Where a value that is known only after apply comes from."""
+"""What an argument refers to: walks the graph of expressions to the resource instances that its value comes from."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from eksready.model.expressions import NOT_SHOWN, Block, Expression
+from eksready.model.references import Key, Reference, Scope, module_path
 from eksready.model.unknown import Maybe, Unknown
-from eksready.sources.terraform.configuration import Configuration, Reference, argument, is_constant, references
+from eksready.sources.terraform.configuration import Configuration, references
 from eksready.sources.terraform.decoding import Document
-from eksready.sources.terraform.origins import HIDDEN, NOWHERE, Origin, Unions
-from eksready.sources.terraform.resources import Key, Resource, Resources, Scope, module_path
+from eksready.sources.terraform.origins import CODE_NOT_SHOWN, HIDDEN, NOWHERE, Origin, Unions
+from eksready.sources.terraform.resources import Resource, Resources
 from eksready.sources.terraform.values import mapping
 
 # Resources that hand on what they are given, and the arguments that it may come in by.
@@ -31,12 +33,12 @@ class _Step(NamedTuple):
     """An expression, after the module instance, the block and the instance's key that give it its meaning."""
 
     scope: Scope
-    block: Document
+    block: Block
     key: Key
-    expression: object
+    expression: Expression | None
 
 
-class _Supply(NamedTuple):
+class _ForEach(NamedTuple):
     """What a block's ``for_each`` is made of."""
 
     constants: list[Document]
@@ -50,21 +52,22 @@ _Node = _Step | list[Resource]
 
 
 class Tracer:
+    """Follows references through variables, locals, outputs and relays. Each expression is walked once."""
+
     def __init__(self, configuration: Configuration, resources: Resources) -> None:
         self.configuration, self.resources = configuration, resources
+        self._graph = configuration.graph
         self._unions = Unions()
-        # Parts of the plan are not hashable, and live as long as this does, so they are known by their id.
         self._traced: dict[tuple[str, ...], dict[object, Origin]] = defaultdict(dict)
-        self._references: dict[int, list[Reference]] = {}
-        self._keyed: dict[tuple[Scope, int], bool] = {}
-        self._supplies: dict[tuple[Scope, int], _Supply] = {}
+        self._keyed: dict[tuple[Scope, Expression | None], bool] = {}
+        self._for_eaches: dict[tuple[Scope, Block], _ForEach] = {}
 
     def origin(self, resource: Resource, name: str, *kinds: str) -> Origin:
-        """The instances of these types that an argument refers to, through variables, outputs and relays."""
+        """The instances of these types that an argument refers to."""
         block = self.configuration.block(resource)
-        expression = argument(block, name)
+        expression = block.argument(name)
         if expression is None:
-            return HIDDEN
+            return CODE_NOT_SHOWN  # It may be in a dynamic block.
         return self._trace(_Step(resource.scope, block, resource.key, expression), kinds)
 
     def _trace(self, start: _Step, kinds: tuple[str, ...]) -> Origin:
@@ -84,14 +87,14 @@ class Tracer:
         return traced[self._mark(start)]
 
     def _mark(self, node: _Node) -> object:
-        """The same for all the instances of a block, unless their keys can make a difference."""
+        """What its trace is kept under: the same for all instances of a block, unless their keys make a difference."""
         if not isinstance(node, _Step):
-            return id(node)
-        place = (node.scope, id(node.expression))
+            return id(node)  # The list is not hashable, and lives as long as the resources do.
+        place = (node.scope, node.expression)
         if node.key is None:
             return place
         if place not in self._keyed:
-            self._keyed[place] = any(self._takes_key(node.scope, each) for each in self._used(node.expression))
+            self._keyed[place] = any(self._takes_key(node.scope, each) for each in references(node.expression))
         return (*place, node.key) if self._keyed[place] else place
 
     def _takes_key(self, scope: Scope, reference: Reference) -> bool:
@@ -99,31 +102,24 @@ class Tracer:
             keys = self.resources.instances(scope, reference.block).by_key
             return reference.key is None and len(keys) > (None in keys)
         if reference.kind == "module":
-            return reference.key is None and _is_repeated(
-                self.configuration.call((*module_path(scope), reference.name))
-            )
+            return reference.key is None and self._graph.call((*module_path(scope), reference.name)).is_repeated
         return reference.kind in ("each", "count")
-
-    def _used(self, expression: object) -> list[Reference]:
-        if id(expression) not in self._references:
-            self._references[id(expression)] = references(expression)
-        return self._references[id(expression)]
 
     def _sources(self, step: _Step, kinds: tuple[str, ...]) -> Iterator[_Node | Origin]:
         scope, block, key, expression = step
-        used = self._used(expression)
+        used = references(expression)
         # `x[each.key]` is listed as `x` and `each.key`. `each.value` of `for_each = x` is one instance too.
-        indexed = expression is block.get("for_each_expression") or any(
-            self._is_own_key(each, scope, block, key) for each in used
-        )
+        indexed = expression is block.for_each or any(self._is_own_key(each, scope, block, key) for each in used)
         for reference in used:
             own_key = key if indexed and reference.key is None else reference.key
             if not reference.is_resource:
-                yield from [HIDDEN] if reference.kind == "local" else self._steps(reference, scope, block, key, own_key)
+                yield from self._definitions(reference, step, own_key)
             elif not kinds or reference.kind in kinds or reference.kind in _RELAYS:
                 instances = self.resources.instances(scope, reference.block)
                 if found := instances.by_key.get(own_key, instances.all):
                     yield found
+                elif not self._graph.is_planned:
+                    yield HIDDEN  # Only a plan has the instances of a block with count or for_each.
             elif reference.kind not in ("data.aws_partition", "data.aws_caller_identity"):
                 yield HIDDEN
 
@@ -134,38 +130,48 @@ class Tracer:
             return
         for each in instances:
             relay = self.configuration.block(each)
-            yield from (_Step(each.scope, relay, each.key, argument(relay, name)) for name in _RELAYS[kind])
+            yield from (_Step(each.scope, relay, each.key, relay.argument(name)) for name in _RELAYS[kind])
 
-    def _is_own_key(self, reference: Reference, scope: Scope, block: Document, key: Key) -> bool:
+    def _is_own_key(self, reference: Reference, scope: Scope, block: Block, key: Key) -> bool:
         if reference != ("each", "value", None, ""):
             return reference.kind == "count" or reference[:2] == ("each", "key")
         # In a set it is the key. Where the plan shows a map, that settles it.
-        written = mapping(block.get("for_each_expression")).get("constant_value")
-        maps = (written, *self._supply(scope, block).constants)
+        maps = (block.for_each.value if block.for_each else None, *self._for_each(scope, block).constants)
         return all(mapping(each).get(str(key), key) == key for each in maps)
 
-    def _supply(self, scope: Scope, block: Document) -> _Supply:
-        expression = block.get("for_each_expression")
-        if (place := (scope, id(expression))) not in self._supplies:
-            used = self._used(expression)
-            constants = (mapping(self.constant(scope, each.name)) for each in used if each.kind == "var")
+    def _for_each(self, scope: Scope, block: Block) -> _ForEach:
+        if (scope, block) not in self._for_eaches:
+            used = references(block.for_each)
+            constants = (mapping(self._constant(scope, each.name)) for each in used if each.kind == "var")
             computed = any(each.is_resource or each.kind == "module" for each in used)
-            self._supplies[place] = _Supply(list(filter(None, constants)), computed)
-        return self._supplies[place]
+            self._for_eaches[scope, block] = _ForEach(list(filter(None, constants)), computed)
+        return self._for_eaches[scope, block]
 
-    def _steps(self, reference: Reference, scope: Scope, block: Document, key: Key, index: Key) -> list[_Step]:
+    def _definitions(self, reference: Reference, step: _Step, index: Key) -> Iterator[_Step | Origin]:
+        """The expressions that give a variable, a local, ``each.value`` or a module's output its value."""
+        scope, path = step.scope, module_path(step.scope)
+        if reference.kind in ("var", "local") and not self._graph.is_planned:
+            yield HIDDEN  # It has not been evaluated, so it may be a constant that names a resource.
         if reference.kind == "var" and scope:
-            call = self.configuration.call(module_path(scope))
-            return [_Step(scope[:-1], call, scope[-1][1], argument(call, reference.name))]
-        if (reference.kind, reference.name) == ("each", "value"):
-            return [_Step(scope, block, key, block.get("for_each_expression"))]
-        if reference.kind != "module":
-            return []
+            call = self._graph.call(path)
+            yield _Step(scope[:-1], call, scope[-1][1], call.arguments.get(reference.name))
+        elif reference.kind == "local":
+            expression = self._graph.local(path, reference.name)
+            yield _Step(scope, NOT_SHOWN, None, expression) if expression else CODE_NOT_SHOWN
+        elif reference.block == "each.value":
+            yield step._replace(expression=step.block.for_each)
+        elif reference.kind == "module":
+            yield from self._outputs(reference, scope, index)
+
+    def _outputs(self, reference: Reference, scope: Scope, index: Key) -> list[_Step | Origin]:
         path = (*module_path(scope), reference.name)
-        call, outputs = self.configuration.call(path), self.configuration.outputs(path)
-        child = (*scope, (reference.name, index if _is_repeated(call) else None))
-        chosen = [outputs.get(reference.attribute)] if reference.attribute else outputs.values()
-        return [_Step(child, {}, None, mapping(each).get("expression")) for each in chosen]
+        module = self._graph.module(path)
+        if module is None:
+            return [HIDDEN]  # None of its resources is in the plan either.
+        child = (*scope, (reference.name, index if self._graph.call(path).is_repeated else None))
+        names = [reference.attribute] if reference.attribute else module.outputs
+        outputs = (module.outputs.get(name, NOT_SHOWN) for name in names)
+        return [_Step(child, each, None, each.arguments.get("value")) for each in outputs]
 
     def declares(self, resource: Resource, name: str) -> Maybe[bool]:
         """Whether the code sets an argument that the provider computes otherwise.
@@ -178,35 +184,37 @@ class Tracer:
         unsure = Unknown(
             f"{name} is known only after apply, or is not set" if value.is_unknown else f"{name} may be set"
         )
-        if not block:
+        if block is NOT_SHOWN:
             return unsure
-        expression = argument(block, name)
+        expression = block.argument(name)
         if expression is None:
             return False
-        if is_constant(expression):
-            return mapping(expression)["constant_value"] not in _LEFT_OUT
-        used = self._used(expression)
+        if expression.is_constant:
+            return expression.value not in _LEFT_OUT
+        used = expression.references
         if not used:
             return True  # A function of constants.
-        given = self._given(resource.scope, block, resource.key, used)
-        given = self._held(resource.scope, used) if given is None else given
+        given = self._set_in_for_each(resource.scope, block, resource.key, used)
+        given = self._set_in_data_node(resource.scope, used) if given is None else given
         if given is not None or not value.is_unknown:
             return unsure if given is None else given
+        if not self._graph.is_planned:
+            return unsure
         # Where nothing that it is made of is unknown, only null is shown as unknown.
         origin = self._trace(_Step(resource.scope, block, resource.key, expression), ())
         return unsure if origin.hidden or origin.changes else False
 
-    def _given(self, scope: Scope, block: Document, key: Key, used: list[Reference]) -> bool | None:
+    def _set_in_for_each(self, scope: Scope, block: Block, key: Key, used: Sequence[Reference]) -> bool | None:
         """For ``each.value.x``, whether the constant input that supplies this instance has an ``x``."""
         if len(used) != 1 or (used[0].kind, used[0].name) != ("each", "value") or not used[0].attribute:
             return None
-        supply = self._supply(scope, block)
-        for entries in () if supply.computed else supply.constants:
+        for_each = self._for_each(scope, block)
+        for entries in () if for_each.computed else for_each.constants:
             if isinstance(key, str) and isinstance(entries.get(key), dict):
                 return entries[key].get(used[0].attribute) not in _LEFT_OUT
         return None
 
-    def _held(self, scope: Scope, used: list[Reference]) -> bool | None:
+    def _set_in_data_node(self, scope: Scope, used: Sequence[Reference]) -> bool | None:
         """For ``terraform_data.x.input``, whether the plan gives that input a value."""
         if len(used) != 1 or (used[0].kind, used[0].attribute) != ("terraform_data", "input"):
             return None
@@ -215,16 +223,12 @@ class Tracer:
             return None
         return holders[0]["input"].raw not in _LEFT_OUT
 
-    def constant(self, scope: Scope, variable: str) -> object:
+    def _constant(self, scope: Scope, variable: str) -> object:
         """A variable's value, where it is a constant handed down unchanged. Otherwise None."""
         while scope:
-            expression = argument(self.configuration.call(module_path(scope)), variable)
-            used = self._used(expression)
+            expression = self._graph.call(module_path(scope)).arguments.get(variable)
+            used = references(expression)
             if len(used) != 1 or used[0].kind != "var" or used[0].attribute:
-                return None if used else mapping(expression).get("constant_value")
+                return expression.value if expression else None
             scope, variable = scope[:-1], used[0].name
-        return mapping(self.configuration.variables.get(variable)).get("value")
-
-
-def _is_repeated(call: Document) -> bool:
-    return "for_each_expression" in call or "count_expression" in call
+        return self._graph.variables.get(variable)

@@ -1,0 +1,79 @@
+"""Terraform's addresses, and the references by which an expression names a resource, a variable or a module."""
+
+import re
+import sys
+from functools import lru_cache
+from typing import NamedTuple
+
+Key = str | int | None
+"""Which instance of a block: its ``for_each`` key, its ``count`` index, or None."""
+ModulePath = tuple[str, ...]
+"""A module's code: the name of each call that leads to it. The root's is empty."""
+Scope = tuple[tuple[str, Key], ...]
+"""A module instance: the name and key of each call that leads to it."""
+
+NAME = r"[^\W\d][\w-]*"
+INDEX = r'\[(?:\d{1,9}|"(?:[^"\\]|\\.)*")\]'
+
+_NOT_RESOURCES = frozenset(("var", "local", "module", "each", "count", "path", "terraform", "self"))
+_MODULE = re.compile(rf"module\.([^.\[]+)({INDEX})?")
+_REFERENCE = re.compile(
+    rf"(?:resource\.)?+((?:data\.|ephemeral\.)?+{NAME})\.({NAME})(?:({INDEX})|\.(\d{{1,9}}))?(?:\.({NAME}))?"
+)
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))|\$(\$\{)|%(%\{)")
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
+
+
+class Reference(NamedTuple):
+    """``aws_subnet.private["a"].id`` has the kind ``aws_subnet``, the name ``private``, a key and an attribute."""
+
+    kind: str
+    """``var``, ``local``, ``module``, ``each``, ``count``, or a resource type, with ``data.`` for a data source."""
+    name: str
+    key: Key = None
+    """None also where the index is computed or a splat, so that any instance may be meant."""
+    attribute: str = ""
+    """Of a module, this is the output. Empty if the whole object is used."""
+
+    @property
+    def is_resource(self) -> bool:
+        return self.kind not in _NOT_RESOURCES
+
+    @property
+    def block(self) -> str:
+        """The address of what it names, within the module and without a key."""
+        return f"{self.kind}.{self.name}"
+
+
+@lru_cache(maxsize=65536)
+def parse_reference(text: str) -> Reference | None:
+    """The reference that the text starts with. As in Terraform, it ends before a splat or a computed index."""
+    match = _REFERENCE.match(text)
+    if match is None:
+        return None
+    kind, name, index, dotted_index, attribute = match.groups()
+    return Reference(kind, name, int(dotted_index) if dotted_index else _key(index), attribute or "")
+
+
+@lru_cache(maxsize=4096)
+def parse_scope(module_address: str) -> Scope:
+    """Reads ``module.a["k"].module.b``."""
+    return tuple((name, _key(index)) for name, index in _MODULE.findall(module_address))
+
+
+@lru_cache(maxsize=4096)
+def module_path(scope: Scope) -> ModulePath:
+    return tuple([name for name, _ in scope])
+
+
+def _key(index: str | None) -> Key:
+    """Reads ``[0]`` or ``["a"]``."""
+    if not index:
+        return None
+    return _ESCAPE.sub(_unescaped, index[2:-2]) if index[1] == '"' else int(index[1:-1])
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    if digits := match[1] or match[2]:
+        return chr(min(int(digits, 16), sys.maxunicode))
+    return match[4] or match[5] or _CONTROLS.get(match[3], match[3])
