@@ -1,4 +1,4 @@
-"""Text files as editors and shells save them."""
+"""Reads text files as editors and shells save them, and writes files so that a crash leaves none half written."""
 
 import fcntl
 import json
@@ -17,14 +17,13 @@ MOST_BYTES = 64 * 2**20
 _PIECE = 2**20
 
 
-def decode(data: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a byte order mark. Failing those, a Windows code page."""
-    encoding = json.detect_encoding(data)
+def decode(data: bytes, name: str, cure: str = "Save it whole, as UTF-8.") -> str:
+    """UTF-8, UTF-16 or UTF-32, with or without a byte order mark. ``name`` and ``cure`` are for the InputError."""
     try:
-        return data.decode(encoding).lstrip("\ufeff")
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        cut_off = error.end == len(data) or not encoding.startswith("utf-8")
-        return data.decode(encoding if cut_off else "cp1252", errors="replace")
+        line = error.object[: error.start].decode(error.encoding, errors="ignore").count("\n") + 1
+        raise InputError(f"{name} is not {error.encoding.upper()} text ({error.reason}, line {line}). {cure}") from None
 
 
 def read_at_most(stream: BinaryIO, limit: int) -> bytes | None:
@@ -47,7 +46,7 @@ def read_text(path: Path, limit: int = MOST_BYTES) -> str:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     if data is None:
         raise InputError(f"{path} is over the limit of {limit >> 20} MiB.")
-    return decode(data)
+    return decode(data, str(path))
 
 
 def write_atomically(path: Path, text: str) -> None:

@@ -28,9 +28,12 @@ from eksready_cdktf.binding import (
 
 Dependable = TerraformResource | TerraformDataSource | TerraformModule
 
+# How CDKTF encodes tokens, which its own API cannot tell us. Token.is_unresolved does not look inside a mapping, and
+# calling Node.js for each string adds a fifth to a synth. The text around the tokens of Tokenization.reverse_string
+# does not pass through jsii. tests/constructs/test_tokens.py holds these to what CDKTF makes.
 _TOKEN = re.compile(r"([$#&]\{TfToken\[[^\]]*\]\})")
-# CDKTF encodes a token for a number as a float with this magnitude.
 _NUMBER_TOKEN = -1e280
+"""A token for a number is a float below this."""
 
 
 def has_tokens(value: object) -> bool:

@@ -9,10 +9,13 @@ from eksready.clients.aws import Aws, if_present
 from eksready.clients.kubernetes import Kubernetes, KubernetesError
 from eksready.clock import Clock
 from eksready.errors import InputError
-from eksready.model.start_up import DEFAULT_GRACE, GRACE_VARIABLE, LONGEST_GRACE
+from eksready.model.grace import parse_grace
+from eksready.model.start_up import GRACE_VARIABLE
 
 
 class Connection:
+    """The clients for one EKS cluster. Nothing is asked of AWS or Kubernetes until it is first needed."""
+
     def __init__(
         self, aws: Aws, name: str, clock: Clock, expected_arn: str = "", grace: timedelta | None = None
     ) -> None:
@@ -55,10 +58,7 @@ class Connection:
 
 
 def _grace_from_environment() -> timedelta:
-    text = os.environ.get(GRACE_VARIABLE, "").strip()
-    if not text:
-        return DEFAULT_GRACE
-    most = int(LONGEST_GRACE.total_seconds())
-    if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= most):
-        raise InputError(f"{GRACE_VARIABLE} is {text!r}. Set it to a number of seconds from 1 to {most}.")
-    return timedelta(seconds=int(text))
+    try:
+        return parse_grace(os.environ.get(GRACE_VARIABLE, ""))
+    except ValueError as error:
+        raise InputError(f"{GRACE_VARIABLE}: {error}") from None

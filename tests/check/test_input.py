@@ -21,6 +21,8 @@ FORMS = {
     "BOM": TEXT.encode("utf-8-sig"),
     "PowerShell": PRETTY.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 without a BOM": TEXT.encode("utf-16-be"),
+    "UTF-32": TEXT.encode("utf-32"),
+    "the format of Terraform 1.0": json.dumps(json.loads(TEXT) | {"format_version": "0.2"}).encode(),
     "GitHub's wrapper": f"[command]terraform show\n{TEXT}\n::debug::stdout: {TEXT}%0A\n::debug::0".encode(),
     "GitHub's debug log": f"{TEXT}\n2026-01-01T00:00:00Z ##[debug]stdout: {TEXT[:500]}".encode(),
     "a log line that is not quite JSON": f'{{"timestamp": 12:00}}\n{TEXT}\n{{"variables": ...}}'.encode(),
@@ -45,6 +47,8 @@ REFUSED = {
     "unfiltered": json.dumps({"resource_changes": [], "planned_values": HOLDS_A_CLUSTER}),
     "state among its plans": TEXT + json.dumps({"format_version": "1.0", "values": HOLDS_A_CLUSTER}),
     "too many lines": TEXT + '\n::debug::{"format_version": ...}' * 200 + "\n" + TEXT.replace("apps", "other"),
+    "not UTF-8 text (invalid continuation byte, line 2)": f"Plan\ncr\xe9\xe9\n{TEXT}".encode("cp1252"),
+    "not UTF-16-LE text (truncated data, line 1)": TEXT.encode("utf-16")[:2001],
     "binary plan": "PK\x03\x04",
 }
 
@@ -67,6 +71,19 @@ def test_what_is_not_a_plan_is_named(words, monkeypatch):
     assert (result.exit_code, result.stdout) == (2, "")
     assert words in result.stderr
     assert "terraform show -json" in result.stderr
+
+
+def test_a_later_plan_format_is_refused_with_those_that_are_read():
+    result = run("check", "-", stdin=json.dumps(json.loads(TEXT) | {"format_version": "2.0"}))
+    assert (result.exit_code, "It reads 0.x and 1.x" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("option", ["--lock", "--suppressions"])
+def test_a_file_in_a_windows_code_page_is_named_with_its_cure(tmp_path, option):
+    (tmp_path / "saved").write_text("\n\n# cr\xe9\xe9\n", "cp1252")
+    result = run("check", PLANS / "soft-taint.json", option, tmp_path / "saved")
+    assert result.exit_code == 2
+    assert "saved is not UTF-8 text (invalid continuation byte, line 3). Save it whole, as UTF-8." in result.stderr
 
 
 def test_brackets_in_strings_are_not_depth():
@@ -109,7 +126,7 @@ def test_check_imports_nothing_slow():
     )
     loaded = set(done.stdout.split())
     assert "eksready.rules" in loaded
-    assert not loaded & {"boto3", "botocore", "jsii", "jsonschema", "yaml", "lightkube"}
+    assert not loaded & {"boto3", "botocore", "jsii", "jsonschema", "yaml", "lightkube", "msgspec", "psutil"}
 
 
 def slots(value):

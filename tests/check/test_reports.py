@@ -103,9 +103,9 @@ def test_a_suppressed_error_is_listed_and_does_not_fail(tmp_path):
         (SUPPRESSION.replace("= 1", "= 2"), "Upgrade eksready"),
         (SUPPRESSION.replace("= 1", '= "1"'), "It has '1'"),
         (SUPPRESSION.replace("[[suppress]]", "[suppress]"), "double brackets"),
-        (SUPPRESSION.replace("[[suppress]]", "[[suppressions]]"), "has `suppressions`"),
-        (SUPPRESSION + 'reasons = "x"', "has `reasons`"),
-        (SUPPRESSION + 'reason = ["x"]', "must be one text"),
+        (SUPPRESSION.replace("[[suppress]]", "[[suppressions]]"), "unknown field `suppressions`"),
+        (SUPPRESSION + 'reasons = "x"', "suppression 1: Object contains unknown field `reasons`"),
+        (SUPPRESSION + 'reason = ["x"]', "got `array` - at `$.reason`"),
     ],
 )
 def test_a_bad_suppression_is_refused(tmp_path, text, words):

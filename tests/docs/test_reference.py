@@ -11,7 +11,7 @@ import click
 import pytest
 
 from eksready.cli import main
-from eksready.commands.check import suppressions
+from eksready.commands.check import suppressions, suppressions_format
 from eksready.commands.export import folder as export_folder
 from eksready.errors import EksreadyError, InputError, StoppedError, UnreachableError
 from eksready.model import policy
@@ -102,7 +102,7 @@ def test_the_formats_have_their_versions():
     listed = {code_in(row[0])[0]: int(row[2]) for row in rows(COMMANDS.section("Files")) if row[2]}
     assert listed == {
         lock.FILE_NAME: lock_file.SCHEMA_VERSION,
-        suppressions.FILE_NAME: suppressions.SCHEMA_VERSION,
+        suppressions.FILE_NAME: suppressions_format.SCHEMA_VERSION,
         export_folder.RECORD: export_folder.SCHEMA_VERSION,
         guard_input.VARIABLE: guard_input.SCHEMA_VERSION,
         "audit.jsonl": audit.SCHEMA_VERSION,

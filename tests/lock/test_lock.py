@@ -40,7 +40,10 @@ def test_a_lock_survives_being_saved(tmp_path, encoding):
         ("", "is empty"),
         ("{\n<<<<<<< HEAD\n", "merge conflict"),
         ('{"schema_version": 2}', "Upgrade"),
-        ('{"schema_version": 1, "addons": {"coredns": {}}}', "versions must be"),
+        ('{"schema_version": 1, "addons": {"coredns": {}}}', "coredns, Object missing required field `versions`"),
+        ('{"schema_version": 1, "addons": {"coredns": {"pinned": {"1.34": 1}}}}', r"coredns, .*`int` - at `\$.pinned"),
+        ('{"schema_version": "1", "addons": {}}', r"got `str` - at `\$.schema_version`"),
+        ("[]", "is not a lock file: Expected `object`"),
     ],
 )
 def test_a_bad_lock_is_refused(tmp_path, text, words):

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 from eksready.errors import InputError
 from eksready.model.cluster import Cluster
@@ -17,9 +17,13 @@ from eksready.text_files import read_text, write_atomically
 FILE_NAME = "eksready.lock.json"
 SCHEMA_VERSION = 1
 
+_ADVICE = "Restore it, or delete it and run `eksready lock`."
+
 
 @dataclass(frozen=True)
 class Lock:
+    """What EKS offered of each add-on when it was recorded, and the versions that were chosen from that."""
+
     offers: Mapping[str, Offer] = field(default_factory=dict)
     pins: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By add-on, then by Kubernetes version."""
@@ -38,11 +42,42 @@ def find(folder: Path) -> Lock:
     return load(folder / FILE_NAME) if os.path.lexists(folder / FILE_NAME) else Lock()
 
 
+class _Entry(TypedDict):
+    """One add-on, as the file has it."""
+
+    versions: dict[str, str]
+    """The Kubernetes versions that each version runs on, with spaces between them."""
+    defaults: dict[str, str]
+    schemas: dict[str, dict[str, Any]]
+    pinned: dict[str, str]
+
+
+class _File(TypedDict):
+    schema_version: Literal[1]
+    addons: dict[str, Any]
+
+
 def load(path: Path) -> Lock:
-    advice = "Restore it, or delete it and run `eksready lock`."
+    """Raises InputError, with the add-on and the key that are wrong."""
+    import msgspec  # Deferred: most checks have no lock file.
+
+    data, where = _json_in(path), ""
+    refuse_newer(path, data.get("schema_version") if isinstance(data, dict) else None, SCHEMA_VERSION)
+    entries: dict[str, _Entry] = {}
+    try:
+        # One at a time, since msgspec's messages do not give the keys of a dict.
+        for name, entry in msgspec.convert(data, _File)["addons"].items():
+            where = f"in the entry for {name}, "
+            entries[name] = msgspec.convert(entry, _Entry)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InputError(f"{path} is not a lock file: {where}{error}. {_ADVICE}") from None
+    return Lock({name: _offer(x) for name, x in entries.items()}, {name: x["pinned"] for name, x in entries.items()})
+
+
+def _json_in(path: Path) -> object:
     text = read_text(path)
     try:
-        data = json.loads(text)
+        return json.loads(text)
     except (ValueError, RecursionError) as error:
         fault = (
             "has a merge conflict"
@@ -51,29 +86,12 @@ def load(path: Path) -> Lock:
             if not text.strip()
             else f"is not valid JSON ({error})"
         )
-        raise InputError(f"{path} {fault}. {advice}") from None
-    version = data.get("schema_version") if isinstance(data, dict) else None
-    refuse_newer(path, version, SCHEMA_VERSION)
-    try:
-        if version != SCHEMA_VERSION:
-            raise ValueError(f"schema_version must be the number {SCHEMA_VERSION}")
-        entries = _table(data, "addons", dict)
-        offers = {name: _offer(entry) for name, entry in entries.items()}
-        return Lock(offers, {name: _table(entry, "pinned", str) for name, entry in entries.items()})
-    except ValueError as error:
-        raise InputError(f"{path} is not a lock file: {error}. {advice}") from None
+        raise InputError(f"{path} {fault}. {_ADVICE}") from None
 
 
-def _offer(entry: dict[str, Any]) -> Offer:
-    versions = {version: tuple(text.split()) for version, text in _table(entry, "versions", str).items()}
-    return Offer(versions, _table(entry, "defaults", str), _table(entry, "schemas", dict))
-
-
-def _table(parent: dict[str, Any], key: str, kind: type) -> dict[str, Any]:
-    table = parent.get(key)
-    if not isinstance(table, dict) or not all(isinstance(value, kind) for value in table.values()):
-        raise ValueError(f"{key} must be an object of {'objects' if kind is dict else 'strings'}")
-    return table
+def _offer(entry: _Entry) -> Offer:
+    versions = {version: tuple(text.split()) for version, text in entry["versions"].items()}
+    return Offer(versions, entry["defaults"], entry["schemas"])
 
 
 def save(lock: Lock, path: Path) -> None:

@@ -1,44 +1,47 @@
 """Turns a binary plan into JSON, which only Terraform or OpenTofu can do."""
 
 import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from eksready.clients.terraform.program import Terraform
 from eksready.errors import InputError
 
 
 def show(data: bytes, name: str, path: Path | None, programs: Sequence[str]) -> bytes:
     """Tries each program, since a plan does not say which made it."""
     advice = "Run `terraform show -json` on it, in the folder where it was made, and check the output."
-    installed = [program for program in programs if shutil.which(program)]
-    if not installed:
-        raise InputError(f"{name} is a binary plan, and neither terraform nor tofu is on PATH. {advice}")
     # The providers' schemas come from the initialized folder.
     folder = path.parent if path and (path.parent / ".terraform").is_dir() else Path()
+    installed = []
+    for program in programs:
+        with suppress(InputError):
+            installed.append(Terraform.find(folder, program))
+    if not installed:
+        raise InputError(f"{name} is a binary plan, and neither terraform nor tofu is on PATH. {advice}")
     failures = []
-    for program in installed:
+    for terraform in installed:
         with _readable(data, name, path) as (file, descriptors):
             try:
                 done = subprocess.run(
-                    [program, "show", "-json", "-no-color", file],
-                    cwd=folder,
+                    [terraform.program, "show", "-json", "-no-color", file],
+                    cwd=terraform.folder,
                     stdin=subprocess.DEVNULL,
                     capture_output=True,
                     pass_fds=descriptors,
                     check=False,
                 )
             except OSError as error:
-                failures.append(f"{program}: {error.strerror}")
+                failures.append(f"{terraform.name}: {error.strerror}")
                 continue
             if done.returncode == 0:
                 return done.stdout
             lines = done.stderr.decode(errors="replace").split("\n")
             # Only the headline: the lines under it may quote values.
-            failures.append(f"{program}: {next((x for x in lines if x.startswith('Error')), 'it failed')}")
+            failures.append(f"{terraform.name}: {next((x for x in lines if x.startswith('Error')), 'it failed')}")
     raise InputError(f"{name} is a binary plan that could not be shown ({'; '.join(failures)}). {advice}")
 
 

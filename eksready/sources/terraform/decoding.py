@@ -14,6 +14,8 @@ MOST_BYTES = 512 * 2**20
 MOST_DEPTH = 200
 HOW = "Run `terraform plan -out=tfplan`, then `terraform show -json tfplan > plan.json`."
 
+_FORMATS = ("0", "1")
+"""The major versions of ``format_version`` that are read."""
 _OBJECT = re.compile(r'\{\s*"')
 # Not "timestamp" or "variables", with which log lines begin too.
 _PLAN_START = re.compile(
@@ -28,7 +30,7 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
 class EncryptedPlanError(InputError):
-    """OpenTofu can show it."""
+    """The text is a plan that OpenTofu has encrypted, and that only it can show."""
 
 
 def plans_in(text: str, name: str) -> list[Document]:
@@ -108,8 +110,9 @@ def _is_plan(found: Document) -> bool:
 def _checked(plan: Document, name: str) -> Document:
     if plan.get("errored"):
         raise InputError(f"{name} is an errored plan: planning stopped part of the way. Fix Terraform's error. {HOW}")
-    if not str(plan.get("format_version", "1.")).startswith(("0.", "1.")):
-        raise InputError(f"{name} is in a plan format other than 1.x, which this eksready cannot read. Upgrade it.")
+    if str(plan.get("format_version", "1")).partition(".")[0] not in _FORMATS:
+        formats = " and ".join(f"{each}.x" for each in _FORMATS)
+        raise InputError(f"{name} is in a plan format that this eksready cannot read. It reads {formats}. Upgrade it.")
     # Terraform leaves resource_changes out only when it plans no resource at all.
     if not plan.get("resource_changes") and eks_addresses(plan.get("planned_values")):
         raise InputError(

@@ -16,6 +16,7 @@ from eksready.sources.terraform.decoding import HOW, MOST_BYTES, Document
 from eksready.text_files import decode, read_at_most, read_text
 
 _ZIP = b"PK\x03\x04"
+_NOT_TEXT = f"Save it whole, as UTF-8, or make it again. {HOW}"
 _STACK_FILE = "cdk.tf.json"
 _SAVED_PLAN = "plan"
 """What ``cdktf diff`` leaves in a stack's folder."""
@@ -83,12 +84,12 @@ def _documents(data: bytes, name: str, path: Path | None = None) -> list[Documen
     programs = ("terraform", "tofu")
     if not data.startswith(_ZIP):
         try:
-            return decoding.plans_in(decode(data), name)
+            return decoding.plans_in(decode(data, name, _NOT_TEXT), name)
         except decoding.EncryptedPlanError:
             programs = ("tofu", "terraform")
     from eksready.sources.terraform import binary  # Deferred: few checks need to start a process.
 
-    return decoding.plans_in(decode(binary.show(data, name, path, programs)), name)
+    return decoding.plans_in(decode(binary.show(data, name, path, programs), name, _NOT_TEXT), name)
 
 
 def _stacks(folder: Path) -> tuple[Plan, ...]:
