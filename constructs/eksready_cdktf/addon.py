@@ -8,10 +8,10 @@ from eksready.analysis.workloads import deployments_of, scheduling_values
 from eksready.catalogue import traits_of
 from eksready.clock import format_duration
 from eksready.model import addons, configuration
-from eksready.model.addons import Identity
 from eksready.model.cluster import Cluster
 from eksready.model.guard_input import GuardedAddon
 from eksready.model.iam import Grant
+from eksready.model.installations import DEFAULT_VERSION, Description, Identity
 from eksready.model.timeouts import Deadlines
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready_cdktf import arguments, conditions, default_version, pod_role, terraform
@@ -49,7 +49,7 @@ class Addon(Construct):
         waits_for: Sequence[terraform.Dependable],
         deadlines: Deadlines,
         credentials: Credentials,
-        description: addons.Description | None,
+        description: Description | None,
         preserve: bool | None,
         overwrite_conflicts: bool,
     ) -> None:
@@ -62,7 +62,7 @@ class Addon(Construct):
         overwrite = arguments.flag(f"Add-on {name}: overwrite_conflicts", overwrite_conflicts)
         super().__init__(scope, f"addon-{name}")
         self.name = name
-        self._bare = addons.Addon(name, "", description=description)
+        self._bare = addons.Addon(name, "", spec=addons.AddonSpec(description=description))
         self._role = credentials.role
         if self._role is None and credentials.grants:
             self._role = pod_role.new_role(self, "role", account, f"{role_prefix}-{name}", credentials.grants)
@@ -100,13 +100,15 @@ class Addon(Construct):
         return addons.Addon(
             name=self.name,
             address=terraform.address(self.resource),
-            version=known_version(self._version),
-            configuration=known_values(self._bare, self._values or {}),
-            declared=self._values is not None,
-            identity=(self._credentials.identity or Identity.POD_IDENTITY) if self._role else Identity.NONE,
-            grants=(Grant(self._role.model, account),) if self._role else (),
-            after=self._after,
-            description=self._bare.description,
+            spec=addons.AddonSpec(
+                version=known_version(self._version),
+                configuration=known_values(self._bare, self._values or {}),
+                declared=self._values is not None,
+                identity=(self._credentials.identity or Identity.POD_IDENTITY) if self._role else Identity.NONE,
+                grants=(Grant(self._role.model, account),) if self._role else (),
+                after=self._after,
+                description=self._bare.spec.description,
+            ),
         )
 
     def _settle(self, cluster: Cluster, issuer: pod_role.Issuer) -> addons.Addon:
@@ -121,7 +123,7 @@ class Addon(Construct):
             pod_role.use_irsa(self._role, issuer, wanted.namespace, wanted.service_account)
             self.resource.reset_pod_identity_association()
             self.resource.service_account_role_arn = self._role.arn
-            return replace(addon, identity=Identity.IRSA, grants=(Grant(self._role.model),))
+            return replace(addon, spec=replace(addon.spec, identity=Identity.IRSA, grants=(Grant(self._role.model),)))
         association = eks_addon.EksAddonPodIdentityAssociation(
             role_arn=self._role.arn, service_account=wanted.service_account
         )
@@ -131,14 +133,19 @@ class Addon(Construct):
     def _configure(self, cluster: Cluster) -> addons.Addon:
         asked = cluster.addon(self.name) or self._model()
         if terraform.body(self.resource).get("configuration_values") != self._written:
-            return replace(asked, declared=True, configuration=Unknown("its values were set on the resource directly"))
+            return replace(
+                asked,
+                spec=replace(
+                    asked.spec, declared=True, configuration=Unknown("its values were set on the resource directly")
+                ),
+            )
         values = self._values
         for derive in (remedies.derived_configuration, remedies.on_system_nodes):
             if derived := derive(cluster, asked):
                 values = configuration.merge(values or {}, derived)
-                asked = replace(asked, configuration=known_values(self._bare, values))
+                asked = replace(asked, spec=replace(asked.spec, configuration=known_values(self._bare, values)))
         self._write(values)
-        return replace(asked, declared=values is not None)
+        return replace(asked, spec=replace(asked.spec, declared=values is not None))
 
     def _write(self, values: Mapping[str, Any] | None) -> None:
         """The provider keeps values that leave the code, so ``{}`` has to be sent in their place.
@@ -186,14 +193,14 @@ class Addon(Construct):
                 fingerprint.append(each.policy_arn_input if each in loose else each.policy_arn)
             elif isinstance(each, iam_role_policy.IamRolePolicy):
                 fingerprint.append(each.policy_input)
-        if settled.declared is False:
+        if settled.spec.declared is False:
             terraform.on_first_deploy(self.resource, configuration_values=None)
             once_had_values: Any = terraform.as_token(f"${{{terraform.address(self._no_values)}.input != null}}")
-            settled = replace(settled, declared=once_had_values)
+            settled = replace(settled, spec=replace(settled.spec, declared=once_had_values))
         early = traits_of(self._bare).before_compute
         needs = [*self._role.lasting_needs, *self._waits_for] if early and self._role else self._needs
         held = bool(self._waits_for) and not early
-        derived = {} if self._has_own_values else known_or(settled.configuration, {})
+        derived = {} if self._has_own_values else known_or(settled.spec.configuration, {})
         told = replace(guarded(settled, self._deadlines, self.resource), derived=derived)
         return Member(self.resource, told, fingerprint, needs, held)
 
@@ -209,7 +216,7 @@ def timeouts_block(deadlines: Deadlines) -> eks_addon.EksAddonTimeouts:
 def known_version(version: str | None) -> Maybe[str]:
     if terraform.has_tokens(version):
         return Unknown("its version is known only to Terraform")
-    return addons.Addon.version if version is None else version
+    return DEFAULT_VERSION if version is None else version
 
 
 def known_values(addon: addons.Addon | str, values: Mapping[str, Any]) -> Maybe[Mapping[str, Any]]:
@@ -220,11 +227,13 @@ def known_values(addon: addons.Addon | str, values: Mapping[str, Any]) -> Maybe[
 
 def guarded(addon: addons.Addon, deadlines: Deadlines, resource: eks_addon.EksAddon) -> GuardedAddon:
     """The guard is told only the values that place pods, since the rest may hold secrets."""
-    values = addon.configuration
+    values = addon.spec.configuration
     shown = values if isinstance(values, Unknown) else scheduling_values(addon, values)
     overwrites = "OVERWRITE" in (resource.resolve_conflicts_on_create_input, resource.resolve_conflicts_on_update_input)
     preserve = resource.preserve_input is True
-    return GuardedAddon(replace(addon, configuration=shown), deadlines, preserve, overwrites=overwrites)
+    return GuardedAddon(
+        replace(addon, spec=replace(addon.spec, configuration=shown)), deadlines, preserve, overwrites=overwrites
+    )
 
 
 def fingerprint_of(resource: eks_addon.EksAddon) -> list[str | None]:

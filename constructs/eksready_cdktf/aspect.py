@@ -8,9 +8,9 @@ from eksready.analysis import ordering
 from eksready.catalogue import traits_of
 from eksready.clock import parse_duration
 from eksready.model import addons, configuration
-from eksready.model.addons import Identity
 from eksready.model.cluster import Cluster, Dialect
-from eksready.model.compute import NodeGroup
+from eksready.model.compute import NodeGroup, NodeGroupSpec
+from eksready.model.installations import Identity
 from eksready.model.timeouts import Deadlines, Timeouts, settle
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.lock import Lock
@@ -30,7 +30,7 @@ from eksready_cdktf.binding import (
     eks_node_group,
     jsii,
 )
-from eksready_cdktf.compute import Supply
+from eksready_cdktf.compute import ComputeResource
 from eksready_cdktf.references import References
 from eksready_cdktf.terraform import Dependable
 
@@ -167,11 +167,13 @@ class _Adoption:
         model = addons.Addon(
             name=name,
             address=terraform.address(resource),
-            version=addon.known_version(version and terraform.as_token(version)),
-            configuration=_values(name, resource.configuration_values_input),
-            declared=resource.configuration_values_input is not None,
-            identity=_identity(resource),
-            after=after,
+            spec=addons.AddonSpec(
+                version=addon.known_version(version and terraform.as_token(version)),
+                configuration=_values(name, resource.configuration_values_input),
+                declared=resource.configuration_values_input is not None,
+                identity=_identity(resource),
+                after=after,
+            ),
         )
         guarded = addon.guarded(model, self._set_timeouts(name, resource), resource)
         return sequencing.Member(resource, guarded, self._fingerprint(name, resource), needs, held)
@@ -212,17 +214,17 @@ def _is_repeated(resource: TerraformResource) -> bool:
     return not terraform.body(resource).keys().isdisjoint({"count", "for_each"})
 
 
-def _supply(element: Dependable) -> Supply:
+def _supply(element: Dependable) -> ComputeResource:
     address = terraform.address(element)
-    model = NodeGroup(address, address, labels=_UNREAD, taints=_UNREAD)
+    model = NodeGroup(address, address, spec=NodeGroupSpec(labels=_UNREAD, taints=_UNREAD))
     if not isinstance(element, TerraformResource):
-        return Supply(element, model, [])
+        return ComputeResource(element, model, [])
     body = terraform.resolved(element, terraform.body(element))
     # create_before_destroy would spread to the add-ons, whose replacement then fails as a duplicate.
     waits = not body.get("lifecycle", {}).get("create_before_destroy")
     if _is_repeated(element):
-        return Supply(element, model, [], waits)
-    return Supply(element, model, [body, element.get_string_attribute("id")], waits)
+        return ComputeResource(element, model, [], waits)
+    return ComputeResource(element, model, [body, element.get_string_attribute("id")], waits)
 
 
 def _values(name: str, text: str | None) -> Maybe[Mapping[str, Any]]:

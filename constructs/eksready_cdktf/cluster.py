@@ -462,9 +462,12 @@ class Cluster(ClusterBase):
             unseen = "its Auto Mode pools are made in Kubernetes"
         return replace(
             super()._model(),
-            ip_family="ipv6" if self._site.ipv6 else "ipv4",
-            private_endpoint=self._settings.endpoint is not Endpoint.PUBLIC,
-            auto_mode=self._auto_mode,
+            spec=replace(
+                super()._model().spec,
+                ip_family="ipv6" if self._site.ipv6 else "ipv4",
+                private_endpoint=self._settings.endpoint is not Endpoint.PUBLIC,
+                auto_mode=self._auto_mode,
+            ),
             node_pools=(*map(auto.model, self._pools), *([self._karpenter._pools()] if self._karpenter else ())),
             unseen_compute=unseen,
         )

@@ -41,7 +41,7 @@ from eksready_cdktf.binding import (
     eks_cluster,
     jsii,
 )
-from eksready_cdktf.compute import Supply
+from eksready_cdktf.compute import ComputeResource
 from eksready_cdktf.description import AddonDeployment, checked_description
 from eksready_cdktf.kubernetes_access import KubernetesAccess
 
@@ -85,7 +85,7 @@ class ClusterBase(Construct):
         self._policy = policy
         self._account = Account(self, self._owner, provider, tags, permissions_boundary)
         self._addons: dict[str, Addon] = {}
-        self._supplies: list[Supply] = []
+        self._supplies: list[ComputeResource] = []
         self._guard_needs: list[TerraformResource] = []
         self._errors: list[str] = []
         # Add-ons and compute come in any order, so what joins them waits until synth.
@@ -249,7 +249,7 @@ class ClusterBase(Construct):
             name=self.name,
             address=terraform.address(self.resource),
             dialect=model.Dialect.PYTHON,
-            version=self._kubernetes_version,
+            spec=model.ClusterSpec(version=self._kubernetes_version),
             addons=tuple(self._addons[name]._model() for name in sorted(self._addons)),
             node_groups=tuple(each for each in compute if isinstance(each, NodeGroup)),
             fargate_profiles=tuple(each for each in compute if isinstance(each, FargateProfile)),

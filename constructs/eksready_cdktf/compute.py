@@ -36,7 +36,7 @@ class Site:
 
 
 @dataclass(frozen=True)
-class Supply:
+class ComputeResource:
     """One group or profile, as the sequencing sees it."""
 
     resource: Dependable

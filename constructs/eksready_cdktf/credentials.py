@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from eksready.analysis import iam as policies
 from eksready.catalogue import AddonTraits, traits_of
-from eksready.model.addons import Identity
+from eksready.model.installations import Identity
 from eksready_cdktf import arguments, iam
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import Construct

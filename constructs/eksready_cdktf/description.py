@@ -7,7 +7,7 @@ from typing import Any
 from eksready.analysis.workloads import toleration_fault
 from eksready.catalogue import CATALOGUE
 from eksready.model import manifests
-from eksready.model.addons import DescribedDeployment, Description
+from eksready.model.installations import DescribedDeployment, Description
 from eksready_cdktf import arguments, terraform
 
 

@@ -4,7 +4,7 @@ from eksready.model import compute
 from eksready.model.unknown import Unknown
 from eksready_cdktf import arguments, iam, terraform
 from eksready_cdktf.binding import Construct, eks_fargate_profile
-from eksready_cdktf.compute import Site, Supply
+from eksready_cdktf.compute import ComputeResource, Site
 
 _MOST_SELECTORS = _MOST_LABELS = 5
 
@@ -75,7 +75,9 @@ class FargateProfile(Construct):
         )
         known = not any(terraform.has_tokens([each.namespace, each.labels]) for each in selectors)
         model = compute.FargateProfile(
-            name, terraform.address(self.resource), selectors if known else Unknown("its selectors hold tokens")
+            name,
+            terraform.address(self.resource),
+            spec=compute.FargateProfileSpec(selectors=selectors if known else Unknown("its selectors hold tokens")),
         )
         # A profile cannot be changed, only replaced, and its ARN changes with that.
-        self._supply = Supply(self.resource, model, [self.resource.arn])
+        self._supply = ComputeResource(self.resource, model, [self.resource.arn])

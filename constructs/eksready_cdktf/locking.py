@@ -6,6 +6,7 @@ from pathlib import Path
 from eksready.errors import InputError
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
+from eksready.model.installations import DEFAULT_VERSION
 from eksready.model.offers import Offer
 from eksready.model.unknown import Unknown, known_or
 from eksready.sources import lock
@@ -27,17 +28,17 @@ def applied(locked: lock.Lock, cluster: Cluster) -> Cluster:
 
 def _without_schema_for_tokens(addon: Addon) -> Addon:
     """A schema would judge a token's placeholder, and not its value."""
-    if isinstance(addon.offer, Offer) and terraform.has_tokens(known_or(addon.configuration, {})):
+    if isinstance(addon.offer, Offer) and terraform.has_tokens(known_or(addon.spec.configuration, {})):
         return replace(addon, offer=replace(addon.offer, schemas={}))
     return addon
 
 
 def warnings(locked: lock.Lock, cluster: Cluster) -> list[str]:
-    if isinstance(cluster.version, Unknown):
+    if isinstance(cluster.spec.version, Unknown):
         return []
     return [
-        f"The lock file pins {addon.name}, but not for Kubernetes {cluster.version}, so it gets EKS's default. "
-        f"Run `eksready lock --kubernetes {cluster.version}`."
+        f"The lock file pins {addon.name}, but not for Kubernetes {cluster.spec.version}, so it gets EKS's default. "
+        f"Run `eksready lock --kubernetes {cluster.spec.version}`."
         for addon in cluster.addons
-        if addon.version == Addon.version and locked.pins.get(addon.name)
+        if addon.spec.version == DEFAULT_VERSION and locked.pins.get(addon.name)
     ]

@@ -9,7 +9,7 @@ from eksready.model.guard_input import Rollout
 from eksready.model.scheduling import EFFECTS
 from eksready_cdktf import arguments, conditions, iam, succession, template, terraform
 from eksready_cdktf.binding import Construct, Token, eks_node_group
-from eksready_cdktf.compute import Site, Supply
+from eksready_cdktf.compute import ComputeResource, Site
 from eksready_cdktf.nodes import Nodes
 
 _API_EFFECTS = {effect: api for api, effect in EFFECTS.items()}
@@ -89,7 +89,7 @@ class NodeGroup(Construct):
         )
         model = nodes.model(name, self.resource, role, managed=True)
         fingerprint = [self.resource.arn, version, release_version or "", *nodes.fingerprint()]
-        self._supply = Supply(self.resource, model, fingerprint, waits=False)
+        self._supply = ComputeResource(self.resource, model, fingerprint, waits=False)
         self._name, self._cluster_name, self._autoscaled = name, site.name, nodes.autoscaled
 
     def _settle(self, siblings: Collection[str]) -> None:

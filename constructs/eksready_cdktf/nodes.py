@@ -157,14 +157,16 @@ class Nodes:
             name=name,
             address=terraform.address(resource),
             managed=managed,
-            labels=_known({**self.labels, **by_eks}, self.labels, "labels"),
-            labels_complete=not any("node-labels" in part or terraform.has_tokens(part) for part in self.user_data),
-            taints=_known(taints, self.taint_texts(), "taints"),
-            instance_types=_known(tuple(self.instance_types), self.instance_types, "instance types"),
-            ami_type=self.image.ami_type,
-            desired_size=_known(int(self.desired_size), self.desired_size, "sizes"),
-            max_size=_known(int(self.max_size), self.max_size, "sizes"),
-            role=role.model,
+            spec=compute.NodeGroupSpec(
+                labels=_known({**self.labels, **by_eks}, self.labels, "labels"),
+                labels_complete=not any("node-labels" in part or terraform.has_tokens(part) for part in self.user_data),
+                taints=_known(taints, self.taint_texts(), "taints"),
+                instance_types=_known(tuple(self.instance_types), self.instance_types, "instance types"),
+                ami_type=self.image.ami_type,
+                desired_size=_known(int(self.desired_size), self.desired_size, "sizes"),
+                max_size=_known(int(self.max_size), self.max_size, "sizes"),
+                role=role.model,
+            ),
         )
 
     def fingerprint(self) -> list[object]:

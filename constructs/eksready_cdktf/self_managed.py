@@ -4,7 +4,7 @@ from eksready.model.cluster import CLUSTER_TAG
 from eksready.model.compute import TEMPLATE_TAG
 from eksready_cdktf import access, arguments, iam, template, terraform
 from eksready_cdktf.binding import Construct, TerraformResourceLifecycle, Token, autoscaling_group, iam_instance_profile
-from eksready_cdktf.compute import Site, Supply
+from eksready_cdktf.compute import ComputeResource, Site
 from eksready_cdktf.nodes import Nodes
 
 _LONGEST_KEY = 128 - len(f"{TEMPLATE_TAG}label/")
@@ -77,7 +77,7 @@ class SelfManagedGroup(Construct):
             depends_on=[self.access_entry, *role.needs, *site.routes],
         )
         model = nodes.model(name, self.resource, role, managed=False)
-        self._supply = Supply(self.resource, model, [self.resource.arn, version, *nodes.fingerprint()])
+        self._supply = ComputeResource(self.resource, model, [self.resource.arn, version, *nodes.fingerprint()])
 
 
 def _mixture(nodes: Nodes, template_id: str, version: str) -> autoscaling_group.AutoscalingGroupMixedInstancesPolicy:

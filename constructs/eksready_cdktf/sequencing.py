@@ -26,7 +26,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.guard_input import GuardedAddon, GuardInput
 from eksready_cdktf import guard, terraform
 from eksready_cdktf.binding import Construct, TerraformResource, eks_addon
-from eksready_cdktf.compute import Supply
+from eksready_cdktf.compute import ComputeResource
 from eksready_cdktf.terraform import Dependable
 
 
@@ -48,7 +48,7 @@ class Member:
 class Graph:
     cluster: Cluster
     members: Mapping[str, Member]
-    supplies: Sequence[Supply]
+    supplies: Sequence[ComputeResource]
     guard_spec: GuardInput
     """Without a wave or add-ons."""
     cluster_fingerprint: Sequence[object]
@@ -56,7 +56,7 @@ class Graph:
     """What lets the guard into Kubernetes."""
 
     @property
-    def compute(self) -> list[Supply]:
+    def compute(self) -> list[ComputeResource]:
         return sorted(self.supplies, key=lambda each: each.model.address)
 
     def predecessors(self, name: str) -> tuple[str, ...]:

@@ -6,9 +6,9 @@ from eksready.analysis import fargate, groups, health, stuck_nodes
 from eksready.analysis.placement import START_UP_GRACE, Option, Outlook, Placement, place
 from eksready.analysis.workloads import deployments_of, planned_deployments
 from eksready.catalogue.system_software import CLUSTER_AUTOSCALER, KARPENTER
-from eksready.model.addons import Addon, Workload
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
+from eksready.model.installations import Installation, Workload
 from eksready.model.system import SystemSoftware
 from eksready.model.unknown import Maybe, Unknown, known_or
 
@@ -29,38 +29,40 @@ class Outage:
 
 def nothing_runs(cluster: Cluster) -> bool:
     """No pod runs in this live cluster, and no node is on its way, so no autoscaler can start one."""
-    if not cluster.live or cluster.auto_mode or cluster.unseen_compute:
+    if not cluster.status or cluster.spec.auto_mode or cluster.unseen_compute:
         return False
-    if any(node.ready or node.unready_for <= START_UP_GRACE for node in known_or(cluster.nodes, ())):
+    if any(node.ready or node.unready_for <= START_UP_GRACE for node in known_or(cluster.seen.nodes, ())):
         return False
     return not any(_may_have_nodes(cluster, each) for each in cluster.node_groups) and not _may_use_fargate(cluster)
 
 
 def _may_have_nodes(cluster: Cluster, group: NodeGroup) -> bool:
     return (
-        group.desired_size != 0 and not (group.state and group.state.deleting) and not groups.blockers(cluster, group)
+        group.spec.desired_size != 0
+        and not (group.status and group.status.deleting)
+        and not groups.blockers(cluster, group)
     )
 
 
 def _may_use_fargate(cluster: Cluster) -> bool:
-    if not isinstance(cluster.system, SystemSoftware) or isinstance(cluster.nodes, Unknown):
+    if not isinstance(cluster.seen.system, SystemSoftware) or isinstance(cluster.seen.nodes, Unknown):
         return bool(cluster.fargate_profiles)
     scalers = (*_controllers(cluster, KARPENTER), *_controllers(cluster, CLUSTER_AUTOSCALER))
     return any(fargate.profile_for(cluster, each.pod) is not None for each in scalers)
 
 
-def deployments_to_place(cluster: Cluster, addon: Addon) -> Maybe[tuple[Workload, ...]]:
+def deployments_to_place(cluster: Cluster, addon: Installation) -> Maybe[tuple[Workload, ...]]:
     """Where AWS alone shows that nothing runs, a diagnosis needs no Kubernetes: the catalogue's pods will do."""
     found = deployments_of(addon)
-    if isinstance(found, Unknown) and cluster.examined and nothing_runs(cluster):
+    if isinstance(found, Unknown) and cluster.seen.is_whole and nothing_runs(cluster):
         return tuple(each for each in known_or(planned_deployments(addon), ()) if each.desired) or found
     return found
 
 
-def why_no_node_comes(cluster: Cluster, addon: Addon, placement: Placement) -> tuple[str, ...]:
+def why_no_node_comes(cluster: Cluster, addon: Installation, placement: Placement) -> tuple[str, ...]:
     """For pods that need a new node. Empty unless every autoscaler that could add it is seen to be down."""
     # An autoscaler outside the cluster shows itself only once there are Pending pods, so a new add-on may go ahead.
-    if addon.state is not None and nothing_runs(cluster):
+    if addon.status is not None and nothing_runs(cluster):
         return (_NOTHING_RUNS,)
     needed = sorted({_launcher(each) for each in placement.options if each.outlook is Outlook.ON_DEMAND})
     outages = [outage(cluster, name) for name in needed]
@@ -70,7 +72,7 @@ def why_no_node_comes(cluster: Cluster, addon: Addon, placement: Placement) -> t
 def outage(cluster: Cluster, name: str) -> Outage | None:
     """None also if that autoscaler was not found, since it may run under another name or outside the cluster."""
     # Auto Mode's pools look like Karpenter's, and EKS runs their controller.
-    if name == KARPENTER and cluster.auto_mode:
+    if name == KARPENTER and cluster.spec.auto_mode:
         return None
     found = [_outage(cluster, each) for each in _controllers(cluster, name)]
     return min(filter(None, found), key=lambda x: x.why == SCALED_TO_ZERO, default=None) if all(found) else None
@@ -96,7 +98,7 @@ def _outage(cluster: Cluster, workload: Workload) -> Outage | None:
 
 
 def _controllers(cluster: Cluster, name: str) -> tuple[Workload, ...]:
-    return cluster.system.workloads.get(name, ()) if isinstance(cluster.system, SystemSoftware) else ()
+    return cluster.seen.system.workloads.get(name, ()) if isinstance(cluster.seen.system, SystemSoftware) else ()
 
 
 def _launcher(option: Option) -> str:
@@ -104,4 +106,4 @@ def _launcher(option: Option) -> str:
 
 
 def _is_working(cluster: Cluster, name: str) -> bool:
-    return (name == KARPENTER and cluster.auto_mode) or any(each.ready for each in _controllers(cluster, name))
+    return (name == KARPENTER and cluster.spec.auto_mode) or any(each.ready for each in _controllers(cluster, name))

@@ -8,10 +8,10 @@ from enum import Enum, auto
 from eksready.analysis import health
 from eksready.analysis.fit import fit
 from eksready.analysis.placement import Outlook, place
-from eksready.model.addons import DAEMON_SET, Pod
 from eksready.model.budgets import Budget, GuardedPod
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
+from eksready.model.installations import DAEMON_SET, Pod
 from eksready.model.scheduling import Taint
 from eksready.model.unknown import Unknown, known_or
 
@@ -84,13 +84,13 @@ def blockages(
 
 def at_next_update(cluster: Cluster, budgets: Iterable[Budget]) -> tuple[Blockage, ...]:
     """What would stop the replacement of the nodes for good."""
-    nodes = {node.name for node in known_or(cluster.nodes, ()) if not node.is_fargate}
+    nodes = {node.name for node in known_or(cluster.seen.nodes, ()) if not node.is_fargate}
     return tuple(each for each in blockages(cluster, budgets, nodes, replaced=True) if each.permanent)
 
 
 def _during(cluster: Cluster, drained: frozenset[str], replaced: bool) -> Cluster:
     """The cluster in which the evicted pods have to find a place."""
-    if isinstance(cluster.nodes, Unknown):
+    if isinstance(cluster.seen.nodes, Unknown):
         return cluster
 
     def successor(node: Node) -> Node:
@@ -100,7 +100,12 @@ def _during(cluster: Cluster, drained: frozenset[str], replaced: bool) -> Cluste
     def changed(node: Node) -> Node:
         return successor(node) if replaced else replace(node, cordoned=True)
 
-    return replace(cluster, nodes=tuple(changed(node) if node.name in drained else node for node in cluster.nodes))
+    return replace(
+        cluster,
+        status=replace(
+            cluster.seen, nodes=tuple(changed(node) if node.name in drained else node for node in cluster.seen.nodes)
+        ),
+    )
 
 
 def _overlap(budget: Budget, evicted: list[GuardedPod], covering: Mapping[str, list[Budget]]) -> Blockage | None:
@@ -136,7 +141,7 @@ def _shortage(after: Cluster, budget: Budget, evicted: list[GuardedPod]) -> Bloc
     if not _has_room(after, held[-1].pod):
         waiting = next((each for each in budget.pods if each.pod.unschedulable), None)
         which = f"the replacement {waiting}" if waiting else "a replacement"
-        closed = all(node.cordoned for node in known_or(after.nodes, ()) if not node.is_fargate)
+        closed = all(node.cordoned for node in known_or(after.seen.nodes, ()) if not node.is_fargate)
         why = f"{which} cannot be scheduled: {'every node is cordoned' if closed else 'no other node accepts it'}"
         fix = f"add or uncordon a node that it can use. If the cluster is being deleted, delete the budget {budget}"
         return Blockage(budget, held[budget.allowed :], Hold.NO_ROOM, why, fix)
@@ -153,7 +158,7 @@ def _shortage(after: Cluster, budget: Budget, evicted: list[GuardedPod]) -> Bloc
 
 def _has_room(cluster: Cluster, pod: Pod) -> bool:
     """False only when it is sure that a pod like this one has nowhere to go."""
-    nodes = known_or(cluster.nodes, ())
+    nodes = known_or(cluster.seen.nodes, ())
     if pod.on_fargate or any(each.tolerates(_CORDON) for each in pod.spec.tolerations):
         return True
     # The usual answer, without judging every node.

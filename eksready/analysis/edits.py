@@ -32,7 +32,7 @@ def described(item: EditedObject) -> str:
 
 def _repeated(addon: Addon, item: EditedObject) -> Iterator[str]:
     """The paths of the fields whose value is the configuration's own."""
-    values: Mapping[str, Any] = known_or(addon.configuration, {})
+    values: Mapping[str, Any] = known_or(addon.spec.configuration, {})
     corefile = values.get("corefile")
     if isinstance(corefile, str) and corefile.split() == str(lookup(item.manifest, ("data", "Corefile"))).split():
         yield ".data.Corefile"

@@ -11,13 +11,13 @@ from eksready.model.unknown import Maybe, Unknown
 def profile_for(cluster: Cluster, pod: PodSpec) -> Maybe[FargateProfile] | None:
     """A profile whose selectors match, preferring one that is ACTIVE. A match wins over every node."""
     unknown = None
-    for profile in sorted(cluster.fargate_profiles, key=lambda each: each.status != "ACTIVE"):
-        if profile.status not in ("ACTIVE", "CREATING"):
+    for profile in sorted(cluster.fargate_profiles, key=lambda each: each.phase != "ACTIVE"):
+        if profile.phase not in ("ACTIVE", "CREATING"):
             continue
-        if isinstance(profile.selectors, Unknown):
-            unknown = profile.selectors
+        if isinstance(profile.spec.selectors, Unknown):
+            unknown = profile.spec.selectors
             continue
-        for selector in profile.selectors:
+        for selector in profile.spec.selectors:
             matches = _selects(selector, pod)
             if isinstance(matches, Unknown):
                 unknown = matches

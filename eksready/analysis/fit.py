@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from fnmatch import fnmatchcase
 
-from eksready.model.scheduling import Host, PodSpec, Requirement, Resources, Taint
+from eksready.model.scheduling import Host, PodSpec, Requirement, ResourceList, Taint
 from eksready.model.unknown import Maybe, Unknown
 
 # Requests this small are not worth a "not checked" on an instance type whose size we do not know.
-_FITS_ANYWHERE = Resources(millicpu=500, memory=512 * 2**20, pods=1)
+_FITS_ANYWHERE = ResourceList(millicpu=500, memory=512 * 2**20, pods=1)
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 
 
@@ -106,7 +106,7 @@ def _holds(requirement: Requirement, host: Host) -> Maybe[bool]:
     return {"Gt": int(value) > int(values[0]), "Lt": int(value) < int(values[0])}.get(operator, False)
 
 
-def _size(needs: Resources, free: Maybe[Resources]) -> list[Maybe[Obstacle]]:
+def _size(needs: ResourceList, free: Maybe[ResourceList]) -> list[Maybe[Obstacle]]:
     if isinstance(free, Unknown):
         return [free] if _size(needs, _FITS_ANYWHERE) else []
     shortages = (

@@ -10,8 +10,8 @@ from datetime import timedelta
 
 from eksready.analysis import health, stuck_nodes
 from eksready.analysis.placement import Option, Outlook, place
-from eksready.model.addons import DAEMON_SET, Addon, Pod
 from eksready.model.cluster import Cluster
+from eksready.model.installations import DAEMON_SET, Installation, Pod
 
 _PREEMPTION = timedelta(minutes=1)
 
@@ -23,10 +23,10 @@ class Refusal:
     """The nodes that would take it if they were empty."""
 
 
-def refusals(cluster: Cluster, addon: Addon, words: re.Pattern[str]) -> Iterator[Refusal]:
+def refusals(cluster: Cluster, addon: Installation, words: re.Pattern[str]) -> Iterator[Refusal]:
     """One pod of each workload that is refused in these words, after time to preempt, with no other node to come."""
     patience = min(_PREEMPTION, stuck_nodes.grace(cluster))
-    for workload in health.unhealthy_workloads(addon.state) if addon.state and not addon.planned else ():
+    for workload in health.unhealthy_workloads(addon.status) if addon.status and addon.applied else ():
         pod = next((x for x in workload.pods if words.search(x.unschedulable) and x.age > patience), None)
         if pod is None:
             continue
@@ -37,5 +37,5 @@ def refusals(cluster: Cluster, addon: Addon, words: re.Pattern[str]) -> Iterator
 
 def _may_add_room(cluster: Cluster, option: Option) -> bool:
     if option.offers is Outlook.ON_DEMAND:
-        return option.is_pool or cluster.has_autoscaler
+        return option.is_pool or cluster.seen.has_autoscaler
     return option.offers is not Outlook.READY

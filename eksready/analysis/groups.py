@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from eksready.analysis import instances, stuck_nodes
 from eksready.model.cluster import Cluster
-from eksready.model.compute import CAPACITY_LABEL, GroupState, Node, NodeGroup
+from eksready.model.compute import CAPACITY_LABEL, Node, NodeGroup, NodeGroupStatus
 from eksready.model.scheduling import Host
 from eksready.model.unknown import Maybe, Unknown, known_or
 
@@ -39,8 +39,8 @@ class Blocker:
 def hosts_of(group: NodeGroup) -> tuple[Host, ...]:
     """One host for each of the group's instance types."""
     types: tuple[Maybe[str], ...] = (Unknown("its instance types are not known"),)
-    if not isinstance(group.instance_types, Unknown) and group.instance_types:
-        types = group.instance_types
+    if not isinstance(group.spec.instance_types, Unknown) and group.spec.instance_types:
+        types = group.spec.instance_types
     return tuple(_host(group, name) for name in types)
 
 
@@ -50,20 +50,20 @@ def _host(group: NodeGroup, type_name: Maybe[str]) -> Host:
         if isinstance(type_name, Unknown)
         else instances.describe(type_name)
     )
-    ami_type = known_or(group.ami_type, "")
+    ami_type = known_or(group.spec.ami_type, "")
     name = group.name if group.name_known else Unknown("its name is known only after apply")
     labels: dict[str, Maybe[str]] = {
         "kubernetes.io/os": "windows" if ami_type.startswith("WINDOWS") else "linux",
         "kubernetes.io/arch": instances.image_architecture(ami_type) or kind.architecture,
         "node.kubernetes.io/instance-type": type_name,
         **({GROUP_LABEL: name} if group.managed else {}),
-        **known_or(group.labels, {}),
+        **known_or(group.spec.labels, {}),
     }
-    complete = group.labels_complete and not isinstance(group.labels, Unknown)
+    complete = group.spec.labels_complete and not isinstance(group.spec.labels, Unknown)
     return Host(
         name=Unknown("its nodes' names are not known before they start"),
         labels=labels,
-        taints=group.taints,
+        taints=group.spec.taints,
         free=kind.capacity,
         open_labels=_PLATFORM_LABELS if complete else ("*",),
         accelerator=kind.accelerator or ami_type.endswith(("NVIDIA", "NEURON", "GPU")),
@@ -73,49 +73,49 @@ def _host(group: NodeGroup, type_name: Maybe[str]) -> Host:
 def owns(group: NodeGroup, node: Node) -> bool:
     if group.managed:
         return node.host.labels.get(GROUP_LABEL) == group.name
-    return group.state is not None and node.instance_id in known_or(group.state.instance_ids, frozenset())
+    return group.status is not None and node.instance_id in known_or(group.status.instance_ids, frozenset())
 
 
 def nodes_of(cluster: Cluster, group: NodeGroup) -> tuple[Node, ...]:
-    return tuple(node for node in known_or(cluster.nodes, ()) if owns(group, node))
+    return tuple(node for node in known_or(cluster.seen.nodes, ()) if owns(group, node))
 
 
-def _may_pass(cluster: Cluster, state: GroupState) -> bool:
+def _may_pass(cluster: Cluster, state: NodeGroupStatus) -> bool:
     passing = _NO_CAPACITY + (_IAM_LAGS if state.failing_for <= stuck_nodes.grace(cluster) else ())
     return any(words in state.launch_failure.lower() for words in passing)
 
 
 def blockers(cluster: Cluster, group: NodeGroup) -> tuple[Blocker, ...]:
     """Empty unless the group wants nodes, has none, and AWS shows why it will get none."""
-    state = group.state
-    if state is None or state.deleting or group.desired_size == 0 or nodes_of(cluster, group):
+    state = group.status
+    if state is None or state.deleting or group.spec.desired_size == 0 or nodes_of(cluster, group):
         return ()
     found = []
     failure = state.launch_failure
     if failure and state.instance_ids == frozenset() and not _may_pass(cluster, state):
         found.append(Blocker(f"no instance could be launched: {failure}", "remove the cause that EC2 names"))
-    elif state.status == "CREATE_FAILED":
+    elif state.phase == "CREATE_FAILED":
         causes = "; ".join(map(str, state.issues)) or "EKS gives no reason"
         found.append(Blocker(f"it is CREATE_FAILED: {causes}", "remove the cause, then replace the node group"))
-    if group.managed and state.status == "ACTIVE" and isinstance(cluster.nodes, Unknown):
+    if group.managed and state.phase == "ACTIVE" and isinstance(cluster.seen.nodes, Unknown):
         return tuple(found)  # EKS has seen its nodes join.
     if state.has_access_entry is False:
-        role = known_or(group.role_arn, "of its nodes")
+        role = known_or(group.spec.role_arn, "of its nodes")
         found.append(
             Blocker(
                 f"the role {role} has no access entry, so the API server rejects its nodes",
                 f"create an access entry of type EC2_LINUX for the role {role}",
             )
         )
-    if cluster.private_endpoint is True and state.admitted_on_443 is False:
+    if cluster.spec.private_endpoint is True and state.admitted_on_443 is False:
         found.append(
             Blocker(
                 "no rule in the cluster's security groups admits its instances to the private endpoint on port 443",
                 "attach the cluster security group to the instances, or allow port 443 from their group",
             )
         )
-    if cluster.private_endpoint is False and state.has_default_route is False:
-        subnets = ", ".join(known_or(group.subnet_ids, ()))
+    if cluster.spec.private_endpoint is False and state.has_default_route is False:
+        subnets = ", ".join(known_or(group.spec.subnet_ids, ()))
         found.append(
             Blocker(
                 f"the endpoint is public only, and its subnets ({subnets}) have no default route",

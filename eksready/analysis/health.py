@@ -3,9 +3,9 @@
 from collections import Counter
 
 from eksready.analysis import stuck_nodes
-from eksready.model.addons import DAEMON_SET, AddonState, Pod, Workload
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
+from eksready.model.installations import DAEMON_SET, InstallationStatus, Pod, Workload
 from eksready.model.unknown import known_or
 from eksready.model.wording import plural
 
@@ -15,14 +15,14 @@ _FAILING = ("CrashLoopBackOff", "ImagePullBackOff", "ErrImage", "InvalidImageNam
 _GRACES_FOR_FIRST_NODES = 4
 
 
-def is_healthy(state: AddonState) -> bool:
+def is_healthy(state: InstallationStatus) -> bool:
     """ACTIVE, with nothing wrong in the workloads that could be read."""
-    return state.status == "ACTIVE" and not unhealthy_workloads(state)
+    return state.phase == "ACTIVE" and not unhealthy_workloads(state)
 
 
-def is_serving(state: AddonState) -> bool:
+def is_serving(state: InstallationStatus) -> bool:
     """Healthy, but for a few DaemonSet pods: a large cluster always has a node that is coming, going or ill."""
-    return state.status == "ACTIVE" and all(
+    return state.phase == "ACTIVE" and all(
         each.kind == DAEMON_SET and each.ready > 0 and sum(map(is_failing, each.pods)) <= _spare(each)
         for each in unhealthy_workloads(state)
     )
@@ -33,11 +33,11 @@ def _spare(workload: Workload) -> int:
     return 0 if workload.rolling else workload.desired // 10
 
 
-def unhealthy_workloads(state: AddonState) -> tuple[Workload, ...]:
+def unhealthy_workloads(state: InstallationStatus) -> tuple[Workload, ...]:
     return tuple(workload for workload in known_or(state.workloads, ()) if not workload.healthy)
 
 
-def pods_are_healthy(state: AddonState) -> bool:
+def pods_are_healthy(state: InstallationStatus) -> bool:
     """Seen to be so, whatever EKS says."""
     return bool(known_or(state.workloads, ())) and not unhealthy_workloads(state)
 
@@ -49,7 +49,7 @@ def is_failing(pod: Pod) -> bool:
 def awaits_first_nodes(cluster: Cluster, workload: Workload) -> bool:
     """It has never run, in a cluster that is still being built. EKS installs CoreDNS well before there is a node."""
     grace = stuck_nodes.grace(cluster)
-    if workload.has_run or any(node.age > grace for node in known_or(cluster.nodes, ())):
+    if workload.has_run or any(node.age > grace for node in known_or(cluster.seen.nodes, ())):
         return False
     return all(pod.age <= _GRACES_FOR_FIRST_NODES * grace for pod in workload.pods)
 

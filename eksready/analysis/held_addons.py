@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from eksready.analysis import health
+from eksready.analysis import health, installations
 from eksready.analysis.fit import fit
 from eksready.analysis.groups import hosts_of
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of
-from eksready.model.addons import Addon, Workload
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node, NodeGroup
+from eksready.model.installations import Installation, Workload
 from eksready.model.scheduling import Host, PodSpec, Toleration
 from eksready.model.unknown import Unknown, known_or
 
@@ -22,8 +22,8 @@ def held_by(cluster: Cluster, nodes: Iterable[Node]) -> frozenset[str]:
     nodes = tuple(nodes)
     names = {node.name for node in nodes}
     found = set()
-    for addon in cluster.addons:
-        sick = health.unhealthy_workloads(addon.state) if addon.state else ()
+    for addon in installations.with_known_pods(cluster):
+        sick = health.unhealthy_workloads(addon.status) if addon.status else ()
         unplaced = _unplaced(known_or(deployments_of(addon), ()))
         if any(not pod.ready and pod.node in names for each in sick for pod in each.pods) or any(
             _would_take(node.host, pod) for pod in unplaced for node in nodes
@@ -35,12 +35,14 @@ def held_by(cluster: Cluster, nodes: Iterable[Node]) -> frozenset[str]:
 def stranded_without(cluster: Cluster, groups: Collection[NodeGroup]) -> frozenset[str]:
     """The addresses of add-ons whose pods have nothing else to count on, if these groups give no node."""
     rest = replace(cluster, node_groups=tuple(each for each in cluster.node_groups if each not in groups))
-    return frozenset(addon.address for addon in cluster.addons if _is_stranded(rest, groups, addon))
+    return frozenset(
+        addon.address for addon in installations.with_known_pods(cluster) if _is_stranded(rest, groups, addon)
+    )
 
 
-def _is_stranded(rest: Cluster, groups: Collection[NodeGroup], addon: Addon) -> bool:
+def _is_stranded(rest: Cluster, groups: Collection[NodeGroup], addon: Installation) -> bool:
     deployments, useless = deployments_of(addon), {Outlook.NOWHERE}
-    if not (rest.has_autoscaler or any(not pool.idle for pool in rest.node_pools)):
+    if not (rest.seen.has_autoscaler or any(not pool.idle for pool in rest.node_pools)):
         useless.add(Outlook.ON_DEMAND)
     # Compute that we cannot see has not helped pods that the scheduler has refused.
     if any(pod.unschedulable for each in known_or(deployments, ()) for pod in each.pods):

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from eksready.model.scheduling import Resources
+from eksready.model.scheduling import ResourceList
 from eksready.model.unknown import Maybe, Unknown
 
 _NAME = re.compile(r"(?P<series>[a-z]+)(?P<generation>\d+)(?P<options>[a-z0-9-]*)\.(?P<size>[a-z0-9-]+)")
@@ -13,13 +13,13 @@ _GIB_PER_CPU = {"c": 2, "m": 4, "r": 8}
 _BURSTABLE_GIB = {"nano": 0.5, "micro": 1, "small": 2, "medium": 4, "large": 8, "xlarge": 16, "2xlarge": 32}
 _MOST_PODS = 110
 # The least that the kubelet keeps for itself on EKS's images.
-_RESERVED = Resources(millicpu=60, memory=255 * 2**20)
+_RESERVED = ResourceList(millicpu=60, memory=255 * 2**20)
 
 
 @dataclass(frozen=True)
 class InstanceType:
     architecture: Maybe[str]
-    capacity: Maybe[Resources]
+    capacity: Maybe[ResourceList]
     """An upper bound on what pods can have."""
     accelerator: bool = False
 
@@ -47,9 +47,9 @@ def describe(name: str) -> InstanceType:
     arm = match["options"].startswith("g") or "-gb" in match["options"] or series == "a"
     multiple = re.fullmatch(r"(\d{0,3})xlarge", size)
     cpus = 4 * int(multiple[1] or 1) if multiple else {"medium": 1, "large": 2}.get(size)
-    capacity: Maybe[Resources] = unknown
+    capacity: Maybe[ResourceList] = unknown
     if series == "t" and size in _BURSTABLE_GIB:
-        capacity = Resources(1000 * max(cpus or 2, 2), int(_BURSTABLE_GIB[size] * 2**30), _MOST_PODS) - _RESERVED
+        capacity = ResourceList(1000 * max(cpus or 2, 2), int(_BURSTABLE_GIB[size] * 2**30), _MOST_PODS) - _RESERVED
     elif cpus and series in _GIB_PER_CPU and int(match["generation"]) >= 5 and name[:3] != "c5n":
-        capacity = Resources(1000 * cpus, cpus * _GIB_PER_CPU[series] * 2**30, _MOST_PODS) - _RESERVED
+        capacity = ResourceList(1000 * cpus, cpus * _GIB_PER_CPU[series] * 2**30, _MOST_PODS) - _RESERVED
     return InstanceType("arm64" if arm else "amd64", capacity, series in _ACCELERATED)

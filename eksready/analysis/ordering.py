@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from eksready.catalogue import IDENTITY_AGENT, traits_of
-from eksready.model.addons import Addon, Identity
 from eksready.model.cluster import Cluster
+from eksready.model.installations import Identity, Installation
 
 COMPUTE = "the nodes"
 """Stands for every node group and Fargate profile among the add-ons' names."""
@@ -18,15 +18,15 @@ class Wave:
     before_compute: bool
 
 
-def prerequisites(cluster: Cluster, addon: Addon) -> tuple[str, ...]:
+def prerequisites(cluster: Cluster, addon: Installation) -> tuple[str, ...]:
     """What must be running for the add-on to work, whether or not the cluster has it."""
-    needs_agent = addon.identity is Identity.POD_IDENTITY and not cluster.auto_mode
+    needs_agent = addon.spec.identity is Identity.POD_IDENTITY and not cluster.spec.auto_mode
     return (*traits_of(addon).prerequisites, *((IDENTITY_AGENT,) if needs_agent else ()))
 
 
-def predecessors(cluster: Cluster, addon: Addon) -> tuple[str, ...]:
+def predecessors(cluster: Cluster, addon: Installation) -> tuple[str, ...]:
     """The cluster's add-ons that this one directly follows."""
-    return tuple(name for name in sorted({*prerequisites(cluster, addon), *addon.after}) if cluster.addon(name))
+    return tuple(name for name in sorted({*prerequisites(cluster, addon), *addon.spec.after}) if cluster.addon(name))
 
 
 def _graph(cluster: Cluster) -> dict[str, tuple[str, ...]]:

@@ -88,11 +88,11 @@ def _story(option: Option) -> str:
 def place(cluster: Cluster, pod: PodSpec, *, lasting: bool = False) -> Placement:
     profile = fargate.profile_for(cluster, pod)
     if isinstance(profile, FargateProfile) and not pod.avoids_fargate:
-        offers = Outlook.READY if profile.status == "ACTIVE" else Outlook.COMING
-        return Placement((Option(f"Fargate profile {profile.name}", offers, Fit(), note=profile.status),), profile)
+        offers = Outlook.READY if profile.phase == "ACTIVE" else Outlook.COMING
+        return Placement((Option(f"Fargate profile {profile.name}", offers, Fit(), note=profile.phase),), profile)
 
     stuck = {node.name for node in stuck_nodes.uninitialized(cluster).stuck}
-    nodes = [node for node in known_or(cluster.nodes, ()) if not node.is_fargate]
+    nodes = [node for node in known_or(cluster.seen.nodes, ()) if not node.is_fargate]
     options = [_node(cluster, node, pod, lasting, node.name in stuck) for node in nodes]
     # Karpenter takes a stuck node for capacity that is coming, and launches no other for the pods that would fit it.
     misled = {stuck_nodes.pool_of(node) for node, option in zip(nodes, options, strict=True) if option.awaits_cloud}
@@ -127,7 +127,7 @@ def has_compute(cluster: Cluster) -> bool:
     """Whether ``place`` has anything to consider, which is the same for every pod."""
     return bool(
         any(_supply(cluster, group) or groups.blockers(cluster, group) for group in cluster.node_groups)
-        or any(not node.is_fargate for node in known_or(cluster.nodes, ()))
+        or any(not node.is_fargate for node in known_or(cluster.seen.nodes, ()))
         or cluster.node_pools
         or cluster.fargate_profiles
         or _unseen(cluster)
@@ -148,12 +148,12 @@ def _hindered(option: Option, obstacles: tuple[Obstacle, ...]) -> Option:
 
 
 def _unseen(cluster: Cluster) -> str:
-    if cluster.unseen_compute or not cluster.live or not isinstance(cluster.nodes, Unknown):
+    if cluster.unseen_compute or not cluster.status or not isinstance(cluster.seen.nodes, Unknown):
         return cluster.unseen_compute
     # Wherever any pod can run, so can Karpenter, whose pools only Kubernetes knows of.
-    hosts_pods = cluster.auto_mode or cluster.fargate_profiles
-    working = (group.desired_size != 0 and not groups.blockers(cluster, group) for group in cluster.node_groups)
-    return cluster.nodes.reason if hosts_pods or any(working) else ""
+    hosts_pods = cluster.spec.auto_mode or cluster.fargate_profiles
+    working = (group.spec.desired_size != 0 and not groups.blockers(cluster, group) for group in cluster.node_groups)
+    return cluster.seen.nodes.reason if hosts_pods or any(working) else ""
 
 
 def _node(cluster: Cluster, node: Node, pod: PodSpec, lasting: bool, stuck: bool) -> Option:
@@ -190,7 +190,7 @@ def _group(cluster: Cluster, group: NodeGroup, pod: PodSpec, lasting: bool) -> I
 
 def _supply(cluster: Cluster, group: NodeGroup) -> tuple[Outlook, str] | None:
     """What a group offers beyond the nodes that have already joined."""
-    desired, most, state = group.desired_size, group.max_size, group.state
+    desired, most, state = group.spec.desired_size, group.spec.max_size, group.status
     if state and state.deleting:
         return None
     if isinstance(desired, Unknown):
@@ -204,12 +204,12 @@ def _supply(cluster: Cluster, group: NodeGroup) -> tuple[Outlook, str] | None:
         return Outlook.READY, ""
     launched = "" if isinstance(state.instance_ids, Unknown) else f"{len(state.instance_ids)} launched, "
     failure = f" ({state.launch_failure})" if state.launch_failure else ""
-    if isinstance(cluster.nodes, Unknown):
-        if state.status == "CREATING" or state.instance_ids == frozenset():
+    if isinstance(cluster.seen.nodes, Unknown):
+        if state.phase == "CREATING" or state.instance_ids == frozenset():
             return Outlook.COMING, f"{launched}{desired} wanted{failure}"
-        return Outlook.UNKNOWN, cluster.nodes.reason
+        return Outlook.UNKNOWN, cluster.seen.nodes.reason
     if joined < desired:
         return Outlook.COMING, f"{launched}{joined} of {desired} joined{failure}"
-    if cluster.has_autoscaler and desired < known_or(most, desired + 1):
+    if cluster.seen.has_autoscaler and desired < known_or(most, desired + 1):
         return Outlook.ON_DEMAND, "the autoscaler can add a node"
     return None

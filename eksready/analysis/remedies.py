@@ -9,9 +9,9 @@ from eksready.analysis.placement import Option, Outlook, Placement, place
 from eksready.analysis.workloads import deployments_of
 from eksready.catalogue import traits_of
 from eksready.model import configuration, manifests
-from eksready.model.addons import Addon, Workload
 from eksready.model.cluster import Cluster
 from eksready.model.compute import ACCELERATORS, SYSTEM_LABEL
+from eksready.model.installations import Installation, Workload
 from eksready.model.scheduling import PodSpec, Taint, Toleration
 from eksready.model.unknown import Unknown, known_or
 
@@ -26,7 +26,7 @@ class Choice:
 
 def choose_taints(cluster: Cluster, pod: PodSpec) -> Choice:
     """The exact taints of the system nodes, or of the only kind of node there is, when nothing takes the pod."""
-    placement = place(cluster, pod, lasting=not cluster.live)
+    placement = place(cluster, pod, lasting=not cluster.status)
     # Nodes that are cordoned or down still count as a kind, and as the marked place: they are a fault to mend.
     suitable = [option for option in placement.options if option.host and not _is_unsuitable(option)]
     marked = [each for each in suitable if each.host and each.host.labels.get(SYSTEM_LABEL) == "true"]
@@ -52,7 +52,7 @@ def _stranded(cluster: Cluster, placement: Placement, marked: list[Option]) -> b
         return not any(option.awaits_cloud for option in placement.options)
     # In code, a group at zero cannot be counted on: its autoscaler has to run, and resolve names, on the system nodes.
     running = any(each.offers is Outlook.READY for each in marked)
-    return not cluster.live and running and placement.outlook is Outlook.ON_DEMAND
+    return not cluster.status and running and placement.outlook is Outlook.ON_DEMAND
 
 
 def _is_unsuitable(option: Option) -> bool:
@@ -81,14 +81,14 @@ def tolerating(taints: tuple[Taint, ...], *kept: tuple[Toleration, ...]) -> tupl
     return tuple(dict.fromkeys((*map(Toleration.exactly, taints), *(each for group in kept for each in group))))
 
 
-def tolerations_change(addon: Addon, workload: str, tolerations: tuple[Toleration, ...]) -> dict[str, Any]:
+def tolerations_change(addon: Installation, workload: str, tolerations: tuple[Toleration, ...]) -> dict[str, Any]:
     """Empty when this version of the add-on has no known place for them."""
     traits = traits_of(addon).workload(workload)
-    path = traits.tolerations_path(addon.version) if traits else None
+    path = traits.tolerations_path(addon.spec.version) if traits else None
     return configuration.nest(path, manifests.toleration_manifests(tolerations)) if path else {}
 
 
-def change_for(cluster: Cluster, addon: Addon, workload: Workload) -> dict[str, Any]:
+def change_for(cluster: Cluster, addon: Installation, workload: Workload) -> dict[str, Any]:
     """What to merge into the configuration so that one workload can run. Empty if it can, or if nothing helps."""
     traits = traits_of(addon).workload(workload.name)
     if traits is None:
@@ -103,13 +103,13 @@ def change_for(cluster: Cluster, addon: Addon, workload: Workload) -> dict[str, 
 
 
 def _better_on_fargate(cluster: Cluster, pod: PodSpec) -> bool:
-    stranded = (Outlook.NOWHERE,) if cluster.live else (Outlook.NOWHERE, Outlook.ON_DEMAND)
+    stranded = (Outlook.NOWHERE,) if cluster.status else (Outlook.NOWHERE, Outlook.ON_DEMAND)
     if place(cluster, pod).outlook not in stranded:
         return False
     return place(cluster, replace(pod, avoids_fargate=False)).profile is not None
 
 
-def derived_configuration(cluster: Cluster, addon: Addon) -> dict[str, Any]:
+def derived_configuration(cluster: Cluster, addon: Installation) -> dict[str, Any]:
     """The changes for all of an add-on's workloads."""
     changes: dict[str, Any] = {}
     for workload in known_or(deployments_of(addon), ()):
@@ -117,17 +117,17 @@ def derived_configuration(cluster: Cluster, addon: Addon) -> dict[str, Any]:
     return changes
 
 
-def on_system_nodes(cluster: Cluster, addon: Addon) -> dict[str, Any]:
+def on_system_nodes(cluster: Cluster, addon: Installation) -> dict[str, Any]:
     """What sends an add-on's Deployments to the groups that are marked for them. For code, not for a repair."""
-    marked = [x for x in cluster.node_groups if known_or(x.labels, {}).get(SYSTEM_LABEL) == "true"]
-    taints = tuple(sorted({x for each in marked for x in known_or(each.taints, ()) if not x.is_lifecycle}))
+    marked = [x for x in cluster.node_groups if known_or(x.spec.labels, {}).get(SYSTEM_LABEL) == "true"]
+    taints = tuple(sorted({x for each in marked for x in known_or(each.spec.taints, ()) if not x.is_lifecycle}))
     only_those = replace(cluster, node_groups=tuple(marked), node_pools=(), unseen_compute="")
     changes: dict[str, Any] = {}
     for workload in known_or(deployments_of(addon), ()) if marked else ():
         traits, pod = traits_of(addon).workload(workload.name), workload.pod
-        if traits is None or traits.tolerations_path(addon.version) is None or _may_go_to_fargate(cluster, pod):
+        if traits is None or traits.tolerations_path(addon.spec.version) is None or _may_go_to_fargate(cluster, pod):
             continue
-        own = configuration.lookup(known_or(addon.configuration, {}), traits.prefix) or {}
+        own = configuration.lookup(known_or(addon.spec.configuration, {}), traits.prefix) or {}
         if "nodeSelector" in own or "affinity" in own:
             continue
         tolerations = tolerating(taints, pod.tolerations, traits.tolerations)

@@ -19,7 +19,7 @@ def schema_of(cluster: Cluster, addon: Addon) -> Maybe[Mapping[str, Any]]:
     """That of the add-on's version, or of EKS's default where the version is not known."""
     if addon.offer is None or isinstance(addon.offer, Unknown):
         return Unknown("its schema was not read") if addon.offer is None else addon.offer
-    version = known_or(addon.version, addon.offer.defaults.get(known_or(cluster.version, ""), ""))
+    version = known_or(addon.spec.version, addon.offer.defaults.get(known_or(cluster.spec.version, ""), ""))
     if not version:
         return Unknown("its version, and so its schema, is not known")
     advice = "" if addon.offer.current else " in the lock file: run `eksready lock`"

@@ -2,23 +2,23 @@
 
 from eksready.analysis.fit import Barrier, fit
 from eksready.catalogue.system_software import SUPPLIES, Service
-from eksready.model.addons import Addon, Workload
 from eksready.model.cluster import Cluster
 from eksready.model.compute import COMPUTE_TYPE_LABEL, Node
+from eksready.model.installations import Installation, Workload
 from eksready.model.system import SystemSoftware
 from eksready.model.unknown import Unknown, known_or
 
 
 def left_to_auto_mode(cluster: Cluster) -> bool:
     """Auto Mode's nodes have all three built in, and the cluster has no node of another kind."""
-    if isinstance(cluster.nodes, Unknown):
-        return cluster.auto_mode and not cluster.node_groups and not cluster.fargate_profiles
-    return cluster.auto_mode and not nodes_that_need(cluster, Service.DNS)
+    if isinstance(cluster.seen.nodes, Unknown):
+        return cluster.spec.auto_mode and not cluster.node_groups and not cluster.fargate_profiles
+    return cluster.spec.auto_mode and not nodes_that_need(cluster, Service.DNS)
 
 
 def nodes_that_need(cluster: Cluster, service: Service) -> list[Node]:
     """Fargate and Windows have a CNI and a proxy of their own."""
-    nodes = [x for x in known_or(cluster.nodes, ()) if x.host.labels.get(COMPUTE_TYPE_LABEL) != "auto"]
+    nodes = [x for x in known_or(cluster.seen.nodes, ()) if x.host.labels.get(COMPUTE_TYPE_LABEL) != "auto"]
     if service is Service.DNS:
         return nodes
     own = ((COMPUTE_TYPE_LABEL, "fargate"), ("kubernetes.io/os", "windows"))
@@ -27,7 +27,7 @@ def nodes_that_need(cluster: Cluster, service: Service) -> list[Node]:
 
 def suppliers(cluster: Cluster, service: Service) -> list[str]:
     """What is meant to supply the service, healthy or not."""
-    system = cluster.system
+    system = cluster.seen.system
     if not isinstance(system, SystemSoftware):
         return []
     found = [
@@ -41,9 +41,9 @@ def suppliers(cluster: Cluster, service: Service) -> list[str]:
 
 def unknown_suppliers(cluster: Cluster, service: Service) -> list[str]:
     """DaemonSets that could be supplying it."""
-    if service is Service.DNS or not isinstance(cluster.system, SystemSoftware):
+    if service is Service.DNS or not isinstance(cluster.seen.system, SystemSoftware):
         return []
-    return [str(each) for each in cluster.system.other_agents if _is_in_use(cluster, service, each)]
+    return [str(each) for each in cluster.seen.system.other_agents if _is_in_use(cluster, service, each)]
 
 
 def _is_in_use(cluster: Cluster, service: Service, workload: Workload) -> bool:
@@ -60,15 +60,15 @@ def _selects(workload: Workload, node: Node) -> bool:
     return not any(each.barrier is Barrier.SELECTOR for each in fit(workload.pod, node.host).obstacles)
 
 
-def stand_in(cluster: Cluster, addon: Addon) -> str:
+def stand_in(cluster: Cluster, addon: Installation) -> str:
     """What else may do this add-on's job, so that it can have been stopped on purpose. Empty if nothing does."""
     if addon.name not in tuple(Service):
         return ""
     if left_to_auto_mode(cluster):
         return "Auto Mode"
-    if not isinstance(cluster.system, SystemSoftware):
+    if not isinstance(cluster.seen.system, SystemSoftware):
         return ""
-    service, own = Service(addon.name), known_or(addon.state.workloads, ()) if addon.state else ()
-    copies = (str(x) for x in cluster.system.workloads.get(service, ()) if x.desired and x not in own)
+    service, own = Service(addon.name), known_or(addon.status.workloads, ()) if addon.status else ()
+    copies = (str(x) for x in cluster.seen.system.workloads.get(service, ()) if x.desired and x not in own)
     others = (each for each in suppliers(cluster, service) if each != service)
     return ", ".join((*copies, *others, *unknown_suppliers(cluster, service)))

@@ -4,20 +4,21 @@ from eksready.catalogue import WorkloadTraits, traits_of
 from eksready.catalogue.optional_workloads import NOT_ALWAYS_THERE, SWITCHES
 from eksready.catalogue.system_software import Service
 from eksready.catalogue.traits import at_least
-from eksready.model.addons import DEPLOYMENT, Addon, AddonState, Workload
+from eksready.model.addons import AddonStatus
 from eksready.model.configuration import lookup
+from eksready.model.installations import DEPLOYMENT, Installation, Workload
 from eksready.model.unknown import Unknown, known_or
 
 # In any other status, EKS has yet to create the workloads, or is removing them.
 _APPLIED = ("ACTIVE", "DEGRADED", "UPDATE_FAILED")
 
 
-def missing(addon: Addon) -> tuple[str, ...]:
+def missing(addon: Installation) -> tuple[str, ...]:
     """What EKS should have created and the cluster does not have, each in words."""
-    state, traits = addon.state, traits_of(addon)
-    if state is None or addon.self_managed or state.status not in _APPLIED or isinstance(state.workloads, Unknown):
+    state, traits = addon.status, traits_of(addon)
+    if not isinstance(state, AddonStatus) or state.phase not in _APPLIED or isinstance(state.workloads, Unknown):
         return ()
-    namespace = addon.namespace or traits.namespace
+    namespace = addon.spec.namespace or traits.namespace
     if not traits.workloads or _is_renamed(state):
         wants_pods = any(issue.code == "InsufficientNumberOfReplicas" for issue in state.issues)
         return (f"its workloads in {namespace or 'any namespace'}",) if wants_pods and not state.workloads else ()
@@ -31,12 +32,12 @@ def missing(addon: Addon) -> tuple[str, ...]:
     )
 
 
-def _is_renamed(state: AddonState) -> bool:
+def _is_renamed(state: AddonStatus) -> bool:
     values = known_or(state.configuration, {})
     return bool(values.get("fullnameOverride") or values.get("nameOverride"))
 
 
-def _is_expected(workload: WorkloadTraits, state: AddonState) -> bool:
+def _is_expected(workload: WorkloadTraits, state: AddonStatus) -> bool:
     if workload.name in NOT_ALWAYS_THERE or not at_least(state.version, workload.since):
         return False
     switch = SWITCHES.get(workload.name)
@@ -45,11 +46,11 @@ def _is_expected(workload: WorkloadTraits, state: AddonState) -> bool:
     return not isinstance(state.configuration, Unknown) and lookup(state.configuration, switch) is not False
 
 
-def scaled_to_zero(addon: Addon) -> tuple[Workload, ...]:
+def scaled_to_zero(addon: Installation) -> tuple[Workload, ...]:
     """Deployments that want no pod, unless the add-on's own configuration asks for that and a cluster can bear it."""
-    if addon.state is None or addon.state.status == "DELETING":
+    if addon.status is None or addon.status.phase == "DELETING":
         return ()
-    deployments = [each for each in known_or(addon.state.workloads, ()) if each.kind == DEPLOYMENT]
+    deployments = [each for each in known_or(addon.status.workloads, ()) if each.kind == DEPLOYMENT]
     if addon.name == Service.DNS:
-        return () if any(each.desired for each in known_or(addon.state.workloads, ())) else tuple(deployments)
+        return () if any(each.desired for each in known_or(addon.status.workloads, ())) else tuple(deployments)
     return tuple(each for each in deployments if each.desired == 0 and not each.scaled_by_eks)

@@ -40,7 +40,7 @@ class Uninitialized:
 
 
 def grace(cluster: Cluster) -> timedelta:
-    return cluster.start_ups.grace if cluster.start_ups else DEFAULT_GRACE
+    return cluster.seen.start_ups.grace if cluster.seen.start_ups else DEFAULT_GRACE
 
 
 def has_taint(node: Node, key: str = UNINITIALIZED) -> bool:
@@ -53,14 +53,14 @@ def pool_of(node: Node) -> str:
 
 def missing_actions(cluster: Cluster) -> tuple[str, ...]:
     """What the cloud controller needs, and IAM shows that the cluster role does not allow."""
-    role = cluster.role
+    role = cluster.spec.role
     if role is None or isinstance(role, Unknown) or not role.exhaustive:
         return ()
     return known_or(iam.missing(role, policies.NODE_INITIALIZATION), ())
 
 
 def uninitialized(cluster: Cluster) -> Uninitialized:
-    nodes = known_or(cluster.nodes, ()) if cluster.start_ups else ()
+    nodes = known_or(cluster.seen.nodes, ()) if cluster.seen.start_ups else ()
     tainted = sorted((x for x in nodes if has_taint(x) and not x.deleting), key=lambda x: (-x.age, x.name))
     if not tainted:
         return Uninitialized()
@@ -77,7 +77,7 @@ def uninitialized(cluster: Cluster) -> Uninitialized:
 
 
 def role_is_sound(cluster: Cluster) -> bool:
-    return cluster.role is not None and iam.missing(cluster.role, policies.NODE_INITIALIZATION) == ()
+    return cluster.spec.role is not None and iam.missing(cluster.spec.role, policies.NODE_INITIALIZATION) == ()
 
 
 def was_initialized(node: Node) -> bool:
@@ -87,14 +87,14 @@ def was_initialized(node: Node) -> bool:
 
 
 def claims_by_node(cluster: Cluster) -> dict[str, NodeClaim]:
-    claims = known_or(cluster.start_ups.claims, ()) if cluster.start_ups else ()
+    claims = known_or(cluster.seen.start_ups.claims, ()) if cluster.seen.start_ups else ()
     return {claim.node: claim for claim in claims if claim.node}
 
 
 def awaiting_drivers(cluster: Cluster) -> dict[str, list[Node]]:
     """For each CSI driver, the nodes that are otherwise fit and have kept its taint past the grace period."""
     found: dict[str, list[Node]] = {}
-    for node in known_or(cluster.nodes, ()) if cluster.start_ups else ():
+    for node in known_or(cluster.seen.nodes, ()) if cluster.seen.start_ups else ():
         if node.ready and not node.deleting and node.age > grace(cluster) and not has_taint(node):
             for taint in known_or(node.host.taints, ()):
                 if taint.is_hard and taint.key in TAINT_REMOVERS:

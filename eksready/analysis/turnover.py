@@ -32,7 +32,7 @@ class Turnover:
     @staticmethod
     def is_handed_over(lost: list[Compute], coming: list[Compute]) -> bool:
         """The constructs' managed groups are deleted only after the guard has seen the new groups come up."""
-        ours = (x for x in lost if isinstance(x, NodeGroup) and NAME_LABEL in known_or(x.labels, {}))
+        ours = (x for x in lost if isinstance(x, NodeGroup) and NAME_LABEL in known_or(x.spec.labels, {}))
         return any(not creates(x.change) for x in ours) and any(is_guarded(x.change) for x in coming)
 
     def keeps_a_place(self, pod: PodSpec) -> Maybe[bool]:

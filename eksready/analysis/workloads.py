@@ -6,45 +6,45 @@ from typing import Any
 
 from eksready.catalogue import WorkloadTraits, traits_of
 from eksready.model import manifests
-from eksready.model.addons import DEPLOYMENT, Addon, Workload
 from eksready.model.configuration import lookup, merge, nest
-from eksready.model.scheduling import EFFECTS, PodSpec, Resources
+from eksready.model.installations import DEPLOYMENT, Installation, Workload
+from eksready.model.scheduling import EFFECTS, PodSpec, ResourceList
 from eksready.model.unknown import Maybe, Unknown, known_or
 
 
-def deployments_of(addon: Addon) -> Maybe[tuple[Workload, ...]]:
+def deployments_of(addon: Installation) -> Maybe[tuple[Workload, ...]]:
     """Those that want pods. DaemonSets are left out: one with no node to run on is healthy."""
-    workloads = planned_deployments(addon) if addon.planned or addon.state is None else addon.state.workloads
+    workloads = planned_deployments(addon) if not addon.applied or addon.status is None else addon.status.workloads
     if isinstance(workloads, Unknown):
         return workloads
     return tuple(each for each in workloads if each.kind == DEPLOYMENT and each.desired > 0)
 
 
-def planned_deployments(addon: Addon) -> Maybe[tuple[Workload, ...]]:
+def planned_deployments(addon: Installation) -> Maybe[tuple[Workload, ...]]:
     traits = traits_of(addon)
     if not traits.workloads:
         return Unknown(f"{addon.name} is not in the catalogue, so its pods are not known before it exists")
-    deployments = traits.deployments(addon.version)
+    deployments = traits.deployments(addon.spec.version)
     if not deployments:
         return ()
-    if isinstance(addon.configuration, Unknown):
-        return addon.configuration
+    if isinstance(addon.spec.configuration, Unknown):
+        return addon.spec.configuration
     if any(configuration_faults(addon)):
         return Unknown("its configuration is not valid")
-    namespace = addon.namespace or traits.namespace
-    planned = ((each, _planned(each, namespace, addon.configuration)) for each in deployments)
+    namespace = addon.spec.namespace or traits.namespace
+    planned = ((each, _planned(each, namespace, addon.spec.configuration)) for each in deployments)
     return tuple(_with_default_annotation(addon, each, workload) for each, workload in planned)
 
 
-def _with_default_annotation(addon: Addon, traits: WorkloadTraits, workload: Workload) -> Workload:
+def _with_default_annotation(addon: Installation, traits: WorkloadTraits, workload: Workload) -> Workload:
     """Unless the configuration chooses, only a running Deployment shows whether EKS keeps its pods off Fargate."""
 
     def leaves_open(configuration: Maybe[Mapping[str, Any]]) -> bool:
         return not isinstance(configuration, Unknown) and not any(map(configuration.get, traits.fargate_values))
 
-    if not traits.fargate_values or not leaves_open(addon.configuration):
+    if not traits.fargate_values or not leaves_open(addon.spec.configuration):
         return workload
-    running = known_or(addon.state.workloads, ()) if addon.state and leaves_open(addon.state.configuration) else ()
+    running = known_or(addon.status.workloads, ()) if addon.status and leaves_open(addon.status.configuration) else ()
     if seen := next((each for each in running if (each.kind, each.name) == (workload.kind, workload.name)), None):
         return replace(workload, pod=replace(workload.pod, avoids_fargate=seen.pod.avoids_fargate))
     return replace(workload, pod=replace(workload.pod, annotation_assumed=True))
@@ -71,12 +71,12 @@ def _planned(traits: WorkloadTraits, namespace: str, configuration: Mapping[str,
     return Workload(DEPLOYMENT, traits.name, pod, desired=replicas if isinstance(replicas, int) else traits.replicas)
 
 
-def _requests(default: Resources, block: Mapping[str, Any] | None) -> Resources:
+def _requests(default: ResourceList, block: Mapping[str, Any] | None) -> ResourceList:
     given = manifests.resources((block or {}).get("requests") or {})
-    return Resources(given.millicpu or default.millicpu, given.memory or default.memory, pods=1)
+    return ResourceList(given.millicpu or default.millicpu, given.memory or default.memory, pods=1)
 
 
-def scheduling_values(addon: Addon | str, configuration: Mapping[str, Any]) -> dict[str, Any]:
+def scheduling_values(addon: Installation | str, configuration: Mapping[str, Any]) -> dict[str, Any]:
     """The part of a configuration that decides where the pods go. The rest may hold secrets."""
     kept: dict[str, Any] = {}
     for traits in traits_of(addon).workloads:
@@ -86,12 +86,12 @@ def scheduling_values(addon: Addon | str, configuration: Mapping[str, Any]) -> d
     return kept
 
 
-def configuration_faults(addon: Addon) -> Iterator[tuple[str, str]]:
+def configuration_faults(addon: Installation) -> Iterator[tuple[str, str]]:
     """The path and fault of each scheduling value that Kubernetes would refuse."""
-    if isinstance(addon.configuration, Unknown):
+    if isinstance(addon.spec.configuration, Unknown):
         return
     for prefix in dict.fromkeys(each.prefix for each in traits_of(addon).workloads):
-        values = lookup(addon.configuration, prefix)
+        values = lookup(addon.spec.configuration, prefix)
         if values is None:
             continue
         if not isinstance(values, Mapping):
@@ -120,7 +120,7 @@ def _faults(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     except (AttributeError, KeyError, TypeError):
         yield "affinity", "must be a Kubernetes affinity, with a key and an operator in each expression"
     try:
-        _requests(Resources(), values.get("resources"))
+        _requests(ResourceList(), values.get("resources"))
     except (AttributeError, ValueError):
         yield "resources.requests", "must map cpu and memory to quantities, such as 100m and 64Mi"
 

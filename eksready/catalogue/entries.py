@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from eksready.catalogue.traits import AddonTraits, WorkloadTraits
-from eksready.model.addons import DAEMON_SET
 from eksready.model.compute import COMPUTE_TYPE_LABEL
 from eksready.model.configuration import Path
-from eksready.model.scheduling import Requirement, Resources, Toleration
+from eksready.model.installations import DAEMON_SET
+from eksready.model.scheduling import Requirement, ResourceList, Toleration
 from eksready.model.timeouts import Timeouts
 
 IDENTITY_AGENT = "eks-pod-identity-agent"
@@ -37,7 +37,7 @@ def _cert_manager(name: str, prefix: Path) -> WorkloadTraits:
         replicas=2,
         tolerations=(_CRITICAL,),
         affinity=(_LINUX, _NOT_HYBRID),
-        requests=Resources(10, 16 * _MIB),
+        requests=ResourceList(10, 16 * _MIB),
         prefix=prefix,
         replicas_key="replicaCount",
     )
@@ -84,7 +84,7 @@ _ENTRIES = (
                 labels_complete=True,
                 tolerations=(_CRITICAL, Toleration("node-role.kubernetes.io/control-plane", effect="NoSchedule")),
                 affinity=(_LINUX, _USUAL_CPU),
-                requests=Resources(100, 70 * _MIB),
+                requests=ResourceList(100, 70 * _MIB),
                 tolerations_since="1.9.3-eksbuild.3",
                 replicas_key="replicaCount",
                 fargate_values={"computeType": "Fargate"},
@@ -104,7 +104,7 @@ _ENTRIES = (
                 labels={"app": "ebs-csi-controller", "app.kubernetes.io/name": "aws-ebs-csi-driver"},
                 tolerations=(_CRITICAL, _NO_EXECUTE_BRIEFLY),
                 node_selector=_LINUX_SELECTOR,
-                requests=Resources(10, 40 * _MIB),
+                requests=ResourceList(10, 40 * _MIB),
                 prefix=("controller",),
                 tolerations_since="1.14.0",
                 replicas_key="replicaCount",
@@ -148,7 +148,7 @@ _ENTRIES = (
                 "snapshot-controller",
                 tolerations=(_CRITICAL, _NO_EXECUTE_BRIEFLY),
                 node_selector=_LINUX_SELECTOR,
-                requests=Resources(100, 40 * _MIB),
+                requests=ResourceList(100, 40 * _MIB),
                 tolerations_since="8.0.0",
             ),
         ),
@@ -176,7 +176,7 @@ _ENTRIES = (
             WorkloadTraits(
                 "amazon-cloudwatch-observability-controller-manager",
                 node_selector=_LINUX_SELECTOR,
-                requests=Resources(100, 64 * _MIB),
+                requests=ResourceList(100, 64 * _MIB),
                 prefix=("manager",),
                 tolerations_since="3.7.0",
             ),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from enum import StrEnum
 
-from eksready.model.addons import DAEMON_SET, DEPLOYMENT
+from eksready.model.installations import DAEMON_SET, DEPLOYMENT
 
 KARPENTER = "karpenter"
 CLUSTER_AUTOSCALER = "cluster-autoscaler"

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from eksready.catalogue.stored_data import BY_ADDON, StoredData
-from eksready.model.addons import DAEMON_SET, DEPLOYMENT
 from eksready.model.configuration import Path
-from eksready.model.scheduling import Requirement, Resources, Toleration
+from eksready.model.installations import DAEMON_SET, DEPLOYMENT
+from eksready.model.scheduling import Requirement, ResourceList, Toleration
 from eksready.model.timeouts import Timeouts
 from eksready.model.unknown import Maybe, Unknown
 
@@ -42,7 +42,7 @@ class WorkloadTraits:
     """Why the real default may be wider than ``tolerations``."""
     node_selector: Mapping[str, str] = field(default_factory=dict)
     affinity: tuple[Requirement, ...] = ()
-    requests: Resources = field(default_factory=Resources)
+    requests: ResourceList = field(default_factory=ResourceList)
     privileged: bool = False
     prefix: Path = ()
     """Where its ``tolerations``, ``nodeSelector``, ``affinity`` and ``resources`` sit in the configuration."""

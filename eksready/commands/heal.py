@@ -79,7 +79,7 @@ def _targets(context: Context, cluster: Cluster) -> list[str]:
 def _possible(cluster: Cluster, addon: Addon) -> list[Action]:
     proposals = (add_tolerations.propose, restart_pods.propose, update_addon.propose, overwrite_conflicts.propose)
     actions = [action for propose in proposals for action in propose(cluster, addon)]
-    if addon.state and (addon.state.status.endswith("_FAILED") or health.pods_are_healthy(addon.state)):
+    if addon.status and (addon.status.phase.endswith("_FAILED") or health.pods_are_healthy(addon.status)):
         actions += update_addon.propose_again(cluster, addon)
     return [*actions, *recreate_addon.propose(cluster, addon, may_overwrite=False)]
 

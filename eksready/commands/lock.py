@@ -37,14 +37,14 @@ def wanted(
         raise InputError(f"--kubernetes takes a version such as 1.34, not {bad[0]}.")
     found = []
     for cluster in (each for each in clusters if each.addons):
-        own = known_or(cluster.version, "")
+        own = known_or(cluster.spec.version, "")
         if not own and not kubernetes:
             raise InputError(
                 f"The plan does not show the version of cluster {cluster.name}. Give it with --kubernetes."
             )
         for addon, version in product(cluster.addons, filter(None, dict.fromkeys((own, *kubernetes)))):
             # Synth writes the pin into the code, so taking it back from there would undo an upgrade.
-            chosen = known_or(addon.version, "") if version == (own or kubernetes[0]) else ""
+            chosen = known_or(addon.spec.version, "") if version == (own or kubernetes[0]) else ""
             is_old_pin = upgrade and chosen == previous.pinned(addon.name, version)
             found.append(Wanted(addon.name, version, "" if is_old_pin else chosen))
     locked = {version for pins in previous.pins.values() for version in pins}

@@ -1,14 +1,16 @@
-"""A cluster, with everything that the rules may ask of it."""
+"""A cluster, in three parts: what is asked of it (spec), what is seen (status), and what a plan does to it."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from eksready.model.addons import Addon, Workload
+from eksready.model.addons import Addon
 from eksready.model.budgets import Budget
 from eksready.model.changes import Change
 from eksready.model.compute import NOT_READ, FargateProfile, HealthIssue, Node, NodeGroup, NodePool
 from eksready.model.iam import Role
+from eksready.model.installations import Installation
 from eksready.model.network import Addresses
+from eksready.model.scope import WHOLE_CLUSTER, Part
 from eksready.model.start_up import StartUps
 from eksready.model.system import SystemSoftware
 from eksready.model.transition import Transition
@@ -44,51 +46,39 @@ class Unread:
     reason: str
 
 
-@dataclass(frozen=True)
-class Cluster:
-    name: str
-    address: str
-    dialect: Dialect
-    live: bool = False
-    """Read from AWS. Otherwise it describes code, and its groups stand in for their nodes."""
-    arn: str = ""
+@dataclass(frozen=True, kw_only=True)
+class ClusterSpec:
+    """The control plane's settings. Each add-on, node group and Fargate profile has a spec of its own."""
+
     version: Maybe[str] = NOT_READ
-    addons: tuple[Addon, ...] = ()
-    node_groups: tuple[NodeGroup, ...] = ()
-    fargate_profiles: tuple[FargateProfile, ...] = ()
-    node_pools: tuple[NodePool, ...] = ()
-    nodes: Maybe[tuple[Node, ...]] = NOT_READ
-    unseen_compute: str = ""
-    """Why there may be compute beyond what is listed. Empty when the lists are complete."""
     auto_mode: bool = False
-    has_autoscaler: bool = False
+    hybrid: bool = False
+    """Nodes from outside AWS may join."""
     private_endpoint: Maybe[bool] = NOT_READ
-    self_installed: Maybe[tuple[Workload, ...]] = NOT_READ
-    """Workloads that supply a prerequisite without being an EKS add-on, such as cert-manager from Helm."""
-    pod_identities: Maybe[frozenset[tuple[str, str]]] = NOT_READ
-    """The namespace and service account of each Pod Identity association."""
-    role: Maybe[Role] | None = None
-    """The cluster role. None if the source does not look at IAM."""
     ip_family: Maybe[str] = NOT_READ
     bootstraps_addons: Maybe[bool] = NOT_READ
     """EKS installs its own CNI, kube-proxy and CoreDNS when it creates the cluster."""
-    change: Change | None = None
-    successor: str = ""
-    """Where the plan that deletes this cluster creates one of the same name."""
-    transition: Transition = field(default_factory=Transition)
-    hybrid: bool = False
-    """Nodes from outside AWS may join."""
-    departing: tuple[Addon, ...] = ()
-    """Add-ons that the plan deletes."""
-    releases: frozenset[str] = frozenset()
-    """Well-known software, such as cert-manager or karpenter, that the plan installs with Helm or manifests."""
-    examined: bool = False
-    """Read in full for a diagnosis, not just as far as some add-ons need."""
-    status: str = "ACTIVE"
-    issues: tuple[HealthIssue, ...] = ()
+    role: Maybe[Role] | None = None
+    """The cluster role. None if its policies were not read."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterStatus:
+    """What AWS and Kubernetes show of a cluster that exists. A field is None if ``parts`` does not have it."""
+
+    parts: frozenset[Part] = frozenset()
+    """What was asked for, beside the nodes and the compute."""
     unread: tuple[Unread, ...] = ()
+    phase: str = "ACTIVE"
+    """What DescribeCluster calls its status."""
+    issues: tuple[HealthIssue, ...] = ()
+    nodes: Maybe[tuple[Node, ...]] = NOT_READ
+    has_autoscaler: bool = False
+    pod_identities: Maybe[frozenset[tuple[str, str]]] = NOT_READ
+    """The namespace and service account of each Pod Identity association."""
+    search_failure: str = ""
+    """Why self-managed installations that were looked for may be missing from the cluster's list."""
     start_ups: StartUps | None = None
-    """This and the rest are None where the source did not look."""
     addresses: Addresses | None = None
     budgets: Maybe[tuple[Budget, ...]] | None = None
     webhooks: Maybe[tuple[Webhook, ...]] | None = None
@@ -96,5 +86,49 @@ class Cluster:
     corefile: str | None = None
     """As CoreDNS's ConfigMap has it."""
 
+    @property
+    def is_whole(self) -> bool:
+        """All of the cluster was read, and not just what some add-ons depend on."""
+        return self.parts >= WHOLE_CLUSTER.parts
+
+
+_NOTHING_SEEN = ClusterStatus()
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """What every source gives, and every rule is a function of."""
+
+    name: str
+    address: str
+    dialect: Dialect
+    arn: str = ""
+    spec: ClusterSpec = field(default_factory=ClusterSpec)
+    status: ClusterStatus | None = None
+    """None if the cluster was not read. Its groups then stand in for their nodes."""
+    addons: tuple[Addon, ...] = ()
+    self_managed: tuple[Installation, ...] = ()
+    """Well-known software, such as cert-manager or Cilium, that Helm or manifests install in place of EKS."""
+    node_groups: tuple[NodeGroup, ...] = ()
+    fargate_profiles: tuple[FargateProfile, ...] = ()
+    node_pools: tuple[NodePool, ...] = ()
+    unseen_compute: str = ""
+    """Why there may be compute beyond what is listed. Empty when the lists are complete."""
+    change: Change | None = None
+    transition: Transition = field(default_factory=Transition)
+
+    @property
+    def seen(self) -> ClusterStatus:
+        """``status``, or for a cluster that has none, one in which nothing has been read."""
+        return self.status or _NOTHING_SEEN
+
+    @property
+    def installations(self) -> tuple[Installation, ...]:
+        return (*self.addons, *self.self_managed)
+
     def addon(self, name: str) -> Addon | None:
         return next((addon for addon in self.addons if addon.name == name), None)
+
+    def installation(self, name: str) -> Installation | None:
+        """The add-on of that name, or else the same software from another installer."""
+        return next((each for each in self.installations if each.name == name), None)

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from eksready.model.changes import Change
 from eksready.model.iam import Role
-from eksready.model.scheduling import Host, Resources, Taint
+from eksready.model.scheduling import Host, ResourceList, Taint
 from eksready.model.unknown import Maybe, Unknown
 
 SYSTEM_LABEL = "eksready/system"
@@ -25,7 +25,7 @@ TEMPLATE_TAG = "k8s.io/cluster-autoscaler/node-template/"
 ACCELERATORS = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron", "habana.ai/gaudi")
 """The names of these resources, which are also the usual keys of their nodes' taints."""
 
-ANY_SIZE = Resources(millicpu=10**6, memory=2**42, pods=110)
+ANY_SIZE = ResourceList(millicpu=10**6, memory=2**42, pods=110)
 """What a pool offers, since it launches whatever size the pod needs."""
 
 NOT_READ = Unknown("it was not read")
@@ -41,12 +41,15 @@ class HealthIssue:
 
 
 @dataclass(frozen=True)
-class GroupState:
+class NodeGroupStatus:
     """What AWS shows of a node group that exists."""
 
-    status: str = "ACTIVE"
+    phase: str = "ACTIVE"
+    """What DescribeNodegroup calls its status."""
     issues: tuple[HealthIssue, ...] = ()
     instance_ids: Maybe[frozenset[str]] = NOT_READ
+    scaling_group: str = ""
+    """The name of its Auto Scaling group, if that was found."""
     launch_failure: str = ""
     """The message of the latest scaling activity, if that failed."""
     failing_for: timedelta = timedelta()
@@ -57,14 +60,14 @@ class GroupState:
     admitted_on_443: Maybe[bool] = NOT_READ
     """Whether any rule of the cluster's security groups could admit its instances."""
     launched_for: timedelta = timedelta()
-    """How long one of its instances has been running. Read only while the group has no node."""
+    """How long one of its instances has been running."""
     update_errors: Maybe[tuple[HealthIssue, ...]] = ()
-    """Of the latest update that replaced nodes. Read only while a disruption budget would stop the next."""
+    """Of the latest update that replaced nodes."""
 
     @property
     def deleting(self) -> bool:
         """A group whose deletion has failed counts too, since it will get no more nodes."""
-        return self.status in ("DELETING", "DELETE_FAILED")
+        return self.phase in ("DELETING", "DELETE_FAILED")
 
 
 @dataclass(frozen=True)
@@ -80,29 +83,40 @@ class Roll:
     """The address of the launch template whose version names an image, where the group's last one named none."""
 
 
-@dataclass(frozen=True)
-class NodeGroup:
-    name: str
-    address: str
-    managed: bool = True
+@dataclass(frozen=True, kw_only=True)
+class NodeGroupSpec:
+    """The nodes that a group is asked to launch."""
+
     labels: Maybe[Mapping[str, str]] = field(default_factory=dict)
     labels_complete: bool = True
     """False where user data that we cannot read may add labels."""
     taints: Maybe[tuple[Taint, ...]] = ()
     instance_types: Maybe[tuple[str, ...]] = NOT_READ
     ami_type: Maybe[str] = NOT_READ
+    version: Maybe[str] = NOT_READ
     desired_size: Maybe[int] = 1
     max_size: Maybe[int] = 1
-    role_arn: Maybe[str] = NOT_READ
     subnet_ids: Maybe[tuple[str, ...]] = NOT_READ
-    state: GroupState | None = None
-    version: Maybe[str] = NOT_READ
+    role_arn: Maybe[str] = NOT_READ
     role: Maybe[Role] | None = None
-    join_doubts: tuple[tuple[str, str], ...] = ()
-    """What its code lacks that nodes usually need in order to join, each with its fix."""
+    """None if its policies were not read."""
     forces_updates: bool = False
+
+
+@dataclass(frozen=True)
+class NodeGroup:
+    """A managed node group, or an Auto Scaling group of self-managed nodes."""
+
+    name: str
+    address: str
+    managed: bool = True
     name_known: bool = True
     """False where ``name`` is only for display, since the real one is made up at creation."""
+    spec: NodeGroupSpec = field(default_factory=NodeGroupSpec)
+    status: NodeGroupStatus | None = None
+    """None if it does not exist, or the cluster was not read."""
+    join_doubts: tuple[tuple[str, str], ...] = ()
+    """What its code lacks that nodes usually need in order to join, each with its fix."""
     change: Change | None = None
     roll: Roll | None = None
 
@@ -144,10 +158,29 @@ class FargateSelector:
 
 
 @dataclass(frozen=True)
+class FargateProfileSpec:
+    selectors: Maybe[tuple[FargateSelector, ...]]
+
+
+@dataclass(frozen=True)
+class FargateProfileStatus:
+    phase: str = "ACTIVE"
+    """What DescribeFargateProfile calls its status."""
+    issues: tuple[HealthIssue, ...] = ()
+
+
+@dataclass(frozen=True)
 class FargateProfile:
+    """Sends the pods that it selects to Fargate."""
+
     name: str
     address: str
-    selectors: Maybe[tuple[FargateSelector, ...]]
-    status: str = "ACTIVE"
+    spec: FargateProfileSpec
+    status: FargateProfileStatus | None = None
+    """None if it does not exist, or the cluster was not read."""
     change: Change | None = None
-    issues: tuple[HealthIssue, ...] = ()
+
+    @property
+    def phase(self) -> str:
+        """A profile that is only in code is judged as it will be once it has been created."""
+        return self.status.phase if self.status else "ACTIVE"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
-from eksready.model.scheduling import PodSpec, Requirement, Resources, Taint, Toleration
+from eksready.model.scheduling import PodSpec, Requirement, ResourceList, Taint, Toleration
 
 Json = Mapping[str, Any]
 
@@ -24,8 +24,8 @@ def quantity(text: object) -> Decimal:
     return Decimal(match[1]) * _SUFFIXES[match[2] or ""]
 
 
-def resources(amounts: Json) -> Resources:
-    return Resources(
+def resources(amounts: Json) -> ResourceList:
+    return ResourceList(
         millicpu=math.ceil(quantity(amounts.get("cpu") or 0) * 1000),
         memory=math.ceil(quantity(amounts.get("memory") or 0)),
         pods=int(quantity(amounts.get("pods") or 0)),
@@ -76,26 +76,26 @@ def required_affinity(affinity: Json | None) -> tuple[tuple[Requirement, ...], .
     )
 
 
-def container_requests(block: Json | None) -> Resources:
+def container_requests(block: Json | None) -> ResourceList:
     """A container's ``resources``. A limit with no request stands in for it."""
     block = block or {}
     return resources({**(block.get("limits") or {}), **(block.get("requests") or {})})
 
 
-def pod_requests(spec: Json) -> Resources:
+def pod_requests(spec: Json) -> ResourceList:
     """What the scheduler reserves: the greater of start-up and steady state, sidecars included in both."""
-    sidecars = peak = Resources()
+    sidecars = peak = ResourceList()
     for container in spec.get("initContainers") or ():
         during = sidecars + container_requests(container.get("resources"))
         if container.get("restartPolicy") == "Always":
             sidecars = during
         peak = _greater(peak, during)
     steady = sum((container_requests(each.get("resources")) for each in spec.get("containers") or ()), sidecars)
-    return _greater(peak, steady) + resources(spec.get("overhead") or {}) + Resources(pods=1)
+    return _greater(peak, steady) + resources(spec.get("overhead") or {}) + ResourceList(pods=1)
 
 
-def _greater(first: Resources, second: Resources) -> Resources:
-    return Resources(max(first.millicpu, second.millicpu), max(first.memory, second.memory))
+def _greater(first: ResourceList, second: ResourceList) -> ResourceList:
+    return ResourceList(max(first.millicpu, second.millicpu), max(first.memory, second.memory))
 
 
 def pod_spec(namespace: str, template: Json) -> PodSpec:

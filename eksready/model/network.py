@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from eksready.model.addons import Pod
+from eksready.model.installations import Pod
 from eksready.model.unknown import Maybe
 
 

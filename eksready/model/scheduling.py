@@ -89,16 +89,16 @@ class Requirement:
 
 
 @dataclass(frozen=True)
-class Resources:
+class ResourceList:
     millicpu: int = 0
     memory: int = 0
     pods: int = 0
 
-    def __add__(self, other: "Resources") -> "Resources":
-        return Resources(self.millicpu + other.millicpu, self.memory + other.memory, self.pods + other.pods)
+    def __add__(self, other: "ResourceList") -> "ResourceList":
+        return ResourceList(self.millicpu + other.millicpu, self.memory + other.memory, self.pods + other.pods)
 
-    def __sub__(self, other: "Resources") -> "Resources":
-        return Resources(self.millicpu - other.millicpu, self.memory - other.memory, self.pods - other.pods)
+    def __sub__(self, other: "ResourceList") -> "ResourceList":
+        return ResourceList(self.millicpu - other.millicpu, self.memory - other.memory, self.pods - other.pods)
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class PodSpec:
     node_selector: Mapping[str, str] = field(default_factory=dict)
     affinity: tuple[tuple[Requirement, ...], ...] = ()
     """Required node affinity: any one term, in which every requirement holds."""
-    requests: Resources = Resources(pods=1)
+    requests: ResourceList = ResourceList(pods=1)
     privileged: bool = False
     avoids_fargate: bool = False
     """Annotated ``eks.amazonaws.com/compute-type: ec2``."""
@@ -125,7 +125,7 @@ class Host:
     name: Maybe[str]
     labels: Mapping[str, Maybe[str]]
     taints: Maybe[tuple[Taint, ...]]
-    free: Maybe[Resources]
+    free: Maybe[ResourceList]
     open_labels: tuple[str, ...] = ()
     """Glob patterns for keys that are missing from ``labels`` and may still be on the node."""
     accelerator: bool = False

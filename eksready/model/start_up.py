@@ -32,4 +32,4 @@ class StartUps:
     grace: timedelta = DEFAULT_GRACE
     """How long a node may keep a start-up taint before it counts as stuck."""
     claims: Maybe[tuple[NodeClaim, ...]] = ()
-    """Read only while a Karpenter node is uninitialized."""
+    """Empty unless the scope of the reading has them."""

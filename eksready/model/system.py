@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from eksready.model.addons import Workload
+from eksready.model.installations import Workload
 
 
 @dataclass(frozen=True)

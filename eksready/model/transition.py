@@ -1,7 +1,8 @@
-"""What a plan does to a cluster as it stands, beyond its add-ons. Other sources leave this out."""
+"""What a plan does to a cluster as it stands, and what it takes away from it. Other sources leave this out."""
 
 from dataclasses import dataclass
 
+from eksready.model.addons import Addon
 from eksready.model.changes import Action
 from eksready.model.compute import FargateProfile, NodeGroup
 from eksready.model.unknown import Maybe
@@ -104,4 +105,8 @@ class Transition:
     old_profiles: tuple[FargateProfile, ...] = ()
     new_entries: tuple[NewAccessEntry, ...] = ()
     scopes: tuple[ScopeChange, ...] = ()
+    departing: tuple[Addon, ...] = ()
+    """Add-ons that the plan deletes."""
+    successor: str = ""
+    """Where the plan that deletes this cluster creates one of the same name."""
     renaming: Renaming = Renaming()

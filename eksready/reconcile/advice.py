@@ -39,7 +39,7 @@ def patch_ignored(cluster: Cluster, addon: Addon) -> Finding:
 
 
 def patch_not_in_code(cluster: Cluster, addon: Addon) -> Finding:
-    why = "its configuration has not been updated" if addon.declared is False else _DECLARED
+    why = "its configuration has not been updated" if addon.spec.declared is False else _DECLARED
     return Finding(
         "repair-not-durable",
         Severity.WARNING,
@@ -71,7 +71,7 @@ def dead_end(cluster: Cluster, addon: Addon, looping: Action | None, opt_in: str
         message = f"{addon.name} is {_status(addon)}, and the repairs that are allowed have not changed that."
         fix = _in_code(cluster, addon, change) if change else "remove the cause that EKS names"
         finding = Finding("repair-exhausted", Severity.ERROR, addon.address, message, fix=fix)
-    if change and addon.declared is not False:
+    if change and addon.spec.declared is not False:
         finding = replace(finding, evidence=(*finding.evidence, _DECLARED))
     if not opt_in:
         return finding
@@ -95,7 +95,7 @@ def association_left(name: str, command: str) -> str:
 
 
 def _status(addon: Addon) -> str:
-    return addon.state.status if addon.state else "missing"
+    return addon.status.phase if addon.status else "missing"
 
 
 def _in_code(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> str:

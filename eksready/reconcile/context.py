@@ -15,10 +15,10 @@ from eksready.model.findings import Finding, Report
 from eksready.model.guard_input import GuardInput
 from eksready.model.secrets import strings_in
 from eksready.model.unknown import Unknown
+from eksready.reconcile.observation import observe
 from eksready.repairs.audit import AuditLog
 from eksready.repairs.repairer import Repairer
 from eksready.reports.console import Console
-from eksready.sources import live
 
 CONFIRMATION = timedelta(seconds=8)
 """How long an error must last before it stops a deploy. AWS and Kubernetes both show states that pass."""
@@ -49,20 +49,22 @@ class Context:
 
     def read(self, *, planned: bool) -> Cluster:
         """The cluster with this wave's add-ons, as they are planned or as they are."""
-        wanted = [replace(each.addon, planned=planned) for each in self.spec.addons]
-        cluster = live.read_cluster(self.connection, wanted, self.spec.dialect)
+        wanted = [replace(each.addon, applied=not planned) for each in self.spec.addons]
+        cluster = observe(self.connection, wanted, self.spec.dialect)
         for addon in cluster.addons:
             self.note_secrets(addon)
-        if isinstance(cluster.nodes, Unknown):
-            self.console.say(f"{cluster.nodes.reason}: going by what AWS shows")
+        if isinstance(cluster.seen.nodes, Unknown):
+            self.console.say(f"{cluster.seen.nodes.reason}: going by what AWS shows")
         return cluster
 
     def note_secrets(self, addon: Addon) -> None:
         """Tells the console of an add-on's sensitive values, as they are planned and as EKS has them."""
         guarded = self.spec.guarded(addon.name)
-        if guarded and guarded.addon.secret:
-            values = strings_in((guarded.addon.configuration, addon.state.configuration if addon.state else None))
-            names = {addon.name, addon.namespace, self.spec.cluster_name}
+        if guarded and guarded.addon.spec.secret:
+            values = strings_in(
+                (guarded.addon.spec.configuration, addon.status.configuration if addon.status else None)
+            )
+            names = {addon.name, addon.spec.namespace, self.spec.cluster_name}
             self.console.secrets.add(set(values) - guarded.public - names)
 
     def readings(self, *, planned: bool) -> Iterator[Cluster]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from eksready.model.addons import AddonState
+from eksready.model.addons import AddonStatus
 from eksready.model.guard_input import GuardedAddon
 
 
@@ -36,23 +36,23 @@ class Flight:
     def timeout(self) -> timedelta:
         return self.guarded.deadlines.create if self.creating else self.guarded.deadlines.update
 
-    def observe(self, state: AddonState | None, now: datetime) -> None:
+    def observe(self, state: AddonStatus | None, now: datetime) -> None:
         seen_before, self._seen = self._seen, True
-        if state is None or state.status == "DELETING":
+        if state is None or state.phase == "DELETING":
             self.phase, self.began, self._created_at = Phase.BUSY if state else Phase.ABSENT, None, None
             return
         if state.created_at != self._created_at:
             self._created_at = state.created_at
-            if seen_before or state.status == "CREATING" or state.created_at >= self.apply_started:
+            if seen_before or state.phase == "CREATING" or state.created_at >= self.apply_started:
                 self.phase, self.began, self.creating = Phase.BUSY, now, True
-        if state.status == "UPDATING" and self.phase in (Phase.IDLE, Phase.DONE):
+        if state.phase == "UPDATING" and self.phase in (Phase.IDLE, Phase.DONE):
             self.phase, self.began, self.creating = Phase.BUSY, now, False
         if self.phase is not Phase.BUSY or self.began is None:
             return
         # Terraform's update ends with the update, whatever the health; its create ends only in ACTIVE.
-        if state.status == "ACTIVE" or (not self.creating and state.status == "DEGRADED"):
+        if state.phase == "ACTIVE" or (not self.creating and state.phase == "DEGRADED"):
             self.phase = Phase.DONE
-        elif state.status.endswith("_FAILED") or now - self.began > self.timeout:
+        elif state.phase.endswith("_FAILED") or now - self.began > self.timeout:
             self.phase = Phase.FAILED
 
 

@@ -60,7 +60,7 @@ class Settler:
         while True:
             cluster, updating = next(readings), context.repairer.updating()
             now, wave = context.clock.now(), context.wave(cluster)
-            ill = [x for x in wave if not (x.state and health.is_serving(x.state)) or x.name in updating]
+            ill = [x for x in wave if not (x.status and health.is_serving(x.status)) or x.name in updating]
             context.console.show(context.judge(cluster, ill).findings)
             idle = [addon for addon in wave if addon.name not in updating]
             # Making a patch last is not limited by the budget: EKS's lag may have used that up.
@@ -77,10 +77,10 @@ class Settler:
                 return Outcome(cluster, ill, [*map(context.console.secrets.finding, findings)], now - started)
 
     def _is_stuck(self, cluster: Cluster, addon: Addon, budget_is_spent: bool) -> bool:
-        if addon.state is None or addon.state.status.endswith("_FAILED") or self._case(addon).dead_end:
+        if addon.status is None or addon.status.phase.endswith("_FAILED") or self._case(addon).dead_end:
             return True
         if (
-            addon.state.status == "UPDATING"
+            addon.status.phase == "UPDATING"
             and not budget_is_spent
             and add_tolerations.update_will_help(cluster, addon)
         ):
@@ -92,15 +92,15 @@ class Settler:
 
     def _repair(self, cluster: Cluster, addon: Addon, now: datetime) -> bool:
         """Tries the gentlest repair that may work. Returns whether one was made, or is still to be tried."""
-        state, case, repairer = addon.state, self._case(addon), self.context.repairer
+        state, case, repairer = addon.status, self._case(addon), self.context.repairer
         case.dead_end = None
         if state is None:
             return False
         patched = bool(update_addon.live_on_a_patch(cluster, addon))
-        stalled = state.status != "ACTIVE" and (patched or health.pods_are_healthy(state))
+        stalled = state.phase != "ACTIVE" and (patched or health.pods_are_healthy(state))
         case.stalled_since = (case.stalled_since or now) if stalled else None
         stalled_for = now - (case.stalled_since or now)
-        failed = state.status.endswith("_FAILED")
+        failed = state.phase.endswith("_FAILED")
 
         updates = [*overwrite_conflicts.propose(cluster, addon)] or [*update_addon.propose(cluster, addon)]
         if not updates and not case.asked_again and (failed or stalled_for > min(self._patience(addon), USUAL_LAG)):
@@ -157,4 +157,4 @@ def is_hopeless(report: Report, *, overdue: bool) -> bool:
 
 
 def statuses(addons: Iterable[Addon]) -> str:
-    return ", ".join(f"{addon.name} is {addon.state.status if addon.state else 'missing'}" for addon in addons)
+    return ", ".join(f"{addon.name} is {addon.status.phase if addon.status else 'missing'}" for addon in addons)

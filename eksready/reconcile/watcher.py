@@ -62,16 +62,16 @@ class Watcher:
         slow = {name for name, x in flights.items() if x.phase is Phase.BUSY and now - (x.began or now) >= _HEAD_START}
         if slow:
             cluster = context.read(planned=False)
-            for addon in (each for each in cluster.addons if each.name in slow and each.state):
+            for addon in (each for each in cluster.addons if each.name in slow and each.status):
                 self._attend(cluster, addon, now)
         return most_pressing(list(flights.values()))
 
     def _observe(self, flight: Flight) -> None:
         context, before = self._context, flight.phase
         name, now = flight.guarded.addon.name, context.clock.now()
-        addon = addons.with_state(context.connection, flight.guarded.addon)
+        addon = addons.with_status(context.connection, flight.guarded.addon)
         context.note_secrets(addon)
-        state = addon.state
+        state = addon.status
         flight.observe(state, now)
         if state is None and flight.phase is not before:
             for each in (
@@ -83,13 +83,13 @@ class Watcher:
         if state is None or flight.phase is before:
             return
         if flight.phase is Phase.BUSY:
-            context.console.say(f"watching {name} ({state.status})")
+            context.console.say(f"watching {name} ({state.phase})")
         elif flight.phase is Phase.DONE:
-            context.console.say(f"{name} is {state.status}")
+            context.console.say(f"{name} is {state.phase}")
         elif flight.phase is Phase.FAILED:
             causes = "".join(f"; {issue}" for issue in state.issues)
             waited = format_duration(now - (flight.began or now))
-            context.console.say(f"{name} is {state.status} after {waited}{causes}")
+            context.console.say(f"{name} is {state.phase} after {waited}{causes}")
             if flight.creating:
                 context.console.say(advice.after_a_timeout(flight.guarded))
 
@@ -97,7 +97,7 @@ class Watcher:
         context, case = self._context, self._cases[addon.name]
         overdue = now - (case.flight.began or now) > case.flight.guarded.deadlines.repair
         planned = case.flight.guarded.addon
-        if isinstance(planned.configuration, Unknown):
+        if isinstance(planned.spec.configuration, Unknown):
             planned = addon  # EKS shows the values that Terraform has sent.
         if not (case.flight.creating or overdue) and add_tolerations.update_will_help(cluster, planned):
             # What is wrong now is what the update is for.
@@ -114,7 +114,7 @@ class Watcher:
 
         patched = bool(update_addon.live_on_a_patch(cluster, addon))
         case.first_patched = case.first_patched or (now if patched else None)
-        unnoticed = addon.state and addon.state.status != "ACTIVE" and health.pods_are_healthy(addon.state)
+        unnoticed = addon.status and addon.status.phase != "ACTIVE" and health.pods_are_healthy(addon.status)
         case.healthy_since = (case.healthy_since or now) if unnoticed else None
         if now - (case.healthy_since or now) >= min(case.flight.guarded.deadlines.health_lag, USUAL_LAG):
             if patched:

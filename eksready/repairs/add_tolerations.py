@@ -9,8 +9,9 @@ from eksready.analysis.workloads import planned_deployments
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import FIELD_MANAGER, KubernetesError
 from eksready.model import manifests
-from eksready.model.addons import DEPLOYMENT, Addon, Workload
+from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
+from eksready.model.installations import DEPLOYMENT, Workload
 from eksready.model.manifests import Json
 from eksready.model.policy import ADD_TOLERATIONS
 from eksready.model.unknown import known_or
@@ -24,9 +25,9 @@ def update_will_help(cluster: Cluster, addon: Addon) -> bool:
 
 
 def propose(cluster: Cluster, addon: Addon) -> Iterator[Action]:
-    if addon.state and addon.state.status == "UPDATING" and update_will_help(cluster, addon):
+    if addon.status and addon.status.phase == "UPDATING" and update_will_help(cluster, addon):
         return
-    for workload in health.unhealthy_workloads(addon.state) if addon.state else ():
+    for workload in health.unhealthy_workloads(addon.status) if addon.status else ():
         # The real scheduler has to agree with us that the pods have nowhere to go.
         refused = any(pod.unschedulable for pod in workload.pods)
         if workload.kind != DEPLOYMENT or not workload.managed_by_eks or not refused:
@@ -55,7 +56,7 @@ def _patch(workload: Workload, changes: Json, connection: Connection) -> None:
 
 
 def patched_workloads(addon: Addon) -> tuple[Workload, ...]:
-    return tuple(each for each in known_or(addon.state.workloads, ()) if each.patched) if addon.state else ()
+    return tuple(each for each in known_or(addon.status.workloads, ()) if each.patched) if addon.status else ()
 
 
 def release(connection: Connection, addon: Addon) -> None:

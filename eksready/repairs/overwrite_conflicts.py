@@ -17,12 +17,12 @@ from eksready.state_home import save_objects
 
 
 def conflicts(addon: Addon) -> list[re.Match[str]]:
-    issues = addon.state.issues if addon.state else ()
+    issues = addon.status.issues if addon.status else ()
     return [match for each in issues if each.code == CONFLICT for match in CONFLICTING_FIELD.finditer(each.message)]
 
 
 def propose(_cluster: Cluster, addon: Addon) -> Iterator[Action]:
-    if (found := conflicts(addon)) and addon.state and not addon.state.status.endswith("ING"):
+    if (found := conflicts(addon)) and addon.status and not addon.status.phase.endswith("ING"):
         fields = [match[0] for match in found]
         summary = f"let EKS overwrite {', '.join(fields)}"
         perform = partial(_overwrite, addon)
@@ -31,7 +31,7 @@ def propose(_cluster: Cluster, addon: Addon) -> Iterator[Action]:
 
 def save_conflicting_objects(addon: Addon, connection: Connection) -> None:
     """Raises if any cannot be saved, so that nothing is overwritten without a copy."""
-    namespace = addon.namespace or traits_of(addon).namespace or "kube-system"
+    namespace = addon.spec.namespace or traits_of(addon).namespace or "kube-system"
     items = []
     for kind, name in dict.fromkeys((match["kind"], match["name"]) for match in conflicts(addon)):
         item = connection.kubernetes.get(kind, namespace, name) if is_known_kind(kind) else None

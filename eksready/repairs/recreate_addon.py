@@ -41,14 +41,14 @@ def propose(
     cluster: Cluster, addon: Addon, *, may_overwrite: bool, from_code: Mapping[str, Any] | None = None
 ) -> Iterator[Action]:
     """``from_code`` are values that Terraform is about to give the add-on, and that let its pods run."""
-    state, values = addon.state, addon.configuration
-    if state is None or isinstance(values, Unknown) or state.status in ("ACTIVE", "UPDATING", "DELETING"):
+    state, values = addon.status, addon.spec.configuration
+    if state is None or isinstance(values, Unknown) or state.phase in ("ACTIVE", "UPDATING", "DELETING"):
         return
     change, conflicted = update_addon.needed_change(cluster, addon), bool(overwrite_conflicts.conflicts(addon))
     # Otherwise the new add-on would fail as the old one did, or Terraform would undo it.
-    if (change and addon.declared is not False and from_code is None) or (conflicted and not may_overwrite):
+    if (change and addon.spec.declared is not False and from_code is None) or (conflicted and not may_overwrite):
         return
-    if change or state.status.endswith("_FAILED"):
+    if change or state.phase.endswith("_FAILED"):
         merged = configuration.merge(values, change) if change else None
         summary = "delete it with preserve, so that its workloads keep running, and create it again"
         perform = partial(_recreate, addon, merged if from_code is None else from_code, conflicted)
@@ -66,12 +66,12 @@ def unfinished(connection: Connection, cluster: Cluster, only: Collection[str] |
         if only is not None and name not in only:
             continue
         addon = cluster.addon(name)
-        if addon is None or addon.state is None or addon.state.status == "DELETING":
+        if addon is None or addon.status is None or addon.status.phase == "DELETING":
             message = f"{name} was deleted with preserve, and the run ended before it was created again."
             fix = f"create it, or delete {saved} if it is meant to stay away\n{_way_back(connection, request, saved)}"
             evidence = ("its pods still run, and EKS no longer manages them",)
             yield Finding("repair-unfinished", Severity.ERROR, name, message, evidence, fix)
-        elif addon.state.status == "ACTIVE":
+        elif addon.status.phase == "ACTIVE":
             saved.unlink(missing_ok=True)
 
 
@@ -80,7 +80,10 @@ def _recreate(addon: Addon, values: Mapping[str, Any] | None, conflicted: bool, 
     which: Request = {"clusterName": connection.name, "addonName": addon.name}
     reply = if_present(lambda: eks.describe_addon(**which))
     old: Mapping[str, Any] = reply["addon"] if reply else {}
-    if addon.state is None or (old.get("createdAt"), old.get("status")) != (addon.state.created_at, addon.state.status):
+    if addon.status is None or (old.get("createdAt"), old.get("status")) != (
+        addon.status.created_at,
+        addon.status.phase,
+    ):
         raise OvertakenError
     owned = [_association(connection, arn) for arn in old.get("podIdentityAssociations") or ()]
     request = which | _like(old, owned) | {"resolveConflicts": "OVERWRITE" if conflicted else "NONE"}

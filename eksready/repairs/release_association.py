@@ -9,7 +9,8 @@ from typing import Any
 
 from eksready.clients.aws import if_allowed, if_present
 from eksready.clients.connection import Connection
-from eksready.model.addons import Addon, Identity
+from eksready.model.addons import Addon
+from eksready.model.installations import Identity
 from eksready.model.policy import RELEASE_ASSOCIATION
 from eksready.model.unknown import known_or
 from eksready.repairs.action import Action, OvertakenError
@@ -25,7 +26,7 @@ def associations(connection: Connection) -> list[Association]:
 
 def left_by(connection: Connection, addon: Addon) -> list[Association]:
     """What stands in the way of an add-on that is about to be created with an association of its own."""
-    if addon.state or addon.identity is not Identity.POD_IDENTITY:
+    if addon.status or addon.spec.identity is not Identity.POD_IDENTITY:
         return []
     owner = f":addon/{connection.name}/{addon.name}/"
     return [x for x in known_or(if_allowed(partial(associations, connection)), []) if owner in x.get("ownerArn", "")]

@@ -48,16 +48,16 @@ def propose(cluster: Cluster, node: Node, tenants: Sequence[str]) -> Action | st
             return "no NodeClaim that is waiting for it was found"
         return _action(node, f"delete NodeClaim {claim.name}", claim.name, partial(_delete_claim, node, claim))
     group = next((each for each in cluster.node_groups if _holds_instance(each, node)), None)
-    if group is None or group.state is None:
+    if group is None or group.status is None:
         return "it is in no Auto Scaling group, so nothing would replace it"
-    if group.state.status != "ACTIVE":
-        return f"node group {group.name} is {group.state.status}"
+    if group.status.phase != "ACTIVE":
+        return f"node group {group.name} is {group.status.phase}"
     summary = f"terminate instance {node.instance_id}, so that node group {group.name} launches another"
     return _action(node, summary, node.instance_id, partial(_terminate, node))
 
 
 def _holds_instance(group: NodeGroup, node: Node) -> bool:
-    return group.state is not None and node.instance_id in known_or(group.state.instance_ids, frozenset())
+    return group.status is not None and node.instance_id in known_or(group.status.instance_ids, frozenset())
 
 
 def _action(node: Node, summary: str, deleted: str, perform: Callable[[Connection], None]) -> Action:
@@ -117,7 +117,7 @@ class Replacer:
         if self._stopped or (self._round and self._is_waiting(cluster, self._round)):
             return not self._stopped
         self._round = None
-        nodes = frozenset(node.uid for node in known_or(cluster.nodes, ()))
+        nodes = frozenset(node.uid for node in known_or(cluster.seen.nodes, ()))
         eligible = (self._original or nodes) - self._passed_over
         stuck = [node for node in candidates(cluster) if node.uid in eligible]
         actions = self._actions(cluster, stuck) if stuck and not self._stopped else {}
@@ -157,10 +157,10 @@ class Replacer:
 
     def _is_waiting(self, cluster: Cluster, current: _Round) -> bool:
         waited, grace = self.connection.clock.now() - current.began, stuck_nodes.grace(cluster)
-        if not isinstance(cluster.nodes, Unknown):
-            newcomers = [node for node in cluster.nodes if node.uid not in current.before]
+        if not isinstance(cluster.seen.nodes, Unknown):
+            newcomers = [node for node in cluster.seen.nodes if node.uid not in current.before]
             tainted = [node for node in newcomers if stuck_nodes.has_taint(node)]
-            gone = not any(node.uid in current.replaced for node in cluster.nodes)
+            gone = not any(node.uid in current.replaced for node in cluster.seen.nodes)
             if gone and all(node.age > grace for node in tainted):
                 arrived = len(newcomers) >= len(current.replaced)
                 if arrived or (waited > _LAUNCH and not _more_are_coming(cluster)):
@@ -182,10 +182,12 @@ class Replacer:
 
 
 def _leaving(cluster: Cluster) -> frozenset[str]:
-    return frozenset(node.uid for node in known_or(cluster.nodes, ()) if node.deleting and stuck_nodes.has_taint(node))
+    return frozenset(
+        node.uid for node in known_or(cluster.seen.nodes, ()) if node.deleting and stuck_nodes.has_taint(node)
+    )
 
 
 def _more_are_coming(cluster: Cluster) -> bool:
-    claims = known_or(cluster.start_ups.claims, ()) if cluster.start_ups else ()
-    short = (len(groups.nodes_of(cluster, each)) < known_or(each.desired_size, 0) for each in cluster.node_groups)
+    claims = known_or(cluster.seen.start_ups.claims, ()) if cluster.seen.start_ups else ()
+    short = (len(groups.nodes_of(cluster, each)) < known_or(each.spec.desired_size, 0) for each in cluster.node_groups)
     return any(not claim.node and not claim.deleting for claim in claims) or any(short)

@@ -5,8 +5,9 @@ from functools import partial
 
 from eksready.analysis import stale_pods
 from eksready.clients.connection import Connection
-from eksready.model.addons import Addon, Pod
+from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
+from eksready.model.installations import Pod
 from eksready.model.policy import RESTART_PODS
 from eksready.model.wording import plural
 from eksready.repairs.action import Action, OvertakenError

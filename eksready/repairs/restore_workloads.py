@@ -18,15 +18,15 @@ from eksready.repairs.action import Action
 
 
 def propose(cluster: Cluster) -> Iterator[Action]:
-    if not isinstance(cluster.system, SystemSoftware):
+    if not isinstance(cluster.seen.system, SystemSoftware):
         return
     for addon in cluster.addons:
-        gone, values = stopped.missing(addon), addon.configuration
+        gone, values = stopped.missing(addon), addon.spec.configuration
         if not gone or services.stand_in(cluster, addon) or isinstance(values, Unknown):
             continue
         # Tolerations that were patched onto a Deployment went with it, and EKS would wait for pods that cannot run.
         change = configuration.merge(
-            remedies.derived_configuration(cluster, replace(addon, planned=True)),
+            remedies.derived_configuration(cluster, replace(addon, applied=False)),
             update_addon.needed_change(cluster, addon),
         )
         merged = configuration.merge(values, change)

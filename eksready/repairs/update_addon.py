@@ -13,8 +13,9 @@ from eksready.analysis.workloads import planned_deployments
 from eksready.catalogue import traits_of
 from eksready.clients.connection import Connection
 from eksready.model import configuration
-from eksready.model.addons import Addon, Workload
+from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
+from eksready.model.installations import Workload
 from eksready.model.policy import UPDATE_ADDON
 from eksready.model.unknown import Unknown, known_or
 from eksready.repairs import add_tolerations
@@ -31,7 +32,7 @@ def needed_change(cluster: Cluster, addon: Addon) -> dict[str, Any]:
         change = configuration.merge(
             change, remedies.tolerations_change(addon, workload.name, workload.pod.tolerations)
         )
-    for workload in health.unhealthy_workloads(addon.state) if addon.state else ():
+    for workload in health.unhealthy_workloads(addon.status) if addon.status else ():
         if any(pod.unschedulable for pod in workload.pods):
             change = configuration.merge(change, remedies.change_for(cluster, addon, workload))
     return change
@@ -48,13 +49,13 @@ def live_on_a_patch(cluster: Cluster, addon: Addon) -> list[Workload]:
         stranded = remedies.choose_taints(cluster, pod)
         return bool(stranded.taints or stranded.refusal) and place(cluster, workload.pod).outlook is Outlook.READY
 
-    workloads = known_or(addon.state.workloads, ()) if addon.state else ()
+    workloads = known_or(addon.status.workloads, ()) if addon.status else ()
     return [each for each in workloads if each.patched or patched_by_hand(each)]
 
 
 def propose(cluster: Cluster, addon: Addon) -> Iterator[Action]:
-    state, values = addon.state, addon.configuration
-    if addon.declared is not False or state is None or isinstance(values, Unknown) or state.status.endswith("ING"):
+    state, values = addon.status, addon.spec.configuration
+    if addon.spec.declared is not False or state is None or isinstance(values, Unknown) or state.phase.endswith("ING"):
         return
     change = needed_change(cluster, addon)
     merged = configuration.merge(values, change)
@@ -73,15 +74,15 @@ def propose(cluster: Cluster, addon: Addon) -> Iterator[Action]:
 
 def propose_again(cluster: Cluster, addon: Addon) -> Iterator[Action]:
     """An update that changes nothing, which makes EKS apply the add-on and judge it afresh."""
-    state = addon.state
-    if state and state.status != "ACTIVE" and not state.status.endswith("ING") and not live_on_a_patch(cluster, addon):
+    state = addon.status
+    if state and state.phase != "ACTIVE" and not state.phase.endswith("ING") and not live_on_a_patch(cluster, addon):
         summary = "ask EKS to apply it again, with the same version and values"
         yield Action(UPDATE_ADDON, addon.name, target(addon), summary, {}, {}, partial(send, addon, None, "PRESERVE"))
 
 
 def target(addon: Addon) -> str:
     """EKS may refuse an update in one status and accept it in the next, so each has its own attempts."""
-    return f"add-on {addon.name} ({addon.state.status if addon.state else 'absent'})"
+    return f"add-on {addon.name} ({addon.status.phase if addon.status else 'absent'})"
 
 
 def _paths(change: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
@@ -97,9 +98,9 @@ def _same_paths(values: Any, change: Any) -> Any:
 
 def send(addon: Addon, values: Mapping[str, Any] | None, resolution: Resolution, connection: Connection) -> str:
     """Starts an update that changes the values, if there are any, and nothing else."""
-    current = addons.with_state(connection, addon).state
+    current = addons.with_status(connection, addon).status
     # The values that we send replace all of the old ones, so they must build on the latest.
-    if current is None or current.status.endswith("ING") or current.configuration != addon.configuration:
+    if current is None or current.phase.endswith("ING") or current.configuration != addon.spec.configuration:
         raise OvertakenError
     add_tolerations.release(connection, addon)
     # Left out, the role would fall back to the node's.

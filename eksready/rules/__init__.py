@@ -152,9 +152,9 @@ def evaluate(cluster: Cluster) -> Report:
         for rule in RULES.values()
         for result in rule.check(cluster)
     ]
-    if cluster.examined and isinstance(cluster.nodes, Unknown):
+    if cluster.seen.is_whole and isinstance(cluster.seen.nodes, Unknown):
         results += [
-            NotChecked(x.name, cluster.address, cluster.nodes.reason) for x in RULES.values() if x.needs_kubernetes
+            NotChecked(x.name, cluster.address, cluster.seen.nodes.reason) for x in RULES.values() if x.needs_kubernetes
         ]
     return Report(
         _by_cause(cluster, (each for each in results if isinstance(each, Finding))),
@@ -164,7 +164,7 @@ def evaluate(cluster: Cluster) -> Report:
 
 def _by_cause(cluster: Cluster, findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Puts each effect under its first cause, and the worst causes first."""
-    addons = {addon.address for addon in cluster.addons}
+    addons = {addon.address for addon in cluster.installations}
     families: list[list[Finding]] = []
     failed: set[str] = set()
     for finding in findings:

@@ -6,10 +6,10 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import SYSTEM_LABEL
 from eksready.model.hcl import scalar as hcl_scalar
+from eksready.model.installations import Installation
 
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _WIDTH = 100
@@ -41,7 +41,7 @@ resource "aws_eks_node_group" "system" {
 }"""
 
 
-def configuration_change(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> str:
+def configuration_change(cluster: Cluster, addon: Installation, change: Mapping[str, Any]) -> str:
     repeated = " (a list of tolerations replaces the defaults, so they are repeated)" if _has_list(change) else ""
     if cluster.dialect is Dialect.PYTHON:
         code = f"cluster.add_addon({json.dumps(addon.name)}, configuration={_literal(change, cluster.dialect)})"
@@ -57,7 +57,7 @@ def tolerate_by_hand(taints: str) -> str:
 
 
 def mark_system_group(cluster: Cluster) -> str:
-    if cluster.dialect is Dialect.PYTHON and not cluster.live:
+    if cluster.dialect is Dialect.PYTHON and not cluster.status:
         how = "pass system=True to the node group that add-ons should run on"
     else:
         how = f"give the label {SYSTEM_LABEL}=true to the node group that add-ons should run on"

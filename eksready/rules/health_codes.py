@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from eksready.model.addons import AddonState
 from eksready.model.findings import Severity
+from eksready.model.installations import InstallationStatus
 
 TOO_FEW_REPLICAS = "InsufficientNumberOfReplicas"
 """The one code that the pods explain better than EKS does."""
@@ -62,7 +62,7 @@ def meaning_of(code: str) -> Meaning:
     return _MEANINGS.get(code, _UNLISTED)
 
 
-def severity_of(state: AddonState, *, passes: bool = False) -> Severity:
+def severity_of(state: InstallationStatus, *, passes: bool = False) -> Severity:
     """While EKS is at work, an issue may be left over from its last try."""
-    settled = state.status.endswith("_FAILED") or (state.status == "DEGRADED" and not passes)
+    settled = state.phase.endswith("_FAILED") or (state.phase == "DEGRADED" and not passes)
     return Severity.ERROR if settled else Severity.WARNING

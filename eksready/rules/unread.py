@@ -19,22 +19,22 @@ def lacks_access(report: Report) -> bool:
 
 
 def said_once(cluster: Cluster, report: Report) -> Report:
-    if not cluster.unread:
+    if not cluster.seen.unread:
         return report
-    reason = cluster.unread[0].reason
+    reason = cluster.seen.unread[0].reason
     if reason == LEFT_ALONE:
         entry = NotChecked("aws-only", cluster.address, reason)
-    elif cluster.status == "CREATING":
+    elif cluster.seen.phase == "CREATING":
         entry = NotChecked("cluster-unhealthy", cluster.address, "Kubernetes has nothing to show until it is created")
     else:
         entry = NotChecked(NAME, cluster.address, f"{reason}. Fix: {_fix(cluster, reason)}")
-    rest = (x for x in report.not_checked if not any(each.reason in x.reason for each in cluster.unread))
+    rest = (x for x in report.not_checked if not any(each.reason in x.reason for each in cluster.seen.unread))
     return replace(report, not_checked=(entry, *rest), not_looked_at=(*report.not_looked_at, *not_looked_at([cluster])))
 
 
 def not_looked_at(clusters: Iterable[Cluster]) -> tuple[str, ...]:
     """For a report's verdict."""
-    parts = list(dict.fromkeys(each.what for cluster in clusters for each in cluster.unread))
+    parts = list(dict.fromkeys(each.what for cluster in clusters for each in cluster.seen.unread))
     if not parts:
         return ()
     if {"nodes", "workloads"} <= set(parts):

@@ -11,9 +11,10 @@ from eksready.catalogue import traits_of
 from eksready.errors import InputError
 from eksready.model import configuration, manifests
 from eksready.model.access import AssumedRole, AwsAccess
-from eksready.model.addons import Addon, DescribedDeployment, Description, Identity
+from eksready.model.addons import Addon, AddonSpec
 from eksready.model.cluster import Dialect
 from eksready.model.guard_input import GuardedAddon, GuardInput, Rollout, Upgrade
+from eksready.model.installations import DEFAULT_VERSION, DescribedDeployment, Description, Identity
 from eksready.model.secrets import strings_in
 from eksready.model.timeouts import Timeouts, settle
 from eksready.model.unknown import Maybe, Unknown
@@ -54,13 +55,13 @@ def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
     data: dict[str, Any] = {
         "name": addon.name,
         "address": addon.address,
-        "version": addon.version,
-        "declares_values": addon.declared,
-        "values": addon.configuration
-        if isinstance(addon.configuration, Unknown)
-        else configuration.canonical(addon.configuration),
-        "identity": addon.identity if isinstance(addon.identity, Unknown) else addon.identity.value,
-        "after": sorted(addon.after),
+        "version": addon.spec.version,
+        "declares_values": addon.spec.declared,
+        "values": addon.spec.configuration
+        if isinstance(addon.spec.configuration, Unknown)
+        else configuration.canonical(addon.spec.configuration),
+        "identity": addon.spec.identity if isinstance(addon.spec.identity, Unknown) else addon.spec.identity.value,
+        "after": sorted(addon.spec.after),
         "preserve": guarded.preserve,
         "timeouts": {name: round(value.total_seconds()) for name, value in asdict(guarded.deadlines).items()},
     }
@@ -68,7 +69,7 @@ def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
         data["overwrites"] = True
     if guarded.derived:
         data["derived"] = configuration.canonical(guarded.derived)
-    if told := addon.description:
+    if told := addon.spec.description:
         deployments = [
             {
                 "name": x.name,
@@ -157,14 +158,16 @@ def _guarded(data: Mapping[str, Any]) -> GuardedAddon:
     addon = Addon(
         name=_text(data["name"], "an add-on's name"),
         address=_text(data.get("address") or data["name"], "an add-on's address"),
-        version=_text(data["version"], "an add-on's version") if data.get("version") else Addon.version,
-        configuration=values,
-        declared=declared,
-        # The guard is given only what places pods. What Terraform kept from it may be sensitive.
-        secret=declared,
-        identity=Identity(data["identity"]) if data.get("identity") else Unknown("its identity was not given"),
-        after=frozenset(_texts(data, "after")),
-        description=_description(data["traits"]) if data.get("traits") else None,
+        spec=AddonSpec(
+            version=_text(data["version"], "an add-on's version") if data.get("version") else DEFAULT_VERSION,
+            configuration=values,
+            declared=declared,
+            # The guard is given only what places pods. What Terraform kept from it may be sensitive.
+            secret=declared,
+            identity=Identity(data["identity"]) if data.get("identity") else Unknown("its identity was not given"),
+            after=frozenset(_texts(data, "after")),
+            description=_description(data["traits"]) if data.get("traits") else None,
+        ),
     )
     seconds = _present(data.get("timeouts") or {})
     timeouts = Timeouts(**{name: _timeout(name, value) for name, value in seconds.items()})

@@ -7,8 +7,8 @@ import pytest
 
 from eksready import rules
 from eksready.analysis.workloads import planned_deployments
-from eksready.model.addons import Addon, AddonState
-from eksready.model.compute import FargateProfile, FargateSelector
+from eksready.model.addons import Addon, AddonSpec, AddonStatus
+from eksready.model.compute import FargateProfile, FargateProfileSpec, FargateSelector
 from eksready_sandbox.addons.manifests import COMPUTE_TYPE, Release, render
 from tests.check.builders import ADDON, PLANS, TAINTS, UNKNOWN, addon, cluster, group, raised, report_of, resource, run
 from tests.support.models import NOW, live
@@ -57,11 +57,15 @@ def test_beside_a_group_at_zero_the_warning_names_it_too():
 def test_a_planned_add_on_is_judged_by_the_annotation_that_the_cluster_shows(annotated, expected):
     planned = Addon("coredns", ADDON)
     if annotated is not None:
-        (workload,) = planned_deployments(Addon("coredns", ADDON, configuration={"computeType": "Fargate"}))
+        (workload,) = planned_deployments(
+            Addon("coredns", ADDON, spec=AddonSpec(configuration={"computeType": "Fargate"}))
+        )
         workload = replace(workload, pod=replace(workload.pod, avoids_fargate=annotated))
-        state = AddonState("ACTIVE", "v1", NOW, configuration={}, workloads=(workload,))
-        planned = replace(planned, state=state)
-    profiles = (FargateProfile("pods", PROFILE, (FargateSelector("kube-system", {}),)),)
+        state = AddonStatus("ACTIVE", "v1", NOW, configuration={}, workloads=(workload,))
+        planned = replace(planned, status=state)
+    profiles = (
+        FargateProfile("pods", PROFILE, spec=FargateProfileSpec(selectors=(FargateSelector("kube-system", {}),))),
+    )
     report = rules.evaluate(replace(live(fargate_profiles=profiles), addons=(planned,)))
     assert [each.severity for each in report.findings if each.rule == "addon-unschedulable"] == expected
 

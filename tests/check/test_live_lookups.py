@@ -7,6 +7,7 @@ import pytest
 
 from eksready import rules
 from eksready.commands.check import lookups
+from eksready.model.cluster import ClusterStatus
 from eksready.sources.terraform import describe
 from tests.check.builders import addon, plan
 from tests.check.test_second_day import (
@@ -31,7 +32,7 @@ def findings(*resources, kubernetes=None, entries=(), zones=()):
     subnets = [{"SubnetId": f"subnet-{x}", "AvailabilityZone": x[0]} for x in zones]
     aws = SimpleNamespace(eks=pages(accessEntries=entries), ec2=pages(Subnets=subnets))
     connection = SimpleNamespace(name="main", description={}, aws=aws, kubernetes=kubernetes)
-    cluster = replace(describe(document).clusters[0].model, nodes=())
+    cluster = replace(describe(document).clusters[0].model, status=ClusterStatus(nodes=()))
     return rules.evaluate(lookups.completed(connection, cluster)).findings
 
 

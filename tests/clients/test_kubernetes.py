@@ -14,7 +14,7 @@ import pytest
 
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import Kubernetes, KubernetesError
-from eksready.model.addons import Addon, AddonState
+from eksready.model.addons import Addon, AddonStatus
 from eksready.model.compute import HealthIssue
 from eksready.repairs.overwrite_conflicts import save_conflicting_objects
 from eksready_sandbox.kube import pki
@@ -202,9 +202,9 @@ def test_a_local_clusters_token_is_signed_for_its_id(server, described, signed):
 def test_each_object_in_a_conflict_is_saved(server, tmp_path, line, path):
     server.answer = lambda request: request.reply({"path": request.path})
     message = f"Will not continue due to resolve conflicts mode. Conflicts: {line} DaemonSet.apps aws-node - .spec"
-    state = AddonState("CREATE_FAILED", "v1", NOW, issues=(HealthIssue("ConfigurationConflict", message),))
+    state = AddonStatus("CREATE_FAILED", "v1", NOW, issues=(HealthIssue("ConfigurationConflict", message),))
 
-    save_conflicting_objects(Addon("vpc-cni", "vpc-cni", state=state), connection_to(server))
+    save_conflicting_objects(Addon("vpc-cni", "vpc-cni", status=state), connection_to(server))
 
     (saved,) = (tmp_path / "state").rglob("*vpc-cni*.json")
     paths = [each["path"] for each in json.loads(saved.read_text())["items"]]

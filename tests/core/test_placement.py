@@ -7,8 +7,15 @@ from eksready.analysis.placement import Outlook, has_compute, place
 from eksready.analysis.remedies import choose_taints, tolerating
 from eksready.analysis.workloads import planned_deployments
 from eksready.model.addons import Addon
-from eksready.model.compute import COMPUTE_TYPE_LABEL, FargateProfile, FargateSelector, GroupState, NodePool
-from eksready.model.scheduling import Resources, Taint
+from eksready.model.compute import (
+    COMPUTE_TYPE_LABEL,
+    FargateProfile,
+    FargateProfileSpec,
+    FargateSelector,
+    NodeGroupStatus,
+    NodePool,
+)
+from eksready.model.scheduling import ResourceList, Taint
 from eksready.model.unknown import Unknown
 from eksready.sources.live.nodes import pool_from
 from tests.support.models import APPS, group, live, node
@@ -18,7 +25,7 @@ DATA = Taint("dedicated", "data", "NoSchedule")
 UNINITIALIZED = Taint("node.cloudprovider.kubernetes.io/uninitialized", "true", "NoSchedule")
 YOUNG = timedelta(minutes=1)
 OUT_OF_REACH = Unknown("Kubernetes is out of reach")
-NO_QUOTA = GroupState(instance_ids=frozenset(), launch_failure="VcpuLimitExceeded")
+NO_QUOTA = NodeGroupStatus(instance_ids=frozenset(), launch_failure="VcpuLimitExceeded")
 
 
 def pool(key, *values):
@@ -28,7 +35,7 @@ def pool(key, *values):
 
 
 def profile(namespace, **labels):
-    return (FargateProfile("p", "p", (FargateSelector(namespace, labels),)),)
+    return (FargateProfile("p", "p", spec=FargateProfileSpec(selectors=(FargateSelector(namespace, labels),))),)
 
 
 @pytest.mark.parametrize(
@@ -44,14 +51,14 @@ def profile(namespace, **labels):
         (live(node(ready=False, unready_for=YOUNG)), Outlook.COMING),
         (live(node(APPS, ready=False, unready_for=YOUNG)), Outlook.NOWHERE),
         (live(node_groups=(group(),)), Outlook.COMING),
-        (live(node_groups=(group(state=NO_QUOTA),)), Outlook.NOWHERE),
+        (live(node_groups=(group(status=NO_QUOTA),)), Outlook.NOWHERE),
         (live(node_groups=(group(desired_size=0),)), Outlook.ON_DEMAND),
         (live(node_groups=(group(desired_size=0, taints=(APPS,)),)), Outlook.NOWHERE),
         (live(node(APPS), node_groups=(group(max_size=6),)), Outlook.NOWHERE),
         (live(node(APPS), node_groups=(group(max_size=6),), has_autoscaler=True), Outlook.ON_DEMAND),
         (live(node(APPS), node_pools=(NodePool("default", node().host),)), Outlook.ON_DEMAND),
         (live(nodes=OUT_OF_REACH, node_groups=(group(taints=(APPS,)),)), Outlook.UNKNOWN),
-        (live(nodes=OUT_OF_REACH, node_groups=(group(state=NO_QUOTA),)), Outlook.NOWHERE),
+        (live(nodes=OUT_OF_REACH, node_groups=(group(status=NO_QUOTA),)), Outlook.NOWHERE),
         (live(fargate_profiles=profile("kube-s?st*")), Outlook.READY),
         (live(fargate_profiles=profile("kube-[s]ystem")), Outlook.NOWHERE),
         (live(fargate_profiles=profile("kube-system", team="a")), Outlook.UNKNOWN),
@@ -68,9 +75,9 @@ def test_outlook(cluster, outlook):
         (live(), False),
         (live(nodes=OUT_OF_REACH), False),
         (live(node(labels={COMPUTE_TYPE_LABEL: "fargate"})), False),
-        (live(node_groups=(group(state=GroupState("DELETING")),)), False),
-        (live(node_groups=(group(state=GroupState("DELETE_FAILED", has_access_entry=False)),)), False),
-        (live(node_groups=(group(state=None, desired_size=0, max_size=0),)), True),
+        (live(node_groups=(group(status=NodeGroupStatus("DELETING")),)), False),
+        (live(node_groups=(group(status=NodeGroupStatus("DELETE_FAILED", has_access_entry=False)),)), False),
+        (live(node_groups=(group(status=None, desired_size=0, max_size=0),)), True),
         (live(node_pools=(NodePool("default", node().host),)), True),
         (live(unseen_compute="no permission"), True),
     ],
@@ -121,5 +128,5 @@ def test_our_toleration_comes_before_a_default_that_would_end_in_eviction():
 
 @pytest.mark.parametrize(("millicpu", "outlook"), [(1900, Outlook.READY), (2000, Outlook.NOWHERE)])
 def test_a_pod_cannot_have_a_whole_instance(millicpu, outlook):
-    planned = live(live=False, node_groups=(group(state=None),))
-    assert place(planned, replace(POD, requests=Resources(millicpu, pods=1))).outlook is outlook
+    planned = live(status=None, node_groups=(group(status=None),))
+    assert place(planned, replace(POD, requests=ResourceList(millicpu, pods=1))).outlook is outlook

@@ -6,7 +6,7 @@ from eksready import rules
 from eksready.analysis import health
 from eksready.model.findings import Severity
 from eksready.repairs import add_tolerations, restart_pods, update_addon
-from tests.support.models import APPS, live, node, pending
+from tests.support.models import APPS, changed, live, node, pending
 
 TAINTED = live(node(APPS))
 
@@ -33,7 +33,7 @@ def test_pods_are_not_restarted_while_their_cause_remains():
     ("addon", "proposed"),
     [
         (pending(), True),
-        (replace(pending(), declared=True), False),
+        (changed(pending(), declared=True), False),
         (pending(status="CREATING"), False),
         (pending(status="UPDATING"), False),
     ],
@@ -57,6 +57,6 @@ def test_a_stale_status_over_healthy_pods_is_no_error():
 
 @pytest.mark.parametrize(("nodes", "rolling", "serving"), [(200, False, True), (200, True, False), (2, False, False)])
 def test_one_failing_node_pod_does_not_condemn_a_large_cluster(nodes, rolling, serving):
-    pod = replace(pending().state.workloads[0].pods[0], unschedulable="", waiting="CrashLoopBackOff")
+    pod = replace(pending().status.workloads[0].pods[0], unschedulable="", waiting="CrashLoopBackOff")
     addon = pending(status="ACTIVE", kind="DaemonSet", desired=nodes, ready=nodes - 1, rolling=rolling, pods=(pod,))
-    assert health.is_serving(addon.state) is serving
+    assert health.is_serving(addon.status) is serving

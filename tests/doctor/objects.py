@@ -4,13 +4,19 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 from eksready.clients.kubernetes import KubernetesError
-from eksready.model.addons import Addon, AddonState
+from eksready.model.addons import Addon, AddonSpec, AddonStatus
 from tests.support.models import NOW
 
 
 def addon(name, status="ACTIVE", namespace="", values=None, version="v9.0.0", issues=()):
-    state = AddonState(status, version, NOW, values or {}, issues)
-    return Addon(name, name, version, values or {}, namespace=namespace, planned=False, state=state)
+    state = AddonStatus(status, version, NOW, configuration=values or {}, issues=issues)
+    return Addon(
+        name,
+        name,
+        spec=AddonSpec(version=version, configuration=values or {}, namespace=namespace),
+        applied=True,
+        status=state,
+    )
 
 
 def workload(kind, name, desired, ready, *, namespace="kube-system", eks=None, has_run=True, **pod_spec):

@@ -10,14 +10,15 @@ from botocore.exceptions import ClientError
 
 from eksready import rules
 from eksready.clients.kubernetes import KubernetesError
-from eksready.model.addons import DAEMON_SET, Addon, AddonState, Pod, Workload
-from eksready.model.compute import GroupState, NodePool
+from eksready.model.addons import Addon, AddonStatus
+from eksready.model.compute import NodeGroupStatus, NodePool
 from eksready.model.iam import Role
+from eksready.model.installations import DAEMON_SET, Pod, Workload
 from eksready.model.scheduling import PodSpec, Taint
 from eksready.model.start_up import DEFAULT_GRACE, UNINITIALIZED, StartUps
-from eksready.sources import live as sources
+from eksready.reconcile.observation import observe
 from eksready.sources.live import budgets, joining, nodes
-from tests.support.models import NOW, group, live, node, pending
+from tests.support.models import NOW, changed, group, live, node, pending
 
 MINUTE = timedelta(minutes=1)
 
@@ -64,7 +65,7 @@ def test_a_pool_counts_only_if_it_would_launch_a_node(metadata, spec, status, wh
     pool = {"metadata": metadata, "spec": spec, "status": status}
     cluster = nodes.with_nodes(connection(NodePool=[pool]), live(addons=(pending(),)))
     # Karpenter has a node to run on, which the add-on may not use.
-    cluster = replace(cluster, node_groups=(group(),), nodes=(node(Taint("dedicated", "karpenter", "NoSchedule")),))
+    cluster = changed(cluster, node_groups=(group(),), nodes=(node(Taint("dedicated", "karpenter", "NoSchedule")),))
 
     severity, text = verdict(cluster, "addon-unschedulable")
 
@@ -86,8 +87,7 @@ def test_a_launch_that_fails_on_a_new_role_is_given_the_grace_period(message, mi
     earlier = [{"StatusCode": code, "StartTime": NOW - 999 * MINUTE} for code in ("Successful", "Failed")]
     fake = connection()
     fake.aws.autoscaling.describe_scaling_activities.return_value = {"Activities": failed + earlier}
-    empty = joining.with_facts(fake, group(state=GroupState(instance_ids=frozenset())), {"AutoScalingGroupName": "a"})
-
+    empty = joining.with_facts(fake, group(status=NodeGroupStatus(instance_ids=frozenset(), scaling_group="a")))
     assert bool(found(live(node_groups=(empty,)), "nodes-cannot-join")) == is_error
 
 
@@ -133,7 +133,7 @@ def after_updates(updates, budget=True):
 
     fake.aws.eks.get_paginator, fake.aws.eks.describe_update = paginator, describe_update
     fake.aws.eks.describe_nodegroup.return_value = {"nodegroup": {"nodegroupName": "apps", "status": "ACTIVE"}}
-    return sources.read_cluster(fake)
+    return observe(fake)
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_updates_that_may_not_be_read_are_not_checked_where_they_matter(budget):
 def test_budgets_that_cannot_be_read_are_not_checked():
     fake = connection()
     fake.kubernetes.read = MagicMock(side_effect=KubernetesError("it did not answer"))
-    report = rules.evaluate(sources.read_cluster(fake))
+    report = rules.evaluate(observe(fake))
     assert ("drain-blocked", "it did not answer") in [(each.rule, each.reason) for each in report.not_checked]
 
 
@@ -188,7 +188,7 @@ def test_the_simulators_denial_is_only_a_possible_cause(age, severity):
 )
 def test_the_scheduler_is_believed_that_the_nodes_are_full(age, others, is_error):
     message = "0/1 nodes are available: 1 Insufficient cpu, 1 Insufficient memory. preemption: no victims found."
-    pod = pending().state.workloads[0].pods[0]
+    pod = pending().status.workloads[0].pods[0]
     addon = pending(pods=(replace(pod, age=age, unschedulable=message),))
 
     errors = rules.evaluate(live(node(), addons=(addon,), **others)).errors
@@ -206,7 +206,7 @@ def test_a_driver_that_keeps_its_taint_points_to_its_log(ready_for, severity, re
     name, spec = "aws-efs-csi-driver", PodSpec("kube-system")
     pod = Pod("efs-csi-node-a", "1", spec, ready_for, ready=True, node="apps")
     workload = Workload(DAEMON_SET, "efs-csi-node", spec, ready=1, pods=(pod,))
-    driver = Addon(name, name, planned=False, state=AddonState("ACTIVE", "v2", NOW, workloads=(workload,)))
+    driver = Addon(name, name, applied=True, status=AddonStatus("ACTIVE", "v2", NOW, workloads=(workload,)))
     cluster = live(node(Taint("efs.csi.aws.com/agent-not-ready")), addons=(driver,), start_ups=StartUps())
 
     seen, text = verdict(cluster, "startup-taint-stays")

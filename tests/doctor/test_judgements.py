@@ -20,20 +20,29 @@ from eksready.clients.aws import AwsError, asking
 from eksready.clock import SystemClock
 from eksready.commands.doctor import fleet
 from eksready.model.access import AwsAccess
-from eksready.model.addons import DAEMON_SET, Addon, AddonState, Pod, Workload
+from eksready.model.addons import Addon, AddonSpec, AddonStatus
 from eksready.model.budgets import Budget, GuardedPod
-from eksready.model.compute import FargateProfile, GroupState, HealthIssue, NodePool
+from eksready.model.compute import (
+    FargateProfile,
+    FargateProfileSpec,
+    FargateProfileStatus,
+    HealthIssue,
+    NodeGroupStatus,
+    NodePool,
+)
 from eksready.model.findings import Finding, Report, Severity
 from eksready.model.guard_input import GuardInput
 from eksready.model.iam import Grant, Role
+from eksready.model.installations import DAEMON_SET, Pod, Workload
 from eksready.model.scheduling import PodSpec, Taint
+from eksready.model.scope import WHOLE_CLUSTER
 from eksready.model.start_up import UNINITIALIZED, NodeClaim, StartUps
 from eksready.model.unknown import Unknown
 from eksready.reconcile.context import Context
 from eksready.reconcile.settling import is_hopeless
 from eksready.repairs import replace_node
 from eksready.sources.live import redaction
-from tests.support.models import APPS, NOW, group, live, node, pending
+from tests.support.models import APPS, NOW, changed, group, live, node, pending
 
 STUCK = Taint(UNINITIALIZED, "true")
 SOUND = Role("control", managed=("AmazonEKSClusterPolicy",), exhaustive=True)
@@ -46,7 +55,7 @@ def machine(name, *taints, age=HOUR, zone=True, **fields):
 
 
 def examined(*nodes, **fields):
-    return live(*nodes, **{"examined": True, "start_ups": StartUps(), **fields})
+    return live(*nodes, **{"parts": WHOLE_CLUSTER.parts, "start_ups": StartUps(), **fields})
 
 
 def named(cluster):
@@ -85,7 +94,7 @@ def test_stuck_nodes_are_no_reason_to_tolerate_another_groups_taint():
     cluster = examined(stuck, machine("kept", APPS), addons=(addon,), node_pools=(pool,))
 
     assert named(cluster)[:2] == [("karpenter-uninitialized", "error", False), ("addon-unschedulable", "error", True)]
-    assert remedies.choose_taints(cluster, addon.state.workloads[0].pod).taints == ()
+    assert remedies.choose_taints(cluster, addon.status.workloads[0].pod).taints == ()
 
 
 def test_stuck_nodes_are_not_blamed_for_pods_that_they_would_refuse_anyway():
@@ -113,15 +122,17 @@ def test_an_old_pod_that_has_only_just_stopped_being_ready_is_no_error():
 def test_a_node_that_is_down_is_not_the_fault_of_a_daemon_set_that_serves(reason, ready, expected):
     pod = Pod("aws-node-1", "uid", PodSpec("kube-system"), HOUR, node="down")
     workload = Workload(DAEMON_SET, "aws-node", pod.spec, desired=10, ready=ready, pods=(pod,))
-    cni = Addon("vpc-cni", "vpc-cni", planned=False, state=AddonState("ACTIVE", "v9.0.0", NOW, workloads=(workload,)))
+    cni = Addon("vpc-cni", "vpc-cni", applied=True, status=AddonStatus("ACTIVE", "v9.0.0", NOW, workloads=(workload,)))
     down = machine("down", ready=False, unready_for=HOUR, unready_reason=reason)
     assert [each[:2] for each in named(examined(node(), down, addons=(cni,)))] == expected
 
 
 def cni_without_identity():
     pod = Pod("aws-node-1", "uid", PodSpec("kube-system"), HOUR, node="down", waiting="CrashLoopBackOff")
-    state = AddonState("DEGRADED", "v9.0.0", NOW, workloads=(Workload(DAEMON_SET, "aws-node", pod.spec, pods=(pod,)),))
-    return Addon("vpc-cni", "vpc-cni", planned=False, state=state, grants=(Grant(Role("cni", exhaustive=True)),))
+    state = AddonStatus("DEGRADED", "v9.0.0", NOW, workloads=(Workload(DAEMON_SET, "aws-node", pod.spec, pods=(pod,)),))
+    return Addon(
+        "vpc-cni", "vpc-cni", applied=True, status=state, spec=AddonSpec(grants=(Grant(Role("cni", exhaustive=True)),))
+    )
 
 
 UNWIRED = machine("down", ready=False, unready_for=HOUR, unready_reason="cni plugin not initialized")
@@ -153,32 +164,32 @@ def test_a_daemon_set_on_a_cluster_that_is_mostly_down_is_an_error():
     down = [machine(f"down-{x}", ready=False, unready_for=HOUR, unready_reason="Kubelet stopped") for x in range(9)]
     pods = tuple(Pod(f"kube-proxy-{x.name}", x.name, PodSpec("kube-system"), HOUR, node=x.name) for x in down)
     workload = Workload(DAEMON_SET, "kube-proxy", pods[0].spec, desired=10, ready=1, pods=pods)
-    proxy = Addon("kube-proxy", "proxy", planned=False, state=AddonState("ACTIVE", "v9", NOW, workloads=(workload,)))
+    proxy = Addon("kube-proxy", "proxy", applied=True, status=AddonStatus("ACTIVE", "v9", NOW, workloads=(workload,)))
     assert ("addon-unhealthy", "error", False) in named(examined(node(), *down, addons=(proxy,)))
 
 
-BLOCKED = GroupState(instance_ids=frozenset(), launch_failure="You have requested more vCPU than your limit")
-OVERDUE = GroupState(launched_for=HOUR)
+BLOCKED = NodeGroupStatus(instance_ids=frozenset(), launch_failure="You have requested more vCPU than your limit")
+OVERDUE = NodeGroupStatus(launched_for=HOUR)
 
 
 @pytest.mark.parametrize("state", [BLOCKED, OVERDUE])
 @pytest.mark.parametrize(("others", "blamed"), [((), True), ((node(APPS),), True), ((node(),), False)])
 def test_a_group_without_nodes_is_blamed_only_for_pods_with_nowhere_else_to_go(state, others, blamed):
-    broken = (group("gpu", state=state), group("big", state=state))
+    broken = (group("gpu", status=state), group("big", status=state))
     report = rules.evaluate(examined(*others, node_groups=broken, addons=(pending(),)))
     assert {each.effect for each in report.findings if each.subject == "coredns"} == {blamed}
 
 
 def test_the_guard_names_a_proven_cause_although_other_compute_could_not_be_read():
     addon = pending()
-    cluster = replace(live(node_groups=(group(state=BLOCKED),), addons=(addon,)), unseen_compute="Kubernetes said 403")
+    cluster = replace(live(node_groups=(group(status=BLOCKED),), addons=(addon,)), unseen_compute="Kubernetes said 403")
     report = Context(GuardInput("main", "", "wave", ()), None, None, None).judge(cluster, [addon])
     assert [each.rule for each in report.errors] == ["nodes-cannot-join"]
 
 
 @pytest.mark.parametrize(("others", "blamed"), [((), True), ((node(APPS),), False)])
 def test_a_group_that_would_refuse_the_pods_is_blamed_only_if_there_is_nothing_else(others, blamed):
-    gpu = replace(group("gpu", state=BLOCKED), taints=(Taint("nvidia.com/gpu"),))
+    gpu = changed(group("gpu", status=BLOCKED), taints=(Taint("nvidia.com/gpu"),))
     report = rules.evaluate(examined(*others, node_groups=(gpu,), addons=(pending(),)))
     (unschedulable,) = (each for each in report.findings if each.rule == "addon-unschedulable")
     assert unschedulable.effect is blamed
@@ -189,21 +200,27 @@ def test_the_guard_does_not_give_up_on_a_starting_addon_for_an_unrelated_group(r
     addon, nodes = pending(status="CREATING", pods=()), (node(),)
     if not reachable:
         nodes = Unknown("the endpoint is private")
-        addon = replace(addon, state=replace(addon.state, workloads=nodes))
-    cluster = replace(live(node_groups=(group(), group("gpu", state=BLOCKED)), addons=(addon,)), nodes=nodes)
+        addon = replace(addon, status=replace(addon.status, workloads=nodes))
+    cluster = changed(live(node_groups=(group(), group("gpu", status=BLOCKED)), addons=(addon,)), nodes=nodes)
     context = Context(GuardInput("main", "", "wave", ()), None, None, None)
     assert not is_hopeless(context.judge(cluster, [addon]), overdue=False)
 
 
 @pytest.mark.parametrize(("status", "expected"), [("DELETING", []), ("DELETE_FAILED", ["compute-unhealthy"])])
 def test_a_group_that_is_being_deleted_is_not_expected_to_join(status, expected):
-    leaving = group("old", state=GroupState(status, has_access_entry=False, launched_for=HOUR))
+    leaving = group("old", status=NodeGroupStatus(status, has_access_entry=False, launched_for=HOUR))
     assert [rule for rule, _, _ in named(examined(node(), node_groups=(leaving,)))] == expected
 
 
 def test_an_active_coredns_whose_pods_cannot_be_read_may_have_any_corefile():
-    state = AddonState("ACTIVE", "v1.8.7", NOW, workloads=Unknown("the endpoint is private"))
-    addon = Addon("coredns", "coredns", configuration={"corefile": ".:53 {\n health\n}"}, planned=False, state=state)
+    state = AddonStatus("ACTIVE", "v1.8.7", NOW, workloads=Unknown("the endpoint is private"))
+    addon = Addon(
+        "coredns",
+        "coredns",
+        spec=AddonSpec(configuration={"corefile": ".:53 {\n health\n}"}),
+        applied=True,
+        status=state,
+    )
     assert named(examined(node(), addons=(addon,))) == []
 
 
@@ -220,10 +237,15 @@ def test_a_role_that_is_both_overruled_and_short_gets_both_fixes():
 def test_issues_of_the_cluster_and_its_compute():
     issue = (HealthIssue("Ec2SubnetNotFound", "gone"),)
     assert named(examined(node(), issues=issue)) == [("cluster-unhealthy", "warning", False)]
-    assert named(examined(node(), status="FAILED")) == [("cluster-unhealthy", "error", False)]
-    degraded = group(state=GroupState("DEGRADED", issue))
+    assert named(examined(node(), phase="FAILED")) == [("cluster-unhealthy", "error", False)]
+    degraded = group(status=NodeGroupStatus("DEGRADED", issue))
     assert named(examined(node(), node_groups=(degraded,))) == [("compute-unhealthy", "warning", False)]
-    failed = FargateProfile("jobs", "Fargate profile jobs", (), "CREATE_FAILED")
+    failed = FargateProfile(
+        "jobs",
+        "Fargate profile jobs",
+        spec=FargateProfileSpec(selectors=()),
+        status=FargateProfileStatus("CREATE_FAILED"),
+    )
     assert named(examined(node(), fargate_profiles=(failed,))) == [("compute-unhealthy", "error", False)]
     behind = group(version="1.30")
     assert named(examined(node(), version="1.34", node_groups=(behind,))) == [
@@ -269,7 +291,7 @@ def test_which_budgets_hold_a_drain(given, drained, holds):
 
 
 def test_a_failed_update_is_listed_under_its_budget():
-    failed = group(state=GroupState("DEGRADED", (HealthIssue("PodEvictionFailure", "Reached max retries"),)))
+    failed = group(status=NodeGroupStatus("DEGRADED", (HealthIssue("PodEvictionFailure", "Reached max retries"),)))
     cluster = examined(machine("a"), node_groups=(failed,), budgets=(budget(web("1"), expected=1),))
     assert named(cluster) == [("drain-blocked", "error", False), ("compute-unhealthy", "warning", True)]
 

@@ -7,11 +7,20 @@ from types import SimpleNamespace
 import pytest
 
 from eksready import rules
+from eksready.analysis import leads
 from eksready.commands.guard import pre
 from eksready.model.addons import Addon
 from eksready.model.cluster import LEFT_ALONE, Unread
-from eksready.model.compute import FargateProfile, FargateSelector, GroupState, HealthIssue, NodePool
+from eksready.model.compute import (
+    FargateProfile,
+    FargateProfileSpec,
+    FargateSelector,
+    HealthIssue,
+    NodeGroupStatus,
+    NodePool,
+)
 from eksready.model.guard_input import GuardInput
+from eksready.model.scope import WHOLE_CLUSTER, Part, Scope, Topic
 from eksready.model.start_up import StartUps
 from eksready.model.unknown import Unknown
 from eksready.reconcile.context import Context
@@ -19,11 +28,10 @@ from eksready.reconcile.options import guarded
 from eksready.repairs import restore_workloads
 from eksready.reports import markdown, terminal
 from eksready.rules.unread import lacks_access, said_once
-from eksready.sources.live.system import with_system_software
-from eksready.sources.live.unread import unread
+from eksready.sources.live import read_more
 from eksready.sources.live.workloads import with_workloads
 from tests.doctor.objects import addon, daemon_set, deployment, dns_endpoints, pod, service_account, serving
-from tests.support.models import APPS, NOW, group, live, node
+from tests.support.models import APPS, NOW, changed, group, live, node
 
 CNI, PROXY, DNS = daemon_set("aws-node"), daemon_set("kube-proxy"), deployment("coredns")
 CILIUM = daemon_set("cilium", hostNetwork=True)
@@ -42,14 +50,18 @@ OFF_ITS_OWN_NODES = {
     }
 }
 KARPENTER = deployment("karpenter", ready=0, affinity=OFF_ITS_OWN_NODES)
-SYSTEM_PROFILE = FargateProfile("system", "Fargate profile system", (FargateSelector("kube-system"),))
+SYSTEM_PROFILE = FargateProfile(
+    "system", "Fargate profile system", spec=FargateProfileSpec(selectors=(FargateSelector("kube-system"),))
+)
 
 
 def examined(*objects, nodes=None, forbidden=(), **fields):
     connection = serving(*objects, forbidden=forbidden)
-    cluster = live(*((node(),) if nodes is None else nodes), examined=True, start_ups=StartUps(), **fields)
-    cluster = with_system_software(connection, with_workloads(connection, cluster))
-    return replace(cluster, unread=unread(cluster, ""))
+    cluster = live(*((node(),) if nodes is None else nodes), parts=WHOLE_CLUSTER.parts, start_ups=StartUps(), **fields)
+    cluster = replace(cluster, addons=with_workloads(connection, cluster.addons))
+    cluster = read_more(connection, cluster, Scope(parts=frozenset({Part(Topic.SYSTEM_SOFTWARE)})))
+    pods = frozenset(each for each in leads.worth_reading(cluster) if each.topic is Topic.PODS)
+    return read_more(connection, cluster, Scope(parts=pods))
 
 
 def alarms(cluster):
@@ -91,7 +103,7 @@ def test_a_deleted_workload_is_an_error_that_an_update_repairs(objects, ill):
 
 def test_an_unlisted_addon_that_stays_degraded_over_healthy_pods_may_have_lost_a_workload():
     unlisted = addon("vendor_product", "DEGRADED", "vendor", issues=SHORT)
-    unlisted = replace(unlisted, state=replace(unlisted.state, unchanged_for=timedelta(hours=1)))
+    unlisted = replace(unlisted, status=replace(unlisted.status, unchanged_for=timedelta(hours=1)))
     cluster = examined(CNI, PROXY, DNS, deployment("one-of-two", namespace="vendor", eks=()), addons=(unlisted,))
     assert alarms(cluster) == ["warning addon-unhealthy"]
 
@@ -144,7 +156,7 @@ def test_a_conflicting_object_keeps_its_name_though_a_variable_has_it_too():
     ours = deployment("coredns", containers=[{"env": [{"value": "coredns-custom"}, {"value": "hunter2-secret"}]}])
     conflict = HealthIssue("ConfigurationConflict", "hunter2-secret. Conflicts: ConfigMap coredns-custom - .data")
     (found,) = examined(ours, addons=(addon("coredns", "UPDATE_FAILED", issues=(conflict,)),)).addons
-    assert found.state.issues[0].message == "(withheld). Conflicts: ConfigMap coredns-custom - .data"
+    assert found.status.issues[0].message == "(withheld). Conflicts: ConfigMap coredns-custom - .data"
 
 
 @pytest.mark.parametrize("name", ["aws-node", "kube-proxy", "cilium", "calico-node"])
@@ -185,7 +197,7 @@ def test_networking_that_is_not_there(objects, age, severity):
     [
         {"node_groups": (AT_ZERO,)},
         {"node_groups": (AT_ZERO,), "has_autoscaler": True},
-        {"node_groups": (AT_ZERO,), "fargate_profiles": (replace(SYSTEM_PROFILE, selectors=(FargateSelector("x"),)),)},
+        {"node_groups": (AT_ZERO,), "fargate_profiles": (changed(SYSTEM_PROFILE, selectors=(FargateSelector("x"),)),)},
         {"node_pools": (POOL,)},
     ],
 )
@@ -202,7 +214,7 @@ def test_a_new_addon_may_wait_for_an_autoscaler_outside_the_cluster():
 
 def test_aws_alone_shows_that_the_only_group_is_at_zero():
     cluster = examined(nodes=[], node_groups=(AT_ZERO,), addons=(addon("coredns"),), forbidden=["Deployment"])
-    (finding,) = rules.evaluate(replace(cluster, nodes=Unknown(LEFT_ALONE))).errors
+    (finding,) = rules.evaluate(changed(cluster, nodes=Unknown(LEFT_ALONE))).errors
     assert "--nodegroup-name apps --scaling-config minSize=1,desiredSize=1 --region eu-west-1" in finding.fix
 
 
@@ -214,7 +226,7 @@ def test_karpenter_has_only_its_own_nodes_left(dns, effects):
 
 
 def test_the_guard_lets_an_update_through_in_a_cluster_that_is_already_at_zero():
-    coredns = replace(addon("coredns"), planned=True)
+    coredns = changed(addon("coredns"), applied=False)
     cluster = live(node_groups=(AT_ZERO,), addons=(coredns,))
     console = SimpleNamespace(show=lambda *shown: said.extend(shown[0]), say=print)
     said, connection = [], SimpleNamespace(clock=SimpleNamespace(now=lambda: NOW))
@@ -272,7 +284,10 @@ HEALTHY = {
     "rollout": examined(ROLLING, pod(ROLLING, "ContainerCreating"), PROXY, DNS),
     "no nodes yet": examined(NEW_DNS, pod(NEW_DNS, age=timedelta(minutes=8)), nodes=[]),
     "first nodes on their way": examined(
-        NEW_DNS, pod(NEW_DNS, age=timedelta(minutes=8)), nodes=[], node_groups=(group(state=GroupState("CREATING")),)
+        NEW_DNS,
+        pod(NEW_DNS, age=timedelta(minutes=8)),
+        nodes=[],
+        node_groups=(group(status=NodeGroupStatus("CREATING")),),
     ),
     "add-on being created": examined(CNI, PROXY, addons=(addon("coredns", "CREATING"),)),
     "workloads switched off": examined(
@@ -310,6 +325,8 @@ def test_a_refused_read_is_said_once_and_is_no_all_clear(kind):
 
 @pytest.mark.parametrize(("status", "reason"), [("CREATING", "it has no endpoint"), ("ACTIVE", LEFT_ALONE)])
 def test_kubernetes_that_was_not_meant_to_answer_is_no_failure(status, reason):
-    cluster = replace(live(examined=True, status=status), nodes=Unknown(reason), unread=(Unread("nodes", reason),))
+    cluster = changed(
+        live(parts=WHOLE_CLUSTER.parts, phase=status), nodes=Unknown(reason), unread=(Unread("nodes", reason),)
+    )
     report = said_once(cluster, rules.evaluate(cluster))
     assert (lacks_access(report), len(report.not_checked), report.not_looked_at) == (False, 1, ("live nodes",))

@@ -8,18 +8,18 @@ from eksready import rules
 from eksready.commands.check import overlay, review
 from eksready.commands.check.overlay import merged
 from eksready.model.access import AwsAccess
-from eksready.model.cluster import Cluster, Dialect
+from eksready.model.cluster import Cluster, ClusterSpec, ClusterStatus, Dialect
 from eksready.model.iam import Role
 from eksready.model.scheduling import Taint
+from eksready.model.scope import WHOLE_CLUSTER
 from eksready.model.start_up import UNINITIALIZED, StartUps
 from eksready.model.unknown import Unknown
 from eksready.reports import markdown
 from eksready.sources.terraform import Plan, PlannedCluster
-from tests.support.models import live, node
+from tests.support.models import changed, live, node
 
 PLAN = Cluster("main", "aws_eks_cluster.main", Dialect.HCL)
-ONLY_IN_A_PLAN = {"name", "address", "dialect", "change", "successor", "departing", "releases", "bootstraps_addons"}
-ONLY_IN_A_PLAN |= {"transition"}
+ONLY_IN_A_PLAN = {"name", "address", "dialect", "change", "transition"}
 STUCK = live(node(Taint(UNINITIALIZED, "true")), start_ups=StartUps(), role=Role("control", exhaustive=True))
 
 
@@ -28,26 +28,34 @@ def over(cluster, model=PLAN):
 
 
 def test_every_field_that_a_plan_leaves_open_is_the_live_clusters():
-    joined = {"addons": (), "node_groups": (), "fargate_profiles": (), "nodes": (node(),), "auto_mode": True}
-    marked = {each.name: object() for each in fields(Cluster)} | joined | {"live": True}
-    result = over(Cluster(**marked))
+    def marked(kind, **joined):
+        return kind(**{each.name: object() for each in fields(kind)} | joined)
 
-    assert {name for name, value in marked.items() if getattr(result, name) != value} == ONLY_IN_A_PLAN
+    def differing(first, second):
+        return {each.name for each in fields(first) if getattr(first, each.name) != getattr(second, each.name)}
+
+    lists = dict.fromkeys(("addons", "self_managed", "node_groups", "fargate_profiles"), ())
+    cluster = marked(Cluster, spec=marked(ClusterSpec), status=marked(ClusterStatus, nodes=(node(),)), **lists)
+    result = over(cluster)
+
+    assert differing(result, cluster) == {"spec", *ONLY_IN_A_PLAN}
+    assert differing(result.spec, cluster.spec) == {"bootstraps_addons"}
+    assert result.spec.bootstraps_addons == PLAN.spec.bootstraps_addons
     assert all(getattr(result, name) == getattr(PLAN, name) for name in ONLY_IN_A_PLAN)
 
 
 def test_uninitialized_nodes_give_the_findings_that_doctor_gives():
-    cluster, plan = STUCK, replace(PLAN, role=Role("control"))
+    cluster, plan = STUCK, changed(PLAN, role=Role("control"))
 
     def found(each):
         return [(x.rule, x.severity, x.message, x.evidence) for x in rules.evaluate(each).findings]
 
     assert [each[0] for each in found(over(cluster, plan))] == ["cluster-role-incomplete", "uninitialized-nodes"]
-    assert found(over(cluster, plan)) == found(replace(cluster, examined=True))
+    assert found(over(cluster, plan)) == found(changed(cluster, parts=WHOLE_CLUSTER.parts))
 
 
 def test_the_plan_that_mends_the_cluster_role_is_not_failed_for_the_nodes_that_wait_for_it():
-    plan = replace(PLAN, role=Role("control", managed=("AmazonEKSClusterPolicy",)))
+    plan = changed(PLAN, role=Role("control", managed=("AmazonEKSClusterPolicy",)))
     assert rules.evaluate(over(STUCK, plan)).findings == ()
 
 

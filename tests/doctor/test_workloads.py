@@ -16,15 +16,15 @@ def test_the_community_fluent_bit_has_its_daemon_set_and_cloudwatch_keeps_its_ow
     connection = serving(*(daemon_set("fluent-bit", namespace=each, eks=()) for each in places))
     cluster = live(addons=(addon("fluent-bit", namespace=own), addon(CLOUDWATCH, namespace=theirs)))
 
-    found = with_workloads(connection, cluster).addons
+    found = with_workloads(connection, cluster.addons)
 
-    assert [[x.pod.namespace for x in each.state.workloads] for each in found] == [[each] for each in places]
+    assert [[x.pod.namespace for x in each.status.workloads] for each in found] == [[each] for each in places]
 
 
 def test_a_secret_that_was_set_in_the_cluster_is_withheld_from_what_eks_says():
     containers = [{"name": "main", "env": [{"name": "PASSWORD", "value": 'CANARY"secret'}]}]
     coredns = addon("coredns", issues=(HealthIssue("AdmissionRequestDenied", 'refused "CANARY\\"secret"'),))
 
-    cluster = with_workloads(serving(deployment("coredns", containers=containers)), live(addons=(coredns,)))
+    (found,) = with_workloads(serving(deployment("coredns", containers=containers)), [coredns])
 
-    assert cluster.addons[0].state.issues[0].message == 'refused "(withheld)"'
+    assert found.status.issues[0].message == 'refused "(withheld)"'

@@ -96,10 +96,10 @@ def test_the_guard_gets_the_scheduling_values_and_nothing_else(recorded, configu
     assert "${not}" not in output + (tmp_path / "terraform.tfstate").read_text(), "not even what places the pods"
     assert wave.guarded("coredns").public == frozenset()
     for name in names:
-        assert wave.guarded(name).addon.configuration == scheduling_values(name, with_secrets(name))
+        assert wave.guarded(name).addon.spec.configuration == scheduling_values(name, with_secrets(name))
         assert wave.guarded(name).deadlines == settle(traits_of(name).timeouts)
-    assert not wave.guarded("plain").addon.declared
-    assert isinstance(wave.guarded("broken").addon.configuration, Unknown)
+    assert not wave.guarded("plain").addon.spec.declared
+    assert isinstance(wave.guarded("broken").addon.spec.configuration, Unknown)
     assert wave.access.roles == (AssumedRole("applier", external_id="x"),)
 
 

@@ -10,7 +10,7 @@ import pytest
 from eksready.clock import SystemClock
 from eksready.commands.guard import pre
 from eksready.errors import EksreadyError
-from eksready.model.addons import AddonState
+from eksready.model.addons import AddonStatus
 from eksready.model.unknown import Unknown
 from eksready.reconcile.context import Context
 from eksready.reports.console import Console
@@ -65,7 +65,7 @@ def run_pre(tmp_path, monkeypatch):
         cluster = {"name": "main", "arn": live().arn}
         data = {"schema_version": 1, "cluster": cluster, "wave": "w", "addons": addons, "language": language}
         wave, lines = guard_input.parse(json.dumps(data)), []
-        addon = replace(wave.addons[0].addon, state=AddonState("ACTIVE", "v1", NOW) if exists else None)
+        addon = replace(wave.addons[0].addon, status=AddonStatus("ACTIVE", "v1", NOW) if exists else None)
         monkeypatch.setattr(Context, "read", lambda *_, **__: live(node(), addons=(addon,), **fields))
         connection = SimpleNamespace(kubernetes=kubernetes, clock=SystemClock())
         repairer = SimpleNamespace(run=lambda _: False, may=lambda _: False)

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from eksready.model.addons import Addon, AddonState
+from eksready.model.addons import Addon, AddonStatus
 from eksready.model.guard_input import GuardedAddon
 from eksready.model.timeouts import settle
 from eksready.reconcile.flights import Flight
@@ -27,6 +27,6 @@ def test_what_terraform_is_waiting_on(seen, phases):
     flight, found = Flight(GuardedAddon(Addon("a", "a"), settle()), NOW), []
     for step, word in enumerate(seen.split()):
         age, _, status = word.partition(":")
-        flight.observe(AddonState(status, "v1", CREATED[age]) if status else None, NOW + step * timedelta(minutes=10))
+        flight.observe(AddonStatus(status, "v1", CREATED[age]) if status else None, NOW + step * timedelta(minutes=10))
         found.append(flight.phase)
     assert found == phases.split()

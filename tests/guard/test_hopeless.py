@@ -6,11 +6,11 @@ from datetime import timedelta
 from eksready import rules
 from eksready.reconcile.settling import is_hopeless
 from eksready.repairs import add_tolerations
-from tests.support.models import APPS, live, node, pending
+from tests.support.models import APPS, changed, live, node, pending
 
 
 def long_pending():
-    (pod,) = pending().state.workloads[0].pods
+    (pod,) = pending().status.workloads[0].pods
     return pending(pods=(replace(pod, age=timedelta(minutes=9)),))
 
 
@@ -22,5 +22,5 @@ def test_old_pending_pods_are_not_hopeless_while_a_node_is_coming():
 
 def test_the_old_pods_are_not_patched_during_the_update_that_cures_them():
     updating, cure = pending(status="UPDATING"), {"tolerations": [{"key": "dedicated", "operator": "Exists"}]}
-    assert list(add_tolerations.propose(live(node(APPS)), replace(updating, configuration=cure))) == []
+    assert list(add_tolerations.propose(live(node(APPS)), changed(updating, configuration=cure))) == []
     assert len(list(add_tolerations.propose(live(node(APPS)), updating))) == 1

@@ -17,7 +17,7 @@ from eksready.repairs.audit import AuditLog
 from eksready.reports.console import Console
 from eksready.sources import guard_input
 from tests.check.builders import TAINTS, group, plan
-from tests.support.models import APPS, NOW, live, node, pending
+from tests.support.models import APPS, NOW, changed, live, node, pending
 
 
 @pytest.mark.parametrize("secret", ["hunter2", "abc", 'CANARY"x\\y', "CANARY\nx", "CANARY${x}é", "CANARY.*("])
@@ -46,9 +46,9 @@ def test_ordinary_words_are_left():
 def test_the_guard_shows_only_the_values_that_it_was_given_in_the_open(tmp_path, told, shown):
     data = {"schema_version": 1, "cluster": {"name": "main", "arn": "arn:aws:eks:r:1:cluster/main"}, "wave": "w"}
     wave = guard_input.parse(json.dumps(data | {"addons": [{"name": "coredns", "declares_values": True, **told}]}))
-    (workload,) = pending().state.workloads
+    (workload,) = pending().status.workloads
     coredns = pending(pod=replace(workload.pod, tolerations=(Toleration("pool", "Equal", "hunter2"),)))
-    coredns = replace(coredns, state=replace(coredns.state, configuration={"nodeSelector": {"pool": "hunter2"}}))
+    coredns = replace(coredns, status=changed(coredns.status, configuration={"nodeSelector": {"pool": "hunter2"}}))
     cluster, lines = live(node(APPS), addons=(coredns,)), []
     context = Context(wave, None, Console(lines.append), None)
 

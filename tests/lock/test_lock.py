@@ -10,12 +10,13 @@ import pytest
 from eksready import rules
 from eksready.analysis import schemas
 from eksready.errors import InputError
-from eksready.model.addons import Addon
-from eksready.model.cluster import Cluster, Dialect
+from eksready.model.addons import Addon, AddonSpec
+from eksready.model.cluster import Cluster, ClusterSpec, Dialect
 from eksready.model.offers import Offer
 from eksready.model.unknown import Unknown
 from eksready.sources import lock
 from tests.check.builders import PLANS, addon, cluster, group, raised, report_of
+from tests.support.models import changed
 
 OLD, NEW = "v1.9.3-eksbuild.9", "v1.12.4-eksbuild.1"
 SCHEMA = {"additionalProperties": False, "properties": {"replicaCount": {"type": "integer"}}}
@@ -63,11 +64,19 @@ def test_a_version_newer_than_the_lock_is_only_a_warning():
 
 
 def test_synth_validates_against_the_schema_without_quoting_values():
-    coredns = Addon("coredns", "a", LOCK.pinned("coredns", "1.34"), {"replicaCount": "hunter2", "replicaCont": 1})
-    model = Cluster("c", "c", Dialect.PYTHON, version="1.34", addons=(coredns,), unseen_compute="made elsewhere")
+    coredns = Addon(
+        "coredns",
+        "a",
+        spec=AddonSpec(
+            version=LOCK.pinned("coredns", "1.34"), configuration={"replicaCount": "hunter2", "replicaCont": 1}
+        ),
+    )
+    model = Cluster(
+        "c", "c", Dialect.PYTHON, spec=ClusterSpec(version="1.34"), addons=(coredns,), unseen_compute="made elsewhere"
+    )
     (finding,) = rules.evaluate(LOCK.applied_to(model)).findings
     assert finding.evidence == ("replicaCont: no such key; try replicaCount", "replicaCount: must be of type integer")
-    assert not rules.evaluate(LOCK.applied_to(replace(model, addons=(replace(coredns, configuration={}),)))).findings
+    assert not rules.evaluate(LOCK.applied_to(replace(model, addons=(changed(coredns, configuration={}),)))).findings
 
 
 def test_a_reference_out_of_the_schema_is_not_followed(tmp_path):

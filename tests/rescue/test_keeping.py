@@ -23,7 +23,7 @@ from eksready.reconcile.options import Rescue
 from eksready.reports.console import Console
 from eksready.sources.terraform.state import ClusterRef, StoredAddon
 from tests.check.builders import ADDON, CLUSTER, UNKNOWN, addon, cluster, group, plan
-from tests.support.models import APPS, NOW, live, node, pending
+from tests.support.models import APPS, NOW, changed, live, node, pending
 
 TAINTED = {"actions": ("delete", "create"), "entry": {"action_reason": "replace_because_tainted"}}
 FROM_A_LOCAL = {"refers": {"configuration_values": "local.values"}}
@@ -42,7 +42,7 @@ def planned_addon(*resources):
 def test_the_state_settles_only_what_the_plan_left_open(written, in_the_state, declared):
     recovery = Recovery(None, None, None, {ADDON: planned_addon(cluster(), group(), addon(**written))})
     stored = StoredAddon(ADDON, "coredns", None, tainted=True, has_values=in_the_state, preserve=False, secret=False)
-    assert recovery.settled(stored).declared is declared
+    assert recovery.settled(stored).spec.declared is declared
 
 
 @pytest.mark.parametrize(
@@ -76,13 +76,13 @@ VALUES, VERSION = {"configuration_values"}, {"addon_version"}
     ],
 )
 def test_a_cure_is_a_change_after_which_the_pods_can_run(status, values, updates, nodes_to_be, cured):
-    coredns = replace(pending(status=status), planned=True, configuration=values)
+    coredns = changed(pending(status=status), applied=False, configuration=values)
     now, to_be = live(node(APPS), addons=(coredns,)), live(*nodes_to_be, addons=(coredns,))
     assert cures.is_cured(now, to_be, coredns, frozenset(updates)) is cured
 
 
 def test_a_new_version_does_not_cure_what_has_no_known_cause():
-    coredns = replace(pending(status="CREATE_FAILED"), planned=True)
+    coredns = changed(pending(status="CREATE_FAILED"), applied=False)
     now = live(node(), addons=(coredns,))
     assert not cures.is_cured(now, now, coredns, frozenset(VERSION))
 

@@ -17,12 +17,12 @@ def ill(recovery: Recovery, addresses: Collection[str]) -> Iterator[Finding]:
     for cluster, stored in by_cluster(state, addresses).items():
         try:
             connection = recovery.open(state, cluster).connection
-            found = {each.name: each.state for each in addons.existing(connection, (x.name for x in stored))}
+            found = {each.name: each.status for each in addons.existing(connection, (x.name for x in stored))}
         except EksreadyError as error:
             recovery.rescue.console.say(f"the other add-ons of cluster {cluster.name} were not checked: {error}")
             continue
         for each in stored:
-            if (seen := found.get(each.name)) and seen.status != "ACTIVE":
-                message = f"{each.name} is {seen.status}, and the plan has no change for it."
+            if (seen := found.get(each.name)) and seen.phase != "ACTIVE":
+                message = f"{each.name} is {seen.phase}, and the plan has no change for it."
                 fix = f"see why: `eksready doctor {cluster.name} --region {connection.arn.split(':')[3]}`"
                 yield Finding(addon_unhealthy.NAME, Severity.WARNING, each.address, message, fix=fix)

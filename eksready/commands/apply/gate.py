@@ -60,9 +60,9 @@ def _harms(addon: Addon) -> Iterator[str]:
     traits = traits_of(addon)
     if addon_replaced.contested_accounts(addon):
         yield "would fail, since preserve keeps its Pod Identity association"
-    if traits.core and not addon.preserved:
+    if traits.core and not addon.transition.preserved:
         yield f"would delete the workloads of {addon.name}"
-    if traits.stored_data is not StoredData.NONE and not traits.core and not addon.preserved:
+    if traits.stored_data is not StoredData.NONE and not traits.core and not addon.transition.preserved:
         yield f"could delete data: that {traits.stored_data}"
     if traits.owns_data:
         yield "is not worth the risk to its data, even with preserve"
@@ -75,13 +75,13 @@ def _is_addressed(error: Finding, addon: PlannedAddon | None, allowed: frozenset
     if error.rule == addon_replaced.NAME:
         # An add-on goes with its cluster, and the cluster's own finding decides that.
         return creates(cluster.change) or bool(change and change.tainted and policy.UNTAINT in allowed)
-    repairs = {policy.ADD_TOLERATIONS, *([policy.UPDATE_ADDON] if addon.model.declared is not True else [])}
+    repairs = {policy.ADD_TOLERATIONS, *([policy.UPDATE_ADDON] if addon.model.spec.declared is not True else [])}
     return error.rule == addon_unschedulable.NAME and bool(repairs & allowed) and _can_tolerate(cluster, addon.model)
 
 
 def _can_tolerate(cluster: Cluster, addon: Addon) -> bool:
     """Whether tolerations alone would let all of its stranded pods run."""
-    known = replace(addon, configuration=known_or(addon.configuration, {}))
+    known = replace(addon, spec=replace(addon.spec, configuration=known_or(addon.spec.configuration, {})))
     pods = (each.pod for each in known_or(deployments_of(known), ()))
     stranded = [pod for pod in pods if place(cluster, pod).outlook is Outlook.NOWHERE]
     return bool(stranded) and all(remedies.choose_taints(cluster, pod).taints for pod in stranded)

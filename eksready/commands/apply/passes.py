@@ -161,8 +161,10 @@ class Apply:
         unsure = [
             address
             for address, addon in planned.addons.items()
-            if address in addresses and isinstance(addon.model.declared, Unknown)
-            if addon.model.change and addon.model.change.action is Action.UPDATE and addon.model.configuration != {}
+            if address in addresses and isinstance(addon.model.spec.declared, Unknown)
+            if addon.model.change
+            and addon.model.change.action is Action.UPDATE
+            and addon.model.spec.configuration != {}
         ]
         if not unsure:
             return planned
@@ -178,7 +180,10 @@ class Apply:
         # While anything else has yet to change, a value that is unknown may come from that.
         for address in unsure if changes.keys() == set(unsure) else ():
             declared = bool(changes[address]["change"]["after"].get("configuration_values"))
-            addons[address] = replace(addons[address], model=replace(addons[address].model, declared=declared))
+            addons[address] = replace(
+                addons[address],
+                model=replace(addons[address].model, spec=replace(addons[address].model.spec, declared=declared)),
+            )
         return replace(planned, addons=addons)
 
     def _recovery(self, planned: Planned) -> Recovery:

@@ -15,9 +15,9 @@ _VALUES = "configuration_values"
 def values_in(planned: Planned) -> Iterator[str]:
     yield from _variables_and_arguments(planned.document)
     for each in planned.addons.values():
-        if each.model.secret:
-            names = {each.model.name, each.model.namespace, each.home.model.name}
-            yield from set(strings_in(each.model.configuration)) - names
+        if each.model.spec.secret:
+            names = {each.model.name, each.model.spec.namespace, each.home.model.name}
+            yield from set(strings_in(each.model.spec.configuration)) - names
 
 
 def _variables_and_arguments(plan: Mapping[str, Any]) -> Iterator[str]:

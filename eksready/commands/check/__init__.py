@@ -84,7 +84,7 @@ def review(
 def _unconfirmed(planned: PlannedCluster, read: Cluster) -> Iterator[NotChecked]:
     """The environment may have led to a cluster of the same name elsewhere, and the plan has no ARN to show it."""
     unknown = next((each for each in (planned.access, planned.region) if isinstance(each, Unknown)), None)
-    if unknown is not None and read.live and not planned.model.arn:
+    if unknown is not None and read.status and not planned.model.arn:
         reason = f"{unknown.reason}, so the environment chose {read.arn}. If that is not Terraform's cluster, set "
         yield NotChecked("live", read.address, f"{reason}AWS_PROFILE and AWS_REGION as the provider has them")
 

@@ -32,7 +32,9 @@ def completed(connection: Connection, cluster: Cluster) -> Cluster:
 
 def _endangers_edits(addon: Addon) -> bool:
     """A creation without OVERWRITE is configuration-conflict's."""
-    return addon.resolution not in (None, "PRESERVE") and not (creates(addon.change) and addon.resolution == "NONE")
+    return addon.transition.resolution not in (None, "PRESERVE") and not (
+        creates(addon.change) and addon.transition.resolution == "NONE"
+    )
 
 
 def _with_existence(connection: Connection, entries: tuple[NewAccessEntry, ...]) -> tuple[NewAccessEntry, ...]:

@@ -1,8 +1,9 @@
-"""Lays a plan over the live cluster, to give the cluster as it will be."""
+"""Gives a plan's spec the live cluster's status, so that the rules judge the cluster as it will be."""
 
 from dataclasses import replace
 
 from eksready.analysis import groups, stuck_nodes
+from eksready.catalogue.system_software import KARPENTER
 from eksready.clients.aws import Aws, asking, if_allowed, if_present
 from eksready.clients.connection import Connection
 from eksready.clock import SystemClock
@@ -11,13 +12,13 @@ from eksready.errors import UnreachableError
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
 from eksready.model.changes import Action, creates
-from eksready.model.cluster import Cluster
+from eksready.model.cluster import Cluster, ClusterSpec
 from eksready.model.compute import Node, NodeGroup
 from eksready.model.iam import Role
 from eksready.model.offers import Offer
 from eksready.model.start_up import UNINITIALIZED
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready.sources.live import read_cluster
+from eksready.reconcile.observation import observe
 from eksready.sources.live.unread import AwsOnlyConnection
 from eksready.sources.lock.offers import read_offer, with_schemas
 from eksready.sources.terraform import PlannedCluster
@@ -41,14 +42,14 @@ def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
                 "Terraform's AWS provider, or leave out --live if the cluster does not exist yet."
             )
         connection = (AwsOnlyConnection if aws_only else Connection)(aws, name, SystemClock(), cluster.arn)
-        live = read_cluster(connection, cluster.addons, cluster.dialect)
+        live = observe(connection, cluster.addons, cluster.dialect)
         cluster = lookups.completed(connection, merged(planned, live))
     return replace(cluster, addons=tuple(_with_offer(aws, cluster, addon) for addon in cluster.addons))
 
 
 def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
     """What the plan changes is judged as planned, and the rest as it is."""
-    model, live = planned.model, _with_planned_role(live, planned.model.role)
+    model, live = planned.model, _with_planned_role(live, planned.model.spec.role)
     existing = {group.name: group for group in live.node_groups}
     gone = [existing.pop(name) for name in planned.deleted_compute & existing.keys()]
     node_groups = []
@@ -59,50 +60,53 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
         else:
             node_groups.append(group)
             gone += [actual] if actual else []
-    nodes = live.nodes
+    nodes = live.seen.nodes
     if not isinstance(nodes, Unknown):
         nodes = tuple(node for node in nodes if not any(groups.owns(group, node) for group in gone))
     replaced = planned.deleted_compute | {profile.name for profile in model.fargate_profiles}
-    departing = {addon.name for addon in model.departing}
-    arriving = "karpenter" in model.releases and not live.node_pools
-    # It starts from the live cluster, so that nothing that was read is lost unless the plan overrules it here.
+    departing = {addon.name for addon in model.transition.departing}
+    arriving = model.installation(KARPENTER) is not None and not live.node_pools
+    auto_mode_starts = model.spec.auto_mode and not live.spec.auto_mode
     return replace(
-        live,
-        name=model.name,
-        address=model.address,
-        dialect=model.dialect,
-        change=model.change,
-        successor=model.successor,
-        transition=model.transition,
-        departing=model.departing,
-        releases=model.releases,
-        bootstraps_addons=model.bootstraps_addons,
-        ip_family=known_or(model.ip_family, "") or live.ip_family,
-        hybrid=model.hybrid or live.hybrid,
-        version=known_or(model.version, live.version),
+        model,
+        arn=live.arn,
+        spec=_completed(model, live.spec),
+        status=replace(live.seen, nodes=nodes),
         addons=tuple(addon for addon in live.addons if addon.change or addon.name not in departing),
+        self_managed=(*model.self_managed, *(x for x in live.self_managed if not model.installation(x.name))),
         node_groups=(*node_groups, *existing.values()),
         fargate_profiles=(*model.fargate_profiles, *(x for x in live.fargate_profiles if x.name not in replaced)),
-        nodes=nodes,
-        unseen_compute=live.unseen_compute
-        or (model.unseen_compute if arriving or model.auto_mode > live.auto_mode else ""),
-        auto_mode=model.auto_mode if model.change else live.auto_mode,
+        node_pools=live.node_pools,
+        unseen_compute=live.unseen_compute or (model.unseen_compute if arriving or auto_mode_starts else ""),
+    )
+
+
+def _completed(model: Cluster, actual: ClusterSpec) -> ClusterSpec:
+    """The plan's spec, with the cluster's own where the plan leaves a setting open."""
+    planned = model.spec
+    return replace(
+        actual,
+        version=known_or(planned.version, actual.version),
+        auto_mode=planned.auto_mode if model.change else actual.auto_mode,
+        hybrid=planned.hybrid or actual.hybrid,
+        ip_family=known_or(planned.ip_family, "") or actual.ip_family,
+        bootstraps_addons=planned.bootstraps_addons,
     )
 
 
 def _with_planned_role(live: Cluster, planned: Maybe[Role] | None) -> Cluster:
     """IAM is asked only while nodes are slow to start, and then shows what a plan cannot: all that is attached."""
-    role = live.role
+    role = live.spec.role
     if not isinstance(role, Role):
-        return live if planned is None else replace(live, role=planned)
+        return live if planned is None else replace(live, spec=replace(live.spec, role=planned))
     if not isinstance(planned, Role) or not stuck_nodes.missing_actions(live):
         return live
     both = replace(role, documents=(*role.documents, *planned.documents), managed=(*role.managed, *planned.managed))
-    cured = replace(live, role=both)
-    if not stuck_nodes.role_is_sound(cured) or isinstance(live.nodes, Unknown):
+    cured = replace(live, spec=replace(live.spec, role=both))
+    if not stuck_nodes.role_is_sound(cured) or isinstance(live.seen.nodes, Unknown):
         return live
     # The plan attaches what was missing, and the nodes then finish starting by themselves.
-    return replace(cured, nodes=tuple(map(_initialized, live.nodes)))
+    return replace(cured, status=replace(live.seen, nodes=tuple(map(_initialized, live.seen.nodes))))
 
 
 def _initialized(node: Node) -> Node:
@@ -117,19 +121,19 @@ def _reshaped(group: NodeGroup) -> bool:
 
 
 def _as_it_is(group: NodeGroup, actual: NodeGroup) -> NodeGroup:
-    return replace(
-        group,
-        taints=known_or(actual.taints, group.taints),
-        labels=known_or(group.labels, actual.labels),
-        instance_types=known_or(group.instance_types, actual.instance_types),
-        ami_type=known_or(group.ami_type, actual.ami_type),
-        version=known_or(group.version, actual.version),
-        desired_size=actual.desired_size,
-        max_size=actual.max_size,
-        role_arn=actual.role_arn,
-        subnet_ids=actual.subnet_ids,
-        state=actual.state,
+    spec = replace(
+        group.spec,
+        taints=known_or(actual.spec.taints, group.spec.taints),
+        labels=known_or(group.spec.labels, actual.spec.labels),
+        instance_types=known_or(group.spec.instance_types, actual.spec.instance_types),
+        ami_type=known_or(group.spec.ami_type, actual.spec.ami_type),
+        version=known_or(group.spec.version, actual.spec.version),
+        desired_size=actual.spec.desired_size,
+        max_size=actual.spec.max_size,
+        role_arn=actual.spec.role_arn,
+        subnet_ids=actual.spec.subnet_ids,
     )
+    return replace(group, spec=spec, status=actual.status)
 
 
 def _with_offer(aws: Aws, cluster: Cluster, addon: Addon) -> Addon:
@@ -137,8 +141,8 @@ def _with_offer(aws: Aws, cluster: Cluster, addon: Addon) -> Addon:
 
     def read() -> Offer:
         offer = read_offer(aws, addon.name)
-        version = known_or(addon.version, offer.defaults.get(known_or(cluster.version, ""), ""))
-        return with_schemas(aws, addon.name, offer, [version] if known_or(addon.configuration, {}) else [])
+        version = known_or(addon.spec.version, offer.defaults.get(known_or(cluster.spec.version, ""), ""))
+        return with_schemas(aws, addon.name, offer, [version] if known_or(addon.spec.configuration, {}) else [])
 
     if addon.change is None:
         return addon

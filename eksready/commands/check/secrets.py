@@ -25,7 +25,7 @@ _ABOUT_NODES_ALONE = re.compile(r"node group [^:;]+: (taint \S+ is not tolerated
 
 
 def withheld(cluster: Cluster, report: Report) -> Report:
-    secret = {addon.address for addon in cluster.addons if addon.secret}
+    secret = {addon.address for addon in cluster.addons if addon.spec.secret}
     if not secret:
         return report
 

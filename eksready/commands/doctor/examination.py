@@ -11,15 +11,14 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Report
 from eksready.model.offers import Offer
 from eksready.model.unknown import Maybe
+from eksready.reconcile.observation import observe
 from eksready.rules import unread
-from eksready.sources import live
 from eksready.sources.lock.offers import read_offer
 
 
 @dataclass(frozen=True)
 class Examination:
     cluster: Cluster
-    """With its EKS add-ons alone, since no others may be repaired."""
     report: Report
 
 
@@ -41,8 +40,6 @@ class Offers:
 
 def examine(connection: Connection, offers: Offers | None = None) -> Examination:
     offers = offers or Offers(connection.aws)
-    cluster = live.read_cluster(connection)
-    managed = tuple(replace(each, offer=offers.of(each.name)) for each in cluster.addons if not each.self_managed)
-    others = (each for each in cluster.addons if each.self_managed)
-    report = rules.evaluate(replace(cluster, addons=(*managed, *others)))
-    return Examination(replace(cluster, addons=managed), unread.said_once(cluster, report))
+    cluster = observe(connection)
+    cluster = replace(cluster, addons=tuple(replace(each, offer=offers.of(each.name)) for each in cluster.addons))
+    return Examination(cluster, unread.said_once(cluster, rules.evaluate(cluster)))

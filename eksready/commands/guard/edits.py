@@ -26,7 +26,7 @@ def look_after(context: Context, cluster: Cluster) -> None:
         if addon.name in overwritten:
             _save(context, addon, found[addon.name])
         elif kept := edits.at_stake(addon, found[addon.name]):
-            outcome = "are kept, and win over the code" if addon.state else "make EKS refuse it if they conflict"
+            outcome = "are kept, and win over the code" if addon.status else "make EKS refuse it if they conflict"
             context.console.say(
                 f"{addon.name}: edits made in the cluster {outcome}: {_listed(kept)}. "
                 "overwrite_conflicts=True discards them."

@@ -77,14 +77,19 @@ def _require_values_kept(context: Context, wave: list[Addon]) -> None:
 
 def _less_own_taints(cluster: Cluster) -> Cluster:
     """A CSI driver removes its own start-up taint, so to wait for that before creating it would be to wait for ever."""
-    keys = {traits_of(addon).startup_taint for addon in cluster.addons if addon.state is None} - {""}
-    if not keys or isinstance(cluster.nodes, Unknown):
+    keys = {traits_of(addon).startup_taint for addon in cluster.addons if addon.status is None} - {""}
+    if not keys or isinstance(cluster.seen.nodes, Unknown):
         return cluster
     hosts = (
         replace(x.host, taints=tuple(t for t in known_or(x.host.taints, ()) if t.key not in keys))
-        for x in cluster.nodes
+        for x in cluster.seen.nodes
     )
-    return replace(cluster, nodes=tuple(replace(x, host=host) for x, host in zip(cluster.nodes, hosts, strict=True)))
+    return replace(
+        cluster,
+        status=replace(
+            cluster.seen, nodes=tuple(replace(x, host=host) for x, host in zip(cluster.seen.nodes, hosts, strict=True))
+        ),
+    )
 
 
 def _stuck_nodes(cluster: Cluster, shown: list[Finding]) -> list[Finding]:
@@ -109,14 +114,14 @@ def _stop(context: Context, reason: str) -> EksreadyError:
 
 
 def _is_ill(addon: Addon) -> bool:
-    return addon.state is not None and not health.is_healthy(addon.state)
+    return addon.status is not None and not health.is_healthy(addon.status)
 
 
 def _excuse_existing_trouble(context: Context, cluster: Cluster, findings: tuple[Finding, ...]) -> list[Finding]:
     """An error blocks a new add-on, and an update that would cause it. One that is there already does not."""
     wave = context.wave(cluster)
     as_it_is = replace(cluster, addons=tuple(_as_it_is(addon) for addon in cluster.addons))
-    existing = [addon for addon in context.wave(as_it_is) if addon.state]
+    existing = [addon for addon in context.wave(as_it_is) if addon.status]
     already = {(each.rule, each.subject) for each in context.judge(as_it_is, existing).errors}
     ill = {addon.address for addon in wave if _is_ill(addon)}
     addresses = {addon.address for addon in wave}
@@ -138,6 +143,8 @@ def _excuse_existing_trouble(context: Context, cluster: Cluster, findings: tuple
 
 def _as_it_is(addon: Addon) -> Addon:
     """The add-on as if the update changed nothing."""
-    if addon.state is None:
+    if addon.status is None:
         return addon
-    return replace(addon, version=addon.state.version, configuration=addon.state.configuration)
+    return replace(
+        addon, spec=replace(addon.spec, version=addon.status.version, configuration=addon.status.configuration)
+    )

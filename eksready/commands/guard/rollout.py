@@ -15,9 +15,9 @@ from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.guard_input import GuardInput, Rollout
 from eksready.model.unknown import Maybe, Unknown
 from eksready.reconcile.context import CONFIRMATION, Context, poll_interval
+from eksready.reconcile.observation import observe
 from eksready.reports.console import Console
 from eksready.rules.lifecycle import drain_blocked
-from eksready.sources import live
 from eksready.sources.live.budgets import read_budgets
 
 # So much of a long name is in each of its successors' names.
@@ -93,10 +93,10 @@ def _blockages(context: Context, groups: Collection[str]) -> Maybe[list[tuple[st
     budgets = read_budgets(context.connection)
     if isinstance(budgets, Unknown):
         return budgets
-    cluster = live.read_cluster(context.connection, (), context.spec.dialect)
-    if isinstance(cluster.nodes, Unknown):
-        return cluster.nodes
-    nodes = {group: [x.name for x in cluster.nodes if x.host.labels.get(GROUP_LABEL) == group] for group in groups}
+    cluster = observe(context.connection, (), context.spec.dialect)
+    if isinstance(cluster.seen.nodes, Unknown):
+        return cluster.seen.nodes
+    nodes = {group: [x.name for x in cluster.seen.nodes if x.host.labels.get(GROUP_LABEL) == group] for group in groups}
     return [(group, each) for group in groups for each in blockages(cluster, budgets, nodes[group], replaced=True)]
 
 

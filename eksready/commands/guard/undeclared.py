@@ -14,7 +14,7 @@ _DERIVED_KEYS = frozenset({"tolerations", "nodeSelector", "computeType"})
 def about_to_be_erased(guarded: GuardedAddon, addon: Addon) -> list[str]:
     """Their paths. Once EKS has any of the derived values, Terraform owns them all, and the code is the truth."""
     derived = dict(_leaves(guarded.derived))
-    live = dict(_leaves(known_or(addon.state.configuration, {}))) if addon.state else {}
+    live = dict(_leaves(known_or(addon.status.configuration, {}))) if addon.status else {}
     if not derived or any(live.get(path) == value for path, value in derived.items()):
         return []
     return sorted(".".join(path) for path in live.keys() - derived.keys() if _DERIVED_KEYS.isdisjoint(path))

@@ -7,9 +7,9 @@ from eksready.clients.aws import AwsError, asking, if_present
 from eksready.clock import SystemClock
 from eksready.commands.guard import rollout
 from eksready.errors import EksreadyError, InputError
-from eksready.model.addons import Addon
+from eksready.model.addons import Addon, AddonSpec
 from eksready.model.changes import Action, Change
-from eksready.model.cluster import Cluster
+from eksready.model.cluster import Cluster, ClusterSpec
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.guard_input import GuardInput, Upgrade
 from eksready.model.unknown import Unknown
@@ -35,7 +35,7 @@ def run(spec: GuardInput, write: Callable[[str], None], enforcing: bool) -> None
         name=spec.cluster_name,
         address=spec.cluster_name,
         dialect=spec.dialect,
-        version=spec.upgrade.version,
+        spec=ClusterSpec(version=spec.upgrade.version),
         change=Change(Action.UPDATE, previous_version=current) if moves else None,
         addons=tuple(_pinned(context, spec.upgrade, judge_all=moves or not exists)),
     )
@@ -65,8 +65,12 @@ def _check_account(context: Context) -> None:
 def _pinned(context: Context, upgrade: Upgrade, *, judge_all: bool) -> Iterator[Addon]:
     """A pin that is running already is judged only against a new version of Kubernetes."""
     for name, version in sorted(upgrade.pins.items()):
-        addon = Addon(name, address=name, version=version)
-        if not judge_all and (state := addons.with_state(context.connection, addon).state) and state.version == version:
+        addon = Addon(name, address=name, spec=AddonSpec(version=version))
+        if (
+            not judge_all
+            and (state := addons.with_status(context.connection, addon).status)
+            and state.version == version
+        ):
             continue
         try:
             yield replace(addon, offer=read_offer(context.connection.aws, name))

@@ -12,11 +12,11 @@ from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown
+from eksready.reconcile.observation import observe
 from eksready.repairs import add_tolerations
 from eksready.rules.addons import addon_unschedulable
 from eksready.rules.lifecycle import addon_replaced
 from eksready.rules.nodes import no_compute
-from eksready.sources import live
 from eksready.sources.terraform import PlannedCluster
 
 # Even as warnings, these say that its pods may still not run.
@@ -27,7 +27,7 @@ def cured(connection: Connection, home: PlannedCluster, tainted: list[PlannedAdd
     """Those of ``tainted`` that the plan cures, as the cluster has them. All are add-ons of ``home``."""
     settled = {each.model.address: each.model for each in tainted}
     wanted = [settled.get(each.address, each) for each in home.model.addons]
-    now = live.read_cluster(connection, wanted, home.model.dialect)
+    now = observe(connection, wanted, home.model.dialect)
     addons = {each.address: each for each in now.addons}
     return [
         addons[each.model.address]
@@ -39,11 +39,13 @@ def cured(connection: Connection, home: PlannedCluster, tainted: list[PlannedAdd
 def values_that_help(connection: Connection, addons: Iterable[PlannedAddon]) -> dict[str, Mapping[str, Any]]:
     """By add-on, the new values of the plan under which all of its pods have a place in the cluster as it is."""
     changed = [each.model for each in addons if "configuration_values" in each.updates]
-    cluster = live.read_cluster(connection, changed) if changed else None
+    cluster = observe(connection, changed) if changed else None
     return {
-        addon.name: addon.configuration
+        addon.name: addon.spec.configuration
         for addon in changed
-        if cluster and not isinstance(addon.configuration, Unknown) and add_tolerations.update_will_help(cluster, addon)
+        if cluster
+        and not isinstance(addon.spec.configuration, Unknown)
+        and add_tolerations.update_will_help(cluster, addon)
     }
 
 
@@ -53,14 +55,14 @@ def is_cured(now: Cluster, planned: Cluster, addon: Addon, updates: frozenset[st
     Nothing may be left against the add-on, and the plan must change its values or its role, or else remove a cause
     that can be named now. A new version alone is no cure, since many plans take the newest.
     """
-    state = addon.state
+    state = addon.status
     # EKS refuses an update in these statuses.
-    if state is None or state.status == "DELETING" or (updates and state.status.endswith("ING")):
+    if state is None or state.phase == "DELETING" or (updates and state.phase.endswith("ING")):
         return False
     if _causes(planned, addon):
         return False
-    as_it_is = replace(addon, version=state.version, configuration=state.configuration)
-    unchanged = replace(now, addons=tuple(as_it_is if x is addon else x for x in now.addons if x.state))
+    as_it_is = replace(addon, spec=replace(addon.spec, version=state.version, configuration=state.configuration))
+    unchanged = replace(now, addons=tuple(as_it_is if x is addon else x for x in now.addons if x.status))
     return bool(updates - {"addon_version"} or _causes(unchanged, addon))
 
 

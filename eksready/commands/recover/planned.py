@@ -8,7 +8,7 @@ from typing import Any
 
 from eksready.commands.check import review, suppressions
 from eksready.model.access import AwsAccess
-from eksready.model.addons import Addon
+from eksready.model.addons import Addon, AddonSpec
 from eksready.model.findings import Report
 from eksready.model.guard_input import GuardedAddon
 from eksready.model.unknown import known_or
@@ -35,8 +35,17 @@ class PlannedAddon:
     def guarded(self) -> GuardedAddon:
         # The plan's own facts have had their say in the review. From here on, the cluster is the evidence.
         model = self.model
-        bare = Addon(model.name, model.address, model.version, model.configuration, model.declared, secret=model.secret)
-        plain = guarded(bare, preserve=model.preserved)
+        bare = Addon(
+            model.name,
+            model.address,
+            spec=AddonSpec(
+                version=model.spec.version,
+                configuration=model.spec.configuration,
+                declared=model.spec.declared,
+                secret=model.spec.secret,
+            ),
+        )
+        plain = guarded(bare, preserve=model.transition.preserved)
         return replace(plain, deadlines=replace(plain.deadlines, create=_FOREVER, update=_FOREVER))
 
     @property
@@ -113,7 +122,7 @@ def _updates(addon: Addon, entry: Mapping[str, Any] | None) -> frozenset[str]:
     def differs(name: str) -> bool:
         if unknown.get(name) is True:
             # The provider computes the first two when the code leaves them out, and then sends nothing.
-            return {"addon_version": False, "configuration_values": addon.declared is True}.get(name, True)
+            return {"addon_version": False, "configuration_values": addon.spec.declared is True}.get(name, True)
         return (after.get(name) or None) != (before.get(name) or None)
 
     return frozenset(filter(differs, _SENT))

@@ -15,7 +15,7 @@ from eksready.commands.recover import cures
 from eksready.commands.recover.planned import PlannedAddon
 from eksready.errors import EksreadyError, InputError, StoppedError, UnreachableError
 from eksready.model import policy
-from eksready.model.addons import Addon
+from eksready.model.addons import Addon, AddonSpec
 from eksready.model.cluster import Dialect
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown, known_or
@@ -100,9 +100,18 @@ class Recovery:
         Terraform stores the values that it sent. With none there, the code sets none.
         """
         planned = self.planned.get(stored.address)
-        model = planned.model if planned else Addon(stored.name, stored.address, declared=Unknown("there is no plan"))
+        model = (
+            planned.model
+            if planned
+            else Addon(stored.name, stored.address, spec=AddonSpec(declared=Unknown("there is no plan")))
+        )
         return replace(
-            model, declared=known_or(model.declared, stored.has_values), secret=model.secret or stored.secret
+            model,
+            spec=replace(
+                model.spec,
+                declared=known_or(model.spec.declared, stored.has_values),
+                secret=model.spec.secret or stored.secret,
+            ),
         )
 
     def _located(self, cluster: ClusterRef, stored: list[StoredAddon]) -> ClusterRef | None:
@@ -139,7 +148,11 @@ class Recovery:
         context.repairer.before_each = self._require_no_other_run
         models = map(self.settled, stored)
         bare = (
-            Addon(x.name, x.address, configuration=x.configuration, declared=x.declared, secret=x.secret)
+            Addon(
+                x.name,
+                x.address,
+                spec=AddonSpec(configuration=x.spec.configuration, declared=x.spec.declared, secret=x.spec.secret),
+            )
             for x in models
         )
         return with_addons(context, map(guarded, bare))
@@ -152,10 +165,10 @@ class Recovery:
         findings = [*lost, *outcome.findings]
         for each in (each for each in stored if each.tainted):
             addon = outcome.cluster.addon(each.name)
-            if addon is None or addon.state is None:
+            if addon is None or addon.status is None:
                 context.console.say(f"{each.name} no longer exists, so the next apply will create it")
-            elif addon in outcome.ill or not health.is_serving(addon.state):
-                findings.append(self._still_tainted(each, f"it is {addon.state.status}, and has not been seen healthy"))
+            elif addon in outcome.ill or not health.is_serving(addon.status):
+                findings.append(self._still_tainted(each, f"it is {addon.status.phase}, and has not been seen healthy"))
             else:
                 context.repairer.run([self._untaint(each.name, each.address, "it is healthy")])
                 if self._tainted(each.address):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from eksready.clients.kubernetes import Kubernetes, KubernetesError
 from eksready.commands.teardown.removal import Removal
-from eksready.model.addons import DEPLOYMENT
+from eksready.model.installations import DEPLOYMENT
 from eksready.model.manifests import Json
 
 

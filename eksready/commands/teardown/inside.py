@@ -9,8 +9,8 @@ from eksready.commands.teardown import controllers
 from eksready.commands.teardown.objects import custom, deletion
 from eksready.commands.teardown.removal import Removal, Unchecked, removal
 from eksready.commands.teardown.target import Target
-from eksready.model.addons import DEPLOYMENT, Addon
-from eksready.model.cluster import Cluster, Dialect
+from eksready.model.addons import Addon
+from eksready.model.installations import DEPLOYMENT
 from eksready.model.manifests import Json
 from eksready.model.unknown import Unknown, known_or
 from eksready.sources.live import addons as live_addons
@@ -43,21 +43,20 @@ def karpenter(target: Target) -> Iterator[Removal]:
 def addons(target: Target) -> Iterator[Removal | Unchecked]:
     """EKS would put their budgets back for as long as it manages them."""
     found = live_addons.existing(target.connection, live_addons.names(target.connection))
-    cluster = Cluster(name=target.name, address=target.name, dialect=Dialect.JSON, addons=found)
-    for addon in with_workloads(target.connection, cluster).addons:
-        if addon.state is None or f"{target.name}:{addon.name}" in target.spared:
+    for addon in with_workloads(target.connection, found):
+        if addon.status is None or f"{target.name}:{addon.name}" in target.spared:
             continue
         if not _has_deployments(addon):
-            if isinstance(addon.state.workloads, Unknown):
-                yield Unchecked(f"add-on {addon.name}", addon.state.workloads.reason)
+            if isinstance(addon.status.workloads, Unknown):
+                yield Unchecked(f"add-on {addon.name}", addon.status.workloads.reason)
             continue
         preserve = keeps_its_workloads(target, addon.name)
         yield removal(
             f"add-on {addon.name}",
             "EKS stops managing it, and its pods stay" if preserve else "with its workloads",
-            {"version": addon.state.version, "preserve": preserve},
+            {"version": addon.status.version, "preserve": preserve},
             partial(target.aws.eks.delete_addon, clusterName=target.name, addonName=addon.name, preserve=preserve),
-            "EKS is deleting it" if addon.state.status == "DELETING" else "",
+            "EKS is deleting it" if addon.status.phase == "DELETING" else "",
             addon.name,
         )
 
@@ -89,8 +88,10 @@ def _forbids_disruption(pod: Json) -> bool:
 
 
 def _has_deployments(addon: Addon) -> bool:
-    workloads = known_or(addon.state.workloads, ()) if addon.state else ()
-    return any(each.kind == DEPLOYMENT for each in workloads) or bool(traits_of(addon.name).deployments(addon.version))
+    workloads = known_or(addon.status.workloads, ()) if addon.status else ()
+    return any(each.kind == DEPLOYMENT for each in workloads) or bool(
+        traits_of(addon.name).deployments(addon.spec.version)
+    )
 
 
 def _volumes_are_mounted(target: Target) -> bool:

@@ -13,8 +13,8 @@ _ELSEWHERE = (health_codes.TOO_FEW_REPLICAS, health_codes.CONFLICT)
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        state = addon.state
-        if state is None or addon.planned or state.status == "DELETING":
+        state = addon.status
+        if state is None or not addon.applied or state.phase == "DELETING":
             continue
         for issue in state.issues:
             if issue.code not in _ELSEWHERE and not webhooks.refusal_in(issue.message):

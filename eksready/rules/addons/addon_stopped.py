@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eksready.analysis import services, stopped
+from eksready.analysis import installations, services, stopped
 from eksready.catalogue import traits_of
 from eksready.catalogue.system_software import Service
 from eksready.model import policy
-from eksready.model.addons import Addon, AddonState, Workload
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.installations import Installation, InstallationStatus, Workload
 from eksready.model.unknown import known_or
 from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
@@ -16,31 +16,31 @@ NAME = "addon-stopped"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    for addon in cluster.addons if cluster.examined else ():
-        state = addon.state
+    for addon in installations.with_known_pods(cluster) if cluster.seen.is_whole else ():
+        state = addon.status
         if state is None:
             continue
         other = services.stand_in(cluster, addon)
         if gone := stopped.missing(addon):
             yield _excused(_deleted(cluster, addon, state, gone), addon, other)
-        elif state.status == "ACTIVE" and state.workloads == ():
+        elif state.phase == "ACTIVE" and state.workloads == ():
             yield NotChecked(NAME, addon.address, "no workload of its was found, and their names are not known")
         if (idle := stopped.scaled_to_zero(addon)) and not other:
             yield _scaled_to_zero(addon, state, idle)
 
 
-def _deleted(cluster: Cluster, addon: Addon, state: AddonState, gone: tuple[str, ...]) -> Finding:
+def _deleted(cluster: Cluster, addon: Installation, state: InstallationStatus, gone: tuple[str, ...]) -> Finding:
     return Finding(
         NAME,
         Severity.ERROR,
         addon.address,
-        f"{addon.name} is {state.status}, and lacks a workload that EKS made for it{_harm(addon)}.",
+        f"{addon.name} is {state.phase}, and lacks a workload that EKS made for it{_harm(addon)}.",
         (*(f"not found: {each}" for each in gone), *(f"EKS: {issue}" for issue in state.issues)),
         f"an update of the add-on creates it again: {fixes.heal(cluster, policy.UPDATE_ADDON)}",
     )
 
 
-def _excused(finding: Finding, addon: Addon, other: str) -> Finding:
+def _excused(finding: Finding, addon: Installation, other: str) -> Finding:
     if not other:
         return finding
     return replace(
@@ -51,7 +51,7 @@ def _excused(finding: Finding, addon: Addon, other: str) -> Finding:
     )
 
 
-def _scaled_to_zero(addon: Addon, state: AddonState, idle: tuple[Workload, ...]) -> Finding:
+def _scaled_to_zero(addon: Installation, state: InstallationStatus, idle: tuple[Workload, ...]) -> Finding:
     traits = traits_of(addon)
 
     def command(workload: Workload) -> str:
@@ -75,7 +75,7 @@ def _scaled_to_zero(addon: Addon, state: AddonState, idle: tuple[Workload, ...])
     )
 
 
-def _harm(addon: Addon) -> str:
+def _harm(addon: Installation) -> str:
     return ", so no pod can resolve a name" if addon.name == Service.DNS else ""
 
 

@@ -1,13 +1,14 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from eksready.analysis import health, stopped, stuck_nodes
+from eksready.analysis import health, installations, stopped, stuck_nodes
 from eksready.catalogue import traits_of
 from eksready.clock import format_duration
 from eksready.model import policy
-from eksready.model.addons import Addon, AddonState, Pod, Workload
+from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, Severity
+from eksready.model.installations import Installation, InstallationStatus, Pod, Workload
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules import fixes
 from eksready.rules.health_codes import TOO_FEW_REPLICAS
@@ -21,39 +22,39 @@ _GRACES_TO_SETTLE = 4
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    for addon in cluster.addons:
+    for addon in installations.with_known_pods(cluster):
         if (
-            addon.state
-            and not addon.planned
-            and addon.state.status != "DELETING"
-            and not health.is_healthy(addon.state)
-            and not _only_lacks_workloads(cluster, addon, addon.state)
+            addon.status
+            and addon.applied
+            and addon.status.phase != "DELETING"
+            and not health.is_healthy(addon.status)
+            and not _only_lacks_workloads(cluster, addon, addon.status)
         ):
-            yield _finding(cluster, addon, addon.state)
+            yield _finding(cluster, addon, addon.status)
 
 
-def _only_lacks_workloads(cluster: Cluster, addon: Addon, state: AddonState) -> bool:
+def _only_lacks_workloads(cluster: Cluster, addon: Installation, state: InstallationStatus) -> bool:
     """Then addon-stopped says why it is DEGRADED."""
-    no_other_fault = state.status == "DEGRADED" and not health.unhealthy_workloads(state)
-    return cluster.examined and no_other_fault and bool(stopped.missing(addon))
+    no_other_fault = state.phase == "DEGRADED" and not health.unhealthy_workloads(state)
+    return cluster.seen.is_whole and no_other_fault and bool(stopped.missing(addon))
 
 
-def _finding(cluster: Cluster, addon: Addon, state: AddonState) -> Finding:
+def _finding(cluster: Cluster, addon: Installation, state: InstallationStatus) -> Finding:
     workloads, settling = health.unhealthy_workloads(state), _GRACES_TO_SETTLE * stuck_nodes.grace(cluster)
     evidence = (*(f"EKS: {issue}" for issue in state.issues), *(line for x in workloads for line in health.describe(x)))
 
     def finding(severity: Severity, why: str, fix: str = "") -> Finding:
-        message = f"{addon.name} is {'not an EKS add-on' if addon.self_managed else state.status}{why}."
+        message = f"{addon.name} is {state.phase if isinstance(addon, Addon) else 'not an EKS add-on'}{why}."
         return Finding(NAME, severity, addon.address, message, evidence, fix, converging=severity is not Severity.ERROR)
 
-    if state.status.endswith("_FAILED"):
+    if state.phase.endswith("_FAILED"):
         return finding(Severity.ERROR, "", "remove the cause that EKS names, then deploy again")
     down = _nodes_that_are_down(cluster) if health.is_serving(state) else frozenset()
     for workload in workloads:
         if stuck := next((x for x in workload.pods if _is_stuck(cluster, workload, x) and x.node not in down), None):
             fix = f"see why: kubectl -n {workload.pod.namespace} describe pod {stuck.name}"
             return finding(Severity.ERROR, ", and its pods are not coming up", fix)
-    if state.status in ("CREATING", "UPDATING") and state.unchanged_for > settling:
+    if state.phase in ("CREATING", "UPDATING") and state.unchanged_for > settling:
         why = f" after more than {format_duration(settling)}"
         if state.workloads == ():
             fix = (
@@ -78,26 +79,26 @@ def _finding(cluster: Cluster, addon: Addon, state: AddonState) -> Finding:
             fix = f"an update creates any that were deleted: {fixes.heal(cluster, policy.UPDATE_ADDON)}"
             return finding(Severity.WARNING, ", and may have lost a workload: those that remain are healthy", fix)
         return finding(Severity.NOTE, " although its pods are healthy: EKS can take 15 minutes to notice")
-    if isinstance(state.workloads, Unknown) and state.status == "DEGRADED":
+    if isinstance(state.workloads, Unknown) and state.phase == "DEGRADED":
         return finding(Severity.WARNING, ", and its pods could not be read")
     if any(pod.unschedulable for workload in workloads for pod in workload.pods):
         return finding(Severity.NOTE, ", and its pods are waiting for a node")
     if any(pod.node in down for workload in workloads for pod in workload.pods):
         return finding(Severity.NOTE, ", and has pods on nodes that are down")
-    if state.status == "DEGRADED" and state.workloads == ():
+    if state.phase == "DEGRADED" and state.workloads == ():
         return finding(Severity.WARNING, ", and none of its workloads was found")
     return finding(Severity.NOTE, ", and its pods are still starting")
 
 
 def _nodes_that_are_down(cluster: Cluster) -> frozenset[str]:
     """Every DaemonSet has a pod on such a node, through no fault of its own. Empty if there are more than a few."""
-    nodes = known_or(cluster.nodes, ())
+    nodes = known_or(cluster.seen.nodes, ())
     down = frozenset(x.name for x in nodes if not x.ready and not health.lacks_cni(x))
     return down if len(down) <= max(1, len(nodes) // 10) else frozenset()
 
 
 def _is_stuck(cluster: Cluster, workload: Workload, pod: Pod) -> bool:
-    if cluster.examined and pod.unschedulable and health.awaits_first_nodes(cluster, workload):
+    if cluster.seen.is_whole and pod.unschedulable and health.awaits_first_nodes(cluster, workload):
         return False
     return not pod.ready and (health.is_failing(pod) or pod.settled_for > _PATIENCE)
 

@@ -2,15 +2,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from eksready.analysis import autoscaling, fargate, remedies
+from eksready.analysis import autoscaling, fargate, installations, remedies
 from eksready.analysis.fit import Barrier
 from eksready.analysis.placement import Outlook, Placement, place
 from eksready.catalogue import traits_of
 from eksready.model import configuration
-from eksready.model.addons import Addon, Workload
+from eksready.model.addons import Addon
 from eksready.model.changes import creates, keeps
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, NotChecked, Severity
+from eksready.model.installations import Installation, Workload
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
@@ -30,20 +31,20 @@ _GENERAL_FIXES = {
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    for addon in cluster.addons:
+    for addon in installations.with_known_pods(cluster):
         result = _judge(cluster, addon)
-        if isinstance(result, NotChecked) and addon.change:
+        if isinstance(result, NotChecked) and isinstance(addon, Addon) and addon.change:
             result = _as_far_as_seen(cluster, addon) or result
         if result:
             yield result
 
 
-def _judge(cluster: Cluster, addon: Addon) -> Result | None:
+def _judge(cluster: Cluster, addon: Installation) -> Result | None:
     deployments = autoscaling.deployments_to_place(cluster, addon)
     if isinstance(deployments, Unknown):
         return NotChecked(NAME, addon.address, deployments.reason)
     # Kubernetes counts pods as ready for a while after their nodes have gone.
-    deserted = cluster.nodes == () and autoscaling.nothing_runs(cluster)
+    deserted = cluster.seen.nodes == () and autoscaling.nothing_runs(cluster)
     placements = [(each, place(cluster, each.pod)) for each in deployments if deserted or not each.healthy]
     worst = max((placement.outlook for _, placement in placements), default=Outlook.READY)
     affected = [(each, placement) for each, placement in placements if placement.outlook is worst]
@@ -56,12 +57,12 @@ def _judge(cluster: Cluster, addon: Addon) -> Result | None:
 def _as_far_as_seen(cluster: Cluster, addon: Addon) -> Finding | None:
     """A warning when all that a plan does show is against the add-on."""
     changes = [addon.change, *(x.change for x in cluster.node_groups), *(x.change for x in cluster.fargate_profiles)]
-    if addon.malformed or all(each is None or keeps(each) for each in changes):
+    if addon.spec.malformed or all(each is None or keeps(each) for each in changes):
         return None
     doubts = [f"there may be other compute: {cluster.unseen_compute}"] if cluster.unseen_compute else []
-    if isinstance(addon.configuration, Unknown):
-        doubts.append(f"judged by its default configuration: {addon.configuration.reason}")
-        addon = replace(addon, configuration={})
+    if isinstance(addon.spec.configuration, Unknown):
+        doubts.append(f"judged by its default configuration: {addon.spec.configuration.reason}")
+        addon = replace(addon, spec=replace(addon.spec, configuration={}))
     seen = _judge(replace(cluster, unseen_compute=""), addon)
     if not isinstance(seen, Finding) or seen.severity is Severity.NOTE:
         return None
@@ -72,10 +73,10 @@ def _as_far_as_seen(cluster: Cluster, addon: Addon) -> Finding | None:
 def _starts_empty(cluster: Cluster) -> bool:
     """A new cluster with no node and no Fargate has nowhere to run the autoscaler that would add one."""
     elsewhere = cluster.fargate_profiles or cluster.node_pools or cluster.unseen_compute
-    return creates(cluster.change) and not elsewhere and all(x.desired_size == 0 for x in cluster.node_groups)
+    return creates(cluster.change) and not elsewhere and all(x.spec.desired_size == 0 for x in cluster.node_groups)
 
 
-def _result(cluster: Cluster, addon: Addon, workloads: list[Workload], placement: Placement) -> Result:
+def _result(cluster: Cluster, addon: Installation, workloads: list[Workload], placement: Placement) -> Result:
     evidence = placement.evidence()
     if placement.outlook is Outlook.UNKNOWN:
         return NotChecked(NAME, addon.address, "; ".join(evidence))
@@ -88,7 +89,7 @@ def _result(cluster: Cluster, addon: Addon, workloads: list[Workload], placement
             return Finding(
                 NAME, Severity.ERROR, addon.address, message, (*evidence, *reasons), _wake(cluster, placement)
             )
-        if cluster.has_autoscaler or any(each.is_pool and not each.fit.obstacles for each in placement.options):
+        if cluster.seen.has_autoscaler or any(each.is_pool and not each.fit.obstacles for each in placement.options):
             return Finding(NAME, Severity.NOTE, addon.address, f"{addon.name} will need a new node.", evidence)
         if _starts_empty(cluster):
             message = f"{addon.name} cannot run: the new cluster has no node, not even for an autoscaler."
@@ -100,7 +101,7 @@ def _result(cluster: Cluster, addon: Addon, workloads: list[Workload], placement
         return Finding(NAME, Severity.WARNING, addon.address, message, evidence, fix)
     doubt = _ON_FARGATE if fargate.may_take(cluster, workloads[0].pod) else _doubt(addon, workloads[0], placement)
     names = "" if [each.name for each in workloads] == [addon.name] else f" ({', '.join(x.name for x in workloads)})"
-    outcome = "" if addon.self_managed else ", and EKS will not report it ACTIVE"
+    outcome = ", and EKS will not report it ACTIVE" if isinstance(addon, Addon) else ""
     return Finding(
         NAME,
         Severity.WARNING if doubt else Severity.ERROR,
@@ -126,23 +127,23 @@ def _wake(cluster: Cluster, placement: Placement) -> str:
     return f"{advice}\n{fixes.aws_eks(cluster.arn, 'update-nodegroup-config', *names, *sizes)}"
 
 
-def _doubt(addon: Addon, workload: Workload, placement: Placement) -> str:
+def _doubt(addon: Installation, workload: Workload, placement: Placement) -> str:
     traits = traits_of(addon).workload(workload.name)
-    if not addon.planned or traits is None or workload.pod.tolerations != traits.tolerations:
+    if addon.applied or traits is None or workload.pod.tolerations != traits.tolerations:
         return ""
     only_taints = any(all(each.taint for each in option.fit.obstacles) for option in placement.options)
     return traits.tolerations_doubt if only_taints else ""
 
 
-def _fix(cluster: Cluster, addon: Addon, workloads: list[Workload], placement: Placement) -> str:
+def _fix(cluster: Cluster, addon: Installation, workloads: list[Workload], placement: Placement) -> str:
     if any(option.awaits_cloud for option in placement.options):
         return _GENERAL_FIXES[Barrier.UNINITIALIZED]
-    if addon.self_managed and (taints := _taints_to_tolerate(cluster, workloads[0])):
+    if not isinstance(addon, Addon) and (taints := _taints_to_tolerate(cluster, workloads[0])):
         return f"add tolerations for {taints} to {workloads[0]}, in whatever installs it"
     change: dict[str, Any] = {}
     for workload in workloads:
         change = configuration.merge(change, remedies.change_for(cluster, addon, workload))
-    if change and addon.self_managed:
+    if change and not isinstance(addon, Addon):
         return f"remove the annotation eks.amazonaws.com/compute-type from the pod template of {workloads[0]}"
     if change:
         return fixes.configuration_change(cluster, addon, change)
@@ -153,7 +154,7 @@ def _fix(cluster: Cluster, addon: Addon, workloads: list[Workload], placement: P
         taints = ", ".join(map(str, choice.taints))
         traits = traits_of(addon).workload(workloads[0].name)
         if traits and traits.tolerations_since:
-            version = known_or(addon.version, "")
+            version = known_or(addon.spec.version, "")
             return f"{version} takes no tolerations: use {traits.tolerations_since} or later, and tolerate {taints}"
         return fixes.tolerate_by_hand(taints)
     barriers = {obstacle.barrier for option in placement.options for obstacle in option.fit.obstacles}

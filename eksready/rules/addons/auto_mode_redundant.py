@@ -12,14 +12,14 @@ NAME = "auto-mode-redundant"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    if not cluster.auto_mode or cluster.hybrid or cluster.node_groups or cluster.fargate_profiles:
+    if not cluster.spec.auto_mode or cluster.spec.hybrid or cluster.node_groups or cluster.fargate_profiles:
         return
-    others = (x for x in known_or(cluster.nodes, ()) if x.host.labels.get(COMPUTE_TYPE_LABEL) != "auto")
-    if cluster.examined and (cluster.unseen_compute or isinstance(cluster.nodes, Unknown) or any(others)):
+    others = (x for x in known_or(cluster.seen.nodes, ()) if x.host.labels.get(COMPUTE_TYPE_LABEL) != "auto")
+    if cluster.seen.is_whole and (cluster.unseen_compute or isinstance(cluster.seen.nodes, Unknown) or any(others)):
         return
     for addon in cluster.addons:
-        at_synth = addon.change is None and not cluster.live
-        if (creates(addon.change) or cluster.examined or at_synth) and traits_of(addon).in_auto_mode:
+        at_synth = addon.change is None and not cluster.status
+        if (creates(addon.change) or cluster.seen.is_whole or at_synth) and traits_of(addon).in_auto_mode:
             yield Finding(
                 NAME,
                 Severity.WARNING,

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from eksready.analysis import stale_pods
+from eksready.analysis import installations, stale_pods
+from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.wording import some
@@ -11,10 +12,10 @@ NAME = "pods-need-restart"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    for addon in cluster.addons:
-        for stale in () if addon.planned else stale_pods.created_too_early(cluster, addon):
+    for addon in installations.with_known_pods(cluster):
+        for stale in () if not addon.applied else stale_pods.created_too_early(cluster, addon):
             restart = f"kubectl -n {stale.workload.pod.namespace} rollout restart {stale.workload.kind.lower()}"
-            how = f"`{restart} {stale.workload.name}`" if addon.self_managed else fixes.heal(cluster)
+            how = fixes.heal(cluster) if isinstance(addon, Addon) else f"`{restart} {stale.workload.name}`"
             yield Finding(
                 NAME,
                 Severity.ERROR,

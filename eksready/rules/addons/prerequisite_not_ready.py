@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from eksready.analysis import health, ordering
-from eksready.catalogue import traits_of
 from eksready.model.addons import Addon
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
-from eksready.model.unknown import Unknown
+from eksready.model.installations import Installation
+from eksready.model.unknown import known_or
 from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
 
@@ -15,24 +15,24 @@ NAME = "prerequisite-not-ready"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        if not addon.planned and addon.state and health.is_healthy(addon.state):
+        if addon.applied and addon.status and health.is_healthy(addon.status):
             continue
-        for name in dict.fromkeys((*ordering.prerequisites(cluster, addon), *sorted(addon.after))):
+        for name in dict.fromkeys((*ordering.prerequisites(cluster, addon), *sorted(addon.spec.after))):
             needed = cluster.addon(name)
             yield from _unhealthy(addon, needed) if needed else _missing(cluster, addon, name)
 
 
 def _unhealthy(addon: Addon, needed: Addon) -> Iterator[Result]:
-    state = needed.state
+    state = needed.status
     # One that is planned is about to be created or changed, and how it is now says little.
-    if state is None or needed.planned or health.pods_are_healthy(state):
+    if state is None or not needed.applied or health.pods_are_healthy(state):
         return
     # One ready pod serves a webhook, and an agent that is down on one node says nothing of the others.
     down = [each for each in health.unhealthy_workloads(state) if each.ready == 0]
-    if not down and (state.status == "ACTIVE" or health.unhealthy_workloads(state)):
+    if not down and (state.phase == "ACTIVE" or health.unhealthy_workloads(state)):
         return
-    evidence = (f"{needed.name} is {state.status}", *(line for each in down for line in health.describe(each)))
-    if state.status == "CREATE_FAILED" or any(health.is_failing(pod) for each in down for pod in each.pods):
+    evidence = (f"{needed.name} is {state.phase}", *(line for each in down for line in health.describe(each)))
+    if state.phase == "CREATE_FAILED" or any(health.is_failing(pod) for each in down for pod in each.pods):
         message = f"{addon.name} needs {needed.name}, which is failing."
         yield Finding(NAME, Severity.ERROR, addon.address, message, evidence, f"get {needed.name} healthy first")
     else:
@@ -41,27 +41,28 @@ def _unhealthy(addon: Addon, needed: Addon) -> Iterator[Result]:
 
 
 def _missing(cluster: Cluster, addon: Addon, name: str) -> Iterator[Result]:
-    if name in cluster.releases:
+    if own := cluster.installation(name):
+        yield from _self_managed(addon, own)
         return
     message, fix = (
         f"{addon.name} needs {name}, which is not among the cluster's add-ons.",
         fixes.add_addon(cluster, name),
     )
-    if isinstance(cluster.self_installed, Unknown):
-        if cluster.live or (cluster.unseen_compute and not creates(cluster.change)):
+    if cluster.status is None or cluster.status.search_failure:
+        if cluster.status or (cluster.unseen_compute and not creates(cluster.change)):
             yield NotChecked(NAME, addon.address, f"whether the cluster already has {name} is not known")
-        elif name in addon.after:
+        elif name in addon.spec.after:
             yield Finding(NAME, Severity.ERROR, addon.address, message, fix=f"{fix}, or do not wait for it")
         else:
             yield Finding(NAME, Severity.WARNING, addon.address, message, fix=f"{fix}, unless you install it otherwise")
         return
-    found = [
-        each for each in cluster.self_installed if each.name.endswith(tuple(x.name for x in traits_of(name).workloads))
-    ]
-    if not found:
-        yield Finding(NAME, Severity.ERROR, addon.address, message, ("nor is it installed in another way",), fix)
-    elif down := [line for each in found if each.desired and not each.ready for line in health.describe(each)]:
-        waiting = f"{addon.name} is waiting for {name}."
+    yield Finding(NAME, Severity.ERROR, addon.address, message, ("nor is it installed in another way",), fix)
+
+
+def _self_managed(addon: Addon, needed: Installation) -> Iterator[Result]:
+    found = known_or(needed.status.workloads, ()) if needed.status else ()
+    if down := [line for each in found if each.desired and not each.ready for line in health.describe(each)]:
+        waiting = f"{addon.name} is waiting for {needed.name}."
         yield Finding(NAME, Severity.NOTE, addon.address, waiting, tuple(down), converging=True)
 
 

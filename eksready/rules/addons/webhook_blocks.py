@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from eksready.analysis import health
+from eksready.analysis import health, installations
 from eksready.analysis.webhooks import Refusal, refusal_in
-from eksready.model.addons import Addon, AddonState
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.installations import Installation, InstallationStatus
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.webhooks import Webhook
 from eksready.rules import health_codes
@@ -14,19 +14,19 @@ NAME = "webhook-blocks"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    webhooks = () if cluster.webhooks is None else known_or(cluster.webhooks, ())
+    webhooks = () if cluster.seen.webhooks is None else known_or(cluster.seen.webhooks, ())
     named = set()
-    for addon in cluster.addons:
-        if addon.state is None or addon.planned or addon.state.status == "DELETING":
+    for addon in installations.with_known_pods(cluster):
+        if addon.status is None or not addon.applied or addon.status.phase == "DELETING":
             continue
-        said = [f"EKS: {issue}" for issue in addon.state.issues]
-        said += [f"{each}: {each.refusal}" for each in health.unhealthy_workloads(addon.state) if each.refusal]
+        said = [f"EKS: {issue}" for issue in addon.status.issues]
+        said += [f"{each}: {each.refusal}" for each in health.unhealthy_workloads(addon.status) if each.refusal]
         for refusal, text in {found: text for text in said if (found := refusal_in(text))}.items():
             named.add(refusal.webhook)
             webhook = next((each for each in webhooks if each.name == refusal.webhook), None)
-            yield _refused(addon, addon.state, refusal, text, webhook)
-    if isinstance(cluster.webhooks, Unknown):
-        yield NotChecked(NAME, cluster.address, cluster.webhooks.reason)
+            yield _refused(addon, addon.status, refusal, text, webhook)
+    if isinstance(cluster.seen.webhooks, Unknown):
+        yield NotChecked(NAME, cluster.address, cluster.seen.webhooks.reason)
     silent: dict[str, list[Webhook]] = {}
     for each in webhooks:
         if each.fails_closed and each.service and not each.ready and each.name not in named:
@@ -34,15 +34,17 @@ def check(cluster: Cluster) -> Iterator[Result]:
     yield from map(_unserved, silent.values())
 
 
-def _refused(addon: Addon, state: AddonState, refusal: Refusal, text: str, webhook: Webhook | None) -> Finding:
+def _refused(
+    addon: Installation, state: InstallationStatus, refusal: Refusal, text: str, webhook: Webhook | None
+) -> Finding:
     evidence = (text, *([_describe(webhook)] if webhook else []))
-    again = ", then update the add-on or create it again" if state.status.endswith("_FAILED") else ""
+    again = ", then update the add-on or create it again" if state.phase.endswith("_FAILED") else ""
     if refusal.denied:
         message = f"The webhook {refusal.webhook} denies the objects of {addon.name}."
         fix = f"exempt the add-on's namespace from that webhook's policy{again}"
         return Finding(NAME, health_codes.severity_of(state), addon.address, message, evidence, fix)
     abandoned = webhook is not None and bool(webhook.service) and webhook.endpoints == 0
-    severity = Severity.ERROR if abandoned or state.status.endswith("_FAILED") else Severity.WARNING
+    severity = Severity.ERROR if abandoned or state.phase.endswith("_FAILED") else Severity.WARNING
     message = f"The webhook {refusal.webhook} did not answer, so the objects of {addon.name} were refused."
     fix = _revive(webhook) if webhook and webhook.service and not webhook.ready else "make sure that it answers now"
     return Finding(NAME, severity, addon.address, message, evidence, fix + again, converging=severity != Severity.ERROR)

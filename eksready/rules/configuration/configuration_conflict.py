@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
 from eksready.catalogue import traits_of
-from eksready.model.addons import Addon
 from eksready.model.changes import Action, creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.installations import DEFAULT_VERSION
 from eksready.rules import fixes, health_codes
 from eksready.rules.rule import Result, Rule
 
@@ -13,14 +13,16 @@ NAME = "configuration-conflict"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     yield from _reported(cluster)
-    if cluster.bootstraps_addons is not True:
+    if cluster.spec.bootstraps_addons is not True:
         return
     for addon in cluster.addons:
         is_new = addon.change is not None and addon.change.action is Action.CREATE
-        if not is_new or not traits_of(addon).bootstrapped or addon.overwrites_conflicts is not False:
+        if not is_new or not traits_of(addon).bootstrapped or addon.spec.overwrites_conflicts is not False:
             continue
         # In a new cluster, the copy and the add-on start from the same defaults.
-        differs = addon.declared is not False or addon.version != Addon.version or not creates(cluster.change)
+        differs = (
+            addon.spec.declared is not False or addon.spec.version != DEFAULT_VERSION or not creates(cluster.change)
+        )
         consent = "" if creates(cluster.change) else " (this discards edits made in the cluster, so save them first)"
         yield Finding(
             NAME,
@@ -34,8 +36,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _reported(cluster: Cluster) -> Iterator[Finding]:
     for addon in cluster.addons:
-        state = addon.state
-        if state is None or addon.planned or state.status == "DELETING":
+        state = addon.status
+        if state is None or not addon.applied or state.phase == "DELETING":
             continue
         if issues := [each for each in state.issues if each.code == health_codes.CONFLICT]:
             yield Finding(

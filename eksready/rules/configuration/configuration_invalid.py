@@ -11,15 +11,15 @@ NAME = "configuration-invalid"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        if not addon.planned:
+        if addon.applied:
             continue
-        if addon.malformed:
+        if addon.spec.malformed:
             message = f"EKS will refuse the configuration of {addon.name}."
-            evidence = (f"configuration_values: {addon.malformed}",)
+            evidence = (f"configuration_values: {addon.spec.malformed}",)
             fix = "write the values as an object inside jsonencode()"
             yield Finding(NAME, Severity.ERROR, addon.address, message, evidence, fix)
-        elif isinstance(addon.configuration, Unknown):
-            yield NotChecked(NAME, addon.address, addon.configuration.reason)
+        elif isinstance(addon.spec.configuration, Unknown):
+            yield NotChecked(NAME, addon.address, addon.spec.configuration.reason)
         elif faults := tuple(f"{path}: {fault}" for path, fault in configuration_faults(addon)):
             message = f"Kubernetes will refuse the configuration of {addon.name}."
             yield Finding(NAME, Severity.ERROR, addon.address, message, faults, "correct the values named above")

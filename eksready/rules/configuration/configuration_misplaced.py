@@ -18,8 +18,8 @@ NAME = "configuration-misplaced"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        traits, values = traits_of(addon), addon.configuration
-        if not addon.planned or keeps(addon.change) or traits.top_level is None or isinstance(values, Unknown):
+        traits, values = traits_of(addon), addon.spec.configuration
+        if addon.applied or keeps(addon.change) or traits.top_level is None or isinstance(values, Unknown):
             continue
         refused = PLACEMENT_KEYS.intersection(values) - traits.top_level
         # The catalogue may be older than the add-on, so a schema that accepts the values has the last word.
@@ -45,7 +45,7 @@ def _schema_accepts(cluster: Cluster, addon: Addon, values: Mapping[str, Any]) -
 
 
 def _proper_path(addon: Addon, key: str) -> tuple[str, ...]:
-    workload = next(iter(traits_of(addon).deployments(addon.version)), None)
+    workload = next(iter(traits_of(addon).deployments(addon.spec.version)), None)
     if workload is None:
         return ()
     if key in ("replicas", "replicaCount"):

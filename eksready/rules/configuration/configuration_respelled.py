@@ -9,7 +9,7 @@ NAME = "configuration-respelled"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        if addon.respelled:
+        if addon.transition.respelled:
             message = f"{addon.name} is updated although its configuration means the same as before."
             evidence = ("only the spacing, the order of keys or the notation of configuration_values differs",)
             fix = "if this shows in every plan, write the values with jsonencode(), which has one spelling"

@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 from datetime import timedelta
 
-from eksready.analysis import health, stuck_nodes
+from eksready.analysis import health, installations, stuck_nodes
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import known_or
@@ -16,13 +16,13 @@ _PROBED_BY = timedelta(minutes=1)
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    addon = cluster.addon("coredns")
+    addon = installations.named(cluster, "coredns")
     if addon is None:
         return
-    corefile = cluster.corefile or known_or(addon.configuration, {}).get("corefile")
+    corefile = cluster.seen.corefile or known_or(addon.spec.configuration, {}).get("corefile")
     if not isinstance(corefile, str) or not corefile.strip() or _READY.search(corefile):
         return
-    seen = addon.state if not addon.planned else None
+    seen = addon.status if addon.applied else None
     # Older builds probe another port.
     if seen and (health.is_healthy(seen) or health.pods_are_healthy(seen)):
         return

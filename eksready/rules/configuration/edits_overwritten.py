@@ -15,7 +15,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
             continue
         if objects := edits.at_stake(addon, addon.edits):
             operation = "creation" if creates(addon.change) else "update"
-            if addon.resolution == "NONE":
+            if addon.transition.resolution == "NONE":
                 message = f"The {operation} of {addon.name} may fail on fields that were edited in the cluster."
             else:
                 message = f"The {operation} of {addon.name} may erase edits that were made in the cluster."

@@ -6,6 +6,7 @@ from eksready.model.addons import Addon
 from eksready.model.changes import creates, keeps
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.installations import DEFAULT_VERSION
 from eksready.model.offers import Offer
 from eksready.model.unknown import Unknown
 from eksready.rules import fixes
@@ -18,15 +19,17 @@ def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
         if addon.offer is None or (keeps(addon.change) and not _upgrades(cluster)):
             continue
-        if isinstance(addon.version, Unknown):
-            if addon.version != Addon.version:
-                yield NotChecked(NAME, addon.address, addon.version.reason)
-        elif isinstance(cluster.version, Unknown):
-            yield NotChecked(NAME, addon.address, f"the cluster's version is not known: {cluster.version.reason}")
+        if isinstance(addon.spec.version, Unknown):
+            if addon.spec.version != DEFAULT_VERSION:
+                yield NotChecked(NAME, addon.address, addon.spec.version.reason)
+        elif isinstance(cluster.spec.version, Unknown):
+            yield NotChecked(NAME, addon.address, f"the cluster's version is not known: {cluster.spec.version.reason}")
         elif isinstance(addon.offer, Unknown):
-            yield _skew(addon, addon.version, cluster.version) or NotChecked(NAME, addon.address, addon.offer.reason)
-        elif cluster.version not in addon.offer.versions.get(addon.version, ()):
-            yield _unlisted(addon, addon.version, cluster.version, addon.offer)
+            yield _skew(addon, addon.spec.version, cluster.spec.version) or NotChecked(
+                NAME, addon.address, addon.offer.reason
+            )
+        elif cluster.spec.version not in addon.offer.versions.get(addon.spec.version, ()):
+            yield _unlisted(addon, addon.spec.version, cluster.spec.version, addon.offer)
 
 
 def _upgrades(cluster: Cluster) -> bool:
@@ -37,7 +40,7 @@ def _severity(addon: Addon) -> Severity:
     """EKS looks at the version only when it is sent."""
     change = addon.change
     if change is None:
-        sent = addon.planned and (addon.state is None or addon.state.version != addon.version)
+        sent = not addon.applied and (addon.status is None or addon.status.version != addon.spec.version)
     else:
         sent = creates(change) or "addon_version" in change.changed
     return Severity.ERROR if sent else Severity.WARNING

@@ -11,7 +11,7 @@ NAME = "addon-role-dropped"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        role = addon.dropped_role
+        role = addon.transition.dropped_role
         if role != "":
             code = "" if isinstance(role, Unknown) else f"\nservice_account_role_arn = {fixes.hcl(role)}"
             yield Finding(

@@ -13,7 +13,7 @@ NAME = "cluster-role-incomplete"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    role = cluster.role
+    role = cluster.spec.role
     if role is None:
         return
     missing = iam.missing(role, policies.CLUSTER_ROLE)

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eksready.analysis import health, iam
+from eksready.analysis import health, iam, installations
 from eksready.catalogue import IDENTITY_AGENT, traits_of
-from eksready.model.addons import Addon, Identity
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.iam import Grant
+from eksready.model.installations import Identity, Installation
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
@@ -17,21 +17,23 @@ _POD_IDENTITY_SERVICE = "pods.eks.amazonaws.com"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    for addon in cluster.addons:
+    for addon in installations.with_known_pods(cluster):
         traits = traits_of(addon)
-        if addon.grants is None or not traits.actions:
+        if addon.spec.grants is None or not traits.actions:
             continue
-        actions = (cluster.ip_family == "ipv6" and traits.ipv6_actions) or traits.actions
-        if isinstance(addon.identity, Unknown):
-            yield NotChecked(NAME, addon.address, addon.identity.reason)
+        actions = (cluster.spec.ip_family == "ipv6" and traits.ipv6_actions) or traits.actions
+        if isinstance(addon.spec.identity, Unknown):
+            yield NotChecked(NAME, addon.address, addon.spec.identity.reason)
             continue
-        results = _own_role(addon, addon.grants, actions) if addon.grants else _node_roles(cluster, addon, actions)
+        results = (
+            _own_role(addon, addon.spec.grants, actions) if addon.spec.grants else _node_roles(cluster, addon, actions)
+        )
         # Nodes are not Ready without the CNI.
         held = frozenset({cluster.address}) if addon.name == "vpc-cni" else None
         yield from (replace(each, affects=held) if isinstance(each, Finding) else each for each in results)
 
 
-def _own_role(addon: Addon, grants: tuple[Grant, ...], actions: tuple[str, ...]) -> Iterator[Result]:
+def _own_role(addon: Installation, grants: tuple[Grant, ...], actions: tuple[str, ...]) -> Iterator[Result]:
     account = traits_of(addon).service_account
     grant = next((each for each in grants if known_or(each.service_account, "") in ("", account)), None)
     if grant is None:
@@ -41,13 +43,15 @@ def _own_role(addon: Addon, grants: tuple[Grant, ...], actions: tuple[str, ...])
         return
     role, missing = grant.role, iam.missing(grant.role, actions)
     if not isinstance(role, Unknown):
-        if addon.identity is Identity.IRSA and iam.trusts(role, "Federated", "*") is False:
+        if addon.spec.identity is Identity.IRSA and iam.trusts(role, "Federated", "*") is False:
             fix = (
                 "trust the cluster's OIDC provider, or add a Pod Identity association and keep "
                 "service_account_role_arn beside it, since an update cannot drop that"
             )
             yield _warning(addon, f"role {role.name} is used for IRSA, and trusts no OIDC provider", fix)
-        elif addon.identity is Identity.POD_IDENTITY and iam.trusts(role, "Service", _POD_IDENTITY_SERVICE) is False:
+        elif (
+            addon.spec.identity is Identity.POD_IDENTITY and iam.trusts(role, "Service", _POD_IDENTITY_SERVICE) is False
+        ):
             fix = f"allow sts:AssumeRole and sts:TagSession to {_POD_IDENTITY_SERVICE} in its trust policy"
             yield _warning(addon, f"role {role.name} does not trust {_POD_IDENTITY_SERVICE}", fix)
         elif not isinstance(missing, Unknown) and missing:
@@ -57,10 +61,12 @@ def _own_role(addon: Addon, grants: tuple[Grant, ...], actions: tuple[str, ...])
         yield NotChecked(NAME, addon.address, missing.reason)
 
 
-def _node_roles(cluster: Cluster, addon: Addon, actions: tuple[str, ...]) -> Iterator[Result]:
+def _node_roles(cluster: Cluster, addon: Installation, actions: tuple[str, ...]) -> Iterator[Result]:
     """Without a role of its own, it uses that of whichever node it lands on."""
     unread = Unknown("the nodes' role was not read")
-    answers = {x.name: iam.missing(unread if x.role is None else x.role, actions) for x in cluster.node_groups}
+    answers = {
+        x.name: iam.missing(unread if x.spec.role is None else x.spec.role, actions) for x in cluster.node_groups
+    }
     lacking = {name: missing for name, missing in answers.items() if not isinstance(missing, Unknown) and missing}
     unknown = [each.reason for each in answers.values() if isinstance(each, Unknown)]
     # A DaemonSet needs it on every node. A Deployment may be steered to the group that has it.
@@ -78,17 +84,19 @@ def _node_roles(cluster: Cluster, addon: Addon, actions: tuple[str, ...]) -> Ite
 
 def _lends_no_role(cluster: Cluster) -> bool:
     """Karpenter's nodes have a role, and no group."""
-    return cluster.auto_mode or bool(cluster.fargate_profiles and not (cluster.examined and cluster.node_pools))
+    return cluster.spec.auto_mode or bool(
+        cluster.fargate_profiles and not (cluster.seen.is_whole and cluster.node_pools)
+    )
 
 
-def _policy(addon: Addon, actions: tuple[str, ...]) -> str:
+def _policy(addon: Installation, actions: tuple[str, ...]) -> str:
     traits = traits_of(addon)
     if actions == traits.ipv6_actions:
         return f"a policy for IPv6 that allows {', '.join(actions)} (the managed policy is for IPv4)"
     return " and ".join(x.rpartition("/")[2] for x in traits.policies) or f"a policy that allows {', '.join(actions)}"
 
 
-def _associate(cluster: Cluster, addon: Addon, actions: tuple[str, ...]) -> str:
+def _associate(cluster: Cluster, addon: Installation, actions: tuple[str, ...]) -> str:
     advice = f"give it a role with {_policy(addon, actions)}, through Pod Identity (which needs {IDENTITY_AGENT})"
     if cluster.dialect is not Dialect.HCL:
         return advice
@@ -99,8 +107,8 @@ def _associate(cluster: Cluster, addon: Addon, actions: tuple[str, ...]) -> str:
     )
 
 
-def _warning(addon: Addon, why: str, fix: str) -> Finding:
-    sick = health.unhealthy_workloads(addon.state) if addon.state and not addon.planned else ()
+def _warning(addon: Installation, why: str, fix: str) -> Finding:
+    sick = health.unhealthy_workloads(addon.status) if addon.status and addon.applied else ()
     if any(pod.waiting == "CrashLoopBackOff" for workload in sick for pod in workload.pods):
         message = f"{addon.name} cannot call AWS, and its pods are crashing."
         return Finding(NAME, Severity.ERROR, addon.address, message, (why,), fix)

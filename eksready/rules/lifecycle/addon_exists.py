@@ -12,7 +12,7 @@ NAME = "addon-exists"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    leaving = {each.name: each for each in cluster.departing}
+    leaving = {each.name: each for each in cluster.transition.departing}
     first: dict[str, Addon] = {}
     for addon in cluster.addons:
         twin = first.setdefault(addon.name, addon)
@@ -30,9 +30,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 (f"{old.address} is the same add-on",),
                 fixes.moved(old.address, addon.address),
             )
-        elif is_new and addon.state and addon.state.status != "DELETING":
+        elif is_new and addon.status and addon.status.phase != "DELETING":
             block = fixes.import_addon(addon.address, cluster.name, addon.name)
-            yield _refused(addon, f"the cluster has it, and it is {addon.state.status}", f"import it\n{block}")
+            yield _refused(addon, f"the cluster has it, and it is {addon.status.phase}", f"import it\n{block}")
 
 
 def _refused(addon: Addon, why: str, fix: str) -> Finding:

@@ -12,13 +12,13 @@ NAME = "addon-removed"
 def check(cluster: Cluster) -> Iterator[Result]:
     if cluster.change and cluster.change.action is Action.DELETE:
         return
-    for addon in cluster.departing:
+    for addon in cluster.transition.departing:
         traits = traits_of(addon)
         # One that only changes its address is addon-exists's.
-        if addon.preserved or not traits.needs_preserve or cluster.addon(addon.name):
+        if addon.transition.preserved or not traits.needs_preserve or cluster.addon(addon.name):
             continue
         # Auto Mode may have taken over, though not the old volumes. A cluster from another stack may be next to go.
-        meant = (cluster.auto_mode and not traits.owns_data) or cluster.change is None
+        meant = (cluster.spec.auto_mode and not traits.owns_data) or cluster.change is None
         loss = [f"deleting it {traits.stored_data}"] if traits.owns_data else []
         yield Finding(
             NAME,

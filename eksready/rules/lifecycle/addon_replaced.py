@@ -19,8 +19,10 @@ def check(cluster: Cluster) -> Iterator[Result]:
             continue
         # A new cluster has no associations.
         contested = [] if creates(cluster.change) else contested_accounts(addon)
-        harmful = traits.core or bool(contested) or (traits.owns_data and not addon.preserved)
-        risky = traits.stored_data is StoredData.UNKNOWN and not addon.preserved and not creates(cluster.change)
+        harmful = traits.core or bool(contested) or (traits.owns_data and not addon.transition.preserved)
+        risky = (
+            traits.stored_data is StoredData.UNKNOWN and not addon.transition.preserved and not creates(cluster.change)
+        )
         if harmful or risky or change.tainted or traits.owns_data:
             message = f"{addon.name} {'is tainted, so it ' if change.tainted else ''}will be deleted and created again."
             severity, evidence = Severity.ERROR if harmful else Severity.WARNING, _evidence(addon, change, contested)
@@ -29,9 +31,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def contested_accounts(addon: Addon) -> list[str]:
     """The service accounts whose association outlives a deletion of the add-on, and that the new one asks for again."""
-    wanted = [each.service_account for each in addon.grants or ()]
+    wanted = [each.service_account for each in addon.spec.grants or ()]
     unsure = any(isinstance(each, Unknown) for each in wanted)
-    return sorted(x for x in addon.associated_accounts if addon.preserved and (unsure or x in wanted))
+    return sorted(
+        x for x in addon.transition.associated_accounts if addon.transition.preserved and (unsure or x in wanted)
+    )
 
 
 def _evidence(addon: Addon, change: Change, contested: list[str]) -> Iterator[str]:
@@ -44,7 +48,7 @@ def _evidence(addon: Addon, change: Change, contested: list[str]) -> Iterator[st
             f"preserve keeps the Pod Identity association of {', '.join(contested)}. A new add-on cannot adopt that, "
             "so EKS will refuse to create it"
         )
-    elif addon.preserved:
+    elif addon.transition.preserved:
         yield "preserve keeps its pods running, but the new add-on must take them over"
     else:
         yield "preserve is not set in the state, so its pods are deleted with it"
@@ -59,7 +63,7 @@ def _fix(addon: Addon, change: Change, contested: list[str]) -> str:
     undo = "undo what forces the replacement"
     if contested:
         return f"{undo}, or delete the association between the deletion of the add-on and its creation"
-    return undo if addon.preserved else f"{undo}, or first apply this alone\npreserve = true"
+    return undo if addon.transition.preserved else f"{undo}, or first apply this alone\npreserve = true"
 
 
 RULE = Rule(

@@ -55,7 +55,7 @@ def _compute(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:
         why = "pods that are older than their Fargate profile stay Pending"
         yield from ((address, why) for address, profile in taken.items() if _races(addon, profile))
     elif deployments and creates(cluster.change) and not cluster.node_pools:
-        groups = [each for each in cluster.node_groups if each.desired_size != 0]
+        groups = [each for each in cluster.node_groups if each.spec.desired_size != 0]
         if not any(follows(addon.change, each.address) for each in groups):
             yield from ((x.address, "its timeout runs while there is no node") for x in groups if _races(addon, x))
 
@@ -70,7 +70,7 @@ def _prerequisites(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:
 def _identities(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:
     # An association takes a second, so it wins a race against nodes.
     after_nodes = any(creates(x.change) and follows(addon.change, x.address) for x in cluster.node_groups)
-    for grant in addon.grants or ():
+    for grant in addon.spec.grants or ():
         late = follows(grant.change, addon.address) or not after_nodes
         if creates(grant.change) and not follows(addon.change, grant.address) and late:
             yield grant.address, "a pod gets its credentials only if the association is older than the pod"

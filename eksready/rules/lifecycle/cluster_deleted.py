@@ -9,7 +9,7 @@ NAME = "cluster-deleted"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    if cluster.change and cluster.change.action is Action.DELETE and not cluster.successor:
+    if cluster.change and cluster.change.action is Action.DELETE and not cluster.transition.successor:
         yield Finding(
             NAME,
             Severity.WARNING,

@@ -12,7 +12,7 @@ NAME = "cluster-protected"
 def check(cluster: Cluster) -> Iterator[Result]:
     before = cluster.transition.before
     if destroys(cluster.change) and before and before.deletion_protection is True:
-        verb = "replaces" if creates(cluster.change) or cluster.successor else "deletes"
+        verb = "replaces" if creates(cluster.change) or cluster.transition.successor else "deletes"
         yield Finding(
             NAME,
             Severity.ERROR,

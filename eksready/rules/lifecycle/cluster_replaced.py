@@ -17,8 +17,8 @@ _FIXED_AT_CREATION = {
 
 def check(cluster: Cluster) -> Iterator[Result]:
     change, message = cluster.change, f"Cluster {cluster.name} will be destroyed and made again, empty."
-    if cluster.successor:
-        why = f"the plan deletes it here, and creates a cluster of that name at {cluster.successor}"
+    if cluster.transition.successor:
+        why = f"the plan deletes it here, and creates a cluster of that name at {cluster.transition.successor}"
         yield Finding(NAME, Severity.ERROR, cluster.address, message, (why,), _moves(cluster))
     if change is None or change.action is not Action.REPLACE:
         return
@@ -35,7 +35,12 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 
 def _moves(cluster: Cluster) -> str:
-    old, new, renaming, key = cluster.address, cluster.successor, cluster.transition.renaming, cluster.transition.key
+    old, new, renaming, key = (
+        cluster.address,
+        cluster.transition.successor,
+        cluster.transition.renaming,
+        cluster.transition.key,
+    )
     (old_module, _, old_name), (new_module, _, new_name) = (x.rpartition(".aws_eks_cluster.") for x in (old, new))
     # When a module has been renamed, all of it has to move.
     if old_module and new_module and old_name == new_name:

@@ -8,16 +8,19 @@ NAME = "cluster-unhealthy"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    if not cluster.examined:
+    if not cluster.seen.is_whole:
         return
-    message, evidence = f"Cluster {cluster.name} is {cluster.status}", tuple(f"EKS: {x}" for x in cluster.issues)
-    if cluster.status == "FAILED":
+    message, evidence = (
+        f"Cluster {cluster.name} is {cluster.seen.phase}",
+        tuple(f"EKS: {x}" for x in cluster.seen.issues),
+    )
+    if cluster.seen.phase == "FAILED":
         fix = "remove the cause that EKS names, then create the cluster again"
         yield Finding(NAME, Severity.ERROR, cluster.address, f"{message}.", evidence, fix)
-    elif cluster.issues:
+    elif cluster.seen.issues:
         fix = "restore what EKS names. It can take hours to clear the issue afterwards"
         yield Finding(NAME, Severity.WARNING, cluster.address, f"{message}, with health issues.", evidence, fix)
-    elif cluster.status != "ACTIVE":
+    elif cluster.seen.phase != "ACTIVE":
         yield Finding(NAME, Severity.NOTE, cluster.address, f"{message}.", converging=True)
 
 

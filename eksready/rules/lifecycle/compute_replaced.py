@@ -20,7 +20,7 @@ _CREATE_FIRST = "lifecycle {\n  create_before_destroy = true\n}"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     transition = cluster.transition
-    if destroys(cluster.change) or cluster.auto_mode or not (transition.old_groups or transition.old_profiles):
+    if destroys(cluster.change) or cluster.spec.auto_mode or not (transition.old_groups or transition.old_profiles):
         return
     for addon in _running(cluster):
         results = (_judge(cluster, addon, *pods) for pods in _pods(addon))
@@ -31,17 +31,26 @@ def _running(cluster: Cluster) -> Iterator[Addon]:
     """CoreDNS usually runs before it is an add-on, and where it never becomes one."""
     for addon in cluster.addons:
         is_new = addon.change is not None and addon.change.action is Action.CREATE
-        if not is_new or (addon.name == "coredns" and cluster.bootstraps_addons is not False):
+        if not is_new or (addon.name == "coredns" and cluster.spec.bootstraps_addons is not False):
             yield addon
-    leaving = next((each for each in cluster.departing if each.name == "coredns"), None)
-    if cluster.addon("coredns") is None and (leaving is None or leaving.preserved):
+    leaving = next((each for each in cluster.transition.departing if each.name == "coredns"), None)
+    if cluster.addon("coredns") is None and (leaving is None or leaving.transition.preserved):
         yield leaving or Addon("coredns", address="")
 
 
 def _pods(addon: Addon) -> Iterator[tuple[PodSpec, PodSpec]]:
     """The pod of each Deployment, as it is and as it will be."""
-    planned = replace(addon, configuration=known_or(addon.configuration, addon.previous_configuration or {}))
-    current = replace(addon, configuration=addon.previous_configuration or {}) if addon.change else planned
+    planned = replace(
+        addon,
+        spec=replace(
+            addon.spec, configuration=known_or(addon.spec.configuration, addon.transition.previous_configuration or {})
+        ),
+    )
+    current = (
+        replace(addon, spec=replace(addon.spec, configuration=addon.transition.previous_configuration or {}))
+        if addon.change
+        else planned
+    )
     now = {each.name: each.pod for each in known_or(deployments_of(current), ())}
     yield from ((now.get(each.name, each.pod), each.pod) for each in known_or(deployments_of(planned), ()))
 
@@ -56,7 +65,7 @@ def _judge(cluster: Cluster, addon: Addon, now: PodSpec, then: PodSpec) -> Resul
         return None
     if any(isinstance(each, Unknown) for each in answers):
         # The reason can quote a selector, and the configuration may be sensitive, or have been.
-        doubt = f": {answers[1].reason}" if isinstance(answers[1], Unknown) and not addon.secret else ""
+        doubt = f": {answers[1].reason}" if isinstance(answers[1], Unknown) and not addon.spec.secret else ""
         return NotChecked(NAME, subject, f"{_titles(lost)} will go, and what stays may not take {addon.name}{doubt}")
     replaced = [each for each in lost if creates(each.change)]
     deleted = [each for each in lost if not creates(each.change)]
@@ -75,7 +84,7 @@ def _judge(cluster: Cluster, addon: Addon, now: PodSpec, then: PodSpec) -> Resul
 
 def _is_stripped(cluster: Cluster) -> bool:
     """The plan keeps the cluster and deletes its last compute. In a live one, that is no-compute's."""
-    return cluster.change is not None and not (cluster.live or cluster.node_groups or cluster.fargate_profiles)
+    return cluster.change is not None and not (cluster.status or cluster.node_groups or cluster.fargate_profiles)
 
 
 def _caveat(cluster: Cluster) -> str:

@@ -13,7 +13,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     names = ordering.cycle(cluster)
     for name, awaited in pairwise(names):
         addon = cluster.addon(name)
-        if addon and awaited in addon.after:
+        if addon and awaited in addon.spec.after:
             yield Finding(
                 NAME,
                 Severity.ERROR,

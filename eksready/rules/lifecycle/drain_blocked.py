@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import groups
+from eksready.analysis import groups, installations
 from eksready.analysis.budgets import Blockage, at_next_update, blockages, is_leaving
 from eksready.model.cluster import Cluster
 from eksready.model.compute import HealthIssue
@@ -12,7 +12,7 @@ NAME = "drain-blocked"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    budgets, nodes = cluster.budgets, cluster.nodes
+    budgets, nodes = cluster.seen.budgets, cluster.seen.nodes
     if budgets is None:
         return
     if isinstance(budgets, Unknown):
@@ -25,7 +25,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         named = {str(each.budget) for each in now}
         yield from (_to_come(cluster, x) for x in at_next_update(cluster, budgets) if str(x.budget) not in named)
         for group in cluster.node_groups:
-            if group.state and isinstance(errors := group.state.update_errors, Unknown):
+            if group.status and isinstance(errors := group.status.update_errors, Unknown):
                 yield NotChecked(NAME, group.address, f"whether its last update failed: {errors.reason}")
 
 
@@ -57,8 +57,8 @@ def _failed_updates(cluster: Cluster, blockage: Blockage) -> dict[str, HealthIss
     return {
         group.address: issue
         for group in cluster.node_groups
-        if group.state
-        for issue in (*group.state.issues, *known_or(group.state.update_errors, ()))
+        if group.status
+        for issue in (*group.status.issues, *known_or(group.status.update_errors, ()))
         if issue.code == "PodEvictionFailure" and any(node.name in held for node in groups.nodes_of(cluster, group))
     }
 
@@ -68,9 +68,9 @@ def _owners(cluster: Cluster, blockage: Blockage) -> frozenset[str]:
     waiting = {each.pod.uid for each in blockage.budget.pods if each.pod.unschedulable}
     return frozenset(
         addon.address
-        for addon in cluster.addons
-        if addon.state and not isinstance(addon.state.workloads, Unknown)
-        if any(pod.uid in waiting for workload in addon.state.workloads for pod in workload.pods)
+        for addon in installations.with_known_pods(cluster)
+        if addon.status and not isinstance(addon.status.workloads, Unknown)
+        if any(pod.uid in waiting for workload in addon.status.workloads for pod in workload.pods)
     )
 
 

@@ -17,13 +17,13 @@ def check(cluster: Cluster) -> Iterator[Result]:
     rolling = [
         group
         for group in cluster.node_groups
-        if group.managed and group.change and group.change.changed & _ROLLS_NODES and not group.forces_updates
+        if group.managed and group.change and group.change.changed & _ROLLS_NODES and not group.spec.forces_updates
     ]
     for addon in cluster.addons if rolling else ():
         for workload in known_or(deployments_of(addon), ()):
             traits = traits_of(addon).workload(workload.name)
             path = (*(traits.prefix if traits else ()), "podDisruptionBudget")
-            if _allows_no_eviction(lookup(known_or(addon.configuration, {}), path), workload.desired):
+            if _allows_no_eviction(lookup(known_or(addon.spec.configuration, {}), path), workload.desired):
                 why, fix = f"{'.'.join(path)} lets no pod of {workload} go", "allow one pod to be unavailable"
             elif any(
                 x.operator == "Exists" and not x.key and x.effect in ("", "NoSchedule")

@@ -1,14 +1,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eksready.analysis import fargate, ordering
+from eksready.analysis import fargate, installations, ordering
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of
 from eksready.catalogue import IDENTITY_AGENT
-from eksready.model.addons import Addon, Identity
+from eksready.model.addons import Addon
 from eksready.model.changes import creates, follows, is_guarded
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.installations import Identity
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
@@ -26,11 +27,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _nodes_need_cni(cluster: Cluster) -> Iterator[Result]:
     cni = cluster.addon("vpc-cni")
-    if cni is None or not creates(cni.change) or not creates(cluster.change) or cluster.bootstraps_addons is True:
+    if cni is None or not creates(cni.change) or not creates(cluster.change) or cluster.spec.bootstraps_addons is True:
         return
     # Terraform waits for a managed group's nodes to be Ready, but only for an Auto Scaling group's to be launched.
-    groups = [x for x in cluster.node_groups if x.managed and creates(x.change) and x.desired_size != 0]
-    agent = cluster.addon(IDENTITY_AGENT) if cni.identity is Identity.POD_IDENTITY else None
+    groups = [x for x in cluster.node_groups if x.managed and creates(x.change) and x.spec.desired_size != 0]
+    agent = cluster.addon(IDENTITY_AGENT) if cni.spec.identity is Identity.POD_IDENTITY else None
     for addon in filter(None, (cni, agent)):
         awaited = [group for group in groups if follows(addon.change, group.address)]
         if not awaited:
@@ -38,8 +39,10 @@ def _nodes_need_cni(cluster: Cluster) -> Iterator[Result]:
             if addon.change and addon.change.hidden_edges and not ordered:
                 yield NotChecked(NAME, addon.address, "whether it waits for the nodes through a local is not known")
             continue
-        sure = addon is cni and cluster.bootstraps_addons is False and "cni" not in cluster.releases
-        sure = sure and any(not isinstance(group.desired_size, Unknown) for group in awaited)
+        sure = (
+            addon is cni and cluster.spec.bootstraps_addons is False and not installations.has_self_managed_cni(cluster)
+        )
+        sure = sure and any(not isinstance(group.spec.desired_size, Unknown) for group in awaited)
         need = "a CNI" if addon is cni else "the CNI, which gets its credentials from this agent"
         fix = "set before_compute = true on it in terraform-aws-modules/eks; in other code, remove its dependency on"
         if not addon.address.startswith("module."):
@@ -71,7 +74,9 @@ def _addon_needs_nodes(cluster: Cluster, addon: Addon) -> Iterator[Result]:
     )
     deployments = deployments_of(addon)
     sure = not isinstance(deployments, Unknown)
-    for workload in known_or(deployments, known_or(deployments_of(replace(addon, configuration={})), ())):
+    for workload in known_or(
+        deployments, known_or(deployments_of(replace(addon, spec=replace(addon.spec, configuration={}))), ())
+    ):
         if place(replace(earlier, unseen_compute=""), workload.pod).outlook is not Outlook.NOWHERE:
             continue
         if place(cluster, workload.pod).outlook is Outlook.NOWHERE and not fargate.may_take(cluster, workload.pod):
@@ -96,7 +101,9 @@ def _addon_needs_addon(cluster: Cluster, addon: Addon) -> Iterator[Result]:
         needed = cluster.addon(name)
         if needed and creates(needed.change) and follows(needed.change, addon.address):
             # EKS refuses an add-on without its prerequisite. One without credentials may still turn ACTIVE.
-            sure = name != IDENTITY_AGENT and creates(cluster.change) and name not in cluster.releases
+            sure = (
+                name != IDENTITY_AGENT and creates(cluster.change) and not installations.is_self_managed(cluster, name)
+            )
             yield Finding(
                 NAME,
                 Severity.ERROR if sure else Severity.WARNING,

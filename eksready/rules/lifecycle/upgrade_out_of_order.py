@@ -11,7 +11,7 @@ NAME = "upgrade-out-of-order"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    target, change = minor(cluster.version), cluster.change
+    target, change = minor(cluster.spec.version), cluster.change
     if target is None:
         return
     current = minor(change.previous_version) if change and change.action is Action.UPDATE else None
@@ -29,8 +29,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 
 def _group(group: NodeGroup, target: int, upgraded_from: int | None) -> Iterator[Result]:
-    wanted, change = minor(group.version), group.change
-    if wanted is None or (change is None and group.state is None):
+    wanted, change = minor(group.spec.version), group.change
+    if wanted is None or (change is None and group.status is None):
         return
     now = minor(change.previous_version) if change else wanted
     if wanted > target and change and not keeps(change):

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from eksready.analysis import health, stuck_nodes
-from eksready.model.addons import Pod
+from eksready.analysis import health, installations, stuck_nodes
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.installations import Pod
 from eksready.model.network import Subnet
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import plural, some
@@ -18,18 +18,18 @@ _FIX = "add subnets or a secondary CIDR for the nodes, or lower the CNI's WARM_I
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    if cluster.addresses is None:
+    if cluster.seen.addresses is None:
         return
-    subnets, refused = known_or(cluster.addresses.subnets, ()), known_or(cluster.addresses.refused, ())
-    parts = (cluster.addresses.subnets, cluster.addresses.refused)
+    subnets, refused = known_or(cluster.seen.addresses.subnets, ()), known_or(cluster.seen.addresses.refused, ())
+    parts = (cluster.seen.addresses.subnets, cluster.seen.addresses.refused)
     for reason in dict.fromkeys(each.reason for each in parts if isinstance(each, Unknown)):
         yield NotChecked(NAME, cluster.address, reason)
-    used = {subnet for group in cluster.node_groups for subnet in known_or(group.subnet_ids, ())}
+    used = {subnet for group in cluster.node_groups for subnet in known_or(group.spec.subnet_ids, ())}
     # A control plane's own subnets are often tiny, and hold no pods.
     own = [each for each in subnets if each.id in used]
     if refused:
         yield _refusals(cluster, refused, sorted(own or subnets, key=lambda each: each.free))
-    elif cluster.ip_family != "ipv6" and (full := [each for each in own if each.free < _ALMOST_NONE]):
+    elif cluster.spec.ip_family != "ipv6" and (full := [each for each in own if each.free < _ALMOST_NONE]):
         message = "New nodes and pods may get no IP address."
         yield Finding(NAME, Severity.WARNING, cluster.address, message, tuple(map(str, full)), _FIX)
 
@@ -48,8 +48,8 @@ def _refusals(cluster: Cluster, refused: tuple[Pod, ...], subnets: list[Subnet])
     uids = {pod.uid for pod in refused}
     held = frozenset(
         addon.address
-        for addon in cluster.addons
-        if addon.state and any(x.uid in uids for each in health.unhealthy_workloads(addon.state) for x in each.pods)
+        for addon in installations.with_known_pods(cluster)
+        if addon.status and any(x.uid in uids for each in health.unhealthy_workloads(addon.status) for x in each.pods)
     )
     other = (
         "these subnets have room, so check that max-pods is no more than the instance type's interfaces hold, "

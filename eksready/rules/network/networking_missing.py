@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import services, stopped, stuck_nodes
+from eksready.analysis import installations, services, stopped, stuck_nodes
 from eksready.catalogue.system_software import Service
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
@@ -21,7 +21,7 @@ _WORDS = {
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    system = cluster.system
+    system = cluster.seen.system
     if not isinstance(system, SystemSoftware) or services.left_to_auto_mode(cluster):
         return
     for service in Service:
@@ -40,10 +40,10 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _is_left_to_its_addon(cluster: Cluster, service: Service) -> bool:
     """The rules about add-ons have something to say of it."""
-    addon = cluster.addon(service)
-    if addon is None or addon.state is None or addon.state.status == "DELETING":
+    addon = installations.named(cluster, service)
+    if addon is None or addon.status is None or addon.status.phase == "DELETING":
         return False
-    return addon.state.status != "ACTIVE" or bool(stopped.missing(addon) or stopped.scaled_to_zero(addon))
+    return addon.status.phase != "ACTIVE" or bool(stopped.missing(addon) or stopped.scaled_to_zero(addon))
 
 
 def _absent(cluster: Cluster, system: SystemSoftware, service: Service) -> Iterator[Finding]:

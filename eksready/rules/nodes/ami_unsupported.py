@@ -21,25 +21,25 @@ _SUCCESSORS = {
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for group in cluster.node_groups:
-        if group.change is None or keeps(group.change) or isinstance(group.ami_type, Unknown):
+        if group.change is None or keeps(group.change) or isinstance(group.spec.ami_type, Unknown):
             continue
-        if group.ami_type in _SUCCESSORS and (creates(group.change) or "version" in group.change.changed):
-            yield from _al2(cluster, group, group.ami_type)
-        built_for = instances.image_architecture(group.ami_type)
-        types = known_or(group.instance_types, ()) if built_for else ()
+        if group.spec.ami_type in _SUCCESSORS and (creates(group.change) or "version" in group.change.changed):
+            yield from _al2(cluster, group, group.spec.ami_type)
+        built_for = instances.image_architecture(group.spec.ami_type)
+        types = known_or(group.spec.instance_types, ()) if built_for else ()
         if others := [x for x in types if known_or(instances.describe(x).architecture, built_for) != built_for]:
             yield Finding(
                 NAME,
                 Severity.ERROR,
                 group.address,
-                f"Node group {group.name} has instance types that cannot boot {group.ami_type}.",
+                f"Node group {group.name} has instance types that cannot boot {group.spec.ami_type}.",
                 (f"the image is for {built_for}, and {', '.join(others)} is not",),
                 "use an ami_type and instance types of one architecture",
             )
 
 
 def _al2(cluster: Cluster, group: NodeGroup, ami_type: str) -> Iterator[Result]:
-    version = minor(group.version) or minor(cluster.version)
+    version = minor(group.spec.version) or minor(cluster.spec.version)
     if version is None:
         yield NotChecked(NAME, group.address, "it uses Amazon Linux 2, and its Kubernetes version is not known")
     elif version > _LAST_WITH_AL2:

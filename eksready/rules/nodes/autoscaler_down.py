@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import autoscaling, health
+from eksready.analysis import autoscaling, health, installations
 from eksready.analysis.autoscaling import NOWHERE_TO_RUN, SCALED_TO_ZERO, Outage
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of
@@ -44,7 +44,7 @@ def _finding(cluster: Cluster, title: str, outage: Outage) -> Finding:
 def _waiting_for_a_node(cluster: Cluster) -> frozenset[str]:
     return frozenset(
         addon.address
-        for addon in cluster.addons
+        for addon in installations.with_known_pods(cluster)
         for each in known_or(deployments_of(addon), ())
         if not each.healthy and place(cluster, each.pod).outlook is Outlook.ON_DEMAND
     )

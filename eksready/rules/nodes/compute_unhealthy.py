@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from eksready.analysis import groups
 from eksready.model.cluster import Cluster
-from eksready.model.compute import GroupState, NodeGroup
+from eksready.model.compute import NodeGroup, NodeGroupStatus
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.rules.rule import Result, Rule
 
@@ -22,21 +22,21 @@ _OTHERWISE = "restore what EKS names, or replace the group"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    if not cluster.examined:
+    if not cluster.seen.is_whole:
         return
     for group in cluster.node_groups:
-        state = group.state
+        state = group.status
         # nodes-cannot-join has said all of this about a group that is blocked.
-        if state and (state.issues or state.status.endswith("_FAILED")) and not groups.blockers(cluster, group):
+        if state and (state.issues or state.phase.endswith("_FAILED")) and not groups.blockers(cluster, group):
             yield _group(group, state)
     for profile in cluster.fargate_profiles:
-        if profile.status.endswith("_FAILED") or profile.issues:
+        if profile.status and (profile.phase.endswith("_FAILED") or profile.status.issues):
             yield Finding(
                 NAME,
                 Severity.ERROR,
                 profile.address,
-                f"Fargate profile {profile.name} is {profile.status}, and cannot start pods.",
-                tuple(f"EKS: {issue}" for issue in profile.issues),
+                f"Fargate profile {profile.name} is {profile.phase}, and cannot start pods.",
+                tuple(f"EKS: {issue}" for issue in profile.status.issues),
                 "check that its pod execution role exists and that its subnets are private, then create it again",
                 affects=frozenset(),
             )
@@ -44,13 +44,13 @@ def check(cluster: Cluster) -> Iterator[Result]:
         yield NotChecked(NAME, cluster.address, cluster.unseen_compute)
 
 
-def _group(group: NodeGroup, state: GroupState) -> Finding:
+def _group(group: NodeGroup, state: NodeGroupStatus) -> Finding:
     fixes = (next((fix for code, fix in _FIXES.items() if x.code.startswith(code)), _OTHERWISE) for x in state.issues)
     return Finding(
         NAME,
-        Severity.ERROR if state.status.endswith("_FAILED") else Severity.WARNING,
+        Severity.ERROR if state.phase.endswith("_FAILED") else Severity.WARNING,
         group.address,
-        f"Node group {group.name} is {state.status}{', with health issues' if state.issues else ''}.",
+        f"Node group {group.name} is {state.phase}{', with health issues' if state.issues else ''}.",
         tuple(f"EKS: {issue}" for issue in state.issues),
         "; ".join(dict.fromkeys(fixes)) or _OTHERWISE,
         affects=frozenset(),

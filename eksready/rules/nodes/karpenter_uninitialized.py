@@ -22,7 +22,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         if pool := stuck_nodes.pool_of(node):
             pools.setdefault(pool, []).append(node)
     for pool, stuck in pools.items():
-        size = sum(stuck_nodes.pool_of(node) == pool for node in known_or(cluster.nodes, ()))
+        size = sum(stuck_nodes.pool_of(node) == pool for node in known_or(cluster.seen.nodes, ()))
         other = f"{plural(found.siblings, 'other node')} of the same age or younger started, so IAM is not the cause"
         yield Finding(
             NAME,
@@ -41,8 +41,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 
 def _claims(cluster: Cluster, stuck: list[Node]) -> Iterator[str]:
-    if cluster.start_ups and isinstance(cluster.start_ups.claims, Unknown):
-        yield f"their NodeClaims were not read: {cluster.start_ups.claims.reason}"
+    if cluster.seen.start_ups and isinstance(cluster.seen.start_ups.claims, Unknown):
+        yield f"their NodeClaims were not read: {cluster.seen.start_ups.claims.reason}"
     by_node = stuck_nodes.claims_by_node(cluster)
     claims = [by_node[node.name] for node in stuck if node.name in by_node]
     for reason in dict.fromkeys(claim.reason for claim in claims):

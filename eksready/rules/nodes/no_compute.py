@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
-from eksready.analysis import health
+from eksready.analysis import health, installations
 from eksready.analysis.autoscaling import deployments_to_place
 from eksready.analysis.placement import has_compute
+from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, Severity
 from eksready.model.unknown import known_or
@@ -15,15 +16,15 @@ NAME = "no-compute"
 def check(cluster: Cluster) -> Iterator[Result]:
     if has_compute(cluster):
         return
-    for addon in cluster.addons:
+    for addon in installations.with_known_pods(cluster):
         deployments = known_or(deployments_to_place(cluster, addon), ())
         if not deployments:
             continue
-        if addon.self_managed and all(health.awaits_first_nodes(cluster, each) for each in deployments):
+        if not isinstance(addon, Addon) and all(health.awaits_first_nodes(cluster, each) for each in deployments):
             message = f"{addon.name} is waiting for the cluster's first nodes."
             yield Finding(NAME, Severity.NOTE, addon.address, message, fix=fixes.add_compute(cluster), converging=True)
         else:
-            outcome = "" if addon.self_managed else ", so it will never become ACTIVE"
+            outcome = ", so it will never become ACTIVE" if isinstance(addon, Addon) else ""
             yield Finding(
                 NAME,
                 Severity.ERROR,

@@ -1,6 +1,7 @@
 import re
 from collections.abc import Iterator
 
+from eksready.analysis import installations
 from eksready.analysis.full_nodes import refusals
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
@@ -13,7 +14,7 @@ _INSUFFICIENT = re.compile(r"\bInsufficient ([\w./-]*\w)")
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    for addon in cluster.addons:
+    for addon in installations.with_known_pods(cluster):
         # For a pod that no empty node would take either, addon-unschedulable says it better.
         if pods := [each.pod for each in refusals(cluster, addon, _INSUFFICIENT) if each.nodes]:
             lacking = dict.fromkeys(name for pod in pods for name in _INSUFFICIENT.findall(pod.unschedulable))

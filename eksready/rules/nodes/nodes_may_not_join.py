@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
-from eksready.analysis import groups, iam, stuck_nodes
+from eksready.analysis import groups, iam, installations, stuck_nodes
 from eksready.analysis.held_addons import stranded_without
 from eksready.catalogue import policies, traits_of
 from eksready.clock import format_duration
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
-from eksready.model.compute import GroupState, NodeGroup
+from eksready.model.compute import NodeGroup, NodeGroupStatus
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules.rule import Result, Rule
@@ -22,11 +22,11 @@ _UNSEEN = (
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    overdue = [each for each in cluster.node_groups if cluster.examined and _is_overdue(cluster, each)]
+    overdue = [each for each in cluster.node_groups if cluster.seen.is_whole and _is_overdue(cluster, each)]
     for group in cluster.node_groups:
-        if group.state and group in overdue:
-            yield _never_joined(cluster, group, group.state, stranded_without(cluster, overdue))
-        if not creates(group.change) or group.desired_size == 0:
+        if group.status and group in overdue:
+            yield _never_joined(cluster, group, group.status, stranded_without(cluster, overdue))
+        if not creates(group.change) or group.spec.desired_size == 0:
             continue
         if doubts := (*group.join_doubts, *_role(cluster, group), *_network(cluster)):
             causes, cures = zip(*doubts, strict=True)
@@ -36,37 +36,37 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _is_overdue(cluster: Cluster, group: NodeGroup) -> bool:
     """Its instances are running, and nothing that nodes-cannot-join can prove keeps them out."""
-    state = group.state
-    if state is None or state.deleting or isinstance(cluster.nodes, Unknown):
+    state = group.status
+    if state is None or state.deleting or isinstance(cluster.seen.nodes, Unknown):
         return False
     return state.launched_for > _GRACES_TO_JOIN * stuck_nodes.grace(cluster) and not groups.blockers(cluster, group)
 
 
-def _never_joined(cluster: Cluster, group: NodeGroup, state: GroupState, held: frozenset[str]) -> Finding:
+def _never_joined(cluster: Cluster, group: NodeGroup, state: NodeGroupStatus, held: frozenset[str]) -> Finding:
     causes, cures = zip(*_role(cluster, group), _UNSEEN, strict=True)
     message = f"No instance of group {group.name} has joined, {format_duration(state.launched_for)} after launch."
     # An Auto Scaling group may carry the cluster's tag without being meant to join it.
-    severity = Severity.ERROR if group.managed or not cluster.nodes else Severity.WARNING
+    severity = Severity.ERROR if group.managed or not cluster.seen.nodes else Severity.WARNING
     return Finding(NAME, severity, group.address, message, causes, "; ".join(cures), affects=held)
 
 
 def _role(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[str, str]]:
-    if group.role is None:
+    if group.spec.role is None:
         return
-    if missing := known_or(iam.missing(group.role, policies.NODE_ROLE), ()):
+    if missing := known_or(iam.missing(group.spec.role, policies.NODE_ROLE), ()):
         fix = "attach AmazonEKSWorkerNodePolicy and AmazonEC2ContainerRegistryPullOnly to it"
         yield f"its role does not allow {', '.join(missing)}", fix
     # The add-on's own permissions are identity-missing's.
-    if creates(cluster.change) and cluster.bootstraps_addons is True and not cluster.addon("vpc-cni"):
-        cni, ipv6 = traits_of("vpc-cni"), cluster.ip_family == "ipv6"
-        if missing := known_or(iam.missing(group.role, cni.ipv6_actions if ipv6 else cni.actions), ()):
+    if creates(cluster.change) and cluster.spec.bootstraps_addons is True and not cluster.addon("vpc-cni"):
+        cni, ipv6 = traits_of("vpc-cni"), cluster.spec.ip_family == "ipv6"
+        if missing := known_or(iam.missing(group.spec.role, cni.ipv6_actions if ipv6 else cni.actions), ()):
             policy = "a CNI policy for IPv6" if ipv6 else cni.policies[0]
             yield f"the CNI uses its role, which does not allow {', '.join(missing)}", f"attach {policy} to it"
 
 
 def _network(cluster: Cluster) -> Iterator[tuple[str, str]]:
-    has_cni = cluster.addon("vpc-cni") or "cni" in cluster.releases
-    if creates(cluster.change) and cluster.bootstraps_addons is False and not has_cni:
+    has_cni = cluster.addon("vpc-cni") or installations.has_self_managed_cni(cluster)
+    if creates(cluster.change) and cluster.spec.bootstraps_addons is False and not has_cni:
         yield (
             "bootstrap_self_managed_addons is false, and the plan installs neither vpc-cni nor another CNI",
             "add the vpc-cni add-on, before the nodes",

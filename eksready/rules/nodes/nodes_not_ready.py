@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import groups, health, stuck_nodes
+from eksready.analysis import groups, health, installations, stuck_nodes
 from eksready.analysis.budgets import is_leaving
 from eksready.analysis.held_addons import held_by
 from eksready.clock import format_duration
@@ -17,12 +17,16 @@ _CNI = "vpc-cni"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    if not cluster.examined or isinstance(cluster.nodes, Unknown):
+    if not cluster.seen.is_whole or isinstance(cluster.seen.nodes, Unknown):
         return
     grace = stuck_nodes.grace(cluster)
-    down = [x for x in cluster.nodes if not x.ready and x.unready_for > grace and not x.deleting and not is_leaving(x)]
+    down = [
+        x for x in cluster.seen.nodes if not x.ready and x.unready_for > grace and not x.deleting and not is_leaving(x)
+    ]
     unwired = [node for node in down if health.lacks_cni(node)]
-    severity = Severity.WARNING if any(node.ready and not node.is_fargate for node in cluster.nodes) else Severity.ERROR
+    severity = (
+        Severity.WARNING if any(node.ready and not node.is_fargate for node in cluster.seen.nodes) else Severity.ERROR
+    )
     if unwired:
         yield _finding(cluster, unwired, Severity.ERROR, _cni_fix(cluster), lack_cni=True)
     names = {node.name for node in unwired}
@@ -34,7 +38,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
 def _finding(cluster: Cluster, nodes: list[Node], severity: Severity, fix: str, *, lack_cni: bool) -> Finding:
     longest = format_duration(max(node.unready_for for node in nodes))
     homes = {group.address for group in cluster.node_groups if any(groups.owns(group, node) for node in nodes)}
-    cni, why = cluster.addon(_CNI), ", for want of a CNI" if lack_cni else ""
+    cni, why = installations.named(cluster, _CNI), ", for want of a CNI" if lack_cni else ""
     return Finding(
         NAME,
         severity,
@@ -49,8 +53,8 @@ def _finding(cluster: Cluster, nodes: list[Node], severity: Severity, fix: str, 
 
 
 def _cni_fix(cluster: Cluster) -> str:
-    cni = cluster.addon(_CNI)
-    if cni and cni.state and not health.is_healthy(cni.state):
+    cni = installations.named(cluster, _CNI)
+    if cni and cni.status and not health.is_healthy(cni.status):
         return f"get {_CNI} healthy first"
     if cni:
         return f"check that the tolerations and affinity of {_CNI} let its pods onto these nodes"

@@ -4,11 +4,11 @@ from datetime import timedelta
 from eksready.analysis import health, stale_pods, stuck_nodes
 from eksready.analysis.held_addons import held_by
 from eksready.catalogue import traits_of
-from eksready.model.addons import Pod
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
 from eksready.model.findings import Finding, Link, Severity
+from eksready.model.installations import Pod
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import plural, some
 from eksready.rules import fixes
@@ -25,9 +25,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
     if not creates(cluster.change):
         return
     for group in cluster.node_groups:
-        for taint in known_or(group.taints, ()):
+        for taint in known_or(group.spec.taints, ()):
             name = stuck_nodes.TAINT_REMOVERS.get(taint.key)
-            if name and taint.is_hard and not cluster.addon(name) and name not in cluster.releases:
+            if name and taint.is_hard and not cluster.installation(name):
                 yield Finding(
                     NAME,
                     Severity.WARNING,
@@ -46,11 +46,11 @@ def _kept(cluster: Cluster, name: str, nodes: list[Node]) -> Finding:
         return Finding(NAME, severity, cluster.address, message, evidence, fix, converging, affects=held)
 
     addon = cluster.addon(name)
-    if addon is None or addon.state is None:
+    if addon is None or addon.status is None:
         fix = f"add the {name} add-on, or if you installed the driver yourself, restart its pods on these nodes"
         return finding(f"the node pod of {name} removes it, and that is not an add-on of this cluster", fix)
-    if isinstance(addon.state.workloads, Unknown):
-        return finding(f"the driver's pods were not read: {addon.state.workloads.reason}", "restart its pods there")
+    if isinstance(addon.status.workloads, Unknown):
+        return finding(f"the driver's pods were not read: {addon.status.workloads.reason}", "restart its pods there")
     if idle := [pod for each in stale_pods.left_their_taint(cluster, addon) for pod in each.pods]:
         why = f"the driver is ready there, and has not removed it: {some(pod.name for pod in idle)}"
         return finding(why, f"restart those pods: {fixes.heal(cluster)}. If the taint stays, {_read_log(idle[0])}")
@@ -60,7 +60,7 @@ def _kept(cluster: Cluster, name: str, nodes: list[Node]) -> Finding:
         return finding(why, _read_log(refused[0]))
     if any(health.is_failing(pod) or pod.settled_for > stuck_nodes.grace(cluster) for pod in pods):
         return finding("the driver's pods there are not ready", f"get {name} healthy first")
-    if pods or not health.is_healthy(addon.state):
+    if pods or not health.is_healthy(addon.status):
         fix = f"if the taint stays, {_read_log(pods[0])}" if pods else ""
         return finding("the driver is starting there", fix, Severity.NOTE)
     return finding("the driver has no pod there", f"let the node pods of {name} tolerate and select these nodes")

@@ -1,16 +1,17 @@
 import re
 from collections.abc import Iterator
 
-from eksready.analysis import instances
+from eksready.analysis import installations, instances
 from eksready.analysis.full_nodes import refusals
 from eksready.analysis.workloads import deployments_of
 from eksready.catalogue import CATALOGUE, traits_of
-from eksready.model.addons import DAEMON_SET, Addon
+from eksready.model.addons import Addon
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.configuration import lookup
 from eksready.model.findings import Finding, Severity
-from eksready.model.scheduling import Resources
+from eksready.model.installations import DAEMON_SET, Installation
+from eksready.model.scheduling import ResourceList
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import plural
 from eksready.rules.rule import Result, Rule
@@ -22,20 +23,20 @@ _FULL = re.compile("Too many pods")
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    for addon in cluster.addons:
+    for addon in installations.with_known_pods(cluster):
         yield from _refused(cluster, addon)
     elsewhere = cluster.fargate_profiles or cluster.node_pools or cluster.unseen_compute
     if not creates(cluster.change) or elsewhere or not _uses_plain_cni(cluster):
         return
     nodes = slots = 0
     for group in cluster.node_groups:
-        limits = [instances.pod_slots(name) for name in known_or(group.instance_types, ())]
-        if not limits or None in limits or isinstance(group.desired_size, Unknown):
+        limits = [instances.pod_slots(name) for name in known_or(group.spec.instance_types, ())]
+        if not limits or None in limits or isinstance(group.spec.desired_size, Unknown):
             return
-        nodes += group.desired_size
-        slots += group.desired_size * max(filter(None, limits))
+        nodes += group.spec.desired_size
+        slots += group.spec.desired_size * max(filter(None, limits))
     bundled = [name for name, traits in CATALOGUE.items() if traits.bootstrapped and not cluster.addon(name)]
-    addons = [*cluster.addons, *(Addon(name, "") for name in bundled if cluster.bootstraps_addons is True)]
+    addons = [*cluster.addons, *(Addon(name, "") for name in bundled if cluster.spec.bootstraps_addons is True)]
     # Those that do not tolerate everything may skip these nodes.
     daemons = sum(x.kind == DAEMON_SET and bool(x.tolerations) for each in addons for x in traits_of(each).workloads)
     replicas = {each.address: sum(x.desired for x in known_or(deployments_of(each), ())) for each in addons}
@@ -52,9 +53,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
             )
 
 
-def _refused(cluster: Cluster, addon: Addon) -> Iterator[Finding]:
+def _refused(cluster: Cluster, addon: Installation) -> Iterator[Finding]:
     for refusal in refusals(cluster, addon, _FULL):
-        pod, sizes = refusal.pod, [known_or(x.host.free, Resources()).pods for x in refusal.nodes if x.host]
+        pod, sizes = refusal.pod, [known_or(x.host.free, ResourceList()).pods for x in refusal.nodes if x.host]
         slots = [f"pod slots on the {plural(len(sizes), 'node')} that it can use: {sum(sizes)}"] if sizes else []
         message = f"The nodes have no free pod slot for {addon.name}."
         yield Finding(NAME, Severity.ERROR, addon.address, message, (f"{pod.name}: {pod.unschedulable}", *slots), _FIX)
@@ -62,8 +63,8 @@ def _refused(cluster: Cluster, addon: Addon) -> Iterator[Finding]:
 
 def _uses_plain_cni(cluster: Cluster) -> bool:
     cni = cluster.addon("vpc-cni")
-    values = cni.configuration if cni else {}
-    if isinstance(values, Unknown) or cluster.ip_family == "ipv6" or "cni" in cluster.releases:
+    values = cni.spec.configuration if cni else {}
+    if isinstance(values, Unknown) or cluster.spec.ip_family == "ipv6" or installations.has_self_managed_cni(cluster):
         return False
     return str(lookup(values, ("env", "ENABLE_PREFIX_DELEGATION"))).lower() != "true"
 

@@ -46,8 +46,8 @@ def _cause(cluster: Cluster, found: Uninitialized) -> tuple[tuple[str, ...], str
         why = f"the cluster role does not allow {actions}, so a replacement would stick too"
         return (why,), f"allow {actions} in the cluster role, and these nodes finish starting by themselves"
     role = "the cluster role allows what it needs" if stuck_nodes.role_is_sound(cluster) else "the role was not checked"
-    if isinstance(cluster.role, Role) and cluster.role.overruled:
-        denials = ", and ".join(f"{what} denies {action}" for action, what in cluster.role.overruled.items())
+    if isinstance(cluster.spec.role, Role) and cluster.spec.role.overruled:
+        denials = ", and ".join(f"{what} denies {action}" for action, what in cluster.spec.role.overruled.items())
         role = f"a possible cause: IAM's policy simulator says that {denials} to the cluster role"
     if found.cause is Cause.ISOLATED:
         siblings = f"it initialized {plural(found.siblings, 'other node')} of the same age or younger"

@@ -5,16 +5,18 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from eksready.analysis import health
-from eksready.clients.aws import asking, if_allowed, if_present
+from eksready.clients.aws import asking, if_present
 from eksready.clients.connection import Connection
 from eksready.model import configuration
-from eksready.model.addons import Addon, AddonState, Identity
+from eksready.model.addons import Addon, AddonStatus
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NOT_READ
+from eksready.model.installations import Identity
+from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.live import redaction
 from eksready.sources.live.replies import Reply, health_issues
+from eksready.sources.live.workloads import with_workloads
 
 
 def names(connection: Connection) -> list[str]:
@@ -23,21 +25,33 @@ def names(connection: Connection) -> list[str]:
         return [name for page in pages for name in page.get("addons", ())]
 
 
+def with_addons(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    listed = names(connection) if scope.has(Topic.ADDON) else scope.names(Topic.ADDON)
+    known = {each.name for each in (*cluster.addons, *scope.addons)}
+    found = (
+        *(with_status(connection, addon) for addon in scope.addons),
+        *existing(connection, (name for name in listed if name not in known)),
+    )
+    if not found:
+        return cluster
+    return replace(cluster, addons=(*cluster.addons, *with_workloads(connection, found, cluster.addons)))
+
+
 def existing(connection: Connection, wanted: Iterable[str]) -> tuple[Addon, ...]:
-    found = (with_state(connection, Addon(name, address=name, planned=False)) for name in wanted)
-    return tuple(addon for addon in found if addon.state)
+    found = (with_status(connection, Addon(name, address=name, applied=True)) for name in wanted)
+    return tuple(addon for addon in found if addon.status)
 
 
-def with_state(connection: Connection, addon: Addon) -> Addon:
-    """A planned add-on keeps what is asked of it. Any other takes its version, values and identity from EKS."""
+def with_status(connection: Connection, addon: Addon) -> Addon:
+    """An add-on that has been applied takes its version, values and identity from EKS. Any other keeps its spec."""
     reply = if_present(lambda: connection.aws.eks.describe_addon(clusterName=connection.name, addonName=addon.name))
     if reply is None:
-        return replace(addon, state=None)
+        return replace(addon, status=None)
     described = reply["addon"]
     values = _values(described.get("configurationValues") or "{}")
     secrets = set(redaction.secrets_in(values))
-    state = AddonState(
-        status=described["status"],
+    state = AddonStatus(
+        phase=described["status"],
         version=described.get("addonVersion", ""),
         created_at=described["createdAt"],
         configuration=values,
@@ -46,18 +60,17 @@ def with_state(connection: Connection, addon: Addon) -> Addon:
         workloads=NOT_READ,
         unchanged_for=connection.clock.now() - _last_begun(described),
     )
-    addon = replace(
-        addon, state=state, namespace=described.get("namespaceConfig", {}).get("namespace") or addon.namespace
-    )
-    if not addon.planned or isinstance(addon.version, Unknown):
-        addon = replace(addon, version=state.version)
+    namespace = described.get("namespaceConfig", {}).get("namespace") or addon.spec.namespace
+    spec = replace(addon.spec, namespace=namespace)
+    if addon.applied or isinstance(spec.version, Unknown):
+        spec = replace(spec, version=state.version)
     # Terraform leaves alone the values that it does not declare.
-    if not addon.planned or addon.declared is False:
-        addon = replace(addon, configuration=state.configuration)
-    if not addon.planned:
+    if addon.applied or spec.declared is False:
+        spec = replace(spec, configuration=state.configuration)
+    if addon.applied:
         irsa = Identity.IRSA if state.role_arn else Identity.NONE
-        addon = replace(addon, identity=Identity.POD_IDENTITY if described.get("podIdentityAssociations") else irsa)
-    return addon
+        spec = replace(spec, identity=Identity.POD_IDENTITY if described.get("podIdentityAssociations") else irsa)
+    return replace(addon, spec=spec, status=state)
 
 
 def _last_begun(described: Reply) -> datetime:
@@ -70,16 +83,3 @@ def _values(text: str) -> Maybe[Mapping[str, Any]]:
         return configuration.parse(text)
     except ValueError as error:
         return Unknown(f"its configuration cannot be read: {error}")
-
-
-def with_identities(connection: Connection, cluster: Cluster) -> Cluster:
-    """Pod Identity associations, which matter only when a pod is failing."""
-    workloads = (each for addon in cluster.addons if addon.state for each in health.unhealthy_workloads(addon.state))
-    if not any(health.is_failing(pod) for workload in workloads for pod in workload.pods):
-        return cluster
-
-    def read() -> frozenset[tuple[str, str]]:
-        pages = connection.aws.eks.get_paginator("list_pod_identity_associations").paginate(clusterName=cluster.name)
-        return frozenset((x["namespace"], x["serviceAccount"]) for page in pages for x in page.get("associations", ()))
-
-    return replace(cluster, pod_identities=if_allowed(read))

@@ -1,35 +1,34 @@
 """The subnets' free addresses, and the pods that the CNI has refused one."""
 
 from dataclasses import replace
-from datetime import timedelta
 
-from eksready.analysis import health
 from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
-from eksready.model.addons import Pod
 from eksready.model.cluster import Cluster
+from eksready.model.installations import Pod
 from eksready.model.manifests import Json
 from eksready.model.network import Addresses, Subnet
+from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready.sources.live.workloads import pod_from
+from eksready.sources.live.pods import pod_from
 
 _NO_ADDRESS = ("failed to assign an ip address", "no available ip")
-_SLOW_START = timedelta(seconds=15)
 
 
-def with_addresses(connection: Connection, cluster: Cluster) -> Cluster:
-    sick = (each for addon in cluster.addons if addon.state for each in health.unhealthy_workloads(addon.state))
-    slow = any(x.waiting == "ContainerCreating" and x.age > _SLOW_START for each in sick for x in each.pods)
-    if not (slow or cluster.examined):
+def with_addresses(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    if not scope.has(Topic.ADDRESSES):
         return cluster
     return replace(
-        cluster, addresses=Addresses(if_allowed(lambda: _subnets(connection, cluster)), _refused(connection))
+        cluster,
+        status=replace(
+            cluster.seen, addresses=Addresses(if_allowed(lambda: _subnets(connection, cluster)), _refused(connection))
+        ),
     )
 
 
 def _subnets(connection: Connection, cluster: Cluster) -> tuple[Subnet, ...]:
-    ids = {each for group in cluster.node_groups for each in known_or(group.subnet_ids, ())}
+    ids = {each for group in cluster.node_groups for each in known_or(group.spec.subnet_ids, ())}
     ids.update(connection.description.get("resourcesVpcConfig", {}).get("subnetIds", ()))
     if not ids:
         return ()

@@ -11,17 +11,25 @@ from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
 from eksready.model import manifests
 from eksready.model.budgets import Budget, GuardedPod
+from eksready.model.cluster import Cluster
 from eksready.model.manifests import Json
 from eksready.model.scheduling import Requirement
+from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.live.objects import condition_of
-from eksready.sources.live.workloads import pod_from
+from eksready.sources.live.pods import pod_from
 
 _Selector = tuple[Requirement, ...]
 _Entry = tuple[Budget, _Selector]
 
 # Beyond this many, one list of the whole cluster costs less than a list for each namespace.
 _MOST_NAMESPACES = 20
+
+
+def with_budgets(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    if not scope.has(Topic.TIGHT_BUDGETS):
+        return cluster
+    return replace(cluster, status=replace(cluster.seen, budgets=read_budgets(connection, suspects_only=True)))
 
 
 def read_budgets(connection: Connection, *, suspects_only: bool = False) -> Maybe[tuple[Budget, ...]]:

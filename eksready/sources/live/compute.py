@@ -2,14 +2,23 @@
 
 from dataclasses import replace
 
-from eksready.analysis import groups
 from eksready.clients.aws import if_allowed, if_present
 from eksready.clients.connection import Connection
 from eksready.model.cluster import CLUSTER_TAG, Cluster
-from eksready.model.compute import NOT_READ, TEMPLATE_TAG, FargateProfile, FargateSelector, GroupState, NodeGroup
+from eksready.model.compute import (
+    NOT_READ,
+    TEMPLATE_TAG,
+    FargateProfile,
+    FargateProfileSpec,
+    FargateProfileStatus,
+    FargateSelector,
+    NodeGroup,
+    NodeGroupSpec,
+    NodeGroupStatus,
+)
 from eksready.model.scheduling import EFFECTS, Taint
+from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Unknown, known_or
-from eksready.sources.live import joining
 from eksready.sources.live.replies import Reply, health_issues
 
 
@@ -18,26 +27,24 @@ def with_compute(connection: Connection, cluster: Cluster) -> Cluster:
     managed = if_allowed(lambda: _managed_groups(connection))
     profiles = if_allowed(lambda: _profiles(connection))
     by_name = {each["AutoScalingGroupName"]: each for each in known_or(scaling, [])}
-    found: list[tuple[NodeGroup, Reply | None]] = []
+    found = []
     for described in known_or(managed, []):
         names = [each["name"] for each in (described.get("resources") or {}).get("autoScalingGroups") or ()]
-        behind = by_name.pop(names[0], None) if names else None
-        found.append((_managed(described, behind), behind))
-    found += [(_self_managed(each), each) for each in by_name.values() if "eks:nodegroup-name" not in _tags(each)]
-    cluster = replace(
-        cluster,
-        node_groups=tuple(
-            joining.with_facts(connection, group, behind) if _lacks_nodes(cluster, group) else group
-            for group, behind in found
-        ),
-        fargate_profiles=known_or(profiles, ()),
-    )
+        found.append(_managed(described, by_name.pop(names[0], None) if names else None))
+    found += [_self_managed(each) for each in by_name.values() if "eks:nodegroup-name" not in _tags(each)]
     failed = (each.reason for each in (managed, scaling, profiles) if isinstance(each, Unknown))
-    return replace(cluster, unseen_compute=cluster.unseen_compute or next(failed, "") or _others(connection, cluster))
+    return replace(
+        cluster,
+        node_groups=tuple(found),
+        fargate_profiles=known_or(profiles, ()),
+        unseen_compute=cluster.unseen_compute or next(failed, ""),
+    )
 
 
-def _lacks_nodes(cluster: Cluster, group: NodeGroup) -> bool:
-    return group.desired_size != 0 and not groups.nodes_of(cluster, group)
+def with_other_compute(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    if not scope.has(Topic.OTHER_COMPUTE):
+        return cluster
+    return replace(cluster, unseen_compute=cluster.unseen_compute or _others(connection, cluster))
 
 
 def _scaling_groups(connection: Connection) -> list[Reply]:
@@ -76,20 +83,27 @@ def _managed(described: Reply, behind: Reply | None) -> NodeGroup:
     return NodeGroup(
         name=described["nodegroupName"],
         address=f"node group {described['nodegroupName']}",
-        labels=described.get("labels") or {},
-        labels_complete="launchTemplate" not in described,
-        taints=tuple(
-            Taint(x["key"], x.get("value") or "", EFFECTS[x["effect"]]) for x in described.get("taints") or ()
+        spec=NodeGroupSpec(
+            labels=described.get("labels") or {},
+            labels_complete="launchTemplate" not in described,
+            taints=tuple(
+                Taint(x["key"], x.get("value") or "", EFFECTS[x["effect"]]) for x in described.get("taints") or ()
+            ),
+            instance_types=tuple(described.get("instanceTypes") or ()),
+            ami_type=described.get("amiType") or NOT_READ,
+            # An autoscaler sets the Auto Scaling group's size, and EKS's copy of it lags.
+            desired_size=behind["DesiredCapacity"] if behind else size.get("desiredSize", NOT_READ),
+            max_size=size.get("maxSize", NOT_READ),
+            role_arn=described.get("nodeRole") or NOT_READ,
+            subnet_ids=tuple(described.get("subnets") or ()),
+            version=described.get("version") or NOT_READ,
         ),
-        instance_types=tuple(described.get("instanceTypes") or ()),
-        ami_type=described.get("amiType") or NOT_READ,
-        # An autoscaler sets the Auto Scaling group's size, and EKS's copy of it lags.
-        desired_size=behind["DesiredCapacity"] if behind else size.get("desiredSize", NOT_READ),
-        max_size=size.get("maxSize", NOT_READ),
-        role_arn=described.get("nodeRole") or NOT_READ,
-        subnet_ids=tuple(described.get("subnets") or ()),
-        version=described.get("version") or NOT_READ,
-        state=GroupState(described["status"], health_issues(described), _instance_ids(behind) if behind else NOT_READ),
+        status=NodeGroupStatus(
+            described["status"],
+            health_issues(described),
+            _instance_ids(behind) if behind else NOT_READ,
+            scaling_group=behind["AutoScalingGroupName"] if behind else "",
+        ),
     )
 
 
@@ -105,13 +119,19 @@ def _self_managed(described: Reply) -> NodeGroup:
         name=name,
         address=f"Auto Scaling group {name}",
         managed=False,
-        labels=declared("label"),
-        labels_complete=False,
-        taints=taints or Unknown("its user data, which may set taints, was not read"),
-        desired_size=described["DesiredCapacity"],
-        max_size=described["MaxSize"],
-        subnet_ids=tuple(filter(None, (described.get("VPCZoneIdentifier") or "").split(","))),
-        state=GroupState("DELETING" if described.get("Status") else "ACTIVE", instance_ids=_instance_ids(described)),
+        spec=NodeGroupSpec(
+            labels=declared("label"),
+            labels_complete=False,
+            taints=taints or Unknown("its user data, which may set taints, was not read"),
+            desired_size=described["DesiredCapacity"],
+            max_size=described["MaxSize"],
+            subnet_ids=tuple(filter(None, (described.get("VPCZoneIdentifier") or "").split(","))),
+        ),
+        status=NodeGroupStatus(
+            "DELETING" if described.get("Status") else "ACTIVE",
+            instance_ids=_instance_ids(described),
+            scaling_group=name,
+        ),
     )
 
 
@@ -124,9 +144,8 @@ def _profiles(connection: Connection) -> tuple[FargateProfile, ...]:
             return None
         found = reply["fargateProfile"]
         selectors = tuple(FargateSelector(x.get("namespace", ""), x.get("labels") or {}) for x in found["selectors"])
-        return FargateProfile(
-            profile, f"Fargate profile {profile}", selectors, found["status"], issues=health_issues(found)
-        )
+        status = FargateProfileStatus(found["status"], health_issues(found))
+        return FargateProfile(profile, f"Fargate profile {profile}", FargateProfileSpec(selectors), status)
 
     pages = eks.get_paginator("list_fargate_profiles").paginate(clusterName=name)
     return tuple(filter(None, (describe(each) for page in pages for each in page.get("fargateProfileNames", ()))))
@@ -134,14 +153,13 @@ def _profiles(connection: Connection) -> tuple[FargateProfile, ...]:
 
 def _others(connection: Connection, cluster: Cluster) -> str:
     """Why nodes may exist, or be on their way, outside every group."""
-    if not isinstance(cluster.nodes, Unknown) and cluster.nodes:
-        return ""
     if connection.description.get("remoteNetworkConfig"):
         return "hybrid nodes can join this cluster"
-    if cluster.auto_mode and not cluster.node_pools:
+    if cluster.spec.auto_mode and not cluster.node_pools:
         return "Auto Mode's node pools were not read"
-    grouped = {
-        x for group in cluster.node_groups if group.state for x in known_or(group.state.instance_ids, frozenset())
+    joined = {node.instance_id for node in known_or(cluster.seen.nodes, ())}
+    grouped = joined | {
+        x for group in cluster.node_groups if group.status for x in known_or(group.status.instance_ids, frozenset())
     }
 
     def read() -> set[str]:

@@ -7,9 +7,10 @@ from functools import cache
 from eksready.catalogue import traits_of
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import FIELD_MANAGER, KubernetesError
-from eksready.model.addons import DAEMON_SET, DEPLOYMENT, Addon
+from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.edits import Edit, EditedObject, Edits
+from eksready.model.installations import DAEMON_SET, DEPLOYMENT
 from eksready.model.manifests import Json
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live import workloads
@@ -47,10 +48,10 @@ def read_edits(connection: Connection, cluster: Cluster, addons: Sequence[Addon]
             return Unknown(str(error))
         return [item] if item else []
 
-    reserved = workloads.reserved_names(cluster)
+    reserved = workloads.reserved_names(cluster.addons)
 
     def of(addon: Addon) -> Edits:
-        namespace = addon.namespace or traits_of(addon).namespace
+        namespace = addon.spec.namespace or traits_of(addon).namespace
         name = _CONFIG_MAPS.get(addon.name)
         found = {_CONFIG_MAP: config_map(namespace, name) if name else ()}
         found |= {kind: listed(kind, namespace) for kind in (DEPLOYMENT, DAEMON_SET)}
@@ -63,8 +64,8 @@ def read_edits(connection: Connection, cluster: Cluster, addons: Sequence[Addon]
         unread = next((each.reason for each in found.values() if isinstance(each, Unknown)), "")
         return Edits(tuple(each for each in own if each.edits), unread)
 
-    if isinstance(cluster.nodes, Unknown) and "answered 403" not in cluster.nodes.reason:
-        return {addon.name: Edits(unread=cluster.nodes.reason) for addon in addons}
+    if isinstance(cluster.seen.nodes, Unknown) and "answered 403" not in cluster.seen.nodes.reason:
+        return {addon.name: Edits(unread=cluster.seen.nodes.reason) for addon in addons}
     return {addon.name: of(addon) for addon in addons}
 
 

@@ -5,28 +5,34 @@ from itertools import takewhile
 
 from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
+from eksready.model.cluster import Cluster
 from eksready.model.compute import NOT_READ, NodeGroup
+from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live.replies import Reply
 
 
-def with_facts(connection: Connection, group: NodeGroup, scaling_group: Reply | None) -> NodeGroup:
-    state = group.state
+def with_node_paths(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    found = (with_facts(connection, x) if scope.has(Topic.NODE_PATH, x.name) else x for x in cluster.node_groups)
+    return replace(cluster, node_groups=tuple(found))
+
+
+def with_facts(connection: Connection, group: NodeGroup) -> NodeGroup:
+    state = group.status
     if state is None:
         return group
-    if scaling_group:
-        name = scaling_group["AutoScalingGroupName"]
-        if failures := known_or(if_allowed(lambda: _failed_activities(connection, name)), []):
-            failing_for = connection.clock.now() - failures[-1]["StartTime"]
-            state = replace(state, launch_failure=failures[0].get("StatusMessage", ""), failing_for=failing_for)
+    name = state.scaling_group
+    if name and (failures := known_or(if_allowed(lambda: _failed_activities(connection, name)), [])):
+        failing_for = connection.clock.now() - failures[-1]["StartTime"]
+        state = replace(state, launch_failure=failures[0].get("StatusMessage", ""), failing_for=failing_for)
     instance_ids = sorted(known_or(state.instance_ids, frozenset()))
     instance = known_or(if_allowed(lambda: _instance(connection, instance_ids[0])), None) if instance_ids else None
     if instance and "LaunchTime" in instance:
         state = replace(state, launched_for=connection.clock.now() - instance["LaunchTime"])
-    role = group.role_arn
+    role = group.spec.role_arn
     if instance and isinstance(role, Unknown):
         role = if_allowed(lambda: _role(connection, instance))
-    subnets = known_or(group.subnet_ids, ())
+    subnets = known_or(group.spec.subnet_ids, ())
     if connection.description["resourcesVpcConfig"].get("endpointPrivateAccess"):
         state = replace(
             state, admitted_on_443=if_allowed(lambda: _admitted(connection, instance)) if instance else NOT_READ
@@ -34,7 +40,7 @@ def with_facts(connection: Connection, group: NodeGroup, scaling_group: Reply | 
     elif subnets:
         state = replace(state, has_default_route=if_allowed(lambda: _has_default_route(connection, subnets)))
     state = replace(state, has_access_entry=if_allowed(lambda: _has_access_entry(connection, role)))
-    return replace(group, role_arn=role, state=state)
+    return replace(group, spec=replace(group.spec, role_arn=role), status=state)
 
 
 def _failed_activities(connection: Connection, name: str) -> list[Reply]:

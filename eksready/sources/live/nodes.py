@@ -8,7 +8,7 @@ from eksready.analysis import instances, stuck_nodes
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
 from eksready.model import manifests
-from eksready.model.cluster import Cluster
+from eksready.model.cluster import Cluster, Unread
 from eksready.model.compute import ACCELERATORS, ANY_SIZE, Node, NodePool
 from eksready.model.manifests import Json
 from eksready.model.scheduling import Host, Requirement
@@ -24,8 +24,11 @@ def with_nodes(connection: Connection, cluster: Cluster) -> Cluster:
     try:
         nodes = connection.kubernetes.read("Node", lambda item: node_from(item, now))
     except KubernetesError as error:
-        return replace(cluster, nodes=Unknown(str(error)))
-    cluster, joined = replace(cluster, nodes=nodes), Counter(map(stuck_nodes.pool_of, nodes))
+        return replace(cluster, status=replace(cluster.seen, nodes=Unknown(str(error))))
+    cluster, joined = (
+        replace(cluster, status=replace(cluster.seen, nodes=nodes)),
+        Counter(map(stuck_nodes.pool_of, nodes)),
+    )
 
     def pool(item: Json) -> NodePool:
         is_new = age_of(item["metadata"].get("creationTimestamp"), now) <= connection.grace
@@ -33,12 +36,14 @@ def with_nodes(connection: Connection, cluster: Cluster) -> Cluster:
 
     try:
         status = connection.kubernetes.get("ConfigMap", "kube-system", "cluster-autoscaler-status")
-        cluster = replace(cluster, has_autoscaler=status is not None)
+        cluster = replace(cluster, status=replace(cluster.seen, has_autoscaler=status is not None))
         return replace(cluster, node_pools=connection.kubernetes.read("NodePool", pool))
     except KubernetesError as error:
         if error.status == 404:  # Karpenter's resource types are not installed.
             return cluster
-        return replace(cluster, unseen_compute=f"an autoscaler may be able to add nodes ({error})")
+        reason = f"an autoscaler may be able to add nodes ({error})"
+        seen = replace(cluster.seen, unread=(Unread("node pools", reason),))
+        return replace(cluster, status=seen, unseen_compute=reason)
 
 
 def node_from(item: Json, now: datetime) -> Node:

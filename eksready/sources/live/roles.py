@@ -1,12 +1,34 @@
 """IAM roles, with the policies that they have now."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
 
-from eksready.catalogue.policies import MANAGED
+from eksready.catalogue.policies import MANAGED, NODE_INITIALIZATION
 from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
+from eksready.model.cluster import Cluster
 from eksready.model.iam import Policy, Role
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.scope import Scope, Topic
+from eksready.model.unknown import Maybe, Unknown, known_or
+
+
+def with_cluster_role(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    role = cluster.spec.role
+    if scope.has(Topic.CLUSTER_ROLE):
+        role = read_role(connection, connection.description.get("roleArn") or Unknown("EKS gave no cluster role"))
+    if scope.has(Topic.ROLE_SIMULATION) and isinstance(role, Role):
+        role = replace(role, overruled=known_or(if_allowed(lambda: _overruled(connection, NODE_INITIALIZATION)), {}))
+    return replace(cluster, spec=replace(cluster.spec, role=role))
+
+
+def with_node_roles(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    role = cache(partial(read_role, connection))
+    found = (
+        replace(x, spec=replace(x.spec, role=role(x.spec.role_arn))) if scope.has(Topic.NODE_ROLE, x.name) else x
+        for x in cluster.node_groups
+    )
+    return replace(cluster, node_groups=tuple(found))
 
 
 def read_role(connection: Connection, arn: Maybe[str]) -> Maybe[Role]:
@@ -46,7 +68,7 @@ def _read(connection: Connection, name: str) -> Role:
     )
 
 
-def overruled(connection: Connection, actions: Sequence[str]) -> dict[str, str]:
+def _overruled(connection: Connection, actions: Sequence[str]) -> dict[str, str]:
     """Which of these actions something outside the cluster role's policies seems to deny it, and what does."""
     region = connection.arn.split(":")[3]
     reply = connection.aws.iam.simulate_principal_policy(
@@ -63,7 +85,3 @@ def overruled(connection: Connection, actions: Sequence[str]) -> dict[str, str]:
         elif result.get("PermissionsBoundaryDecisionDetail", {}).get("AllowedByPermissionsBoundary") is False:
             found[result["EvalActionName"]] = "the role's permissions boundary"
     return found
-
-
-def cluster_role(connection: Connection) -> Maybe[Role]:
-    return read_role(connection, connection.description.get("roleArn") or Unknown("EKS gave no cluster role"))

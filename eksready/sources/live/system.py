@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
-from eksready.analysis import services
 from eksready.catalogue import CATALOGUE, traits_of
 from eksready.catalogue.system_software import (
     CALICO_OVER_VPC_CNI,
@@ -16,9 +15,10 @@ from eksready.catalogue.system_software import (
 )
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
-from eksready.model.addons import DAEMON_SET, DEPLOYMENT, Addon, AddonState, Workload
 from eksready.model.cluster import Cluster
+from eksready.model.installations import DAEMON_SET, DEPLOYMENT, Workload
 from eksready.model.manifests import Json
+from eksready.model.scope import Scope, Topic
 from eksready.model.system import SystemSoftware
 from eksready.model.unknown import Unknown, known_or
 from eksready.sources.live import webhooks, workloads
@@ -26,37 +26,32 @@ from eksready.sources.live import webhooks, workloads
 _CATALOGUED = frozenset(workload.name for traits in CATALOGUE.values() for workload in traits.workloads)
 
 
-def with_system_software(connection: Connection, cluster: Cluster) -> Cluster:
-    """Networking that is no EKS add-on joins the add-ons as self-managed, so that the same rules examine it."""
+def with_system_software(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    """Networking that is no EKS add-on also joins the cluster's self-managed installations."""
+    if not scope.has(Topic.SYSTEM_SOFTWARE):
+        return cluster
     try:
         system = _read(connection, cluster)
     except KubernetesError as error:
-        return replace(cluster, system=Unknown(str(error)))
+        return replace(cluster, status=replace(cluster.seen, system=Unknown(str(error))))
     own = (
-        Addon(
-            name,
-            address=str(found[0]),
-            planned=False,
-            self_managed=True,
-            namespace=found[0].pod.namespace,
-            state=AddonState("ACTIVE", "", connection.clock.now(), workloads=found),
-        )
+        workloads.self_managed(name, found)
         for name, found in system.workloads.items()
-        if name in SUPPLIES and not cluster.addon(name) and not services.left_to_auto_mode(cluster)
+        if name in SUPPLIES and not cluster.installation(name)
     )
-    return replace(cluster, system=system, addons=(*cluster.addons, *own))
+    return replace(cluster, status=replace(cluster.seen, system=system), self_managed=(*cluster.self_managed, *own))
 
 
 def _read(connection: Connection, cluster: Cluster) -> SystemSoftware:
     kubernetes = connection.kubernetes
-    seen = {str(x): x for addon in cluster.addons if addon.state for x in known_or(addon.state.workloads, ())}
+    seen = {str(x): x for addon in cluster.addons if addon.status for x in known_or(addon.status.workloads, ())}
     found: dict[str, tuple[Workload, ...]] = defaultdict(tuple)
     others, chained = [], set()
     for kind in (DEPLOYMENT, DAEMON_SET):
         for software, item in filter(None, kubernetes.read(kind, partial(_of_interest, kind))):
             workload = workloads.workload_from(kind, item)
             if software:
-                found[software] += (seen.get(str(workload)) or workloads.with_pods(connection, kind, item),)
+                found[software] += (seen.get(str(workload), workload),)
                 if any(
                     CALICO_OVER_VPC_CNI in (x.get("env") or ()) for x in item["spec"]["template"]["spec"]["containers"]
                 ):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from eksready.clients.connection import Connection
-from eksready.model.addons import DAEMON_SET
+from eksready.model.installations import DAEMON_SET
 from eksready.model.manifests import Json
 
 _FEW_NODES = 3

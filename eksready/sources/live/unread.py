@@ -16,19 +16,21 @@ class AwsOnlyConnection(Connection):
         raise KubernetesError(LEFT_ALONE)
 
 
-def unread(cluster: Cluster, pools_refused: str) -> tuple[Unread, ...]:
-    """Collects the unknown values that Kubernetes left. ``pools_refused`` is why node pools were not read."""
-    webhooks = () if cluster.webhooks is None or isinstance(cluster.webhooks, Unknown) else cluster.webhooks
+def unread(cluster: Cluster) -> tuple[Unread, ...]:
+    """Collects the unknown values that Kubernetes left."""
+    webhooks = (
+        () if cluster.seen.webhooks is None or isinstance(cluster.seen.webhooks, Unknown) else cluster.seen.webhooks
+    )
     parts: list[tuple[str, object]] = [
-        ("nodes", cluster.nodes),
-        *(("workloads", addon.state.workloads) for addon in cluster.addons if addon.state),
-        ("workloads", cluster.system),
-        ("workloads", cluster.self_installed),
-        ("node pools", Unknown(pools_refused) if pools_refused else None),
-        ("node claims", cluster.start_ups.claims if cluster.start_ups else None),
-        ("disruption budgets", cluster.budgets),
-        ("webhooks", cluster.webhooks),
+        ("nodes", cluster.seen.nodes),
+        *(("workloads", addon.status.workloads) for addon in cluster.installations if addon.status),
+        ("workloads", cluster.seen.system),
+        ("workloads", Unknown(cluster.seen.search_failure) if cluster.seen.search_failure else None),
+        *((each.what, Unknown(each.reason)) for each in cluster.seen.unread),
+        ("node claims", cluster.seen.start_ups.claims if cluster.seen.start_ups else None),
+        ("disruption budgets", cluster.seen.budgets),
+        ("webhooks", cluster.seen.webhooks),
         *(("webhooks", each.endpoints) for each in webhooks),
-        ("events", cluster.addresses.refused if cluster.addresses else None),
+        ("events", cluster.seen.addresses.refused if cluster.seen.addresses else None),
     ]
     return tuple(dict.fromkeys(Unread(what, value.reason) for what, value in parts if isinstance(value, Unknown)))

@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from eksready.analysis import budgets, groups
 from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
 from eksready.model.compute import HealthIssue, NodeGroup
+from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown
 
 # EKS lists updates in no stated order, so each one costs a call.
@@ -16,20 +16,14 @@ _MOST_UPDATES = 100
 _REPLACES_NODES = ("VersionUpdate", "VersionRollback")
 
 
-def with_update_errors(connection: Connection, cluster: Cluster) -> Cluster:
-    """Reads only the groups on whose nodes a disruption budget holds a pod for good."""
-    if cluster.budgets is None or isinstance(cluster.budgets, Unknown):
-        return cluster
-    blockages = budgets.at_next_update(cluster, cluster.budgets)
-    held = {each.pod.node for blockage in blockages for each in blockage.pods}
-
+def with_update_errors(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
     def read(group: NodeGroup) -> NodeGroup:
-        if not group.managed or not group.state or not any(x.name in held for x in groups.nodes_of(cluster, group)):
+        if not (group.managed and group.status and scope.has(Topic.LAST_ROLLOUT, group.name)):
             return group
         errors = if_allowed(partial(_latest_errors, connection, group.name))
-        return replace(group, state=replace(group.state, update_errors=errors))
+        return replace(group, status=replace(group.status, update_errors=errors))
 
-    return replace(cluster, node_groups=tuple(map(read, cluster.node_groups))) if held else cluster
+    return replace(cluster, node_groups=tuple(map(read, cluster.node_groups)))
 
 
 def _latest_errors(connection: Connection, group: str) -> Maybe[tuple[HealthIssue, ...]]:

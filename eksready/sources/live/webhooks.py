@@ -6,12 +6,20 @@ from functools import partial
 
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
+from eksready.model.cluster import Cluster
 from eksready.model.manifests import Json
+from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown
 from eksready.model.webhooks import Webhook
 
 _KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 _SERVICE_LABEL = "kubernetes.io/service-name"
+
+
+def with_webhooks(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    if not scope.has(Topic.WEBHOOKS):
+        return cluster
+    return replace(cluster, status=replace(cluster.seen, webhooks=read_webhooks(connection)))
 
 
 def read_webhooks(connection: Connection) -> Maybe[tuple[Webhook, ...]]:

@@ -1,28 +1,36 @@
-"""Finds each add-on's Deployments, DaemonSets and pods."""
+"""Finds each installation's Deployments, DaemonSets and pods."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
 from functools import cache
 
-from eksready.analysis import health, ordering, stuck_nodes
 from eksready.catalogue import CATALOGUE, traits_of
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import FIELD_MANAGER, KubernetesError
 from eksready.model import configuration, manifests
-from eksready.model.addons import DAEMON_SET, DEPLOYMENT, Addon, AddonState, Pod, Workload
+from eksready.model.addons import Addon, AddonStatus
 from eksready.model.cluster import Cluster
+from eksready.model.installations import (
+    DAEMON_SET,
+    DEPLOYMENT,
+    Installation,
+    InstallationSpec,
+    InstallationStatus,
+    Workload,
+)
 from eksready.model.manifests import Json
+from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.live import redaction
-from eksready.sources.live.objects import age_of, condition_of
+from eksready.sources.live.objects import condition_of
 
 _EKS_MANAGER = "eks"
 _NAME_LABELS = ("app.kubernetes.io/instance", "app.kubernetes.io/name", "eks.amazonaws.com/component")
-_CREDENTIAL_VARIABLES = ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_WEB_IDENTITY_TOKEN_FILE")
 
 
-def with_workloads(connection: Connection, cluster: Cluster) -> Cluster:
+def with_workloads(connection: Connection, addons: Sequence[Addon], others: Iterable[Addon] = ()) -> tuple[Addon, ...]:
+    """Gives each add-on its Deployments and DaemonSets, without their pods. ``others`` are the rest."""
+
     @cache
     def controllers(namespace: str) -> Maybe[list[tuple[str, Json]]]:
         try:
@@ -31,31 +39,26 @@ def with_workloads(connection: Connection, cluster: Cluster) -> Cluster:
         except KubernetesError as error:
             return Unknown(str(error))
 
-    awaited, reserved = stuck_nodes.awaiting_drivers(cluster), reserved_names(cluster)
+    reserved = reserved_names((*others, *addons))
 
-    def complete(addon: Addon, state: AddonState) -> AddonState:
-        items = controllers(addon.namespace or traits_of(addon).namespace)
+    def complete(addon: Addon, state: AddonStatus) -> AddonStatus:
+        items = controllers(addon.spec.namespace or traits_of(addon).namespace)
         if isinstance(items, Unknown):
             return replace(state, workloads=items)
         own = [(kind, item) for kind, item in items if belongs(addon, item, reserved)]
         # EKS quotes Kubernetes, whose refusal can repeat a value that was set in the cluster and not through EKS.
         set_there = {secret for _, item in own for secret in redaction.secrets_in(item["spec"]["template"])}
         issues = tuple(redaction.issue_without(set_there, each) for each in state.issues)
-        secrets = {*redaction.secrets_in(addon.configuration), *redaction.secrets_in(state.configuration)}
-        try:
-            found = tuple(with_pods(connection, *each, secrets, always=addon.name in awaited) for each in own)
-        except KubernetesError as error:
-            return replace(state, issues=issues, workloads=Unknown(str(error)))
+        secrets = {*redaction.secrets_in(addon.spec.configuration), *redaction.secrets_in(state.configuration)}
+        found = tuple(workload_from(kind, item, secrets) for kind, item in own)
         return replace(state, issues=issues, workloads=found)
 
-    return replace(
-        cluster, addons=tuple(replace(x, state=complete(x, x.state)) if x.state else x for x in cluster.addons)
-    )
+    return tuple(replace(x, status=complete(x, x.status)) if x.status else x for x in addons)
 
 
-def reserved_names(cluster: Cluster) -> frozenset[tuple[str, str]]:
+def reserved_names(addons: Iterable[Addon]) -> frozenset[tuple[str, str]]:
     """The namespace and name of each catalogued workload. In another namespace, the name may be another add-on's."""
-    namespaces = {addon.name: addon.namespace for addon in cluster.addons}
+    namespaces = {addon.name: addon.spec.namespace for addon in addons}
     return frozenset(
         (namespaces.get(traits.name) or traits.namespace, workload.name)
         for traits in CATALOGUE.values()
@@ -63,32 +66,45 @@ def reserved_names(cluster: Cluster) -> frozenset[tuple[str, str]]:
     )
 
 
-def self_installed(connection: Connection, cluster: Cluster) -> Maybe[tuple[Workload, ...]]:
-    needed = {name for addon in cluster.addons for name in ordering.prerequisites(cluster, addon)}
-    try:
+def with_self_managed(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    @cache
+    def listed(kind: str) -> Sequence[Json]:
+        return connection.kubernetes.read(kind, dict)
+
+    def workloads_of(name: str) -> tuple[Workload, ...]:
         return tuple(
             workload_from(traits.kind, item)
-            for name in sorted(needed)
-            if not cluster.addon(name)
             for traits in traits_of(name).workloads
-            for item in connection.kubernetes.read(traits.kind, dict)
+            for item in listed(traits.kind)
             # Helm puts the release's name in front.
             if item["metadata"]["name"].endswith(traits.name)
         )
-    except KubernetesError as error:
-        return Unknown(str(error))
 
-
-def corefile(connection: Connection, cluster: Cluster) -> str | None:
-    """Read only while CoreDNS is ill. It can differ from the add-on's configuration."""
-    addon = cluster.addon("coredns")
-    if addon is None or addon.state is None or not health.unhealthy_workloads(addon.state):
-        return None
+    names = list(CATALOGUE) if scope.has(Topic.SELF_MANAGED) else scope.names(Topic.SELF_MANAGED)
     try:
-        item = connection.kubernetes.get("ConfigMap", addon.namespace or "kube-system", "coredns") or {}
+        found = [self_managed(x, own) for x in names if not cluster.installation(x) and (own := workloads_of(x))]
+    except KubernetesError as error:
+        return replace(cluster, status=replace(cluster.seen, search_failure=str(error)))
+    return replace(cluster, self_managed=(*cluster.self_managed, *found))
+
+
+def self_managed(name: str, found: tuple[Workload, ...]) -> Installation:
+    """Software that is known only by its workloads."""
+    spec = InstallationSpec(namespace=found[0].pod.namespace)
+    return Installation(name, str(found[0]), spec, InstallationStatus(workloads=found), applied=True)
+
+
+def with_corefile(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    """It can differ from the add-on's configuration."""
+    coredns = cluster.installation("coredns")
+    if not scope.has(Topic.COREFILE) or coredns is None:
+        return cluster
+    try:
+        item = connection.kubernetes.get("ConfigMap", coredns.spec.namespace or "kube-system", "coredns") or {}
     except KubernetesError:
-        return None
-    return str((item.get("data") or {}).get("Corefile", "")) or None
+        return cluster
+    corefile = str((item.get("data") or {}).get("Corefile", "")) or None
+    return replace(cluster, status=replace(cluster.seen, corefile=corefile))
 
 
 def belongs(addon: Addon, item: Json, reserved: frozenset[tuple[str, str]]) -> bool:
@@ -96,7 +112,7 @@ def belongs(addon: Addon, item: Json, reserved: frozenset[tuple[str, str]]) -> b
     metadata, traits = item["metadata"], traits_of(addon)
     if traits.workload(metadata["name"]):
         return True
-    namesake = (metadata["namespace"], metadata["name"]) == (addon.namespace, addon.name)
+    namesake = (metadata["namespace"], metadata["name"]) == (addon.spec.namespace, addon.name)
     if ((metadata["namespace"], metadata["name"]) in reserved and not namesake) or not _fields_of(item, _EKS_MANAGER):
         return False
     labels = metadata.get("labels") or {}
@@ -112,7 +128,8 @@ def _fields_of(item: Json, manager: str) -> list[Json]:
     return [entry.get("fieldsV1") or {} for entry in entries if entry.get("manager") == manager]
 
 
-def workload_from(kind: str, item: Json) -> Workload:
+def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workload:
+    """``secrets`` are withheld from the messages about it, beside those of its own template."""
     metadata, spec, status = item["metadata"], item["spec"], item.get("status") or {}
     if kind == DEPLOYMENT:
         desired, ready = spec.get("replicas", 1), status.get("readyReplicas", 0)
@@ -122,6 +139,11 @@ def workload_from(kind: str, item: Json) -> Workload:
         on_delete = (spec.get("updateStrategy") or {}).get("type") == "OnDelete"
         behind = not on_delete and status.get("updatedNumberScheduled", 0) < desired
     tolerations = ("f:spec", "f:template", "f:spec", "f:tolerations")
+    withheld, failure = (
+        frozenset((*redaction.secrets_in(spec["template"]), *secrets)),
+        condition_of(item, "ReplicaFailure"),
+    )
+    refusal = failure.get("message", "") if failure.get("status") == "True" else ""
     return Workload(
         kind=kind,
         name=metadata["name"],
@@ -134,87 +156,8 @@ def workload_from(kind: str, item: Json) -> Workload:
         resource_version=metadata.get("resourceVersion", ""),
         scaled_by_eks=any("f:replicas" in each.get("f:spec", ()) for each in _fields_of(item, _EKS_MANAGER)),
         has_run=condition_of(item, "Progressing").get("reason") == "NewReplicaSetAvailable",
+        refusal=redaction.without(withheld, refusal),
+        uid=metadata.get("uid", ""),
+        selector=(spec.get("selector") or {}).get("matchLabels") or {},
+        secrets=withheld,
     )
-
-
-def with_pods(
-    connection: Connection, kind: str, item: Json, secrets: Iterable[str] = (), *, always: bool = False
-) -> Workload:
-    """A workload, with its pods if it is not healthy. ``secrets`` are withheld, beside those of its own template."""
-    workload = workload_from(kind, item)
-    if workload.healthy and not always:
-        return workload
-    now = connection.clock.now()
-    pods = connection.kubernetes.read(
-        "Pod",
-        lambda pod: pod_from(pod, now) if _owns(workload, pod) else None,
-        workload.pod.namespace,
-        labels=item["spec"]["selector"].get("matchLabels") or {},
-    )
-    workload = replace(workload, pods=tuple(pod for pod in pods if pod))
-    secrets = {*redaction.secrets_in(item["spec"]["template"]), *secrets}
-    return replace(workload, refusal=redaction.without(secrets, _refusal(connection, workload, item)))
-
-
-def _refusal(connection: Connection, workload: Workload, item: Json) -> str:
-    if workload.kind == DEPLOYMENT:
-        failure = condition_of(item, "ReplicaFailure")
-        return failure.get("message", "") if failure.get("status") == "True" else ""
-    if len(workload.pods) >= workload.desired:
-        return ""
-    # A DaemonSet has no such condition, only events.
-    fields = {"involvedObject.uid": item["metadata"]["uid"], "reason": "FailedCreate"}
-    try:
-        events = connection.kubernetes.read("Event", dict, workload.pod.namespace, fields=fields)
-    except KubernetesError:
-        return ""
-    now = connection.clock.now()
-    ago, message = min(
-        ((age_of(x.get("lastTimestamp"), now), x.get("message", "")) for x in events), default=(timedelta(), "")
-    )
-    # A pod that has been created since shows that the refusal is over.
-    return "" if any(pod.age <= ago for pod in workload.pods) else str(message)
-
-
-def _owns(workload: Workload, pod: Json) -> bool:
-    """By the owner, not the labels: someone else's pod may carry the same ones."""
-    metadata = pod["metadata"]
-    if metadata.get("deletionTimestamp") or (pod.get("status") or {}).get("phase") in ("Succeeded", "Failed"):
-        return False
-    revision = (metadata.get("labels") or {}).get("pod-template-hash")
-    owner = (
-        ("ReplicaSet", f"{workload.name}-{revision}") if workload.kind == DEPLOYMENT else (DAEMON_SET, workload.name)
-    )
-    return any((each["kind"], each["name"]) == owner for each in metadata.get("ownerReferences") or ())
-
-
-def pod_from(item: Json, now: datetime) -> Pod:
-    metadata, spec, status = item["metadata"], item["spec"], item.get("status") or {}
-    scheduled = condition_of(item, "PodScheduled")
-    containers = (*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ()))
-    variables = {variable["name"] for container in spec["containers"] for variable in container.get("env") or ()}
-    return Pod(
-        name=metadata["name"],
-        uid=metadata["uid"],
-        spec=manifests.pod_spec(metadata["namespace"], item),
-        age=age_of(metadata.get("creationTimestamp"), now),
-        ready=condition_of(item, "Ready").get("status") == "True",
-        node=spec.get("nodeName", ""),
-        unschedulable=scheduled.get("message", "unschedulable") if scheduled.get("status") == "False" else "",
-        waiting=next(filter(None, map(_waiting, containers)), ""),
-        on_fargate=spec.get("schedulerName") == "fargate-scheduler",
-        service_account=spec.get("serviceAccountName", ""),
-        changed_ago=age_of(changed, now)
-        if (changed := condition_of(item, "Ready").get("lastTransitionTime"))
-        else None,
-        has_credentials=not variables.isdisjoint(_CREDENTIAL_VARIABLES),
-        resource_version=metadata.get("resourceVersion", ""),
-    )
-
-
-def _waiting(container: Json) -> str:
-    reason = ((container.get("state") or {}).get("waiting") or {}).get("reason") or ""
-    # A container that keeps crashing is in CrashLoopBackOff only between its runs.
-    if not reason and not container.get("ready") and container.get("restartCount", 0) > 1:
-        return "CrashLoopBackOff"
-    return "" if reason == "PodInitializing" else reason

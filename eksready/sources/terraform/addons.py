@@ -6,9 +6,10 @@ from typing import Any
 
 from eksready.catalogue import traits_of
 from eksready.model import configuration
-from eksready.model.addons import Addon, Identity
+from eksready.model.addons import Addon, AddonSpec, AddonTransition
 from eksready.model.changes import Action, Change
 from eksready.model.iam import IRSA_ANNOTATION, Grant
+from eksready.model.installations import DEFAULT_VERSION, Identity
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform.configuration import argument, references
 from eksready.sources.terraform.resources import Resource
@@ -41,7 +42,7 @@ def addon_from(
         values, fault = _parsed(text)
     version = resource["addon_version"].text()
     if version == "" or (resource["addon_version"].is_unknown and tracer.declares(resource, "addon_version") is False):
-        version = Addon.version
+        version = DEFAULT_VERSION
     namespace = known_or(resource["namespace_config"]["namespace"].text(), "")
     identity, grants = _identity(resource, name, namespace, associations, roles)
     if identity is Identity.NONE:
@@ -53,29 +54,37 @@ def addon_from(
     return Addon(
         name=name,
         address=resource.address,
-        version=version,
-        configuration=values,
-        declared=declared,
-        identity=identity,
-        namespace=namespace,
-        offer=NO_LOCK,
-        grants=grants,
-        change=change,
-        malformed=fault,
-        respelled=change.action is Action.UPDATE
-        and isinstance(previous, str)
-        and isinstance(text, str)
-        and previous != text
-        and _parsed(previous) == (values, ""),
-        secret=resource[_VALUES].is_sensitive,
-        preserved=resource.before["preserve"].raw is True,
-        associated_accounts=frozenset(
-            known_or(x["service_account"].text(), "") for x in known_or(resource.before[_ASSOCIATION].blocks(), [])
+        spec=AddonSpec(
+            version=version,
+            configuration=values,
+            declared=declared,
+            identity=identity,
+            namespace=namespace,
+            grants=grants,
+            malformed=fault,
+            secret=resource[_VALUES].is_sensitive,
+            overwrites_conflicts=resolution if isinstance(resolution, Unknown) else resolution == "OVERWRITE",
         ),
-        overwrites_conflicts=resolution if isinstance(resolution, Unknown) else resolution == "OVERWRITE",
-        resolution=resolution if resource.is_new else _resolution(resource, "update") if _is_sent(resource) else None,
-        previous_configuration=known_or(_parsed(previous)[0], None) if isinstance(previous, str) else None,
-        dropped_role=resource.before[_ROLE].text() if drops_role and resource.former(_ROLE) else "",
+        offer=NO_LOCK,
+        change=change,
+        transition=AddonTransition(
+            respelled=change.action is Action.UPDATE
+            and isinstance(previous, str)
+            and isinstance(text, str)
+            and previous != text
+            and _parsed(previous) == (values, ""),
+            preserved=resource.before["preserve"].raw is True,
+            associated_accounts=frozenset(
+                known_or(x["service_account"].text(), "") for x in known_or(resource.before[_ASSOCIATION].blocks(), [])
+            ),
+            resolution=resolution
+            if resource.is_new
+            else _resolution(resource, "update")
+            if _is_sent(resource)
+            else None,
+            previous_configuration=known_or(_parsed(previous)[0], None) if isinstance(previous, str) else None,
+            dropped_role=resource.before[_ROLE].text() if drops_role and resource.former(_ROLE) else "",
+        ),
     )
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
 from eksready.model.changes import Action, Change
-from eksready.model.cluster import Cluster, Dialect
+from eksready.model.cluster import Cluster, ClusterSpec, Dialect
 from eksready.model.compute import NOT_READ
 from eksready.model.findings import NotChecked
 from eksready.model.transition import Transition
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready.sources.terraform import coverage, providers
+from eksready.sources.terraform import coverage, providers, releases
 from eksready.sources.terraform.access import Entries, scope_changes
 from eksready.sources.terraform.addons import addon_from
 from eksready.sources.terraform.compute import Compute, fargate_profile
@@ -82,7 +82,10 @@ def _with_successors(clusters: tuple[PlannedCluster, ...]) -> tuple[PlannedClust
         goes = old.model.change and old.model.change.action is Action.DELETE
         for each in new[old.model.name] if goes else ():
             if len({known_or(old.region, ""), known_or(each.region, "")} - {""}) < 2:
-                return replace(old, model=replace(old.model, successor=each.model.address))
+                return replace(
+                    old,
+                    model=replace(old.model, transition=replace(old.model.transition, successor=each.model.address)),
+                )
         return old
 
     return tuple(map(linked, clusters))
@@ -116,9 +119,9 @@ class _Reader:
 
     def _with_renaming(self, planned: PlannedCluster, addressed: dict[str, Resource]) -> PlannedCluster:
         model = planned.model
-        if not model.successor:
+        if not model.transition.successor:
             return planned
-        old, new = addressed[model.address], addressed[model.successor]
+        old, new = addressed[model.address], addressed[model.transition.successor]
         transition = replace(
             model.transition, renaming=self._renamings.of(old, new), key=self._belongings.key(old, new)
         )
@@ -161,16 +164,18 @@ class _Reader:
             name=known_or(name, "") or (first.address if family.cluster else f"of {first.address}"),
             address=first.address,
             dialect=Dialect.HCL,
-            version=Unknown("the cluster is not in this plan"),
+            spec=ClusterSpec(version=Unknown("the cluster is not in this plan")),
             addons=tuple(x for x in addons if x.change and x.change.action is not Action.DELETE),
-            departing=tuple(x for x in addons if x.change and x.change.action is Action.DELETE),
+            transition=replace(
+                self._transition(family),
+                departing=tuple(x for x in addons if x.change and x.change.action is Action.DELETE),
+            ),
             node_groups=(
                 *(self._compute.managed_group(each, changes[each]) for each in family.staying(NODE_GROUP)),
                 *(self._compute.scaling_group(x, changes[x], lacks_access) for x in family.staying(SCALING_GROUP)),
             ),
             fargate_profiles=tuple(fargate_profile(each, changes[each]) for each in family.staying(PROFILE)),
-            releases=frozenset(family.releases),
-            transition=self._transition(family),
+            self_managed=tuple(map(releases.installation, sorted(family.releases))),
         )
         if family.cluster:
             model = self._with_settings(model, family.cluster)
@@ -201,10 +206,13 @@ class _Reader:
         model = replace(
             model,
             arn=known_or(cluster["arn"].text(), ""),
-            version=NOT_READ if version == "" else version,
-            auto_mode=cluster["compute_config"]["enabled"].raw is True,
-            hybrid=bool(cluster["remote_network_config"].raw),
-            ip_family=cluster["kubernetes_network_config"]["ip_family"].text(),
+            spec=replace(
+                model.spec,
+                version=NOT_READ if version == "" else version,
+                auto_mode=cluster["compute_config"]["enabled"].raw is True,
+                hybrid=bool(cluster["remote_network_config"].raw),
+                ip_family=cluster["kubernetes_network_config"]["ip_family"].text(),
+            ),
         )
         if cluster.is_data:
             return model
@@ -213,8 +221,11 @@ class _Reader:
         quiet = cluster.action is Action.DELETE or (isinstance(role, Unknown) and cluster.action is Action.KEEP)
         return replace(
             model,
-            role=None if quiet else role,
-            bootstraps_addons=cluster["bootstrap_self_managed_addons"].flag(default=True),
+            spec=replace(
+                model.spec,
+                role=None if quiet else role,
+                bootstraps_addons=cluster["bootstrap_self_managed_addons"].flag(default=True),
+            ),
             change=cluster.change(),
         )
 
@@ -223,9 +234,9 @@ class _Reader:
         if family.unseen_compute or cluster is None:
             return family.unseen_compute
         written = argument(self._tracer.configuration.block(cluster), "compute_config") is not None
-        if model.auto_mode or (written and cluster["compute_config"]["enabled"].is_unknown):
+        if model.spec.auto_mode or (written and cluster["compute_config"]["enabled"].is_unknown):
             return "Auto Mode launches nodes that a plan does not describe"
-        if model.hybrid:
+        if model.spec.hybrid:
             return "hybrid nodes can join this cluster"
         if "karpenter" in family.releases and (model.node_groups or model.fargate_profiles):
             return "Karpenter launches nodes that a plan does not describe"

@@ -11,8 +11,10 @@ from eksready.model.compute import (
     NAME_LABEL,
     NOT_READ,
     FargateProfile,
+    FargateProfileSpec,
     FargateSelector,
     NodeGroup,
+    NodeGroupSpec,
     Roll,
 )
 from eksready.model.scheduling import EFFECTS, Taint
@@ -46,17 +48,19 @@ class Compute:
             or known_or(resource["node_group_name_prefix"].text(), "").rstrip("-")
             or resource.address,
             address=resource.address,
-            labels=self._labels(resource),
-            labels_complete=not isinstance(script, Unknown) and "node-labels" not in script,
-            taints=taints,
-            instance_types=self._instance_types(resource, template),
-            ami_type=resource["ami_type"].text(),
-            desired_size=resource["scaling_config"]["desired_size"].number(1),
-            max_size=resource["scaling_config"]["max_size"].number(1),
-            version=NOT_READ if version == "" else version,
-            role=self._roles.of(resource, "node_role_arn", resource["node_role_arn"]),
+            spec=NodeGroupSpec(
+                labels=self._labels(resource),
+                labels_complete=not isinstance(script, Unknown) and "node-labels" not in script,
+                taints=taints,
+                instance_types=self._instance_types(resource, template),
+                ami_type=resource["ami_type"].text(),
+                desired_size=resource["scaling_config"]["desired_size"].number(1),
+                max_size=resource["scaling_config"]["max_size"].number(1),
+                version=NOT_READ if version == "" else version,
+                role=self._roles.of(resource, "node_role_arn", resource["node_role_arn"]),
+                forces_updates=resource["force_update_version"].raw is True,
+            ),
             join_doubts=(*_image_doubts(template, script), *self._route_doubts(resource, "subnet_ids")),
-            forces_updates=resource["force_update_version"].raw is True,
             change=change,
             name_known=known_or(name, "") != "",
             roll=_roll(resource, template),
@@ -76,10 +80,12 @@ class Compute:
             name=name or resource.address,
             address=resource.address,
             managed=False,
-            labels_complete=False,
-            taints=Unknown("an Auto Scaling group's taints are in its user data, which is not read"),
-            desired_size=(resource["min_size"] if omitted else desired).number(1),
-            max_size=resource["max_size"].number(1),
+            spec=NodeGroupSpec(
+                labels_complete=False,
+                taints=Unknown("an Auto Scaling group's taints are in its user data, which is not read"),
+                desired_size=(resource["min_size"] if omitted else desired).number(1),
+                max_size=resource["max_size"].number(1),
+            ),
             join_doubts=tuple(doubts),
             change=change,
             name_known=bool(name),
@@ -202,7 +208,9 @@ def _taints(value: Values) -> Maybe[tuple[Taint, ...]]:
 
 def fargate_profile(resource: Resource, change: Change) -> FargateProfile:
     name = known_or(resource["fargate_profile_name"].text(), "") or resource.address
-    return FargateProfile(name, resource.address, _selectors(resource["selector"]), change=change)
+    return FargateProfile(
+        name, resource.address, spec=FargateProfileSpec(selectors=_selectors(resource["selector"])), change=change
+    )
 
 
 def _selectors(value: Values) -> Maybe[tuple[FargateSelector, ...]]:

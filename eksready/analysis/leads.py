@@ -1,0 +1,109 @@
+"""What else is worth reading of a live cluster, given what has been read. A healthy cluster gives almost no leads."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from eksready.analysis import budgets, groups, health, installations, ordering, stuck_nodes
+from eksready.catalogue import traits_of
+from eksready.catalogue.system_software import Service
+from eksready.model.cluster import Cluster
+from eksready.model.iam import Role
+from eksready.model.installations import Installation, Pod
+from eksready.model.scope import Part, Scope, Topic
+from eksready.model.system import SystemSoftware
+from eksready.model.unknown import Unknown, known_or
+
+# Every node has the uninitialized taint for a moment, which is no reason to ask IAM.
+_A_MOMENT = timedelta(seconds=5)
+_A_WHILE = timedelta(seconds=20)
+_SLOW_START = timedelta(seconds=15)
+
+
+def worth_reading(cluster: Cluster) -> frozenset[Part]:
+    """The parts that could explain a symptom, and have not been read. Reading them may turn up more."""
+    read = Scope(parts=cluster.seen.parts)
+    leads = [*_about_prerequisites(cluster, read), *_about_pods(cluster), *_about_nodes(cluster)]
+    if cluster.seen.is_whole:
+        leads += _for_a_diagnosis(cluster)
+    return frozenset(each for each in leads if not read.has(*each))
+
+
+def _about_prerequisites(cluster: Cluster, read: Scope) -> Iterator[Part]:
+    for addon in cluster.addons:
+        needed = ordering.prerequisites(cluster, addon)
+        for name in (*needed, *addon.spec.after):
+            if cluster.addon(name):
+                continue
+            yield Part(Topic.ADDON, name)
+            if name in needed and read.has(Topic.ADDON, name):
+                yield Part(Topic.SELF_MANAGED, name)
+
+
+def _about_pods(cluster: Cluster) -> Iterator[Part]:
+    drivers, system = stuck_nodes.awaiting_drivers(cluster), cluster.seen.system
+    yield from (Part(Topic.ADDON, name) for name in drivers if not cluster.addon(name))
+    for each in installations.with_known_pods(cluster):
+        for workload in known_or(each.status.workloads, ()) if each.status else ():
+            if not workload.healthy or each.name in drivers:
+                yield Part(Topic.PODS, str(workload))
+            if not workload.healthy and any(map(health.is_failing, workload.pods)):
+                yield Part(Topic.POD_IDENTITIES)
+            if not workload.healthy and any(map(_is_slow_to_start, workload.pods)):
+                yield Part(Topic.ADDRESSES)
+    for found in system.workloads.values() if isinstance(system, SystemSoftware) else ():
+        yield from (Part(Topic.PODS, str(workload)) for workload in found if not workload.healthy)
+
+
+def _is_slow_to_start(pod: Pod) -> bool:
+    return pod.waiting == "ContainerCreating" and pod.age > _SLOW_START
+
+
+def _about_nodes(cluster: Cluster) -> Iterator[Part]:
+    nodes, grace = known_or(cluster.seen.nodes, ()), stuck_nodes.grace(cluster)
+    if not nodes and not cluster.unseen_compute:
+        yield Part(Topic.OTHER_COMPUTE)
+    for group in cluster.node_groups:
+        if group.spec.desired_size != 0 and not any(groups.owns(group, node) for node in nodes):
+            yield Part(Topic.NODE_PATH, group.name)
+    slow = [node for node in nodes if stuck_nodes.has_taint(node) and node.age > min(_A_MOMENT, grace)]
+    if not slow:
+        return
+    yield Part(Topic.CLUSTER_ROLE)
+    if any(map(stuck_nodes.pool_of, slow)):
+        yield Part(Topic.NODE_CLAIMS)
+    # IAM's simulator can be wrong about a policy with conditions, so it is asked only to explain what can be seen.
+    oldest = max(node.age for node in slow)
+    none_starts = oldest > min(_A_WHILE, grace) and not any(
+        x.age < oldest and stuck_nodes.was_initialized(x) for x in nodes
+    )
+    if none_starts and isinstance(cluster.spec.role, Role) and not stuck_nodes.missing_actions(cluster):
+        yield Part(Topic.ROLE_SIMULATION)
+
+
+def _for_a_diagnosis(cluster: Cluster) -> Iterator[Part]:
+    seen, judged = cluster.seen, installations.with_known_pods(cluster)
+    for each in judged:
+        if _may_lack_rights(each):
+            yield Part(Topic.POD_ROLE, each.name)
+        if each.name == Service.DNS and each.status and health.unhealthy_workloads(each.status):
+            yield Part(Topic.COREFILE)
+    lent = any(each.spec.grants == () for each in judged)
+    tight = () if seen.budgets is None else known_or(seen.budgets, ())
+    blocked = {x.pod.node for each in budgets.at_next_update(cluster, tight) for x in each.pods} if tight else set()
+    for group in cluster.node_groups:
+        if lent or (group.status and group.status.launched_for and not isinstance(seen.nodes, Unknown)):
+            yield Part(Topic.NODE_ROLE, group.name)
+        if blocked and group.managed and any(node.name in blocked for node in groups.nodes_of(cluster, group)):
+            yield Part(Topic.LAST_ROLLOUT, group.name)
+
+
+def _may_lack_rights(installation: Installation) -> bool:
+    """One whose pods are well is left alone: it may get its rights in a way that cannot be seen."""
+    status = installation.status
+    if status is None or not traits_of(installation).actions:
+        return False
+    if any(issue.code == "AddonPermissionFailure" for issue in status.issues):
+        return True
+    if isinstance(status.workloads, Unknown):
+        return status.phase != "ACTIVE"
+    return any(pod.node and not pod.ready for each in health.unhealthy_workloads(status) for pod in each.pods)

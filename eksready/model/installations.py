@@ -1,0 +1,151 @@
+"""Software that is installed in a cluster, whoever installs it: its spec, its status, and its workloads and pods."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import timedelta
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from eksready.model.changes import Change
+from eksready.model.compute import HealthIssue
+from eksready.model.iam import Grant
+from eksready.model.scheduling import PodSpec, Toleration
+from eksready.model.unknown import Maybe, Unknown
+
+DEPLOYMENT = "Deployment"
+DAEMON_SET = "DaemonSet"
+DEFAULT_VERSION = Unknown("EKS chooses its default version")
+"""The version of an add-on whose code names none."""
+
+
+class Identity(StrEnum):
+    NONE = "none"
+    POD_IDENTITY = "pod-identity"
+    IRSA = "irsa"
+
+
+@dataclass(frozen=True)
+class Pod:
+    name: str
+    uid: str
+    spec: PodSpec
+    age: timedelta
+    ready: bool = False
+    node: str = ""
+    unschedulable: str = ""
+    """The scheduler's reason, if it has refused the pod."""
+    waiting: str = ""
+    """Why a container is not running, such as CrashLoopBackOff."""
+    on_fargate: bool = False
+    service_account: str = ""
+    has_credentials: bool = False
+    """Pod Identity or IRSA was injected, which happens only when a pod is created."""
+    resource_version: str = ""
+    changed_ago: timedelta | None = None
+    """When it last became ready, or stopped being so."""
+
+    @property
+    def settled_for(self) -> timedelta:
+        return self.age if self.changed_ago is None else self.changed_ago
+
+
+@dataclass(frozen=True)
+class Workload:
+    kind: str
+    name: str
+    pod: PodSpec
+    desired: int = 1
+    ready: int = 0
+    rolling: bool = False
+    """Its controller has not finished acting on the latest template."""
+    pods: tuple[Pod, ...] = ()
+    """Empty unless the scope of the reading has them."""
+    managed_by_eks: bool = False
+    patched: bool = False
+    """We own its tolerations, through a repair that is not yet in the add-on's configuration."""
+    resource_version: str = ""
+    refusal: str = ""
+    """Why the API server will not create its pods."""
+    scaled_by_eks: bool = False
+    """The number of replicas is the one that EKS applied."""
+    has_run: bool = False
+    """It is a Deployment that has completed a rollout, so the cluster has had a place for it."""
+    uid: str = ""
+    selector: Mapping[str, str] = field(default_factory=dict)
+    """The labels that all of its pods have."""
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)
+    """Values in its template or its configuration, to be withheld from any message that quotes them."""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.pod.namespace}/{self.name}"
+
+    @property
+    def healthy(self) -> bool:
+        return self.ready >= self.desired and not self.rolling
+
+
+@dataclass(frozen=True)
+class DescribedDeployment:
+    name: str
+    prefix: tuple[str, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+
+
+@dataclass(frozen=True)
+class Description:
+    """What the user says of an add-on that the catalogue lacks."""
+
+    namespace: str
+    deployments: tuple[DescribedDeployment, ...] = ()
+    before_compute: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class InstallationSpec:
+    """What is asked of an installation."""
+
+    version: Maybe[str] = DEFAULT_VERSION
+    configuration: Maybe[Mapping[str, Any]] = field(default_factory=dict)
+    identity: Maybe[Identity] = Identity.NONE
+    grants: tuple[Grant, ...] | None = None
+    """The roles that its pods are given. None if they were not read."""
+    namespace: str = ""
+    """Empty for its usual namespace."""
+    after: frozenset[str] = frozenset()
+    """Installations that it is declared to follow, beside the prerequisites that the catalogue names."""
+    description: Description | None = None
+
+
+@dataclass(frozen=True)
+class InstallationStatus:
+    """What the cluster shows of an installation that exists."""
+
+    phase: str = "ACTIVE"
+    """As its installer reports it, such as DEGRADED. ACTIVE if no installer was asked."""
+    _: KW_ONLY
+    issues: tuple[HealthIssue, ...] = ()
+    unchanged_for: timedelta = timedelta()
+    configuration: Maybe[Mapping[str, Any]] = field(default_factory=dict)
+    """The values that its installer has now."""
+    workloads: Maybe[tuple[Workload, ...]] = ()
+
+
+@dataclass(frozen=True)
+class Installation:
+    """Software with workloads, an identity and prerequisites.
+
+    One that EKS installs is an ``Addon``. Any other, such as a CNI from Helm, is self-managed: nothing may repair it.
+    """
+
+    name: str
+    """The name of the EKS add-on that installs the same software, where there is one."""
+    address: str
+    spec: InstallationSpec = field(default_factory=InstallationSpec)
+    status: InstallationStatus | None = None
+    """None if it does not exist, or the cluster was not read."""
+    applied: bool = False
+    """Its installer has been given ``spec``, so its pods are judged as they are, and not as ``spec`` will make them."""
+    change: Change | None = None
+
+
+AnyInstallation = TypeVar("AnyInstallation", bound=Installation)

@@ -1,0 +1,66 @@
+"""What to read of a live cluster, beside its description, its nodes and its compute, which every reading has."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from eksready.model.addons import Addon
+
+
+class Topic(Enum):
+    """A kind of fact that costs calls of its own. Where a topic is read for one thing at a time, it says of what."""
+
+    ADDON = auto()
+    """Of an add-on: its status and its workloads, if it exists."""
+    SELF_MANAGED = auto()
+    """Of software in the catalogue: its workloads, where it is no add-on."""
+    SYSTEM_SOFTWARE = auto()
+    """The CNI, the Service proxy, DNS and the autoscalers, whoever installed them."""
+    PODS = auto()
+    """Of a workload, named as ``Deployment kube-system/coredns``: its pods, and why any cannot be created."""
+    POD_ROLE = auto()
+    """Of an installation: the IAM role of its pods."""
+    POD_IDENTITIES = auto()
+    COREFILE = auto()
+    NODE_PATH = auto()
+    """Of a node group: its launches, and its instances' way to the API server."""
+    NODE_ROLE = auto()
+    """Of a node group: the policies of its role."""
+    LAST_ROLLOUT = auto()
+    """Of a managed node group: the errors of the latest update that replaced its nodes."""
+    NODE_CLAIMS = auto()
+    OTHER_COMPUTE = auto()
+    """Whether nodes can come from outside every group and pool."""
+    CLUSTER_ROLE = auto()
+    ROLE_SIMULATION = auto()
+    """What IAM's policy simulator says of the cluster role."""
+    ADDRESSES = auto()
+    TIGHT_BUDGETS = auto()
+    """The disruption budgets that allow no eviction now or may share a pod, with their pods."""
+    WEBHOOKS = auto()
+
+
+class Part(NamedTuple):
+    topic: Topic
+    of: str = ""
+    """The name of the one add-on, group or workload that it is read for. Empty for all of them."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """All that a source is to read. It reads no more when it meets a symptom, and no less when it meets none."""
+
+    addons: tuple[Addon, ...] = ()
+    """Add-ons from code. Each keeps its spec and is given its status, whether or not it exists."""
+    parts: frozenset[Part] = frozenset()
+
+    def has(self, topic: Topic, of: str = "") -> bool:
+        return Part(topic) in self.parts or Part(topic, of) in self.parts
+
+    def names(self, topic: Topic) -> list[str]:
+        return sorted(each.of for each in self.parts if each.topic is topic and each.of)
+
+
+_WHOLE = (Topic.ADDON, Topic.SYSTEM_SOFTWARE, Topic.CLUSTER_ROLE, Topic.ADDRESSES, Topic.TIGHT_BUDGETS, Topic.WEBHOOKS)
+WHOLE_CLUSTER = Scope(parts=frozenset(map(Part, _WHOLE)))
+"""Where a diagnosis starts."""

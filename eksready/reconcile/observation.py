@@ -1,0 +1,32 @@
+"""One look at a live cluster: the source reads a scope, and the scope widens for as long as analysis has leads."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from eksready.analysis.leads import worth_reading
+from eksready.clients.connection import Connection
+from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster, Dialect
+from eksready.model.scope import WHOLE_CLUSTER, Scope
+from eksready.sources import live
+
+
+def observe(connection: Connection, addons: Sequence[Addon] | None = None, dialect: Dialect = Dialect.JSON) -> Cluster:
+    """The compute, these add-ons with their prerequisites, and what could explain a symptom. Cheap enough to poll.
+
+    Without ``addons``, it is the whole cluster, for a diagnosis.
+    """
+    if addons is None:
+        cluster = live.read_cluster(connection, WHOLE_CLUSTER)
+    else:
+        cluster = live.read_cluster(connection, Scope())
+        # Prerequisites are asked for along with the add-ons, so that a namespace that they share is listed once.
+        leads = worth_reading(replace(cluster, addons=tuple(addons)))
+        cluster = live.read_more(connection, cluster, Scope(tuple(addons), leads))
+    return replace(with_what_is_worth_reading(connection, cluster), dialect=dialect)
+
+
+def with_what_is_worth_reading(connection: Connection, cluster: Cluster) -> Cluster:
+    while leads := worth_reading(cluster):
+        cluster = live.read_more(connection, cluster, Scope(parts=leads))
+    return cluster
