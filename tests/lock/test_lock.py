@@ -43,14 +43,19 @@ def test_a_lock_survives_being_saved(tmp_path, encoding):
         ('{"schema_version": 2}', "Upgrade"),
         ('{"schema_version": 1, "addons": {"coredns": {}}}', "coredns, Object missing required field `versions`"),
         ('{"schema_version": 1, "addons": {"coredns": {"pinned": {"1.34": 1}}}}', r"coredns, .*`int` - at `\$.pinned"),
-        ('{"schema_version": "1", "addons": {}}', r"got `str` - at `\$.schema_version`"),
-        ("[]", "is not a lock file: Expected `object`"),
+        ('{"schema_version": 0, "addons": {}}', "schema_version must be the number 1"),
+        ('{"schema_version": 1, "addons": []}', r"Expected `object`, got `array` - at `\$.addons`"),
     ],
 )
 def test_a_bad_lock_is_refused(tmp_path, text, words):
     (tmp_path / lock.FILE_NAME).write_text(text)
     with pytest.raises(InputError, match=words):
         lock.find(tmp_path)
+
+
+def test_a_version_that_a_tool_wrote_as_a_float_is_read(tmp_path):
+    (tmp_path / lock.FILE_NAME).write_text('{"schema_version": 1.0, "addons": {}}')
+    assert lock.find(tmp_path) == lock.Lock()
 
 
 def test_an_unsupported_version_is_an_error_with_a_working_one_as_its_fix():

@@ -40,7 +40,7 @@ class Entry(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
-    schema_version: int
+    schema_version: float
     suppress: tuple[Any, ...] = ()
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, TypedDict
 
 from eksready.errors import InputError
 from eksready.model.cluster import Cluster
@@ -53,7 +53,6 @@ class _Entry(TypedDict):
 
 
 class _File(TypedDict):
-    schema_version: Literal[1]
     addons: dict[str, Any]
 
 
@@ -62,7 +61,10 @@ def load(path: Path) -> Lock:
     import msgspec  # Deferred: most checks have no lock file.
 
     data, where = _json_in(path), ""
-    refuse_newer(path, data.get("schema_version") if isinstance(data, dict) else None, SCHEMA_VERSION)
+    version = data.get("schema_version") if isinstance(data, dict) else None
+    refuse_newer(path, version, SCHEMA_VERSION)
+    if version != SCHEMA_VERSION:
+        raise InputError(f"{path} is not a lock file: schema_version must be the number {SCHEMA_VERSION}. {_ADVICE}")
     entries: dict[str, _Entry] = {}
     try:
         # One at a time, since msgspec's messages do not give the keys of a dict.

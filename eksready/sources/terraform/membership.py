@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from eksready.model.changes import Action
 from eksready.model.cluster import CLUSTER_TAG
 from eksready.model.expressions import NOT_SHOWN
-from eksready.model.unknown import known_or
+from eksready.model.unknown import Unknown, known_or
 from eksready.sources.terraform import releases
 from eksready.sources.terraform.compute import Compute, user_data
 from eksready.sources.terraform.origins import Origin
@@ -23,6 +23,7 @@ ACCESS_ENTRY = "aws_eks_access_entry"
 ACCESS_POLICY = "aws_eks_access_policy_association"
 SCALING_GROUP = "aws_autoscaling_group"
 
+_USER_DATA = ("user_data", "user_data_base64")
 _JOINING_WORDS = ("bootstrap.sh", "NodeConfig", "settings.kubernetes", "Start-EKSBootstrap")
 _OTHER_COMPUTE = (
     "aws_cloudformation_stack",
@@ -44,6 +45,7 @@ class Family:
     guessed: set[str] = field(default_factory=set)
     """The addresses of members whose link passes through a local. This is the only cluster that it could lead to."""
     unseen_compute: str = ""
+    """Why it may have nodes that are not among its members. Empty if there is no such reason."""
     releases: set[str] = field(default_factory=set)
 
     def staying(self, *kinds: str) -> list[Resource]:
@@ -60,6 +62,8 @@ _Candidates = list[list[Family]]
 
 
 class Membership:
+    """Sorts a plan's resources by cluster: by name where that is known, and otherwise by what they refer to."""
+
     def __init__(self, tracer: Tracer, compute: Compute) -> None:
         self._tracer, resources = tracer, tracer.resources
         self._own = {each: Family(each) for each in resources.all(CLUSTER)}
@@ -154,6 +158,7 @@ class Membership:
 
     def _place_machines(self, machines: Resource, template: Resource | None) -> None:
         """Only a tag or the user data ties plain EC2 machines to a cluster."""
+        # Only a scaling group has tag blocks, and one that is tied to no cluster may supply any.
         keys = [*mapping(machines["tags"].raw), *(str(x["key"].raw) for x in known_or(machines["tag"].blocks(), []))]
         names = [key.removeprefix(CLUSTER_TAG) for key in keys if key.startswith(CLUSTER_TAG)]
         origins = self._origins_of_user_data(template) if template and not names else []
@@ -164,16 +169,22 @@ class Membership:
         elif machines.action is not Action.DELETE:
             reason = f"{machines.address} may supply nodes"
             self._doubt(found, reason)
-            script = known_or(user_data(template), "") if template else ""
-            may_join = any(each.hidden for each in origins) or any(word in script for word in _JOINING_WORDS)
+            may_join = any(each.hidden for each in origins) or (template and self._may_join(template))
             if not found and not names and (may_join or machines.type == SCALING_GROUP):
                 self._unseen_anywhere = reason
+
+    def _may_join(self, template: Resource) -> bool:
+        """Whether its user data may make a node. That cannot be ruled out for one that is compressed or hashed."""
+        script = user_data(template)
+        if isinstance(script, Unknown):
+            return any(self._tracer.declares(template, name) is not False for name in _USER_DATA)
+        return any(word in script for word in _JOINING_WORDS)
 
     def _origins_of_user_data(self, template: Resource) -> list[Origin]:
         """Empty unless it is known only after apply, as it is when it holds a new cluster's endpoint."""
         return [
             self._tracer.origin(template, name, CLUSTER)
-            for name in ("user_data", "user_data_base64")
+            for name in _USER_DATA
             if template[name].is_unknown and self._tracer.declares(template, name) is not False
         ]
 

@@ -28,6 +28,8 @@ _MOST_SHARED = 50
 
 
 class Roles:
+    """Finds the role that an argument names, and reads it once."""
+
     def __init__(self, tracer: Tracer) -> None:
         self._tracer, self._resources = tracer, tracer.resources
         self._made: dict[Resource, Role] = {}
@@ -122,7 +124,8 @@ class Roles:
 
     def _read(self, role: Resource) -> Role:
         # A role that exists also lists what other resources attach, as it was before this plan.
-        arns = set(known_or(role["managed_policy_arns"].strings(), ()))
+        own_arns = role["managed_policy_arns"].strings()
+        arns = set(known_or(own_arns, ()))
         inline = {
             str(x["name"].raw): x["policy"] for x in known_or(role["inline_policy"].blocks(), []) if x["policy"].is_set
         }
@@ -133,7 +136,9 @@ class Roles:
                 arns.discard(str(each.before["policy_arn"].raw))
                 inline.pop(str(each.before["name"].raw), None)
         texts: list[Values] = []
-        unread = role["managed_policy_arns"].is_sensitive or any(
+        # A list that is unknown as a whole may only be left out. One with an unknown or sensitive item is not.
+        unread = isinstance(own_arns, Unknown) and not role["managed_policy_arns"].is_unknown
+        unread |= role["managed_policy_arns"].is_sensitive or any(
             role[name].is_unknown and self._tracer.declares(role, name) is not False
             for name in ("managed_policy_arns", "inline_policy")
         )

@@ -37,6 +37,8 @@ def _below(marks: object, key: str | int) -> object:
 
 
 class Values:
+    """A resource's arguments, or one of them. Its readers give Unknown for what is unknown or sensitive."""
+
     __slots__ = ("_sensitive", "_unknown", "name", "raw")
 
     def __init__(self, raw: Any, unknown: object = None, sensitive: object = None, name: str = "") -> None:
@@ -55,6 +57,7 @@ class Values:
 
     @property
     def is_unknown(self) -> bool:
+        """As a whole. A list with an unknown item is not."""
         return self._unknown is True
 
     @property
