@@ -7,6 +7,8 @@ from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 
+import msgspec
+
 from eksready.catalogue import traits_of
 from eksready.errors import InputError
 from eksready.model import configuration, manifests
@@ -19,12 +21,14 @@ from eksready.model.secrets import strings_in
 from eksready.model.timeouts import Timeouts, settle
 from eksready.model.unknown import Maybe, Unknown
 from eksready.schema_versions import refuse_newer
+from eksready.sources import guard_input_format as stored
 
 SCHEMA_VERSION = 1
 VARIABLE = "EKSREADY_GUARD_SPEC"
 
 
 def to_data(spec: GuardInput) -> dict[str, Any]:
+    """What synth writes. Its values may hold CDKTF's tokens, so the JSON is left to CDKTF."""
     optional = {
         "upgrade": asdict(spec.upgrade) if spec.upgrade else None,
         "rollouts": [_without_empty(asdict(each), "shape", "forced") for each in spec.rollouts],
@@ -89,123 +93,93 @@ def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
 def from_environment() -> GuardInput:
     if VARIABLE not in os.environ:
         raise InputError(f"{VARIABLE} is not set. This command is for the guard nodes of a Terraform graph.")
-    # Terraform writes UTF-8, whereas Python decodes the environment by the locale.
-    return parse(os.fsencode(os.environ[VARIABLE]).decode(errors="replace"))
+    # As bytes: Terraform writes UTF-8, whereas Python decodes the environment by the locale.
+    return parse(os.fsencode(os.environ[VARIABLE]))
 
 
-def parse(text: str) -> GuardInput:
+def parse(text: str | bytes) -> GuardInput:
+    """Raises InputError, with the key that is wrong and why."""
     try:
-        data = json.loads(text.removeprefix("\ufeff"))
-        version = data["schema_version"]
-        refuse_newer(VARIABLE, version, SCHEMA_VERSION)
-        if version != SCHEMA_VERSION:
-            raise ValueError(f"schema_version must be {SCHEMA_VERSION}")
-        spec = _spec(data)
-        _ = spec.policy
-    except json.JSONDecodeError as error:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{VARIABLE} is not valid JSON: {error}") from error
-    except KeyError as error:
-        raise InputError(f"{VARIABLE} lacks the key {error}.") from error
-    except (AttributeError, OverflowError, RecursionError, TypeError, ValueError) as error:
-        raise InputError(f"{VARIABLE} is not valid: {error}") from error
-    return spec
-
-
-def _spec(data: Mapping[str, Any]) -> GuardInput:
-    arn, aws, repairs = data["cluster"]["arn"], data.get("aws") or {}, data.get("repairs") or {}
-    if len(arn.split(":")) != 6:
-        raise ValueError(f"{arn!r} is not a cluster's ARN")
-    roles = tuple(map(_role, aws.get("assume_role") or ()))
-    return GuardInput(
-        cluster_name=_text(data["cluster"]["name"], "the cluster's name"),
-        cluster_arn=arn,
-        wave=_text(data["wave"], "the wave"),
-        addons=tuple(map(_guarded, data["addons"])),
-        access=AwsAccess(region=arn.split(":")[3], profile=aws.get("profile") or "", roles=roles),
-        dialect=Dialect(data.get("language") or Dialect.HCL),
-        allow=tuple(repairs.get("allow") or ()),
-        deny=tuple(repairs.get("deny") or ()),
-        upgrade=_upgrade(data["upgrade"]) if data.get("upgrade") else None,
-        rollouts=tuple(map(_rollout, data.get("rollouts") or ())),
-        subnets=_texts(data, "subnets"),
-        admins=_texts(data, "admins"),
-        node_addons=_texts(data, "node_addons"),
-    )
-
-
-def _role(data: Mapping[str, Any]) -> AssumedRole:
-    lists: dict[str, Any] = {key: _texts(data, key) for key in ("policy_arns", "transitive_tag_keys")}
-    return AssumedRole(**(_present(data) | lists))
-
-
-def _upgrade(data: Mapping[str, Any]) -> Upgrade:
-    pins = {name: _text(pin, f"the pin of {name}") for name, pin in (data.get("pins") or {}).items()}
-    return Upgrade(_text(data["version"], "the upgrade's version"), pins)
-
-
-def _rollout(data: Mapping[str, Any]) -> Rollout:
-    # Terraform writes a launch template's version as a number.
-    version, release, template = (str(data.get(x) or "") for x in ("version", "release_version", "template_version"))
-    group = _text(data["group"], "a rollout's group")
-    return Rollout(group, version, release, template, dict(data.get("shape") or {}), bool(data.get("forced")))
-
-
-def _guarded(data: Mapping[str, Any]) -> GuardedAddon:
-    declared = bool(data.get("declares_values"))
-    values: Maybe[Mapping[str, Any]] = Unknown("its values were not given to the guard") if declared else {}
-    if data.get("values"):
-        values = configuration.parse(data["values"])
-    addon = Addon(
-        name=_text(data["name"], "an add-on's name"),
-        address=_text(data.get("address") or data["name"], "an add-on's address"),
-        spec=AddonSpec(
-            version=_text(data["version"], "an add-on's version") if data.get("version") else DEFAULT_VERSION,
-            configuration=values,
-            declared=declared,
-            # The guard is given only what places pods. What Terraform kept from it may be sensitive.
-            secret=declared,
-            identity=Identity(data["identity"]) if data.get("identity") else Unknown("its identity was not given"),
-            after=frozenset(_texts(data, "after")),
-            description=_description(data["traits"]) if data.get("traits") else None,
-        ),
-    )
-    seconds = _present(data.get("timeouts") or {})
-    timeouts = Timeouts(**{name: _timeout(name, value) for name, value in seconds.items()})
-    public = frozenset(() if data.get("sensitive") else strings_in(values))
-    deadlines = settle(timeouts, traits_of(addon).timeouts)
-    derived = configuration.parse(data.get("derived") or "{}")
-    return GuardedAddon(addon, deadlines, bool(data.get("preserve")), public, bool(data.get("overwrites")), derived)
-
-
-def _description(data: Mapping[str, Any]) -> Description:
-    deployments = tuple(
-        DescribedDeployment(
-            _text(each["name"], "a deployment's name"),
-            _texts(each, "values_path"),
-            manifests.tolerations(each.get("tolerations")),
-        )
-        for each in data.get("deployments") or ()
-    )
-    return Description(_text(data["namespace"], "an add-on's namespace"), deployments, bool(data.get("before_compute")))
-
-
-def _present(data: Mapping[str, Any]) -> dict[str, Any]:
-    """Terraform writes null for an optional attribute that is not set."""
-    return {key: value for key, value in data.items() if value is not None}
-
-
-def _timeout(name: str, seconds: Any) -> timedelta:
+    refuse_newer(VARIABLE, data.get("schema_version") if isinstance(data, dict) else None, SCHEMA_VERSION)
     try:
-        return timedelta(seconds=seconds)
-    except (OverflowError, TypeError, ValueError):
-        raise ValueError(f"the {name} timeout is {json.dumps(seconds)}, and must be a number of seconds") from None
+        return _input(msgspec.convert(data, stored.Input))
+    except (msgspec.ValidationError, ValueError, OverflowError) as error:
+        raise InputError(f"{VARIABLE} is not valid: {error}") from error
 
 
-def _texts(data: Mapping[str, Any], key: str) -> tuple[str, ...]:
-    return tuple(_text(each, f"an item of {key}") for each in data.get(key) or ())
+def _input(given: stored.Input) -> GuardInput:
+    if given.schema_version != SCHEMA_VERSION:
+        raise ValueError(f"schema_version must be {SCHEMA_VERSION}")
+    aws, repairs = given.aws or stored.Aws(), given.repairs or stored.Repairs()
+    roles = tuple(AssumedRole(**_present(each)) for each in aws.assume_role or ())
+    return GuardInput(
+        cluster_name=given.cluster.name,
+        cluster_arn=given.cluster.arn,
+        wave=given.wave,
+        addons=tuple(map(_guarded, given.addons)),
+        access=AwsAccess(region=given.cluster.arn.split(":")[3], profile=aws.profile or "", roles=roles),
+        dialect=given.language or Dialect.HCL,
+        allow=repairs.allow or (),
+        deny=repairs.deny or (),
+        upgrade=Upgrade(**_present(given.upgrade)) if given.upgrade else None,
+        rollouts=tuple(map(_rollout, given.rollouts or ())),
+        subnets=given.subnets or (),
+        admins=given.admins or (),
+        node_addons=given.node_addons or (),
+    )
 
 
-def _text(value: object, what: str) -> str:
-    if not isinstance(value, str) or not value:
-        raise ValueError(f"{what} is {json.dumps(value)}, and must be text that is not empty")
-    return value
+def _rollout(given: stored.Rollout) -> Rollout:
+    version, release, template = (str(x or "") for x in (given.version, given.release_version, given.template_version))
+    return Rollout(given.group, version, release, template, given.shape or {}, bool(given.forced))
+
+
+def _guarded(given: stored.Addon) -> GuardedAddon:
+    try:
+        addon = Addon(name=given.name, address=given.address or given.name, spec=_addon_spec(given))
+        seconds = _present(given.timeouts or stored.Timeouts())
+        timeouts = Timeouts(**{name: timedelta(seconds=value) for name, value in seconds.items()})
+        deadlines = settle(timeouts, traits_of(addon).timeouts)
+        derived = _values(given.derived or "{}", "derived")
+    except ValueError as error:
+        raise ValueError(f"for the add-on {given.name}, {error}") from error
+    public = frozenset(() if given.sensitive else strings_in(addon.spec.configuration))
+    return GuardedAddon(addon, deadlines, bool(given.preserve), public, bool(given.overwrites), derived)
+
+
+def _addon_spec(given: stored.Addon) -> AddonSpec:
+    declared = bool(given.declares_values)
+    values: Maybe[Mapping[str, Any]] = Unknown("its values were not given to the guard") if declared else {}
+    return AddonSpec(
+        version=given.version or DEFAULT_VERSION,
+        configuration=_values(given.values, "values") if given.values else values,
+        declared=declared,
+        # The guard is given only what places pods. What Terraform kept from it may be sensitive.
+        secret=declared,
+        identity=Identity(given.identity) if given.identity else Unknown("its identity was not given"),
+        after=frozenset(given.after or ()),
+        description=_description(given.traits) if given.traits else None,
+    )
+
+
+def _values(text: str, key: str) -> Mapping[str, Any]:
+    try:
+        return configuration.parse(text)
+    except ValueError as error:
+        raise ValueError(f"`{key}` cannot be read: {error}") from error
+
+
+def _description(given: stored.Traits) -> Description:
+    deployments = tuple(
+        DescribedDeployment(each.name, each.values_path or (), manifests.tolerations(each.tolerations))
+        for each in given.deployments or ()
+    )
+    return Description(given.namespace, deployments, bool(given.before_compute))
+
+
+def _present(given: msgspec.Struct) -> dict[str, Any]:
+    """Its fields that are not null."""
+    return {key: value for key, value in msgspec.structs.asdict(given).items() if value is not None}

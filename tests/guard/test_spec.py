@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 
 from eksready.errors import InputError
 from eksready.model.guard_input import GuardInput
+from eksready.model.unknown import Unknown
 from eksready.sources import guard_input
 
 VERSION_1 = Path(__file__).with_name("spec_v1.json").read_text()
+EVERY_KEY = Path(__file__).with_name("spec_v1_every_key.json").read_text()
 
 
 def test_version_1_opens_whole():
@@ -23,6 +25,36 @@ def test_version_1_opens_whole():
     assert "restart-pods" not in read.policy.allowed
     assert (guarded.addon.spec.configuration, guarded.deadlines.create) == ({"replicaCount": 3}, timedelta(minutes=25))
     assert guard_input.parse(json.dumps(guard_input.to_data(read))) == read
+
+
+def test_every_key_is_written_back_byte_for_byte():
+    assert json.dumps(guard_input.to_data(guard_input.parse(EVERY_KEY)), indent=1) + "\n" == EVERY_KEY
+
+
+def test_null_is_the_same_as_a_key_left_out():
+    required = {"schema_version", "cluster", "wave", "addons", "name", "arn", "namespace", "group"}
+    document, tried = json.loads(EVERY_KEY), 0
+    (addon,), (role,), (rollout,) = document["addons"], document["aws"]["assume_role"], document["rollouts"]
+    parts = [document["aws"], document["repairs"], addon["traits"], addon["timeouts"], *addon["traits"]["deployments"]]
+    for holder in (document, addon, role, rollout, *parts):
+        for key in holder.keys() - required:
+            value = holder.pop(key)
+            left_out = guard_input.parse(json.dumps(document))
+            holder[key] = None
+            assert guard_input.parse(json.dumps(document)) == left_out, key
+            holder[key], tried = value, tried + 1
+    assert tried > 40
+
+
+def test_what_terraform_writes_for_a_number_and_for_empty_text_is_read():
+    document = json.loads(EVERY_KEY)
+    document["rollouts"][0]["template_version"] = 7
+    document["addons"][0] |= {"identity": "", "version": "", "address": ""}
+    document["addons"][0]["timeouts"]["nodes"] = 1.5
+    read = guard_input.parse(json.dumps(document))
+    (guarded,) = read.addons
+    assert (read.rollouts[0].template_version, guarded.deadlines.nodes) == ("7", timedelta(seconds=1.5))
+    assert (guarded.addon.address, isinstance(guarded.addon.spec.identity, Unknown)) == ("acme_agent", True)
 
 
 def test_the_environment_is_read_as_utf_8_in_any_locale():
@@ -36,11 +68,18 @@ def test_the_environment_is_read_as_utf_8_in_any_locale():
     ("text", "words"),
     [
         ("", "not valid JSON"),
-        ("{}", "lacks the key"),
+        ("{}", "missing required field `schema_version`"),
         ('{"schema_version": 2}', "or a later one"),
-        (json.dumps(json.loads(VERSION_1) | {"wave": None}), "the wave is null, and must be text"),
+        (json.dumps(json.loads(VERSION_1) | {"wave": None}), r"Expected `str`, got `null` - at `\$.wave`"),
+        (json.dumps(json.loads(VERSION_1) | {"schema_version": 0}), "schema_version must be 1"),
+        (VERSION_1.replace(":111122223333:cluster", ":cluster"), r"is not a cluster's ARN - at `\$.cluster`"),
+        (VERSION_1.replace('"external_id"', '"duration"'), r"unknown field `duration` - at `\$.aws.assume_role\[0]`"),
+        (VERSION_1.replace("2400", '"40m"'), r"got `str` - at `\$.addons\[0].timeouts.delete`"),
+        (VERSION_1.replace("1500", "60"), "for the add-on coredns, the create timeout"),
+        (VERSION_1.replace(":3}", ":3"), "for the add-on coredns, `values` cannot be read"),
+        (VERSION_1.replace('"none"', '"oidc"'), "for the add-on coredns, 'oidc' is not a valid Identity"),
     ],
-    ids=["empty", "bare", "newer", "null"],
+    ids=["empty", "bare", "newer", "null", "older", "arn", "role", "timeout", "short", "values", "identity"],
 )
 def test_bad_input_is_named(text, words):
     with pytest.raises(InputError, match=words):
