@@ -1,6 +1,7 @@
 """Fixtures for every test folder."""
 
 import contextlib
+import gc
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,12 +10,18 @@ from typing import Any
 import pytest
 
 from eksready_sandbox import SCENARIOS, Sandbox, Settings
+from tests.support import provider
 
 _MARKERS = {"sandbox": "sandbox", "module_sandbox": "sandbox", "recorded_data": "recorded"}
 _LONGEST_FIRST = (
     *("rescue", "acceptance", "upgrade", "package", "deploy", "examples", "constructs", "check", "teardown"),
     *("sandbox", "export", "docs", "guard"),
 )
+
+
+def pytest_configure() -> None:
+    # At Python's default, each worker looks for cycles again and again in all that collection has imported.
+    gc.set_threshold(100_000)
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
@@ -50,6 +57,7 @@ def _sandboxes() -> Iterator[Callable[..., Sandbox]]:
         def start(scenario: str | None = None, **settings: Any) -> Sandbox:
             box = running.enter_context(Sandbox(Settings(**{**(SCENARIOS[scenario] if scenario else {}), **settings})))
             running.callback(lambda log=box.folder / "server.log": log.exists() and print(log.read_text(), end=""))
+            running.callback(provider.stop, box)
             return box
 
         yield start

@@ -1,14 +1,19 @@
 """A CDKTF app in a temporary folder, deployed to a sandbox."""
 
+import contextlib
 import json
+import os
 import re
+import runpy
 import shutil
 import subprocess
 import textwrap
 from pathlib import Path
 
 import psutil
+import pytest
 
+from eksready_sandbox import programs_path
 from tests.sandbox.driver import eventually
 from tests.support.terraform import Result, Terraform
 
@@ -19,11 +24,13 @@ from datetime import timedelta
 
 from eksready_cdktf import *
 
-from cdktf import App, TerraformStack
+from cdktf import App, LocalBackend, TerraformStack
 from cdktf_cdktf_provider_aws.provider import AwsProvider
 
-app = App()
+# The default paths, in full, since the Node.js process of a test's own synth is in another folder.
+app = App(outdir={outdir!r})
 stack = TerraformStack(app, "eksready")
+LocalBackend(stack, path={state!r})
 AwsProvider(stack, "aws", region="us-east-1", **{provider!r})
 default_vpc = ExistingVpc(private_subnet_ids={subnets!r})
 
@@ -64,7 +71,7 @@ class App:
         """Without a body, it is the project's own app."""
         self.box, self.folder, self.state_home = box, folder, folder / "state"
         self.env = {**box.env, "XDG_STATE_HOME": str(self.state_home)}
-        self._provider = provider or {}
+        self._provider, self._has_body = provider or {}, False
         shutil.copy(ROOT / "cdktf.json", folder)
         if body is None:
             shutil.copy(ROOT / "main.py", folder)
@@ -76,8 +83,10 @@ class App:
         subnets = sorted(
             each["SubnetId"] for each in self.box.client("ec2").describe_subnets()["Subnets"] if each["DefaultForAz"]
         )
-        text = _MAIN.format(body=textwrap.dedent(body), subnets=subnets[:2], provider=self._provider)
+        paths = {"outdir": str(self.folder / "cdktf.out"), "state": str(self.folder / "terraform.eksready.tfstate")}
+        text = _MAIN.format(body=textwrap.dedent(body), subnets=subnets[:2], provider=self._provider, **paths)
         (self.folder / "main.py").write_text(text)
+        self._has_body = True
 
     def run(self, *command, check=True, **env):
         done = subprocess.run(
@@ -96,13 +105,19 @@ class App:
 
     def synth(self, program="terraform", **env):
         """Synthesizes and initializes, for a test that runs Terraform itself."""
-        self.run("python", "main.py")
+        if self._has_body:
+            # In this process, which loads jsii once.
+            with contextlib.chdir(self.folder), pytest.MonkeyPatch.context() as patch:
+                patch.setenv("PATH", programs_path(), prepend=os.pathsep)
+                runpy.run_path("main.py")
+        else:
+            self.run("python", "main.py")
         terraform = self.terraform(program, **env)
         terraform.init()
         return terraform
 
     def terraform(self, program="terraform", **env):
-        return Terraform(self.folder / "cdktf.out/stacks/eksready", self.env | env, program)
+        return Terraform(self.folder / "cdktf.out/stacks/eksready", self.env | env, program, provider_of=self.box)
 
     def statuses(self, cluster):
         eks = self.box.client("eks")

@@ -35,11 +35,11 @@ class Folder:
         self.box, self.path, self.state_home = box, path, path / "state"
         self.env = {**box.env, "XDG_STATE_HOME": str(self.state_home), "TF_IN_AUTOMATION": "1"}
         (path / "main.tf").write_text(textwrap.dedent(code))
-        self.terraform = Terraform(path, self.env, program)
+        self.terraform = Terraform(path, self.env, program, provider_of=box)
         self.terraform.init()
 
     def start(self, *arguments, **options):
-        """Starts eksready, with both of its outputs in one pipe."""
+        """Starts eksready, with both of its outputs in one pipe. Its Terraform starts providers as a user's does."""
         options = {"stdin": subprocess.DEVNULL, "cwd": self.path, **options}
         command = ["eksready", *arguments]
         return subprocess.Popen(
@@ -47,8 +47,9 @@ class Folder:
         )
 
     def run(self, *arguments, answer="", cwd=None):
-        command = ["eksready", *arguments]
-        done = subprocess.run(command, cwd=cwd or self.path, env=self.env, input=answer, capture_output=True, text=True)
+        """Runs eksready to its end. Its Terraform uses the sandbox's running provider."""
+        command, env = ["eksready", *arguments], self.env | self.terraform.attaching()
+        done = subprocess.run(command, cwd=cwd or self.path, env=env, input=answer, capture_output=True, text=True)
         print(done.stdout, done.stderr)
         assert "Traceback" not in done.stderr
         return Result(done.returncode, done.stdout, done.stderr)

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from eksready_sandbox import Sandbox
+from tests.support import provider
+
 
 @dataclass(frozen=True)
 class Result:
@@ -33,12 +36,15 @@ class Terraform:
     folder: Path
     env: Mapping[str, str]
     program: str = "terraform"
+    provider_of: Sandbox | None = None
+    """A sandbox whose running AWS provider Terraform uses, which is quicker. `provider.shared` gives the limits."""
 
     def run(self, command: str, *arguments: str, check: bool = True) -> Result:
+        attaching = {} if command == "init" else self.attaching()
         done = subprocess.run(
             [self.program, command, "-no-color", *arguments],
             cwd=self.folder,
-            env={**self.env, "TF_INPUT": "0", "TF_IN_AUTOMATION": "1"},
+            env={**self.env, **attaching, "TF_INPUT": "0", "TF_IN_AUTOMATION": "1"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -49,6 +55,10 @@ class Terraform:
             print(result.output)  # For pytest to show if the test fails.
         assert not check or result.returncode == 0, f"{self.program} {command} failed:\n{result.output}"
         return result
+
+    def attaching(self) -> Mapping[str, str]:
+        """The variables that lead to the running provider. OpenTofu always starts its own."""
+        return provider.shared(self.provider_of) if self.provider_of and self.program == "terraform" else {}
 
     def init(self) -> Result:
         return self.run("init")
