@@ -4,21 +4,26 @@ import contextlib
 import json
 import subprocess
 import time
+from urllib.parse import parse_qsl, urlsplit
 
 import psutil
 import pytest
 from botocore.exceptions import ClientError
+
+from eksready_sandbox.kube.client import Kube
 
 ROLE = "arn:aws:iam::123456789012:role/"
 APPS_TAINT = {"key": "dedicated", "value": "apps", "effect": "NO_SCHEDULE"}
 
 
 def eventually(probe, timeout=90):
-    """The first true value of `probe()`."""
-    deadline = time.monotonic() + timeout
+    """The first true value of `probe()`. A slow probe rests as long as it ran, to leave time for what it awaits."""
+    began = time.monotonic()
+    deadline = began + timeout
     while not (value := probe()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.1)
+        time.sleep(min(max(time.monotonic() - began, 0.1), 2))
+        began = time.monotonic()
     return value
 
 
@@ -61,6 +66,7 @@ def make_role(box, name, service, *policies):
 class Driver:
     def __init__(self, box, name):
         self.box, self.name, self.eks = box, name, box.client("eks")
+        self._connections = {}
 
     @classmethod
     def create(cls, box, name, **parameters):
@@ -150,7 +156,12 @@ class Driver:
         return self.get("/apis/karpenter.sh/v1/nodeclaims")["items"]
 
     def get(self, path):
-        return json.loads(self.kubectl("get", "--raw", path))
+        """Without kubectl, since tests poll with this."""
+        kubeconfig, url = self.box.kubeconfig(self.name), urlsplit(path)
+        if kubeconfig not in self._connections:
+            server = json.loads(kubeconfig.read_text())["clusters"][0]["cluster"]["server"]
+            self._connections[kubeconfig] = Kube(urlsplit(server).port, kubeconfig.parent)
+        return self._connections[kubeconfig].request("GET", url.path, **dict(parse_qsl(url.query)))
 
     def nodes(self, selector=""):
         return self.get(f"/api/v1/nodes?labelSelector={selector}")["items"]
