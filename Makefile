@@ -1,6 +1,6 @@
 PYTHON ?= python3
-# Sandbox tests spend much of their time waiting, so there is one more worker than a small machine has cores.
-JOBS ?= 3
+# A sandbox test waits for about half of its time, so there are two workers for each core of a small machine.
+JOBS ?= 4
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadgroup --no-loadscope-reorder
 # Tests and benchmarks start eksready thousands of times, and it should not be compiled at each.
@@ -27,8 +27,8 @@ test: setup
 test-unit: setup
 	$(PYTEST) -m 'not sandbox and not slow'
 
-test-all: test
-	$(PYTEST) -m slow
+test-all: setup
+	$(PYTEST)
 
 # These two use your AWS account, and the first costs money. See docs/test-aws.md.
 test-aws: .venv/.installed
