@@ -4,15 +4,13 @@ That section has no locals, no ``dynamic`` blocks and no operators. An expressio
 Its shape is not trusted: a part of the wrong type is taken to be empty.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from eksready.model.expressions import Block, Expression, ExpressionGraph, Module, Provider
 from eksready.model.references import Reference, parse_reference
 from eksready.sources.terraform.decoding import Document
+from eksready.sources.terraform.on_demand import OnDemand
 from eksready.sources.terraform.values import mapping, sequence
-
-T = TypeVar("T")
 
 
 def read_graph(plan: Document) -> ExpressionGraph:
@@ -27,33 +25,14 @@ def read_graph(plan: Document) -> ExpressionGraph:
     )
 
 
-class _OnDemand(Mapping[str, T]):
-    """Converts each entry when it is first asked for. Most of a large plan has nothing to do with EKS."""
-
-    def __init__(self, entries: Document, convert: Callable[[Document], T]) -> None:
-        self._entries, self._convert = entries, convert
-        self._made: dict[str, T] = {}
-
-    def __getitem__(self, key: str) -> T:
-        if key not in self._made:
-            self._made[key] = self._convert(mapping(self._entries[key]))
-        return self._made[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._entries)
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-
 def _module(module: Document) -> Module:
     resources = {str(each.get("address")): each for each in map(mapping, sequence(module.get("resources")))}
     calls = mapping(module.get("module_calls"))
     return Module(
-        _OnDemand(resources, _block),
-        _OnDemand(calls, _block),
-        _OnDemand(calls, lambda call: _module(mapping(call.get("module")))),
-        _OnDemand(mapping(module.get("outputs")), _output),
+        OnDemand(resources, _block),
+        OnDemand(calls, _block),
+        OnDemand(calls, lambda call: _module(mapping(call.get("module")))),
+        OnDemand(mapping(module.get("outputs")), _output),
     )
 
 

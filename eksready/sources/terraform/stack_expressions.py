@@ -4,13 +4,13 @@ That is Terraform's JSON syntax, in which every string is a template. It has the
 a plan lacks, but neither the code of the modules that it calls nor the values of its variables.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 from eksready.model import templates
 from eksready.model.expressions import Block, Expression, ExpressionGraph, Module, Provider
 from eksready.model.references import Reference
 from eksready.sources.terraform.decoding import Document
+from eksready.sources.terraform.on_demand import OnDemand
 from eksready.sources.terraform.values import mapping, sequence
 
 COMMENT = "//"
@@ -20,9 +20,11 @@ META_ARGUMENTS = frozenset(
 
 
 def read_graph(stack: Document) -> ExpressionGraph:
+    # A resource's provider is by default the one that its type is named after.
+    bodies = {address: {"provider": kind.partition("_")[0], **body} for address, kind, body in resources_of(stack)}
     root = Module(
-        resources={address: _block(body, kind.partition("_")[0]) for address, kind, body in resources_of(stack)},
-        calls={name: _block(mapping(body)) for name, body in mapping(stack.get("module")).items()},
+        resources=OnDemand(bodies, _block),
+        calls=OnDemand(mapping(stack.get("module")), _block),
         locals={name: _expression(value) for name, value in mapping(stack.get("locals")).items()},
     )
     return ExpressionGraph(root, dict(_providers(stack)), is_planned=False)
@@ -46,14 +48,14 @@ def _bodies(value: object) -> list[Document]:
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
 
 
-def _block(body: Document, default_provider: str = "") -> Block:
+def _block(body: Document) -> Block:
     arguments = _arguments({name: value for name, value in body.items() if name not in META_ARGUMENTS})
     for dynamic in _bodies(body.get("dynamic")):
         arguments |= {name: Expression(tuple(_in_dynamic(name, each))) for name, each in dynamic.items()}
     for_each, count = (None if body.get(name) is None else _expression(body[name]) for name in ("for_each", "count"))
     others = [*_in_value([body.get(name) for name in ("lifecycle", "provisioner", "connection")])]
     others += [x for each in _bodies(body.get("lifecycle")) for x in _named(each.get("replace_triggered_by"))]
-    provider = str(body.get("provider") or default_provider)
+    provider = str(body.get("provider") or "")
     return Block(arguments, for_each, count, tuple(_named(body.get("depends_on"))), tuple(others), provider)
 
 
@@ -63,19 +65,26 @@ def _arguments(body: Document) -> dict[str, Expression]:
 
 def _expression(value: object) -> Expression:
     """Only a provider's schema tells a nested block from an object, so an object is given as both."""
-    blocks = tuple(map(_arguments, _bodies(value)))
-    if not any(map(templates.is_template, _strings(value))):
-        return Expression((), True, _unescaped(value), blocks=blocks)
-    return Expression(tuple(_in_value(value)), template=value if isinstance(value, str) else "", blocks=blocks)
-
-
-def _unescaped(value: Any) -> Any:
-    """The value with ``$${`` and ``%%{`` read as Terraform reads them."""
-    if isinstance(value, dict):
-        return {templates.unescaped(key): _unescaped(item) for key, item in value.items()}
+    if isinstance(value, str):
+        if templates.is_template(value):
+            return Expression(tuple(templates.references_in_template(value)), template=value)
+        return Expression((), True, templates.unescaped(value))
     if isinstance(value, list):
-        return [_unescaped(item) for item in value]
-    return templates.unescaped(value) if isinstance(value, str) else value
+        items = [_expression(each) for each in value]
+        blocks = tuple([block for item in items for block in item.blocks])
+        return _joined(items, [item.value for item in items], blocks)
+    if isinstance(value, dict):
+        keys, arguments = [_expression(key) for key in value], _arguments(value)
+        constant = {templates.unescaped(key): arguments[key].value if key in arguments else None for key in value}
+        return _joined([*keys, *arguments.values()], constant, (arguments,))
+    return Expression((), True, value)
+
+
+def _joined(parts: list[Expression], constant: object, blocks: tuple[Mapping[str, Expression], ...]) -> Expression:
+    """A list or an object, whose value is ``constant`` if all its parts are constant."""
+    if all(each.is_constant for each in parts):
+        return Expression((), True, constant, blocks=blocks)
+    return Expression(tuple([reference for each in parts for reference in each.references]), blocks=blocks)
 
 
 def _strings(value: object) -> Iterator[str]:
@@ -92,7 +101,8 @@ def _strings(value: object) -> Iterator[str]:
 
 
 def _in_value(value: object) -> Iterator[Reference]:
-    return (each for text in _strings(value) for each in templates.references_in_template(text))
+    texts = filter(templates.is_template, _strings(value))
+    return (each for text in texts for each in templates.references_in_template(text))
 
 
 def _in_dynamic(name: str, blocks: object) -> Iterator[Reference]:
