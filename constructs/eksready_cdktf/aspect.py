@@ -163,15 +163,15 @@ class _Adoption:
             after = frozenset(filter(_is_early, after))
             if not held:
                 needs = [x for x in needs if terraform.address(x) not in self._names and not self._addons_behind(x)]
-        version = resource.addon_version_input
+        version, values = resource.addon_version_input, _values(name, resource.configuration_values_input)
         model = addons.Addon(
             name=name,
             address=terraform.address(resource),
             spec=addons.AddonSpec(
                 version=addon.known_version(version and terraform.as_token(version)),
-                configuration=_values(name, resource.configuration_values_input),
+                configuration=values,
                 declared=resource.configuration_values_input is not None,
-                identity=_identity(resource),
+                identity=_identity(resource, values),
                 after=after,
             ),
         )
@@ -236,7 +236,6 @@ def _values(name: str, text: str | None) -> Maybe[Mapping[str, Any]]:
         return Unknown(f"its values cannot be read: {error}")
 
 
-def _identity(resource: eks_addon.EksAddon) -> Identity:
-    if resource.pod_identity_association_input:
-        return Identity.POD_IDENTITY
-    return Identity.IRSA if resource.service_account_role_arn_input else Identity.NONE
+def _identity(resource: eks_addon.EksAddon, values: Maybe[Mapping[str, Any]]) -> Identity:
+    associated, role = resource.pod_identity_association_input, resource.service_account_role_arn_input
+    return Identity.of(has_association=bool(associated), has_role=bool(role), configuration=values)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from eksready.analysis import instances
+from eksready.catalogue import instances
 from eksready_cdktf import arguments, terraform
 
 _AMI_TYPES = (

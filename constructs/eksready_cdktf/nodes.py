@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypedDict, TypeVar
 
 from eksready.model import compute, scheduling
+from eksready.model.node_path import UserData
 from eksready.model.unknown import Maybe, Unknown
 from eksready_cdktf import arguments, iam, terraform
 from eksready_cdktf.binding import TerraformResource
@@ -151,15 +152,16 @@ class Nodes:
                 raise ValueError(f"{self.owner}: the key {key} is too long {reason}. Write up to {longest} characters.")
 
     def model(self, name: str, resource: TerraformResource, role: iam.Role, *, managed: bool) -> compute.NodeGroup:
-        by_eks = {compute.CAPACITY_LABEL: self.capacity_type, compute.NAME_LABEL: name} if managed else {}
+        own = {compute.NAME_LABEL: name} if managed else {}
         taints = tuple(scheduling.Taint(each.key, each.value, each.effect) for each in self.taints)
         return compute.NodeGroup(
             name=name,
             address=terraform.address(resource),
             managed=managed,
             spec=compute.NodeGroupSpec(
-                labels=_known({**self.labels, **by_eks}, self.labels, "labels"),
-                labels_complete=not any("node-labels" in part or terraform.has_tokens(part) for part in self.user_data),
+                labels=_known({**self.labels, **own}, self.labels, "labels"),
+                user_data=_known(UserData.of("\n".join(self.user_data)), self.user_data, "start-up scripts"),
+                capacity_type=_known(self.capacity_type, self.capacity_type, "purchase options"),
                 taints=_known(taints, self.taint_texts(), "taints"),
                 instance_types=_known(tuple(self.instance_types), self.instance_types, "instance types"),
                 ami_type=self.image.ami_type,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
-from eksready.analysis import health, stuck_nodes
+from eksready.analysis import groups, health, stuck_nodes
 from eksready.analysis.placement import Option, Outlook, place
 from eksready.model.cluster import Cluster
 from eksready.model.installations import DAEMON_SET, Installation, Pod
@@ -37,5 +37,5 @@ def refusals(cluster: Cluster, addon: Installation, words: re.Pattern[str]) -> I
 
 def _may_add_room(cluster: Cluster, option: Option) -> bool:
     if option.offers is Outlook.ON_DEMAND:
-        return option.is_pool or cluster.seen.has_autoscaler
+        return option.is_pool or groups.has_autoscaler(cluster)
     return option.offers is not Outlook.READY

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
-from eksready.analysis import instances, stuck_nodes
+from eksready.analysis import joining, stuck_nodes
+from eksready.catalogue import instances
+from eksready.catalogue.system_software import CLUSTER_AUTOSCALER
 from eksready.model.cluster import Cluster
-from eksready.model.compute import CAPACITY_LABEL, Node, NodeGroup, NodeGroupStatus
-from eksready.model.scheduling import Host
+from eksready.model.compute import CAPACITY_LABEL, Node, NodeGroup, NodeGroupSpec, NodeGroupStatus
+from eksready.model.node_path import UserData
+from eksready.model.scheduling import Host, Taint
+from eksready.model.system import SystemSoftware
 from eksready.model.unknown import Maybe, Unknown, known_or
 
 GROUP_LABEL = "eks.amazonaws.com/nodegroup"
@@ -50,24 +54,39 @@ def _host(group: NodeGroup, type_name: Maybe[str]) -> Host:
         if isinstance(type_name, Unknown)
         else instances.describe(type_name)
     )
-    ami_type = known_or(group.spec.ami_type, "")
+    ami_type, capacity, script = known_or(group.spec.ami_type, ""), group.spec.capacity_type, group.spec.user_data
     name = group.name if group.name_known else Unknown("its name is known only after apply")
     labels: dict[str, Maybe[str]] = {
         "kubernetes.io/os": "windows" if ami_type.startswith("WINDOWS") else "linux",
         "kubernetes.io/arch": instances.image_architecture(ami_type) or kind.architecture,
         "node.kubernetes.io/instance-type": type_name,
         **({GROUP_LABEL: name} if group.managed else {}),
+        **({CAPACITY_LABEL: capacity} if group.managed and isinstance(capacity, str) else {}),
         **known_or(group.spec.labels, {}),
     }
-    complete = group.spec.labels_complete and not isinstance(group.spec.labels, Unknown)
+    complete = not (isinstance(script, Unknown) or script.mentions_labels or isinstance(group.spec.labels, Unknown))
     return Host(
         name=Unknown("its nodes' names are not known before they start"),
         labels=labels,
-        taints=group.spec.taints,
+        taints=_taints(group.spec),
         free=kind.capacity,
         open_labels=_PLATFORM_LABELS if complete else ("*",),
         accelerator=kind.accelerator or ami_type.endswith(("NVIDIA", "NEURON", "GPU")),
     )
+
+
+def _taints(spec: NodeGroupSpec) -> Maybe[tuple[Taint, ...]]:
+    """User data that is not known is taken to set none: it is usually unknown only because it names the endpoint."""
+    if spec.taints == () and isinstance(spec.user_data, UserData) and spec.user_data.mentions_taints:
+        return Unknown("the user data of its launch template sets taints")
+    return spec.taints
+
+
+def has_autoscaler(cluster: Cluster) -> bool:
+    """Whether Cluster Autoscaler shows itself: by its status ConfigMap, which can be turned off, or by a ready pod."""
+    system = cluster.seen.system
+    running = system.workloads.get(CLUSTER_AUTOSCALER, ()) if isinstance(system, SystemSoftware) else ()
+    return cluster.seen.has_autoscaler_status or any(each.ready for each in running)
 
 
 def owns(group: NodeGroup, node: Node) -> bool:
@@ -99,7 +118,7 @@ def blockers(cluster: Cluster, group: NodeGroup) -> tuple[Blocker, ...]:
         found.append(Blocker(f"it is CREATE_FAILED: {causes}", "remove the cause, then replace the node group"))
     if group.managed and state.phase == "ACTIVE" and isinstance(cluster.seen.nodes, Unknown):
         return tuple(found)  # EKS has seen its nodes join.
-    if state.has_access_entry is False:
+    if joining.has_access_entry(cluster, group) is False:
         role = known_or(group.spec.role_arn, "of its nodes")
         found.append(
             Blocker(
@@ -107,14 +126,14 @@ def blockers(cluster: Cluster, group: NodeGroup) -> tuple[Blocker, ...]:
                 f"create an access entry of type EC2_LINUX for the role {role}",
             )
         )
-    if cluster.spec.private_endpoint is True and state.admitted_on_443 is False:
+    if cluster.spec.private_endpoint is True and joining.is_admitted(cluster, group) is False:
         found.append(
             Blocker(
                 "no rule in the cluster's security groups admits its instances to the private endpoint on port 443",
                 "attach the cluster security group to the instances, or allow port 443 from their group",
             )
         )
-    if cluster.spec.private_endpoint is False and state.has_default_route is False:
+    if cluster.spec.private_endpoint is False and joining.has_route_out(group) is False:
         subnets = ", ".join(known_or(group.spec.subnet_ids, ()))
         found.append(
             Blocker(

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from eksready.analysis import health, installations
+from eksready.analysis import health, installations, pools
 from eksready.analysis.fit import fit
-from eksready.analysis.groups import hosts_of
+from eksready.analysis.groups import has_autoscaler, hosts_of
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of
 from eksready.model.cluster import Cluster
@@ -42,7 +42,7 @@ def stranded_without(cluster: Cluster, groups: Collection[NodeGroup]) -> frozens
 
 def _is_stranded(rest: Cluster, groups: Collection[NodeGroup], addon: Installation) -> bool:
     deployments, useless = deployments_of(addon), {Outlook.NOWHERE}
-    if not (rest.seen.has_autoscaler or any(not pool.idle for pool in rest.node_pools)):
+    if not (has_autoscaler(rest) or any(not pools.why_idle(rest, pool) for pool in rest.node_pools)):
         useless.add(Outlook.ON_DEMAND)
     # Compute that we cannot see has not helped pods that the scheduler has refused.
     if any(pod.unschedulable for each in known_or(deployments, ()) for pod in each.pods):

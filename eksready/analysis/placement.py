@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import IntEnum
 
-from eksready.analysis import fargate, groups, stuck_nodes
+from eksready.analysis import fargate, groups, pools, stuck_nodes
 from eksready.analysis.fit import Barrier, Fit, Obstacle, fit
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, Node, NodeGroup
@@ -101,8 +101,8 @@ def place(cluster: Cluster, pod: PodSpec, *, lasting: bool = False) -> Placement
         options.extend(_hindered(each, no_new_nodes) for each in _group(cluster, group, pod, lasting))
     for pool in cluster.node_pools:
         result, note = fit(pod, pool.host, lasting=lasting), "launches nodes for Pending pods"
-        if pool.idle:
-            refusal = Obstacle(Barrier.UNAVAILABLE, f"launches no node for Pending pods, because {pool.idle}")
+        if idle := pools.why_idle(cluster, pool):
+            refusal = Obstacle(Barrier.UNAVAILABLE, f"launches no node for Pending pods, because {idle}")
             options.append(Option(f"node pool {pool.name}", Outlook.NOWHERE, Fit((refusal,)), is_pool=True))
             continue
         option = Option(f"node pool {pool.name}", Outlook.ON_DEMAND, result, pool.host, note, is_pool=True)
@@ -210,6 +210,6 @@ def _supply(cluster: Cluster, group: NodeGroup) -> tuple[Outlook, str] | None:
         return Outlook.UNKNOWN, cluster.seen.nodes.reason
     if joined < desired:
         return Outlook.COMING, f"{launched}{joined} of {desired} joined{failure}"
-    if cluster.seen.has_autoscaler and desired < known_or(most, desired + 1):
+    if groups.has_autoscaler(cluster) and desired < known_or(most, desired + 1):
         return Outlook.ON_DEMAND, "the autoscaler can add a node"
     return None

@@ -10,6 +10,7 @@ from eksready.model.compute import NOT_READ, FargateProfile, HealthIssue, Node, 
 from eksready.model.iam import Role
 from eksready.model.installations import Installation
 from eksready.model.network import Addresses
+from eksready.model.node_path import Access, IngressRule
 from eksready.model.scope import WHOLE_CLUSTER, Part
 from eksready.model.start_up import StartUps
 from eksready.model.system import SystemSoftware
@@ -73,7 +74,8 @@ class ClusterStatus:
     """What DescribeCluster calls its status."""
     issues: tuple[HealthIssue, ...] = ()
     nodes: Maybe[tuple[Node, ...]] = NOT_READ
-    has_autoscaler: bool = False
+    has_autoscaler_status: bool = False
+    """The ConfigMap in which Cluster Autoscaler reports exists."""
     pod_identities: Maybe[frozenset[tuple[str, str]]] = NOT_READ
     """The namespace and service account of each Pod Identity association."""
     search_failure: str = ""
@@ -114,6 +116,9 @@ class Cluster:
     node_pools: tuple[NodePool, ...] = ()
     unseen_compute: str = ""
     """Why there may be compute beyond what is listed. Empty when the lists are complete."""
+    access: Maybe[Access] = NOT_READ
+    endpoint_ingress: Maybe[tuple[IngressRule, ...]] = NOT_READ
+    """The inbound rules of the security groups on its private endpoint."""
     change: Change | None = None
     transition: Transition = field(default_factory=Transition)
 

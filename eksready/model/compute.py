@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from eksready.model.changes import Change
 from eksready.model.iam import Role
+from eksready.model.node_path import LaunchTemplate, Route, UserData
 from eksready.model.scheduling import Host, ResourceList, Taint
 from eksready.model.unknown import Maybe, Unknown
 
@@ -54,11 +55,10 @@ class NodeGroupStatus:
     """The message of the latest scaling activity, if that failed."""
     failing_for: timedelta = timedelta()
     """Since the first of the scaling activities that have failed in a row."""
-    has_access_entry: Maybe[bool] = NOT_READ
-    has_default_route: Maybe[bool] = NOT_READ
-    """Whether any of its subnets has one."""
-    admitted_on_443: Maybe[bool] = NOT_READ
-    """Whether any rule of the cluster's security groups could admit its instances."""
+    security_groups: Maybe[frozenset[str]] = NOT_READ
+    """Those of one of its instances."""
+    launches_unread: str = ""
+    """Why its scaling activities or its instances, which were asked for, could not be read."""
     launched_for: timedelta = timedelta()
     """How long one of its instances has been running."""
     update_errors: Maybe[tuple[HealthIssue, ...]] = ()
@@ -88,9 +88,11 @@ class NodeGroupSpec:
     """The nodes that a group is asked to launch."""
 
     labels: Maybe[Mapping[str, str]] = field(default_factory=dict)
-    labels_complete: bool = True
-    """False where user data that we cannot read may add labels."""
+    """Those that it declares. ``analysis.groups`` adds what EKS and user data may set, and so for taints."""
     taints: Maybe[tuple[Taint, ...]] = ()
+    user_data: Maybe[UserData] = field(default_factory=UserData)
+    capacity_type: Maybe[str] = NOT_READ
+    """Such as ON_DEMAND or SPOT."""
     instance_types: Maybe[tuple[str, ...]] = NOT_READ
     ami_type: Maybe[str] = NOT_READ
     version: Maybe[str] = NOT_READ
@@ -115,8 +117,10 @@ class NodeGroup:
     spec: NodeGroupSpec = field(default_factory=NodeGroupSpec)
     status: NodeGroupStatus | None = None
     """None if it does not exist, or the cluster was not read."""
-    join_doubts: tuple[tuple[str, str], ...] = ()
-    """What its code lacks that nodes usually need in order to join, each with its fix."""
+    template: LaunchTemplate | None = None
+    """None if it has none, or that was not read."""
+    routes: Maybe[tuple[Route, ...]] = NOT_READ
+    """Those of all of its subnets."""
     change: Change | None = None
     roll: Roll | None = None
 
@@ -142,13 +146,31 @@ class Node:
 
 
 @dataclass(frozen=True)
+class NodePoolStatus:
+    """What Kubernetes shows of a node pool that exists."""
+
+    ready: bool | None = True
+    """Its Ready condition. None while Karpenter has given no verdict."""
+    message: str = ""
+    age: timedelta = timedelta()
+    deleting: bool = False
+    nodes: int = 0
+    """How many it has launched, whether or not they have joined."""
+    used: Mapping[str, str] = field(default_factory=dict)
+    """The quantity of each resource that its nodes have."""
+
+
+@dataclass(frozen=True)
 class NodePool:
     """A Karpenter or Auto Mode pool, which launches nodes for Pending pods."""
 
     name: str
     host: Host
-    idle: str = ""
-    """Why it launches nothing for them now."""
+    replicas: int | None = None
+    """Set for a static pool, which keeps this many nodes whatever is Pending."""
+    limits: Mapping[str, str] = field(default_factory=dict)
+    status: NodePoolStatus | None = None
+    """None if it is only in code."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,17 @@ IRSA_ANNOTATION = "eks.amazonaws.com/role-arn"
 """Names the role of a service account's pods."""
 
 
+def annotated_role(configuration: Mapping[str, Any]) -> str:
+    """The ARN that values give a service account as its IRSA annotation, at any depth. Empty if there is none."""
+    pending = [configuration]
+    while pending:
+        table = pending.pop()
+        if isinstance(arn := table.get(IRSA_ANNOTATION), str) and arn:
+            return arn
+        pending += [each for each in table.values() if isinstance(each, Mapping)]
+    return ""
+
+
 def principal_key(arn: str) -> str:
     """The same for a role and its sessions, whose ARNs leave out the role's path."""
     account, _, resource = arn.partition("::")[2].partition(":")

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from eksready.model.changes import Change
 from eksready.model.compute import HealthIssue
-from eksready.model.iam import Grant
+from eksready.model.iam import Grant, annotated_role
 from eksready.model.scheduling import PodSpec, Toleration
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.unknown import Maybe, Unknown, known_or
 
 DEPLOYMENT = "Deployment"
 DAEMON_SET = "DaemonSet"
@@ -19,9 +19,18 @@ DEFAULT_VERSION = Unknown("EKS chooses its default version")
 
 
 class Identity(StrEnum):
+    """How pods get their AWS credentials. With NONE, they use their node's."""
+
     NONE = "none"
     POD_IDENTITY = "pod-identity"
     IRSA = "irsa"
+
+    @classmethod
+    def of(cls, *, has_association: bool, has_role: bool, configuration: Maybe[Mapping[str, Any]]) -> "Identity":
+        """Pod Identity wins over IRSA, whose role is an add-on's own or an annotation in its configuration."""
+        if has_association:
+            return cls.POD_IDENTITY
+        return cls.IRSA if has_role or annotated_role(known_or(configuration, {})) else cls.NONE
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class Topic(Enum):
     POD_IDENTITIES = auto()
     COREFILE = auto()
     NODE_PATH = auto()
-    """Of a node group: its launches, and its instances' way to the API server."""
+    """Of a node group: its launches, and the routes, security groups and access entries on its way in."""
     NODE_ROLE = auto()
     """Of a node group: the policies of its role."""
     LAST_ROLLOUT = auto()

@@ -15,10 +15,11 @@ from eksready.model.compute import (
     NodeGroupStatus,
     NodePool,
 )
+from eksready.model.node_path import Access
 from eksready.model.scheduling import ResourceList, Taint
 from eksready.model.unknown import Unknown
 from eksready.sources.live.nodes import pool_from
-from tests.support.models import APPS, group, live, node
+from tests.support.models import APPS, NOW, group, live, node
 
 POD = planned_deployments(Addon("metrics-server", ""))[0].pod
 DATA = Taint("dedicated", "data", "NoSchedule")
@@ -31,7 +32,7 @@ NO_QUOTA = NodeGroupStatus(instance_ids=frozenset(), launch_failure="VcpuLimitEx
 def pool(key, *values):
     requirement = {"key": key, "operator": "In", "values": values}
     spec = {"taints": [vars(APPS)], "requirements": [requirement]}
-    return pool_from({"metadata": {"name": "pool"}, "spec": {"template": {"spec": spec}}})
+    return pool_from({"metadata": {"name": "pool"}, "spec": {"template": {"spec": spec}}}, NOW)
 
 
 def profile(namespace, **labels):
@@ -55,7 +56,7 @@ def profile(namespace, **labels):
         (live(node_groups=(group(desired_size=0),)), Outlook.ON_DEMAND),
         (live(node_groups=(group(desired_size=0, taints=(APPS,)),)), Outlook.NOWHERE),
         (live(node(APPS), node_groups=(group(max_size=6),)), Outlook.NOWHERE),
-        (live(node(APPS), node_groups=(group(max_size=6),), has_autoscaler=True), Outlook.ON_DEMAND),
+        (live(node(APPS), node_groups=(group(max_size=6),), has_autoscaler_status=True), Outlook.ON_DEMAND),
         (live(node(APPS), node_pools=(NodePool("default", node().host),)), Outlook.ON_DEMAND),
         (live(nodes=OUT_OF_REACH, node_groups=(group(taints=(APPS,)),)), Outlook.UNKNOWN),
         (live(nodes=OUT_OF_REACH, node_groups=(group(status=NO_QUOTA),)), Outlook.NOWHERE),
@@ -76,7 +77,7 @@ def test_outlook(cluster, outlook):
         (live(nodes=OUT_OF_REACH), False),
         (live(node(labels={COMPUTE_TYPE_LABEL: "fargate"})), False),
         (live(node_groups=(group(status=NodeGroupStatus("DELETING")),)), False),
-        (live(node_groups=(group(status=NodeGroupStatus("DELETE_FAILED", has_access_entry=False)),)), False),
+        (live(node_groups=(group(status=NodeGroupStatus("DELETE_FAILED")),), access=Access()), False),
         (live(node_groups=(group(status=None, desired_size=0, max_size=0),)), True),
         (live(node_pools=(NodePool("default", node().host),)), True),
         (live(unseen_compute="no permission"), True),

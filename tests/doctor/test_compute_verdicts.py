@@ -87,7 +87,7 @@ def test_a_launch_that_fails_on_a_new_role_is_given_the_grace_period(message, mi
     earlier = [{"StatusCode": code, "StartTime": NOW - 999 * MINUTE} for code in ("Successful", "Failed")]
     fake = connection()
     fake.aws.autoscaling.describe_scaling_activities.return_value = {"Activities": failed + earlier}
-    empty = joining.with_facts(fake, group(status=NodeGroupStatus(instance_ids=frozenset(), scaling_group="a")))
+    empty = joining.with_launches(fake, group(status=NodeGroupStatus(instance_ids=frozenset(), scaling_group="a")))
     assert bool(found(live(node_groups=(empty,)), "nodes-cannot-join")) == is_error
 
 

@@ -34,6 +34,7 @@ from eksready.model.findings import Finding, Report, Severity
 from eksready.model.guard_input import GuardInput
 from eksready.model.iam import Grant, Role
 from eksready.model.installations import DAEMON_SET, Pod, Workload
+from eksready.model.node_path import Access
 from eksready.model.scheduling import PodSpec, Taint
 from eksready.model.scope import WHOLE_CLUSTER
 from eksready.model.start_up import UNINITIALIZED, NodeClaim, StartUps
@@ -208,8 +209,8 @@ def test_the_guard_does_not_give_up_on_a_starting_addon_for_an_unrelated_group(r
 
 @pytest.mark.parametrize(("status", "expected"), [("DELETING", []), ("DELETE_FAILED", ["compute-unhealthy"])])
 def test_a_group_that_is_being_deleted_is_not_expected_to_join(status, expected):
-    leaving = group("old", status=NodeGroupStatus(status, has_access_entry=False, launched_for=HOUR))
-    assert [rule for rule, _, _ in named(examined(node(), node_groups=(leaving,)))] == expected
+    leaving = group("old", status=NodeGroupStatus(status, launched_for=HOUR))
+    assert [rule for rule, _, _ in named(examined(node(), node_groups=(leaving,), access=Access()))] == expected
 
 
 def test_an_active_coredns_whose_pods_cannot_be_read_may_have_any_corefile():

@@ -196,7 +196,7 @@ def test_networking_that_is_not_there(objects, age, severity):
     "compute",
     [
         {"node_groups": (AT_ZERO,)},
-        {"node_groups": (AT_ZERO,), "has_autoscaler": True},
+        {"node_groups": (AT_ZERO,), "has_autoscaler_status": True},
         {"node_groups": (AT_ZERO,), "fargate_profiles": (changed(SYSTEM_PROFILE, selectors=(FargateSelector("x"),)),)},
         {"node_pools": (POOL,)},
     ],

@@ -77,6 +77,8 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
         node_groups=(*node_groups, *existing.values()),
         fargate_profiles=(*model.fargate_profiles, *(x for x in live.fargate_profiles if x.name not in replaced)),
         node_pools=live.node_pools,
+        access=live.access,
+        endpoint_ingress=live.endpoint_ingress,
         unseen_compute=live.unseen_compute or (model.unseen_compute if arriving or auto_mode_starts else ""),
     )
 
@@ -133,7 +135,7 @@ def _as_it_is(group: NodeGroup, actual: NodeGroup) -> NodeGroup:
         role_arn=actual.spec.role_arn,
         subnet_ids=actual.spec.subnet_ids,
     )
-    return replace(group, spec=spec, status=actual.status)
+    return replace(group, spec=spec, status=actual.status, routes=actual.routes)
 
 
 def _with_offer(aws: Aws, cluster: Cluster, addon: Addon) -> Addon:

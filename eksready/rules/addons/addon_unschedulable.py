@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from eksready.analysis import autoscaling, fargate, installations, remedies
+from eksready.analysis import autoscaling, fargate, groups, installations, remedies
 from eksready.analysis.fit import Barrier
 from eksready.analysis.placement import Outlook, Placement, place
 from eksready.catalogue import traits_of
@@ -89,7 +89,7 @@ def _result(cluster: Cluster, addon: Installation, workloads: list[Workload], pl
             return Finding(
                 NAME, Severity.ERROR, addon.address, message, (*evidence, *reasons), _wake(cluster, placement)
             )
-        if cluster.seen.has_autoscaler or any(each.is_pool and not each.fit.obstacles for each in placement.options):
+        if groups.has_autoscaler(cluster) or any(each.is_pool and not each.fit.obstacles for each in placement.options):
             return Finding(NAME, Severity.NOTE, addon.address, f"{addon.name} will need a new node.", evidence)
         if _starts_empty(cluster):
             message = f"{addon.name} cannot run: the new cluster has no node, not even for an autoscaler."

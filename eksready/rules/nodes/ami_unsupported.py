@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from eksready.analysis import instances
 from eksready.analysis.versions import minor
+from eksready.catalogue import instances
 from eksready.model.changes import creates, keeps
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup

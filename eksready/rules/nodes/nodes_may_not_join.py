@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import groups, iam, installations, stuck_nodes
+from eksready.analysis import groups, iam, installations, joining, stuck_nodes
 from eksready.analysis.held_addons import stranded_without
 from eksready.catalogue import policies, traits_of
 from eksready.clock import format_duration
@@ -28,7 +28,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
             yield _never_joined(cluster, group, group.status, stranded_without(cluster, overdue))
         if not creates(group.change) or group.spec.desired_size == 0:
             continue
-        if doubts := (*group.join_doubts, *_role(cluster, group), *_network(cluster)):
+        if doubts := (*_path(cluster, group), *_role(cluster, group), *_network(cluster)):
             causes, cures = zip(*doubts, strict=True)
             message = f"The nodes of group {group.name} may never become Ready."
             yield Finding(NAME, Severity.WARNING, group.address, message, causes, "; ".join(cures))
@@ -48,6 +48,20 @@ def _never_joined(cluster: Cluster, group: NodeGroup, state: NodeGroupStatus, he
     # An Auto Scaling group may carry the cluster's tag without being meant to join it.
     severity = Severity.ERROR if group.managed or not cluster.seen.nodes else Severity.WARNING
     return Finding(NAME, severity, group.address, message, causes, "; ".join(cures), affects=held)
+
+
+def _path(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[str, str]]:
+    if group.template and joining.lacks_bootstrap(group):
+        cause = f"{group.template.address} names an image, so EKS adds no user data, and it has none"
+        yield cause, "give it user data that joins the cluster, or leave out image_id"
+    if joining.has_route_out(group) is False:
+        yield (
+            "its subnets are new, and the plan has no route out and no VPC endpoint",
+            "route them through a NAT gateway",
+        )
+    if creates(cluster.change) and joining.has_access_entry(cluster, group) is False:
+        fix = "add an aws_eks_access_entry of type EC2_LINUX for its role"
+        yield "the plan has no access entry for nodes, and no aws-auth ConfigMap", fix
 
 
 def _role(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[str, str]]:

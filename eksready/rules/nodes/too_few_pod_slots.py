@@ -1,10 +1,10 @@
 import re
 from collections.abc import Iterator
 
-from eksready.analysis import installations, instances
+from eksready.analysis import installations
 from eksready.analysis.full_nodes import refusals
 from eksready.analysis.workloads import deployments_of
-from eksready.catalogue import CATALOGUE, traits_of
+from eksready.catalogue import CATALOGUE, instances, traits_of
 from eksready.model.addons import Addon
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster

@@ -68,8 +68,9 @@ def with_status(connection: Connection, addon: Addon) -> Addon:
     if addon.applied or spec.declared is False:
         spec = replace(spec, configuration=state.configuration)
     if addon.applied:
-        irsa = Identity.IRSA if state.role_arn else Identity.NONE
-        spec = replace(spec, identity=Identity.POD_IDENTITY if described.get("podIdentityAssociations") else irsa)
+        associated = bool(described.get("podIdentityAssociations"))
+        identity = Identity.of(has_association=associated, has_role=bool(state.role_arn), configuration=values)
+        spec = replace(spec, identity=identity)
     return replace(addon, spec=spec, status=state)
 
 

@@ -16,6 +16,7 @@ from eksready.model.compute import (
     NodeGroupSpec,
     NodeGroupStatus,
 )
+from eksready.model.node_path import UserData
 from eksready.model.scheduling import EFFECTS, Taint
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Unknown, known_or
@@ -85,7 +86,8 @@ def _managed(described: Reply, behind: Reply | None) -> NodeGroup:
         address=f"node group {described['nodegroupName']}",
         spec=NodeGroupSpec(
             labels=described.get("labels") or {},
-            labels_complete="launchTemplate" not in described,
+            user_data=NOT_READ if "launchTemplate" in described else UserData(),
+            capacity_type=described.get("capacityType") or NOT_READ,
             taints=tuple(
                 Taint(x["key"], x.get("value") or "", EFFECTS[x["effect"]]) for x in described.get("taints") or ()
             ),
@@ -121,7 +123,7 @@ def _self_managed(described: Reply) -> NodeGroup:
         managed=False,
         spec=NodeGroupSpec(
             labels=declared("label"),
-            labels_complete=False,
+            user_data=NOT_READ,
             taints=taints or Unknown("its user data, which may set taints, was not read"),
             desired_size=described["DesiredCapacity"],
             max_size=described["MaxSize"],

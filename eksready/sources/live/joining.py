@@ -7,40 +7,58 @@ from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NOT_READ, NodeGroup
+from eksready.model.node_path import Access, AccessEntry, IngressRule, Route
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live.replies import Reply
 
 
 def with_node_paths(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
-    found = (with_facts(connection, x) if scope.has(Topic.NODE_PATH, x.name) else x for x in cluster.node_groups)
-    return replace(cluster, node_groups=tuple(found))
+    """The endpoint decides what is on the path: security groups if it is private, and routes if it is only public."""
+    if not any(scope.has(Topic.NODE_PATH, each.name) for each in cluster.node_groups):
+        return cluster
+
+    def read(group: NodeGroup) -> NodeGroup:
+        if not scope.has(Topic.NODE_PATH, group.name):
+            return group
+        subnets = known_or(group.spec.subnet_ids, ())
+        if subnets and cluster.spec.private_endpoint is False:
+            group = replace(group, routes=if_allowed(lambda: _routes(connection, subnets)))
+        return with_launches(connection, group)
+
+    cluster = replace(
+        cluster, node_groups=tuple(map(read, cluster.node_groups)), access=if_allowed(lambda: _access(connection))
+    )
+    if cluster.spec.private_endpoint is True:
+        return replace(cluster, endpoint_ingress=if_allowed(lambda: _endpoint_ingress(connection)))
+    return cluster
 
 
-def with_facts(connection: Connection, group: NodeGroup) -> NodeGroup:
-    state = group.status
-    if state is None:
+def with_launches(connection: Connection, group: NodeGroup) -> NodeGroup:
+    """Adds the group's failed launches, and the age, security groups and role of one of its instances."""
+    status, now = group.status, connection.clock.now()
+    if status is None:
         return group
-    name = state.scaling_group
-    if name and (failures := known_or(if_allowed(lambda: _failed_activities(connection, name)), [])):
-        failing_for = connection.clock.now() - failures[-1]["StartTime"]
-        state = replace(state, launch_failure=failures[0].get("StatusMessage", ""), failing_for=failing_for)
-    instance_ids = sorted(known_or(state.instance_ids, frozenset()))
-    instance = known_or(if_allowed(lambda: _instance(connection, instance_ids[0])), None) if instance_ids else None
-    if instance and "LaunchTime" in instance:
-        state = replace(state, launched_for=connection.clock.now() - instance["LaunchTime"])
-    role = group.spec.role_arn
-    if instance and isinstance(role, Unknown):
-        role = if_allowed(lambda: _role(connection, instance))
-    subnets = known_or(group.spec.subnet_ids, ())
-    if connection.description["resourcesVpcConfig"].get("endpointPrivateAccess"):
-        state = replace(
-            state, admitted_on_443=if_allowed(lambda: _admitted(connection, instance)) if instance else NOT_READ
-        )
-    elif subnets:
-        state = replace(state, has_default_route=if_allowed(lambda: _has_default_route(connection, subnets)))
-    state = replace(state, has_access_entry=if_allowed(lambda: _has_access_entry(connection, role)))
-    return replace(group, spec=replace(group.spec, role_arn=role), status=state)
+    name, ids = status.scaling_group, sorted(known_or(status.instance_ids, frozenset()))
+    failures = if_allowed(lambda: _failed_activities(connection, name)) if name else []
+    instance = if_allowed(lambda: _instance(connection, ids[0])) if ids else None
+    if isinstance(failures, Unknown):
+        status = replace(status, launches_unread=failures.reason)
+    elif failures:
+        failing_for = now - failures[-1]["StartTime"]
+        status = replace(status, launch_failure=failures[0].get("StatusMessage", ""), failing_for=failing_for)
+    if isinstance(instance, Unknown):
+        return replace(group, status=replace(status, launches_unread=instance.reason))
+    if instance is None:
+        return replace(group, status=status)
+    own = frozenset(each["GroupId"] for each in instance.get("SecurityGroups", ()))
+    status = replace(status, launched_for=now - instance.get("LaunchTime", now), security_groups=own or NOT_READ)
+    role = (
+        if_allowed(lambda: _role(connection, instance))
+        if isinstance(group.spec.role_arn, Unknown)
+        else group.spec.role_arn
+    )
+    return replace(group, spec=replace(group.spec, role_arn=role), status=status)
 
 
 def _failed_activities(connection: Connection, name: str) -> list[Reply]:
@@ -62,38 +80,35 @@ def _role(connection: Connection, instance: Reply) -> Maybe[str]:
     return roles[0]["Arn"] if roles else Unknown("the instances show no IAM role")
 
 
-def _has_access_entry(connection: Connection, role: Maybe[str]) -> Maybe[bool]:
-    if isinstance(role, Unknown):
-        return role
-    if connection.description.get("accessConfig", {}).get("authenticationMode") != "API":
-        return Unknown("the aws-auth ConfigMap may admit the role")
+def _access(connection: Connection) -> Access:
+    mode = connection.description.get("accessConfig", {}).get("authenticationMode", "CONFIG_MAP")
+    if mode == "CONFIG_MAP":  # EKS refuses to list the entries of such a cluster.
+        return Access(may_have_aws_auth=True)
     pages = connection.aws.eks.get_paginator("list_access_entries").paginate(clusterName=connection.name)
-    return any(_without_path(each) == _without_path(role) for page in pages for each in page.get("accessEntries", ()))
+    entries = tuple(AccessEntry(each, NOT_READ) for page in pages for each in page.get("accessEntries", ()))
+    return Access(entries, may_have_aws_auth=mode != "API")
 
 
-def _without_path(arn: str) -> tuple[str, str]:
-    return arn.partition("/")[0], arn.rpartition("/")[2]
-
-
-def _admitted(connection: Connection, instance: Reply) -> Maybe[bool]:
-    """Any address range counts, since the question is whether there is proof that nothing admits them."""
+def _endpoint_ingress(connection: Connection) -> Maybe[tuple[IngressRule, ...]]:
     network = connection.description["resourcesVpcConfig"]
     ids = [each for each in (network.get("clusterSecurityGroupId"), *network.get("securityGroupIds", ())) if each]
-    own = {group["GroupId"] for group in instance.get("SecurityGroups", ())}
-    if not ids or not own:
-        return Unknown("the security groups are not known")
+    if not ids:
+        return Unknown("the cluster's security groups are not known")
     found = connection.aws.ec2.describe_security_groups(GroupIds=ids)["SecurityGroups"]
-    for rule in (rule for group in found for rule in group.get("IpPermissions", ())):
-        port = rule["IpProtocol"] in ("tcp", "6") and rule.get("FromPort", 0) <= 443 <= rule.get("ToPort", 65535)
-        ranges = rule.get("IpRanges") or rule.get("Ipv6Ranges") or rule.get("PrefixListIds")
-        peers = {pair.get("GroupId") for pair in rule.get("UserIdGroupPairs", ())}
-        if (port or rule["IpProtocol"] == "-1") and (ranges or peers & own):
-            return True
-    return False
+    return tuple(_rule(rule) for group in found for rule in group.get("IpPermissions", ()))
 
 
-def _has_default_route(connection: Connection, subnets: tuple[str, ...]) -> Maybe[bool]:
-    """Any route that leaves the VPC counts, since it may lead to a proxy or a transit gateway."""
+def _rule(rule: Reply) -> IngressRule:
+    sources = (("IpRanges", "CidrIp"), ("Ipv6Ranges", "CidrIpv6"), ("PrefixListIds", "PrefixListId"))
+    return IngressRule(
+        protocol=rule["IpProtocol"],
+        ports=range(rule.get("FromPort", 0), rule.get("ToPort", 65535) + 1),
+        address_ranges=tuple(each.get(key, "") for kind, key in sources for each in rule.get(kind, ())),
+        security_groups=frozenset(pair.get("GroupId", "") for pair in rule.get("UserIdGroupPairs", ())),
+    )
+
+
+def _routes(connection: Connection, subnets: tuple[str, ...]) -> Maybe[tuple[Route, ...]]:
     vpc = connection.description["resourcesVpcConfig"].get("vpcId", "")
     pages = connection.aws.ec2.get_paginator("describe_route_tables").paginate(
         Filters=[{"Name": "vpc-id", "Values": [vpc]}]
@@ -108,7 +123,4 @@ def _has_default_route(connection: Connection, subnets: tuple[str, ...]) -> Mayb
     if not all(used):
         return Unknown("the subnets' route tables are not visible, as in a shared VPC")
     routes = (route for table in used if table for route in table.get("Routes", ()))
-    return any(
-        route.get("State") != "blackhole" and not route.get("GatewayId", "").startswith(("local", "vpce-"))
-        for route in routes
-    )
+    return tuple(Route(each.get("GatewayId", ""), blackhole=each.get("State") == "blackhole") for each in routes)

@@ -1,20 +1,18 @@
 """Nodes, node pools and the autoscaler, as Kubernetes shows them."""
 
-from collections import Counter
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from eksready.analysis import instances, stuck_nodes
+from eksready.catalogue import instances
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
 from eksready.model import manifests
 from eksready.model.cluster import Cluster, Unread
-from eksready.model.compute import ACCELERATORS, ANY_SIZE, Node, NodePool
+from eksready.model.compute import ACCELERATORS, ANY_SIZE, Node, NodePool, NodePoolStatus
 from eksready.model.manifests import Json
 from eksready.model.scheduling import Host, Requirement
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.live.objects import age_of, condition_of
-from eksready.sources.live.pools import why_idle
 
 _PROTECTIONS = ("karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/scale-down-disabled")
 
@@ -25,19 +23,11 @@ def with_nodes(connection: Connection, cluster: Cluster) -> Cluster:
         nodes = connection.kubernetes.read("Node", lambda item: node_from(item, now))
     except KubernetesError as error:
         return replace(cluster, status=replace(cluster.seen, nodes=Unknown(str(error))))
-    cluster, joined = (
-        replace(cluster, status=replace(cluster.seen, nodes=nodes)),
-        Counter(map(stuck_nodes.pool_of, nodes)),
-    )
-
-    def pool(item: Json) -> NodePool:
-        is_new = age_of(item["metadata"].get("creationTimestamp"), now) <= connection.grace
-        return pool_from(item, joined[item["metadata"]["name"]], is_new=is_new)
-
+    cluster = replace(cluster, status=replace(cluster.seen, nodes=nodes))
     try:
         status = connection.kubernetes.get("ConfigMap", "kube-system", "cluster-autoscaler-status")
-        cluster = replace(cluster, status=replace(cluster.seen, has_autoscaler=status is not None))
-        return replace(cluster, node_pools=connection.kubernetes.read("NodePool", pool))
+        cluster = replace(cluster, status=replace(cluster.seen, has_autoscaler_status=status is not None))
+        return replace(cluster, node_pools=connection.kubernetes.read("NodePool", lambda item: pool_from(item, now)))
     except KubernetesError as error:
         if error.status == 404:  # Karpenter's resource types are not installed.
             return cluster
@@ -75,7 +65,7 @@ def node_from(item: Json, now: datetime) -> Node:
     )
 
 
-def pool_from(item: Json, joined: int = 0, *, is_new: bool = True) -> NodePool:
+def pool_from(item: Json, now: datetime) -> NodePool:
     template = (item.get("spec") or {}).get("template") or {}
     spec = template.get("spec") or {}
     labels: dict[str, Maybe[str]] = {
@@ -94,7 +84,22 @@ def pool_from(item: Json, joined: int = 0, *, is_new: bool = True) -> NodePool:
         accelerator=any(map(_demands_accelerator, manifests.requirements(spec.get("requirements")))),
         open_labels=("*kubernetes.io/*", "*k8s.aws/*", "karpenter.sh/*", "eks.amazonaws.com/*", "topology.*"),
     )
-    return NodePool(item["metadata"]["name"], host, why_idle(item, joined, is_new=is_new))
+    asked = item.get("spec") or {}
+    limits = {name: str(limit) for name, limit in (asked.get("limits") or {}).items()}
+    return NodePool(item["metadata"]["name"], host, asked.get("replicas"), limits, _pool_status(item, now))
+
+
+def _pool_status(item: Json, now: datetime) -> NodePoolStatus:
+    status, ready = item.get("status") or {}, condition_of(item, "Ready")
+    used = {name: str(amount) for name, amount in (status.get("resources") or {}).items()}
+    return NodePoolStatus(
+        ready={"True": True, "False": False}.get(ready.get("status", "")),
+        message=ready.get("message") or ready.get("reason") or "",
+        age=age_of(item["metadata"].get("creationTimestamp"), now),
+        deleting="deletionTimestamp" in item["metadata"],
+        nodes=int(manifests.quantity(status.get("nodes") or used.get("nodes", 0))),
+        used=used,
+    )
 
 
 def _demands_accelerator(requirement: Requirement) -> bool:

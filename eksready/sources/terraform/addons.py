@@ -8,7 +8,7 @@ from eksready.catalogue import traits_of
 from eksready.model import configuration
 from eksready.model.addons import Addon, AddonSpec, AddonTransition
 from eksready.model.changes import Action, Change
-from eksready.model.iam import IRSA_ANNOTATION, Grant
+from eksready.model.iam import Grant, annotated_role
 from eksready.model.installations import DEFAULT_VERSION, Identity
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform.configuration import argument, references
@@ -146,10 +146,6 @@ def _annotated_identity(
         if any(each.kind == "aws_iam_role" for each in used):
             return Unknown(f"{_VALUES} refers to a role, and is known only after apply"), ()
         return Identity.NONE, ()
-    pending = [values]
-    while pending:
-        table = pending.pop()
-        if isinstance(arn := table.get(IRSA_ANNOTATION), str) and arn:
-            return Identity.IRSA, (Grant(roles.of(resource, _VALUES, Values(arn))),)
-        pending += [each for each in table.values() if isinstance(each, Mapping)]
+    if arn := annotated_role(values):
+        return Identity.IRSA, (Grant(roles.of(resource, _VALUES, Values(arn))),)
     return Identity.NONE, ()

@@ -10,6 +10,7 @@ from eksready.model.changes import Action, Change
 from eksready.model.cluster import Cluster, ClusterSpec, Dialect
 from eksready.model.compute import NOT_READ
 from eksready.model.findings import NotChecked
+from eksready.model.node_path import Access, AccessEntry
 from eksready.model.transition import Transition
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform import coverage, providers, releases
@@ -102,6 +103,7 @@ class _Reader:
         self._entries, self._renamings = Entries(self._tracer), Renamings(self._resources)
         self._partial = bool(document.get("deferred_changes"))
         self._gaps = tuple(coverage.gaps(document, self._resources))
+        self._writes_to_kubernetes = any(x.startswith(("kubernetes_", "kubectl_")) for x in self._resources.types())
         self._not_checked: list[NotChecked] = []
 
     def plan(self) -> Plan:
@@ -134,7 +136,7 @@ class _Reader:
         transition = Transition(
             old_groups=(
                 *(self._compute.managed_group(each, each.change()) for each in old(NODE_GROUP)),
-                *(self._compute.scaling_group(each, each.change(), lacks_access=False) for each in old(SCALING_GROUP)),
+                *(self._compute.scaling_group(each, each.change()) for each in old(SCALING_GROUP)),
             ),
             old_profiles=tuple(fargate_profile(each, each.change()) for each in old(PROFILE)),
             new_entries=tuple(self._entries.created(family.members.get(ACCESS_ENTRY, ()))),
@@ -158,7 +160,6 @@ class _Reader:
         changes = self._graph.changes(family.staying(*_ORDERED))
         first = family.cluster or next(each for found in family.members.values() for each in found)
         name = first["name" if family.cluster else "cluster_name"].text()
-        lacks_access = self._lacks_access(family)
         addons = list(self._addons(family, changes))
         model = Cluster(
             name=known_or(name, "") or (first.address if family.cluster else f"of {first.address}"),
@@ -172,9 +173,10 @@ class _Reader:
             ),
             node_groups=(
                 *(self._compute.managed_group(each, changes[each]) for each in family.staying(NODE_GROUP)),
-                *(self._compute.scaling_group(x, changes[x], lacks_access) for x in family.staying(SCALING_GROUP)),
+                *(self._compute.scaling_group(x, changes[x]) for x in family.staying(SCALING_GROUP)),
             ),
             fargate_profiles=tuple(fargate_profile(each, changes[each]) for each in family.staying(PROFILE)),
+            access=self._access(family),
             self_managed=tuple(map(releases.installation, sorted(family.releases))),
         )
         if family.cluster:
@@ -210,6 +212,7 @@ class _Reader:
                 model.spec,
                 version=NOT_READ if version == "" else version,
                 auto_mode=cluster["compute_config"]["enabled"].raw is True,
+                private_endpoint=cluster["vpc_config"]["endpoint_private_access"].flag(),
                 hybrid=bool(cluster["remote_network_config"].raw),
                 ip_family=cluster["kubernetes_network_config"]["ip_family"].text(),
             ),
@@ -244,10 +247,12 @@ class _Reader:
             return "part of the configuration has not been planned"
         return "" if cluster.is_new else "the cluster exists, and may have nodes from outside this plan"
 
-    def _lacks_access(self, family: Family) -> bool:
-        """EKS lets a managed group's role in by itself, and self-managed nodes may share that role."""
-        if family.cluster is None or not family.cluster.is_new or family.staying(NODE_GROUP):
-            return False
-        if any(kind.startswith(("kubernetes_", "kubectl_")) for kind in self._resources.types()):
-            return False
-        return all(each["type"].text() in ("", "STANDARD") for each in family.staying(ACCESS_ENTRY))
+    def _access(self, family: Family) -> Maybe[Access]:
+        """Only a new cluster has no entries but the plan's."""
+        if family.cluster is None or not family.cluster.is_new:
+            return NOT_READ
+        entries = ((each["principal_arn"].text(), each["type"].text()) for each in family.staying(ACCESS_ENTRY))
+        return Access(
+            tuple(AccessEntry(principal, "STANDARD" if kind == "" else kind) for principal, kind in entries),
+            may_have_aws_auth=self._writes_to_kubernetes,
+        )

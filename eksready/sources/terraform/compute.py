@@ -2,12 +2,10 @@
 
 import base64
 import math
-from collections.abc import Iterator
 from functools import cached_property
 
 from eksready.model.changes import Action, Change
 from eksready.model.compute import (
-    CAPACITY_LABEL,
     NAME_LABEL,
     NOT_READ,
     FargateProfile,
@@ -17,6 +15,7 @@ from eksready.model.compute import (
     NodeGroupSpec,
     Roll,
 )
+from eksready.model.node_path import LaunchTemplate, Route, UserData
 from eksready.model.scheduling import EFFECTS, Taint
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform.origins import Origin
@@ -38,9 +37,6 @@ class Compute:
     def managed_group(self, resource: Resource, change: Change) -> NodeGroup:
         template = self.template_of(resource)
         script = user_data(template) if template else NOT_READ if resource["launch_template"].is_set else ""
-        taints = _taints(resource["taint"])
-        if taints == () and "taints" in known_or(script, "").lower():
-            taints = Unknown("the user data of its launch template sets taints")
         name, version = resource["node_group_name"].text(), resource["version"].text()
         return NodeGroup(
             name=known_or(name, "")
@@ -49,9 +45,10 @@ class Compute:
             or resource.address,
             address=resource.address,
             spec=NodeGroupSpec(
-                labels=self._labels(resource),
-                labels_complete=not isinstance(script, Unknown) and "node-labels" not in script,
-                taints=taints,
+                labels=resource["labels"].labels(),
+                user_data=script if isinstance(script, Unknown) else UserData.of(script),
+                capacity_type=self._capacity_type(resource),
+                taints=_taints(resource["taint"]),
                 instance_types=self._instance_types(resource, template),
                 ami_type=resource["ami_type"].text(),
                 desired_size=resource["scaling_config"]["desired_size"].number(1),
@@ -60,33 +57,29 @@ class Compute:
                 role=self._roles.of(resource, "node_role_arn", resource["node_role_arn"]),
                 forces_updates=resource["force_update_version"].raw is True,
             ),
-            join_doubts=(*_image_doubts(template, script), *self._route_doubts(resource, "subnet_ids")),
+            template=_launch_template(template),
+            routes=self._routes(resource, "subnet_ids"),
             change=change,
             name_known=known_or(name, "") != "",
             roll=_roll(resource, template),
         )
 
-    def scaling_group(self, resource: Resource, change: Change, lacks_access: bool) -> NodeGroup:
+    def scaling_group(self, resource: Resource, change: Change) -> NodeGroup:
         template, desired = self.template_of(resource), resource["desired_capacity"]
         omitted = not isinstance(desired.raw, int) and self._tracer.declares(resource, desired.name) is False
-        doubts = [*self._route_doubts(resource, "vpc_zone_identifier")]
-        if template:
-            doubts += _image_doubts(template, user_data(template))
-        if lacks_access:
-            fix = "add an aws_eks_access_entry of type EC2_LINUX for its role"
-            doubts.append(("the plan has no access entry for nodes, and no aws-auth ConfigMap", fix))
         name = known_or(resource["name"].text(), "")
         return NodeGroup(
             name=name or resource.address,
             address=resource.address,
             managed=False,
             spec=NodeGroupSpec(
-                labels_complete=False,
+                user_data=NOT_READ,
                 taints=Unknown("an Auto Scaling group's taints are in its user data, which is not read"),
                 desired_size=(resource["min_size"] if omitted else desired).number(1),
                 max_size=resource["max_size"].number(1),
             ),
-            join_doubts=tuple(doubts),
+            template=_launch_template(template),
+            routes=self._routes(resource, "vpc_zone_identifier"),
             change=change,
             name_known=bool(name),
         )
@@ -103,13 +96,10 @@ class Compute:
     def _templates(self) -> dict[str, Resource]:
         return {key: each for each in self._resources.staying(_TEMPLATE) if (key := each.identifier("id"))}
 
-    def _labels(self, resource: Resource) -> Maybe[dict[str, str]]:
-        labels, capacity = resource["labels"].labels(), resource["capacity_type"].text()
-        if resource["capacity_type"].is_unknown and self._tracer.declares(resource, "capacity_type") is False:
-            capacity = ""
-        if isinstance(labels, Unknown) or isinstance(capacity, Unknown):
-            return labels
-        return {**labels, CAPACITY_LABEL: capacity or "ON_DEMAND"}
+    def _capacity_type(self, resource: Resource) -> Maybe[str]:
+        value = resource["capacity_type"]
+        omitted = value.text() == "" or (value.is_unknown and self._tracer.declares(resource, value.name) is False)
+        return "ON_DEMAND" if omitted else value.text()
 
     def _instance_types(self, resource: Resource, template: Resource | None) -> Maybe[tuple[str, ...]]:
         types = resource["instance_types"].strings()
@@ -123,23 +113,20 @@ class Compute:
         return name if isinstance(name, Unknown) else (name,) if name else _DEFAULT_TYPES
 
     @cached_property
-    def _has_way_out(self) -> bool:
+    def _has_routes(self) -> bool:
         tables = self._resources.staying("aws_route_table", "aws_default_route_table")
         routed = any(each["route"].raw or self._tracer.declares(each, "route") is not False for each in tables)
         return routed or bool(self._resources.staying(*_WAYS_OUT))
 
-    def _route_doubts(self, group: Resource, name: str) -> Iterator[tuple[str, str]]:
-        if self._has_way_out or not group.is_new:
-            return
+    def _routes(self, group: Resource, name: str) -> Maybe[tuple[Route, ...]]:
+        """They are known only in a new VPC for which the plan has no route and no endpoint."""
+        if self._has_routes or not group.is_new:
+            return NOT_READ
         subnets = self._tracer.origin(group, name, "aws_subnet")
         if subnets not in self._in_new_vpc:
             self._in_new_vpc[subnets] = all(each["vpc_id"].is_unknown for each in subnets.resources)
         # A subnet in a VPC that exists may inherit a main route table that has one.
-        if subnets.resources and self._in_new_vpc[subnets]:
-            yield (
-                "its subnets are new, and the plan has no route out and no VPC endpoint",
-                "route them through a NAT gateway",
-            )
+        return (Route("local"),) if subnets.resources and self._in_new_vpc[subnets] else NOT_READ
 
 
 def user_data(resource: Resource) -> Maybe[str]:
@@ -184,10 +171,13 @@ def _named_image(template: Resource, version: Values) -> bool:
     return str(template.before["latest_version"].raw) == str(version.raw) and template.before["image_id"].is_set
 
 
-def _image_doubts(template: Resource | None, script: Maybe[str]) -> Iterator[tuple[str, str]]:
-    if template and template["image_id"].is_set and script == "":
-        cause = f"{template.address} names an image, so EKS adds no user data, and it has none"
-        yield cause, "give it user data that joins the cluster, or leave out image_id"
+def _launch_template(template: Resource | None) -> LaunchTemplate | None:
+    if template is None:
+        return None
+    script = user_data(template)
+    return LaunchTemplate(
+        template.address, template["image_id"].is_set, script if isinstance(script, Unknown) else script != ""
+    )
 
 
 def _taints(value: Values) -> Maybe[tuple[Taint, ...]]:
