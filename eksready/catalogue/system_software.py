@@ -53,11 +53,13 @@ _DEPLOYMENTS = {
 def recognise(kind: str, namespace: str, name: str, pod_labels: Mapping[str, str]) -> str:
     """The software that a workload runs, or "" if it is none of these."""
     # CoreDNS elsewhere may serve a zone of the user's own, and not the cluster.
-    if namespace == "kube-system" and (is_usual_dns(name, pod_labels) or _is_named(name, "coredns")):
+    if namespace == "kube-system" and (is_usual_dns(name, pod_labels) or is_named(name, pod_labels, "coredns")):
         return Service.DNS.value
     known = {DAEMON_SET: _DAEMON_SETS, DEPLOYMENT: _DEPLOYMENTS}[kind]
     labels = (pod_labels.get("k8s-app"), pod_labels.get("app.kubernetes.io/name"))
-    return next((software for usual, software in known.items() if _is_named(name, usual) or usual in labels), "")
+    return next(
+        (software for usual, software in known.items() if is_named(name, pod_labels, usual) or usual in labels), ""
+    )
 
 
 def is_usual_dns(name: str, pod_labels: Mapping[str, str]) -> bool:
@@ -65,6 +67,7 @@ def is_usual_dns(name: str, pod_labels: Mapping[str, str]) -> bool:
     return name == "coredns" or pod_labels.get("k8s-app") == "kube-dns"
 
 
-def _is_named(name: str, usual: str) -> bool:
-    """Helm puts the release's name in front."""
-    return name == usual or name.endswith(f"-{usual}")
+def is_named(name: str, pod_labels: Mapping[str, str], usual: str) -> bool:
+    """Helm puts the release's name in front of the usual one, and labels the pods with the chart's name or its end."""
+    chart = pod_labels.get("app.kubernetes.io/name", usual)
+    return name == usual or (name.endswith(f"-{usual}") and f"-{usual}".endswith(f"-{chart}"))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from eksready.catalogue import CATALOGUE, traits_of
+from eksready.catalogue.system_software import is_named
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import FIELD_MANAGER, KubernetesError
 from eksready.model import configuration, manifests
@@ -72,13 +73,13 @@ def with_self_managed(connection: Connection, cluster: Cluster, scope: Scope) ->
         return connection.kubernetes.read(kind, dict)
 
     def workloads_of(name: str) -> tuple[Workload, ...]:
-        return tuple(
-            workload_from(traits.kind, item)
-            for traits in traits_of(name).workloads
-            for item in listed(traits.kind)
-            # Helm puts the release's name in front.
-            if item["metadata"]["name"].endswith(traits.name)
+        found = (
+            (x.name, workload_from(x.kind, item))
+            for x in traits_of(name).workloads
+            for item in listed(x.kind)
+            if item["metadata"]["name"].endswith(x.name)
         )
+        return tuple(each for usual, each in found if is_named(each.name, each.pod.labels, usual))
 
     names = list(CATALOGUE) if scope.has(Topic.SELF_MANAGED) else scope.names(Topic.SELF_MANAGED)
     try:

@@ -1,35 +1,42 @@
 """Software that a plan installs in a cluster by other means than an EKS add-on."""
 
-from eksready.model.installations import Installation, InstallationSpec
-from eksready.model.unknown import Unknown
-from eksready.sources.terraform.resources import Resources
-
-_NAMED_BY = {
-    "helm_release": ("chart", "name"),
-    "kubectl_manifest": ("api_version", "namespace", "name"),
-    "kubernetes_manifest": ("manifest",),
-}
-_WORDS = {
-    "karpenter": "karpenter",
-    "cert-manager": "cert-manager",
-    "cilium": "cilium",
-    "calico": "calico",
-    "tigera": "calico",
-    "vpc-cni": "vpc-cni",
-    "pod-identity-agent": "eks-pod-identity-agent",
-    "aws-ebs-csi-driver": "aws-ebs-csi-driver",
-    "aws-efs-csi-driver": "aws-efs-csi-driver",
-    "mountpoint-s3": "aws-mountpoint-s3-csi-driver",
-}
+from eksready.catalogue import CATALOGUE, charts
+from eksready.catalogue.system_software import recognise
+from eksready.model.installations import DAEMON_SET, DEPLOYMENT, Installation, InstallationSpec
+from eksready.model.unknown import Unknown, known_or
+from eksready.sources.terraform.resources import Resource, Resources
 
 
 def installed(resources: Resources) -> set[str]:
-    found = set()
-    for kind, names in _NAMED_BY.items():
-        for each in resources.staying(kind):
-            text = " ".join(each.identifier(name) or str(each[name]["apiVersion"].raw) for name in names)
-            found |= {software for word, software in _WORDS.items() if word in text}
-    return found
+    """The names of the well-known software that the plan's Helm releases and manifests install."""
+    found = {_of_release(each) for each in resources.staying("helm_release")}
+    for each in resources.staying("kubectl_manifest"):
+        found.add(_of_object(*map(each.identifier, ("api_version", "kind", "namespace", "name"))))
+    for each in resources.staying("kubernetes_manifest"):
+        manifest = each["manifest"].unmarked()
+        parts = (
+            manifest["apiVersion"],
+            manifest["kind"],
+            manifest["metadata"]["namespace"],
+            manifest["metadata"]["name"],
+        )
+        found.add(_of_object(*(known_or(part.text(), "") for part in parts)))
+    return found - {""}
+
+
+def _of_release(release: Resource) -> str:
+    chart = release.identifier("chart")
+    # A chart of the user's own may wrap the real one, and then only the release's name tells.
+    is_own = not chart or (chart.startswith((".", "/")) and not chart.endswith(("-crd", "-crds")))
+    by_name = charts.installed_by_chart(release.identifier("name")) if is_own else ""
+    return charts.installed_by_chart(chart) or by_name
+
+
+def _of_object(api_version: str, kind: str, namespace: str, name: str) -> str:
+    if kind not in (DEPLOYMENT, DAEMON_SET):
+        return charts.served_by(api_version)
+    catalogued = (x.name for x in CATALOGUE.values() if (own := x.workload(name)) and own.kind == kind)
+    return recognise(kind, namespace, name, {}) or next(catalogued, "")
 
 
 def installation(software: str) -> Installation:

@@ -1,0 +1,37 @@
+"""The Helm charts and Kubernetes API groups that show well-known software to be installed."""
+
+import re
+
+_CHARTS = {
+    "karpenter": "karpenter",
+    "cert-manager": "cert-manager",
+    "cilium": "cilium",
+    "calico": "calico",
+    "aws-calico": "calico",
+    "tigera-operator": "calico",
+    "aws-vpc-cni": "vpc-cni",
+    "eks-pod-identity-agent": "eks-pod-identity-agent",
+    "aws-ebs-csi-driver": "aws-ebs-csi-driver",
+    "aws-efs-csi-driver": "aws-efs-csi-driver",
+    "aws-mountpoint-s3-csi-driver": "aws-mountpoint-s3-csi-driver",
+}
+_API_GROUPS = {
+    "karpenter.sh": "karpenter",
+    "karpenter.k8s.aws": "karpenter",
+    "cert-manager.io": "cert-manager",
+    "cilium.io": "cilium",
+    "operator.tigera.io": "calico",
+    "projectcalico.org": "calico",
+    "crd.projectcalico.org": "calico",
+}
+_VERSION = re.compile(r"(-v?\d+\.\d+\.\d+.*\.tgz|\.tgz|[:@].*)$")
+
+
+def installed_by_chart(chart: str) -> str:
+    """The software, or "" for any other chart. ``chart`` is a name, a path or a URL, as Helm takes it."""
+    return _CHARTS.get(_VERSION.sub("", chart.partition("?")[0].rstrip("/").rpartition("/")[2]), "")
+
+
+def served_by(api_version: str) -> str:
+    """The software without which objects of this ``apiVersion`` do nothing, or "" if it is none of these."""
+    return _API_GROUPS.get(api_version.partition("/")[0], "")

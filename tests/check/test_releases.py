@@ -1,0 +1,89 @@
+"""Software is recognised by a whole name, in a plan and in the cluster, and not by a word in it."""
+
+import pytest
+
+from eksready.catalogue.system_software import recognise
+from eksready.model.installations import DEPLOYMENT
+from eksready.model.scope import Part, Scope, Topic
+from eksready.sources.live.workloads import with_self_managed
+from eksready.sources.terraform import describe
+from tests.check.builders import UNKNOWN, addon, cluster, group, plan, raised, report_of, resource
+from tests.doctor.objects import deployment, serving
+from tests.support.models import live
+
+
+def installed(type_name, **values):
+    (planned,) = describe(plan(cluster(), resource(f"{type_name}.a", **values))).clusters
+    return " ".join(each.name for each in planned.model.self_managed)
+
+
+@pytest.mark.parametrize(
+    ("chart", "name", "expected"),
+    [
+        ("karpenter", "scaler", "karpenter"),
+        ("oci://public.ecr.aws/karpenter/karpenter", "a", "karpenter"),
+        ("oci://public.ecr.aws/karpenter/karpenter:1.5.0", "a", "karpenter"),
+        ("https://example.com/cert-manager-v1.18.2.tgz", "a", "cert-manager"),
+        ("projectcalico/tigera-operator", "a", "calico"),
+        ("./charts/cilium/", "a", "cilium"),
+        ("./chart", "cilium", "cilium"),
+        (UNKNOWN, "karpenter", "karpenter"),
+        ("karpenter-crd", "karpenter-crd", ""),
+        ("karpenter-crd", "karpenter", ""),
+        ("./karpenter-crd", "karpenter", ""),
+        ("oci://public.ecr.aws/karpenter/karpenter-crd", "a", ""),
+        ("cilium-dashboards", "cilium-dashboards", ""),
+        ("cert-manager-csi-driver", "a", ""),
+    ],
+)
+def test_a_release_is_known_by_its_chart(chart, name, expected):
+    assert installed("helm_release", chart=chart, name=name) == expected
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "name", "expected"),
+    [
+        ("karpenter.sh/v1", "NodePool", "general", "karpenter"),
+        ("apps/v1", "DaemonSet", "calico-node", "calico"),
+        ("apps/v1", "Deployment", "cert-manager", "cert-manager"),
+        ("v1", "ConfigMap", "cilium-dashboards", ""),
+        ("apps/v1", "Deployment", "karpenter-exporter", ""),
+    ],
+)
+def test_a_manifest_is_known_by_its_api_group_or_its_workload(api_version, kind, name, expected):
+    manifest = {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "tools"}}
+    assert installed("kubernetes_manifest", manifest=manifest) == expected
+    assert installed("kubectl_manifest", api_version=api_version, kind=kind, name=name) == expected
+
+
+def test_dashboards_are_no_cni():
+    bare = (cluster(bootstrap_self_managed_addons=False), group())
+    assert raised(report_of(*bare, resource("helm_release.a", chart="cilium-dashboards"))) == {
+        "warning nodes-may-not-join"
+    }
+
+
+@pytest.mark.parametrize(("chart", "severity"), [("karpenter-crd", "error"), ("karpenter", "warning")])
+def test_karpenters_definitions_launch_no_node(chart, severity):
+    tainted = group(taint=[{"key": "dedicated", "value": "apps", "effect": "NO_SCHEDULE"}])
+    report = report_of(cluster(), tainted, addon(), resource("helm_release.a", chart=chart))
+    assert raised(report) == {f"{severity} addon-unschedulable"}
+
+
+@pytest.mark.parametrize(
+    ("name", "chart", "expected"),
+    [
+        ("prod-karpenter", "karpenter", "karpenter"),
+        ("prod-karpenter", None, "karpenter"),
+        ("dashboards-karpenter", "grafana", ""),
+        ("karpenter-crd", "karpenter-crd", ""),
+    ],
+)
+def test_a_live_workload_is_known_by_its_name_unless_its_chart_is_another(name, chart, expected):
+    assert recognise(DEPLOYMENT, "tools", name, {"app.kubernetes.io/name": chart} if chart else {}) == expected
+
+
+@pytest.mark.parametrize(("name", "found"), [("prod-cert-manager", True), ("concert-manager", False)])
+def test_a_self_managed_prerequisite_is_known_by_a_whole_name(name, found):
+    scope = Scope(parts=frozenset({Part(Topic.SELF_MANAGED, "cert-manager")}))
+    assert bool(with_self_managed(serving(deployment(name)), live(), scope).self_managed) is found
