@@ -1,0 +1,41 @@
+"""The live source reads the scope that it is given, and only analysis widens that."""
+
+import pytest
+
+from eksready.analysis.leads import worth_reading
+from eksready.model.scope import Part, Scope, Topic
+from eksready.sources.live import read_more
+from eksready.sources.live.workloads import with_workloads
+from tests.doctor.objects import addon, deployment, pod, serving
+from tests.support.models import group, live, node
+
+PODS = Part(Topic.PODS, "Deployment kube-system/coredns")
+
+
+def coredns(ready):
+    workload = deployment("coredns", ready=ready)
+    connection = serving(workload, pod(workload, "CrashLoopBackOff"))
+    return connection, live(node(), node_groups=(group(),), addons=with_workloads(connection, [addon("coredns")]))
+
+
+@pytest.mark.parametrize("ready", [0, 2])
+@pytest.mark.parametrize("parts", [(), (PODS,), (Part(Topic.PODS),)])
+def test_pods_are_read_if_the_scope_has_them_whatever_their_health(ready, parts):
+    cluster = read_more(*coredns(ready), Scope(parts=frozenset(parts)))
+    assert (len(cluster.addons[0].status.workloads[0].pods), cluster.status.parts) == (len(parts), set(parts))
+
+
+def test_a_healthy_cluster_gives_no_lead():
+    assert worth_reading(coredns(2)[1]) == set()
+
+
+def test_each_lead_is_given_once_and_may_give_another():
+    connection, cluster = coredns(0)
+    assert worth_reading(cluster) == {PODS}
+    cluster = read_more(connection, cluster, Scope(parts=frozenset({PODS})))
+    assert worth_reading(cluster) == {Part(Topic.POD_IDENTITIES)}
+
+
+def test_a_group_with_no_node_is_a_lead():
+    cluster = live(node(), node_groups=(group(), group("big"), group("spare", desired_size=0)))
+    assert worth_reading(cluster) == {Part(Topic.NODE_PATH, "big")}
