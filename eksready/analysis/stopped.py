@@ -19,7 +19,7 @@ def missing(addon: Installation) -> tuple[str, ...]:
     if not isinstance(state, AddonStatus) or state.phase not in _APPLIED or isinstance(state.workloads, Unknown):
         return ()
     namespace = addon.spec.namespace or traits.namespace
-    if not traits.workloads or _is_renamed(state):
+    if not traits.workloads or _may_be_renamed(state):
         wants_pods = any(issue.code == "InsufficientNumberOfReplicas" for issue in state.issues)
         return (f"its workloads in {namespace or 'any namespace'}",) if wants_pods and not state.workloads else ()
     names = {each.name for each in state.workloads}
@@ -32,8 +32,10 @@ def missing(addon: Installation) -> tuple[str, ...]:
     )
 
 
-def _is_renamed(state: AddonStatus) -> bool:
-    values = known_or(state.configuration, {})
+def _may_be_renamed(state: AddonStatus) -> bool:
+    values = state.configuration
+    if isinstance(values, Unknown):
+        return True
     return bool(values.get("fullnameOverride") or values.get("nameOverride"))
 
 

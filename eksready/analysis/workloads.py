@@ -20,6 +20,14 @@ def deployments_of(addon: Installation) -> Maybe[tuple[Workload, ...]]:
     return tuple(each for each in workloads if each.kind == DEPLOYMENT and each.desired > 0)
 
 
+def likely_deployments(addon: Installation) -> tuple[Workload, ...]:
+    """Where the configuration is not known, those that the defaults give. No error may rest on them."""
+    found = deployments_of(addon)
+    if isinstance(found, Unknown):
+        return known_or(deployments_of(replace(addon, spec=replace(addon.spec, configuration={}))), ())
+    return found
+
+
 def planned_deployments(addon: Installation) -> Maybe[tuple[Workload, ...]]:
     traits = traits_of(addon)
     if not traits.workloads:

@@ -41,6 +41,10 @@ def creates(change: Change | None) -> bool:
     return change is not None and change.action in (Action.CREATE, Action.REPLACE)
 
 
+def updates(change: Change | None, argument: str) -> bool:
+    return change is not None and argument in change.changed
+
+
 def keeps(change: Change | None) -> bool:
     return change is not None and change.action is Action.KEEP
 

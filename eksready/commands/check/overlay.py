@@ -11,7 +11,7 @@ from eksready.commands.check import lookups
 from eksready.errors import UnreachableError
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
-from eksready.model.changes import Action, creates
+from eksready.model.changes import Action, Change, creates, updates
 from eksready.model.cluster import Cluster, ClusterSpec
 from eksready.model.compute import Node, NodeGroup
 from eksready.model.iam import Role
@@ -88,12 +88,17 @@ def _completed(model: Cluster, actual: ClusterSpec) -> ClusterSpec:
     planned = model.spec
     return replace(
         actual,
-        version=known_or(planned.version, actual.version),
+        version=_version(model.change, planned.version, actual.version),
         auto_mode=planned.auto_mode if model.change else actual.auto_mode,
         hybrid=planned.hybrid or actual.hybrid,
         ip_family=known_or(planned.ip_family, "") or actual.ip_family,
         bootstraps_addons=planned.bootstraps_addons,
     )
+
+
+def _version(change: Change | None, planned: Maybe[str], actual: Maybe[str]) -> Maybe[str]:
+    """A new version that is known only after apply is not the one that runs now."""
+    return planned if updates(change, "version") else known_or(planned, actual)
 
 
 def _with_planned_role(live: Cluster, planned: Maybe[Role] | None) -> Cluster:
@@ -129,7 +134,7 @@ def _as_it_is(group: NodeGroup, actual: NodeGroup) -> NodeGroup:
         labels=known_or(group.spec.labels, actual.spec.labels),
         instance_types=known_or(group.spec.instance_types, actual.spec.instance_types),
         ami_type=known_or(group.spec.ami_type, actual.spec.ami_type),
-        version=known_or(group.spec.version, actual.spec.version),
+        version=_version(group.change, group.spec.version, actual.spec.version),
         desired_size=actual.spec.desired_size,
         max_size=actual.spec.max_size,
         role_arn=actual.spec.role_arn,

@@ -53,6 +53,8 @@ def _finding(cluster: Cluster, addon: Installation, state: InstallationStatus) -
     for workload in workloads:
         if stuck := next((x for x in workload.pods if _is_stuck(cluster, workload, x) and x.node not in down), None):
             fix = f"see why: kubectl -n {workload.pod.namespace} describe pod {stuck.name}"
+            if isinstance(cluster.seen.nodes, Unknown) and health.is_serving(state) and not health.is_failing(stuck):
+                return finding(Severity.WARNING, ", and has pods that are not ready, on nodes that may be down", fix)
             return finding(Severity.ERROR, ", and its pods are not coming up", fix)
     if state.phase in ("CREATING", "UPDATING") and state.unchanged_for > settling:
         why = f" after more than {format_duration(settling)}"

@@ -35,7 +35,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _own_role(addon: Installation, grants: tuple[Grant, ...], actions: tuple[str, ...]) -> Iterator[Result]:
     account = traits_of(addon).service_account
-    grant = next((each for each in grants if known_or(each.service_account, "") in ("", account)), None)
+    grant = next((each for each in grants if each.service_account in ("", account)), None)
+    if grant is None:
+        grant = next((each for each in grants if isinstance(each.service_account, Unknown)), None)
+        if grant and isinstance(grant.service_account, Unknown):
+            yield NotChecked(NAME, addon.address, f"whether its role goes to {account}: {grant.service_account.reason}")
     if grant is None:
         given = ", ".join(known_or(each.service_account, "") for each in grants)
         fix = f"name its service account\nservice_account = {fixes.hcl(account)}"

@@ -2,14 +2,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from eksready.analysis.placement import place
-from eksready.analysis.workloads import deployments_of
+from eksready.analysis.workloads import likely_deployments
 from eksready.catalogue import traits_of
 from eksready.model.addons import Addon
 from eksready.model.changes import creates, follows
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, NodeGroup
 from eksready.model.findings import Finding, NotChecked, Severity
-from eksready.model.unknown import known_or
 from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
 
@@ -46,7 +45,7 @@ def _races(addon: Addon, other: NodeGroup | FargateProfile | Addon) -> bool:
 
 
 def _compute(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:
-    deployments = known_or(deployments_of(addon), ())
+    deployments = likely_deployments(addon)
     profiles = (place(cluster, each.pod).profile for each in deployments if cluster.fargate_profiles)
     if taken := {each.address: each for each in profiles if each}:
         earlier = tuple(x for x in cluster.fargate_profiles if not _races(addon, x))

@@ -3,14 +3,14 @@ from dataclasses import replace
 
 from eksready.analysis import fargate, installations, ordering
 from eksready.analysis.placement import Outlook, place
-from eksready.analysis.workloads import deployments_of
+from eksready.analysis.workloads import deployments_of, likely_deployments
 from eksready.catalogue import IDENTITY_AGENT
 from eksready.model.addons import Addon
 from eksready.model.changes import creates, follows, is_guarded
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.installations import Identity
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import Unknown
 from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
 
@@ -72,11 +72,8 @@ def _addon_needs_nodes(cluster: Cluster, addon: Addon) -> Iterator[Result]:
         node_groups=tuple(each for each in cluster.node_groups if each.address not in later),
         fargate_profiles=tuple(each for each in cluster.fargate_profiles if each.address not in later),
     )
-    deployments = deployments_of(addon)
-    sure = not isinstance(deployments, Unknown)
-    for workload in known_or(
-        deployments, known_or(deployments_of(replace(addon, spec=replace(addon.spec, configuration={}))), ())
-    ):
+    sure = not isinstance(deployments_of(addon), Unknown)
+    for workload in likely_deployments(addon):
         if place(replace(earlier, unseen_compute=""), workload.pod).outlook is not Outlook.NOWHERE:
             continue
         if place(cluster, workload.pod).outlook is Outlook.NOWHERE and not fargate.may_take(cluster, workload.pod):

@@ -26,6 +26,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
         if group.spec.ami_type in _SUCCESSORS and (creates(group.change) or "version" in group.change.changed):
             yield from _al2(cluster, group, group.spec.ami_type)
         built_for = instances.image_architecture(group.spec.ami_type)
+        if built_for and isinstance(types := group.spec.instance_types, Unknown) and creates(group.change):
+            yield NotChecked(NAME, group.address, f"whether its instance types can boot its image: {types.reason}")
         types = known_or(group.spec.instance_types, ()) if built_for else ()
         if others := [x for x in types if known_or(instances.describe(x).architecture, built_for) != built_for]:
             yield Finding(

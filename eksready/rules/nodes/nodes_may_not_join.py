@@ -7,7 +7,7 @@ from eksready.clock import format_duration
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup, NodeGroupStatus
-from eksready.model.findings import Finding, Severity
+from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules.rule import Result, Rule
 
@@ -26,6 +26,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
     for group in cluster.node_groups:
         if group.status and group in overdue:
             yield _never_joined(cluster, group, group.status, stranded_without(cluster, overdue))
+        elif group.status and group.status.launches_unread and cluster.seen.is_whole:
+            yield NotChecked(NAME, group.address, f"whether it launches instances: {group.status.launches_unread}")
         if not creates(group.change) or group.spec.desired_size == 0:
             continue
         if doubts := (*_path(cluster, group), *_role(cluster, group), *_network(cluster)):

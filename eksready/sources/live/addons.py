@@ -9,6 +9,7 @@ from eksready.clients.aws import asking, if_present
 from eksready.clients.connection import Connection
 from eksready.model import configuration
 from eksready.model.addons import Addon, AddonStatus
+from eksready.model.changes import updates
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NOT_READ
 from eksready.model.installations import Identity
@@ -62,7 +63,8 @@ def with_status(connection: Connection, addon: Addon) -> Addon:
     )
     namespace = described.get("namespaceConfig", {}).get("namespace") or addon.spec.namespace
     spec = replace(addon.spec, namespace=namespace)
-    if addon.applied or isinstance(spec.version, Unknown):
+    # A new version that is known only after apply is not the one that runs now.
+    if addon.applied or (isinstance(spec.version, Unknown) and not updates(addon.change, "addon_version")):
         spec = replace(spec, version=state.version)
     # Terraform leaves alone the values that it does not declare.
     if addon.applied or spec.declared is False:
