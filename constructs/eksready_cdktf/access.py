@@ -118,5 +118,5 @@ class Entries:
                 type="namespace" if namespaces else "cluster", namespaces=terraform.literal(namespaces) or None
             ),
         )
-        self._account.settled[association] = "policy_arn"
+        self._account.fixed_at_creation[association] = "policy_arn"
         return association

@@ -26,8 +26,8 @@ _NOT_PASSED_ON = ("access_key", "assume_role_with_web_identity", "shared_config_
 class Account:
     """The account and region of one provider. Its data sources are made on first use.
 
-    ``settled`` has an argument of a resource that counts only at creation. One that holds the partition or the region
-    cannot change, but is unknown in a plan while a module's ``depends_on`` has changes, which would replace it.
+    ``fixed_at_creation`` has, by resource, an argument that holds the partition or the region. It cannot change, but is
+    unknown in a plan while a module's ``depends_on`` has changes, which would replace the resource.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class Account:
             raise ValueError(f"{owner}: provider is {provider!r}. Write the AwsProvider itself, not its alias.")
         self._scope, self.provider = scope, provider
         self.tags = arguments.tags(owner, tags)
-        self.settled: dict[TerraformResource, str] = {}
+        self.fixed_at_creation: dict[TerraformResource, str] = {}
         self.brought_roles: list[str] = []
         self.boundary = None
         if permissions_boundary is not None:
@@ -72,8 +72,8 @@ class Account:
 
     def stamp(self) -> None:
         """Gives the provider and the tags to everything in the scope, so that no resource can be left out."""
-        while self.settled:
-            conditions.ignore(*self.settled.popitem())
+        while self.fixed_at_creation:
+            conditions.ignore(*self.fixed_at_creation.popitem())
         if self.provider is None and not self.tags:
             return
         for each in self._scope.node.find_all():

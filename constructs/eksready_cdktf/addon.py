@@ -86,13 +86,13 @@ class Addon(Construct):
         self._no_values = terraform.data_node(self, "no-values")
         self._written: str | None = None
         self._write(values)
-        self._held_version: TerraformResource | None = None
+        self._kept_version: TerraformResource | None = None
 
     def _follow(self, kubernetes: str) -> None:
         """Without a version, Terraform would leave the add-on as it is when the cluster is upgraded."""
         if self.resource.addon_version_input is None:
-            self._held_version = default_version.held(self, self.name, kubernetes)
-            self.resource.addon_version = self._held_version.get_string_attribute("input")
+            self._kept_version = default_version.kept(self, self.name, kubernetes)
+            self.resource.addon_version = self._kept_version.get_string_attribute("input")
 
     def _model(self) -> addons.Addon:
         """As the user asked for it, before anything is derived."""
@@ -111,7 +111,7 @@ class Addon(Construct):
             ),
         )
 
-    def _settle(self, cluster: Cluster, issuer: pod_role.Issuer) -> addons.Addon:
+    def _complete(self, cluster: Cluster, issuer: pod_role.Issuer) -> addons.Addon:
         """Writes what its pods need in this cluster, and returns the add-on as it will be."""
         addon = self._configure(cluster)
         if self._role is None:
@@ -184,7 +184,7 @@ class Addon(Construct):
                 "and its role if it uses IRSA. For the new role, write identity='pod-identity'.",
             )
 
-    def _member(self, settled: addons.Addon) -> Member:
+    def _member(self, completed: addons.Addon) -> Member:
         fingerprint = [*fingerprint_of(self.resource), self._role.arn if self._role else ""]
         loose = self._role.unsteady if self._role else ()
         for each in self._role.needs if self._role else ():
@@ -193,16 +193,16 @@ class Addon(Construct):
                 fingerprint.append(each.policy_arn_input if each in loose else each.policy_arn)
             elif isinstance(each, iam_role_policy.IamRolePolicy):
                 fingerprint.append(each.policy_input)
-        if settled.spec.declared is False:
+        if completed.spec.declared is False:
             terraform.on_first_deploy(self.resource, configuration_values=None)
             once_had_values: Any = terraform.as_token(f"${{{terraform.address(self._no_values)}.input != null}}")
-            settled = replace(settled, spec=replace(settled.spec, declared=once_had_values))
+            completed = replace(completed, spec=replace(completed.spec, declared=once_had_values))
         early = traits_of(self._bare).before_compute
         needs = [*self._role.lasting_needs, *self._waits_for] if early and self._role else self._needs
-        held = bool(self._waits_for) and not early
-        derived = {} if self._has_own_values else known_or(settled.spec.configuration, {})
-        told = replace(guarded(settled, self._deadlines, self.resource), derived=derived)
-        return Member(self.resource, told, fingerprint, needs, held)
+        has_own_wave = bool(self._waits_for) and not early
+        derived = {} if self._has_own_values else known_or(completed.spec.configuration, {})
+        told = replace(guarded(completed, self._deadlines, self.resource), derived=derived)
+        return Member(self.resource, told, fingerprint, needs, has_own_wave)
 
 
 def timeouts_block(deadlines: Deadlines) -> eks_addon.EksAddonTimeouts:

@@ -132,8 +132,8 @@ class _Adoption:
             self._scope, "GuardAddons", first.provider if isinstance(first.provider, AwsProvider) else None
         )
         # Nodes that wait for an add-on with Deployments cannot also come before it.
-        supplies = [_supply(each) for each in compute if all(map(_is_early, self._addons_behind(each)))]
-        addresses = {each.model.address for each in supplies}
+        usable = [_compute_resource(each) for each in compute if all(map(_is_early, self._addons_behind(each)))]
+        addresses = {each.model.address for each in usable}
         members = {each: self._member(each, addresses) for each in sorted(self._resources)}
         cluster = Cluster(
             name=terraform.resolved(self._scope, name),
@@ -149,19 +149,19 @@ class _Adoption:
         fingerprint = [self._cluster.endpoint, self._cluster.version] if self._cluster else [arn]
         spec = self._policy.spec_for(name, arn, account)
         guard.record(self._scope, "record", replace(spec, wave="cluster"))
-        sequencing.sequence(self._scope, sequencing.Graph(cluster, members, supplies, spec, fingerprint, ()))
+        sequencing.sequence(self._scope, sequencing.Graph(cluster, members, usable, spec, fingerprint, ()))
 
     def _addons_behind(self, element: Dependable) -> frozenset[str]:
         return frozenset(self._names[each] for each in self._references.behind(element) if each in self._names)
 
     def _member(self, name: str, compute: set[str]) -> sequencing.Member:
         resource = self._resources[name]
-        after, needs, held = self._addons_behind(resource), self._references.direct(resource), False
+        after, needs, has_own_wave = self._addons_behind(resource), self._references.direct(resource), False
         if _is_early(name):
             # Its author put it after the nodes, which works on a cluster that came with its own copy.
-            held = bool(self._references.behind(resource) & compute) or not all(map(_is_early, after))
+            has_own_wave = bool(self._references.behind(resource) & compute) or not all(map(_is_early, after))
             after = frozenset(filter(_is_early, after))
-            if not held:
+            if not has_own_wave:
                 needs = [x for x in needs if terraform.address(x) not in self._names and not self._addons_behind(x)]
         version, values = resource.addon_version_input, _values(name, resource.configuration_values_input)
         model = addons.Addon(
@@ -176,7 +176,7 @@ class _Adoption:
             ),
         )
         guarded = addon.guarded(model, self._set_timeouts(name, resource), resource)
-        return sequencing.Member(resource, guarded, self._fingerprint(name, resource), needs, held)
+        return sequencing.Member(resource, guarded, self._fingerprint(name, resource), needs, has_own_wave)
 
     def _fingerprint(self, name: str, resource: eks_addon.EksAddon) -> list[object]:
         """Here an argument may hold an expression as text."""
@@ -214,7 +214,7 @@ def _is_repeated(resource: TerraformResource) -> bool:
     return not terraform.body(resource).keys().isdisjoint({"count", "for_each"})
 
 
-def _supply(element: Dependable) -> ComputeResource:
+def _compute_resource(element: Dependable) -> ComputeResource:
     address = terraform.address(element)
     model = NodeGroup(address, address, spec=NodeGroupSpec(labels=_UNREAD, taints=_UNREAD))
     if not isinstance(element, TerraformResource):

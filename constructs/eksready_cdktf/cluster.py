@@ -333,7 +333,7 @@ class Cluster(ClusterBase):
             subnet_ids=checked_subnets(owner, self._site, subnet_ids),
             role=self._brought(f"Fargate profile {name}: role", role) or self._fargate_role,
         )
-        self._supplies.append(profile._supply)
+        self._compute.append(profile._compute)
         return profile
 
     def add_karpenter(
@@ -431,7 +431,7 @@ class Cluster(ClusterBase):
         return f"{self._owner}, {kind} {name}"
 
     def _enlist(self, group: NodeGroup | SelfManagedGroup, nodes: Nodes) -> None:
-        self._supplies.append(group._supply)
+        self._compute.append(group._compute)
         if nodes.labels.get(SYSTEM_LABEL) == "true":
             self._system_nodes.append(nodes)
 
@@ -488,10 +488,10 @@ class Cluster(ClusterBase):
         spec = replace(graph.guard_spec, cluster_name=self.name, cluster_arn=self._arn)
         gate = lifecycle.gate(scope, spec, self.resource, graph, groups)
         for addon in self._addons.values():
-            if addon._held_version:
-                terraform.add_dependencies(addon._held_version, [gate])
+            if addon._kept_version:
+                terraform.add_dependencies(addon._kept_version, [gate])
         for group in groups:
-            group._settle(self._groups)
+            group._complete(self._groups)
         lifecycle.check_rollouts(scope, graph, groups, waves)
         lifecycle.hand_over_access(scope, spec, self.resource, self._entries.admins)
         sweep = lifecycle.sweep_after(scope, spec, self.vpc, [self.resource, self.log_group])
@@ -502,14 +502,14 @@ class Cluster(ClusterBase):
             addon._keep_identity(adopted)
         return waves
 
-    def _settle(self) -> model.Cluster:
+    def _complete(self) -> model.Cluster:
         for name in self._default_addons():
             if name not in self._addons:
                 self.add_addon(name)
         for addon in self._addons.values():
             addon._follow(str(self.resource.version_input))
-        cluster = super()._settle()
+        cluster = super()._complete()
         self._errors += access.errors_of(self, self.resource)
         if self._karpenter:
-            self._errors += self._karpenter._settle(cluster, self._issuer, self._system_nodes, is_isolated(self.vpc))
+            self._errors += self._karpenter._complete(cluster, self._issuer, self._system_nodes, is_isolated(self.vpc))
         return cluster

@@ -85,7 +85,7 @@ class ClusterBase(Construct):
         self._policy = policy
         self._account = Account(self, self._owner, provider, tags, permissions_boundary)
         self._addons: dict[str, Addon] = {}
-        self._supplies: list[ComputeResource] = []
+        self._compute: list[ComputeResource] = []
         self._guard_needs: list[TerraformResource] = []
         self._errors: list[str] = []
         # Add-ons and compute come in any order, so what joins them waits until synth.
@@ -244,7 +244,7 @@ class ClusterBase(Construct):
         return values
 
     def _model(self) -> model.Cluster:
-        compute = sorted((each.model for each in self._supplies), key=lambda each: each.address)
+        compute = sorted((each.model for each in self._compute), key=lambda each: each.address)
         return model.Cluster(
             name=self.name,
             address=terraform.address(self.resource),
@@ -260,10 +260,10 @@ class ClusterBase(Construct):
         """A cluster that is made again keeps its ARN, but not its endpoint."""
         return [self.resource.endpoint]
 
-    def _settle(self) -> model.Cluster:
+    def _complete(self) -> model.Cluster:
         """Writes what follows from the cluster as a whole, and returns the cluster as it will be."""
         asked = self._model()
-        return replace(asked, addons=tuple(self._addons[x.name]._settle(asked, self._issuer) for x in asked.addons))
+        return replace(asked, addons=tuple(self._addons[x.name]._complete(asked, self._issuer) for x in asked.addons))
 
     def _sequence(self, scope: Construct, graph: sequencing.Graph) -> list[sequencing.Wave]:
         guard.record(scope, "record", replace(graph.guard_spec, wave="cluster"))
@@ -273,13 +273,13 @@ class ClusterBase(Construct):
 
     def _finish(self) -> None:
         self._errors = []
-        cluster = self._settle()
+        cluster = self._complete()
         self._errors += review.errors_of(self, cluster, self._account, self._lock)
         if ordering.cycle(cluster):
             return
         members = {each.name: self._addons[each.name]._member(each) for each in cluster.addons}
         spec = self._policy.spec_for(self.resource.name, self.resource.arn, self._account)
-        graph = sequencing.Graph(cluster, members, self._supplies, spec, self._fingerprint(), self._guard_needs)
+        graph = sequencing.Graph(cluster, members, self._compute, spec, self._fingerprint(), self._guard_needs)
         self.node.try_remove_child(_GUARD_ID)  # A stack may be synthesized more than once.
         posts = [each.post for each in self._sequence(Construct(self, _GUARD_ID), graph)]
         if self.node.try_find_child("ready"):

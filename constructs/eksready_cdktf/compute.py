@@ -37,7 +37,7 @@ class Site:
 
 @dataclass(frozen=True)
 class ComputeResource:
-    """One group or profile, as the sequencing sees it."""
+    """A node group, Auto Scaling group or Fargate profile in the stack, which add-ons may have to wait for."""
 
     resource: Dependable
     model: compute.NodeGroup | compute.FargateProfile

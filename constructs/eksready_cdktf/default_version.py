@@ -4,7 +4,7 @@ from eksready_cdktf import terraform
 from eksready_cdktf.binding import Construct, TerraformResource, data_aws_eks_addon_version
 
 
-def held(scope: Construct, addon: str, kubernetes: str) -> TerraformResource:
+def kept(scope: Construct, addon: str, kubernetes: str) -> TerraformResource:
     """A ``terraform_data`` whose ``input`` is the version. Unlike its ``output``, that is known in a plan."""
     default = data_aws_eks_addon_version.DataAwsEksAddonVersion(
         scope, "default-version", addon_name=addon, kubernetes_version=kubernetes

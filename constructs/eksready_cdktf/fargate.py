@@ -80,4 +80,4 @@ class FargateProfile(Construct):
             spec=compute.FargateProfileSpec(selectors=selectors if known else Unknown("its selectors hold tokens")),
         )
         # A profile cannot be changed, only replaced, and its ARN changes with that.
-        self._supply = ComputeResource(self.resource, model, [self.resource.arn])
+        self._compute = ComputeResource(self.resource, model, [self.resource.arn])

@@ -84,7 +84,7 @@ def new_role(scope: Construct, id: str, account: Account, name: str, trust: Stat
         permissions_boundary=account.boundary,
     )
     if terraform.has_tokens(name):
-        account.settled[role] = "name_prefix"  # One that exists may have another prefix.
+        account.fixed_at_creation[role] = "name_prefix"  # One that exists may have another prefix.
     arns = {each.rpartition("/")[2]: f"arn:{account.partition}:iam::aws:policy/{each}" for each in grants.managed}
     # Two attachments of one policy are one in IAM, and removing either would detach it.
     extra = (arn for arn in grants.arns if arn.partition(":iam::aws:policy/")[2] not in grants.managed)
@@ -95,7 +95,7 @@ def new_role(scope: Construct, id: str, account: Account, name: str, trust: Stat
         attachment = iam_role_policy_attachment.IamRolePolicyAttachment(scope, key, role=role.name, policy_arn=arn)
         needs.append(attachment)
         if arn not in grants.arns:
-            account.settled[attachment] = "policy_arn"
+            account.fixed_at_creation[attachment] = "policy_arn"
         elif _is_unsteady(attachment):
             unsteady.append(attachment)
     if grants.statements:

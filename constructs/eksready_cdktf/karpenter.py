@@ -141,7 +141,9 @@ class Karpenter(Construct):
     def _pools(self) -> NodePool:
         return pool("of Karpenter", {}, Unknown("Karpenter's pools are made in Kubernetes"), ("*",))
 
-    def _settle(self, cluster: Cluster, issuer: pod_role.Issuer, system: Sequence[Nodes], isolated: bool) -> list[str]:
+    def _complete(
+        self, cluster: Cluster, issuer: pod_role.Issuer, system: Sequence[Nodes], isolated: bool
+    ) -> list[str]:
         """Finds the controller a place that Karpenter does not itself supply. Returns errors."""
         values: dict[str, Any] = {
             "settings": {

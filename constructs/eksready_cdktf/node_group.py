@@ -89,10 +89,10 @@ class NodeGroup(Construct):
         )
         model = nodes.model(name, self.resource, role, managed=True)
         fingerprint = [self.resource.arn, version, release_version or "", *nodes.fingerprint()]
-        self._supply = ComputeResource(self.resource, model, fingerprint, waits=False)
+        self._compute = ComputeResource(self.resource, model, fingerprint, waits=False)
         self._name, self._cluster_name, self._autoscaled = name, site.name, nodes.autoscaled
 
-    def _settle(self, siblings: Collection[str]) -> None:
+    def _complete(self, siblings: Collection[str]) -> None:
         if self.node.try_find_child("taken"):  # A stack may be synthesized more than once.
             return
         # A name that was set on the resource itself stays, and so the group is replaced old nodes first.

@@ -77,7 +77,7 @@ class SelfManagedGroup(Construct):
             depends_on=[self.access_entry, *role.needs, *site.routes],
         )
         model = nodes.model(name, self.resource, role, managed=False)
-        self._supply = ComputeResource(self.resource, model, [self.resource.arn, version, *nodes.fingerprint()])
+        self._compute = ComputeResource(self.resource, model, [self.resource.arn, version, *nodes.fingerprint()])
 
 
 def _mixture(nodes: Nodes, template_id: str, version: str) -> autoscaling_group.AutoscalingGroupMixedInstancesPolicy:

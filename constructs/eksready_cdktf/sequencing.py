@@ -10,7 +10,7 @@ pre <-------- all compute
  +---> add-ons, beside watch -> post        after compute, once for each step of prerequisites
           |
 pre <-----+
- +---> one add-on, beside watch -> post     for each add-on that is held
+ +---> one add-on, beside watch -> post     for each add-on with a wave of its own
 
 A managed group is replaced new nodes first, and Terraform spreads that to all that it depends on. An add-on cannot be
 replaced so, since a cluster has one of each name. So the group follows watch, which ends when the add-ons are ACTIVE.
@@ -40,7 +40,7 @@ class Member:
     """Changes whenever the add-on does, which makes the guard run again."""
     needs: Sequence[Dependable]
     """What it waits for, apart from compute and other add-ons."""
-    held: bool = False
+    has_own_wave: bool = False
     """It waits for something that may need other add-ons, as a Helm release needs CoreDNS, so it shares no wave."""
 
 
@@ -48,7 +48,7 @@ class Member:
 class Graph:
     cluster: Cluster
     members: Mapping[str, Member]
-    supplies: Sequence[ComputeResource]
+    compute_resources: Sequence[ComputeResource]
     guard_spec: GuardInput
     """Without a wave or add-ons."""
     cluster_fingerprint: Sequence[object]
@@ -57,7 +57,7 @@ class Graph:
 
     @property
     def compute(self) -> list[ComputeResource]:
-        return sorted(self.supplies, key=lambda each: each.model.address)
+        return sorted(self.compute_resources, key=lambda each: each.model.address)
 
     def predecessors(self, name: str) -> tuple[str, ...]:
         addon = self.cluster.addon(name)
@@ -69,7 +69,7 @@ class _Stage:
     wave: ordering.Wave
     follows: tuple[str, ...] = ()
     """The add-ons that its pre waits for."""
-    held: bool = False
+    has_own_wave: bool = False
 
 
 @dataclass(frozen=True)
@@ -84,28 +84,28 @@ class Wave:
 
 
 def sequence(scope: Construct, graph: Graph) -> list[Wave]:
-    """Returns the waves that are not held."""
+    """Returns the waves that add-ons share."""
     waves = []
     for stage in _stages(graph):
         wave = _guard(scope, graph, stage)
         _order(graph, stage.wave, wave.pre)
-        if not stage.held:
+        if not stage.has_own_wave:
             waves.append(wave)
     return waves
 
 
 def _stages(graph: Graph) -> Iterator[_Stage]:
-    def is_held(name: str) -> bool:
-        return graph.members[name].held or any(map(is_held, graph.predecessors(name)))
+    def is_alone(name: str) -> bool:
+        return graph.members[name].has_own_wave or any(map(is_alone, graph.predecessors(name)))
 
-    free = tuple(each for each in graph.cluster.addons if not is_held(each.name))
+    free = tuple(each for each in graph.cluster.addons if not is_alone(each.name))
     previous: tuple[str, ...] = ()
     for wave in ordering.waves(replace(graph.cluster, addons=free)):
         yield _Stage(wave, previous)
         previous = wave.addons
-    for name in filter(is_held, sorted(graph.members)):
+    for name in filter(is_alone, sorted(graph.members)):
         wave = ordering.Wave(f"addon-{name}", (name,), before_compute=False)
-        yield _Stage(wave, (*previous, *graph.predecessors(name)), held=True)
+        yield _Stage(wave, (*previous, *graph.predecessors(name)), has_own_wave=True)
 
 
 def _guard(scope: Construct, graph: Graph, stage: _Stage) -> Wave:
@@ -136,6 +136,6 @@ def _order(graph: Graph, wave: ordering.Wave, pre: TerraformResource) -> None:
     for name in wave.addons:
         before = [graph.members[each].resource for each in graph.predecessors(name)]
         terraform.add_dependencies(graph.members[name].resource, [pre, *before, *compute])
-    for supply in graph.compute if wave.before_compute else ():
-        if supply.waits and isinstance(supply.resource, TerraformResource):
-            terraform.add_dependencies(supply.resource, (graph.members[name].resource for name in wave.addons))
+    for each in graph.compute if wave.before_compute else ():
+        if each.waits and isinstance(each.resource, TerraformResource):
+            terraform.add_dependencies(each.resource, (graph.members[name].resource for name in wave.addons))

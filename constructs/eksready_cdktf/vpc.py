@@ -222,7 +222,7 @@ class Vpc(Construct):
         """Makes the endpoints that are missing."""
         ids = {f"endpoint-{each.replace('.', '-')}": each for each in sorted(services)}
         made = [self._endpoint(id, service) for id, service in ids.items() if not self.node.try_find_child(id)]
-        self._account.settled |= dict.fromkeys(made, "service_name")
+        self._account.fixed_at_creation |= dict.fromkeys(made, "service_name")
         return made
 
     def _reach(self, *services: str) -> None:

@@ -60,7 +60,7 @@ def deployments_to_place(cluster: Cluster, addon: Installation) -> Maybe[tuple[W
 
 
 def why_no_node_comes(cluster: Cluster, addon: Installation, placement: Placement) -> tuple[str, ...]:
-    """For pods that need a new node. Empty unless every autoscaler that could add it is seen to be down."""
+    """Why pods that need a new node will get none. Empty unless every autoscaler that could add it is down."""
     # An autoscaler outside the cluster shows itself only once there are Pending pods, so a new add-on may go ahead.
     if addon.status is not None and nothing_runs(cluster):
         return (_NOTHING_RUNS,)
@@ -70,7 +70,7 @@ def why_no_node_comes(cluster: Cluster, addon: Installation, placement: Placemen
 
 
 def outage(cluster: Cluster, name: str) -> Outage | None:
-    """None also if that autoscaler was not found, since it may run under another name or outside the cluster."""
+    """Why that autoscaler is down. None if it works, or was not found: it may run outside the cluster."""
     # Auto Mode's pools look like Karpenter's, and EKS runs their controller.
     if name == KARPENTER and cluster.spec.auto_mode:
         return None
@@ -92,7 +92,7 @@ def _outage(cluster: Cluster, workload: Workload) -> Outage | None:
     if not any(each.outlook is not Outlook.ON_DEMAND or _is_working(cluster, _launcher(each)) for each in usable):
         why = ("only a new node would take it, and no working autoscaler could add that one",) if usable else ()
         return Outage(workload, NOWHERE_TO_RUN, (*Placement(options).evidence(), *why))
-    overdue = workload.pods and all(pod.settled_for > stuck_nodes.grace(cluster) for pod in workload.pods)
+    overdue = workload.pods and all(pod.unchanged_for > stuck_nodes.grace(cluster) for pod in workload.pods)
     coming = any(each.outlook is not Outlook.READY for each in usable)
     return Outage(workload, "is not coming up") if (overdue and not coming) or workload.refusal else None
 

@@ -22,6 +22,8 @@ _STAYS = (DAEMON_SET, "Node")
 
 
 class Hold(Enum):
+    """Why a disruption budget allows no eviction of a pod."""
+
     OVERLAP = auto()
     """The eviction API refuses any pod that has two budgets."""
     NO_SLACK = auto()
@@ -38,6 +40,8 @@ class Hold(Enum):
 
 @dataclass(frozen=True)
 class Blockage:
+    """A disruption budget that stops a drain, with the reason and the fix."""
+
     budget: Budget
     pods: tuple[GuardedPod, ...]
     """Those on the drained nodes that it holds. Never empty."""

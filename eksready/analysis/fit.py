@@ -14,6 +14,8 @@ _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 
 
 class Barrier(Enum):
+    """A kind of reason for which a pod cannot go somewhere."""
+
     TAINT = auto()
     SELECTOR = auto()
     SIZE = auto()
@@ -24,6 +26,8 @@ class Barrier(Enum):
 
 @dataclass(frozen=True)
 class Obstacle:
+    """One reason for which a pod cannot go on a host."""
+
     barrier: Barrier
     text: str
     taint: Taint | None = None
@@ -31,6 +35,8 @@ class Obstacle:
 
 @dataclass(frozen=True)
 class Fit:
+    """What keeps a pod off a host, and what could not be judged. It fits if there is neither."""
+
     obstacles: tuple[Obstacle, ...] = ()
     unknowns: tuple[str, ...] = ()
 
@@ -40,7 +46,9 @@ class Fit:
 
 
 def fit(pod: PodSpec, host: Host, *, lasting: bool = False) -> Fit:
-    """With ``lasting``, a NoExecute taint that the pod tolerates only for a time is an obstacle too."""
+    """Judges taints, selectors, affinity and size.
+
+    With ``lasting``, a NoExecute taint that the pod tolerates only for a time is an obstacle too."""
     results = [*_taints(pod, host, lasting), *_selection(pod, host), *_size(pod.requests, host.free)]
     return Fit(
         tuple(result for result in results if isinstance(result, Obstacle)),

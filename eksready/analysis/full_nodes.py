@@ -18,6 +18,8 @@ _PREEMPTION = timedelta(minutes=1)
 
 @dataclass(frozen=True)
 class Refusal:
+    """A pod that the scheduler has refused for want of room."""
+
     pod: Pod
     nodes: tuple[Option, ...]
     """The nodes that would take it if they were empty."""

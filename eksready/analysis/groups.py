@@ -99,24 +99,24 @@ def nodes_of(cluster: Cluster, group: NodeGroup) -> tuple[Node, ...]:
     return tuple(node for node in known_or(cluster.seen.nodes, ()) if owns(group, node))
 
 
-def _may_pass(cluster: Cluster, state: NodeGroupStatus) -> bool:
-    passing = _NO_CAPACITY + (_IAM_LAGS if state.failing_for <= stuck_nodes.grace(cluster) else ())
-    return any(words in state.launch_failure.lower() for words in passing)
+def _may_pass(cluster: Cluster, status: NodeGroupStatus) -> bool:
+    passing = _NO_CAPACITY + (_IAM_LAGS if status.failing_for <= stuck_nodes.grace(cluster) else ())
+    return any(words in status.launch_failure.lower() for words in passing)
 
 
 def blockers(cluster: Cluster, group: NodeGroup) -> tuple[Blocker, ...]:
-    """Empty unless the group wants nodes, has none, and AWS shows why it will get none."""
-    state = group.status
-    if state is None or state.deleting or group.spec.desired_size == 0 or nodes_of(cluster, group):
+    """What AWS shows to keep all nodes of a group out. Empty unless it wants nodes and has none."""
+    status = group.status
+    if status is None or status.deleting or group.spec.desired_size == 0 or nodes_of(cluster, group):
         return ()
     found = []
-    failure = state.launch_failure
-    if failure and state.instance_ids == frozenset() and not _may_pass(cluster, state):
+    failure = status.launch_failure
+    if failure and status.instance_ids == frozenset() and not _may_pass(cluster, status):
         found.append(Blocker(f"no instance could be launched: {failure}", "remove the cause that EC2 names"))
-    elif state.phase == "CREATE_FAILED":
-        causes = "; ".join(map(str, state.issues)) or "EKS gives no reason"
+    elif status.phase == "CREATE_FAILED":
+        causes = "; ".join(map(str, status.issues)) or "EKS gives no reason"
         found.append(Blocker(f"it is CREATE_FAILED: {causes}", "remove the cause, then replace the node group"))
-    if group.managed and state.phase == "ACTIVE" and isinstance(cluster.seen.nodes, Unknown):
+    if group.managed and status.phase == "ACTIVE" and isinstance(cluster.seen.nodes, Unknown):
         return tuple(found)  # EKS has seen its nodes join.
     if joining.has_access_entry(cluster, group) is False:
         role = known_or(group.spec.role_arn, "of its nodes")

@@ -15,31 +15,31 @@ _FAILING = ("CrashLoopBackOff", "ImagePullBackOff", "ErrImage", "InvalidImageNam
 _GRACES_FOR_FIRST_NODES = 4
 
 
-def is_healthy(state: InstallationStatus) -> bool:
+def is_healthy(status: InstallationStatus) -> bool:
     """ACTIVE, with nothing wrong in the workloads that could be read."""
-    return state.phase == "ACTIVE" and not unhealthy_workloads(state)
+    return status.phase == "ACTIVE" and not unhealthy_workloads(status)
 
 
-def is_serving(state: InstallationStatus) -> bool:
+def is_serving(status: InstallationStatus) -> bool:
     """Healthy, but for a few DaemonSet pods: a large cluster always has a node that is coming, going or ill."""
-    return state.phase == "ACTIVE" and all(
+    return status.phase == "ACTIVE" and all(
         each.kind == DAEMON_SET and each.ready > 0 and sum(map(is_failing, each.pods)) <= _spare(each)
-        for each in unhealthy_workloads(state)
+        for each in unhealthy_workloads(status)
     )
 
 
 def _spare(workload: Workload) -> int:
-    """None during a rollout, where the first pods to fail are those of the new version."""
+    """How many pods may fail: none during a rollout, where the first to fail are those of the new version."""
     return 0 if workload.rolling else workload.desired // 10
 
 
-def unhealthy_workloads(state: InstallationStatus) -> tuple[Workload, ...]:
-    return tuple(workload for workload in known_or(state.workloads, ()) if not workload.healthy)
+def unhealthy_workloads(status: InstallationStatus) -> tuple[Workload, ...]:
+    return tuple(workload for workload in known_or(status.workloads, ()) if not workload.healthy)
 
 
-def pods_are_healthy(state: InstallationStatus) -> bool:
-    """Seen to be so, whatever EKS says."""
-    return bool(known_or(state.workloads, ())) and not unhealthy_workloads(state)
+def pods_are_healthy(status: InstallationStatus) -> bool:
+    """Its workloads were found and are healthy, whatever its installer says."""
+    return bool(known_or(status.workloads, ())) and not unhealthy_workloads(status)
 
 
 def is_failing(pod: Pod) -> bool:

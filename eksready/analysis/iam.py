@@ -36,7 +36,7 @@ def _by_its_policies(role: Role, action: str) -> Maybe[bool]:
 
 
 def missing(role: Maybe[Role], actions: Iterable[str]) -> Maybe[tuple[str, ...]]:
-    """The actions that are surely not allowed. Unknown if there is none, and some could not be settled."""
+    """The actions that are surely not allowed. Unknown if there is none, and some are not known."""
     answers = {action: allows(role, action) for action in actions}
     refused = tuple(action for action, answer in answers.items() if answer is False)
     return refused or next((answer for answer in answers.values() if isinstance(answer, Unknown)), ())

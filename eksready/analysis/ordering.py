@@ -13,6 +13,8 @@ COMPUTE = "the nodes"
 
 @dataclass(frozen=True)
 class Wave:
+    """Add-ons that can be created side by side."""
+
     name: str
     addons: tuple[str, ...]
     before_compute: bool

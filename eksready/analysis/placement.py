@@ -22,7 +22,7 @@ _MISLED = Obstacle(Barrier.UNINITIALIZED, "Karpenter is waiting for the nodes th
 
 
 class Outlook(IntEnum):
-    """From best to worst."""
+    """How soon a place can run a pod, from best to worst."""
 
     READY = 0
     COMING = 1
@@ -34,7 +34,7 @@ class Outlook(IntEnum):
 
 @dataclass(frozen=True)
 class Option:
-    """One place that was considered."""
+    """One node, group, pool or Fargate profile, judged as a place for a pod."""
 
     title: str
     offers: Outlook
@@ -49,7 +49,7 @@ class Option:
     def outlook(self) -> Outlook:
         if self.fit.obstacles:
             return Outlook.NOWHERE
-        # Nodes that are on their way will settle what is unknown, and a pool picks labels to suit the pod.
+        # Nodes that are on their way will show what is unknown, and a pool picks labels to suit the pod.
         return Outlook.UNKNOWN if self.fit.unknowns and self.offers is Outlook.READY else self.offers
 
     @property
@@ -60,6 +60,8 @@ class Option:
 
 @dataclass(frozen=True)
 class Placement:
+    """Every place that was judged for a pod."""
+
     options: tuple[Option, ...]
     profile: FargateProfile | None = None
     """The Fargate profile that takes the pods."""
@@ -126,7 +128,7 @@ def place(cluster: Cluster, pod: PodSpec, *, lasting: bool = False) -> Placement
 def has_compute(cluster: Cluster) -> bool:
     """Whether ``place`` has anything to consider, which is the same for every pod."""
     return bool(
-        any(_supply(cluster, group) or groups.blockers(cluster, group) for group in cluster.node_groups)
+        any(_further_nodes(cluster, group) or groups.blockers(cluster, group) for group in cluster.node_groups)
         or any(not node.is_fargate for node in known_or(cluster.seen.nodes, ()))
         or cluster.node_pools
         or cluster.fargate_profiles
@@ -178,8 +180,8 @@ def _group(cluster: Cluster, group: NodeGroup, pod: PodSpec, lasting: bool) -> I
     title = f"node group {group.name}"
     if blockers := groups.blockers(cluster, group):
         yield Option(title, Outlook.COMING, Fit((Obstacle(Barrier.UNAVAILABLE, blockers[0].cause),)))
-    elif supply := _supply(cluster, group):
-        offers, note = supply
+    elif further := _further_nodes(cluster, group):
+        offers, note = further
         refusal = (Obstacle(Barrier.UNAVAILABLE, note),) if offers is Outlook.NOWHERE else ()
         for host in groups.hosts_of(group):
             result = fit(pod, host, lasting=lasting)
@@ -188,10 +190,10 @@ def _group(cluster: Cluster, group: NodeGroup, pod: PodSpec, lasting: bool) -> I
             yield Option(title, offers, Fit(refusal or obstacles, result.unknowns), host, note)
 
 
-def _supply(cluster: Cluster, group: NodeGroup) -> tuple[Outlook, str] | None:
+def _further_nodes(cluster: Cluster, group: NodeGroup) -> tuple[Outlook, str] | None:
     """What a group offers beyond the nodes that have already joined."""
-    desired, most, state = group.spec.desired_size, group.spec.max_size, group.status
-    if state and state.deleting:
+    desired, most, status = group.spec.desired_size, group.spec.max_size, group.status
+    if status and status.deleting:
         return None
     if isinstance(desired, Unknown):
         return Outlook.UNKNOWN, desired.reason
@@ -200,12 +202,12 @@ def _supply(cluster: Cluster, group: NodeGroup) -> tuple[Outlook, str] | None:
         if most == 0:
             return Outlook.NOWHERE, "its maximum size is 0"
         return Outlook.ON_DEMAND, "has no nodes until an autoscaler adds one"
-    if state is None:
+    if status is None:
         return Outlook.READY, ""
-    launched = "" if isinstance(state.instance_ids, Unknown) else f"{len(state.instance_ids)} launched, "
-    failure = f" ({state.launch_failure})" if state.launch_failure else ""
+    launched = "" if isinstance(status.instance_ids, Unknown) else f"{len(status.instance_ids)} launched, "
+    failure = f" ({status.launch_failure})" if status.launch_failure else ""
     if isinstance(cluster.seen.nodes, Unknown):
-        if state.phase == "CREATING" or state.instance_ids == frozenset():
+        if status.phase == "CREATING" or status.instance_ids == frozenset():
             return Outlook.COMING, f"{launched}{desired} wanted{failure}"
         return Outlook.UNKNOWN, cluster.seen.nodes.reason
     if joined < desired:

@@ -8,7 +8,7 @@ from eksready.model.unknown import known_or
 
 
 def why_idle(cluster: Cluster, pool: NodePool) -> str:
-    """Empty if it would."""
+    """Why the pool launches no node for Pending pods. Empty if it does."""
     status = pool.status
     if status is None:
         return ""

@@ -77,12 +77,12 @@ def _taints_of(option: Option) -> frozenset[Taint]:
 
 
 def tolerating(taints: tuple[Taint, ...], *kept: tuple[Toleration, ...]) -> tuple[Toleration, ...]:
-    """Ours go first, because eviction goes by the first match and a default may match for only 300 s."""
+    """Tolerations of these taints, then those kept: eviction goes by the first match, and a default may expire."""
     return tuple(dict.fromkeys((*map(Toleration.exactly, taints), *(each for group in kept for each in group))))
 
 
 def tolerations_change(addon: Installation, workload: str, tolerations: tuple[Toleration, ...]) -> dict[str, Any]:
-    """Empty when this version of the add-on has no known place for them."""
+    """The values that give a workload these tolerations. Empty if this version has no known place for them."""
     traits = traits_of(addon).workload(workload)
     path = traits.tolerations_path(addon.spec.version) if traits else None
     return configuration.nest(path, manifests.toleration_manifests(tolerations)) if path else {}

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def schema_of(cluster: Cluster, addon: Addon) -> Maybe[Mapping[str, Any]]:
-    """That of the add-on's version, or of EKS's default where the version is not known."""
+    """The schema of the add-on's version, or of EKS's default where the version is not known."""
     if addon.offer is None or isinstance(addon.offer, Unknown):
         return Unknown("its schema was not read") if addon.offer is None else addon.offer
     version = known_or(addon.spec.version, addon.offer.defaults.get(known_or(cluster.spec.version, ""), ""))

@@ -13,6 +13,8 @@ from eksready.model.unknown import known_or
 
 @dataclass(frozen=True)
 class Stale:
+    """Pods of one workload that need a restart."""
+
     workload: Workload
     pods: tuple[Pod, ...]
     why: str
@@ -58,5 +60,5 @@ def left_their_taint(cluster: Cluster, addon: Installation) -> Iterator[Stale]:
     """Pods that have long been ready. A driver stops once it believes its taint gone, and a restart mends that."""
     grace = stuck_nodes.grace(cluster)
     for workload, pods in on_tainted_nodes(cluster, addon):
-        if idle := tuple(pod for pod in pods if pod.ready and pod.settled_for > grace):
+        if idle := tuple(pod for pod in pods if pod.ready and pod.unchanged_for > grace):
             yield Stale(workload, idle, f"that never removed the taint {traits_of(addon).startup_taint}")

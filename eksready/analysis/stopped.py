@@ -15,37 +15,37 @@ _APPLIED = ("ACTIVE", "DEGRADED", "UPDATE_FAILED")
 
 def missing(addon: Installation) -> tuple[str, ...]:
     """What EKS should have created and the cluster does not have, each in words."""
-    state, traits = addon.status, traits_of(addon)
-    if not isinstance(state, AddonStatus) or state.phase not in _APPLIED or isinstance(state.workloads, Unknown):
+    status, traits = addon.status, traits_of(addon)
+    if not isinstance(status, AddonStatus) or status.phase not in _APPLIED or isinstance(status.workloads, Unknown):
         return ()
     namespace = addon.spec.namespace or traits.namespace
-    if not traits.workloads or _may_be_renamed(state):
-        wants_pods = any(issue.code == "InsufficientNumberOfReplicas" for issue in state.issues)
-        return (f"its workloads in {namespace or 'any namespace'}",) if wants_pods and not state.workloads else ()
-    names = {each.name for each in state.workloads}
+    if not traits.workloads or _may_be_renamed(status):
+        wants_pods = any(issue.code == "InsufficientNumberOfReplicas" for issue in status.issues)
+        return (f"its workloads in {namespace or 'any namespace'}",) if wants_pods and not status.workloads else ()
+    names = {each.name for each in status.workloads}
     # A managed build may put a prefix or a suffix on the name that a chart gives a Deployment.
-    renamed = [each.name for each in state.workloads if each.kind == DEPLOYMENT and not traits.workload(each.name)]
+    renamed = [each.name for each in status.workloads if each.kind == DEPLOYMENT and not traits.workload(each.name)]
     return tuple(
         f"{each.kind} {namespace}/{each.name}"
         for each in traits.workloads
-        if _is_expected(each, state) and each.name not in names and not any(each.name in x for x in renamed)
+        if _is_expected(each, status) and each.name not in names and not any(each.name in x for x in renamed)
     )
 
 
-def _may_be_renamed(state: AddonStatus) -> bool:
-    values = state.configuration
+def _may_be_renamed(status: AddonStatus) -> bool:
+    values = status.configuration
     if isinstance(values, Unknown):
         return True
     return bool(values.get("fullnameOverride") or values.get("nameOverride"))
 
 
-def _is_expected(workload: WorkloadTraits, state: AddonStatus) -> bool:
-    if workload.name in NOT_ALWAYS_THERE or not at_least(state.version, workload.since):
+def _is_expected(workload: WorkloadTraits, status: AddonStatus) -> bool:
+    if workload.name in NOT_ALWAYS_THERE or not at_least(status.version, workload.since):
         return False
     switch = SWITCHES.get(workload.name)
     if switch is None:
         return True
-    return not isinstance(state.configuration, Unknown) and lookup(state.configuration, switch) is not False
+    return not isinstance(status.configuration, Unknown) and lookup(status.configuration, switch) is not False
 
 
 def scaled_to_zero(addon: Installation) -> tuple[Workload, ...]:

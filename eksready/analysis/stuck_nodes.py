@@ -21,6 +21,8 @@ _SAME_LAUNCH = timedelta(minutes=2)
 
 
 class Cause(Enum):
+    """Why nodes keep the uninitialized taint."""
+
     ROLE = auto()
     """The cluster role lacks an action, so every new node sticks."""
     ISOLATED = auto()
@@ -31,6 +33,8 @@ class Cause(Enum):
 
 @dataclass(frozen=True)
 class Uninitialized:
+    """The nodes that have the uninitialized taint: those past the grace period, and those within it."""
+
     stuck: tuple[Node, ...] = ()
     """The oldest first."""
     young: tuple[Node, ...] = ()
@@ -81,7 +85,7 @@ def role_is_sound(cluster: Cluster) -> bool:
 
 
 def was_initialized(node: Node) -> bool:
-    """A node whose taint was removed by hand has no zone, and proves nothing."""
+    """Whether the cloud controller has labelled it. A node whose taint was removed by hand has no zone."""
     by_others = node.host.labels.get(COMPUTE_TYPE_LABEL) in ("fargate", "hybrid")
     return not by_others and not has_taint(node) and _ZONE_LABEL in node.host.labels
 

@@ -8,6 +8,8 @@ _NAMED = re.compile(r'(?P<how>failed calling|admission) webhook \\?"(?P<name>[^"
 
 @dataclass(frozen=True)
 class Refusal:
+    """A webhook that has stopped a request to the API server."""
+
     webhook: str
     denied: bool
     """It answered no. Otherwise it did not answer."""

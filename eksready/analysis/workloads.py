@@ -13,7 +13,7 @@ from eksready.model.unknown import Maybe, Unknown, known_or
 
 
 def deployments_of(addon: Installation) -> Maybe[tuple[Workload, ...]]:
-    """Those that want pods. DaemonSets are left out: one with no node to run on is healthy."""
+    """Its Deployments that want pods. DaemonSets are left out: one with no node to run on is healthy."""
     workloads = planned_deployments(addon) if not addon.applied or addon.status is None else addon.status.workloads
     if isinstance(workloads, Unknown):
         return workloads
@@ -21,7 +21,7 @@ def deployments_of(addon: Installation) -> Maybe[tuple[Workload, ...]]:
 
 
 def likely_deployments(addon: Installation) -> tuple[Workload, ...]:
-    """Where the configuration is not known, those that the defaults give. No error may rest on them."""
+    """Its Deployments, or where its configuration is not known, the defaults'. No error may rest on those."""
     found = deployments_of(addon)
     if isinstance(found, Unknown):
         return known_or(deployments_of(replace(addon, spec=replace(addon.spec, configuration={}))), ())

@@ -63,7 +63,7 @@ def recognise(kind: str, namespace: str, name: str, pod_labels: Mapping[str, str
 
 
 def is_usual_dns(name: str, pod_labels: Mapping[str, str]) -> bool:
-    """Of a workload in kube-system. Any other CoreDNS there may be the cluster's, or may serve something else."""
+    """Whether a workload in kube-system is surely the cluster's DNS. Another CoreDNS may serve something else."""
     return name == "coredns" or pod_labels.get("k8s-app") == "kube-dns"
 
 

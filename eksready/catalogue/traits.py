@@ -29,6 +29,8 @@ def at_least(version: Maybe[str], minimum: str) -> bool:
 
 @dataclass(frozen=True)
 class WorkloadTraits:
+    """One of an add-on's workloads as its defaults make it, and where its configuration can change that."""
+
     name: str
     kind: str = DEPLOYMENT
     since: str = ""
@@ -66,6 +68,8 @@ class WorkloadTraits:
 
 @dataclass(frozen=True)
 class AddonTraits:
+    """What is particular to one add-on: its workloads, its place in the order, and the rights that it needs."""
+
     name: str
     namespace: str = "kube-system"
     workloads: tuple[WorkloadTraits, ...] = ()

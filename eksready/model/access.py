@@ -19,7 +19,7 @@ class AssumedRole:
 
 @dataclass(frozen=True)
 class AwsAccess:
-    """Empty values leave the choice to the environment."""
+    """The region, profile and roles with which to call AWS. Empty values leave the choice to the environment."""
 
     region: str = ""
     profile: str = ""

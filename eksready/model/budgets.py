@@ -7,6 +7,8 @@ from eksready.model.installations import Pod
 
 @dataclass(frozen=True)
 class GuardedPod:
+    """A pod that a disruption budget selects."""
+
     pod: Pod
     owner: str = "ReplicaSet"
     """The kind of its controller. Empty if nothing would replace it."""
@@ -19,6 +21,8 @@ class GuardedPod:
 
 @dataclass(frozen=True)
 class Budget:
+    """A PodDisruptionBudget, with the counts in its status."""
+
     namespace: str
     name: str
     limit: str

@@ -9,6 +9,8 @@ from eksready.model.unknown import Maybe
 
 
 class Action(StrEnum):
+    """What Terraform will do to a resource."""
+
     KEEP = "keep"
     CREATE = "create"
     UPDATE = "update"
@@ -18,6 +20,8 @@ class Action(StrEnum):
 
 @dataclass(frozen=True)
 class Change:
+    """A resource's entry in a plan, with what it waits for."""
+
     action: Action
     tainted: bool = False
     create_first: bool = False

@@ -34,6 +34,8 @@ NOT_READ = Unknown("it was not read")
 
 @dataclass(frozen=True)
 class HealthIssue:
+    """A fault that EKS reports of a cluster, an add-on, a node group or a Fargate profile."""
+
     code: str
     message: str
 
@@ -127,6 +129,8 @@ class NodeGroup:
 
 @dataclass(frozen=True)
 class Node:
+    """A node that has joined the cluster."""
+
     name: str
     host: Host
     ready: bool = True
@@ -175,6 +179,8 @@ class NodePool:
 
 @dataclass(frozen=True)
 class FargateSelector:
+    """Selects the pods of a namespace that have all of these labels. Each may have wildcards."""
+
     namespace: str
     labels: Mapping[str, str] = field(default_factory=dict)
 

@@ -7,6 +7,8 @@ from eksready.model.manifests import Json
 
 @dataclass(frozen=True)
 class Edit:
+    """One field that a client other than EKS has set."""
+
     path: str
     """As the API server names it in a conflict, such as ``.data.Corefile``."""
     manager: str
@@ -15,6 +17,8 @@ class Edit:
 
 @dataclass(frozen=True)
 class EditedObject:
+    """A ConfigMap, Deployment or DaemonSet of an add-on, with the fields that others have set."""
+
     kind: str
     namespace: str
     name: str
@@ -28,6 +32,8 @@ class EditedObject:
 
 @dataclass(frozen=True)
 class Edits:
+    """The edited objects of one add-on."""
+
     objects: tuple[EditedObject, ...] = ()
     unread: str = ""
     """Why there may be more."""

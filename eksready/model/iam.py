@@ -35,6 +35,8 @@ def principal_key(arn: str) -> str:
 
 @dataclass(frozen=True)
 class Role:
+    """An IAM role, with its trust policy and the policies that give it rights."""
+
     name: str
     documents: tuple[Policy, ...] = ()
     managed: tuple[str, ...] = ()

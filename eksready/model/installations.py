@@ -35,6 +35,8 @@ class Identity(StrEnum):
 
 @dataclass(frozen=True)
 class Pod:
+    """A pod that exists."""
+
     name: str
     uid: str
     spec: PodSpec
@@ -54,12 +56,15 @@ class Pod:
     """When it last became ready, or stopped being so."""
 
     @property
-    def settled_for(self) -> timedelta:
+    def unchanged_for(self) -> timedelta:
+        """How long it has been ready, or not ready."""
         return self.age if self.changed_ago is None else self.changed_ago
 
 
 @dataclass(frozen=True)
 class Workload:
+    """A Deployment or a DaemonSet, as the cluster has it or as a configuration will make it."""
+
     kind: str
     name: str
     pod: PodSpec
@@ -95,6 +100,8 @@ class Workload:
 
 @dataclass(frozen=True)
 class DescribedDeployment:
+    """One Deployment of a ``Description``. ``prefix`` is where its keys sit in the add-on's configuration."""
+
     name: str
     prefix: tuple[str, ...] = ()
     tolerations: tuple[Toleration, ...] = ()

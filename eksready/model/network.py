@@ -19,6 +19,8 @@ class Subnet:
 
 @dataclass(frozen=True)
 class Addresses:
+    """The evidence that a cluster has run out of IP addresses, or has not."""
+
     subnets: Maybe[tuple[Subnet, ...]] = ()
     """Those of the cluster and of its node groups."""
     refused: Maybe[tuple[Pod, ...]] = ()

@@ -7,6 +7,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Offer:
+    """What EKS offers of one add-on."""
+
     versions: Mapping[str, tuple[str, ...]]
     """The Kubernetes versions that each version runs on."""
     defaults: Mapping[str, str]

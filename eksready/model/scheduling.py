@@ -90,6 +90,8 @@ class Requirement:
 
 @dataclass(frozen=True)
 class ResourceList:
+    """Amounts of CPU, memory (in bytes) and pod slots, as a pod requests them or a node offers them."""
+
     millicpu: int = 0
     memory: int = 0
     pods: int = 0
@@ -103,6 +105,8 @@ class ResourceList:
 
 @dataclass(frozen=True)
 class PodSpec:
+    """What the scheduler, and Fargate, go by when they place a pod."""
+
     namespace: str
     labels: Mapping[str, str] = field(default_factory=dict)
     labels_complete: bool = True

@@ -29,6 +29,8 @@ class NodeClaim:
 
 @dataclass(frozen=True)
 class StartUps:
+    """How long a cluster's nodes may take to start, and what Karpenter says of them."""
+
     grace: timedelta = DEFAULT_GRACE
     """How long a node may keep a start-up taint before it counts as stuck."""
     claims: Maybe[tuple[NodeClaim, ...]] = ()

@@ -39,7 +39,7 @@ class Timeouts:
 
 @dataclass(frozen=True)
 class Deadlines:
-    """A policy with every value settled."""
+    """A timeout policy in which every value is set. See ``Timeouts`` for what each means."""
 
     create: timedelta
     update: timedelta

@@ -56,6 +56,8 @@ class Key:
 
 @dataclass(frozen=True)
 class LogGroup:
+    """The log group of the control plane."""
+
     address: str
     action: Action
     skips_destroy: bool = False
@@ -63,6 +65,8 @@ class LogGroup:
 
 @dataclass(frozen=True)
 class NewAccessEntry:
+    """An access entry that the plan creates."""
+
     address: str
     principal: str
     is_caller: bool = False
@@ -94,6 +98,8 @@ class Renaming:
 
 @dataclass(frozen=True)
 class Transition:
+    """The cluster before and after a plan, and the resources around it that the plan changes."""
+
     before: ControlPlane | None = None
     """None if the cluster is new, or not in the plan."""
     after: ControlPlane | None = None

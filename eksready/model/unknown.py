@@ -8,6 +8,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Unknown:
+    """Stands for a value, and says why that is not known. It has no truth value."""
+
     reason: str
 
     def __bool__(self) -> NoReturn:

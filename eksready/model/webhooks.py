@@ -7,6 +7,8 @@ from eksready.model.unknown import Maybe
 
 @dataclass(frozen=True)
 class Webhook:
+    """An admission webhook, with how many endpoints its Service has and how many are ready."""
+
     name: str
     configuration: str
     """The kind and name of the object that declares it."""

@@ -62,7 +62,7 @@ def meaning_of(code: str) -> Meaning:
     return _MEANINGS.get(code, _UNLISTED)
 
 
-def severity_of(state: InstallationStatus, *, passes: bool = False) -> Severity:
+def severity_of(status: InstallationStatus, *, passes: bool = False) -> Severity:
     """While EKS is at work, an issue may be left over from its last try."""
-    settled = state.phase.endswith("_FAILED") or (state.phase == "DEGRADED" and not passes)
-    return Severity.ERROR if settled else Severity.WARNING
+    is_final = status.phase.endswith("_FAILED") or (status.phase == "DEGRADED" and not passes)
+    return Severity.ERROR if is_final else Severity.WARNING

@@ -16,7 +16,7 @@ from eksready.sources.live.zones import zones_of
 
 
 def completed(connection: Connection, cluster: Cluster) -> Cluster:
-    """Takes the plan, laid over the live cluster."""
+    """Adds edits, access entries and zones to a plan that has been given the live cluster's status."""
     transition = cluster.transition
     edits = read_edits(connection, cluster, [each for each in cluster.addons if _endangers_edits(each)])
     return replace(

@@ -18,6 +18,8 @@ from eksready.sources.lock.offers import read_offer
 
 @dataclass(frozen=True)
 class Examination:
+    """A live cluster as it was read, and what the rules found in it."""
+
     cluster: Cluster
     report: Report
 

@@ -13,13 +13,13 @@ _ELSEWHERE = (health_codes.TOO_FEW_REPLICAS, health_codes.CONFLICT)
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        state = addon.status
-        if state is None or not addon.applied or state.phase == "DELETING":
+        status = addon.status
+        if status is None or not addon.applied or status.phase == "DELETING":
             continue
-        for issue in state.issues:
+        for issue in status.issues:
             if issue.code not in _ELSEWHERE and not webhooks.refusal_in(issue.message):
                 meaning = health_codes.meaning_of(issue.code)
-                severity = health_codes.severity_of(state, passes=meaning.passes)
+                severity = health_codes.severity_of(status, passes=meaning.passes)
                 yield Finding(
                     NAME, severity, addon.address, meaning.what.format(addon.name), (f"EKS: {issue}",), meaning.fix
                 )

@@ -17,25 +17,25 @@ NAME = "addon-stopped"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in installations.with_known_pods(cluster) if cluster.seen.is_whole else ():
-        state = addon.status
-        if state is None:
+        status = addon.status
+        if status is None:
             continue
         other = services.stand_in(cluster, addon)
         if gone := stopped.missing(addon):
-            yield _excused(_deleted(cluster, addon, state, gone), addon, other)
-        elif state.phase == "ACTIVE" and state.workloads == ():
+            yield _excused(_deleted(cluster, addon, status, gone), addon, other)
+        elif status.phase == "ACTIVE" and status.workloads == ():
             yield NotChecked(NAME, addon.address, "no workload of its was found, and their names are not known")
         if (idle := stopped.scaled_to_zero(addon)) and not other:
-            yield _scaled_to_zero(addon, state, idle)
+            yield _scaled_to_zero(addon, status, idle)
 
 
-def _deleted(cluster: Cluster, addon: Installation, state: InstallationStatus, gone: tuple[str, ...]) -> Finding:
+def _deleted(cluster: Cluster, addon: Installation, status: InstallationStatus, gone: tuple[str, ...]) -> Finding:
     return Finding(
         NAME,
         Severity.ERROR,
         addon.address,
-        f"{addon.name} is {state.phase}, and lacks a workload that EKS made for it{_harm(addon)}.",
-        (*(f"not found: {each}" for each in gone), *(f"EKS: {issue}" for issue in state.issues)),
+        f"{addon.name} is {status.phase}, and lacks a workload that EKS made for it{_harm(addon)}.",
+        (*(f"not found: {each}" for each in gone), *(f"EKS: {issue}" for issue in status.issues)),
         f"an update of the add-on creates it again: {fixes.heal(cluster, policy.UPDATE_ADDON)}",
     )
 
@@ -51,7 +51,7 @@ def _excused(finding: Finding, addon: Installation, other: str) -> Finding:
     )
 
 
-def _scaled_to_zero(addon: Installation, state: InstallationStatus, idle: tuple[Workload, ...]) -> Finding:
+def _scaled_to_zero(addon: Installation, status: InstallationStatus, idle: tuple[Workload, ...]) -> Finding:
     traits = traits_of(addon)
 
     def command(workload: Workload) -> str:
@@ -64,7 +64,7 @@ def _scaled_to_zero(addon: Installation, state: InstallationStatus, idle: tuple[
         configured = any(each.scaled_by_eks for each in idle)
         fix = "raise replicaCount in the add-on's configuration" if configured else f"scale it up\n{command(idle[0])}"
     # An operator that we do not know may keep a Deployment at 0 until it is needed.
-    sure = any(traits.workload(x.name) for x in idle) or not any(x.desired for x in known_or(state.workloads, ()))
+    sure = any(traits.workload(x.name) for x in idle) or not any(x.desired for x in known_or(status.workloads, ()))
     return Finding(
         NAME,
         Severity.ERROR if sure else Severity.WARNING,

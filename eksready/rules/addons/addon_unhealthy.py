@@ -18,7 +18,7 @@ NAME = "addon-unhealthy"
 
 _PATIENCE = timedelta(minutes=5)
 # Twenty minutes by default, which is longer than EKS has been seen to lag.
-_GRACES_TO_SETTLE = 4
+_GRACES_TO_FINISH = 4
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -33,32 +33,35 @@ def check(cluster: Cluster) -> Iterator[Result]:
             yield _finding(cluster, addon, addon.status)
 
 
-def _only_lacks_workloads(cluster: Cluster, addon: Installation, state: InstallationStatus) -> bool:
+def _only_lacks_workloads(cluster: Cluster, addon: Installation, status: InstallationStatus) -> bool:
     """Then addon-stopped says why it is DEGRADED."""
-    no_other_fault = state.phase == "DEGRADED" and not health.unhealthy_workloads(state)
+    no_other_fault = status.phase == "DEGRADED" and not health.unhealthy_workloads(status)
     return cluster.seen.is_whole and no_other_fault and bool(stopped.missing(addon))
 
 
-def _finding(cluster: Cluster, addon: Installation, state: InstallationStatus) -> Finding:
-    workloads, settling = health.unhealthy_workloads(state), _GRACES_TO_SETTLE * stuck_nodes.grace(cluster)
-    evidence = (*(f"EKS: {issue}" for issue in state.issues), *(line for x in workloads for line in health.describe(x)))
+def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) -> Finding:
+    workloads, allowance = health.unhealthy_workloads(status), _GRACES_TO_FINISH * stuck_nodes.grace(cluster)
+    evidence = (
+        *(f"EKS: {issue}" for issue in status.issues),
+        *(line for x in workloads for line in health.describe(x)),
+    )
 
     def finding(severity: Severity, why: str, fix: str = "") -> Finding:
-        message = f"{addon.name} is {state.phase if isinstance(addon, Addon) else 'not an EKS add-on'}{why}."
+        message = f"{addon.name} is {status.phase if isinstance(addon, Addon) else 'not an EKS add-on'}{why}."
         return Finding(NAME, severity, addon.address, message, evidence, fix, converging=severity is not Severity.ERROR)
 
-    if state.phase.endswith("_FAILED"):
+    if status.phase.endswith("_FAILED"):
         return finding(Severity.ERROR, "", "remove the cause that EKS names, then deploy again")
-    down = _nodes_that_are_down(cluster) if health.is_serving(state) else frozenset()
+    down = _nodes_that_are_down(cluster) if health.is_serving(status) else frozenset()
     for workload in workloads:
         if stuck := next((x for x in workload.pods if _is_stuck(cluster, workload, x) and x.node not in down), None):
             fix = f"see why: kubectl -n {workload.pod.namespace} describe pod {stuck.name}"
-            if isinstance(cluster.seen.nodes, Unknown) and health.is_serving(state) and not health.is_failing(stuck):
+            if isinstance(cluster.seen.nodes, Unknown) and health.is_serving(status) and not health.is_failing(stuck):
                 return finding(Severity.WARNING, ", and has pods that are not ready, on nodes that may be down", fix)
             return finding(Severity.ERROR, ", and its pods are not coming up", fix)
-    if state.phase in ("CREATING", "UPDATING") and state.unchanged_for > settling:
-        why = f" after more than {format_duration(settling)}"
-        if state.workloads == ():
+    if status.phase in ("CREATING", "UPDATING") and status.unchanged_for > allowance:
+        why = f" after more than {format_duration(allowance)}"
+        if status.workloads == ():
             fix = (
                 "look for a webhook or a policy that refuses the user eks:addon-manager; if none does, ask AWS Support"
             )
@@ -66,28 +69,28 @@ def _finding(cluster: Cluster, addon: Installation, state: InstallationStatus) -
             return finding(
                 Severity.ERROR if known else Severity.WARNING, f"{why}, and none of its workloads exists", fix
             )
-        if health.pods_are_healthy(state):
+        if health.pods_are_healthy(status):
             return finding(Severity.WARNING, f"{why}, although its pods are healthy", "wait, or ask AWS Support")
-        if isinstance(state.workloads, Unknown):
+        if isinstance(status.workloads, Unknown):
             return finding(Severity.WARNING, f"{why}, and its pods could not be read")
     if any(workload.refusal for workload in workloads):
         # A quota or a policy does not give way, whereas a webhook that is starting soon answers.
         severity = Severity.WARNING if any("failed calling" in x.refusal for x in workloads) else Severity.ERROR
         return finding(severity, ", and its pods cannot be created", "remove what refuses them")
-    if any(issue.code != TOO_FEW_REPLICAS for issue in state.issues):
+    if any(issue.code != TOO_FEW_REPLICAS for issue in status.issues):
         return finding(Severity.NOTE, "")
-    if health.pods_are_healthy(state):
-        if state.issues and state.unchanged_for > settling and not traits_of(addon).workloads:
+    if health.pods_are_healthy(status):
+        if status.issues and status.unchanged_for > allowance and not traits_of(addon).workloads:
             fix = f"an update creates any that were deleted: {fixes.heal(cluster, policy.UPDATE_ADDON)}"
             return finding(Severity.WARNING, ", and may have lost a workload: those that remain are healthy", fix)
         return finding(Severity.NOTE, " although its pods are healthy: EKS can take 15 minutes to notice")
-    if isinstance(state.workloads, Unknown) and state.phase == "DEGRADED":
+    if isinstance(status.workloads, Unknown) and status.phase == "DEGRADED":
         return finding(Severity.WARNING, ", and its pods could not be read")
     if any(pod.unschedulable for workload in workloads for pod in workload.pods):
         return finding(Severity.NOTE, ", and its pods are waiting for a node")
     if any(pod.node in down for workload in workloads for pod in workload.pods):
         return finding(Severity.NOTE, ", and has pods on nodes that are down")
-    if state.phase == "DEGRADED" and state.workloads == ():
+    if status.phase == "DEGRADED" and status.workloads == ():
         return finding(Severity.WARNING, ", and none of its workloads was found")
     return finding(Severity.NOTE, ", and its pods are still starting")
 
@@ -102,7 +105,7 @@ def _nodes_that_are_down(cluster: Cluster) -> frozenset[str]:
 def _is_stuck(cluster: Cluster, workload: Workload, pod: Pod) -> bool:
     if cluster.seen.is_whole and pod.unschedulable and health.awaits_first_nodes(cluster, workload):
         return False
-    return not pod.ready and (health.is_failing(pod) or pod.settled_for > _PATIENCE)
+    return not pod.ready and (health.is_failing(pod) or pod.unchanged_for > _PATIENCE)
 
 
 RULE = Rule(

@@ -23,16 +23,16 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 
 def _unhealthy(addon: Addon, needed: Addon) -> Iterator[Result]:
-    state = needed.status
+    status = needed.status
     # One that is planned is about to be created or changed, and how it is now says little.
-    if state is None or not needed.applied or health.pods_are_healthy(state):
+    if status is None or not needed.applied or health.pods_are_healthy(status):
         return
     # One ready pod serves a webhook, and an agent that is down on one node says nothing of the others.
-    down = [each for each in health.unhealthy_workloads(state) if each.ready == 0]
-    if not down and (state.phase == "ACTIVE" or health.unhealthy_workloads(state)):
+    down = [each for each in health.unhealthy_workloads(status) if each.ready == 0]
+    if not down and (status.phase == "ACTIVE" or health.unhealthy_workloads(status)):
         return
-    evidence = (f"{needed.name} is {state.phase}", *(line for each in down for line in health.describe(each)))
-    if state.phase == "CREATE_FAILED" or any(health.is_failing(pod) for each in down for pod in each.pods):
+    evidence = (f"{needed.name} is {status.phase}", *(line for each in down for line in health.describe(each)))
+    if status.phase == "CREATE_FAILED" or any(health.is_failing(pod) for each in down for pod in each.pods):
         message = f"{addon.name} needs {needed.name}, which is failing."
         yield Finding(NAME, Severity.ERROR, addon.address, message, evidence, f"get {needed.name} healthy first")
     else:

@@ -35,16 +35,16 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 
 def _refused(
-    addon: Installation, state: InstallationStatus, refusal: Refusal, text: str, webhook: Webhook | None
+    addon: Installation, status: InstallationStatus, refusal: Refusal, text: str, webhook: Webhook | None
 ) -> Finding:
     evidence = (text, *([_describe(webhook)] if webhook else []))
-    again = ", then update the add-on or create it again" if state.phase.endswith("_FAILED") else ""
+    again = ", then update the add-on or create it again" if status.phase.endswith("_FAILED") else ""
     if refusal.denied:
         message = f"The webhook {refusal.webhook} denies the objects of {addon.name}."
         fix = f"exempt the add-on's namespace from that webhook's policy{again}"
-        return Finding(NAME, health_codes.severity_of(state), addon.address, message, evidence, fix)
+        return Finding(NAME, health_codes.severity_of(status), addon.address, message, evidence, fix)
     abandoned = webhook is not None and bool(webhook.service) and webhook.endpoints == 0
-    severity = Severity.ERROR if abandoned or state.phase.endswith("_FAILED") else Severity.WARNING
+    severity = Severity.ERROR if abandoned or status.phase.endswith("_FAILED") else Severity.WARNING
     message = f"The webhook {refusal.webhook} did not answer, so the objects of {addon.name} were refused."
     fix = _revive(webhook) if webhook and webhook.service and not webhook.ready else "make sure that it answers now"
     return Finding(NAME, severity, addon.address, message, evidence, fix + again, converging=severity != Severity.ERROR)

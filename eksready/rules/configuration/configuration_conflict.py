@@ -36,13 +36,13 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _reported(cluster: Cluster) -> Iterator[Finding]:
     for addon in cluster.addons:
-        state = addon.status
-        if state is None or not addon.applied or state.phase == "DELETING":
+        status = addon.status
+        if status is None or not addon.applied or status.phase == "DELETING":
             continue
-        if issues := [each for each in state.issues if each.code == health_codes.CONFLICT]:
+        if issues := [each for each in status.issues if each.code == health_codes.CONFLICT]:
             yield Finding(
                 NAME,
-                health_codes.severity_of(state),
+                health_codes.severity_of(status),
                 addon.address,
                 f"EKS will not apply {addon.name} over fields that someone else has set.",
                 tuple(line for each in issues for line in f"EKS: {each}".splitlines() if line.strip()),

@@ -28,7 +28,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         return
     pods = (pod for each in health.unhealthy_workloads(seen) for pod in each.pods) if seen else ()
     patience = min(_PROBED_BY, stuck_nodes.grace(cluster))
-    proven = any(x.node and not x.waiting and not x.ready and x.settled_for > patience for x in pods)
+    proven = any(x.node and not x.waiting and not x.ready and x.unchanged_for > patience for x in pods)
     yield Finding(
         NAME,
         Severity.ERROR if proven else Severity.WARNING,

@@ -29,8 +29,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
             _own_role(addon, addon.spec.grants, actions) if addon.spec.grants else _node_roles(cluster, addon, actions)
         )
         # Nodes are not Ready without the CNI.
-        held = frozenset({cluster.address}) if addon.name == "vpc-cni" else None
-        yield from (replace(each, affects=held) if isinstance(each, Finding) else each for each in results)
+        affected = frozenset({cluster.address}) if addon.name == "vpc-cni" else None
+        yield from (replace(each, affects=affected) if isinstance(each, Finding) else each for each in results)
 
 
 def _own_role(addon: Installation, grants: tuple[Grant, ...], actions: tuple[str, ...]) -> Iterator[Result]:

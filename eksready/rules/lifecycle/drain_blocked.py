@@ -35,8 +35,8 @@ def _under_way(cluster: Cluster, blockage: Blockage) -> Finding:
         message = f"The drain of {node} has to wait for a disruption budget."
         return Finding(NAME, Severity.NOTE, _subject(blockage), message, (str(blockage),), converging=True)
     message = f"The drain of {node} cannot finish, because {blockage.pods[0]} may not be evicted."
-    held = frozenset(_failed_updates(cluster, blockage)) | _owners(cluster, blockage)
-    return Finding(NAME, Severity.ERROR, _subject(blockage), message, (str(blockage),), blockage.fix, affects=held)
+    affected = frozenset(_failed_updates(cluster, blockage)) | _owners(cluster, blockage)
+    return Finding(NAME, Severity.ERROR, _subject(blockage), message, (str(blockage),), blockage.fix, affects=affected)
 
 
 def _to_come(cluster: Cluster, blockage: Blockage) -> Finding:
@@ -53,13 +53,14 @@ def _subject(blockage: Blockage) -> str:
 
 def _failed_updates(cluster: Cluster, blockage: Blockage) -> dict[str, HealthIssue]:
     """The groups whose update failed on an eviction, and on whose nodes this budget holds a pod."""
-    held = {each.pod.node for each in blockage.pods}
+    blocked_nodes = {each.pod.node for each in blockage.pods}
     return {
         group.address: issue
         for group in cluster.node_groups
         if group.status
         for issue in (*group.status.issues, *known_or(group.status.update_errors, ()))
-        if issue.code == "PodEvictionFailure" and any(node.name in held for node in groups.nodes_of(cluster, group))
+        if issue.code == "PodEvictionFailure"
+        and any(node.name in blocked_nodes for node in groups.nodes_of(cluster, group))
     }
 
 

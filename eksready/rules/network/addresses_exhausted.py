@@ -46,7 +46,7 @@ def _refusals(cluster: Cluster, refused: tuple[Pod, ...], subnets: list[Subnet])
     if not overdue and not any(each.free < _ALMOST_NONE for each in low):
         return Finding(NAME, Severity.NOTE, cluster.address, message, evidence, converging=True)
     uids = {pod.uid for pod in refused}
-    held = frozenset(
+    affected = frozenset(
         addon.address
         for addon in installations.with_known_pods(cluster)
         if addon.status and any(x.uid in uids for each in health.unhealthy_workloads(addon.status) for x in each.pods)
@@ -56,7 +56,13 @@ def _refusals(cluster: Cluster, refused: tuple[Pod, ...], subnets: list[Subnet])
         "and that a subnet has a free /28 if prefix delegation is on"
     )
     return Finding(
-        NAME, Severity.ERROR, cluster.address, message, evidence, other if subnets and not low else _FIX, affects=held
+        NAME,
+        Severity.ERROR,
+        cluster.address,
+        message,
+        evidence,
+        other if subnets and not low else _FIX,
+        affects=affected,
     )
 
 

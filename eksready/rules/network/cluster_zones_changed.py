@@ -34,7 +34,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         message = f"The new subnets of cluster {cluster.name} may be in other Availability Zones, which EKS refuses."
         unsure = "the plan does not show which subnets it will list"
         yield Finding(NAME, Severity.WARNING, cluster.address, message, (*evidence, unsure), fix)
-    elif reason := _unsettled(change):
+    elif reason := _why_unknown(change):
         yield NotChecked(NAME, cluster.address, f"its subnets change, and must stay in the same zones: {reason}")
 
 
@@ -46,7 +46,7 @@ def _doubt(subnets: Iterable[ZonedSubnet]) -> str:
     return next((each.zone.reason for each in subnets if isinstance(each.zone, Unknown)), "")
 
 
-def _unsettled(change: SubnetChange) -> str:
+def _why_unknown(change: SubnetChange) -> str:
     """Empty if each subnet that comes or goes shares its zone with one on the other side."""
     if not change.complete:
         return "subnet_ids is known only after apply"

@@ -25,10 +25,10 @@ def check(cluster: Cluster) -> Iterator[Result]:
     if not cluster.seen.is_whole:
         return
     for group in cluster.node_groups:
-        state = group.status
+        status = group.status
         # nodes-cannot-join has said all of this about a group that is blocked.
-        if state and (state.issues or state.phase.endswith("_FAILED")) and not groups.blockers(cluster, group):
-            yield _group(group, state)
+        if status and (status.issues or status.phase.endswith("_FAILED")) and not groups.blockers(cluster, group):
+            yield _group(group, status)
     for profile in cluster.fargate_profiles:
         if profile.status and (profile.phase.endswith("_FAILED") or profile.status.issues):
             yield Finding(
@@ -44,14 +44,14 @@ def check(cluster: Cluster) -> Iterator[Result]:
         yield NotChecked(NAME, cluster.address, cluster.unseen_compute)
 
 
-def _group(group: NodeGroup, state: NodeGroupStatus) -> Finding:
-    fixes = (next((fix for code, fix in _FIXES.items() if x.code.startswith(code)), _OTHERWISE) for x in state.issues)
+def _group(group: NodeGroup, status: NodeGroupStatus) -> Finding:
+    fixes = (next((fix for code, fix in _FIXES.items() if x.code.startswith(code)), _OTHERWISE) for x in status.issues)
     return Finding(
         NAME,
-        Severity.ERROR if state.phase.endswith("_FAILED") else Severity.WARNING,
+        Severity.ERROR if status.phase.endswith("_FAILED") else Severity.WARNING,
         group.address,
-        f"Node group {group.name} is {state.phase}{', with health issues' if state.issues else ''}.",
-        tuple(f"EKS: {issue}" for issue in state.issues),
+        f"Node group {group.name} is {status.phase}{', with health issues' if status.issues else ''}.",
+        tuple(f"EKS: {issue}" for issue in status.issues),
         "; ".join(dict.fromkeys(fixes)) or _OTHERWISE,
         affects=frozenset(),
     )

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from eksready.analysis import stuck_nodes
-from eksready.analysis.held_addons import held_by
+from eksready.analysis.affected_addons import affected_by
 from eksready.analysis.stuck_nodes import Cause
 from eksready.clock import format_duration
 from eksready.model.cluster import Cluster
@@ -36,7 +36,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 other if found.siblings else "the cluster role allows what the cloud controller needs",
             ),
             f"delete their NodeClaims, a few at a time: {fixes.heal(cluster, 'replace-node')}",
-            affects=held_by(cluster, stuck),
+            affects=affected_by(cluster, stuck),
         )
 
 

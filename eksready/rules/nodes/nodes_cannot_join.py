@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from eksready.analysis import groups
-from eksready.analysis.held_addons import stranded_without
+from eksready.analysis.affected_addons import stranded_without
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.rules.rule import Result, Rule

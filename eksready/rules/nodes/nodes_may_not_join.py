@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from eksready.analysis import groups, iam, installations, joining, stuck_nodes
-from eksready.analysis.held_addons import stranded_without
+from eksready.analysis.affected_addons import stranded_without
 from eksready.catalogue import policies, traits_of
 from eksready.clock import format_duration
 from eksready.model.changes import creates
@@ -38,18 +38,18 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _is_overdue(cluster: Cluster, group: NodeGroup) -> bool:
     """Its instances are running, and nothing that nodes-cannot-join can prove keeps them out."""
-    state = group.status
-    if state is None or state.deleting or isinstance(cluster.seen.nodes, Unknown):
+    status = group.status
+    if status is None or status.deleting or isinstance(cluster.seen.nodes, Unknown):
         return False
-    return state.launched_for > _GRACES_TO_JOIN * stuck_nodes.grace(cluster) and not groups.blockers(cluster, group)
+    return status.launched_for > _GRACES_TO_JOIN * stuck_nodes.grace(cluster) and not groups.blockers(cluster, group)
 
 
-def _never_joined(cluster: Cluster, group: NodeGroup, state: NodeGroupStatus, held: frozenset[str]) -> Finding:
+def _never_joined(cluster: Cluster, group: NodeGroup, status: NodeGroupStatus, affected: frozenset[str]) -> Finding:
     causes, cures = zip(*_role(cluster, group), _UNSEEN, strict=True)
-    message = f"No instance of group {group.name} has joined, {format_duration(state.launched_for)} after launch."
+    message = f"No instance of group {group.name} has joined, {format_duration(status.launched_for)} after launch."
     # An Auto Scaling group may carry the cluster's tag without being meant to join it.
     severity = Severity.ERROR if group.managed or not cluster.seen.nodes else Severity.WARNING
-    return Finding(NAME, severity, group.address, message, causes, "; ".join(cures), affects=held)
+    return Finding(NAME, severity, group.address, message, causes, "; ".join(cures), affects=affected)
 
 
 def _path(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[str, str]]:

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from eksready.analysis import groups, health, installations, stuck_nodes
+from eksready.analysis.affected_addons import affected_by
 from eksready.analysis.budgets import is_leaving
-from eksready.analysis.held_addons import held_by
 from eksready.clock import format_duration
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
@@ -47,7 +47,7 @@ def _finding(cluster: Cluster, nodes: list[Node], severity: Severity, fix: str, 
         (f"for up to {longest}: {some(node.name for node in nodes)}", nodes[0].unready_reason),
         fix,
         # A CNI that is failing is the cause here, not an effect.
-        affects=(held_by(cluster, nodes) | homes) - ({cni.address} if cni and lack_cni else set()),
+        affects=(affected_by(cluster, nodes) | homes) - ({cni.address} if cni and lack_cni else set()),
         independent=not lack_cni,
     )
 

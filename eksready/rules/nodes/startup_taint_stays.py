@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from eksready.analysis import health, stale_pods, stuck_nodes
-from eksready.analysis.held_addons import held_by
+from eksready.analysis.affected_addons import affected_by
 from eksready.catalogue import traits_of
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
@@ -42,8 +42,8 @@ def _kept(cluster: Cluster, name: str, nodes: list[Node]) -> Finding:
     def finding(why: str, fix: str, severity: Severity = Severity.ERROR) -> Finding:
         message = f"The taint {traits_of(name).startup_taint} is still on {plural(len(nodes), 'node')}."
         evidence = (some(node.name for node in nodes), why)
-        converging, held = severity is Severity.NOTE, held_by(cluster, nodes)
-        return Finding(NAME, severity, cluster.address, message, evidence, fix, converging, affects=held)
+        converging, affected = severity is Severity.NOTE, affected_by(cluster, nodes)
+        return Finding(NAME, severity, cluster.address, message, evidence, fix, converging, affects=affected)
 
     addon = cluster.addon(name)
     if addon is None or addon.status is None:
@@ -55,10 +55,10 @@ def _kept(cluster: Cluster, name: str, nodes: list[Node]) -> Finding:
         why = f"the driver is ready there, and has not removed it: {some(pod.name for pod in idle)}"
         return finding(why, f"restart those pods: {fixes.heal(cluster)}. If the taint stays, {_read_log(idle[0])}")
     pods = [pod for _, each in stale_pods.on_tainted_nodes(cluster, addon) for pod in each]
-    if refused := [pod for pod in pods if pod.ready and pod.settled_for > _TIME_TO_REMOVE]:
+    if refused := [pod for pod in pods if pod.ready and pod.unchanged_for > _TIME_TO_REMOVE]:
         why = f"the driver has lately started there, and has not removed it: {some(pod.name for pod in refused)}"
         return finding(why, _read_log(refused[0]))
-    if any(health.is_failing(pod) or pod.settled_for > stuck_nodes.grace(cluster) for pod in pods):
+    if any(health.is_failing(pod) or pod.unchanged_for > stuck_nodes.grace(cluster) for pod in pods):
         return finding("the driver's pods there are not ready", f"get {name} healthy first")
     if pods or not health.is_healthy(addon.status):
         fix = f"if the taint stays, {_read_log(pods[0])}" if pods else ""

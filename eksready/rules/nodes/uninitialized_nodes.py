@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from eksready.analysis import stuck_nodes
-from eksready.analysis.held_addons import held_by
+from eksready.analysis.affected_addons import affected_by
 from eksready.analysis.stuck_nodes import Cause, Uninitialized
 from eksready.clock import format_duration
 from eksready.model.cluster import Cluster
@@ -32,7 +32,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
             f"The cloud controller has left {plural(len(stuck), 'node')} uninitialized, and closed to most pods.",
             (f"tainted {UNINITIALIZED}{since}: {some(x.name for x in stuck)}", *why),
             f"{fix}. {_KEEP_THE_TAINT}",
-            affects=held_by(cluster, stuck),
+            affects=affected_by(cluster, stuck),
         )
     if found.young:
         message = f"The cloud controller has yet to initialize {plural(len(found.young), 'new node')}."

@@ -51,7 +51,7 @@ def with_status(connection: Connection, addon: Addon) -> Addon:
     described = reply["addon"]
     values = _values(described.get("configurationValues") or "{}")
     secrets = set(redaction.secrets_in(values))
-    state = AddonStatus(
+    status = AddonStatus(
         phase=described["status"],
         version=described.get("addonVersion", ""),
         created_at=described["createdAt"],
@@ -65,15 +65,15 @@ def with_status(connection: Connection, addon: Addon) -> Addon:
     spec = replace(addon.spec, namespace=namespace)
     # A new version that is known only after apply is not the one that runs now.
     if addon.applied or (isinstance(spec.version, Unknown) and not updates(addon.change, "addon_version")):
-        spec = replace(spec, version=state.version)
+        spec = replace(spec, version=status.version)
     # Terraform leaves alone the values that it does not declare.
     if addon.applied or spec.declared is False:
-        spec = replace(spec, configuration=state.configuration)
+        spec = replace(spec, configuration=status.configuration)
     if addon.applied:
         associated = bool(described.get("podIdentityAssociations"))
-        identity = Identity.of(has_association=associated, has_role=bool(state.role_arn), configuration=values)
+        identity = Identity.of(has_association=associated, has_role=bool(status.role_arn), configuration=values)
         spec = replace(spec, identity=identity)
-    return replace(addon, spec=spec, status=state)
+    return replace(addon, spec=spec, status=status)
 
 
 def _last_begun(described: Reply) -> datetime:

@@ -6,7 +6,7 @@ from eksready.model.unknown import Maybe, Unknown
 
 
 def principals_with_entries(connection: Connection) -> Maybe[frozenset[str]]:
-    """Each as ``principal_key`` gives it."""
+    """The principals that have an access entry, each as ``principal_key`` gives it."""
     if connection.description.get("accessConfig", {}).get("authenticationMode") == "CONFIG_MAP":
         return Unknown("EKS makes the creator's entry once the cluster takes access entries")
     pages = connection.aws.eks.get_paginator("list_access_entries").paginate(clusterName=connection.name)

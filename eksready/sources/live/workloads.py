@@ -42,17 +42,17 @@ def with_workloads(connection: Connection, addons: Sequence[Addon], others: Iter
 
     reserved = reserved_names((*others, *addons))
 
-    def complete(addon: Addon, state: AddonStatus) -> AddonStatus:
+    def complete(addon: Addon, status: AddonStatus) -> AddonStatus:
         items = controllers(addon.spec.namespace or traits_of(addon).namespace)
         if isinstance(items, Unknown):
-            return replace(state, workloads=items)
+            return replace(status, workloads=items)
         own = [(kind, item) for kind, item in items if belongs(addon, item, reserved)]
         # EKS quotes Kubernetes, whose refusal can repeat a value that was set in the cluster and not through EKS.
         set_there = {secret for _, item in own for secret in redaction.secrets_in(item["spec"]["template"])}
-        issues = tuple(redaction.issue_without(set_there, each) for each in state.issues)
-        secrets = {*redaction.secrets_in(addon.spec.configuration), *redaction.secrets_in(state.configuration)}
+        issues = tuple(redaction.issue_without(set_there, each) for each in status.issues)
+        secrets = {*redaction.secrets_in(addon.spec.configuration), *redaction.secrets_in(status.configuration)}
         found = tuple(workload_from(kind, item, secrets) for kind, item in own)
-        return replace(state, issues=issues, workloads=found)
+        return replace(status, issues=issues, workloads=found)
 
     return tuple(replace(x, status=complete(x, x.status)) if x.status else x for x in addons)
 
@@ -96,7 +96,7 @@ def self_managed(name: str, found: tuple[Workload, ...]) -> Installation:
 
 
 def with_corefile(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
-    """It can differ from the add-on's configuration."""
+    """Adds the Corefile in CoreDNS's ConfigMap, which can differ from the add-on's configuration."""
     coredns = cluster.installation("coredns")
     if not scope.has(Topic.COREFILE) or coredns is None:
         return cluster
@@ -109,7 +109,7 @@ def with_corefile(connection: Connection, cluster: Cluster, scope: Scope) -> Clu
 
 
 def belongs(addon: Addon, item: Json, reserved: frozenset[tuple[str, str]]) -> bool:
-    """Of a workload in the add-on's namespace."""
+    """Whether a workload in the add-on's namespace is one of the add-on's."""
     metadata, traits = item["metadata"], traits_of(addon)
     if traits.workload(metadata["name"]):
         return True

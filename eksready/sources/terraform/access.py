@@ -17,11 +17,13 @@ _HANDOVER = "_guard_cluster-access_"
 
 
 class Entries:
+    """Finds the access entries that a plan creates, and whose they are."""
+
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
 
     def created(self, entries: Sequence[Resource]) -> Iterator[NewAccessEntry]:
-        """Less those whose place the plan itself makes free."""
+        """The new ones among these, less those whose principal the plan itself frees of an entry."""
         freed = {each.former("principal_arn") for each in entries if each.action in (Action.DELETE, Action.REPLACE)}
         for each in entries:
             principal = known_or(each["principal_arn"].text(), "")

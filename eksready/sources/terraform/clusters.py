@@ -45,6 +45,8 @@ _NAME_ARGUMENTS = {NODE_GROUP: "node_group_name", SCALING_GROUP: "name", PROFILE
 
 @dataclass(frozen=True)
 class PlannedCluster:
+    """A cluster in a plan, with the way to reach it in AWS."""
+
     model: Cluster
     """Each add-on, group and profile in it has a ``change``, with its action, timeouts and dependency edges."""
     name: Maybe[str]
@@ -60,6 +62,8 @@ class PlannedCluster:
 
 @dataclass(frozen=True)
 class Plan:
+    """The clusters of one plan, and what could not be read of it."""
+
     clusters: tuple[PlannedCluster, ...]
     not_checked: tuple[NotChecked, ...] = ()
     stack: str = ""

@@ -30,6 +30,8 @@ _WAYS_OUT = ("aws_route", "aws_vpc_endpoint", "aws_main_route_table_association"
 
 
 class Compute:
+    """Reads a plan's node groups and Auto Scaling groups, with their launch templates."""
+
     def __init__(self, tracer: Tracer, roles: Roles) -> None:
         self._tracer, self._roles, self._resources = tracer, roles, tracer.resources
         self._in_new_vpc: dict[Origin, bool] = {}
@@ -130,7 +132,7 @@ class Compute:
 
 
 def user_data(resource: Resource) -> Maybe[str]:
-    """It is searched and never shown."""
+    """The decoded user data of a launch template or an instance. It is searched and never shown."""
     text = resource["user_data_base64" if resource["user_data_base64"].raw else "user_data"].unmarked().text()
     if isinstance(text, Unknown):
         return text

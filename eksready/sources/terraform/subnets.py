@@ -21,12 +21,12 @@ class Subnets:
         """None unless the plan gives a cluster that stays other subnets."""
         old, new = cluster.before["vpc_config"]["subnet_ids"], cluster["vpc_config"]["subnet_ids"]
         old_ids, new_ids = ({x for x in sequence(each.raw) if isinstance(x, str)} for each in (old, new))
-        settled = not isinstance(new.unmarked().strings(), Unknown)
-        if cluster.action is not Action.UPDATE or not old_ids or (settled and old_ids == new_ids):
+        is_known = not isinstance(new.unmarked().strings(), Unknown)
+        if cluster.action is not Action.UPDATE or not old_ids or (is_known and old_ids == new_ids):
             return None
         hidden = sorted(old_ids | new_ids) if old.is_sensitive or new.is_sensitive else []
         before, after = (tuple(self._existing(x, hidden) for x in sorted(ids)) for ids in (old_ids, new_ids))
-        if settled:
+        if is_known:
             return SubnetChange(before, after)
         origin = self._tracer.origin(cluster, "vpc_config.subnet_ids", *_SUBNETS)
         traced = bool(origin.resources) and not origin.hidden

@@ -17,7 +17,7 @@ from eksready.model.unknown import Unknown, known_or
 _FITS_ANY_NODE = PodSpec("kube-system", tolerations=(Toleration(operator="Exists"),))
 
 
-def held_by(cluster: Cluster, nodes: Iterable[Node]) -> frozenset[str]:
+def affected_by(cluster: Cluster, nodes: Iterable[Node]) -> frozenset[str]:
     """The addresses of add-ons with a sick pod on these nodes, or with pods that they would take if they were well."""
     nodes = tuple(nodes)
     names = {node.name for node in nodes}
