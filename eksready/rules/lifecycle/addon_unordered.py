@@ -2,13 +2,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from eksready.analysis.placement import place
-from eksready.analysis.workloads import likely_deployments
+from eksready.analysis.workloads import deployments_of, likely_deployments
 from eksready.catalogue import traits_of
 from eksready.model.addons import Addon
 from eksready.model.changes import creates, follows
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, NodeGroup
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.unknown import Unknown
 from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
 
@@ -45,6 +46,9 @@ def _races(addon: Addon, other: NodeGroup | FargateProfile | Addon) -> bool:
 
 
 def _compute(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:
+    # Where neither its pods nor its edges are known, there is nothing to add to addon-unschedulable's "not checked".
+    if addon.change and addon.change.hidden_edges and isinstance(deployments_of(addon), Unknown):
+        return
     deployments = likely_deployments(addon)
     profiles = (place(cluster, each.pod).profile for each in deployments if cluster.fargate_profiles)
     if taken := {each.address: each for each in profiles if each}:
