@@ -73,8 +73,7 @@ class World:
         with self.lock:
             if not self._planes:
                 self._spare = self.take_control_plane()
-        arguments = ("ec2", "describe_subnets", REGION)
-        threading.Thread(target=self.account.read, args=arguments, daemon=True).start()
+        self.account.read("ec2", "describe_subnets", REGION)
 
     def take_control_plane(self) -> ControlPlane:
         """A control plane that has started or is starting."""

@@ -37,7 +37,7 @@ def main() -> None:
         ["/bin/sh", "-c", "read -r _; kill -s KILL 0"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
     )
 
-    gc.set_threshold(100_000)  # At Python's default, a fifth of the time that moto takes to load goes on collecting.
+    gc.disable()  # Collecting would take a quarter of the time that moto takes to load, and nearly all of it stays.
     _configure_moto(folder)
     from werkzeug.serving import make_server
 
@@ -56,6 +56,9 @@ def main() -> None:
         print(json.dumps(connection), flush=True)
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         world.warm_up()
+        gc.freeze()
+        gc.set_threshold(100_000)
+        gc.enable()
         while not reasons_to_stop:
             time.sleep(0.1)
         adopted.end()
