@@ -172,7 +172,7 @@ def test_an_error_fails_and_its_fix_succeeds(sandbox, tmp_path, names):
     cases = {name: CASES[name] for name in names.split()}
     # Its own sandbox, since stopping one is quicker than a destroy. Only the CNI's case waits out the deadline.
     box = sandbox(join_deadline=30 if "cni" in cases else 120, coredns_prefers_ec2=True)
-    terraform = Terraform(tmp_path, box.env)
+    terraform = Terraform(tmp_path, box.env, provider_of=box)
     write(tmp_path, {name: case.broken for name, case in cases.items()})
     terraform.init()
     terraform.run("plan", "-out=tfplan", "-var=timeout=20s")
@@ -204,7 +204,7 @@ def test_live_sees_the_nodes_and_add_ons_of_a_cluster_from_another_stack(box, tm
         folder.mkdir()
         write(folder, {"old": source})
         Terraform(folder, box.env).init()
-    Terraform(base, box.env).apply()
+    Terraform(base, box.env, provider_of=box).apply()
     tofu = Terraform(addons, box.env, "tofu")
     tofu.init()
     tofu.run("plan", "-out=tfplan")
@@ -231,7 +231,7 @@ def test_our_own_stack_raises_nothing(box, tmp_path):
     subprocess.run([sys.executable, "main.py"], cwd=ROOT, env={**box.env, "CDKTF_OUTDIR": str(out)}, check=True)
     assert check(tmp_path, box.env, "cdktf.out")["findings"] == []
     for stack in (out / "stacks").iterdir():
-        terraform = Terraform(stack, box.env)
+        terraform = Terraform(stack, box.env, provider_of=box)
         terraform.init()
         terraform.run("plan", "-out=plan")
     report = check(tmp_path, box.env, "cdktf.out")
@@ -243,7 +243,7 @@ def test_our_own_stack_raises_nothing(box, tmp_path):
 def test_modules_keep_their_clusters_apart(box, tmp_path):
     shutil.copytree(Path(__file__).parent / "modules", tmp_path, dirs_exist_ok=True)
     (tmp_path / "provider.tf").write_text(PROVIDER)
-    terraform = Terraform(tmp_path, box.env)
+    terraform = Terraform(tmp_path, box.env, provider_of=box)
     terraform.init()
     terraform.run("plan", "-out=tfplan")
     found = {(x["subject"], x["severity"]) for x in check(tmp_path, box.env, "tfplan")["findings"]}

@@ -52,7 +52,7 @@ def export(shell, code):
 def test_adoption_changes_nothing_that_runs(sandbox, tmp_path, stack, listing, moves, call, roles, gate):
     box = sandbox()
     shell, cluster = Shell(box, tmp_path), Driver(box, "prod")
-    terraform = Terraform(tmp_path, shell.env)
+    terraform = Terraform(tmp_path, shell.env, provider_of=box)
     (tmp_path / "main.tf").write_text(HCL)
     terraform.init()
     terraform.apply()

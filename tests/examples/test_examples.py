@@ -8,7 +8,6 @@ from tests.support.app import CORE, App
 from tests.support.terraform import Terraform
 
 EXAMPLES = {
-    "minimal": CORE,
     "production": (*CORE, "aws-ebs-csi-driver", "metrics-server"),
     "fargate": (*CORE, "external-dns"),
     "private": CORE,
@@ -38,24 +37,29 @@ def stacks(app):
     return json.loads((app.folder / "cdktf.out/manifest.json").read_text())["stacks"]
 
 
-def check_and_deploy(app, name):
+def check(app, name):
+    """Synthesizes and plans. Nothing may warn of anything. The plan is saved as `plan`."""
     app.run("python", "main.py", name)
     assert stacks(app)[name]["annotations"] == []
-    terraform = Terraform(app.folder / "cdktf.out/stacks" / name, app.env | VARIABLES)
+    terraform = Terraform(app.folder / "cdktf.out/stacks" / name, app.env | VARIABLES, provider_of=app.box)
     terraform.init()
-    terraform.run("validate")
     terraform.run("plan", "-out=plan")
     (app.folder / "plan.json").write_text(terraform.run("show", "-json", "plan").stdout)
     report = json.loads(app.run("eksready", "check", "plan.json", "--format", "json", check=False).stdout)
+    assert [each for each in report["findings"] if each["severity"] != "note"] == []
+    return terraform
+
+
+def check_and_deploy(app, name):
+    terraform = check(app, name)
     terraform.run("apply", "plan")
     assert terraform.plan_is_empty()
-    assert [each for each in report["findings"] if each["severity"] != "note"] == []
 
 
 def test_every_stack_synthesizes_and_the_app_alone_builds_only_the_default(sandbox, tmp_path):
     app = App(sandbox(), tmp_path)
     app.run("python", "-m", "stacks.examples")
-    assert stacks(app).keys() == {"eksready", "existing-cluster", *EXAMPLES, *FLEET}
+    assert stacks(app).keys() == {"eksready", "minimal", "existing-cluster", *EXAMPLES, *FLEET}
     assert not any(each["annotations"] for each in stacks(app).values())
     assert not any(str(tmp_path) in each.read_text() for each in tmp_path.glob("cdktf.out/stacks/*/cdk.tf.json"))
     app.run("python", "main.py")
@@ -71,9 +75,13 @@ def test_an_example_deploys_and_then_plans_empty(sandbox, tmp_path, name):
 
 
 @pytest.mark.slow
-def test_addons_deploy_to_a_cluster_that_another_stack_made(sandbox, tmp_path):
+def test_the_minimal_example_deploys_and_another_stack_adds_to_its_cluster(sandbox, tmp_path):
     app = App(sandbox(), tmp_path)
+    minimal = check(app, "minimal")
     app.run("cdktf", "deploy", "--auto-approve", "--app", "python main.py minimal")
+    assert minimal.plan_is_empty()
+    assert app.statuses("minimal") == dict.fromkeys(CORE, "ACTIVE")
+
     check_and_deploy(app, "existing-cluster")
     assert app.statuses("minimal") == dict.fromkeys((*CORE, "aws-ebs-csi-driver", "cert-manager", "adot"), "ACTIVE")
 

@@ -12,6 +12,12 @@ from tests.support.terraform import Terraform
 HERE = Path(__file__).parent
 
 
+@pytest.fixture(scope="module")
+def env(module_sandbox):
+    """For the tests that make nothing in AWS."""
+    return module_sandbox().env
+
+
 def test_the_control_is_tainted_unless_its_nodes_are_not(sandbox, tmp_path):
     shutil.copy(HERE / "control.tf", tmp_path)
     terraform = Terraform(tmp_path, sandbox().env)
@@ -28,9 +34,9 @@ def test_the_control_is_tainted_unless_its_nodes_are_not(sandbox, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_provider_logs_when_it_is_asked_to(sandbox, tmp_path):
+def test_a_provider_logs_when_it_is_asked_to(env, tmp_path):
     (tmp_path / "main.tf").write_text('resource "null_resource" "one" {}')
-    env = {name: value for name, value in sandbox().env.items() if not name.startswith("TF_LOG")}
+    env = {name: value for name, value in env.items() if not name.startswith("TF_LOG")}
     Terraform(tmp_path, env).init()
 
     for variable in ("TF_LOG", "TF_LOG_PROVIDER"):
@@ -53,7 +59,7 @@ def test_every_resource_has_an_empty_next_plan_and_destroy_leaves_nothing(sandbo
 
 
 @pytest.mark.slow
-def test_cdktf_needs_no_registry(sandbox, tmp_path):
+def test_cdktf_needs_no_registry(env, tmp_path):
     stack = tmp_path / "cdktf.out" / "stacks" / "one"
     stack.mkdir(parents=True)
     configuration = {
@@ -68,7 +74,6 @@ def test_cdktf_needs_no_registry(sandbox, tmp_path):
     (tmp_path / "cdktf.out" / "manifest.json").write_text(json.dumps(manifest))
     project = {"language": "python", "app": "true", "projectId": "test", "sendCrashReports": "false"}
     (tmp_path / "cdktf.json").write_text(json.dumps(project))
-    env = sandbox().env
     for arguments in (["deploy", "--auto-approve"], ["output", "--skip-provider-lock"]):
         command = ["cdktf", *arguments, "--skip-synth"]
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
@@ -80,7 +85,7 @@ def test_cdktf_needs_no_registry(sandbox, tmp_path):
 def test_auto_mode_on_ipv6_has_an_empty_next_plan_and_destroy_leaves_nothing(sandbox, tmp_path):
     shutil.copy(HERE / "ipv6.tf", tmp_path)
     box = sandbox()
-    terraform = Terraform(tmp_path, box.env)
+    terraform = Terraform(tmp_path, box.env, provider_of=box)
     terraform.init()
     terraform.apply()
     assert terraform.plan_is_empty()

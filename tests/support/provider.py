@@ -1,39 +1,44 @@
 """One AWS provider process for each sandbox, in place of the three to five that a Terraform command starts."""
 
+import re
 import subprocess
 
 from eksready_sandbox import programs
 
-VERSION = "6.25.0"
+_ADDRESS = "registry.terraform.io/hashicorp/aws"
 # The workers already fill the cores, and a Go program with one thread spends less time on looking for work.
 _ONE_THREAD = {"GOMAXPROCS": "1"}
 _running = {}
 
 
-def shared(box):
-    """The variables with which Terraform uses the sandbox's running provider. The first call starts it.
+def shared(box, folder):
+    """The variables that attach Terraform to a running provider, of the version that `terraform init` chose there.
 
     That provider has the sandbox's environment and not Terraform's, and holds one configuration at a time. So it does
-    not suit another version, a provider alias, other credentials in the environment, two commands at once, or a test
-    of signals. `terraform init` must run without these variables, so that the folder works either way.
+    not suit a provider alias, other credentials in the environment, two commands at once, or a test of signals.
+    `terraform init` must run without these variables, so that the folder works either way.
     """
-    if box not in _running:
-        _running[box] = _start(box)
-    return _running[box][1]
+    lock = folder / ".terraform.lock.hcl"
+    chosen = lock.exists() and re.search(rf'"{_ADDRESS}" {{\s*version *= "(.*)"', lock.read_text())
+    if not chosen:
+        return {}
+    versions = _running.setdefault(box, {})
+    if chosen[1] not in versions:
+        versions[chosen[1]] = _start(box, chosen[1])
+    return versions[chosen[1]][1]
 
 
 def stop(box):
-    """Ends the sandbox's provider, if it has one."""
-    if box in _running:
-        process, _ = _running.pop(box)
+    """Ends the sandbox's providers."""
+    for process, _ in _running.pop(box, {}).values():
         with process:
             process.kill()
 
 
-def _start(box):
-    (program,) = programs.provider_mirror().glob(f"registry.terraform.io/hashicorp/aws/{VERSION}/*/*")
+def _start(box, version):
+    (program,) = programs.provider_mirror().glob(f"{_ADDRESS}/{version}/*/*")
     env = box.env | _ONE_THREAD | {"PLUGIN_UNIX_SOCKET_DIR": str(box.folder)}
-    with (box.folder / "provider.log").open("w") as log:
+    with (box.folder / "provider.log").open("a") as log:
         process = subprocess.Popen(
             [program, "-debug"], env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log, text=True
         )

@@ -58,7 +58,8 @@ class Terraform:
 
     def attaching(self) -> Mapping[str, str]:
         """The variables that lead to the running provider. OpenTofu always starts its own."""
-        return provider.shared(self.provider_of) if self.provider_of and self.program == "terraform" else {}
+        shares = self.provider_of and self.program == "terraform"
+        return provider.shared(self.provider_of, self.folder) if shares else {}
 
     def init(self) -> Result:
         return self.run("init")

@@ -1,4 +1,4 @@
-"""Our own stacks through an upgrade, through changes that must delete nothing, and through a plain destroy."""
+"""Our own stack through an upgrade, changes that must delete nothing, and a plain destroy. The tests run in order."""
 
 import json
 
@@ -15,13 +15,21 @@ ADDONS = (*CORE, "aws-ebs-csi-driver")
 CHANGES = ("UpdateClusterVersion", "UpdateNodegroupVersion", "UpdateAddon")
 
 
-def stack(version, vpc="default_vpc", more=""):
+def stack(version, more='cluster.add_node_group("spare", min_size=1)'):
     return f"""
-cluster = Cluster(stack, "eks", name="main", version="{version}", vpc={vpc})
+cluster = Cluster(stack, "eks", name="main", version="{version}")
 cluster.add_node_group("apps", min_size=2, max_size=3)
 cluster.add_addon("aws-ebs-csi-driver")
 {more}
 """
+
+
+@pytest.fixture(scope="module")
+def app(module_sandbox, tmp_path_factory):
+    box = module_sandbox(leaks_interfaces=True, karpenter=True)
+    app = App(box, tmp_path_factory.mktemp("upgrade"), stack("1.33"))
+    app.synth().apply()
+    return app
 
 
 def versions(cluster):
@@ -39,9 +47,7 @@ def add_strict_budget(cluster, **pod_spec):
     return eventually(lambda: cluster.ready_pods("app=db"))[0]["metadata"]
 
 
-def test_an_upgrade_stops_for_a_budget_and_lands_in_one_deploy_without_it(sandbox, tmp_path):
-    app = App(sandbox(), tmp_path, stack("1.33"))
-    app.synth().apply()
+def test_an_upgrade_stops_for_a_budget_and_lands_in_one_deploy_without_it(app, tmp_path):
     cluster = Driver(app.box, "main")
     old, pod = versions(cluster), add_strict_budget(cluster)
 
@@ -59,7 +65,7 @@ def test_an_upgrade_stops_for_a_budget_and_lands_in_one_deploy_without_it(sandbo
     assert versions(cluster) == {name: default_version(cluster, name, "1.34") for name in ADDONS} != old
     assert {each["status"]["nodeInfo"]["kubeletVersion"][:5] for each in cluster.nodes()} == {"v1.34"}
     order = [each.parameters.get("addonName", each.operation) for each in app.calls(*CHANGES)]
-    expected = ["UpdateClusterVersion", "kube-proxy", "UpdateNodegroupVersion", "coredns"]
+    expected = ["UpdateClusterVersion", "kube-proxy", "UpdateNodegroupVersion", "UpdateNodegroupVersion", "coredns"]
     assert [each for each in order if each in expected] == expected
     app.assert_settled("main", ADDONS)
 
@@ -73,20 +79,18 @@ def test_an_upgrade_stops_for_a_budget_and_lands_in_one_deploy_without_it(sandbo
     app.box.configure(addon_data=str(tmp_path / "offers"))
     assert default_version(cluster, "coredns", "1.34") != versions(cluster)["coredns"]
     assert terraform.plan_is_empty()
+    app.box.configure(addon_data=None)
+    cluster.kubectl("delete", "deployment", "db", "--cascade=foreground")
 
 
-def test_only_a_destroy_deletes_and_a_plain_one_finishes(sandbox, tmp_path):
-    box = sandbox(leaks_interfaces=True, karpenter=True)
-    app = App(box, tmp_path, stack("1.34", "None", 'cluster.add_node_group("spare", min_size=1)'))
-    terraform = app.synth()
-    terraform.apply()
-    cluster = Driver(box, "main")
+def test_only_a_destroy_deletes_and_a_plain_one_finishes(app):
+    box, terraform, cluster = app.box, app.terraform(), Driver(app.box, "main")
     scenes.add_balancers(cluster)
     pod = add_strict_budget(cluster, nodeSelector={"eks.amazonaws.com/nodegroup": "apps"})
     before = (scenes.objects(cluster), scenes.balancers(box))
 
     # At once: an update, the removal of a node group, and the replacement of every guard node that stays.
-    app.write(stack("1.34", "None", 'cluster.add_addon("coredns", configuration={"replicaCount": 3})'))
+    app.write(stack(cluster.describe()["version"], 'cluster.add_addon("coredns", configuration={"replicaCount": 3})'))
     app.synth()
     guards = [each for each in terraform.addresses() if "_guard_" in each and "spare" not in each]
     terraform.apply(*(f"-replace={each}" for each in guards))
@@ -98,6 +102,6 @@ def test_only_a_destroy_deletes_and_a_plain_one_finishes(sandbox, tmp_path):
     cluster.deploy("karpenter")
     cluster.deploy("batch", nodeSelector={"pool": "big"})
     eventually(lambda: scenes.karpenter_instances(box))
-    output = app.destroy().output
+    output = terraform.destroy().output
     assert all(f"deleted  {each}" in output for each in ("network interface", "load balancer", "instance"))
     assert box.leftovers() == []

@@ -43,8 +43,7 @@ cluster.add_addon("coredns", {coredns})
 cluster.add_access_entry("viewers", principal="{principal}", policies=["AmazonEKSViewPolicy"], {viewers})
 """.format(principal=VIEWERS, **self.parts | changes)
         )
-        self.app.run("python", "main.py")
-        return self.app.terraform()
+        return self.app.synth()
 
     def change(self, **changes):
         self.parts |= changes
@@ -54,9 +53,7 @@ cluster.add_access_entry("viewers", principal="{principal}", policies=["AmazonEK
 @pytest.fixture(scope="module")
 def stack(module_sandbox, tmp_path_factory):
     stack = Stack(App(module_sandbox(drain_limit=60), tmp_path_factory.mktemp("second-day"), ""))
-    terraform = stack.synth()
-    terraform.init()
-    terraform.apply()
+    stack.synth().apply()
     return stack
 
 
@@ -78,7 +75,7 @@ def test_a_group_is_replaced_new_nodes_first(stack):
 
     cluster.kubectl("delete", "deployment", "tied", "--cascade=foreground")
     with sampling(lambda: (len(cluster.ready_pods("k8s-app=kube-dns")), len(ready_nodes(cluster, apps)))) as seen:
-        app.deploy()
+        terraform.apply()
     assert len(seen) > 10 and min(pods for pods, _ in seen) >= 1 and min(nodes for _, nodes in seen) >= 2
     assert cluster.call("list_nodegroups")["nodegroups"] == ["apps-2", "gpu"]
     assert cluster.group("apps-2")["instanceTypes"] == ["m6i.large", "m5.large"]
