@@ -7,7 +7,6 @@ from eksready.commands.guard.command import ENVIRONMENT, shell_command
 from eksready.model.cluster import Dialect
 from eksready.model.guard_input import GuardInput
 from eksready.model.marks import GUARD_NODE
-from eksready.model.policy import RepairPolicy
 from eksready.model.timeouts import Timeouts
 from eksready.sources import guard_input
 from eksready_cdktf import arguments, terraform
@@ -25,10 +24,13 @@ class Policy:
 
     @classmethod
     def checked(cls, owner: str, timeouts: Timeouts | None, allow: Sequence[str], deny: Sequence[str]) -> "Policy":
-        allow = arguments.strings(f"{owner}: allow_repairs", allow, '["restart-pods"]')
-        deny = arguments.strings(f"{owner}: deny_repairs", deny, '["restart-pods"]')
+        allow = arguments.strings(f"{owner}: allow_repairs", allow, '["NAME"]')
+        deny = arguments.strings(f"{owner}: deny_repairs", deny, '["NAME"]')
         try:
-            RepairPolicy.of(allow, deny)
+            if allow or deny:
+                from eksready.repairs import registry  # Deferred: repairs import boto3, which synth has no use for.
+
+                registry.allowed(allow, deny)
         except ValueError as error:
             raise ValueError(f"{owner}: {error}") from None
         return cls(checked_timeouts(owner, timeouts), tuple(sorted(set(allow))), tuple(sorted(set(deny))))

@@ -12,10 +12,11 @@ from typing import Any, NoReturn
 
 import click
 
-from eksready.cli import _streams
+from eksready.cli import _streams, _verbose
 from eksready.errors import EksreadyError, InputError, StoppedError
 from eksready.interrupts import catching_interrupts, unwind
 from eksready.model.wording import printable
+from eksready.reports.wrapping import width_of, wrap_message
 
 _COMMANDS = {
     **{each.name: f"{__name__}.{each.name}" for each in pkgutil.iter_modules(__path__) if each.name[0] != "_"},
@@ -47,7 +48,11 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = _COMMANDS.get(cmd_name)
-        return getattr(importlib.import_module(module), cmd_name) if module else None
+        command: click.Command | None = getattr(importlib.import_module(module), cmd_name) if module else None
+        if command:
+            for each in command.commands.values() if isinstance(command, click.Group) else [command]:
+                each.params += [] if _verbose.OPTION in each.params else [_verbose.OPTION]
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         # JSON has no cycles, and Python's default spends two fifths of a large diagnosis looking for some.
@@ -69,14 +74,21 @@ class _Commands(click.Group):
 
 
 def _fail(error: EksreadyError) -> NoReturn:
-    click.echo("eksready: " + "\n".join(map(printable, str(error).split("\n"))), err=True)
+    lines = f"eksready: {error}".split("\n")
+    click.echo(wrap_message([*map(printable, lines)], width_of(sys.stderr)), err=True)
     sys.exit(error.exit_status)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, params=[_verbose.OPTION], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="eksready")
 def main() -> None:
     """Amazon EKS clusters whose add-ons come up the first time.
 
     Exit status: 0, no errors; 1, errors found or left; 2, bad usage or input; 3, AWS or the cluster could not be asked.
+
+    \b
+    Examples:
+      eksready check plan.json
+      eksready doctor prod --region eu-west-1
+      eksready apply -chdir=infra
     """

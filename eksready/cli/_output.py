@@ -11,6 +11,7 @@ import click
 from eksready.errors import InputError
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Report
+from eksready.reports.wrapping import width_of
 
 FORMATS = ("text", "json", "markdown", "sarif")
 
@@ -55,7 +56,7 @@ def emit(
     Raises InputError for a destination that cannot be written, once the others have their report.
     """
 
-    def render(format: str, colour: bool = False) -> str:
+    def render(format: str, colour: bool = False, width: int = 0) -> str:
         # Each renderer is imported only if it is asked for.
         if format == "json":
             from eksready.reports import json_report
@@ -71,7 +72,7 @@ def emit(
             return sarif.render(report, locations.locator(source) if source else None)
         from eksready.reports import terminal
 
-        return terminal.render(report, scope, colour=colour)
+        return terminal.render(report, scope, colour=colour, width=width)
 
     failures = []
     for other, path in outputs:
@@ -84,7 +85,7 @@ def emit(
     if sys.stdout is None:
         failures.append("Standard output is closed, so the report was not printed. To discard it, use >/dev/null.")
     else:
-        text = render(format, sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
+        text = render(format, sys.stdout.isatty() and not os.environ.get("NO_COLOR"), width_of(sys.stdout))
         encoding = sys.stdout.encoding or "utf-8"
         click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
     if failures:

@@ -37,6 +37,11 @@ def check(
 
     PLAN is the output of `terraform show -json`, a binary plan, a cdktf.out folder, or - for standard input. No
     credentials are needed without --live.
+
+    \b
+    Examples:
+      eksready check plan.json
+      eksready check tfplan --live --format markdown
     """
     from eksready.commands.check import review, suppressions
     from eksready.rules.unread import lacks_access

@@ -1,3 +1,4 @@
+import sys
 from datetime import timedelta
 from functools import partial
 
@@ -24,13 +25,18 @@ def destroy(
 
     It plans, shows the teardown, asks, clears each cluster while its controllers run, and sweeps up beside Terraform.
     Terraform's own options, such as -var, -var-file, -target and -auto-approve, pass through.
+
+    \b
+    Example:
+      eksready destroy -chdir=infra --dry-run
     """
     from eksready.clients.terraform.options import Options
     from eksready.clients.terraform.program import Terraform
     from eksready.clock import SystemClock
     from eksready.commands.teardown.destroy import Destroy
+    from eksready.reports.console import Console
 
     options = Options.parse(arguments, "destroy")
     terraform, access = Terraform.find(options.folder, program), access_from(profile, role_arn)
     approve = partial(_terraform.approve, command="destroy", may_ask=options.may_ask)
-    Destroy(terraform, options, access, timeout, SystemClock(), click.echo).run(approve, dry_run=dry_run)
+    Destroy(terraform, options, access, timeout, SystemClock(), Console.on(sys.stdout)).run(approve, dry_run=dry_run)

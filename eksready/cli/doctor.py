@@ -43,6 +43,11 @@ def doctor(
 
     The first cause comes first, with its evidence and its fix. What cannot be read is listed as not checked. If that
     is Kubernetes, and no error was found, the exit status is 3.
+
+    \b
+    Examples:
+      eksready doctor prod --region eu-west-1
+      eksready doctor --all --region eu-west-1 --region us-east-1
     """
     if everything == bool(cluster):
         raise click.UsageError("Name one cluster, or give --all.")

@@ -15,7 +15,12 @@ def _rule_names(context: click.Context, parameter: click.Parameter, incomplete: 
 @click.argument("rule", required=False, shell_complete=_rule_names)
 @click.option("--format", type=click.Choice(("text", "markdown")), default="text", show_default=True)
 def explain(rule: str | None, format: str) -> None:
-    """Say what a rule finds and why. Without RULE, list the rules."""
+    """Say what a rule finds and why. Without RULE, list the rules.
+
+    \b
+    Example:
+      eksready explain addon-unschedulable
+    """
     from eksready.reports import reference
     from eksready.rules import RULES
 

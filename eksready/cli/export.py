@@ -20,6 +20,10 @@ def export(folder: Path, source: Path | None, name: str | None, guard_module: bo
 
     Run `cdktf synth` first. Files in FOLDER that an export did not write, or that were edited since, are never
     replaced or deleted.
+
+    \b
+    Example:
+      eksready export infra/modules/eks
     """
     from eksready.commands.export import folder as destination
     from eksready.commands.export import guard, module, stack

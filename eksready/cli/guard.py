@@ -1,4 +1,5 @@
 import importlib
+import sys
 from functools import partial
 
 import click
@@ -22,8 +23,13 @@ def guard(step: str) -> None:
 
     The step reads its input from EKSREADY_GUARD_SPEC. With EKSREADY_GUARD=warn it only reports, and with
     EKSREADY_GUARD=off it does nothing.
+
+    \b
+    Example:
+      eksready guard pre
     """
     from eksready.commands.guard import steps
+    from eksready.reports.console import Console
 
     perform = partial(steps.around_wave, step) if step in STEPS else importlib.import_module(_MODULES[step]).run
-    steps.run(perform, click.echo)
+    steps.run(perform, Console.on(sys.stdout), is_last=step == STEPS[-1])

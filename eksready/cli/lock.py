@@ -31,6 +31,10 @@ def lock(
 
     The add-ons are those in PLAN (anything that `check` reads; default: cdktf.out, if it is here), those given with
     --addon, and those already in the file. No cluster is needed.
+
+    \b
+    Example:
+      eksready lock --kubernetes 1.34 --addon coredns
     """
     from eksready.clients.aws import Aws
     from eksready.commands import lock as recording

@@ -1,4 +1,5 @@
 import re
+import sys
 from datetime import timedelta
 
 import click
@@ -47,6 +48,10 @@ def teardown(
     It deletes the Services, Ingresses and Gateways that own load balancers, Karpenter's nodes, add-ons with
     Deployments and disruption budgets, so the cluster stops serving. Run it again after the deletion, to remove the
     network interfaces, security groups and load balancers that were left. It never deletes a volume, or the cluster.
+
+    \b
+    Example:
+      eksready teardown prod --region eu-west-1 --dry-run
     """
     from eksready.clock import SystemClock
     from eksready.commands.teardown import by_name
@@ -67,6 +72,6 @@ def teardown(
     with if_interrupted(NOTHING_YET):
         target = Target.open(cluster, access_from(profile, role_arn, region), SystemClock())
         target.vpc = vpc
-        steps = Teardown(target, Console(click.echo), timeout)
+        steps = Teardown(target, Console.on(sys.stdout), timeout)
         if by_name.find(steps, missing_ok=missing_ok, dry_run=dry_run):
             by_name.run(steps, confirm, dry_run=dry_run)

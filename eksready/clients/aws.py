@@ -15,6 +15,7 @@ from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
 from botocore.exceptions import ConnectionError as BotoConnectionError
 from botocore.parsers import ResponseParserError
 
+from eksready.clients.aws_log import log_calls
 from eksready.clients.aws_replies import REQUEST_LIMIT, ReplyChecker
 from eksready.clients.aws_replies import AwsError as AwsError
 from eksready.clients.aws_session import open_session
@@ -102,6 +103,7 @@ class Aws:
         """``crowded`` is for many threads, which can use up an account's rate limit by themselves."""
         with asking():
             core = open_session(access, _CROWD_CONFIG if crowded else _CONFIG, ReplyChecker(clock or SystemClock()))
+            log_calls(core)
             self._session = boto3.Session(botocore_session=core)
         self._clients: dict[str, Any] = {}
         self._creating = threading.RLock()  # A session is not thread-safe, though its clients are.

@@ -1,6 +1,7 @@
 """The connection to one cluster's API server: its certificate authority, any proxy, and a limit on each request."""
 
 import base64
+import logging
 import ssl
 import threading
 from datetime import timedelta
@@ -10,6 +11,8 @@ from socksio import SOCKSError
 
 from eksready.clients.deadline import within
 from eksready.clock import Clock
+
+_LOG = logging.getLogger(__name__)
 
 
 class Transport(httpx2.BaseTransport):
@@ -29,6 +32,16 @@ class Transport(httpx2.BaseTransport):
         """When the latest request began."""
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        outcome: object = "no answer"
+        try:
+            response = self._answer_to(request)
+            outcome = response.status_code
+            return response
+        finally:
+            took = (self._clock.now() - self.sent_at) / timedelta(milliseconds=1)
+            _LOG.debug("kubernetes  %s %s: %s in %d ms", request.method, request.url.path, outcome, took)
+
+    def _answer_to(self, request: httpx2.Request) -> httpx2.Response:
         self.sent_at = self._clock.now()
         self._is_idle = done = threading.Event()
 

@@ -1,117 +1,88 @@
-"""Diagnoses a cluster, whatever made it, and makes the repairs that are allowed."""
+"""``eksready heal``: diagnoses a cluster, whatever made it, and makes the repairs that are allowed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from eksready.analysis import health, stuck_nodes
 from eksready.commands.doctor.examination import Offers, examine
-from eksready.errors import InputError
-from eksready.model import policy
+from eksready.commands.repair_options import RepairOptions, guarded
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
-from eksready.model.findings import Finding, Report, Severity
-from eksready.reconcile import advice
-from eksready.reconcile.context import Context
-from eksready.reconcile.options import Rescue, guarded, with_addons
-from eksready.reconcile.settling import Settler
-from eksready.repairs import (
-    add_tolerations,
-    overwrite_conflicts,
-    recreate_addon,
-    replace_node,
-    restart_pods,
-    restore_workloads,
-    update_addon,
-)
+from eksready.model.events import Remaining
+from eksready.model.findings import Finding, Report
+from eksready.model.unknown import known_or
+from eksready.reconcile import node_rounds, preview
+from eksready.reconcile.live_cluster import LiveCluster
+from eksready.reconcile.policy import Goal
+from eksready.reconcile.state import Observation
+from eksready.repairs import registry
 from eksready.repairs.action import Action
+from eksready.repairs.repair import StuckNode
 from eksready.rules.unread import lacks_access
 from eksready.sources.terraform.state import ClusterRef
 
 
 @dataclass(frozen=True)
 class Healing:
+    """How a cluster stands after ``heal``."""
+
     report: Report
     """What is left to do."""
     blind: bool
     """Kubernetes could not be read, so there may be more."""
+    left: tuple[str, ...]
+    """For the summary, beside the report's findings."""
 
 
-def heal(rescue: Rescue, name: str, confirm: Callable[[str], None], grace: timedelta | None = None) -> Healing:
+def heal(
+    options: RepairOptions, name: str, confirm: Callable[[str], None] | None, grace: timedelta | None = None
+) -> Healing:
     """``confirm`` is asked before the first change, and raises to refuse."""
-    if policy.UPDATE_ADDON not in rescue.allow:
-        if policy.OVERWRITE_CONFLICTS in rescue.allow:
-            raise InputError("overwrite-conflicts works by an update of the add-on. Add --allow update-addon.")
-        # A Terraform that is waiting on the add-on somewhere would see UPDATING, and taint it.
-        rescue = replace(rescue, deny=(*rescue.deny, policy.UPDATE_ADDON))
-    context = rescue.open(ClusterRef(name, "", ""), Dialect.JSON)
-    context.connection.grace = grace or context.connection.grace
-    offers = Offers(context.connection.aws)
-    found = examine(context.connection, offers)
-    stuck = replace_node.candidates(found.cluster)
-    if not rescue.dry_run and (targets := _targets(context, found.cluster)):
-        rescue.console.show(found.report.findings)
-        confirm(f"Repair {', '.join(targets)} in {found.cluster.arn}?")
+    live, console = options.open(ClusterRef(name, "", ""), Dialect.JSON), options.console
+    live.connection.grace = grace or live.connection.grace
+    offers = Offers(live.connection.aws)
+    found = examine(live.connection, offers)
+    needy = _needing_repair(live, found.cluster)
+    changes = [
+        *_node_changes(live, found.cluster),
+        *(x for each in needy.values() for x in preview.described(each, live.allowed)),
+    ]
+    if changes:
+        console.show(found.report.errors)
+    if changes and confirm:
+        confirm("\n  ".join((f"In {found.cluster.arn}, eksready will change:", *changes)))
+    advice: list[Finding] = []
     # Nodes come first: with them back, an add-on may need nothing.
-    left = _replace_nodes(context) if stuck else []
-    approved = _patients(found.cluster).keys()
-    restored = [each.addon for each in context.repairer.run(restore_workloads.propose(found.cluster))]
-    if context.repairer.made:
-        found = examine(context.connection, offers)
-    if patients := dict.fromkeys([*restored, *(each for each in _patients(found.cluster) if each in approved)]):
-        left += _settle(with_addons(context, (guarded(Addon(x, address=x)) for x in patients)), rescue.patience)
-        found = found if rescue.dry_run else examine(context.connection, offers)
-    lost = recreate_addon.unfinished(context.connection, found.cluster)
-    return Healing(replace(found.report, findings=(*lost, *found.report.findings, *left)), lacks_access(found.report))
+    if node_rounds.candidates(found.cluster):
+        advice += live.driver(Goal.NODES_STARTED).run().advice
+        found = examine(live.connection, offers) if console.history.changes else found
+    # Only those that were asked about, however long the nodes took.
+    if names := [each for each in _needing_repair(live, found.cluster) if each in needy]:
+        driver = live.driver(Goal.HEALTHY, (guarded(Addon(x, address=x)) for x in names), patience=options.patience)
+        # The diagnosis has read more than a poll does, and some repairs need that.
+        first = Observation(live.name, tuple(x for x in found.cluster.addons if x.name in names), found.cluster)
+        advice += driver.run(first).advice
+        found = found if options.dry_run else examine(live.connection, offers)
+    lost = tuple(registry.unfinished(live.connection, found.cluster))
+    report = replace(found.report, findings=(*lost, *found.report.findings, *advice))
+    console(Remaining(frozenset(needy), (*lost, *found.report.errors, *advice)))
+    left = []
+    if lacks_access(found.report):
+        left.append("Kubernetes could not be read, so there may be more.")
+    if report.errors and not changes:
+        left.append("No repair that is allowed applies to this.")
+    if changes and options.dry_run:
+        left.append("This was a dry run. To make the repairs, run it without --dry-run.")
+    return Healing(report, lacks_access(found.report), tuple(left))
 
 
-def _patients(cluster: Cluster) -> dict[str, list[Action]]:
-    return {addon.name: actions for addon in cluster.addons if (actions := _possible(cluster, addon))}
+def _needing_repair(live: LiveCluster, cluster: Cluster) -> dict[str, list[Action]]:
+    return {x.name: actions for x in cluster.addons if (actions := preview.possible(cluster, x, live.allowed))}
 
 
-def _targets(context: Context, cluster: Cluster) -> list[str]:
-    names = [name for name, actions in _patients(cluster).items() if any(map(context.repairer.may, actions))]
-    names += [x.addon for x in restore_workloads.propose(cluster) if context.repairer.may(x) and x.addon not in names]
-    stuck = replace_node.candidates(cluster) if policy.REPLACE_NODE in context.spec.policy.allowed else ()
-    return [*names, *(f"node {node.name} (by replacing it)" for node in stuck)]
-
-
-def _possible(cluster: Cluster, addon: Addon) -> list[Action]:
-    proposals = (add_tolerations.propose, restart_pods.propose, update_addon.propose, overwrite_conflicts.propose)
-    actions = [action for propose in proposals for action in propose(cluster, addon)]
-    if addon.status and (addon.status.phase.endswith("_FAILED") or health.pods_are_healthy(addon.status)):
-        actions += update_addon.propose_again(cluster, addon)
-    return [*actions, *recreate_addon.propose(cluster, addon, may_overwrite=False)]
-
-
-def _replace_nodes(context: Context) -> list[Finding]:
-    replacer = replace_node.Replacer(context.connection, context.repairer, context.console.say)
-    readings = context.readings(planned=False)
-    while replacer.step(next(readings)):
-        pass
-    if not replacer.obstacles:
-        return []
-    message, fix = "Not every stuck node can be replaced.", "clear what is named above, then run heal again"
-    return [
-        Finding("repair-exhausted", Severity.WARNING, context.connection.name, message, tuple(replacer.obstacles), fix)
-    ]
-
-
-def _settle(context: Context, patience: timedelta) -> list[Finding]:
-    outcome = Settler(context, patience).run()
-    # A driver that has been restarted is healthy before it has removed its taint.
-    restarted = {action.addon for action in context.repairer.made if action.repair == policy.RESTART_PODS}
-    cluster, readings, deadline = outcome.cluster, context.readings(planned=False), context.clock.now() + patience
-    while restarted & stuck_nodes.awaiting_drivers(cluster).keys() and context.clock.now() < deadline:
-        cluster = next(readings)
-    left = [each for each in outcome.findings if each.rule.startswith("repair-")]
-    return [*left, *_changes_for_code(context, outcome.cluster)]
-
-
-def _changes_for_code(context: Context, cluster: Cluster) -> list[Finding]:
-    return [
-        advice.updated_outside_code(cluster, addon, action.after)
-        for action in context.repairer.made
-        if action.repair in (policy.UPDATE_ADDON, policy.RECREATE_ADDON) and action.after
-        if (addon := cluster.addon(action.addon))
-    ]
+def _node_changes(live: LiveCluster, cluster: Cluster) -> list[str]:
+    stuck = node_rounds.candidates(cluster)
+    # If they cannot be read, the run says so and replaces none.
+    running = known_or(live.tenants_of(stuck), {})
+    actions = (registry.actions(StuckNode(cluster, node, running.get(node.name, ()))) for node in stuck)
+    return [line for each in actions for line in preview.described(each, live.allowed)]

@@ -60,10 +60,6 @@ class Block:
                 yield from each.references
         yield from self.other_references
 
-    def get(self, name: str) -> str | None:
-        """By its key in a plan's JSON."""
-        return {"provider_config_key": self.provider}.get(name)
-
 
 NOT_SHOWN = Block()
 """Stands for a block that the source does not have, such as that of a resource that is deleted from the code."""

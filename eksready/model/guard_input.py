@@ -7,12 +7,13 @@ from typing import Any
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
 from eksready.model.cluster import Dialect
-from eksready.model.policy import RepairPolicy
 from eksready.model.timeouts import Deadlines
 
 
 @dataclass(frozen=True)
 class GuardedAddon:
+    """An add-on of a wave, with its timeouts and what Terraform does with it."""
+
     addon: Addon
     deadlines: Deadlines
     preserve: bool = False
@@ -49,6 +50,8 @@ class Rollout:
 
 @dataclass(frozen=True)
 class GuardInput:
+    """The input of one step. The manual calls its JSON form the guard spec."""
+
     cluster_name: str
     cluster_arn: str
     wave: str
@@ -65,15 +68,6 @@ class GuardInput:
     """The principals for which Terraform has, or is about to make, an administrator's access entry."""
     node_addons: tuple[str, ...] = ()
     """The add-ons that have to exist before a node group is created."""
-
-    @property
-    def policy(self) -> RepairPolicy:
-        return RepairPolicy.of(self.allow, self.deny)
-
-    @property
-    def owns_associations(self) -> bool:
-        """The constructs give an add-on an association of its own. Other code may manage one as a resource."""
-        return self.dialect is Dialect.PYTHON
 
     def guarded(self, name: str) -> GuardedAddon | None:
         return next((each for each in self.addons if each.addon.name == name), None)

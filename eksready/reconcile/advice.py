@@ -1,16 +1,18 @@
-"""What to tell the user when a repair is not enough."""
+"""The findings that come of a run's own repairs: what the user has to do when one is not enough, or does not last."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
+from eksready.analysis import patches
+from eksready.model import configuration
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
-from eksready.model.findings import Finding, Severity
+from eksready.model.findings import Finding, Link, Severity
 from eksready.model.guard_input import GuardedAddon
-from eksready.repairs import update_addon
+from eksready.reconcile.attempts import MAX_ATTEMPTS
 from eksready.repairs.action import Action
-from eksready.repairs.repairer import MAX_ATTEMPTS
 from eksready.rules import fixes
 
 _DECLARED = "Terraform declares its configuration and would undo an update, so eksready sends none"
@@ -23,7 +25,8 @@ def patch_reverted(cluster: Cluster, addon: Addon, action: Action) -> Finding:
         addon.address,
         f"The same repair has been undone {MAX_ATTEMPTS} times, so eksready has stopped making it.",
         (f"{action.repair} on {action.target}: {action.summary}",),
-        _in_code(cluster, addon, update_addon.needed_change(cluster, addon)),
+        _in_code(cluster, addon, patches.needed_change(cluster, addon)),
+        link=Link.PLACEMENT,
     )
 
 
@@ -34,7 +37,8 @@ def patch_ignored(cluster: Cluster, addon: Addon) -> Finding:
         addon.address,
         f"The pods of {addon.name} have been patched so that they can run, but EKS still reports {_status(addon)}.",
         ("EKS may only be slow, or it may not count pods from a Deployment that was patched directly",),
-        _in_code(cluster, addon, update_addon.needed_change(cluster, addon)),
+        _in_code(cluster, addon, patches.needed_change(cluster, addon)),
+        link=Link.PLACEMENT,
     )
 
 
@@ -46,23 +50,30 @@ def patch_not_in_code(cluster: Cluster, addon: Addon) -> Finding:
         addon.address,
         f"{addon.name} runs only because its Deployment was patched, and EKS's next update of it can undo that.",
         (why,),
-        _in_code(cluster, addon, update_addon.needed_change(cluster, addon)),
+        _in_code(cluster, addon, patches.needed_change(cluster, addon)),
     )
 
 
-def updated_outside_code(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> Finding:
+def updated_outside_code(cluster: Cluster, addon: Addon, changes: Sequence[Mapping[str, Any]]) -> Finding:
+    # A cluster that was read without its code is most likely written in HCL.
+    in_code = replace(cluster, dialect=Dialect.HCL) if cluster.dialect is Dialect.JSON else cluster
     return Finding(
         "repair-outside-code",
         Severity.NOTE,
         addon.address,
         f"The configuration of {addon.name} has been changed in EKS. Code that declares it will undo that.",
-        fix=_in_code(replace(cluster, dialect=Dialect.HCL), addon, change),
+        fix=_in_code(in_code, addon, reduce(configuration.merge, changes)),
     )
+
+
+def nodes_left(cluster_name: str, obstacles: tuple[str, ...]) -> Finding:
+    message, fix = "Not every stuck node can be replaced.", "clear what is named above, then run heal again"
+    return Finding("repair-exhausted", Severity.WARNING, cluster_name, message, obstacles, fix)
 
 
 def dead_end(cluster: Cluster, addon: Addon, looping: Action | None, opt_in: str) -> Finding:
     """Nothing that is allowed can heal the add-on. ``opt_in`` names the repair that can, if there is one."""
-    change = update_addon.needed_change(cluster, addon)
+    change = patches.needed_change(cluster, addon)
     if looping:
         finding = patch_reverted(cluster, addon, looping)
     elif not _status(addon).endswith("_FAILED"):
@@ -79,18 +90,25 @@ def dead_end(cluster: Cluster, addon: Addon, looping: Action | None, opt_in: str
     return replace(finding, fix=f"run again with {how}, or {finding.fix}")
 
 
-def after_a_timeout(guarded: GuardedAddon) -> str:
+def now_tainted(guarded: GuardedAddon) -> Finding:
+    name = guarded.addon.name
     workloads = "its workloads keep running (preserve)" if guarded.preserve else "its workloads are recreated with it"
-    return (
-        f"Make the fix above and deploy again: Terraform replaces {guarded.addon.name}, and {workloads}. "
-        "`eksready apply` and `eksready recover` try to heal and untaint it instead."
+    return Finding(
+        "addon-still-tainted",
+        Severity.ERROR,
+        guarded.addon.address,
+        f"Terraform taints {name}, so the next deploy replaces it, and {workloads}.",
+        fix="remove the cause first. `eksready apply` and `eksready recover` then heal and keep the add-on instead",
     )
 
 
-def association_left(name: str, command: str) -> str:
-    return (
-        f"The earlier {name} has left its Pod Identity association, which a new one cannot adopt. If EKS refuses to "
-        f"create {name}, run this and deploy again at once: {command}"
+def association_left(addon: Addon, commands: Sequence[str]) -> Finding:
+    return Finding(
+        "addon-replaced",
+        Severity.WARNING,
+        addon.address,
+        f"The earlier {addon.name} has left its Pod Identity association, which a new one cannot adopt.",
+        fix="\n".join((f"if EKS refuses to create {addon.name}, run this and deploy again at once", *commands)),
     )
 
 

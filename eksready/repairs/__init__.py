@@ -1,1 +1,1 @@
-"""Repairs. Each module proposes actions as a pure function of the model, and the Repairer carries them out."""
+"""Repairs: a file for each, which declares it as ``REPAIR``; the registry that finds them; and their executor."""

@@ -3,29 +3,21 @@
 from collections.abc import Iterator
 from functools import partial
 
-from eksready.analysis import health, remedies
-from eksready.analysis.placement import Outlook, place
-from eksready.analysis.workloads import planned_deployments
+from eksready.analysis import health, patches, remedies
 from eksready.clients.connection import Connection
-from eksready.clients.kubernetes import FIELD_MANAGER, KubernetesError
+from eksready.clients.kubernetes import KubernetesError
 from eksready.model import manifests
-from eksready.model.addons import Addon
-from eksready.model.cluster import Cluster
 from eksready.model.installations import DEPLOYMENT, Workload
 from eksready.model.manifests import Json
-from eksready.model.policy import ADD_TOLERATIONS
-from eksready.model.unknown import known_or
 from eksready.repairs.action import Action, OvertakenError
+from eksready.repairs.repair import ExistingAddon, Repair, Tier
+
+NAME = "add-tolerations"
 
 
-def update_will_help(cluster: Cluster, addon: Addon) -> bool:
-    """Whether its configuration gives pods that can run. During an update, the pods that we see may be the old ones."""
-    workloads = known_or(planned_deployments(addon), ())
-    return bool(workloads) and all(place(cluster, each.pod).outlook is not Outlook.NOWHERE for each in workloads)
-
-
-def propose(cluster: Cluster, addon: Addon) -> Iterator[Action]:
-    if addon.status and addon.status.phase == "UPDATING" and update_will_help(cluster, addon):
+def propose(subject: ExistingAddon) -> Iterator[Action]:
+    cluster, addon = subject.cluster, subject.addon
+    if addon.status and addon.status.phase == "UPDATING" and patches.update_will_help(cluster, addon):
         return
     for workload in health.unhealthy_workloads(addon.status) if addon.status else ():
         # The real scheduler has to agree with us that the pods have nowhere to go.
@@ -35,7 +27,7 @@ def propose(cluster: Cluster, addon: Addon) -> Iterator[Action]:
         if taints := remedies.choose_taints(cluster, workload.pod).taints:
             after = manifests.toleration_manifests(remedies.tolerating(taints, workload.pod.tolerations))
             yield Action(
-                ADD_TOLERATIONS,
+                NAME,
                 addon.name,
                 str(workload),
                 f"tolerate {', '.join(map(str, taints))}",
@@ -55,24 +47,13 @@ def _patch(workload: Workload, changes: Json, connection: Connection) -> None:
         raise
 
 
-def patched_workloads(addon: Addon) -> tuple[Workload, ...]:
-    return tuple(each for each in known_or(addon.status.workloads, ()) if each.patched) if addon.status else ()
-
-
-def release(connection: Connection, addon: Addon) -> None:
-    """Gives up ownership of what we patched, so that EKS's next apply does not conflict with us. Values stay."""
-    for workload in patched_workloads(addon):
-        where = (workload.kind, workload.pod.namespace, workload.name)
-        for attempts_left in (2, 1, 0):
-            item = connection.kubernetes.get(*where)
-            if item is None:
-                break
-            metadata = item["metadata"]
-            others = [each for each in metadata.get("managedFields", ()) if each.get("manager") != FIELD_MANAGER]
-            changes = {"resourceVersion": metadata["resourceVersion"], "managedFields": others}
-            try:
-                connection.kubernetes.patch(*where, {"metadata": changes})
-                break
-            except KubernetesError as error:
-                if error.status != 409 or not attempts_left:
-                    raise
+REPAIR = Repair(
+    NAME,
+    ExistingAddon,
+    propose,
+    tier=Tier.WORKLOAD,
+    on_by_default=True,
+    safe_while_terraform_waits=True,
+    permissions=("patch deployments",),
+    addresses=("addon-unschedulable",),
+)

@@ -29,7 +29,7 @@ class AuditLog:
             "cluster": cluster_arn,
             "addon": action.addon,
             "repair": action.repair,
-            "target": action.target,
+            "target": f"{action.target} ({action.phase})" if action.phase else action.target,
             "summary": self._withhold(action.summary),
             "before": self._withhold(action.before),
             "after": self._withhold(action.after),

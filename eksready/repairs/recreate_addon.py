@@ -6,6 +6,7 @@ killed in between leaves the way back.
 
 import hashlib
 import json
+import textwrap
 import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -14,8 +15,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from eksready.analysis import patches
 from eksready.catalogue import traits_of
-from eksready.clients.aws import AwsError, asking, if_allowed, if_present
+from eksready.clients.aws import AwsError, asking, if_present
 from eksready.clients.connection import Connection
 from eksready.errors import EksreadyError, StoppedError
 from eksready.interrupts import holding_interrupts
@@ -23,13 +25,22 @@ from eksready.model import configuration
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.model.policy import RECREATE_ADDON
-from eksready.model.unknown import Unknown, known_or
-from eksready.repairs import add_tolerations, overwrite_conflicts, release_association, update_addon
-from eksready.repairs.action import Action, OvertakenError
-from eksready.repairs.release_association import Association
+from eksready.model.unknown import Unknown
+from eksready.repairs import (
+    field_ownership,
+    overwrite_conflicts,
+    pod_identity,
+)
+from eksready.repairs.action import Action, OvertakenError, Waiting
+from eksready.repairs.conflicts import conflicts, save_conflicting_objects
+from eksready.repairs.repair import ExistingAddon, Repair, Tier
+from eksready.reports.wrapping import CODE_INDENT
 from eksready.rules import fixes
+from eksready.sources.live import associations
+from eksready.sources.live.associations import Association
 from eksready.state_home import backups_folder, save_backup
+
+NAME = "recreate-addon"
 
 Request = dict[str, Any]
 
@@ -37,14 +48,13 @@ _DELETION = timedelta(minutes=10)
 _KEPT = ("addonVersion", "serviceAccountRoleArn", "configurationValues", "namespaceConfig")
 
 
-def propose(
-    cluster: Cluster, addon: Addon, *, may_overwrite: bool, from_code: Mapping[str, Any] | None = None
-) -> Iterator[Action]:
-    """``from_code`` are values that Terraform is about to give the add-on, and that let its pods run."""
+def propose(subject: ExistingAddon) -> Iterator[Action]:
+    cluster, addon, from_code = subject.cluster, subject.addon, subject.approved_values
+    may_overwrite = overwrite_conflicts.NAME in subject.allowed
     state, values = addon.status, addon.spec.configuration
     if state is None or isinstance(values, Unknown) or state.phase in ("ACTIVE", "UPDATING", "DELETING"):
         return
-    change, conflicted = update_addon.needed_change(cluster, addon), bool(overwrite_conflicts.conflicts(addon))
+    change, conflicted = patches.needed_change(cluster, addon), bool(conflicts(addon))
     # Otherwise the new add-on would fail as the old one did, or Terraform would undo it.
     if (change and addon.spec.declared is not False and from_code is None) or (conflicted and not may_overwrite):
         return
@@ -52,7 +62,16 @@ def propose(
         merged = configuration.merge(values, change) if change else None
         summary = "delete it with preserve, so that its workloads keep running, and create it again"
         perform = partial(_recreate, addon, merged if from_code is None else from_code, conflicted)
-        yield Action(RECREATE_ADDON, addon.name, f"add-on {addon.name}", summary, {}, change, perform)
+        yield Action(
+            NAME,
+            addon.name,
+            f"add-on {addon.name}",
+            summary,
+            {},
+            change,
+            perform,
+            outside_code=bool(change) and from_code is None,
+        )
 
 
 def unfinished(connection: Connection, cluster: Cluster, only: Collection[str] | None = None) -> Iterator[Finding]:
@@ -75,7 +94,7 @@ def unfinished(connection: Connection, cluster: Cluster, only: Collection[str] |
             saved.unlink(missing_ok=True)
 
 
-def _recreate(addon: Addon, values: Mapping[str, Any] | None, conflicted: bool, connection: Connection) -> None:
+def _recreate(addon: Addon, values: Mapping[str, Any] | None, conflicted: bool, connection: Connection) -> Waiting:
     eks = connection.aws.eks
     which: Request = {"clusterName": connection.name, "addonName": addon.name}
     reply = if_present(lambda: eks.describe_addon(**which))
@@ -90,8 +109,8 @@ def _recreate(addon: Addon, values: Mapping[str, Any] | None, conflicted: bool, 
     if values is not None:
         request["configurationValues"] = configuration.canonical(values)
     if conflicted:
-        overwrite_conflicts.save_conflicting_objects(addon, connection)
-    add_tolerations.release(connection, addon)
+        save_conflicting_objects(addon, connection)
+    field_ownership.release(connection, addon)
 
     def on_interrupt(count: int) -> None:
         if count > 1:
@@ -107,11 +126,11 @@ def _recreate(addon: Addon, values: Mapping[str, Any] | None, conflicted: bool, 
                 saved.unlink()
             raise
         try:
-            _create_when_gone(connection, request, owned)
+            yield from _create_when_gone(connection, request, owned)
         except AwsError as error:
             raise EksreadyError(
                 f"{addon.name} was deleted with preserve, and not created again ({error}). Its pods still run. "
-                f"To create it:\n{_way_back(connection, request, saved)}"
+                f"To create it:\n{textwrap.indent(_way_back(connection, request, saved), CODE_INDENT)}"
             ) from error
         saved.unlink(missing_ok=True)
 
@@ -126,7 +145,7 @@ def _like(old: Mapping[str, Any], owned: Sequence[Association]) -> Request:
     return request
 
 
-def _create_when_gone(connection: Connection, request: Request, owned: Sequence[Association]) -> None:
+def _create_when_gone(connection: Connection, request: Request, owned: Sequence[Association]) -> Waiting:
     eks, clock = connection.aws.eks, connection.clock
     deadline, released = clock.now() + _DELETION, list[Association]()
     while True:
@@ -134,7 +153,7 @@ def _create_when_gone(connection: Connection, request: Request, owned: Sequence[
             reply = if_present(lambda: eks.describe_addon(clusterName=connection.name, addonName=request["addonName"]))
             if reply is None:
                 for each in owned[len(released) :]:
-                    release_association.delete(connection, each)
+                    pod_identity.delete(connection, each)
                     released.append(each)
                 with asking():
                     eks.create_addon(**request)
@@ -147,7 +166,7 @@ def _create_when_gone(connection: Connection, request: Request, owned: Sequence[
         if not failure.transient or clock.now() > deadline:
             _put_back(connection, released)
             raise failure
-        clock.sleep(timedelta(seconds=1))
+        yield
 
 
 def _put_back(connection: Connection, released: Sequence[Association]) -> None:
@@ -162,10 +181,10 @@ def _way_back(connection: Connection, request: Request, saved: Path) -> str:
     """Commands, one on each line."""
     accounts = {each["serviceAccount"] for each in request.get("podIdentityAssociations", ())}
     namespace = request.get("namespaceConfig", {}).get("namespace") or traits_of(request["addonName"]).namespace
-    existing = known_or(if_allowed(partial(release_association.associations, connection)), []) if accounts else []
+    existing = associations.readable(connection) if accounts else []
     in_the_way = [each for each in existing if each["namespace"] == namespace and each["serviceAccount"] in accounts]
     create = fixes.aws_eks(connection.arn, "create-addon", "--cli-input-json", f"file://{saved}")
-    return "\n".join((*(release_association.command(connection, each) for each in in_the_way), create))
+    return "\n".join((*(pod_identity.delete_command(connection, each) for each in in_the_way), create))
 
 
 def _file_name(connection: Connection) -> str:
@@ -178,3 +197,16 @@ def _association(connection: Connection, arn: str) -> Association:
         clusterName=connection.name, associationId=arn.rpartition("/")[2]
     )
     return reply["association"]
+
+
+REPAIR = Repair(
+    NAME,
+    ExistingAddon,
+    propose,
+    tier=Tier.LAST_RESORT,
+    permissions=(
+        *("eks:DeleteAddon", "eks:CreateAddon", "eks:TagResource", "iam:PassRole"),
+        *("eks:DeletePodIdentityAssociation", "eks:CreatePodIdentityAssociation"),
+    ),
+    unfinished=unfinished,
+)

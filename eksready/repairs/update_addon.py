@@ -1,88 +1,100 @@
-"""Puts a repair into the add-on's configuration, where EKS keeps it.
+"""Updates an add-on through EKS: to keep a patch in its values, to restore a workload, or to have it judged anew.
 
 Never to be used while Terraform waits on the add-on: a poll that sees UPDATING fails the create and taints it.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
-from eksready.analysis import health, remedies
-from eksready.analysis.placement import Outlook, place
-from eksready.analysis.workloads import planned_deployments
-from eksready.catalogue import traits_of
+from eksready.analysis import patches, remedies, services, stopped
 from eksready.clients.connection import Connection
 from eksready.model import configuration
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
-from eksready.model.installations import Workload
-from eksready.model.policy import UPDATE_ADDON
-from eksready.model.unknown import Unknown, known_or
-from eksready.repairs import add_tolerations
+from eksready.model.system import SystemSoftware
+from eksready.model.unknown import Unknown
+from eksready.repairs import field_ownership
 from eksready.repairs.action import Action, OvertakenError
+from eksready.repairs.conflicts import conflicts
+from eksready.repairs.repair import ExistingAddon, Repair, Tier
 from eksready.sources.live import addons
+
+NAME = "update-addon"
 
 Resolution = Literal["OVERWRITE", "PRESERVE"]
 
 
-def needed_change(cluster: Cluster, addon: Addon) -> dict[str, Any]:
-    """What the configuration lacks: what has been patched in, and what would let its refused pods run."""
-    change: dict[str, Any] = {}
-    for workload in live_on_a_patch(cluster, addon):
-        change = configuration.merge(
-            change, remedies.tolerations_change(addon, workload.name, workload.pod.tolerations)
-        )
-    for workload in health.unhealthy_workloads(addon.status) if addon.status else ():
-        if any(pod.unschedulable for pod in workload.pods):
-            change = configuration.merge(change, remedies.change_for(cluster, addon, workload))
-    return change
-
-
-def live_on_a_patch(cluster: Cluster, addon: Addon) -> list[Workload]:
-    """Workloads that we patched, and those that run only because someone else did."""
-    configured = {each.name: each.pod for each in known_or(planned_deployments(addon), ())}
-
-    def patched_by_hand(workload: Workload) -> bool:
-        pod, traits = configured.get(workload.name), traits_of(addon).workload(workload.name)
-        if pod is None or traits is None or traits.tolerations_doubt or not workload.managed_by_eks:
-            return False
-        stranded = remedies.choose_taints(cluster, pod)
-        return bool(stranded.taints or stranded.refusal) and place(cluster, workload.pod).outlook is Outlook.READY
-
-    workloads = known_or(addon.status.workloads, ()) if addon.status else ()
-    return [each for each in workloads if each.patched or patched_by_hand(each)]
-
-
-def propose(cluster: Cluster, addon: Addon) -> Iterator[Action]:
-    state, values = addon.status, addon.spec.configuration
-    if addon.spec.declared is not False or state is None or isinstance(values, Unknown) or state.phase.endswith("ING"):
+def propose(subject: ExistingAddon) -> Iterator[Action]:
+    """At most one update, since EKS takes one at a time."""
+    cluster, addon = subject.cluster, subject.addon
+    # An update that preserves conflicting fields would only fail again.
+    if addon.status is None or addon.status.phase.endswith("ING") or conflicts(addon):
         return
-    change = needed_change(cluster, addon)
+    asked = any(each.repair == NAME and not each.after for each in subject.made)
+    is_stale = not asked and (addon.status.phase.endswith("_FAILED") or subject.stalled)
+    if found := _restore(cluster, addon) or _keep(cluster, addon) or (_again(cluster, addon) if is_stale else None):
+        yield found
+
+
+def _keep(cluster: Cluster, addon: Addon) -> Action | None:
+    """Puts into the configuration what the pods need in order to run."""
+    values = addon.spec.configuration
+    if addon.spec.declared is not False or isinstance(values, Unknown):
+        return None
+    change = patches.needed_change(cluster, addon)
     merged = configuration.merge(values, change)
-    if merged != values:
-        yield Action(
-            UPDATE_ADDON,
-            addon.name,
-            target(addon),
-            f"keep {', '.join(_paths(change))} in its configuration",
-            # The other values are the user's, and may be secrets.
-            before=_same_paths(values, change),
-            after=change,
-            perform=partial(send, addon, merged, "PRESERVE"),
-        )
+    if merged == values:
+        return None
+    return action(
+        NAME,
+        addon,
+        f"keep {', '.join(_paths(change))} in its configuration",
+        # The other values are the user's, and may be secrets.
+        before=_same_paths(values, change),
+        after=change,
+        perform=partial(send, addon, merged, "PRESERVE"),
+        outside_code=True,
+    )
 
 
-def propose_again(cluster: Cluster, addon: Addon) -> Iterator[Action]:
+def _again(cluster: Cluster, addon: Addon) -> Action | None:
     """An update that changes nothing, which makes EKS apply the add-on and judge it afresh."""
-    state = addon.status
-    if state and state.phase != "ACTIVE" and not state.phase.endswith("ING") and not live_on_a_patch(cluster, addon):
-        summary = "ask EKS to apply it again, with the same version and values"
-        yield Action(UPDATE_ADDON, addon.name, target(addon), summary, {}, {}, partial(send, addon, None, "PRESERVE"))
+    if addon.status is None or addon.status.phase == "ACTIVE" or patches.patched_workloads(cluster, addon):
+        return None
+    summary = "ask EKS to apply it again, with the same version and values"
+    return action(NAME, addon, summary, {}, {}, partial(send, addon, None, "PRESERVE"))
 
 
-def target(addon: Addon) -> str:
-    """EKS may refuse an update in one status and accept it in the next, so each has its own attempts."""
-    return f"add-on {addon.name} ({addon.status.phase if addon.status else 'absent'})"
+def _restore(cluster: Cluster, addon: Addon) -> Action | None:
+    """Has EKS create deleted workloads again. Only a full reading shows that nothing has taken their place."""
+    gone, values = stopped.missing(addon), addon.spec.configuration
+    if not isinstance(cluster.seen.system, SystemSoftware) or not gone:
+        return None
+    if services.stand_in(cluster, addon) or isinstance(values, Unknown):
+        return None
+    # Tolerations that were patched onto a Deployment went with it, and EKS would wait for pods that cannot run.
+    change = configuration.merge(
+        remedies.derived_configuration(cluster, replace(addon, applied=False)), patches.needed_change(cluster, addon)
+    )
+    merged = configuration.merge(values, change)
+    changes = merged != values
+    return action(
+        NAME,
+        addon,
+        f"ask EKS to create {', '.join(gone)} again" + (", with values that let its pods run" if changes else ""),
+        before={},
+        after=change if changes else {},
+        perform=partial(send, addon, merged if changes else None, "PRESERVE"),
+        outside_code=changes,
+    )
+
+
+def action(repair: str, addon: Addon, summary: str, *values: Any, **options: Any) -> Action:
+    """One that updates the add-on. The rest of the arguments are those of ``Action``."""
+    phase = addon.status.phase if addon.status else ""
+    return replace(Action(repair, addon.name, f"add-on {addon.name}", summary, *values, **options), phase=phase)
 
 
 def _paths(change: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
@@ -102,7 +114,7 @@ def send(addon: Addon, values: Mapping[str, Any] | None, resolution: Resolution,
     # The values that we send replace all of the old ones, so they must build on the latest.
     if current is None or current.phase.endswith("ING") or current.configuration != addon.spec.configuration:
         raise OvertakenError
-    add_tolerations.release(connection, addon)
+    field_ownership.release(connection, addon)
     # Left out, the role would fall back to the node's.
     optional: dict[str, Any] = {"serviceAccountRoleArn": current.role_arn} if current.role_arn else {}
     if values is not None:
@@ -115,3 +127,14 @@ def send(addon: Addon, values: Mapping[str, Any] | None, resolution: Resolution,
         **optional,
     )
     return reply["update"]["id"]
+
+
+REPAIR = Repair(
+    NAME,
+    ExistingAddon,
+    propose,
+    tier=Tier.ADDON,
+    on_by_default=True,
+    permissions=("eks:UpdateAddon", "eks:DescribeUpdate", "iam:PassRole"),
+    addresses=("addon-unschedulable", "addon-stopped", "addon-unhealthy"),
+)

@@ -10,7 +10,7 @@ from eksready.model.access import AssumedRole, AwsAccess
 from eksready.model.unknown import Unknown
 from eksready.sources.terraform import plan_expressions, read_plans, stack_expressions
 from eksready.sources.terraform.configuration import Configuration
-from eksready.sources.terraform.resources import Resources
+from eksready.sources.terraform.resources import PlannedResources
 from eksready.sources.terraform.tracing import Tracer
 from eksready_sandbox import programs_path
 from tests.check.builders import TAINTS, UNKNOWN, cluster, raised, report_of, role, run
@@ -91,7 +91,7 @@ def test_a_stack_has_the_references_that_terraform_finds_in_it(planned):
     ],
 )
 def test_an_argument_leads_to_the_very_instances_that_it_names(planned, name, expected):
-    tracer = Tracer(Configuration(planned), Resources(planned))
+    tracer = Tracer(Configuration(planned), PlannedResources(planned))
     (start,) = tracer.resources.instances((), f"{DATA}.{name}").all
     assert [
         (x.block.removeprefix(f"{DATA}."), x.key) for x in tracer.origin(start, "input", DATA).resources
@@ -99,7 +99,7 @@ def test_an_argument_leads_to_the_very_instances_that_it_names(planned, name, ex
 
 
 def test_keys_are_followed_into_and_out_of_nested_modules(planned):
-    tracer = Tracer(Configuration(planned), Resources(planned))
+    tracer = Tracer(Configuration(planned), PlannedResources(planned))
     (nested,) = tracer.resources.instances((), f"{DATA}.nested").all
     assert tracer.origin(nested, "input", DATA).only.address == f'module.outer["module.c"].module.inner.{DATA}.a'
     for key in KEYS:

@@ -11,6 +11,7 @@ from botocore.exceptions import ClientError
 
 from eksready.errors import EksreadyError
 from eksready.repairs import recreate_addon
+from eksready.repairs.repair import ExistingAddon
 from tests.support.models import APPS, NOW, live, node, pending
 
 ASSOCIATION = {"clusterName": "main", "namespace": "kube-system", "serviceAccount": "coredns", "roleArn": "role"}
@@ -59,8 +60,8 @@ def connection_to(eks, region="eu-west-1"):
 
 def recreate(eks):
     coredns = pending()
-    (action,) = recreate_addon.propose(live(node(APPS), addons=(coredns,)), coredns, may_overwrite=False)
-    action.perform(connection_to(eks))
+    (action,) = recreate_addon.propose(ExistingAddon(live(node(APPS), addons=(coredns,)), coredns))
+    list(action.perform(connection_to(eks)))
 
 
 @pytest.fixture

@@ -6,13 +6,14 @@ from eksready import rules
 from eksready.analysis import health
 from eksready.model.findings import Severity
 from eksready.repairs import add_tolerations, restart_pods, update_addon
+from eksready.repairs.repair import ExistingAddon
 from tests.support.models import APPS, changed, live, node, pending
 
 TAINTED = live(node(APPS))
 
 
 def test_defaults_are_kept_beside_the_exact_taint():
-    (action,) = add_tolerations.propose(TAINTED, pending())
+    (action,) = add_tolerations.propose(ExistingAddon(TAINTED, pending()))
     assert action.after == [
         {"key": "dedicated", "operator": "Equal", "value": "apps", "effect": "NoSchedule"},
         *action.before,
@@ -22,11 +23,11 @@ def test_defaults_are_kept_beside_the_exact_taint():
 
 @pytest.mark.parametrize("addon", [pending(managed_by_eks=False), pending(pods=()), pending(ready=2)])
 def test_no_patch_without_ownership_and_the_schedulers_refusal(addon):
-    assert list(add_tolerations.propose(TAINTED, addon)) == []
+    assert list(add_tolerations.propose(ExistingAddon(TAINTED, addon))) == []
 
 
 def test_pods_are_not_restarted_while_their_cause_remains():
-    assert list(restart_pods.propose(TAINTED, pending())) == []
+    assert list(restart_pods.propose(ExistingAddon(TAINTED, pending()))) == []
 
 
 @pytest.mark.parametrize(
@@ -39,7 +40,7 @@ def test_pods_are_not_restarted_while_their_cause_remains():
     ],
 )
 def test_update_addon_leaves_terraforms_values_and_busy_add_ons_alone(addon, proposed):
-    assert bool(list(update_addon.propose(TAINTED, addon))) is proposed
+    assert bool(list(update_addon.propose(ExistingAddon(TAINTED, addon)))) is proposed
 
 
 def test_the_cause_comes_before_its_effect():

@@ -90,8 +90,8 @@ def test_when_eks_will_not_have_the_patch(sandbox, tmp_path, switches, rule):
     app.box.configure(ignores_patched_health=False, reverts_edits_after=None, health_lag=0)
     again = terraform.apply()
 
-    assert "watching coredns" in again.text
-    assert "repaired add-tolerations" in again.text
+    assert "coredns is CREATING" in again.text or "coredns is DEGRADED" in again.text
+    assert "changed add-tolerations" in again.text
     assert [call.parameters["preserve"] for call in app.calls("DeleteAddon")] == [True]
     assert cluster.get(path)["metadata"]["uid"] == before
     app.assert_settled("main", CORE)

@@ -169,12 +169,12 @@ def test_replacing_a_stuck_node(repo, prod, block):
 
 
 @pytest.mark.slow
-@covers(module="architecture.md: # eksready/repairs/", calls="architecture.md: --- eksready/model/policy.py")
-def test_adding_a_repair(shell, prod, module, calls):
+@covers(module="architecture.md: # eksready/repairs/")
+def test_adding_a_repair(shell, prod, module):
     prod.kubectl("scale", "--namespace=kube-system", "deployment/coredns", "--replicas=0")
     eventually(lambda: not prod.pods("k8s-app=kube-dns"))
 
-    healed = Fork(shell.folder, module, calls).eksready("heal", "prod", "--allow", "scale-up", env=shell.env)
+    healed = Fork(shell.folder, module).eksready("heal", "prod", "--allow", "scale-up", env=shell.env)
 
     assert healed.returncode == 0, healed.stdout + healed.stderr
     assert [each["repair"] for each in read_audit(shell.folder / "state")] == ["scale-up"]

@@ -14,8 +14,7 @@ from eksready.cli import main
 from eksready.commands.check import suppressions, suppressions_format
 from eksready.commands.export import folder as export_folder
 from eksready.errors import EksreadyError, InputError, StoppedError, UnreachableError
-from eksready.model import policy
-from eksready.repairs import audit
+from eksready.repairs import audit, registry
 from eksready.rules import RULES
 from eksready.sources import guard_input, lock
 from eksready.sources.lock import file as lock_file
@@ -66,7 +65,7 @@ def says(quote, *folders):
 def test_a_command_is_described_as_it_is(name, command):
     section, shared = COMMANDS.section(name), options_in(COMMANDS.section("Shared options"))
     borrowed = code_in(section.partition("Shared: ")[2])
-    described = options_in(section) | {flag: shared[flag] for flag in borrowed}
+    described = options_in(section) | {flag: shared[flag] for flag in (*borrowed, "--verbose")}
     options = {each.opts[0]: each for each in command.params if isinstance(each, click.Option)}
     assert described.keys() == options.keys()
     for flag, option in options.items():
@@ -111,7 +110,7 @@ def test_the_formats_have_their_versions():
 
 def test_the_repairs_are_listed_with_their_defaults():
     listed = {code_in(row[0])[0]: row[1].startswith("on") for row in rows(PAGES["repairs.md"].section("Repairs"))}
-    assert listed == {name: name in policy.ON_BY_DEFAULT for name in policy.REPAIRS}
+    assert listed == {name: each.on_by_default for name, each in registry.declared().items()}
 
 
 def test_doctors_rules_exist():

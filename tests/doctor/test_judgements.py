@@ -31,7 +31,6 @@ from eksready.model.compute import (
     NodePool,
 )
 from eksready.model.findings import Finding, Report, Severity
-from eksready.model.guard_input import GuardInput
 from eksready.model.iam import Grant, Role
 from eksready.model.installations import DAEMON_SET, Pod, Workload
 from eksready.model.node_path import Access
@@ -39,9 +38,10 @@ from eksready.model.scheduling import PodSpec, Taint
 from eksready.model.scope import WHOLE_CLUSTER
 from eksready.model.start_up import UNINITIALIZED, NodeClaim, StartUps
 from eksready.model.unknown import Unknown
-from eksready.reconcile.context import Context
-from eksready.reconcile.settling import is_hopeless
+from eksready.reconcile import node_rounds
+from eksready.reconcile.diagnosis import about, is_hopeless
 from eksready.repairs import replace_node
+from eksready.repairs.repair import StuckNode
 from eksready.sources.live import redaction
 from tests.support.models import APPS, NOW, changed, group, live, node, pending
 
@@ -78,15 +78,15 @@ def named(cluster):
 def test_a_node_is_replaced_only_when_a_new_one_would_start(others, role, cause):
     cluster = examined(machine("stuck", STUCK), *others, role=role)
     assert stuck_nodes.uninitialized(cluster).cause is cause
-    assert bool(replace_node.candidates(cluster)) == (cause is Cause.ISOLATED)
+    assert bool(node_rounds.candidates(cluster)) == (cause is Cause.ISOLATED)
 
 
 def test_a_protected_or_unclaimed_node_is_left_alone():
     stuck = machine("stuck", STUCK)
     cluster = examined(stuck, start_ups=StartUps(claims=(NodeClaim("big-1", "uid", "stuck"),)))
-    assert replace_node.propose(cluster, stuck, ()).before == ["big-1"]
-    assert "annotated" in replace_node.propose(cluster, replace(stuck, protected=True), ())
-    assert "no NodeClaim" in replace_node.propose(examined(stuck), stuck, ())
+    assert next(replace_node.propose(StuckNode(cluster, stuck))).before == ["big-1"]
+    assert "annotated" in next(replace_node.propose(StuckNode(cluster, replace(stuck, protected=True)))).reason
+    assert "no NodeClaim" in next(replace_node.propose(StuckNode(examined(stuck), stuck))).reason
 
 
 def test_stuck_nodes_are_no_reason_to_tolerate_another_groups_taint():
@@ -184,7 +184,7 @@ def test_a_group_without_nodes_is_blamed_only_for_pods_with_nowhere_else_to_go(s
 def test_the_guard_names_a_proven_cause_although_other_compute_could_not_be_read():
     addon = pending()
     cluster = replace(live(node_groups=(group(status=BLOCKED),), addons=(addon,)), unseen_compute="Kubernetes said 403")
-    report = Context(GuardInput("main", "", "wave", ()), None, None, None).judge(cluster, [addon])
+    report = about(rules.evaluate(cluster), [addon])
     assert [each.rule for each in report.errors] == ["nodes-cannot-join"]
 
 
@@ -203,8 +203,7 @@ def test_the_guard_does_not_give_up_on_a_starting_addon_for_an_unrelated_group(r
         nodes = Unknown("the endpoint is private")
         addon = replace(addon, status=replace(addon.status, workloads=nodes))
     cluster = changed(live(node_groups=(group(), group("gpu", status=BLOCKED)), addons=(addon,)), nodes=nodes)
-    context = Context(GuardInput("main", "", "wave", ()), None, None, None)
-    assert not is_hopeless(context.judge(cluster, [addon]), overdue=False)
+    assert not is_hopeless(about(rules.evaluate(cluster), [addon]), overdue=False)
 
 
 @pytest.mark.parametrize(("status", "expected"), [("DELETING", []), ("DELETE_FAILED", ["compute-unhealthy"])])

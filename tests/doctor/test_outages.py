@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 
 from eksready import rules
 from eksready.analysis import leads
-from eksready.commands.guard import pre
+from eksready.commands.repair_options import guarded
 from eksready.model.addons import Addon
 from eksready.model.cluster import LEFT_ALONE, Unread
 from eksready.model.compute import (
@@ -19,13 +18,15 @@ from eksready.model.compute import (
     NodeGroupStatus,
     NodePool,
 )
-from eksready.model.guard_input import GuardInput
+from eksready.model.events import Found
 from eksready.model.scope import WHOLE_CLUSTER, Part, Scope, Topic
 from eksready.model.start_up import StartUps
 from eksready.model.unknown import Unknown
-from eksready.reconcile.context import Context
-from eksready.reconcile.options import guarded
-from eksready.repairs import restore_workloads
+from eksready.reconcile.policy import Goal, Policy
+from eksready.reconcile.state import Memory, Observation
+from eksready.reconcile.step import step
+from eksready.repairs import update_addon
+from eksready.repairs.repair import ExistingAddon
 from eksready.reports import markdown, terminal
 from eksready.rules.unread import lacks_access, said_once
 from eksready.sources.live import read_more
@@ -69,7 +70,7 @@ def alarms(cluster):
 
 
 def repairs(cluster):
-    return [(each.addon, each.after) for each in restore_workloads.propose(cluster)]
+    return [(x.addon, x.after) for each in cluster.addons for x in update_addon.propose(ExistingAddon(cluster, each))]
 
 
 @pytest.mark.parametrize("addons", [(), (addon("coredns"),)])
@@ -228,23 +229,12 @@ def test_karpenter_has_only_its_own_nodes_left(dns, effects):
 def test_the_guard_lets_an_update_through_in_a_cluster_that_is_already_at_zero():
     coredns = changed(addon("coredns"), applied=False)
     cluster = live(node_groups=(AT_ZERO,), addons=(coredns,))
-    console = SimpleNamespace(show=lambda *shown: said.extend(shown[0]), say=print)
-    said, connection = [], SimpleNamespace(clock=SimpleNamespace(now=lambda: NOW))
+    policy = Policy(Goal.READY_TO_CREATE, (guarded(coredns),))
 
-    class Once(Context):
-        def readings(self, *, planned):
-            yield cluster
-            pytest.fail("the update was held back")
+    decision = step(Observation("main", (coredns,), cluster), Memory(NOW), policy, NOW)
 
-    pre.run(
-        Once(
-            GuardInput("main", "", "wave", (guarded(coredns),)),
-            connection,
-            console,
-            SimpleNamespace(may=bool, run=list),
-        )
-    )
-
+    assert decision.ending.failure == ""
+    said = [each.finding for each in decision.events if isinstance(each, Found)]
     assert [(each.rule, each.severity) for each in said] == [("addon-unschedulable", "warning")]
 
 

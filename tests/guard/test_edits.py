@@ -12,7 +12,7 @@ from eksready.commands.guard import pre
 from eksready.errors import EksreadyError
 from eksready.model.addons import AddonStatus
 from eksready.model.unknown import Unknown
-from eksready.reconcile.context import Context
+from eksready.reconcile.live_cluster import LiveCluster
 from eksready.reports.console import Console
 from eksready.sources import guard_input
 from eksready.sources.live.edits import edited_object
@@ -66,10 +66,9 @@ def run_pre(tmp_path, monkeypatch):
         data = {"schema_version": 1, "cluster": cluster, "wave": "w", "addons": addons, "language": language}
         wave, lines = guard_input.parse(json.dumps(data)), []
         addon = replace(wave.addons[0].addon, status=AddonStatus("ACTIVE", "v1", NOW) if exists else None)
-        monkeypatch.setattr(Context, "read", lambda *_, **__: live(node(), addons=(addon,), **fields))
-        connection = SimpleNamespace(kubernetes=kubernetes, clock=SystemClock())
-        repairer = SimpleNamespace(run=lambda _: False, may=lambda _: False)
-        pre.run(Context(wave, connection, Console(lines.append), repairer, enforcing))
+        monkeypatch.setattr(LiveCluster, "read", lambda *_, **__: live(node(), addons=(addon,), **fields))
+        connection = SimpleNamespace(name="main", description={}, kubernetes=kubernetes, clock=SystemClock())
+        pre.run(LiveCluster(connection, Console(lines.append), frozenset(), wave.dialect, enforcing), wave)
         return [each for each in lines if each.startswith("coredns: ")]
 
     return run
@@ -101,7 +100,7 @@ def test_with_no_edit_or_when_only_warning_nothing_is_said_or_saved(run_pre, tmp
 def test_it_stops_if_the_copy_cannot_be_written(run_pre, tmp_path):
     (tmp_path / "eksready").mkdir()
     (tmp_path / "eksready/backups").touch()
-    with pytest.raises(EksreadyError, match=r"no copy of them could be written.*Stopped before"):
+    with pytest.raises(EksreadyError, match=r"no copy of them could be written.*\nStopped before"):
         run_pre(FakeKubernetes(edited_corefile()), overwrites=True)
 
 

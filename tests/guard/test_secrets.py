@@ -2,18 +2,21 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
+from eksready import rules
 from eksready.commands.apply import sensitive
 from eksready.commands.recover.planned import read_planned
 from eksready.model import hcl
 from eksready.model.scheduling import Toleration
 from eksready.model.secrets import Secrets
 from eksready.reconcile import advice
-from eksready.reconcile.context import Context
+from eksready.reconcile.live_cluster import LiveCluster
 from eksready.repairs import add_tolerations
 from eksready.repairs.audit import AuditLog
+from eksready.repairs.repair import ExistingAddon
 from eksready.reports.console import Console
 from eksready.sources import guard_input
 from tests.check.builders import TAINTS, group, plan
@@ -50,12 +53,12 @@ def test_the_guard_shows_only_the_values_that_it_was_given_in_the_open(tmp_path,
     coredns = pending(pod=replace(workload.pod, tolerations=(Toleration("pool", "Equal", "hunter2"),)))
     coredns = replace(coredns, status=changed(coredns.status, configuration={"nodeSelector": {"pool": "hunter2"}}))
     cluster, lines = live(node(APPS), addons=(coredns,)), []
-    context = Context(wave, None, Console(lines.append), None)
+    reached = LiveCluster(SimpleNamespace(name="main"), Console(lines.append), frozenset())
 
-    context.note_secrets(coredns)
-    context.console.show([*context.judge(cluster, [coredns]).findings, advice.patch_ignored(cluster, coredns)])
-    (action,) = add_tolerations.propose(cluster, coredns)
-    AuditLog(tmp_path / "log", context.console.secrets.value).record(NOW, "arn", action, "failed", "not hunter2")
+    reached.note_secrets(wave.addons[0], coredns)
+    reached.console.show([*rules.evaluate(cluster).findings, advice.patch_ignored(cluster, coredns)])
+    (action,) = add_tolerations.propose(ExistingAddon(cluster, coredns))
+    AuditLog(tmp_path / "log", reached.console.secrets.value).record(NOW, "arn", action, "failed", "not hunter2")
 
     for text in ("".join(lines), (tmp_path / "log").read_text()):
         assert ("hunter2" in text, "dedicated" in text) == (shown, True)

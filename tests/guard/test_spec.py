@@ -22,7 +22,7 @@ def test_version_1_opens_whole():
     read = guard_input.parse(VERSION_1)
     (guarded,) = read.addons
     assert (read.access.region, read.access.profile, read.access.roles[0].external_id) == ("eu-west-1", "prod", "")
-    assert "restart-pods" not in read.policy.allowed
+    assert read.deny == ("restart-pods",)
     assert (guarded.addon.spec.configuration, guarded.deadlines.create) == ({"replicaCount": 3}, timedelta(minutes=25))
     assert guard_input.parse(json.dumps(guard_input.to_data(read))) == read
 

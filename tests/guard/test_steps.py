@@ -10,6 +10,7 @@ import pytest
 from tests.sandbox.driver import APPS_TAINT, eventually, make_role, refusal
 from tests.support.app import read_audit
 from tests.support.guard import finished, guard_process, run_guard
+from tests.support.hcl import read_until
 
 SHORT = {"create": 200, "update": 200, "repair": 120, "health_lag": 60}
 
@@ -127,7 +128,7 @@ def test_pods_older_than_their_identity_are_restarted_once_it_exists(new_cluster
     cluster.add_addon("eks-pod-identity-agent")
     cluster.add_addon("aws-ebs-csi-driver", wait_for="DEGRADED")
     post = guard_process(cluster, tmp_path, "post", {"name": "aws-ebs-csi-driver", "timeouts": SHORT})
-    assert "addon-unhealthy" in post.stdout.readline()
+    read_until(post, "addon-unhealthy")
     assert read_audit(tmp_path) == []
 
     role = make_role(cluster.box, "ebs", "pods.eks.amazonaws.com", "service-role/AmazonEBSCSIDriverPolicy")

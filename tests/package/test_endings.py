@@ -66,7 +66,7 @@ def test_an_apply_outlives_its_reader_and_under_nohup_a_hang_up(start_apply, tmp
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.6)
         (tmp_path / "may-end").touch()
-        assert (process.wait(30), process.stderr.read()) == (
+        assert (process.wait(30), process.stderr.readlines()[-1]) == (
             2,
             "eksready: Standard output could not be written: Broken pipe.\n",
         )

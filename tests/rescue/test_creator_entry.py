@@ -16,12 +16,12 @@ POLICY = "arn:aws:eks::aws:cluster-access-policy/"
 ADMIN = {"policyArn": f"{POLICY}AmazonEKSClusterAdminPolicy", "accessScope": {"type": "cluster"}}
 ADVICE = f"""\
 To keep it, add to the root module:
-  import {{
-    to = aws_eks_access_entry.admin
-    id = "shop:{CREATOR}"
-  }}
+    import {{
+      to = aws_eks_access_entry.admin
+      id = "shop:{CREATOR}"
+    }}
 Or delete it, and let Terraform make a new one:
-  aws eks delete-access-entry --cluster-name shop --principal-arn {CREATOR} --region us-east-1
+    aws eks delete-access-entry --cluster-name shop --principal-arn {CREATOR} --region us-east-1
 """
 
 
@@ -92,7 +92,7 @@ def world(monkeypatch, tmp_path):
     made = World(tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("EKSREADY_AUDIT_LOG", str(tmp_path / "audit.jsonl"))
-    monkeypatch.setattr("eksready.reconcile.context.Aws", lambda _: SimpleNamespace(eks=made))
+    monkeypatch.setattr("eksready.reconcile.live_cluster.Aws", lambda _: SimpleNamespace(eks=made))
     monkeypatch.setattr(Terraform, "running", lambda _: made)
     return made
 
@@ -232,3 +232,8 @@ def test_a_run_with_a_state_file_of_its_own_is_not_read(monkeypatch, words, vari
     monkeypatch.setenv("TF_CLI_ARGS_apply", variable)
     with pytest.raises(TerraformError, match="was given -state"):
         Terraform.running(1)
+
+
+def test_a_repair_that_does_not_exist_is_bad_input(world):
+    result = world.run(deny=["reboot"])
+    assert "'reboot' is not a repair" in result.output

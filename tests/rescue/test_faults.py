@@ -28,7 +28,7 @@ def assert_a_second_run_converges(cluster, folder):
 @pytest.mark.parametrize(
     ("timeout", "moments"),
     [
-        ("15s", ["Terraform will perform", "watching metrics-server", "repaired  update-addon", "repaired  untaint"]),
+        ("15s", ["Terraform will perform", "metrics-server is ", "changed  update-addon", "changed  untaint"]),
         ("10m", ["Stopping Terraform", "planning again"]),
     ],
     ids=["plan+apply+heal+untaint", "interrupt+second-plan"],
@@ -52,7 +52,7 @@ def test_ctrl_c_twice_reaches_terraform_once(cluster, tmp_path):
     folder = stubborn_folder(cluster, tmp_path)
 
     with folder.start(*APPLY[:-1]) as process:
-        read_until(process, "watching metrics-server")
+        read_until(process, "metrics-server is ")
         cluster.await_addon("metrics-server", "DEGRADED")
         # Terraform stops in a tenth of a second, unless it has to wait for its provider.
         names = descendants_of(process.pid, "name")
@@ -78,7 +78,7 @@ def test_with_aws_failing_and_the_api_server_restarting(cluster, tmp_path):
     cluster.box.configure(**faults, page_size=1, empty_pages=True, token_lifetime=3)
 
     with folder.start(*APPLY) as process:
-        read_until(process, "watching metrics-server")
+        read_until(process, "metrics-server is ")
         cluster.box.restart_api_server("main")
         print(process.communicate()[0])
 

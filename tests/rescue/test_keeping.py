@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
-from unittest.mock import MagicMock, patch
+from unittest.mock import MagicMock
 
 import pytest
 
@@ -15,11 +15,13 @@ from eksready.commands.apply.supervision import Supervisor
 from eksready.commands.recover import cures
 from eksready.commands.recover.planned import read_planned
 from eksready.commands.recover.recovery import Recovery
+from eksready.commands.repair_options import RepairOptions
 from eksready.errors import EksreadyError
 from eksready.model.access import AwsAccess
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown
-from eksready.reconcile.options import Rescue
+from eksready.reconcile import advice
+from eksready.reconcile.policy import Goal, Policy
 from eksready.reports.console import Console
 from eksready.sources.terraform.state import ClusterRef, StoredAddon
 from tests.check.builders import ADDON, CLUSTER, UNKNOWN, addon, cluster, group, plan
@@ -42,7 +44,7 @@ def planned_addon(*resources):
 def test_the_state_settles_only_what_the_plan_left_open(written, in_the_state, declared):
     recovery = Recovery(None, None, None, {ADDON: planned_addon(cluster(), group(), addon(**written))})
     stored = StoredAddon(ADDON, "coredns", None, tainted=True, has_values=in_the_state, preserve=False, secret=False)
-    assert recovery.settled(stored).spec.declared is declared
+    assert recovery.as_declared(stored).spec.declared is declared
 
 
 @pytest.mark.parametrize(
@@ -101,7 +103,12 @@ def test_a_new_version_does_not_cure_what_has_no_known_cause():
     ],
 )
 def test_one_that_stays_tainted_is_replaced_only_if_that_is_harmless_and_may_help(name, written, cause, refusal):
-    arguments = [planned_addon(addon(name, **written, **TAINTED))], [Finding(cause, Severity.ERROR, ADDON, "")], "tofu"
+    link = advice.patch_ignored(live(), pending()).link if cause == "repair-ignored" else None
+    arguments = (
+        [planned_addon(addon(name, **written, **TAINTED))],
+        [Finding(cause, Severity.ERROR, ADDON, "", link=link)],
+        "tofu",
+    )
     if refusal:
         with pytest.raises(EksreadyError, match=refusal):
             gate.require_replaceable(*arguments)
@@ -126,7 +133,7 @@ def test_the_watcher_goes_only_where_terraform_went(provider, profile, state, ex
     coredns = planned_addon(cluster(), group(), addon())
     coredns = replace(coredns, home=replace(coredns.home, access=provider))
     terraform = SimpleNamespace(capture=lambda *_: state)
-    supervisor = Supervisor(Rescue(Console(print), AwsAccess(profile=profile)), terraform, None, print)
+    supervisor = Supervisor(RepairOptions(Console(print), AwsAccess(profile=profile)), terraform, None, print)
     progress = Progress(completed={CLUSTER: "main"})
     if expected:
         assert supervisor.cluster_of(coredns, progress) == expected
@@ -141,9 +148,9 @@ def test_the_watcher_waits_until_the_state_shows_a_computed_region():
     rescue = MagicMock(access=AwsAccess(profile="prod"))
     terraform = MagicMock(**{"capture.side_effect": ["", TerraformError("the backend is busy"), STATE]})
     supervisor = Supervisor(rescue, terraform, replace(planned, addons={ADDON: coredns}), print)
-    with patch("eksready.commands.apply.supervision.Watcher"):
-        for _ in range(3):
-            supervisor._watch(Progress(running={ADDON: "create"}), NOW)
+    rescue.open.return_value.driver.return_value.policy = Policy(Goal.TERRAFORM_DONE)
+    for _ in range(3):
+        supervisor._watch(Progress(running={ADDON: "create"}), NOW)
     assert [each.args[0] for each in rescue.open.call_args_list] == [ClusterRef("main", "eu-west-1", "111122223333")]
 
 

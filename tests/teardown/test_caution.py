@@ -144,7 +144,7 @@ def test_a_slip_on_the_command_line_starts_nothing(monkeypatch, arguments):
 def test_destroy_cannot_be_turned_into_an_apply():
     terraform, options = MagicMock(), Options.parse(["-destroy=false", "-auto-approve"], "destroy")
     with pytest.raises(InputError, match="no -destroy"):
-        Destroy(terraform, options, AwsAccess(), MINUTE, SystemClock(), print).run(print, dry_run=False)
+        Destroy(terraform, options, AwsAccess(), MINUTE, SystemClock(), Console(print)).run(print, dry_run=False)
     assert not terraform.mock_calls
 
 
@@ -154,7 +154,7 @@ def test_ephemeral_variables_reach_the_apply(held, repeated):
     terraform.interactive.return_value = terraform.start.return_value.__enter__.return_value.poll.return_value = 0
     terraform.show.return_value = {"variables": held, "configuration": {"root_module": {"variables": {"token": {}}}}}
     options = Options.parse(["-var=token=x"], "destroy")
-    Destroy(terraform, options, AwsAccess(), MINUTE, SystemClock(), print).run(print, dry_run=False)
+    Destroy(terraform, options, AwsAccess(), MINUTE, SystemClock(), Console(print)).run(print, dry_run=False)
     assert ("-var=token=x" in terraform.start.call_args.args) is repeated
 
 
@@ -164,7 +164,7 @@ def test_a_state_that_changes_while_it_asks_stops_the_destroy():
     change = {"address": "aws_vpc.main", "mode": "managed", "type": "aws_vpc", "change": {"actions": ["delete"]}}
     terraform.show.return_value = {"resource_changes": [change]}
     terraform.capture.side_effect = ['{"serial": 1}', '{"serial": 2}']
-    destroy = Destroy(terraform, Options(), AwsAccess(), MINUTE, SystemClock(), print)
+    destroy = Destroy(terraform, Options(), AwsAccess(), MINUTE, SystemClock(), Console(print))
     with pytest.raises(EksreadyError, match="state has changed"):
         destroy.run(print, dry_run=False)
     terraform.start.assert_not_called()

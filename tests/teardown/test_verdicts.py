@@ -9,6 +9,7 @@ import pytest
 from eksready.clients.kubernetes import KubernetesError
 from eksready.commands.teardown import provisioner
 from eksready.model.access import AwsAccess
+from eksready.reports.console import Console
 from tests.teardown.fakes import ACCOUNT, ARN, VPC
 from tests.teardown.scenes import tags
 
@@ -122,7 +123,7 @@ def test_the_guards_sweep_names_guardduty_and_keeps_it(world):
     world.add_guardduty()
     world.api.describe_subnets.return_value = {"Subnets": [{"VpcId": VPC}]}
     spec, said = SimpleNamespace(cluster_name="shop", cluster_arn=ARN, access=AwsAccess(), subnets=["subnet-1"]), []
-    provisioner.run(spec, said.append, True)
+    provisioner.run(spec, Console(said.append), True)
     assert ("keep    VPC endpoint vpce-1" in "".join(said), world.audit()) == (True, "")
 
 

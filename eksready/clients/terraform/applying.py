@@ -40,7 +40,9 @@ class _Interrupt:
 
 
 @dataclass
-class Run:
+class RunningApply:
+    """A Terraform process that is applying a plan."""
+
     _process: "subprocess.Popen[bytes]"
     _interrupt: _Interrupt
     _output: IO[bytes]
@@ -60,6 +62,14 @@ class Run:
                 running = self._advance()
         return running
 
+    def wait(self, duration: timedelta) -> bool:
+        """Follows Terraform for that long. Returns whether it still runs."""
+        until = self._clock.now() + duration
+        while running := self.goes_on():
+            if self._clock.now() >= until:
+                break
+        return running
+
     def interrupt(self) -> None:
         self._interrupt.send()
 
@@ -74,8 +84,13 @@ class Run:
 
 @contextmanager
 def applying(
-    terraform: Terraform, plan: Path, options: Sequence[str], write: Callable[[str], None], clock: Clock
-) -> Iterator[Run]:
+    terraform: Terraform,
+    plan: Path,
+    options: Sequence[str],
+    write: Callable[[str], None],
+    clock: Clock,
+    progress: Progress | None = None,
+) -> Iterator[RunningApply]:
     """The caller loops while the run ``goes_on``. Raises StoppedError at the end if the user interrupted it."""
     interrupt = _Interrupt()
     with (
@@ -85,7 +100,7 @@ def applying(
         terraform.start("apply", "-json", *options, str(plan), output=sink) as process,
     ):
         interrupt.process = process
-        run = Run(process, interrupt, output, write, clock)
+        run = RunningApply(process, interrupt, output, write, clock, progress or Progress())
         try:
             yield run
         except Exception:

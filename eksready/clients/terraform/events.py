@@ -1,11 +1,14 @@
 """Follows ``terraform apply -json``: what to show, and what is running."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import IO, Any
 
 _HOOKS = ("apply_start", "apply_complete", "apply_errored")
+_OF_AN_INTERRUPT = ("execution halted", "Interrupt received", "Stopping operation", "Request cancelled")
+_COUNTED = {"create": "added", "update": "changed", "delete": "destroyed"}
 _ACTION_HOOKS = ("action_start", "action_complete", "action_errored")
 
 
@@ -16,6 +19,8 @@ def invocation_name(action: str, resource: str = "", event: str = "") -> str:
 
 @dataclass
 class Progress:
+    """How far one apply has got, according to its events."""
+
     running: dict[str, str] = field(default_factory=dict)
     """The action under way at each address."""
     completed: dict[str, str] = field(default_factory=dict)
@@ -25,6 +30,11 @@ class Progress:
     """The runs of ``action`` blocks that have begun. While they last they are in ``running`` too."""
     changes: int = 0
     """Goes up whenever ``running`` changes."""
+    done: set[tuple[str, str]] = field(default_factory=set)
+    """Each action that has completed, such as ``create`` or ``delete``, with its address."""
+    imported: int = 0
+    halted: frozenset[str] = frozenset()
+    """The addresses that eksready's own interrupt has cut short. Terraform's errors about that are no news."""
     _partial: bytes = b""
 
     def read(self, output: IO[bytes]) -> Iterator[str]:
@@ -37,11 +47,22 @@ class Progress:
                 event = None
             if isinstance(event, dict):
                 self._track(event)
-                yield from _describe(event)
+                yield from () if self._follows_from_our_interrupt(event) else _describe(event)
             else:
                 yield line.decode(errors="replace")
 
+    def _follows_from_our_interrupt(self, event: Mapping[str, Any]) -> bool:
+        if not self.halted:
+            return False
+        diagnostic = event.get("diagnostic") or {}
+        address = diagnostic.get("address") or ((event.get("hook") or {}).get("resource") or {}).get("addr")
+        if address:
+            return address in self.halted and event.get("type") != "apply_complete"
+        return str(diagnostic.get("summary") or event.get("@message")).strip().startswith(_OF_AN_INTERRUPT)
+
     def _track(self, event: Mapping[str, Any]) -> None:
+        if event.get("type") == "change_summary":
+            self.imported = event["changes"].get("import", 0)
         if event.get("type") in _ACTION_HOOKS:
             self._track_action(event["type"], event["hook"])
         if event.get("type") not in _HOOKS:
@@ -55,7 +76,9 @@ class Progress:
         self.running.pop(address, None)
         if event["type"] == "apply_errored":
             self.errored.add(address)
-        elif action != "delete":
+            return
+        self.done.add((action, address))
+        if action != "delete":
             self.completed[address] = hook.get("id_value", "")
 
     def _track_action(self, kind: str, hook: Mapping[str, Any]) -> None:
@@ -84,5 +107,13 @@ def _describe(event: Mapping[str, Any]) -> Iterator[str]:
         for name, output in event["outputs"].items():
             if output.get("sensitive") or "value" in output:
                 yield f"{name} = {'<sensitive>' if output.get('sensitive') else json.dumps(output['value'])}"
-    elif kind not in ("version", "planned_change", "resource_drift"):
+    # A summary counts one pass, so the command gives its own.
+    elif kind not in ("version", "planned_change", "resource_drift", "change_summary"):
         yield from str(event.get("@message", "")).splitlines()
+
+
+def totals(done: Collection[tuple[str, str]], imported: int = 0) -> str:
+    """Counts completed actions as Terraform does at the end of an apply."""
+    counts = Counter(action for action, _ in done)
+    parts = [f"{counts[action]} {word}" for action, word in _COUNTED.items()]
+    return ", ".join((*([f"{imported} imported"] if imported else []), *parts))

@@ -1,6 +1,7 @@
 """Runs Terraform or OpenTofu. It is never killed: that can leave the state empty or locked."""
 
 import json
+import logging
 import os
 import re
 import shutil
@@ -16,6 +17,8 @@ import psutil
 from eksready.clients.terraform.options import VARIABLE
 from eksready.errors import EksreadyError, InputError, StoppedError
 from eksready.interrupts import catching_interrupts, holding_interrupts
+
+_LOG = logging.getLogger(__name__)
 
 
 class TerraformError(EksreadyError):
@@ -59,13 +62,18 @@ class Terraform:
     def name(self) -> str:
         return Path(self.program).name
 
+    def _command(self, arguments: tuple[str, ...]) -> list[str]:
+        """It is logged without its options' values, since a variable may be secret."""
+        _LOG.debug("%s  %s", self.name, " ".join(each.partition("=")[0] for each in arguments))
+        return [self.program, *arguments]
+
     def start(self, *arguments: str, output: IO[bytes]) -> "subprocess.Popen[bytes]":
         """In a session of its own, so that it gets only the one interrupt that we send.
 
         ``output`` must be a file: a pipe would break if we were killed, and take Terraform down in mid-write.
         """
         return subprocess.Popen(
-            [self.program, *arguments],
+            self._command(arguments),
             cwd=self.folder,
             env=_environment(),
             stdin=subprocess.DEVNULL,
@@ -77,7 +85,9 @@ class Terraform:
     def interactive(self, *arguments: str) -> int:
         """Shares our terminal, so that it can ask for variables and gets Ctrl-C directly."""
         received: list[int] = []
-        with subprocess.Popen([self.program, *arguments], cwd=self.folder, env=_environment()) as process:
+        # Without this, a plan ends with the advice to apply its file, which would pass eksready by.
+        environment = _environment() | {"TF_IN_AUTOMATION": "1"}
+        with subprocess.Popen(self._command(arguments), cwd=self.folder, env=environment) as process:
 
             def handle(number: int) -> None:
                 if not received and not _from_the_terminal(number):
@@ -100,7 +110,7 @@ class Terraform:
         process = None
         with holding_interrupts(pass_on):
             process = subprocess.Popen(
-                [self.program, *arguments],
+                self._command(arguments),
                 cwd=self.folder,
                 env=_environment(),
                 stdin=subprocess.DEVNULL,

@@ -9,7 +9,7 @@ from eksready.rules.addons import addon_unhealthy
 from eksready.sources.live import addons
 
 
-def ill(recovery: Recovery, addresses: Collection[str]) -> Iterator[Finding]:
+def sick(recovery: Recovery, addresses: Collection[str]) -> Iterator[Finding]:
     """A warning for each that EKS does not report ACTIVE. No change to them was approved, so none is repaired."""
     if not addresses:
         return
@@ -19,7 +19,7 @@ def ill(recovery: Recovery, addresses: Collection[str]) -> Iterator[Finding]:
             connection = recovery.open(state, cluster).connection
             found = {each.name: each.status for each in addons.existing(connection, (x.name for x in stored))}
         except EksreadyError as error:
-            recovery.rescue.console.say(f"the other add-ons of cluster {cluster.name} were not checked: {error}")
+            recovery.repairs.console.say(f"the other add-ons of cluster {cluster.name} were not checked: {error}")
             continue
         for each in stored:
             if (seen := found.get(each.name)) and seen.phase != "ACTIVE":

@@ -10,19 +10,15 @@ from eksready.catalogue import StoredData, traits_of
 from eksready.commands.check import suppressions
 from eksready.commands.recover.planned import Planned, PlannedAddon
 from eksready.errors import EksreadyError
-from eksready.model import policy
 from eksready.model.addons import Addon
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, Severity
+from eksready.model.findings import Finding, Link, Severity
 from eksready.model.unknown import known_or
 from eksready.model.wording import plural
-from eksready.rules.addons import addon_unschedulable
+from eksready.repairs import registry
+from eksready.repairs.repair import Tier
 from eksready.rules.lifecycle import addon_replaced
-from eksready.rules.nodes import no_compute
-
-# With the same values, a new add-on's pods would have nowhere to run either.
-_STRANDED = (addon_unschedulable.NAME, no_compute.NAME, "repair-reverted", "repair-ignored")
 
 
 def require_repairable(planned: Planned, allowed: frozenset[str]) -> None:
@@ -46,7 +42,8 @@ def replaced_untainted(planned: Planned) -> Iterator[PlannedAddon]:
 
 def require_replaceable(addons: Iterable[PlannedAddon], findings: Sequence[Finding], program: str) -> None:
     """Raises if replacing one of these add-ons would do harm or no good. ``findings`` say why they stayed tainted."""
-    stranded = {each.subject for each in findings if each.severity is Severity.ERROR and each.rule in _STRANDED}
+    # With the same values, a new add-on's pods would have nowhere to run either.
+    stranded = {each.subject for each in findings if each.severity is Severity.ERROR and each.link is Link.PLACEMENT}
     for addon in addons:
         futile = addon.model.address in stranded and "configuration_values" not in addon.updates
         if why := next(_harms(addon.model), "would fail as it did before" if futile else ""):
@@ -68,15 +65,21 @@ def _harms(addon: Addon) -> Iterator[str]:
         yield "is not worth the risk to its data, even with preserve"
 
 
-def _is_addressed(error: Finding, addon: PlannedAddon | None, allowed: frozenset[str]) -> bool:
+def repairs_for(error: Finding, addon: PlannedAddon | None, allowed: frozenset[str]) -> list[str]:
+    """The allowed repairs that can clear an error of the plan's during the apply."""
     if addon is None:
-        return False
-    cluster, change = addon.home.model, addon.model.change
-    if error.rule == addon_replaced.NAME:
-        # An add-on goes with its cluster, and the cluster's own finding decides that.
-        return creates(cluster.change) or bool(change and change.tainted and policy.UNTAINT in allowed)
-    repairs = {policy.ADD_TOLERATIONS, *([policy.UPDATE_ADDON] if addon.model.spec.declared is not True else [])}
-    return error.rule == addon_unschedulable.NAME and bool(repairs & allowed) and _can_tolerate(cluster, addon.model)
+        return []
+    found, change = [each for each in registry.addressing(error) if each.name in allowed], addon.model.change
+    if error.link is Link.PLACEMENT and _can_tolerate(addon.home.model, addon.model):
+        # Terraform would undo an update of values that it declares.
+        return [each.name for each in found if each.tier is not Tier.ADDON or addon.model.spec.declared is not True]
+    return [each.name for each in found] if error.rule == addon_replaced.NAME and change and change.tainted else []
+
+
+def _is_addressed(error: Finding, addon: PlannedAddon | None, allowed: frozenset[str]) -> bool:
+    # An add-on goes with its cluster, and the cluster's own finding decides that.
+    goes_anyway = addon is not None and error.rule == addon_replaced.NAME and creates(addon.home.model.change)
+    return goes_anyway or bool(repairs_for(error, addon, allowed))
 
 
 def _can_tolerate(cluster: Cluster, addon: Addon) -> bool:

@@ -1,32 +1,36 @@
 """Plans, reviews, asks and applies, and sees stuck add-ons through without sitting out their timeouts."""
 
 import tempfile
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from eksready.clients.terraform.events import Progress, totals
 from eksready.clients.terraform.options import Options
 from eksready.clients.terraform.program import Terraform, TerraformError
 from eksready.commands.apply import bystanders, gate, sensitive
-from eksready.commands.apply.supervision import Ending, Supervisor
+from eksready.commands.apply.supervision import PassResult, Supervisor
 from eksready.commands.recover.planned import Planned, PlannedAddon, read_planned
 from eksready.commands.recover.recovery import Recovery
+from eksready.commands.repair_options import RepairOptions
 from eksready.errors import EksreadyError, InputError
-from eksready.model.changes import Action, keeps
+from eksready.model.changes import Action, creates, keeps
 from eksready.model.cluster import Dialect
+from eksready.model.events import Found, Remaining
 from eksready.model.findings import Finding, Severity
-from eksready.model.policy import RepairPolicy
 from eksready.model.unknown import Unknown
-from eksready.reconcile.options import Rescue
 from eksready.sources.terraform import approval
 
 
 @dataclass
 class Apply:
-    rescue: Rescue
+    """One run of the command. It takes a further pass of Terraform each time that it has to stop one and heal."""
+
+    repairs: RepairOptions
     terraform: Terraform
     options: Options
     write: Callable[[str], None]
+    """Takes Terraform's own lines."""
     approve: Callable[[str], None]
     """Asks the user, and raises unless the answer is yes."""
     _done: set[str] = field(default_factory=set)
@@ -34,9 +38,20 @@ class Apply:
     _awaiting_cure: set[str] = field(default_factory=set)
     """Untainted for a cure in the plan, and not yet seen healthy."""
     _examined: set[str] = field(default_factory=set)
+    _passes: list[Progress] = field(default_factory=list)
+    _kept: set[tuple[str, str]] = field(default_factory=set)
+    """The creates that Terraform did not finish, and whose add-ons were healed and kept."""
 
     def run(self) -> None:
         """Returns when the approved plan has been applied and its add-ons are healthy, and raises otherwise."""
+        finished = False
+        try:
+            self._apply_all()
+            finished = True
+        finally:
+            self._summarize(finished=finished)
+
+    def _apply_all(self) -> None:
         # Plans and variables may hold secrets, and the folder is private.
         with tempfile.TemporaryDirectory(prefix="eksready-") as folder:
             plan, approved = self._approved_plan(Path(folder))
@@ -46,8 +61,18 @@ class Apply:
             while not self._apply(plan, planned):
                 plan, planned = self._plan_again(Path(folder), approved)
         for name in sorted(approval.invocations(approved.document).keys() - self._done):
-            self.rescue.console.say(f"{name} was approved and has not run, since the add-on was kept. Use -invoke")
-        self.rescue.console.show(bystanders.ill(self._recovery(planned), planned.addons.keys() - self._examined))
+            self.repairs.console.say(f"{name} was approved and has not run, since the add-on was kept. Use -invoke")
+        sick = tuple(bystanders.sick(self._recovery(planned), planned.addons.keys() - self._examined))
+        self.repairs.console(Remaining(frozenset(each.subject for each in sick), sick))
+
+    def _summarize(self, *, finished: bool) -> None:
+        self.repairs.console.end_waits()
+        if not self._passes and not self.repairs.console.has_news:
+            return
+        done = self._kept.union(*(each.done for each in self._passes))
+        passes = f", in {len(self._passes)} passes" if len(self._passes) > 1 else ""
+        did = totals(done, sum(each.imported for each in self._passes)) + passes if self._passes else "nothing"
+        self.repairs.console.summarize({"What Terraform did": [did]}, finished=finished)
 
     def _approved_plan(self, folder: Path) -> tuple[Path, Planned]:
         saved = self._saved_plan()
@@ -55,39 +80,51 @@ class Apply:
         if not saved and self.terraform.interactive("plan", f"-out={plan}", *self.options.for_plan()):
             raise TerraformError(f"{self.terraform.name} plan failed, so nothing was applied.")
         planned = self._read(plan)
-        self.rescue.console.show(planned.review.findings)
+        self._show_review(planned, planned.review.findings)
         self._require_repairable(planned)
         self._require_access(planned)
-        if planned.tainted:
-            self.rescue.console.say(f"eksready will try to heal and keep {', '.join(planned.tainted)}, not replace it")
         if saved and self.options.sets_variables and not approval.has_ephemeral_variables(planned.document):
             raise InputError("A saved plan holds its variables. Give -var and -var-file to `terraform plan`.")
         if not saved and not self.options.auto_approve and planned.has_changes:
-            self.approve("Do you want to perform these actions?")
+            self.approve(f"Terraform will {planned.intent}.\nDo you want to perform these actions?")
         return plan, planned
+
+    def _show_review(self, planned: Planned, findings: Sequence[Finding]) -> None:
+        """The fix for an error that eksready expects to repair waits for the summary, in case it is still needed."""
+        console, errors = self.repairs.console, planned.review.errors
+        repairs = {x: gate.repairs_for(x, planned.addons.get(x.subject), self.repairs.allowed) for x in errors}
+        for finding in findings:
+            console(Found(finding, being_repaired=bool(repairs.get(finding))))
+        for error, names in repairs.items():
+            if names and error.subject in planned.tainted:
+                console.say(f"eksready will try to heal and keep {error.subject}, not replace it")
+            elif names:
+                console.say(f"eksready will repair {error.subject} during the apply, with {' or '.join(names)}")
+        if fresh := tuple(each for each in errors if each.subject not in self._examined):
+            console(Remaining(frozenset(each.subject for each in fresh), fresh))
 
     def _read(self, plan: Path) -> Planned:
         planned = read_planned(self.terraform.show(plan), self.terraform.folder)
-        self.rescue.console.secrets.add(sensitive.values_in(planned))
+        self.repairs.console.secrets.add(sensitive.values_in(planned))
         return planned
 
     def _require_repairable(self, planned: Planned) -> None:
-        gate.require_repairable(planned, RepairPolicy.of(self.rescue.allow, self.rescue.deny).allowed)
+        gate.require_repairable(planned, self.repairs.allowed)
         gate.require_replaceable(gate.replaced_untainted(planned), (), self.terraform.name)
 
     def _require_access(self, planned: Planned) -> None:
         """Where the provider's credentials cannot be followed, says so and tries ours, while nothing has changed."""
-        if self.rescue.access.profile or self.rescue.access.roles:
+        if self.repairs.access.profile or self.repairs.access.roles:
             return
         changing = {x.home.model.address: x for x in planned.addons.values() if not keeps(x.model.change)}
         for addon in changing.values():
             if isinstance(addon.home.access, Unknown):
-                self.rescue.console.say(
+                self.repairs.console.say(
                     f"eksready uses the environment's credentials, since {addon.home.access.reason}. "
                     "For others, give --profile or --role-arn"
                 )
                 if (cluster := addon.cluster({})) and cluster.is_located:
-                    self.rescue.open(cluster, Dialect.HCL)
+                    self.repairs.open(cluster, Dialect.HCL)
 
     def _saved_plan(self) -> Path | None:
         if not self.options.positional:
@@ -126,31 +163,33 @@ class Apply:
     def _apply(self, plan: Path, planned: Planned) -> bool:
         """Returns whether it is finished. If not, add-ons have been healed and the rest needs a new plan."""
         options = self.options.for_apply(variables=approval.has_ephemeral_variables(planned.document))
-        ending = Supervisor(self.rescue, self.terraform, planned, self._relay).apply(plan, options)
-        progress = ending.progress
+        self._passes.append(Progress())
+        result = Supervisor(self.repairs, self.terraform, planned, self._relay).apply(plan, options, self._passes[-1])
+        progress = result.progress
         self._done |= progress.completed.keys() | progress.invoked
-        unfinished = (ending.stuck | progress.errored) - progress.completed.keys()
-        touched = unfinished | progress.completed.keys() | (self._awaiting_cure if ending.status == 0 else set())
+        unfinished = (result.stuck | progress.errored) - progress.completed.keys()
+        touched = unfinished | progress.completed.keys() | (self._awaiting_cure if result.status == 0 else set())
         touched &= planned.addons.keys()
         findings = self._heal(self._with_declarations(planned, unfinished), touched) if touched else []
+        new = {x for x in unfinished & planned.addons.keys() if creates(planned.addons[x].model.change)}
+        self._kept |= {("create", each) for each in new - {x.subject for x in findings if x.severity is Severity.ERROR}}
         if errors := [each for each in findings if each.severity is Severity.ERROR]:
-            raise EksreadyError(f"Not finished: {errors[-1].message} The cause and the way out are above.")
-        if ending.status == 0:
+            raise EksreadyError(f"Not finished: {errors[-1].message}")
+        if result.status == 0:
             return True
-        if not self._can_go_on(ending, planned, unfinished):
+        if not self._can_go_on(result, planned, unfinished):
             raise TerraformError(f"{self.terraform.name} apply failed.")
         self._healed |= unfinished
         return False
 
     def _relay(self, line: str) -> None:
-        """Terraform withholds sensitive values from its own words, but not from an error of EKS that it quotes."""
-        self.write(self.rescue.console.secrets.text(line))
+        self.repairs.console.relay(line, self.write)
 
-    def _can_go_on(self, ending: Ending, planned: Planned, unfinished: Collection[str]) -> bool:
+    def _can_go_on(self, result: PassResult, planned: Planned, unfinished: Collection[str]) -> bool:
         """Only if add-ons were all that went wrong, and each is in the state, healed for the first time."""
         stored = {each.address for each in self._recovery(planned).state().addons if not each.tainted}
         failures = set(unfinished) - planned.watch_nodes
-        return bool(failures or ending.stuck) and failures <= stored - self._healed
+        return bool(failures or result.stuck) and failures <= stored - self._healed
 
     def _with_declarations(self, planned: Planned, addresses: Collection[str]) -> Planned:
         """Settles whether the code sets the values of these add-ons, where a plan of their update could not show it.
@@ -187,17 +226,16 @@ class Apply:
         return replace(planned, addons=addons)
 
     def _recovery(self, planned: Planned) -> Recovery:
-        return Recovery(self.rescue, self.terraform, self.options, planned.addons)
+        return Recovery(self.repairs, self.terraform, self.options, planned.addons)
 
     def _heal(self, planned: Planned, addresses: Collection[str]) -> list[Finding]:
         recovery = self._recovery(planned)
         findings = recovery.heal(recovery.state(), addresses)
         self._examined.update(addresses)
-        self.rescue.console.show(findings)
         return findings
 
     def _plan_again(self, folder: Path, approved: Planned) -> tuple[Path, Planned]:
-        self.write("eksready: planning again.")
+        self._relay("eksready: planning again.")
         # From the plan rather than the command line, which does not have them when the plan was saved.
         replacements = (each for each in approved.replacements if each not in self._done | self._healed)
         options = [*self.options.for_plan(without=["replace"]), *(f"-replace={each}" for each in replacements)]
@@ -212,7 +250,7 @@ class Apply:
                 "Nothing more was applied. Run this again to review it."
             )
         # It knows values that the approved plan did not, and so can have errors that that one hid.
-        self.rescue.console.show(planned.review.errors)
+        self._show_review(planned, planned.review.errors)
         self._require_repairable(planned)
         gate.require_replaceable((planned.addons[each] for each in planned.tainted), (), self.terraform.name)
         return plan, planned

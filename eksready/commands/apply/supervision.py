@@ -1,7 +1,7 @@
 """One ``terraform apply``, with the watcher beside it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -9,13 +9,14 @@ from eksready.clients.terraform.applying import applying
 from eksready.clients.terraform.events import Progress
 from eksready.clients.terraform.program import Terraform, TerraformError
 from eksready.commands.recover.planned import Planned, PlannedAddon
+from eksready.commands.repair_options import RepairOptions
 from eksready.errors import EksreadyError, UnreachableError
 from eksready.model.cluster import Dialect
+from eksready.model.events import WaitEnded
 from eksready.model.unknown import Unknown
-from eksready.model.wording import printable
-from eksready.reconcile.context import poll_interval
-from eksready.reconcile.options import Rescue
-from eksready.reconcile.watcher import Watcher
+from eksready.reconcile.driver import Driver
+from eksready.reconcile.policy import Goal
+from eksready.reconcile.polling import poll
 from eksready.sources.terraform import state
 from eksready.sources.terraform.state import ClusterRef
 
@@ -28,7 +29,9 @@ class _NotInStateError(EksreadyError):
 
 
 @dataclass(frozen=True)
-class Ending:
+class PassResult:
+    """How one pass of Terraform ended."""
+
     status: int
     progress: Progress
     stuck: frozenset[str]
@@ -37,63 +40,79 @@ class Ending:
 
 @dataclass
 class Supervisor:
-    rescue: Rescue
+    """Watches the add-ons that Terraform is waiting on, and interrupts it when only stuck ones are left."""
+
+    repairs: RepairOptions
     terraform: Terraform
     planned: Planned
     write: Callable[[str], None]
-    _watchers: dict[ClusterRef, Watcher] = field(default_factory=dict)
-    _watched: dict[str, Watcher | None] = field(default_factory=dict)
+    _drivers: dict[ClusterRef, Driver] = field(default_factory=dict)
+    _watched: dict[str, Driver | None] = field(default_factory=dict)
+    """By address. None for an add-on that cannot be watched."""
 
-    def apply(self, plan: Path, options: Sequence[str]) -> Ending:
-        clock, stuck, seen = self.rescue.clock, frozenset[str](), 0
-        started = next_poll = quiet_since = clock.now()
-        with applying(self.terraform, plan, options, self.write, clock) as run:
-            while run.goes_on():
-                now, progress = clock.now(), run.progress
+    def apply(self, plan: Path, options: Sequence[str], progress: Progress) -> PassResult:
+        clock, console, seen = self.repairs.clock, self.repairs.console, 0
+        started = quiet_since = clock.now()
+        with applying(self.terraform, plan, options, self.write, clock, progress) as run:
+            for _ in poll(lambda: None, clock, console, wait=run.wait):
                 if progress.changes != seen:
-                    seen, quiet_since = progress.changes, now
+                    seen, quiet_since = progress.changes, clock.now()
+                if progress.halted:
+                    continue
                 # Terraform's output has just been read, so what is running is as fresh as it can be.
-                if not stuck and now - quiet_since >= _QUIET and (stuck := self._only_stuck(progress)):
+                if clock.now() - quiet_since >= _QUIET and (stuck := self._only_stuck(progress)):
+                    progress.halted = frozenset(progress.running)
                     run.interrupt()
                     why = f"{', '.join(sorted(stuck))} cannot finish, and nothing else is running"
-                    self.write(printable(f"eksready: {why}. Stopping Terraform to heal."))
-                elif not stuck and now >= next_poll:
+                    self.write(f"eksready: {why}. Stopping Terraform to heal.")
+                else:
                     self._watch(progress, started)
-                    next_poll = clock.now() + poll_interval(started, now)
-        return Ending(run.status, run.progress, stuck)
+        console.end_waits()
+        return PassResult(run.status, progress, progress.halted - self.planned.watch_nodes)
 
     def _watch(self, progress: Progress, started: datetime) -> None:
         for address, action in progress.running.items():
             if address in self.planned.addons and action != "delete" and address not in self._watched:
                 self._follow(address, progress, started)
-        for watcher in {self._watched.get(address) for address in progress.running}:
+        for cluster, driver in self._drivers.items():
             try:
-                if watcher:
-                    watcher.poll()
+                if driver.policy.addons:
+                    driver.act_on(driver.look())
             except (EksreadyError, OSError) as error:
-                self.rescue.console.say(f"eksready cannot watch just now: {error}")
+                self.repairs.console.say(f"eksready cannot watch just now: {error}")
+            # That was the last look at those that Terraform is done with.
+            for each in (x for x in driver.policy.addons if x.addon.address not in progress.running):
+                self.repairs.console(WaitEnded(cluster.name, each.addon.name))
+            running = tuple(x for x in driver.policy.addons if x.addon.address in progress.running)
+            driver.policy = replace(driver.policy, addons=running)
 
     def _follow(self, address: str, progress: Progress, started: datetime) -> None:
         addon = self.planned.addons[address]
         try:
             cluster = self.cluster_of(addon, progress)
-            if cluster not in self._watchers:
-                self._watchers[cluster] = Watcher(self.rescue.open(cluster, Dialect.HCL, addon.access), started)
+            if cluster not in self._drivers:
+                live = self.repairs.open(cluster, Dialect.HCL, addon.access)
+                self._drivers[cluster] = live.driver(
+                    Goal.TERRAFORM_DONE,
+                    terraform_started=started,
+                    patience=self.repairs.patience,
+                    heals_afterwards=True,
+                )
         except EksreadyError as error:
-            self.rescue.console.say(f"eksready cannot watch {address}: {error}")
+            self.repairs.console.say(f"eksready cannot watch {address}: {error}")
             passing = isinstance(error, UnreachableError) and error.transient
             if not passing and not isinstance(error, _NotInStateError | TerraformError):
                 self._watched[address] = None
             return
-        self._watchers[cluster].follow(addon.guarded)
-        self._watched[address] = self._watchers[cluster]
+        driver = self._watched[address] = self._drivers[cluster]
+        driver.policy = replace(driver.policy, addons=(*driver.policy.addons, addon.guarded))
 
     def cluster_of(self, addon: PlannedAddon, progress: Progress) -> ClusterRef:
         """Raises rather than let the watcher patch a cluster of the same name in another account or region."""
         cluster = addon.cluster(progress.completed)
         if cluster is None:
             raise EksreadyError("the plan does not show which cluster it is for")
-        told = bool(self.rescue.access.profile or self.rescue.access.roles)
+        told = bool(self.repairs.access.profile or self.repairs.access.roles)
         unknown = [each for each in (addon.home.region, addon.home.access) if isinstance(each, Unknown)]
         if cluster.is_located or not (told or unknown):
             return cluster
@@ -113,7 +132,7 @@ class Supervisor:
         """All that is running, if all of it is stuck add-ons. An interrupt taints every create in flight."""
         running = frozenset(progress.running) - self.planned.watch_nodes
         for address in running:
-            watcher = self._watched.get(address)
-            if not watcher or not watcher.is_stuck(self.planned.addons[address].model.name, self.rescue.patience):
+            driver = self._watched.get(address)
+            if not driver or not driver.memory.of(self.planned.addons[address].model.name).stuck:
                 return frozenset()
         return running

@@ -11,8 +11,8 @@ from eksready.commands.export.module import Module
 from eksready.commands.guard.command import ENVIRONMENT, STEPS, shell_command
 from eksready.model.configuration import merge, nest
 from eksready.model.marks import GUARD_NODE
-from eksready.model.policy import REPAIRS
 from eksready.model.timeouts import Timeouts, settle
+from eksready.repairs import registry
 from eksready.sources import guard_input
 
 
@@ -28,7 +28,7 @@ def module() -> Module:
             "node_input": GUARD_NODE,
             "command_environment": ENVIRONMENT,
             "commands": {step: shell_command(step) for step in STEPS},
-            "repair_names": sorted(REPAIRS),
+            "repair_names": list(registry.declared()),
             "scheduling_keys": {name: _scheduling_keys(traits) for name, traits in CATALOGUE.items()},
             "default_seconds": _seconds(None),
             "addon_seconds": {name: _seconds(each.timeouts) for name, each in CATALOGUE.items() if each.timeouts},

@@ -1,15 +1,12 @@
-"""After Terraform is done with a wave: confirm its health, and make repairs last."""
+"""The guard's step after Terraform is done with a wave: it confirms the add-ons' health, and makes repairs last."""
 
-from eksready.clock import format_duration
 from eksready.errors import EksreadyError
-from eksready.reconcile.context import Context
-from eksready.reconcile.settling import Settler, statuses
+from eksready.model.guard_input import GuardInput
+from eksready.reconcile.live_cluster import LiveCluster
+from eksready.reconcile.policy import Goal
 
 
-def run(context: Context) -> None:
+def run(live: LiveCluster, wave: GuardInput) -> None:
     """Returns when every add-on of the wave has stayed healthy, and raises otherwise."""
-    outcome = Settler(context).run()
-    if outcome.ill:
-        waited = format_duration(outcome.waited)
-        raise EksreadyError(f"Not healthy after {waited}: {statuses(outcome.ill)}. The next deploy checks again.")
-    context.console.say(statuses(context.wave(outcome.cluster)))
+    if failure := live.driver(Goal.HEALTHY, wave.addons).run().failure:
+        raise EksreadyError(f"{failure} The next deploy checks again.")

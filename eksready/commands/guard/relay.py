@@ -1,4 +1,4 @@
-"""The steps' side of the background watcher: starting it, showing what it says, and stopping it.
+"""The steps' side of the detached watcher: starting it, showing what it says, and stopping it.
 
 Terraform runs the watch node beside an add-on only when it has a slot to spare, and with ``-parallelism=1`` it never
 does. So the watching is done by a detached process, and the watch node only relays that process's output.
@@ -12,26 +12,27 @@ from datetime import timedelta
 
 from eksready.clock import Clock
 from eksready.commands.guard.command import TERRAFORM_PID_VARIABLE
-from eksready.commands.guard.watch_files import Apply, Mailbox
+from eksready.commands.guard.watch_files import TerraformProcess, WatchFiles
 from eksready.errors import EksreadyError
-from eksready.reconcile.flights import Phase
+from eksready.reconcile.terraform_wait import Stage
+from eksready.reports.history import History
 
 _TICK = timedelta(seconds=0.1)
 _SILENCE = timedelta(minutes=3)
 # How long to hold one of Terraform's slots in case it is about to start on an add-on.
-_LINGER = {Phase.ABSENT: timedelta(seconds=15), Phase.IDLE: timedelta(seconds=3)}
+_LINGER = {Stage.ABSENT: timedelta(seconds=15), Stage.IDLE: timedelta(seconds=3)}
 
 
-def start_watcher(mailbox: Mailbox, apply: Apply) -> None:
-    with mailbox.claim() as lock:
+def start_watcher(files: WatchFiles, terraform: TerraformProcess) -> None:
+    with files.claim() as lock:
         if lock is None:
             return
-        mailbox.prune_others()
+        files.prune_others()
         # Terraform waits for a provisioner's pipes to close, so the watcher must not hold them.
-        with mailbox.log.open("ab") as log:
+        with files.log.open("ab") as log:
             subprocess.Popen(
-                [sys.executable, "-P", "-m", "eksready.commands.guard.background"],
-                env={**os.environ, TERRAFORM_PID_VARIABLE: str(apply.pid)},
+                [sys.executable, "-P", "-m", "eksready.commands.guard.watcher"],
+                env={**os.environ, TERRAFORM_PID_VARIABLE: str(terraform.pid)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -40,25 +41,25 @@ def start_watcher(mailbox: Mailbox, apply: Apply) -> None:
             )
 
 
-def follow(mailbox: Mailbox, clock: Clock, write: Callable[[str], None]) -> None:
+def follow(files: WatchFiles, clock: Clock, write: Callable[[str], None]) -> None:
     """Returns when Terraform is not waiting on the wave.
 
     It raises if Terraform has given up on an add-on. That taints this node too, so that the next apply is watched.
     """
     started = last_busy = last_heard = clock.now()
     while True:
-        alive, status = mailbox.has_watcher(), mailbox.status()
-        if lines := mailbox.unread():
+        alive, status = files.has_watcher(), files.status()
+        if lines := files.unread():
             write(lines)
         if status and status.as_of >= started:
             last_heard = status.as_of
-            if status.phase is Phase.FAILED:
+            if status.stage is Stage.FAILED:
                 raise EksreadyError("An add-on did not become ACTIVE. The cause and the way out are above.")
-            if status.phase is Phase.BUSY:
+            if status.stage is Stage.BUSY:
                 last_busy = status.as_of
-            elif status.as_of - last_busy >= _LINGER.get(status.phase, timedelta()):
-                if status.phase is Phase.ABSENT:
-                    write(f"Terraform has not started on every add-on yet. Watching goes on, in {mailbox.log}")
+            elif status.as_of - last_busy >= _LINGER.get(status.stage, timedelta()):
+                if status.stage is Stage.ABSENT:
+                    write(f"Terraform has not started on every add-on yet. Watching goes on, in {files.log}")
                 return
         if not alive or clock.now() - last_heard > _SILENCE:
             write("The watcher has stopped reporting. The post step will still check the add-ons.")
@@ -66,11 +67,14 @@ def follow(mailbox: Mailbox, clock: Clock, write: Callable[[str], None]) -> None
         clock.sleep(_TICK)
 
 
-def stop_watcher(mailbox: Mailbox, clock: Clock, write: Callable[[str], None]) -> None:
-    mailbox.ask_to_stop()
+def stop_watcher(files: WatchFiles, clock: Clock, write: Callable[[str], None]) -> History:
+    """Returns what it did, for the wave's summary."""
+    files.ask_to_stop()
     deadline = clock.now() + timedelta(minutes=1)
-    while mailbox.has_watcher() and clock.now() < deadline:
+    while files.has_watcher() and clock.now() < deadline:
         clock.sleep(_TICK)
-    if lines := mailbox.unread():
+    if lines := files.unread():
         write(lines)
-    mailbox.remove()
+    history = files.history()
+    files.remove()
+    return history

@@ -1,4 +1,4 @@
-"""Runs one step as Terraform calls it."""
+"""Runs one guard step as Terraform calls it, in the mode that ``EKSREADY_GUARD`` sets."""
 
 import os
 from collections.abc import Callable
@@ -6,50 +6,56 @@ from collections.abc import Callable
 from eksready.clock import SystemClock
 from eksready.commands.guard import relay
 from eksready.commands.guard.command import MODE_VARIABLE
-from eksready.commands.guard.watch_files import Apply, Mailbox
+from eksready.commands.guard.watch_files import TerraformProcess, WatchFiles
 from eksready.errors import EksreadyError, InputError
 from eksready.model.guard_input import GuardInput
 from eksready.reports.console import Console
 from eksready.sources import guard_input
 
-Write = Callable[[str], None]
-Step = Callable[[GuardInput, Write, bool], None]
+Step = Callable[[GuardInput, Console, bool], None]
 """Its last argument says whether it enforces. If not, it only reports."""
 
 
-def run(step: Step, write: Write) -> None:
+def run(step: Step, console: Console, *, is_last: bool = False) -> None:
+    """A step ends with a summary if it has changed or left anything, and the last of a wave always does."""
     mode = os.environ.get(MODE_VARIABLE) or "on"
     if mode not in ("on", "warn", "off"):
         raise InputError(f"{MODE_VARIABLE} is {mode!r}. Set it to on, warn or off.")
     if mode == "off":
         return
+    finished = False
     try:
-        step(guard_input.from_environment(), write, mode == "on")
+        step(guard_input.from_environment(), console, mode == "on")
+        finished = True
     except (EksreadyError, OSError) as error:
         if mode == "on":
             raise
-        Console(write).say(f"{error} Going on, since {MODE_VARIABLE} is warn.")
+        console.write(f"{error} Going on, since {MODE_VARIABLE} is warn.")
+    finally:
+        console.end_waits()
+        if console.has_news or (is_last and finished):
+            console.summarize(finished=finished)
 
 
-def around_wave(step: str, wave: GuardInput, write: Write, enforcing: bool) -> None:
-    apply, clock = Apply(), SystemClock()
+def around_wave(step: str, wave: GuardInput, console: Console, enforcing: bool) -> None:
+    terraform, clock = TerraformProcess(), SystemClock()
     if not wave.addons:
         return
     if step == "watch":
-        mailbox = Mailbox(wave, apply)
+        files = WatchFiles(wave, terraform)
         # After a failed apply pre does not run again, so the watcher may not be there yet.
-        relay.start_watcher(mailbox, apply)
-        relay.follow(mailbox, clock, write)
+        relay.start_watcher(files, terraform)
+        relay.follow(files, clock, console.write)
         return
 
     # Deferred: the watch step has no use for boto3, which is slow to import.
     from eksready.commands.guard import post, pre
-    from eksready.reconcile.context import Context
+    from eksready.reconcile.live_cluster import LiveCluster
 
-    context = Context.open(wave, Console(write), clock, enforcing=enforcing)
+    live = LiveCluster.of(wave, console, clock, enforcing=enforcing)
     if step == "pre":
-        pre.run(context)
-        relay.start_watcher(Mailbox(wave, apply), apply)
+        pre.run(live, wave)
+        relay.start_watcher(WatchFiles(wave, terraform), terraform)
     else:
-        relay.stop_watcher(Mailbox(wave, apply), clock, write)
-        post.run(context)
+        console.history = relay.stop_watcher(WatchFiles(wave, terraform), clock, console.write)
+        post.run(live, wave)

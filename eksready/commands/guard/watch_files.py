@@ -1,4 +1,4 @@
-"""The files through which a wave's steps talk to its background watcher."""
+"""The files through which a wave's steps talk to its detached watcher."""
 
 import fcntl
 import hashlib
@@ -10,24 +10,31 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import TypeVar
 
+import msgspec
 import psutil
 
 from eksready.commands.guard.command import TERRAFORM_PID_VARIABLE
 from eksready.model.guard_input import GuardInput
-from eksready.reconcile.flights import Phase
+from eksready.reconcile.terraform_wait import Stage
+from eksready.reports.history import History
 from eksready.state_home import state_home
+
+T = TypeVar("T")
 
 _KEPT_FOR = timedelta(days=7)
 
 
 @dataclass(frozen=True)
 class Status:
-    phase: Phase
+    """How far Terraform had got with the wave, at the watcher's latest look."""
+
+    stage: Stage
     as_of: datetime
 
 
-class Apply:
+class TerraformProcess:
     """The Terraform process that started this step."""
 
     def __init__(self) -> None:
@@ -43,15 +50,17 @@ class Apply:
             return False
 
 
-class Mailbox:
-    def __init__(self, spec: GuardInput, apply: Apply) -> None:
-        addresses = sorted(each.addon.address for each in spec.addons)
-        key = hashlib.sha256(json.dumps([spec.cluster_arn, spec.wave, addresses]).encode()).hexdigest()[:12]
-        self._folder = state_home() / "watch" / f"{apply.pid}-{key}"
+class WatchFiles:
+    """The folder of one wave in one apply: the watcher's log, status, history and lock, and a request to stop."""
+
+    def __init__(self, wave: GuardInput, terraform: TerraformProcess) -> None:
+        addresses = sorted(each.addon.address for each in wave.addons)
+        key = hashlib.sha256(json.dumps([wave.cluster_arn, wave.wave, addresses]).encode()).hexdigest()[:12]
+        self._folder = state_home() / "watch" / f"{terraform.pid}-{key}"
         self.log = self._folder / "log"
         # A process id comes round again, most of all in containers.
         with suppress(FileNotFoundError):
-            if self._folder.stat().st_mtime < apply.started.timestamp() - 5:
+            if self._folder.stat().st_mtime < terraform.started.timestamp() - 5:
                 self.remove()
         self._folder.mkdir(parents=True, exist_ok=True)
 
@@ -72,17 +81,25 @@ class Mailbox:
             cursor.write_text(str(start + len(lines)))
         return lines.decode("utf-8", "replace").rstrip("\n")
 
-    def publish(self, status: Status) -> None:
-        draft = self._folder / "status.new"
-        draft.write_text(json.dumps([status.phase, status.as_of.isoformat()]))
-        draft.replace(self._folder / "status")
+    def publish(self, status: Status, history: History) -> None:
+        # The history goes first, since a step that has read the status may stop the watcher.
+        for name, value in (("history", history), ("status", status)):
+            draft = self._folder / f"{name}.new"
+            draft.write_bytes(msgspec.json.encode(value))
+            draft.replace(self._folder / name)
 
     def status(self) -> Status | None:
+        return self._published("status", Status)
+
+    def history(self) -> History:
+        """What the watcher has found, changed and shown."""
+        return self._published("history", History) or History()
+
+    def _published(self, name: str, kind: type[T]) -> T | None:
         try:
-            phase, as_of = json.loads((self._folder / "status").read_text())
+            return msgspec.json.decode((self._folder / name).read_bytes(), type=kind)
         except FileNotFoundError:
             return None
-        return Status(Phase(phase), datetime.fromisoformat(as_of))
 
     @contextmanager
     def claim(self) -> Iterator[int | None]:

@@ -5,22 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 from eksready import rules
+from eksready.analysis import patches
 from eksready.clients.connection import Connection
 from eksready.commands.check import overlay
 from eksready.commands.recover.planned import PlannedAddon
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, Severity
+from eksready.model.findings import Finding, Link, Severity
 from eksready.model.unknown import Unknown
 from eksready.reconcile.observation import observe
-from eksready.repairs import add_tolerations
-from eksready.rules.addons import addon_unschedulable
 from eksready.rules.lifecycle import addon_replaced
-from eksready.rules.nodes import no_compute
 from eksready.sources.terraform import PlannedCluster
-
-# Even as warnings, these say that its pods may still not run.
-_ABOUT_PLACEMENT = (addon_unschedulable.NAME, no_compute.NAME)
 
 
 def cured(connection: Connection, home: PlannedCluster, tainted: list[PlannedAddon]) -> list[Addon]:
@@ -43,9 +38,7 @@ def values_that_help(connection: Connection, addons: Iterable[PlannedAddon]) -> 
     return {
         addon.name: addon.spec.configuration
         for addon in changed
-        if cluster
-        and not isinstance(addon.spec.configuration, Unknown)
-        and add_tolerations.update_will_help(cluster, addon)
+        if cluster and not isinstance(addon.spec.configuration, Unknown) and patches.update_will_help(cluster, addon)
     }
 
 
@@ -71,5 +64,6 @@ def _causes(cluster: Cluster, addon: Addon) -> list[Finding]:
         each
         for each in rules.evaluate(cluster).findings
         if each.subject == addon.address and each.rule != addon_replaced.NAME
-        if each.severity is Severity.ERROR or (each.severity is Severity.WARNING and each.rule in _ABOUT_PLACEMENT)
+        # Even as a warning, a finding about placement says that its pods may still not run.
+        if each.severity is Severity.ERROR or (each.severity is Severity.WARNING and each.link is Link.PLACEMENT)
     ]

@@ -1,5 +1,6 @@
-"""What a rescue needs to know of a plan."""
+"""A plan's add-ons, each with its cluster and its changes, and the plan's review: what apply and recover act on."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -7,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from eksready.commands.check import review, suppressions
+from eksready.commands.repair_options import guarded
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon, AddonSpec
 from eksready.model.findings import Report
 from eksready.model.guard_input import GuardedAddon
 from eksready.model.unknown import known_or
-from eksready.reconcile.options import guarded
 from eksready.sources import lock
 from eksready.sources.terraform import PlannedCluster, approval, describe
 from eksready.sources.terraform.state import ClusterRef
@@ -75,6 +76,12 @@ class Planned:
         moved = any(each.get("previous_address") for each in self.document.get("resource_changes") or ())
         pending = moved or approval.changes(self.document) or any(each["actions"] != ["no-op"] for each in outputs)
         return bool(self.document.get("applyable", pending or self.document.get("resource_drift")))
+
+    @property
+    def intent(self) -> str:
+        """What it does, counted as Terraform counts it, to follow "will"."""
+        actions = Counter(x for each in approval.changes(self.document).values() for x in each["change"]["actions"])
+        return f"add {actions['create']}, change {actions['update']} and destroy {actions['delete']} resources"
 
     @property
     def tainted(self) -> list[str]:

@@ -4,52 +4,41 @@ import json
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
-from eksready.analysis import health
-from eksready.clients.connection import Connection
-from eksready.clients.kubernetes import KubernetesError
 from eksready.clients.terraform.options import Options
 from eksready.clients.terraform.program import Terraform, TerraformError
 from eksready.commands.recover import cures
 from eksready.commands.recover.planned import PlannedAddon
+from eksready.commands.repair_options import RepairOptions, guarded
 from eksready.errors import EksreadyError, InputError, StoppedError, UnreachableError
-from eksready.model import policy
 from eksready.model.addons import Addon, AddonSpec
 from eksready.model.cluster import Dialect
+from eksready.model.events import Remaining
 from eksready.model.findings import Finding, Severity
+from eksready.model.guard_input import GuardedAddon
 from eksready.model.unknown import Unknown, known_or
-from eksready.reconcile.context import Context
-from eksready.reconcile.options import Rescue, guarded, with_addons
-from eksready.reconcile.settling import Settler
-from eksready.repairs import add_tolerations, recreate_addon
-from eksready.repairs.action import Action, OvertakenError
+from eksready.reconcile import preview
+from eksready.reconcile.live_cluster import LiveCluster
+from eksready.reconcile.policy import Goal
+from eksready.repairs import registry
+from eksready.repairs.action import Action
+from eksready.repairs.repair import TaintedAddon
 from eksready.sources import guard_input
 from eksready.sources.terraform import state as states
 from eksready.sources.terraform.state import ClusterRef, State, StoredAddon
 
 
-def folders_in(folder: Path) -> list[Path]:
-    """The stacks of a CDKTF project or of its output, or else the folder itself."""
-    has_own_code = any(folder.glob("*.tf")) or any(folder.glob("*.tf.json")) or any(folder.glob("*.tofu"))
-    stacks = [each.parent for pattern in ("cdktf.out/stacks", "stacks") for each in folder.glob(f"{pattern}/*/cdk.tf*")]
-    if not has_own_code and not stacks and not (folder / "terraform.tfstate").exists():
-        raise InputError(f"{folder} holds no Terraform and no cdktf.out. Run this there, or give -chdir=DIR.")
-    # A stack that has never been initialized has never been deployed from here.
-    return (
-        [folder]
-        if has_own_code or not stacks
-        else sorted({x for x in stacks if (x / ".terraform").exists()} or set(stacks))
-    )
-
-
 @dataclass
 class Recovery:
-    rescue: Rescue
+    """The add-ons in one Terraform folder's state, and the way into their clusters."""
+
+    repairs: RepairOptions
     terraform: Terraform
     options: Options
     planned: Mapping[str, PlannedAddon] = field(default_factory=dict)
     """What an approved plan says of each address, if there is one."""
+    confirm: Callable[[str], None] | None = None
+    """Asked before the first change to each cluster, and raises to refuse. None if no one is to be asked."""
 
     def state(self) -> State:
         """Its add-ons are at their planned addresses."""
@@ -68,8 +57,9 @@ class Recovery:
                 if len(clusters) == 1 or isinstance(error, StoppedError):
                     raise
                 # The other clusters need not wait for this one.
-                findings += [self._still_tainted(each, str(error)) for each in stored if each.tainted]
-                self.rescue.console.say(f"the add-ons of cluster {cluster.name} were not checked: {error}")
+                findings += [self.still_tainted(each, str(error)) for each in stored if each.tainted]
+                self.repairs.console.say(f"the add-ons of cluster {cluster.name} were not checked: {error}")
+        self.repairs.console(Remaining(frozenset(addresses), tuple(findings)))
         return findings
 
     def cured(self, state: State, addresses: Collection[str]) -> dict[str, Callable[[], object]]:
@@ -78,23 +68,21 @@ class Recovery:
         for cluster, stored in by_cluster(state, addresses).items():
             try:
                 if known := self._located(cluster, stored):
-                    context = self._open_for(self.open(state, known), stored)
-                    tainted = [replace(self.planned[x.address], model=self.settled(x)) for x in stored]
-                    for addon in cures.cured(context.connection, tainted[0].home, tainted):
-                        context.note_secrets(addon)
-                        found[addon.address] = partial(self._keep_for_its_cure, context, addon)
+                    live = self.open(state, known)
+                    tainted = [replace(self.planned[x.address], model=self.as_declared(x)) for x in stored]
+                    for addon in cures.cured(live.connection, tainted[0].home, tainted):
+                        (entry,) = (each for each in stored if each.address == addon.address)
+                        live.note_secrets(self._guarded(entry), addon)
+                        found[addon.address] = partial(self._keep_for_its_cure, live, entry, addon)
             except UnreachableError as error:
-                self.rescue.console.say(f"eksready cannot tell whether the plan has a cure: {error}")
+                self.repairs.console.say(f"eksready cannot tell whether the plan has a cure: {error}")
         return found
 
-    def _keep_for_its_cure(self, context: Context, addon: Addon) -> None:
-        if context.repairer.run([self._untaint(addon.name, addon.address, "its cure is in the plan")]):
-            try:
-                add_tolerations.release(context.connection, addon)
-            except KubernetesError as error:
-                context.console.say(f"the update of {addon.name} may conflict with an earlier patch: {error}")
+    def _keep_for_its_cure(self, live: LiveCluster, stored: StoredAddon, addon: Addon) -> None:
+        if live.driver().attempt(self._keeping(stored, "its cure is in the plan")):
+            live.release(addon)
 
-    def settled(self, stored: StoredAddon) -> Addon:
+    def as_declared(self, stored: StoredAddon) -> Addon:
         """The add-on as planned, with what the plan left open taken from the state.
 
         Terraform stores the values that it sent. With none there, the code sets none.
@@ -128,75 +116,72 @@ class Recovery:
             ) from error
         place = next((places[each.address] for each in stored if each.address in places), None)
         if place is None:
-            self.rescue.console.say(f"Terraform no longer finds {', '.join(each.address for each in stored)}")
+            self.repairs.console.say(f"Terraform no longer finds {', '.join(each.address for each in stored)}")
         return ClusterRef(cluster.name, *place) if place else None
 
-    def _require_no_other_run(self, action: Action) -> None:
-        """A run that is waiting on the add-on would see our update, fail, and taint it."""
-        if action.repair in policy.THROUGH_EKS:
-            self.terraform.require_unlocked(*self.options.for_untaint())
-
-    def open(self, state: State, cluster: ClusterRef) -> Context:
+    def open(self, state: State, cluster: ClusterRef) -> LiveCluster:
         ours = (guard_input.parse(json.dumps(each)) for each in state.guard_inputs)
         wave = next((each for each in ours if each.cluster_name == cluster.name), None)
         here = (x for x in state.addons if x.cluster.name == cluster.name and x.cluster.region in ("", cluster.region))
         known = [self.planned[each.address].access for each in here if each.address in self.planned]
         named = (each for each in (*known, wave.access if wave else None) if each and (each.profile or each.roles))
-        return self.rescue.open(cluster, wave.dialect if wave else Dialect.HCL, next(named, None))
+        live = self.repairs.open(cluster, wave.dialect if wave else Dialect.HCL, next(named, None))
+        # A run that is waiting on the add-on would see an update, fail, and taint it.
+        live.before_unsafe_action = partial(self.terraform.require_unlocked, *self.options.for_untaint())
+        return live
 
-    def _open_for(self, context: Context, stored: list[StoredAddon]) -> Context:
-        context.repairer.before_each = self._require_no_other_run
-        models = map(self.settled, stored)
-        bare = (
-            Addon(
-                x.name,
-                x.address,
-                spec=AddonSpec(configuration=x.spec.configuration, declared=x.spec.declared, secret=x.spec.secret),
-            )
-            for x in models
-        )
-        return with_addons(context, map(guarded, bare))
+    def _guarded(self, stored: StoredAddon) -> GuardedAddon:
+        """Only with what the cluster cannot show, since from here on the cluster is the evidence."""
+        spec = self.as_declared(stored).spec
+        bare = AddonSpec(configuration=spec.configuration, declared=spec.declared, secret=spec.secret)
+        return guarded(Addon(stored.name, stored.address, bare))
 
-    def _heal(self, context: Context, stored: list[StoredAddon]) -> Iterable[Finding]:
+    def _heal(self, live: LiveCluster, stored: list[StoredAddon]) -> Iterable[Finding]:
         planned = (self.planned[each.address] for each in stored if each.address in self.planned)
-        from_code = cures.values_that_help(context.connection, planned)
-        outcome = Settler(self._open_for(context, stored), self.rescue.patience, from_code).run()
-        lost = recreate_addon.unfinished(context.connection, outcome.cluster, {each.name for each in stored})
-        findings = [*lost, *outcome.findings]
+        approved = cures.values_that_help(live.connection, planned)
+        driver = live.driver(
+            Goal.HEALTHY, map(self._guarded, stored), patience=self.repairs.patience, approved_values=approved
+        )
+        if self.confirm:
+            seen = driver.look()
+            assert seen.cluster is not None
+            actions = [preview.possible(seen.cluster, each, live.allowed) for each in seen.addons]
+            actions += (self._keeping(each, "it is healthy by then") for each in stored if each.tainted)
+            if lines := [line for each in actions for line in preview.described(each, live.allowed)]:
+                self.confirm("\n  ".join((f"In {live.connection.arn} and its state, eksready will change:", *lines)))
+        ending = driver.run()
+        findings = [
+            *registry.unfinished(live.connection, ending.cluster, {x.name for x in stored}),
+            *ending.causes,
+            *ending.advice,
+        ]
         for each in (each for each in stored if each.tainted):
-            addon = outcome.cluster.addon(each.name)
+            addon = ending.cluster.addon(each.name)
             if addon is None or addon.status is None:
-                context.console.say(f"{each.name} no longer exists, so the next apply will create it")
-            elif addon in outcome.ill or not health.is_serving(addon.status):
-                findings.append(self._still_tainted(each, f"it is {addon.status.phase}, and has not been seen healthy"))
-            else:
-                context.repairer.run([self._untaint(each.name, each.address, "it is healthy")])
-                if self._tainted(each.address):
-                    findings.append(self._still_tainted(each, "it is healthy, but has not been untainted"))
-        return findings
+                live.console.say(f"{each.name} no longer exists, so the next apply will create it")
+            elif addon in ending.sick:
+                findings.append(self.still_tainted(each, f"it is {addon.status.phase}, and has not been seen healthy"))
+            elif not driver.attempt(self._keeping(each, "it is healthy")) and self._is_tainted(each.address):
+                findings.append(self.still_tainted(each, "it is healthy, but has not been untainted"))
+        return [*map(live.console.secrets.finding, findings)]
 
-    def _untaint(self, name: str, address: str, why: str) -> Action:
-        perform = partial(self._run_untaint, address)
-        return Action(policy.UNTAINT, name, address, f"keep it, since {why}", "tainted", "", perform)
+    def _keeping(self, stored: StoredAddon, why: str) -> list[Action]:
+        locking = tuple(self.options.for_untaint())
+        return registry.actions(
+            TaintedAddon(stored.name, stored.address, why, self.terraform, locking, stored.moves_from)
+        )
 
-    def _run_untaint(self, address: str, _connection: Connection) -> None:
-        """It changes one flag, which `terraform taint` sets again. So no copy of the state, or its secrets, is kept."""
-        addon = self._tainted(address)
-        if addon is None:
-            raise OvertakenError
-        self.terraform.capture("untaint", "-no-color", *self.options.for_untaint(), addon.moves_from or address)
+    def _is_tainted(self, address: str) -> bool:
+        return any(each.address == address and each.tainted for each in self.state().addons)
 
-    def _tainted(self, address: str) -> StoredAddon | None:
-        return next((each for each in self.state().addons if each.address == address and each.tainted), None)
-
-    def _still_tainted(self, addon: StoredAddon, why: str) -> Finding:
+    def still_tainted(self, addon: StoredAddon, *why: str) -> Finding:
         kept = "its workloads are preserved" if addon.preserve else "its workloads are deleted with it"
         return Finding(
             "addon-still-tainted",
             Severity.ERROR,
             addon.address,
             f"{addon.name} is tainted, so the next apply replaces it, and {kept}.",
-            (why,),
+            why,
             "make the fix in your code and run `eksready apply`, which updates the add-on in place. If the cause is "
             "elsewhere, remove it and run `eksready recover`",
         )
@@ -208,16 +193,3 @@ def by_cluster(state: State, addresses: Collection[str]) -> dict[ClusterRef, lis
         if addon.address in addresses:
             found.setdefault(addon.cluster, []).append(addon)
     return found
-
-
-def recover(recovery: Recovery, confirm: Callable[[str], None]) -> tuple[State, list[Finding]]:
-    # Reading takes no lock, and the state of a run that is under way is stale.
-    recovery.terraform.require_unlocked(*recovery.options.for_untaint())
-    state = recovery.state()
-    tainted = [addon.address for addon in state.addons if addon.tainted]
-    if not tainted:
-        recovery.rescue.console.say(f"No add-on is tainted in {recovery.terraform.folder}")
-        return state, []
-    if not recovery.rescue.dry_run:
-        confirm(f"Heal and untaint {', '.join(tainted)}?")
-    return state, recovery.heal(state, tainted)

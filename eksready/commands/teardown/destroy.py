@@ -5,25 +5,26 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 
 from eksready.clients.kubernetes import KubernetesError
-from eksready.clients.terraform.applying import applying
+from eksready.clients.terraform.applying import RunningApply, applying
+from eksready.clients.terraform.events import Progress, totals
 from eksready.clients.terraform.options import Options
 from eksready.clients.terraform.program import Terraform, TerraformError
 from eksready.clock import Clock
 from eksready.commands.teardown import locating, log_group, planned_deletions
 from eksready.commands.teardown.destroy_plan import DestroyPlan
 from eksready.commands.teardown.interruption import NOTHING_YET, PARTLY, if_interrupted
-from eksready.commands.teardown.removal import Unchecked, describe
+from eksready.commands.teardown.removal import Kept, Left, Unchecked, describe
 from eksready.commands.teardown.sequence import Teardown, obstacles
 from eksready.commands.teardown.target import Target
 from eksready.commands.teardown.vpc_sweep import VpcSweep
 from eksready.errors import EksreadyError, InputError
 from eksready.model.access import AwsAccess
 from eksready.model.cluster import log_group_name
-from eksready.model.wording import printable
+from eksready.reconcile.polling import poll
 from eksready.reports.console import Console
 from eksready.sources.terraform import approval, state
 
@@ -32,16 +33,14 @@ _BETWEEN_SWEEPS = timedelta(seconds=5)
 
 @dataclass
 class Destroy:
+    """One run of the command."""
+
     terraform: Terraform
     options: Options
     access: AwsAccess
     patience: timedelta
     clock: Clock
-    write: Callable[[str], None]
-
-    @cached_property
-    def _console(self) -> Console:
-        return Console(self.write)
+    console: Console
 
     def run(self, approve: Callable[[str], None], *, dry_run: bool) -> None:
         """Returns when the plan has been applied and its clusters have left nothing. ``approve`` raises to refuse."""
@@ -75,7 +74,7 @@ class Destroy:
             ) from error
 
     def _prepare(self, target: Target) -> Teardown:
-        teardown = Teardown(target, Console(self.write), self.patience)
+        teardown = Teardown(target, self.console.beside(), self.patience)
         target.admit()
         try:
             teardown.show()
@@ -88,38 +87,52 @@ class Destroy:
         sweeps = []
         for each in planned_deletions.networks(plan.document, self.access, self.clock):
             if isinstance(each, Unchecked):
-                self._console.say(describe(each))
+                self.console.say(describe(each))
             else:
-                sweeps.append(VpcSweep(each, clusters, self._console))
+                sweeps.append(VpcSweep(each, clusters, self.console))
                 sweeps[-1].show()
         return sweeps
 
     def _carry_out(self, plan: DestroyPlan, teardowns: Sequence[Teardown], sweeps: Sequence[VpcSweep]) -> None:
-        for each in teardowns:
-            locating.remember(each.target)
-            self._clear_inside(each)
-        path = plan.renewed(lambda line: self.write(printable(line)))
-        options = self.options.for_apply(variables=approval.has_ephemeral_variables(plan.document))
-        status = self._apply(path, options, [*teardowns, *sweeps])
-        # Where the network is not Terraform's, nothing has waited for the last of the leftovers.
-        left = obstacles(kept for each in teardowns if each.target.describe() is None for kept in each.sweep())
-        for each in teardowns:
-            self._name_log_group(each)
-        remains = [f"These are left:{left}"] if left else []
-        if status:
-            failed = f"{self.terraform.name} destroy failed. Run this again to go on."
-            raise TerraformError("\n".join((failed, *remains, *(line for each in sweeps for line in each.advice()))))
-        if remains:
-            raise EksreadyError(remains[0])
+        progress, finished = Progress(), False
+        try:
+            for each in teardowns:
+                locating.remember(each.target)
+                self._clear_inside(each)
+            path = plan.renewed(self.console.write)
+            options = self.options.for_apply(variables=approval.has_ephemeral_variables(plan.document))
+            with applying(self.terraform, path, options, self.console.relay, self.clock) as run:
+                progress = run.progress
+                self._sweep_beside(run, [*teardowns, *sweeps])
+            # Where the network is not Terraform's, nothing has waited for the last of the leftovers.
+            blocking = obstacles(x for each in teardowns if each.target.describe() is None for x in each.sweep())
+            for each in teardowns:
+                each.kept += self._log_group(each)
+            remains = [f"These are left:{blocking}"] if blocking else []
+            if run.status:
+                advice = (line for each in sweeps for line in each.advice())
+                raise TerraformError(
+                    "\n".join((f"{self.terraform.name} destroy failed. Run this again to go on.", *remains, *advice))
+                )
+            if remains:
+                raise EksreadyError(remains[0])
+            finished = True
+        finally:
+            kept = [f"{x.target}: {x.reason}" for each in teardowns for x in each.kept]
+            self.console.summarize(
+                {"What Terraform did": [totals(progress.done)], "What was kept": kept}, finished=finished
+            )
 
-    def _name_log_group(self, teardown: Teardown) -> None:
+    def _log_group(self, teardown: Teardown) -> list[Left]:
         """A destroy that was targeted, or that failed, may have left it in the state, where it is in no one's way."""
-        found = log_group.named(teardown.target)
+        found = list(log_group.named(teardown.target))
         with contextlib.suppress(TerraformError):
             if found and log_group_name(teardown.target.name) in state.pull(self.terraform).identifiers:
-                return
+                return []
         for each in found:
-            teardown.console.say(describe(each))
+            if not isinstance(each, Kept):
+                teardown.console.say(describe(each))
+        return [each for each in found if isinstance(each, Kept)]
 
     def _clear_inside(self, teardown: Teardown) -> None:
         try:
@@ -130,15 +143,12 @@ class Destroy:
             for line in f"Going on. What these leave is deleted after the cluster:{left}".splitlines():
                 teardown.console.say(line)
 
-    def _apply(self, plan: Path, options: Sequence[str], sweeps: Sequence[Teardown | VpcSweep]) -> int:
-        """Sweeps beside Terraform, which retries a subnet or a group for many minutes while something holds it."""
-        next_sweep = self.clock.now()
-        with applying(self.terraform, plan, options, self.write, self.clock) as run:
-            while run.goes_on():
-                if self.clock.now() >= next_sweep:
-                    _sweep(sweeps)
-                    next_sweep = self.clock.now() + _BETWEEN_SWEEPS
-        return run.status
+    def _sweep_beside(self, run: RunningApply, sweeps: Sequence[Teardown | VpcSweep]) -> None:
+        """Terraform retries a subnet or a group for many minutes while something holds it."""
+        for _ in poll(
+            partial(_sweep, sweeps), self.clock, self.console, interval=lambda: _BETWEEN_SWEEPS, wait=run.wait
+        ):
+            pass
 
 
 def _question(clusters: Sequence[Target]) -> str:

@@ -13,7 +13,7 @@ from eksready.model.access import AwsAccess
 from eksready.model.unknown import known_or
 from eksready.sources.terraform.configuration import Configuration
 from eksready.sources.terraform.providers import access_of, region_of
-from eksready.sources.terraform.resources import Resource, Resources
+from eksready.sources.terraform.resources import PlannedResources, Resource
 from eksready.sources.terraform.tracing import Tracer
 
 Plan = dict[str, Any]
@@ -60,7 +60,7 @@ def _open(name: str, resource: Resource, access: AwsAccess, clock: Clock) -> Tar
 
 def _deleted(plan: Plan, kind: str, given: AwsAccess) -> Iterator[tuple[Resource, AwsAccess]]:
     """Each with its provider's way into AWS. What the user has given wins."""
-    tracer = Tracer(Configuration(plan), Resources(plan))
+    tracer = Tracer(Configuration(plan), PlannedResources(plan))
     for entry in plan.get("resource_changes") or ():
         if (entry["mode"], entry["type"], entry["change"]["actions"]) == ("managed", kind, ["delete"]):
             resource = Resource(entry)

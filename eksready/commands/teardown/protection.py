@@ -1,7 +1,5 @@
 """The step that our own stacks run first in a destroy. EKS protects only the cluster, which Terraform deletes last."""
 
-from collections.abc import Callable
-
 from eksready.clock import SystemClock
 from eksready.commands.teardown.target import Target
 from eksready.errors import EksreadyError
@@ -9,11 +7,11 @@ from eksready.model.guard_input import GuardInput
 from eksready.reports.console import Console
 
 
-def run(spec: GuardInput, write: Callable[[str], None], enforcing: bool) -> None:
+def run(given: GuardInput, console: Console, enforcing: bool) -> None:
     """Fails only when EKS says that the cluster is protected, so that a doubt never makes a stack undeletable."""
-    console, name = Console(write), spec.cluster_name
+    name = given.cluster_name
     try:
-        description = Target.open(name, spec.access, SystemClock(), spec.cluster_arn).describe()
+        description = Target.open(name, given.access, SystemClock(), given.cluster_arn).describe()
     except EksreadyError as error:
         console.say(f"The deletion protection of {name} is not checked: {error}")
         return
@@ -21,7 +19,7 @@ def run(spec: GuardInput, write: Callable[[str], None], enforcing: bool) -> None
         console.say(f"{name} no longer exists, so there is nothing to protect")
     elif description.get("deletionProtection"):
         raise EksreadyError(
-            f"{spec.cluster_arn} has deletion protection. Nothing of the cluster has been deleted: its nodes and "
+            f"{given.cluster_arn} has deletion protection. Nothing of the cluster has been deleted: its nodes and "
             "add-ons still run. If it is meant to go, deploy with deletion_protection=False first, and destroy again."
         )
     else:

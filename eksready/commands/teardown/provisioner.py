@@ -1,6 +1,5 @@
 """The sweep that our own stacks run at destroy time, between the cluster's deletion and the subnets'."""
 
-from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 from itertools import chain
@@ -24,27 +23,27 @@ _PATIENCE = timedelta(minutes=20)
 
 
 @if_interrupted(PARTLY)
-def run(spec: GuardInput, write: Callable[[str], None], enforcing: bool) -> None:
+def run(given: GuardInput, console: Console, enforcing: bool) -> None:
     """Terraform also runs this when the node is replaced. No one was asked, so it waits for the cluster to be gone."""
-    console, target = Console(write), Target.open(spec.cluster_name, spec.access, SystemClock(), spec.cluster_arn)
+    target = Target.open(given.cluster_name, given.access, SystemClock(), given.cluster_arn)
     if target.describe() is not None:
         console.say(f"{target.name} still exists, so nothing is swept")
         return
     try:
-        if spec.subnets:
-            _sweep(target, spec, console, enforcing)
+        if given.subnets:
+            _sweep(target, given, console, enforcing)
     finally:
         for each in log_group.named(target):
             console.say(describe(each))
 
 
-def _sweep(target: Target, spec: GuardInput, console: Console, enforcing: bool) -> None:
+def _sweep(target: Target, given: GuardInput, console: Console, enforcing: bool) -> None:
     with asking():
-        subnets = target.aws.ec2.describe_subnets(Filters=[{"Name": "subnet-id", "Values": list(spec.subnets)}])
+        subnets = target.aws.ec2.describe_subnets(Filters=[{"Name": "subnet-id", "Values": list(given.subnets)}])
     target.vpc = next((each["VpcId"] for each in subnets["Subnets"]), "")
     target.spared = _managed(console)
     find = partial(_leftovers, target)
-    left: list[Found] = [*Remover(target, console.say).clear(find, _PATIENCE)] if enforcing else find()
+    left: list[Found] = [*Remover(target, console).clear(find, _PATIENCE)] if enforcing else find()
     # A spec does not say whether the VPC goes too, so what GuardDuty made is only named.
     for each in chain(left, guardduty.named(target), volumes.find(target, ask_kubernetes=False)):
         console.say(describe(each))

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from eksready.clients.aws import AwsError, asking
 from eksready.clients.connection import Connection
-from eksready.repairs.action import Action
+from eksready.repairs.action import Action, OvertakenError
 
 REPAIR = "teardown"
 
@@ -51,7 +52,13 @@ def removal(
     target: str, why: str, before: Any, remove: Callable[[], object], waits_for: str = "", addon: str = ""
 ) -> Removal:
     def perform(_: Connection) -> None:
-        remove()
+        try:
+            with asking():
+                remove()
+        except AwsError as error:
+            if "NotFound" in error.code:
+                raise OvertakenError from error
+            raise
 
     return Removal(Action(REPAIR, addon, target, why, before, None, perform), waits_for)
 

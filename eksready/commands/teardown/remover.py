@@ -3,29 +3,33 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 
-from eksready.clients.aws import AwsError, asking
+from eksready.clients.aws import AwsError
 from eksready.clients.kubernetes import KubernetesError
 from eksready.clock import format_duration
 from eksready.commands.teardown.removal import Found, Kept, Left, Removal
 from eksready.commands.teardown.target import Target
 from eksready.errors import EksreadyError, UnreachableError
-from eksready.reconcile.context import poll_interval
-from eksready.repairs.action import Action
+from eksready.model.events import Deleted
+from eksready.reconcile.attempts import MAX_ATTEMPTS, PAUSE
+from eksready.reconcile.polling import poll, see_through
+from eksready.repairs.action import Action, Outcome
 from eksready.repairs.audit import AuditLog
-from eksready.repairs.repairer import MAX_ATTEMPTS
+from eksready.repairs.executor import Executor
+from eksready.reports.console import Console
 
-# AWS goes on listing a resource for a while after its deletion.
-_PAUSE = timedelta(seconds=5)
 _MINUTE = timedelta(minutes=1)
-# An API server that restarts is back sooner than this.
-_LONGEST_OUTAGE = timedelta(minutes=1)
 _STILL_IN_USE = ("DependencyViolation", "InUse")
 
 
 class Remover:
-    def __init__(self, target: Target, say: Callable[[str], None]) -> None:
-        self._target, self._say, self._clock, self._audit = target, say, target.connection.clock, AuditLog()
+    """Deletes what a teardown's step finds, within the limits that repairs have too."""
+
+    def __init__(self, target: Target, console: Console) -> None:
+        self._console, self._say, self._clock = console, console.say, target.connection.clock
+        self._executor = Executor(target.connection, AuditLog(), partial(see_through, self._clock), target.arn)
+        self._place = target.arn.rpartition(":")[2].replace("/", " ")
         self._made: Counter[str] = Counter()
         self._last_tried: dict[str, datetime] = {}
         self._errors: dict[str, str] = {}
@@ -33,26 +37,17 @@ class Remover:
 
     def clear(self, find: Callable[[], Iterable[Found]], patience: timedelta) -> list[Left]:
         """Removes what ``find`` finds until it finds no more. Returns what is left, and why."""
-        started = answered = self._clock.now()
         # An earlier step may have removed whatever made a thing come back.
         self._made.clear()
         self._abandoned.clear()
-        while True:
-            try:
-                found = list(find())
-            except UnreachableError as error:
-                is_down = isinstance(error, KubernetesError) and self._clock.now() - answered > _LONGEST_OUTAGE
-                if is_down or not error.transient or self._clock.now() - started > patience:
-                    raise
-                self._say(f"{error}; trying again")
-            else:
-                pending = [x for x in found if isinstance(x, Removal) and x.action.target not in self._abandoned]
-                if not pending or self._clock.now() - started > patience:
-                    return [self._left(each, patience) for each in found]
-                answered = self._clock.now()
-                self.attempt(pending)
-                self._count_down(pending, self._clock.now() - started, patience)
-            self._clock.sleep(poll_interval(started, self._clock.now()))
+        found: list[Found] = []
+        for found, waited in poll(lambda: list(find()), self._clock, self._console):
+            pending = [x for x in found if isinstance(x, Removal) and x.action.target not in self._abandoned]
+            if not pending or waited > patience:
+                break
+            self.attempt(pending)
+            self._count_down(pending, waited, patience)
+        return [self._left(each, patience) for each in found]
 
     def attempt(self, found: Iterable[Found]) -> None:
         """One try at whatever is ready, with no waiting."""
@@ -62,7 +57,7 @@ class Remover:
             now = self._clock.now()
             if each.waits_for:
                 self._say(f"waiting  {target}: {each.waits_for}")
-            elif now - self._last_tried.get(target, now - _PAUSE) < _PAUSE:
+            elif now - self._last_tried.get(target, now - PAUSE) < PAUSE:
                 continue
             elif self._made[target] >= MAX_ATTEMPTS:
                 self._abandoned[target] = "something makes it again. Stop that first, such as Argo CD or Flux"
@@ -83,33 +78,19 @@ class Remover:
 
     def _remove(self, action: Action) -> bool:
         """False if Kubernetes gave no answer, so that each further deletion would cost a timeout too."""
-        # Written first, so that no deletion goes unrecorded even if we are killed.
-        self._record(action, "started")
-        try:
-            with asking():
-                action.perform(self._target.connection)
-        except UnreachableError as error:
-            code = error.code if isinstance(error, AwsError) else ""
-            if "NotFound" in code:
-                self._record(action, "overtaken")
-                return True
-            self._record(action, "failed", str(error))
+        result = self._executor.execute(action)
+        error = result.error
+        if result.outcome is Outcome.DONE:
+            self._made[action.target] += 1
+            self._console(Deleted(self._place, action.target))
+        if isinstance(error, OSError) or result.unrecorded:
+            why = error if isinstance(error, OSError) else f"the audit log cannot be written ({result.unrecorded})"
+            raise EksreadyError(f"Stopped, since {why}")
+        if isinstance(error, UnreachableError):
             self._say(f"not deleted  {action.target}: {error}")
-            passing = error.transient or any(each in code for each in _STILL_IN_USE)
-            (self._errors if passing else self._abandoned)[action.target] = str(error)
-            return not (isinstance(error, KubernetesError) and error.status == 0)
-        self._made[action.target] += 1
-        try:
-            self._record(action, "done")
-        finally:
-            self._say(f"deleted  {action.target}")
-        return True
-
-    def _record(self, action: Action, outcome: str, error: str = "") -> None:
-        try:
-            self._audit.record(self._clock.now(), self._target.arn, action, outcome, error)
-        except OSError as failure:
-            raise EksreadyError(f"Stopped, since the audit log cannot be written: {failure}") from failure
+            in_use = isinstance(error, AwsError) and any(each in error.code for each in _STILL_IN_USE)
+            (self._errors if error.transient or in_use else self._abandoned)[action.target] = str(error)
+        return not (isinstance(error, KubernetesError) and error.status == 0)
 
     def _left(self, found: Found, patience: timedelta) -> Left:
         if not isinstance(found, Removal):

@@ -34,7 +34,7 @@ class VpcSweep:
         place = self.network.place
         # What is deleted here is no cluster's, so the audit log has it under the VPC.
         arn = f"{place.arn.replace(':eks:', ':ec2:', 1).rpartition(':')[0]}:vpc/{place.vpc}"
-        return Remover(replace(place, arn=arn), self.console.say)
+        return Remover(replace(place, arn=arn), self.console)
 
     def show(self) -> None:
         """Says what it would do, and changes nothing."""

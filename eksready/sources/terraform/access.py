@@ -51,7 +51,7 @@ class Entries:
         return found
 
     def _provider(self, resource: Resource) -> str:
-        return str(self._tracer.configuration.block(resource).get("provider_config_key") or "aws")
+        return self._tracer.configuration.block(resource).provider or "aws"
 
 
 def scope_changes(associations: Sequence[Resource]) -> Iterator[ScopeChange]:

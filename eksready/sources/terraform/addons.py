@@ -11,7 +11,7 @@ from eksready.model.changes import Action, Change
 from eksready.model.iam import Grant, annotated_role
 from eksready.model.installations import DEFAULT_VERSION, Identity
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready.sources.terraform.configuration import argument, references
+from eksready.sources.terraform.configuration import references
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.roles import Roles
 from eksready.sources.terraform.tracing import Tracer
@@ -142,7 +142,7 @@ def _annotated_identity(
     """IRSA can also be set as an annotation on the service account, in the configuration."""
     if isinstance(values, Unknown):
         # Through a module's inputs, every argument of every add-on seems to come from any role among them.
-        used = references(argument(tracer.configuration.block(resource), _VALUES))
+        used = references(tracer.configuration.block(resource).argument(_VALUES))
         if any(each.kind == "aws_iam_role" for each in used):
             return Unknown(f"{_VALUES} refers to a role, and is known only after apply"), ()
         return Identity.NONE, ()

@@ -9,6 +9,7 @@ from eksready.model.addons import Addon
 from eksready.model.changes import Action, Change
 from eksready.model.cluster import Cluster, ClusterSpec, Dialect
 from eksready.model.compute import NOT_READ
+from eksready.model.expressions import ExpressionGraph
 from eksready.model.findings import NotChecked
 from eksready.model.node_path import Access, AccessEntry
 from eksready.model.transition import Transition
@@ -17,10 +18,9 @@ from eksready.sources.terraform import coverage, providers, releases
 from eksready.sources.terraform.access import Entries, scope_changes
 from eksready.sources.terraform.addons import addon_from
 from eksready.sources.terraform.compute import Compute, fargate_profile
-from eksready.sources.terraform.configuration import Configuration, argument
+from eksready.sources.terraform.configuration import Configuration
 from eksready.sources.terraform.control_plane import Belongings, settings
 from eksready.sources.terraform.decoding import Document
-from eksready.sources.terraform.graph import Graph
 from eksready.sources.terraform.membership import (
     ACCESS_ENTRY,
     ACCESS_POLICY,
@@ -30,11 +30,12 @@ from eksready.sources.terraform.membership import (
     NODE_GROUP,
     PROFILE,
     SCALING_GROUP,
-    Family,
+    Members,
     Membership,
 )
+from eksready.sources.terraform.ordered_changes import OrderedChanges
 from eksready.sources.terraform.renaming import Renamings
-from eksready.sources.terraform.resources import Resource, Resources
+from eksready.sources.terraform.resources import PlannedResources, Resource
 from eksready.sources.terraform.roles import Roles
 from eksready.sources.terraform.subnets import Subnets
 from eksready.sources.terraform.tracing import Tracer
@@ -71,9 +72,12 @@ class Plan:
     """What the plan leaves out, or holds in a form that is not read."""
 
 
-def describe(document: Document) -> Plan:
-    """Takes the parsed output of ``terraform show -json``. Raises InputError if it is damaged."""
-    return _Reader(document).plan()
+def describe(document: Document, graph: ExpressionGraph | None = None) -> Plan:
+    """Takes the parsed output of ``terraform show -json``. Raises InputError if it is damaged.
+
+    ``graph`` takes the place of the plan's own ``configuration`` section.
+    """
+    return _Reader(document, Configuration(document, graph)).plan()
 
 
 def _with_successors(clusters: tuple[PlannedCluster, ...]) -> tuple[PlannedCluster, ...]:
@@ -97,12 +101,12 @@ def _with_successors(clusters: tuple[PlannedCluster, ...]) -> tuple[PlannedClust
 
 
 class _Reader:
-    def __init__(self, document: Document) -> None:
-        self._resources, configuration = Resources(document), Configuration(document)
+    def __init__(self, document: Document, configuration: Configuration) -> None:
+        self._resources = PlannedResources(document)
         self._tracer = Tracer(configuration, self._resources)
         self._roles = Roles(self._tracer)
         self._compute = Compute(self._tracer, self._roles)
-        self._graph = Graph(configuration, self._resources.staying(*_ORDERED))
+        self._ordered = OrderedChanges(configuration, self._resources.staying(*_ORDERED))
         self._belongings, self._subnets = Belongings(self._tracer), Subnets(self._tracer)
         self._entries, self._renamings = Entries(self._tracer), Renamings(self._resources)
         self._partial = bool(document.get("deferred_changes"))
@@ -111,13 +115,13 @@ class _Reader:
         self._not_checked: list[NotChecked] = []
 
     def plan(self) -> Plan:
-        families = Membership(self._tracer, self._compute).families()
+        by_cluster = Membership(self._tracer, self._compute).by_cluster()
         clusters = tuple(
             self._cluster(each)
-            for each in families
+            for each in by_cluster
             if each.cluster
-            or each.members.keys() & {ADDON, NODE_GROUP, PROFILE}
-            or any(scope_changes(each.members.get(ACCESS_POLICY, ())))
+            or each.by_type.keys() & {ADDON, NODE_GROUP, PROFILE}
+            or any(scope_changes(each.by_type.get(ACCESS_POLICY, ())))
         )
         addressed = {each.address: each for each in self._resources.all(CLUSTER)}
         clusters = tuple(self._with_renaming(each, addressed) for each in _with_successors(clusters))
@@ -133,9 +137,9 @@ class _Reader:
         )
         return replace(planned, model=replace(model, transition=transition))
 
-    def _transition(self, family: Family) -> Transition:
+    def _transition(self, members: Members) -> Transition:
         def old(kind: str) -> list[Resource]:
-            return [each.as_it_was() for each in family.going(kind)]
+            return [each.as_it_was() for each in members.going(kind)]
 
         transition = Transition(
             old_groups=(
@@ -143,10 +147,10 @@ class _Reader:
                 *(self._compute.scaling_group(each, each.change()) for each in old(SCALING_GROUP)),
             ),
             old_profiles=tuple(fargate_profile(each, each.change()) for each in old(PROFILE)),
-            new_entries=tuple(self._entries.created(family.members.get(ACCESS_ENTRY, ()))),
-            scopes=tuple(scope_changes(family.members.get(ACCESS_POLICY, ()))),
+            new_entries=tuple(self._entries.created(members.by_type.get(ACCESS_ENTRY, ()))),
+            scopes=tuple(scope_changes(members.by_type.get(ACCESS_POLICY, ()))),
         )
-        cluster = family.cluster
+        cluster = members.cluster
         if cluster is None or cluster.is_data:
             return transition
         if cluster.action is Action.CREATE:
@@ -160,44 +164,44 @@ class _Reader:
             log_group=self._belongings.log_group(cluster),
         )
 
-    def _cluster(self, family: Family) -> PlannedCluster:
-        changes = self._graph.changes(family.staying(*_ORDERED))
-        first = family.cluster or next(each for found in family.members.values() for each in found)
-        name = first["name" if family.cluster else "cluster_name"].text()
-        addons = list(self._addons(family, changes))
+    def _cluster(self, members: Members) -> PlannedCluster:
+        changes = self._ordered.changes(members.staying(*_ORDERED))
+        first = members.cluster or next(each for found in members.by_type.values() for each in found)
+        name = first["name" if members.cluster else "cluster_name"].text()
+        addons = list(self._addons(members, changes))
         model = Cluster(
-            name=known_or(name, "") or (first.address if family.cluster else f"of {first.address}"),
+            name=known_or(name, "") or (first.address if members.cluster else f"of {first.address}"),
             address=first.address,
             dialect=Dialect.HCL,
             spec=ClusterSpec(version=Unknown("the cluster is not in this plan")),
             addons=tuple(x for x in addons if x.change and x.change.action is not Action.DELETE),
             transition=replace(
-                self._transition(family),
+                self._transition(members),
                 departing=tuple(x for x in addons if x.change and x.change.action is Action.DELETE),
             ),
             node_groups=(
-                *(self._compute.managed_group(each, changes[each]) for each in family.staying(NODE_GROUP)),
-                *(self._compute.scaling_group(x, changes[x]) for x in family.staying(SCALING_GROUP)),
+                *(self._compute.managed_group(each, changes[each]) for each in members.staying(NODE_GROUP)),
+                *(self._compute.scaling_group(x, changes[x]) for x in members.staying(SCALING_GROUP)),
             ),
-            fargate_profiles=tuple(fargate_profile(each, changes[each]) for each in family.staying(PROFILE)),
-            access=self._access(family),
-            self_managed=tuple(map(releases.installation, sorted(family.releases))),
+            fargate_profiles=tuple(fargate_profile(each, changes[each]) for each in members.staying(PROFILE)),
+            access=self._access(members),
+            self_managed=tuple(map(releases.installation, sorted(members.releases))),
         )
-        if family.cluster:
-            model = self._with_settings(model, family.cluster)
-        gone = family.going(*_NAME_ARGUMENTS)
+        if members.cluster:
+            model = self._with_settings(model, members.cluster)
+        gone = members.going(*_NAME_ARGUMENTS)
         return PlannedCluster(
-            replace(model, unseen_compute=self._unseen(family, model)),
+            replace(model, unseen_compute=self._unseen(members, model)),
             name,
             providers.region_of(first, self._tracer),
             providers.access_of(first, self._tracer),
-            frozenset(family.guessed),
+            frozenset(members.guessed),
             frozenset(str(each.before[_NAME_ARGUMENTS[each.type]].raw) for each in gone),
         )
 
-    def _addons(self, family: Family, changes: dict[Resource, Change]) -> Iterator[Addon]:
-        associations = [(each, changes[each]) for each in family.staying(ASSOCIATION)]
-        for each in family.members.get(ADDON, ()):
+    def _addons(self, members: Members, changes: dict[Resource, Change]) -> Iterator[Addon]:
+        associations = [(each, changes[each]) for each in members.staying(ASSOCIATION)]
+        for each in members.by_type.get(ADDON, ()):
             name = each["addon_name"].text()
             if isinstance(name, Unknown) or not name:
                 reason = name.reason if isinstance(name, Unknown) else "it has no addon_name"
@@ -236,26 +240,26 @@ class _Reader:
             change=cluster.change(),
         )
 
-    def _unseen(self, family: Family, model: Cluster) -> str:
-        cluster = family.cluster
-        if family.unseen_compute or cluster is None:
-            return family.unseen_compute
-        written = argument(self._tracer.configuration.block(cluster), "compute_config") is not None
+    def _unseen(self, members: Members, model: Cluster) -> str:
+        cluster = members.cluster
+        if members.unseen_compute or cluster is None:
+            return members.unseen_compute
+        written = self._tracer.configuration.block(cluster).argument("compute_config") is not None
         if model.spec.auto_mode or (written and cluster["compute_config"]["enabled"].is_unknown):
             return "Auto Mode launches nodes that a plan does not describe"
         if model.spec.hybrid:
             return "hybrid nodes can join this cluster"
-        if "karpenter" in family.releases and (model.node_groups or model.fargate_profiles):
+        if "karpenter" in members.releases and (model.node_groups or model.fargate_profiles):
             return "Karpenter launches nodes that a plan does not describe"
         if self._partial:
             return "part of the configuration has not been planned"
         return "" if cluster.is_new else "the cluster exists, and may have nodes from outside this plan"
 
-    def _access(self, family: Family) -> Maybe[Access]:
+    def _access(self, members: Members) -> Maybe[Access]:
         """Only a new cluster has no entries but the plan's."""
-        if family.cluster is None or not family.cluster.is_new:
+        if members.cluster is None or not members.cluster.is_new:
             return NOT_READ
-        entries = ((each["principal_arn"].text(), each["type"].text()) for each in family.staying(ACCESS_ENTRY))
+        entries = ((each["principal_arn"].text(), each["type"].text()) for each in members.staying(ACCESS_ENTRY))
         return Access(
             tuple(AccessEntry(principal, "STANDARD" if kind == "" else kind) for principal, kind in entries),
             may_have_aws_auth=self._writes_to_kubernetes,

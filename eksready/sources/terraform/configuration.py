@@ -8,10 +8,8 @@ from eksready.sources.terraform.resources import Resource
 
 
 class Configuration:
-    def __init__(self, document: Document) -> None:
-        """The stand-in for a stack's plan has a graph in place of a ``configuration`` section."""
-        section = document.get("configuration")
-        self.graph = section if isinstance(section, ExpressionGraph) else plan_expressions.read_graph(document)
+    def __init__(self, document: Document, graph: ExpressionGraph | None = None) -> None:
+        self.graph = graph or plan_expressions.read_graph(document)
         self._blocks: dict[Resource, Block] = {}
 
     def block(self, resource: Resource) -> Block:
@@ -24,10 +22,6 @@ class Configuration:
         """The guard nodes of the constructs that its ``depends_on`` names."""
         edges = self.block(resource).depends_on
         return [each.block for each in edges if each.kind == "terraform_data" and "_guard_" in each.name]
-
-
-def argument(block: Block, name: str) -> Expression | None:
-    return block.argument(name)
 
 
 def references(expression: Expression | None) -> tuple[Reference, ...]:

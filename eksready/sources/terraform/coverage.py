@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from eksready.sources.terraform.decoding import Document
-from eksready.sources.terraform.resources import Resources
+from eksready.sources.terraform.resources import PlannedResources
 from eksready.sources.terraform.state_values import eks_addresses
 from eksready.sources.terraform.values import mapping, sequence
 
 DEFERRED = "deferred changes"
 
 
-def gaps(document: Document, resources: Resources) -> Iterator[str]:
+def gaps(document: Document, resources: PlannedResources) -> Iterator[str]:
     """Each is a plural noun, for ``Report.not_looked_at``."""
     if document.get("deferred_changes"):
         yield DEFERRED

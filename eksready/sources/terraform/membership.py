@@ -36,12 +36,12 @@ _OTHER_COMPUTE = (
 
 
 @dataclass(eq=False)
-class Family:
+class Members:
     """A cluster, and the resources that belong to it."""
 
     cluster: Resource | None
     """None if it is not in the plan."""
-    members: dict[str, list[Resource]] = field(default_factory=lambda: defaultdict(list))
+    by_type: dict[str, list[Resource]] = field(default_factory=lambda: defaultdict(list))
     guessed: set[str] = field(default_factory=set)
     """The addresses of members whose link passes through a local. This is the only cluster that it could lead to."""
     unseen_compute: str = ""
@@ -49,15 +49,15 @@ class Family:
     releases: set[str] = field(default_factory=set)
 
     def staying(self, *kinds: str) -> list[Resource]:
-        return [each for kind in kinds for each in self.members.get(kind, ()) if each.action is not Action.DELETE]
+        return [each for kind in kinds for each in self.by_type.get(kind, ()) if each.action is not Action.DELETE]
 
     def going(self, *kinds: str) -> list[Resource]:
         """Those that are deleted or replaced."""
-        found = (each for kind in kinds for each in self.members.get(kind, ()))
+        found = (each for kind in kinds for each in self.by_type.get(kind, ()))
         return [each for each in found if each.action in (Action.DELETE, Action.REPLACE)]
 
 
-_Candidates = list[list[Family]]
+_Candidates = list[list[Members]]
 """Lists from the indexes below, which are not joined: each of a thousand resources may have a thousand candidates."""
 
 
@@ -66,62 +66,62 @@ class Membership:
 
     def __init__(self, tracer: Tracer, compute: Compute) -> None:
         self._tracer, resources = tracer, tracer.resources
-        self._own = {each: Family(each) for each in resources.all(CLUSTER)}
-        self._new = [family for cluster, family in self._own.items() if cluster.is_new]
-        self._named: dict[str, list[Family]] = defaultdict(list)
-        self._existing: dict[str, list[Family]] = defaultdict(list)
-        self._placed: dict[tuple[str, str], list[Family]] = defaultdict(list)
-        self._traced: dict[Origin, dict[str | None, list[Family]]] = {}
-        self._foreign: dict[object, Family] = {}
+        self._own = {each: Members(each) for each in resources.all(CLUSTER)}
+        self._new = [members for cluster, members in self._own.items() if cluster.is_new]
+        self._named: dict[str, list[Members]] = defaultdict(list)
+        self._existing: dict[str, list[Members]] = defaultdict(list)
+        self._placed: dict[tuple[str, str], list[Members]] = defaultdict(list)
+        self._traced: dict[Origin, dict[str | None, list[Members]]] = {}
+        self._foreign: dict[object, Members] = {}
         self._foreign_keys: dict[tuple[str, str], object] = {}
-        self._doubts: dict[int, tuple[list[Family], str]] = {}
+        self._doubts: dict[int, tuple[list[Members], str]] = {}
         self._unseen_anywhere = ""
-        for cluster, family in self._own.items():
-            self._named[cluster.identifier("name")].append(family)
-            self._placed[cluster.identifier("name"), cluster.identifier("region")].append(family)
+        for cluster, members in self._own.items():
+            self._named[cluster.identifier("name")].append(members)
+            self._placed[cluster.identifier("name"), cluster.identifier("region")].append(members)
             if cluster.action is not Action.CREATE:
-                self._existing[cluster.identifier("name")].append(family)
+                self._existing[cluster.identifier("name")].append(members)
         self._read = {each.identifier("name"): each for each in resources.all(f"data.{CLUSTER}")}
         for kind in (NODE_GROUP, PROFILE, ADDON, ASSOCIATION, ACCESS_ENTRY, ACCESS_POLICY):
             # What is deleted goes last, since it can only join a cluster that the rest have named.
             for each in sorted(resources.all(kind), key=lambda x: x.action is Action.DELETE):
-                self._family_of(each).members[kind].append(each)
+                self._cluster_of(each).by_type[kind].append(each)
         for each in resources.all(SCALING_GROUP):
             self._place_machines(each, compute.template_of(each))
         for each in resources.staying("aws_instance", "aws_spot_instance_request"):
             self._place_machines(each, each)
         for candidates, reason in self._doubts.values():
-            for family in candidates:
-                family.unseen_compute = reason
+            for members in candidates:
+                members.unseen_compute = reason
         if other := next((kind for kind in resources.types() if kind.startswith(_OTHER_COMPUTE)), ""):
             self._unseen_anywhere = f"the plan's {other} resources may launch nodes"
 
-    def families(self) -> list[Family]:
+    def by_cluster(self) -> list[Members]:
         # Which cluster a Helm provider points at is rarely traceable, so a release counts for every cluster.
         installed = releases.installed(self._tracer.resources)
         found = [*self._own.values(), *self._foreign.values()]
-        for family in found:
-            family.releases |= installed
-            family.unseen_compute = family.unseen_compute or self._unseen_anywhere
+        for members in found:
+            members.releases |= installed
+            members.unseen_compute = members.unseen_compute or self._unseen_anywhere
         return found
 
-    def _family_of(self, resource: Resource) -> Family:
+    def _cluster_of(self, resource: Resource) -> Members:
         name, region = resource.identifier("cluster_name"), resource.identifier("region")
         named = self._with_name(name, region) if name else []
-        if (family := _only(named)) and self._same_provider(family, resource):
-            return family
+        if (members := _only(named)) and self._same_provider(members, resource):
+            return members
         # A cluster that changes its address is in the plan twice, and what is deleted was in the old one.
-        if resource.action is Action.DELETE and (family := _only([self._existing.get(name, [])])) and named:
-            return family
+        if resource.action is Action.DELETE and (members := _only([self._existing.get(name, [])])) and named:
+            return members
         origin = self._tracer.origin(resource, "cluster_name", CLUSTER)
         traced = self._among(origin, name)
-        if family := _only(traced):
-            return family
+        if members := _only(traced):
+            return members
         # A name that is not known yet comes from a cluster that does not exist yet.
         candidates = traced or named or ([self._new] if self._new and origin.hidden and not name else [])
-        if family := _only(candidates):
-            family.guessed.add(resource.address)
-            return family
+        if members := _only(candidates):
+            members.guessed.add(resource.address)
+            return members
         if resource.type in (NODE_GROUP, PROFILE):
             self._doubt(candidates, f"{resource.address} may belong to it")
         provider = self._tracer.configuration.block(resource).provider
@@ -131,7 +131,7 @@ class Membership:
             # The provider of a resource that is no longer in the code is not known.
             key = first if resource.action is Action.DELETE else key
         reason = "the cluster is not in this plan" if name or not candidates else "which cluster it is in is not known"
-        return self._foreign.setdefault(key, Family(self._read.get(name) if name else None, unseen_compute=reason))
+        return self._foreign.setdefault(key, Members(self._read.get(name) if name else None, unseen_compute=reason))
 
     def _with_name(self, name: str, region: str = "") -> _Candidates:
         """A region that is not known may be any."""
@@ -151,9 +151,9 @@ class Membership:
         """Notes that these clusters may have compute that is not among their members."""
         self._doubts.update((id(each), (each, reason)) for each in candidates)
 
-    def _same_provider(self, family: Family, resource: Resource) -> bool:
+    def _same_provider(self, members: Members, resource: Resource) -> bool:
         """Another provider may mean another account, with a cluster of the same name."""
-        blocks = [self._tracer.configuration.block(each) for each in (family.cluster, resource) if each]
+        blocks = [self._tracer.configuration.block(each) for each in (members.cluster, resource) if each]
         return NOT_SHOWN in blocks or blocks[0].provider == blocks[-1].provider
 
     def _place_machines(self, machines: Resource, template: Resource | None) -> None:
@@ -164,8 +164,8 @@ class Membership:
         origins = self._origins_of_user_data(template) if template and not names else []
         found = [each for name in names for each in self._with_name(name)]
         found += [each for origin in origins for each in self._among(origin)]
-        if machines.type == SCALING_GROUP and (family := _only(found)):
-            family.members[SCALING_GROUP].append(machines)
+        if machines.type == SCALING_GROUP and (members := _only(found)):
+            members.by_type[SCALING_GROUP].append(machines)
         elif machines.action is not Action.DELETE:
             reason = f"{machines.address} may supply nodes"
             self._doubt(found, reason)
@@ -189,6 +189,6 @@ class Membership:
         ]
 
 
-def _only(candidates: _Candidates) -> Family | None:
-    first = {family for each in candidates for family in each[:2]}
+def _only(candidates: _Candidates) -> Members | None:
+    first = {members for each in candidates for members in each[:2]}
     return first.pop() if len(first) == 1 else None

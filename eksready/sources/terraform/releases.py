@@ -4,10 +4,10 @@ from eksready.catalogue import CATALOGUE, charts
 from eksready.catalogue.system_software import recognise
 from eksready.model.installations import DAEMON_SET, DEPLOYMENT, Installation, InstallationSpec
 from eksready.model.unknown import Unknown, known_or
-from eksready.sources.terraform.resources import Resource, Resources
+from eksready.sources.terraform.resources import PlannedResources, Resource
 
 
-def installed(resources: Resources) -> set[str]:
+def installed(resources: PlannedResources) -> set[str]:
     """The names of the well-known software that the plan's Helm releases and manifests install."""
     found = {_of_release(each) for each in resources.staying("helm_release")}
     for each in resources.staying("kubectl_manifest"):

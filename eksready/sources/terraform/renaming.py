@@ -11,7 +11,7 @@ from itertools import accumulate, product
 
 from eksready.model.changes import Action
 from eksready.model.transition import Renaming
-from eksready.sources.terraform.resources import Resource, Resources
+from eksready.sources.terraform.resources import PlannedResources, Resource
 
 _NAME = re.compile(r"(?P<stem>.+)_(?P<hash>[0-9A-F]{8})")
 _CLUSTER_ID = "this"
@@ -19,7 +19,7 @@ _MOST_WORDS = 10
 
 
 class Renamings:
-    def __init__(self, resources: Resources) -> None:
+    def __init__(self, resources: PlannedResources) -> None:
         self._resources = resources
 
     def of(self, old: Resource, new: Resource) -> Renaming:

@@ -128,7 +128,7 @@ class Instances:
 _NO_INSTANCES = Instances()
 
 
-class Resources:
+class PlannedResources:
     """A plan's resource instances by type. The data sources that we use are among them, as ``data.<type>``."""
 
     def __init__(self, document: Document) -> None:

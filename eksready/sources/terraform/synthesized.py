@@ -27,7 +27,7 @@ def describe_stack(text: str, path: Path, name: str, why: str) -> Plan:
         stack = json.loads(text)
         if not isinstance(stack, dict):
             raise ValueError
-        plan = describe(_as_plan(stack))
+        plan = describe(_as_plan(stack), read_graph(stack))
     except (ValueError, RecursionError):
         raise InputError(f"{path} is cut off or damaged. Run `cdktf synth` again.") from None
     reason = f"{why}, so it was read as a first deploy; for replacements, upgrades and modules, run `cdktf diff` first"
@@ -62,7 +62,7 @@ def _as_plan(stack: Document) -> Document:
         change = {"actions": ["create"], "after": _known(arguments), "after_unknown": unknown}
         mode, name = "data" if address.startswith("data.") else "managed", address.rpartition(".")[2]
         changes.append({"address": address, "mode": mode, "type": kind, "name": name, "change": change})
-    return {"resource_changes": changes, "configuration": read_graph(stack), "deferred_changes": opaque}
+    return {"resource_changes": changes, "deferred_changes": opaque}
 
 
 def _known(value: Any) -> Any:

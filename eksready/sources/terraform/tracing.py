@@ -10,7 +10,7 @@ from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.terraform.configuration import Configuration, references
 from eksready.sources.terraform.decoding import Document
 from eksready.sources.terraform.origins import CODE_NOT_SHOWN, HIDDEN, NOWHERE, Origin, Unions
-from eksready.sources.terraform.resources import Resource, Resources
+from eksready.sources.terraform.resources import PlannedResources, Resource
 from eksready.sources.terraform.values import mapping
 
 # Resources that hand on what they are given, and the arguments that it may come in by.
@@ -54,7 +54,7 @@ _Node = _Step | list[Resource]
 class Tracer:
     """Follows references through variables, locals, outputs and relays. Each expression is walked once."""
 
-    def __init__(self, configuration: Configuration, resources: Resources) -> None:
+    def __init__(self, configuration: Configuration, resources: PlannedResources) -> None:
         self.configuration, self.resources = configuration, resources
         self._graph = configuration.graph
         self._unions = Unions()

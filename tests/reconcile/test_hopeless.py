@@ -4,8 +4,9 @@ from dataclasses import replace
 from datetime import timedelta
 
 from eksready import rules
-from eksready.reconcile.settling import is_hopeless
+from eksready.reconcile.diagnosis import is_hopeless
 from eksready.repairs import add_tolerations
+from eksready.repairs.repair import ExistingAddon
 from tests.support.models import APPS, changed, live, node, pending
 
 
@@ -22,5 +23,5 @@ def test_old_pending_pods_are_not_hopeless_while_a_node_is_coming():
 
 def test_the_old_pods_are_not_patched_during_the_update_that_cures_them():
     updating, cure = pending(status="UPDATING"), {"tolerations": [{"key": "dedicated", "operator": "Exists"}]}
-    assert list(add_tolerations.propose(live(node(APPS)), changed(updating, configuration=cure))) == []
-    assert len(list(add_tolerations.propose(live(node(APPS)), updating))) == 1
+    assert list(add_tolerations.propose(ExistingAddon(live(node(APPS)), changed(updating, configuration=cure)))) == []
+    assert len(list(add_tolerations.propose(ExistingAddon(live(node(APPS)), updating)))) == 1

@@ -2,17 +2,16 @@ from datetime import timedelta
 
 import pytest
 
-from eksready.model.addons import Addon, AddonStatus
-from eksready.model.guard_input import GuardedAddon
+from eksready.model.addons import AddonStatus
 from eksready.model.timeouts import settle
-from eksready.reconcile.flights import Flight
+from eksready.reconcile.terraform_wait import TerraformWait
 from tests.support.models import NOW
 
 CREATED = {"old": NOW - timedelta(days=1), "new": NOW + timedelta(seconds=1)}
 
 
 @pytest.mark.parametrize(
-    ("seen", "phases"),
+    ("seen", "stages"),
     [
         ("- new:CREATING new:DEGRADED new:ACTIVE", "absent busy busy done"),
         ("new:DEGRADED new:DEGRADED new:DEGRADED new:DEGRADED", "busy busy busy failed"),
@@ -23,10 +22,11 @@ CREATED = {"old": NOW - timedelta(days=1), "new": NOW + timedelta(seconds=1)}
         ("old:CREATING old:CREATING old:CREATING new:CREATING new:DEGRADED", "busy busy busy busy busy"),
     ],
 )
-def test_what_terraform_is_waiting_on(seen, phases):
-    flight, found = Flight(GuardedAddon(Addon("a", "a"), settle()), NOW), []
+def test_what_terraform_is_waiting_on(seen, stages):
+    wait, found = TerraformWait(), []
     for step, word in enumerate(seen.split()):
         age, _, status = word.partition(":")
-        flight.observe(AddonStatus(status, "v1", CREATED[age]) if status else None, NOW + step * timedelta(minutes=10))
-        found.append(flight.phase)
-    assert found == phases.split()
+        shown = AddonStatus(status, "v1", CREATED[age]) if status else None
+        wait = wait.after(shown, NOW + step * timedelta(minutes=10), NOW, settle())
+        found.append(wait.stage)
+    assert found == stages.split()

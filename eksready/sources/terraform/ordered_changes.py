@@ -13,7 +13,7 @@ from eksready.sources.terraform.configuration import Configuration
 from eksready.sources.terraform.resources import Resource
 
 
-class Graph:
+class OrderedChanges:
     def __init__(self, configuration: Configuration, of_interest: Iterable[Resource]) -> None:
         self._configuration = configuration
         self._dependencies = Dependencies(configuration.graph, map(_node, of_interest))

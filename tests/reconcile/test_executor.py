@@ -1,3 +1,5 @@
+"""Making one action: the policy, the limits on attempts, and the audit log."""
+
 import contextlib
 import json
 import resource
@@ -6,19 +8,24 @@ from types import SimpleNamespace
 
 import pytest
 
-from eksready.model.policy import RepairPolicy
+from eksready.reconcile.driver import Driver
+from eksready.reconcile.policy import Goal, Policy
+from eksready.repairs import registry
 from eksready.repairs.action import Action
 from eksready.repairs.audit import AuditLog
-from eksready.repairs.repairer import Repairer
+from eksready.repairs.executor import Executor
+from eksready.reports.console import Console
 from eksready.state_home import save_backup
 from tests.support.models import NOW
 
 
 class Rig:
-    def __init__(self, log, policy=None, **options):
+    def __init__(self, log, deny=(), enforcing=True):
         self.time, self.performed, self.said = NOW, 0, []
         connection = SimpleNamespace(arn="arn", clock=SimpleNamespace(now=lambda: self.time))
-        self.repairer = Repairer(connection, policy or RepairPolicy(), AuditLog(log), self.said.append, **options)
+        world = SimpleNamespace(name="main", execute=Executor(connection, AuditLog(log), None).execute)
+        policy = Policy(Goal.HEALTHY, allowed=registry.allowed(deny=deny), enforcing=enforcing)
+        self.driver = Driver(world, policy, Console(self.said.append), connection.clock)
         self.action = Action("restart-pods", "coredns", "Deployment x", "why", ["a"], [], self._perform)
 
     def _perform(self, _connection):
@@ -26,7 +33,7 @@ class Rig:
 
     def run(self, times=1, every=10):
         for _ in range(times):
-            self.repairer.run([self.action])
+            self.driver.attempt([self.action])
             self.time += timedelta(seconds=every)
         return self
 
@@ -53,15 +60,15 @@ def test_a_repair_is_recorded_before_and_after(tmp_path):
 def test_attempts_are_limited_and_spaced(tmp_path):
     assert Rig(tmp_path / "log").run(times=4, every=1).performed == 1
     rig = Rig(tmp_path / "log").run(times=9)
-    assert (rig.performed, rig.repairer.is_looping(rig.action)) == (3, True)
+    assert (rig.performed, rig.driver.memory.attempts.is_looping(rig.action)) == (3, True)
 
 
 def test_nothing_is_done_when_denied_dry_or_unrecordable(tmp_path):
     (tmp_path / "file").touch()
     rigs = {
-        "not allowed": Rig(tmp_path / "log", RepairPolicy.of(deny=["restart-pods"])),
-        "would repair": Rig(tmp_path / "log", dry_run=True),
-        "not repaired": Rig(tmp_path / "file/log"),
+        "not allowed": Rig(tmp_path / "log", deny=["restart-pods"]),
+        "would repair": Rig(tmp_path / "log", enforcing=False),
+        "not changed": Rig(tmp_path / "file/log"),
     }
     for words, rig in rigs.items():
         assert (rig.run().performed, rig.said[0].startswith(words)) == (0, True)
@@ -80,7 +87,7 @@ def room_for(size):
 
 
 @pytest.mark.parametrize(
-    ("room", "outcomes", "words"), [(100, [], "not repaired"), (400, ["started"], "lacks the outcome (done)")]
+    ("room", "outcomes", "words"), [(100, [], "not changed"), (400, ["started"], "lacks the outcome (done)")]
 )
 def test_a_full_disk_leaves_whole_lines_and_no_repair_without_one(tmp_path, room, outcomes, words):
     rig = Rig(tmp_path / "log")

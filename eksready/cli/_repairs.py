@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from eksready.cli._access import access_from, access_options
-from eksready.model.policy import REPAIRS, RepairPolicy
-from eksready.model.wording import printable
 
 if TYPE_CHECKING:
-    from eksready.reconcile.options import Rescue
+    from eksready.commands.repair_options import RepairOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,8 +21,21 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the repairs 
 yes_option = click.option("--yes", is_flag=True, help="Do not ask. Only a terminal is asked.")
 
 
+class _RepairName(click.Choice[str]):
+    """The names come from the repairs themselves, which are loaded only when they are needed."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    @cached_property
+    def choices(self) -> Sequence[str]:  # type: ignore[override]
+        from eksready.repairs import registry
+
+        return tuple(registry.declared())
+
+
 def repair_options(command: F) -> F:
-    names = click.Choice(sorted(REPAIRS))
+    names = _RepairName()
     for option in (
         access_options,
         click.option(
@@ -41,7 +53,7 @@ def repair_options(command: F) -> F:
     return command
 
 
-def rescue_from(
+def repairs_from(
     *,
     allow: tuple[str, ...],
     deny: tuple[str, ...],
@@ -50,22 +62,27 @@ def rescue_from(
     role_arn: tuple[str, ...],
     region: str = "",
     dry_run: bool = False,
-) -> Rescue:
+    terraform_may_wait: bool = False,
+) -> RepairOptions:
     """Progress goes to standard error, which leaves standard output to the report."""
-    from eksready.reconcile.options import Rescue
+    from eksready.commands.repair_options import RepairOptions
+    from eksready.repairs import registry
     from eksready.reports.console import Console
 
     try:
-        RepairPolicy.of(allow, deny)
+        allowed = registry.allowed(allow, deny, terraform_may_wait=terraform_may_wait)
     except ValueError as error:
         raise click.UsageError(str(error)) from error
-    console = Console(lambda text: click.echo(text, err=True))
-    return Rescue(console, access_from(profile, role_arn, region), allow, deny, dry_run, timedelta(seconds=patience))
+    console = Console.on(sys.stderr)
+    click.get_current_context().call_on_close(console.end_waits)
+    return RepairOptions(console, access_from(profile, role_arn, region), allowed, dry_run, timedelta(seconds=patience))
 
 
-def confirmation(yes: bool) -> Callable[[str], None]:
-    def confirm(question: str) -> None:
-        if not yes and sys.stdin.isatty():
-            click.confirm(printable(question), abort=True, err=True)
+def confirmation(options: RepairOptions, yes: bool) -> Callable[[str], None] | None:
+    """Shows what will change, and raises unless the answer is yes. None where no one is to be asked."""
 
-    return confirm
+    def confirm(changes: str) -> None:
+        options.console.write(changes)
+        click.confirm("Go on?", abort=True, err=True)
+
+    return confirm if not yes and not options.dry_run and sys.stdin.isatty() else None

@@ -1,0 +1,47 @@
+"""Workloads that run only because they were patched, and what an add-on's configuration needs in a patch's place."""
+
+from typing import Any
+
+from eksready.analysis import health, remedies
+from eksready.analysis.placement import Outlook, place
+from eksready.analysis.workloads import planned_deployments
+from eksready.catalogue import traits_of
+from eksready.model import configuration
+from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster
+from eksready.model.installations import Workload
+from eksready.model.unknown import known_or
+
+
+def update_will_help(cluster: Cluster, addon: Addon) -> bool:
+    """Whether its configuration gives pods that can run. During an update, the pods that we see may be the old ones."""
+    workloads = known_or(planned_deployments(addon), ())
+    return bool(workloads) and all(place(cluster, each.pod).outlook is not Outlook.NOWHERE for each in workloads)
+
+
+def needed_change(cluster: Cluster, addon: Addon) -> dict[str, Any]:
+    """What the configuration lacks: what has been patched in, and what would let its refused pods run."""
+    change: dict[str, Any] = {}
+    for workload in patched_workloads(cluster, addon):
+        change = configuration.merge(
+            change, remedies.tolerations_change(addon, workload.name, workload.pod.tolerations)
+        )
+    for workload in health.unhealthy_workloads(addon.status) if addon.status else ():
+        if any(pod.unschedulable for pod in workload.pods):
+            change = configuration.merge(change, remedies.change_for(cluster, addon, workload))
+    return change
+
+
+def patched_workloads(cluster: Cluster, addon: Addon) -> list[Workload]:
+    """Those that eksready has patched, and those that run only because someone else did."""
+    configured = {each.name: each.pod for each in known_or(planned_deployments(addon), ())}
+
+    def patched_by_hand(workload: Workload) -> bool:
+        pod, traits = configured.get(workload.name), traits_of(addon).workload(workload.name)
+        if pod is None or traits is None or traits.tolerations_doubt or not workload.managed_by_eks:
+            return False
+        stranded = remedies.choose_taints(cluster, pod)
+        return bool(stranded.taints or stranded.refusal) and place(cluster, workload.pod).outlook is Outlook.READY
+
+    workloads = known_or(addon.status.workloads, ()) if addon.status else ()
+    return [each for each in workloads if each.patched or patched_by_hand(each)]

@@ -1,0 +1,68 @@
+"""The detached process that follows a wave while Terraform waits. It ends when post asks it to, or Terraform does."""
+
+import os
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+
+from eksready.clock import Clock, SystemClock
+from eksready.commands.guard.command import MODE_VARIABLE
+from eksready.commands.guard.watch_files import Status, TerraformProcess, WatchFiles
+from eksready.errors import EksreadyError
+from eksready.model.guard_input import GuardInput
+from eksready.reconcile.live_cluster import LiveCluster
+from eksready.reconcile.policy import Goal
+from eksready.reconcile.terraform_wait import Stage, most_pressing
+from eksready.reports import verbose
+from eksready.reports.console import Console
+from eksready.sources import guard_input
+
+_TICK = timedelta(seconds=0.1)
+
+
+def main() -> None:
+    wave, terraform = guard_input.from_environment(), TerraformProcess()
+    files = WatchFiles(wave, terraform)
+    console = Console(files.write)
+    if os.environ.get(verbose.VARIABLE) == "1":
+        verbose.start()
+    try:
+        live = LiveCluster.of(wave, console, SystemClock(), enforcing=os.environ.get(MODE_VARIABLE) != "warn")
+        _watch(live, wave, terraform, files)
+    except (EksreadyError, OSError) as error:
+        with suppress(OSError):  # On a full disk there is nowhere to say it. The watch step notices the silence.
+            console.say(str(error))
+
+
+def _watch(live: LiveCluster, wave: GuardInput, terraform: TerraformProcess, files: WatchFiles) -> None:
+    clock, stage = live.connection.clock, Stage.IDLE
+    driver = live.driver(Goal.TERRAFORM_DONE, wave.addons, terraform_started=terraform.started)
+
+    def release_patches() -> None:
+        """For an apply that never reaches post, so that the next one does not conflict with a patch."""
+        if driver.memory.attempts.made:
+            for addon in live.read(wave.addons).addons:
+                if wave.guarded(addon.name):
+                    live.release(addon)
+
+    # No outage ends it, since Terraform goes on waiting.
+    for _ in driver.decisions(rides_out=timedelta.max, wait=partial(_wait, clock, terraform, files)):
+        before, stage = stage, most_pressing(driver.memory.of(each.addon.name).wait for each in wave.addons)
+        if stage is Stage.FAILED and before is not Stage.FAILED:
+            with suppress(EksreadyError):  # It is tried again when Terraform has ended.
+                release_patches()
+            live.console.summarize()
+        files.publish(Status(stage, driver.looked_at), live.console.history)
+    if not terraform.is_running():
+        release_patches()
+
+
+def _wait(clock: Clock, terraform: TerraformProcess, files: WatchFiles, duration: timedelta) -> bool:
+    until = clock.now() + duration
+    while (goes_on := terraform.is_running() and not files.stop_requested()) and clock.now() < until:
+        clock.sleep(_TICK)
+    return goes_on
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Recovers each Terraform folder of a project: one root module, or every stack of a CDKTF app."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from eksready.clients.terraform.options import Options
+from eksready.clients.terraform.program import Terraform
+from eksready.commands.recover import unmanaged
+from eksready.commands.recover.recovery import Recovery
+from eksready.commands.repair_options import RepairOptions
+from eksready.errors import InputError
+from eksready.model.events import Found, Remaining
+from eksready.model.findings import Finding, NotChecked, Report
+from eksready.sources.terraform.state import State
+
+
+def recover(
+    repairs: RepairOptions, options: Options, program: str | None, confirm: Callable[[str], None] | None
+) -> Report:
+    """Returns what is left to do. ``confirm`` is asked before the first change to each cluster, and may raise."""
+    folders = folders_in(options.folder)
+    recoveries = [Recovery(repairs, Terraform.find(each, program), options, confirm=confirm) for each in folders]
+    results: list[Finding | NotChecked] = []
+    states = []
+    for recovery in recoveries:
+        state, findings = _recover(recovery)
+        states.append(state)
+        results += findings
+    for recovery, state in zip(recoveries, states, strict=True):
+        results += unmanaged.check(recovery, state, states)
+    report = Report(
+        tuple(each for each in results if isinstance(each, Finding)),
+        tuple(each for each in results if isinstance(each, NotChecked)),
+    )
+    repairs.console(Remaining(frozenset(), report.errors))
+    return report
+
+
+def _recover(recovery: Recovery) -> tuple[State, list[Finding]]:
+    # Reading takes no lock, and the state of a run that is under way is stale.
+    recovery.terraform.require_unlocked(*recovery.options.for_untaint())
+    state = recovery.state()
+    tainted = [addon.address for addon in state.addons if addon.tainted]
+    if not tainted:
+        recovery.repairs.console.say(f"No add-on is tainted in {recovery.terraform.folder}")
+    for each in (each for each in state.addons if each.tainted):
+        recovery.repairs.console(Found(recovery.still_tainted(each), being_repaired=True))
+    return state, recovery.heal(state, tainted)
+
+
+def folders_in(folder: Path) -> list[Path]:
+    """The stacks of a CDKTF project or of its output, or else the folder itself."""
+    has_own_code = any(folder.glob("*.tf")) or any(folder.glob("*.tf.json")) or any(folder.glob("*.tofu"))
+    stacks = [each.parent for pattern in ("cdktf.out/stacks", "stacks") for each in folder.glob(f"{pattern}/*/cdk.tf*")]
+    if not has_own_code and not stacks and not (folder / "terraform.tfstate").exists():
+        raise InputError(f"{folder} holds no Terraform and no cdktf.out. Run this there, or give -chdir=DIR.")
+    # A stack that has never been initialized has never been deployed from here.
+    return (
+        [folder]
+        if has_own_code or not stacks
+        else sorted({x for x in stacks if (x / ".terraform").exists()} or set(stacks))
+    )

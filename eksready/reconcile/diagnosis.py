@@ -1,0 +1,27 @@
+"""What the rules say of the add-ons that a run is for, and whether waiting could change that."""
+
+from collections.abc import Iterable
+
+from eksready.model.addons import Addon
+from eksready.model.findings import Finding, Link, Report
+
+
+def about(report: Report, addons: Iterable[Addon]) -> Report:
+    """The findings about these add-ons, under the causes that they follow from."""
+    subjects = {addon.address for addon in addons}
+    kept: list[Finding] = []
+    cause = None
+    for finding in report.findings:
+        if not finding.effect:
+            cause = finding
+        if finding.subject in subjects:
+            kept += [cause, finding] if cause and finding.effect and cause not in kept else [finding]
+    return Report(tuple(kept), tuple(each for each in report.not_checked if each.subject in subjects))
+
+
+def is_hopeless(report: Report, *, overdue: bool) -> bool:
+    """A cause that has a name will not pass by itself. Pods that merely fail get the whole repair budget."""
+    if not all(each.may_clear for each in report.errors):
+        return True
+    node_is_coming = any(each.link is Link.PLACEMENT for each in report.findings)
+    return overdue and bool(report.errors) and not node_is_coming

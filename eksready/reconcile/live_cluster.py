@@ -1,0 +1,144 @@
+"""A real cluster as the driver's world: reading it for the step, and performing the step's actions on it."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property, partial
+from typing import Any
+
+from eksready.clients.aws import Aws, AwsError, asking
+from eksready.clients.connection import Connection
+from eksready.clients.kubernetes import KubernetesError
+from eksready.clock import Clock
+from eksready.errors import InputError
+from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster, Dialect
+from eksready.model.compute import Node
+from eksready.model.guard_input import GuardedAddon, GuardInput
+from eksready.model.secrets import strings_in
+from eksready.model.unknown import Maybe, Unknown
+from eksready.reconcile import beside_terraform, node_rounds
+from eksready.reconcile.driver import Driver
+from eksready.reconcile.observation import observe
+from eksready.reconcile.policy import Goal, Policy
+from eksready.reconcile.polling import see_through
+from eksready.reconcile.state import Memory, Observation
+from eksready.reconcile.terraform_wait import Stage
+from eksready.repairs import field_ownership, pod_identity, registry
+from eksready.repairs.action import Action, Result
+from eksready.repairs.audit import AuditLog
+from eksready.repairs.executor import Executor
+from eksready.reports.console import Console
+from eksready.sources import guard_input
+from eksready.sources.live import addons, associations, tenants
+
+
+@dataclass
+class LiveCluster:
+    connection: Connection
+    console: Console
+    allowed: frozenset[str]
+    """The names of the repairs that may be made."""
+    dialect: Dialect = Dialect.JSON
+    enforcing: bool = True
+    """Otherwise a run looks once, reports, and changes nothing."""
+    before_unsafe_action: Callable[[], None] = lambda: None
+    """May raise, to stop everything before an action that would fail a Terraform which is waiting on the add-on."""
+
+    @classmethod
+    def of(cls, given: GuardInput, console: Console, clock: Clock, *, enforcing: bool) -> "LiveCluster":
+        """The cluster that a guard step is for."""
+        try:
+            allowed = registry.allowed(given.allow, given.deny)
+        except ValueError as error:
+            raise InputError(f"{guard_input.VARIABLE} is not valid: {error}") from error
+        connection = Connection(Aws(given.access), given.cluster_name, clock, given.cluster_arn)
+        return cls(connection, console, allowed, given.dialect, enforcing)
+
+    @property
+    def name(self) -> str:
+        return self.connection.name
+
+    def driver(self, goal: Goal = Goal.HEALTHY, guarded: Iterable[GuardedAddon] = (), **terms: Any) -> Driver:
+        """``terms`` are further fields of the policy."""
+        policy = Policy(goal, tuple(guarded), self.allowed, self.enforcing, **terms)
+        return Driver(self, policy, self.console, self.connection.clock)
+
+    def read(self, guarded: Iterable[GuardedAddon], *, planned: bool = False) -> Cluster:
+        """The cluster with these add-ons and their prerequisites, as they are planned or as they are."""
+        return observe(self.connection, [replace(x.addon, applied=not planned) for x in guarded], self.dialect)
+
+    def observe(self, memory: Memory, policy: Policy, now: datetime) -> Observation:
+        _ = self.connection.description  # It checks the cluster's ARN.
+        cluster = None
+        if policy.terraform_waits and not beside_terraform.needs_the_cluster(memory, policy, now):
+            followed = (x.addon for x in policy.addons if memory.of(x.addon.name).wait.stage is not Stage.DONE)
+            found = tuple(addons.with_status(self.connection, each) for each in followed)
+        else:
+            cluster = self.read(policy.addons, planned=policy.goal is Goal.READY_TO_CREATE)
+            found = tuple(each for each in cluster.addons if policy.guarded(each.name))
+        for guarded, addon in ((policy.guarded(each.name), each) for each in found):
+            self.note_secrets(guarded, addon)
+        if cluster and isinstance(cluster.seen.nodes, Unknown):
+            self.console.say(f"{cluster.seen.nodes.reason}: going by what AWS shows")
+        stuck = node_rounds.candidates(cluster) if cluster and policy.replaces_nodes else ()
+        running = memory.attempts.updates.items()
+        just_gone = (x for x in found if x.status is None and memory.of(x.name).wait.stage is not Stage.ABSENT)
+        return Observation(
+            self.name,
+            found,
+            cluster,
+            ended_updates=frozenset(name for name, id in running if self._has_ended(name, id)),
+            tenants=self.tenants_of(stuck),
+            blocked_creates={
+                x.name: self._unblocking(x) for x in just_gone if policy.terraform_waits and self.owns_associations
+            },
+        )
+
+    @property
+    def owns_associations(self) -> bool:
+        """The constructs give an add-on a Pod Identity association of its own. Other code may manage one itself."""
+        return self.dialect is Dialect.PYTHON
+
+    def tenants_of(self, nodes: Collection[Node]) -> Maybe[Mapping[str, tuple[str, ...]]]:
+        try:
+            found = tenants.read_tenants(self.connection, {node.name for node in nodes})
+        except KubernetesError as error:
+            return Unknown(str(error))
+        return {name: tuple(pods) for name, pods in found.items()}
+
+    def _has_ended(self, addon: str, update_id: str) -> bool:
+        try:
+            with asking():
+                reply = self.connection.aws.eks.describe_update(name=self.name, addonName=addon, updateId=update_id)
+        except AwsError as error:
+            return not error.transient  # The add-on's own status will have to do.
+        return reply["update"]["status"] != "InProgress"
+
+    def _unblocking(self, addon: Addon) -> tuple[str, ...]:
+        left = associations.left_by(self.connection, addon)
+        return tuple(pod_identity.delete_command(self.connection, each) for each in left)
+
+    def note_secrets(self, guarded: GuardedAddon | None, addon: Addon) -> None:
+        """Tells the console of an add-on's sensitive values, as they are planned and as EKS has them."""
+        if guarded and guarded.addon.spec.secret:
+            values = strings_in(
+                (guarded.addon.spec.configuration, addon.status.configuration if addon.status else None)
+            )
+            self.console.secrets.add(set(values) - guarded.public - {addon.name, addon.spec.namespace, self.name})
+
+    def execute(self, action: Action) -> Result:
+        if not registry.of(action).safe_while_terraform_waits:
+            self.before_unsafe_action()
+        return self._executor.execute(action)
+
+    def release(self, addon: Addon) -> None:
+        try:
+            field_ownership.release(self.connection, addon)
+        except KubernetesError as error:
+            self.console.say(f"the next update of {addon.name} may conflict with the patch: {error}")
+
+    @cached_property
+    def _executor(self) -> Executor:
+        audit = AuditLog(withhold=self.console.secrets.value)
+        return Executor(self.connection, audit, partial(see_through, self.connection.clock))

@@ -1,0 +1,55 @@
+"""The terms of one run of the reconcile step. Pre, watch, post, heal, apply and recover differ only in these."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import Enum
+from typing import Any
+
+from eksready.model.guard_input import GuardedAddon
+
+
+class Goal(Enum):
+    """What the run is waiting for."""
+
+    READY_TO_CREATE = "before Terraform"
+    """Terraform could create or update the add-ons as planned, and their pods would run."""
+    TERRAFORM_DONE = "while Terraform waits"
+    """Terraform, which is waiting on the add-ons, sees them ACTIVE. The run does not end before Terraform does."""
+    HEALTHY = "until healthy"
+    """The add-ons stay healthy, and their repairs last."""
+    NODES_STARTED = "until nodes start"
+    """No node is stuck that could be replaced."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    goal: Goal
+    addons: tuple[GuardedAddon, ...] = ()
+    """Those that the run is for, each with its timeouts."""
+    allowed: frozenset[str] = frozenset()
+    """The names of the repairs that may be made."""
+    enforcing: bool = True
+    """Otherwise the run reports what it sees and would do, and neither waits nor changes anything."""
+    patience: timedelta | None = None
+    """How long EKS may ignore a patch before the next repair. Default: each add-on's health lag."""
+    approved_values: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By add-on, values in an approved plan that let its pods run. They serve where EKS refuses every update."""
+    terraform_started: datetime | None = None
+    """An add-on that is younger than this is one that Terraform is creating."""
+    heals_afterwards: bool = False
+    """The caller stops Terraform for a stuck add-on and goes on repairing, so no fix is the user's concern yet."""
+
+    @property
+    def terraform_waits(self) -> bool:
+        return self.goal is Goal.TERRAFORM_DONE
+
+    @property
+    def replaces_nodes(self) -> bool:
+        return self.goal in (Goal.READY_TO_CREATE, Goal.NODES_STARTED)
+
+    def guarded(self, name: str) -> GuardedAddon | None:
+        return next((each for each in self.addons if each.addon.name == name), None)
+
+    def patience_for(self, guarded: GuardedAddon) -> timedelta:
+        return self.patience or guarded.deadlines.health_lag

@@ -1,0 +1,116 @@
+"""What goes into the reconcile step and what comes out of it. All of it is frozen data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster
+from eksready.model.events import Event
+from eksready.model.findings import Finding
+from eksready.model.unknown import Maybe
+from eksready.reconcile.attempts import Attempts
+from eksready.reconcile.terraform_wait import TerraformWait
+from eksready.repairs.action import Action
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One look at a cluster."""
+
+    cluster_name: str
+    addons: tuple[Addon, ...]
+    """Those of the policy's add-ons that were looked at."""
+    cluster: Cluster | None = None
+    """None if only EKS's descriptions of the add-ons were read, which is enough while Terraform has just begun."""
+    ended_updates: frozenset[str] = frozenset()
+    """The add-ons whose update, begun by this run, is over."""
+    tenants: Maybe[Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
+    """By stuck node, the pods on it that are not a DaemonSet's."""
+    blocked_creates: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By missing add-on, the commands that delete the Pod Identity associations which an earlier one has left."""
+
+
+@dataclass(frozen=True)
+class AddonMemory:
+    """What the step has to know of an add-on's past. Each time is None while its condition does not hold."""
+
+    wait: TerraformWait = field(default_factory=TerraformWait)
+    first_needed_repair: datetime | None = None
+    """Its repair budget runs from then."""
+    last_repaired: datetime | None = None
+    stalled_since: datetime | None = None
+    """Its pods are healthy, or patched, under a status that is not ACTIVE."""
+    hopeless_since: datetime | None = None
+    """It has an error that will not pass, and no repair is left."""
+    stuck: bool = False
+    """Terraform's wait for it can only end in a timeout."""
+
+
+@dataclass(frozen=True)
+class NodeRound:
+    """A few nodes whose replacements are awaited."""
+
+    began: datetime
+    replaced: frozenset[str]
+    before: frozenset[str]
+    """The uids of all the nodes that there were."""
+
+
+@dataclass(frozen=True)
+class NodeMemory:
+    """How far the replacing of stuck nodes has got."""
+
+    original: frozenset[str] | None = None
+    """The nodes at the first round. Only these are replaced, never their replacements, so that it has to end."""
+    passed_over: frozenset[str] = frozenset()
+    asked: Mapping[str, str] = field(default_factory=dict)
+    """By an action's target, the uid of the node that the last step asked to replace."""
+    round: NodeRound | None = None
+    fruitless: int = 0
+    """Steps in a row that replaced no node."""
+    stopped: bool = False
+    obstacles: tuple[str, ...] = ()
+    """Why stuck nodes have been left as they are."""
+
+
+@dataclass(frozen=True)
+class Memory:
+    """All that one step hands to the next."""
+
+    started: datetime
+    attempts: Attempts = field(default_factory=Attempts)
+    addons: Mapping[str, AddonMemory] = field(default_factory=dict)
+    nodes: NodeMemory = field(default_factory=NodeMemory)
+    failing_since: datetime | None = None
+    healthy_looks: int = 0
+
+    def of(self, addon: str) -> AddonMemory:
+        return self.addons.get(addon, AddonMemory())
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a run has ended."""
+
+    cluster: Cluster
+    failure: str = ""
+    """Why the goal was not reached. Empty if it was."""
+    sick: tuple[Addon, ...] = ()
+    causes: tuple[Finding, ...] = ()
+    """The rules' findings about what is still sick."""
+    advice: tuple[Finding, ...] = ()
+    """What the run's own repairs leave for the user to do."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    memory: Memory
+    actions: tuple[Action, ...]
+    events: tuple[Event, ...]
+    look_again: timedelta
+    ending: Ending | None = None
+    release: tuple[Addon, ...] = ()
+    """Add-ons whose patched fields eksready should stop owning, so that EKS's next update does not conflict."""
+    reasons: tuple[str, ...] = ()
+    """Why it was decided so, for ``--verbose``."""

@@ -1,0 +1,16 @@
+"""Deleting a Pod Identity association that ``preserve`` has kept, which two repairs do and which a user may have to."""
+
+from eksready.clients.aws import if_present
+from eksready.clients.connection import Connection
+from eksready.rules import fixes
+from eksready.sources.live.associations import Association
+
+
+def delete(connection: Connection, association: Association) -> None:
+    which = {"clusterName": connection.name, "associationId": association["associationId"]}
+    if_present(lambda: connection.aws.eks.delete_pod_identity_association(**which))
+
+
+def delete_command(connection: Connection, association: Association) -> str:
+    which = ("--cluster-name", connection.name, "--association-id", association["associationId"])
+    return fixes.aws_eks(connection.arn, "delete-pod-identity-association", *which)

@@ -1,0 +1,228 @@
+"""What a person sees of a run: in a log, and at a terminal."""
+
+import fcntl
+import io
+import json
+import logging
+import os
+import pty
+import re
+import struct
+import subprocess
+import sys
+import termios
+import threading
+from collections import Counter
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from eksready.cli import main
+from eksready.clients.terraform.events import Progress, totals
+from eksready.model.events import Found
+from eksready.model.findings import Finding, Severity
+from eksready.reconcile.policy import Goal
+from eksready.reports.console import Console
+from eksready.reports.wrapping import wrap, wrap_message
+from tests.docs.test_reference import LEAVES
+from tests.reconcile.world import Switches, World, existing, setting
+
+
+def rescued(**switches):
+    world = World(Switches(**switches))
+    world.apply()
+    world.console.summarize()
+    return world.text
+
+
+@pytest.mark.parametrize(
+    "switches",
+    [
+        {},
+        {"ignores_patched_health": True},
+        {"reverts_edits_after": 2, "health_lag": 6},
+        {"ignores_patched_health": True, "update_refused_in": ("DEGRADED",)},
+        {"reverts_edits_after": 2, "health_lag": 6, "update_refused_in": ("DEGRADED",)},
+    ],
+)
+def test_a_rescue_gives_its_fix_once_and_says_nothing_twice(switches):
+    progress, _, summary = rescued(**switches).partition("\nSummary\n")
+    assert len(re.findall(r"key\"? ?[:=] \"dedicated\"", progress + summary)) == 1
+    assert max(Counter(line for line in progress.splitlines() if not line.startswith(" ")).values()) == 1
+    assert "repaired" not in progress
+    assert "coredns cannot run on any node" in summary.partition("What eksready changed")[0]
+
+
+def verdicts(text):
+    return re.findall(r"^    ([a-z ]+): .* in cluster main: .*\(([a-z-]+)", text.partition("eksready changed")[2], re.M)
+
+
+def test_repaired_is_said_only_of_what_held():
+    assert verdicts(rescued(ignores_patched_health=True)) == [
+        ("did not hold", "add-tolerations"),
+        ("repaired", "update-addon"),
+    ]
+    assert verdicts(rescued(ignores_patched_health=True, stays_creating=True)) == [("did not hold", "add-tolerations")]
+
+    world = World()
+    world.create()
+    world.console.summarize()
+    assert verdicts(world.text) == [("not confirmed", "add-tolerations")]
+    world.lines.clear()
+    world.watcher.act_on(world.watcher.look())
+    world.console.summarize()
+    assert verdicts(world.text) == [("repaired", "add-tolerations")]
+
+
+def test_a_change_outside_the_code_is_in_the_summary():
+    assert "The configuration of coredns has been changed in EKS" in rescued().partition("What is left for you")[2]
+
+
+def test_a_long_wait_in_a_log_shows_that_it_goes_on():
+    world = World(tainted=False, node_is_ready=False, script=[(70, setting(node_is_ready=True))])
+    world.driver(Goal.READY_TO_CREATE).run()
+    assert world.text.count("waiting for a node") == 1
+    assert [line for line in world.lines if line.startswith("coredns is")] == [
+        "coredns is not created yet",
+        "coredns is not created yet, 30s",
+        "coredns is not created yet, 1m2s",
+    ]
+
+
+class Terminal:
+    """A pseudo-terminal of 80 columns, and all that is written to it."""
+
+    def __enter__(self):
+        self._reader, writer = pty.openpty()
+        fcntl.ioctl(writer, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))
+        self.stream, self._data = os.fdopen(writer, "w", buffering=1), b""
+        self._thread = threading.Thread(target=self._read)
+        self._thread.start()
+        return self
+
+    def _read(self):
+        try:
+            while data := os.read(self._reader, 65536):
+                self._data += data
+        except OSError:  # How Linux says that the writer has closed it.
+            pass
+
+    def __exit__(self, *_):
+        self.stream.close()
+        self._thread.join()
+        os.close(self._reader)
+        self.raw = self._data.decode()
+
+    def screen(self):
+        """The lines that stay, once the cursor's moves and erasures have been followed."""
+        lines, row = [""], 0
+        for token in re.findall(r"\x1b\[[0-9;?]*[A-Za-z]|\r|\n|[^\x1b\r\n]+", self.raw):
+            if token == "\n":
+                row += 1
+                lines += [""] * (row == len(lines))
+            elif token in ("\x1b[1A", "\x1b[2K"):
+                row -= token == "\x1b[1A"
+                lines[row] = lines[row] * (token == "\x1b[1A")
+            elif not token.startswith(("\x1b", "\r")):
+                lines[row] += token
+        return "\n".join(lines).rstrip().split("\n")
+
+
+@pytest.fixture
+def terminal_settings(monkeypatch):
+    monkeypatch.delenv("CI", raising=False)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "80")
+    return monkeypatch
+
+
+def at_a_terminal():
+    world = World(Switches(ignores_patched_health=True))
+    with Terminal() as terminal:
+        world.console = Console.on(terminal.stream)
+        world.apply(("coredns", "metrics-server"), patience=10)
+        world.console.summarize()
+    return terminal
+
+
+def test_a_terminal_has_a_live_line_for_each_add_on_and_none_stays(terminal_settings):
+    terminal = at_a_terminal()
+    drawn = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", terminal.raw)
+    assert re.search(r"coredns +DEGRADED  0/2 pods ready  2s  coredns cannot run", drawn)
+    assert re.search(r"metrics-server  DEGRADED  2/2 pods ready  9s", drawn)
+    screen = terminal.screen()
+    assert not [line for line in screen if re.match(r"\S+ +DEGRADED  ", line)]
+    assert [line for line in screen if len(line) > 80 and "{" not in line] == []
+    assert terminal.raw.rindex("\x1b[?25h") > terminal.raw.rindex("\x1b[?25l"), "the cursor is visible"
+
+
+def test_in_ci_a_terminal_gets_plain_lines(terminal_settings):
+    terminal_settings.setenv("CI", "true")
+    raw = at_a_terminal().raw
+    assert ("\x1b" in raw, "coredns is DEGRADED, 0/2 pods ready" in raw) == (False, True)
+
+
+def test_a_log_never_loads_the_terminals_library():
+    code = "import sys; from tests.reconcile.world import World; World().apply(); print('rich.live' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_prose_wraps_between_words_and_code_does_not():
+    command = "aws eks delete-access-entry --cluster-name prod --principal-arn arn:aws:iam::111122223333:role/ci"
+    assert wrap(f"  then run `{command}` for aws-ebs-csi-driver", 40).split("\n") == [
+        "  then run",
+        f"    `{command}`",
+        "    for aws-ebs-csi-driver",
+    ]
+    assert wrap_message(["Run this:", f"    {command}"], 40) == f"Run this:\n    {command}"
+    assert wrap(command, 0) == command
+
+
+def test_names_cannot_steer_the_terminal():
+    lines = []
+    console = Console(lines.append)
+    console(Found(Finding("rule", Severity.ERROR, "a\x1b[2J", "b\rc")))
+    console.summarize({"Heading": ["d\x1b[2J"]})
+    assert all(each.isprintable() for each in "\n".join(lines).split("\n"))
+
+
+def test_terraforms_errors_about_our_own_interrupt_are_left_out_and_others_are_not():
+    def diagnostic(summary, address=""):
+        about = {"summary": summary, "address": address}
+        return json.dumps({"type": "diagnostic", "@message": f"Error: {summary}", "diagnostic": about})
+
+    events = [
+        diagnostic("execution halted"),
+        diagnostic("waiting for EKS Add-On: context canceled", "aws_eks_addon.dns"),
+        diagnostic("Failed to save state"),
+        diagnostic("quota", "aws_vpc.main"),
+    ]
+
+    def shown(halted):
+        progress = Progress(halted=frozenset(halted))
+        return [x for x in progress.read(io.BytesIO("\n".join((*events, "")).encode())) if x.startswith("Error")]
+
+    assert shown({"aws_eks_addon.dns"}) == ["Error: Failed to save state", "Error: quota"]
+    assert len(shown(())) == 4
+
+
+def test_totals_count_each_resource_once_over_all_passes():
+    first, second = {("create", "a"), ("create", "b")}, {("delete", "b"), ("create", "b"), ("read", "data.c")}
+    assert totals(first | second, imported=1) == "1 imported, 2 added, 0 changed, 1 destroyed"
+
+
+def test_verbose_shows_each_decision(caplog):
+    with caplog.at_level(logging.DEBUG, "eksready"):
+        existing(World()).driver(Goal.HEALTHY).run()
+    assert "make update-addon on add-on coredns; look again in 1s" in caplog.messages[0]
+    assert caplog.messages[-1].endswith("the goal is reached")
+
+
+@pytest.mark.parametrize("name", [each for each in LEAVES if not each.startswith("sandbox")])
+def test_help_has_an_example_that_parses(name):
+    shown = CliRunner().invoke(main, [name, "--help"], prog_name="eksready").output
+    examples = re.findall(rf"^    eksready {name} (.*)$", shown, re.M)
+    assert examples
+    for each in examples:
+        assert isinstance(LEAVES[name].make_context(name, each.split()), click.Context)
