@@ -11,7 +11,7 @@ from eksready.model import addons, configuration
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import NodeGroup, NodeGroupSpec
 from eksready.model.installations import Identity
-from eksready.model.timeouts import Deadlines, Timeouts, settle
+from eksready.model.timeouts import Deadlines, Timeouts, deadlines_of
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.lock import Lock
 from eksready_cdktf import addon, arguments, guard, review, sequencing, terraform
@@ -188,7 +188,7 @@ class _Adoption:
         ]
 
     def _set_timeouts(self, name: str, resource: eks_addon.EksAddon) -> Deadlines:
-        deadlines = settle(self._policy.timeouts, traits_of(name).timeouts)
+        deadlines = deadlines_of(self._policy.timeouts, traits_of(name).timeouts)
         ours, block = addon.timeouts_block(deadlines), resource.timeouts
         for operation in ("create", "update", "delete"):
             theirs = getattr(block, f"{operation}_input")

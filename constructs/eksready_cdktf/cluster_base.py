@@ -10,7 +10,7 @@ from eksready.analysis import ordering
 from eksready.catalogue import traits_of
 from eksready.model import cluster as model
 from eksready.model.compute import NOT_READ, FargateProfile, NodeGroup
-from eksready.model.timeouts import Timeouts, settle
+from eksready.model.timeouts import Timeouts, deadlines_of
 from eksready_cdktf import (
     addon,
     arguments,
@@ -146,7 +146,7 @@ class ClusterBase(Construct):
         names, resources = self._checked_after(owner, after)
         own_timeouts = guard.checked_timeouts(owner, timeouts)
         try:
-            deadlines = settle(own_timeouts, self._policy.timeouts, traits_of(name).timeouts)
+            deadlines = deadlines_of(own_timeouts, self._policy.timeouts, traits_of(name).timeouts)
         except ValueError as error:
             raise ValueError(f"{owner}: {error}") from None
         own = credentials.checked_grants(owner, policy_arns, policy_statements)

@@ -12,7 +12,7 @@ from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
 from eksready.model.cluster import Dialect
 from eksready.model.guard_input import GuardedAddon
-from eksready.model.timeouts import settle
+from eksready.model.timeouts import deadlines_of
 from eksready.reconcile.live_cluster import LiveCluster
 from eksready.reconcile.timing import USUAL_LAG
 from eksready.repairs import registry
@@ -51,4 +51,4 @@ class RepairOptions:
 
 def guarded(addon: Addon, *, preserve: bool = False) -> GuardedAddon:
     """With the catalogue's timeouts."""
-    return GuardedAddon(addon, settle(traits_of(addon).timeouts), preserve)
+    return GuardedAddon(addon, deadlines_of(traits_of(addon).timeouts), preserve)

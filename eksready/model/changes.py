@@ -8,7 +8,7 @@ from enum import StrEnum
 from eksready.model.unknown import Maybe
 
 
-class Action(StrEnum):
+class PlannedAction(StrEnum):
     """What Terraform will do to a resource."""
 
     KEEP = "keep"
@@ -22,7 +22,7 @@ class Action(StrEnum):
 class Change:
     """A resource's entry in a plan, with what it waits for."""
 
-    action: Action
+    action: PlannedAction
     tainted: bool = False
     create_first: bool = False
     """A replacement under ``create_before_destroy``."""
@@ -42,7 +42,7 @@ class Change:
 
 
 def creates(change: Change | None) -> bool:
-    return change is not None and change.action in (Action.CREATE, Action.REPLACE)
+    return change is not None and change.action in (PlannedAction.CREATE, PlannedAction.REPLACE)
 
 
 def updates(change: Change | None, argument: str) -> bool:
@@ -50,11 +50,11 @@ def updates(change: Change | None, argument: str) -> bool:
 
 
 def keeps(change: Change | None) -> bool:
-    return change is not None and change.action is Action.KEEP
+    return change is not None and change.action is PlannedAction.KEEP
 
 
 def destroys(change: Change | None) -> bool:
-    return change is not None and change.action in (Action.DELETE, Action.REPLACE)
+    return change is not None and change.action in (PlannedAction.DELETE, PlannedAction.REPLACE)
 
 
 def is_guarded(change: Change | None) -> bool:

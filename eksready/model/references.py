@@ -9,7 +9,7 @@ Key = str | int | None
 """Which instance of a block: its ``for_each`` key, its ``count`` index, or None."""
 ModulePath = tuple[str, ...]
 """A module's code: the name of each call that leads to it. The root's is empty."""
-Scope = tuple[tuple[str, Key], ...]
+ModuleInstance = tuple[tuple[str, Key], ...]
 """A module instance: the name and key of each call that leads to it."""
 
 NAME = r"[^\W\d][\w-]*"
@@ -56,13 +56,13 @@ def parse_reference(text: str) -> Reference | None:
 
 
 @lru_cache(maxsize=4096)
-def parse_scope(module_address: str) -> Scope:
+def parse_module_instance(module_address: str) -> ModuleInstance:
     """Reads ``module.a["k"].module.b``."""
     return tuple((name, _key(index)) for name, index in _MODULE.findall(module_address))
 
 
 @lru_cache(maxsize=4096)
-def module_path(scope: Scope) -> ModulePath:
+def module_path(scope: ModuleInstance) -> ModulePath:
     return tuple([name for name, _ in scope])
 
 

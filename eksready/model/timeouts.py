@@ -49,7 +49,7 @@ class Deadlines:
     health_lag: timedelta
 
 
-def settle(*policies: Timeouts | None) -> Deadlines:
+def deadlines_of(*policies: Timeouts | None) -> Deadlines:
     """Takes each value from the first policy that sets it."""
 
     def first(name: str, default: timedelta) -> timedelta:

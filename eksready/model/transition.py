@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from eksready.model.addons import Addon
-from eksready.model.changes import Action
+from eksready.model.changes import PlannedAction
 from eksready.model.compute import FargateProfile, NodeGroup
 from eksready.model.unknown import Maybe
 
@@ -48,7 +48,7 @@ class Key:
     """The KMS key that encrypts the cluster's Secrets."""
 
     address: str
-    action: Action
+    action: PlannedAction
     disables: bool = False
     successor: str = ""
     """The address of the new key that the cluster's code names in its place."""
@@ -59,7 +59,7 @@ class LogGroup:
     """The log group of the control plane."""
 
     address: str
-    action: Action
+    action: PlannedAction
     skips_destroy: bool = False
 
 

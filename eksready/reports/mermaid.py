@@ -6,7 +6,7 @@ from datetime import timedelta
 from itertools import pairwise
 
 from eksready.clock import format_duration
-from eksready.model.changes import Action, Change
+from eksready.model.changes import Change, PlannedAction
 from eksready.model.cluster import Cluster
 from eksready.model.unknown import Maybe, Unknown
 from eksready.model.wording import printable
@@ -48,9 +48,9 @@ def graph(cluster: Cluster, failing: frozenset[str] = frozenset()) -> str:
 
 
 def _timing(kind: str, change: Change) -> str:
-    if change.action is Action.KEEP:
+    if change.action is PlannedAction.KEEP:
         return "unchanged"
-    operation = "update" if change.action is Action.UPDATE else "create"
+    operation = "update" if change.action is PlannedAction.UPDATE else "create"
     minutes = _DEFAULT_TIMEOUTS.get(kind, {}).get(operation)
     timeout: Maybe[timedelta] | None = change.timeouts.get(operation, timedelta(minutes=minutes) if minutes else None)
     if timeout is None or isinstance(timeout, Unknown):

@@ -18,7 +18,7 @@ from eksready.model.cluster import Dialect
 from eksready.model.guard_input import GuardedAddon, GuardInput, Rollout, Upgrade
 from eksready.model.installations import DEFAULT_VERSION, DescribedDeployment, Description, Identity
 from eksready.model.secrets import strings_in
-from eksready.model.timeouts import Timeouts, settle
+from eksready.model.timeouts import Timeouts, deadlines_of
 from eksready.model.unknown import Maybe, Unknown
 from eksready.schema_versions import refuse_newer
 from eksready.sources import guard_input_format as stored
@@ -142,7 +142,7 @@ def _guarded(given: stored.Addon) -> GuardedAddon:
         addon = Addon(name=given.name, address=given.address or given.name, spec=_addon_spec(given))
         seconds = _present(given.timeouts or stored.Timeouts())
         timeouts = Timeouts(**{name: timedelta(seconds=value) for name, value in seconds.items()})
-        deadlines = settle(timeouts, traits_of(addon).timeouts)
+        deadlines = deadlines_of(timeouts, traits_of(addon).timeouts)
         derived = _values(given.derived or "{}", "derived")
     except ValueError as error:
         raise ValueError(f"for the add-on {given.name}, {error}") from error

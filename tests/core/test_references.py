@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eksready.model import hcl
-from eksready.model.references import Reference, parse_reference, parse_scope
+from eksready.model.references import Reference, parse_module_instance, parse_reference
 from eksready.model.templates import is_template, references_in_expression, references_in_template, unescaped
 
 SEEDED = settings(derandomize=True, max_examples=150, database=None, deadline=None)
@@ -41,7 +41,11 @@ def test_a_reference_is_taken_apart(text, expected):
 @given(AWKWARD, AWKWARD)
 def test_any_key_is_read_back(outer, inner):
     first, second = hcl.scalar(outer), hcl.scalar(inner)
-    assert parse_scope(f"module.a[{first}].module.b[3].module.c[{second}]") == (("a", outer), ("b", 3), ("c", inner))
+    assert parse_module_instance(f"module.a[{first}].module.b[3].module.c[{second}]") == (
+        ("a", outer),
+        ("b", 3),
+        ("c", inner),
+    )
     found = references_in_template(f"${{f(aws_x.a[{first}].id, {second}, var.b)}}")
     assert found == [Reference("aws_x", "a", outer, "id"), Reference("var", "b")]
 

@@ -8,7 +8,7 @@ from eksready.model import configuration
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, Severity
-from eksready.model.timeouts import Timeouts, settle
+from eksready.model.timeouts import Timeouts, deadlines_of
 from eksready.reports.text import render_finding
 from eksready.rules import fixes
 
@@ -37,6 +37,6 @@ def test_an_error_does_not_quote_the_values():
 
 def test_terraform_always_outwaits_the_repair_and_the_lag():
     minutes = timedelta(minutes=1)
-    assert settle(Timeouts(repair=20 * minutes), Timeouts(repair=minutes, delete=minutes)).create == 40 * minutes
+    assert deadlines_of(Timeouts(repair=20 * minutes), Timeouts(repair=minutes, delete=minutes)).create == 40 * minutes
     with pytest.raises(ValueError, match="Make create longer than 20m"):
-        settle(Timeouts(create=20 * minutes))
+        deadlines_of(Timeouts(create=20 * minutes))

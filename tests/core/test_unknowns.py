@@ -10,7 +10,7 @@ from botocore.exceptions import ClientError
 from eksready import rules
 from eksready.commands.check.overlay import merged
 from eksready.model.addons import Addon
-from eksready.model.changes import Action, Change
+from eksready.model.changes import Change, PlannedAction
 from eksready.model.iam import Grant, Role
 from eksready.model.installations import DAEMON_SET, Pod
 from eksready.model.scheduling import PodSpec
@@ -96,5 +96,7 @@ def test_nor_is_an_addons(arguments, expected):
     connection.aws.eks.describe_addon.return_value = {
         "addon": {"status": "ACTIVE", "addonVersion": "v1", "createdAt": NOW}
     }
-    asked = changed(Addon("coredns", ADDON), version=UNREAD, change=Change(Action.UPDATE, changed=frozenset(arguments)))
+    asked = changed(
+        Addon("coredns", ADDON), version=UNREAD, change=Change(PlannedAction.UPDATE, changed=frozenset(arguments))
+    )
     assert addons.with_status(connection, asked).spec.version == expected

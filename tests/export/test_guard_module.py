@@ -12,7 +12,7 @@ from eksready.catalogue import CATALOGUE, traits_of
 from eksready.commands.guard.command import STEPS, shell_command
 from eksready.model.access import AssumedRole
 from eksready.model.configuration import merge, nest
-from eksready.model.timeouts import Timeouts, settle
+from eksready.model.timeouts import Timeouts, deadlines_of
 from eksready.model.unknown import Unknown
 from eksready.sources import guard_input
 
@@ -97,7 +97,7 @@ def test_the_guard_gets_the_scheduling_values_and_nothing_else(recorded, configu
     assert wave.guarded("coredns").public == frozenset()
     for name in names:
         assert wave.guarded(name).addon.spec.configuration == scheduling_values(name, with_secrets(name))
-        assert wave.guarded(name).deadlines == settle(traits_of(name).timeouts)
+        assert wave.guarded(name).deadlines == deadlines_of(traits_of(name).timeouts)
     assert not wave.guarded("plain").addon.spec.declared
     assert isinstance(wave.guarded("broken").addon.spec.configuration, Unknown)
     assert wave.access.roles == (AssumedRole("applier", external_id="x"),)
@@ -128,7 +128,7 @@ def test_timeouts_follow_the_policy(recorded, configure):
     configure({"coredns": {"timeout_minutes": {"health_lag": 30, "update": 90}}})
     recorded.terraform.apply()
     deadlines = guard_input.parse(recorded.steps()[0][1]).guarded("coredns").deadlines
-    assert deadlines == settle(Timeouts(health_lag=timedelta(minutes=30), update=timedelta(minutes=90)))
+    assert deadlines == deadlines_of(Timeouts(health_lag=timedelta(minutes=30), update=timedelta(minutes=90)))
     shown = json.loads(recorded.terraform.run("output", "-json", "timeouts").stdout)
     assert shown == {"coredns": {"create": "2400s", "update": "5400s", "delete": "2400s"}}
 

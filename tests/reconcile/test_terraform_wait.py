@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from eksready.model.addons import AddonStatus
-from eksready.model.timeouts import settle
+from eksready.model.timeouts import deadlines_of
 from eksready.reconcile.terraform_wait import TerraformWait
 from tests.support.models import NOW
 
@@ -27,6 +27,6 @@ def test_what_terraform_is_waiting_on(seen, stages):
     for step, word in enumerate(seen.split()):
         age, _, status = word.partition(":")
         shown = AddonStatus(status, "v1", CREATED[age]) if status else None
-        wait = wait.after(shown, NOW + step * timedelta(minutes=10), NOW, settle())
+        wait = wait.after(shown, NOW + step * timedelta(minutes=10), NOW, deadlines_of())
         found.append(wait.stage)
     assert found == stages.split()

@@ -19,7 +19,7 @@ from eksready.model.addons import Addon, AddonSpec, AddonStatus
 from eksready.model.compute import HealthIssue
 from eksready.model.guard_input import GuardedAddon
 from eksready.model.installations import Pod
-from eksready.model.timeouts import Timeouts, settle
+from eksready.model.timeouts import Timeouts, deadlines_of
 from eksready.model.unknown import Unknown
 from eksready.reconcile.driver import Driver
 from eksready.reconcile.policy import Goal, Policy
@@ -129,7 +129,7 @@ class World:
 
     def guarded(self, name):
         spec = AddonSpec(declared=self.declared)
-        return GuardedAddon(Addon(name, name, spec), settle(self.timeouts))
+        return GuardedAddon(Addon(name, name, spec), deadlines_of(self.timeouts))
 
     def driver(self, goal, names=("coredns",), allow=(), deny=(), **terms):
         policy = Policy(goal, tuple(map(self.guarded, names)), registry.allowed(allow, deny), **terms)
@@ -140,7 +140,7 @@ class World:
         driver = self.driver(
             Goal.TERRAFORM_DONE, names, terraform_started=self.now(), heals_afterwards=interrupts, **terms
         )
-        began, limit, failed = self.seconds, settle(self.timeouts).create.total_seconds(), set()
+        began, limit, failed = self.seconds, deadlines_of(self.timeouts).create.total_seconds(), set()
         self.addons |= {name: Installed(name, self.seconds, {}) for name in names}
         self.terraform_waits_on = set(names)
 

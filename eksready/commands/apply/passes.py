@@ -14,7 +14,7 @@ from eksready.commands.recover.planned import Planned, PlannedAddon, read_planne
 from eksready.commands.recover.recovery import Recovery
 from eksready.commands.repair_options import RepairOptions
 from eksready.errors import EksreadyError, InputError
-from eksready.model.changes import Action, creates, keeps
+from eksready.model.changes import PlannedAction, creates, keeps
 from eksready.model.cluster import Dialect
 from eksready.model.events import Found, Remaining
 from eksready.model.findings import Finding, Severity
@@ -202,7 +202,7 @@ class Apply:
             for address, addon in planned.addons.items()
             if address in addresses and isinstance(addon.model.spec.declared, Unknown)
             if addon.model.change
-            and addon.model.change.action is Action.UPDATE
+            and addon.model.change.action is PlannedAction.UPDATE
             and addon.model.spec.configuration != {}
         ]
         if not unsure:

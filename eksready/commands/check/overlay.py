@@ -11,7 +11,7 @@ from eksready.commands.check import lookups
 from eksready.errors import UnreachableError
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
-from eksready.model.changes import Action, Change, creates, updates
+from eksready.model.changes import Change, PlannedAction, creates, updates
 from eksready.model.cluster import Cluster, ClusterSpec
 from eksready.model.compute import Node, NodeGroup
 from eksready.model.iam import Role
@@ -31,7 +31,7 @@ def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
     # Where the provider's settings are computed, the environment's credentials are used, and the ARN is checked.
     aws = Aws(known_or(planned.access, AwsAccess(known_or(planned.region, ""))))
     cluster = planned.model
-    leaves = cluster.change is not None and cluster.change.action is Action.DELETE
+    leaves = cluster.change is not None and cluster.change.action is PlannedAction.DELETE
     if not creates(cluster.change) and not leaves and not isinstance(planned.name, Unknown) and planned.name:
         name = planned.name
         if not if_present(lambda: aws.eks.describe_cluster(name=name)):

@@ -11,7 +11,7 @@ from eksready.commands.export.module import Module
 from eksready.commands.guard.command import ENVIRONMENT, STEPS, shell_command
 from eksready.model.configuration import merge, nest
 from eksready.model.marks import GUARD_NODE
-from eksready.model.timeouts import Timeouts, settle
+from eksready.model.timeouts import Timeouts, deadlines_of
 from eksready.repairs import registry
 from eksready.sources import guard_input
 
@@ -48,4 +48,4 @@ def _scheduling_keys(traits: AddonTraits) -> dict[str, Any]:
 
 
 def _seconds(timeouts: Timeouts | None) -> dict[str, int]:
-    return {name: round(value.total_seconds()) for name, value in asdict(settle(timeouts)).items()}
+    return {name: round(value.total_seconds()) for name, value in asdict(deadlines_of(timeouts)).items()}

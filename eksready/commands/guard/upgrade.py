@@ -8,7 +8,7 @@ from eksready.clock import SystemClock
 from eksready.commands.guard import rollout
 from eksready.errors import EksreadyError, InputError
 from eksready.model.addons import Addon, AddonSpec
-from eksready.model.changes import Action, Change
+from eksready.model.changes import Change, PlannedAction
 from eksready.model.cluster import Cluster, ClusterSpec
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.guard_input import GuardInput, Upgrade
@@ -36,7 +36,7 @@ def run(given: GuardInput, console: Console, enforcing: bool) -> None:
         address=given.cluster_name,
         dialect=given.dialect,
         spec=ClusterSpec(version=given.upgrade.version),
-        change=Change(Action.UPDATE, previous_version=current) if moves else None,
+        change=Change(PlannedAction.UPDATE, previous_version=current) if moves else None,
         addons=tuple(_pinned(live, given.upgrade, judge_all=moves or not exists)),
     )
     results = [*upgrade_out_of_order.check(cluster), *version_unsupported.check(cluster)]

@@ -20,8 +20,8 @@ from eksready.sources.terraform import PlannedCluster
 
 def cured(connection: Connection, home: PlannedCluster, tainted: list[PlannedAddon]) -> list[Addon]:
     """Those of ``tainted`` that the plan cures, as the cluster has them. All are add-ons of ``home``."""
-    settled = {each.model.address: each.model for each in tainted}
-    wanted = [settled.get(each.address, each) for each in home.model.addons]
+    declared = {each.model.address: each.model for each in tainted}
+    wanted = [declared.get(each.address, each) for each in home.model.addons]
     now = observe(connection, wanted, home.model.dialect)
     addons = {each.address: each for each in now.addons}
     return [

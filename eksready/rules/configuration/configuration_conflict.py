@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from eksready.catalogue import traits_of
-from eksready.model.changes import Action, creates
+from eksready.model.changes import PlannedAction, creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.installations import DEFAULT_VERSION
@@ -16,7 +16,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     if cluster.spec.bootstraps_addons is not True:
         return
     for addon in cluster.addons:
-        is_new = addon.change is not None and addon.change.action is Action.CREATE
+        is_new = addon.change is not None and addon.change.action is PlannedAction.CREATE
         if not is_new or not traits_of(addon).bootstrapped or addon.spec.overwrites_conflicts is not False:
             continue
         # In a new cluster, the copy and the add-on start from the same defaults.

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from eksready.catalogue import traits_of
 from eksready.model.addons import Addon
-from eksready.model.changes import Action, creates
+from eksready.model.changes import PlannedAction, creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.rules import fixes
@@ -18,7 +18,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         twin = first.setdefault(addon.name, addon)
         if addon.change is None:
             continue
-        is_new = addon.change.action is Action.CREATE and not creates(cluster.change)
+        is_new = addon.change.action is PlannedAction.CREATE and not creates(cluster.change)
         if twin is not addon and (creates(addon.change) or creates(twin.change)):
             yield _refused(addon, f"{twin.address} is the same add-on of the same cluster", "remove one of the two")
         elif is_new and (old := leaving.get(addon.name)):

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from eksready.catalogue import traits_of
-from eksready.model.changes import Action
+from eksready.model.changes import PlannedAction
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.rules.rule import Result, Rule
@@ -10,7 +10,7 @@ NAME = "addon-removed"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    if cluster.change and cluster.change.action is Action.DELETE:
+    if cluster.change and cluster.change.action is PlannedAction.DELETE:
         return
     for addon in cluster.transition.departing:
         traits = traits_of(addon)

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from eksready.catalogue import StoredData, traits_of
 from eksready.model.addons import Addon
-from eksready.model.changes import Action, Change, creates
+from eksready.model.changes import Change, PlannedAction, creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown
@@ -15,7 +15,7 @@ NAME = "addon-replaced"
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
         change, traits = addon.change, traits_of(addon)
-        if change is None or change.action is not Action.REPLACE:
+        if change is None or change.action is not PlannedAction.REPLACE:
             continue
         # A new cluster has no associations.
         contested = [] if creates(cluster.change) else contested_accounts(addon)

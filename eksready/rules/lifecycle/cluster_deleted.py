@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.model.changes import Action
+from eksready.model.changes import PlannedAction
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.rules.rule import Result, Rule
@@ -9,7 +9,7 @@ NAME = "cluster-deleted"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    if cluster.change and cluster.change.action is Action.DELETE and not cluster.transition.successor:
+    if cluster.change and cluster.change.action is PlannedAction.DELETE and not cluster.transition.successor:
         yield Finding(
             NAME,
             Severity.WARNING,

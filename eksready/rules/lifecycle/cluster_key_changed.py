@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.model.changes import Action
+from eksready.model.changes import PlannedAction
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown, known_or
@@ -12,7 +12,7 @@ NAME = "cluster-key-changed"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     before, after, change = cluster.transition.before, cluster.transition.after, cluster.change
-    if not before or not after or not change or change.action is not Action.UPDATE:
+    if not before or not after or not change or change.action is not PlannedAction.UPDATE:
         return
     if "encryption_config" not in change.changed or before.key_arn == "" or after.key_arn in ("", before.key_arn):
         return

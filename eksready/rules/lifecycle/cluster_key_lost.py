@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from eksready.model.changes import Action, destroys
+from eksready.model.changes import PlannedAction, destroys
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.transition import Key
@@ -17,7 +17,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
     key = cluster.transition.key
     if key is None or destroys(cluster.change):
         return
-    fate = {Action.DELETE: "deleted", Action.REPLACE: "replaced"}.get(key.action, "disabled" if key.disables else "")
+    fate = {PlannedAction.DELETE: "deleted", PlannedAction.REPLACE: "replaced"}.get(
+        key.action, "disabled" if key.disables else ""
+    )
     if fate:
         yield Finding(
             NAME,
@@ -30,9 +32,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 
 def _fix(key: Key) -> str:
-    if key.action is Action.REPLACE:
+    if key.action is PlannedAction.REPLACE:
         return f"undo what replaces {key.address}"
-    if key.action is not Action.DELETE:
+    if key.action is not PlannedAction.DELETE:
         return f"leave {key.address} enabled"
     if key.successor:
         return f"keep the key. If it was only renamed, {fixes.moved(key.address, key.successor)}"

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.model.changes import Action, destroys
+from eksready.model.changes import PlannedAction, destroys
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.rules.rule import Result, Rule
@@ -12,7 +12,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     logs = cluster.transition.log_group
     if logs is None or logs.skips_destroy or destroys(cluster.change):
         return
-    if logs.action in (Action.DELETE, Action.REPLACE):
+    if logs.action in (PlannedAction.DELETE, PlannedAction.REPLACE):
         yield Finding(
             NAME,
             Severity.WARNING,

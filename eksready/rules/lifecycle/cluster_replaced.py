@@ -1,7 +1,7 @@
 import json
 from collections.abc import Iterator
 
-from eksready.model.changes import Action
+from eksready.model.changes import PlannedAction
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.rules import fixes
@@ -20,7 +20,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     if cluster.transition.successor:
         why = f"the plan deletes it here, and creates a cluster of that name at {cluster.transition.successor}"
         yield Finding(NAME, Severity.ERROR, cluster.address, message, (why,), _moves(cluster))
-    if change is None or change.action is not Action.REPLACE:
+    if change is None or change.action is not PlannedAction.REPLACE:
         return
     evidence = tuple(f"a change of {name} forces the replacement" for name in change.forced_by)
     fix = "undo that change, or make a second cluster and move the workloads to it"

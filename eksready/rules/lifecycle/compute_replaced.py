@@ -4,7 +4,7 @@ from dataclasses import replace
 from eksready.analysis.turnover import Compute, Turnover
 from eksready.analysis.workloads import deployments_of
 from eksready.model.addons import Addon
-from eksready.model.changes import Action, creates, destroys
+from eksready.model.changes import PlannedAction, creates, destroys
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.findings import Finding, NotChecked, Severity
@@ -30,7 +30,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
 def _running(cluster: Cluster) -> Iterator[Addon]:
     """CoreDNS usually runs before it is an add-on, and where it never becomes one."""
     for addon in cluster.addons:
-        is_new = addon.change is not None and addon.change.action is Action.CREATE
+        is_new = addon.change is not None and addon.change.action is PlannedAction.CREATE
         if not is_new or (addon.name == "coredns" and cluster.spec.bootstraps_addons is not False):
             yield addon
     leaving = next((each for each in cluster.transition.departing if each.name == "coredns"), None)

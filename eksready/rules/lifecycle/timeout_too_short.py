@@ -4,13 +4,13 @@ from eksready.clock import format_duration
 from eksready.model.changes import creates, keeps
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
-from eksready.model.timeouts import settle
+from eksready.model.timeouts import deadlines_of
 from eksready.model.unknown import Unknown
 from eksready.rules.rule import Result, Rule
 
 NAME = "timeout-too-short"
 
-_POLICY = settle()
+_POLICY = deadlines_of()
 
 
 def check(cluster: Cluster) -> Iterator[Result]:

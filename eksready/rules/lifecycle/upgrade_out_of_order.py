@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from eksready.analysis.versions import MOST_SKEW, minor
-from eksready.model.changes import Action, keeps
+from eksready.model.changes import PlannedAction, keeps
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.findings import Finding, Severity
@@ -14,7 +14,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     target, change = minor(cluster.spec.version), cluster.change
     if target is None:
         return
-    current = minor(change.previous_version) if change and change.action is Action.UPDATE else None
+    current = minor(change.previous_version) if change and change.action is PlannedAction.UPDATE else None
     if current is not None and target > current + 1:
         message = f"Cluster {cluster.name} would skip from 1.{current} to 1.{target}, which EKS refuses."
         fix = f'upgrade one minor version in each apply\nversion = "1.{current + 1}"'

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from eksready.model.changes import Action
+from eksready.model.changes import PlannedAction
 from eksready.model.iam import principal_key
 from eksready.model.transition import NewAccessEntry, ScopeChange
 from eksready.model.unknown import Unknown, known_or
@@ -24,7 +24,11 @@ class Entries:
 
     def created(self, entries: Sequence[Resource]) -> Iterator[NewAccessEntry]:
         """The new ones among these, less those whose principal the plan itself frees of an entry."""
-        freed = {each.former("principal_arn") for each in entries if each.action in (Action.DELETE, Action.REPLACE)}
+        freed = {
+            each.former("principal_arn")
+            for each in entries
+            if each.action in (PlannedAction.DELETE, PlannedAction.REPLACE)
+        }
         for each in entries:
             principal = known_or(each["principal_arn"].text(), "")
             if each.is_new and principal and principal not in freed and not self._is_handed_over(each):
@@ -64,6 +68,6 @@ def scope_changes(associations: Sequence[Resource]) -> Iterator[ScopeChange]:
     for each in associations:
         old = before.get((each.identifier("principal_arn"), each.identifier("policy_arn")))
         new = each["access_scope"]["type"]
-        if old is not None and each.action is not Action.DELETE and old.raw != new.raw:
+        if old is not None and each.action is not PlannedAction.DELETE and old.raw != new.raw:
             principal, policy = each["principal_arn"].text(), each["policy_arn"].text()
             yield ScopeChange(each.address, principal, policy, old.text(), new.text())

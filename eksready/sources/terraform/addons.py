@@ -7,7 +7,7 @@ from typing import Any
 from eksready.catalogue import traits_of
 from eksready.model import configuration
 from eksready.model.addons import Addon, AddonSpec, AddonTransition
-from eksready.model.changes import Action, Change
+from eksready.model.changes import Change, PlannedAction
 from eksready.model.iam import Grant, annotated_role
 from eksready.model.installations import DEFAULT_VERSION, Identity
 from eksready.model.unknown import Maybe, Unknown, known_or
@@ -50,7 +50,7 @@ def addon_from(
     previous = resource.before[_VALUES].raw
     resolution = _resolution(resource, "create")
     role = resource[_ROLE]
-    drops_role = change.action is Action.UPDATE and not role.is_set
+    drops_role = change.action is PlannedAction.UPDATE and not role.is_set
     return Addon(
         name=name,
         address=resource.address,
@@ -68,7 +68,7 @@ def addon_from(
         offer=NO_LOCK,
         change=change,
         transition=AddonTransition(
-            respelled=change.action is Action.UPDATE
+            respelled=change.action is PlannedAction.UPDATE
             and isinstance(previous, str)
             and isinstance(text, str)
             and previous != text
@@ -97,7 +97,7 @@ def _resolution(resource: Resource, operation: str) -> Maybe[str]:
 
 def _is_sent(resource: Resource) -> bool:
     """Whether the provider calls UpdateAddon, which it does not for tags, timeouts or preserve."""
-    return resource.action is Action.UPDATE and any(
+    return resource.action is PlannedAction.UPDATE and any(
         resource[name].is_unknown or (resource[name].raw or None) != (resource.before[name].raw or None)
         for name in ("addon_version", _VALUES, _ROLE, _ASSOCIATION)
     )

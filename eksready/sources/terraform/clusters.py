@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
-from eksready.model.changes import Action, Change
+from eksready.model.changes import Change, PlannedAction
 from eksready.model.cluster import Cluster, ClusterSpec, Dialect
 from eksready.model.compute import NOT_READ
 from eksready.model.expressions import ExpressionGraph
@@ -84,11 +84,11 @@ def _with_successors(clusters: tuple[PlannedCluster, ...]) -> tuple[PlannedClust
     """Finds the clusters that the plan deletes at one address and creates at another."""
     new: dict[str, list[PlannedCluster]] = defaultdict(list)
     for each in clusters:
-        if each.model.change and each.model.change.action is Action.CREATE:
+        if each.model.change and each.model.change.action is PlannedAction.CREATE:
             new[known_or(each.name, "")].append(each)
 
     def linked(old: PlannedCluster) -> PlannedCluster:
-        goes = old.model.change and old.model.change.action is Action.DELETE
+        goes = old.model.change and old.model.change.action is PlannedAction.DELETE
         for each in new[old.model.name] if goes else ():
             if len({known_or(old.region, ""), known_or(each.region, "")} - {""}) < 2:
                 return replace(
@@ -153,12 +153,12 @@ class _Reader:
         cluster = members.cluster
         if cluster is None or cluster.is_data:
             return transition
-        if cluster.action is Action.CREATE:
+        if cluster.action is PlannedAction.CREATE:
             return replace(transition, after=settings(cluster.values))
         return replace(
             transition,
             before=settings(cluster.before),
-            after=None if cluster.action is Action.DELETE else settings(cluster.values),
+            after=None if cluster.action is PlannedAction.DELETE else settings(cluster.values),
             subnets=self._subnets.change(cluster),
             key=self._belongings.key(cluster),
             log_group=self._belongings.log_group(cluster),
@@ -174,10 +174,10 @@ class _Reader:
             address=first.address,
             dialect=Dialect.HCL,
             spec=ClusterSpec(version=Unknown("the cluster is not in this plan")),
-            addons=tuple(x for x in addons if x.change and x.change.action is not Action.DELETE),
+            addons=tuple(x for x in addons if x.change and x.change.action is not PlannedAction.DELETE),
             transition=replace(
                 self._transition(members),
-                departing=tuple(x for x in addons if x.change and x.change.action is Action.DELETE),
+                departing=tuple(x for x in addons if x.change and x.change.action is PlannedAction.DELETE),
             ),
             node_groups=(
                 *(self._compute.managed_group(each, changes[each]) for each in members.staying(NODE_GROUP)),
@@ -229,7 +229,9 @@ class _Reader:
             return model
         role = self._roles.of(cluster, "role_arn", cluster["role_arn"], trusting="eks.amazonaws.com")
         # A role from elsewhere is worth a "not checked" only when the cluster is about to depend on it anew.
-        quiet = cluster.action is Action.DELETE or (isinstance(role, Unknown) and cluster.action is Action.KEEP)
+        quiet = cluster.action is PlannedAction.DELETE or (
+            isinstance(role, Unknown) and cluster.action is PlannedAction.KEEP
+        )
         return replace(
             model,
             spec=replace(

@@ -4,7 +4,7 @@ import base64
 import math
 from functools import cached_property
 
-from eksready.model.changes import Action, Change
+from eksready.model.changes import Change, PlannedAction
 from eksready.model.compute import (
     NAME_LABEL,
     NOT_READ,
@@ -149,7 +149,7 @@ def _roll(group: Resource, template: Resource | None) -> Roll | None:
     pairs = [(before[name], group[name]) for name in ("version", "release_version")]
     pairs.append((before["launch_template"]["version"], group["launch_template"]["version"]))
     differ = [new.is_unknown or new.raw not in (None, "", old.raw) for old, new in pairs]
-    if group.action is not Action.UPDATE or not any(differ):
+    if group.action is not PlannedAction.UPDATE or not any(differ):
         return None
     size, pace = before["scaling_config"]["desired_size"].number(1), before["update_config"]
     batch, share = pace["max_unavailable"].number(0), pace["max_unavailable_percentage"].number(0)

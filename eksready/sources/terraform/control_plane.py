@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from eksready.model.changes import Action
+from eksready.model.changes import PlannedAction
 from eksready.model.cluster import log_group_name
 from eksready.model.transition import ControlPlane, Key, LogGroup
 from eksready.sources.terraform.resources import Resource
@@ -44,7 +44,7 @@ class Belongings:
             return None
         switch = _KEYS[key.type]
         named = self._tracer.origin(successor or cluster, "encryption_config", key.type).only
-        renamed = named and named.action is Action.CREATE and key.action is Action.DELETE
+        renamed = named and named.action is PlannedAction.CREATE and key.action is PlannedAction.DELETE
         return Key(
             key.address,
             key.action,

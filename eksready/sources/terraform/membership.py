@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from eksready.model.changes import Action
+from eksready.model.changes import PlannedAction
 from eksready.model.cluster import CLUSTER_TAG
 from eksready.model.expressions import NOT_SHOWN
 from eksready.model.unknown import Unknown, known_or
@@ -49,12 +49,14 @@ class Members:
     releases: set[str] = field(default_factory=set)
 
     def staying(self, *kinds: str) -> list[Resource]:
-        return [each for kind in kinds for each in self.by_type.get(kind, ()) if each.action is not Action.DELETE]
+        return [
+            each for kind in kinds for each in self.by_type.get(kind, ()) if each.action is not PlannedAction.DELETE
+        ]
 
     def going(self, *kinds: str) -> list[Resource]:
         """Those that are deleted or replaced."""
         found = (each for kind in kinds for each in self.by_type.get(kind, ()))
-        return [each for each in found if each.action in (Action.DELETE, Action.REPLACE)]
+        return [each for each in found if each.action in (PlannedAction.DELETE, PlannedAction.REPLACE)]
 
 
 _Candidates = list[list[Members]]
@@ -79,12 +81,12 @@ class Membership:
         for cluster, members in self._own.items():
             self._named[cluster.identifier("name")].append(members)
             self._placed[cluster.identifier("name"), cluster.identifier("region")].append(members)
-            if cluster.action is not Action.CREATE:
+            if cluster.action is not PlannedAction.CREATE:
                 self._existing[cluster.identifier("name")].append(members)
         self._read = {each.identifier("name"): each for each in resources.all(f"data.{CLUSTER}")}
         for kind in (NODE_GROUP, PROFILE, ADDON, ASSOCIATION, ACCESS_ENTRY, ACCESS_POLICY):
             # What is deleted goes last, since it can only join a cluster that the rest have named.
-            for each in sorted(resources.all(kind), key=lambda x: x.action is Action.DELETE):
+            for each in sorted(resources.all(kind), key=lambda x: x.action is PlannedAction.DELETE):
                 self._cluster_of(each).by_type[kind].append(each)
         for each in resources.all(SCALING_GROUP):
             self._place_machines(each, compute.template_of(each))
@@ -111,7 +113,7 @@ class Membership:
         if (members := _only(named)) and self._same_provider(members, resource):
             return members
         # A cluster that changes its address is in the plan twice, and what is deleted was in the old one.
-        if resource.action is Action.DELETE and (members := _only([self._existing.get(name, [])])) and named:
+        if resource.action is PlannedAction.DELETE and (members := _only([self._existing.get(name, [])])) and named:
             return members
         origin = self._tracer.origin(resource, "cluster_name", CLUSTER)
         traced = self._among(origin, name)
@@ -129,7 +131,7 @@ class Membership:
         if name:
             first = self._foreign_keys.setdefault((name, region), key)
             # The provider of a resource that is no longer in the code is not known.
-            key = first if resource.action is Action.DELETE else key
+            key = first if resource.action is PlannedAction.DELETE else key
         reason = "the cluster is not in this plan" if name or not candidates else "which cluster it is in is not known"
         return self._foreign.setdefault(key, Members(self._read.get(name) if name else None, unseen_compute=reason))
 
@@ -166,7 +168,7 @@ class Membership:
         found += [each for origin in origins for each in self._among(origin)]
         if machines.type == SCALING_GROUP and (members := _only(found)):
             members.by_type[SCALING_GROUP].append(machines)
-        elif machines.action is not Action.DELETE:
+        elif machines.action is not PlannedAction.DELETE:
             reason = f"{machines.address} may supply nodes"
             self._doubt(found, reason)
             may_join = any(each.hidden for each in origins) or (template and self._may_join(template))

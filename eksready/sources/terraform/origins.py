@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from eksready.model.changes import Action
+from eksready.model.changes import PlannedAction
 from eksready.sources.terraform.resources import Resource
 
 
@@ -29,7 +29,7 @@ class Origin:
     @cached_property
     def changes(self) -> bool:
         """Whether the plan changes any of the resources."""
-        return any(each.action is not Action.KEEP for each in self.resources)
+        return any(each.action is not PlannedAction.KEEP for each in self.resources)
 
 
 NOWHERE = Origin()

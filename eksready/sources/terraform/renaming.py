@@ -9,7 +9,7 @@ from collections import defaultdict
 from functools import cached_property
 from itertools import accumulate, product
 
-from eksready.model.changes import Action
+from eksready.model.changes import PlannedAction
 from eksready.model.transition import Renaming
 from eksready.sources.terraform.resources import PlannedResources, Resource
 
@@ -35,7 +35,7 @@ class Renamings:
                 moves.append((each.address, successors[0].address))
         return Renaming(tuple(moves), _construct_id(old) if old_id == _CLUSTER_ID else "")
 
-    def _with(self, action: Action) -> list[Resource]:
+    def _with(self, action: PlannedAction) -> list[Resource]:
         found = (each for kind in self._resources.types() for each in self._resources.all(kind))
         return [each for each in found if each.action is action and not each.is_data and _stem(each)]
 
@@ -43,7 +43,7 @@ class Renamings:
     def _deleted(self) -> dict[str, list[Resource]]:
         """Under each prefix of their names."""
         found = defaultdict(list)
-        for each in self._with(Action.DELETE):
+        for each in self._with(PlannedAction.DELETE):
             for prefix in accumulate(_stem(each).split("_"), "{}_{}".format):
                 found[prefix].append(each)
         return found
@@ -51,7 +51,7 @@ class Renamings:
     @cached_property
     def _created(self) -> dict[object, list[Resource]]:
         found: dict[object, list[Resource]] = defaultdict(list)
-        for each in self._with(Action.CREATE):
+        for each in self._with(PlannedAction.CREATE):
             found[each.scope, each.type, _stem(each), each.key].append(each)
         return found
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from eksready.clock import parse_duration
 from eksready.errors import InputError
-from eksready.model.changes import Action, Change
-from eksready.model.references import Key, ModulePath, Scope, module_path, parse_scope
+from eksready.model.changes import Change, PlannedAction
+from eksready.model.references import Key, ModuleInstance, ModulePath, module_path, parse_module_instance
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform.decoding import HOW, Document
 from eksready.sources.terraform.state_values import resources_in
@@ -18,10 +18,16 @@ from eksready.sources.terraform.values import Values, mapping, sequence
 _DATA_OF_INTEREST = ("aws_eks_cluster", "aws_subnet", "aws_caller_identity", "aws_iam_session_context")
 
 
-def _action(actions: list[Any]) -> Action:
+def _action(actions: list[Any]) -> PlannedAction:
     if "create" in actions or "read" in actions:
-        return Action.REPLACE if "delete" in actions else Action.CREATE
-    return Action.DELETE if "delete" in actions else Action.UPDATE if "update" in actions else Action.KEEP
+        return PlannedAction.REPLACE if "delete" in actions else PlannedAction.CREATE
+    return (
+        PlannedAction.DELETE
+        if "delete" in actions
+        else PlannedAction.UPDATE
+        if "update" in actions
+        else PlannedAction.KEEP
+    )
 
 
 class Resource:
@@ -33,7 +39,7 @@ class Resource:
         self._entry = entry
         self._change: Document = entry["change"]
         self.action = _action(self._change["actions"])
-        self.scope = parse_scope(str(entry.get("module_address") or ""))
+        self.scope = parse_module_instance(str(entry.get("module_address") or ""))
         self.block = f"{'data.' if self.is_data else ''}{self.type}.{entry.get('name')}"
         """Its address within its module, without an index."""
 
@@ -48,7 +54,7 @@ class Resource:
 
     @property
     def is_new(self) -> bool:
-        return self.action in (Action.CREATE, Action.REPLACE)
+        return self.action in (PlannedAction.CREATE, PlannedAction.REPLACE)
 
     @cached_property
     def before(self) -> Values:
@@ -87,9 +93,9 @@ class Resource:
         return Change(
             self.action,
             tainted=self._entry.get("action_reason") == "replace_because_tainted",
-            create_first=self.action is Action.REPLACE and self._change["actions"][0] == "create",
+            create_first=self.action is PlannedAction.REPLACE and self._change["actions"][0] == "create",
             forced_by=tuple(dict.fromkeys(str(path[0]) for path in paths if path)),
-            changed=self._changed() if self.action is Action.UPDATE else frozenset(),
+            changed=self._changed() if self.action is PlannedAction.UPDATE else frozenset(),
             previous_version=known_or(
                 self.before["addon_version" if self.type == "aws_eks_addon" else "version"].text(), ""
             ),
@@ -135,7 +141,7 @@ class PlannedResources:
         self._entries: dict[str, list[Document]] = defaultdict(list)
         self._made: dict[str, list[Resource]] = {}
         self._blocks: dict[str, dict[tuple[ModulePath, str], list[Resource]]] = {}
-        self._scopes: dict[tuple[ModulePath, str, tuple[bool, ...]], dict[Scope, Instances]] = {}
+        self._scopes: dict[tuple[ModulePath, str, tuple[bool, ...]], dict[ModuleInstance, Instances]] = {}
         changes = document.get("resource_changes")
         if not isinstance(changes, list | None):
             raise InputError(f"The plan is damaged: resource_changes is not a list. {HOW}")
@@ -156,9 +162,9 @@ class PlannedResources:
 
     def staying(self, *kinds: str) -> list[Resource]:
         """Those of these types that exist after the plan is applied."""
-        return [each for kind in kinds for each in self.all(kind) if each.action is not Action.DELETE]
+        return [each for kind in kinds for each in self.all(kind) if each.action is not PlannedAction.DELETE]
 
-    def instances(self, scope: Scope, block: str) -> Instances:
+    def instances(self, scope: ModuleInstance, block: str) -> Instances:
         """Those of a block that exist after the plan is applied. A key of None in the scope stands for any."""
         path, wild = module_path(scope), tuple([key is None for _, key in scope])
         if (index := self._scopes.get((path, block, wild))) is None:

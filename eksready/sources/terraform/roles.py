@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from eksready.analysis import iam
-from eksready.model.changes import Action
+from eksready.model.changes import PlannedAction
 from eksready.model.iam import Policy, Role
-from eksready.model.references import Scope
+from eksready.model.references import ModuleInstance
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform.origins import Origin
 from eksready.sources.terraform.resources import Resource
@@ -33,7 +33,7 @@ class Roles:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer, self._resources = tracer, tracer.resources
         self._made: dict[Resource, Role] = {}
-        self._trusting: dict[tuple[Scope, str], Resource | None] = {}
+        self._trusting: dict[tuple[ModuleInstance, str], Resource | None] = {}
         self._distinct: dict[Origin, list[Resource]] = {}
 
     def of(self, resource: Resource, name: str, arn: Values, *, trusting: str = "") -> Maybe[Role]:
@@ -58,7 +58,7 @@ class Roles:
             self._made[role] = self._read(role)
         return self._made[role]
 
-    def _only_trusting(self, scope: Scope, service: str) -> Resource | None:
+    def _only_trusting(self, scope: ModuleInstance, service: str) -> Resource | None:
         if (scope, service) not in self._trusting:
             near = [x for x in self._by_scope[scope] if iam.trusts(_bare(x), "Service", service) is True]
             self._trusting[scope, service] = near[0] if len(near) == 1 else None
@@ -69,7 +69,7 @@ class Roles:
         return {name: each for each in self._resources.staying(_ROLE) if (name := each.identifier("name"))}
 
     @cached_property
-    def _by_scope(self) -> dict[Scope, list[Resource]]:
+    def _by_scope(self) -> dict[ModuleInstance, list[Resource]]:
         found = defaultdict(list)
         for each in self._resources.staying(_ROLE):
             found[each.scope].append(each)
@@ -132,7 +132,7 @@ class Roles:
         shared = [self._shared(origin) for origin in self._origins.get(role, ())]
         attached = [*self._attached.get(role, ()), *(x for each in shared if len(each) <= _MOST_SHARED for x in each)]
         for each in attached:
-            if each.action in (Action.DELETE, Action.REPLACE):
+            if each.action in (PlannedAction.DELETE, PlannedAction.REPLACE):
                 arns.discard(str(each.before["policy_arn"].raw))
                 inline.pop(str(each.before["name"].raw), None)
         texts: list[Values] = []
@@ -143,7 +143,7 @@ class Roles:
             for name in ("managed_policy_arns", "inline_policy")
         )
         unread |= any(len(each) > _MOST_SHARED for each in shared)
-        for each in (x for x in attached if x.action is not Action.DELETE):
+        for each in (x for x in attached if x.action is not PlannedAction.DELETE):
             if each.type == _INLINE:
                 inline[each.identifier("name") or each.address] = each["policy"]
             elif each.type == _EXCLUSIVE:

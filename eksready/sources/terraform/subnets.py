@@ -3,7 +3,7 @@
 from collections import defaultdict
 from functools import cached_property
 
-from eksready.model.changes import Action
+from eksready.model.changes import PlannedAction
 from eksready.model.transition import SubnetChange, ZonedSubnet
 from eksready.model.unknown import Unknown, known_or
 from eksready.sources.terraform.resources import Resource
@@ -22,7 +22,7 @@ class Subnets:
         old, new = cluster.before["vpc_config"]["subnet_ids"], cluster["vpc_config"]["subnet_ids"]
         old_ids, new_ids = ({x for x in sequence(each.raw) if isinstance(x, str)} for each in (old, new))
         is_known = not isinstance(new.unmarked().strings(), Unknown)
-        if cluster.action is not Action.UPDATE or not old_ids or (is_known and old_ids == new_ids):
+        if cluster.action is not PlannedAction.UPDATE or not old_ids or (is_known and old_ids == new_ids):
             return None
         hidden = sorted(old_ids | new_ids) if old.is_sensitive or new.is_sensitive else []
         before, after = (tuple(self._existing(x, hidden) for x in sorted(ids)) for ids in (old_ids, new_ids))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from eksready.model.expressions import NOT_SHOWN, Block, Expression
-from eksready.model.references import Key, Reference, Scope, module_path
+from eksready.model.references import Key, ModuleInstance, Reference, module_path
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.terraform.configuration import Configuration, references
 from eksready.sources.terraform.decoding import Document
@@ -32,7 +32,7 @@ _LEFT_OUT = (None, "")
 class _Step(NamedTuple):
     """An expression, after the module instance, the block and the instance's key that give it its meaning."""
 
-    scope: Scope
+    scope: ModuleInstance
     block: Block
     key: Key
     expression: Expression | None
@@ -59,8 +59,8 @@ class Tracer:
         self._graph = configuration.graph
         self._unions = Unions()
         self._traced: dict[tuple[str, ...], dict[object, Origin]] = defaultdict(dict)
-        self._keyed: dict[tuple[Scope, Expression | None], bool] = {}
-        self._for_eaches: dict[tuple[Scope, Block], _ForEach] = {}
+        self._keyed: dict[tuple[ModuleInstance, Expression | None], bool] = {}
+        self._for_eaches: dict[tuple[ModuleInstance, Block], _ForEach] = {}
 
     def origin(self, resource: Resource, name: str, *kinds: str) -> Origin:
         """The instances of these types that an argument refers to."""
@@ -97,7 +97,7 @@ class Tracer:
             self._keyed[place] = any(self._takes_key(node.scope, each) for each in references(node.expression))
         return (*place, node.key) if self._keyed[place] else place
 
-    def _takes_key(self, scope: Scope, reference: Reference) -> bool:
+    def _takes_key(self, scope: ModuleInstance, reference: Reference) -> bool:
         if reference.is_resource:
             keys = self.resources.instances(scope, reference.block).by_key
             return reference.key is None and len(keys) > (None in keys)
@@ -132,14 +132,14 @@ class Tracer:
             relay = self.configuration.block(each)
             yield from (_Step(each.scope, relay, each.key, relay.argument(name)) for name in _RELAYS[kind])
 
-    def _is_own_key(self, reference: Reference, scope: Scope, block: Block, key: Key) -> bool:
+    def _is_own_key(self, reference: Reference, scope: ModuleInstance, block: Block, key: Key) -> bool:
         if reference != ("each", "value", None, ""):
             return reference.kind == "count" or reference[:2] == ("each", "key")
         # In a set it is the key. Where the plan shows a map, that settles it.
         maps = (block.for_each.value if block.for_each else None, *self._for_each(scope, block).constants)
         return all(mapping(each).get(str(key), key) == key for each in maps)
 
-    def _for_each(self, scope: Scope, block: Block) -> _ForEach:
+    def _for_each(self, scope: ModuleInstance, block: Block) -> _ForEach:
         if (scope, block) not in self._for_eaches:
             used = references(block.for_each)
             constants = (mapping(self._constant(scope, each.name)) for each in used if each.kind == "var")
@@ -163,7 +163,7 @@ class Tracer:
         elif reference.kind == "module":
             yield from self._outputs(reference, scope, index)
 
-    def _outputs(self, reference: Reference, scope: Scope, index: Key) -> list[_Step | Origin]:
+    def _outputs(self, reference: Reference, scope: ModuleInstance, index: Key) -> list[_Step | Origin]:
         path = (*module_path(scope), reference.name)
         module = self._graph.module(path)
         if module is None:
@@ -204,7 +204,7 @@ class Tracer:
         origin = self._trace(_Step(resource.scope, block, resource.key, expression), ())
         return unsure if origin.hidden or origin.changes else False
 
-    def _set_in_for_each(self, scope: Scope, block: Block, key: Key, used: Sequence[Reference]) -> bool | None:
+    def _set_in_for_each(self, scope: ModuleInstance, block: Block, key: Key, used: Sequence[Reference]) -> bool | None:
         """For ``each.value.x``, whether the constant input that supplies this instance has an ``x``."""
         if len(used) != 1 or (used[0].kind, used[0].name) != ("each", "value") or not used[0].attribute:
             return None
@@ -214,7 +214,7 @@ class Tracer:
                 return entries[key].get(used[0].attribute) not in _LEFT_OUT
         return None
 
-    def _set_in_data_node(self, scope: Scope, used: Sequence[Reference]) -> bool | None:
+    def _set_in_data_node(self, scope: ModuleInstance, used: Sequence[Reference]) -> bool | None:
         """For ``terraform_data.x.input``, whether the plan gives that input a value."""
         if len(used) != 1 or (used[0].kind, used[0].attribute) != ("terraform_data", "input"):
             return None
@@ -223,7 +223,7 @@ class Tracer:
             return None
         return holders[0]["input"].raw not in _LEFT_OUT
 
-    def _constant(self, scope: Scope, variable: str) -> object:
+    def _constant(self, scope: ModuleInstance, variable: str) -> object:
         """A variable's value, where it is a constant handed down unchanged. Otherwise None."""
         while scope:
             expression = self._graph.call(module_path(scope)).arguments.get(variable)
