@@ -45,9 +45,8 @@ def test_fargate_only(sandbox, tmp_path):
     assert app.box.leftovers() == []
 
 
-@pytest.mark.parametrize("reachable", [True, pytest.param(False, marks=pytest.mark.slow)])
-def test_no_nodes_stops_early_and_names_why(sandbox, tmp_path, reachable):
-    app = App(sandbox("no-nodes", kubernetes_reachable=reachable), tmp_path, SELF_MANAGED)
+def test_no_nodes_stops_early_and_names_why(sandbox, tmp_path):
+    app = App(sandbox("no-nodes"), tmp_path, SELF_MANAGED)
 
     stopped = app.deploy(check=False)
     ended = max(call.time for call in app.box.requests() if "eksready" in call.user_agent)
@@ -55,7 +54,7 @@ def test_no_nodes_stops_early_and_names_why(sandbox, tmp_path, reachable):
     assert stopped.returncode != 0
     assert "nodes-cannot-join" in stopped.text
     assert "VcpuLimitExceeded" in stopped.text
-    assert ("cannot be reached" in stopped.text) is not reachable
+    assert "cannot be reached" not in stopped.text
     assert ended - app.calls("CreateAutoScalingGroup")[0].time < 30
     assert "coredns" not in [call.parameters["addonName"] for call in app.calls("CreateAddon")]
     assert not [address for address in app.terraform().tainted() if address.startswith("aws_")]

@@ -49,6 +49,8 @@ def test_watch_repairs_and_post_makes_it_last(sandbox, tmp_path):
     output = app.deploy().text
 
     assert "taint dedicated=apps:NoSchedule is not tolerated" in output
+    assert "repaired: Deployment kube-system/coredns in cluster main" in output, "post tells what watch did"
+    assert output.count('"key": "dedicated"') == 1
     assert changes_during_create_waits(app) == []
     patch, update = app.repairs()
     assert (patch["repair"], update["repair"]) == ("add-tolerations", "update-addon")
@@ -62,23 +64,15 @@ def test_watch_repairs_and_post_makes_it_last(sandbox, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("switches", "rule"),
-    [
-        ({"ignores_patched_health": True, "patch_conflicts": True}, "repair-ignored"),
-        ({"reverts_edits_after": 2, "health_lag": 6}, "repair-reverted"),
-    ],
-)
-def test_when_eks_will_not_have_the_patch(sandbox, tmp_path, switches, rule):
-    app = App(
-        sandbox("late-taint", **switches), tmp_path, CLUSTER.format(timeouts="create=60, repair=50, health_lag=5")
-    )
+def test_when_eks_will_not_have_the_patch(sandbox, tmp_path):
+    box = sandbox("late-taint", reverts_edits_after=2, health_lag=6, patch_conflicts=True)
+    app = App(box, tmp_path, CLUSTER.format(timeouts="create=45, repair=35, health_lag=5"))
     terraform = app.synth()
 
     failed = terraform.apply(check=False)
 
     assert "last state: 'DEGRADED'" in failed.text
-    assert rule in failed.text
+    assert "repair-reverted" in failed.text
     assert 'cluster.add_addon("coredns", configuration={' in failed.text
     assert "its workloads keep running" in failed.text
     assert app.calls("UpdateAddon", "DeleteAddon") == []
@@ -87,7 +81,7 @@ def test_when_eks_will_not_have_the_patch(sandbox, tmp_path, switches, rule):
     # Nothing in the code has changed, so only the failed watch node can bring the watcher back.
     cluster, path = Driver(app.box, "main"), "/apis/apps/v1/namespaces/kube-system/deployments/coredns"
     before = cluster.get(path)["metadata"]["uid"]
-    app.box.configure(ignores_patched_health=False, reverts_edits_after=None, health_lag=0)
+    app.box.configure(reverts_edits_after=None, health_lag=0)
     again = terraform.apply()
 
     assert "coredns is CREATING" in again.text or "coredns is DEGRADED" in again.text

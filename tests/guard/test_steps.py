@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import time
+from functools import partial
 
 import pytest
 
@@ -86,10 +87,22 @@ def test_out_of_reach_it_blocks_on_proof_from_aws_and_on_nothing_else(shared_box
     subnets = ec2.describe_subnets()["Subnets"][:2]
     network = {"subnetIds": [each["SubnetId"] for each in subnets], "endpointPrivateAccess": True}
     cluster = new_cluster(resourcesVpcConfig=network | {"endpointPublicAccess": False})
-    shared_box.configure(kubernetes_reachable=False)
+    shared_box.configure(kubernetes_reachable=False, instance_quota=0)
     group = ec2.create_security_group(GroupName=cluster.name, Description="nodes", VpcId=subnets[0]["VpcId"])["GroupId"]
     role = add_self_managed_instances(cluster, group)
 
+    began, unlaunched = time.time(), run_guard(cluster, tmp_path, "pre", "coredns")
+
+    assert (unlaunched.returncode, time.time() - began < 30) == (1, True)
+    assert [
+        x for x in ("nodes-cannot-join", "VcpuLimitExceeded", "cannot be reached") if x not in unlaunched.text
+    ] == []
+
+    shared_box.configure(instance_quota=None)
+    groups = partial(
+        shared_box.client("autoscaling").describe_auto_scaling_groups, AutoScalingGroupNames=[cluster.name]
+    )
+    eventually(lambda: groups()["AutoScalingGroups"][0]["Instances"])
     blocked = run_guard(cluster, tmp_path, "pre", "coredns")
 
     assert blocked.returncode == 1

@@ -26,6 +26,7 @@ from eksready.reconcile.policy import Goal
 from eksready.reports.console import Console
 from eksready.reports.wrapping import wrap, wrap_message
 from tests.docs.test_reference import LEAVES
+from tests.support.terminal import Terminal
 from tests.reconcile.world import Switches, World, existing, setting
 
 
@@ -90,45 +91,6 @@ def test_a_long_wait_in_a_log_shows_that_it_goes_on():
     ]
 
 
-class Terminal:
-    """A pseudo-terminal of 80 columns, and all that is written to it."""
-
-    def __enter__(self):
-        self._reader, writer = pty.openpty()
-        fcntl.ioctl(writer, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))
-        self.stream, self._data = os.fdopen(writer, "w", buffering=1), b""
-        self._thread = threading.Thread(target=self._read)
-        self._thread.start()
-        return self
-
-    def _read(self):
-        try:
-            while data := os.read(self._reader, 65536):
-                self._data += data
-        except OSError:  # How Linux says that the writer has closed it.
-            pass
-
-    def __exit__(self, *_):
-        self.stream.close()
-        self._thread.join()
-        os.close(self._reader)
-        self.raw = self._data.decode()
-
-    def screen(self):
-        """The lines that stay, once the cursor's moves and erasures have been followed."""
-        lines, row = [""], 0
-        for token in re.findall(r"\x1b\[[0-9;?]*[A-Za-z]|\r|\n|[^\x1b\r\n]+", self.raw):
-            if token == "\n":
-                row += 1
-                lines += [""] * (row == len(lines))
-            elif token in ("\x1b[1A", "\x1b[2K"):
-                row -= token == "\x1b[1A"
-                lines[row] = lines[row] * (token == "\x1b[1A")
-            elif not token.startswith(("\x1b", "\r")):
-                lines[row] += token
-        return "\n".join(lines).rstrip().split("\n")
-
-
 @pytest.fixture
 def terminal_settings(monkeypatch):
     monkeypatch.delenv("CI", raising=False)
@@ -164,7 +126,8 @@ def test_in_ci_a_terminal_gets_plain_lines(terminal_settings):
 
 
 def test_a_log_never_loads_the_terminals_library():
-    code = "import sys; from tests.reconcile.world import World; World().apply(); print('rich.live' in sys.modules)"
+    code = "import sys; from tests.support.terminal import Terminal
+from tests.reconcile.world import World; World().apply(); print('rich.live' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 

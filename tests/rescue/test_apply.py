@@ -27,6 +27,11 @@ def test_the_hcl_that_fails_by_itself_ends_active(sandbox, tmp_path):
     assert "taint dedicated=apps:NoSchedule is not tolerated" in result.text
     assert Driver(folder.box, "main").addon("coredns")["status"] == "ACTIVE"
     assert folder.repairs()[-2:] == ["update-addon", "untaint"]
+    summary = result.stderr.partition("\nSummary\n")[2]
+    assert result.text.count('key = "dedicated"') == summary.count('key = "dedicated"') == 1
+    assert "repaired: add-on coredns in cluster main" in summary
+    assert f"{len([x for x in folder.terraform.addresses() if not x.startswith('data.')])} added" in summary
+    assert "Error:" not in result.output
     assert "DeleteAddon" not in [each.operation for each in folder.box.requests()]
     folder.assert_settled(*variables)
 
@@ -118,37 +123,39 @@ def test_terraforms_options_reach_both_plans(cluster, tmp_path):
     variables = 'variable "env" { default = "dev" }\nvariable "token" { ephemeral = true }\n'
     folder = Folder(cluster.box, tmp_path, PROVIDER + variables + AFTER.replace("aws_eks_addon.metrics", "") % '"old"')
     folder.env |= {"TF_CLI_ARGS_apply": "-var 'env=prod one'", "TF_WORKSPACE": "blue"}
-    assert folder.run(*APPLY, "-var=token=s3cret").returncode == 0
+    first = folder.run(*APPLY, "--verbose", "-var=token=s3cret")
+    assert (first.returncode, "s3cret" in first.output) == (0, False)
     (tmp_path / "values.tfvars").write_text('token = "s3cret"')
     output = 'output "env" { value = var.env }\n'
     (tmp_path / "main.tf").write_text(
         PROVIDER + variables + addon("metrics", "metrics-server") + AFTER % '"old"' + output
     )
 
-    result = folder.run(*APPLY, "-var-file", "values.tfvars", "-replace=terraform_data.after")
+    del folder.env["TF_IN_AUTOMATION"]
+
+    result = folder.run(*APPLY, "--verbose", "-var-file", "values.tfvars", "-replace=terraform_data.after")
 
     assert result.returncode == 0
     assert "terraform_data.after: Creation complete" in result.stdout.partition("planning again")[2]
     assert 'env = "prod one"' in result.stdout
     assert "s3cret" not in result.output
+    assert "To perform exactly these actions" not in result.output
+    assert "2 added, 0 changed, 1 destroyed, in 2 passes" in result.stderr
+    calls_and_decisions = (
+        "aws  eks:UpdateAddon main metrics-server: 200",
+        "kubernetes  PATCH /apis/apps/",
+        "terraform  untaint",
+        "metrics-server is stuck: EKS ignores its patch",
+    )
+    assert [each for each in calls_and_decisions if each not in result.stderr] == []
     assert "aws_eks_addon" in (tmp_path / "terraform.tfstate.d/blue/terraform.tfstate").read_text()
 
 
-# Both sides of each thing that AWS does not document. The sandbox's defaults are the other side of most.
+# tests/reconcile has both sides of each thing that AWS does not document. These two differ in what Terraform does.
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "switches",
-    [
-        {"patch_conflicts": True, "stays_creating": True},
-        {"update_refused_in": ["DEGRADED", "CREATE_FAILED", "UPDATE_FAILED"], "owns_tolerations": False},
-        {"reverts_edits_after": 1, "health_lag": 10, "empty_update_shortens_lag": True},
-        {"create_limit": 1, "throttle_rate": 0.2},
-    ],
-    ids=lambda switches: "+".join(switches),
-)
-def test_default_repairs_are_enough(cluster, tmp_path, switches):
+def test_a_create_that_fails_by_itself_is_healed_and_kept(cluster, tmp_path):
     folder, began = Folder(cluster.box, tmp_path, PROVIDER + addon("metrics", "metrics-server")), time.time()
-    cluster.box.configure(**switches)
+    cluster.box.configure(create_limit=1, throttle_rate=0.2)
 
     assert folder.run("apply", "-auto-approve", "--patience=20").returncode == 0
 
@@ -160,27 +167,18 @@ def test_default_repairs_are_enough(cluster, tmp_path, switches):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "switches",
-    [
-        {"ignores_patched_health": True, "update_refused_in": ["DEGRADED"]},
-        {"reverts_edits_after": 1, "health_lag": 3, "ignores_patched_health": True, "stays_creating": True},
-        {"create_limit": 4, "ignores_patched_health": True, "update_refused_in": ["CREATE_FAILED"]},
-    ],
-    ids=lambda switches: "+".join(switches),
-)
-def test_otherwise_it_names_the_opt_in_that_works(cluster, tmp_path, switches):
+def test_otherwise_it_names_the_opt_in_that_works(cluster, tmp_path):
     folder, began = Folder(cluster.box, tmp_path, PROVIDER + addon("metrics", "metrics-server")), time.time()
-    cluster.box.configure(**switches)
+    cluster.box.configure(ignores_patched_health=True, update_refused_in=["DEGRADED"])
 
     refused = folder.run(*APPLY)
 
     assert refused.returncode == 1
     assert "--allow recreate-addon" in refused.text
+    assert (refused.text.count('key = "dedicated"'), "repaired" in refused.text) == (1, False)
     assert time.time() - began < 300, "it does not sit out the ten-minute timeout"
     assert calls(cluster, "DeleteAddon", began) == []
 
-    cluster.box.configure(create_limit=None)  # It has done its harm, and the new add-on must not race it.
     assert folder.run(*APPLY, "--allow", "recreate-addon").returncode == 0
     assert [each.parameters["preserve"] for each in calls(cluster, "DeleteAddon", began)] == [True]
     assert cluster.addon("metrics-server")["status"] == "ACTIVE"

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.app import read_audit
 from tests.support.hcl import findings
+from tests.support.terminal import Terminal
 from tests.support.terraform import Result
 
 TOLERATIONS = {"tolerations": [{"key": "dedicated", "operator": "Exists"}]}
@@ -46,8 +47,17 @@ def test_it_patches_by_default_and_updates_only_when_allowed(cluster, tmp_path):
 
     dry = heal(cluster, tmp_path, "--dry-run")
     assert (dry.returncode, "would repair  add-tolerations" in dry.stderr) == (1, True)
-    assert heal(cluster, tmp_path, "--deny", "add-tolerations").returncode == 1
+    denied = heal(cluster, tmp_path, "--deny", "add-tolerations")
+    assert (denied.returncode, "No repair that is allowed applies" in denied.stderr) == (1, True)
     assert repairs(tmp_path) == []
+
+    with Terminal() as terminal:
+        env = cluster.box.env | {"XDG_STATE_HOME": str(tmp_path)}
+        terminal.type("n\n")
+        declined = subprocess.run(["eksready", "heal", "main"], env=env, stdin=terminal.stream, stderr=terminal.stream)
+    asked = " ".join(" ".join(terminal.screen()).split())
+    assert "will change: Deployment kube-system/metrics-server: tolerate dedicated=apps:NoSchedule" in asked
+    assert (declined.returncode, repairs(tmp_path)) == (1, [])
 
     patched = heal(cluster, tmp_path)
     assert (patched.returncode, repairs(tmp_path)) == (0, ["add-tolerations"])
