@@ -160,10 +160,10 @@ def test_replacing_a_stuck_node(repo, prod, block):
     resize(prod, 4)
     (stuck,) = eventually(lambda: tainted(prod))
     dry_run, for_real = block.lines
-    grace = {"EKSREADY_GRACE": "3"}
+    grace = {"EKSREADY_GRACE": "10"}
     eventually(lambda: "would repair  replace-node" in repo.run(dry_run, status=None, **grace))
     assert tainted(prod) == {stuck}
-    repo.run(for_real, status=None, **grace)  # On a busy machine the replacement may outlast so short a grace.
+    repo.run(for_real, **grace)
     assert [each["repair"] for each in read_audit(repo.folder / "state")] == ["replace-node"]
     eventually(lambda: len(prod.nodes()) == 4 and not tainted(prod))
 

@@ -1,17 +1,11 @@
 """What a person sees of a run: in a log, and at a terminal."""
 
-import fcntl
 import io
 import json
 import logging
-import os
-import pty
 import re
-import struct
 import subprocess
 import sys
-import termios
-import threading
 from collections import Counter
 
 import click
@@ -26,8 +20,8 @@ from eksready.reconcile.policy import Goal
 from eksready.reports.console import Console
 from eksready.reports.wrapping import wrap, wrap_message
 from tests.docs.test_reference import LEAVES
-from tests.support.terminal import Terminal
 from tests.reconcile.world import Switches, World, existing, setting
+from tests.support.terminal import Terminal
 
 
 def rescued(**switches):
@@ -126,8 +120,7 @@ def test_in_ci_a_terminal_gets_plain_lines(terminal_settings):
 
 
 def test_a_log_never_loads_the_terminals_library():
-    code = "import sys; from tests.support.terminal import Terminal
-from tests.reconcile.world import World; World().apply(); print('rich.live' in sys.modules)"
+    code = "import sys; from tests.reconcile.world import World; World().apply(); print('rich.live' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
