@@ -32,4 +32,4 @@ def guard(step: str) -> None:
     from eksready.reports.console import Console
 
     perform = partial(steps.around_wave, step) if step in STEPS else importlib.import_module(_MODULES[step]).run
-    steps.run(perform, Console.on(sys.stdout), is_last=step == STEPS[-1])
+    steps.run(perform, Console.on(sys.stdout), step)

@@ -43,6 +43,8 @@ def decide(draft: Draft, observation: Observation) -> Ending | None:
     draft.show([*findings, *_stuck_nodes(cluster, everything, findings)], being_repaired=mending)
     if goes_ahead:
         draft.events += (*report.not_checked, *(WaitEnded(draft.cluster_name, addon.name) for addon in wave))
+        for addon in (x for x in cluster.addons if x not in wave and draft.memory.of(x.name).last_repaired):
+            draft.events.append(WaitEnded(draft.cluster_name, addon.name, healthy=not _is_sick(addon)))
         return Ending(cluster)
     for addon in wave:
         if own := about(Report(tuple(findings)), [addon]).findings:

@@ -16,8 +16,8 @@ Step = Callable[[GuardInput, Console, bool], None]
 """Its last argument says whether it enforces. If not, it only reports."""
 
 
-def run(step: Step, console: Console, *, is_last: bool = False) -> None:
-    """A step ends with a summary if it has changed or left anything, and the last of a wave always does."""
+def run(step: Step, console: Console, name: str) -> None:
+    """A step ends with a summary if it has changed or left anything. Post always does, and speaks for its wave."""
     mode = os.environ.get(MODE_VARIABLE) or "on"
     if mode not in ("on", "warn", "off"):
         raise InputError(f"{MODE_VARIABLE} is {mode!r}. Set it to on, warn or off.")
@@ -33,7 +33,9 @@ def run(step: Step, console: Console, *, is_last: bool = False) -> None:
         console.write(f"{error} Going on, since {MODE_VARIABLE} is warn.")
     finally:
         console.end_waits()
-        if console.has_news or (is_last and finished):
+        ends_its_wave = finished and name == "post"
+        hands_on = finished and name == "pre"
+        if ends_its_wave or (console.has_news and not hands_on):
             console.summarize(finished=finished)
 
 
@@ -55,7 +57,9 @@ def around_wave(step: str, wave: GuardInput, console: Console, enforcing: bool) 
     live = LiveCluster.of(wave, console, clock, enforcing=enforcing)
     if step == "pre":
         pre.run(live, wave)
-        relay.start_watcher(WatchFiles(wave, terraform), terraform)
+        files = WatchFiles(wave, terraform)
+        files.hand_on(console.history)
+        relay.start_watcher(files, terraform)
     else:
         console.history = relay.stop_watcher(WatchFiles(wave, terraform), clock, console.write)
         post.run(live, wave)

@@ -81,18 +81,23 @@ class WatchFiles:
             cursor.write_text(str(start + len(lines)))
         return lines.decode("utf-8", "replace").rstrip("\n")
 
-    def publish(self, status: Status, history: History) -> None:
-        # The history goes first, since a step that has read the status may stop the watcher.
-        for name, value in (("history", history), ("status", status)):
-            draft = self._folder / f"{name}.new"
-            draft.write_bytes(msgspec.json.encode(value))
-            draft.replace(self._folder / name)
+    def publish(self, status: Status) -> None:
+        self._put("status", status)
+
+    def hand_on(self, history: History) -> None:
+        """From pre to the watcher, and from the watcher to post, so that a wave says each thing once."""
+        self._put("history", history)
+
+    def _put(self, name: str, value: object) -> None:
+        draft = self._folder / f"{name}.new"
+        draft.write_bytes(msgspec.json.encode(value))
+        draft.replace(self._folder / name)
 
     def status(self) -> Status | None:
         return self._published("status", Status)
 
     def history(self) -> History:
-        """What the watcher has found, changed and shown."""
+        """What the wave's steps have found, changed and shown so far."""
         return self._published("history", History) or History()
 
     def _published(self, name: str, kind: type[T]) -> T | None:

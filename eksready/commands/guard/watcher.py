@@ -24,6 +24,7 @@ def main() -> None:
     wave, terraform = guard_input.from_environment(), TerraformProcess()
     files = WatchFiles(wave, terraform)
     console = Console(files.write)
+    console.history = files.history()
     if os.environ.get(verbose.VARIABLE) == "1":
         verbose.start()
     try:
@@ -52,7 +53,8 @@ def _watch(live: LiveCluster, wave: GuardInput, terraform: TerraformProcess, fil
             with suppress(EksreadyError):  # It is tried again when Terraform has ended.
                 release_patches()
             live.console.summarize()
-        files.publish(Status(stage, driver.looked_at), live.console.history)
+        files.hand_on(live.console.history)
+        files.publish(Status(stage, driver.looked_at))
     if not terraform.is_running():
         release_patches()
 
