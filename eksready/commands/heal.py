@@ -66,6 +66,7 @@ def heal(
     lost = tuple(registry.unfinished(live.connection, found.cluster))
     report = replace(found.report, findings=(*lost, *found.report.findings, *advice))
     console(Remaining(frozenset(needy), (*lost, *found.report.errors, *advice)))
+    console.show((), found.report.failed_rules)
     left = []
     if lacks_access(found.report):
         left.append("Kubernetes could not be read, so there may be more.")

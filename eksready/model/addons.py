@@ -24,7 +24,9 @@ class AddonSpec(InstallationSpec):
     malformed: str = ""
     """Why the text of ``configuration_values`` cannot be parsed."""
     secret: bool = False
-    """``configuration`` is marked sensitive, so nothing drawn from it may be shown."""
+    """Its source marks ``configuration`` sensitive, so nothing drawn from it, or from EKS's copy, may be shown."""
+    public: frozenset[str] = frozenset()
+    """The strings of a secret configuration that may be shown all the same."""
     overwrites_conflicts: Maybe[bool] = True
 
 
@@ -44,6 +46,7 @@ class AddonTransition:
 
     previous_configuration: Mapping[str, Any] | None = None
     """As it is before the plan, where that shows it."""
+    previous_is_secret: bool = False
     respelled: bool = False
     """The plan changes the text of ``configuration_values``, and not its meaning."""
     resolution: Maybe[str] | None = None
@@ -67,3 +70,7 @@ class Addon(Installation):
     """Its versions and their schemas, from the lock file or from EKS."""
     edits: Edits | None = None
     """What others have set in its objects, which can exist before the add-on does. None if that was not read."""
+
+    @property
+    def has_secrets(self) -> bool:
+        return self.spec.secret or self.transition.previous_is_secret

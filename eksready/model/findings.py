@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from eksready.model.fixes import Fix
+
 
 class Severity(StrEnum):
     ERROR = "error"
@@ -33,7 +35,7 @@ class Finding:
     subject: str
     message: str
     evidence: tuple[str, ...] = ()
-    fix: str = ""
+    fix: Fix = ""
     converging: bool = False
     """Expected to clear by itself, so the guard waits."""
     effect: bool = False
@@ -56,6 +58,8 @@ class NotChecked:
     rule: str
     subject: str
     reason: str
+    rule_failed: bool = False
+    """The rule raised, so it may have missed anything in the cluster, whatever the subject."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +82,12 @@ class Report:
     def errors(self) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.findings if finding.severity is Severity.ERROR)
 
+    @property
+    def failed_rules(self) -> tuple[NotChecked, ...]:
+        return tuple(each for each in self.not_checked if each.rule_failed)
 
-def worst_first(families: Iterable[Sequence[Finding]]) -> tuple[Finding, ...]:
-    """Each family is a cause and its effects, which stay together."""
-    ordered = sorted(families, key=lambda family: min(list(Severity).index(each.severity) for each in family))
-    return tuple(finding for family in ordered for finding in family)
+
+def worst_first(groups: Iterable[Sequence[Finding]]) -> tuple[Finding, ...]:
+    """Each group is a cause and its effects, which stay together."""
+    ordered = sorted(groups, key=lambda group: min(list(Severity).index(each.severity) for each in group))
+    return tuple(finding for group in ordered for finding in group)

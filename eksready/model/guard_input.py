@@ -17,8 +17,6 @@ class GuardedAddon:
     addon: Addon
     deadlines: Deadlines
     preserve: bool = False
-    public: frozenset[str] = frozenset()
-    """The strings of a secret configuration that may be shown all the same."""
     overwrites: bool = False
     """EKS is told to overwrite what others have set in its objects."""
     derived: Mapping[str, Any] = field(default_factory=dict)

@@ -17,6 +17,7 @@ INDEX = r'\[(?:\d{1,9}|"(?:[^"\\]|\\.)*")\]'
 
 _NOT_RESOURCES = frozenset(("var", "local", "module", "each", "count", "path", "terraform", "self"))
 _MODULE = re.compile(rf"module\.([^.\[]+)({INDEX})?")
+_MODULES = re.compile(rf"(?:{_MODULE.pattern}\.)+")
 _REFERENCE = re.compile(
     rf"(?:resource\.)?+((?:data\.|ephemeral\.)?+{NAME})\.({NAME})(?:({INDEX})|\.(\d{{1,9}}))?(?:\.({NAME}))?"
 )
@@ -77,3 +78,16 @@ def _unescaped(match: re.Match[str]) -> str:
     if digits := match[1] or match[2]:
         return chr(min(int(digits, 16), sys.maxunicode))
     return match[4] or match[5] or _CONTROLS.get(match[3], match[3])
+
+
+def split_address(address: str) -> tuple[str, str]:
+    """The module instance, with its last dot, and the resource's block: ``module.a[0].`` and ``aws_vpc.this``."""
+    module = _MODULES.match(address)
+    prefix = module[0] if module else ""
+    reference = parse_reference(address[len(prefix) :])
+    return (prefix, reference.block) if reference else ("", address)
+
+
+def without_keys(address: str) -> str:
+    """The address of the code that declares an instance."""
+    return re.sub(INDEX, "", address)

@@ -10,6 +10,7 @@ from eksready.model import configuration
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, Link, Severity
+from eksready.model.fixes import Alternatives, Fix, ShellCommand, instruct
 from eksready.model.guard_input import GuardedAddon
 from eksready.reconcile.attempts import MAX_ATTEMPTS
 from eksready.repairs.action import Action
@@ -87,7 +88,7 @@ def dead_end(cluster: Cluster, addon: Addon, looping: Action | None, opt_in: str
     if not opt_in:
         return finding
     how = f'allow_repairs=["{opt_in}"]' if cluster.dialect is Dialect.PYTHON else f"--allow {opt_in}"
-    return replace(finding, fix=f"run again with {how}, or {finding.fix}")
+    return replace(finding, fix=Alternatives((f"run again with {how}", finding.fix)))
 
 
 def now_tainted(guarded: GuardedAddon) -> Finding:
@@ -102,13 +103,13 @@ def now_tainted(guarded: GuardedAddon) -> Finding:
     )
 
 
-def association_left(addon: Addon, commands: Sequence[str]) -> Finding:
+def association_left(addon: Addon, commands: Sequence[ShellCommand]) -> Finding:
     return Finding(
         "addon-replaced",
         Severity.WARNING,
         addon.address,
         f"The earlier {addon.name} has left its Pod Identity association, which a new one cannot adopt.",
-        fix="\n".join((f"if EKS refuses to create {addon.name}, run this and deploy again at once", *commands)),
+        fix=instruct(f"if EKS refuses to create {addon.name}, run this and deploy again at once", *commands),
     )
 
 
@@ -116,5 +117,5 @@ def _status(addon: Addon) -> str:
     return addon.status.phase if addon.status else "missing"
 
 
-def _in_code(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> str:
+def _in_code(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> Fix:
     return fixes.configuration_change(cluster, addon, change) if change else fixes.tolerate_by_hand("the nodes' taints")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eksready import rules
 from eksready.analysis import health, patches, stuck_nodes
 from eksready.clock import format_duration
 from eksready.model.addons import Addon
@@ -12,7 +11,7 @@ from eksready.model.events import Remaining, WaitEnded
 from eksready.model.findings import Finding, Report
 from eksready.model.guard_input import GuardedAddon
 from eksready.reconcile import advice
-from eksready.reconcile.diagnosis import about, is_hopeless
+from eksready.reconcile.diagnosis import about, diagnose, is_hopeless
 from eksready.reconcile.draft import Draft, status_of
 from eksready.reconcile.state import Ending, Observation
 from eksready.reconcile.timing import CONFIRMATION, USUAL_LAG, lasted, since
@@ -26,7 +25,8 @@ def decide(draft: Draft, observation: Observation) -> Ending | None:
     assert observation.cluster is not None
     cluster, policy, updating = observation.cluster, draft.policy, draft.memory.attempts.updates
     sick = [x for x in observation.addons if not (x.status and health.is_serving(x.status)) or x.name in updating]
-    everything = rules.evaluate(cluster) if sick else Report()
+    everything = diagnose(cluster) if sick else Report()
+    draft.events += everything.failed_rules
     dead_ends: dict[str, Finding] = {}
     repairing, stuck = False, bool(sick)
     for addon in observation.addons:

@@ -13,7 +13,7 @@ from eksready.model.events import Remaining, WaitEnded
 from eksready.model.findings import Finding, Link, Report, Severity
 from eksready.model.unknown import Unknown, known_or
 from eksready.reconcile import node_rounds
-from eksready.reconcile.diagnosis import about
+from eksready.reconcile.diagnosis import about, diagnose
 from eksready.reconcile.draft import Draft
 from eksready.reconcile.state import Ending, Observation
 from eksready.reconcile.timing import CONFIRMATION, lasted, since
@@ -29,7 +29,8 @@ def decide(draft: Draft, observation: Observation) -> Ending | None:
     cluster, wave = _less_own_taints(observation.cluster), observation.addons
     if erased := _values_at_stake(draft, wave):
         return Ending(cluster, erased)
-    everything = rules.evaluate(cluster)
+    everything = diagnose(cluster)
+    draft.events += everything.failed_rules
     report = about(everything, wave)
     findings = _excuse_existing_trouble(cluster, wave, report.findings)
     errors = [each for each in findings if each.severity is Severity.ERROR]

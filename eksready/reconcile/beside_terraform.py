@@ -2,7 +2,6 @@
 
 from datetime import datetime, timedelta
 
-from eksready import rules
 from eksready.analysis import health, patches
 from eksready.clock import format_duration
 from eksready.model.addons import Addon
@@ -12,7 +11,7 @@ from eksready.model.findings import Report
 from eksready.model.guard_input import GuardedAddon
 from eksready.model.unknown import Unknown
 from eksready.reconcile import advice
-from eksready.reconcile.diagnosis import about, is_hopeless
+from eksready.reconcile.diagnosis import about, diagnose, is_hopeless
 from eksready.reconcile.draft import Draft, status_of
 from eksready.reconcile.policy import Policy
 from eksready.reconcile.state import Memory, Observation
@@ -37,7 +36,8 @@ def _is_slow(wait: TerraformWait, now: datetime) -> bool:
 def decide(draft: Draft, observation: Observation) -> None:
     """The run has no ending of its own: it lasts as long as Terraform, or until post takes over."""
     cluster = observation.cluster
-    everything = rules.evaluate(cluster) if cluster else Report()
+    everything = diagnose(cluster) if cluster else Report()
+    draft.events += everything.failed_rules
     for addon in observation.addons:
         guarded, before = draft.policy.guarded(addon.name), draft.memory.of(addon.name).wait
         if guarded is None or before.stage is Stage.DONE:

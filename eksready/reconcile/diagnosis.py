@@ -2,12 +2,20 @@
 
 from collections.abc import Iterable
 
+from eksready import rules
 from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, Report
+from eksready.repairs import registry
+
+
+def diagnose(cluster: Cluster) -> Report:
+    """What the rules say of a live cluster, with fixes that are ready to show."""
+    return registry.with_heal_options(rules.evaluate(cluster))
 
 
 def about(report: Report, addons: Iterable[Addon]) -> Report:
-    """The findings about these add-ons, under the causes that they follow from."""
+    """The findings about these add-ons, under the causes that they follow from. A failed rule concerns them all."""
     subjects = {addon.address for addon in addons}
     kept: list[Finding] = []
     cause = None
@@ -16,7 +24,9 @@ def about(report: Report, addons: Iterable[Addon]) -> Report:
             cause = finding
         if finding.subject in subjects:
             kept += [cause, finding] if cause and finding.effect and cause not in kept else [finding]
-    return Report(tuple(kept), tuple(each for each in report.not_checked if each.subject in subjects))
+    return Report(
+        tuple(kept), tuple(each for each in report.not_checked if each.rule_failed or each.subject in subjects)
+    )
 
 
 def is_hopeless(report: Report, *, overdue: bool) -> bool:

@@ -14,8 +14,8 @@ from eksready.errors import InputError
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import Node
+from eksready.model.fixes import ShellCommand
 from eksready.model.guard_input import GuardedAddon, GuardInput
-from eksready.model.secrets import strings_in
 from eksready.model.unknown import Maybe, Unknown
 from eksready.reconcile import beside_terraform, node_rounds
 from eksready.reconcile.driver import Driver
@@ -77,8 +77,8 @@ class LiveCluster:
         else:
             cluster = self.read(policy.addons, planned=policy.goal is Goal.READY_TO_CREATE)
             found = tuple(each for each in cluster.addons if policy.guarded(each.name))
-        for guarded, addon in ((policy.guarded(each.name), each) for each in found):
-            self.note_secrets(guarded, addon)
+        for guarded in policy.addons:
+            self.console.secrets.note(self.name, guarded.addon, *(x for x in found if x.name == guarded.addon.name))
         if cluster and isinstance(cluster.seen.nodes, Unknown):
             self.console.say(f"{cluster.seen.nodes.reason}: going by what AWS shows")
         stuck = node_rounds.candidates(cluster) if cluster and policy.replaces_nodes else ()
@@ -115,17 +115,9 @@ class LiveCluster:
             return not error.transient  # The add-on's own status will have to do.
         return reply["update"]["status"] != "InProgress"
 
-    def _unblocking(self, addon: Addon) -> tuple[str, ...]:
+    def _unblocking(self, addon: Addon) -> tuple[ShellCommand, ...]:
         left = associations.left_by(self.connection, addon)
         return tuple(pod_identity.delete_command(self.connection, each) for each in left)
-
-    def note_secrets(self, guarded: GuardedAddon | None, addon: Addon) -> None:
-        """Tells the console of an add-on's sensitive values, as they are planned and as EKS has them."""
-        if guarded and guarded.addon.spec.secret:
-            values = strings_in(
-                (guarded.addon.spec.configuration, addon.status.configuration if addon.status else None)
-            )
-            self.console.secrets.add(set(values) - guarded.public - {addon.name, addon.spec.namespace, self.name})
 
     def execute(self, action: Action) -> Result:
         if not registry.of(action).safe_while_terraform_waits:

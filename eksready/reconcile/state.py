@@ -8,6 +8,7 @@ from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.events import Event
 from eksready.model.findings import Finding
+from eksready.model.fixes import ShellCommand
 from eksready.model.unknown import Maybe
 from eksready.reconcile.attempts import Attempts
 from eksready.reconcile.terraform_wait import TerraformWait
@@ -27,7 +28,7 @@ class Observation:
     """The add-ons whose update, begun by this run, is over."""
     tenants: Maybe[Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
     """By stuck node, the pods on it that are not a DaemonSet's."""
-    blocked_creates: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    blocked_creates: Mapping[str, tuple[ShellCommand, ...]] = field(default_factory=dict)
     """By missing add-on, the commands that delete the Pod Identity associations which an earlier one has left."""
 
 

@@ -2,6 +2,7 @@
 
 from eksready.clients.aws import if_present
 from eksready.clients.connection import Connection
+from eksready.model.fixes import ShellCommand
 from eksready.rules import fixes
 from eksready.sources.live.associations import Association
 
@@ -11,6 +12,6 @@ def delete(connection: Connection, association: Association) -> None:
     if_present(lambda: connection.aws.eks.delete_pod_identity_association(**which))
 
 
-def delete_command(connection: Connection, association: Association) -> str:
+def delete_command(connection: Connection, association: Association) -> ShellCommand:
     which = ("--cluster-name", connection.name, "--association-id", association["associationId"])
     return fixes.aws_eks(connection.arn, "delete-pod-identity-association", *which)

@@ -6,7 +6,6 @@ killed in between leaves the way back.
 
 import hashlib
 import json
-import textwrap
 import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -25,6 +24,7 @@ from eksready.model import configuration
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import ShellCommand, instruct
 from eksready.model.unknown import Unknown
 from eksready.repairs import (
     field_ownership,
@@ -87,7 +87,9 @@ def unfinished(connection: Connection, cluster: Cluster, only: Collection[str] |
         addon = cluster.addon(name)
         if addon is None or addon.status is None or addon.status.phase == "DELETING":
             message = f"{name} was deleted with preserve, and the run ended before it was created again."
-            fix = f"create it, or delete {saved} if it is meant to stay away\n{_way_back(connection, request, saved)}"
+            fix = instruct(
+                f"create it, or delete {saved} if it is meant to stay away", *_way_back(connection, request, saved)
+            )
             evidence = ("its pods still run, and EKS no longer manages them",)
             yield Finding("repair-unfinished", Severity.ERROR, name, message, evidence, fix)
         elif addon.status.phase == "ACTIVE":
@@ -130,7 +132,7 @@ def _recreate(addon: Addon, values: Mapping[str, Any] | None, conflicted: bool, 
         except AwsError as error:
             raise EksreadyError(
                 f"{addon.name} was deleted with preserve, and not created again ({error}). Its pods still run. "
-                f"To create it:\n{textwrap.indent(_way_back(connection, request, saved), CODE_INDENT)}"
+                "To create it:" + "".join(f"\n{CODE_INDENT}{each}" for each in _way_back(connection, request, saved))
             ) from error
         saved.unlink(missing_ok=True)
 
@@ -177,14 +179,13 @@ def _put_back(connection: Connection, released: Sequence[Association]) -> None:
             connection.aws.eks.create_pod_identity_association(**kept)
 
 
-def _way_back(connection: Connection, request: Request, saved: Path) -> str:
-    """Commands, one on each line."""
+def _way_back(connection: Connection, request: Request, saved: Path) -> tuple[ShellCommand, ...]:
     accounts = {each["serviceAccount"] for each in request.get("podIdentityAssociations", ())}
     namespace = request.get("namespaceConfig", {}).get("namespace") or traits_of(request["addonName"]).namespace
     existing = associations.readable(connection) if accounts else []
     in_the_way = [each for each in existing if each["namespace"] == namespace and each["serviceAccount"] in accounts]
     create = fixes.aws_eks(connection.arn, "create-addon", "--cli-input-json", f"file://{saved}")
-    return "\n".join((*(pod_identity.delete_command(connection, each) for each in in_the_way), create))
+    return (*(pod_identity.delete_command(connection, each) for each in in_the_way), create)
 
 
 def _file_name(connection: Connection) -> str:

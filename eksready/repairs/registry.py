@@ -3,13 +3,15 @@
 import importlib
 import pkgutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from eksready import repairs
 from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding
+from eksready.model.findings import Finding, Report
+from eksready.model.fixes import allowing
 from eksready.repairs.action import Action, Obstacle
 from eksready.repairs.repair import Repair, Tier
 
@@ -58,6 +60,19 @@ def of(action: Action) -> Repair[Any]:
 
 def addressing(finding: Finding) -> list[Repair[Any]]:
     return [each for each in declared().values() if finding.rule in each.addresses]
+
+
+def with_heal_options(report: Report) -> Report:
+    """Gives each fix that runs ``heal`` the ``--allow`` options without which it would leave that finding alone."""
+    usual = allowed(terraform_may_wait=True)
+
+    def completed(finding: Finding) -> Finding:
+        needed = (name for each in addressing(finding) for name in (each.name, each.works_through))
+        return replace(
+            finding, fix=allowing(finding.fix, tuple(dict.fromkeys(x for x in needed if x and x not in usual)))
+        )
+
+    return replace(report, findings=tuple(map(completed, report.findings)))
 
 
 def unfinished(connection: Connection, cluster: Cluster, only: Collection[str] | None = None) -> Iterator[Finding]:

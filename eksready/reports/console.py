@@ -18,7 +18,7 @@ from eksready.model.events import AddonProgress, Attempt, Attempted, Deleted, Ev
 from eksready.model.findings import Finding, Link, NotChecked, Severity
 from eksready.model.secrets import Secrets
 from eksready.model.wording import printable
-from eksready.reports import text
+from eksready.reports import fixes, text
 from eksready.reports.history import ChangeMade, History, Verdict
 from eksready.reports.wrapping import width_of, wrap, wrap_message
 
@@ -42,6 +42,7 @@ class Console:
         self._last_line: dict[tuple[str, str], AddonProgress] = {}
         self._remaining: list[Finding] = []
         self._clusters: set[str] = set()
+        self._failed_rules: set[str] = set()
         self.secrets = Secrets()
         self.history = History()
         self.shows_fixes = True
@@ -67,6 +68,7 @@ class Console:
             case Found():
                 self._found(self.secrets.finding(event.finding), with_fix=self.shows_fixes and not event.being_repaired)
             case NotChecked():
+                self._failed_rules |= {event.rule} if event.rule_failed else set()
                 self._once(text.render_not_checked(replace(event, reason=self.secrets.text(event.reason)), self.width))
             case AddonProgress():
                 self._progress(replace(event, cause=self._clean(event.cause)))
@@ -125,6 +127,7 @@ class Console:
         to_do = [line for each in findings for line in self._to_do(each)]
         to_do += self._items(["The report has the fixes."] if to_do and not self.shows_fixes else [])
         to_do += self._items(left)
+        to_do += self._items(f"The rule {each} failed, so there may be more." for each in sorted(self._failed_rules))
         if not finished and not any(each.severity is Severity.ERROR for each in self._remaining):
             to_do += self._items(["This run is not finished, for the reason below. Run it again to go on."])
         sections = {
@@ -176,7 +179,7 @@ class Console:
             self.history.said.add(_identity(finding))
             shown = finding if with_fix else replace(finding, fix="")
             self._out(text.render_finding(shown, self.width, self.history.fixes))
-        elif with_fix and text.has_new_fix(finding, self.history.fixes):
+        elif with_fix and fixes.is_new(finding.fix, finding.subject, self.history.fixes):
             lines = text.fix_lines(finding, "  ", self.width, self.history.fixes)
             self._out("\n".join((wrap(printable(f"{finding.subject} needs your help:"), self.width), *lines)))
 

@@ -34,7 +34,7 @@ class History:
     said: set[str] = field(default_factory=set)
     """The lines and findings that have been shown."""
     fixes: set[str] = field(default_factory=set)
-    """The fixes that have been shown."""
+    """The fixes and the pieces of code that have been shown."""
     wrong: dict[str, str] = field(default_factory=dict)
     """The message of each error that was a first cause, by its rule and subject."""
     changes: list[ChangeMade] = field(default_factory=list)

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from eksready.model.findings import Finding, Report
+from eksready.reports import fixes
 from eksready.reports.summary import caveats
 
 SCHEMA_VERSION = 1
@@ -33,5 +34,5 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "subject": finding.subject,
         "message": finding.message,
         "evidence": list(finding.evidence),
-        "fix": finding.fix,
+        "fix": fixes.render(finding.fix),
     }

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Report, Severity
 from eksready.model.wording import plural, printable
-from eksready.reports import mermaid
+from eksready.reports import fixes, mermaid
+from eksready.reports.code import language
 from eksready.reports.summary import caveats, summary
 
 MARKER = "<!-- eksready check -->"
@@ -81,11 +82,11 @@ def _finding(finding: Finding) -> str:
         evidence.append(f"- and {more} more")
     blocks.append("\n".join(evidence))
     if finding.fix:
-        advice, *lines = finding.fix.split("\n")
-        blocks.append(f"**Fix:** {_prose(advice)}")
-        if code := "\n".join(map(printable, lines)):
+        fix = fixes.written(finding.fix)
+        blocks.append(f"**Fix:** {_prose(fix.advice)}")
+        if code := "\n".join(map(printable, fix.code_lines)):
             fence = "`" * max(3, _longest_run(code) + 1)
-            blocks.append(f"{fence}{'sh' if code.startswith('terraform ') else 'hcl'}\n{code}\n{fence}")
+            blocks.append(f"{fence}{language(fix.code[0])}\n{code}\n{fence}")
     return "\n" + "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from eksready.model.findings import Finding, Report
 from eksready.model.wording import printable
+from eksready.reports import fixes
 from eksready.reports.summary import caveats
 from eksready.rules import RULES
 
@@ -54,7 +55,7 @@ def _result(finding: Finding, locate: Locate | None) -> dict[str, Any]:
         path, line = locate(finding.subject)
         uri = quote(path, errors="replace")
         location["physicalLocation"] = {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}
-    fix = f"Fix: {finding.fix}".split("\n") if finding.fix else []
+    fix = f"Fix: {fixes.render(finding.fix)}".split("\n") if finding.fix else []
     identity = hashlib.sha256(f"{finding.rule} {finding.subject}".encode(errors="replace")).hexdigest()
     return {
         "ruleId": finding.rule,

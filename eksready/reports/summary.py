@@ -14,7 +14,8 @@ def summary(report: Report) -> str:
 def caveats(report: Report) -> list[str]:
     """What keeps a report with no errors from being an all-clear."""
     found = [f"nothing was checked: {report.nothing_checked}"] if report.nothing_checked else []
-    return [*found, *(f"{each} were not looked at" for each in report.not_looked_at)]
+    failed = dict.fromkeys(f"the subjects of the failed rule {each.rule}" for each in report.failed_rules)
+    return [*found, *(f"{each} were not looked at" for each in (*report.not_looked_at, *failed))]
 
 
 def _counts(report: Report) -> str:

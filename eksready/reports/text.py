@@ -2,6 +2,7 @@
 
 from eksready.model.findings import Finding, NotChecked, Report
 from eksready.model.wording import printable
+from eksready.reports import fixes
 from eksready.reports.wrapping import wrap
 
 
@@ -17,19 +18,11 @@ def render_finding(finding: Finding, width: int = 0, shown: set[str] | None = No
 def fix_lines(finding: Finding, indent: str, width: int, shown: set[str]) -> list[str]:
     if not finding.fix:
         return []
-    if not has_new_fix(finding, shown):
-        return [f"{indent}fix: as above"]
-    shown.add(_fix_key(finding))
-    advice, *code = map(printable, finding.fix.split("\n"))
-    return [wrap(f"{indent}fix: {advice}", width), *(f"{indent}  {line}" for line in code)]
-
-
-def has_new_fix(finding: Finding, shown: set[str]) -> bool:
-    return bool(finding.fix) and _fix_key(finding) not in shown
-
-
-def _fix_key(finding: Finding) -> str:
-    return f"{finding.subject} {finding.fix}"
+    fix = fixes.once(finding.fix, finding.subject, shown)
+    return [
+        wrap(printable(f"{indent}fix: {fix.advice}"), width),
+        *(f"{indent}  {printable(x)}" for x in fix.code_lines),
+    ]
 
 
 def render_not_checked(entry: NotChecked, width: int = 0) -> str:
@@ -37,4 +30,6 @@ def render_not_checked(entry: NotChecked, width: int = 0) -> str:
 
 
 def render(report: Report) -> str:
-    return "\n".join((*map(render_finding, report.findings), *map(render_not_checked, report.not_checked)))
+    shown: set[str] = set()
+    findings = (render_finding(each, shown=shown) for each in report.findings)
+    return "\n".join((*findings, *map(render_not_checked, report.not_checked)))

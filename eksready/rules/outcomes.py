@@ -21,7 +21,7 @@ OUTCOMES = (
         "repair-not-durable",
         "An add-on runs only because its Deployment was patched.",
         "EKS's next update of the add-on can undo the patch. eksready does not change the add-on's configuration when "
-        "Terraform declares it, or in heal without --allow update-addon, so it prints the change for you to make.",
+        "Terraform declares it, or when `heal` is not allowed to, so it prints the change for you to make.",
     ),
     Rule(
         "repair-outside-code",
@@ -38,7 +38,7 @@ OUTCOMES = (
     Rule(
         "repair-unfinished",
         "A run was killed between deleting an add-on and creating it again.",
-        "recreate-addon deletes with preserve, so the pods still run, but EKS no longer manages them. The request that "
+        "The repair deletes with preserve, so the pods still run, but EKS no longer manages them. The request that "
         "creates the add-on is kept on the machine that ran the repair, and `heal` there prints the commands to run.",
     ),
     Rule(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from enum import IntEnum, auto
 
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, NotChecked
@@ -9,8 +10,37 @@ from eksready.model.findings import Finding, Link, NotChecked
 Result = Finding | NotChecked
 
 
+class Concern(IntEnum):
+    """What a rule is about. Where ``caused_by`` leaves the order open, findings of one severity come in this order.
+
+    The loss of a cluster comes first, and the rest follows the chain from a request to a Ready pod.
+    """
+
+    DESTRUCTION = auto()
+    CLUSTER = auto()
+    """The control plane's settings, access and health."""
+    REQUEST = auto()
+    """Whether EKS and Terraform accept an add-on or a node group."""
+    NODE_START = auto()
+    """Whether the cloud controller initializes the nodes."""
+    NODE_JOIN = auto()
+    """Whether nodes join and become Ready."""
+    COMPUTE = auto()
+    """Whether there is compute, in a state to take pods."""
+    POD_CREATION = auto()
+    PLACEMENT = auto()
+    ADDON = auto()
+    """What an add-on needs beside a place for its pods."""
+    CHANGE = auto()
+    """The harm that applying a change can do."""
+    OTHER = auto()
+    SYMPTOM = auto()
+
+
 @dataclass(frozen=True)
 class Rule:
+    """A question about a cluster. A module under ``rules/`` declares one as ``RULE``."""
+
     name: str
     """Stable: users suppress it and match on it."""
     summary: str
@@ -18,8 +48,11 @@ class Rule:
     check: Callable[[Cluster], Iterable[Result]] = lambda _cluster: ()
     """A pure function of the model. There is none for what only a repair or a Terraform state can show."""
     caused_by: tuple[str, ...] = ()
-    """Earlier rules whose findings, when about the same add-on or about the nodes, explain this rule's."""
+    """The rules whose findings, when about the same add-on or about the nodes, explain this rule's."""
     needs_kubernetes: bool = False
     """In a live cluster, its silence means nothing unless Kubernetes could be read."""
     link: Link | None = None
     """Given to each of its findings."""
+    concern: Concern = Concern.OTHER
+    holds_in_any_cluster: bool = False
+    """Its findings are about the resource alone, so they stand even if a plan does not show which cluster it is in."""

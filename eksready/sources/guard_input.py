@@ -146,19 +146,20 @@ def _guarded(given: stored.Addon) -> GuardedAddon:
         derived = _values(given.derived or "{}", "derived")
     except ValueError as error:
         raise ValueError(f"for the add-on {given.name}, {error}") from error
-    public = frozenset(() if given.sensitive else strings_in(addon.spec.configuration))
-    return GuardedAddon(addon, deadlines, bool(given.preserve), public, bool(given.overwrites), derived)
+    return GuardedAddon(addon, deadlines, bool(given.preserve), bool(given.overwrites), derived)
 
 
 def _addon_spec(given: stored.Addon) -> AddonSpec:
     declared = bool(given.declares_values)
     values: Maybe[Mapping[str, Any]] = Unknown("its values were not given to the guard") if declared else {}
+    values = _values(given.values, "values") if given.values else values
     return AddonSpec(
         version=given.version or DEFAULT_VERSION,
-        configuration=_values(given.values, "values") if given.values else values,
+        configuration=values,
         declared=declared,
         # The guard is given only what places pods. What Terraform kept from it may be sensitive.
         secret=declared,
+        public=frozenset(() if given.sensitive else strings_in(values)),
         identity=Identity(given.identity) if given.identity else Unknown("its identity was not given"),
         after=frozenset(given.after or ()),
         description=_description(given.traits) if given.traits else None,

@@ -8,6 +8,7 @@ import pytest
 from eksready import rules
 from eksready.commands.check import lookups
 from eksready.model.cluster import ClusterStatus
+from eksready.reports.fixes import render as render_fix
 from eksready.sources.terraform import describe
 from tests.check.builders import addon, plan
 from tests.check.test_second_day import (
@@ -38,7 +39,11 @@ def findings(*resources, kubernetes=None, entries=(), zones=()):
 
 def test_eks_says_whether_an_entry_exists():
     (exists,) = findings(OLD, entry(), entries=[ROLE])
-    assert (exists.severity, exists.rule, "import {" in exists.fix) == ("error", "access-entry-exists", True)
+    assert (exists.severity, exists.rule, "import {" in render_fix(exists.fix)) == (
+        "error",
+        "access-entry-exists",
+        True,
+    )
     assert findings(created_by_an_admin(**KEEP), entry(), entries=["arn:aws:iam::1:role/creator"]) == ()
 
 

@@ -12,6 +12,7 @@ from botocore.exceptions import ClientError
 from eksready.errors import EksreadyError
 from eksready.repairs import recreate_addon
 from eksready.repairs.repair import ExistingAddon
+from eksready.reports.fixes import render as render_fix
 from tests.support.models import APPS, NOW, live, node, pending
 
 ASSOCIATION = {"clusterName": "main", "namespace": "kube-system", "serviceAccount": "coredns", "roleArn": "role"}
@@ -107,7 +108,7 @@ def test_after_a_kill_the_next_run_on_that_cluster_gives_the_way_back(eks, tmp_p
 
     assert list(recreate_addon.unfinished(connection_to(eks, "us-east-1"), live())) == []
     (finding,) = recreate_addon.unfinished(connection_to(eks), live())
-    assert [line.split()[2] for line in finding.fix.splitlines()[1:]] == [
+    assert [line.split()[2] for line in render_fix(finding.fix).splitlines()[1:]] == [
         "delete-pod-identity-association",
         "create-addon",
     ]

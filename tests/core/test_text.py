@@ -9,6 +9,7 @@ from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, Severity
 from eksready.model.timeouts import Timeouts, deadlines_of
+from eksready.reports.fixes import render
 from eksready.reports.text import render_finding
 from eksready.rules import fixes
 
@@ -20,7 +21,7 @@ def test_control_characters_cannot_reach_the_terminal():
 
 def test_a_fix_in_hcl_does_not_interpolate():
     fix = fixes.configuration_change(Cluster("c", "c", Dialect.HCL), Addon("a", "a"), {"a/b": "${x} %{y}"})
-    assert fix.endswith('jsonencode({"a/b" = "$${x} %%{y}"})')
+    assert render(fix).endswith('jsonencode({"a/b" = "$${x} %%{y}"})')
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,10 @@ from tests.docs.pages import covers
 
 @covers(
     module="architecture.md: # eksready/rules/",
-    listing="architecture.md: --- eksready/rules/",
     output="architecture.md: note  one-instance-type",
 )
-def test_adding_a_rule(tmp_path, module, listing, output):
-    assert output.text in Fork(tmp_path, module, listing).eksready("check", PLANS / "one-open-group.json").stdout
+def test_adding_a_rule(tmp_path, module, output):
+    assert output.text in Fork(tmp_path, module).eksready("check", PLANS / "one-open-group.json").stdout
 
 
 @covers(entry="architecture.md: --- eksready/catalogue/")

@@ -17,6 +17,7 @@ from eksready.model.installations import DAEMON_SET, Pod, Workload
 from eksready.model.scheduling import PodSpec, Taint
 from eksready.model.start_up import DEFAULT_GRACE, UNINITIALIZED, StartUps
 from eksready.reconcile.observation import observe
+from eksready.reports.fixes import render as render_fix
 from eksready.sources.live import budgets, joining, nodes
 from tests.support.models import NOW, changed, group, live, node, pending
 
@@ -39,7 +40,7 @@ def found(cluster, rule):
 def verdict(cluster, rule):
     """The severity and the whole text of the rule's one finding."""
     (finding,) = found(cluster, rule)
-    return str(finding.severity), "\n".join((finding.message, *finding.evidence, finding.fix))
+    return str(finding.severity), "\n".join((finding.message, *finding.evidence, render_fix(finding.fix)))
 
 
 def ready(status, **more):

@@ -42,6 +42,7 @@ from eksready.reconcile import node_rounds
 from eksready.reconcile.diagnosis import about, is_hopeless
 from eksready.repairs import replace_node
 from eksready.repairs.repair import StuckNode
+from eksready.reports.fixes import render as render_fix
 from eksready.sources.live import redaction
 from tests.support.models import APPS, NOW, changed, group, live, node, pending
 
@@ -228,7 +229,7 @@ def test_a_role_that_is_both_overruled_and_short_gets_both_fixes():
     document = {"Statement": {"Effect": "Allow", "Action": "ec2:Describe*"}}
     role = Role("control", (document,), exhaustive=True, overruled={"ec2:DescribeInstances": "a boundary"})
     (finding,) = rules.evaluate(examined(node(), role=role)).findings
-    assert finding.fix == (
+    assert render_fix(finding.fix) == (
         "allow ec2:DescribeInstances in a boundary; "
         "attach AmazonEKSClusterPolicy, or allow ec2:CreateTags in the role's policy"
     )

@@ -28,6 +28,7 @@ from eksready.reconcile.step import step
 from eksready.repairs import update_addon
 from eksready.repairs.repair import ExistingAddon
 from eksready.reports import markdown, terminal
+from eksready.reports.fixes import render as render_fix
 from eksready.rules.unread import lacks_access, said_once
 from eksready.sources.live import read_more
 from eksready.sources.live.workloads import with_workloads
@@ -150,7 +151,9 @@ def test_the_service_shows_whether_a_second_coredns_is_the_clusters(objects, add
 
 def test_self_managed_pods_that_came_before_their_profile_are_not_left_to_heal():
     cluster = examined(NO_DNS, pod(NO_DNS, age=timedelta(hours=1)), nodes=[], fargate_profiles=(SYSTEM_PROFILE,))
-    assert rules.evaluate(cluster).errors[0].fix.endswith("`kubectl -n kube-system rollout restart deployment coredns`")
+    assert render_fix(rules.evaluate(cluster).errors[0].fix).endswith(
+        "`kubectl -n kube-system rollout restart deployment coredns`"
+    )
 
 
 def test_a_conflicting_object_keeps_its_name_though_a_variable_has_it_too():
@@ -170,7 +173,9 @@ def test_networking_that_crashes_is_an_error_whoever_installed_it(name):
 
 def test_a_self_managed_coredns_gets_a_fix_that_it_can_take():
     (finding,) = rules.evaluate(examined(CNI, PROXY, NO_DNS, pod(NO_DNS), nodes=[node(APPS)])).errors
-    assert finding.fix.startswith("add tolerations for dedicated=apps:NoSchedule to Deployment kube-system/coredns")
+    assert render_fix(finding.fix).startswith(
+        "add tolerations for dedicated=apps:NoSchedule to Deployment kube-system/coredns"
+    )
 
 
 @pytest.mark.parametrize(
@@ -216,7 +221,9 @@ def test_a_new_addon_may_wait_for_an_autoscaler_outside_the_cluster():
 def test_aws_alone_shows_that_the_only_group_is_at_zero():
     cluster = examined(nodes=[], node_groups=(AT_ZERO,), addons=(addon("coredns"),), forbidden=["Deployment"])
     (finding,) = rules.evaluate(changed(cluster, nodes=Unknown(LEFT_ALONE))).errors
-    assert "--nodegroup-name apps --scaling-config minSize=1,desiredSize=1 --region eu-west-1" in finding.fix
+    assert "--nodegroup-name apps --scaling-config minSize=1,desiredSize=1 --region eu-west-1" in render_fix(
+        finding.fix
+    )
 
 
 @pytest.mark.parametrize(("dns", "effects"), [((DNS,), []), ((NO_DNS, pod(NO_DNS)), ["error addon-unschedulable"])])

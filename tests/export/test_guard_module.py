@@ -94,7 +94,7 @@ def test_the_guard_gets_the_scheduling_values_and_nothing_else(recorded, configu
     assert SECRET not in output + str(steps) + (tmp_path / "terraform.tfstate").read_text()
     wave = guard_input.parse(steps[0][1])
     assert "${not}" not in output + (tmp_path / "terraform.tfstate").read_text(), "not even what places the pods"
-    assert wave.guarded("coredns").public == frozenset()
+    assert wave.guarded("coredns").addon.spec.public == frozenset()
     for name in names:
         assert wave.guarded(name).addon.spec.configuration == scheduling_values(name, with_secrets(name))
         assert wave.guarded(name).deadlines == deadlines_of(traits_of(name).timeouts)
@@ -121,7 +121,7 @@ def test_values_that_are_not_sensitive_may_be_shown(recorded, configure, tmp_pat
     configure({"coredns": {}}, coredns='{"nodeSelector": {"pool": "system"}}')
     (tmp_path / "main.tf").write_text(ROOT.replace("sensitive = true", ""))
     recorded.terraform.apply()
-    assert guard_input.parse(recorded.steps()[0][1]).guarded("coredns").public == {"system"}
+    assert guard_input.parse(recorded.steps()[0][1]).guarded("coredns").addon.spec.public == {"system"}
 
 
 def test_timeouts_follow_the_policy(recorded, configure):

@@ -2,23 +2,20 @@
 
 import json
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
 from eksready import rules
-from eksready.commands.apply import sensitive
-from eksready.commands.recover.planned import read_planned
 from eksready.model import hcl
 from eksready.model.scheduling import Toleration
 from eksready.model.secrets import Secrets
 from eksready.reconcile import advice
-from eksready.reconcile.live_cluster import LiveCluster
 from eksready.repairs import add_tolerations
 from eksready.repairs.audit import AuditLog
 from eksready.repairs.repair import ExistingAddon
 from eksready.reports.console import Console
 from eksready.sources import guard_input
+from eksready.sources.terraform import sensitive
 from tests.check.builders import TAINTS, group, plan
 from tests.support.models import APPS, NOW, changed, live, node, pending
 
@@ -53,20 +50,20 @@ def test_the_guard_shows_only_the_values_that_it_was_given_in_the_open(tmp_path,
     coredns = pending(pod=replace(workload.pod, tolerations=(Toleration("pool", "Equal", "hunter2"),)))
     coredns = replace(coredns, status=changed(coredns.status, configuration={"nodeSelector": {"pool": "hunter2"}}))
     cluster, lines = live(node(APPS), addons=(coredns,)), []
-    reached = LiveCluster(SimpleNamespace(name="main"), Console(lines.append), frozenset())
+    console = Console(lines.append)
 
-    reached.note_secrets(wave.addons[0], coredns)
-    reached.console.show([*rules.evaluate(cluster).findings, advice.patch_ignored(cluster, coredns)])
+    console.secrets.note("main", wave.addons[0].addon, replace(coredns, spec=wave.addons[0].addon.spec))
+    console.show([*rules.evaluate(cluster).findings, advice.patch_ignored(cluster, coredns)])
     (action,) = add_tolerations.propose(ExistingAddon(cluster, coredns))
-    AuditLog(tmp_path / "log", reached.console.secrets.value).record(NOW, "arn", action, "failed", "not hunter2")
+    AuditLog(tmp_path / "log", console.secrets.value).record(NOW, "arn", action, "failed", "not hunter2")
 
     for text in ("".join(lines), (tmp_path / "log").read_text()):
         assert ("hunter2" in text, "dedicated" in text) == (shown, True)
 
 
-def test_a_plan_gives_its_sensitive_variables_and_taints(tmp_path):
+def test_a_plan_gives_its_sensitive_variables_and_taints():
     document = plan(group(taint=TAINTS, labels={"team": "shop"}))
     document["resource_changes"][0]["change"]["after_sensitive"] = {"taint": [{"value": True}]}
     document["variables"] = {"password": {"value": {"a": "hunter2"}}, "name": {"value": "prod"}}
     document["configuration"]["root_module"]["variables"] = {"password": {"sensitive": True}, "name": {}}
-    assert set(sensitive.values_in(read_planned(document, tmp_path))) == {"hunter2", "apps"}
+    assert set(sensitive.values_in(document)) == {"hunter2", "apps"}

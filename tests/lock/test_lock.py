@@ -14,6 +14,7 @@ from eksready.model.addons import Addon, AddonSpec
 from eksready.model.cluster import Cluster, ClusterSpec, Dialect
 from eksready.model.offers import Offer
 from eksready.model.unknown import Unknown
+from eksready.reports.fixes import render as render_fix
 from eksready.sources import lock
 from tests.check.builders import PLANS, addon, cluster, group, raised, report_of
 from tests.support.models import changed
@@ -60,7 +61,7 @@ def test_a_version_that_a_tool_wrote_as_a_float_is_read(tmp_path):
 
 def test_an_unsupported_version_is_an_error_with_a_working_one_as_its_fix():
     (finding,) = report_of(cluster(), group(), addon(addon_version=OLD), lock=LOCK).errors
-    assert finding.fix.endswith(f'addon_version = "{NEW}"')
+    assert render_fix(finding.fix).endswith(f'addon_version = "{NEW}"')
 
 
 def test_a_version_newer_than_the_lock_is_only_a_warning():

@@ -6,6 +6,7 @@ import pytest
 
 from eksready.reconcile.policy import Goal
 from eksready.reconcile.terraform_wait import Stage
+from eksready.reports.fixes import render as render_fix
 from eksready_sandbox import Settings
 from tests.reconcile.world import SECOND, Switches, World, existing
 
@@ -72,7 +73,7 @@ def test_otherwise_it_names_the_opt_in_that_works(switches):
     refused = world.apply()
 
     assert refused.failure.startswith("Not healthy after")
-    assert "--allow recreate-addon" in str(refused.advice[0].fix)
+    assert "--allow recreate-addon" in render_fix(refused.advice[0].fix)
     assert world.seconds < 300, "it does not sit out the timeout"
     assert "DeleteAddon" not in world.calls
 

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from eksready.reports.fixes import render as render_fix
 from tests.check.builders import TAINTS, addon, cluster, group, plan, report_of, run
 
 REPLACE, DELETE, KEEP = ({"actions": x} for x in (("delete", "create"), ("delete",), ("no-op",)))
@@ -98,4 +99,4 @@ def test_sensitive_values_are_withheld_before_the_cluster_has_been_read(applies)
 )
 def test_a_renamed_cluster_is_given_its_moved_block(old, new, moved):
     (finding,) = report_of(cluster(entry={"address": old}, **DELETE), cluster(entry={"address": new})).findings
-    assert finding.fix.endswith("moved {{\n  from = {}\n  to   = {}\n}}".format(*moved))
+    assert render_fix(finding.fix).endswith("moved {{\n  from = {}\n  to   = {}\n}}".format(*moved))

@@ -8,7 +8,7 @@ from pathlib import Path
 from eksready.clients.terraform.events import Progress, totals
 from eksready.clients.terraform.options import Options
 from eksready.clients.terraform.program import Terraform, TerraformError
-from eksready.commands.apply import bystanders, gate, sensitive
+from eksready.commands.apply import bystanders, gate
 from eksready.commands.apply.supervision import PassResult, Supervisor
 from eksready.commands.recover.planned import Planned, PlannedAddon, read_planned
 from eksready.commands.recover.recovery import Recovery
@@ -19,7 +19,7 @@ from eksready.model.cluster import Dialect
 from eksready.model.events import Found, Remaining
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown
-from eksready.sources.terraform import approval
+from eksready.sources.terraform import approval, sensitive
 
 
 @dataclass
@@ -92,6 +92,7 @@ class Apply:
     def _show_review(self, planned: Planned, findings: Sequence[Finding]) -> None:
         """The fix for an error that eksready expects to repair waits for the summary, in case it is still needed."""
         console, errors = self.repairs.console, planned.review.errors
+        console.show((), planned.review.failed_rules)
         repairs = {x: gate.repairs_for(x, planned.addons.get(x.subject), self.repairs.allowed) for x in errors}
         for finding in findings:
             console(Found(finding, being_repaired=bool(repairs.get(finding))))
@@ -105,7 +106,9 @@ class Apply:
 
     def _read(self, plan: Path) -> Planned:
         planned = read_planned(self.terraform.show(plan), self.terraform.folder)
-        self.repairs.console.secrets.add(sensitive.values_in(planned))
+        self.repairs.console.secrets.add(sensitive.values_in(planned.document))
+        for each in planned.addons.values():
+            self.repairs.console.secrets.note(each.home.model.name, each.model)
         return planned
 
     def _require_repairable(self, planned: Planned) -> None:

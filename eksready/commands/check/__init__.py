@@ -7,6 +7,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from eksready import rules
 from eksready.commands.check import secrets
@@ -19,18 +20,6 @@ from eksready.sources.lock import Lock
 from eksready.sources.terraform import Plan, PlannedCluster
 
 _NO_EKS = "no EKS cluster, add-on, node group or Fargate profile was found in the plan"
-# What these say holds whichever cluster the resource is in.
-_ABOUT_ITSELF = frozenset(
-    {
-        "configuration-invalid",
-        "configuration-misplaced",
-        "addon-replaced",
-        "addon-create-before-destroy",
-        "addon-role-dropped",
-        "compute-name-taken",
-        "image-added",
-    }
-)
 
 
 @dataclass(frozen=True)
@@ -64,7 +53,7 @@ def review(
 
                 cluster = with_live(replace(planned, model=cluster), aws_only=aws_only)
                 unconfirmed += _unconfirmed(planned, cluster)
-            report = secrets.withheld(cluster, unread.said_once(cluster, rules.evaluate(cluster)))
+            report = secrets.judged_discreetly(cluster, partial(_judged, live=live))
             where = (f"in stack {plan.stack}",) if plan.stack and len(plans) > 1 else ()
             findings += (replace(x, evidence=(*x.evidence, *where)) if where else x for x in _hedged(planned, report))
             not_checked += _worth_saying(report)
@@ -81,6 +70,14 @@ def review(
     return Review(report, tuple(clusters), unused)
 
 
+def _judged(cluster: Cluster, *, live: bool) -> Report:
+    if not live:
+        return rules.evaluate(cluster)
+    from eksready.reconcile.diagnosis import diagnose  # Deferred: the repairs import boto3.
+
+    return unread.said_once(cluster, diagnose(cluster))
+
+
 def _unconfirmed(planned: PlannedCluster, read: Cluster) -> Iterator[NotChecked]:
     """The environment may have led to a cluster of the same name elsewhere, and the plan has no ARN to show it."""
     unknown = next((each for each in (planned.access, planned.region) if isinstance(each, Unknown)), None)
@@ -94,7 +91,7 @@ def _hedged(planned: PlannedCluster, report: Report) -> Iterator[Finding]:
         if (
             finding.subject in planned.guessed
             and finding.severity is Severity.ERROR
-            and finding.rule not in _ABOUT_ITSELF
+            and not rules.RULES[finding.rule].holds_in_any_cluster
         ):
             doubt = f"it is taken to be in {planned.model.address}, but the plan does not show that link"
             yield replace(finding, severity=Severity.WARNING, evidence=(*finding.evidence, doubt))
@@ -104,14 +101,16 @@ def _hedged(planned: PlannedCluster, report: Report) -> Iterator[Finding]:
 
 def _worth_saying(report: Report) -> Iterator[NotChecked]:
     found = {(each.rule, each.subject) for each in report.findings if each.severity is Severity.ERROR}
-    return (each for each in dict.fromkeys(report.not_checked) if (each.rule, each.subject) not in found)
+    return (
+        each for each in dict.fromkeys(report.not_checked) if each.rule_failed or (each.rule, each.subject) not in found
+    )
 
 
 def _across_clusters(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Worst first, with each effect still under its cause."""
-    families: list[list[Finding]] = []
+    groups: list[list[Finding]] = []
     for finding in findings:
-        if not finding.effect or not families:
-            families.append([])
-        families[-1].append(finding)
-    return worst_first(families)
+        if not finding.effect or not groups:
+            groups.append([])
+        groups[-1].append(finding)
+    return worst_first(groups)

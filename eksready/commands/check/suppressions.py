@@ -42,7 +42,7 @@ def suppress(report: Report, suppressions: Sequence[Suppression]) -> tuple[Repor
         else:
             kept.append(finding if has_cause or not finding.effect else replace(finding, effect=False))
             has_cause = True
-    not_checked = tuple(x for x in report.not_checked if not covering[x.rule, x.subject])
+    not_checked = tuple(x for x in report.not_checked if x.rule_failed or not covering[x.rule, x.subject])
     unused = tuple(each for each in suppressions if each not in used)
     return replace(report, findings=tuple(kept), not_checked=not_checked, suppressed=tuple(suppressed)), unused
 

@@ -4,13 +4,13 @@ import threading
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from eksready import rules
 from eksready.clients.aws import Aws, if_allowed
 from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Report
 from eksready.model.offers import Offer
 from eksready.model.unknown import Maybe
+from eksready.reconcile.diagnosis import diagnose
 from eksready.reconcile.observation import observe
 from eksready.rules import unread
 from eksready.sources.lock.offers import read_offer
@@ -44,4 +44,4 @@ def examine(connection: Connection, offers: Offers | None = None) -> Examination
     offers = offers or Offers(connection.aws)
     cluster = observe(connection)
     cluster = replace(cluster, addons=tuple(replace(each, offer=offers.of(each.name)) for each in cluster.addons))
-    return Examination(cluster, unread.said_once(cluster, rules.evaluate(cluster)))
+    return Examination(cluster, unread.said_once(cluster, diagnose(cluster)))

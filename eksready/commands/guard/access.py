@@ -18,6 +18,7 @@ from eksready.reconcile.live_cluster import LiveCluster
 from eksready.repairs import registry
 from eksready.repairs.action import Action
 from eksready.repairs.repair import DuplicateEntry
+from eksready.reports import code
 from eksready.reports.console import Console
 from eksready.reports.wrapping import CODE_INDENT
 from eksready.rules import fixes
@@ -115,11 +116,12 @@ def _advise(live: LiveCluster, reasons: Mapping[str, str]) -> None:
     for principal, reason in reasons.items():
         found = root_module.addresses(Path.cwd(), _TYPE, "principal_arn", principal)
         address = found[0] if len(found) == 1 else f"{_TYPE}.NAME # as the plan names it"
+        block = code.render(fixes.import_block(address, f"{name}:{principal}"))
         delete = ("delete-access-entry", "--cluster-name", name, "--principal-arn", principal)
         lines = (
             f"{principal} has an access entry in {name} already, which is left as it is: {reason}.",
             "To keep it, add to the root module:",
-            *(f"{CODE_INDENT}{line}" for line in fixes.import_block(address, f"{name}:{principal}").split("\n")),
+            *(f"{CODE_INDENT}{line}" for line in block.split("\n")),
             "Or delete it, and let Terraform make a new one:",
             f"{CODE_INDENT}{fixes.aws_eks(live.connection.arn, *delete)}",
         )

@@ -11,7 +11,7 @@ from eksready.commands.check import overlay
 from eksready.commands.recover.planned import PlannedAddon
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, Link, Severity
+from eksready.model.findings import Finding, Link, Report, Severity
 from eksready.model.unknown import Unknown
 from eksready.reconcile.observation import observe
 from eksready.rules.lifecycle import addon_replaced
@@ -52,17 +52,18 @@ def is_cured(now: Cluster, planned: Cluster, addon: Addon, updates: frozenset[st
     # EKS refuses an update in these statuses.
     if state is None or state.phase == "DELETING" or (updates and state.phase.endswith("ING")):
         return False
-    if _causes(planned, addon):
+    to_be = rules.evaluate(planned)
+    if to_be.failed_rules or _causes(to_be, addon):
         return False
     as_it_is = replace(addon, spec=replace(addon.spec, version=state.version, configuration=state.configuration))
     unchanged = replace(now, addons=tuple(as_it_is if x is addon else x for x in now.addons if x.status))
-    return bool(updates - {"addon_version"} or _causes(unchanged, addon))
+    return bool(updates - {"addon_version"} or _causes(rules.evaluate(unchanged), addon))
 
 
-def _causes(cluster: Cluster, addon: Addon) -> list[Finding]:
+def _causes(report: Report, addon: Addon) -> list[Finding]:
     return [
         each
-        for each in rules.evaluate(cluster).findings
+        for each in report.findings
         if each.subject == addon.address and each.rule != addon_replaced.NAME
         # Even as a warning, a finding about placement says that its pods may still not run.
         if each.severity is Severity.ERROR or (each.severity is Severity.WARNING and each.link is Link.PLACEMENT)

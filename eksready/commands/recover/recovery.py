@@ -72,7 +72,7 @@ class Recovery:
                     tainted = [replace(self.planned[x.address], model=self.as_declared(x)) for x in stored]
                     for addon in cures.cured(live.connection, tainted[0].home, tainted):
                         (entry,) = (each for each in stored if each.address == addon.address)
-                        live.note_secrets(self._guarded(entry), addon)
+                        live.console.secrets.note(live.name, self.as_declared(entry), addon)
                         found[addon.address] = partial(self._keep_for_its_cure, live, entry, addon)
             except UnreachableError as error:
                 self.repairs.console.say(f"eksready cannot tell whether the plan has a cure: {error}")

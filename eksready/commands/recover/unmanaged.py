@@ -8,6 +8,7 @@ from eksready.commands.recover.planned import Planned, read_planned
 from eksready.commands.recover.recovery import Recovery
 from eksready.errors import InputError, UnreachableError
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import instruct
 from eksready.model.unknown import known_or
 from eksready.rules import fixes
 from eksready.sources.live import addons
@@ -34,11 +35,11 @@ def check(recovery: Recovery, state: State, known: Iterable[State]) -> Iterator[
         block = fixes.import_addon(target, cluster.name, name)
         if address:
             message = f"{name} exists in cluster {cluster.name} but not in the state, so creating it will fail."
-            yield Finding(NAME, Severity.ERROR, address, message, fix=f"add this, then apply\n{block}")
+            yield Finding(NAME, Severity.ERROR, address, message, fix=instruct("add this, then apply", block))
         else:
             message = f"{name} exists in cluster {cluster.name}, and this Terraform does not manage it."
             advice = "if it should, add this with the address of your resource"
-            yield Finding(NAME, Severity.NOTE, name, message, fix=f"{advice}\n{block}")
+            yield Finding(NAME, Severity.NOTE, name, message, fix=instruct(advice, block))
 
 
 def _plan(terraform: Terraform, options: Sequence[str]) -> Planned | None:

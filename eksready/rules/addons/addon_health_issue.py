@@ -4,7 +4,7 @@ from eksready.analysis import webhooks
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding
 from eksready.rules import health_codes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-health-issue"
 
@@ -34,4 +34,5 @@ RULE = Rule(
     "webhook-blocks, and InsufficientNumberOfReplicas by whichever rule finds what is wrong with the pods.",
     check,
     caused_by=("cluster-unhealthy", "prerequisite-not-ready", "identity-missing"),
+    concern=Concern.ADDON,
 )

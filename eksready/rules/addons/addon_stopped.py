@@ -4,13 +4,12 @@ from dataclasses import replace
 from eksready.analysis import installations, services, stopped
 from eksready.catalogue import traits_of
 from eksready.catalogue.system_software import Service
-from eksready.model import policy
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import Fix, RunHeal, ShellCommand, instruct
 from eksready.model.installations import Installation, InstallationStatus, Workload
 from eksready.model.unknown import known_or
-from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-stopped"
 
@@ -36,7 +35,7 @@ def _deleted(cluster: Cluster, addon: Installation, status: InstallationStatus, 
         addon.address,
         f"{addon.name} is {status.phase}, and lacks a workload that EKS made for it{_harm(addon)}.",
         (*(f"not found: {each}" for each in gone), *(f"EKS: {issue}" for issue in status.issues)),
-        f"an update of the add-on creates it again: {fixes.heal(cluster, policy.UPDATE_ADDON)}",
+        instruct("an update of the add-on creates it again: ", RunHeal(cluster.name)),
     )
 
 
@@ -54,15 +53,20 @@ def _excused(finding: Finding, addon: Installation, other: str) -> Finding:
 def _scaled_to_zero(addon: Installation, status: InstallationStatus, idle: tuple[Workload, ...]) -> Finding:
     traits = traits_of(addon)
 
-    def command(workload: Workload) -> str:
+    def command(workload: Workload) -> ShellCommand:
         usual = traits.workload(workload.name)
         replicas = usual.replicas if usual else 1
-        return f"kubectl -n {workload.pod.namespace} scale deployment {workload.name} --replicas={replicas}"
+        scale = ("scale", "deployment", workload.name, f"--replicas={replicas}")
+        return ShellCommand(("kubectl", "-n", workload.pod.namespace, *scale))
 
-    fix = "\n".join(("scale it up, or remove the add-on if it is not needed", *map(command, idle)))
+    fix: Fix = instruct("scale it up, or remove the add-on if it is not needed", *map(command, idle))
     if addon.name == Service.DNS:
         configured = any(each.scaled_by_eks for each in idle)
-        fix = "raise replicaCount in the add-on's configuration" if configured else f"scale it up\n{command(idle[0])}"
+        fix = (
+            "raise replicaCount in the add-on's configuration"
+            if configured
+            else instruct("scale it up", command(idle[0]))
+        )
     # An operator that we do not know may keep a Deployment at 0 until it is needed.
     sure = any(traits.workload(x.name) for x in idle) or not any(x.desired for x in known_or(status.workloads, ()))
     return Finding(
@@ -88,4 +92,5 @@ RULE = Rule(
     check,
     caused_by=("webhook-blocks", "addon-health-issue", "configuration-conflict"),
     needs_kubernetes=True,
+    concern=Concern.SYMPTOM,
 )

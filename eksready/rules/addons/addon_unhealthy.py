@@ -4,15 +4,14 @@ from datetime import timedelta
 from eksready.analysis import health, installations, stopped, stuck_nodes
 from eksready.catalogue import traits_of
 from eksready.clock import format_duration
-from eksready.model import policy
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, Severity
+from eksready.model.fixes import Fix, RunHeal, instruct
 from eksready.model.installations import Installation, InstallationStatus, Pod, Workload
 from eksready.model.unknown import Unknown, known_or
-from eksready.rules import fixes
 from eksready.rules.health_codes import TOO_FEW_REPLICAS
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-unhealthy"
 
@@ -46,7 +45,7 @@ def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) 
         *(line for x in workloads for line in health.describe(x)),
     )
 
-    def finding(severity: Severity, why: str, fix: str = "") -> Finding:
+    def finding(severity: Severity, why: str, fix: Fix = "") -> Finding:
         message = f"{addon.name} is {status.phase if isinstance(addon, Addon) else 'not an EKS add-on'}{why}."
         return Finding(NAME, severity, addon.address, message, evidence, fix, converging=severity is not Severity.ERROR)
 
@@ -55,7 +54,7 @@ def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) 
     down = _nodes_that_are_down(cluster) if health.is_serving(status) else frozenset()
     for workload in workloads:
         if stuck := next((x for x in workload.pods if _is_stuck(cluster, workload, x) and x.node not in down), None):
-            fix = f"see why: kubectl -n {workload.pod.namespace} describe pod {stuck.name}"
+            fix = f"see why: `kubectl -n {workload.pod.namespace} describe pod {stuck.name}`"
             if isinstance(cluster.seen.nodes, Unknown) and health.is_serving(status) and not health.is_failing(stuck):
                 return finding(Severity.WARNING, ", and has pods that are not ready, on nodes that may be down", fix)
             return finding(Severity.ERROR, ", and its pods are not coming up", fix)
@@ -81,8 +80,8 @@ def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) 
         return finding(Severity.NOTE, "")
     if health.pods_are_healthy(status):
         if status.issues and status.unchanged_for > allowance and not traits_of(addon).workloads:
-            fix = f"an update creates any that were deleted: {fixes.heal(cluster, policy.UPDATE_ADDON)}"
-            return finding(Severity.WARNING, ", and may have lost a workload: those that remain are healthy", fix)
+            update = instruct("an update creates any that were deleted: ", RunHeal(cluster.name))
+            return finding(Severity.WARNING, ", and may have lost a workload: those that remain are healthy", update)
         return finding(Severity.NOTE, " although its pods are healthy: EKS can take 15 minutes to notice")
     if isinstance(status.workloads, Unknown) and status.phase == "DEGRADED":
         return finding(Severity.WARNING, ", and its pods could not be read")
@@ -142,4 +141,5 @@ RULE = Rule(
         "prerequisite-not-ready",
     ),
     link=Link.HEALTH,
+    concern=Concern.SYMPTOM,
 )

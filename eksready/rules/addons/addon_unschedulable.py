@@ -11,10 +11,11 @@ from eksready.model.addons import Addon
 from eksready.model.changes import creates, keeps
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, NotChecked, Severity
+from eksready.model.fixes import Fix, instruct
 from eksready.model.installations import Installation, Workload
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-unschedulable"
 
@@ -93,8 +94,10 @@ def _result(cluster: Cluster, addon: Installation, workloads: list[Workload], pl
             return Finding(NAME, Severity.NOTE, addon.address, f"{addon.name} will need a new node.", evidence)
         if _starts_empty(cluster):
             message = f"{addon.name} cannot run: the new cluster has no node, not even for an autoscaler."
-            fix = "in the scaling_config of a group that it can use, set\nmin_size     = 1\ndesired_size = 1"
-            return Finding(NAME, Severity.ERROR, addon.address, message, evidence, fix)
+            grow = fixes.setting(
+                "in the scaling_config of a group that it can use, set", "", min_size=1, desired_size=1
+            )
+            return Finding(NAME, Severity.ERROR, addon.address, message, evidence, grow)
         message = f"{addon.name} can run only on nodes that an autoscaler has yet to add."
         fix = "make sure that an autoscaler is already running, or give the group a minimum size of 1"
         evidence += (_ON_FARGATE,) if fargate.may_take(cluster, workloads[0].pod) else ()
@@ -112,7 +115,7 @@ def _result(cluster: Cluster, addon: Installation, workloads: list[Workload], pl
     )
 
 
-def _wake(cluster: Cluster, placement: Placement) -> str:
+def _wake(cluster: Cluster, placement: Placement) -> Fix:
     if not autoscaling.nothing_runs(cluster):
         return "get the autoscaler running, or add a node that these pods can use"
     if not cluster.node_groups:
@@ -124,7 +127,7 @@ def _wake(cluster: Cluster, placement: Placement) -> str:
         return advice
     names = ("--cluster-name", cluster.name, "--nodegroup-name", group.name)
     sizes = ("--scaling-config", "minSize=1,desiredSize=1")
-    return f"{advice}\n{fixes.aws_eks(cluster.arn, 'update-nodegroup-config', *names, *sizes)}"
+    return instruct(advice, fixes.aws_eks(cluster.arn, "update-nodegroup-config", *names, *sizes))
 
 
 def _doubt(addon: Installation, workload: Workload, placement: Placement) -> str:
@@ -135,7 +138,7 @@ def _doubt(addon: Installation, workload: Workload, placement: Placement) -> str
     return traits.tolerations_doubt if only_taints else ""
 
 
-def _fix(cluster: Cluster, addon: Installation, workloads: list[Workload], placement: Placement) -> str:
+def _fix(cluster: Cluster, addon: Installation, workloads: list[Workload], placement: Placement) -> Fix:
     if any(option.awaits_cloud for option in placement.options):
         return _GENERAL_FIXES[Barrier.UNINITIALIZED]
     if not isinstance(addon, Addon) and (taints := _taints_to_tolerate(cluster, workloads[0])):
@@ -188,4 +191,5 @@ RULE = Rule(
         "autoscaler-down",
     ),
     link=Link.PLACEMENT,
+    concern=Concern.PLACEMENT,
 )

@@ -7,7 +7,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.installations import Identity
 from eksready.model.unknown import known_or
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "fargate-unsupported"
 
@@ -43,4 +43,5 @@ RULE = Rule(
     "A pod that a profile selects goes to Fargate whether or not the cluster has nodes. Fargate runs no privileged "
     "pods and has no Pod Identity.",
     check,
+    concern=Concern.POD_CREATION,
 )

@@ -4,9 +4,9 @@ from eksready.analysis import installations, stale_pods
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import RunHeal, instruct
 from eksready.model.wording import some
-from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "pods-need-restart"
 
@@ -15,14 +15,14 @@ def check(cluster: Cluster) -> Iterator[Result]:
     for addon in installations.with_known_pods(cluster):
         for stale in () if not addon.applied else stale_pods.created_too_early(cluster, addon):
             restart = f"kubectl -n {stale.workload.pod.namespace} rollout restart {stale.workload.kind.lower()}"
-            how = fixes.heal(cluster) if isinstance(addon, Addon) else f"`{restart} {stale.workload.name}`"
+            how = RunHeal(cluster.name) if isinstance(addon, Addon) else f"`{restart} {stale.workload.name}`"
             yield Finding(
                 NAME,
                 Severity.ERROR,
                 addon.address,
                 f"{addon.name} has pods {stale.why}, and they will not recover.",
                 (f"{stale.workload}: {some(pod.name for pod in stale.pods)}",),
-                f"delete those pods, so that they are created again: {how}",
+                instruct("delete those pods, so that they are created again: ", how),
             )
 
 
@@ -30,7 +30,8 @@ RULE = Rule(
     NAME,
     "An add-on's pods are older than their Fargate profile or their IAM identity.",
     "A pod is given to Fargate, and given credentials, only when it is created. One that came first stays Pending or "
-    "keeps crashing. The restart-pods repair replaces it.",
+    "keeps crashing. `eksready heal` replaces it.",
     check,
     needs_kubernetes=True,
+    concern=Concern.POD_CREATION,
 )

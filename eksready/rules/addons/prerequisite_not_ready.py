@@ -8,7 +8,7 @@ from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.installations import Installation
 from eksready.model.unknown import known_or
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "prerequisite-not-ready"
 
@@ -73,4 +73,5 @@ RULE = Rule(
     "add-on or be installed in another way, so a missing one is an error only when the live cluster shows it.",
     check,
     caused_by=("nodes-cannot-join",),
+    concern=Concern.ADDON,
 )

@@ -8,7 +8,7 @@ from eksready.model.installations import Installation, InstallationStatus
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.webhooks import Webhook
 from eksready.rules import health_codes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "webhook-blocks"
 
@@ -77,4 +77,5 @@ RULE = Rule(
     "endpoints. One that fails closed and has no ready endpoint gives a warning even before it has refused an add-on. "
     "eksready never deletes a webhook.",
     check,
+    concern=Concern.POD_CREATION,
 )

@@ -4,9 +4,10 @@ from eksready.catalogue import traits_of
 from eksready.model.changes import PlannedAction, creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import RunHeal, instruct
 from eksready.model.installations import DEFAULT_VERSION
 from eksready.rules import fixes, health_codes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "configuration-conflict"
 
@@ -30,7 +31,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
             addon.address,
             f"{addon.name} takes over the copy that EKS installed, and fails if any field differs.",
             ("bootstrap_self_managed_addons is true, and conflicts are not set to be overwritten",),
-            f'let the add-on\'s values win{consent}\nresolve_conflicts_on_create = "OVERWRITE"',
+            fixes.setting(
+                f"let the add-on's values win{consent}", addon.address, resolve_conflicts_on_create="OVERWRITE"
+            ),
         )
 
 
@@ -46,8 +49,11 @@ def _reported(cluster: Cluster) -> Iterator[Finding]:
                 addon.address,
                 f"EKS will not apply {addon.name} over fields that someone else has set.",
                 tuple(line for each in issues for line in f"EKS: {each}".splitlines() if line.strip()),
-                "put the values that you need into its configuration, then let EKS overwrite the fields. "
-                f"{fixes.heal(cluster, 'overwrite-conflicts')} saves the objects first",
+                instruct(
+                    "put the values that you need into its configuration, then let EKS overwrite the fields. ",
+                    RunHeal(cluster.name),
+                    " saves the objects first",
+                ),
             )
 
 
@@ -58,4 +64,5 @@ RULE = Rule(
     "add-on over one of them ends in ConfigurationConflict when a field differs, and Terraform taints it. In a live "
     "cluster, the fields that EKS names are shown.",
     check,
+    concern=Concern.CHANGE,
 )

@@ -4,7 +4,7 @@ from eksready.analysis.workloads import configuration_faults
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, NotChecked, Severity
 from eksready.model.unknown import Unknown
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "configuration-invalid"
 
@@ -34,4 +34,6 @@ RULE = Rule(
     "toleration needs Kubernetes's spelling (NoSchedule).",
     check,
     link=Link.REQUEST,
+    concern=Concern.REQUEST,
+    holds_in_any_cluster=True,
 )

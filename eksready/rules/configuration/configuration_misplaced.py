@@ -9,9 +9,10 @@ from eksready.model.changes import keeps
 from eksready.model.cluster import Cluster
 from eksready.model.configuration import merge, nest
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import instruct
 from eksready.model.unknown import Unknown
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "configuration-misplaced"
 
@@ -32,9 +33,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
             evidence.append(f"{key}: belongs at {'.'.join(path)}" if path else f"{key}: no such key at the top level")
             if path:
                 moved = merge(moved, nest(path, values[key]))
-        fix = f"remove {', '.join(sorted(refused))} from the top level"
-        if moved:
-            fix += f", and {fixes.configuration_change(cluster, addon, moved)}"
+        advice = f"remove {', '.join(sorted(refused))} from the top level"
+        fix = instruct(advice, ", and ", fixes.configuration_change(cluster, addon, moved)) if moved else advice
         message = f"EKS will refuse the configuration of {addon.name}: a key is in the wrong place."
         yield Finding(NAME, Severity.ERROR, addon.address, message, tuple(evidence), fix)
 
@@ -60,4 +60,6 @@ RULE = Rule(
     "metrics-server says replicas where others say replicaCount. EKS refuses unknown top-level keys. This needs no "
     "lock file.",
     check,
+    concern=Concern.REQUEST,
+    holds_in_any_cluster=True,
 )

@@ -10,7 +10,7 @@ from eksready.model.configuration import lookup
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.installations import DEFAULT_VERSION
 from eksready.model.unknown import Unknown, known_or
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "configuration-schema"
 
@@ -56,4 +56,5 @@ RULE = Rule(
     "file, or from EKS with --live. Without either it is not checked.",
     check,
     caused_by=("configuration-invalid", "configuration-misplaced"),
+    concern=Concern.REQUEST,
 )

@@ -6,7 +6,7 @@ from eksready.analysis import health, installations, stuck_nodes
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import known_or
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "corefile-without-ready"
 
@@ -45,4 +45,5 @@ RULE = Rule(
     "Current builds of the CoreDNS add-on probe the ready plugin's port. A Corefile copied from an older cluster fits "
     "the schema, but its pods never become Ready.",
     check,
+    concern=Concern.REQUEST,
 )

@@ -4,7 +4,9 @@ from eksready.analysis import edits
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
-from eksready.rules.rule import Result, Rule
+from eksready.model.fixes import Alternatives, Fix
+from eksready.rules import fixes
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "edits-overwritten"
 
@@ -19,11 +21,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 message = f"The {operation} of {addon.name} may fail on fields that were edited in the cluster."
             else:
                 message = f"The {operation} of {addon.name} may erase edits that were made in the cluster."
-            fix = "move the edits into its configuration_values"
             if creates(addon.change):
-                fix += ", or save the objects first with `kubectl get -o yaml`"
+                keep: Fix = "save the objects first with `kubectl get -o yaml`"
             else:
-                fix += ', or let them win\nresolve_conflicts_on_update = "PRESERVE"'
+                keep = fixes.setting("let them win", addon.address, resolve_conflicts_on_update="PRESERVE")
+            fix = Alternatives(("move the edits into its configuration_values", keep))
             yield Finding(NAME, Severity.WARNING, addon.address, message, tuple(map(edits.described, objects)), fix)
         if addon.edits.unread:
             yield NotChecked(NAME, addon.address, addon.edits.unread)
@@ -37,4 +39,5 @@ RULE = Rule(
     "those are. This needs --live, and looks at the add-on's Deployments and DaemonSets, and at the ConfigMaps of "
     "CoreDNS, kube-proxy and the VPC CNI.",
     check,
+    concern=Concern.CHANGE,
 )

@@ -6,11 +6,12 @@ from eksready.model.addons import Addon
 from eksready.model.changes import creates, keeps
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import Fix
 from eksready.model.installations import DEFAULT_VERSION
 from eksready.model.offers import Offer
 from eksready.model.unknown import Unknown
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "version-unsupported"
 
@@ -66,9 +67,11 @@ def _unlisted(addon: Addon, version: str, kubernetes: str, offer: Offer) -> Resu
         evidence = f"it runs on {', '.join(sorted(runs_on, key=version_key))}"
     elif not offer.current:
         severity, evidence = Severity.WARNING, "the lock file does not list it; if it is new, run `eksready lock`"
-    fix = f"EKS has no version of it for {kubernetes}: remove the add-on"
+    fix: Fix = f"EKS has no version of it for {kubernetes}: remove the add-on"
     if working := offer.defaults.get(kubernetes) or max(supported, key=version_key, default=""):
-        fix = f"use {working}" + (f"\naddon_version = {fixes.hcl(working)}" if addon.change else "")
+        fix = (
+            fixes.setting(f"use {working}", addon.address, addon_version=working) if addon.change else f"use {working}"
+        )
     message = f"{addon.name} {version} is not offered for Kubernetes {kubernetes}."
     return Finding(NAME, severity, addon.address, message, (evidence,), fix)
 
@@ -80,4 +83,5 @@ RULE = Rule(
     "version that the lock file has never seen may be newer than the file, and one that an upgrade leaves behind keeps "
     "running, so each of those gives a warning.",
     check,
+    concern=Concern.REQUEST,
 )

@@ -3,9 +3,10 @@ from collections.abc import Iterator
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import Fix, instruct
 from eksready.model.transition import NewAccessEntry
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "access-entry-exists"
 
@@ -22,7 +23,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
             continue
         elif created_with.creator_is_admin is True and creates(cluster.change):
             why = f"{_FLAG} is true, so EKS makes an entry for the principal that creates the cluster"
-            fix = f"let Terraform make the entry, with an access policy for it\n{_FLAG} = false"
+            fix = fixes.setting(
+                "let Terraform make the entry, with an access policy for it", cluster.address, **{_FLAG: False}
+            )
             yield _refused(cluster, entry, Severity.ERROR, why, fix)
         elif created_with.creator_is_admin is True:
             why = (
@@ -31,10 +34,10 @@ def check(cluster: Cluster) -> Iterator[Result]:
             yield _refused(cluster, entry, Severity.WARNING, why)
 
 
-def _refused(cluster: Cluster, entry: NewAccessEntry, severity: Severity, why: str, fix: str = "") -> Finding:
+def _refused(cluster: Cluster, entry: NewAccessEntry, severity: Severity, why: str, fix: Fix = "") -> Finding:
     verb = "will" if severity is Severity.ERROR else "may"
     message = f"EKS {verb} refuse to create {entry.address}, because {entry.principal} already has an access entry."
-    fix = fix or f"import it\n{fixes.import_block(entry.address, f'{cluster.name}:{entry.principal}')}"
+    fix = fix or instruct("import it", fixes.import_block(entry.address, f"{cluster.name}:{entry.principal}"))
     return Finding(NAME, severity, cluster.address, message, (why,), fix)
 
 
@@ -45,4 +48,5 @@ RULE = Rule(
     "made it, through aws_caller_identity or the provider's assume_role, so for a cluster that exists this is a "
     "warning. With --live, EKS is asked about every new entry.",
     check,
+    concern=Concern.CLUSTER,
 )

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import Fix
 from eksready.model.transition import ControlPlane
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import some
-from eksready.rules.rule import Result, Rule
+from eksready.rules import fixes
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "access-widened"
 
@@ -38,7 +40,8 @@ def _endpoint(cluster: Cluster, before: ControlPlane, after: ControlPlane) -> It
         cidrs = after.public_cidrs
         reach = cidrs.reason if isinstance(cidrs, Unknown) else f"it will answer {some(cidrs or _EVERYWHERE)}"
         message = f"The private cluster {cluster.name} will get a public endpoint."
-        fix = "unless this is meant, keep it private. The provider's default is true\nendpoint_public_access = false"
+        advice = "unless this is meant, keep it private. The provider's default is true"
+        fix: Fix = fixes.setting(advice, cluster.address, endpoint_public_access=False)
         yield Finding(NAME, Severity.WARNING, cluster.address, message, (reach,), fix)
     elif before.public_endpoint is False and isinstance(after.public_endpoint, Unknown):
         yield NotChecked(NAME, cluster.address, after.public_endpoint.reason)
@@ -59,8 +62,8 @@ def _uncovered(ranges: Iterable[str], allowed: Iterable[str]) -> list[str]:
     spans = sorted(filter(None, map(_span, allowed)))
 
     def covered(version: int, first: int, last: int) -> bool:
-        for family, start, end in spans:
-            if family == version and start <= first <= end:
+        for ip_version, start, end in spans:
+            if ip_version == version and start <= first <= end:
                 first = end + 1
         return first > last
 
@@ -83,4 +86,5 @@ RULE = Rule(
     "policy from some namespaces to the whole cluster. Each can follow from leaving an argument out, as when a private "
     "cluster is imported into code that has the defaults.",
     check,
+    concern=Concern.CLUSTER,
 )

@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.rules.rule import Result, Rule
+from eksready.rules import fixes
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "authentication-mode-changed"
 
@@ -20,11 +21,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
     steps = _MODES.index(new) - _MODES.index(old)
     refused = f"EKS will refuse to take cluster {cluster.name} from authentication mode {old} to {new}."
     if steps < 0:
-        fix = f'keep the mode that it has\nauthentication_mode = "{old}"'
+        fix = fixes.setting("keep the mode that it has", cluster.address, authentication_mode=old)
         yield Finding(NAME, Severity.ERROR, cluster.address, refused, ("the mode only moves towards API",), fix)
     elif steps > 1:
         advice = "apply this first, and make an access entry for each mapping in aws-auth"
-        fix = f'{advice}\nauthentication_mode = "{_MODES[1]}"'
+        fix = fixes.setting(advice, cluster.address, authentication_mode=_MODES[1])
         yield Finding(NAME, Severity.ERROR, cluster.address, refused, ("the mode moves one step at a time",), fix)
     elif new == "API":
         yield Finding(
@@ -33,7 +34,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
             cluster.address,
             f"Cluster {cluster.name} will stop reading aws-auth, and that cannot be undone.",
             ("people and nodes that only aws-auth maps lose their access",),
-            f'until each mapping in aws-auth has an access entry, keep both\nauthentication_mode = "{old}"',
+            fixes.setting(
+                "until each mapping in aws-auth has an access entry, keep both",
+                cluster.address,
+                authentication_mode=old,
+            ),
         )
 
 
@@ -43,4 +48,5 @@ RULE = Rule(
     "The mode goes from CONFIG_MAP to API_AND_CONFIG_MAP to API, one step at a time and never back. The last step "
     "locks out whoever has no access entry, so it gives a warning.",
     check,
+    concern=Concern.CLUSTER,
 )

@@ -4,10 +4,10 @@ from eksready.analysis import iam
 from eksready.catalogue import policies
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, Link, NotChecked, Severity
+from eksready.model.fixes import AllowActions, Fix, instruct
 from eksready.model.iam import Role
 from eksready.model.unknown import Unknown, known_or
-from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "cluster-role-incomplete"
 
@@ -24,7 +24,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
             cluster.address,
             f"The cluster role may be denied {', '.join(role.overruled)}, which would keep new nodes uninitialized.",
             (f"role {role.name}", *_simulated(role)),
-            "; ".join(_fixes(cluster, role, ())),
+            _fix(cluster, role, ()),
         )
     elif isinstance(missing, Unknown):
         yield NotChecked(NAME, cluster.address, missing.reason)
@@ -40,7 +40,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 f"role {role.name}" + ("" if role.exhaustive else ", unless other code attaches more to it"),
                 *_simulated(role),
             ),
-            "; ".join(_fixes(cluster, role, missing)),
+            _fix(cluster, role, missing),
         )
 
 
@@ -49,13 +49,14 @@ def _simulated(role: Role) -> Iterator[str]:
         yield f"IAM's policy simulator, which can misjudge a condition: {what} denies {action}"
 
 
-def _fixes(cluster: Cluster, role: Role, missing: tuple[str, ...]) -> Iterator[str]:
+def _fix(cluster: Cluster, role: Role, missing: tuple[str, ...]) -> Fix:
+    advice = []
     if role.overruled:
-        yield f"allow {', '.join(role.overruled)} in {' and '.join(dict.fromkeys(role.overruled.values()))}"
+        advice.append(f"allow {', '.join(role.overruled)} in {' and '.join(dict.fromkeys(role.overruled.values()))}")
     if missing:
-        statement = {"Effect": "Allow", "Action": list(missing), "Resource": "*"}
-        code = f"\n{fixes.hcl(statement)}" if cluster.dialect is Dialect.HCL else ""
-        yield f"attach AmazonEKSClusterPolicy, or allow {', '.join(missing)} in the role's policy{code}"
+        advice.append(f"attach AmazonEKSClusterPolicy, or allow {', '.join(missing)} in the role's policy")
+    code = [AllowActions(missing)] if missing and cluster.dialect is Dialect.HCL else []
+    return instruct("; ".join(advice), *code)
 
 
 RULE = Rule(
@@ -67,4 +68,5 @@ RULE = Rule(
     "shows is a warning too.",
     check,
     link=Link.NODE_START,
+    concern=Concern.NODE_START,
 )

@@ -5,11 +5,12 @@ from eksready.analysis import health, iam, installations
 from eksready.catalogue import IDENTITY_AGENT, traits_of
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import AddBlock, Block, Expression, Fix, instruct
 from eksready.model.iam import Grant
 from eksready.model.installations import Identity, Installation
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "identity-missing"
 
@@ -42,7 +43,7 @@ def _own_role(addon: Installation, grants: tuple[Grant, ...], actions: tuple[str
             yield NotChecked(NAME, addon.address, f"whether its role goes to {account}: {grant.service_account.reason}")
     if grant is None:
         given = ", ".join(known_or(each.service_account, "") for each in grants)
-        fix = f"name its service account\nservice_account = {fixes.hcl(account)}"
+        fix: Fix = fixes.setting("name its service account", addon.address, service_account=account)
         yield _warning(addon, f"the role goes to {given}, and its pods run as {account}", fix)
         return
     role, missing = grant.role, iam.missing(grant.role, actions)
@@ -100,18 +101,16 @@ def _policy(addon: Installation, actions: tuple[str, ...]) -> str:
     return " and ".join(x.rpartition("/")[2] for x in traits.policies) or f"a policy that allows {', '.join(actions)}"
 
 
-def _associate(cluster: Cluster, addon: Installation, actions: tuple[str, ...]) -> str:
+def _associate(cluster: Cluster, addon: Installation, actions: tuple[str, ...]) -> Fix:
     advice = f"give it a role with {_policy(addon, actions)}, through Pod Identity (which needs {IDENTITY_AGENT})"
     if cluster.dialect is not Dialect.HCL:
         return advice
-    role, account = addon.name.replace("-", "_"), fixes.hcl(traits_of(addon).service_account)
-    return (
-        f"{advice}\npod_identity_association {{\n  role_arn        = aws_iam_role.{role}.arn\n"
-        f"  service_account = {account}\n}}"
-    )
+    role = Expression(f"aws_iam_role.{addon.name.replace('-', '_')}.arn")
+    block = Block("pod_identity_association", {"role_arn": role, "service_account": traits_of(addon).service_account})
+    return instruct(advice, AddBlock(block, addon.address))
 
 
-def _warning(addon: Installation, why: str, fix: str) -> Finding:
+def _warning(addon: Installation, why: str, fix: Fix) -> Finding:
     sick = health.unhealthy_workloads(addon.status) if addon.status and addon.applied else ()
     if any(pod.waiting == "CrashLoopBackOff" for workload in sick for pod in workload.pods):
         message = f"{addon.name} cannot call AWS, and its pods are crashing."
@@ -127,4 +126,5 @@ RULE = Rule(
     "its health checks, so without permission it never becomes ACTIVE. Policies can be attached elsewhere, so this is "
     "a warning, unless the roles were read from IAM and the pods are crashing.",
     check,
+    concern=Concern.NODE_JOIN,
 )

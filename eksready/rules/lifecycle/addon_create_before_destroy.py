@@ -2,8 +2,9 @@ from collections.abc import Iterator
 
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import Alternatives, instruct
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-create-before-destroy"
 
@@ -17,13 +18,14 @@ def check(cluster: Cluster) -> Iterator[Result]:
         if not change.tainted and {"cluster_name", "addon_name", "region"} & set(change.forced_by):
             continue
         fix = "remove create_before_destroy from the add-on, and from everything that depends on it"
+        keep = instruct("keep the add-on", fixes.untaint(addon.address))
         yield Finding(
             NAME,
             Severity.ERROR,
             addon.address,
             f"EKS will refuse to create {addon.name}, because the old one still exists.",
             ("the replacement is create_before_destroy, which also spreads from resources that depend on it",),
-            f"{fix}, or keep the add-on\n{fixes.untaint(addon.address)}" if change.tainted else fix,
+            Alternatives((fix, keep)) if change.tainted else fix,
         )
 
 
@@ -33,4 +35,6 @@ RULE = Rule(
     "A cluster cannot have two add-ons of one name, so every retry fails with 'Addon already exists'. The setting is "
     "often inherited from a node group that depends on the add-on. A plan shows it only once a replacement is due.",
     check,
+    concern=Concern.CHANGE,
+    holds_in_any_cluster=True,
 )

@@ -5,8 +5,9 @@ from eksready.model.addons import Addon
 from eksready.model.changes import PlannedAction, creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import Fix, instruct
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-exists"
 
@@ -32,10 +33,10 @@ def check(cluster: Cluster) -> Iterator[Result]:
             )
         elif is_new and addon.status and addon.status.phase != "DELETING":
             block = fixes.import_addon(addon.address, cluster.name, addon.name)
-            yield _refused(addon, f"the cluster has it, and it is {addon.status.phase}", f"import it\n{block}")
+            yield _refused(addon, f"the cluster has it, and it is {addon.status.phase}", instruct("import it", block))
 
 
-def _refused(addon: Addon, why: str, fix: str) -> Finding:
+def _refused(addon: Addon, why: str, fix: Fix) -> Finding:
     message = f"EKS will refuse to create {addon.name}, because it already exists."
     return Finding(NAME, Severity.ERROR, addon.address, message, (why,), fix)
 
@@ -46,4 +47,5 @@ RULE = Rule(
     "A cluster has one add-on of each name, and the provider does not adopt it. This finds an add-on that is declared "
     "twice, one whose address changed without a moved block, and with --live one that was made outside Terraform.",
     check,
+    concern=Concern.CHANGE,
 )

@@ -4,7 +4,8 @@ from eksready.catalogue import traits_of
 from eksready.model.changes import PlannedAction
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.rules.rule import Result, Rule
+from eksready.rules import fixes
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-removed"
 
@@ -26,7 +27,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
             addon.address,
             f"{addon.name} will be deleted with its pods, and the cluster stays.",
             ("preserve is not set in the state", *loss),
-            "keep the add-on, apply this, and only then remove it\npreserve = true",
+            fixes.setting("keep the add-on, apply this, and only then remove it", addon.address, preserve=True),
         )
 
 
@@ -38,4 +39,5 @@ RULE = Rule(
     "from the state, so it has to be applied before the removal. With a cluster that is not in the plan, or a core "
     "add-on under Auto Mode, this is a warning.",
     check,
+    concern=Concern.CHANGE,
 )

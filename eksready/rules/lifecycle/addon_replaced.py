@@ -5,9 +5,10 @@ from eksready.model.addons import Addon
 from eksready.model.changes import Change, PlannedAction, creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import Alternatives, Fix, instruct
 from eksready.model.unknown import Unknown
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-replaced"
 
@@ -56,14 +57,15 @@ def _evidence(addon: Addon, change: Change, contested: list[str]) -> Iterator[st
             yield f"deleting it {traits.stored_data}"
 
 
-def _fix(addon: Addon, change: Change, contested: list[str]) -> str:
+def _fix(addon: Addon, change: Change, contested: list[str]) -> Fix:
     if change.tainted:
         ways = "run `eksready apply` or `eksready recover`, or get it ACTIVE and untaint it"
-        return f"{ways}\n{fixes.untaint(addon.address)}"
+        return instruct(ways, fixes.untaint(addon.address))
     undo = "undo what forces the replacement"
     if contested:
         return f"{undo}, or delete the association between the deletion of the add-on and its creation"
-    return undo if addon.transition.preserved else f"{undo}, or first apply this alone\npreserve = true"
+    preserve = fixes.setting("first apply this alone", addon.address, preserve=True)
+    return undo if addon.transition.preserved else Alternatives((undo, preserve))
 
 
 RULE = Rule(
@@ -76,4 +78,6 @@ RULE = Rule(
     "So does replacing an add-on without preserve when it is not known to hold no data.",
     check,
     caused_by=("cluster-replaced",),
+    concern=Concern.CHANGE,
+    holds_in_any_cluster=True,
 )

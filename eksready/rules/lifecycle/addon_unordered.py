@@ -11,7 +11,7 @@ from eksready.model.compute import FargateProfile, NodeGroup
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import Unknown
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-unordered"
 
@@ -85,4 +85,5 @@ RULE = Rule(
     "Terraform creates them side by side. That often works, and fails when the add-on wins: its timeout runs without "
     "nodes, its pods miss their Fargate profile or their credentials, or EKS refuses it.",
     check,
+    concern=Concern.CHANGE,
 )

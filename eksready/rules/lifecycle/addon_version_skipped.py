@@ -4,7 +4,7 @@ from eksready.analysis.versions import minor
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-version-skipped"
 
@@ -31,4 +31,5 @@ RULE = Rule(
     "AWS documents updating it one minor version at a time. Users report that EKS has refused a larger step at some "
     "times and accepted it at others, so this is a warning.",
     check,
+    concern=Concern.REQUEST,
 )

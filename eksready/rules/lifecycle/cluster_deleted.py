@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from eksready.model.changes import PlannedAction
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "cluster-deleted"
 
@@ -26,4 +26,5 @@ RULE = Rule(
     "Load balancers, network interfaces and nodes that the cluster's controllers made outlive it, and keep its subnets "
     "and security groups from being deleted. A disruption budget can also stall the draining of its last nodes.",
     check,
+    concern=Concern.DESTRUCTION,
 )

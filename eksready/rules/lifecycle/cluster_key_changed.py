@@ -5,7 +5,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules.lifecycle import cluster_key_lost
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "cluster-key-changed"
 
@@ -38,4 +38,5 @@ RULE = Rule(
     "and the one in use looks safe to delete.",
     check,
     caused_by=(cluster_key_lost.NAME,),
+    concern=Concern.CLUSTER,
 )

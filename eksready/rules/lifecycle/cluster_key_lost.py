@@ -1,16 +1,15 @@
-import re
 from collections.abc import Iterator
 
 from eksready.model.changes import PlannedAction, destroys
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import AddBlock, Alternatives, Block, Expression, Fix, instruct
+from eksready.model.references import without_keys
 from eksready.model.transition import Key
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "cluster-key-lost"
-
-_INDEX = re.compile(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]')
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -31,17 +30,18 @@ def check(cluster: Cluster) -> Iterator[Result]:
         )
 
 
-def _fix(key: Key) -> str:
+def _fix(key: Key) -> Fix:
     if key.action is PlannedAction.REPLACE:
         return f"undo what replaces {key.address}"
     if key.action is not PlannedAction.DELETE:
         return f"leave {key.address} enabled"
     if key.successor:
-        return f"keep the key. If it was only renamed, {fixes.moved(key.address, key.successor)}"
-    return (
-        "put the key back in the code, or have Terraform forget it without deleting it\n"
-        f"removed {{\n  from = {_INDEX.sub('', key.address)}\n  lifecycle {{\n    destroy = false\n  }}\n}}"
+        return instruct("keep the key. If it was only renamed, ", fixes.moved(key.address, key.successor))
+    removed = Block(
+        "removed", {"from": Expression(without_keys(key.address))}, (Block("lifecycle", {"destroy": False}),)
     )
+    forget = instruct("have Terraform forget it without deleting it", AddBlock(removed))
+    return Alternatives(("put the key back in the code", forget))
 
 
 RULE = Rule(
@@ -50,4 +50,5 @@ RULE = Rule(
     "A cluster keeps its first key for life. While that key is disabled or waiting to be deleted, the control plane "
     "cannot decrypt its data, and once the key is gone the cluster cannot be recovered.",
     check,
+    concern=Concern.DESTRUCTION,
 )

@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from eksready.model.changes import PlannedAction, destroys
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.rules.rule import Result, Rule
+from eksready.rules import fixes
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "cluster-logs-deleted"
 
@@ -19,7 +20,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
             cluster.address,
             f"The logs that cluster {cluster.name} has written will be deleted, and the cluster stays.",
             (f"the plan destroys its log group, {logs.address}, and skip_destroy is not set in the state",),
-            "keep the log group, apply this on it, and only then remove it\nskip_destroy = true",
+            fixes.setting(
+                "keep the log group, apply this on it, and only then remove it", logs.address, skip_destroy=True
+            ),
         )
 
 
@@ -30,4 +33,5 @@ RULE = Rule(
     "often drop it when logging is turned off. The provider reads skip_destroy from the state, so it has to be applied "
     "before the removal.",
     check,
+    concern=Concern.CLUSTER,
 )

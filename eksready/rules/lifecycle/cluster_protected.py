@@ -3,8 +3,9 @@ from collections.abc import Iterator
 from eksready.model.changes import creates, destroys
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.rules import fixes
 from eksready.rules.lifecycle import cluster_replaced
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "cluster-protected"
 
@@ -19,7 +20,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
             cluster.address,
             f"EKS will refuse to delete cluster {cluster.name}, but only after its nodes and add-ons are gone.",
             (f"the plan {verb} it, and deletion_protection is true in the state",),
-            "do not apply this plan. If the cluster should go, first apply this alone\ndeletion_protection = false",
+            fixes.setting(
+                "do not apply this plan. If the cluster should go, first apply this alone",
+                cluster.address,
+                deletion_protection=False,
+            ),
         )
 
 
@@ -30,4 +35,5 @@ RULE = Rule(
     "it running with no nodes and no add-ons. Turning the protection off in the same plan does not help.",
     check,
     caused_by=(cluster_replaced.NAME,),
+    concern=Concern.DESTRUCTION,
 )

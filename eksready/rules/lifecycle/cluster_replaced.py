@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from eksready.model.changes import PlannedAction
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import AddBlock, Block, Expression, Fix, instruct
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "cluster-replaced"
 
@@ -23,18 +24,22 @@ def check(cluster: Cluster) -> Iterator[Result]:
     if change is None or change.action is not PlannedAction.REPLACE:
         return
     evidence = tuple(f"a change of {name} forces the replacement" for name in change.forced_by)
-    fix = "undo that change, or make a second cluster and move the workloads to it"
+    fix: Fix = "undo that change, or make a second cluster and move the workloads to it"
     if change.tainted:
-        evidence, fix = ("it is tainted",), f"if the cluster is ACTIVE, keep it\n{fixes.untaint(cluster.address)}"
+        evidence, fix = (
+            ("it is tainted",),
+            instruct("if the cluster is ACTIVE, keep it", fixes.untaint(cluster.address)),
+        )
     elif not change.forced_by:
         evidence, fix = ("-replace or replace_triggered_by asks for it",), "plan again without asking for it"
     elif all(name in _FIXED_AT_CREATION for name in change.forced_by):
-        ignored = ", ".join(_FIXED_AT_CREATION[name] for name in change.forced_by)
-        fix = f"this matters only at creation, so ignore it\nlifecycle {{\n  ignore_changes = [{ignored}]\n}}"
+        ignored = tuple(Expression(_FIXED_AT_CREATION[name]) for name in change.forced_by)
+        lifecycle = AddBlock(Block("lifecycle", {"ignore_changes": ignored}), cluster.address)
+        fix = instruct("this matters only at creation, so ignore it", lifecycle)
     yield Finding(NAME, Severity.ERROR, cluster.address, message, evidence, fix)
 
 
-def _moves(cluster: Cluster) -> str:
+def _moves(cluster: Cluster) -> Fix:
     old, new, renaming, key = (
         cluster.address,
         cluster.transition.successor,
@@ -52,7 +57,7 @@ def _moves(cluster: Cluster) -> str:
     if renaming.construct_id:
         call = f"Cluster(..., moved_from={json.dumps(renaming.construct_id)})"
         advice = f"pass the construct's old ID, as in {call}, or {advice}"
-    return "\n".join((advice, *(fixes.moved_block(*each) for each in moves.items())))
+    return instruct(advice, *(fixes.moved_block(*each) for each in moves.items()))
 
 
 RULE = Rule(
@@ -62,4 +67,5 @@ RULE = Rule(
     "bootstrap_self_managed_addons, which module upgrades and Auto Mode guides change. Another is a resource or a "
     "module that is renamed without a moved block. For a renamed construct, the fix has a block for each resource.",
     check,
+    concern=Concern.DESTRUCTION,
 )

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "cluster-unhealthy"
 
@@ -30,4 +30,5 @@ RULE = Rule(
     "EKS reports an issue when something that the control plane uses is gone or full, such as its role, a subnet or "
     "its encryption key. The cluster may go on working until it next needs that, so an issue is a warning.",
     check,
+    concern=Concern.CLUSTER,
 )

@@ -4,7 +4,7 @@ from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, NodeGroup
 from eksready.model.findings import Finding, Severity
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "compute-name-taken"
 
@@ -48,4 +48,6 @@ RULE = Rule(
     "A node group or a Fargate profile is replaced by creating the new one first, under the same name.",
     "Two cannot have one name, so the creation is refused (409) on every apply. The old one keeps running.",
     check,
+    concern=Concern.REQUEST,
+    holds_in_any_cluster=True,
 )

@@ -8,14 +8,15 @@ from eksready.model.changes import PlannedAction, creates, destroys
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import AddBlock, Block, Fix, instruct
 from eksready.model.scheduling import PodSpec
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import some
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "compute-replaced"
 
-_CREATE_FIRST = "lifecycle {\n  create_before_destroy = true\n}"
+_CREATE_FIRST = Block("lifecycle", {"create_before_destroy": True})
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -64,8 +65,7 @@ def _judge(cluster: Cluster, addon: Addon, now: PodSpec, then: PodSpec) -> Resul
     if turnover.is_handed_over(lost, coming) or not (coming or _is_stripped(cluster)):
         return None
     if any(isinstance(each, Unknown) for each in answers):
-        # The reason can quote a selector, and the configuration may be sensitive, or have been.
-        doubt = f": {answers[1].reason}" if isinstance(answers[1], Unknown) and not addon.spec.secret else ""
+        doubt = f": {answers[1].reason}" if isinstance(answers[1], Unknown) else ""
         return NotChecked(NAME, subject, f"{_titles(lost)} will go, and what stays may not take {addon.name}{doubt}")
     replaced = [each for each in lost if creates(each.change)]
     deleted = [each for each in lost if not creates(each.change)]
@@ -74,7 +74,8 @@ def _judge(cluster: Cluster, addon: Addon, now: PodSpec, then: PodSpec) -> Resul
     evidence += [f"{_titles(deleted)}: deleted {order}"] if deleted else []
     evidence += [f"no compute that stays takes its pods{_caveat(cluster)}"]
     if replaced:
-        fix = f"give {replaced[0].address} a new name (or a name prefix), and create the new one first\n{_CREATE_FIRST}"
+        advice = f"give {replaced[0].address} a new name (or a name prefix), and create the new one first"
+        fix: Fix = instruct(advice, AddBlock(_CREATE_FIRST, replaced[0].address))
     else:
         new = some(each.address for each in coming) or "other compute"
         fix = f"create {new} first, and remove the old compute in a second apply"
@@ -103,4 +104,5 @@ RULE = Rule(
     "between. Where CoreDNS is not an add-on in the plan, it is judged by its defaults. create_before_destroy spreads "
     "to what the group depends on, so an add-on that the group follows can then no longer be replaced.",
     check,
+    concern=Concern.CHANGE,
 )

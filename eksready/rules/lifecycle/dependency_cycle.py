@@ -4,7 +4,7 @@ from itertools import pairwise
 from eksready.analysis import ordering
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "dependency-cycle"
 
@@ -31,4 +31,5 @@ RULE = Rule(
     "Nodes wait for the CNI, kube-proxy and the Pod Identity agent. Every other add-on waits for the nodes and for its "
     "prerequisites. An order of your own that runs against these can never be met.",
     check,
+    concern=Concern.REQUEST,
 )

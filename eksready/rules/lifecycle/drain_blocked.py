@@ -6,7 +6,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.compute import HealthIssue
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import Unknown, known_or
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "drain-blocked"
 
@@ -83,4 +83,5 @@ RULE = Rule(
     "is an error on a cordoned node or after an update that ended in PodEvictionFailure, and otherwise a warning about "
     "the next update. A budget that only waits for a pod to start gives a note.",
     check,
+    concern=Concern.COMPUTE,
 )

@@ -6,7 +6,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.configuration import lookup
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import known_or
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "eviction-blocked"
 
@@ -51,4 +51,5 @@ RULE = Rule(
     "EKS gives up on an update after 15 minutes when a disruption budget allows no eviction, or when a Deployment "
     "tolerates every taint. Only the add-ons' own configuration is seen here, not your workloads' budgets.",
     check,
+    concern=Concern.CHANGE,
 )

@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import Unknown
-from eksready.rules.rule import Result, Rule
+from eksready.rules import fixes
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "image-added"
 
@@ -25,7 +26,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 f"the group was created on EKS's own image{f' ({roll.ami_type})' if roll.ami_type else ''}",
                 f"its new version of {roll.image_from} has an image_id",
             ),
-            'add a new group for that image, and then remove this one. Or replace it\nami_type = "CUSTOM"',
+            fixes.setting(
+                "add a new group for that image, and then remove this one. Or replace it",
+                group.address,
+                ami_type="CUSTOM",
+            ),
         )
 
 
@@ -35,4 +40,6 @@ RULE = Rule(
     "Whether a group uses EKS's image or your own is fixed when it is created. The provider computes ami_type, so it "
     "plans an update, and EKS answers 'You cannot specify an image id within the launch template'.",
     check,
+    concern=Concern.REQUEST,
+    holds_in_any_cluster=True,
 )

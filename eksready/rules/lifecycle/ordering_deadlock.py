@@ -9,10 +9,11 @@ from eksready.model.addons import Addon
 from eksready.model.changes import creates, follows, is_guarded
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import instruct
 from eksready.model.installations import Identity
 from eksready.model.unknown import Unknown
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "ordering-deadlock"
 
@@ -57,7 +58,7 @@ def _nodes_need_cni(cluster: Cluster) -> Iterator[Result]:
                 f"EKS waits for a group's nodes to be Ready, and for that they need {need}",
                 "with bootstrap_self_managed_addons = false, the cluster starts without one",
             ),
-            f"{fix} the nodes, and {fixes.depends_on(awaited[0].address, [addon.address])}",
+            instruct(f"{fix} the nodes, and ", fixes.depends_on(awaited[0].address, [addon.address])),
         )
 
 
@@ -88,7 +89,7 @@ def _addon_needs_nodes(cluster: Cluster, addon: Addon) -> Iterator[Result]:
             addon.address,
             f"{addon.name} is not ACTIVE until its pods run, and the compute that they need waits for it.",
             tuple(f"{address} depends on it" for address in later),
-            f"remove that dependency, and {fixes.depends_on(addon.address, list(later))}",
+            instruct("remove that dependency, and ", fixes.depends_on(addon.address, later)),
         )
         return
 
@@ -107,7 +108,7 @@ def _addon_needs_addon(cluster: Cluster, addon: Addon) -> Iterator[Result]:
                 addon.address,
                 f"{addon.name} needs {name}, which waits for it.",
                 (f"{needed.address} depends on it",),
-                f"remove that dependency, and {fixes.depends_on(addon.address, [needed.address])}",
+                instruct("remove that dependency, and ", fixes.depends_on(addon.address, [needed.address])),
             )
 
 
@@ -118,4 +119,5 @@ RULE = Rule(
     "one. An add-on with a Deployment is not ACTIVE without compute, nor ADOT without cert-manager, so those must not "
     "follow it. Terraform sees no cycle, and waits until a timeout.",
     check,
+    concern=Concern.REQUEST,
 )

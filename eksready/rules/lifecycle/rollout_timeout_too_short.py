@@ -4,9 +4,10 @@ from datetime import timedelta
 from eksready.clock import format_duration
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import AddBlock, Alternatives, Block, instruct
 from eksready.model.unknown import Unknown
 from eksready.model.wording import plural
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "rollout-timeout-too-short"
 
@@ -27,6 +28,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
             continue
         needed = _PER_BATCH * min(max(-(-size // batch), 0), _MOST_BATCHES)
         if needed > timeout:
+            longer = AddBlock(Block("timeouts", {"update": format_duration(needed + _MARGIN)}), group.address)
             yield Finding(
                 NAME,
                 Severity.WARNING,
@@ -36,8 +38,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
                     f"{plural(size, 'node')}, {batch} at a time and about {format_duration(_PER_BATCH)} for each "
                     f"batch, take {format_duration(needed)}",
                 ),
-                "raise max_unavailable in an earlier apply, or set a longer timeout\n"
-                f'timeouts {{\n  update = "{format_duration(needed + _MARGIN)}"\n}}',
+                Alternatives(("raise max_unavailable in an earlier apply", instruct("set a longer timeout", longer))),
             )
 
 
@@ -48,4 +49,5 @@ RULE = Rule(
     "5 minutes for each batch. Terraform waits 60 minutes by default, and then fails the apply while EKS goes on. The "
     "provider rolls the nodes before it changes the group's size or update_config, so their present values count.",
     check,
+    concern=Concern.CHANGE,
 )

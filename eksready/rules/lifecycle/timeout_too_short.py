@@ -4,9 +4,10 @@ from eksready.clock import format_duration
 from eksready.model.changes import creates, keeps
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import AddBlock, Block, instruct
 from eksready.model.timeouts import deadlines_of
 from eksready.model.unknown import Unknown
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "timeout-too-short"
 
@@ -23,13 +24,14 @@ def check(cluster: Cluster) -> Iterator[Result]:
             yield NotChecked(NAME, addon.address, timeout.reason)
         elif timeout is not None and timeout <= _POLICY.health_lag:
             effect = "taint" if operation == "create" else "fail on"
+            longer = AddBlock(Block("timeouts", {operation: format_duration(_POLICY.create)}), addon.address)
             yield Finding(
                 NAME,
                 Severity.WARNING,
                 addon.address,
                 f"With a timeout of {format_duration(timeout)}, Terraform may {effect} a healthy {addon.name}.",
                 (f"EKS has taken {format_duration(_POLICY.health_lag)} to notice that an add-on's pods are healthy",),
-                f'wait longer\ntimeouts {{\n  {operation} = "{format_duration(_POLICY.create)}"\n}}',
+                instruct("wait longer", longer),
             )
 
 
@@ -39,4 +41,5 @@ RULE = Rule(
     "EKS can take 15 minutes to turn an add-on ACTIVE after its pods are ready. A timeout that is no longer than that "
     "can taint an add-on that works. The provider's default of 20 minutes passes.",
     check,
+    concern=Concern.CHANGE,
 )

@@ -7,7 +7,7 @@ from eksready.model.installations import Pod
 from eksready.model.network import Subnet
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import plural, some
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addresses-exhausted"
 
@@ -73,4 +73,5 @@ RULE = Rule(
     "error when a subnet is full or a pod has waited past the grace period. A full subnet that has refused nothing yet "
     "gives a warning.",
     check,
+    concern=Concern.COMPUTE,
 )

@@ -5,7 +5,7 @@ from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.transition import SubnetChange, ZonedSubnet
 from eksready.model.unknown import Unknown
 from eksready.model.wording import some
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "cluster-zones-changed"
 
@@ -63,4 +63,5 @@ RULE = Rule(
     "in the middle of the apply, when node groups that share the list may already have been destroyed. Zones come from "
     "the plan's aws_subnet resources and data sources, and with --live from EC2.",
     check,
+    concern=Concern.CLUSTER,
 )

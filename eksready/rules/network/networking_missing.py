@@ -7,7 +7,7 @@ from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.system import SystemSoftware
 from eksready.model.wording import some
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "networking-missing"
 
@@ -82,4 +82,5 @@ RULE = Rule(
     "DaemonSet installs a CNI plugin, and a note while the nodes are new and nothing has been deleted.",
     check,
     needs_kubernetes=True,
+    concern=Concern.COMPUTE,
 )

@@ -7,7 +7,8 @@ from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import Unknown, known_or
-from eksready.rules.rule import Result, Rule
+from eksready.rules import fixes
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "ami-unsupported"
 
@@ -51,7 +52,11 @@ def _al2(cluster: Cluster, group: NodeGroup, ami_type: str) -> Iterator[Result]:
             group.address,
             f"EKS has no {ami_type} image for Kubernetes 1.{version}.",
             (f"Amazon Linux 2 (AL2) images end at 1.{_LAST_WITH_AL2}",),
-            f'use AL2023, whose user data is a NodeConfig, not bootstrap.sh\nami_type = "{_SUCCESSORS[ami_type]}"',
+            fixes.setting(
+                "use AL2023, whose user data is a NodeConfig, not bootstrap.sh",
+                group.address,
+                ami_type=_SUCCESSORS[ami_type],
+            ),
         )
 
 
@@ -60,4 +65,5 @@ RULE = Rule(
     "A node group's AMI type does not exist for its Kubernetes version or its instances.",
     "There are no Amazon Linux 2 images from Kubernetes 1.33, and an image boots on one processor architecture only.",
     check,
+    concern=Concern.REQUEST,
 )

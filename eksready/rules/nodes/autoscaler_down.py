@@ -8,7 +8,7 @@ from eksready.catalogue.system_software import CLUSTER_AUTOSCALER, KARPENTER
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import known_or
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "autoscaler-down"
 
@@ -27,7 +27,7 @@ def _finding(cluster: Cluster, title: str, outage: Outage) -> Finding:
     kubectl = f"kubectl -n {workload.pod.namespace}"
     fixes = {
         NOWHERE_TO_RUN: "give it a place that it does not manage: a node group with a minimum size of 1, or Fargate",
-        SCALED_TO_ZERO: f"if that is not meant: {kubectl} scale deployment {workload.name} --replicas=1",
+        SCALED_TO_ZERO: f"if that is not meant: `{kubectl} scale deployment {workload.name} --replicas=1`",
     }
     looked_at = f"pod {workload.pods[0].name}" if workload.pods else f"deployment {workload.name}"
     return Finding(
@@ -36,7 +36,7 @@ def _finding(cluster: Cluster, title: str, outage: Outage) -> Finding:
         str(workload),
         f"{title} {outage.why}, so it will add no node.",
         (*health.describe(workload), *outage.evidence),
-        fixes.get(outage.why, f"see why: {kubectl} describe {looked_at}"),
+        fixes.get(outage.why, f"see why: `{kubectl} describe {looked_at}`"),
         affects=_waiting_for_a_node(cluster),
     )
 
@@ -58,4 +58,5 @@ RULE = Rule(
     check,
     caused_by=("uninitialized-nodes", "nodes-not-ready", "nodes-cannot-join"),
     needs_kubernetes=True,
+    concern=Concern.COMPUTE,
 )

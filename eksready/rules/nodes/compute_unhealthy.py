@@ -4,7 +4,7 @@ from eksready.analysis import groups
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup, NodeGroupStatus
 from eksready.model.findings import Finding, NotChecked, Severity
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "compute-unhealthy"
 
@@ -63,4 +63,5 @@ RULE = Rule(
     "A degraded group usually keeps its nodes, and fails when it next scales or is updated, so that is a warning.",
     check,
     caused_by=("drain-blocked", "nodes-not-ready"),
+    concern=Concern.COMPUTE,
 )

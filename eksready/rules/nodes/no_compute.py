@@ -8,7 +8,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, Severity
 from eksready.model.unknown import known_or
 from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "no-compute"
 
@@ -43,4 +43,5 @@ RULE = Rule(
     "new cluster gives a note at first.",
     check,
     link=Link.PLACEMENT,
+    concern=Concern.COMPUTE,
 )

@@ -4,7 +4,7 @@ from eksready.analysis import groups
 from eksready.analysis.affected_addons import stranded_without
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "nodes-cannot-join"
 
@@ -30,4 +30,5 @@ RULE = Rule(
     "All of this is read from AWS, so it is found even when Kubernetes cannot be reached. A lack of capacity is not "
     "an error, and a new role or instance profile that EC2 does not know yet is one only after the grace period.",
     check,
+    concern=Concern.NODE_JOIN,
 )

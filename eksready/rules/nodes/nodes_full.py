@@ -5,7 +5,7 @@ from eksready.analysis import installations
 from eksready.analysis.full_nodes import refusals
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "nodes-full"
 
@@ -35,4 +35,5 @@ RULE = Rule(
     "an error when the scheduler has said Insufficient for a minute and no other node is coming.",
     check,
     needs_kubernetes=True,
+    concern=Concern.PLACEMENT,
 )

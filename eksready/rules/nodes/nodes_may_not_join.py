@@ -9,7 +9,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup, NodeGroupStatus
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import Unknown, known_or
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "nodes-may-not-join"
 
@@ -96,4 +96,5 @@ RULE = Rule(
     "no route out, or no CNI. Each can be supplied from outside the plan, so this is a warning. In a live "
     "cluster it is an error once the group's instances have run for three grace periods and none has joined.",
     check,
+    concern=Concern.NODE_JOIN,
 )

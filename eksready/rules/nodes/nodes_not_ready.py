@@ -9,7 +9,7 @@ from eksready.model.compute import Node
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown
 from eksready.model.wording import plural, some
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "nodes-not-ready"
 
@@ -69,4 +69,5 @@ RULE = Rule(
     check,
     caused_by=("identity-missing",),
     needs_kubernetes=True,
+    concern=Concern.NODE_JOIN,
 )

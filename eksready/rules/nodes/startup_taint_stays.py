@@ -8,11 +8,11 @@ from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
 from eksready.model.findings import Finding, Link, Severity
+from eksready.model.fixes import Fix, RunHeal, instruct
 from eksready.model.installations import Pod
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import plural, some
-from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "startup-taint-stays"
 
@@ -39,7 +39,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 
 def _kept(cluster: Cluster, name: str, nodes: list[Node]) -> Finding:
-    def finding(why: str, fix: str, severity: Severity = Severity.ERROR) -> Finding:
+    def finding(why: str, fix: Fix, severity: Severity = Severity.ERROR) -> Finding:
         message = f"The taint {traits_of(name).startup_taint} is still on {plural(len(nodes), 'node')}."
         evidence = (some(node.name for node in nodes), why)
         converging, affected = severity is Severity.NOTE, affected_by(cluster, nodes)
@@ -53,7 +53,8 @@ def _kept(cluster: Cluster, name: str, nodes: list[Node]) -> Finding:
         return finding(f"the driver's pods were not read: {addon.status.workloads.reason}", "restart its pods there")
     if idle := [pod for each in stale_pods.left_their_taint(cluster, addon) for pod in each.pods]:
         why = f"the driver is ready there, and has not removed it: {some(pod.name for pod in idle)}"
-        return finding(why, f"restart those pods: {fixes.heal(cluster)}. If the taint stays, {_read_log(idle[0])}")
+        otherwise = f". If the taint stays, {_read_log(idle[0])}"
+        return finding(why, instruct("restart those pods: ", RunHeal(cluster.name), otherwise))
     pods = [pod for _, each in stale_pods.on_tainted_nodes(cluster, addon) for pod in each]
     if refused := [pod for pod in pods if pod.ready and pod.unchanged_for > _TIME_TO_REMOVE]:
         why = f"the driver has lately started there, and has not removed it: {some(pod.name for pod in refused)}"
@@ -68,16 +69,17 @@ def _kept(cluster: Cluster, name: str, nodes: list[Node]) -> Finding:
 
 def _read_log(pod: Pod) -> str:
     command = f"kubectl -n {pod.spec.namespace} logs {pod.name} --all-containers"
-    return f"see in the driver's log what refuses its change to the node: {command}"
+    return f"see in the driver's log what refuses its change to the node: `{command}`"
 
 
 RULE = Rule(
     NAME,
     "Nodes have a CSI driver's start-up taint, and nothing removes it.",
     "A start-up taint keeps pods off a node until the driver's own pod there removes it. Without the driver it stays. "
-    "In a live cluster it is an error after the grace period, and restart-pods restarts a driver pod that is ready and "
+    "In a live cluster it is an error after the grace period, and `heal` restarts a driver pod that is ready and "
     "has left the taint. That does not help a driver whose change to the node is refused: its log says why.",
     check,
     needs_kubernetes=True,
     link=Link.NODE_START,
+    concern=Concern.COMPUTE,
 )

@@ -14,7 +14,7 @@ from eksready.model.installations import DAEMON_SET, Installation
 from eksready.model.scheduling import ResourceList
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import plural
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "too-few-pod-slots"
 
@@ -77,4 +77,5 @@ RULE = Rule(
     "In a live cluster it is an error when the scheduler says so and no other node is coming.",
     check,
     needs_kubernetes=True,
+    concern=Concern.PLACEMENT,
 )

@@ -6,11 +6,11 @@ from eksready.analysis.stuck_nodes import Cause, Uninitialized
 from eksready.clock import format_duration
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, Severity
+from eksready.model.fixes import Instruction, RunHeal, instruct
 from eksready.model.iam import Role
 from eksready.model.start_up import UNINITIALIZED
 from eksready.model.wording import plural, some
-from eksready.rules import fixes
-from eksready.rules.rule import Result, Rule
+from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "uninitialized-nodes"
 
@@ -31,7 +31,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
             cluster.address,
             f"The cloud controller has left {plural(len(stuck), 'node')} uninitialized, and closed to most pods.",
             (f"tainted {UNINITIALIZED}{since}: {some(x.name for x in stuck)}", *why),
-            f"{fix}. {_KEEP_THE_TAINT}",
+            instruct(fix, f". {_KEEP_THE_TAINT}"),
             affects=affected_by(cluster, stuck),
         )
     if found.young:
@@ -40,7 +40,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         yield Finding(NAME, Severity.NOTE, cluster.address, message, evidence, converging=True)
 
 
-def _cause(cluster: Cluster, found: Uninitialized) -> tuple[tuple[str, ...], str]:
+def _cause(cluster: Cluster, found: Uninitialized) -> tuple[tuple[str, ...], str | Instruction]:
     if found.cause is Cause.ROLE:
         actions = ", ".join(stuck_nodes.missing_actions(cluster))
         why = f"the cluster role does not allow {actions}, so a replacement would stick too"
@@ -51,7 +51,7 @@ def _cause(cluster: Cluster, found: Uninitialized) -> tuple[tuple[str, ...], str
         role = f"a possible cause: IAM's policy simulator says that {denials} to the cluster role"
     if found.cause is Cause.ISOLATED:
         siblings = f"it initialized {plural(found.siblings, 'other node')} of the same age or younger"
-        return (*([siblings] if found.siblings else []), role), f"replace them: {fixes.heal(cluster, 'replace-node')}"
+        return (*([siblings] if found.siblings else []), role), instruct("replace them: ", RunHeal(cluster.name))
     fix = (
         "read the cloud-controller-manager stream of the control plane's log. A service control policy or a "
         "permissions boundary can deny ec2:DescribeAvailabilityZones or ec2:DescribeInstances to the cluster role"
@@ -69,4 +69,5 @@ RULE = Rule(
     caused_by=("cluster-role-incomplete",),
     needs_kubernetes=True,
     link=Link.NODE_START,
+    concern=Concern.NODE_START,
 )

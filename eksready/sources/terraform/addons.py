@@ -83,6 +83,7 @@ def addon_from(
             if _is_sent(resource)
             else None,
             previous_configuration=known_or(_parsed(previous)[0], None) if isinstance(previous, str) else None,
+            previous_is_secret=resource.before[_VALUES].is_sensitive,
             dropped_role=resource.before[_ROLE].text() if drops_role and resource.former(_ROLE) else "",
         ),
     )

@@ -1,26 +1,17 @@
-"""The values that a plan marks sensitive, among those that a cluster can show again."""
+"""The variables and arguments that a plan marks sensitive, among those that a cluster can show again."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from eksready.commands.recover.planned import Planned
 from eksready.model.secrets import strings_in
 
 # Labels and taints reach nodes through these.
 _KINDS = ("aws_eks_", "aws_launch_template", "aws_autoscaling_group")
-# This one is a document, whose strings count one by one.
+# This one is a document, and is marked on its add-on.
 _VALUES = "configuration_values"
 
 
-def values_in(planned: Planned) -> Iterator[str]:
-    yield from _variables_and_arguments(planned.document)
-    for each in planned.addons.values():
-        if each.model.spec.secret:
-            names = {each.model.name, each.model.spec.namespace, each.home.model.name}
-            yield from set(strings_in(each.model.spec.configuration)) - names
-
-
-def _variables_and_arguments(plan: Mapping[str, Any]) -> Iterator[str]:
+def values_in(plan: Mapping[str, Any]) -> Iterator[str]:
     declared = ((plan.get("configuration") or {}).get("root_module") or {}).get("variables") or {}
     for name, variable in (plan.get("variables") or {}).items():
         if (declared.get(name) or {}).get("sensitive"):

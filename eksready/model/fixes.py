@@ -1,0 +1,129 @@
+"""What to do about a finding, as data. ``reports/fixes.py`` writes it out for its reader."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from eksready.model.cluster import Dialect
+
+
+@dataclass(frozen=True)
+class Expression:
+    """Terraform code, such as an address, in a place where a string would be quoted."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Block:
+    """A block of Terraform code. An argument is a JSON value, an ``Expression`` or a tuple of those."""
+
+    type: str
+    arguments: Mapping[str, Any] = field(hash=False)
+    blocks: tuple["Block", ...] = ()
+
+
+@dataclass(frozen=True)
+class SetArguments:
+    """Give a resource these arguments."""
+
+    address: str
+    """Empty if the user has to choose the resource."""
+    arguments: Mapping[str, Any] = field(hash=False)
+
+
+@dataclass(frozen=True)
+class AddBlock:
+    """Add a block to a resource, or with no ``address``, to the root module."""
+
+    block: Block
+    address: str = ""
+
+
+@dataclass(frozen=True)
+class MergeValues:
+    """Merge these values into an add-on's configuration."""
+
+    address: str
+    addon: str
+    values: Mapping[str, Any] = field(hash=False)
+    dialect: Dialect
+
+
+@dataclass(frozen=True)
+class AddNodeGroup:
+    """Add a small node group, with its role, to the cluster at this address."""
+
+    cluster: str
+
+
+@dataclass(frozen=True)
+class AllowActions:
+    """Add a statement that allows these IAM actions to a role's policy."""
+
+    actions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ShellCommand:
+    """Run this."""
+
+    words: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return shlex.join(self.words)
+
+
+@dataclass(frozen=True)
+class RunHeal:
+    """Run ``eksready heal`` on a cluster."""
+
+    cluster: str
+    allow: tuple[str, ...] = ()
+    """The repairs to switch on. A rule leaves this empty, and the registry of repairs fills it."""
+
+
+Code = SetArguments | AddBlock | MergeValues | AddNodeGroup | AllowActions | ShellCommand
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """A line of advice, in pieces, and the code that follows it. ``instruct`` makes one."""
+
+    advice: tuple[str | RunHeal, ...]
+    code: tuple[Code, ...] = ()
+
+
+@dataclass(frozen=True)
+class Alternatives:
+    """Fixes of which any one will do."""
+
+    options: tuple["Fix", ...]
+
+
+Fix = str | Instruction | Alternatives
+"""A string is plain advice: one line, with any command in a `code span`. An empty one is no fix."""
+
+
+def instruct(*parts: str | RunHeal | Code | Instruction) -> Instruction:
+    """Joins words, code and other instructions, in their order."""
+    pieces = [x for part in parts for x in ((*part.advice, *part.code) if isinstance(part, Instruction) else (part,))]
+    return Instruction(
+        tuple(each for each in pieces if isinstance(each, str | RunHeal)),
+        tuple(each for each in pieces if not isinstance(each, str | RunHeal)),
+    )
+
+
+def allowing(fix: Fix, repairs: tuple[str, ...]) -> Fix:
+    """The fix, with these repairs switched on wherever it runs ``heal``."""
+    if isinstance(fix, Alternatives):
+        return Alternatives(tuple(allowing(each, repairs) for each in fix.options))
+    if isinstance(fix, Instruction):
+        return replace(fix, advice=tuple(x if isinstance(x, str) else replace(x, allow=repairs) for x in fix.advice))
+    return fix
+
+
+def has_list(value: object) -> bool:
+    """Whether a JSON value is a list or holds one. A merge replaces a list as a whole."""
+    return isinstance(value, list) or (isinstance(value, Mapping) and any(map(has_list, value.values())))

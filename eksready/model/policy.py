@@ -1,3 +1,0 @@
-"""The name of the repair that rules offer."""
-
-UPDATE_ADDON = "update-addon"

@@ -1,0 +1,71 @@
+"""A fix written out: a line of advice, then any code to paste."""
+
+import shlex
+from dataclasses import dataclass, replace
+
+from eksready.model.cluster import Dialect
+from eksready.model.fixes import Alternatives, Code, Fix, Instruction, MergeValues, RunHeal, instruct
+from eksready.reports import code
+
+
+@dataclass(frozen=True)
+class WrittenFix:
+    """A fix with its advice in words."""
+
+    advice: str
+    code: tuple[Code, ...] = ()
+
+    @property
+    def code_lines(self) -> list[str]:
+        return [line for each in self.code for line in code.render(each).split("\n")]
+
+
+def written(fix: Fix) -> WrittenFix:
+    if isinstance(fix, Alternatives):
+        return _either([written(each) for each in fix.options])
+    instruction = instruct(fix)
+    return WrittenFix("".join(x if isinstance(x, str) else _heal(x) for x in instruction.advice), instruction.code)
+
+
+def render(fix: Fix) -> str:
+    whole = written(fix)
+    return "\n".join((whole.advice, *whole.code_lines))
+
+
+def is_new(fix: Fix, subject: str, shown: set[str]) -> bool:
+    """``shown`` is what ``once`` keeps."""
+    if isinstance(fix, Alternatives):
+        return any(is_new(each, subject, shown) for each in fix.options)
+    return bool(fix) and _key(fix, subject) not in shown
+
+
+def once(fix: Fix, subject: str, shown: set[str]) -> WrittenFix:
+    """The fix, less what the reader has seen about this subject. ``shown`` holds that, and the rest is added to it."""
+    if not is_new(fix, subject, shown):
+        return WrittenFix("as above")
+    if isinstance(fix, Alternatives):
+        seen = WrittenFix("follow the fix above")
+        return _either([once(x, subject, shown) if is_new(x, subject, shown) else seen for x in fix.options])
+    whole = written(fix)
+    unseen = tuple(each for each in whole.code if _code_key(each, subject) not in shown)
+    shown.update((_key(fix, subject), *(_code_key(each, subject) for each in unseen)))
+    return WrittenFix(whole.advice if unseen == whole.code else f"{whole.advice} (the code is above)", unseen)
+
+
+def _either(options: list[WrittenFix]) -> WrittenFix:
+    return WrittenFix(", or ".join(each.advice for each in options), tuple(x for each in options for x in each.code))
+
+
+def _heal(heal: RunHeal) -> str:
+    return f"`eksready heal {shlex.quote(heal.cluster)}{''.join(f' --allow {each}' for each in heal.allow)}`"
+
+
+def _key(fix: str | Instruction, subject: str) -> str:
+    whole = written(fix)
+    return "\n".join((f"{subject} {whole.advice}", *(_code_key(each, subject) for each in whole.code)))
+
+
+def _code_key(piece: Code, subject: str) -> str:
+    """The same values are the same change in any language."""
+    plain = replace(piece, dialect=Dialect.JSON) if isinstance(piece, MergeValues) else piece
+    return f"{subject}\n{code.render(plain)}"
