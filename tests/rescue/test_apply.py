@@ -28,7 +28,7 @@ def test_the_hcl_that_fails_by_itself_ends_active(sandbox, tmp_path):
     assert Driver(folder.box, "main").addon("coredns")["status"] == "ACTIVE"
     assert folder.repairs()[-2:] == ["update-addon", "untaint"]
     summary = result.stderr.partition("\nSummary\n")[2]
-    assert result.text.count('key = "dedicated"') == summary.count('key = "dedicated"') == 1
+    assert result.text.count('{key = "dedicated"') == summary.count('{key = "dedicated"') == 1
     assert "repaired: add-on coredns in cluster main" in summary
     assert f"{len([x for x in folder.terraform.addresses() if not x.startswith('data.')])} added" in summary
     assert "Error:" not in result.output
@@ -175,7 +175,7 @@ def test_otherwise_it_names_the_opt_in_that_works(cluster, tmp_path):
 
     assert refused.returncode == 1
     assert "--allow recreate-addon" in refused.text
-    assert (refused.text.count('key = "dedicated"'), "repaired" in refused.text) == (1, False)
+    assert (refused.text.count('{key = "dedicated"'), "repaired" in refused.text) == (1, False)
     assert time.time() - began < 300, "it does not sit out the ten-minute timeout"
     assert calls(cluster, "DeleteAddon", began) == []
 
