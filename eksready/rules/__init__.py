@@ -1,7 +1,5 @@
 """The rules. Each is written once, and runs at synth, on a plan and against a live cluster."""
 
-import logging
-import traceback
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -14,8 +12,6 @@ from eksready.rules.rule import Result, Rule
 
 RULES = discovery.in_order((*discovery.declared(), *OUTCOMES))
 """By name. Causes come before their effects."""
-
-_log = logging.getLogger(__name__)
 
 
 def evaluate(cluster: Cluster) -> Report:
@@ -36,10 +32,17 @@ def _isolated(rule: Rule, cluster: Cluster) -> Iterator[Result]:
         for result in rule.check(cluster):
             yield replace(result, link=rule.link) if rule.link and isinstance(result, Finding) else result
     except Exception as error:
-        kind, frames = type(error).__name__, traceback.extract_tb(error.__traceback__)[1:]
-        _log.debug("rule %s raised %s at %s", rule.name, kind, " > ".join(f"{x.filename}:{x.lineno}" for x in frames))
-        reason = f"the rule failed with {kind}, which is a bug in eksready. --verbose shows where"
+        _log_failure(rule, error)
+        reason = f"the rule failed with {type(error).__name__}, which is a bug in eksready. --verbose shows where"
         yield NotChecked(rule.name, cluster.address, reason, rule_failed=True)
+
+
+def _log_failure(rule: Rule, error: Exception) -> None:
+    import logging  # Deferred: a check of a plan has no other use for these.
+    import traceback
+
+    places = " > ".join(f"{each.filename}:{each.lineno}" for each in traceback.extract_tb(error.__traceback__)[1:])
+    logging.getLogger(__name__).debug("rule %s raised %s at %s", rule.name, type(error).__name__, places)
 
 
 def _by_cause(cluster: Cluster, findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -3,14 +3,17 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from eksready import rules
+from eksready.commands.check.secrets import judged_discreetly
 from eksready.commands.check.suppressions import Suppression, suppress
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.reconcile.diagnosis import about
+from eksready.reconcile.policy import Goal
 from eksready.reports import json_report
 from eksready.reports.console import Console
 from eksready.reports.summary import summary
@@ -19,7 +22,9 @@ from eksready.rules.discovery import in_order
 from eksready.rules.rule import Concern, Rule
 from tests.check.builders import TAINTS, addon, cluster, group, plan, raised, report_of
 from tests.docs.edits import Fork
+from tests.reconcile.world import World
 from tests.support.failing_rules import failed_rules, failed_rules_file  # noqa: F401
+from tests.support.models import changed, live, node, pending
 
 SECRET = {"secret": ["configuration_values"]}
 
@@ -76,6 +81,21 @@ def test_a_rule_that_raises_is_not_checked_and_the_rest_run(monkeypatch, failed_
     assert "The rule broken failed, so there may be more." in lines[-1]
 
 
+@pytest.mark.parametrize("goal", [Goal.READY_TO_CREATE, Goal.HEALTHY, None])
+def test_each_loop_shows_a_rule_that_raises_once(monkeypatch, failed_rules, goal):  # noqa: F811
+    monkeypatch.setitem(rules.RULES, "broken", rule("broken", lambda _: 1 / 0))
+    world = World()
+    if goal is not Goal.READY_TO_CREATE:
+        world.create(deny=["add-tolerations"])
+    if goal is Goal.HEALTHY:
+        world.lines.clear()
+        world.console.history.said.clear()
+    if goal:
+        world.driver(goal).run()
+    assert world.text.count("not checked  broken") == 1
+    assert "rule broken raised" in failed_rules()
+
+
 def test_the_tests_hear_of_a_rule_that_raises_in_another_process(tmp_path, failed_rules):  # noqa: F811
     text = 'from eksready.rules.rule import Rule\nRULE = Rule("broken", "", "", lambda cluster: 1 / 0)\n'
     fork = Fork(tmp_path, SimpleNamespace(language="python", lines=["# eksready/rules/broken.py"], text=text))
@@ -107,6 +127,17 @@ def test_a_new_rule_cannot_show_a_sensitive_configuration(monkeypatch, marked):
     words = ("canarykey", "73914", "qz", "hunter2", "HUNTER2", "2retnuh")
     assert [each in shown for each in words] == [not marked] * len(words)
     assert "a plain fact" in shown
+
+
+def test_a_sensitive_value_is_withheld_when_live_pods_repeat_it():
+    (workload,) = pending().status.workloads
+    pod = replace(workload.pod, node_selector={"canarykey": "qz"})
+    refused = replace(workload.pods[0], spec=pod, unschedulable="1 Insufficient canarykey")
+    coredns = changed(pending(pod=pod, pods=(refused,)), configuration={"nodeSelector": pod.node_selector})
+    for marked in (False, True):
+        report = judged_discreetly(live(node(), addons=(changed(coredns, secret=marked),)), rules.evaluate)
+        assert "error addon-unschedulable" in raised(report)
+        assert [each in json_report.render(report) for each in ("canarykey", "qz")] == [not marked] * 2
 
 
 def test_what_owes_nothing_to_a_sensitive_configuration_is_shown():
