@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from eksready.analysis.dependencies import Dependencies, Node, module_node, resource_node
 from eksready.model.configuration import merge
+from eksready.model.dependencies import Dependencies, Node, module_node, resource_node
 from eksready.model.expressions import Block
 from eksready.sources.terraform.stack_expressions import read_graph
 from eksready_cdktf import terraform

@@ -4,12 +4,12 @@ Resources and conditions are not evaluated. An Allow counts whatever its scope, 
 "no" is the answer that can be relied on.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
 from eksready.catalogue.policies import MANAGED
-from eksready.model.iam import Policy, Role
+from eksready.model.iam import Role, statements, strings
 from eksready.model.unknown import Maybe, Unknown
 
 
@@ -23,7 +23,7 @@ def allows(role: Maybe[Role], action: str) -> Maybe[bool]:
 
 
 def _by_its_policies(role: Role, action: str) -> Maybe[bool]:
-    about = [each for document in role.documents for each in _statements(document) if _covers(each, action)]
+    about = [each for document in role.documents for each in statements(document) if _covers(each, action)]
     if any(each.get("Effect") == "Deny" and _is_unconditional(each) for each in about):
         return False
     if any(each.get("Effect") == "Allow" for each in about):
@@ -44,29 +44,14 @@ def missing(role: Maybe[Role], actions: Iterable[str]) -> Maybe[tuple[str, ...]]
 
 def trusts(role: Role, kind: str, principal: str) -> Maybe[bool]:
     """Whether a principal of this kind (Service or Federated) that matches the pattern may assume the role."""
-    if isinstance(role.trust, Unknown):
-        return role.trust
-    for statement in _statements(role.trust):
-        named = statement.get("Principal")
-        names = _strings(named.get(kind)) if isinstance(named, Mapping) else _strings(named)
-        if statement.get("Effect") == "Allow" and any(x == "*" or fnmatchcase(x, principal) for x in names):
-            return True
-    return False
-
-
-def _statements(document: Policy) -> Iterator[Mapping[str, Any]]:
-    found = document.get("Statement")
-    return (each for each in (found if isinstance(found, list) else [found]) if isinstance(each, Mapping))
-
-
-def _strings(value: object) -> list[str]:
-    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
+    named = role.principals(kind)
+    return named if isinstance(named, Unknown) else any(x == "*" or fnmatchcase(x, principal) for x in named)
 
 
 def _covers(statement: Mapping[str, Any], action: str) -> bool:
     if "NotAction" in statement:
-        return not _matches(_strings(statement["NotAction"]), action)
-    return _matches(_strings(statement.get("Action")), action)
+        return not _matches(strings(statement["NotAction"]), action)
+    return _matches(strings(statement.get("Action")), action)
 
 
 def _matches(patterns: Iterable[str], action: str) -> bool:
@@ -79,4 +64,4 @@ def _matches(patterns: Iterable[str], action: str) -> bool:
 
 
 def _is_unconditional(statement: Mapping[str, Any]) -> bool:
-    return not statement.get("Condition") and "*" in _strings(statement.get("Resource"))
+    return not statement.get("Condition") and "*" in strings(statement.get("Resource"))

@@ -1,6 +1,6 @@
 """IAM roles, as far as a source can see them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,17 @@ def annotated_role(configuration: Mapping[str, Any]) -> str:
             return arn
         pending += [each for each in table.values() if isinstance(each, Mapping)]
     return ""
+
+
+def statements(document: Policy) -> Iterator[Mapping[str, Any]]:
+    """IAM takes one statement, or a list of them."""
+    found = document.get("Statement")
+    return (each for each in (found if isinstance(found, list) else [found]) if isinstance(each, Mapping))
+
+
+def strings(value: object) -> list[str]:
+    """An element of a statement, such as ``Action``, which is one string or a list of them."""
+    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
 
 
 def principal_key(arn: str) -> str:
@@ -51,6 +62,13 @@ class Role:
 
     That is no proof: the simulator lacks the keys of a real request, and so can misjudge a condition.
     """
+
+    def principals(self, kind: str) -> Maybe[frozenset[str]]:
+        """Those of one kind, such as Service, that an Allow of its trust policy names. ``*`` is of every kind."""
+        if isinstance(self.trust, Unknown):
+            return self.trust
+        named = (each.get("Principal") for each in statements(self.trust) if each.get("Effect") == "Allow")
+        return frozenset(x for each in named for x in strings(each.get(kind) if isinstance(each, Mapping) else each))
 
 
 @dataclass(frozen=True)

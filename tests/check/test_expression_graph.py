@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from eksready.analysis.dependencies import Dependencies, module_node, resource_node
 from eksready.model.access import AssumedRole, AwsAccess
+from eksready.model.dependencies import Dependencies, module_node, resource_node
 from eksready.model.unknown import Unknown
 from eksready.sources.terraform import plan_expressions, read_plans, stack_expressions
 from eksready.sources.terraform.configuration import Configuration

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
-from eksready.analysis.dependencies import Dependencies, Node, resource_node
 from eksready.model.changes import Change
+from eksready.model.dependencies import Dependencies, Node, resource_node
 from eksready.model.expressions import NOT_SHOWN
 from eksready.model.references import module_path
 from eksready.sources.terraform.configuration import Configuration

@@ -6,7 +6,6 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
-from eksready.analysis import iam
 from eksready.model.changes import PlannedAction
 from eksready.model.iam import Policy, Role
 from eksready.model.references import ModuleInstance
@@ -36,16 +35,16 @@ class Roles:
         self._trusting: dict[tuple[ModuleInstance, str], Resource | None] = {}
         self._distinct: dict[Origin, list[Resource]] = {}
 
-    def of(self, resource: Resource, name: str, arn: Values, *, trusting: str = "") -> Maybe[Role]:
-        """The role that an argument names.
+    def of(self, resource: Resource, name: str, value: Values, *, by: str = "arn", trusting: str = "") -> Maybe[Role]:
+        """The role that an argument names, ``by`` its ``arn`` or its ``name``.
 
         Where the way to it is not shown, as through a local in a plan, it is taken to be the module's only role that
         trusts the service ``trusting``.
         """
-        text = known_or(arn.unmarked().text(), "")
+        text = known_or(value.unmarked().text(), "")
         if text:
             role = self._by_name.get(text.rpartition("/")[2])
-            if role and role.identifier("arn") not in ("", text):
+            if role and role.identifier(by) not in ("", text):
                 role = None  # The same name in another account.
         else:
             origin = self._tracer.origin(resource, name, _ROLE)
@@ -58,9 +57,14 @@ class Roles:
             self._made[role] = self._read(role)
         return self._made[role]
 
+    def arn_of(self, name: Values) -> Maybe[str]:
+        """That of the plan's role with this name."""
+        role = self._by_name.get(known_or(name.text(), ""))
+        return (role and role.identifier("arn")) or Unknown("its role is new, or is not in this plan")
+
     def _only_trusting(self, scope: ModuleInstance, service: str) -> Resource | None:
         if (scope, service) not in self._trusting:
-            near = [x for x in self._by_scope[scope] if iam.trusts(_bare(x), "Service", service) is True]
+            near = [x for x in self._by_scope[scope] if not _services(x).isdisjoint((service, "*"))]
             self._trusting[scope, service] = near[0] if len(near) == 1 else None
         return self._trusting[scope, service]
 
@@ -171,8 +175,9 @@ class Roles:
         )
 
 
-def _bare(role: Resource) -> Role:
-    return Role(role.address, trust=_document(role["assume_role_policy"]))
+def _services(role: Resource) -> frozenset[str]:
+    """Those that its trust policy is known to name."""
+    return known_or(Role(role.address, trust=_document(role["assume_role_policy"])).principals("Service"), frozenset())
 
 
 def _document(value: Values) -> Maybe[Policy]:
