@@ -68,7 +68,7 @@ class Addon(Construct):
             self._role = pod_role.new_role(self, "role", account, f"{role_prefix}-{name}", credentials.grants)
         self.role = self._role.resource if self._role else None
         self._credentials, self._values, self._version = credentials, values, version
-        self._has_own_values = has_own_values
+        self._has_own_values, self._overwrites = has_own_values, overwrite
         self._after, self._waits_for, self._deadlines = after, waits_for, deadlines
         self._needs = [*(self._role.needs if self._role else ()), *waits_for]
         self.resource = eks_addon.EksAddon(
@@ -107,6 +107,7 @@ class Addon(Construct):
                 identity=(self._credentials.identity or Identity.POD_IDENTITY) if self._role else Identity.NONE,
                 grants=(Grant(self._role.model, account),) if self._role else (),
                 after=self._after,
+                overwrites_conflicts=self._overwrites,
                 description=self._bare.spec.description,
             ),
         )

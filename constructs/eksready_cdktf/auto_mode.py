@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 
-from eksready.model.compute import COMPUTE_TYPE_LABEL, NodePool
-from eksready.model.scheduling import Taint
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.pools import BUILT_IN
 from eksready_cdktf import arguments, iam
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import Construct, eks_cluster
-from eksready_cdktf.compute import pool
 
-POOLS = ("general-purpose", "system")
 CLUSTER_POLICIES = (
     "AmazonEKSBlockStoragePolicy",
     "AmazonEKSComputePolicy",
@@ -25,8 +21,8 @@ def checked_pools(owner: str, enabled: bool, pools: Sequence[str] | None) -> tup
         if pools is not None:
             raise ValueError(f"{owner}: auto_mode_pools is set, and Auto Mode is off. Write auto_mode=True.")
         return ()
-    names = arguments.items(f"{owner}: auto_mode_pools", POOLS if pools is None else pools, '["system"]')
-    return tuple(sorted({arguments.one_of(f"{owner}: an Auto Mode pool", name, POOLS) for name in names}))
+    names = arguments.items(f"{owner}: auto_mode_pools", BUILT_IN if pools is None else pools, '["system"]')
+    return tuple(sorted({arguments.one_of(f"{owner}: an Auto Mode pool", name, BUILT_IN) for name in names}))
 
 
 def node_role(scope: Construct, account: Account, cluster_name: str, policy_arns: Sequence[str]) -> iam.Role:
@@ -45,14 +41,3 @@ def storage_config() -> eks_cluster.EksClusterStorageConfig:
     return eks_cluster.EksClusterStorageConfig(
         block_storage=eks_cluster.EksClusterStorageConfigBlockStorage(enabled=True)
     )
-
-
-def model(name: str) -> NodePool:
-    system = name == "system"
-    labels: dict[str, Maybe[str]] = {
-        COMPUTE_TYPE_LABEL: "auto",
-        "karpenter.sh/nodepool": name,
-        "kubernetes.io/arch": Unknown("the pool chooses it") if system else "amd64",
-    }
-    open_labels = ("*kubernetes.io/*", "*k8s.aws/*", "karpenter.sh/*", "eks.amazonaws.com/*", "topology.*")
-    return pool(name, labels, (Taint("CriticalAddonsOnly"),) if system else (), open_labels)

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from eksready.catalogue import IDENTITY_AGENT
 from eksready.model import cluster as model
+from eksready.model import pools
 from eksready.model.compute import SYSTEM_LABEL
 from eksready.model.timeouts import Timeouts
 from eksready_cdktf import (
@@ -172,6 +173,7 @@ class Cluster(ClusterBase):
         self.log_group = control_plane.log_group(self, name, self._settings.log_retention_days)
         key = self._key = control_plane.secrets_key_arn(self, owner, name, secrets_key)
         own_role = self._brought("role", role) or control_plane.new_role(self, self._account, name, key, auto=auto_mode)
+        self._role = own_role.model
         self._brought_node_role = self._brought("node_role", node_role)
         auto_role = None
         if auto_mode:
@@ -467,8 +469,10 @@ class Cluster(ClusterBase):
                 ip_family="ipv6" if self._site.ipv6 else "ipv4",
                 private_endpoint=self._settings.endpoint is not Endpoint.PUBLIC,
                 auto_mode=self._auto_mode,
+                bootstraps_addons=False,
+                role=self._role,
             ),
-            node_pools=(*map(auto.model, self._pools), *([self._karpenter._pools()] if self._karpenter else ())),
+            node_pools=(*map(pools.built_in, self._pools), *([pools.of_karpenter()] if self._karpenter else ())),
             unseen_compute=unseen,
         )
 

@@ -1,12 +1,9 @@
 """What the kinds of compute have in common."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from eksready.model import compute
-from eksready.model.compute import ANY_SIZE
-from eksready.model.scheduling import Host, Taint
-from eksready.model.unknown import Maybe, Unknown
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import TerraformResource, eks_cluster
 from eksready_cdktf.terraform import Dependable
@@ -45,10 +42,3 @@ class ComputeResource:
     """Changes whenever the nodes may, which makes the guard run again."""
     waits: bool = True
     """May be given an edge to the add-ons that nodes need. One with ``create_before_destroy`` may not."""
-
-
-def pool(
-    name: str, labels: Mapping[str, Maybe[str]], taints: Maybe[tuple[Taint, ...]], open_labels: tuple[str, ...]
-) -> compute.NodePool:
-    unnamed = Unknown("its nodes' names are not known before they start")
-    return compute.NodePool(name, Host(unnamed, {"kubernetes.io/os": "linux", **labels}, taints, ANY_SIZE, open_labels))

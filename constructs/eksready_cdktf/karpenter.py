@@ -4,10 +4,9 @@ from typing import Any
 from eksready.analysis.placement import place
 from eksready.model import manifests
 from eksready.model.cluster import Cluster
-from eksready.model.compute import SYSTEM_LABEL, NodePool
+from eksready.model.compute import SYSTEM_LABEL
 from eksready.model.iam import IRSA_ANNOTATION
 from eksready.model.scheduling import PodSpec, Taint, Toleration
-from eksready.model.unknown import Unknown
 from eksready_cdktf import access, iam, karpenter_policy, pod_role, terraform
 from eksready_cdktf.binding import (
     Construct,
@@ -23,7 +22,7 @@ from eksready_cdktf.binding import (
     sqs_queue,
     sqs_queue_policy,
 )
-from eksready_cdktf.compute import Site, pool
+from eksready_cdktf.compute import Site
 from eksready_cdktf.nodes import Nodes
 from eksready_cdktf.vpc import ExistingVpc, Vpc
 
@@ -137,9 +136,6 @@ class Karpenter(Construct):
         else:
             for id in ids:
                 ec2_tag.Ec2Tag(self, f"tag-{terraform.id_for(self, id)}", resource_id=id, key=key, value=value)
-
-    def _pools(self) -> NodePool:
-        return pool("of Karpenter", {}, Unknown("Karpenter's pools are made in Kubernetes"), ("*",))
 
     def _complete(
         self, cluster: Cluster, issuer: pod_role.Issuer, system: Sequence[Nodes], isolated: bool

@@ -1,10 +1,11 @@
 import math
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import timedelta
 
 from eksready.catalogue.traits import version_key
 from eksready.clock import format_duration
-from eksready.model.compute import NAME_LABEL
+from eksready.model.compute import NAME_LABEL, NOT_READ
 from eksready.model.guard_input import Rollout
 from eksready.model.scheduling import EFFECTS
 from eksready_cdktf import arguments, conditions, iam, succession, template, terraform
@@ -87,7 +88,10 @@ class NodeGroup(Construct):
             timeouts=eks_node_group.EksNodeGroupTimeouts(update=timeout),
             depends_on=[*role.lasting_needs, *site.routes],
         )
-        model = nodes.model(name, self.resource, role, managed=True)
+        model, kubernetes = nodes.model(name, self.resource, role, managed=True), str(site.resource.version_input)
+        follows_cluster = not nodes.image_id and not terraform.has_tokens(kubernetes)
+        spec = replace(model.spec, version=kubernetes if follows_cluster else NOT_READ, forces_updates=force_update)
+        model = replace(model, spec=spec)
         fingerprint = [self.resource.arn, version, release_version or "", *nodes.fingerprint()]
         self._compute = ComputeResource(self.resource, model, fingerprint, waits=False)
         self._name, self._cluster_name, self._autoscaled = name, site.name, nodes.autoscaled

@@ -167,6 +167,8 @@ class Nodes:
                 ami_type=self.image.ami_type,
                 desired_size=_known(int(self.desired_size), self.desired_size, "sizes"),
                 max_size=_known(int(self.max_size), self.max_size, "sizes"),
+                subnet_ids=_known(tuple(self.subnet_ids), self.subnet_ids, "subnets"),
+                role_arn=_known(role.arn, role.arn, "role's name and account"),
                 role=role.model,
             ),
         )

@@ -32,6 +32,29 @@ ANY_SIZE = ResourceList(millicpu=10**6, memory=2**42, pods=110)
 NOT_READ = Unknown("it was not read")
 
 
+def declared_labels(tags: Mapping[str, str]) -> dict[str, str]:
+    """Those that an Auto Scaling group's tags declare for its nodes."""
+    return _declared(tags, "label")
+
+
+def declared_taints(tags: Mapping[str, str]) -> Maybe[tuple[Taint, ...]]:
+    """Those that an Auto Scaling group's tags declare. A group that declares none may still have some."""
+    taints = tuple(Taint(key, *text.rpartition(":")[::2]) for key, text in _declared(tags, "taint").items())
+    return taints or Unknown("its user data, which may set taints, was not read")
+
+
+def mixed_capacity_type(base: object, percent_above_base: object) -> Maybe[str]:
+    """Of an Auto Scaling group with a mixed instances policy, from how many of its instances are On-Demand."""
+    if percent_above_base == 100:
+        return "ON_DEMAND"
+    return "SPOT" if (base, percent_above_base) == (0, 0) else Unknown("it may have Spot and On-Demand instances")
+
+
+def _declared(tags: Mapping[str, str], kind: str) -> dict[str, str]:
+    prefix = f"{TEMPLATE_TAG}{kind}/"
+    return {key.removeprefix(prefix): value for key, value in tags.items() if key.startswith(prefix)}
+
+
 @dataclass(frozen=True)
 class HealthIssue:
     """A fault that EKS reports of a cluster, an add-on, a node group or a Fargate profile."""

@@ -5,3 +5,6 @@ GUARD_NODE = "eksready guard"
 
 FIRST_DEPLOY = "eksready_first_deploy"
 """A key in a synthesized resource's ``//`` comment. It has, as JSON, the values of arguments that read the account."""
+
+KARPENTER_TAG = "_karpenter_group-tag_"
+"""Part of the name of the ``aws_ec2_tag`` that ``add_karpenter`` puts on a cluster's security group."""

@@ -7,7 +7,6 @@ from eksready.clients.connection import Connection
 from eksready.model.cluster import CLUSTER_TAG, Cluster
 from eksready.model.compute import (
     NOT_READ,
-    TEMPLATE_TAG,
     FargateProfile,
     FargateProfileSpec,
     FargateProfileStatus,
@@ -15,6 +14,9 @@ from eksready.model.compute import (
     NodeGroup,
     NodeGroupSpec,
     NodeGroupStatus,
+    declared_labels,
+    declared_taints,
+    mixed_capacity_type,
 )
 from eksready.model.node_path import UserData
 from eksready.model.scheduling import EFFECTS, Taint
@@ -111,20 +113,21 @@ def _managed(described: Reply, behind: Reply | None) -> NodeGroup:
 
 def _self_managed(described: Reply) -> NodeGroup:
     name, tags = described["AutoScalingGroupName"], _tags(described)
-
-    def declared(kind: str) -> dict[str, str]:
-        prefix = f"{TEMPLATE_TAG}{kind}/"
-        return {key.removeprefix(prefix): value for key, value in tags.items() if key.startswith(prefix)}
-
-    taints = tuple(Taint(key, *text.rpartition(":")[::2]) for key, text in declared("taint").items())
+    mixed = described.get("MixedInstancesPolicy") or {}
+    share = mixed.get("InstancesDistribution") or {}
+    types = tuple(each.get("InstanceType", "") for each in mixed.get("LaunchTemplate", {}).get("Overrides") or ())
     return NodeGroup(
         name=name,
         address=f"Auto Scaling group {name}",
         managed=False,
         spec=NodeGroupSpec(
-            labels=declared("label"),
+            labels=declared_labels(tags),
             user_data=NOT_READ,
-            taints=taints or Unknown("its user data, which may set taints, was not read"),
+            taints=declared_taints(tags),
+            capacity_type=mixed_capacity_type(
+                share.get("OnDemandBaseCapacity", 0), share.get("OnDemandPercentageAboveBaseCapacity")
+            ),
+            instance_types=types if types and all(types) else NOT_READ,
             desired_size=described["DesiredCapacity"],
             max_size=described["MaxSize"],
             subnet_ids=tuple(filter(None, (described.get("VPCZoneIdentifier") or "").split(","))),

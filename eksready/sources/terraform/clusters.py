@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from eksready.model import pools
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
 from eksready.model.changes import Change, PlannedAction
 from eksready.model.cluster import Cluster, ClusterSpec, Dialect
-from eksready.model.compute import NOT_READ
+from eksready.model.compute import NOT_READ, NodePool
 from eksready.model.expressions import ExpressionGraph
 from eksready.model.findings import NotChecked
 from eksready.model.node_path import Access, AccessEntry
@@ -41,6 +42,7 @@ from eksready.sources.terraform.subnets import Subnets
 from eksready.sources.terraform.tracing import Tracer
 
 _ORDERED = (ADDON, NODE_GROUP, PROFILE, SCALING_GROUP, ASSOCIATION)
+_POOL_MAKERS = ("kubernetes_", "kubectl_", "helm_", "null_resource")
 _NAME_ARGUMENTS = {NODE_GROUP: "node_group_name", SCALING_GROUP: "name", PROFILE: "fargate_profile_name"}
 
 
@@ -100,6 +102,13 @@ def _with_successors(clusters: tuple[PlannedCluster, ...]) -> tuple[PlannedClust
     return tuple(map(linked, clusters))
 
 
+def _built_in_pools(members: Members) -> tuple[NodePool, ...]:
+    """Those that Auto Mode is asked for. Empty unless each is one whose nodes are known."""
+    config = members.cluster["compute_config"] if members.cluster else None
+    names = set(known_or(config["node_pools"].strings(), ())) if config and config["enabled"].raw is True else set()
+    return tuple(map(pools.built_in, sorted(names))) if names <= set(pools.BUILT_IN) else ()
+
+
 class _Reader:
     def __init__(self, document: Document, configuration: Configuration) -> None:
         self._resources = PlannedResources(document)
@@ -112,6 +121,7 @@ class _Reader:
         self._partial = bool(document.get("deferred_changes"))
         self._gaps = tuple(coverage.gaps(document, self._resources))
         self._writes_to_kubernetes = any(x.startswith(("kubernetes_", "kubectl_")) for x in self._resources.types())
+        self._may_make_pools = any(x.startswith(_POOL_MAKERS) for x in self._resources.types())
         self._not_checked: list[NotChecked] = []
 
     def plan(self) -> Plan:
@@ -184,6 +194,7 @@ class _Reader:
                 *(self._compute.scaling_group(x, changes[x]) for x in members.staying(SCALING_GROUP)),
             ),
             fargate_profiles=tuple(fargate_profile(each, changes[each]) for each in members.staying(PROFILE)),
+            node_pools=(*_built_in_pools(members), *([pools.of_karpenter()] if members.expects_karpenter else ())),
             access=self._access(members),
             self_managed=tuple(map(releases.installation, sorted(members.releases))),
         )
@@ -247,7 +258,9 @@ class _Reader:
         if members.unseen_compute or cluster is None:
             return members.unseen_compute
         written = self._tracer.configuration.block(cluster).argument("compute_config") is not None
-        if model.spec.auto_mode or (written and cluster["compute_config"]["enabled"].is_unknown):
+        # A new cluster has no pools but the built-in ones, unless something in the plan can make more.
+        has_own_pools = not (cluster.is_new and _built_in_pools(members)) or self._may_make_pools
+        if (model.spec.auto_mode and has_own_pools) or (written and cluster["compute_config"]["enabled"].is_unknown):
             return "Auto Mode launches nodes that a plan does not describe"
         if model.spec.hybrid:
             return "hybrid nodes can join this cluster"

@@ -1,6 +1,5 @@
 """Node groups, Auto Scaling groups and Fargate profiles as a plan describes them."""
 
-import base64
 import math
 from functools import cached_property
 
@@ -8,16 +7,21 @@ from eksready.model.changes import Change, PlannedAction
 from eksready.model.compute import (
     NAME_LABEL,
     NOT_READ,
+    TEMPLATE_TAG,
     FargateProfile,
     FargateProfileSpec,
     FargateSelector,
     NodeGroup,
     NodeGroupSpec,
     Roll,
+    declared_labels,
+    declared_taints,
+    mixed_capacity_type,
 )
 from eksready.model.node_path import LaunchTemplate, Route, UserData
 from eksready.model.scheduling import EFFECTS, Taint
 from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.sources.terraform import user_data
 from eksready.sources.terraform.origins import Origin
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.roles import Roles
@@ -25,6 +29,7 @@ from eksready.sources.terraform.tracing import Tracer
 from eksready.sources.terraform.values import Values
 
 _TEMPLATE = "aws_launch_template"
+_INSTANCE_PROFILE = "aws_iam_instance_profile"
 _DEFAULT_TYPES = ("t3.medium",)
 _WAYS_OUT = ("aws_route", "aws_vpc_endpoint", "aws_main_route_table_association")
 
@@ -38,8 +43,10 @@ class Compute:
 
     def managed_group(self, resource: Resource, change: Change) -> NodeGroup:
         template = self.template_of(resource)
-        script = user_data(template) if template else NOT_READ if resource["launch_template"].is_set else ""
+        unread = NOT_READ if resource["launch_template"].is_set else ""
+        script = user_data.written(template, self._tracer.configuration) if template else unread
         name, version = resource["node_group_name"].text(), resource["version"].text()
+        role_arn = resource["node_role_arn"].text()
         return NodeGroup(
             name=known_or(name, "")
             or known_or(resource["labels"][NAME_LABEL].text(), "")
@@ -56,6 +63,8 @@ class Compute:
                 desired_size=resource["scaling_config"]["desired_size"].number(1),
                 max_size=resource["scaling_config"]["max_size"].number(1),
                 version=NOT_READ if version == "" else version,
+                subnet_ids=resource["subnet_ids"].strings(),
+                role_arn=NOT_READ if role_arn == "" else role_arn,
                 role=self._roles.of(resource, "node_role_arn", resource["node_role_arn"]),
                 forces_updates=resource["force_update_version"].raw is True,
             ),
@@ -69,14 +78,31 @@ class Compute:
     def scaling_group(self, resource: Resource, change: Change) -> NodeGroup:
         template, desired = self.template_of(resource), resource["desired_capacity"]
         omitted = not isinstance(desired.raw, int) and self._tracer.declares(resource, desired.name) is False
-        name = known_or(resource["name"].text(), "")
+        name, tags = known_or(resource["name"].text(), ""), _template_tags(resource["tag"])
+        labels = tags if isinstance(tags, Unknown) else declared_labels(tags)
+        script = user_data.written(template, self._tracer.configuration) if template else NOT_READ
+        taints = tags if isinstance(tags, Unknown) else declared_taints(tags)
+        mentions = user_data.of_self_managed(script, known_or(labels, {}), known_or(taints, ()))
+        share = resource["mixed_instances_policy"]["instances_distribution"]
+        profile = template and self._tracer.origin(template, "iam_instance_profile", _INSTANCE_PROFILE).only
+        if isinstance(mentions, UserData) and not mentions.mentions_taints:
+            taints = known_or(taints, ())
         return NodeGroup(
             name=name or resource.address,
             address=resource.address,
             managed=False,
             spec=NodeGroupSpec(
-                user_data=NOT_READ,
-                taints=Unknown("an Auto Scaling group's taints are in its user data, which is not read"),
+                labels=labels,
+                user_data=mentions,
+                taints=taints,
+                instance_types=_launched_types(resource, template),
+                subnet_ids=resource["vpc_zone_identifier"].strings(),
+                capacity_type=mixed_capacity_type(
+                    share["on_demand_base_capacity"].number(0),
+                    share["on_demand_percentage_above_base_capacity"].unmarked().raw,
+                ),
+                role_arn=self._roles.arn_of(profile["role"]) if profile else NOT_READ,
+                role=self._roles.of(profile, "role", profile["role"], by="name") if profile else None,
                 desired_size=(resource["min_size"] if omitted else desired).number(1),
                 max_size=resource["max_size"].number(1),
             ),
@@ -131,17 +157,30 @@ class Compute:
         return (Route("local"),) if subnets.resources and self._in_new_vpc[subnets] else NOT_READ
 
 
-def user_data(resource: Resource) -> Maybe[str]:
-    """The decoded user data of a launch template or an instance. It is searched and never shown."""
-    text = resource["user_data_base64" if resource["user_data_base64"].raw else "user_data"].unmarked().text()
-    if isinstance(text, Unknown):
-        return text
-    try:
-        return base64.b64decode(text, validate=True).decode()
-    except UnicodeDecodeError:
-        return Unknown("its user data is compressed")
-    except ValueError:
-        return text
+def _template_tags(value: Values) -> Maybe[dict[str, str]]:
+    """The tags in which an Auto Scaling group declares its nodes' labels and taints."""
+    blocks = value.blocks()
+    if isinstance(blocks, Unknown):
+        return blocks
+    tags = {}
+    for key, text in ((each["key"].text(), each["value"].text()) for each in blocks):
+        if isinstance(key, Unknown):
+            return Unknown(f"a tag's {key.reason}")
+        if key.startswith(TEMPLATE_TAG):
+            if isinstance(text, Unknown):
+                return Unknown(f"a tag's {text.reason}")
+            tags[key] = text
+    return tags
+
+
+def _launched_types(group: Resource, template: Resource | None) -> Maybe[tuple[str, ...]]:
+    """An Auto Scaling group's overrides take the place of its launch template's type."""
+    overrides = group["mixed_instances_policy"]["launch_template"]["override"].blocks()
+    if isinstance(overrides, Unknown):
+        return overrides
+    sources = overrides or ([template.values] if template else [])
+    names = tuple(known_or(each["instance_type"].text(), "") for each in sources)
+    return names if names and all(names) else NOT_READ
 
 
 def _roll(group: Resource, template: Resource | None) -> Roll | None:
@@ -176,7 +215,7 @@ def _named_image(template: Resource, version: Values) -> bool:
 def _launch_template(template: Resource | None) -> LaunchTemplate | None:
     if template is None:
         return None
-    script = user_data(template)
+    script = user_data.decoded(template)
     return LaunchTemplate(
         template.address, template["image_id"].is_set, script if isinstance(script, Unknown) else script != ""
     )

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from eksready.model.changes import PlannedAction
 from eksready.model.cluster import CLUSTER_TAG
 from eksready.model.expressions import NOT_SHOWN
+from eksready.model.marks import KARPENTER_TAG
 from eksready.model.unknown import Unknown, known_or
-from eksready.sources.terraform import releases
-from eksready.sources.terraform.compute import Compute, user_data
+from eksready.sources.terraform import releases, user_data
+from eksready.sources.terraform.compute import Compute
 from eksready.sources.terraform.origins import Origin
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
@@ -24,7 +25,6 @@ ACCESS_POLICY = "aws_eks_access_policy_association"
 SCALING_GROUP = "aws_autoscaling_group"
 
 _USER_DATA = ("user_data", "user_data_base64")
-_JOINING_WORDS = ("bootstrap.sh", "NodeConfig", "settings.kubernetes", "Start-EKSBootstrap")
 _OTHER_COMPUTE = (
     "aws_cloudformation_stack",
     "aws_ec2_fleet",
@@ -47,6 +47,8 @@ class Members:
     unseen_compute: str = ""
     """Why it may have nodes that are not among its members. Empty if there is no such reason."""
     releases: set[str] = field(default_factory=set)
+    expects_karpenter: bool = False
+    """The constructs have made Karpenter's roles and tags for it."""
 
     def staying(self, *kinds: str) -> list[Resource]:
         return [
@@ -92,6 +94,9 @@ class Membership:
             self._place_machines(each, compute.template_of(each))
         for each in resources.staying("aws_instance", "aws_spot_instance_request"):
             self._place_machines(each, each)
+        for each in (x for x in resources.staying("aws_ec2_tag") if KARPENTER_TAG in x.block):
+            if own := _only(self._among(tracer.origin(each, "resource_id", CLUSTER))):
+                own.expects_karpenter = True
         for candidates, reason in self._doubts.values():
             for members in candidates:
                 members.unseen_compute = reason
@@ -127,7 +132,9 @@ class Membership:
         if resource.type in (NODE_GROUP, PROFILE):
             self._doubt(candidates, f"{resource.address} may belong to it")
         provider = self._tracer.configuration.block(resource).provider
-        key: object = (name, region, provider) if name else resource.address
+        # In a stack that has not been planned, the name that a data source gives is not known.
+        looked_up = self._tracer.origin(resource, "cluster_name", f"data.{CLUSTER}").only
+        key: object = (name, region, provider) if name else (looked_up or resource).address
         if name:
             first = self._foreign_keys.setdefault((name, region), key)
             # The provider of a resource that is no longer in the code is not known.
@@ -177,10 +184,10 @@ class Membership:
 
     def _may_join(self, template: Resource) -> bool:
         """Whether its user data may make a node. That cannot be ruled out for one that is compressed or hashed."""
-        script = user_data(template)
+        script = user_data.decoded(template)
         if isinstance(script, Unknown):
             return any(self._tracer.declares(template, name) is not False for name in _USER_DATA)
-        return any(word in script for word in _JOINING_WORDS)
+        return user_data.joins_a_cluster(script)
 
     def _origins_of_user_data(self, template: Resource) -> list[Origin]:
         """Empty unless it is known only after apply, as it is when it holds a new cluster's endpoint."""

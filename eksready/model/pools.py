@@ -1,0 +1,33 @@
+"""The node pools that code implies, before Kubernetes can be asked for them."""
+
+from collections.abc import Mapping
+
+from eksready.model.compute import ANY_SIZE, COMPUTE_TYPE_LABEL, NodePool
+from eksready.model.scheduling import Host, Taint
+from eksready.model.unknown import Maybe, Unknown
+
+BUILT_IN = ("general-purpose", "system")
+"""The pools that Auto Mode can make by itself."""
+
+
+def built_in(name: str) -> NodePool:
+    system = name == "system"
+    labels: dict[str, Maybe[str]] = {
+        COMPUTE_TYPE_LABEL: "auto",
+        "karpenter.sh/nodepool": name,
+        "kubernetes.io/arch": Unknown("the pool chooses it") if system else "amd64",
+    }
+    open_labels = ("*kubernetes.io/*", "*k8s.aws/*", "karpenter.sh/*", "eks.amazonaws.com/*", "topology.*")
+    return _pool(name, labels, (Taint("CriticalAddonsOnly"),) if system else (), open_labels)
+
+
+def of_karpenter() -> NodePool:
+    """Stands for all the pools of a cluster that the constructs have prepared for Karpenter."""
+    return _pool("of Karpenter", {}, Unknown("Karpenter's pools are made in Kubernetes"), ("*",))
+
+
+def _pool(
+    name: str, labels: Mapping[str, Maybe[str]], taints: Maybe[tuple[Taint, ...]], open_labels: tuple[str, ...]
+) -> NodePool:
+    unnamed = Unknown("its nodes' names are not known before they start")
+    return NodePool(name, Host(unnamed, {"kubernetes.io/os": "linux", **labels}, taints, ANY_SIZE, open_labels))
