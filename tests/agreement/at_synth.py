@@ -1,0 +1,21 @@
+"""What the rules are given at synth, and what they find."""
+
+import contextlib
+
+import pytest
+
+from eksready import rules
+
+
+@contextlib.contextmanager
+def evaluations():
+    """Gives a list that gains the model and the report of each cluster that is judged meanwhile."""
+    made, evaluate = [], rules.evaluate
+
+    def recording(cluster):
+        made.append((cluster, evaluate(cluster)))
+        return made[-1][1]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(rules, "evaluate", recording)
+        yield made
