@@ -27,10 +27,9 @@ from eksready_cdktf import *
 from cdktf import App, LocalBackend, TerraformStack
 from cdktf_cdktf_provider_aws.provider import AwsProvider
 
-# The default paths, in full, since the Node.js process of a test's own synth is in another folder.
+# This path and the state's are the defaults in full, since a test's own Node.js process is in another folder.
 app = App(outdir={outdir!r})
 stack = TerraformStack(app, "eksready")
-LocalBackend(stack, path={state!r})
 AwsProvider(stack, "aws", region="us-east-1", **{provider!r})
 default_vpc = ExistingVpc(private_subnet_ids={subnets!r})
 
@@ -39,6 +38,8 @@ def seconds(**values):
     return Timeouts(**{{name: timedelta(seconds=value) for name, value in values.items()}})
 
 {body}
+if not stack.node.try_find_child("backend"):
+    LocalBackend(stack, path={state!r})
 app.synth()
 """
 
