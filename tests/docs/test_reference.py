@@ -144,8 +144,18 @@ def test_the_layers_are_those_that_are_enforced():
 
 @covers(block="architecture.md: construct tree")
 def test_the_diagram_names_parts_that_exist(block):
-    for part in ("sources/terraform", "sources/live", "model", "rules", "repairs", "catalogue"):
-        assert part.replace("terraform", "plan").rpartition("/")[2] in block.text
+    for part in (
+        "sources/terraform",
+        "sources/live",
+        "model",
+        "analysis",
+        "rules",
+        "reports",
+        "reconcile",
+        "repairs",
+        "catalogue",
+    ):
+        assert part.rpartition("/")[2] in block.text
         assert (ROOT / "eksready" / part).is_dir()
 
 
