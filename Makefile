@@ -1,6 +1,8 @@
 PYTHON ?= python3
 # A sandbox test waits for about half of its time, so there are two workers for each core of a small machine.
 JOBS ?= 4
+# Which tests `make test` runs. Empty for all of them.
+MARKS ?= not slow
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadgroup --no-loadscope-reorder
 # Tests and benchmarks start eksready thousands of times, and it should not be compiled at each.
@@ -22,13 +24,13 @@ demo: setup
 	@$(BIN)/python demo/run.py
 
 test: setup
-	$(PYTEST) -m 'not slow'
+	$(PYTEST) -m '$(MARKS)'
 
 test-unit: setup
 	$(PYTEST) -m 'not sandbox and not slow'
 
-test-all: setup
-	$(PYTEST)
+test-all:
+	$(MAKE) test MARKS=
 
 # These two use your AWS account, and the first costs money. See docs/test-aws.md.
 test-aws: .venv/.installed

@@ -4,6 +4,7 @@ Each public module here holds the subcommand of its name. ``--help`` imports the
 like only inside their functions.
 """
 
+import atexit
 import gc
 import importlib
 import pkgutil
@@ -33,6 +34,7 @@ class _Commands(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> None:
         """Runs as a process of its own, which owns its signals and its standard streams."""
         output = _streams.protect()
+        atexit.register(gc.freeze)  # Collecting garbage on the way out takes a tenth of a short run.
         try:
             with catching_interrupts(unwind):
                 super().__call__(*args, **kwargs)

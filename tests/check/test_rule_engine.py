@@ -23,7 +23,6 @@ from eksready.rules.rule import Concern, Rule
 from tests.check.builders import TAINTS, addon, cluster, group, plan, raised, report_of
 from tests.docs.edits import Fork
 from tests.reconcile.world import World
-from tests.support.failing_rules import failed_rules, failed_rules_file  # noqa: F401
 from tests.support.models import changed, live, node, pending
 
 SECRET = {"secret": ["configuration_values"]}
@@ -61,7 +60,7 @@ def broken(model):
     raise KeyError("hunter2")
 
 
-def test_a_rule_that_raises_is_not_checked_and_the_rest_run(monkeypatch, failed_rules):  # noqa: F811
+def test_a_rule_that_raises_is_not_checked_and_the_rest_run(monkeypatch, failed_rules):
     monkeypatch.setattr(rules, "RULES", {"broken": rule("broken", broken), **rules.RULES})
     report = report_of(cluster(), group(taint=TAINTS), addon())
     log = failed_rules()
@@ -82,7 +81,7 @@ def test_a_rule_that_raises_is_not_checked_and_the_rest_run(monkeypatch, failed_
 
 
 @pytest.mark.parametrize("goal", [Goal.READY_TO_CREATE, Goal.HEALTHY, None])
-def test_each_loop_shows_a_rule_that_raises_once(monkeypatch, failed_rules, goal):  # noqa: F811
+def test_each_loop_shows_a_rule_that_raises_once(monkeypatch, failed_rules, goal):
     monkeypatch.setitem(rules.RULES, "broken", rule("broken", lambda _: 1 / 0))
     world = World()
     if goal is not Goal.READY_TO_CREATE:
@@ -96,7 +95,7 @@ def test_each_loop_shows_a_rule_that_raises_once(monkeypatch, failed_rules, goal
     assert "rule broken raised" in failed_rules()
 
 
-def test_the_tests_hear_of_a_rule_that_raises_in_another_process(tmp_path, failed_rules):  # noqa: F811
+def test_the_tests_hear_of_a_rule_that_raises_in_another_process(tmp_path, failed_rules):
     text = 'from eksready.rules.rule import Rule\nRULE = Rule("broken", "", "", lambda cluster: 1 / 0)\n'
     fork = Fork(tmp_path, SimpleNamespace(language="python", lines=["# eksready/rules/broken.py"], text=text))
     checked = fork.eksready("check", "--verbose", "-", stdin=json.dumps(plan(cluster(), group(), addon())))
