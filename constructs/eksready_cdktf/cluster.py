@@ -9,6 +9,7 @@ from eksready.catalogue import IDENTITY_AGENT
 from eksready.model import cluster as model
 from eksready.model import pools
 from eksready.model.compute import SYSTEM_LABEL
+from eksready.model.marks import HAS_OTHER_NODES, OTHER_NODES
 from eksready.model.timeouts import Timeouts
 from eksready_cdktf import (
     access,
@@ -203,6 +204,9 @@ class Cluster(ClusterBase):
             # EKS makes this entry only for its built-in pools.
             entry = self._entries.add("auto-mode-access", auto_role.arn, type="EC2")
             self._entries.associate("auto-mode-policy", entry, "AmazonEKSAutoNodePolicy")
+        if self._other_nodes:
+            # So that `eksready check` knows what synth does.
+            terraform.data_node(self, OTHER_NODES).add_override("input", self.resource.name)
         self._karpenter: Karpenter | None = None
         self._system_nodes: list[Nodes] = []
         self._groups: dict[str, NodeGroup] = {}
@@ -459,7 +463,7 @@ class Cluster(ClusterBase):
         return cni.with_prefix_delegation(values) if name == cni.NAME and self._prefix_delegation else values
 
     def _model(self) -> model.Cluster:
-        unseen = "it has nodes that were made elsewhere" if self._other_nodes else ""
+        unseen = HAS_OTHER_NODES if self._other_nodes else ""
         if self._auto_mode and not self._pools:
             unseen = "its Auto Mode pools are made in Kubernetes"
         return replace(

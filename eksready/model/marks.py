@@ -8,3 +8,9 @@ FIRST_DEPLOY = "eksready_first_deploy"
 
 KARPENTER_TAG = "_karpenter_group-tag_"
 """Part of the name of the ``aws_ec2_tag`` that ``add_karpenter`` puts on a cluster's security group."""
+
+OTHER_NODES = "other-nodes"
+"""The id of the ``terraform_data`` that says of the cluster in its ``input`` that it has nodes from other code."""
+
+HAS_OTHER_NODES = "it has nodes that were made elsewhere"
+"""What that means to a reader."""

@@ -16,8 +16,6 @@ from tests.agreement.at_synth import evaluations
 from tests.agreement.random_clusters import add_cluster, empty_stack
 from tests.support.terraform import Terraform
 
-OTHER_NODES = "it has nodes that were made elsewhere"
-
 
 def synthesize(folder, build):
     """The model and the report of each cluster. Terraform's code is written even where synth would refuse."""
@@ -50,13 +48,10 @@ def assert_agreement(made, checked):
             continue
         (planned,) = (each for each in checked.clusters if each.addons and each.addons[0].address in addresses(model))
         assert addresses(planned) == addresses(model)
-        if model.unseen_compute == OTHER_NODES:
-            # `other_nodes=True` is the user's word, which nothing in Terraform records.
-            planned = replace(planned, unseen_compute=OTHER_NODES)
         assert found(rules.evaluate(without_the_plan(planned))) == found(report), model.address
         # What the plan does can only add to that, or make it worse.
         severities = {(each.rule, each.subject): each.severity for each in reversed(checked.report.findings)}
-        for each in report.findings if model.unseen_compute != OTHER_NODES else ():
+        for each in report.findings:
             assert severities[each.rule, each.subject] in (each.severity, Severity.ERROR), each
     return [each for _, report in made for each in report.findings]
 

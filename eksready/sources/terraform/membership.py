@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from eksready.model.changes import PlannedAction
 from eksready.model.cluster import CLUSTER_TAG
 from eksready.model.expressions import NOT_SHOWN
-from eksready.model.marks import KARPENTER_TAG
+from eksready.model.marks import HAS_OTHER_NODES, KARPENTER_TAG, OTHER_NODES
 from eksready.model.unknown import Unknown, known_or
 from eksready.sources.terraform import releases, user_data
 from eksready.sources.terraform.compute import Compute
@@ -97,6 +97,9 @@ class Membership:
         for each in (x for x in resources.staying("aws_ec2_tag") if KARPENTER_TAG in x.block):
             if own := _only(self._among(tracer.origin(each, "resource_id", CLUSTER))):
                 own.expects_karpenter = True
+        for each in (x for x in resources.staying("terraform_data") if f"_{OTHER_NODES}_" in x.block):
+            if own := _only(self._among(tracer.origin(each, "input", CLUSTER))):
+                own.unseen_compute = HAS_OTHER_NODES
         for candidates, reason in self._doubts.values():
             for members in candidates:
                 members.unseen_compute = reason
