@@ -36,5 +36,5 @@ def heal(cluster: str, grace: timedelta, yes: bool, format: str, outputs: Output
     with repairs.console.summarizing_a_failure():
         healing = use_case.heal(repairs, cluster, confirmation(repairs, yes), grace)
     status = emit(healing.report, format, outputs, scope=f"cluster {cluster}")
-    repairs.console.summarize(left=healing.left)
+    repairs.console.summarize()
     sys.exit(status or (UnreachableError.exit_status if healing.blind else 0))

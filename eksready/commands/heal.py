@@ -9,7 +9,7 @@ from eksready.commands.repair_options import RepairOptions, guarded
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.events import Remaining
-from eksready.model.findings import Finding, Report
+from eksready.model.findings import Finding, Report, Severity
 from eksready.model.unknown import known_or
 from eksready.reconcile import node_rounds, preview
 from eksready.reconcile.live_cluster import LiveCluster
@@ -30,8 +30,6 @@ class Healing:
     """What is left to do."""
     blind: bool
     """Kubernetes could not be read, so there may be more."""
-    left: tuple[str, ...]
-    """For the summary, beside the report's findings."""
 
 
 def heal(
@@ -43,47 +41,44 @@ def heal(
     offers = Offers(live.connection.aws)
     found = examine(live.connection, offers)
     needy = _needing_repair(live, found.cluster)
-    changes = [
-        *_node_changes(live, found.cluster),
-        *(x for each in needy.values() for x in preview.described(each, live.allowed)),
-    ]
-    if changes:
-        console.show(found.report.errors)
-    if changes and confirm:
-        confirm("\n  ".join((f"In {found.cluster.arn}, eksready will change:", *changes)))
+    possible = [*_node_actions(live, found.cluster), *needy.values()]
+    has_repairs = any(each.repair in live.allowed for actions in possible for each in actions)
+    console.show(found.report.errors if has_repairs else ())
+    consented = preview.ask(confirm, found.cluster.arn, possible, live.allowed) if confirm else None
     advice: list[Finding] = []
     # Nodes come first: with them back, an add-on may need nothing.
     if node_rounds.candidates(found.cluster):
-        advice += live.driver(Goal.NODES_STARTED).run().advice
+        advice += live.driver(Goal.NODES_STARTED, consented=consented).run().advice
         found = examine(live.connection, offers) if console.history.changes else found
-    # Only those that were asked about, however long the nodes took.
     if names := [each for each in _needing_repair(live, found.cluster) if each in needy]:
-        driver = live.driver(Goal.HEALTHY, (guarded(Addon(x, address=x)) for x in names), patience=options.patience)
+        driver = live.driver(
+            Goal.HEALTHY, (guarded(Addon(x, address=x)) for x in names), patience=options.patience, consented=consented
+        )
         # The diagnosis has read more than a poll does, and some repairs need that.
         first = Observation(live.name, tuple(x for x in found.cluster.addons if x.name in names), found.cluster)
         advice += driver.run(first).advice
         found = found if options.dry_run else examine(live.connection, offers)
     lost = tuple(registry.unfinished(live.connection, found.cluster))
     report = replace(found.report, findings=(*lost, *found.report.findings, *advice))
-    console(Remaining(frozenset(needy), (*lost, *found.report.errors, *advice)))
+    # A diagnosis has notes on what is merely passing.
+    to_do = (each for each in found.report.findings if each.severity is not Severity.NOTE)
+    console(Remaining(frozenset(needy), (*lost, *to_do, *advice)))
     console.show((), found.report.failed_rules)
-    left = []
     if lacks_access(found.report):
-        left.append("Kubernetes could not be read, so there may be more.")
-    if report.errors and not changes:
-        left.append("No repair that is allowed applies to this.")
-    if changes and options.dry_run:
-        left.append("This was a dry run. To make the repairs, run it without --dry-run.")
-    return Healing(report, lacks_access(found.report), tuple(left))
+        console.leave("Kubernetes could not be read, so there may be more.")
+    if report.errors and not has_repairs and not console.history.changes:
+        console.leave("No repair that is allowed applies to this.")
+    if has_repairs and options.dry_run:
+        console.leave("This was a dry run. To make the repairs, run it without --dry-run.")
+    return Healing(report, lacks_access(found.report))
 
 
 def _needing_repair(live: LiveCluster, cluster: Cluster) -> dict[str, list[Action]]:
     return {x.name: actions for x in cluster.addons if (actions := preview.possible(cluster, x, live.allowed))}
 
 
-def _node_changes(live: LiveCluster, cluster: Cluster) -> list[str]:
+def _node_actions(live: LiveCluster, cluster: Cluster) -> list[list[Action]]:
     stuck = node_rounds.candidates(cluster)
     # If they cannot be read, the run says so and replaces none.
     running = known_or(live.tenants_of(stuck), {})
-    actions = (registry.actions(StuckNode(cluster, node, running.get(node.name, ()))) for node in stuck)
-    return [line for each in actions for line in preview.described(each, live.allowed)]
+    return [registry.actions(StuckNode(cluster, node, running.get(node.name, ()))) for node in stuck]

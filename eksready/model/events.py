@@ -55,6 +55,8 @@ class Attempt(StrEnum):
     DRY_RUN = "would repair"
     MADE = "changed"
     FAILED = "not changed"
+    CUT_SHORT = "cut short"
+    """It had begun when the run was stopped, so it may have been made in part or whole."""
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from functools import reduce
 from typing import Any
 
 from eksready.analysis import patches
+from eksready.clock import format_duration
 from eksready.model import configuration
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
@@ -64,6 +66,16 @@ def updated_outside_code(cluster: Cluster, addon: Addon, changes: Sequence[Mappi
         addon.address,
         f"The configuration of {addon.name} has been changed in EKS. Code that declares it will undo that.",
         fix=_in_code(in_code, addon, reduce(configuration.merge, changes)),
+    )
+
+
+def still_sick(cluster: Cluster, addon: Addon, waited: timedelta) -> Finding:
+    """The wait is over, and no rule has an error to show for it. One that is missing is Terraform's to create."""
+    severity = Severity.ERROR if addon.status else Severity.WARNING
+    state = "not healthy" if _status(addon) == "ACTIVE" else _status(addon)
+    message = f"{addon.name} is still {state} after {format_duration(waited)}."
+    return Finding(
+        "repair-exhausted", severity, addon.address, message, fix=f"see why: `eksready doctor {cluster.name}`"
     )
 
 

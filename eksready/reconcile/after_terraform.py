@@ -8,7 +8,7 @@ from eksready.clock import format_duration
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.events import Remaining, WaitEnded
-from eksready.model.findings import Finding, Report
+from eksready.model.findings import Finding, Report, Severity
 from eksready.model.guard_input import GuardedAddon
 from eksready.reconcile import advice
 from eksready.reconcile.diagnosis import about, diagnose, is_hopeless
@@ -83,7 +83,7 @@ def _repair(draft: Draft, cluster: Cluster, guarded: GuardedAddon, addon: Addon,
     within_budget = within_budget and draft.within_budget(guarded, last_resort)
     if within_budget and (draft.take(last_resort) or any(map(draft.may, last_resort))):
         return True
-    forbidden = next((x.repair for x in (*updates, *last_resort) if not draft.is_allowed(x)), "")
+    forbidden = next((x.repair for x in (*updates, *last_resort) if x.repair not in policy.allowed), "")
     return advice.dead_end(cluster, addon, looping, forbidden)
 
 
@@ -112,6 +112,10 @@ def _end(
     dead_ends: dict[str, Finding],
 ) -> Ending:
     left = tuple(x for addon in addons for x in _advice(draft, cluster, addon, dead_ends.get(addon.name)))
+    # A run that only looks has not waited, so what it sees may still pass.
+    blamed = {each.subject for each in (*report.findings, *left) if each.severity is Severity.ERROR}
+    unexplained = (each for each in sick if each.address not in blamed and draft.policy.enforcing)
+    left += tuple(advice.still_sick(cluster, each, draft.waited) for each in unexplained)
     draft.release += addons
     draft.events += (WaitEnded(draft.cluster_name, addon.name, healthy=addon not in sick) for addon in addons)
     draft.events.append(Remaining(frozenset(addon.address for addon in addons), (*report.findings, *left)))

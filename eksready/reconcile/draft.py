@@ -55,7 +55,8 @@ class Draft:
 
     def is_allowed(self, action: Action) -> bool:
         is_safe = registry.of(action).safe_while_terraform_waits or not self.policy.terraform_waits
-        return is_safe and action.repair in self.policy.allowed
+        has_consent = self.policy.consented is None or action.beneficiary in self.policy.consented
+        return is_safe and has_consent and action.repair in self.policy.allowed
 
     def may(self, action: Action) -> bool:
         """Whether it can be made, now or after a pause."""

@@ -10,10 +10,11 @@ from eksready.clients.aws import Aws, AwsError, asking
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
 from eksready.clock import Clock
-from eksready.errors import InputError
+from eksready.errors import EksreadyError, InputError
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import Node
+from eksready.model.events import Attempt, Attempted
 from eksready.model.fixes import ShellCommand
 from eksready.model.guard_input import GuardedAddon, GuardInput
 from eksready.model.unknown import Maybe, Unknown
@@ -122,7 +123,11 @@ class LiveCluster:
     def execute(self, action: Action) -> Result:
         if not registry.of(action).safe_while_terraform_waits:
             self.before_unsafe_action()
-        return self._executor.execute(action)
+        try:
+            return self._executor.execute(action)
+        except (EksreadyError, KeyboardInterrupt):
+            self.console(Attempted(Attempt.CUT_SHORT, self.name, action.repair, action.target, action.summary))
+            raise
 
     def release(self, addon: Addon) -> None:
         try:

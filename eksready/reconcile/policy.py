@@ -35,6 +35,8 @@ class Policy:
     """How long EKS may ignore a patch before the next repair. Default: each add-on's health lag."""
     approved_values: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """By add-on, values in an approved plan that let its pods run. They serve where EKS refuses every update."""
+    consented: frozenset[str] | None = None
+    """If the user was asked, what the question named: add-ons, and the targets of other actions. No more is changed."""
     terraform_started: datetime | None = None
     """An add-on that is younger than this is one that Terraform is creating."""
     heals_afterwards: bool = False

@@ -1,5 +1,7 @@
 """What a run would do to a cluster, in words, for the question that comes before the first change."""
 
+from collections.abc import Callable, Iterable
+
 from eksready.analysis import health
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
@@ -14,9 +16,17 @@ def possible(cluster: Cluster, addon: Addon, allowed: frozenset[str]) -> list[Ac
     return registry.actions(ExistingAddon(cluster, addon, stalled, allowed=allowed))
 
 
-def described(actions: list[Action], allowed: frozenset[str]) -> list[str]:
-    """A line for each of one add-on's actions that is allowed."""
-    chosen = [each for each in actions if each.repair in allowed]
+def ask(
+    confirm: Callable[[str], None], place: str, subjects: Iterable[list[Action]], allowed: frozenset[str]
+) -> frozenset[str]:
+    """Asks about each subject's allowed actions, if there are any. Returns what the user has consented to."""
+    chosen = [[each for each in actions if each.repair in allowed] for actions in subjects]
+    if lines := [line for actions in chosen for line in _described(actions)]:
+        confirm("\n  ".join((f"In {place}, eksready will change:", *lines)))
+    return frozenset(each.beneficiary for actions in chosen for each in actions)
+
+
+def _described(chosen: list[Action]) -> list[str]:
     direct = (Tier.WORKLOAD, Tier.PODS)
 
     def follows(action: Action) -> bool:

@@ -54,5 +54,5 @@ class TerraformWait:
         return wait
 
 
-def most_pressing(waits: Iterable[TerraformWait]) -> Stage:
-    return min((each.stage for each in waits), key=list(Stage).index)
+def most_pressing(stages: Iterable[Stage]) -> Stage:
+    return min(stages, key=list(Stage).index)

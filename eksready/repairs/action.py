@@ -31,6 +31,11 @@ class Action:
     phase: str = ""
     """The add-on's status, for an action that EKS may refuse in one and accept in the next. Each has its attempts."""
 
+    @property
+    def beneficiary(self) -> str:
+        """What it is made for: its add-on, or else its target."""
+        return self.addon or self.target
+
 
 @dataclass(frozen=True)
 class Obstacle:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -40,6 +41,7 @@ class Console:
         self._live: LiveLines | None = None
         self._waits: dict[tuple[str, str], AddonProgress] = {}
         self._last_line: dict[tuple[str, str], AddonProgress] = {}
+        self._left: dict[str, None] = {}
         self._remaining: list[Finding] = []
         self._clusters: set[str] = set()
         self._failed_rules: set[str] = set()
@@ -58,7 +60,7 @@ class Console:
     def beside(self) -> Console:
         """For another cluster of the same run, whose lines may read like this one's. Its changes join this summary."""
         other = Console(self._write, self.width)
-        other.history.changes = self.history.changes
+        other.history.changes, other._left = self.history.changes, self._left
         return other
 
     def __call__(self, event: Event) -> None:
@@ -88,6 +90,10 @@ class Console:
     def say(self, line: str) -> None:
         self._once(wrap(self._clean(line), self.width))
 
+    def leave(self, line: str) -> None:
+        """Keeps for the summary something that the user has to do or know, and that is no finding."""
+        self._left[line] = None
+
     def show(self, findings: Iterable[Finding], not_checked: Iterable[NotChecked] = ()) -> None:
         for finding in findings:
             self(Found(finding))
@@ -100,10 +106,10 @@ class Console:
 
     def relay(self, line: str, write: Callable[[str], None] | None = None) -> None:
         """Shows a line of Terraform's, which withholds secrets from its own words but not from those it quotes."""
-        # An output's value is there to be copied.
-        is_output = re.match(r"[\w-]+ = ", line)
+        # An output's value and a provisioner's code are there to be copied. These lines go to standard output.
+        may_be_code = re.match(r"\s|[\w-]+ = |\S+ \((local|remote)-exec\): ", line)
         with self.paused():
-            (write or self._write)(wrap(self._clean(line), 0 if is_output else self.width))
+            (write or self._write)(wrap(self._clean(line), 0 if may_be_code else width_of(sys.stdout)))
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -118,18 +124,16 @@ class Console:
         self._waits.clear()
         self._redraw()
 
-    def summarize(
-        self, more: Mapping[str, Sequence[str]] | None = None, left: Sequence[str] = (), *, finished: bool = True
-    ) -> None:
-        """``more`` has further sections, by heading, and ``left`` has what the user must know that is no finding."""
+    def summarize(self, more: Mapping[str, Sequence[str]] | None = None, *, finished: bool = True) -> None:
+        """``more`` has further sections, by heading."""
         self.end_waits()
         findings = (self.secrets.finding(each) for each in self._remaining)
         to_do = [line for each in findings for line in self._to_do(each)]
         to_do += self._items(["The report has the fixes."] if to_do and not self.shows_fixes else [])
-        to_do += self._items(left)
+        to_do += self._items(self._left)
         to_do += self._items(f"The rule {each} failed, so there may be more." for each in sorted(self._failed_rules))
         if not finished and not any(each.severity is Severity.ERROR for each in self._remaining):
-            to_do += self._items(["This run is not finished, for the reason below. Run it again to go on."])
+            to_do += self._items(["This run is not finished. Remove the cause of its error, and run it again."])
         sections = {
             "What was wrong": self._items(self.history.wrong.values()),
             "What eksready changed": self._items(_at_most([*map(_change, self.history.changes)])),
@@ -158,7 +162,7 @@ class Console:
     @property
     def has_news(self) -> bool:
         """Whether a summary would have anything to say."""
-        return bool(self.history.changes or self._remaining)
+        return bool(self.history.changes or self._remaining or self._left)
 
     def _items(self, lines: Iterable[str]) -> list[str]:
         return [wrap(f"    {self._clean(each)}", self.width) for each in lines]
@@ -191,13 +195,17 @@ class Console:
     def _attempted(self, event: Attempted) -> None:
         again = f" (attempt {event.count})" if event.count > 1 else ""
         self.say(f"{event.outcome}  {event.repair}  {event.target}{self._in(event.cluster)}: {event.detail}{again}")
-        if event.outcome is Attempt.MADE:
-            verdict = Verdict.UNCONFIRMED if event.heals else Verdict.DONE
+        if event.outcome in (Attempt.MADE, Attempt.CUT_SHORT):
+            verdict = Verdict.DONE if event.outcome is Attempt.MADE and not event.heals else Verdict.UNCONFIRMED
             target, detail = self._clean(event.target), self._clean(event.detail)
-            self.history.add(ChangeMade(event.cluster, event.heals, event.repair, target, detail, verdict, event.count))
+            self.history.add(ChangeMade(event.cluster, event.heals, event.repair, target, detail, verdict))
 
     def _progress(self, event: AddonProgress) -> None:
         key = (event.cluster, event.addon)
+        # EKS can go on saying ACTIVE over pods that have gone.
+        is_down = event.status == "ACTIVE" and event.pods is not None and event.pods[0] == 0 < event.pods[1]
+        if is_down or event.status == "DEGRADED":
+            self.history.relapse(*key)
         if self._terminal:
             self._waits[key] = event
             self._redraw()

@@ -20,6 +20,8 @@ class Verdict(StrEnum):
 
 @dataclass
 class ChangeMade:
+    """One line of the summary. The same change, made again, adds to ``count``."""
+
     cluster: str
     addon: str
     repair: str
@@ -27,6 +29,10 @@ class ChangeMade:
     detail: str
     verdict: Verdict
     count: int = 1
+
+
+def _what(change: ChangeMade) -> tuple[str, ...]:
+    return change.cluster, change.repair, change.target, change.detail
 
 
 @dataclass
@@ -41,8 +47,9 @@ class History:
 
     def add(self, change: ChangeMade) -> None:
         """A repair that is followed by another, before its add-on was healthy, has not held."""
-        same = (change.cluster, change.repair, change.target)
-        self.changes[:] = [x for x in self.changes if (x.cluster, x.repair, x.target) != same]
+        for earlier in [x for x in self.changes if _what(x) == _what(change)]:
+            self.changes.remove(earlier)
+            change.count += earlier.count
         for each in self._to(change.cluster, change.addon) if change.verdict is Verdict.UNCONFIRMED else ():
             if each.verdict is Verdict.UNCONFIRMED and each.repair != change.repair:
                 each.verdict = Verdict.NOT_ENOUGH
@@ -55,6 +62,12 @@ class History:
                 each.verdict = Verdict.NOT_ENOUGH
             elif each.verdict is Verdict.UNCONFIRMED:
                 each.verdict = Verdict.HELD
+
+    def relapse(self, cluster: str, addon: str) -> None:
+        """The add-on is sick again after it was seen healthy."""
+        for each in self._to(cluster, addon):
+            if each.verdict is Verdict.HELD:
+                each.verdict = Verdict.NOT_ENOUGH
 
     def _to(self, cluster: str, addon: str) -> list[ChangeMade]:
         return [x for x in self.changes if (x.cluster, x.addon) == (cluster, addon) and x.verdict is not Verdict.DONE]

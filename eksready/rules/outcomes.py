@@ -32,7 +32,7 @@ OUTCOMES = (
     Rule(
         "repair-exhausted",
         "The repairs that are allowed have not removed a fault.",
-        "An add-on is still failed, or stuck nodes were not all replaced. The finding says what stood in the way, and "
+        "An add-on is still sick, or stuck nodes were not all replaced. The finding says what stood in the way, and "
         "names an opt-in repair if there is one that would help.",
     ),
     Rule(

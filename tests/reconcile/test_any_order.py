@@ -10,6 +10,7 @@ import pytest
 
 from eksready import rules
 from eksready.errors import EksreadyError
+from eksready.model.findings import Severity
 from eksready.model.timeouts import Timeouts
 from eksready.reconcile.policy import Goal
 from eksready.repairs import registry
@@ -93,6 +94,8 @@ def deploy(seed):
         said_healthy = set(names) - {each.name for each in ending.sick}
         assert bool(ending.failure) == bool(ending.sick)
         assert all(map(is_healthy, said_healthy)), "success over a sick add-on"
+        errors = {each.subject for each in (*ending.causes, *ending.advice) if each.severity is Severity.ERROR}
+        assert {each.name for each in ending.sick if each.status} <= errors, "a command would exit with 0"
         assert {x.addon for x in world.console.history.changes if x.verdict is Verdict.HELD} <= said_healthy
         return world, "failed" if ending.failure else "succeeded"
     return world, "unreachable"

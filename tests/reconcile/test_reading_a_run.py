@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import click
 import pytest
@@ -16,11 +17,14 @@ from eksready.cli import main
 from eksready.clients.terraform.events import Progress, totals
 from eksready.model.events import Found
 from eksready.model.findings import Finding, Severity
+from eksready.reconcile import preview
+from eksready.reconcile.live_cluster import LiveCluster
 from eksready.reconcile.policy import Goal
+from eksready.repairs.action import Action
 from eksready.reports.console import Console
 from eksready.reports.wrapping import wrap, wrap_message
 from tests.docs.test_reference import LEAVES
-from tests.reconcile.world import Switches, World, existing, setting
+from tests.reconcile.world import SECOND, Switches, World, existing, setting
 from tests.support.terminal import Terminal
 
 
@@ -68,6 +72,67 @@ def test_repaired_is_said_only_of_what_held():
     world.watcher.act_on(world.watcher.look())
     world.console.summarize()
     assert verdicts(world.text) == [("repaired", "add-tolerations")]
+
+
+def test_a_patch_that_eks_undoes_after_the_watch_has_not_held():
+    world = World(Switches(reverts_edits_after=20))
+    world.create()
+    world.watcher.act_on(world.watcher.look())
+    world.sleep(30 * SECOND)
+    world.driver(Goal.HEALTHY).run()
+    world.console.summarize()
+    assert verdicts(world.text) == [("did not hold", "add-tolerations"), ("repaired", "update-addon")]
+
+
+def test_a_later_update_does_not_hide_a_change_of_values():
+    summary = rescued(health_lag=400, update_limit=100).partition("Summary")[2]
+    assert ("keep tolerations in its configuration" in summary, "apply it again" in summary) == (True, True)
+
+
+def test_an_add_on_that_stays_sick_with_no_cause_is_left_to_the_user_as_an_error():
+    world = existing(World(Switches(health_lag=3000), tainted=False))
+    (left,) = world.driver(Goal.HEALTHY).run().advice
+    world.console.summarize()
+    assert (left.severity, "Nothing is left" in world.text) == (Severity.ERROR, False)
+    assert "coredns is still UPDATING after 20m" in world.text
+
+
+def test_the_question_names_what_will_change_and_nothing_else_is_changed():
+    world = existing(existing(World(Switches(reverts_edits_after=1))), "metrics-server")
+    world.addons["coredns"].patch = [{"operator": "Exists"}]
+    driver, asked = world.driver(Goal.HEALTHY, ("coredns", "metrics-server"), deny=["update-addon"]), []
+    seen, allowed = driver.look(), driver.policy.allowed
+    possible = [preview.possible(seen.cluster, each, allowed) for each in seen.addons]
+
+    driver.policy = replace(driver.policy, consented=preview.ask(asked.append, "main", possible, allowed))
+    driver.run()
+
+    assert asked == [
+        "In main, eksready will change:\n"
+        "  Deployment kube-system/metrics-server: tolerate dedicated=apps:NoSchedule (add-tolerations)"
+    ]
+    assert {each.addon for each in driver.memory.attempts.made} == {"metrics-server"}
+
+
+def test_an_action_that_an_interrupt_cuts_short_is_in_the_summary():
+    def interrupted(_connection):
+        raise KeyboardInterrupt
+
+    world = World()
+    cluster = LiveCluster(world.connection, world.console, frozenset())
+    with pytest.raises(KeyboardInterrupt), world.console.summarizing_a_failure():
+        cluster.execute(Action("recreate-addon", "coredns", "add-on coredns", "delete it", {}, {}, interrupted))
+    assert (verdicts(world.text), "not finished" in world.text) == ([("not confirmed", "recreate-addon")], True)
+
+
+def test_a_provisioners_code_is_not_wrapped(monkeypatch):
+    lines, words = [], "word " * 30
+    with Terminal() as terminal:
+        monkeypatch.setattr(sys, "stdout", terminal.stream)
+        for each in (f"terraform_data.a (local-exec): {words}", f'name = "{words}"', f"  {words}", words):
+            Console(lines.append).relay(each)
+        monkeypatch.undo()
+    assert ["\n" in each for each in lines] == [False, False, False, True]
 
 
 def test_a_change_outside_the_code_is_in_the_summary():

@@ -73,6 +73,9 @@ def test_the_import_block_for_an_add_on_that_is_not_in_the_state(cluster, tmp_pa
     folder = Folder(cluster.box, tmp_path, code)
     assert "Addon already exists" in folder.terraform.apply(check=False).text
 
+    again = folder.run("apply", "-auto-approve")
+    assert (again.returncode, "0 added, 0 changed, 0 destroyed" in again.stderr) == (1, True)
+
     result = folder.run("recover", "--format=json")
 
     assert result.returncode == 1

@@ -19,7 +19,7 @@ def sick(recovery: Recovery, addresses: Collection[str]) -> Iterator[Finding]:
             connection = recovery.open(state, cluster).connection
             found = {each.name: each.status for each in addons.existing(connection, (x.name for x in stored))}
         except EksreadyError as error:
-            recovery.repairs.console.say(f"the other add-ons of cluster {cluster.name} were not checked: {error}")
+            recovery.repairs.console.leave(f"The other add-ons of cluster {cluster.name} were not checked: {error}")
             continue
         for each in stored:
             if (seen := found.get(each.name)) and seen.phase != "ACTIVE":

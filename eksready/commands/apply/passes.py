@@ -61,7 +61,7 @@ class Apply:
             while not self._apply(plan, planned):
                 plan, planned = self._plan_again(Path(folder), approved)
         for name in sorted(approval.invocations(approved.document).keys() - self._done):
-            self.repairs.console.say(f"{name} was approved and has not run, since the add-on was kept. Use -invoke")
+            self.repairs.console.leave(f"{name} was approved and has not run, since the add-on was kept. Use -invoke")
         sick = tuple(bystanders.sick(self._recovery(planned), planned.addons.keys() - self._examined))
         self.repairs.console(Remaining(frozenset(each.subject for each in sick), sick))
 
@@ -174,13 +174,13 @@ class Apply:
         touched = unfinished | progress.completed.keys() | (self._awaiting_cure if result.status == 0 else set())
         touched &= planned.addons.keys()
         findings = self._heal(self._with_declarations(planned, unfinished), touched) if touched else []
-        new = {x for x in unfinished & planned.addons.keys() if creates(planned.addons[x].model.change)}
-        self._kept |= {("create", each) for each in new - {x.subject for x in findings if x.severity is Severity.ERROR}}
+        kept = unfinished & self._untainted(planned) if unfinished else set()
+        self._kept |= {("create", each) for each in kept if creates(planned.addons[each].model.change)}
         if errors := [each for each in findings if each.severity is Severity.ERROR]:
             raise EksreadyError(f"Not finished: {errors[-1].message}")
         if result.status == 0:
             return True
-        if not self._can_go_on(result, planned, unfinished):
+        if not self._can_go_on(result, unfinished - planned.watch_nodes, kept):
             raise TerraformError(f"{self.terraform.name} apply failed.")
         self._healed |= unfinished
         return False
@@ -188,11 +188,15 @@ class Apply:
     def _relay(self, line: str) -> None:
         self.repairs.console.relay(line, self.write)
 
-    def _can_go_on(self, result: PassResult, planned: Planned, unfinished: Collection[str]) -> bool:
+    def _untainted(self, planned: Planned) -> set[str]:
+        """The plan's add-ons that the state has, and that it would keep."""
+        return {
+            each.address for each in self._recovery(planned).state().addons if not each.tainted
+        } & planned.addons.keys()
+
+    def _can_go_on(self, result: PassResult, failures: frozenset[str], kept: Collection[str]) -> bool:
         """Only if add-ons were all that went wrong, and each is in the state, healed for the first time."""
-        stored = {each.address for each in self._recovery(planned).state().addons if not each.tainted}
-        failures = set(unfinished) - planned.watch_nodes
-        return bool(failures or result.stuck) and failures <= stored - self._healed
+        return bool(failures or result.stuck) and failures <= set(kept) - self._healed
 
     def _with_declarations(self, planned: Planned, addresses: Collection[str]) -> Planned:
         """Settles whether the code sets the values of these add-ons, where a plan of their update could not show it.

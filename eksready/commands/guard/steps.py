@@ -17,7 +17,7 @@ Step = Callable[[GuardInput, Console, bool], None]
 
 
 def run(step: Step, console: Console, name: str) -> None:
-    """A step ends with a summary if it has changed or left anything. Post always does, and speaks for its wave."""
+    """A step ends with a summary if it has changed or left anything. Post's speaks for its whole wave."""
     mode = os.environ.get(MODE_VARIABLE) or "on"
     if mode not in ("on", "warn", "off"):
         raise InputError(f"{MODE_VARIABLE} is {mode!r}. Set it to on, warn or off.")
@@ -31,12 +31,13 @@ def run(step: Step, console: Console, name: str) -> None:
         if mode == "on":
             raise
         console.write(f"{error} Going on, since {MODE_VARIABLE} is warn.")
+        if console.has_news:
+            console.leave(f"Unless {MODE_VARIABLE} is warn, this stops a deploy.")
     finally:
         console.end_waits()
-        ends_its_wave = finished and name == "post"
         hands_on = finished and name == "pre"
-        if ends_its_wave or (console.has_news and not hands_on):
-            console.summarize(finished=finished)
+        if (name == "post" and finished) or (console.has_news and not hands_on):
+            console.summarize(finished=finished or mode == "warn")
 
 
 def around_wave(step: str, wave: GuardInput, console: Console, enforcing: bool) -> None:

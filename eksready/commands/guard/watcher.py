@@ -36,7 +36,7 @@ def main() -> None:
 
 
 def _watch(live: LiveCluster, wave: GuardInput, terraform: TerraformProcess, files: WatchFiles) -> None:
-    clock, stage = live.connection.clock, Stage.IDLE
+    clock, has_failed = live.connection.clock, False
     driver = live.driver(Goal.TERRAFORM_DONE, wave.addons, terraform_started=terraform.started)
 
     def release_patches() -> None:
@@ -48,13 +48,15 @@ def _watch(live: LiveCluster, wave: GuardInput, terraform: TerraformProcess, fil
 
     # No outage ends it, since Terraform goes on waiting.
     for _ in driver.decisions(rides_out=timedelta.max, wait=partial(_wait, clock, terraform, files)):
-        before, stage = stage, most_pressing(driver.memory.of(each.addon.name).wait for each in wave.addons)
-        if stage is Stage.FAILED and before is not Stage.FAILED:
+        stages = {driver.memory.of(each.addon.name).wait.stage for each in wave.addons}
+        # An add-on that is absent may never be created, since it follows the one that has failed.
+        had_failed, has_failed = has_failed, Stage.FAILED in stages and Stage.BUSY not in stages
+        if has_failed and not had_failed:
             with suppress(EksreadyError):  # It is tried again when Terraform has ended.
                 release_patches()
-            live.console.summarize()
+            live.console.summarize(finished=False)
         files.hand_on(live.console.history)
-        files.publish(Status(stage, driver.looked_at))
+        files.publish(Status(most_pressing(stages), driver.looked_at))
     if not terraform.is_running():
         release_patches()
 

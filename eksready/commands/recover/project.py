@@ -11,6 +11,7 @@ from eksready.commands.repair_options import RepairOptions
 from eksready.errors import InputError
 from eksready.model.events import Found, Remaining
 from eksready.model.findings import Finding, NotChecked, Report
+from eksready.model.wording import plural
 from eksready.sources.terraform.state import State
 
 
@@ -33,6 +34,8 @@ def recover(
         tuple(each for each in results if isinstance(each, NotChecked)),
     )
     repairs.console(Remaining(frozenset(), report.errors))
+    if report.not_checked:
+        repairs.console.leave(f"The report lists {plural(len(report.not_checked), 'thing')} that could not be checked.")
     return report
 
 

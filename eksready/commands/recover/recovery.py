@@ -58,7 +58,7 @@ class Recovery:
                     raise
                 # The other clusters need not wait for this one.
                 findings += [self.still_tainted(each, str(error)) for each in stored if each.tainted]
-                self.repairs.console.say(f"the add-ons of cluster {cluster.name} were not checked: {error}")
+                self.repairs.console.leave(f"The add-ons of cluster {cluster.name} were not checked: {error}")
         self.repairs.console(Remaining(frozenset(addresses), tuple(findings)))
         return findings
 
@@ -147,8 +147,8 @@ class Recovery:
             assert seen.cluster is not None
             actions = [preview.possible(seen.cluster, each, live.allowed) for each in seen.addons]
             actions += (self._keeping(each, "it is healthy by then") for each in stored if each.tainted)
-            if lines := [line for each in actions for line in preview.described(each, live.allowed)]:
-                self.confirm("\n  ".join((f"In {live.connection.arn} and its state, eksready will change:", *lines)))
+            consented = preview.ask(self.confirm, f"{live.connection.arn} and its state", actions, live.allowed)
+            driver.policy = replace(driver.policy, consented=consented)
         ending = driver.run()
         findings = [
             *registry.unfinished(live.connection, ending.cluster, {x.name for x in stored}),

@@ -17,7 +17,7 @@ from eksready.clock import Clock
 from eksready.commands.teardown import locating, log_group, planned_deletions
 from eksready.commands.teardown.destroy_plan import DestroyPlan
 from eksready.commands.teardown.interruption import NOTHING_YET, PARTLY, if_interrupted
-from eksready.commands.teardown.removal import Kept, Left, Unchecked, describe
+from eksready.commands.teardown.removal import Kept, Unchecked, describe
 from eksready.commands.teardown.sequence import Teardown, obstacles
 from eksready.commands.teardown.target import Target
 from eksready.commands.teardown.vpc_sweep import VpcSweep
@@ -95,6 +95,7 @@ class Destroy:
 
     def _carry_out(self, plan: DestroyPlan, teardowns: Sequence[Teardown], sweeps: Sequence[VpcSweep]) -> None:
         progress, finished = Progress(), False
+        places: list[Teardown | VpcSweep] = [*teardowns, *sweeps]
         try:
             for each in teardowns:
                 locating.remember(each.target)
@@ -103,11 +104,11 @@ class Destroy:
             options = self.options.for_apply(variables=approval.has_ephemeral_variables(plan.document))
             with applying(self.terraform, path, options, self.console.relay, self.clock) as run:
                 progress = run.progress
-                self._sweep_beside(run, [*teardowns, *sweeps])
+                self._sweep_beside(run, places)
             # Where the network is not Terraform's, nothing has waited for the last of the leftovers.
             blocking = obstacles(x for each in teardowns if each.target.describe() is None for x in each.sweep())
             for each in teardowns:
-                each.kept += self._log_group(each)
+                self._name_log_group(each)
             remains = [f"These are left:{blocking}"] if blocking else []
             if run.status:
                 advice = (line for each in sweeps for line in each.advice())
@@ -118,21 +119,22 @@ class Destroy:
                 raise EksreadyError(remains[0])
             finished = True
         finally:
-            kept = [f"{x.target}: {x.reason}" for each in teardowns for x in each.kept]
+            shown = [x for each in places for x in each.shown]
+            kept = [f"{x.target}: {x.reason}" for x in shown if isinstance(x, Kept) and not x.blocks]
+            if any(isinstance(each, Unchecked) for each in shown):
+                self.console.leave("Something may be left where the list above says that it was not checked.")
             self.console.summarize(
                 {"What Terraform did": [totals(progress.done)], "What was kept": kept}, finished=finished
             )
 
-    def _log_group(self, teardown: Teardown) -> list[Left]:
+    def _name_log_group(self, teardown: Teardown) -> None:
         """A destroy that was targeted, or that failed, may have left it in the state, where it is in no one's way."""
-        found = list(log_group.named(teardown.target))
+        found = log_group.named(teardown.target)
         with contextlib.suppress(TerraformError):
             if found and log_group_name(teardown.target.name) in state.pull(self.terraform).identifiers:
-                return []
+                return
         for each in found:
-            if not isinstance(each, Kept):
-                teardown.console.say(describe(each))
-        return [each for each in found if isinstance(each, Kept)]
+            self.console.leave(describe(each))
 
     def _clear_inside(self, teardown: Teardown) -> None:
         try:

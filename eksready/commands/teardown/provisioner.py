@@ -48,7 +48,9 @@ def _sweep(target: Target, given: GuardInput, console: Console, enforcing: bool)
     for each in chain(left, guardduty.named(target), volumes.find(target, ask_kubernetes=False)):
         console.say(describe(each))
     if obstacles(left):
-        console.say(f"What is kept may block the deletion of {target.vpc}. Clear the cause, and run `{target.command}`")
+        console.leave(
+            f"What is kept may block the deletion of {target.vpc}. Clear the cause, and run `{target.command}`"
+        )
 
 
 def _leftovers(target: Target) -> list[Found]:

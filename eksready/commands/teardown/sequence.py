@@ -1,7 +1,7 @@
 """The steps of a teardown, in order. None remembers anything, so a teardown that was killed can simply run again."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property, partial
 
@@ -28,8 +28,8 @@ class Teardown:
     """For each step."""
     unreachable: str = ""
     """Why Kubernetes is not asked, if it is not."""
-    kept: list[Left] = field(default_factory=list)
-    """What it has said that it leaves, such as volumes, for the summary."""
+    shown: Sequence[Found] = ()
+    """What it has said that it would delete and keep."""
 
     @cached_property
     def _remover(self) -> Remover:
@@ -51,7 +51,7 @@ class Teardown:
         state = "" if self.target.describe() else ", which no longer exists"
         self.console.say(f"Teardown of {self.target.arn}{state}:")
         self.itemize(found)
-        self.kept = [each for each in found if isinstance(each, Kept) and not each.blocks]
+        self.shown = found
         for fault in dict.fromkeys(x.stalled_by for x in found if isinstance(x, Removal) and x.stalled_by):
             self.console.say(
                 f"  warning: {fault}. Unless it is started, its step waits {format_duration(self.patience)} "

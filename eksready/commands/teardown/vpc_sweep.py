@@ -27,7 +27,7 @@ class VpcSweep:
     clusters: Sequence[Target]
     """Those that the plan deletes."""
     console: Console
-    _shown: Sequence[Found] = ()
+    shown: Sequence[Found] = ()
 
     @cached_property
     def _remover(self) -> Remover:
@@ -40,21 +40,21 @@ class VpcSweep:
         """Says what it would do, and changes nothing."""
         place = self.network.place
         try:
-            self._shown = [*self._of_guardduty(), *self._earlier_clusters()]
+            self.shown = [*self._of_guardduty(), *self._earlier_clusters()]
         except EksreadyError as error:
-            self._shown = [Unchecked(f"what is left in {place.vpc}", str(error))]
-        if self._shown:
+            self.shown = [Unchecked(f"what is left in {place.vpc}", str(error))]
+        if self.shown:
             self.console.say(f"In {place.vpc} ({place.place}):")
-        for each in self._shown:
+        for each in self.shown:
             self.console.say(f"  {describe(each)}")
 
     def sweep_once(self) -> None:
-        if any(isinstance(each, Removal) for each in self._shown):
+        if any(isinstance(each, Removal) for each in self.shown):
             self._remover.attempt(self._of_guardduty())
 
     def advice(self) -> list[str]:
         """For a destroy that has failed: what it was said that eksready would not remove, or could not see."""
-        return [describe(each) for each in self._shown if not isinstance(each, Removal)]
+        return [describe(each) for each in self.shown if not isinstance(each, Removal)]
 
     def _of_guardduty(self) -> Iterator[Found]:
         place = self.network.place
