@@ -15,7 +15,7 @@ from tests.support.failing_rules import failed_rules, failed_rules_file  # noqa:
 
 _MARKERS = {"sandbox": "sandbox", "module_sandbox": "sandbox", "recorded_data": "recorded"}
 _LONGEST_FIRST = (
-    *("rescue", "acceptance", "upgrade", "package", "deploy", "examples", "constructs", "check", "teardown"),
+    *("doctor", "rescue", "acceptance", "upgrade", "package", "deploy", "examples", "constructs", "check", "teardown"),
     *("sandbox", "export", "docs", "guard"),
 )
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from eksready.analysis import stopped
 from eksready.commands.doctor.examination import Offers, examine
 from eksready.commands.repair_options import RepairOptions, guarded
 from eksready.model.addons import Addon
@@ -14,7 +15,6 @@ from eksready.model.unknown import known_or
 from eksready.reconcile import node_rounds, preview
 from eksready.reconcile.live_cluster import LiveCluster
 from eksready.reconcile.policy import Goal
-from eksready.reconcile.state import Observation
 from eksready.repairs import registry
 from eksready.repairs.action import Action
 from eksready.repairs.repair import StuckNode
@@ -52,11 +52,13 @@ def heal(
         found = examine(live.connection, offers) if console.history.changes else found
     if names := [each for each in _needing_repair(live, found.cluster) if each in needy]:
         driver = live.driver(
-            Goal.HEALTHY, (guarded(Addon(x, address=x)) for x in names), patience=options.patience, consented=consented
+            Goal.HEALTHY,
+            (guarded(Addon(name, address=name)) for name in names),
+            patience=options.patience,
+            consented=consented,
+            reads_everything=any(stopped.missing(each) for each in found.cluster.addons if each.name in names),
         )
-        # The diagnosis has read more than a poll does, and some repairs need that.
-        first = Observation(live.name, tuple(x for x in found.cluster.addons if x.name in names), found.cluster)
-        advice += driver.run(first).advice
+        advice += driver.run().advice
         found = found if options.dry_run else examine(live.connection, offers)
     lost = tuple(registry.unfinished(live.connection, found.cluster))
     report = replace(found.report, findings=(*lost, *found.report.findings, *advice))

@@ -41,12 +41,11 @@ class Driver:
         """When the latest look began."""
         self._look_again = poll_interval(timedelta())
 
-    def run(self, first: Observation | None = None) -> Ending:
-        """Goes on until the step ends the run. ``first`` is a look that the caller has just taken."""
-        ending = self.act_on(first).ending if first else None
+    def run(self) -> Ending:
+        """Goes on until the step ends the run."""
         # Only looking changes nothing, so there is no reason to sit out an outage.
         decisions = self.decisions(rides_out=None if self.policy.enforcing else timedelta())
-        return ending or next(each.ending for each in decisions if each.ending)
+        return next(each.ending for each in decisions if each.ending)
 
     def decisions(self, *, rides_out: timedelta | None, wait: Wait | None = None) -> Iterator[Decision]:
         """Each decision, once it has been carried out. For a caller that has work of its own between them."""

@@ -75,6 +75,9 @@ class LiveCluster:
         if policy.terraform_waits and not beside_terraform.needs_the_cluster(memory, policy, now):
             followed = (x.addon for x in policy.addons if memory.of(x.addon.name).wait.stage is not Stage.DONE)
             found = tuple(addons.with_status(self.connection, each) for each in followed)
+        elif policy.reads_everything:
+            cluster = observe(self.connection, None, self.dialect)
+            found = tuple(cluster.addon(x.addon.name) or replace(x.addon, applied=True) for x in policy.addons)
         else:
             cluster = self.read(policy.addons, planned=policy.goal is Goal.READY_TO_CREATE)
             found = tuple(each for each in cluster.addons if policy.guarded(each.name))

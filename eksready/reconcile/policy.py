@@ -37,6 +37,8 @@ class Policy:
     """By add-on, values in an approved plan that let its pods run. They serve where EKS refuses every update."""
     consented: frozenset[str] | None = None
     """If the user was asked, what the question named: add-ons, and the targets of other actions. No more is changed."""
+    reads_everything: bool = False
+    """Each look is a whole diagnosis. Only that shows that an add-on's workload is gone and nothing has its place."""
     terraform_started: datetime | None = None
     """An add-on that is younger than this is one that Terraform is creating."""
     heals_afterwards: bool = False

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import time
 from functools import partial
 
@@ -186,7 +187,7 @@ def test_post_keeps_the_users_values_or_prints_the_change(new_cluster, tmp_path)
     assert (values["replicas"], values["podAnnotations"]) == (1, {"note": "s3cret"})
     assert [each["key"] for each in values["tolerations"]] == ["dedicated", "CriticalAddonsOnly"]
     assert json.loads(cluster.addon("coredns")["configurationValues"]) == {"replicaCount": 1}
-    assert "repair-not-durable  coredns" in result.stdout
+    assert re.search(r"coredns runs only because .*\(repair-not-durable\)", result.stdout)
     assert "configuration_values = jsonencode(" in result.stdout
     assert "s3cret" not in result.output + (tmp_path / "eksready/audit.jsonl").read_text()
 
