@@ -29,6 +29,8 @@ class Concern(IntEnum):
     """Whether there is compute, in a state to take pods."""
     POD_CREATION = auto()
     PLACEMENT = auto()
+    CAPACITY = auto()
+    """Whether other pods have left enough CPU and memory."""
     ADDON = auto()
     """What an add-on needs beside a place for its pods."""
     CHANGE = auto()

@@ -35,5 +35,5 @@ RULE = Rule(
     "an error when the scheduler has said Insufficient for a minute and no other node is coming.",
     check,
     needs_kubernetes=True,
-    concern=Concern.PLACEMENT,
+    concern=Concern.CAPACITY,
 )
