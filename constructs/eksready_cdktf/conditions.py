@@ -26,7 +26,9 @@ def set_default(resource: TerraformResource, flag: str) -> None:
 
 def _extend(resource: TerraformResource, key: str, items: Sequence[object]) -> None:
     given = _written(resource, key)
-    if given != ["all"]:
+    if not given:
+        resource.add_override(f"lifecycle.{key}", list(items))
+    elif given != ["all"]:
         # CDKTF adds an override's list to that of the ``lifecycle`` argument, and drops an earlier override's.
         resource.add_override(f"lifecycle.{key}", [])
         argument = _written(resource, key)

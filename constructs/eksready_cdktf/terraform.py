@@ -186,7 +186,8 @@ def add_dependencies(resource: TerraformResource, others: Iterable[Dependable]) 
 def body(resource: TerraformResource) -> Mapping[str, Any]:
     """Its arguments as they will be written, with its overrides. One that has been moved has none."""
     written = resource.to_terraform().get("resource") or {}
-    return dict(written.get(resource.terraform_resource_type, {}).get(resource.friendly_unique_id, {}))
+    *_, kind, name = address(resource).split(".")
+    return dict(written.get(kind, {}).get(name, {}))
 
 
 def block(arguments: Mapping[str, Any], name: str) -> Mapping[str, Any]:

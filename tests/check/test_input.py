@@ -10,7 +10,7 @@ import pytest
 from eksready.commands.check import review
 from eksready.errors import InputError
 from eksready.reports import json_report, markdown, sarif, terminal
-from eksready.sources.terraform import describe
+from eksready.sources.terraform import decoding, describe
 from eksready.sources.terraform import plan_files as sources
 from tests.check.builders import PLANS, plan, raised, run
 from tests.check.test_rules import CASES
@@ -187,3 +187,11 @@ def test_mangled_bytes_end_with_a_status():
         start = rng.randrange(len(data))
         data[start : start + rng.choice([0, 1, 50, len(data)])] = rng.randbytes(rng.randrange(4))
         assert run("check", "-", stdin=bytes(data)).exit_code in (0, 1, 2)
+
+
+@pytest.mark.parametrize("offset", range(-3, 4))
+@pytest.mark.parametrize("escapes", ['\\"', '\\\\\\"'])
+def test_brackets_in_a_string_are_not_depth_wherever_its_escapes_fall(offset, escapes):
+    head = '{"resource_changes": [], "format_version": "1.2", "note": "'
+    text = head + "x" * (decoding._PIECE - len(head) + offset) + escapes + "[" * 300 + '"}'
+    assert len(decoding.plans_in(text, "plan")) == 1

@@ -25,7 +25,8 @@ _PLAN_START = re.compile(
 # Each failure costs a pass over the text, so after this many only what starts like a plan is tried.
 _MOST_FALSE_STARTS = 100
 _ECHO = re.compile(r"(\S+Z )?(::|##\[debug])")
-_ESCAPE = re.compile(rb'\\[\\"]')
+_PIECE = 2**16
+_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -61,7 +62,7 @@ def _objects(text: str, name: str) -> Iterator[tuple[Document, int, int]]:
         like_a_plan = _PLAN_START.match(text, start)
         if like_a_plan and not measured:
             measured = True
-            if _too_deep(text[start:]):
+            if _too_deep(text, start):
                 raise _depth_error(name)
         try:
             found, position = decoder.raw_decode(text, start)
@@ -79,16 +80,24 @@ def _objects(text: str, name: str) -> Iterator[tuple[Document, int, int]]:
         raise InputError(f"{name} has too many lines of damaged JSON to find every plan among them. {HOW}")
 
 
-def _too_deep(text: str) -> bool:
+def _too_deep(text: str, start: int) -> bool:
     """Works on the brackets alone, at a fraction of the cost of parsing."""
-    data = _ESCAPE.sub(b"", text.encode(errors="replace"))
-    data = data.translate(bytes.maketrans(b"{}", b"[]"), _NOT_STRUCTURE).replace(b'""', b"")
+    data = b"".join(_structure(text, start)).replace(b'""', b"")
     brackets = b"".join(data.split(b'"')[::2])
     if b"[" * (MOST_DEPTH + 1) in brackets:
         return True
     for _ in range(MOST_DEPTH):
         brackets = brackets.replace(b"[]", b"")  # One level of leaves.
     return b"[]" in brackets
+
+
+def _structure(text: str, start: int) -> Iterator[bytes]:
+    """The brackets and quotes. It goes piece by piece, since a whole copy would raise the peak of memory."""
+    left_over = b""
+    for at in range(start, len(text), _PIECE):
+        piece = (left_over + text[at : at + _PIECE].encode(errors="replace")).replace(b"\\\\", b"")
+        left_over = b"\\" if piece.endswith(b"\\") else b""  # It escapes the next piece's first character.
+        yield piece.replace(b'\\"', b"").translate(_AS_BRACKETS, _NOT_STRUCTURE)
 
 
 def _depth_error(name: str) -> InputError:

@@ -1,15 +1,13 @@
 """Where a plan comes from: a file, standard input, Terraform's binary format or a ``cdktf.out`` folder."""
 
-import gc
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 from eksready.errors import InputError
+from eksready.garbage import without_collection
 from eksready.sources.terraform import decoding
 from eksready.sources.terraform.clusters import Plan, describe
 from eksready.sources.terraform.decoding import HOW, MOST_BYTES, Document
@@ -24,7 +22,8 @@ _SAVED_PLAN = "plan"
 
 def read_plans(source: str | Path) -> tuple[Plan, ...]:
     """``-`` is standard input. Raises InputError, with what the input is and what to run, if it holds no plan."""
-    with _without_collection():
+    # A large plan is a million objects with no cycle among them, and looking for one would double the time.
+    with without_collection():
         path = Path(source)
         if source == "-":
             return tuple(map(describe, _standard_input()))
@@ -35,27 +34,14 @@ def read_plans(source: str | Path) -> tuple[Plan, ...]:
         return tuple(map(describe, _file(path)))
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """A large plan is a million objects with no cycle among them, and looking for one would double the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 def _standard_input() -> list[Document]:
     name = "Standard input"
     if sys.__stdin__ is None:
         raise InputError(f"{name} is closed. Pipe a plan to it, or name a file. {HOW}")
     try:
-        data = _limited(sys.stdin.buffer, name)
+        return _documents(sys.stdin.buffer, name)
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror}. {HOW}") from None
-    return _documents(data, name)
 
 
 def _file(path: Path) -> list[Document]:
@@ -63,10 +49,9 @@ def _file(path: Path) -> list[Document]:
         if path.stat().st_size > MOST_BYTES:
             raise _too_large(str(path))
         with path.open("rb") as file:
-            data = _limited(file, str(path))
+            return _documents(file, str(path), path)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. {HOW}") from None
-    return _documents(data, str(path), path)
 
 
 def _limited(stream: BinaryIO, name: str) -> bytes:
@@ -80,13 +65,15 @@ def _too_large(name: str) -> InputError:
     return InputError(f"{name} is over the limit of {MOST_BYTES >> 20} MiB for a plan. Plan a smaller stack.")
 
 
-def _documents(data: bytes, name: str, path: Path | None = None) -> list[Document]:
-    programs = ("terraform", "tofu")
+def _documents(stream: BinaryIO, name: str, path: Path | None = None) -> list[Document]:
+    data, programs = _limited(stream, name), ("terraform", "tofu")
     if not data.startswith(_ZIP):
+        text = decode(data, name, _NOT_TEXT)
+        del data  # Parsing is the peak of memory.
         try:
-            return decoding.plans_in(decode(data, name, _NOT_TEXT), name)
+            return decoding.plans_in(text, name)
         except decoding.EncryptedPlanError:
-            programs = ("tofu", "terraform")
+            data, programs = text.encode(), ("tofu", "terraform")
     from eksready.sources.terraform import binary  # Deferred: few checks need to start a process.
 
     return decoding.plans_in(decode(binary.show(data, name, path, programs), name, _NOT_TEXT), name)
