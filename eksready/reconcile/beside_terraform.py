@@ -86,7 +86,9 @@ def _attend(draft: Draft, cluster: Cluster, guarded: GuardedAddon, addon: Addon,
     ]
     repairing = draft.within_budget(guarded, actions) and (draft.take(actions) or any(map(draft.may, actions)))
     patched = bool(patches.patched_workloads(cluster, addon))
-    more_to_come = draft.policy.heals_afterwards
+    more_to_come = draft.policy.heals_afterwards and (
+        patched or any(map(draft.is_allowed, actions)) or bool(registry.actions(subject, Tier.ADDON))
+    )
     draft.show(report.findings, being_repaired=more_to_come or (repairing and draft.policy.enforcing))
     undone = (advice.patch_reverted(cluster, addon, x) for x in actions if draft.memory.attempts.is_looping(x))
     draft.show(undone, being_repaired=more_to_come)

@@ -42,7 +42,7 @@ class Policy:
     terraform_started: datetime | None = None
     """An add-on that is younger than this is one that Terraform is creating."""
     heals_afterwards: bool = False
-    """The caller stops Terraform for a stuck add-on and goes on repairing, so no fix is the user's concern yet."""
+    """The caller stops Terraform for a stuck add-on and goes on repairing, so a fix for that can wait."""
 
     @property
     def terraform_waits(self) -> bool:

@@ -53,6 +53,12 @@ def test_a_rescue_gives_its_fix_once_and_says_nothing_twice(switches):
     assert "coredns cannot run on any node" in summary.partition("What eksready changed")[0]
 
 
+def test_a_fix_that_no_repair_can_make_is_not_held_back():
+    world = World(declared=True)
+    world.create(interrupts=True, deny=["add-tolerations"])
+    assert '"key": "dedicated"' in world.text
+
+
 def verdicts(text):
     return re.findall(r"^    ([a-z ]+): .* in cluster main: .*\(([a-z-]+)", text.partition("eksready changed")[2], re.M)
 
