@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -74,3 +74,16 @@ class Addon(Installation):
     @property
     def has_secrets(self) -> bool:
         return self.spec.secret or self.transition.previous_is_secret
+
+    @property
+    def phase(self) -> str:
+        """EKS's status for it, or ``missing``."""
+        return self.status.phase if self.status else "missing"
+
+    def as_it_is(self) -> "Addon":
+        """As if its update changed neither its version nor its values."""
+        if self.status is None:
+            return self
+        return replace(
+            self, spec=replace(self.spec, version=self.status.version, configuration=self.status.configuration)
+        )

@@ -48,6 +48,11 @@ class Finding:
     """Where the chain breaks, if its rule says."""
 
     @property
+    def is_passing(self) -> bool:
+        """It says only that pods are starting, or that EKS has not caught up with them."""
+        return self.severity is Severity.NOTE and self.link is Link.HEALTH
+
+    @property
     def may_clear(self) -> bool:
         """Whether it can pass by itself. A cause that has a name does not, whereas pods that merely fail may."""
         return self.converging or self.link is Link.HEALTH

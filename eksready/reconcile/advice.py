@@ -38,7 +38,7 @@ def patch_ignored(cluster: Cluster, addon: Addon) -> Finding:
         "repair-ignored",
         Severity.WARNING,
         addon.address,
-        f"The pods of {addon.name} have been patched so that they can run, but EKS still reports {_status(addon)}.",
+        f"The pods of {addon.name} have been patched so that they can run, but EKS still reports {addon.phase}.",
         ("EKS may only be slow, or it may not count pods from a Deployment that was patched directly",),
         _in_code(cluster, addon, patches.needed_change(cluster, addon)),
         link=Link.PLACEMENT,
@@ -72,7 +72,7 @@ def updated_outside_code(cluster: Cluster, addon: Addon, changes: Sequence[Mappi
 def still_sick(cluster: Cluster, addon: Addon, waited: timedelta) -> Finding:
     """The wait is over, and no rule has an error to show for it. One that is missing is Terraform's to create."""
     severity = Severity.ERROR if addon.status else Severity.WARNING
-    state = "not healthy" if _status(addon) == "ACTIVE" else _status(addon)
+    state = "not healthy" if addon.phase == "ACTIVE" else addon.phase
     message = f"{addon.name} is still {state} after {format_duration(waited)}."
     return Finding(
         "repair-exhausted", severity, addon.address, message, fix=f"see why: `eksready doctor {cluster.name}`"
@@ -89,10 +89,10 @@ def dead_end(cluster: Cluster, addon: Addon, looping: Action | None, opt_in: str
     change = patches.needed_change(cluster, addon)
     if looping:
         finding = patch_reverted(cluster, addon, looping)
-    elif not _status(addon).endswith("_FAILED"):
+    elif not addon.phase.endswith("_FAILED"):
         finding = replace(patch_ignored(cluster, addon), severity=Severity.ERROR)
     else:
-        message = f"{addon.name} is {_status(addon)}, and the repairs that are allowed have not changed that."
+        message = f"{addon.name} is {addon.phase}, and the repairs that are allowed have not changed that."
         fix = _in_code(cluster, addon, change) if change else "remove the cause that EKS names"
         finding = Finding("repair-exhausted", Severity.ERROR, addon.address, message, fix=fix)
     if change and addon.spec.declared is not False:
@@ -123,10 +123,6 @@ def association_left(addon: Addon, commands: Sequence[ShellCommand]) -> Finding:
         f"The earlier {addon.name} has left its Pod Identity association, which a new one cannot adopt.",
         fix=instruct(f"if EKS refuses to create {addon.name}, run this and deploy again at once", *commands),
     )
-
-
-def _status(addon: Addon) -> str:
-    return addon.status.phase if addon.status else "missing"
 
 
 def _in_code(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> Fix:

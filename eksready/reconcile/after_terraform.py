@@ -12,7 +12,7 @@ from eksready.model.findings import Finding, Report, Severity
 from eksready.model.guard_input import GuardedAddon
 from eksready.reconcile import advice
 from eksready.reconcile.diagnosis import about, diagnose, is_hopeless
-from eksready.reconcile.draft import Draft, status_of
+from eksready.reconcile.draft import Draft
 from eksready.reconcile.state import Ending, Observation
 from eksready.reconcile.timing import CONFIRMATION, USUAL_LAG, lasted, since
 from eksready.repairs import registry
@@ -73,7 +73,7 @@ def _repair(draft: Draft, cluster: Cluster, guarded: GuardedAddon, addon: Addon,
     # Making a patch last is not limited by the budget: EKS's lag may have used that up.
     within_budget = not is_sick or draft.within_budget(guarded, [*updates, *direct])
     # The direct repairs serve where the configuration is Terraform's, or EKS refuses an update for now.
-    if within_budget and (draft.take(updates) or draft.take(direct) or any(map(draft.may, (*updates, *direct)))):
+    if within_budget and draft.works_on(updates, direct):
         return True
     looping = next(filter(attempts.is_looping, direct), None)
     ignored = stalled_for > patience and patches.patched_workloads(cluster, addon)
@@ -81,7 +81,7 @@ def _repair(draft: Draft, cluster: Cluster, guarded: GuardedAddon, addon: Addon,
         return False
     last_resort = registry.actions(subject, Tier.LAST_RESORT)
     within_budget = within_budget and draft.within_budget(guarded, last_resort)
-    if within_budget and (draft.take(last_resort) or any(map(draft.may, last_resort))):
+    if within_budget and draft.works_on(last_resort):
         return True
     forbidden = next((x.repair for x in (*updates, *last_resort) if x.repair not in policy.allowed), "")
     return advice.dead_end(cluster, addon, looping, forbidden)
@@ -119,7 +119,7 @@ def _end(
     draft.release += addons
     draft.events += (WaitEnded(draft.cluster_name, addon.name, healthy=addon not in sick) for addon in addons)
     draft.events.append(Remaining(frozenset(addon.address for addon in addons), (*report.findings, *left)))
-    statuses = ", ".join(f"{addon.name} is {status_of(addon)}" for addon in sick)
+    statuses = ", ".join(f"{addon.name} is {addon.phase}" for addon in sick)
     failure = f"Not healthy after {format_duration(draft.waited)}: {statuses}." if sick else ""
     return Ending(cluster, failure, tuple(sick), report.findings, left)
 

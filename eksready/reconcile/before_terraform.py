@@ -67,7 +67,7 @@ def decide(draft: Draft, observation: Observation) -> Ending | None:
         )
         return None
     draft.events.append(Remaining(frozenset(addon.address for addon in wave), tuple(errors or waits)))
-    return Ending(cluster, failure, causes=tuple(errors or waits))
+    return Ending(cluster, failure)
 
 
 def _restart_prerequisites(draft: Draft, cluster: Cluster) -> bool:
@@ -120,7 +120,7 @@ def _excuse_existing_trouble(cluster: Cluster, wave: tuple[Addon, ...], findings
     """An error blocks a new add-on, and an update that would cause it. One that is there already does not."""
     if not any(each.severity is Severity.ERROR for each in findings):
         return list(findings)
-    as_it_is = replace(cluster, addons=tuple(_as_it_is(addon) for addon in cluster.addons))
+    as_it_is = replace(cluster, addons=tuple(addon.as_it_is() for addon in cluster.addons))
     existing = [addon for addon in wave if addon.status]
     already = {(each.rule, each.subject) for each in about(rules.evaluate(as_it_is), existing).errors}
     sick = {addon.address for addon in wave if _is_sick(addon)}
@@ -139,11 +139,3 @@ def _excuse_existing_trouble(cluster: Cluster, wave: tuple[Addon, ...], findings
         else each
         for each in findings
     ]
-
-
-def _as_it_is(addon: Addon) -> Addon:
-    """The add-on as if the update changed nothing."""
-    if addon.status is None:
-        return addon
-    spec = replace(addon.spec, version=addon.status.version, configuration=addon.status.configuration)
-    return replace(addon, spec=spec)

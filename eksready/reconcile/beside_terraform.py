@@ -12,7 +12,7 @@ from eksready.model.guard_input import GuardedAddon
 from eksready.model.unknown import Unknown
 from eksready.reconcile import advice
 from eksready.reconcile.diagnosis import about, diagnose, is_hopeless
-from eksready.reconcile.draft import Draft, status_of
+from eksready.reconcile.draft import Draft
 from eksready.reconcile.policy import Policy
 from eksready.reconcile.state import Memory, Observation
 from eksready.reconcile.terraform_wait import Stage, TerraformWait
@@ -59,7 +59,7 @@ def decide(draft: Draft, observation: Observation) -> None:
 def _end_wait(draft: Draft, guarded: GuardedAddon, addon: Addon, report: Report) -> None:
     wait = draft.memory.of(addon.name).wait
     draft.show_progress(addon, began=wait.began or draft.now)
-    draft.events.append(WaitEnded(draft.cluster_name, addon.name, healthy=status_of(addon) == "ACTIVE"))
+    draft.events.append(WaitEnded(draft.cluster_name, addon.name, healthy=addon.phase == "ACTIVE"))
     if wait.stage is not Stage.FAILED or addon.status is None:
         return
     waited = format_duration(lasted(wait.began, draft.now))
@@ -84,7 +84,7 @@ def _attend(draft: Draft, cluster: Cluster, guarded: GuardedAddon, addon: Addon,
     actions = [
         x for x in registry.actions(subject, Tier.WORKLOAD, Tier.PODS) if registry.of(x).safe_while_terraform_waits
     ]
-    repairing = draft.within_budget(guarded, actions) and (draft.take(actions) or any(map(draft.may, actions)))
+    repairing = draft.within_budget(guarded, actions) and draft.works_on(actions)
     patched = bool(patches.patched_workloads(cluster, addon))
     more_to_come = draft.policy.heals_afterwards and (
         patched or any(map(draft.is_allowed, actions)) or bool(registry.actions(subject, Tier.ADDON))

@@ -10,7 +10,7 @@ from eksready.clock import format_duration
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.events import AddonProgress, Attempt, Attempted, Event, Found, Notice
-from eksready.model.findings import Finding, Link, Severity
+from eksready.model.findings import Finding, Link
 from eksready.model.guard_input import GuardedAddon
 from eksready.model.unknown import known_or
 from eksready.reconcile.policy import Policy
@@ -80,6 +80,10 @@ class Draft:
                 self.reasons.append(f"no {action.repair} on {action.target}, since {why}")
         return taken
 
+    def works_on(self, *tiers: Sequence[Action]) -> bool:
+        """Takes the first tier that has an action due. Returns whether one is taken, or can be after a pause."""
+        return any(map(self.take, tiers)) or any(self.may(action) for tier in tiers for action in tier)
+
     def within_budget(self, guarded: GuardedAddon, actions: Sequence[Action]) -> bool:
         """An add-on's repair budget runs from when it first needed one."""
         name, budget = guarded.addon.name, guarded.deadlines.repair
@@ -106,7 +110,7 @@ class Draft:
 
     def show(self, findings: Iterable[Finding], *, being_repaired: bool = False) -> None:
         """Pods that are merely starting are no news: the add-on's progress says as much."""
-        news = (each for each in findings if each.severity is not Severity.NOTE or each.link is not Link.HEALTH)
+        news = (each for each in findings if not each.is_passing)
         self.events += (Found(each, being_repaired) for each in news)
 
     def show_progress(self, addon: Addon, findings: Sequence[Finding] = (), began: datetime | None = None) -> None:
@@ -115,10 +119,6 @@ class Draft:
             (sum(min(x.ready, x.desired) for x in workloads), sum(x.desired for x in workloads)) if workloads else None
         )
         cause = next((each.message for each in findings if each.link is not Link.HEALTH), "")
-        status = "not created yet" if addon.status is None and not addon.applied else status_of(addon)
+        status = "not created yet" if addon.status is None and not addon.applied else addon.phase
         waited = self.now - (began or self.memory.started)
         self.events.append(AddonProgress(self.cluster_name, addon.name, status, waited, pods, cause))
-
-
-def status_of(addon: Addon) -> str:
-    return addon.status.phase if addon.status else "missing"

@@ -11,10 +11,6 @@ from eksready.repairs.action import Action, Outcome, OvertakenError, Result, Wai
 from eksready.repairs.audit import AuditLog
 
 
-class UnrecordedError(OSError):
-    """The audit log refused an action's first entry, so the action was not made."""
-
-
 @dataclass(frozen=True)
 class Executor:
     connection: Connection
@@ -29,7 +25,7 @@ class Executor:
             # Written first, so that no change goes unrecorded even if this process is killed.
             self._record(action, "started")
         except OSError as error:
-            return Result(action, Outcome.FAILED, UnrecordedError(f"the audit log cannot be written ({error})"))
+            return Result(action, Outcome.FAILED, OSError(f"the audit log cannot be written ({error})"))
         try:
             result = Result(action, Outcome.DONE, update_id=self._perform(action))
         except OvertakenError:

@@ -16,7 +16,7 @@ import click
 
 from eksready.clock import format_duration
 from eksready.model.events import AddonProgress, Attempt, Attempted, Deleted, Event, Found, Notice, Remaining, WaitEnded
-from eksready.model.findings import Finding, Link, NotChecked, Severity
+from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.secrets import Secrets
 from eksready.model.wording import printable
 from eksready.reports import fixes, text
@@ -168,8 +168,7 @@ class Console:
         return [wrap(f"    {self._clean(each)}", self.width) for each in lines]
 
     def _to_do(self, finding: Finding) -> list[str]:
-        is_passing = finding.severity is Severity.NOTE and finding.link is Link.HEALTH
-        if is_passing or (finding.effect and not (finding.fix and self.shows_fixes)):
+        if finding.is_passing or (finding.effect and not (finding.fix and self.shows_fixes)):
             return []
         fix = text.fix_lines(finding, "      ", self.width, self.history.fixes) if self.shows_fixes else []
         # A finding that was never shown has its evidence here.

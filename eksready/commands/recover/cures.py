@@ -55,8 +55,7 @@ def is_cured(now: Cluster, planned: Cluster, addon: Addon, updates: frozenset[st
     to_be = rules.evaluate(planned)
     if to_be.failed_rules or _causes(to_be, addon):
         return False
-    as_it_is = replace(addon, spec=replace(addon.spec, version=state.version, configuration=state.configuration))
-    unchanged = replace(now, addons=tuple(as_it_is if x is addon else x for x in now.addons if x.status))
+    unchanged = replace(now, addons=tuple(x.as_it_is() if x is addon else x for x in now.addons if x.status))
     return bool(updates - {"addon_version"} or _causes(rules.evaluate(unchanged), addon))
 
 
