@@ -3,9 +3,7 @@
 import fcntl
 import json
 import os
-import shutil
 import stat
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -68,6 +66,9 @@ def write_atomically(path: Path, text: str) -> None:
 @contextmanager
 def replacing(path: Path, content: bytes) -> Iterator[Path]:
     """Writes a draft beside a file, and puts it in the file's place if the block ends well. Raises OSError."""
+    import shutil  # Deferred: these load three compressors, and a check writes no file unless it is asked to.
+    import tempfile
+
     target = Path(os.path.realpath(path))
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".eksready-") as folder:
         draft = Path(folder, "draft")

@@ -133,7 +133,9 @@ class Kubernetes:
         scope = namespace or (ALL_NS if _is_namespaced(resource) else None)
 
         def items(client: Any) -> Iterator[Json]:
-            yield from client.list(resource, namespace=scope, chunk_size=_PAGE, **selectors)
+            for item in client.list(resource, namespace=scope, chunk_size=_PAGE, **selectors):
+                yield dict(item)
+                item.clear()  # lightkube holds a page until the next is decoded, which would double the peak of memory.
 
         return self._call(lambda client: tuple(map(convert, items(client))))
 

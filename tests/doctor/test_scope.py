@@ -3,7 +3,9 @@
 import pytest
 
 from eksready.analysis.leads import worth_reading
+from eksready.clients.kubernetes import KubernetesError
 from eksready.model.scope import Part, Scope, Topic
+from eksready.model.unknown import Unknown
 from eksready.sources.live import read_more
 from eksready.sources.live.workloads import with_workloads
 from tests.doctor.objects import addon, deployment, pod, serving
@@ -39,3 +41,24 @@ def test_each_lead_is_given_once_and_may_give_another():
 def test_a_group_with_no_node_is_a_lead():
     cluster = live(node(), node_groups=(group(), group("big"), group("spare", desired_size=0)))
     assert worth_reading(cluster) == {Part(Topic.NODE_PATH, "big")}
+
+
+@pytest.mark.parametrize(
+    ("may_list_all", "expected"), [(True, [None, None]), (False, [None, "kube-system", "kube-system"])]
+)
+def test_add_ons_share_the_list_of_the_whole_cluster_unless_it_is_refused(monkeypatch, may_list_all, expected):
+    connection, listed = serving(deployment("coredns")), []
+    read = connection.kubernetes.read
+
+    def counted(kind, convert, namespace=None, **selectors):
+        listed.extend([namespace] if kind in ("Deployment", "DaemonSet") else [])
+        if not namespace and not may_list_all:
+            raise KubernetesError("Kubernetes answered 403", 403)
+        return read(kind, convert, namespace, **selectors)
+
+    connection.kubernetes.read = counted
+    monkeypatch.setattr("eksready.sources.live.addons.with_status", lambda _, each: each)
+    cluster = read_more(connection, live(node()), Scope((addon("coredns"),), frozenset({Part(Topic.SYSTEM_SOFTWARE)})))
+    assert listed == expected
+    assert [each.name for each in cluster.addons[0].status.workloads] == ["coredns"]
+    assert isinstance(cluster.status.system, Unknown) != may_list_all

@@ -47,9 +47,11 @@ def _races(addon: Addon, other: NodeGroup | FargateProfile | Addon) -> bool:
 
 def _compute(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:
     # Where neither its pods nor its edges are known, there is nothing to add to addon-unschedulable's "not checked".
-    if addon.change and addon.change.hidden_edges and isinstance(deployments_of(addon), Unknown):
-        return
-    deployments = likely_deployments(addon)
+    deployments = deployments_of(addon)
+    if isinstance(deployments, Unknown):
+        if addon.change and addon.change.hidden_edges:
+            return
+        deployments = likely_deployments(addon)
     profiles = (place(cluster, each.pod).profile for each in deployments if cluster.fargate_profiles)
     if taken := {each.address: each for each in profiles if each}:
         earlier = tuple(x for x in cluster.fargate_profiles if not _races(addon, x))

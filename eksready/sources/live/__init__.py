@@ -11,17 +11,16 @@ from eksready.model.scope import Scope
 from eksready.model.start_up import StartUps
 from eksready.model.unknown import Unknown
 from eksready.sources.live import (
-    addons,
     addresses,
     budgets,
     compute,
     grants,
+    installations,
     joining,
     nodes,
     pods,
     roles,
     start_ups,
-    system,
     updates,
     webhooks,
     workloads,
@@ -35,8 +34,7 @@ _READERS = (
     joining.with_node_paths,
     start_ups.with_claims,
     roles.with_cluster_role,
-    addons.with_addons,
-    system.with_system_software,
+    installations.with_installations,
     workloads.with_self_managed,
     pods.with_pods,
     workloads.with_corefile,

@@ -17,7 +17,6 @@ from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.live import redaction
 from eksready.sources.live.replies import Reply, health_issues
-from eksready.sources.live.workloads import with_workloads
 
 
 def names(connection: Connection) -> list[str]:
@@ -26,16 +25,14 @@ def names(connection: Connection) -> list[str]:
         return [name for page in pages for name in page.get("addons", ())]
 
 
-def with_addons(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+def in_scope(connection: Connection, cluster: Cluster, scope: Scope) -> tuple[Addon, ...]:
+    """Those that the cluster does not have yet, without their workloads."""
     listed = names(connection) if scope.has(Topic.ADDON) else scope.names(Topic.ADDON)
     known = {each.name for each in (*cluster.addons, *scope.addons)}
-    found = (
+    return (
         *(with_status(connection, addon) for addon in scope.addons),
         *existing(connection, (name for name in listed if name not in known)),
     )
-    if not found:
-        return cluster
-    return replace(cluster, addons=(*cluster.addons, *with_workloads(connection, found, cluster.addons)))
 
 
 def existing(connection: Connection, wanted: Iterable[str]) -> tuple[Addon, ...]:

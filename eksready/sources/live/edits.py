@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
-from eksready.catalogue import traits_of
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import FIELD_MANAGER, KubernetesError
 from eksready.model.addons import Addon
@@ -51,7 +50,7 @@ def read_edits(connection: Connection, cluster: Cluster, addons: Sequence[Addon]
     reserved = workloads.reserved_names(cluster.addons)
 
     def of(addon: Addon) -> Edits:
-        namespace = addon.spec.namespace or traits_of(addon).namespace
+        namespace = workloads.namespace_of(addon)
         name = _CONFIG_MAPS.get(addon.name)
         found = {_CONFIG_MAP: config_map(namespace, name) if name else ()}
         found |= {kind: listed(kind, namespace) for kind in (DEPLOYMENT, DAEMON_SET)}

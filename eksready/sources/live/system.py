@@ -1,6 +1,7 @@
 """Finds the CNI, the Service proxy, DNS and the autoscalers, whoever installed them."""
 
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import replace
 from functools import partial
 
@@ -18,22 +19,36 @@ from eksready.clients.kubernetes import KubernetesError
 from eksready.model.cluster import Cluster
 from eksready.model.installations import DAEMON_SET, DEPLOYMENT, Workload
 from eksready.model.manifests import Json
-from eksready.model.scope import Scope, Topic
 from eksready.model.system import SystemSoftware
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live import webhooks, workloads
+from eksready.sources.live.workloads import Listed
 
 _CATALOGUED = frozenset(workload.name for traits in CATALOGUE.values() for workload in traits.workloads)
 
 
-def with_system_software(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
-    """Networking that is no EKS add-on also joins the cluster's self-managed installations."""
-    if not scope.has(Topic.SYSTEM_SOFTWARE):
-        return cluster
+def survey(connection: Connection, namespaces: Container[str]) -> Maybe[Listed]:
+    """The workloads anywhere that may be system software, and all of those in these namespaces."""
+
+    def kept(kind: str, item: Json) -> tuple[str, Json] | None:
+        wanted = item["metadata"]["namespace"] in namespaces or _software(kind, item) or _installs_a_cni(kind, item)
+        return (kind, item) if wanted else None
+
     try:
-        system = _read(connection, cluster)
+        read = connection.kubernetes.read
+        return [each for kind in (DEPLOYMENT, DAEMON_SET) for each in read(kind, partial(kept, kind)) if each]
     except KubernetesError as error:
-        return replace(cluster, status=replace(cluster.seen, system=Unknown(str(error))))
+        return Unknown(str(error))
+
+
+def with_system_software(connection: Connection, cluster: Cluster, listed: Maybe[Listed]) -> Cluster:
+    """Takes a ``survey``. Networking that is no EKS add-on also joins the cluster's self-managed installations."""
+    try:
+        system = listed if isinstance(listed, Unknown) else _read(connection, cluster, listed)
+    except KubernetesError as error:
+        system = Unknown(str(error))
+    if isinstance(system, Unknown):
+        return replace(cluster, status=replace(cluster.seen, system=system))
     own = (
         workloads.self_managed(name, found)
         for name, found in system.workloads.items()
@@ -42,21 +57,20 @@ def with_system_software(connection: Connection, cluster: Cluster, scope: Scope)
     return replace(cluster, status=replace(cluster.seen, system=system), self_managed=(*cluster.self_managed, *own))
 
 
-def _read(connection: Connection, cluster: Cluster) -> SystemSoftware:
+def _read(connection: Connection, cluster: Cluster, listed: Listed) -> SystemSoftware:
     kubernetes = connection.kubernetes
     seen = {str(x): x for addon in cluster.addons if addon.status for x in known_or(addon.status.workloads, ())}
     found: dict[str, tuple[Workload, ...]] = defaultdict(tuple)
     others, chained = [], set()
-    for kind in (DEPLOYMENT, DAEMON_SET):
-        for software, item in filter(None, kubernetes.read(kind, partial(_of_interest, kind))):
+    for kind, item in listed:
+        if software := _software(kind, item):
             workload = workloads.workload_from(kind, item)
-            if software:
-                found[software] += (seen.get(str(workload), workload),)
-                if any(
-                    CALICO_OVER_VPC_CNI in (x.get("env") or ()) for x in item["spec"]["template"]["spec"]["containers"]
-                ):
-                    chained.add(software)
-            elif workload.name not in _CATALOGUED and str(workload) not in seen:
+            found[software] += (seen.get(str(workload), workload),)
+            if any(CALICO_OVER_VPC_CNI in (x.get("env") or ()) for x in item["spec"]["template"]["spec"]["containers"]):
+                chained.add(software)
+        elif _installs_a_cni(kind, item):
+            workload = workloads.workload_from(kind, item)
+            if workload.name not in _CATALOGUED and str(workload) not in seen:
                 others.append(workload)
     dns = found.pop(Service.DNS.value, ())
     usual = tuple(each for each in dns if is_usual_dns(each.name, each.pod.labels))
@@ -69,13 +83,13 @@ def _read(connection: Connection, cluster: Cluster) -> SystemSoftware:
     return SystemSoftware(dict(found), tuple(others), frozenset(chained), frozenset(removed), bool(served))
 
 
-def _of_interest(kind: str, item: Json) -> tuple[str, Json] | None:
-    metadata, template = item["metadata"], item["spec"]["template"]
-    labels = (template.get("metadata") or {}).get("labels") or {}
-    software = recognise(kind, metadata["namespace"], metadata["name"], labels)
-    return (software, item) if software or (kind == DAEMON_SET and _installs_a_cni(template["spec"])) else None
+def _software(kind: str, item: Json) -> str:
+    metadata = item["metadata"]
+    labels = (item["spec"]["template"].get("metadata") or {}).get("labels") or {}
+    return recognise(kind, metadata["namespace"], metadata["name"], labels)
 
 
-def _installs_a_cni(pod: Json) -> bool:
-    mounted = ((each.get("hostPath") or {}).get("path", "") for each in pod.get("volumes") or ())
-    return any(path.startswith(CNI_FOLDERS) for path in mounted)
+def _installs_a_cni(kind: str, item: Json) -> bool:
+    volumes = item["spec"]["template"]["spec"].get("volumes") or ()
+    mounted = ((each.get("hostPath") or {}).get("path", "") for each in volumes)
+    return kind == DAEMON_SET and any(path.startswith(CNI_FOLDERS) for path in mounted)

@@ -28,12 +28,26 @@ from eksready.sources.live.objects import condition_of
 _EKS_MANAGER = "eks"
 _NAME_LABELS = ("app.kubernetes.io/instance", "app.kubernetes.io/name", "eks.amazonaws.com/component")
 
+Listed = list[tuple[str, Json]]
+"""Deployments and DaemonSets, each after its kind."""
 
-def with_workloads(connection: Connection, addons: Sequence[Addon], others: Iterable[Addon] = ()) -> tuple[Addon, ...]:
-    """Gives each add-on its Deployments and DaemonSets, without their pods. ``others`` are the rest."""
+
+def namespace_of(addon: Addon) -> str:
+    return addon.spec.namespace or traits_of(addon).namespace
+
+
+def with_workloads(
+    connection: Connection, addons: Sequence[Addon], others: Iterable[Addon] = (), listed: Listed | None = None
+) -> tuple[Addon, ...]:
+    """Gives each add-on its Deployments and DaemonSets, without their pods.
+
+    ``others`` are the rest of the add-ons. ``listed`` has all that is in the namespaces of ``addons``, if that is read.
+    """
 
     @cache
-    def controllers(namespace: str) -> Maybe[list[tuple[str, Json]]]:
+    def controllers(namespace: str) -> Maybe[Listed]:
+        if listed is not None:
+            return [(kind, item) for kind, item in listed if item["metadata"]["namespace"] == namespace]
         try:
             read = connection.kubernetes.read
             return [(kind, item) for kind in (DEPLOYMENT, DAEMON_SET) for item in read(kind, dict, namespace)]
@@ -43,7 +57,7 @@ def with_workloads(connection: Connection, addons: Sequence[Addon], others: Iter
     reserved = reserved_names((*others, *addons))
 
     def complete(addon: Addon, status: AddonStatus) -> AddonStatus:
-        items = controllers(addon.spec.namespace or traits_of(addon).namespace)
+        items = controllers(namespace_of(addon))
         if isinstance(items, Unknown):
             return replace(status, workloads=items)
         own = [(kind, item) for kind, item in items if belongs(addon, item, reserved)]
@@ -68,9 +82,12 @@ def reserved_names(addons: Iterable[Addon]) -> frozenset[tuple[str, str]]:
 
 
 def with_self_managed(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    endings = tuple(workload.name for traits in CATALOGUE.values() for workload in traits.workloads)
+
     @cache
     def listed(kind: str) -> Sequence[Json]:
-        return connection.kubernetes.read(kind, dict)
+        items = connection.kubernetes.read(kind, lambda x: x if x["metadata"]["name"].endswith(endings) else None)
+        return list(filter(None, items))
 
     def workloads_of(name: str) -> tuple[Workload, ...]:
         found = (

@@ -26,4 +26,6 @@ def _omits_eks(document: Document) -> bool:
         mapping(document.get("prior_state")).get("values")
     )
     changes = sequence(document.get("resource_changes")) if known else ()
-    return bool(known - {str(each.get(key)) for each in changes for key in ("address", "previous_address")})
+    for key in ("address", "previous_address"):
+        known = known and known - {str(each.get(key)) for each in changes}
+    return bool(known)

@@ -26,6 +26,7 @@ _PLAN_START = re.compile(
 _MOST_FALSE_STARTS = 100
 _ECHO = re.compile(r"(\S+Z )?(::|##\[debug])")
 _PIECE = 2**16
+_ESCAPE = re.compile(rb"\\.", re.DOTALL)
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
@@ -95,9 +96,9 @@ def _structure(text: str, start: int) -> Iterator[bytes]:
     """The brackets and quotes. It goes piece by piece, since a whole copy would raise the peak of memory."""
     left_over = b""
     for at in range(start, len(text), _PIECE):
-        piece = (left_over + text[at : at + _PIECE].encode(errors="replace")).replace(b"\\\\", b"")
+        piece = _ESCAPE.sub(b"", left_over + text[at : at + _PIECE].encode(errors="replace"))
         left_over = b"\\" if piece.endswith(b"\\") else b""  # It escapes the next piece's first character.
-        yield piece.replace(b'\\"', b"").translate(_AS_BRACKETS, _NOT_STRUCTURE)
+        yield piece.translate(_AS_BRACKETS, _NOT_STRUCTURE)
 
 
 def _depth_error(name: str) -> InputError:

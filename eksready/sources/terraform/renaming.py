@@ -3,7 +3,6 @@
 CDKTF names a resource after the IDs on its path, joined by underscores, and ends the name with a hash of that path.
 """
 
-import hashlib
 import re
 from collections import defaultdict
 from functools import cached_property
@@ -63,6 +62,8 @@ def _stem(resource: Resource) -> str:
 
 def _construct_id(cluster: Resource) -> str:
     """An underscore may part two IDs or be inside one, and only the hash tells which."""
+    import hashlib  # Deferred: it loads OpenSSL, and few plans rename a cluster.
+
     *words, _ = _stem(cluster).split("_")
     for joints in product("/_", repeat=len(words) - 1) if len(words) <= _MOST_WORDS else ():
         path = "".join(word + joint for word, joint in zip(words, (*joints, "/"), strict=True)) + _CLUSTER_ID

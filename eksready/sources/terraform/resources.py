@@ -89,20 +89,24 @@ class Resource:
     def change(self, waits_for: frozenset[str] = frozenset(), hidden_edges: bool = False) -> Change:
         paths = (sequence(path) for path in sequence(self._change.get("replace_paths")))
         block = self["timeouts"]
-        timeouts = {name: _duration(block[name]) for name in ("create", "update", "delete")}
+        names = () if block.is_null else ("create", "update", "delete")
+        timeouts = {name: _duration(block[name]) for name in names}
         return Change(
             self.action,
             tainted=self._entry.get("action_reason") == "replace_because_tainted",
             create_first=self.action is PlannedAction.REPLACE and self._change["actions"][0] == "create",
             forced_by=tuple(dict.fromkeys(str(path[0]) for path in paths if path)),
             changed=self._changed() if self.action is PlannedAction.UPDATE else frozenset(),
-            previous_version=known_or(
-                self.before["addon_version" if self.type == "aws_eks_addon" else "version"].text(), ""
-            ),
+            previous_version=self._previous_version(),
             waits_for=waits_for,
             hidden_edges=hidden_edges,
             timeouts={name: timeout for name, timeout in timeouts.items() if timeout is not None},
         )
+
+    def _previous_version(self) -> str:
+        if self._change.get("before") is None:
+            return ""
+        return known_or(self.before["addon_version" if self.type == "aws_eks_addon" else "version"].text(), "")
 
     def _changed(self) -> frozenset[str]:
         before, after = mapping(self.before.raw), mapping(self.values.raw)

@@ -1,18 +1,19 @@
 """The tree of modules and resources in which Terraform's JSON gives a state, or a plan's ``planned_values``."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from eksready.sources.terraform.values import mapping, sequence
 
 
-def resources_in(values: object) -> Iterator[tuple[object, dict[str, Any]]]:
+def resources_in(values: object) -> list[tuple[object, dict[str, Any]]]:
     """Each resource, after the address of its module."""
-    modules = [mapping(values).get("root_module")]
+    modules, found = [mapping(values).get("root_module")], []
     while modules:
         module = mapping(modules.pop())
         modules += sequence(module.get("child_modules"))
-        yield from ((module.get("address"), mapping(each)) for each in sequence(module.get("resources")))
+        address = module.get("address")
+        found += [(address, each) for each in sequence(module.get("resources")) if isinstance(each, dict)]
+    return found
 
 
 def eks_addresses(values: object) -> set[str]:
@@ -20,5 +21,5 @@ def eks_addresses(values: object) -> set[str]:
     return {
         str(each.get("address"))
         for _, each in resources_in(values)
-        if each.get("mode") != "data" and str(each.get("type")).startswith("aws_eks_")
+        if str(each.get("type")).startswith("aws_eks_") and each.get("mode") != "data"
     }

@@ -49,8 +49,11 @@ class Values:
     def __getitem__(self, key: str) -> "Values":
         """An argument of this resource or, where this is a list of one block, of that block."""
         block = self._item(0) if isinstance(self.raw, list) and self.raw else self
-        raw = block.raw.get(key) if isinstance(block.raw, dict) else None
-        return Values(raw, _below(block._unknown, key), _below(block._sensitive, key), key)
+        raw, unknown, sensitive = block.raw, block._unknown, block._sensitive
+        # A large plan comes here some 25,000 times, nearly always with three mappings.
+        if isinstance(raw, dict) and isinstance(unknown, dict) and isinstance(sensitive, dict):
+            return Values(raw.get(key), unknown.get(key), sensitive.get(key), key)
+        return Values(mapping(raw).get(key), _below(unknown, key), _below(sensitive, key), key)
 
     def _item(self, index: int) -> "Values":
         return Values(self.raw[index], _below(self._unknown, index), _below(self._sensitive, index), self.name)
@@ -63,6 +66,10 @@ class Values:
     @property
     def is_sensitive(self) -> bool:
         return _marked(self._sensitive)
+
+    @property
+    def is_null(self) -> bool:
+        return self.raw is None and not self._unknown and not self._sensitive
 
     @property
     def is_set(self) -> bool:
