@@ -3,6 +3,10 @@
 The names exported here are the public interface. The modules beneath them are internal.
 """
 
+# First, since it loads the core while Node.js starts.
+from eksready_cdktf import binding as _binding  # noqa: F401
+
+# isort: split
 from eksready.model.timeouts import Timeouts
 from eksready_cdktf.addon import Addon
 from eksready_cdktf.aspect import GuardAddons

@@ -2,20 +2,26 @@
 
 import atexit
 import gc
+import importlib
+from concurrent.futures import ThreadPoolExecutor
 
 from eksready.garbage import without_collection
 from eksready_cdktf import lazy_package
 
 # The binding would import all of its 2,200 submodules, which takes several times as long as a synth.
 lazy_package.install("cdktf_cdktf_provider_aws")
-# CDKTF's many classes are no garbage, yet looking through them takes a tenth of a synth, on import and on exit.
+# CDKTF's many classes are no garbage, yet looking through them slows a synth: on import, after it, and on exit.
 atexit.register(gc.freeze)
 
 try:
-    with without_collection():
+    with without_collection(), ThreadPoolExecutor(1) as meanwhile:
+        import jsii
+
+        # These load while Python would only wait for Node.js to start. An error comes again where they are used.
+        for name in ("eksready.rules", "eksready.sources.terraform"):
+            meanwhile.submit(importlib.import_module, name)
         with lazy_package.in_node():
             from constructs import Construct, IConstruct, IValidation
-        import jsii
         from cdktf import (
             Annotations,
             Aspects,
@@ -84,6 +90,8 @@ try:
             vpc_endpoint,
             vpc_security_group_ingress_rule,
         )
+
+        gc.freeze()
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         f"{error}. The constructs need an extra: run `pip install '.[cdktf]'` in a checkout of eksready.",

@@ -17,7 +17,7 @@ _NO_ROLES = 'none = ""'  # An empty map has no type for the ARNs that it keeps.
 def remember(cluster: Construct, brought: Sequence[str]) -> None:
     """A node keeps each role's ARN under its place in the tree. A place that is empty now keeps its last ARN."""
     cluster.node.try_remove_child(_ID)  # A stack may be synthesized more than once.
-    parents = [each.node.id for each in cluster.node.children if each.node.id.startswith(_WITH_A_ROLE)]
+    parents = [id for each in cluster.node.children if (id := each.node.id).startswith(_WITH_A_ROLE)]
     roles = {place: _role_at(cluster, place) for place in sorted((*_SHARED, *(f"{x}/role" for x in parents)))}
     made = {place: role for place, role in roles.items() if role}
     if not made and not brought:
