@@ -4,7 +4,7 @@ from typing import Any
 
 from eksready.analysis import health, remedies
 from eksready.analysis.placement import Outlook, place
-from eksready.analysis.workloads import planned_deployments
+from eksready.analysis.workloads import deployments_of, planned_deployments
 from eksready.catalogue import traits_of
 from eksready.model import configuration
 from eksready.model.addons import Addon
@@ -17,6 +17,13 @@ def update_will_help(cluster: Cluster, addon: Addon) -> bool:
     """Whether its configuration gives pods that can run. During an update, the pods that we see may be the old ones."""
     workloads = known_or(planned_deployments(addon), ())
     return bool(workloads) and all(place(cluster, each.pod).outlook is not Outlook.NOWHERE for each in workloads)
+
+
+def is_being_cured(cluster: Cluster, addon: Addon) -> bool:
+    """Its pods can run nowhere, and EKS is applying a configuration with which they can."""
+    if addon.phase != "UPDATING" or not update_will_help(cluster, addon):
+        return False
+    return any(place(cluster, each.pod).outlook is Outlook.NOWHERE for each in known_or(deployments_of(addon), ()))
 
 
 def needed_change(cluster: Cluster, addon: Addon) -> dict[str, Any]:

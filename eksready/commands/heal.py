@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from eksready.analysis import stopped
+from eksready.analysis import patches, stopped
 from eksready.commands.doctor.examination import Offers, examine
 from eksready.commands.repair_options import RepairOptions, guarded
 from eksready.model.addons import Addon
@@ -40,7 +40,7 @@ def heal(
     live.connection.grace = grace or live.connection.grace
     offers = Offers(live.connection.aws)
     found = examine(live.connection, offers)
-    needy = _needing_repair(live, found.cluster)
+    needy = _to_see_through(live, found.cluster)
     possible = [*_node_actions(live, found.cluster), *needy.values()]
     has_repairs = any(each.repair in live.allowed for actions in possible for each in actions)
     console.show(found.report.errors if has_repairs else ())
@@ -50,7 +50,7 @@ def heal(
     if node_rounds.candidates(found.cluster):
         advice += live.driver(Goal.NODES_STARTED, consented=consented).run().advice
         found = examine(live.connection, offers) if console.history.changes else found
-    if names := [each for each in _needing_repair(live, found.cluster) if each in needy]:
+    if names := [each for each in _to_see_through(live, found.cluster) if each in needy]:
         driver = live.driver(
             Goal.HEALTHY,
             (guarded(Addon(name, address=name)) for name in names),
@@ -75,8 +75,10 @@ def heal(
     return Healing(report, lacks_access(found.report))
 
 
-def _needing_repair(live: LiveCluster, cluster: Cluster) -> dict[str, list[Action]]:
-    return {x.name: actions for x in cluster.addons if (actions := preview.possible(cluster, x, live.allowed))}
+def _to_see_through(live: LiveCluster, cluster: Cluster) -> dict[str, list[Action]]:
+    """The add-ons for which there are actions, and those that an update of someone else's is about to cure."""
+    possible = ((each, preview.possible(cluster, each, live.allowed)) for each in cluster.addons)
+    return {each.name: actions for each, actions in possible if actions or patches.is_being_cured(cluster, each)}
 
 
 def _node_actions(live: LiveCluster, cluster: Cluster) -> list[list[Action]]:
