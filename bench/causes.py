@@ -1,6 +1,7 @@
 """How long a user waits to be told why an add-on is stuck. Nothing of eksready's is sped up."""
 
 import json
+import re
 import signal
 import subprocess
 import time
@@ -18,6 +19,7 @@ from eksready_sandbox import Sandbox
 _NAME, _MOST_SECONDS = "main", 20
 _APPLY = ("apply", "-auto-approve", "-no-color")
 _SHORT_TIMEOUT, _LONG_TIMEOUT = "30s", "5m"
+_BEGINNING = re.compile(r"^(aws_eks_addon\.\S+|terraform_data\.\S+-pre_\w+): Creating\.\.\.")
 # What EKS and the scheduler say of these failures, in their own words.
 _CLUES = ("InsufficientNumberOfReplicas", "untolerated taint", "nodes are available", "no nodes available")
 
@@ -90,5 +92,5 @@ def _delay(cluster: Cluster, failure: Failure, command: Sequence[str], env: Mapp
                 break
         process.communicate()
     require(failure.cause in lines[-1][1], f"{failure.name} was not named:\n{''.join(line for _, line in lines)}")
-    began = next(moment for moment, line in lines if ": Creating..." in line)
+    began = next(moment for moment, line in lines if _BEGINNING.search(line))
     return lines[-1][0] - max(began, failure.provable_at(cluster) if failure.provable_at else 0)
