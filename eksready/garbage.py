@@ -14,3 +14,11 @@ def without_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def loading_modules() -> Iterator[None]:
+    """Modules last as long as the process, so no later search looks through what has been loaded by the end of this."""
+    with without_collection():
+        yield
+        gc.freeze()

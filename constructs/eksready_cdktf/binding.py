@@ -5,7 +5,7 @@ import gc
 import importlib
 from concurrent.futures import ThreadPoolExecutor
 
-from eksready.garbage import without_collection
+from eksready.garbage import loading_modules
 from eksready_cdktf import lazy_package
 
 # The binding would import all of its 2,200 submodules, which takes several times as long as a synth.
@@ -14,11 +14,11 @@ lazy_package.install("cdktf_cdktf_provider_aws")
 atexit.register(gc.freeze)
 
 try:
-    with without_collection(), ThreadPoolExecutor(1) as meanwhile:
+    with loading_modules(), ThreadPoolExecutor(1) as meanwhile:
         import jsii
 
         # These load while Python would only wait for Node.js to start. An error comes again where they are used.
-        for name in ("eksready.rules", "eksready.sources.terraform"):
+        for name in ("eksready.rules", "eksready.sources.terraform.stack_expressions"):
             meanwhile.submit(importlib.import_module, name)
         with lazy_package.in_node():
             from constructs import Construct, IConstruct, IValidation
@@ -91,7 +91,6 @@ try:
             vpc_security_group_ingress_rule,
         )
 
-        gc.freeze()
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         f"{error}. The constructs need an extra: run `pip install '.[cdktf]'` in a checkout of eksready.",

@@ -46,7 +46,7 @@ def check(
     from eksready.commands.check import review, suppressions
     from eksready.rules.unread import lacks_access
     from eksready.sources import lock
-    from eksready.sources.terraform import read_plans
+    from eksready.sources.terraform.plan_files import read_plans
 
     if plan == "-" and sys.stdin.isatty():
         raise click.UsageError("- reads a plan from a pipe: terraform show -json tfplan | eksready check -")

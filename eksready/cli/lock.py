@@ -39,7 +39,7 @@ def lock(
     from eksready.clients.aws import Aws
     from eksready.commands import lock as recording
     from eksready.sources.lock import Lock, load, save
-    from eksready.sources.terraform import read_plans
+    from eksready.sources.terraform.plan_files import read_plans
 
     previous = load(file) if os.path.lexists(file) else Lock()
     if plan is None and not addons and Path("cdktf.out").is_dir():

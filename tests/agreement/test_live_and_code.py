@@ -17,7 +17,7 @@ from eksready.model.iam import Grant, Role, statements
 from eksready.model.scope import Part, Scope, Topic
 from eksready.model.unknown import Unknown
 from eksready.sources.live import read_cluster
-from eksready.sources.terraform import describe
+from eksready.sources.terraform.clusters import describe
 from tests.agreement.at_synth import evaluations
 from tests.support.app import CORE, App
 

@@ -10,7 +10,7 @@ from eksready import rules
 from eksready.commands.check import review
 from eksready.model.findings import Severity
 from eksready.model.transition import Transition
-from eksready.sources.terraform import read_plans
+from eksready.sources.terraform.plan_files import read_plans
 from stacks.examples import STACKS
 from tests.agreement.at_synth import evaluations
 from tests.agreement.random_clusters import add_cluster, empty_stack

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from eksready.cli import main
 from eksready.commands.check import review
-from eksready.sources.terraform import describe
+from eksready.sources.terraform.clusters import describe
 
 PLANS = Path(__file__).parent / "plans"
 UNKNOWN = object()

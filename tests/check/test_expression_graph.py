@@ -8,8 +8,9 @@ import pytest
 from eksready.model.access import AssumedRole, AwsAccess
 from eksready.model.dependencies import Dependencies, module_node, resource_node
 from eksready.model.unknown import Unknown
-from eksready.sources.terraform import plan_expressions, read_plans, stack_expressions
+from eksready.sources.terraform import plan_expressions, stack_expressions
 from eksready.sources.terraform.configuration import Configuration
+from eksready.sources.terraform.plan_files import read_plans
 from eksready.sources.terraform.resources import PlannedResources
 from eksready.sources.terraform.tracing import Tracer
 from eksready_sandbox import programs_path

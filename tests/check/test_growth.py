@@ -7,7 +7,7 @@ import pytest
 
 from eksready.commands.check import review
 from eksready.commands.check.suppressions import Suppression
-from eksready.sources.terraform import describe
+from eksready.sources.terraform.clusters import describe
 from tests.check.builders import ADDON, CLUSTER, GROUP, UNKNOWN, addon, cluster, group, plan, raised, resource
 
 ROLE, POLICY, ATTACHMENT = "aws_iam_role.r", "aws_iam_policy.p", "aws_iam_role_policy_attachment.a"

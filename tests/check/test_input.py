@@ -10,8 +10,9 @@ import pytest
 from eksready.commands.check import review
 from eksready.errors import InputError
 from eksready.reports import json_report, markdown, sarif, terminal
-from eksready.sources.terraform import decoding, describe
+from eksready.sources.terraform import decoding
 from eksready.sources.terraform import plan_files as sources
+from eksready.sources.terraform.clusters import describe
 from tests.check.builders import PLANS, plan, raised, run
 from tests.check.test_rules import CASES
 

@@ -9,7 +9,7 @@ from eksready import rules
 from eksready.commands.check import lookups
 from eksready.model.cluster import ClusterStatus
 from eksready.reports.fixes import render as render_fix
-from eksready.sources.terraform import describe
+from eksready.sources.terraform.clusters import describe
 from tests.check.builders import addon, plan
 from tests.check.test_second_day import (
     CALLER,

@@ -4,7 +4,7 @@ import pytest
 
 from eksready.model.access import AssumedRole, AwsAccess
 from eksready.model.unknown import Unknown
-from eksready.sources.terraform import describe
+from eksready.sources.terraform.clusters import describe
 from tests.check.builders import cluster, plan
 
 ROLE = "arn:aws:iam::111122223333:role/deploy"

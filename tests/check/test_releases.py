@@ -6,7 +6,7 @@ from eksready.catalogue.system_software import recognise
 from eksready.model.installations import DEPLOYMENT
 from eksready.model.scope import Part, Scope, Topic
 from eksready.sources.live.workloads import with_self_managed
-from eksready.sources.terraform import describe
+from eksready.sources.terraform.clusters import describe
 from tests.check.builders import UNKNOWN, addon, cluster, group, plan, raised, report_of, resource
 from tests.doctor.objects import deployment, serving
 from tests.support.models import live

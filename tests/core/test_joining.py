@@ -10,7 +10,7 @@ from eksready.model.node_path import Access, AccessEntry, IngressRule, Route, Us
 from eksready.model.scheduling import PodSpec
 from eksready.model.system import SystemSoftware
 from eksready.model.unknown import Unknown
-from eksready.sources.terraform import describe
+from eksready.sources.terraform.clusters import describe
 from tests.check import builders
 from tests.support.models import group, live
 

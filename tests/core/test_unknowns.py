@@ -17,7 +17,7 @@ from eksready.model.scheduling import PodSpec
 from eksready.model.scope import WHOLE_CLUSTER
 from eksready.model.unknown import Unknown
 from eksready.sources.live import addons, joining
-from eksready.sources.terraform import describe
+from eksready.sources.terraform.clusters import describe
 from tests.check import builders
 from tests.check.builders import ADDON, GROUP, UNKNOWN, raised, report_of
 from tests.doctor.objects import addon

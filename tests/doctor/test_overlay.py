@@ -15,7 +15,7 @@ from eksready.model.scope import WHOLE_CLUSTER
 from eksready.model.start_up import UNINITIALIZED, StartUps
 from eksready.model.unknown import Unknown
 from eksready.reports import markdown
-from eksready.sources.terraform import Plan, PlannedCluster
+from eksready.sources.terraform.clusters import Plan, PlannedCluster
 from tests.support.models import changed, live, node
 
 PLAN = Cluster("main", "aws_eks_cluster.main", Dialect.HCL)

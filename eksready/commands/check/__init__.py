@@ -17,7 +17,7 @@ from eksready.model.findings import Finding, NotChecked, Report, Severity, worst
 from eksready.model.unknown import Unknown
 from eksready.rules import unread
 from eksready.sources.lock import Lock
-from eksready.sources.terraform import Plan, PlannedCluster
+from eksready.sources.terraform.clusters import Plan, PlannedCluster
 
 _NO_EKS = "no EKS cluster, add-on, node group or Fargate profile was found in the plan"
 

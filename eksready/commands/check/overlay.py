@@ -21,7 +21,7 @@ from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.reconcile.observation import observe
 from eksready.sources.live.unread import AwsOnlyConnection
 from eksready.sources.lock.offers import read_offer, with_schemas
-from eksready.sources.terraform import PlannedCluster
+from eksready.sources.terraform.clusters import PlannedCluster
 
 # After a change to any other argument, a group's nodes are still what they are now.
 _SHAPES_NODES = frozenset({"taint", "labels", "scaling_config", "launch_template", "desired_capacity", "max_size"})

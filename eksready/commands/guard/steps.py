@@ -8,6 +8,7 @@ from eksready.commands.guard import relay
 from eksready.commands.guard.command import MODE_VARIABLE
 from eksready.commands.guard.watch_files import TerraformProcess, WatchFiles
 from eksready.errors import EksreadyError, InputError
+from eksready.garbage import loading_modules
 from eksready.model.guard_input import GuardInput
 from eksready.reports.console import Console
 from eksready.sources import guard_input
@@ -51,9 +52,9 @@ def around_wave(step: str, wave: GuardInput, console: Console, enforcing: bool) 
         relay.follow(files, clock, console.write)
         return
 
-    # Deferred: the watch step has no use for boto3, which is slow to import.
-    from eksready.commands.guard import post, pre
-    from eksready.reconcile.live_cluster import LiveCluster
+    with loading_modules():  # Deferred: the watch step has no use for boto3, which is slow to import.
+        from eksready.commands.guard import post, pre
+        from eksready.reconcile.live_cluster import LiveCluster
 
     live = LiveCluster.of(wave, console, clock, enforcing=enforcing)
     if step == "pre":

@@ -15,7 +15,7 @@ from eksready.model.findings import Finding, Link, Report, Severity
 from eksready.model.unknown import Unknown
 from eksready.reconcile.observation import observe
 from eksready.rules.lifecycle import addon_replaced
-from eksready.sources.terraform import PlannedCluster
+from eksready.sources.terraform.clusters import PlannedCluster
 
 
 def cured(connection: Connection, home: PlannedCluster, tainted: list[PlannedAddon]) -> list[Addon]:

@@ -15,7 +15,8 @@ from eksready.model.findings import Report
 from eksready.model.guard_input import GuardedAddon
 from eksready.model.unknown import known_or
 from eksready.sources import lock
-from eksready.sources.terraform import PlannedCluster, approval, describe
+from eksready.sources.terraform import approval
+from eksready.sources.terraform.clusters import PlannedCluster, describe
 from eksready.sources.terraform.state import ClusterRef
 
 # Terraform keeps the time, and tells us when it has given up.
