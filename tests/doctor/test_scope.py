@@ -62,3 +62,11 @@ def test_add_ons_share_the_list_of_the_whole_cluster_unless_it_is_refused(monkey
     assert listed == expected
     assert [each.name for each in cluster.addons[0].status.workloads] == ["coredns"]
     assert isinstance(cluster.status.system, Unknown) != may_list_all
+
+
+@pytest.mark.parametrize("parts", [(), (Part(Topic.SYSTEM_SOFTWARE),)])
+def test_an_add_on_of_no_known_namespace_is_looked_for_in_all(monkeypatch, parts):
+    connection = serving(deployment("agent", namespace="acme", eks=("f:replicas",)))
+    monkeypatch.setattr("eksready.sources.live.addons.with_status", lambda _, each: each)
+    cluster = read_more(connection, live(node()), Scope((addon("acme_agent"),), frozenset(parts)))
+    assert [str(each) for each in cluster.addons[0].status.workloads] == ["Deployment acme/agent"]

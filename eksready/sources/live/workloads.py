@@ -46,7 +46,8 @@ def with_workloads(
 
     @cache
     def controllers(namespace: str) -> Maybe[Listed]:
-        if listed is not None:
+        # An add-on of no known namespace may be in any, and ``listed`` does not have them all.
+        if listed is not None and namespace:
             return [(kind, item) for kind, item in listed if item["metadata"]["namespace"] == namespace]
         try:
             read = connection.kubernetes.read
