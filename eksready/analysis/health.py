@@ -1,6 +1,7 @@
 """What a live add-on's pods, and the nodes under them, say about it."""
 
 from collections import Counter
+from datetime import timedelta
 
 from eksready.analysis import stuck_nodes
 from eksready.model.cluster import Cluster
@@ -13,6 +14,13 @@ from eksready.model.wording import plural
 _FAILING = ("CrashLoopBackOff", "ImagePullBackOff", "ErrImage", "InvalidImageName", "CreateContainer", "RunContainer")
 # Twenty minutes by default.
 _GRACES_FOR_FIRST_NODES = 4
+# Twenty minutes by default, which is longer than EKS has been seen to lag.
+_GRACES_TO_FINISH = 4
+
+
+def time_to_finish(cluster: Cluster) -> timedelta:
+    """How long EKS may take to create or update an add-on, or to notice a change in its health."""
+    return _GRACES_TO_FINISH * stuck_nodes.grace(cluster)
 
 
 def is_healthy(status: InstallationStatus) -> bool:

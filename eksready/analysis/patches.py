@@ -20,10 +20,14 @@ def update_will_help(cluster: Cluster, addon: Addon) -> bool:
 
 
 def is_being_cured(cluster: Cluster, addon: Addon) -> bool:
-    """Its pods can run nowhere, and EKS is applying a configuration with which they can."""
-    if addon.phase != "UPDATING" or not update_will_help(cluster, addon):
+    """Its pods can run nowhere, and EKS has lately begun to apply a configuration with which they can."""
+    status = addon.status
+    if status is None or status.phase != "UPDATING" or status.unchanged_for > health.time_to_finish(cluster):
         return False
-    return any(place(cluster, each.pod).outlook is Outlook.NOWHERE for each in known_or(deployments_of(addon), ()))
+    # A Deployment has its new template before its old pods are gone.
+    deployments = known_or(deployments_of(addon), ())
+    specs = (spec for each in deployments for spec in (each.pod, *(pod.spec for pod in each.pods if pod.unschedulable)))
+    return update_will_help(cluster, addon) and any(place(cluster, each).outlook is Outlook.NOWHERE for each in specs)
 
 
 def needed_change(cluster: Cluster, addon: Addon) -> dict[str, Any]:

@@ -1,11 +1,14 @@
 """`heal`, on an add-on that someone else has just begun to update."""
 
+from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
 from eksready import rules
 from eksready.commands import heal
+from eksready.model.addons import AddonStatus
 from eksready.reconcile.driver import Driver
 from eksready.reconcile.policy import Goal, Policy
 from eksready.reconcile.state import Memory
@@ -51,4 +54,26 @@ def test_it_waits_for_no_other_update(monkeypatch):
     world = updating_to(NO_CURE)
     report = run_heal(world, monkeypatch, frozenset())
     assert [each.rule for each in report.errors] == ["addon-unschedulable"]
+    assert world.seconds < 15
+
+
+def test_it_waits_for_the_old_pods_to_go_once_the_deployment_is_updated(monkeypatch):
+    world = updating_to(CURE)
+    as_patched = world.workload
+
+    def with_old_pods(addon):
+        old = as_patched(addon)
+        pods = tuple(replace(each, age=3600 * SECOND) for each in old.pods)
+        return replace(old, pod=as_patched(replace(addon, patch=None)).pod, pods=pods)
+
+    monkeypatch.setattr(world, "workload", with_old_pods)
+    report = run_heal(world, monkeypatch, frozenset())
+    assert (list(report.errors), world.calls, world.is_healthy("coredns")) == ([], [], True)
+
+
+def test_it_does_not_wait_for_an_update_that_hung_long_ago(monkeypatch):
+    world = updating_to(CURE)
+    world.script.clear()
+    monkeypatch.setattr("tests.reconcile.world.AddonStatus", partial(AddonStatus, unchanged_for=3600 * SECOND))
+    assert run_heal(world, monkeypatch, frozenset()).errors
     assert world.seconds < 15

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from eksready.analysis import health, installations, stopped, stuck_nodes
+from eksready.analysis import health, installations, stopped
 from eksready.catalogue import traits_of
 from eksready.clock import format_duration
 from eksready.model.addons import Addon
@@ -16,8 +16,6 @@ from eksready.rules.rule import Concern, Result, Rule
 NAME = "addon-unhealthy"
 
 _PATIENCE = timedelta(minutes=5)
-# Twenty minutes by default, which is longer than EKS has been seen to lag.
-_GRACES_TO_FINISH = 4
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -39,7 +37,7 @@ def _only_lacks_workloads(cluster: Cluster, addon: Installation, status: Install
 
 
 def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) -> Finding:
-    workloads, allowance = health.unhealthy_workloads(status), _GRACES_TO_FINISH * stuck_nodes.grace(cluster)
+    workloads, allowance = health.unhealthy_workloads(status), health.time_to_finish(cluster)
     evidence = (
         *(f"EKS: {issue}" for issue in status.issues),
         *(line for x in workloads for line in health.describe(x)),
