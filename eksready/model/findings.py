@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from eksready.model.fixes import Fix
+from eksready.model.location import Location
 
 
 class Severity(StrEnum):
@@ -46,6 +47,8 @@ class Finding:
     """Known not to follow from the usual causes of its rule, so it is never listed as an effect."""
     link: Link | None = None
     """Where the chain breaks, if its rule says."""
+    location: Location | None = None
+    """Where the user wrote its subject, if the plan's source was read."""
 
     @property
     def is_passing(self) -> bool:

@@ -56,5 +56,7 @@ class Rule:
     link: Link | None = None
     """Given to each of its findings."""
     concern: Concern = Concern.OTHER
+    question: str = ""
+    """The main question that it answers, such as ``placement``. A report that leaves one open is no all-clear."""
     holds_in_any_cluster: bool = False
     """Its findings are about the resource alone, so they stand even if a plan does not show which cluster it is in."""

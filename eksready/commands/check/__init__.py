@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from eksready import rules
-from eksready.commands.check import secrets
+from eksready.commands.check import in_code, secrets
 from eksready.commands.check.suppressions import Suppression, suppress
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Report, Severity, worst_first
@@ -54,6 +54,7 @@ def review(
                 cluster = with_live(replace(planned, model=cluster), aws_only=aws_only)
                 unconfirmed += _unconfirmed(planned, cluster)
             report = secrets.judged_discreetly(cluster, partial(_judged, live=live))
+            report = in_code.placed(report, plan)
             where = (f"in stack {plan.stack}",) if plan.stack and len(plans) > 1 else ()
             findings += (replace(x, evidence=(*x.evidence, *where)) if where else x for x in _hedged(planned, report))
             not_checked += _worth_saying(report)

@@ -192,4 +192,5 @@ RULE = Rule(
     ),
     link=Link.PLACEMENT,
     concern=Concern.PLACEMENT,
+    question="placement",
 )

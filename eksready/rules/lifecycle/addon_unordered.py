@@ -88,4 +88,5 @@ RULE = Rule(
     "nodes, its pods miss their Fargate profile or their credentials, or EKS refuses it.",
     check,
     concern=Concern.CHANGE,
+    question="order",
 )

@@ -120,4 +120,5 @@ RULE = Rule(
     "follow it. Terraform sees no cycle, and waits until a timeout.",
     check,
     concern=Concern.REQUEST,
+    question="order",
 )

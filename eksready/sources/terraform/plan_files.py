@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -20,8 +21,11 @@ _SAVED_PLAN = "plan"
 """What ``cdktf diff`` leaves in a stack's folder."""
 
 
-def read_plans(source: str | Path) -> tuple[Plan, ...]:
-    """``-`` is standard input. Raises InputError, with what the input is and what to run, if it holds no plan."""
+def read_plans(source: str | Path, homes: Sequence[Path] = ()) -> tuple[Plan, ...]:
+    """``-`` is standard input. Raises InputError, with what the input is and what to run, if it holds no plan.
+
+    ``homes`` are the folders that may have the plan's root module. The first whose code matches the plan is used.
+    """
     # A large plan is a million objects with no cycle among them, and looking for one would double the time.
     with without_collection():
         path = Path(source)
