@@ -2,18 +2,20 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from eksready.errors import InputError
-from eksready.model.cluster import Cluster
 from eksready.model.findings import Report
 from eksready.reports.wrapping import width_of
 
-FORMATS = ("text", "json", "markdown", "sarif")
+if TYPE_CHECKING:
+    from eksready.reports.mermaid import Graph
+
+FORMATS = ("text", "json", "markdown", "sarif", "junit")
 
 Outputs = Sequence[tuple[str, Path]]
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -46,13 +48,13 @@ def emit(
     format: str,
     outputs: Outputs = (),
     *,
-    clusters: Sequence[Cluster] = (),
+    graphs: "Sequence[Graph]" = (),
     scope: str = "",
-    source: Path | None = None,
+    places: Mapping[str, Sequence[Path]] | None = None,
 ) -> int:
     """Prints and writes the report, and returns the exit status.
 
-    ``clusters`` are graphed in Markdown, ``scope`` says what was looked at, and ``source`` is SARIF's file.
+    ``graphs`` are for Markdown, ``scope`` says what was looked at, and ``places`` are for SARIF's ``locator``.
     Raises InputError for a destination that cannot be written, once the others have their report.
     """
 
@@ -65,11 +67,15 @@ def emit(
         if format == "markdown":
             from eksready.reports import markdown
 
-            return markdown.render(report, clusters, scope)
+            return markdown.render(report, graphs, scope)
         if format == "sarif":
             from eksready.reports import locations, sarif
 
-            return sarif.render(report, locations.locator(source) if source else None)
+            return sarif.render(report, locations.locator(places) if places else None)
+        if format == "junit":
+            from eksready.reports import junit
+
+            return junit.render(report)
         from eksready.reports import terminal
 
         return terminal.render(report, scope, colour=colour, width=width)
@@ -90,4 +96,4 @@ def emit(
         click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
     if failures:
         raise InputError("\n".join(failures))
-    return 1 if report.errors else 0
+    return 1 if report.failures else 0

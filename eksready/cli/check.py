@@ -1,83 +1,134 @@
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from eksready.cli._output import Outputs, emit, report_options
+from eksready.cli._output import FORMATS, Outputs, emit, report_options
 from eksready.errors import InputError, UnreachableError
-from eksready.model.wording import plural, printable
+from eksready.model.findings import Severity
+from eksready.model.wording import printable
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_THRESHOLDS = {"error": Severity.ERROR, "warning": Severity.WARNING, "never": None}
+_CODE = (".tf", ".tf.json", ".tofu", ".tofu.json", ".tfvars", ".tfvars.json", ".hcl")
+
+
+@dataclass(frozen=True)
+class _Settings:
+    """The options that a settings file may give too."""
+
+    source: Path | None
+    fail_on: str
+    baseline: Path | None
+    lock: Path | None
+    suppressions: Path | None
+    format: str
 
 
 @click.command()
-@click.argument("plan", shell_complete=click.Path().shell_complete)
+@click.argument("plan", nargs=-1, required=True, shell_complete=click.Path().shell_complete)
+@click.option(
+    "--source",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="Where the plan's HCL is. Default: inside a binary plan, else beside the plan, else here.",
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(tuple(_THRESHOLDS)),
+    default="error",
+    show_default=True,
+    help="The least severe finding that gives exit status 1.",
+)
+@click.option("--baseline", type=_FILE, help="An earlier JSON report. Its findings are known, and do not fail the run.")
 @click.option("--live", is_flag=True, help="Fill in what the plan does not show from AWS and the cluster. Read-only.")
 @click.option("--aws-only", is_flag=True, help="With --live, leave Kubernetes alone.")
-@click.option("--lock", "lock_file", type=_FILE, help="Default: eksready.lock.json, here or beside the plan.")
-@click.option(
-    "--suppressions",
-    "suppressions_file",
-    type=_FILE,
-    help="Default: eksready.suppressions.toml, here or beside the plan.",
-)
+@click.option("--lock", type=_FILE, help="Default: eksready.lock.json, here or beside the plan.")
+@click.option("--suppressions", type=_FILE, help="Default: eksready.suppressions.toml, here and beside the plan.")
+@click.option("--config", type=_FILE, help="Defaults for these options. Default: eksready.toml, here.")
 @report_options
 def check(
-    plan: str,
-    live: bool,
-    aws_only: bool,
-    lock_file: Path | None,
-    suppressions_file: Path | None,
-    format: str,
-    outputs: Outputs,
+    plan: tuple[str, ...], live: bool, aws_only: bool, config: Path | None, outputs: Outputs, **rest: Any
 ) -> None:
-    """Review a Terraform plan for EKS add-ons that will not come up.
+    """Review Terraform plans for EKS add-ons that will not come up.
 
-    PLAN is the output of `terraform show -json`, a binary plan, a cdktf.out folder, or - for standard input. No
-    credentials are needed without --live.
+    PLAN is the output of `terraform show -json`, a binary plan, a folder of plans, a cdktf.out folder, or - for
+    standard input. No credentials are needed without --live.
 
     \b
     Examples:
       eksready check plan.json
       eksready check tfplan --live --format markdown
+      eksready check envs --fail-on warning --output junit=eksready.xml
     """
-    from eksready.commands.check import review, suppressions
+    from eksready.commands.check import batch, search, settings
+    from eksready.commands.check.companions import Companions
     from eksready.rules.unread import lacks_access
-    from eksready.sources import lock
-    from eksready.sources.terraform.plan_files import read_plans
 
-    if plan == "-" and sys.stdin.isatty():
+    if search.STANDARD_INPUT in plan and sys.stdin.isatty():
         raise click.UsageError("- reads a plan from a pipe: terraform show -json tfplan | eksready check -")
+    if "" in plan:  # As an unset shell variable gives. It would otherwise search the working folder.
+        raise click.UsageError("A PLAN is empty. Name a file or a folder.")
     if aws_only and not live:
         raise click.UsageError("--aws-only goes with --live.")
-    plans = read_plans(plan)
+    config = config or settings.find()
+    in_file = settings.load(config, {"fail-on": tuple(_THRESHOLDS), "format": FORMATS}) if config else {}
+    given = _Settings(**rest | _not_overridden(in_file))
 
-    def nearest(name: str) -> Path | None:
-        return next((path for path in (Path(name), Path(plan).parent / name) if os.path.lexists(path)), None)
+    written = [*(path for _, path in outputs), Path("/dev/stdout"), Path("/dev/stderr")]
+    found = search.find(plan, given.source, lambda path: _is_among(path, written))
+    companions = Companions(given.lock, given.suppressions, several=len(found.plans) > 1)
+    if outputs:
+        beside = (path for each in found.plans for path in companions.files(each))
+        _spare_inputs(outputs, [*found.files, *beside, *filter(None, (config, given.baseline))])
+    baseline = None
+    # The shell empties a baseline that is being made again, before we start.
+    if given.baseline and not (_is_among(given.baseline, [Path("/dev/stdout")]) and not given.baseline.stat().st_size):
+        from eksready.commands.check.baseline import Baseline
 
-    lock_file = lock_file or nearest(lock.FILE_NAME)
-    suppressions_file = suppressions_file or nearest(suppressions.FILE_NAME)
-    _spare_inputs(outputs, None if plan == "-" else Path(plan), lock_file, suppressions_file)
-    result = review(
-        plans,
-        lock=lock.load(lock_file) if lock_file else None,
-        suppressions=suppressions.load(suppressions_file) if suppressions_file else (),
-        live=live,
-        aws_only=aws_only,
-    )
-    for each in result.unused:
-        click.echo(printable(f"eksready: the suppression of {each.rule} at {each.address} matched nothing."), err=True)
-    addons = sum(addon.change is not None for cluster in result.clusters for addon in cluster.addons)
-    scope = f"{plural(len(result.clusters), 'cluster')}, {plural(addons, 'add-on')}" if result.clusters else ""
-    source = Path("plan.json" if plan == "-" else plan)
-    status = emit(result.report, format, outputs, clusters=result.clusters, scope=scope, source=source)
-    sys.exit(status or (UnreachableError.exit_status if lacks_access(result.report) else 0))
+        baseline = Baseline(given.baseline)
+
+    _say(found.notes)
+    graphs = "markdown" in (given.format, *dict(outputs))
+    result = batch.review_all(found, companions, batch.Options(live, aws_only, graphs))
+    report, notes = baseline.applied_to(result.report, result.unnamed) if baseline else (result.report, [])
+    report = replace(report, fail_on=_THRESHOLDS[given.fail_on])
+    _say([*notes, *(f"the suppression of {x.rule} at {x.address} matched nothing." for x in companions.unused)])
+    status = emit(report, given.format, outputs, graphs=result.graphs, scope=result.scope, places=result.places)
+    if report.unread:
+        raise InputError("\n".join(dict.fromkeys(each.reason for each in report.unread)))
+    sys.exit(status or (UnreachableError.exit_status if lacks_access(report) else 0))
 
 
-def _spare_inputs(outputs: Outputs, *inputs: Path | None) -> None:
+def _not_overridden(in_file: dict[str, str | Path]) -> dict[str, Any]:
+    """By parameter, less those that the command line gives."""
+    source_of = click.get_current_context().get_parameter_source
+    by_parameter = {key.replace("-", "_"): value for key, value in in_file.items()}
+    return {key: value for key, value in by_parameter.items() if source_of(key) is not ParameterSource.COMMANDLINE}
+
+
+def _say(notes: Iterable[str]) -> None:
+    for each in notes:
+        click.echo(printable(f"eksready: {each}"), err=True)
+
+
+def _spare_inputs(outputs: Outputs, inputs: list[Path]) -> None:
     for format, path in outputs:
+        is_code = os.path.realpath(path).endswith(_CODE) and _is_among(path, [path])
+        if is_code or _is_among(path, inputs):
+            raise InputError(f"--output {format}={path} would replace a file that check reads. Name another file.")
+
+
+def _is_among(path: Path, others: Iterable[Path]) -> bool:
+    """Whether it is a regular file that one of the others is too."""
+    for other in others:
         with suppress(OSError):
-            if path.is_file() and any(map(path.samefile, filter(None, inputs))):
-                raise InputError(f"--output {format}={path} would replace a file that check reads. Name another file.")
+            if path.is_file() and path.samefile(other):
+                return True
+    return False

@@ -1,7 +1,7 @@
 """What the rules report."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from eksready.model.fixes import Fix
@@ -14,6 +14,10 @@ class Severity(StrEnum):
     WARNING = "warning"
     """May fail."""
     NOTE = "note"
+
+    def reaches(self, other: "Severity") -> bool:
+        """Whether it is at least as severe."""
+        return list(Severity).index(self) <= list(Severity).index(other)
 
 
 class Link(StrEnum):
@@ -49,6 +53,8 @@ class Finding:
     """Where the chain breaks, if its rule says."""
     location: Location | None = None
     """Where the user wrote its subject, if the plan's source was read."""
+    plan: str = ""
+    """The name of its plan, in a report of several."""
 
     @property
     def is_passing(self) -> bool:
@@ -68,11 +74,36 @@ class NotChecked:
     reason: str
     rule_failed: bool = False
     """The rule raised, so it may have missed anything in the cluster, whatever the subject."""
+    settled_by: str = ""
+    """What the user can do to have it checked, where the reason does not say."""
+    plan: str = ""
+    """The name of its plan, in a report of several."""
 
 
 @dataclass(frozen=True)
 class Suppressed:
     finding: Finding
+    reason: str
+    inline: bool = False
+    """By a comment in the code, and not by a suppressions file."""
+
+
+@dataclass(frozen=True)
+class ReviewedPlan:
+    """What a report keeps of a plan: enough to know it again, when the report is a baseline."""
+
+    name: str
+    folder: str
+    """Its own folder, or its Terragrunt unit. Empty for one that was piped."""
+    clusters: tuple[str, ...]
+    not_looked_at: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class UnreadPlan:
+    """One of several plans, which could not be read."""
+
+    name: str
     reason: str
 
 
@@ -85,6 +116,31 @@ class Report:
     """Whole matters that no rule saw, as plural nouns such as ``replacements``. The verdict names them."""
     nothing_checked: str = ""
     """Why there was nothing to judge, if so. It takes the verdict's place."""
+    known: tuple[Finding, ...] | None = None
+    """Findings that the baseline has too. They are not among ``findings``. None without a baseline."""
+    fail_on: Severity | None = Severity.ERROR
+    """The least severity that fails the run. None if no finding does."""
+    plans: tuple[ReviewedPlan, ...] = ()
+    unread: tuple[UnreadPlan, ...] = ()
+
+    def fails(self, finding: Finding) -> bool:
+        return self.fail_on is not None and finding.severity.reaches(self.fail_on)
+
+    @property
+    def failures(self) -> tuple[Finding, ...]:
+        return tuple(filter(self.fails, self.findings))
+
+    @property
+    def has_several_plans(self) -> bool:
+        return len(self.plans) + len(self.unread) > 1
+
+    def about(self, plan: ReviewedPlan) -> "Report":
+        """What was found, and what was left open, in one of several plans."""
+        return Report(
+            tuple(each for each in self.findings if each.plan == plan.name),
+            tuple(each for each in self.not_checked if each.plan == plan.name),
+            not_looked_at=plan.not_looked_at,
+        )
 
     @property
     def errors(self) -> tuple[Finding, ...]:
@@ -93,6 +149,29 @@ class Report:
     @property
     def failed_rules(self) -> tuple[NotChecked, ...]:
         return tuple(each for each in self.not_checked if each.rule_failed)
+
+
+def set_aside(findings: Iterable[Finding], chosen: Callable[[Finding], bool]) -> tuple[list[Finding], list[Finding]]:
+    """Those that stay, and the chosen. An effect whose cause goes takes its place."""
+    kept, gone, has_cause = [], [], False
+    for finding in findings:
+        has_cause = has_cause and finding.effect
+        if chosen(finding):
+            gone.append(finding)
+        else:
+            kept.append(finding if has_cause or not finding.effect else replace(finding, effect=False))
+            has_cause = True
+    return kept, gone
+
+
+def with_effects(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Each cause, followed by its effects."""
+    groups: list[list[Finding]] = []
+    for finding in findings:
+        if not finding.effect or not groups:
+            groups.append([])
+        groups[-1].append(finding)
+    return groups
 
 
 def worst_first(groups: Iterable[Sequence[Finding]]) -> tuple[Finding, ...]:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from eksready.model.findings import Finding, Report
+from eksready.model.findings import Finding, NotChecked, Report, ReviewedPlan
 from eksready.reports import fixes
 from eksready.reports.summary import caveats
 
@@ -11,16 +11,18 @@ SCHEMA_VERSION = 1
 
 
 def to_data(report: Report) -> dict[str, Any]:
-    data = {
+    return {
         "schema_version": SCHEMA_VERSION,
         "findings": [_finding(each) for each in report.findings],
-        "not_checked": [{"rule": x.rule, "subject": x.subject, "reason": x.reason} for x in report.not_checked],
+        "not_checked": [_not_checked(each) for each in report.not_checked],
+        **_if_any(
+            known=[_finding(each) for each in report.known or ()],
+            suppressed=[{**_finding(each.finding), "reason": each.reason} for each in report.suppressed],
+            caveats=caveats(report),
+            plans=[_plan(each) for each in report.plans],
+            unread=[{"plan": each.name, "reason": each.reason} for each in report.unread],
+        ),
     }
-    if report.suppressed:
-        data["suppressed"] = [{**_finding(each.finding), "reason": each.reason} for each in report.suppressed]
-    if found := caveats(report):
-        data["caveats"] = found
-    return data
 
 
 def render(report: Report) -> str:
@@ -35,4 +37,19 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "message": finding.message,
         "evidence": list(finding.evidence),
         "fix": fixes.render(finding.fix),
+        **_if_any(location=finding.location and finding.location._asdict(), plan=finding.plan),
     }
+
+
+def _not_checked(entry: NotChecked) -> dict[str, Any]:
+    optional = _if_any(settled_by=entry.settled_by, plan=entry.plan)
+    return {"rule": entry.rule, "subject": entry.subject, "reason": entry.reason, **optional}
+
+
+def _plan(plan: ReviewedPlan) -> dict[str, Any]:
+    optional = _if_any(folder=plan.folder, not_looked_at=list(plan.not_looked_at))
+    return {"name": plan.name, "clusters": list(plan.clusters), **optional}
+
+
+def _if_any(**values: object) -> dict[str, object]:
+    return {key: value for key, value in values.items() if value}

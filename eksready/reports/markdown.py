@@ -1,12 +1,11 @@
 """Findings as a pull request comment."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Report, Severity
 from eksready.model.wording import plural, printable
-from eksready.reports import fixes, mermaid
+from eksready.reports import fixes, mermaid, unchecked
 from eksready.reports.code import language
 from eksready.reports.summary import caveats, summary
 
@@ -18,33 +17,28 @@ MOST_BYTES = 60_000
 
 _LONGEST_LINE = 1_000
 _MOST_EVIDENCE = 20
+_MOST_NAMES = 20
 _LARGEST_GRAPH = 20_000
-_CLOSING_ROOM = 500
+_CLOSING_ROOM = 600
 _PLAIN_WORD = re.compile(r"\(?(?!GH-)[A-Za-z0-9]+(?:['-][A-Za-z0-9]+)*\)?[.,:;]?")
 _OWN_CODE = re.compile(r"(?<!\S)`([a-z][a-z -]*)`(?=[.,:;]?(?:\s|$))")
 _ICONS = {Severity.ERROR: ":x:", Severity.WARNING: ":warning:", Severity.NOTE: ":information_source:"}
 
 
-def render(report: Report, clusters: Sequence[Cluster] = (), scope: str = "") -> str:
+def render(report: Report, graphs: Sequence[mermaid.Graph] = (), scope: str = "") -> str:
     worst = next((each for each in Severity if any(x.severity is each for x in report.findings)), Severity.NOTE)
     quiet = ":grey_question:" if caveats(report) else ":white_check_mark:"
     icon = quiet if worst is Severity.NOTE else _ICONS[worst]
     head = f"{MARKER}\n## {icon} eksready: {summary(report)}\n" + (f"\nLooked at {_prose(scope)}.\n" if scope else "")
-    failing = frozenset(each.subject for each in report.errors)
-    graphs = ((each.name, mermaid.graph(each, failing)) for each in clusters)
+    unread = (f"\n### :grey_question: not read: {_code(x.name)}\n\n{_prose(x.reason)}\n" for x in report.unread)
+    # In the order in which they get room. Many plans' graphs must not crowd out what was left open.
     sections = (
+        ("unread plan", "", unread),
         ("finding", "", map(_finding, report.findings)),
-        (
-            "graph",
-            "",
-            (
-                f"\n### Order of {_code(x)}\n\n```mermaid\n{graph}\n```\n"
-                for x, graph in graphs
-                if 0 < len(graph) < _LARGEST_GRAPH
-            ),
-        ),
-        ("unchecked item", "Not checked", (_item(x.rule, x.subject, x.reason) for x in report.not_checked)),
-        ("suppression", "Suppressed", (_item(x.finding.rule, x.finding.subject, x.reason) for x in report.suppressed)),
+        ("unchecked item", "Not checked", _not_checked(report)),
+        ("known finding", "In the baseline", (_item(x, f"{x.severity}: {x.message}") for x in report.known or ())),
+        ("suppression", "Suppressed", (_item(x.finding, x.reason) for x in report.suppressed)),
+        ("graph", "", (_graph(each) for each in graphs if 0 < len(each.text) < _LARGEST_GRAPH)),
     )
     parts, left_out, room = [head], [], MOST_BYTES - _CLOSING_ROOM - len(head.encode())
     for noun, folded_title, pieces in sections:
@@ -76,7 +70,8 @@ def _fitting(pieces: Iterable[str], room: int) -> tuple[list[str], int, int]:
 def _finding(finding: Finding) -> str:
     level = "####" if finding.effect else "###"
     title = f"{level} {_ICONS[finding.severity]} {finding.severity}: {_code(finding.subject)} ({finding.rule})"
-    blocks = [title, _prose(finding.message)]
+    place = _place(finding)
+    blocks = [title, place and f"{place[0].upper()}{place[1:]}.", _prose(finding.message)]
     evidence = [f"- {_prose(line)}" for line in finding.evidence[:_MOST_EVIDENCE]]
     if more := len(finding.evidence) - len(evidence):
         evidence.append(f"- and {more} more")
@@ -90,8 +85,42 @@ def _finding(finding: Finding) -> str:
     return "\n" + "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _item(rule: str, subject: str, reason: str) -> str:
-    return f"- {_code(subject)} ({rule}): {_prose(reason)}\n"
+def _graph(graph: mermaid.Graph) -> str:
+    title = f"Order of {_code(graph.cluster)} {_in_plans([graph.plan] if graph.plan else [])}".rstrip()
+    return f"\n### {title}\n\n```mermaid\n{graph.text}\n```\n"
+
+
+def _not_checked(report: Report) -> Iterator[str]:
+    for matter, plans in unchecked.partial_plans(report).items():
+        yield f"- Not looked at: {_prose(matter)}, {_in_plans(plans)}\n"
+    for settled_by, groups in unchecked.grouped(report.not_checked).items():
+        for group in groups:
+            subjects = [f"{_names(x.addresses)} {_in_plans(x.plans)}".rstrip() for x in group.subjects]
+            item = f"- {_some(subjects, '; ')} ({', '.join(group.rules)}): {_prose(group.reason)}\n"
+            yield item + (f"  - **To settle:** {_prose(settled_by)}\n" if settled_by else "")
+
+
+def _item(finding: Finding, words: str) -> str:
+    subject = f"{_code(finding.subject)} {_place(finding)}".rstrip()
+    return f"- {subject} ({finding.rule}): {_prose(words)}\n"
+
+
+def _place(finding: Finding) -> str:
+    parts = (finding.location and f"at {_code(str(finding.location))}", finding.plan and _in_plans([finding.plan]))
+    return ", ".join(filter(None, parts))
+
+
+def _in_plans(names: Sequence[str]) -> str:
+    return f"in plan{'s' if names[1:] else ''} {_names(names)}" if names else ""
+
+
+def _names(names: Sequence[str]) -> str:
+    return _some([*map(_code, names)], ", ")
+
+
+def _some(pieces: Sequence[str], separator: str) -> str:
+    more = len(pieces) - _MOST_NAMES
+    return separator.join(pieces[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
 
 
 def _prose(text: str) -> str:

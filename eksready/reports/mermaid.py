@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from datetime import timedelta
 from itertools import pairwise
+from typing import NamedTuple
 
 from eksready.clock import format_duration
 from eksready.model.changes import Change, PlannedAction
@@ -18,6 +19,14 @@ _DEFAULT_TIMEOUTS = {
     "Fargate profile": {"create": 10},
 }
 _LONGEST_NAME = 80
+
+
+class Graph(NamedTuple):
+    """A cluster's graph, which a report of many plans keeps in place of the cluster."""
+
+    cluster: str
+    text: str
+    plan: str = ""
 
 
 def graph(cluster: Cluster, failing: frozenset[str] = frozenset()) -> str:

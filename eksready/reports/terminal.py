@@ -1,11 +1,13 @@
 """A whole report for the terminal."""
 
+from collections import defaultdict
+
 import click
 
 from eksready.model.findings import Finding, Report, Severity
 from eksready.model.wording import printable
 from eksready.reports.summary import summary
-from eksready.reports.text import render_finding, render_not_checked
+from eksready.reports.text import not_checked_lines, place, render_finding
 from eksready.reports.wrapping import wrap
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "cyan"}
@@ -14,17 +16,20 @@ _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "c
 def render(report: Report, scope: str = "", *, colour: bool = False, width: int = 0) -> str:
     """``scope`` says what was looked at, such as ``2 clusters, 7 add-ons``."""
     aside = [
-        *(render_not_checked(each, width) for each in report.not_checked),
-        *(
-            wrap(printable(f"suppressed  {x.finding.rule}  {x.finding.subject}: {x.reason}"), width)
-            for x in report.suppressed
-        ),
+        *not_checked_lines(report, width),
+        *(_briefly(f"known {x.severity}", x, x.message, width) for x in report.known or ()),
+        *(_briefly("suppressed", x.finding, x.reason, width) for x in report.suppressed),
     ]
     verdict = summary(report)
     last = verdict[0].upper() + verdict[1:] + (f" ({printable(scope)})." if scope else ".")
-    shown: set[str] = set()
-    findings = (_coloured(each, render_finding(each, width, shown), colour) for each in report.findings)
+    shown: dict[str, set[str]] = defaultdict(set)  # By plan: two environments have the same addresses.
+    findings = (_coloured(each, render_finding(each, width, shown[each.plan]), colour) for each in report.findings)
     return "\n\n".join(filter(None, [*findings, "\n".join(aside), wrap(last, width, hang="")]))
+
+
+def _briefly(label: str, finding: Finding, words: str, width: int) -> str:
+    subject = f"{finding.subject} {place(finding)}".rstrip()
+    return wrap(printable(f"{label}  {finding.rule}  {subject}: {words}"), width)
 
 
 def _coloured(finding: Finding, text: str, colour: bool) -> str:

@@ -4,12 +4,13 @@ import json
 import random
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
 from eksready.commands.check import review
 from eksready.errors import InputError
-from eksready.reports import json_report, markdown, sarif, terminal
+from eksready.reports import json_report, junit, markdown, mermaid, sarif, terminal
 from eksready.sources.terraform import decoding
 from eksready.sources.terraform import plan_files as sources
 from eksready.sources.terraform.clusters import describe
@@ -127,7 +128,7 @@ def test_check_imports_nothing_slow():
     )
     loaded = set(done.stdout.split())
     assert "eksready.rules" in loaded
-    assert not loaded & {"boto3", "botocore", "jsii", "jsonschema", "yaml", "lightkube", "msgspec", "psutil"}
+    assert not loaded & {"boto3", "botocore", "jsii", "jsonschema", "yaml", "lightkube", "msgspec", "psutil", "tomllib"}
 
 
 def slots(value):
@@ -174,7 +175,9 @@ def test_a_mangled_plan_gives_a_report_or_a_message(seed):
         except InputError:
             continue
         reviewed += 1
-        for text in (terminal.render(result.report), markdown.render(result.report, result.clusters)):
+        graphs = [mermaid.Graph(each.name, mermaid.graph(each)) for each in result.clusters]
+        assert ElementTree.fromstring(junit.render(result.report)).findall(".//testcase")
+        for text in (terminal.render(result.report), markdown.render(result.report, graphs)):
             assert b"\x1b" not in text.encode()
         assert json.loads(json_report.render(result.report))["schema_version"] == 1
         assert json.loads(sarif.render(result.report))["version"] == "2.1.0"

@@ -51,7 +51,7 @@ def test_a_huge_report_fits_a_comment():
     assert comment.count("\n```") % 2 == 0
 
 
-@pytest.mark.parametrize("format", ["text", "json", "markdown", "sarif"])
+@pytest.mark.parametrize("format", ["text", "json", "markdown", "sarif", "junit"])
 @pytest.mark.parametrize(
     "values",
     [

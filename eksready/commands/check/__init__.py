@@ -3,6 +3,8 @@
 ::
 
     result = review(read_plans("plan.json"), lock=lock.find(folder), suppressions=suppressions.find(folder))
+
+``batch`` does that for each plan that ``search`` finds, and makes one report of them.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,13 +15,13 @@ from eksready import rules
 from eksready.commands.check import in_code, secrets
 from eksready.commands.check.suppressions import Suppression, suppress
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, NotChecked, Report, Severity, worst_first
+from eksready.model.findings import Finding, NotChecked, Report, Severity, Suppressed, with_effects, worst_first
 from eksready.model.unknown import Unknown
 from eksready.rules import unread
 from eksready.sources.lock import Lock
 from eksready.sources.terraform.clusters import Plan, PlannedCluster
 
-_NO_EKS = "no EKS cluster, add-on, node group or Fargate profile was found in the plan"
+NO_EKS = "no EKS cluster, add-on, node group or Fargate profile was found in the plan"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ def review(
 ) -> Review:
     """With ``live``, asks AWS and each cluster that exists, and raises UnreachableError if AWS cannot be asked."""
     plans = tuple(plans)
+    inline: list[Suppressed] = []
     clusters: list[Cluster] = []
     findings: list[Finding] = []
     not_checked: list[NotChecked] = []
@@ -55,18 +58,18 @@ def review(
                 unconfirmed += _unconfirmed(planned, cluster)
             report = secrets.judged_discreetly(cluster, partial(_judged, live=live))
             report = in_code.placed(report, plan)
-            where = (f"in stack {plan.stack}",) if plan.stack and len(plans) > 1 else ()
-            findings += (replace(x, evidence=(*x.evidence, *where)) if where else x for x in _hedged(planned, report))
+            findings += (_hedged(planned, each) for each in report.findings)
+            inline += (replace(x, finding=_hedged(planned, x.finding), inline=True) for x in report.suppressed)
             not_checked += _worth_saying(report)
             clusters.append(cluster)
-    report, unused = suppress(Report(tuple(findings), (*unconfirmed, *not_checked)), suppressions)
+    report, unused = suppress(Report(tuple(findings), (*unconfirmed, *not_checked), tuple(inline)), suppressions)
     gaps = [*(each for plan in plans for each in plan.not_looked_at), *unread.not_looked_at(clusters)]
     gaps += ["the provider's own account and region"] if unconfirmed else []
     report = replace(
         report,
-        findings=_across_clusters(report.findings),
+        findings=worst_first(with_effects(report.findings)),
         not_looked_at=tuple(dict.fromkeys(gaps)),
-        nothing_checked="" if clusters else _NO_EKS,
+        nothing_checked="" if clusters else NO_EKS,
     )
     return Review(report, tuple(clusters), unused)
 
@@ -87,31 +90,20 @@ def _unconfirmed(planned: PlannedCluster, read: Cluster) -> Iterator[NotChecked]
         yield NotChecked("live", read.address, f"{reason}AWS_PROFILE and AWS_REGION as the provider has them")
 
 
-def _hedged(planned: PlannedCluster, report: Report) -> Iterator[Finding]:
-    for finding in report.findings:
-        if (
-            finding.subject in planned.guessed
-            and finding.severity is Severity.ERROR
-            and not rules.RULES[finding.rule].holds_in_any_cluster
-        ):
-            doubt = f"it is taken to be in {planned.model.address}, but the plan does not show that link"
-            yield replace(finding, severity=Severity.WARNING, evidence=(*finding.evidence, doubt))
-        else:
-            yield finding
+def _hedged(planned: PlannedCluster, finding: Finding) -> Finding:
+    if (
+        finding.subject in planned.guessed
+        and finding.severity is Severity.ERROR
+        and not rules.RULES[finding.rule].holds_in_any_cluster
+    ):
+        doubt = f"it is taken to be in {planned.model.address}, but the plan does not show that link"
+        return replace(finding, severity=Severity.WARNING, evidence=(*finding.evidence, doubt))
+    return finding
 
 
 def _worth_saying(report: Report) -> Iterator[NotChecked]:
-    found = {(each.rule, each.subject) for each in report.findings if each.severity is Severity.ERROR}
+    findings = (*report.findings, *(each.finding for each in report.suppressed))
+    found = {(each.rule, each.subject) for each in findings if each.severity is Severity.ERROR}
     return (
         each for each in dict.fromkeys(report.not_checked) if each.rule_failed or (each.rule, each.subject) not in found
     )
-
-
-def _across_clusters(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Worst first, with each effect still under its cause."""
-    groups: list[list[Finding]] = []
-    for finding in findings:
-        if not finding.effect or not groups:
-            groups.append([])
-        groups[-1].append(finding)
-    return worst_first(groups)

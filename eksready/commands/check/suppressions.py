@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from eksready.errors import InputError
-from eksready.model.findings import Finding, NotChecked, Report, Suppressed
+from eksready.model.findings import Finding, NotChecked, Report, Suppressed, set_aside
 from eksready.rules import RULES
 
 FILE_NAME = "eksready.suppressions.toml"
@@ -31,20 +31,13 @@ class Suppression:
 
 def suppress(report: Report, suppressions: Sequence[Suppression]) -> tuple[Report, tuple[Suppression, ...]]:
     """The report with the covered findings set aside, and the suppressions that covered nothing."""
-    covering = _covering([*report.findings, *report.not_checked], suppressions)
+    covering = _covering([*report.findings, *report.not_checked, *(x.finding for x in report.suppressed)], suppressions)
     used = {each for found in covering.values() for each in found}
-    kept, suppressed, has_cause = [], [], False
-    for finding in report.findings:
-        cover = next(iter(covering[finding.rule, finding.subject]), None)
-        has_cause = has_cause and finding.effect
-        if cover:
-            suppressed.append(Suppressed(finding, cover.reason))
-        else:
-            kept.append(finding if has_cause or not finding.effect else replace(finding, effect=False))
-            has_cause = True
+    kept, covered = set_aside(report.findings, lambda each: bool(covering[each.rule, each.subject]))
+    suppressed = (*report.suppressed, *(Suppressed(x, covering[x.rule, x.subject][0].reason) for x in covered))
     not_checked = tuple(x for x in report.not_checked if x.rule_failed or not covering[x.rule, x.subject])
     unused = tuple(each for each in suppressions if each not in used)
-    return replace(report, findings=tuple(kept), not_checked=not_checked, suppressed=tuple(suppressed)), unused
+    return replace(report, findings=tuple(kept), not_checked=not_checked, suppressed=suppressed), unused
 
 
 def _covering(
