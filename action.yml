@@ -1,10 +1,22 @@
 name: eksready check
-description: Reviews a Terraform plan for EKS add-on failures, keeps one pull request comment up to date, and fails on errors.
+description: Reviews Terraform plans for EKS add-on failures, annotates the lines, keeps one comment up to date, and fails on errors.
 
 inputs:
   plan:
-    description: The output of `terraform show -json`, or anything else that `eksready check` reads.
+    description: The output of `terraform show -json`, a folder of plans, or anything else that `eksready check` reads. One on each line.
     required: true
+  source:
+    description: The folder that has the plan's HCL, if that is not inside the plan, beside it or in working-directory.
+    default: ""
+  fail-on:
+    description: The least severe finding that fails the step, error, warning or never. Without it, the settings file's, or error.
+    default: ""
+  baseline:
+    description: An earlier JSON report. Its findings are known, and do not fail the step.
+    default: ""
+  config:
+    description: A settings file, in place of eksready.toml.
+    default: ""
   name:
     description: Tells this plan from the repository's others. Each name has its own comment.
     default: ""
@@ -63,6 +75,10 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         INPUT_PLAN: ${{ inputs.plan }}
+        INPUT_SOURCE: ${{ inputs.source }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_CONFIG: ${{ inputs.config }}
         INPUT_NAME: ${{ inputs.name }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_COMMENT: ${{ inputs.comment }}

@@ -15,6 +15,7 @@ import pytest
 import yaml
 
 from eksready.commands.github import action as entry
+from eksready.commands.github import annotations
 from eksready.reports.markdown import MARKER
 from eksready_sandbox import programs_path
 from tests.action.github import BOT, GitHub
@@ -123,6 +124,7 @@ def action(github, tmp_path):
         files["GITHUB_EVENT_PATH"].write_text(json.dumps(event or {"pull_request": {"number": 7}}))
         env = os.environ | {name: str(file) for name, file in files.items()}
         env |= {"GITHUB_ACTION_PATH": str(ROOT), "GITHUB_API_URL": github.url, "GITHUB_REPOSITORY": "acme/infra"}
+        env |= {"GITHUB_WORKSPACE": str(workspace)}
         env |= {"RUNNER_TEMP": str(temp), "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy', '')}"}
         steps = [
             (
@@ -228,6 +230,8 @@ def test_where_it_comments(quick, github, given, comments):
         ({"name": "x" * 101}, "within 100"),
         ({"arguments": "'open"}, "cannot be split"),
         ({"arguments": "--no-such-option"}, "--no-such-option"),
+        ({"fail_on": "warnings"}, "'error', 'warning', 'never'"),
+        ({"source": "--live"}, "--live is not a folder"),
         ({"arguments": "--help"}, "could not be checked"),
     ],
 )
@@ -235,6 +239,61 @@ def test_bad_inputs(quick, given, message):
     result = quick(**{"plan": "good.json", **given})
     assert result.status == 2
     assert message in result.log
+
+
+@pytest.mark.parametrize(
+    ("given", "names"),
+    [
+        ("my plans/bad.json\n\n  good.json\n", ["my plans/bad.json", "good.json"]),
+        ("good.json bad.json", ["good.json", "bad.json"]),
+        ("my plans", ["my plans/bad.json", "my plans/good.json"]),
+    ],
+)
+def test_several_plans_share_one_comment(action, quick, github, given, names):
+    (action.workspace / "my plans").mkdir()
+    for name in ("good.json", "bad.json"):
+        shutil.copy(action.workspace / name, action.workspace / "my plans")
+    result = quick(given)
+    (comment,) = github.comments
+    assert (result.status, "2 plans" in comment["body"]) == (1, True)
+    assert all(f"`{each}`" in comment["body"] for each in names)
+    assert re.search(r"^::error title=eksready%3A addon-unschedulable::\S+ in plan .*bad.json: ", result.log, re.M)
+
+
+def test_the_threshold_the_baseline_and_the_settings_are_inputs(action):
+    (action.workspace / "lenient.toml").write_text('schema_version = 1\n[check]\nfail-on = "never"\n')
+    lenient = action.run("bad.json", config="lenient.toml", arguments="--output json=known.json", source=".")
+    assert (lenient.status, "::error title=eksready%3A addon-unschedulable" in lenient.log) == (0, True)
+    assert action.run("bad.json", config="lenient.toml", fail_on="error").status == 1
+    known = action.run("bad.json", baseline="known.json")
+    assert (known.status, "::error" in known.log, "1 in the baseline" in known.summary) == (0, False, True)
+
+
+def test_a_damaged_plan_among_several_fails_the_step_and_is_in_the_comment(action, github):
+    (action.workspace / "cut.json").write_text(plan()[:300])
+    assert action.run("good.json\ncut.json").status == 2
+    assert "1 plan could not be read" in github.comments[0]["body"]
+
+
+@pytest.mark.parametrize(
+    ("checkout", "path", "place"),
+    [
+        (".", "main.tf", "file=repo/prod/main.tf,line=7,"),
+        ("repo", "../modules/a,b: 100%.tf", "file=modules/a%2Cb%3A 100%25.tf,line=7,"),
+        ("repo", "x\n::error::y.tf", "file=prod/x\\n%3A%3Aerror%3A%3Ay.tf,line=7,"),
+        (".", "../../../outside.tf", ""),
+        (".", ".terraform/modules/eks/main.tf", ""),
+    ],
+)
+def test_an_annotation_is_one_line_with_a_path_from_the_repositorys_root(
+    tmp_path, monkeypatch, capsys, checkout, path, place
+):
+    (tmp_path / "repo/prod").mkdir(parents=True)
+    (tmp_path / checkout / ".git").mkdir()
+    monkeypatch.chdir(tmp_path / "repo/prod")
+    finding = {"rule": "r", "severity": "note", "subject": "s", "message": "50%0A\r", "evidence": ["e"], "fix": "a\nb"}
+    annotations.annotate([finding | {"location": {"path": path, "line": 7}}], str(tmp_path))
+    assert capsys.readouterr().out == f"::notice {place}title=eksready%3A r::s: 50%250A\\r%0Ae%0AFix: a%0Ab\n"
 
 
 @pytest.mark.slow

@@ -14,8 +14,14 @@ def log(text: str) -> None:
     print(f"::stop-commands::{token}", *map(printable, text.splitlines()), f"::{token}::", sep="\n")
 
 
-def annotate(level: str, message: str) -> None:
-    print(f"::{level} title=eksready::{printable(message).replace('%', '%25')}")
+def annotate(level: str, *lines: str, **properties: str) -> None:
+    """``properties`` are the command's own, such as ``file`` and ``line``."""
+    pairs = (f"{key}={_escaped(value, ':,')}" for key, value in (properties or {"title": "eksready"}).items())
+    print(f"::{level} {','.join(pairs)}::{'%0A'.join(map(_escaped, lines))}")
+
+
+def _escaped(text: str, separators: str = "") -> str:
+    return printable(text).translate({ord(each): f"%{ord(each):02X}" for each in f"%{separators}"})
 
 
 def publish(env: Mapping[str, str], report: str, status: int) -> None:
