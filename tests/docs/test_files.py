@@ -11,6 +11,7 @@ import yaml
 from eksready.sources import lock
 from eksready_sandbox import programs_path
 from tests.check.builders import PLANS, addon, cluster, group, plan, run
+from tests.check.pipelines import BAD, HASTY, save
 from tests.docs import command_lines
 from tests.docs.pages import blocks, covers, covers_each
 
@@ -49,6 +50,24 @@ def test_reports_are_written_to_files(block, tmp_path):
     assert run(*shlex.split(block.text)[1:]).exit_code == 1
     assert (tmp_path / "comment.md").read_text().startswith("<!-- eksready check -->")
     assert json.loads((tmp_path / "eksready.sarif").read_text())["version"] == "2.1.0"
+
+
+@covers(block="check.md: to settle")
+def test_the_sample_of_what_was_not_checked_is_real(block):
+    assert run("check", PLANS / "cluster-elsewhere.json").stdout == block.text
+
+
+@covers(commands="pull-requests.md: > baseline.json", settings="pull-requests.md: [check]")
+def test_a_baseline_and_the_settings_that_name_it(commands, settings):
+    save("envs/dev/plan.json", BAD)
+    record, use = (shlex.split(each)[1:] for each in commands.lines)
+    recorded = run(*record[:-2])
+    save(record[-1], recorded.stdout)
+    save("envs/prod/plan.json", HASTY)
+    assert (recorded.exit_code, run(*use).exit_code) == (0, 0)
+    save("eksready.toml", settings.text)
+    result = run("check", "envs")
+    assert (result.exit_code, "No new errors, 1 warning" in result.stdout) == (1, True)
 
 
 @pytest.mark.sandbox

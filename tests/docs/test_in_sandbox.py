@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import yaml
@@ -95,18 +96,50 @@ def test_the_guard_module_under_apply(repo, prod, hcl, apply):
 
 
 @pytest.mark.slow
-@covers(
-    piped="check.md: terraform plan", gitlab="pull-requests.md: after_script", atlantis="pull-requests.md: SHOWFILE"
-)
-def test_checking_a_plan(repo, piped, gitlab, atlantis):
+@covers(piped="check.md: terraform plan")
+def test_checking_a_plan(repo, piped):
     assert "No errors" in repo.run(piped.text, cwd="infra")
 
-    job = yaml.safe_load(gitlab.text)["plan"]
-    assert "<!-- eksready check -->" in repo.run("\n".join(job["script"] + job["after_script"]), cwd="infra")
-    assert all((repo.folder / "infra" / each).is_file() for each in job["artifacts"]["paths"])
 
-    *_, step = yaml.safe_load(atlantis.text)["workflows"]["eks"]["plan"]["steps"]
-    assert "No errors" in repo.run(step["run"], SHOWFILE=str(PLANS / "one-open-group.json"))
+@pytest.fixture
+def pull_request(shell):
+    """A checkout in which CoreDNS has no node that it tolerates."""
+    nodes = 'resource "aws_eks_node_group" "apps" {\n'
+    taint = '  taint {\n    key    = "dedicated"\n    effect = "NO_SCHEDULE"\n  }\n'
+    (shell.folder / "main.tf").write_text(INFRA.replace(nodes, nodes + taint) + COREDNS)
+    return shell
+
+
+@pytest.mark.slow
+@covers(recipe="pull-requests.md: after_script")
+def test_the_gitlab_recipe(pull_request, recipe):
+    job = yaml.safe_load(recipe.text)["plan"]
+    pull_request.run("\n".join(job["script"]), status=1)
+    assert "## :x: eksready: 1 error" in pull_request.run("\n".join(job["after_script"]))
+    assert all((pull_request.folder / each).is_file() for each in job["artifacts"]["paths"])
+    report = ElementTree.parse(pull_request.folder / job["artifacts"]["reports"]["junit"])
+    failed = [each.get("name") for each in report.findall(".//testcase[failure]")]
+    assert failed == ["addon-unschedulable: aws_eks_addon.coredns"]
+
+
+@pytest.mark.slow
+@covers(recipe="pull-requests.md: SHOWFILE")
+def test_the_atlantis_recipe(pull_request, recipe):
+    built_in = {
+        "init": "terraform init -input=false",
+        "plan": 'terraform plan -input=false -refresh -out "$PLANFILE"',
+        "show": 'terraform show -json "$PLANFILE" > "$SHOWFILE"',
+    }
+    steps = yaml.safe_load(recipe.text)["workflows"]["eks"]["plan"]["steps"]
+    script = "\n".join(built_in[each] if isinstance(each, str) else each["run"] for each in steps)
+    files = {"PLANFILE": pull_request.folder / "default.tfplan", "SHOWFILE": pull_request.folder / "default.json"}
+    output = pull_request.run(script, status=1, **{name: str(path) for name, path in files.items()})
+    assert "error  addon-unschedulable  aws_eks_addon.coredns" in output
+
+    # The two real files are one plan, which their timestamp shows when their names do not.
+    files["PLANFILE"].rename(pull_request.folder / "saved")
+    report = json.loads(pull_request.run("eksready check . --format json", status=1))
+    assert [each["name"] for each in report["plans"]] == ["default.json"]
 
 
 @pytest.mark.slow

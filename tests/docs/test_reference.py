@@ -11,7 +11,7 @@ import click
 import pytest
 
 from eksready.cli import main
-from eksready.commands.check import suppressions, suppressions_format
+from eksready.commands.check import settings, suppressions, suppressions_format
 from eksready.commands.export import folder as export_folder
 from eksready.errors import EksreadyError, InputError, StoppedError, UnreachableError
 from eksready.repairs import audit, registry
@@ -78,7 +78,7 @@ def test_a_command_is_described_as_it_is(name, command):
 
     arguments = [each for each in command.params if isinstance(each, click.Argument)]
     synopsis = [x.name.upper() if x.required else f"[{x.name.upper()}]" for x in arguments]
-    assert code_in(section)[0].replace(" -- ", " ") == " ".join(["eksready", name, *synopsis])
+    assert code_in(section)[0].replace(" -- ", " ").removesuffix("...") == " ".join(["eksready", name, *synopsis])
     assert {choice for each in arguments for choice in getattr(each.type, "choices", ())} <= set(code_in(section))
 
 
@@ -102,6 +102,7 @@ def test_the_formats_have_their_versions():
     assert listed == {
         lock.FILE_NAME: lock_file.SCHEMA_VERSION,
         suppressions.FILE_NAME: suppressions_format.SCHEMA_VERSION,
+        settings.FILE_NAME: settings.SCHEMA_VERSION,
         export_folder.RECORD: export_folder.SCHEMA_VERSION,
         guard_input.VARIABLE: guard_input.SCHEMA_VERSION,
         "audit.jsonl": audit.SCHEMA_VERSION,
