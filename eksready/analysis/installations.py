@@ -2,6 +2,7 @@
 
 from eksready.analysis import services
 from eksready.catalogue.system_software import SUPPLIES, Service
+from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.installations import Installation
 
@@ -25,3 +26,8 @@ def is_self_managed(cluster: Cluster, name: str) -> bool:
 
 def has_self_managed_cni(cluster: Cluster) -> bool:
     return any(Service.CNI in SUPPLIES.get(each.name, ()) for each in cluster.self_managed)
+
+
+def has_only_what_is_planned(cluster: Cluster) -> bool:
+    """A cluster that the plan creates runs no other software, unless something in the plan may install any."""
+    return creates(cluster.change) and not cluster.unseen_software

@@ -1,5 +1,6 @@
 """The configuration that lets an add-on's pods run. Synth writes it, fixes print it, and repairs apply it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,6 +23,8 @@ class Choice:
 
     taints: tuple[Taint, ...] = ()
     refusal: str = ""
+    example: Option | None = None
+    """With a refusal, a place that a person might choose: one without accelerators, and with the fewest taints."""
 
 
 def choose_taints(cluster: Cluster, pod: PodSpec) -> Choice:
@@ -35,12 +38,15 @@ def choose_taints(cluster: Cluster, pod: PodSpec) -> Choice:
     candidates = [each for each in kinds if _only_taints_or_size(each)]
     if not candidates or not _stranded(cluster, placement, marked):
         return Choice()
-    if not marked:
-        if len({_taints_of(each) for each in kinds}) > 1:
-            return Choice(refusal="the nodes have different taints, and none is marked as the place for add-ons")
-        if any(_has_accelerator(each) for each in kinds):
-            return Choice(refusal="the only nodes have accelerators, and none is marked as the place for add-ons")
     roomy = [each for each in candidates if all(x.taint for x in each.fit.obstacles)]
+    if not marked:
+        example = min(
+            roomy, key=lambda x: (_has_accelerator(x), "system" not in x.title, len(x.fit.obstacles)), default=None
+        )
+        if len({_taints_of(each) for each in kinds}) > 1:
+            return Choice((), "the nodes have different taints, and none is marked as the place for add-ons", example)
+        if any(_has_accelerator(each) for each in kinds):
+            return Choice((), "the only nodes have accelerators, and none is marked as the place for add-ons", example)
     return Choice(
         tuple(sorted({obstacle.taint for each in roomy for obstacle in each.fit.obstacles if obstacle.taint}))
     )
@@ -100,6 +106,17 @@ def change_for(cluster: Cluster, addon: Installation, workload: Workload) -> dic
     if not taints:
         return {}
     return tolerations_change(addon, workload.name, tolerating(taints, pod.tolerations, traits.tolerations))
+
+
+def change_to_run_on(option: Option, addon: Installation, workloads: Iterable[Workload]) -> dict[str, Any]:
+    """The tolerations that let these workloads onto one place."""
+    change: dict[str, Any] = {}
+    taints = tuple(sorted(_taints_of(option)))
+    for workload in workloads:
+        traits = traits_of(addon).workload(workload.name)
+        tolerations = tolerating(taints, workload.pod.tolerations, traits.tolerations if traits else ())
+        change = configuration.merge(change, tolerations_change(addon, workload.name, tolerations))
+    return change
 
 
 def _better_on_fargate(cluster: Cluster, pod: PodSpec) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
+from eksready.model.configuration import LATE, late_paths
 from eksready.model.unknown import Maybe, Unknown, known_or
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def violations(schema: Mapping[str, Any], values: Mapping[str, Any]) -> Maybe[tu
     try:
         kind = jsonschema.validators.validator_for(schema, default=jsonschema.Draft7Validator)
         # With a registry of its own, a $ref is never fetched from the network.
-        errors = kind(schema, registry=Registry()).iter_errors(values)
+        errors = (x for x in kind(schema, registry=Registry()).iter_errors(values) if not _rests_on_late_value(x))
         return tuple(sorted({line for error in errors for line in _describe(error)}))
     except (
         jsonschema.exceptions.UnknownType,
@@ -50,6 +51,11 @@ def violations(schema: Mapping[str, Any], values: Mapping[str, Any]) -> Maybe[tu
     ):
         # Checking each schema beforehand would refuse some that EKS itself uses.
         return Unknown("the schema of its version could not be applied")
+
+
+def _rests_on_late_value(error: ValidationError) -> bool:
+    about_keys = error.validator in ("additionalProperties", "required", "type") and error.instance != LATE
+    return not about_keys and next(late_paths(error.instance), None) is not None
 
 
 def _describe(error: ValidationError) -> Iterator[str]:

@@ -15,6 +15,30 @@ _CHARTS = {
     "aws-efs-csi-driver": "aws-efs-csi-driver",
     "aws-mountpoint-s3-csi-driver": "aws-mountpoint-s3-csi-driver",
 }
+_OTHER_CHARTS = frozenset(
+    (
+        "aws-cloudwatch-metrics",
+        "aws-for-fluent-bit",
+        "aws-load-balancer-controller",
+        "aws-node-termination-handler",
+        "cluster-autoscaler",
+        "external-dns",
+        "external-secrets",
+        "fluent-bit",
+        "grafana",
+        "ingress-nginx",
+        "karpenter-crd",
+        "keda",
+        "kube-prometheus-stack",
+        "kube-state-metrics",
+        "metrics-server",
+        "nvidia-device-plugin",
+        "prometheus",
+        "reloader",
+        "secrets-store-csi-driver",
+        "velero",
+    )
+)
 _API_GROUPS = {
     "karpenter.sh": "karpenter",
     "karpenter.k8s.aws": "karpenter",
@@ -29,7 +53,16 @@ _VERSION = re.compile(r"(-v?\d+\.\d+\.\d+.*\.tgz|\.tgz|[:@].*)$")
 
 def installed_by_chart(chart: str) -> str:
     """The software, or "" for any other chart. ``chart`` is a name, a path or a URL, as Helm takes it."""
-    return _CHARTS.get(_VERSION.sub("", chart.partition("?")[0].rstrip("/").rpartition("/")[2]), "")
+    return _CHARTS.get(name_of(chart), "")
+
+
+def name_of(chart: str) -> str:
+    return _VERSION.sub("", chart.partition("?")[0].rstrip("/").rpartition("/")[2])
+
+
+def is_self_contained(chart: str) -> bool:
+    """Whether it is known to install only what its name says. Any other may bring a CNI or a node pool."""
+    return name_of(chart) in _CHARTS or name_of(chart) in _OTHER_CHARTS
 
 
 def served_by(api_version: str) -> str:

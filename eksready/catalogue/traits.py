@@ -15,6 +15,7 @@ PLACEMENT_KEYS = frozenset(
     {"affinity", "computeType", "controller", "node", "nodeSelector", "replicaCount", "replicas", "tolerations"}
 )
 """Keys that sit at the top of some add-ons' configuration, and so get copied to the top of others'."""
+_ALSO_READ = ("autoScaling", "corefile", "podDisruptionBudget")
 
 
 def version_key(version: str) -> tuple[int, ...]:
@@ -87,6 +88,8 @@ class AddonTraits:
     timeouts: Timeouts | None = None
     actions: tuple[str, ...] = ()
     """IAM actions that it cannot work without. A sample that tells its policy from others, not the whole policy."""
+    useless_without_identity: bool = False
+    """It does nothing but call AWS. Others may start, and serve some purpose, without a role."""
     ipv6_actions: tuple[str, ...] = ()
     """What it needs instead in an IPv6 cluster, where the managed policy does not do."""
     top_level: frozenset[str] | None = None
@@ -110,6 +113,12 @@ class AddonTraits:
     @property
     def needs_preserve(self) -> bool:
         return self.core or self.owns_data
+
+    def decides(self, path: Path) -> bool:
+        """Whether a rule reads the value at this path of its configuration, or one below it."""
+        read = [(*each.prefix, key) for each in self.workloads for key in each.scheduling_keys]
+        read += [(key,) for key in (*PLACEMENT_KEYS - {"controller", "node"}, *_ALSO_READ)]
+        return any(each[: len(path)] == path[: len(each)] for each in (*read, ("env", "ENABLE_PREFIX_DELEGATION")))
 
     def deployments(self, version: Maybe[str]) -> tuple[WorkloadTraits, ...]:
         return tuple(each for each in self.workloads if each.kind != DAEMON_SET and at_least(version, each.since))

@@ -116,6 +116,8 @@ class Cluster:
     node_pools: tuple[NodePool, ...] = ()
     unseen_compute: str = ""
     """Why there may be compute beyond what is listed. Empty when the lists are complete."""
+    unseen_software: str = ""
+    """Why a plan may install more than ``addons`` and ``self_managed``. Empty if nothing in it can."""
     access: Maybe[Access] = NOT_READ
     endpoint_ingress: Maybe[tuple[IngressRule, ...]] = NOT_READ
     """The inbound rules of the security groups on its private endpoint."""

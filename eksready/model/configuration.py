@@ -1,10 +1,13 @@
 """An add-on's ``configuration_values``, as nested mappings."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 Path = tuple[str, ...]
+
+LATE = "(known after apply)"
+"""Stands for one value in a configuration of which the rest is known. It is never one that a rule reads."""
 
 
 def parse(text: str) -> Mapping[str, Any]:
@@ -46,3 +49,15 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
         below = merged.get(key)
         merged[key] = merge(below, value) if isinstance(below, Mapping) and isinstance(value, Mapping) else value
     return merged
+
+
+def late_paths(value: Any, path: Path = ()) -> Iterator[Path]:
+    """Where ``LATE`` stands. The items of a list have the list's path."""
+    if isinstance(value, Mapping):
+        for key, each in value.items():
+            yield from late_paths(each, (*path, str(key)))
+    elif isinstance(value, list):
+        for each in value:
+            yield from late_paths(each, path)
+    elif value == LATE:
+        yield path

@@ -1,8 +1,8 @@
 """The graph of a Terraform configuration: its modules and blocks, and what each of their expressions refers to.
 
-It is the same whether it was filled from a plan's JSON or from a ``cdk.tf.json``. A filler leaves out what its source
-does not show, such as a plan's locals or the code of a stack's modules. A reference to what is left out may lead
-anywhere, and those who walk the graph say so.
+It is the same whether it was filled from a plan's JSON, with or without its HCL, or from a ``cdk.tf.json``. A filler
+leaves out what its source does not show, such as a plan's locals or the code of a stack's modules. A reference to what
+is left out may lead anywhere, and those who walk the graph say so.
 
 Parts are compared by identity, so that what is worked out from one can be kept under it at no cost.
 """
@@ -40,6 +40,7 @@ class Block:
     """Those of its provisioners and its ``lifecycle``, which make it wait but give it no value."""
     provider: str = ""
     """A key of ``ExpressionGraph.providers``. Empty if it is not shown."""
+    has_provisioner: bool = False
 
     @property
     def is_repeated(self) -> bool:
@@ -78,6 +79,8 @@ class Module:
     outputs: Mapping[str, Block] = field(default_factory=dict)
     """Each has the argument ``value``."""
     locals: Mapping[str, Expression] = field(default_factory=dict)
+    defaults: Mapping[str, object] = field(default_factory=dict)
+    """Of its variables. None for one that has no default."""
 
 
 @dataclass(frozen=True)

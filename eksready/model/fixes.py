@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from eksready.model.cluster import Dialect
+from eksready.model.location import Location
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,13 @@ class Expression:
     """Terraform code, such as an address, in a place where a string would be quoted."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """The JSON text of a value, as ``jsonencode`` gives it."""
+
+    value: Any = field(hash=False)
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,66 @@ class MergeValues:
     addon: str
     values: Mapping[str, Any] = field(hash=False)
     dialect: Dialect
+    removed: tuple[tuple[str, ...], ...] = ()
+    """The paths of keys to take out of it."""
+
+
+@dataclass(frozen=True)
+class AddRole:
+    """Add a role that pods may assume through Pod Identity."""
+
+    name: str
+    policies: tuple[str, ...]
+    """AWS managed policies, after ``arn:<partition>:iam::aws:policy/``."""
+
+
+@dataclass(frozen=True)
+class Associate:
+    """Give an add-on a Pod Identity association with the ``AddRole`` of this name."""
+
+    address: str
+    service_account: str
+    role: str
+
+
+@dataclass(frozen=True)
+class RenameAccount:
+    """Have one of an add-on's own Pod Identity associations name another service account."""
+
+    address: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class AddAddon:
+    """Add an add-on to the cluster at this address, and have these resources wait for it."""
+
+    cluster: str
+    name: str
+    waiters: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Order:
+    """Have each of ``then`` wait for all of ``first``."""
+
+    first: tuple[str, ...]
+    then: tuple[str, ...]
+    reverses: bool = False
+    """They wait the other way now, which has to stop."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Put this text into one of the user's files, in place of ``replaces`` lines or else before the line."""
+
+    location: Location
+    replaces: int
+    text: str
+    """Whole lines."""
+    within: str = ""
+    """What the lines are part of, such as ``addons.coredns of module "eks"``."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +152,20 @@ class RunHeal:
     """The repairs to switch on. A rule leaves this empty, and the registry of repairs fills it."""
 
 
-Code = SetArguments | AddBlock | MergeValues | AddNodeGroup | AllowActions | ShellCommand
+Code = (
+    SetArguments
+    | AddBlock
+    | MergeValues
+    | AddRole
+    | Associate
+    | RenameAccount
+    | AddAddon
+    | Order
+    | Edit
+    | AddNodeGroup
+    | AllowActions
+    | ShellCommand
+)
 
 
 @dataclass(frozen=True)
@@ -93,6 +174,8 @@ class Instruction:
 
     advice: tuple[str | RunHeal, ...]
     code: tuple[Code, ...] = ()
+    purpose: str = ""
+    """Takes the advice's place once the code is written for the user's own files, if the advice says how to do it."""
 
 
 @dataclass(frozen=True)
@@ -106,12 +189,13 @@ Fix = str | Instruction | Alternatives
 """A string is plain advice: one line, with any command in a `code span`. An empty one is no fix."""
 
 
-def instruct(*parts: str | RunHeal | Code | Instruction) -> Instruction:
+def instruct(*parts: str | RunHeal | Code | Instruction, purpose: str = "") -> Instruction:
     """Joins words, code and other instructions, in their order."""
     pieces = [x for part in parts for x in ((*part.advice, *part.code) if isinstance(part, Instruction) else (part,))]
     return Instruction(
         tuple(each for each in pieces if isinstance(each, str | RunHeal)),
         tuple(each for each in pieces if not isinstance(each, str | RunHeal)),
+        purpose,
     )
 
 

@@ -56,6 +56,8 @@ class Role:
     """Why it has, or may have, a policy that could not be read."""
     exhaustive: bool = False
     """Read from IAM. Code cannot show what other code attaches to the same role."""
+    is_new: bool = False
+    """The plan creates it, so it starts with no policy but the plan's."""
     trust: Maybe[Policy] = Unknown("its trust policy was not read")  # noqa: RUF009
     overruled: Mapping[str, str] = field(default_factory=dict)
     """Actions that IAM's simulator denies whatever its policies say, each with what denies it.

@@ -1,5 +1,8 @@
 """Text that eksready writes into Terraform, and knows again when it reads a stack or a plan."""
 
+from collections.abc import Mapping
+from typing import Any, TypeGuard
+
 GUARD_NODE = "eksready guard"
 """The ``input`` of a ``terraform_data`` that runs a guard step."""
 
@@ -14,3 +17,7 @@ OTHER_NODES = "other-nodes"
 
 HAS_OTHER_NODES = "it has nodes that were made elsewhere"
 """What that means to a reader."""
+
+
+def is_guard_input(value: object) -> TypeGuard[Mapping[str, Any]]:
+    return isinstance(value, Mapping) and {"schema_version", "wave", "addons"} <= value.keys()

@@ -71,7 +71,12 @@ def _key(index: str | None) -> Key:
     """Reads ``[0]`` or ``["a"]``."""
     if not index:
         return None
-    return _ESCAPE.sub(_unescaped, index[2:-2]) if index[1] == '"' else int(index[1:-1])
+    return unescaped(index[2:-2]) if index[1] == '"' else int(index[1:-1])
+
+
+def unescaped(quoted: str) -> str:
+    """The text that stands between a pair of quotes."""
+    return _ESCAPE.sub(_unescaped, quoted)
 
 
 def _unescaped(match: re.Match[str]) -> str:

@@ -18,3 +18,17 @@ def some(names: Iterable[str], shown: int = _SHOWN) -> str:
 def printable(text: str) -> str:
     """Spells out control characters, so that a name or message cannot steer the terminal or forge a line."""
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def is_near(written: str, meant: str, most: int = 3) -> bool:
+    """Whether the two differ only in case and punctuation, and in a few letters: ``most``, or one in five."""
+    from difflib import SequenceMatcher  # Deferred: a healthy plan seldom asks.
+
+    one, other = ("".join(filter(str.isalnum, each.lower())) for each in (written, meant))
+    allowed = min(most, len(other) // 5)
+    if abs(len(one) - len(other)) > allowed:
+        return False
+    if sorted(one) == sorted(other):
+        allowed += 1  # Two letters that have changed places.
+    steps = SequenceMatcher(None, one, other).get_opcodes()
+    return bool(other) and sum(max(b - a, d - c) for kind, a, b, c, d in steps if kind != "equal") <= allowed

@@ -17,7 +17,7 @@ class WrittenFix:
 
     @property
     def code_lines(self) -> list[str]:
-        return [line for each in self.code for line in code.render(each).split("\n")]
+        return [line for each in self.code for line in _lines(code.render(each))]
 
 
 def written(fix: Fix) -> WrittenFix:
@@ -50,6 +50,10 @@ def once(fix: Fix, subject: str, shown: set[str]) -> WrittenFix:
     unseen = tuple(each for each in whole.code if _code_key(each, subject) not in shown)
     shown.update((_key(fix, subject), *(_code_key(each, subject) for each in unseen)))
     return WrittenFix(whole.advice if unseen == whole.code else f"{whole.advice} (the code is above)", unseen)
+
+
+def _lines(text: str) -> list[str]:
+    return text.split("\n") if text else []
 
 
 def _either(options: list[WrittenFix]) -> WrittenFix:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from eksready.model.findings import Finding, NotChecked, Report, ReviewedPlan
+from eksready.model.fixes import Edit
 from eksready.reports import fixes
 from eksready.reports.summary import caveats
 
@@ -37,8 +38,13 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "message": finding.message,
         "evidence": list(finding.evidence),
         "fix": fixes.render(finding.fix),
+        **_if_any(edits=[_edit(each) for each in fixes.written(finding.fix).code if isinstance(each, Edit)]),
         **_if_any(location=finding.location and finding.location._asdict(), plan=finding.plan),
     }
+
+
+def _edit(edit: Edit) -> dict[str, Any]:
+    return {**edit.location._asdict(), "replaces": edit.replaces, "text": edit.text}
 
 
 def _not_checked(entry: NotChecked) -> dict[str, Any]:

@@ -6,7 +6,9 @@ from typing import Any
 
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import SYSTEM_LABEL
+from eksready.model.configuration import Path
 from eksready.model.fixes import (
+    AddAddon,
     AddBlock,
     AddNodeGroup,
     Block,
@@ -14,6 +16,7 @@ from eksready.model.fixes import (
     Fix,
     Instruction,
     MergeValues,
+    Order,
     SetArguments,
     ShellCommand,
     has_list,
@@ -21,16 +24,22 @@ from eksready.model.fixes import (
 )
 from eksready.model.installations import Installation
 from eksready.model.references import split_address
+from eksready.model.wording import some
 
 
 def setting(advice: str, address: str, **arguments: Any) -> Instruction:
     return instruct(advice, SetArguments(address, arguments))
 
 
-def configuration_change(cluster: Cluster, addon: Installation, change: Mapping[str, Any]) -> Instruction:
+def configuration_change(
+    cluster: Cluster, addon: Installation, change: Mapping[str, Any], removed: tuple[Path, ...] = ()
+) -> Instruction:
     repeated = " (a list of tolerations replaces the defaults, so they are repeated)" if has_list(change) else ""
-    merge = MergeValues(addon.address, addon.name, change, cluster.dialect)
-    return instruct(f"merge this into the add-on's configuration{repeated}", merge)
+    merge = MergeValues(addon.address, addon.name, change, cluster.dialect, removed)
+    advice = f"merge this into the add-on's configuration{repeated}"
+    if removed:
+        advice = f"remove {', '.join('.'.join(each) for each in removed)}, and {advice}"
+    return instruct(advice, merge, purpose=f"change the add-on's configuration{repeated}")
 
 
 def tolerate_by_hand(taints: str) -> str:
@@ -58,16 +67,20 @@ def add_compute(cluster: Cluster) -> Fix:
     return "add a node group, or a Fargate profile that selects the add-on's namespace"
 
 
-def depends_on(waiter: str, awaited: Iterable[str]) -> str | Instruction:
-    """Advice, with code where the resources are in one module and so can name each other."""
-    targets = sorted(set(awaited))
-    module, block = split_address(waiter)
-    if any(split_address(each)[0] != module for each in targets):
-        return f"make {waiter} depend on {', '.join(targets)}, with depends_on on a module call or through an input"
-    names = dict.fromkeys(split_address(each)[1] for each in targets)
-    if block in names:
-        return f"move {waiter} to a resource block of its own, whose depends_on names {', '.join(names)}"
-    return setting(f"add this to {waiter}", waiter, depends_on=tuple(map(Expression, names)))
+def order(first: Iterable[str], then: Iterable[str], *, reverses: bool = False) -> Instruction:
+    """``reverses`` is whether they wait the other way now."""
+    code = Order(tuple(sorted(set(first))), tuple(sorted(set(then))), reverses)
+    awaited, waiters = ([split_address(each) for each in side] for side in (code.first, code.then))
+    names, targets = ", ".join(code.then), ", ".join(code.first)
+    if len({module for module, _ in (*awaited, *waiters)}) > 1:
+        advice = f"make {names} depend on {targets}, with depends_on on a module call or through an input"
+    elif not set(awaited).isdisjoint(waiters):
+        blocks = ", ".join(dict.fromkeys(block for _, block in awaited))
+        advice = f"move {names} to a resource block of its own, whose depends_on names {blocks}"
+    else:
+        advice = f"add this to {names}"
+    purpose = f"have {some(code.first, 1)} created first"
+    return instruct("remove that dependency, and " if reverses else "", advice, code, purpose=purpose)
 
 
 def aws_eks(cluster_arn: str, *arguments: str) -> ShellCommand:
@@ -95,9 +108,13 @@ def import_block(address: str, identifier: str) -> AddBlock:
     return AddBlock(Block("import", {"to": Expression(address), "id": identifier}))
 
 
-def add_addon(cluster: Cluster, name: str) -> str:
+def add_addon(cluster: Cluster, name: str, waiters: Iterable[str] = ()) -> str | Instruction:
+    """``waiters`` are the resources that cannot finish without it."""
     if cluster.dialect is Dialect.PYTHON:
         return f"add cluster.add_addon({json.dumps(name)})"
-    if cluster.dialect is Dialect.HCL:
-        return f"add an aws_eks_addon with addon_name = {json.dumps(name)}, and name it in this add-on's depends_on"
-    return f"install the {name} add-on"
+    if cluster.dialect is not Dialect.HCL:
+        return f"install the {name} add-on"
+    code = AddAddon(cluster.address, name, tuple(waiters))
+    advice = f"add an aws_eks_addon with addon_name = {json.dumps(name)}"
+    advice += f", and name it in the depends_on of {', '.join(code.waiters)}" if code.waiters else ""
+    return instruct(advice, code, purpose=f"add {name}") if cluster.change else advice

@@ -92,7 +92,7 @@ def test_a_stack_has_the_references_that_terraform_finds_in_it(planned):
     ],
 )
 def test_an_argument_leads_to_the_very_instances_that_it_names(planned, name, expected):
-    tracer = Tracer(Configuration(planned), PlannedResources(planned))
+    tracer = Tracer(Configuration(plan_expressions.read_graph(planned)), PlannedResources(planned))
     (start,) = tracer.resources.instances((), f"{DATA}.{name}").all
     assert [
         (x.block.removeprefix(f"{DATA}."), x.key) for x in tracer.origin(start, "input", DATA).resources
@@ -100,7 +100,7 @@ def test_an_argument_leads_to_the_very_instances_that_it_names(planned, name, ex
 
 
 def test_keys_are_followed_into_and_out_of_nested_modules(planned):
-    tracer = Tracer(Configuration(planned), PlannedResources(planned))
+    tracer = Tracer(Configuration(plan_expressions.read_graph(planned)), PlannedResources(planned))
     (nested,) = tracer.resources.instances((), f"{DATA}.nested").all
     assert tracer.origin(nested, "input", DATA).only.address == f'module.outer["module.c"].module.inner.{DATA}.a'
     for key in KEYS:

@@ -284,6 +284,11 @@ def test_source_comes_in_place_of_the_usual_places(homes):
     assert homes == {"plans/dev/tfplan.json": ["code/dev", f"code/dev/{CACHE.format('a')}", "code"], "-": ["code"]}
 
 
+def test_a_source_with_no_code_is_pointed_out():
+    save("code/README.md")
+    assert "code has no Terraform code" in run("check", save("plan.json", GOOD), "--source", "code").stderr
+
+
 def test_each_plan_has_its_own_suppressions_and_lock_file():
     for name in ("dev", "prod"):
         save(

@@ -7,7 +7,7 @@ from eksready.model.installations import DEPLOYMENT
 from eksready.model.scope import Part, Scope, Topic
 from eksready.sources.live.workloads import with_self_managed
 from eksready.sources.terraform.clusters import describe
-from tests.check.builders import UNKNOWN, addon, cluster, group, plan, raised, report_of, resource
+from tests.check.builders import TAINTS, UNKNOWN, addon, cluster, group, plan, raised, report_of, resource
 from tests.doctor.objects import deployment, serving
 from tests.support.models import live
 
@@ -63,11 +63,46 @@ def test_dashboards_are_no_cni():
     }
 
 
-@pytest.mark.parametrize(("chart", "severity"), [("karpenter-crd", "error"), ("karpenter", "warning")])
-def test_karpenters_definitions_launch_no_node(chart, severity):
-    tainted = group(taint=[{"key": "dedicated", "value": "apps", "effect": "NO_SCHEDULE"}])
-    report = report_of(cluster(), tainted, addon(), resource("helm_release.a", chart=chart))
+POOL = {"api_version": "karpenter.sh/v1", "kind": "NodePool"}
+STACK = '{"Resources": {"a": {"Type": "%s"}}}'
+
+
+@pytest.mark.parametrize(
+    ("others", "severity"),
+    [
+        ([], "error"),
+        (
+            [resource("helm_release.b", chart="karpenter-crd"), resource("helm_release.c", chart="metrics-server")],
+            "error",
+        ),
+        ([resource("null_resource.validation"), resource("kubernetes_storage_class_v1.gp3")], "error"),
+        ([resource("kubectl_manifest.pool", **POOL)], "warning"),
+        ([resource("kubectl_manifest.any", kind=UNKNOWN)], "warning"),
+        ([resource("helm_release.b", chart="./charts/platform")], "warning"),
+        ([resource("helm_release.b", chart="argo-cd")], "warning"),
+        ([resource("helm_release.b", chart="external-secrets", values=["kind: NodePool"])], "warning"),
+        (
+            [resource("aws_cloudformation_stack.a", template_body=STACK % "AWS::CloudFormation::WaitConditionHandle")],
+            "error",
+        ),
+        (
+            [resource("aws_cloudformation_stack.a", template_body=STACK % "AWS::AutoScaling::AutoScalingGroup")],
+            "warning",
+        ),
+        ([resource("aws_cloudformation_stack.a", template_body=STACK % "Custom::Nodes")], "warning"),
+        ([resource("aws_cloudformation_stack.a", template_body=UNKNOWN)], "warning"),
+    ],
+)
+def test_a_new_cluster_has_other_nodes_only_if_something_in_the_plan_may_bring_them(others, severity):
+    karpenter = resource("helm_release.a", chart="karpenter")
+    report = report_of(cluster(), group(taint=TAINTS), addon(), karpenter, *others)
     assert raised(report) == {f"{severity} addon-unschedulable"}
+
+
+def test_karpenter_in_a_cluster_that_exists_may_have_pools():
+    karpenter = resource("helm_release.a", chart="karpenter")
+    report = report_of(cluster(actions=("no-op",)), group(taint=TAINTS), addon(), karpenter)
+    assert raised(report) == {"warning addon-unschedulable"}
 
 
 @pytest.mark.parametrize(

@@ -18,10 +18,10 @@ ODD = '@team <img src=x> ]]> &amp; "\x00\x1b[2J\ud800\uffff \xe9\n# title'
 
 
 def test_every_format_shows_the_place(monkeypatch):
-    def placed(report, _plan):
+    def placed(_self, report, _cluster):
         return replace(report, findings=tuple(replace(each, location=PLACE) for each in report.findings))
 
-    monkeypatch.setattr(in_code, "placed", placed)
+    monkeypatch.setattr(in_code.InCode, "placed", placed)
     save("plan.json", BAD)
     shown = {x: run("check", "plan.json", "--format", x).stdout for x in ("text", "json", "markdown", "sarif", "junit")}
     assert shown["text"].splitlines()[1] == "  at infra/my eks.tf:12"
@@ -36,10 +36,10 @@ def test_every_format_shows_the_place(monkeypatch):
 
 
 def test_what_a_comment_in_the_code_sets_aside_is_listed(monkeypatch):
-    def placed(report, _plan):
+    def placed(_self, report, _cluster):
         return replace(report, findings=(), suppressed=tuple(Suppressed(each, "why") for each in report.findings))
 
-    monkeypatch.setattr(in_code, "placed", placed)
+    monkeypatch.setattr(in_code.InCode, "placed", placed)
     status, report = checked(save("plan.json", BAD))
     assert (status, [each["reason"] for each in report["suppressed"]]) == (0, ["why"])
     (result,) = json.loads(run("check", "plan.json", "--format", "sarif").stdout)["runs"][0]["results"]

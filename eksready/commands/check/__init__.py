@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from eksready import rules
-from eksready.commands.check import in_code, secrets
+from eksready.commands.check import secrets
+from eksready.commands.check.in_code import InCode
 from eksready.commands.check.suppressions import Suppression, suppress
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Report, Severity, Suppressed, with_effects, worst_first
@@ -49,6 +50,7 @@ def review(
     unconfirmed: list[NotChecked] = []
     for plan in plans:
         not_checked += plan.not_checked
+        code = InCode(plan)
         for planned in plan.clusters:
             cluster = lock.applied_to(planned.model) if lock else planned.model
             if live:
@@ -57,7 +59,7 @@ def review(
                 cluster = with_live(replace(planned, model=cluster), aws_only=aws_only)
                 unconfirmed += _unconfirmed(planned, cluster)
             report = secrets.judged_discreetly(cluster, partial(_judged, live=live))
-            report = in_code.placed(report, plan)
+            report = code.placed(report, cluster)
             findings += (_hedged(planned, each) for each in report.findings)
             inline += (replace(x, finding=_hedged(planned, x.finding), inline=True) for x in report.suppressed)
             not_checked += _worth_saying(report)

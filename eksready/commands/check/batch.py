@@ -15,7 +15,9 @@ from eksready.errors import InputError, UnreachableError
 from eksready.model.findings import Report, ReviewedPlan, UnreadPlan, with_effects, worst_first
 from eksready.model.wording import plural
 from eksready.reports import mermaid
+from eksready.sources.terraform.clusters import Plan
 from eksready.sources.terraform.plan_files import read_plans
+from eksready.sources.terraform.source_files import CODE_UNUSED
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def _reviewed(file: PlanFile, companions: Companions, options: Options) -> list[
         result = review([plan], lock=lock, suppressions=suppressions, live=options.live, aws_only=options.aws_only)
         companions.note_use(suppressions, result.unused)
         report, clusters = result.report, result.clusters
-        advised = (settling.advised(x, live=options.live, has_source=False) for x in report.not_checked)
+        advised = (settling.advised(x, live=options.live, has_source=_has_source(plan)) for x in report.not_checked)
         name = f"{file.name} #{number}" if plans[1:] else file.name
         failing = frozenset(each.subject for each in report.errors)
         results.append(
@@ -87,6 +89,12 @@ def _reviewed(file: PlanFile, companions: Companions, options: Options) -> list[
             )
         )
     return results
+
+
+def _has_source(plan: Plan) -> bool:
+    """Whether --source has nothing to add."""
+    is_read = bool(plan.stack or (plan.written and plan.written.configuration.source))
+    return is_read and not any(each.reason.startswith(CODE_UNUSED) for each in plan.not_checked)
 
 
 def _together(done: list[_Reviewed], unread: tuple[UnreadPlan, ...]) -> Batch:

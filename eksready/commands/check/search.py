@@ -10,6 +10,7 @@ from eksready.commands.check import terragrunt
 from eksready.errors import InputError
 from eksready.model.findings import UnreadPlan
 from eksready.sources.terraform.decoding import HOW
+from eksready.sources.terraform.source_files import Whereabouts
 
 STANDARD_INPUT = "-"
 
@@ -60,6 +61,8 @@ def find(arguments: Sequence[str], source: Path | None, is_output: Callable[[Pat
             found.files += [path, path.with_name(_SAVED_PLAN)] if path.name == _STACK_FILE else [path]
     once = {x.source if x.source == STANDARD_INPUT else os.path.abspath(x.source): x for x in found.plans}  # noqa: PTH100
     found.plans = _named_apart(list(once.values()))
+    if source and found.plans and not any(Whereabouts(each.homes).with_code for each in found.plans):
+        found.notes.append(f"the source {source} has no Terraform code for these plans.")
     return found
 
 

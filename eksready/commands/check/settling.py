@@ -4,9 +4,7 @@ import re
 from dataclasses import replace
 
 from eksready.model.findings import NotChecked
-
-CODE_UNUSED = "its code was not used"
-"""How the reason begins for a root or a module whose HCL could not be read, or is not the plan's."""
+from eksready.sources.terraform.source_files import CODE_UNUSED
 
 _SOURCE = "run `terraform init` where the plan was made and check it there, or name that folder with --source"
 _GUARD = "nothing can before the apply, where the guard checks it"

@@ -65,12 +65,12 @@ def load(path: Path) -> tuple[Suppression, ...]:
     from eksready.commands.check import suppressions_format  # Deferred: most checks have no such file.
 
     return tuple(
-        Suppression(_known_rule(each.rule.strip(), where), each.address.strip(), " ".join(each.reason.split()))
+        Suppression(known_rule(each.rule.strip(), where), each.address.strip(), " ".join(each.reason.split()))
         for where, each in suppressions_format.entries(path)
     )
 
 
-def _known_rule(rule: str, where: str) -> str:
+def known_rule(rule: str, where: str) -> str:
     if rule not in RULES:
         close = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(rule, RULES, n=1))
         raise InputError(f"{where}: there is no rule {rule}.{close} `eksready explain` lists them.")

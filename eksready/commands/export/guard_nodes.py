@@ -5,8 +5,8 @@ from typing import Any
 
 from eksready.commands.export import access
 from eksready.errors import InputError
+from eksready.model.marks import is_guard_input
 from eksready.sources.guard_input import VARIABLE
-from eksready.sources.terraform.state import is_guard_input
 
 _SPEC = re.compile(r"\$\{jsonencode\((self\.input|local\.[\w-]+)\)\}")
 _PREFIX = "eksready_address_prefix"

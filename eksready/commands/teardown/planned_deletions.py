@@ -12,6 +12,7 @@ from eksready.errors import EksreadyError, InputError
 from eksready.model.access import AwsAccess
 from eksready.model.unknown import known_or
 from eksready.sources.terraform.configuration import Configuration
+from eksready.sources.terraform.plan_expressions import read_graph
 from eksready.sources.terraform.providers import access_of, region_of
 from eksready.sources.terraform.resources import PlannedResources, Resource
 from eksready.sources.terraform.tracing import Tracer
@@ -60,7 +61,7 @@ def _open(name: str, resource: Resource, access: AwsAccess, clock: Clock) -> Tar
 
 def _deleted(plan: Plan, kind: str, given: AwsAccess) -> Iterator[tuple[Resource, AwsAccess]]:
     """Each with its provider's way into AWS. What the user has given wins."""
-    tracer = Tracer(Configuration(plan), PlannedResources(plan))
+    tracer = Tracer(Configuration(read_graph(plan)), PlannedResources(plan))
     for entry in plan.get("resource_changes") or ():
         if (entry["mode"], entry["type"], entry["change"]["actions"]) == ("managed", kind, ["delete"]):
             resource = Resource(entry)

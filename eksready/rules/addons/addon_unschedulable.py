@@ -2,16 +2,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from eksready.analysis import autoscaling, fargate, groups, installations, remedies
+from eksready.analysis import autoscaling, fargate, groups, installations, remedies, slips
 from eksready.analysis.fit import Barrier
 from eksready.analysis.placement import Outlook, Placement, place
 from eksready.catalogue import traits_of
 from eksready.model import configuration
 from eksready.model.addons import Addon
 from eksready.model.changes import creates, keeps
-from eksready.model.cluster import Cluster
+from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, Link, NotChecked, Severity
-from eksready.model.fixes import Fix, instruct
+from eksready.model.fixes import Fix, Instruction, instruct
 from eksready.model.installations import Installation, Workload
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules import fixes
@@ -85,6 +85,10 @@ def _result(cluster: Cluster, addon: Installation, workloads: list[Workload], pl
         message = f"{addon.name} is waiting for a node that it can use."
         return Finding(NAME, Severity.NOTE, addon.address, message, evidence, converging=True)
     if placement.outlook is Outlook.ON_DEMAND:
+        # A group at zero is no cause for alarm beside one that has nodes, and may take the pods.
+        unsure = tuple(each for each in placement.options if each.outlook is Outlook.UNKNOWN and each.host)
+        if unsure and not cluster.status:
+            return NotChecked(NAME, addon.address, "; ".join(Placement(unsure).evidence()))
         if reasons := autoscaling.why_no_node_comes(cluster, addon, placement):
             message = f"{addon.name} cannot run: it needs a new node, and nothing will add one."
             return Finding(
@@ -110,9 +114,16 @@ def _result(cluster: Cluster, addon: Installation, workloads: list[Workload], pl
         Severity.WARNING if doubt else Severity.ERROR,
         addon.address,
         f"{addon.name}{names} {'may not' if doubt else 'cannot'} run on any node{outcome}.",
-        (*evidence, *([doubt] if doubt else [])),
+        (*evidence, *_slips(addon, workloads[0], placement), *([doubt] if doubt else [])),
         _fix(cluster, addon, workloads, placement),
     )
+
+
+def _slips(addon: Installation, workload: Workload, placement: Placement) -> Iterator[str]:
+    for written, meant in slips.misspelt_keys(addon).items():
+        yield f"its configuration has the key {'.'.join(written)}, which is a slip for {'.'.join(meant)}"
+    taints = (each.taint for option in placement.options for each in option.fit.obstacles if each.taint)
+    yield from slips.about_tolerations(workload.pod.tolerations, taints)
 
 
 def _wake(cluster: Cluster, placement: Placement) -> Fix:
@@ -149,8 +160,13 @@ def _fix(cluster: Cluster, addon: Installation, workloads: list[Workload], place
     if change and not isinstance(addon, Addon):
         return f"remove the annotation eks.amazonaws.com/compute-type from the pod template of {workloads[0]}"
     if change:
-        return fixes.configuration_change(cluster, addon, change)
+        return _configure(cluster, addon, change)
     choice = remedies.choose_taints(cluster, workloads[0].pod)
+    # In Terraform's own code a label alone changes nothing, since no synth derives tolerations from it.
+    is_code = addon.change and cluster.dialect is Dialect.HCL
+    if is_code and choice.example and (change := remedies.change_to_run_on(choice.example, addon, workloads)):
+        fix, which = _configure(cluster, addon, change), f"choose the nodes for it. For {choice.example.title}, "
+        return instruct(which, fix, purpose=which + fix.purpose)
     if choice.refusal:
         return f"{choice.refusal}: {fixes.mark_system_group(cluster)}"
     if choice.taints:
@@ -164,6 +180,12 @@ def _fix(cluster: Cluster, addon: Installation, workloads: list[Workload], place
     if not any(option.host for option in placement.options) and Barrier.UNAVAILABLE not in barriers:
         return f"add the namespace {workloads[0].pod.namespace} to a Fargate profile, or add a node group"
     return next(fix for barrier, fix in _GENERAL_FIXES.items() if barrier in barriers)
+
+
+def _configure(cluster: Cluster, addon: Installation, change: dict[str, Any]) -> Instruction:
+    # What was meant to be one of these keys would still be refused.
+    removed = tuple(x for x, meant in slips.misspelt_keys(addon).items() if configuration.lookup(change, meant))
+    return fixes.configuration_change(cluster, addon, change, removed)
 
 
 def _taints_to_tolerate(cluster: Cluster, workload: Workload) -> str:

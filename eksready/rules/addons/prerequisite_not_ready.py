@@ -1,10 +1,12 @@
 from collections.abc import Iterator
 
-from eksready.analysis import health, ordering
+from eksready.analysis import health, installations, ordering, slips
+from eksready.catalogue import IDENTITY_AGENT, traits_of
 from eksready.model.addons import Addon
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import instruct
 from eksready.model.installations import Installation
 from eksready.model.unknown import known_or
 from eksready.rules import fixes
@@ -46,17 +48,31 @@ def _missing(cluster: Cluster, addon: Addon, name: str) -> Iterator[Result]:
         return
     message, fix = (
         f"{addon.name} needs {name}, which is not among the cluster's add-ons.",
-        fixes.add_addon(cluster, name),
+        fixes.add_addon(cluster, name, [addon.address]),
     )
     if cluster.status is None or cluster.status.search_failure:
         if cluster.status or (cluster.unseen_compute and not creates(cluster.change)):
             yield NotChecked(NAME, addon.address, f"whether the cluster already has {name} is not known")
         elif name in addon.spec.after:
-            yield Finding(NAME, Severity.ERROR, addon.address, message, fix=f"{fix}, or do not wait for it")
+            yield Finding(NAME, Severity.ERROR, addon.address, message, fix=instruct(fix, ", or do not wait for it"))
+        elif _cannot_do_without(addon, name) and installations.has_only_what_is_planned(cluster):
+            evidence: tuple[str, ...] = ("the cluster is new, and nothing else in the plan installs it",)
+            yield Finding(NAME, Severity.ERROR, addon.address, message, (*evidence, *_slips(cluster, name)), fix)
         else:
-            yield Finding(NAME, Severity.WARNING, addon.address, message, fix=f"{fix}, unless you install it otherwise")
+            evidence = (*filter(None, [cluster.unseen_software]), *_slips(cluster, name))
+            unless = ", unless you install it otherwise"
+            fix = instruct(fix, unless, purpose=f"add {name}{unless}")
+            yield Finding(NAME, Severity.WARNING, addon.address, message, evidence, fix)
         return
     yield Finding(NAME, Severity.ERROR, addon.address, message, ("nor is it installed in another way",), fix)
+
+
+def _cannot_do_without(addon: Addon, name: str) -> bool:
+    return name != IDENTITY_AGENT or traits_of(addon).useless_without_identity
+
+
+def _slips(cluster: Cluster, name: str) -> Iterator[str]:
+    return slips.about_addon(name, (each.name for each in cluster.addons))
 
 
 def _self_managed(addon: Addon, needed: Installation) -> Iterator[Result]:
@@ -70,7 +86,8 @@ RULE = Rule(
     NAME,
     "Something that an add-on needs is missing or unhealthy.",
     "ADOT needs cert-manager, and an add-on that uses Pod Identity needs the Pod Identity agent. Either may be an EKS "
-    "add-on or be installed in another way, so a missing one is an error only when the live cluster shows it.",
+    "add-on or be installed in another way, so a missing one is an error only when the live cluster shows it, or when "
+    "the plan creates the cluster and has nothing else that could install it.",
     check,
     caused_by=("nodes-cannot-join",),
     concern=Concern.ADDON,

@@ -5,7 +5,6 @@ from eksready.model.changes import PlannedAction, creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.fixes import RunHeal, instruct
-from eksready.model.installations import DEFAULT_VERSION
 from eksready.rules import fixes, health_codes
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -21,9 +20,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         if not is_new or not traits_of(addon).bootstrapped or addon.spec.overwrites_conflicts is not False:
             continue
         # In a new cluster, the copy and the add-on start from the same defaults.
-        differs = (
-            addon.spec.declared is not False or addon.spec.version != DEFAULT_VERSION or not creates(cluster.change)
-        )
+        differs = addon.spec.declared is True or isinstance(addon.spec.version, str) or not creates(cluster.change)
         consent = "" if creates(cluster.change) else " (this discards edits made in the cluster, so save them first)"
         yield Finding(
             NAME,

@@ -1,15 +1,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from eksready.analysis import schemas
+from eksready.analysis import schemas, slips
 from eksready.catalogue import traits_of
 from eksready.catalogue.traits import PLACEMENT_KEYS
 from eksready.model.addons import Addon
 from eksready.model.changes import keeps
 from eksready.model.cluster import Cluster
-from eksready.model.configuration import merge, nest
+from eksready.model.configuration import late_paths, lookup, merge, nest
 from eksready.model.findings import Finding, Severity
-from eksready.model.fixes import instruct
 from eksready.model.unknown import Unknown
 from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
@@ -22,6 +21,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         traits, values = traits_of(addon), addon.spec.configuration
         if addon.applied or keeps(addon.change) or traits.top_level is None or isinstance(values, Unknown):
             continue
+        yield from _misspelt(cluster, addon, values)
         refused = PLACEMENT_KEYS.intersection(values) - traits.top_level
         # The catalogue may be older than the add-on, so a schema that accepts the values has the last word.
         if not refused or _schema_accepts(cluster, addon, values):
@@ -34,9 +34,31 @@ def check(cluster: Cluster) -> Iterator[Result]:
             if path:
                 moved = merge(moved, nest(path, values[key]))
         advice = f"remove {', '.join(sorted(refused))} from the top level"
-        fix = instruct(advice, ", and ", fixes.configuration_change(cluster, addon, moved)) if moved else advice
+        removed = tuple((key,) for key in sorted(refused))
+        fix = fixes.configuration_change(cluster, addon, moved, removed) if moved else advice
         message = f"EKS will refuse the configuration of {addon.name}: a key is in the wrong place."
         yield Finding(NAME, Severity.ERROR, addon.address, message, tuple(evidence), fix)
+
+
+def _misspelt(cluster: Cluster, addon: Addon, values: Mapping[str, Any]) -> Iterator[Finding]:
+    """EKS refuses an unknown key at the top level. Lower down, some schemas let it through, and it does nothing."""
+    found = {x: meant for x, meant in slips.misspelt_keys(addon).items() if len(x) > 1 or x[0] not in PLACEMENT_KEYS}
+    if not found or not isinstance(schemas.schema_of(cluster, addon), Unknown):
+        return  # configuration-schema knows better.
+    renamed: dict[str, Any] = {}
+    for written, meant in found.items():
+        if lookup(values, meant) is None:
+            renamed = merge(renamed, nest(meant, lookup(values, written)))
+    sure = any(len(each) == 1 for each in found)
+    can_write = renamed and not any(late_paths(renamed))
+    yield Finding(
+        NAME,
+        Severity.ERROR if sure else Severity.WARNING,
+        addon.address,
+        f"EKS {'will' if sure else 'may'} refuse the configuration of {addon.name}: a key is misspelt.",
+        tuple(f"{'.'.join(written)}: no such key; try {'.'.join(meant)}" for written, meant in found.items()),
+        fixes.configuration_change(cluster, addon, renamed, tuple(found)) if can_write else "correct the keys above",
+    )
 
 
 def _schema_accepts(cluster: Cluster, addon: Addon, values: Mapping[str, Any]) -> bool:
@@ -57,8 +79,8 @@ RULE = Rule(
     NAME,
     "A scheduling key is where this add-on does not take it.",
     "CoreDNS takes tolerations at the top level, the EBS driver under controller, and kube-proxy not at all; "
-    "metrics-server says replicas where others say replicaCount. EKS refuses unknown top-level keys. This needs no "
-    "lock file.",
+    "metrics-server says replicas where others say replicaCount. EKS refuses unknown top-level keys. A scheduling "
+    "key that is a letter off, such as toleration, is reported too. This needs no lock file.",
     check,
     concern=Concern.REQUEST,
     holds_in_any_cluster=True,

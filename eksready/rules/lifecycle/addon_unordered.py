@@ -35,7 +35,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
             addon.address,
             f"{addon.name} may be created before what it needs.",
             tuple(f"it does not wait for {address}: {why}" for address, why in races),
-            fixes.depends_on(addon.address, awaited),
+            fixes.order(awaited, [addon.address]),
         )
 
 

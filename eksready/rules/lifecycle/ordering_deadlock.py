@@ -9,7 +9,6 @@ from eksready.model.addons import Addon
 from eksready.model.changes import creates, follows, is_guarded
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
-from eksready.model.fixes import instruct
 from eksready.model.installations import Identity
 from eksready.model.unknown import Unknown
 from eksready.rules import fixes
@@ -45,9 +44,6 @@ def _nodes_need_cni(cluster: Cluster) -> Iterator[Result]:
         )
         sure = sure and any(not isinstance(group.spec.desired_size, Unknown) for group in awaited)
         need = "a CNI" if addon is cni else "the CNI, which gets its credentials from this agent"
-        fix = "set before_compute = true on it in terraform-aws-modules/eks; in other code, remove its dependency on"
-        if not addon.address.startswith("module."):
-            fix = "remove its dependency on"
         yield Finding(
             NAME,
             Severity.ERROR if sure else Severity.WARNING,
@@ -58,7 +54,7 @@ def _nodes_need_cni(cluster: Cluster) -> Iterator[Result]:
                 f"EKS waits for a group's nodes to be Ready, and for that they need {need}",
                 "with bootstrap_self_managed_addons = false, the cluster starts without one",
             ),
-            instruct(f"{fix} the nodes, and ", fixes.depends_on(awaited[0].address, [addon.address])),
+            fixes.order([addon.address], (each.address for each in awaited), reverses=True),
         )
 
 
@@ -89,7 +85,7 @@ def _addon_needs_nodes(cluster: Cluster, addon: Addon) -> Iterator[Result]:
             addon.address,
             f"{addon.name} is not ACTIVE until its pods run, and the compute that they need waits for it.",
             tuple(f"{address} depends on it" for address in later),
-            instruct("remove that dependency, and ", fixes.depends_on(addon.address, later)),
+            fixes.order(later, [addon.address], reverses=True),
         )
         return
 
@@ -108,7 +104,7 @@ def _addon_needs_addon(cluster: Cluster, addon: Addon) -> Iterator[Result]:
                 addon.address,
                 f"{addon.name} needs {name}, which waits for it.",
                 (f"{needed.address} depends on it",),
-                instruct("remove that dependency, and ", fixes.depends_on(addon.address, [needed.address])),
+                fixes.order([needed.address], [addon.address], reverses=True),
             )
 
 

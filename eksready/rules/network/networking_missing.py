@@ -4,6 +4,7 @@ from eksready.analysis import installations, services, stopped, stuck_nodes
 from eksready.catalogue.system_software import Service
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import instruct
 from eksready.model.system import SystemSoftware
 from eksready.model.wording import some
 from eksready.rules import fixes
@@ -68,7 +69,8 @@ def _absent(cluster: Cluster, system: SystemSoftware, service: Service) -> Itera
     if others := services.unknown_suppliers(cluster, service):
         evidence.append(f"one of these may do its job: {some(others)}")
         message = f"No {title} was found, and without one {harm}."
-        yield Finding(NAME, Severity.WARNING, cluster.address, message, tuple(evidence), f"if none does, {fix}")
+        unless = instruct("if none does, ", fix)
+        yield Finding(NAME, Severity.WARNING, cluster.address, message, tuple(evidence), unless)
     else:
         message = f"The cluster runs no {title}, so {harm}."
         yield Finding(NAME, Severity.ERROR, cluster.address, message, tuple(evidence), fix, affects=frozenset())

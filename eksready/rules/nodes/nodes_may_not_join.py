@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import groups, iam, installations, joining, stuck_nodes
+from eksready.analysis import groups, iam, installations, joining, slips, stuck_nodes
 from eksready.analysis.affected_addons import stranded_without
 from eksready.catalogue import policies, traits_of
 from eksready.clock import format_duration
@@ -9,10 +9,13 @@ from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup, NodeGroupStatus
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import Unknown, known_or
+from eksready.model.wording import some
+from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "nodes-may-not-join"
 
+_CNI = "vpc-cni"
 # Fifteen minutes by default, which is EKS's own deadline.
 _GRACES_TO_JOIN = 3
 _UNSEEN = (
@@ -30,10 +33,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
             yield NotChecked(NAME, group.address, f"whether it launches instances: {group.status.launches_unread}")
         if not creates(group.change) or group.spec.desired_size == 0:
             continue
-        if doubts := (*_path(cluster, group), *_role(cluster, group), *_network(cluster)):
+        if doubts := (*_path(cluster, group), *_role(cluster, group)):
             causes, cures = zip(*doubts, strict=True)
             message = f"The nodes of group {group.name} may never become Ready."
             yield Finding(NAME, Severity.WARNING, group.address, message, causes, "; ".join(cures))
+    yield from _network(cluster)
 
 
 def _is_overdue(cluster: Cluster, group: NodeGroup) -> bool:
@@ -80,20 +84,38 @@ def _role(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[str, str]]:
             yield f"the CNI uses its role, which does not allow {', '.join(missing)}", f"attach {policy} to it"
 
 
-def _network(cluster: Cluster) -> Iterator[tuple[str, str]]:
-    has_cni = cluster.addon("vpc-cni") or installations.has_self_managed_cni(cluster)
-    if creates(cluster.change) and cluster.spec.bootstraps_addons is False and not has_cni:
-        yield (
-            "bootstrap_self_managed_addons is false, and the plan installs neither vpc-cni nor another CNI",
-            "add the vpc-cni add-on, before the nodes",
-        )
+def _network(cluster: Cluster) -> Iterator[Finding]:
+    has_cni = cluster.addon(_CNI) or installations.has_self_managed_cni(cluster)
+    if not creates(cluster.change) or cluster.spec.bootstraps_addons is not False or has_cni:
+        return
+    waiting = [each for each in cluster.node_groups if creates(each.change) and each.spec.desired_size != 0]
+    # Terraform waits for a managed group's nodes to be Ready, so no later step can bring the CNI.
+    failing = [each for each in waiting if each.managed and not isinstance(each.spec.desired_size, Unknown)]
+    if not waiting:
+        return
+    sure = failing and installations.has_only_what_is_planned(cluster)
+    evidence = (
+        "bootstrap_self_managed_addons is false, and the plan installs neither vpc-cni nor another CNI",
+        *filter(None, [cluster.unseen_software]),
+        *slips.about_addon(_CNI, (each.name for each in cluster.addons)),
+    )
+    names = f"group{'s' * (len(waiting) > 1)} {some([each.name for each in waiting])}"
+    yield Finding(
+        NAME,
+        Severity.ERROR if sure else Severity.WARNING,
+        (failing or waiting)[0].address,
+        f"The nodes of {names} {'will' if sure else 'may'} never become Ready.",
+        evidence,
+        fixes.add_addon(cluster, _CNI, (each.address for each in waiting)),
+    )
 
 
 RULE = Rule(
     NAME,
     "A new node group lacks something that nodes need in order to join.",
     "The plan shows a custom image without user data, a role without the node policies, no access entry, subnets with "
-    "no route out, or no CNI. Each can be supplied from outside the plan, so this is a warning. In a live "
+    "no route out, or no CNI. Most of these can be supplied from outside the plan, so they are warnings. No CNI is an "
+    "error for a managed group in a new cluster, unless something else in the plan may install one. In a live "
     "cluster it is an error once the group's instances have run for three grace periods and none has joined.",
     check,
     concern=Concern.NODE_JOIN,

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from eksready.catalogue import traits_of
+from eksready.catalogue import CATALOGUE, traits_of
 from eksready.model import configuration
 from eksready.model.addons import Addon, AddonSpec, AddonTransition
 from eksready.model.changes import Change, PlannedAction
 from eksready.model.iam import Grant, annotated_role
 from eksready.model.installations import DEFAULT_VERSION, Identity
 from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.model.wording import is_near
 from eksready.sources.terraform.configuration import references
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.roles import Roles
@@ -38,13 +39,14 @@ def addon_from(
     values: Maybe[Mapping[str, Any]]
     if isinstance(text, Unknown):
         values, fault = {} if declared is False else declared if isinstance(declared, Unknown) else text, ""
+        values = _as_far_as_written(resource, name, tracer, values) if declared is True else values
     else:
         values, fault = _parsed(text)
     version = resource["addon_version"].text()
     if version == "" or (resource["addon_version"].is_unknown and tracer.declares(resource, "addon_version") is False):
         version = DEFAULT_VERSION
     namespace = known_or(resource["namespace_config"]["namespace"].text(), "")
-    identity, grants = _identity(resource, name, namespace, associations, roles)
+    identity, grants = _identity(resource, name, namespace, associations, tracer, roles)
     if identity is Identity.NONE:
         identity, grants = _annotated_identity(resource, values, tracer, roles)
     previous = resource.before[_VALUES].raw
@@ -89,6 +91,18 @@ def addon_from(
     )
 
 
+def _as_far_as_written(
+    resource: Resource, name: str, tracer: Tracer, otherwise: Maybe[Mapping[str, Any]]
+) -> Maybe[Mapping[str, Any]]:
+    """The values in the code, if none that a rule reads is among those known only after apply."""
+    source = tracer.configuration.source
+    values = source.configuration(resource) if source else None
+    if values is None:
+        return otherwise
+    late = next(filter(traits_of(name).decides, configuration.late_paths(values)), None)
+    return values if late is None else Unknown(f"a value that places its pods, in {_VALUES}, is known only after apply")
+
+
 def _resolution(resource: Resource, operation: str) -> Maybe[str]:
     resolution = resource[f"resolve_conflicts_on_{operation}"].text()
     if resolution == "":
@@ -114,13 +128,22 @@ def _parsed(text: str) -> tuple[Maybe[Mapping[str, Any]], str]:
 
 
 def _identity(
-    resource: Resource, name: str, namespace: str, associations: Sequence[tuple[Resource, Change]], roles: Roles
+    resource: Resource,
+    name: str,
+    namespace: str,
+    associations: Sequence[tuple[Resource, Change]],
+    tracer: Tracer,
+    roles: Roles,
 ) -> tuple[Maybe[Identity], tuple[Grant, ...]]:
-    traits, blocks = traits_of(name), resource[_ASSOCIATION].blocks()
+    traits, blocks = traits_of(name), tracer.configuration.value(resource, _ASSOCIATION).blocks()
     if isinstance(blocks, Unknown):
         return blocks, ()
-    grants = [Grant(roles.of(resource, _ASSOCIATION, x["role_arn"]), x["service_account"].text()) for x in blocks]
-    unsure = None
+    grants = []
+    for block in blocks:
+        account = block["service_account"].text()
+        where = ("service_account", known_or(account, ""))
+        grants.append(Grant(roles.of(resource, _ASSOCIATION, block["role_arn"], where=where), account))
+    unsure, near = None, []
     for each, change in associations if traits.service_account else ():
         target = (each["namespace"].unmarked().text(), each["service_account"].unmarked().text())
         if target == (namespace or traits.namespace, traits.service_account):
@@ -129,12 +152,21 @@ def _identity(
             )
         elif isinstance(target[1], Unknown):
             unsure = Unknown(f"whose role {each.address} gives is known only after apply")
+        elif target[0] == (namespace or traits.namespace) and _is_slip(target[1], traits.service_account):
+            account = each["service_account"].text()
+            near.append(Grant(roles.of(each, "role_arn", each["role_arn"]), account, each.address, change))
     if grants:
         return Identity.POD_IDENTITY, tuple(grants)
-    arn = resource[_ROLE]
+    arn = tracer.configuration.value(resource, _ROLE)
     if arn.is_set:
         return Identity.IRSA, (Grant(roles.of(resource, arn.name, arn)),)
+    if unsure is None and near:
+        return Identity.POD_IDENTITY, tuple(near)
     return Identity.NONE if unsure is None else unsure, ()
+
+
+def _is_slip(account: str, meant: str) -> bool:
+    return is_near(account, meant) and all(account != each.service_account for each in CATALOGUE.values())
 
 
 def _annotated_identity(
@@ -148,5 +180,5 @@ def _annotated_identity(
             return Unknown(f"{_VALUES} refers to a role, and is known only after apply"), ()
         return Identity.NONE, ()
     if arn := annotated_role(values):
-        return Identity.IRSA, (Grant(roles.of(resource, _VALUES, Values(arn))),)
+        return Identity.IRSA, (Grant(roles.of(resource, _VALUES, Values(None if arn == configuration.LATE else arn))),)
     return Identity.NONE, ()

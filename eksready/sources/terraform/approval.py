@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from eksready.clients.terraform.events import invocation_name
-from eksready.model.marks import GUARD_NODE
-from eksready.sources.terraform.state import is_guard_input
+from eksready.model.marks import GUARD_NODE, is_guard_input
 
 Plan = Mapping[str, Any]
 

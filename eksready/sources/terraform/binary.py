@@ -11,11 +11,11 @@ from eksready.clients.terraform.program import Terraform
 from eksready.errors import InputError
 
 
-def show(data: bytes, name: str, path: Path | None, programs: Sequence[str]) -> bytes:
+def show(data: bytes, name: str, path: Path | None, programs: Sequence[str], homes: Sequence[Path]) -> bytes:
     """Tries each program, since a plan does not say which made it."""
     advice = "Run `terraform show -json` on it, in the folder where it was made, and check the output."
     # The providers' schemas come from the initialized folder.
-    folder = path.parent if path and (path.parent / ".terraform").is_dir() else Path()
+    folder = next((x for x in (*([path.parent] if path else ()), *homes) if (x / ".terraform").is_dir()), Path())
     installed = []
     for program in programs:
         with suppress(InputError):

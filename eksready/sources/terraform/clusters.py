@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
 
 from eksready.model import pools
 from eksready.model.access import AwsAccess
@@ -15,7 +17,7 @@ from eksready.model.findings import NotChecked
 from eksready.model.node_path import Access, AccessEntry
 from eksready.model.transition import Transition
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready.sources.terraform import coverage, providers, releases
+from eksready.sources.terraform import coverage, plan_expressions, providers, releases
 from eksready.sources.terraform.access import Entries, scope_changes
 from eksready.sources.terraform.addons import addon_from
 from eksready.sources.terraform.compute import Compute, fargate_profile
@@ -35,14 +37,15 @@ from eksready.sources.terraform.membership import (
     Membership,
 )
 from eksready.sources.terraform.ordered_changes import OrderedChanges
+from eksready.sources.terraform.other_installers import OtherInstallers
 from eksready.sources.terraform.renaming import Renamings
 from eksready.sources.terraform.resources import PlannedResources, Resource
 from eksready.sources.terraform.roles import Roles
+from eksready.sources.terraform.source_files import Whereabouts
 from eksready.sources.terraform.subnets import Subnets
 from eksready.sources.terraform.tracing import Tracer
 
 _ORDERED = (ADDON, NODE_GROUP, PROFILE, SCALING_GROUP, ASSOCIATION)
-_POOL_MAKERS = ("kubernetes_", "kubectl_", "helm_", "null_resource")
 _NAME_ARGUMENTS = {NODE_GROUP: "node_group_name", SCALING_GROUP: "name", PROFILE: "fargate_profile_name"}
 
 
@@ -69,17 +72,39 @@ class Plan:
 
     clusters: tuple[PlannedCluster, ...]
     not_checked: tuple[NotChecked, ...] = ()
-    stack: str = ""
+    stack_folder: Path | None = None
+    """Set for a CDKTF stack."""
     not_looked_at: tuple[str, ...] = ()
     """What the plan leaves out, or holds in a form that is not read."""
+    written: "Written | None" = None
+
+    @property
+    def stack(self) -> str:
+        return self.stack_folder.name if self.stack_folder else ""
 
 
-def describe(document: Document, graph: ExpressionGraph | None = None) -> Plan:
+class Written(NamedTuple):
+    """What leads from an address back to the user's code."""
+
+    configuration: Configuration
+    resources: PlannedResources
+
+
+def describe(document: Document, graph: ExpressionGraph | None = None, code: Whereabouts | None = None) -> Plan:
     """Takes the parsed output of ``terraform show -json``. Raises InputError if it is damaged.
 
     ``graph`` takes the place of the plan's own ``configuration`` section.
     """
-    return _Reader(document, Configuration(document, graph)).plan()
+    graph, resources = graph or plan_expressions.read_graph(document), PlannedResources(document)
+    gaps, source, unused = tuple(coverage.gaps(document, resources)), None, list[NotChecked]()
+    if code and (code.binary or code.with_code) and any(each.startswith("aws_eks_") for each in resources.types()):
+        from eksready.sources.terraform.hcl.source import find  # Deferred: it loads the parser.
+
+        source, unused = find(code, graph, resources, is_whole=not gaps)
+    configuration = Configuration(graph, source)
+    plan = _Reader(resources, configuration, is_partial=bool(document.get("deferred_changes"))).plan()
+    written = Written(configuration, resources)
+    return replace(plan, not_checked=(*unused, *plan.not_checked), not_looked_at=gaps, written=written)
 
 
 def _with_successors(clusters: tuple[PlannedCluster, ...]) -> tuple[PlannedCluster, ...]:
@@ -110,18 +135,16 @@ def _built_in_pools(members: Members) -> tuple[NodePool, ...]:
 
 
 class _Reader:
-    def __init__(self, document: Document, configuration: Configuration) -> None:
-        self._resources = PlannedResources(document)
+    def __init__(self, resources: PlannedResources, configuration: Configuration, is_partial: bool) -> None:
+        self._resources, self._partial = resources, is_partial
         self._tracer = Tracer(configuration, self._resources)
         self._roles = Roles(self._tracer)
         self._compute = Compute(self._tracer, self._roles)
         self._ordered = OrderedChanges(configuration, self._resources.staying(*_ORDERED))
         self._belongings, self._subnets = Belongings(self._tracer), Subnets(self._tracer)
         self._entries, self._renamings = Entries(self._tracer), Renamings(self._resources)
-        self._partial = bool(document.get("deferred_changes"))
-        self._gaps = tuple(coverage.gaps(document, self._resources))
         self._writes_to_kubernetes = any(x.startswith(("kubernetes_", "kubectl_")) for x in self._resources.types())
-        self._may_make_pools = any(x.startswith(_POOL_MAKERS) for x in self._resources.types())
+        self._others = OtherInstallers(resources, configuration)
         self._not_checked: list[NotChecked] = []
 
     def plan(self) -> Plan:
@@ -135,7 +158,7 @@ class _Reader:
         )
         addressed = {each.address: each for each in self._resources.all(CLUSTER)}
         clusters = tuple(self._with_renaming(each, addressed) for each in _with_successors(clusters))
-        return Plan(clusters, tuple(self._not_checked), not_looked_at=self._gaps)
+        return Plan(clusters, tuple(self._not_checked))
 
     def _with_renaming(self, planned: PlannedCluster, addressed: dict[str, Resource]) -> PlannedCluster:
         model = planned.model
@@ -182,7 +205,7 @@ class _Reader:
         model = Cluster(
             name=known_or(name, "") or (first.address if members.cluster else f"of {first.address}"),
             address=first.address,
-            dialect=Dialect.HCL,
+            dialect=Dialect.PYTHON if self._is_of_constructs(members) else Dialect.HCL,
             spec=ClusterSpec(version=Unknown("the cluster is not in this plan")),
             addons=tuple(x for x in addons if x.change and x.change.action is not PlannedAction.DELETE),
             transition=replace(
@@ -202,13 +225,18 @@ class _Reader:
             model = self._with_settings(model, members.cluster)
         gone = members.going(*_NAME_ARGUMENTS)
         return PlannedCluster(
-            replace(model, unseen_compute=self._unseen(members, model)),
+            replace(model, unseen_compute=self._unseen(members, model), unseen_software=self._unseen_software()),
             name,
             providers.region_of(first, self._tracer),
             providers.access_of(first, self._tracer),
             frozenset(members.guessed),
             frozenset(str(each.before[_NAME_ARGUMENTS[each.type]].raw) for each in gone),
         )
+
+    def _is_of_constructs(self, members: Members) -> bool:
+        """An exported module has the guard too, and is Terraform code to its user."""
+        addons = members.staying(ADDON)
+        return bool(addons) and all(not x.scope and self._tracer.configuration.guards(x) for x in addons)
 
     def _addons(self, members: Members, changes: dict[Resource, Change]) -> Iterator[Addon]:
         associations = [(each, changes[each]) for each in members.staying(ASSOCIATION)]
@@ -255,20 +283,26 @@ class _Reader:
 
     def _unseen(self, members: Members, model: Cluster) -> str:
         cluster = members.cluster
-        if members.unseen_compute or cluster is None:
-            return members.unseen_compute
-        written = self._tracer.configuration.block(cluster).argument("compute_config") is not None
+        if members.unseen_compute or self._others.of_nodes or cluster is None:
+            return members.unseen_compute or self._others.of_nodes
+        configuration = self._tracer.configuration
+        written = configuration.block(cluster).argument("compute_config") is not None
         # A new cluster has no pools but the built-in ones, unless something in the plan can make more.
-        has_own_pools = not (cluster.is_new and _built_in_pools(members)) or self._may_make_pools
-        if (model.spec.auto_mode and has_own_pools) or (written and cluster["compute_config"]["enabled"].is_unknown):
+        has_own_pools = not (cluster.is_new and _built_in_pools(members)) or bool(self._others.of_pools)
+        may_be_enabled = written and configuration.value(cluster, "compute_config")["enabled"].is_unknown
+        if (model.spec.auto_mode and has_own_pools) or may_be_enabled:
             return "Auto Mode launches nodes that a plan does not describe"
         if model.spec.hybrid:
             return "hybrid nodes can join this cluster"
-        if "karpenter" in members.releases and (model.node_groups or model.fargate_profiles):
+        may_have_pools = self._others.of_pools or not cluster.is_new
+        if "karpenter" in members.releases and may_have_pools and (model.node_groups or model.fargate_profiles):
             return "Karpenter launches nodes that a plan does not describe"
         if self._partial:
             return "part of the configuration has not been planned"
         return "" if cluster.is_new else "the cluster exists, and may have nodes from outside this plan"
+
+    def _unseen_software(self) -> str:
+        return "part of the configuration has not been planned" if self._partial else self._others.of_software
 
     def _access(self, members: Members) -> Maybe[Access]:
         """Only a new cluster has no entries but the plan's."""

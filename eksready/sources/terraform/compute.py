@@ -39,6 +39,7 @@ class Compute:
 
     def __init__(self, tracer: Tracer, roles: Roles) -> None:
         self._tracer, self._roles, self._resources = tracer, roles, tracer.resources
+        self._value = tracer.configuration.value
         self._in_new_vpc: dict[Origin, bool] = {}
 
     def managed_group(self, resource: Resource, change: Change) -> NodeGroup:
@@ -54,10 +55,10 @@ class Compute:
             or resource.address,
             address=resource.address,
             spec=NodeGroupSpec(
-                labels=resource["labels"].labels(),
+                labels=self._value(resource, "labels").labels(),
                 user_data=script if isinstance(script, Unknown) else UserData.of(script),
                 capacity_type=self._capacity_type(resource),
-                taints=_taints(resource["taint"]),
+                taints=_taints(self._value(resource, "taint")),
                 instance_types=self._instance_types(resource, template),
                 ami_type=resource["ami_type"].text(),
                 desired_size=resource["scaling_config"]["desired_size"].number(1),
@@ -78,7 +79,7 @@ class Compute:
     def scaling_group(self, resource: Resource, change: Change) -> NodeGroup:
         template, desired = self.template_of(resource), resource["desired_capacity"]
         omitted = not isinstance(desired.raw, int) and self._tracer.declares(resource, desired.name) is False
-        name, tags = known_or(resource["name"].text(), ""), _template_tags(resource["tag"])
+        name, tags = known_or(resource["name"].text(), ""), _template_tags(self._value(resource, "tag"))
         labels = tags if isinstance(tags, Unknown) else declared_labels(tags)
         script = user_data.written(template, self._tracer.configuration) if template else NOT_READ
         taints = tags if isinstance(tags, Unknown) else declared_taints(tags)

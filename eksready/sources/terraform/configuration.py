@@ -1,15 +1,21 @@
 """The code behind the resource instances of a plan."""
 
+from typing import TYPE_CHECKING
+
 from eksready.model.expressions import Block, Expression, ExpressionGraph
 from eksready.model.references import Reference, module_path
-from eksready.sources.terraform import plan_expressions
-from eksready.sources.terraform.decoding import Document
 from eksready.sources.terraform.resources import Resource
+from eksready.sources.terraform.values import Values
+
+if TYPE_CHECKING:
+    from eksready.sources.terraform.hcl.source import Source
 
 
 class Configuration:
-    def __init__(self, document: Document, graph: ExpressionGraph | None = None) -> None:
-        self.graph = graph or plan_expressions.read_graph(document)
+    def __init__(self, graph: ExpressionGraph, source: "Source | None" = None) -> None:
+        self.graph = source.graph if source else graph
+        self.source = source
+        """The HCL, if it was found and matches the plan."""
         self._blocks: dict[Resource, Block] = {}
 
     def block(self, resource: Resource) -> Block:
@@ -17,6 +23,13 @@ class Configuration:
         if resource not in self._blocks:
             self._blocks[resource] = self.graph.resource(module_path(resource.scope), resource.block)
         return self._blocks[resource]
+
+    def value(self, resource: Resource, name: str) -> Values:
+        """An argument from the plan or, where that has it unknown as a whole, as much of it as the code shows."""
+        planned = resource[name]
+        if self.source is None or not planned.is_unknown or planned.is_sensitive:
+            return planned
+        return self.source.value(resource, name)
 
     def guards(self, resource: Resource) -> list[str]:
         """The guard nodes of the constructs that its ``depends_on`` names."""

@@ -25,14 +25,6 @@ ACCESS_POLICY = "aws_eks_access_policy_association"
 SCALING_GROUP = "aws_autoscaling_group"
 
 _USER_DATA = ("user_data", "user_data_base64")
-_OTHER_COMPUTE = (
-    "aws_cloudformation_stack",
-    "aws_ec2_fleet",
-    "aws_spot_fleet_request",
-    "castai_",
-    "spotinst_",
-    "awscc_eks_",
-)
 
 
 @dataclass(eq=False)
@@ -103,8 +95,6 @@ class Membership:
         for candidates, reason in self._doubts.values():
             for members in candidates:
                 members.unseen_compute = reason
-        if other := next((kind for kind in resources.types() if kind.startswith(_OTHER_COMPUTE)), ""):
-            self._unseen_anywhere = f"the plan's {other} resources may launch nodes"
 
     def by_cluster(self) -> list[Members]:
         # Which cluster a Helm provider points at is rarely traceable, so a release counts for every cluster.

@@ -1,6 +1,6 @@
-"""The mapping in which a filler gives the blocks of a graph of expressions."""
+"""The mappings in which a filler gives the blocks of a graph of expressions."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TypeVar
 
 from eksready.sources.terraform.decoding import Document
@@ -9,20 +9,29 @@ from eksready.sources.terraform.values import mapping
 T = TypeVar("T")
 
 
-class OnDemand(Mapping[str, T]):
-    """Converts each entry when it is first asked for. Most of a large configuration has nothing to do with EKS."""
+class ByKey(Mapping[str, T]):
+    """Makes each entry when it is first asked for. Most of a large configuration has nothing to do with EKS."""
 
-    def __init__(self, entries: Document, convert: Callable[[Document], T]) -> None:
-        self._entries, self._convert = entries, convert
+    def __init__(self, keys: Collection[str], make: Callable[[str], T]) -> None:
+        self._keys, self._make = keys, make
         self._made: dict[str, T] = {}
 
     def __getitem__(self, key: str) -> T:
         if key not in self._made:
-            self._made[key] = self._convert(mapping(self._entries[key]))
+            if key not in self._keys:
+                raise KeyError(key)
+            self._made[key] = self._make(key)
         return self._made[key]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._entries)
+        return iter(self._keys)
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._keys)
+
+
+class OnDemand(ByKey[T]):
+    """Converts the objects in a JSON object."""
+
+    def __init__(self, entries: Document, convert: Callable[[Document], T]) -> None:
+        super().__init__(entries, lambda key: convert(mapping(entries[key])))

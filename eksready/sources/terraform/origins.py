@@ -42,6 +42,10 @@ class Unions:
 
     def __init__(self) -> None:
         self._made: dict[frozenset[Origin], Origin] = {}
+        self._singles: dict[Resource, Origin] = {}
+
+    def single(self, resource: Resource) -> Origin:
+        return self._singles.setdefault(resource, Origin((resource,)))
 
     def of(self, origins: Iterable[Origin]) -> Origin:
         parts = [each for each in dict.fromkeys(origins) if each is not NOWHERE]

@@ -12,6 +12,12 @@ from eksready.sources.terraform.decoding import Document
 from eksready.sources.terraform.on_demand import OnDemand
 from eksready.sources.terraform.values import mapping, sequence
 
+_SWITCHES = dict.fromkeys(
+    ("create", "create_outposts_local_cluster", "enabled"),
+    Expression(),
+)
+"""The locals by which terraform-aws-modules and Cloud Posse turn resources on. They hold no value of a resource's."""
+
 
 def read_graph(plan: Document) -> ExpressionGraph:
     section = mapping(plan.get("configuration"))
@@ -33,6 +39,8 @@ def _module(module: Document) -> Module:
         OnDemand(calls, _block),
         OnDemand(calls, lambda call: _module(mapping(call.get("module")))),
         OnDemand(mapping(module.get("outputs")), _output),
+        _SWITCHES,
+        OnDemand(mapping(module.get("variables")), lambda variable: variable.get("default")),
     )
 
 
@@ -52,6 +60,7 @@ def _block(block: Document) -> Block:
         _expression(block["count_expression"]) if "count_expression" in block else None,
         tuple(filter(None, edges)),
         provider=str(block.get("provider_config_key") or ""),
+        has_provisioner=bool(block.get("provisioners")),
     )
 
 

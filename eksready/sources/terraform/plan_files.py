@@ -12,11 +12,11 @@ from eksready.garbage import without_collection
 from eksready.sources.terraform import decoding
 from eksready.sources.terraform.clusters import Plan, describe
 from eksready.sources.terraform.decoding import HOW, MOST_BYTES, Document
+from eksready.sources.terraform.source_files import STACK_FILE, Whereabouts
 from eksready.text_files import decode, read_at_most, read_text
 
 _ZIP = b"PK\x03\x04"
 _NOT_TEXT = f"Save it whole, as UTF-8, or make it again. {HOW}"
-_STACK_FILE = "cdk.tf.json"
 _SAVED_PLAN = "plan"
 """What ``cdktf diff`` leaves in a stack's folder."""
 
@@ -30,30 +30,30 @@ def read_plans(source: str | Path, homes: Sequence[Path] = ()) -> tuple[Plan, ..
     with without_collection():
         path = Path(source)
         if source == "-":
-            return tuple(map(describe, _standard_input()))
+            return _standard_input(homes)
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for some names)
             return _stacks(path)
-        if path.name == _STACK_FILE:
+        if path.name == STACK_FILE:
             return _stack(path)
-        return tuple(map(describe, _file(path)))
+        return _file(path, homes)
 
 
-def _standard_input() -> list[Document]:
+def _standard_input(homes: Sequence[Path]) -> tuple[Plan, ...]:
     name = "Standard input"
     if sys.__stdin__ is None:
         raise InputError(f"{name} is closed. Pipe a plan to it, or name a file. {HOW}")
     try:
-        return _documents(sys.stdin.buffer, name)
+        return _plans(sys.stdin.buffer, name, homes)
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror}. {HOW}") from None
 
 
-def _file(path: Path) -> list[Document]:
+def _file(path: Path, homes: Sequence[Path]) -> tuple[Plan, ...]:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise _too_large(str(path))
         with path.open("rb") as file:
-            return _documents(file, str(path), path)
+            return _plans(file, str(path), homes, path)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. {HOW}") from None
 
@@ -69,26 +69,34 @@ def _too_large(name: str) -> InputError:
     return InputError(f"{name} is over the limit of {MOST_BYTES >> 20} MiB for a plan. Plan a smaller stack.")
 
 
-def _documents(stream: BinaryIO, name: str, path: Path | None = None) -> list[Document]:
+def _plans(stream: BinaryIO, name: str, homes: Sequence[Path], path: Path | None = None) -> tuple[Plan, ...]:
+    documents, zipped = _documents(stream, name, homes, path)
+    code = Whereabouts(homes, zipped)
+    return tuple(describe(each, code=code) for each in documents)
+
+
+def _documents(stream: BinaryIO, name: str, homes: Sequence[Path], path: Path | None) -> tuple[list[Document], bytes]:
+    """With the plan's bytes, if they are a zip file."""
     data, programs = _limited(stream, name), ("terraform", "tofu")
     if not data.startswith(_ZIP):
         text = decode(data, name, _NOT_TEXT)
         del data  # Parsing is the peak of memory.
         try:
-            return decoding.plans_in(text, name)
+            return decoding.plans_in(text, name), b""
         except decoding.EncryptedPlanError:
             data, programs = text.encode(), ("tofu", "terraform")
     from eksready.sources.terraform import binary  # Deferred: few checks need to start a process.
 
-    return decoding.plans_in(decode(binary.show(data, name, path, programs), name, _NOT_TEXT), name)
+    shown = decode(binary.show(data, name, path, programs, homes), name, _NOT_TEXT)
+    return decoding.plans_in(shown, name), data if data.startswith(_ZIP) else b""
 
 
 def _stacks(folder: Path) -> tuple[Plan, ...]:
     for pattern in (".", "stacks/*/", "*/", "cdktf.out/stacks/*/"):
         homes = [folder] if pattern == "." else sorted(folder.glob(pattern))
-        if found := [each / _STACK_FILE for each in homes if os.path.lexists(each / _STACK_FILE)]:
+        if found := [each / STACK_FILE for each in homes if os.path.lexists(each / STACK_FILE)]:
             return tuple(plan for each in found for plan in _stack(each))
-    raise InputError(f"{folder} is a folder with no {_STACK_FILE}. For CDKTF, run `cdktf synth`. For HCL: {HOW}")
+    raise InputError(f"{folder} is a folder with no {STACK_FILE}. For CDKTF, run `cdktf synth`. For HCL: {HOW}")
 
 
 def _stack(path: Path) -> tuple[Plan, ...]:
@@ -100,7 +108,7 @@ def _stack(path: Path) -> tuple[Plan, ...]:
         if os.path.lexists(saved):
             why = "its saved plan is older than the synth"
             if saved.stat().st_mtime >= synth.st_mtime:
-                return tuple(replace(describe(each), stack=name) for each in _file(saved))
+                return tuple(replace(each, stack_folder=path.absolute().parent) for each in _file(saved, [path.parent]))
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from None
     if synth.st_size > MOST_BYTES:

@@ -15,8 +15,6 @@ from eksready.sources.terraform.decoding import HOW, Document
 from eksready.sources.terraform.state_values import resources_in
 from eksready.sources.terraform.values import Values, mapping, sequence
 
-_DATA_OF_INTEREST = ("aws_eks_cluster", "aws_subnet", "aws_caller_identity", "aws_iam_session_context")
-
 
 def _action(actions: list[Any]) -> PlannedAction:
     if "create" in actions or "read" in actions:
@@ -46,6 +44,11 @@ class Resource:
     @property
     def is_data(self) -> bool:
         return self._entry.get("mode") == "data"
+
+    @property
+    def kind(self) -> str:
+        """Its type, with ``data.`` for a data source."""
+        return self.block.rpartition(".")[0]
 
     @property
     def key(self) -> Key:
@@ -139,7 +142,7 @@ _NO_INSTANCES = Instances()
 
 
 class PlannedResources:
-    """A plan's resource instances by type. The data sources that we use are among them, as ``data.<type>``."""
+    """A plan's resource instances by type. The data sources are among them, as ``data.<type>``."""
 
     def __init__(self, document: Document) -> None:
         self._entries: dict[str, list[Document]] = defaultdict(list)
@@ -198,7 +201,7 @@ def _is_change(entry: Any) -> bool:
 def _data_read(document: Document) -> Iterator[Document]:
     """Data sources that have been read appear only in the prior state."""
     for module, each in resources_in(mapping(document.get("prior_state")).get("values")):
-        if each.get("type") in _DATA_OF_INTEREST and each.get("mode") == "data":
+        if each.get("mode") == "data" and isinstance(each.get("type"), str):
             change = {
                 "actions": ["no-op"],
                 "after": each.get("values"),

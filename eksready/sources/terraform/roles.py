@@ -35,7 +35,16 @@ class Roles:
         self._trusting: dict[tuple[ModuleInstance, str], Resource | None] = {}
         self._distinct: dict[Origin, list[Resource]] = {}
 
-    def of(self, resource: Resource, name: str, value: Values, *, by: str = "arn", trusting: str = "") -> Maybe[Role]:
+    def of(
+        self,
+        resource: Resource,
+        name: str,
+        value: Values,
+        *,
+        by: str = "arn",
+        trusting: str = "",
+        where: tuple[str, str] | None = None,
+    ) -> Maybe[Role]:
         """The role that an argument names, ``by`` its ``arn`` or its ``name``.
 
         Where the way to it is not shown, as through a local in a plan, it is taken to be the module's only role that
@@ -47,7 +56,7 @@ class Roles:
             if role and role.identifier(by) not in ("", text):
                 role = None  # The same name in another account.
         else:
-            origin = self._tracer.origin(resource, name, _ROLE)
+            origin = self._tracer.origin(resource, name, _ROLE, where=where)
             role = origin.only
             if trusting and origin.code_not_shown and not origin.resources:
                 role = self._only_trusting(resource.scope, trusting)
@@ -171,6 +180,7 @@ class Roles:
             tuple(each for each in documents if not isinstance(each, Unknown)),
             tuple(sorted(managed.values())),
             f"a policy of {role.address} is known only after apply, or is not in this plan" if unread else "",
+            is_new=role.is_new,
             trust=_document(role["assume_role_policy"]),
         )
 

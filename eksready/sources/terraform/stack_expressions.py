@@ -56,7 +56,8 @@ def _block(body: Document) -> Block:
     others = [*_in_value([body.get(name) for name in ("lifecycle", "provisioner", "connection")])]
     others += [x for each in _bodies(body.get("lifecycle")) for x in _named(each.get("replace_triggered_by"))]
     provider = str(body.get("provider") or "")
-    return Block(arguments, for_each, count, tuple(_named(body.get("depends_on"))), tuple(others), provider)
+    edges = tuple(_named(body.get("depends_on")))
+    return Block(arguments, for_each, count, edges, tuple(others), provider, bool(body.get("provisioner")))
 
 
 def _arguments(body: Document) -> dict[str, Expression]:

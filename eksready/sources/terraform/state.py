@@ -5,10 +5,11 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeGuard
+from typing import Any
 
 from eksready.clients.terraform.program import Terraform, TerraformError
 from eksready.model import hcl
+from eksready.model.marks import is_guard_input
 
 _ARN = re.compile(r"arn:[\w-]+:[\w-]+:(?P<region>[\w-]*):(?P<account>\d{12}):")
 
@@ -159,10 +160,6 @@ def places_in(plan: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
             if match := _ARN.match(str((resource.get("values") or {}).get("arn"))):
                 places[resource["address"]] = match["region"], match["account"]
     return places
-
-
-def is_guard_input(value: object) -> TypeGuard[Mapping[str, Any]]:
-    return isinstance(value, Mapping) and {"schema_version", "wave", "addons"} <= value.keys()
 
 
 def _instances(state: Mapping[str, Any]) -> Iterator[_Instance]:

@@ -39,7 +39,8 @@ def describe_stack(text: str, path: Path, name: str, why: str) -> Plan:
     unplanned = NotChecked("addon-replaced", f"stack {name}", reason)
     # Nothing was deferred by Terraform, whatever the stand-in says: the gaps above name what it lacks.
     gaps += [each for each in plan.not_looked_at if each != DEFERRED]
-    return replace(plan, not_checked=(*plan.not_checked, unplanned), stack=name, not_looked_at=tuple(gaps))
+    not_checked = (*plan.not_checked, unplanned)
+    return replace(plan, not_checked=not_checked, stack_folder=path.absolute().parent, not_looked_at=tuple(gaps))
 
 
 def _is_repeated(body: Document) -> bool:

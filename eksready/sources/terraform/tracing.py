@@ -19,6 +19,7 @@ _RELAYS = {
     "null_resource": ("triggers",),
     "terraform_data": ("input",),
     "data.aws_eks_cluster": ("name",),
+    "data.cloudinit_config": ("part",),
     "aws_eks_node_group": ("cluster_name",),
     "aws_eks_addon": ("cluster_name",),
     "aws_eks_fargate_profile": ("cluster_name",),
@@ -26,6 +27,7 @@ _RELAYS = {
     "aws_iam_role_policy_attachment": ("role",),
     "aws_iam_instance_profile": ("role",),
 }
+_NAMING_NOTHING = ("data.aws_partition", "data.aws_caller_identity")
 _LEFT_OUT = (None, "")
 
 
@@ -47,8 +49,16 @@ class _ForEach(NamedTuple):
     """It also refers to a resource or a module."""
 
 
-_Node = _Step | list[Resource]
-"""What a trace passes through: an expression, or the instances that a reference names."""
+class _Argument(NamedTuple):
+    """An argument of one instance, which the HCL may trace more exactly than its references do."""
+
+    resource: Resource
+    name: str
+    where: tuple[str, str] | None = None
+
+
+_Node = _Step | _Argument | list[Resource]
+"""What a trace passes through: an expression, an argument, or the instances that a reference names."""
 
 
 class Tracer:
@@ -56,21 +66,24 @@ class Tracer:
 
     def __init__(self, configuration: Configuration, resources: PlannedResources) -> None:
         self.configuration, self.resources = configuration, resources
-        self._graph = configuration.graph
+        self._graph, self._source = configuration.graph, configuration.source
         self._unions = Unions()
         self._traced: dict[tuple[str, ...], dict[object, Origin]] = defaultdict(dict)
         self._keyed: dict[tuple[ModuleInstance, Expression | None], bool] = {}
         self._for_eaches: dict[tuple[ModuleInstance, Block], _ForEach] = {}
 
-    def origin(self, resource: Resource, name: str, *kinds: str) -> Origin:
-        """The instances of these types that an argument refers to."""
+    def origin(self, resource: Resource, name: str, *kinds: str, where: tuple[str, str] | None = None) -> Origin:
+        """The instances of these types that an argument refers to. ``where`` chooses among nested blocks."""
+        start = _Argument(resource, name, where) if self._source else self._step(resource, name)
+        return self._trace(start, kinds) if start else CODE_NOT_SHOWN
+
+    def _step(self, resource: Resource, name: str) -> _Step | None:
+        """None if the argument is left out, or is in a ``dynamic`` block that is not shown."""
         block = self.configuration.block(resource)
         expression = block.argument(name)
-        if expression is None:
-            return CODE_NOT_SHOWN  # It may be in a dynamic block.
-        return self._trace(_Step(resource.scope, block, resource.key, expression), kinds)
+        return _Step(resource.scope, block, resource.key, expression) if expression else None
 
-    def _trace(self, start: _Step, kinds: tuple[str, ...]) -> Origin:
+    def _trace(self, start: _Step | _Argument, kinds: tuple[str, ...]) -> Origin:
         """With no kinds, stops at every resource. It is not recursive: a chain of relays can be thousands long."""
         traced = self._traced[kinds]
         pending: list[tuple[_Node, list[_Node | Origin] | None]] = [(start, None)]
@@ -81,21 +94,40 @@ class Tracer:
                 traced[mark] = self._unions.of(x if isinstance(x, Origin) else traced[self._mark(x)] for x in parts)
             elif mark not in traced:
                 traced[mark] = NOWHERE
-                parts = list(self._sources(node, kinds) if isinstance(node, _Step) else self._through(node, kinds))
+                parts = list(self._parts(node, kinds))
                 pending.append((node, parts))
                 pending += [(each, None) for each in parts if not isinstance(each, Origin)]
         return traced[self._mark(start)]
 
     def _mark(self, node: _Node) -> object:
         """What its trace is kept under: the same for all instances of a block, unless their keys make a difference."""
-        if not isinstance(node, _Step):
+        if isinstance(node, list):
             return id(node)  # The list is not hashable, and lives as long as the resources do.
+        if isinstance(node, _Argument):
+            return node
         place = (node.scope, node.expression)
         if node.key is None:
             return place
         if place not in self._keyed:
             self._keyed[place] = any(self._takes_key(node.scope, each) for each in references(node.expression))
         return (*place, node.key) if self._keyed[place] else place
+
+    def _parts(self, node: _Node, kinds: tuple[str, ...]) -> Iterator[_Node | Origin]:
+        if isinstance(node, _Step):
+            return self._sources(node, kinds)
+        return self._through(node, kinds) if isinstance(node, list) else self._evaluated(node, kinds)
+
+    def _evaluated(self, argument: _Argument, kinds: tuple[str, ...]) -> Iterator[_Node | Origin]:
+        found = self._source.made_from(*argument) if self._source else None
+        if found is None:
+            yield self._step(argument.resource, argument.name) or CODE_NOT_SHOWN
+        for each in found or ():
+            if not kinds or each.kind in kinds:
+                yield self._unions.single(each)
+            elif each.kind in _RELAYS:
+                yield from (_Argument(each, name) for name in _RELAYS[each.kind])
+            elif each.kind not in _NAMING_NOTHING:
+                yield HIDDEN
 
     def _takes_key(self, scope: ModuleInstance, reference: Reference) -> bool:
         if reference.is_resource:
@@ -120,17 +152,17 @@ class Tracer:
                     yield found
                 elif not self._graph.is_planned:
                     yield HIDDEN  # Only a plan has the instances of a block with count or for_each.
-            elif reference.kind not in ("data.aws_partition", "data.aws_caller_identity"):
+            elif reference.kind not in _NAMING_NOTHING:
                 yield HIDDEN
 
     def _through(self, instances: list[Resource], kinds: tuple[str, ...]) -> Iterator[_Node | Origin]:
-        kind = instances[0].block.rpartition(".")[0]
+        kind = instances[0].kind
         if not kinds or kind in kinds:
             yield Origin(tuple(instances))
             return
         for each in instances:
-            relay = self.configuration.block(each)
-            yield from (_Step(each.scope, relay, each.key, relay.argument(name)) for name in _RELAYS[kind])
+            absent = CODE_NOT_SHOWN if kind.endswith("_config") else NOWHERE  # Its parts may be dynamic blocks.
+            yield from (self._step(each, name) or absent for name in _RELAYS[kind])
 
     def _is_own_key(self, reference: Reference, scope: ModuleInstance, block: Block, key: Key) -> bool:
         if reference != ("each", "value", None, ""):
@@ -186,6 +218,8 @@ class Tracer:
         )
         if block is NOT_SHOWN:
             return unsure
+        if self._source and (written := self._source.declares(resource, name)) is not None:
+            return written
         expression = block.argument(name)
         if expression is None:
             return False
@@ -211,7 +245,8 @@ class Tracer:
         for_each = self._for_each(scope, block)
         for entries in () if for_each.computed else for_each.constants:
             if isinstance(key, str) and isinstance(entries.get(key), dict):
-                return entries[key].get(used[0].attribute) not in _LEFT_OUT
+                value = entries[key].get(used[0].attribute)
+                return value not in _LEFT_OUT if self._source is None else self._source.is_given(value)
         return None
 
     def _set_in_data_node(self, scope: ModuleInstance, used: Sequence[Reference]) -> bool | None:
@@ -225,6 +260,8 @@ class Tracer:
 
     def _constant(self, scope: ModuleInstance, variable: str) -> object:
         """A variable's value, where it is a constant handed down unchanged. Otherwise None."""
+        if self._source and isinstance(evaluated := self._source.input(scope, variable), dict):
+            return evaluated
         while scope:
             expression = self._graph.call(module_path(scope)).arguments.get(variable)
             used = references(expression)

@@ -36,8 +36,11 @@ def decoded(resource: Resource) -> Maybe[str]:
 
 
 def written(template: Resource, configuration: Configuration) -> Maybe[str]:
-    """``decoded``, or else the text of the local that it encodes, if that takes in only a cluster's attributes."""
+    """``decoded``, or else its text in the code, if that takes in only a cluster's attributes."""
     script, argument = decoded(template), configuration.block(template).argument("user_data")
+    source = configuration.source
+    if isinstance(script, Unknown) and source and (text := source.script(template)) is not None:
+        return text
     if isinstance(script, Unknown) and argument and (match := _ENCODED_LOCAL.fullmatch(argument.template)):
         local = configuration.graph.local(module_path(template.scope), match[1])
         kinds = {each.kind for each in references(local)}

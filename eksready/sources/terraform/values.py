@@ -75,6 +75,10 @@ class Values:
     def is_set(self) -> bool:
         return self.is_unknown or bool(self.raw)
 
+    def with_marks(self) -> tuple[Any, object, object]:
+        """The value, and the marks for what is unknown and what is sensitive in it."""
+        return self.raw, self._unknown, self._sensitive
+
     def unmarked(self) -> "Values":
         """For values that are compared or parsed, and never shown."""
         return Values(self.raw, self._unknown, None, self.name)

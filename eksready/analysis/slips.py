@@ -1,0 +1,41 @@
+"""Near misses: a key or a name that is a letter or two from the one that would work."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from eksready.catalogue import CATALOGUE, traits_of
+from eksready.model.configuration import Path, lookup
+from eksready.model.installations import Installation
+from eksready.model.scheduling import Taint, Toleration
+from eksready.model.unknown import known_or
+from eksready.model.wording import is_near
+
+
+def about_addon(wanted: str, names: Iterable[str]) -> Iterator[str]:
+    return (f"is the add-on {x} a slip for {wanted}?" for x in names if x not in CATALOGUE and is_near(x, wanted))
+
+
+def misspelt_keys(addon: Installation) -> dict[Path, Path]:
+    """The keys of its configuration that nearly place its pods, each with the one that does."""
+    configuration, found = known_or(addon.spec.configuration, {}), {}
+    for workload in traits_of(addon).workloads:
+        places = [(workload.prefix, (*workload.scheduling_keys, *workload.fargate_values))]
+        places += [((), workload.prefix[:1])]
+        for prefix, keys in places:
+            values = lookup(configuration, prefix)
+            for key in values.keys() - set(keys) if isinstance(values, Mapping) else ():
+                if meant := next((each for each in keys if is_near(str(key), each, most=1 + (len(each) > 9))), ""):
+                    found[*prefix, str(key)] = (*prefix, meant)
+    return dict(sorted(found.items()))
+
+
+def about_tolerations(tolerations: Iterable[Toleration], taints: Iterable[Taint]) -> Iterator[str]:
+    """For each taint that is not tolerated, a toleration that was likely meant for it."""
+    tolerations = tuple(tolerations)
+    for taint in sorted(set(taints)):
+        for each in () if any(x.tolerates(taint) for x in tolerations) else tolerations:
+            if each.key != taint.key and is_near(each.key, taint.key):
+                yield f"a toleration has the key {each.key}, and the taint's is {taint.key}"
+            elif each.key == taint.key and each.operator == "Equal" and each.value != taint.value:
+                yield f"the toleration of {taint.key} has the value {each.value!r}, and the taint has {taint.value!r}"
+            elif each.key == taint.key and each.effect not in ("", taint.effect):
+                yield f"the toleration of {taint.key} has the effect {each.effect}, and the taint has {taint.effect}"

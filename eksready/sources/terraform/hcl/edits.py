@@ -1,0 +1,247 @@
+"""Writes changes into the text of the user's files, and gives back the lines that differ."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from eksready.model import hcl
+from eksready.model.fixes import Edit, Encoded, Expression
+from eksready.model.location import Location
+from eksready.reports.code import in_hcl
+from eksready.sources.terraform.hcl.pending import Pending
+from eksready.sources.terraform.hcl.sites import Into, Site, Step
+from eksready.sources.terraform.hcl.syntax import File, Literal, ObjectOf, Template
+
+_BARE_KEY = re.compile(r"(?!for$)[A-Za-z_][\w-]*", re.ASCII)
+
+
+class UnwritableError(Exception):
+    """The change cannot be put into this code so that it would paste."""
+
+
+class Gone(Enum):
+    REMOVED = "the key is taken out"
+
+
+@dataclass(frozen=True)
+class New:
+    """A value that takes the place of whatever is there."""
+
+    value: Any
+
+
+Patch = New | Gone | dict[Step, "Patch"]
+
+
+@dataclass(frozen=True)
+class Splice:
+    file: File
+    start: int
+    end: int
+    text: str
+    within: str = ""
+
+
+def nested(path: Sequence[Step], leaf: Patch) -> Patch:
+    return {path[0]: nested(path[1:], leaf)} if path else leaf
+
+
+def combined(one: Patch | None, other: Patch) -> Patch:
+    if not isinstance(one, dict) or not isinstance(other, dict):
+        return other
+    return one | {key: combined(one.get(key), each) for key, each in other.items()}
+
+
+def applied(value: Any, patch: Patch) -> Any:
+    """The value that a patch makes of a known one."""
+    if not isinstance(patch, dict):
+        return patch.value if isinstance(patch, New) else None
+    if Into.TEXT in patch:
+        return Encoded(applied(value, patch[Into.TEXT]))
+    if not all(isinstance(key, str) for key in patch):
+        raise UnwritableError
+    old = value if isinstance(value, Mapping) else {}
+    merged = {**old, **{key: applied(old.get(key), each) for key, each in patch.items()}}
+    return {key: each for key, each in merged.items() if patch.get(key) is not Gone.REMOVED}
+
+
+class Writer:
+    """Writes one patch at one site. ``configuration`` is what the text at ``Into.TEXT`` holds now, if that is known."""
+
+    def __init__(self, site: Site, configuration: Mapping[str, Any] | None) -> None:
+        self._site, self._file, self._configuration = site, site.file, configuration
+        self._within = " of ".join(filter(None, (site.label, site.owner)))
+
+    def splices(self, patch: Patch, current: Any, condition: str = "") -> list[Splice]:
+        """``current`` is the site's value. With a ``condition``, the change holds only where that does."""
+        node = self._site.node
+        assert node
+        if isinstance(node, ObjectOf) and isinstance(patch, dict) and Into.TEXT not in patch and not condition:
+            return self._in_object(node, patch)
+        indent = self.indent_at(self._site.start)
+        if isinstance(patch, New) or (isinstance(node, Literal) and not condition):
+            value = applied(self._configuration, patch)
+        else:
+            value = self._wrapped(self._old_text(), current, patch, indent)
+        if condition:
+            value = Expression(f"{condition} ? {in_hcl(value, indent)} : ({self._old_text()})")
+        return [self.splice(*node.span, self._text(value, indent))]
+
+    def _old_text(self) -> str:
+        node = self._site.node
+        assert node
+        text = self._file.text(node.span)
+        if not self._file.is_json:
+            return f"{text}\n" if re.search(r"<<-?(\w+)\s.*\n\s*\1\Z", text, re.DOTALL) else text
+        if isinstance(node, Literal):
+            return hcl.scalar(node.value)
+        if not isinstance(node, Template) or len(node.parts) != 1:
+            raise UnwritableError
+        return str(json.loads(text))[2:-1]
+
+    def _wrapped(self, old: str, current: Any, patch: Patch, indent: str) -> Any:
+        """A value that is the old expression's, with the patch."""
+        if not isinstance(patch, dict) or current is None or current == "":
+            return applied(None, patch)
+        if Into.TEXT in patch:
+            if self._configuration is None:
+                raise UnwritableError
+            inner = f"yamldecode({old})" if self._configuration else ""
+            return Encoded(self._wrapped(inner, self._configuration or None, patch[Into.TEXT], indent))
+        if isinstance(current, list) and len(current) == len(patch) == 1:
+            item = self._wrapped("item", current[0], next(iter(patch.values())), indent)
+            return Expression(f"[for item in {old} : {in_hcl(item, indent)}]")
+        if not isinstance(current, Mapping | Pending) or not all(isinstance(key, str) for key in patch):
+            raise UnwritableError
+        changes, base = {}, old
+        for key, each in patch.items():
+            item = (
+                f"{old}[{hcl.scalar(key)}]"
+                if re.fullmatch(r"[\w.-]+|.*[])]", old, re.DOTALL) and "?" not in old
+                else f"({old})[{hcl.scalar(key)}]"
+            )
+            if each is Gone.REMOVED:
+                base = f"{{ for key, value in {base} : key => value if key != {hcl.scalar(key)} }}"
+            elif isinstance(current, Pending):
+                changes[key] = self._wrapped(f"try({item}, null)", current, each, f"{indent}  ")
+            else:
+                changes[key] = self._wrapped(item, current.get(key), each, f"{indent}  ")
+        return Expression(f"merge({base}, {in_hcl(changes, indent)})")
+
+    def _in_object(self, node: ObjectOf, patch: dict[Step, Patch]) -> list[Splice]:
+        spans = [(key.span[0], value.span[1]) for key, value in node.items]
+        keys = [key.value if isinstance(key, Literal) else None for key, _ in node.items]
+        removed = [index for index, key in enumerate(keys) if isinstance(key, str) and patch.get(key) is Gone.REMOVED]
+        new = applied(None, patch)
+        if len(removed) > 1 or len(removed) != sum(each is Gone.REMOVED for each in patch.values()):
+            raise UnwritableError
+        if not removed:
+            return self.added(new, node.span, spans)
+        # The usual removal is of a misspelt key, and what was meant takes its place.
+        (index,) = removed
+        if new:
+            indent = self.indent_at(spans[index][0])
+            lines = (self._item(key, value, indent) for key, value in new.items())
+            return [self.splice(*spans[index], f",\n{indent}".join(lines))]
+        if index + 1 < len(spans):
+            return [self.splice(spans[index][0], spans[index + 1][0], "")]
+        rest = re.match(rb"\s*,|", self._file.data[spans[index][1] : node.span[1]])
+        end = spans[index][1] + (rest.end() if rest else 0)
+        return [self.splice(spans[index - 1][1] if self._file.is_json and index else spans[index][0], end, "")]
+
+    def added(self, new: Mapping[str, Any], span: tuple[int, int], items: Sequence[tuple[int, int]]) -> list[Splice]:
+        """Adds items to the object that ends with ``span``, and has ``items``."""
+        closing = span[1] - 1
+        is_open = self._starts_line(closing)
+        indent = self.indent_at(items[-1][0]) if items and is_open else f"{self.indent_at(closing)}  "
+        lines = [self._item(key, value, indent) for key, value in new.items()]
+        if items and (self._file.is_json or not is_open):
+            separator = f",\n{indent}" if is_open else ", "
+            return [self.splice(items[-1][1], items[-1][1], "".join(separator + each for each in lines))]
+        return self.added_lines((",\n" if self._file.is_json else "\n").join(indent + x for x in lines), closing)
+
+    def added_lines(self, text: str, closing: int) -> list[Splice]:
+        """Puts whole lines before the brace at ``closing``."""
+        if self._starts_line(closing):
+            start = self._line_start(closing)
+            return [self.splice(start, start, f"{text}\n")]
+        start = len(self._file.data[:closing].rstrip(b" \t"))
+        return [self.splice(start, closing, f"\n{text}\n{self.indent_at(closing)}")]
+
+    def _item(self, key: str, value: Any, indent: str) -> str:
+        if self._file.is_json:
+            return f"{hcl.scalar(key)}: {self._text(value, indent)}"
+        return f"{key if _BARE_KEY.fullmatch(key) else hcl.scalar(key)} = {self._text(value, indent)}"
+
+    def _text(self, value: Any, indent: str) -> str:
+        return json.dumps(_as_json(value), ensure_ascii=False) if self._file.is_json else in_hcl(value, indent)
+
+    def splice(self, start: int, end: int, text: str) -> Splice:
+        return Splice(self._file, start, end, text, self._within)
+
+    def _line_start(self, offset: int) -> int:
+        return self._file.line_starts[self._file.line(offset) - 1]
+
+    def _starts_line(self, offset: int) -> bool:
+        return not self._file.data[self._line_start(offset) : offset].strip()
+
+    def indent_at(self, offset: int) -> str:
+        before = self._file.text((self._line_start(offset), offset))
+        return before[: len(before) - len(before.lstrip(" \t"))]
+
+
+def _as_json(value: Any) -> Any:
+    """In Terraform's JSON syntax, where every string is a template."""
+    if isinstance(value, Expression | Encoded):
+        return "${" + re.sub(r"\n\s*", " ", in_hcl(value)) + "}"
+    if isinstance(value, Mapping):
+        return {_as_json(key): _as_json(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_as_json(each) for each in value]
+    return json.loads(hcl.scalar(value))
+
+
+def as_lines(splices: Iterable[Splice]) -> Iterator[Edit]:
+    """In each file the last comes first, so that no edit moves the lines that a later one names."""
+    by_file: dict[File, list[Splice]] = defaultdict(list)
+    for each in splices:
+        by_file[each.file].append(each)
+    for file, found in by_file.items():
+        groups: list[list[Splice]] = []
+        for each in sorted(found, key=lambda x: (x.start, x.end)):
+            if groups and each.start < groups[-1][-1].end:
+                raise UnwritableError
+            if groups and _lines(each)[0] < max(_lines(x)[1] for x in groups[-1]):
+                groups[-1].append(each)
+            else:
+                groups.append([each])
+        yield from (_edit(file, each) for each in reversed(groups))
+
+
+def _lines(splice: Splice) -> tuple[int, int]:
+    """The first line that it changes, and the one after the last. They are the same if it only adds lines."""
+    file, first = splice.file, splice.file.line(splice.start)
+    if splice.start == splice.end and splice.text.endswith("\n"):
+        if splice.start == file.line_starts[first - 1]:
+            return first, first
+        if splice.start == len(file.data):
+            return first + 1, first + 1
+    return first, file.line(splice.end) + 1
+
+
+def _edit(file: File, group: list[Splice]) -> Edit:
+    first, after = _lines(group[0])[0], max(_lines(each)[1] for each in group)
+    position, end = (file.line_starts[x - 1] if x <= len(file.line_starts) else len(file.data) for x in (first, after))
+    pieces = []
+    for each in group:
+        pieces += [file.text((position, each.start)), each.text]
+        position = each.end
+    text = "".join([*pieces, file.text((position, end))]).removeprefix("\ufeff")
+    if re.search(r"\bsensitive\(", text):
+        raise UnwritableError
+    lines = [re.sub(r"\t", "  ", each).rstrip() for each in text.rstrip().split("\n")]
+    return Edit(Location(str(file.path), first), after - first, "\n".join(lines), group[0].within)

@@ -1,0 +1,270 @@
+"""Turns the code of a fix into edits of the user's files."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from eksready.catalogue import traits_of
+from eksready.model import fixes, hcl
+from eksready.model.dependencies import Dependencies, module_node, resource_node
+from eksready.model.fixes import Code, Edit, Expression
+from eksready.model.references import ModulePath, module_path
+from eksready.reports import code as printed
+from eksready.sources.terraform.hcl import edits, matching, ordering_edits
+from eksready.sources.terraform.hcl.edits import Gone, New, Patch, Splice, UnwritableError, Writer
+from eksready.sources.terraform.hcl.evaluation import Context
+from eksready.sources.terraform.hcl.ordering_edits import Edge
+from eksready.sources.terraform.hcl.sites import Into, Site, Sites, Step
+from eksready.sources.terraform.hcl.source import Source
+from eksready.sources.terraform.hcl.syntax import Access, Body, File, For, Literal, Node, walk
+from eksready.sources.terraform.resources import Resource
+
+_ADDON = "aws_eks_addon"
+_ASSOCIATION = "pod_identity_association"
+_VALUES = "configuration_values"
+_EARLY = "before_compute"
+_BESIDE_JSON = "eksready_additions.tf"
+
+Find = Callable[[str], Resource | None]
+
+
+class Rewrite:
+    """The edits of one fix. ``configuration`` is that of the add-on that the fix is about, if it is known."""
+
+    def __init__(self, source: Source, sites: Sites, find: Find, configuration: Mapping[str, Any] | None) -> None:
+        self._source, self._sites, self._find, self._configuration = source, sites, find, configuration
+        self._evaluator, self._modules = source.evaluator, source.evaluator.modules
+        self._patches: dict[object, tuple[Site, Patch, str]] = {}
+        self._blocks: set[tuple[Body, str]] = set()
+        self._waits: dict[tuple[ModulePath, str], tuple[list[str], set[str]]] = defaultdict(lambda: ([], set()))
+        self._appended: list[Splice] = []
+        self._last: Site | None = None
+
+    def edits(self, code: Sequence[Code]) -> list[Edit]:
+        """Raises UnwritableError unless all of the code has a place."""
+        for each in code:
+            self._add(each)
+        for (module, block), (added, removed) in self._waits.items():
+            self._depend(module, block, added, removed)
+        written = [x for site, patch, condition in self._patches.values() for x in self._write(site, patch, condition)]
+        return list(edits.as_lines([*written, *self._appended]))
+
+    def _add(self, code: Code) -> None:
+        match code:
+            case fixes.SetArguments():
+                for name, value in code.arguments.items():
+                    self._set(code.address, (name,), New(_plain(value)))
+            case fixes.AddBlock(block=block) if code.address and not block.blocks:
+                for name, value in block.arguments.items():
+                    self._set(code.address, (block.type, name), New(_plain(value)), is_block=True)
+            case fixes.MergeValues():
+                for path, leaf in (*_leaves(code.values), *((each, Gone.REMOVED) for each in code.removed)):
+                    self._configure(code.address, path, leaf)
+            case fixes.Associate():
+                self._set(code.address, (_ASSOCIATION,), New([printed.association(code)]), is_block=True)
+            case fixes.RenameAccount():
+                written = self._evaluator.argument(self._resource(code.address), _ASSOCIATION)
+                blocks = written if isinstance(written, list) else [written]
+                accounts = [each.get("service_account") if isinstance(each, dict) else None for each in blocks]
+                if code.old not in accounts:
+                    raise UnwritableError
+                self._set(code.address, (_ASSOCIATION, accounts.index(code.old), "service_account"), New(code.new))
+            case fixes.AddRole() if self._last:
+                self._append(self._last.file, printed.render(code))
+            case fixes.AddAddon():
+                self._add_addon(code)
+            case fixes.Order():
+                self._order(code)
+            case _:
+                raise UnwritableError
+
+    def _resource(self, address: str) -> Resource:
+        resource = self._find(address)
+        if resource is None:
+            raise UnwritableError
+        return resource
+
+    def _context(self, resource: Resource) -> Context:
+        context = self._evaluator.context_of(resource)
+        if context is None:
+            raise UnwritableError
+        return context
+
+    def _configure(self, address: str, path: tuple[str, ...], leaf: Patch) -> None:
+        """A key is taken out of the mapping that holds it, so that is what is looked for."""
+        if leaf is Gone.REMOVED:
+            path, leaf = path[:-1], {path[-1]: leaf}
+        self._set(address, (_VALUES, Into.TEXT, *path), leaf)
+
+    def _set(self, address: str, path: tuple[Step, ...], leaf: Patch, is_block: bool = False) -> None:
+        resource = self._resource(address)
+        context = self._context(resource)
+        site = self._sites.of_argument(context, path)
+        if site is None or resource[str(path[0])].is_sensitive:
+            raise UnwritableError
+        is_own = site.context.scope == context.scope and site.context.block is context.block
+        if is_own and is_block and site.body and site.path[0] == path[0]:
+            self._blocks.add((site.body, str(path[0])))
+        self._patch(site, leaf, self._condition(resource, site) if is_own and path[0] != "lifecycle" else "")
+
+    def _condition(self, resource: Resource, site: Site) -> str:
+        """Tells the instance from the others that its block makes, here or in other calls of its module."""
+        if isinstance(resource.key, str):
+            return f"each.key == {hcl.scalar(resource.key)}" if site.is_shared else ""
+        block = site.context.block
+        name = block.attributes.get("addon_name") if block and not block.file.is_json else None
+        if name is None or isinstance(name.value, Literal) or (not resource.scope and resource.key is None):
+            return ""
+        return f"({name.file.text(name.value.span)}) == {hcl.scalar(resource.identifier('addon_name'))}"
+
+    def _patch(self, site: Site | None, leaf: Patch, condition: str = "") -> None:
+        if site is None:
+            raise UnwritableError
+        place, self._last = site.node or site.body, site
+        _, earlier, _ = self._patches.get(place, (site, None, ""))
+        self._patches[place] = site, edits.combined(earlier, edits.nested(site.path, leaf)), condition
+
+    def _append(self, file: File, text: str) -> None:
+        """To the file's end. HCL cannot go into a JSON file, so there it makes a file of its own."""
+        if file.is_json:
+            file = next(
+                (x.file for x in self._appended if not x.file.data), File(file.path.with_name(_BESIDE_JSON), b"")
+            )
+        self._appended.append(Splice(file, len(file.data), len(file.data), f"\n{text}\n"))
+
+    def _add_addon(self, code: fixes.AddAddon) -> None:
+        cluster, waiters = self._resource(code.cluster), [self._resource(each) for each in code.waiters]
+        here = self._modules.code(module_path(cluster.scope))
+        contexts = [self._context(each) for each in waiters if each.type == _ADDON]
+        contexts += [Context(cluster.scope, x) for x in (here.resources.values() if here else ()) if _ADDON in x.labels]
+        is_early = traits_of(code.name).before_compute
+        for context in contexts:
+            has_switch = _has_switch(context.block)
+            # Without a switch, the new add-on would wait for whatever the others in that block wait for.
+            if not has_switch and any(each.type != _ADDON for each in waiters):
+                continue
+            site = self._sites.of_entry(context, code.name)
+            if site and (has_switch or self._takes_any_entry(context)):
+                self._patch(site, New({_EARLY: True} if has_switch and is_early else {}))
+                return
+        module, label = module_path(cluster.scope), printed.addon_label(code.name)
+        body = ordering_edits.body_of(self._modules, module, cluster.block)
+        if body is None or cluster.is_data or (here and f"{_ADDON}.{label}" in here.resources):
+            raise UnwritableError
+        index = "" if cluster.key is None else f"[{hcl.scalar(cluster.key)}]"
+        self._append(body.file, printed.render(replace(code, cluster=cluster.block + index)))
+        for waiter in waiters:
+            path = module_path(waiter.scope)
+            if path[: len(module)] == module:
+                block = f"module.{path[len(module)]}" if path[len(module) :] else waiter.block
+                self._waits[module, block][0].append(f"{_ADDON}.{label}")
+
+    def _takes_any_entry(self, context: Context) -> bool:
+        """Whether an empty entry would make an add-on named after its key."""
+        body = context.block
+        used = [each for each in body.references() if each.block == "each.value"] if body else []
+        return bool(body) and not used
+
+    def _order(self, code: fixes.Order) -> None:
+        first, then = ([self._resource(each) for each in side] for side in (code.first, code.then))
+        for side, others, is_early in ((first, then, True), (then, first, False)):
+            addon = side[0]
+            inside = all(x.type != _ADDON and x.scope[: len(addon.scope)] == addon.scope for x in others)
+            if addon.type == _ADDON and inside and _has_switch(self._context(addon).block):
+                self._patch(self._sites.of_entry(self._context(addon), str(addon.key), (_EARLY,)), New(is_early))
+                return
+        turned = ordering_edits.edges(then, first) if code.reverses else []
+        for edge in turned:
+            self._waits[edge.module, edge.waiter][1].add(edge.awaited)
+        for edge in ordering_edits.edges(first, then):
+            if edge.waiter == edge.awaited or self._makes_a_cycle(edge, turned):
+                raise UnwritableError
+            self._waits[edge.module, edge.waiter][0].append(edge.awaited)
+
+    def _makes_a_cycle(self, edge: Edge, removed: Iterable[Edge]) -> bool:
+        graph = ordering_edits.without(self._source.graph, removed)
+        waiter, awaited = (
+            module_node((*edge.module, x[7:])) if x.startswith("module.") else resource_node(edge.module, x)
+            for x in (edge.waiter, edge.awaited)
+        )
+        inner = ordering_edits.resources_in(graph, waiter[1]) if waiter[0] == "module" else [waiter]
+        return bool(Dependencies(graph, inner).awaited([awaited], inner)[awaited].nodes)
+
+    def _depend(self, module: ModulePath, block: str, added: list[str], removed: set[str]) -> None:
+        body = ordering_edits.body_of(self._modules, module, block)
+        if body is None:
+            raise UnwritableError
+        old = [(node, each.block) for node, each in matching.edges(body)]
+        kept = [body.file.text(node.span).strip('"') for node, name in old if name not in removed]
+        names = list(dict.fromkeys((*kept, *added)))
+        if names == kept and len(kept) == len(old):
+            return
+        value = names if body.file.is_json else Expression(f"[{', '.join(names)}]")
+        scope = tuple((name, None) for name in module)
+        self._patch(self._sites.of_argument(Context(scope, body), ("depends_on",)), New(value))
+
+    def _write(self, site: Site, patch: Patch, condition: str) -> Iterator[Splice]:
+        writer = Writer(site, self._configuration)
+        if site.node:
+            yield from writer.splices(patch, self._evaluator.value(site.node, site.context), condition)
+            return
+        body = site.body
+        assert body and isinstance(patch, dict)
+        values = {str(name): edits.applied(self._default(site, str(name)), each) for name, each in patch.items()}
+        spans = sorted(
+            each.span for part in (body.attributes.values(), body.blocks) for each in part if each.file is body.file
+        )
+        if body.file.is_json:
+            if condition and any((body, name) in self._blocks for name in values):
+                raise UnwritableError
+            values = {name: _only_if(condition, value) for name, value in values.items()}
+            yield from writer.added(values, body.span, spans)
+            return
+        indent = f"{writer.indent_at(body.span[0])}  "
+        if spans and body.file.line(spans[0][0]) == body.file.line(body.span[0]):
+            yield writer.splice(spans[0][0], spans[0][0], f"\n{indent}")
+        lines = [
+            _nested_block(name, value, condition, indent)
+            if (body, name) in self._blocks
+            else f"{indent}{name} = {printed.in_hcl(_only_if(condition, value, indent), indent)}"
+            for name, value in values.items()
+        ]
+        yield from writer.added_lines("\n".join(lines), body.span[1] - 1)
+
+    def _default(self, site: Site, name: str) -> Any:
+        """An input that a call has left out so far must repeat its variable's default."""
+        if site.body is None or site.body.type != "module":
+            return None
+        module = self._modules.graph.module((*module_path(site.context.scope), site.body.labels[0]))
+        return module.defaults.get(name) if module else None
+
+
+def _has_switch(body: Body | None) -> bool:
+    """Whether ``before_compute`` in an entry decides that this block makes it, as in terraform-aws-modules/eks."""
+    written = body.value("for_each") if body else None
+    tests: list[Node] = [x.condition for x in (walk(written) if written else ()) if isinstance(x, For) and x.condition]
+    keys = (each.key for test in tests for each in walk(test) if isinstance(each, Access))
+    return any(isinstance(each, Literal) and each.value == _EARLY for each in keys)
+
+
+def _leaves(values: Mapping[str, Any], prefix: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Patch]]:
+    for key, value in values.items():
+        path = (*prefix, key)
+        yield from _leaves(value, path) if isinstance(value, Mapping) and value else [(path, New(value))]
+
+
+def _plain(value: Any) -> Any:
+    return Expression(f"[{', '.join(map(printed.in_hcl, value))}]") if isinstance(value, tuple) else value
+
+
+def _only_if(condition: str, value: Any, indent: str = "") -> Any:
+    return Expression(f"{condition} ? {printed.in_hcl(value, indent)} : null") if condition else value
+
+
+def _nested_block(name: str, value: Any, condition: str, indent: str) -> str:
+    block = fixes.Block(name, value[0] if isinstance(value, list) else value)
+    if condition:
+        for_each = {"for_each": Expression(f"{condition} ? [1] : []")}
+        block = fixes.Block(f'dynamic "{name}"', for_each, (replace(block, type="content"),))
+    return "\n".join(indent + line for line in printed.render(fixes.AddBlock(block)).split("\n"))
