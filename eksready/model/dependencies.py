@@ -33,10 +33,19 @@ class Dependencies:
 
     Where a module's code is not shown, ``assume_inputs`` takes all of it to wait for all its inputs. That finds every
     edge that there may be, as is needed to avoid a cycle. Without it, only edges that are certain are found.
+
+    ``earliest`` are nodes that those of interest wait for, so none of those can be in the hidden code behind them.
     """
 
-    def __init__(self, graph: ExpressionGraph, of_interest: Iterable[Node], *, assume_inputs: bool = False) -> None:
-        self._graph, self._assume_inputs = graph, assume_inputs
+    def __init__(
+        self,
+        graph: ExpressionGraph,
+        of_interest: Iterable[Node],
+        *,
+        assume_inputs: bool = False,
+        earliest: Iterable[Node] = (),
+    ) -> None:
+        self._graph, self._assume_inputs, self._earliest = graph, assume_inputs, frozenset(earliest)
         self._nodes = list(dict.fromkeys((_HIDDEN, *of_interest)))
         self._bits = {node: number for number, node in enumerate(self._nodes)}
         self._reach: dict[Node, int] = {}
@@ -82,6 +91,8 @@ class Dependencies:
         found = before = reach[node]
         for edge in edges:
             found |= reach[edge] | (1 << bits[edge] if edge in bits else 0)
+        if node in self._earliest:
+            found &= ~(1 << bits[_HIDDEN])
         reach[node] = found
         return found != before
 

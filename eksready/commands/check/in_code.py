@@ -64,7 +64,7 @@ class InCode:
             return instruct(*advice, *edits)
         if code := self._as_input(fix.code):
             call = code[0].address if isinstance(code[0], SetArguments) else ""
-            return instruct(*advice, f": merge this into the input of {call}", *code)
+            return instruct(*advice, f". Merge this into the call of {call}, keeping what is there", *code)
         return fix
 
     def _as_input(self, code: Sequence[Code]) -> list[Code] | None:

@@ -140,7 +140,7 @@ class _Reader:
         self._tracer = Tracer(configuration, self._resources)
         self._roles = Roles(self._tracer)
         self._compute = Compute(self._tracer, self._roles)
-        self._ordered = OrderedChanges(configuration, self._resources.staying(*_ORDERED))
+        self._ordered = OrderedChanges(configuration, resources.staying(*_ORDERED), resources.staying(CLUSTER))
         self._belongings, self._subnets = Belongings(self._tracer), Subnets(self._tracer)
         self._entries, self._renamings = Entries(self._tracer), Renamings(self._resources)
         self._writes_to_kubernetes = any(x.startswith(("kubernetes_", "kubectl_")) for x in self._resources.types())

@@ -50,6 +50,8 @@ def _entries(
             yield from entry(code.address, **code.arguments)
         case fixes.Associate() if _has_switch(graph, resources.get(code.address)):
             yield from entry(code.address, pod_identity_association=[association(code)])
+        case fixes.RenameAccount() if _has_switch(graph, resources.get(code.address)):
+            yield from entry(code.address, pod_identity_association=[{"service_account": code.new}])
         case fixes.Order():
             for side, is_early in ((code.first, True), (code.then, False)):
                 others = (resources.get(each) for each in (code.then if is_early else code.first))

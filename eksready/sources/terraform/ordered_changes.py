@@ -14,9 +14,11 @@ from eksready.sources.terraform.resources import Resource
 
 
 class OrderedChanges:
-    def __init__(self, configuration: Configuration, of_interest: Iterable[Resource]) -> None:
+    def __init__(
+        self, configuration: Configuration, of_interest: Iterable[Resource], clusters: Iterable[Resource]
+    ) -> None:
         self._configuration = configuration
-        self._dependencies = Dependencies(configuration.graph, map(_node, of_interest))
+        self._dependencies = Dependencies(configuration.graph, map(_node, of_interest), earliest=map(_node, clusters))
 
     def changes(self, resources: Iterable[Resource]) -> dict[Resource, Change]:
         """The change of each, with those among them that it waits for."""

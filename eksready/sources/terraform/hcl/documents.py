@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from eksready.model import configuration
 from eksready.model.configuration import LATE
+from eksready.sources.terraform.hcl import functions
 from eksready.sources.terraform.hcl.evaluation import Evaluator
-from eksready.sources.terraform.hcl.pending import Base64, Encoded, Pending, Text
+from eksready.sources.terraform.hcl.pending import Base64, Pending, Text
 
-_STAND_IN = "eksreadylatevalue"
 _ASSEMBLERS = ("cloudinit_config", "template_cloudinit_config")
 # What these give a script is a name, an address or a certificate.
 _PLAIN = ("aws_eks_cluster", "time_sleep", "aws_region", "aws_partition")
@@ -16,30 +15,19 @@ _PLAIN = ("aws_eks_cluster", "time_sleep", "aws_region", "aws_partition")
 
 def configuration_in(value: Any) -> Mapping[str, Any] | None:
     """With ``LATE`` for each value that is not known. None if not even its keys are."""
-    if isinstance(value, Text | str):
-        parts = value.parts if isinstance(value, Text) else (value,)
-        try:
-            data: Any = configuration.parse("".join(x if isinstance(x, str) else _STAND_IN for x in parts))
-        except ValueError:
-            return None
-    else:
-        data = value.value if isinstance(value, Encoded) else None
     try:
+        data = functions.call("yamldecode", [value])
         return _marked(data) if isinstance(data, dict) else None
-    except (KeyError, RecursionError):
+    except RecursionError:
         return None
 
 
 def _marked(value: Any) -> Any:
     if isinstance(value, dict):
-        if any(_STAND_IN in str(key) for key in value):
-            raise KeyError
         return {key: _marked(each) for key, each in value.items()}
     if isinstance(value, list):
         return [_marked(each) for each in value]
-    if isinstance(value, Pending) or (isinstance(value, str) and _STAND_IN in value):
-        return LATE
-    return str(value) if isinstance(value, str) else value
+    return LATE if isinstance(value, Pending) else str(value) if isinstance(value, str) else value
 
 
 def script_in(value: Any, evaluator: Evaluator) -> str | None:

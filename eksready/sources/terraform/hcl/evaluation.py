@@ -45,7 +45,9 @@ from eksready.sources.terraform.hcl.syntax import (
 from eksready.sources.terraform.resources import PlannedResources, Resource
 
 # Terraform, too, gets a known result from these where only some items of their arguments are known.
-_AS_EXACT_IN_TERRAFORM = frozenset(("()", "merge", "concat"))
+_AS_EXACT_IN_TERRAFORM = frozenset(
+    ("()", "==", "!=", "coalesce", "concat", "element", "keys", "length", "merge", "tolist", "tomap", "values")
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,8 @@ class Evaluator:
         self.modules, self._resources = modules, resources
         self._named: dict[object, tuple[Any, bool]] = {}
         self._partly_known: dict[int, tuple[Any, bool]] = {}
+        self._risks = 0
+        """Counts the steps, within one named value, of which it is not known whether they fail."""
         self.leaps = 0
         """Counts the steps that got a known value from an unknown one, as in ``role.arn != null``. Where a value takes
         none, Terraform knows as much of it as we do."""
@@ -89,7 +93,9 @@ class Evaluator:
     def _once(self, key: object, work: Callable[[], Any]) -> Any:
         if key not in self._named:
             self._named[key], before = (HIDDEN, False), self.leaps  # Code that does not match may have a cycle.
+            risks = self._risks
             self._named[key] = _guarded(work), self.leaps != before
+            self._risks = risks
         value, leapt = self._named[key]
         self.leaps += leapt
         return value
@@ -147,6 +153,7 @@ class Evaluator:
         if (flag := as_flag(test)) is not None:
             return self._value(node.then if flag else node.otherwise, context)
         branches = []
+        self._risks += 1
         for each in (node.then, node.otherwise):
             try:  # noqa: SIM105 (this is a hot path)
                 branches.append(self._value(each, context))
@@ -171,6 +178,7 @@ class Evaluator:
                 get = self._value if kept else self.value
                 pairs.append((get(node.key, inner) if node.key else None, get(node.value, inner)))
         if doubts:
+            self._risks += 1
             return _chosen_by(doubts, [each for pair in pairs for each in pair], is_set=True)
         if node.key is None:
             return [value for _, value in pairs]
@@ -191,20 +199,20 @@ class Evaluator:
             arguments.append(self._value(node.arguments[1], context))
         else:
             arguments = [self._value(each, context) for each in node.arguments]
-        if node.expands:
-            if not isinstance(arguments[-1], list):
-                return made_from(arguments)
-            arguments += arguments.pop()
-        if node.name in ("file", "templatefile"):
-            return self._file(arguments, context)
-        result = functions.call(node.name, arguments)
-        if node.name not in _AS_EXACT_IN_TERRAFORM and not (isinstance(result, Pending) and result.late):
-            self.leaps += any(map(self._has_unknowns, arguments))
+        if node.expands and not isinstance(arguments[-1], list):
+            result = made_from(arguments)
+        elif node.name in ("file", "templatefile"):
+            result = self._file(arguments, context)
+        else:
+            result = functions.call(node.name, [*arguments[:-1], *arguments[-1]] if node.expands else arguments)
+        self._risks += type(result) is Pending and not any(result is each for each in arguments)
+        if not _is_late(result):
+            self.leaps += any(map(_is_late if node.name in _AS_EXACT_IN_TERRAFORM else self._has_unknowns, arguments))
         return result
 
     def _has_unknowns(self, value: Any) -> bool:
         if not isinstance(value, dict | list):
-            return isinstance(value, Pending) and value.late
+            return _is_late(value)
         # Each of a thousand instances may look something up in the same map.
         if id(value) not in self._partly_known:
             self._partly_known[id(value)] = value, not is_known(value) and made_from([value]).late
@@ -213,17 +221,18 @@ class Evaluator:
     def _attempt(self, node: Call, context: Context) -> Any:
         doubtful: list[Any] = []
         for each in node.arguments:
+            risks = self._risks
             try:
                 value = self._value(each, context)
             except InvalidError:
                 continue
             # What is not known to be set may also have been an error.
-            if isinstance(value, Pending) and not value.is_set:
+            if self._risks != risks or (isinstance(value, Pending) and not value.is_set):
                 doubtful.append(value)
             elif doubtful:
                 return made_from([*doubtful, value])
             else:
-                self.leaps += self._has_unknowns(value)
+                self.leaps += self._has_unknowns(value) and (node.name == "can" or not _is_late(value))
                 return True if node.name == "can" else value
         if doubtful:
             return made_from(doubtful)
@@ -238,7 +247,6 @@ class Evaluator:
             return made_from(arguments, is_set=True)
         if not variables:
             return text
-        self.leaps += self._has_unknowns(variables[0])
         return self._value(parse_template(text), Context(context.scope, bound=variables[0]))
 
     def _traversal(self, node: Node, context: Context) -> Any:
@@ -376,6 +384,10 @@ def _guarded(work: Callable[[], Any]) -> Any:
         return work()
     except (InvalidError, RecursionError, TypeError, ValueError, LookupError, ArithmeticError):
         return HIDDEN
+
+
+def _is_late(value: Any) -> bool:
+    return isinstance(value, Pending) and value.late
 
 
 def _item(collection: Any, key: Any) -> Any:

@@ -4,6 +4,7 @@ import json
 import operator
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from eksready.sources.terraform.hcl.pending import (
@@ -13,6 +14,7 @@ from eksready.sources.terraform.hcl.pending import (
     InvalidError,
     Members,
     Pending,
+    Text,
     as_flag,
     as_text,
     is_known,
@@ -23,6 +25,7 @@ from eksready.sources.terraform.hcl.pending import (
 
 _CHANGING = ("timestamp", "uuid", "bcrypt")
 _MAY_BE_NULL = ("lookup", "one", "element", "sensitive", "nonsensitive", "ephemeralasnull", "jsondecode", "yamldecode")
+_STAND_IN = "eksreadylatevalue"
 _MOST_IN_RANGE = 1024
 """Terraform's own limit."""
 
@@ -180,12 +183,33 @@ def _encode(value: Any) -> Encoded:
 
 
 def _decoder(parse: Callable[[str], Any]) -> Callable[[Any], Any]:
-    return lambda text: text.value if isinstance(text, Encoded) else parse(as_text(text))
+    def decode(text: Any) -> Any:
+        if isinstance(text, Encoded):
+            return text.value
+        if not isinstance(text, Text):
+            return parse(as_text(text))
+        # A value that is not known can be left open, as long as the text around it gives it its place.
+        parsed = parse("".join(each if isinstance(each, str) else _STAND_IN for each in text.parts))
+        return _left_open(parsed, made_from([text], is_set=True))
+
+    return decode
+
+
+def _left_open(value: Any, unknown: Pending) -> Any:
+    if isinstance(value, dict):
+        if any(_STAND_IN in key for key in value):
+            raise ValueError
+        return {key: _left_open(each, unknown) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_left_open(each, unknown) for each in value]
+    return unknown if isinstance(value, str) and _STAND_IN in value else value
 
 
 def _yaml(text: str) -> Any:
     from eksready.model import yaml_text  # Deferred: importing PyYAML is slow.
 
+    with suppress(ValueError):
+        return json.loads(text)  # PyYAML refuses the tabs that JSON may be indented with.
     return json.loads(json.dumps(yaml_text.parse(text)))
 
 

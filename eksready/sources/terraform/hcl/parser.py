@@ -7,6 +7,7 @@ white space of templates. So operators are grouped here, from their tokens, and 
 import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, partial
 
 import tree_sitter
@@ -76,11 +77,12 @@ def parse_template(text: str) -> Node:
         return Literal(NO_SPAN, templates.unescaped(text))
     data = f"x = <<{_MARKER}\n{text}\n{_MARKER}\n".encode(errors="replace")
     token = _parser().parse(data).root_node
-    if token.has_error:
-        return Unparsed(NO_SPAN, tuple(templates.references_in_template(text)))
-    while token.type != "heredoc_template":
-        token = token.children[-1]
-    return _Converter(data, has_spans=False).template(token, trims_last_line=True)
+    with suppress(ValueError, IndexError):
+        if not token.has_error:
+            while token.type != "heredoc_template":
+                token = token.children[-1]
+            return _Converter(data, has_spans=False).template(token, trims_last_line=True)
+    return Unparsed(NO_SPAN, tuple(templates.references_in_template(text)))
 
 
 def _parts(token: Token) -> list[Token]:
@@ -108,7 +110,7 @@ def _value(attribute: Token, file: File) -> Node:
     try:
         if not attribute.has_error:
             return _Converter(file.data).expression(token)
-    except (RecursionError, ValueError):
+    except (RecursionError, ValueError, IndexError):
         pass
     try:
         text = file.text(attribute.byte_range).partition("=")[2]
@@ -179,6 +181,8 @@ class _Converter:
             is_full = step.children[0].type == "full_splat"
             while steps and (is_full or self._data[steps[0].start_byte] == ord(".")):
                 keys.append(self._key(steps.popleft()))
+            if is_full and tokens and tokens[0].type == "splat":
+                raise ValueError("a splat within a splat is not followed")
             node = Splat(self._span(node, step), node, tuple(keys))
             tokens.extendleft(reversed(steps))
         return node
@@ -250,11 +254,6 @@ class _Converter:
             end = self._data.rindex(b"\n", 0, last.end_byte) + (not trims_last_line)
         bounds = [start, *(each for mark in marks for each in self._bounds(mark)), end]
         texts = [self._text(a, b) for a, b in zip(bounds[::2], bounds[1::2], strict=True)]
-        if is_heredoc and self._text(*first.byte_range).endswith("-"):
-            texts = _flush(texts)
-        texts = [templates.unescaped(each) if is_heredoc else unescaped(each) for each in texts]
-        if not marks:
-            return Literal(self._span(token), texts[0])
         for index, mark in enumerate(marks):
             parts = _parts(mark)
             # In a text of several lines, a strip marker reaches no further than the nearest line.
@@ -262,6 +261,11 @@ class _Converter:
                 texts[index] = re.sub(r"(?<![^\S\n])[^\S\n]*\n?\Z", "", texts[index], count=1)
             if parts[-2].type == "strip_marker":
                 texts[index + 1] = re.sub(r"\A[^\S\n]*\n?", "", texts[index + 1])
+        if is_heredoc and self._text(*first.byte_range).endswith("-"):
+            texts = _flush(texts)
+        texts = [templates.unescaped(each) if is_heredoc else unescaped(each) for each in texts]
+        if not marks:
+            return Literal(self._span(token), texts[0])
         return Template(self._span(token), self._pieces(deque(texts), deque(marks)))
 
     def _bounds(self, mark: Token) -> tuple[int, int]:

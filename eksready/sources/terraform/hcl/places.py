@@ -30,7 +30,7 @@ def places_of(resource: Resource, evaluator: Evaluator, sites: Sites) -> Iterato
         entry = sites.of_entry(context, context.key) if isinstance(context.key, str) else None
         if entry and entry.node and not entry.path:
             yield Place(entry.file, (entry.start, entry.node.span[1]))
-        elif entry and entry.node and (entry.context.scope != context.scope or entry.label != "for_each"):
+        elif entry and (entry.context.scope != context.scope or entry.label != "for_each"):
             # A whole map, which other instances share, gives a line and nothing for a comment to be inside of.
             yield Place(entry.file, (entry.start, entry.start))
         body = context.block

@@ -136,18 +136,12 @@ class Rewrite:
     def _add_addon(self, code: fixes.AddAddon) -> None:
         cluster, waiters = self._resource(code.cluster), [self._resource(each) for each in code.waiters]
         here = self._modules.code(module_path(cluster.scope))
-        contexts = [self._context(each) for each in waiters if each.type == _ADDON]
-        contexts += [Context(cluster.scope, x) for x in (here.resources.values() if here else ()) if _ADDON in x.labels]
-        is_early = traits_of(code.name).before_compute
-        for context in contexts:
-            has_switch = _has_switch(context.block)
-            # Without a switch, the new add-on would wait for whatever the others in that block wait for.
-            if not has_switch and any(each.type != _ADDON for each in waiters):
-                continue
-            site = self._sites.of_entry(context, code.name)
-            if site and (has_switch or self._takes_any_entry(context)):
-                self._patch(site, New({_EARLY: True} if has_switch and is_early else {}))
-                return
+        # In any other block of add-ons, a new entry would wait for whatever the rest wait for.
+        blocks = (x for x in (here.resources.values() if here else ()) if x.type == "resource" and _ADDON in x.labels)
+        if switched := next(filter(_has_switch, blocks), None):
+            entry = {_EARLY: True} if traits_of(code.name).before_compute else {}
+            self._patch(self._sites.of_entry(Context(cluster.scope, switched), code.name), New(entry))
+            return
         module, label = module_path(cluster.scope), printed.addon_label(code.name)
         body = ordering_edits.body_of(self._modules, module, cluster.block)
         if body is None or cluster.is_data or (here and f"{_ADDON}.{label}" in here.resources):
@@ -159,12 +153,6 @@ class Rewrite:
             if path[: len(module)] == module:
                 block = f"module.{path[len(module)]}" if path[len(module) :] else waiter.block
                 self._waits[module, block][0].append(f"{_ADDON}.{label}")
-
-    def _takes_any_entry(self, context: Context) -> bool:
-        """Whether an empty entry would make an add-on named after its key."""
-        body = context.block
-        used = [each for each in body.references() if each.block == "each.value"] if body else []
-        return bool(body) and not used
 
     def _order(self, code: fixes.Order) -> None:
         first, then = ([self._resource(each) for each in side] for side in (code.first, code.then))

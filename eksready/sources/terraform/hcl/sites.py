@@ -284,7 +284,8 @@ class Sites:
         """By the key or the index that each gives the result."""
 
         def index() -> dict[Any, tuple[Any, Context]]:
-            rounds = list(self._evaluator.rounds(node, site.context))
+            is_null = self._evaluator.value(node.collection, site.context) is None
+            rounds = [] if is_null else list(self._evaluator.rounds(node, site.context))
             if node.key is None:
                 return dict(enumerate((key, inner) for key, kept, inner in rounds if as_flag(kept)))
             keys = ((self._evaluator.value(node.key, inner), (key, inner)) for key, _, inner in rounds)
