@@ -19,7 +19,8 @@ def misspelt_keys(addon: Installation) -> dict[Path, Path]:
     configuration, found = known_or(addon.spec.configuration, {}), {}
     for workload in traits_of(addon).workloads:
         places = [(workload.prefix, (*workload.scheduling_keys, *workload.fargate_values))]
-        places += [((), workload.prefix[:1])]
+        # Other prefixes have real keys for neighbours, as `agent` has `agents`.
+        places += [((), workload.prefix)] if workload.prefix == ("controller",) else []
         for prefix, keys in places:
             values = lookup(configuration, prefix)
             for key in values.keys() - set(keys) if isinstance(values, Mapping) else ():

@@ -17,6 +17,7 @@ from eksready.model.unknown import known_or
 from eksready.sources import lock
 from eksready.sources.terraform import approval
 from eksready.sources.terraform.clusters import PlannedCluster, describe
+from eksready.sources.terraform.source_files import Whereabouts
 from eksready.sources.terraform.state import ClusterRef
 
 # Terraform keeps the time, and tells us when it has given up.
@@ -107,9 +108,10 @@ class Planned:
 
 
 def read_planned(document: dict[str, Any], folder: Path) -> Planned:
-    """The lock file and suppressions are those of the Terraform folder."""
-    plan = describe(document)
-    reviewed = review([plan], lock=lock.find(folder), suppressions=suppressions.find(folder))
+    """The code, the lock file and the suppressions are those of the Terraform folder."""
+    # Only the review reads the code. It may give part of a configuration, which no repair may take for the whole.
+    plan, with_code = describe(document), describe(document, code=Whereabouts([folder]))
+    reviewed = review([with_code], lock=lock.find(folder), suppressions=suppressions.find(folder))
     changes = approval.changes(document)
     previous = {each["address"]: each.get("previous_address") or "" for each in document.get("resource_changes") or ()}
     addons = {

@@ -158,7 +158,7 @@ def test_a_module_that_is_not_installed_is_named(root):
     shutil.rmtree(root / ".terraform")
     report = roots.check(root)
     # The root's local shows that CoreDNS has no values. Only the module's code would show its cluster.
-    assert report["findings"][0]["message"].startswith("coredns cannot run")
+    assert next(x for x in report["findings"] if x["subject"] == DNS)["message"].startswith("coredns cannot run")
     assert "run `terraform init`" in roots.unused(report)[0]
 
 
