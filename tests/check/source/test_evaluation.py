@@ -5,7 +5,8 @@ import os
 
 import pytest
 
-from eksready.sources.terraform.hcl.evaluation import Context, Evaluator
+from eksready.sources.terraform.hcl.evaluation import Evaluator
+from eksready.sources.terraform.hcl.expressions import Context
 from eksready.sources.terraform.hcl.folders import OnDisk
 from eksready.sources.terraform.hcl.loading import Modules
 from eksready.sources.terraform.hcl.pending import Pending, is_known

@@ -106,6 +106,10 @@ CASES = {
         + call(TAINTED, "addons = merge(local.core, local.dns)"),
         STRANDED,
     ),
+    "conditional": (
+        f"locals {{\n  all = {{ {CNI}, {AGENT}, {EBS} = {{}} }}\n}}\n" + call("addons = true ? local.all : {}"),
+        IDENTITY,
+    ),
     "shared_entry": (
         "locals {\n  plain = {}\n}\n" + call(TAINTED, addons(CNI, "coredns = local.plain", "kube-proxy = local.plain")),
         STRANDED,

@@ -7,7 +7,8 @@ from typing import Any
 from eksready.model import configuration
 from eksready.model.changes import PlannedAction
 from eksready.model.references import Key, ModuleInstance, module_path
-from eksready.sources.terraform.hcl.evaluation import Context, Evaluator
+from eksready.sources.terraform.hcl.evaluation import Evaluator
+from eksready.sources.terraform.hcl.expressions import Context
 from eksready.sources.terraform.hcl.matching import same
 from eksready.sources.terraform.hcl.pending import Encoded, Pending, is_set, made_from
 from eksready.sources.terraform.resources import PlannedResources, Resource

@@ -5,7 +5,7 @@ import operator
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from eksready.sources.terraform.hcl.pending import (
     HIDDEN,
@@ -22,6 +22,8 @@ from eksready.sources.terraform.hcl.pending import (
     joined,
     made_from,
 )
+
+T = TypeVar("T")
 
 _CHANGING = ("timestamp", "uuid", "bcrypt")
 _MAY_BE_NULL = ("lookup", "one", "element", "sensitive", "nonsensitive", "ephemeralasnull", "jsondecode", "yamldecode")
@@ -46,14 +48,14 @@ def call(name: str, arguments: list[Any]) -> Any:
 
 
 def _list(value: Any) -> list[Any]:
-    return _collection(value, list)  # type: ignore[no-any-return]
+    return _collection(value, list)
 
 
 def _map(value: Any) -> dict[str, Any]:
-    return _collection(value, dict)  # type: ignore[no-any-return]
+    return _collection(value, dict)
 
 
-def _collection(value: Any, kind: type) -> Any:
+def _collection(value: Any, kind: type[T]) -> T:
     if isinstance(value, Pending):
         raise TypeError
     if not isinstance(value, kind):

@@ -54,7 +54,7 @@ def _parser() -> tree_sitter.Parser:
 def parse_file(file: File) -> Body:
     """Each expression is converted when it is first asked for."""
     root = _parser().parse(file.data).root_node
-    for match in re.finditer(rb"eksready", file.data):
+    for match in re.finditer(rb"(?i)eksready\W{0,9}ignore", file.data):
         token = root.descendant_for_byte_range(*match.span())
         if token and token.type == "comment" and token.byte_range not in file.comments[-1:]:
             file.comments.append(token.byte_range)

@@ -13,7 +13,7 @@ from eksready.model.references import ModulePath, module_path
 from eksready.reports import code as printed
 from eksready.sources.terraform.hcl import edits, matching, ordering_edits
 from eksready.sources.terraform.hcl.edits import Gone, New, Patch, Splice, UnwritableError, Writer
-from eksready.sources.terraform.hcl.evaluation import Context
+from eksready.sources.terraform.hcl.expressions import Context
 from eksready.sources.terraform.hcl.ordering_edits import Edge
 from eksready.sources.terraform.hcl.sites import Into, Site, Sites, Step
 from eksready.sources.terraform.hcl.source import Source

@@ -6,14 +6,14 @@ reach this instance alone.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from functools import cache
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from eksready.model.references import Reference, module_path
-from eksready.sources.terraform.hcl.evaluation import Context, Evaluator
+from eksready.sources.terraform.hcl.evaluation import Evaluator
+from eksready.sources.terraform.hcl.expressions import Context
 from eksready.sources.terraform.hcl.modules import Code
 from eksready.sources.terraform.hcl.pending import as_flag
 from eksready.sources.terraform.hcl.syntax import (
@@ -43,6 +43,7 @@ class InstanceKey(str):
     """A key that tells one instance from the others, so that what is under it is that instance's own."""
 
 
+T = TypeVar("T")
 Step = str | int | Into
 _WRAPPERS = ("()", "tomap", "tolist", "toset")
 _ENCODERS = ("jsonencode", "yamlencode")
@@ -181,10 +182,13 @@ class Sites:
         if _tests_for_null(node.test):
             tested = set(references(node.test))
             yield from (self._deeper(x) for x in branches if x.node and not tested.isdisjoint(references(x.node)))
-        # The branches must have one type, which a change to a collection in only one of them could break.
-        if chosen is not None and not (site.path and site.is_shared):
-            taken = branches[0 if chosen else 1]
-            yield self._deeper(taken) if isinstance(taken.node, ObjectOf) is False else None
+        if chosen is None:
+            return
+        taken = node.then if chosen else node.otherwise
+        # The branches must have one type, which a change within a collection could break. An input has its own type.
+        is_input = {each.kind for each in references(taken)} & {"var", "each"} and not isinstance(taken, ObjectOf)
+        if is_input or site.path[:1] in ((), (Into.TEXT,)):
+            yield self._deeper(replace(site, node=taken))
 
     def _loop(self, site: Site, node: For) -> Site | None:
         source = replace(site, node=node.collection)
@@ -251,7 +255,7 @@ class Sites:
         if code is None or name not in code.locals:
             return None
         own = next((each for each in references(use) if each[:2] == ("local", name)), Reference("local", name))
-        uses = _uses_of_locals(code)
+        uses = self._kept(code, lambda: _uses_of_locals(code))
         whole = uses[Reference("local", name)] if own.key is not None or own.attribute else 0
         count = uses[own] + whole if own.key is not None or own.attribute else uses[Reference("any", name)]
         written = code.locals[name]
@@ -261,24 +265,25 @@ class Sites:
             Site(written.value, context, None, written.file, site.path, label, "", written.span[0], is_shared)
         )
 
-    def _kept(self, what: str, site: Site, work: Any) -> Any:
+    def _kept(self, key: object, work: Callable[[], T]) -> T:
         """A thousand findings may lead into the same map."""
-        key = (what, site.node, site.context.scope, site.context.key)
-        if site.context.bound:
-            return work()
         if key not in self._worked_out:
             self._worked_out[key] = work()
-        return self._worked_out[key]
+        return cast(T, self._worked_out[key])
+
+    def _kept_for(self, what: str, site: Site, work: Callable[[], T]) -> T:
+        context = site.context
+        return work() if context.bound else self._kept((what, site.node, context.scope, context.key), work)
 
     def _value(self, site: Site) -> Any:
-        return self._kept("value", site, lambda: site.node and self._evaluator.value(site.node, site.context))
+        return self._kept_for("value", site, lambda: site.node and self._evaluator.value(site.node, site.context))
 
     def _items(self, node: ObjectOf, site: Site) -> dict[Any, tuple[Node, Node]]:
         def index() -> dict[Any, tuple[Node, Node]]:
             keys = (self._evaluator.value(key, site.context) for key, _ in node.items)
             return {key: item for key, item in zip(keys, node.items, strict=True) if isinstance(key, str)}
 
-        return self._kept("items", site, index)  # type: ignore[no-any-return]
+        return self._kept_for("items", site, index)
 
     def _rounds(self, node: For, site: Site) -> dict[Any, tuple[Any, Context]]:
         """By the key or the index that each gives the result."""
@@ -291,7 +296,7 @@ class Sites:
             keys = ((self._evaluator.value(node.key, inner), (key, inner)) for key, _, inner in rounds)
             return {made: each for made, each in keys if isinstance(made, str)}
 
-        return self._kept("rounds", site, index)  # type: ignore[no-any-return]
+        return self._kept_for("rounds", site, index)
 
 
 def _at_attribute(site: Site, body: Body, name: str) -> Site:
@@ -312,7 +317,6 @@ def _tests_for_null(test: Node) -> bool:
     return any(map(_tests_for_null, test.arguments))
 
 
-@cache
 def _uses_of_locals(code: Code) -> Counter[Reference]:
     """Each use counts under its reference, and under the kind ``any``."""
     bodies = (*code.resources.values(), *code.calls.values())

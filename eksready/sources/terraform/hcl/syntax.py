@@ -19,7 +19,7 @@ class File:
     path: Path
     data: bytes
     comments: list[tuple[int, int]] = field(default_factory=list)
-    """The spans of those that name eksready."""
+    """The spans of those that may tell eksready to ignore something."""
 
     @property
     def is_json(self) -> bool:
