@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from bench import causes, check, fleet, guard_cost, large_cluster, start_up, synth
+from bench import causes, check, fleet, guard_cost, large_cluster, source, start_up, synth
 from bench.figure import HEADER, Figure
 
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Figure]]] = {
@@ -16,6 +16,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "causes": causes.measure,
     "guard": guard_cost.measure,
     "check": check.measure,
+    "source": source.measure,
     "start-up": start_up.measure,
     "doctor": large_cluster.measure,
     "fleet": fleet.measure,
