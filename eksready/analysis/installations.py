@@ -1,5 +1,7 @@
 """Which of a cluster's installations the rules judge, and what the self-managed ones supply."""
 
+from collections.abc import Container
+
 from eksready.analysis import services
 from eksready.catalogue.system_software import SUPPLIES, Service
 from eksready.model.changes import creates
@@ -28,6 +30,21 @@ def has_self_managed_cni(cluster: Cluster) -> bool:
     return any(Service.CNI in SUPPLIES.get(each.name, ()) for each in cluster.self_managed)
 
 
-def has_only_what_is_planned(cluster: Cluster) -> bool:
-    """A cluster that the plan creates runs no other software, unless something in the plan may install any."""
-    return creates(cluster.change) and not cluster.unseen_software
+def doubt(cluster: Cluster, needy: str) -> str:
+    """Why the resource at this address may get software that the plan does not name. Empty if it cannot.
+
+    An installer that waits for the resource comes too late to help it.
+    """
+    timely = (each for each in cluster.installers if not each.software and needy not in each.waits_for)
+    return next((f"{each.address} may supply it" for each in timely), "")
+
+
+def has_only_what_is_planned(cluster: Cluster, needy: str) -> bool:
+    return creates(cluster.change) and not doubt(cluster, needy)
+
+
+def too_late(cluster: Cluster, software: Container[str], needy: str) -> tuple[str, ...]:
+    """The addresses of the installers of this software in a new cluster, if every one waits for what needs it."""
+    found = [each for each in cluster.installers if each.software in software]
+    is_late = creates(cluster.change) and all(needy in each.waits_for for each in found)
+    return tuple(each.address for each in found) if is_late else ()

@@ -41,6 +41,17 @@ class Change:
     """Those that are declared, by operation."""
 
 
+@dataclass(frozen=True)
+class Installer:
+    """A Helm release, a manifest or a script in a plan."""
+
+    address: str
+    software: str = ""
+    """Empty if it may install anything."""
+    waits_for: frozenset[str] = frozenset()
+    """The addresses of the add-ons and the compute that it surely follows."""
+
+
 def creates(change: Change | None) -> bool:
     return change is not None and change.action in (PlannedAction.CREATE, PlannedAction.REPLACE)
 

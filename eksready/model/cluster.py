@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from eksready.model.addons import Addon
 from eksready.model.budgets import Budget
-from eksready.model.changes import Change
+from eksready.model.changes import Change, Installer
 from eksready.model.compute import NOT_READ, FargateProfile, HealthIssue, Node, NodeGroup, NodePool
 from eksready.model.iam import Role
 from eksready.model.installations import Installation
@@ -116,8 +116,8 @@ class Cluster:
     node_pools: tuple[NodePool, ...] = ()
     unseen_compute: str = ""
     """Why there may be compute beyond what is listed. Empty when the lists are complete."""
-    unseen_software: str = ""
-    """Why a plan may install more than ``addons`` and ``self_managed``. Empty if nothing in it can."""
+    installers: tuple[Installer, ...] = ()
+    """What a plan has, beside its add-ons, that installs or may install software."""
     access: Maybe[Access] = NOT_READ
     endpoint_ingress: Maybe[tuple[IngressRule, ...]] = NOT_READ
     """The inbound rules of the security groups on its private endpoint."""

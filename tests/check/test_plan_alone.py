@@ -48,6 +48,34 @@ def test_a_new_cluster_has_only_what_the_plan_gives_it(rule, other, severity):
     assert raised(report_of(*CERTAIN[rule], other)) == {f"{severity} {rule}"}
 
 
+@pytest.mark.parametrize(
+    ("resources", "expected"),
+    [
+        ([BARE, group(), resource("helm_release.a", chart="cilium", after=[GROUP])], "error ordering-deadlock"),
+        (
+            [BARE, group(), resource("helm_release.a", chart="cilium", after=[GROUP]), script()],
+            "warning ordering-deadlock",
+        ),
+        ([BARE, group(), resource("helm_release.a", chart="./app", after=[GROUP])], "error nodes-may-not-join"),
+        ([BARE, group(), script(after=[GROUP])], "error nodes-may-not-join"),
+        ([*CERTAIN["identity-missing"], script(after=[ADDON])], "error identity-missing"),
+        (
+            [cluster(), group(), addon("adot"), resource("helm_release.a", chart="cert-manager", after=[ADDON])],
+            "error ordering-deadlock",
+        ),
+    ],
+)
+def test_an_installer_that_waits_for_what_needs_it_is_no_help(resources, expected):
+    assert raised(report_of(*resources)) == {expected}
+
+
+def test_a_cni_with_pod_identity_needs_its_agent_before_the_nodes():
+    association = [{"role_arn": "arn:aws:iam::1:role/cni", "service_account": "aws-node"}]
+    cni = addon("vpc-cni", after=[], pod_identity_association=association)
+    (error,) = report_of(BARE, group(), role("cni", "AmazonEKS_CNI_Policy"), cni, AGENT).errors
+    assert (error.rule, error.subject) == ("ordering-deadlock", "aws_eks_addon.agent")
+
+
 def test_a_role_that_exists_may_have_other_policies():
     change, block = role("n", *NODE)
     change["change"] |= {"actions": ["no-op"], "before": change["change"]["after"]}

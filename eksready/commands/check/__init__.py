@@ -43,37 +43,45 @@ def review(
 ) -> Review:
     """With ``live``, asks AWS and each cluster that exists, and raises UnreachableError if AWS cannot be asked."""
     plans = tuple(plans)
+    reviews = [_of_one(each, lock, suppressions, live, aws_only) for each in plans]
+    reports, clusters = [each.report for each in reviews], [x for each in reviews for x in each.clusters]
+    idle = [set(each.unused) for each in reviews]
+    return Review(
+        Report(
+            worst_first(with_effects(x for each in reports for x in each.findings)),
+            tuple(x for each in reports for x in each.not_checked),
+            tuple(x for each in reports for x in each.suppressed),
+            not_looked_at=tuple(dict.fromkeys(x for each in reports for x in each.not_looked_at)),
+            nothing_checked="" if clusters else NO_EKS,
+        ),
+        tuple(clusters),
+        tuple(each for each in suppressions if all(each in unused for unused in idle)),
+    )
+
+
+def _of_one(plan: Plan, lock: Lock | None, suppressions: Sequence[Suppression], live: bool, aws_only: bool) -> Review:
     inline: list[Suppressed] = []
     clusters: list[Cluster] = []
     findings: list[Finding] = []
-    not_checked: list[NotChecked] = []
     unconfirmed: list[NotChecked] = []
-    for plan in plans:
-        not_checked += plan.not_checked
-        code = InCode(plan)
-        for planned in plan.clusters:
-            cluster = lock.applied_to(planned.model) if lock else planned.model
-            if live:
-                from eksready.commands.check.overlay import with_live  # Deferred: it imports boto3.
+    not_checked, code = list(plan.not_checked), InCode(plan)
+    for planned in plan.clusters:
+        cluster = lock.applied_to(planned.model) if lock else planned.model
+        if live:
+            from eksready.commands.check.overlay import with_live  # Deferred: it imports boto3.
 
-                cluster = with_live(replace(planned, model=cluster), aws_only=aws_only)
-                unconfirmed += _unconfirmed(planned, cluster)
-            report = secrets.judged_discreetly(cluster, partial(_judged, live=live))
-            report = code.placed(report, cluster)
-            findings += (_hedged(planned, each) for each in report.findings)
-            inline += (replace(x, finding=_hedged(planned, x.finding), inline=True) for x in report.suppressed)
-            not_checked += _worth_saying(report)
-            clusters.append(cluster)
+            cluster = with_live(replace(planned, model=cluster), aws_only=aws_only)
+            unconfirmed += _unconfirmed(planned, cluster)
+        report = code.placed(secrets.judged_discreetly(cluster, partial(_judged, live=live)), cluster)
+        findings += (_hedged(planned, each) for each in report.findings)
+        inline += (replace(x, finding=_hedged(planned, x.finding), inline=True) for x in report.suppressed)
+        not_checked += _worth_saying(report)
+        clusters.append(cluster)
     report, unused = suppress(Report(tuple(findings), (*unconfirmed, *not_checked), tuple(inline)), suppressions)
-    gaps = [*(each for plan in plans for each in plan.not_looked_at), *unread.not_looked_at(clusters)]
+    gaps = [*plan.not_looked_at, *unread.not_looked_at(clusters)]
     gaps += ["the provider's own account and region"] if unconfirmed else []
-    report = replace(
-        report,
-        findings=worst_first(with_effects(report.findings)),
-        not_looked_at=tuple(dict.fromkeys(gaps)),
-        nothing_checked="" if clusters else NO_EKS,
-    )
-    return Review(report, tuple(clusters), unused)
+    fixed = code.with_fixes(worst_first(with_effects(report.findings)), clusters)
+    return Review(replace(report, findings=tuple(fixed), not_looked_at=tuple(gaps)), tuple(clusters), unused)
 
 
 def _judged(cluster: Cluster, *, live: bool) -> Report:

@@ -1,17 +1,17 @@
 """The part of ``in_code`` that needs the plan's HCL."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable
 
+from eksready.commands.check.joint_edits import Draft
 from eksready.commands.check.suppressions import known_rule
 from eksready.model.findings import Finding
-from eksready.model.fixes import Code, Edit
+from eksready.model.fixes import Code
 from eksready.model.location import Location
 from eksready.sources.terraform.hcl.edits import UnwritableError
 from eksready.sources.terraform.hcl.ignores import Ignore, ignores_in
 from eksready.sources.terraform.hcl.pending import InvalidError
 from eksready.sources.terraform.hcl.places import Place, places_of
-from eksready.sources.terraform.hcl.rewriting import Find, Rewrite
+from eksready.sources.terraform.hcl.rewriting import Configurations, Find, Rewrite
 from eksready.sources.terraform.hcl.sites import Sites
 from eksready.sources.terraform.hcl.source import Source
 from eksready.sources.terraform.hcl.syntax import File
@@ -20,8 +20,8 @@ _NOT_FOLLOWED = (InvalidError, RecursionError)
 
 
 class InSource:
-    def __init__(self, source: Source, find: Find) -> None:
-        self._source, self._find, self._sites = source, find, Sites(source.evaluator)
+    def __init__(self, source: Source, find: Find, has_several_clusters: bool) -> None:
+        self._source, self._find, self._sites = source, find, Sites(source.evaluator, has_several_clusters)
         self._ignores: dict[tuple[File, str], list[Ignore]] = {}
         # A downloaded module has no say in what is ignored.
         for file in (each for code in source.evaluator.modules.own_code() for each in code.files):
@@ -43,9 +43,10 @@ class InSource:
         except _NOT_FOLLOWED:
             return []
 
-    def edits(self, code: Sequence[Code], configuration: Mapping[str, Any] | None) -> list[Edit]:
-        """Empty if some of the code has no place in the user's files."""
+    def draft(self, code: Iterable[Code], configurations: Configurations) -> Draft:
+        """It has no edits if some of the code has no place in the user's files."""
+        rewrite = Rewrite(self._source, self._sites, self._find, configurations)
         try:
-            return Rewrite(self._source, self._sites, self._find, configuration).edits(code)
+            return Draft(rewrite.edits(code), rewrite.places)
         except (UnwritableError, *_NOT_FOLLOWED):
-            return []
+            return Draft([])

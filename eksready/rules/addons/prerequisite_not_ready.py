@@ -55,11 +55,11 @@ def _missing(cluster: Cluster, addon: Addon, name: str) -> Iterator[Result]:
             yield NotChecked(NAME, addon.address, f"whether the cluster already has {name} is not known")
         elif name in addon.spec.after:
             yield Finding(NAME, Severity.ERROR, addon.address, message, fix=instruct(fix, ", or do not wait for it"))
-        elif _cannot_do_without(addon, name) and installations.has_only_what_is_planned(cluster):
+        elif _cannot_do_without(addon, name) and installations.has_only_what_is_planned(cluster, addon.address):
             evidence: tuple[str, ...] = ("the cluster is new, and nothing else in the plan installs it",)
             yield Finding(NAME, Severity.ERROR, addon.address, message, (*evidence, *_slips(cluster, name)), fix)
         else:
-            evidence = (*filter(None, [cluster.unseen_software]), *_slips(cluster, name))
+            evidence = (*filter(None, [installations.doubt(cluster, addon.address)]), *_slips(cluster, name))
             unless = ", unless you install it otherwise"
             fix = instruct(fix, unless, purpose=f"add {name}{unless}")
             yield Finding(NAME, Severity.WARNING, addon.address, message, evidence, fix)

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -88,7 +89,7 @@ def _is_certain(cluster: Cluster, addon: Installation, roles: Iterable[Maybe[Rol
     """A cluster that the plan creates has only the plan's roles, and a new role only the plan's policies."""
     return (
         traits_of(addon).useless_without_identity
-        and installations.has_only_what_is_planned(cluster)
+        and installations.has_only_what_is_planned(cluster, addon.address)
         # Values that are not known may hold a role's annotation.
         and not isinstance(addon.spec.configuration, Unknown)
         and all(isinstance(each, Role) and each.is_new for each in roles)
@@ -138,7 +139,7 @@ def _associate(cluster: Cluster, addon: Installation, actions: tuple[str, ...]) 
     traits = traits_of(addon)
     if cluster.dialect is not Dialect.HCL or not traits.policies or actions == traits.ipv6_actions:
         return advice
-    role = f"{addon.name.replace('-', '_')}_pods"
+    role = re.sub(r"[^A-Za-z0-9]+", "_", f"{addon.name} {cluster.name}").rstrip("_")
     code: list[Code] = [Associate(addon.address, traits.service_account, role), AddRole(role, traits.policies)]
     if not cluster.installation(IDENTITY_AGENT) and not cluster.spec.auto_mode and creates(cluster.change):
         code.append(AddAddon(cluster.address, IDENTITY_AGENT, (addon.address,)))

@@ -4,21 +4,26 @@ from dataclasses import replace
 from eksready.analysis import fargate, installations, ordering
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of, likely_deployments
-from eksready.catalogue import IDENTITY_AGENT
+from eksready.catalogue import IDENTITY_AGENT, traits_of
+from eksready.catalogue.system_software import SUPPLIES, Service
 from eksready.model.addons import Addon
 from eksready.model.changes import creates, follows, is_guarded
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.installations import Identity
 from eksready.model.unknown import Unknown
+from eksready.model.wording import some
 from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "ordering-deadlock"
 
+_CNIS = frozenset(name for name, services in SUPPLIES.items() if Service.CNI in services)
+
 
 def check(cluster: Cluster) -> Iterator[Result]:
     yield from _nodes_need_cni(cluster)
+    yield from _nodes_need_installer(cluster)
     for addon in cluster.addons:
         if creates(addon.change):
             yield from _addon_needs_nodes(cluster, addon)
@@ -39,9 +44,7 @@ def _nodes_need_cni(cluster: Cluster) -> Iterator[Result]:
             if addon.change and addon.change.hidden_edges and not ordered:
                 yield NotChecked(NAME, addon.address, "whether it waits for the nodes through a local is not known")
             continue
-        sure = (
-            addon is cni and cluster.spec.bootstraps_addons is False and not installations.has_self_managed_cni(cluster)
-        )
+        sure = cluster.spec.bootstraps_addons is False and not installations.has_self_managed_cni(cluster)
         sure = sure and any(not isinstance(group.spec.desired_size, Unknown) for group in awaited)
         need = "a CNI" if addon is cni else "the CNI, which gets its credentials from this agent"
         yield Finding(
@@ -56,6 +59,23 @@ def _nodes_need_cni(cluster: Cluster) -> Iterator[Result]:
             ),
             fixes.order([addon.address], (each.address for each in awaited), reverses=True),
         )
+
+
+def _nodes_need_installer(cluster: Cluster) -> Iterator[Result]:
+    if cluster.addon("vpc-cni") or cluster.spec.bootstraps_addons is not False:
+        return
+    for group in (x for x in cluster.node_groups if x.managed and creates(x.change) and x.spec.desired_size != 0):
+        if late := installations.too_late(cluster, _CNIS, group.address):
+            sure = not installations.doubt(cluster, group.address) and not isinstance(group.spec.desired_size, Unknown)
+            yield Finding(
+                NAME,
+                Severity.ERROR if sure else Severity.WARNING,
+                group.address,
+                f"The nodes of group {group.name} cannot become Ready without a CNI, which waits for them.",
+                tuple(f"{each} depends on the group" for each in late),
+                f"have {some(late)} depend on the cluster alone, and not on the nodes or on their module",
+            )
+            return
 
 
 def _addon_needs_nodes(cluster: Cluster, addon: Addon) -> Iterator[Result]:
@@ -93,6 +113,16 @@ def _addon_needs_nodes(cluster: Cluster, addon: Addon) -> Iterator[Result]:
 def _addon_needs_addon(cluster: Cluster, addon: Addon) -> Iterator[Result]:
     for name in ordering.prerequisites(cluster, addon):
         needed = cluster.addon(name)
+        if not needed and (late := installations.too_late(cluster, {name}, addon.address)):
+            is_needed = name != IDENTITY_AGENT or traits_of(addon).useless_without_identity
+            yield Finding(
+                NAME,
+                Severity.ERROR if is_needed and not installations.doubt(cluster, addon.address) else Severity.WARNING,
+                addon.address,
+                f"{addon.name} needs {name}, which waits for it.",
+                tuple(f"{each} depends on it" for each in late),
+                f"have {some(late)} installed first, or install {name} as an add-on",
+            )
         if needed and creates(needed.change) and follows(needed.change, addon.address):
             # EKS refuses an add-on without its prerequisite. One without credentials may still turn ACTIVE.
             sure = (
@@ -111,8 +141,9 @@ def _addon_needs_addon(cluster: Cluster, addon: Addon) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "Terraform's order makes a resource wait for something that cannot finish without it.",
-    "Nodes are not Ready without a CNI, so vpc-cni must not follow a managed group in a cluster that starts without "
-    "one. An add-on with a Deployment is not ACTIVE without compute, nor ADOT without cert-manager, so those must not "
+    "Nodes are not Ready without a CNI, so vpc-cni, or the Helm release of another, must not follow a managed group "
+    "in a cluster that starts without one. "
+    "An add-on with a Deployment is not ACTIVE without compute, nor ADOT without cert-manager, so those must not "
     "follow it. Terraform sees no cycle, and waits until a timeout.",
     check,
     concern=Concern.REQUEST,

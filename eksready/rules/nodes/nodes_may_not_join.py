@@ -93,10 +93,11 @@ def _network(cluster: Cluster) -> Iterator[Finding]:
     failing = [each for each in waiting if each.managed and not isinstance(each.spec.desired_size, Unknown)]
     if not waiting:
         return
-    sure = failing and installations.has_only_what_is_planned(cluster)
+    doubts = {each.address: installations.doubt(cluster, each.address) for each in failing}
+    sure = "" in doubts.values()
     evidence = (
         "bootstrap_self_managed_addons is false, and the plan installs neither vpc-cni nor another CNI",
-        *filter(None, [cluster.unseen_software]),
+        *([] if sure else list(doubts.values())[:1]),
         *slips.about_addon(_CNI, (each.name for each in cluster.addons)),
     )
     names = f"group{'s' * (len(waiting) > 1)} {some([each.name for each in waiting])}"

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from eksready.model import pools
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
-from eksready.model.changes import Change, PlannedAction
+from eksready.model.changes import Change, Installer, PlannedAction
 from eksready.model.cluster import Cluster, ClusterSpec, Dialect
 from eksready.model.compute import NOT_READ, NodePool
 from eksready.model.expressions import ExpressionGraph
@@ -225,7 +226,7 @@ class _Reader:
             model = self._with_settings(model, members.cluster)
         gone = members.going(*_NAME_ARGUMENTS)
         return PlannedCluster(
-            replace(model, unseen_compute=self._unseen(members, model), unseen_software=self._unseen_software()),
+            replace(model, unseen_compute=self._unseen(members, model), installers=self._installers),
             name,
             providers.region_of(first, self._tracer),
             providers.access_of(first, self._tracer),
@@ -301,8 +302,13 @@ class _Reader:
             return "part of the configuration has not been planned"
         return "" if cluster.is_new else "the cluster exists, and may have nodes from outside this plan"
 
-    def _unseen_software(self) -> str:
-        return "part of the configuration has not been planned" if self._partial else self._others.of_software
+    @cached_property
+    def _installers(self) -> tuple[Installer, ...]:
+        """Which cluster one is for is rarely traceable, so each counts for every cluster."""
+        found = dict.fromkeys(self._others.of_software, "") | releases.installed(self._resources)
+        awaited = self._ordered.awaited(found, self._resources.staying(*_ORDERED)) if found else {}
+        unplanned = [Installer("the part of the configuration that has not been planned")] * self._partial
+        return (*unplanned, *(Installer(each.address, name, awaited[each][0]) for each, name in found.items()))
 
     def _access(self, members: Members) -> Maybe[Access]:
         """Only a new cluster has no entries but the plan's."""

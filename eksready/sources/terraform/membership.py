@@ -98,7 +98,7 @@ class Membership:
 
     def by_cluster(self) -> list[Members]:
         # Which cluster a Helm provider points at is rarely traceable, so a release counts for every cluster.
-        installed = releases.installed(self._tracer.resources)
+        installed = set(releases.installed(self._tracer.resources).values())
         found = [*self._own.values(), *self._foreign.values()]
         for members in found:
             members.releases |= installed

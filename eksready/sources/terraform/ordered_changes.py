@@ -1,7 +1,7 @@
 """The planned change of each resource instance, with the instances that it waits for."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -20,24 +20,29 @@ class OrderedChanges:
         self._configuration = configuration
         self._dependencies = Dependencies(configuration.graph, map(_node, of_interest), earliest=map(_node, clusters))
 
-    def changes(self, resources: Iterable[Resource]) -> dict[Resource, Change]:
+    def changes(self, resources: Sequence[Resource]) -> dict[Resource, Change]:
         """The change of each, with those among them that it waits for."""
-        nodes = {each: _node(each) for each in resources}
+        changes = {}
+        for each, (awaited, hidden) in self.awaited(resources, resources).items():
+            change = each.change(awaited, hidden or self._configuration.block(each) is NOT_SHOWN)
+            changes[each] = replace(change, follows_guard=True) if self._configuration.guards(each) else change
+        return changes
+
+    def awaited(
+        self, waiters: Iterable[Resource], among: Iterable[Resource]
+    ) -> dict[Resource, tuple[frozenset[str], bool]]:
+        """The addresses that each waits for, and whether there may be more behind code that is not shown."""
         instances: dict[Node, list[str]] = defaultdict(list)
-        for each, node in nodes.items():
-            instances[node].append(each.address)
-        awaited = self._dependencies.awaited(instances, among=instances)
+        for each in among:
+            instances[_node(each)].append(each.address)
+        nodes = {each: _node(each) for each in waiters}
+        awaited = self._dependencies.awaited(dict.fromkeys(nodes.values()), among=instances)
 
         @cache
         def addresses(blocks: frozenset[Node]) -> frozenset[str]:
             return frozenset(address for block in blocks for address in instances[block])
 
-        changes = {}
-        for each, node in nodes.items():
-            hidden = awaited[node].hidden or self._configuration.block(each) is NOT_SHOWN
-            change = each.change(addresses(awaited[node].nodes), hidden)
-            changes[each] = replace(change, follows_guard=True) if self._configuration.guards(each) else change
-        return changes
+        return {each: (addresses(awaited[node].nodes), awaited[node].hidden) for each, node in nodes.items()}
 
 
 def _node(resource: Resource) -> Node:

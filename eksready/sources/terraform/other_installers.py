@@ -25,28 +25,26 @@ _POOLS = re.compile(r"(?i)karpenter|node[-_]?pool")
 
 
 class OtherInstallers:
-    """Each property is a reason, or is empty."""
-
     def __init__(self, resources: PlannedResources, configuration: Configuration) -> None:
         self._resources, self._configuration = resources, configuration
 
     @cached_property
     def of_nodes(self) -> str:
+        """Why there may be other nodes, or nothing."""
         kinds = [each for each in self._resources.types() if each.startswith((*_LAUNCHERS, f"{_STACK}_"))]
         kinds += [each.type for each in self._resources.staying(_STACK) if _may_launch(each)]
         return f"the plan's {kinds[0]} resources may launch nodes" if kinds else ""
 
     @cached_property
-    def of_software(self) -> str:
-        """A CNI, the Pod Identity agent or an add-on's credentials."""
+    def of_software(self) -> tuple[Resource, ...]:
+        """Those that may bring a CNI, the Pod Identity agent or an add-on's credentials."""
         found = (*self._of_anything, *(x for x, _, kind in self._manifests if kind in ("DaemonSet", "Deployment")))
         kinds = (each for each in self._resources.types() if each.startswith(_CREDENTIALS))
-        found += tuple(filter(_lends_credentials, self._resources.staying(*kinds)))
-        return f"{found[0].address} may supply it" if found else ""
+        return (*found, *filter(_lends_credentials, self._resources.staying(*kinds)))
 
     @cached_property
     def of_pools(self) -> str:
-        """Karpenter's or Auto Mode's."""
+        """Why Karpenter or Auto Mode may get a pool, or nothing."""
         found = [each for each, _, kind in self._manifests if kind in ("NodePool", "Provisioner")]
         found += [each for each in self._resources.staying("helm_release") if _may_hold_pools(each)]
         return next((f"{each.address} may add a node pool" for each in (*found, *self._of_anything)), "")

@@ -71,8 +71,7 @@ def _too_large(name: str) -> InputError:
 
 def _plans(stream: BinaryIO, name: str, homes: Sequence[Path], path: Path | None = None) -> tuple[Plan, ...]:
     documents, zipped = _documents(stream, name, homes, path)
-    code = Whereabouts(homes, zipped)
-    return tuple(describe(each, code=code) for each in documents)
+    return tuple(describe(x, code=Whereabouts(homes, zipped, str(x.get("timestamp") or ""))) for x in documents)
 
 
 def _documents(stream: BinaryIO, name: str, homes: Sequence[Path], path: Path | None) -> tuple[list[Document], bytes]:

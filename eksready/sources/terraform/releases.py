@@ -7,11 +7,11 @@ from eksready.model.unknown import Unknown, known_or
 from eksready.sources.terraform.resources import PlannedResources, Resource
 
 
-def installed(resources: PlannedResources) -> set[str]:
-    """The names of the well-known software that the plan's Helm releases and manifests install."""
-    found = {_of_release(each) for each in resources.staying("helm_release")}
+def installed(resources: PlannedResources) -> dict[Resource, str]:
+    """The plan's Helm releases and manifests that install well-known software, each with its name."""
+    found = {each: _of_release(each) for each in resources.staying("helm_release")}
     for each in resources.staying("kubectl_manifest"):
-        found.add(_of_object(*map(each.identifier, ("api_version", "kind", "namespace", "name"))))
+        found[each] = _of_object(*map(each.identifier, ("api_version", "kind", "namespace", "name")))
     for each in resources.staying("kubernetes_manifest"):
         manifest = each["manifest"].unmarked()
         parts = (
@@ -20,8 +20,8 @@ def installed(resources: PlannedResources) -> set[str]:
             manifest["metadata"]["namespace"],
             manifest["metadata"]["name"],
         )
-        found.add(_of_object(*(known_or(part.text(), "") for part in parts)))
-    return found - {""}
+        found[each] = _of_object(*(known_or(part.text(), "") for part in parts))
+    return {each: name for each, name in found.items() if name}
 
 
 def _of_release(release: Resource) -> str:

@@ -22,6 +22,8 @@ class Whereabouts:
     """The folders that may have its root module, likeliest first."""
     binary: bytes = b""
     """The plan in Terraform's own format, which has a copy."""
+    timestamp: str = ""
+    """When the plan was made."""
 
     @cached_property
     def with_code(self) -> list[Path]:

@@ -62,8 +62,7 @@ def unused(report):
 
 def paste(folder, findings):
     """Makes each edit as a person would, from the lines of the printed fix."""
-    edits = {json.dumps(edit): edit for each in findings for edit in each.get("edits", ())}
-    for edit in sorted(edits.values(), key=lambda each: -each["line"]):
+    for edit in sorted((x for each in findings for x in each.get("edits", ())), key=lambda each: -each["line"]):
         path = folder / edit["path"]
         lines = path.read_text().splitlines() if path.exists() else []
         lines[edit["line"] - 1 : edit["line"] - 1 + edit["replaces"]] = edit["text"].split("\n")

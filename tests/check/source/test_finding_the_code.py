@@ -1,6 +1,8 @@
 """Which code is read for a plan, which is not, and the comments in it."""
 
+import os
 import shutil
+import time
 from contextlib import chdir
 
 import pytest
@@ -20,7 +22,7 @@ locals {{
     vpc-cni        = {{ before_compute = true }}
     coredns        = {{}}
     metrics-server = {{
-      configuration_values = jsonencode({{ args = [aws_iam_role.ebs.arn] }})
+      configuration_values = templatefile("metrics.yaml", {{ role = aws_iam_role.ebs.arn }})
     }}
   }}
 }}
@@ -42,7 +44,7 @@ PROVED, SUSPECTED = ({DNS: each, METRICS: each} for each in ("error", "warning")
 @pytest.fixture(scope="module")
 def planned(module_sandbox, tmp_path_factory):
     folder = tmp_path_factory.mktemp("planned")
-    roots.write(folder, {"main.tf": MAIN})
+    roots.write(folder, {"main.tf": MAIN, "metrics.yaml": "args: ['${role}']\n"})
     return roots.plan(module_sandbox(), folder)
 
 
@@ -90,6 +92,10 @@ def test_a_binary_plan_has_its_own_code(root, planned, monkeypatch):
         monkeypatch.setenv(name, value)
     report = roots.check(root, "tfplan")
     assert (verdicts(report), roots.unused(report)) == (PROVED, [])
+    # It has no copy of a template, so one that has changed since tells nothing.
+    (root / "metrics.yaml").write_text("args: ['${role}']\ntolerations: [{operator: Exists}]\n")
+    os.utime(root / "metrics.yaml", (time.time() + 5,) * 2)
+    assert verdicts(roots.check(root, "tfplan")) == {DNS: "error", METRICS: "warning"}
 
 
 @pytest.mark.parametrize(

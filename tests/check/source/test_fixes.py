@@ -64,6 +64,12 @@ def in_json(entries, **others):
     }
 
 
+def wrapped(kind, entries):
+    inner = f'variable "addons" {{\n  type = {kind}\n}}\n' + call("addons = var.addons", source="../../eks")
+    outer = f'module "wrapper" {{\n  source = "./wrapper"\n  addons = {{ {entries} }}\n}}\n'
+    return {"main.tf": outer, "wrapper/main.tf": inner}
+
+
 RAW_CNI = raw("cni", '"vpc-cni"')
 EARLY = {"vpc-cni": {"before_compute": True}}
 TOLERATION = '[{ key = "dedicated", operator = "Exists" }]'
@@ -124,6 +130,31 @@ CASES = {
         f'variable "addons" {{\n  default = {{ {CNI}, coredns = {{}} }}\n}}\n' + call(TAINTED, "addons = var.addons"),
         STRANDED,
     ),
+    "workspace": (
+        ROLE
+        + call(
+            TAINTED,
+            f"addons = merge({{ {CNI}, {AGENT}, coredns = {{}} }}, "
+            f'terraform.workspace == "default" ? {{ {EBS} = {{ {association()} }} }} : {{}})',
+        ),
+        STRANDED,
+    ),
+    "by_workspace": (
+        f"locals {{\n  envs = {{\n    default = {{ {CNI}, coredns = {{}} }}\n"
+        f"    prod = {{ {CNI}, coredns = {{}}, {EBS} = {{ {association()} }} }}\n  }}\n}}\n"
+        + ROLE
+        + call(TAINTED, "addons = local.envs[terraform.workspace]"),
+        STRANDED,
+    ),
+    "two_fixes_on_a_line": (call(TAINTED, addons(CNI, "coredns = {}", f"{EBS} = {{}}")), IDENTITY),
+    "many_fixes_on_a_line": (call(TAINTED, f"addons = {{ vpc-cni = {{}}, coredns = {{}}, {EBS} = {{}} }}"), DEADLOCK),
+    "computed_tolerations": (
+        stranded('jsonencode({ tolerations = concat([{ key = lower("KEPT"), operator = "Exists" }], []) })'),
+        STRANDED,
+        "kept",
+    ),
+    "narrow_type": (wrapped("map(object({ configuration_values = optional(string) }))", "vpc-cni = {}"), DEADLOCK),
+    "map_of_any": (wrapped("map(any)", f"{CNI}, {AGENT}, {EBS} = {{ before_compute = false }}"), IDENTITY),
     "cni_late": (call(addons("vpc-cni = {}")), DEADLOCK),
     "cni_missing": (call(addons("kube-proxy = {}")), "error nodes-may-not-join"),
     "no_addons": (call(), "error nodes-may-not-join"),
@@ -138,6 +169,10 @@ CASES = {
     "raw": (RAW % TAINT + RAW_CNI + raw("dns", '"coredns"', AFTER), STRANDED),
     "raw_for_each": (
         RAW % TAINT + RAW_CNI + raw("all", "each.key", 'for_each = toset(["coredns", "kube-proxy"])', AFTER),
+        STRANDED,
+    ),
+    "raw_for_each_of_two": (
+        RAW % TAINT + RAW_CNI + raw("all", "each.key", 'for_each = toset(["coredns", "metrics-server"])', AFTER),
         STRANDED,
     ),
     "raw_cni_late": (RAW % "" + raw("cni", '"vpc-cni"', AFTER), DEADLOCK),
@@ -171,8 +206,7 @@ def rounds(module_sandbox, tmp_path_factory):
     roots.write(folder, files)
     roots.plan(box, folder)
     before = roots.check(folder)
-    # Two findings with one cause may each rewrite the same lines, and then the first fix is enough.
-    roots.paste(folder, [x for case in CASES for x in of_case(roots.loud(before), case)[:1]])
+    roots.paste(folder, roots.loud(before))
     roots.plan(box, folder).run("validate")
     return before, roots.check(folder), json.loads((folder / "plan.json").read_text())
 
@@ -214,3 +248,25 @@ def test_a_fix_says_where_it_goes(rounds):
         "      before_compute = true",
         "    }",
     ]
+
+
+def test_a_fix_for_one_cluster_leaves_the_other_alone_or_says_so(module_sandbox, tmp_path):
+    def cluster(name, *lines):
+        return call(*lines, source="./eks").replace('"eks"', f'"{name}"', 1).replace("NAME", name)
+
+    code = f"locals {{\n  addons = {{ {CNI}, coredns = {{}} }}\n}}\n"
+    code += cluster("dev", TAINTED, "addons = local.addons") + cluster("prod", "addons = local.addons")
+    taints = 'groups = { apps = { taints = each.key == "a" ? { k = "v" } : {} } }'
+    code += cluster("both", 'for_each = toset(["a", "b"])', taints, addons(CNI, "coredns = {}"))
+    roots.write(tmp_path, {"main.tf": code.replace('name = "both"', "name = each.key")})
+    box = module_sandbox()
+    roots.plan(box, tmp_path)
+    both, dev = sorted(roots.loud(roots.check(tmp_path)), key=lambda each: each["subject"])
+    assert "which other clusters use too" in both["fix"] and "other clusters" not in dev["fix"]
+    roots.paste(tmp_path, [both, dev])
+    roots.plan(box, tmp_path)
+    planned = {
+        x["address"]: x["change"]["after"] for x in json.loads((tmp_path / "plan.json").read_text())["resource_changes"]
+    }
+    assert roots.loud(roots.check(tmp_path)) == []
+    assert "configuration_values" not in planned['module.prod.aws_eks_addon.this["coredns"]']

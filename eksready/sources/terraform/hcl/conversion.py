@@ -5,7 +5,7 @@ from typing import Any
 
 from eksready.sources.terraform.hcl import functions
 from eksready.sources.terraform.hcl.parser import parse_template
-from eksready.sources.terraform.hcl.pending import Pending, as_flag, as_text, made_from
+from eksready.sources.terraform.hcl.pending import OneOf, Pending, as_flag, as_text, made_from, one_of
 from eksready.sources.terraform.hcl.syntax import Call, Literal, Name, Node, ObjectOf, Template
 
 
@@ -19,6 +19,8 @@ def declared_type(written: Node) -> Node:
 
 def converted(value: Any, kind: Node, evaluate: Callable[[Node], Any]) -> Any:
     """``evaluate`` gives the value of an ``optional`` default."""
+    if isinstance(value, OneOf):
+        return one_of(converted(each, kind, evaluate) for each in value.options)
     if value is None or isinstance(value, Pending):
         return value
     match kind, value:

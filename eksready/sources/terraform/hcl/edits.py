@@ -3,18 +3,18 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
-from eksready.model import hcl
+from eksready.model import hcl, manifests
 from eksready.model.fixes import Edit, Encoded, Expression
 from eksready.model.location import Location
 from eksready.reports.code import in_hcl
-from eksready.sources.terraform.hcl.pending import Pending
-from eksready.sources.terraform.hcl.sites import Into, Site, Step
-from eksready.sources.terraform.hcl.syntax import File, Literal, ObjectOf, Template
+from eksready.sources.terraform.hcl.pending import Pending, is_known
+from eksready.sources.terraform.hcl.sites import InstanceKey, InText, NewKey, Site, Step
+from eksready.sources.terraform.hcl.syntax import File, ListOf, Literal, ObjectOf, Template, walk
 
 _BARE_KEY = re.compile(r"(?!for$)[A-Za-z_][\w-]*", re.ASCII)
 
@@ -51,17 +51,38 @@ def nested(path: Sequence[Step], leaf: Patch) -> Patch:
 
 
 def combined(one: Patch | None, other: Patch) -> Patch:
-    if not isinstance(one, dict) or not isinstance(other, dict):
+    if one is None or one == other:
         return other
+    if isinstance(one, New) and isinstance(other, New) and _are_tolerations(one.value, other.value):
+        return New([*_lacking(other.value, one.value), *one.value])
+    if not isinstance(one, dict) or not isinstance(other, dict):
+        raise UnwritableError
     return one | {key: combined(one.get(key), each) for key, each in other.items()}
+
+
+def _are_tolerations(*lists: Any) -> bool:
+    return all(
+        isinstance(x, list) and all(isinstance(y, dict) and y.keys() & {"key", "operator"} for y in x) for x in lists
+    )
+
+
+def _lacking(wanted: list[Any], there: list[Any]) -> list[Any]:
+    present = set(manifests.tolerations(there))
+    return [each for each in wanted if manifests.tolerations([each])[0] not in present]
+
+
+def _in_text(patch: dict[Step, Patch]) -> InText | None:
+    return next((each for each in patch if isinstance(each, InText)), None)
 
 
 def applied(value: Any, patch: Patch) -> Any:
     """The value that a patch makes of a known one."""
     if not isinstance(patch, dict):
         return patch.value if isinstance(patch, New) else None
-    if Into.TEXT in patch:
-        return Encoded(applied(value, patch[Into.TEXT]))
+    if text := _in_text(patch):
+        if value and text.now is None:
+            raise UnwritableError
+        return Encoded(applied(text.now if value else None, patch[text]))
     if not all(isinstance(key, str) for key in patch):
         raise UnwritableError
     old = value if isinstance(value, Mapping) else {}
@@ -70,26 +91,35 @@ def applied(value: Any, patch: Patch) -> Any:
 
 
 class Writer:
-    """Writes one patch at one site. ``configuration`` is what the text at ``Into.TEXT`` holds now, if that is known."""
+    """Writes the patches of one site. ``remark`` is added to what each splice says of its place."""
 
-    def __init__(self, site: Site, configuration: Mapping[str, Any] | None) -> None:
-        self._site, self._file, self._configuration = site, site.file, configuration
-        self._within = " of ".join(filter(None, (site.label, site.owner)))
+    def __init__(self, site: Site, remark: str = "") -> None:
+        self._site, self._file = site, site.file
+        self._within = " of ".join(filter(None, (site.label, site.owner))) + remark
 
-    def splices(self, patch: Patch, current: Any, condition: str = "") -> list[Splice]:
-        """``current`` is the site's value. With a ``condition``, the change holds only where that does."""
+    def splices(self, patches: Mapping[str, Patch], current: Callable[[str], Any]) -> list[Splice]:
+        """Each patch is under the condition that it holds for, or under none. ``current`` is the value there."""
         node = self._site.node
         assert node
-        if isinstance(node, ObjectOf) and isinstance(patch, dict) and Into.TEXT not in patch and not condition:
+        indent, patch = self.indent_at(self._site.start), patches.get("")
+        if patch is None:
+            text = f"({self._old_text()})"
+            for condition, each in patches.items():
+                text = f"{condition} ? {in_hcl(self._changed(current(condition), each, indent), indent)} : {text}"
+            return [self.splice(*node.span, self._text(Expression(text), indent))]
+        if len(patches) > 1:
+            raise UnwritableError
+        if isinstance(node, ObjectOf) and isinstance(patch, dict) and not _in_text(patch):
             return self._in_object(node, patch)
-        indent = self.indent_at(self._site.start)
-        if isinstance(patch, New) or (isinstance(node, Literal) and not condition):
-            value = applied(self._configuration, patch)
-        else:
-            value = self._wrapped(self._old_text(), current, patch, indent)
-        if condition:
-            value = Expression(f"{condition} ? {in_hcl(value, indent)} : ({self._old_text()})")
-        return [self.splice(*node.span, self._text(value, indent))]
+        return [self.splice(*node.span, self._text(self._changed(current(""), patch, indent), indent))]
+
+    def _changed(self, current: Any, patch: Patch, indent: str) -> Any:
+        node = self._site.node
+        assert node
+        is_written_out = all(isinstance(each, Literal | ListOf | ObjectOf) for each in walk(node))
+        if isinstance(node, Literal) or (isinstance(patch, New) and (is_written_out or not isinstance(current, list))):
+            return applied(current, patch)
+        return self._wrapped(self._old_text(), current, patch, indent)
 
     def _old_text(self) -> str:
         node = self._site.node
@@ -105,32 +135,36 @@ class Writer:
 
     def _wrapped(self, old: str, current: Any, patch: Patch, indent: str) -> Any:
         """A value that is the old expression's, with the patch."""
+        if isinstance(patch, New) and current and _are_tolerations(current, patch.value) and is_known(current):
+            return Expression(f"concat({in_hcl(_lacking(patch.value, current), indent)}, {old})")
         if not isinstance(patch, dict) or current is None or current == "":
             return applied(None, patch)
-        if Into.TEXT in patch:
-            if self._configuration is None:
+        if text := _in_text(patch):
+            if text.now is None:
                 raise UnwritableError
-            inner = f"yamldecode({old})" if self._configuration else ""
-            return Encoded(self._wrapped(inner, self._configuration or None, patch[Into.TEXT], indent))
+            return Encoded(self._wrapped(f"yamldecode({old})", text.now or None, patch[text], indent))
         if isinstance(current, list) and len(current) == len(patch) == 1:
             item = self._wrapped("item", current[0], next(iter(patch.values())), indent)
             return Expression(f"[for item in {old} : {in_hcl(item, indent)}]")
         if not isinstance(current, Mapping | Pending) or not all(isinstance(key, str) for key in patch):
             raise UnwritableError
-        changes, base = {}, old
+        changes: dict[Step, Any] = {}
+        base, loops = old, []
+        whole = old if re.fullmatch(r"[\w.-]+|.*[])]", old, re.DOTALL) and "?" not in old else f"({old})"
         for key, each in patch.items():
-            item = (
-                f"{old}[{hcl.scalar(key)}]"
-                if re.fullmatch(r"[\w.-]+|.*[])]", old, re.DOTALL) and "?" not in old
-                else f"({old})[{hcl.scalar(key)}]"
-            )
+            name, now = hcl.scalar(key), current if isinstance(current, Pending) else current.get(key)
             if each is Gone.REMOVED:
-                base = f"{{ for key, value in {base} : key => value if key != {hcl.scalar(key)} }}"
-            elif isinstance(current, Pending):
-                changes[key] = self._wrapped(f"try({item}, null)", current, each, f"{indent}  ")
+                base = f"{{ for key, value in {base} : key => value if key != {name} }}"
+            elif isinstance(key, NewKey):
+                changes[key] = applied(None, each)
+            elif isinstance(key, InstanceKey) and now is not None:
+                # With other inputs the entry may not be there, and then it must not be made.
+                entry = in_hcl(self._wrapped("entry", now, each, indent), indent)
+                loops.append(f"{{ for key, entry in {whole} : key => {entry} if key == {name} }}")
             else:
-                changes[key] = self._wrapped(item, current.get(key), each, f"{indent}  ")
-        return Expression(f"merge({base}, {in_hcl(changes, indent)})")
+                item = f"try({whole}[{name}], null)" if isinstance(current, Pending) else f"{whole}[{name}]"
+                changes[key] = self._wrapped(item, now, each, f"{indent}  ")
+        return Expression(f"merge({', '.join([base, *loops, *([in_hcl(changes, indent)] if changes else [])])})")
 
     def _in_object(self, node: ObjectOf, patch: dict[Step, Patch]) -> list[Splice]:
         spans = [(key.span[0], value.span[1]) for key, value in node.items]

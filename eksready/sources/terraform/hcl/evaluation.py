@@ -21,6 +21,8 @@ from eksready.sources.terraform.hcl.pending import (
     as_flag,
     is_set,
     made_from,
+    one_of,
+    options_of,
 )
 from eksready.sources.terraform.hcl.planned_values import attributes_of
 from eksready.sources.terraform.hcl.syntax import (
@@ -69,9 +71,9 @@ class Evaluator(Expressions):
         if kind in ("each", "count"):
             if name != "value":
                 return HIDDEN if context.key is None else context.key
-            collection = self.repetition(context)
-            found = context.key if isinstance(collection, Members) else collection
-            return found.get(context.key, HIDDEN) if isinstance(found, dict) else _unless_list(found)
+            # The plan has this instance, so Terraform did not choose a collection that lacks it.
+            found = [_entry(each, context.key) for each in options_of(self.repetition(context))]
+            return one_of([each for entries in found for each in entries] or [HIDDEN])
         if kind == "path":
             return self.modules.path_of(name, module_path(scope))
         if kind == "terraform":
@@ -161,8 +163,11 @@ class Evaluator(Expressions):
         return _kept(declared, value)
 
 
-def _unless_list(value: Any) -> Any:
-    return made_from([value]) if isinstance(value, list | Pending) else value
+def _entry(collection: Any, key: Key) -> list[Any]:
+    """``each.value``, or nothing."""
+    if isinstance(collection, dict):
+        return [collection[key]] if key in collection else []
+    return [key] if isinstance(collection, Members) else [made_from([collection])]
 
 
 def _repeated(block: Body, instances: dict[Key, Any]) -> Any:

@@ -1,15 +1,18 @@
 """What Terraform's expressions and nested blocks mean, given the values of the names in them."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 from eksready.model.references import Key, ModuleInstance
 from eksready.sources.terraform.hcl import functions
 from eksready.sources.terraform.hcl.pending import (
     HIDDEN,
+    MOST_OPTIONS,
     InvalidError,
     Members,
     Outputs,
@@ -20,6 +23,9 @@ from eksready.sources.terraform.hcl.pending import (
     is_set,
     joined,
     made_from,
+    may_be_a_list,
+    one_of,
+    options_of,
 )
 from eksready.sources.terraform.hcl.syntax import (
     Access,
@@ -98,14 +104,34 @@ class Expressions(ABC):
             if block.type != "dynamic":
                 found.append(self._block(block, context))
                 continue
-            collection = self._member(block, "for_each", context)
-            if isinstance(collection, Pending):
-                inner = context.binding({block.iterator: collection})
-                return made_from([collection, *(self._block(each, inner) for each in block.nested("content"))])
-            for key, item in _entries(collection):
-                inner = context.binding({block.iterator: {"key": key, "value": item}})
-                found += [self._block(each, inner) for each in block.nested("content")]
+            made = self._for_each_option(
+                partial(self._dynamic, block, context), self._member(block, "for_each", context)
+            )
+            if isinstance(made, Pending):
+                return made_from([made, *found]) if found or len(body.nested(name)) > 1 else made
+            found += made
         return found or None
+
+    def _dynamic(self, block: Body, context: Context, collection: Any) -> Any:
+        contents = block.nested("content")
+        if isinstance(collection, Pending):
+            inner = context.binding({block.iterator: collection})
+            return made_from([collection, *(self._block(each, inner) for each in contents)])
+        rounds = (context.binding({block.iterator: {"key": key, "value": x}}) for key, x in _entries(collection))
+        return [self._block(each, inner) for inner in rounds for each in contents]
+
+    def _for_each_option(self, work: Callable[..., Any], *values: Any) -> Any:
+        """Does the work once for each of the values that Terraform may have chosen."""
+        choices = [options_of(each) for each in values]
+        if not 1 < math.prod(map(len, choices)) <= MOST_OPTIONS:
+            return work(*values)
+        results = []
+        for chosen in product(*choices):
+            try:
+                results.append(work(*chosen))
+            except InvalidError:
+                self._risks += 1  # Terraform did not choose these, or else `try` has caught it.
+        return one_of(results)
 
     def _block(self, body: Body, context: Context) -> dict[str, Any]:
         names = (*body.attributes, *(each.labels[0] if each.type == "dynamic" else each.type for each in body.blocks))
@@ -129,10 +155,10 @@ class Expressions(ABC):
                 pieces = [self._value(each, context) for each in node.parts]
                 return pieces[0] if len(pieces) == 1 else joined(pieces)
             case For():
-                return self._for(node, context)
+                return self._for_each_option(partial(self._for, node, context), self._value(node.collection, context))
             case Splat():
                 items = self._value(node.target, context)
-                if type(items) is Pending:
+                if may_be_a_list(items):
                     return made_from([items], is_set=True)
                 keys = [self._value(each, context) for each in node.keys]
                 return [self._within(x, keys) for x in (items if isinstance(items, list) else [items] * is_set(items))]
@@ -149,19 +175,20 @@ class Expressions(ABC):
                 branches.append(self._value(each, context))
             except InvalidError:
                 pass  # Then the test does not choose it.
+        if not _is_late(test):
+            return one_of(branches)
         return _chosen_by([test], branches, is_set=all(map(is_set, branches)))
 
-    def rounds(self, node: For, context: Context) -> Iterator[tuple[Any, Any, Context]]:
+    def rounds(self, node: For, context: Context, collection: Any) -> Iterator[tuple[Any, Any, Context]]:
         """For each item that a ``for`` goes through: its key, whether it is kept, and its context."""
-        collection = self._value(node.collection, context)
         unknown = made_from([collection]) if isinstance(collection, Pending) else None
         for key, item in [(unknown, unknown)] if unknown else _entries(collection):
             inner = context.binding({node.key_name: key, node.value_name: item})
             yield key, unknown or (self._value(node.condition, inner) if node.condition else True), inner
 
-    def _for(self, node: For, context: Context) -> Any:
+    def _for(self, node: For, context: Context, collection: Any) -> Any:
         pairs, doubts = [], []
-        for _, test, inner in self.rounds(node, context):
+        for _, test, inner in self.rounds(node, context, collection):
             if (kept := as_flag(test)) is None:
                 doubts.append(test)
             if kept is not False:
@@ -189,6 +216,13 @@ class Expressions(ABC):
             arguments.append(self._value(node.arguments[1], context))
         else:
             arguments = [self._value(each, context) for each in node.arguments]
+        return self._for_each_option(partial(self._function, node, context), *arguments)
+
+    def _function(self, node: Call, context: Context, *given: Any) -> Any:
+        arguments = list(given)
+        if node.name == "lookup" and len(given) > 1 and isinstance(given[0], dict) and _is_chosen(given[1]):
+            self.leaps += self._has_unknowns(given[0])
+            return one_of([*given[0].values(), *given[2:]])
         if node.expands and not isinstance(arguments[-1], list):
             result = made_from(arguments)
         elif node.name in ("file", "templatefile"):
@@ -245,15 +279,25 @@ class Expressions(ABC):
 
     def _within(self, value: Any, keys: list[Any]) -> Any:
         for key in keys:
-            if isinstance(value, Outputs) and isinstance(key, str):
-                value = self._output(value.scope, key)
-            elif isinstance(key, Pending):
-                value = _chosen_by([key], [value])
-            elif isinstance(value, Pending):
-                value = Pending(value.resources, value.late, value.hidden, is_verbatim=value.is_verbatim)
-            else:
-                value = _item(value, key)
+            value = self._for_each_option(self._taken, value, key) if may_be_a_list(value) else self._taken(value, key)
         return value
+
+    def _taken(self, value: Any, key: Any) -> Any:
+        if isinstance(value, Outputs) and isinstance(key, str):
+            return self._output(value.scope, key)
+        if isinstance(key, Pending):
+            self._risks += 1
+            if isinstance(value, dict) and _is_chosen(key):
+                return one_of(value.values())
+            return _chosen_by([key], [value])
+        if isinstance(value, Pending):
+            return Pending(value.resources, value.late, value.hidden, is_verbatim=value.is_verbatim)
+        return _item(value, key)
+
+
+def _is_chosen(key: Any) -> bool:
+    """Whether Terraform knows it, and we do not."""
+    return isinstance(key, Pending) and not key.late
 
 
 def _guarded(work: Callable[[], Any]) -> Any:

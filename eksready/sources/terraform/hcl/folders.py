@@ -1,12 +1,14 @@
 """Where each module's files are: in a folder that ``terraform init`` has seen, or inside a binary plan."""
 
 import json
+import math
 import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from io import BytesIO
 from pathlib import Path
 
@@ -30,6 +32,8 @@ class Folder:
 
 
 class OnDisk:
+    planned_at = math.inf
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self._installed: dict[str, str] = {}
@@ -49,8 +53,10 @@ class OnDisk:
 class InPlan:
     """A binary plan is a zip file that holds the code of every module. ``root`` is where that code was."""
 
-    def __init__(self, data: bytes, root: Path) -> None:
+    def __init__(self, data: bytes, root: Path, timestamp: str) -> None:
         self.root = root
+        self.planned_at = datetime.fromisoformat(timestamp).timestamp() + 1 if timestamp else 0
+        """It has no copy of what ``file`` and ``templatefile`` read, so such a file counts only if it is older."""
         self._zip = zipfile.ZipFile(BytesIO(data))
         self._members: dict[str, dict[str, zipfile.ZipInfo]] = {}
         for each in self._zip.infolist():

@@ -1,12 +1,11 @@
 """The operators, and the functions that EKS code uses to shape its inputs. Any other gives a ``Pending``."""
 
-import json
 import operator
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any, TypeVar
 
+from eksready.sources.terraform.hcl import decoding
 from eksready.sources.terraform.hcl.pending import (
     HIDDEN,
     Base64,
@@ -14,20 +13,19 @@ from eksready.sources.terraform.hcl.pending import (
     InvalidError,
     Members,
     Pending,
-    Text,
     as_flag,
     as_text,
     is_known,
     is_set,
     joined,
     made_from,
+    may_be_a_list,
 )
 
 T = TypeVar("T")
 
 _CHANGING = ("timestamp", "uuid", "bcrypt")
 _MAY_BE_NULL = ("lookup", "one", "element", "sensitive", "nonsensitive", "ephemeralasnull", "jsondecode", "yamldecode")
-_STAND_IN = "eksreadylatevalue"
 _MOST_IN_RANGE = 1024
 """Terraform's own limit."""
 
@@ -127,8 +125,8 @@ def _compact(items: Any) -> list[Any]:
 
 def _flattened(items: list[Any]) -> Iterator[Any]:
     for each in items:
-        if type(each) is Pending:
-            raise TypeError  # It may be a list.
+        if may_be_a_list(each):
+            raise TypeError
         yield from _flattened(each) if isinstance(each, list) else [each]
 
 
@@ -180,39 +178,8 @@ def to_set(items: Any) -> Members:
     return Members(sorted(set(_list(items))))
 
 
-def _encode(value: Any) -> Encoded:
-    return Encoded(**vars(made_from([value], is_set=True)), value=value)
-
-
-def _decoder(parse: Callable[[str], Any]) -> Callable[[Any], Any]:
-    def decode(text: Any) -> Any:
-        if isinstance(text, Encoded):
-            return text.value
-        if not isinstance(text, Text):
-            return parse(as_text(text))
-        # A value that is not known can be left open, as long as the text around it gives it its place.
-        parsed = parse("".join(each if isinstance(each, str) else _STAND_IN for each in text.parts))
-        return _left_open(parsed, made_from([text], is_set=True))
-
-    return decode
-
-
-def _left_open(value: Any, unknown: Pending) -> Any:
-    if isinstance(value, dict):
-        if any(_STAND_IN in key for key in value):
-            raise ValueError
-        return {key: _left_open(each, unknown) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_left_open(each, unknown) for each in value]
-    return unknown if isinstance(value, str) and _STAND_IN in value else value
-
-
-def _yaml(text: str) -> Any:
-    from eksready.model import yaml_text  # Deferred: importing PyYAML is slow.
-
-    with suppress(ValueError):
-        return json.loads(text)  # PyYAML refuses the tabs that JSON may be indented with.
-    return json.loads(json.dumps(yaml_text.parse(text)))
+def _encode(value: Any, is_json: bool = True) -> Encoded:
+    return Encoded(**vars(made_from([value], is_set=True)), value=value, is_json=is_json)
 
 
 def _arithmetic(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -248,7 +215,7 @@ _OF_ANY: dict[str, Callable[..., Any]] = {
     "flatten": lambda items: list(_flattened(_list(items))),
     "format": _format,
     "join": _join,
-    "jsondecode": _decoder(json.loads),
+    "jsondecode": decoding.from_json,
     "jsonencode": _encode,
     "keys": lambda table: sorted(_map(table)),
     "length": _length,
@@ -261,8 +228,8 @@ _OF_ANY: dict[str, Callable[..., Any]] = {
     "toset": _unless_null(to_set),
     "tostring": _unless_null(as_text),
     "values": lambda table: [table[key] for key in sorted(_map(table))],
-    "yamldecode": _decoder(_yaml),
-    "yamlencode": _encode,
+    "yamldecode": decoding.from_yaml,
+    "yamlencode": lambda value: _encode(value, is_json=False),
     "zipmap": lambda keys, values: dict(zip(map(as_text, _list(keys)), _list(values), strict=True)),
 }
 """These work on collections with unknown items, and raise TypeError for what they need and do not know."""

@@ -1,6 +1,7 @@
 """The code of each module of a plan, as far as it is there and matches."""
 
 import os
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Modules:
         self.graph, self.root, self._files = graph, files.root, files
         self.left_out: dict[ModulePath, str] = {}
         self._loaded: dict[ModulePath, _Loaded] = {}
+        self._calls: Counter[Code] = Counter()
         self._by_folder: dict[Path, Code] = {}
         self._load((), files.root, graph.root, is_downloaded=False)
 
@@ -45,6 +47,7 @@ class Modules:
         if difference := next(matching.differences(code, planned), ""):
             raise SourceError(f"it does not match the plan: {difference}")
         self._loaded[path] = _Loaded(code, is_downloaded)
+        self._calls[code] += 1
         for name, call in code.calls.items():
             written = call.value("source")
             source = str(written.value) if isinstance(written, Literal) else ""
@@ -62,6 +65,9 @@ class Modules:
         is_copy = TERRAGRUNT_CACHE in file.path.resolve().parts or file.path.name == STACK_FILE
         return path in self._loaded and not self._loaded[path].is_downloaded and not is_copy
 
+    def is_called_twice(self, path: ModulePath) -> bool:
+        return path in self._loaded and self._calls[self._loaded[path].code] > 1
+
     def own_code(self) -> list[Code]:
         """That of each folder that the user keeps."""
         return list(dict.fromkeys(each.code for each in self._loaded.values() if not each.is_downloaded))
@@ -76,6 +82,7 @@ class Modules:
         try:
             file = (self.root / name).resolve()
             homes = (code.folder.resolve() for each in ((), path) if (code := self.code(each)))
-            return read_text(file, _MOST_TEXT) if file.is_file() and any(map(file.is_relative_to, homes)) else None
+            is_own = file.is_file() and any(map(file.is_relative_to, homes))
+            return read_text(file, _MOST_TEXT) if is_own and file.stat().st_mtime < self._files.planned_at else None
         except (InputError, OSError, RuntimeError):
             return None

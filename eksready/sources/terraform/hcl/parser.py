@@ -5,6 +5,7 @@ white space of templates. So operators are grouped here, from their tokens, and 
 """
 
 import re
+import unicodedata
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -264,6 +265,7 @@ class _Converter:
         if is_heredoc and self._text(*first.byte_range).endswith("-"):
             texts = _flush(texts)
         texts = [templates.unescaped(each) if is_heredoc else unescaped(each) for each in texts]
+        texts = [unicodedata.normalize("NFC", each) for each in texts]  # As Terraform does.
         if not marks:
             return Literal(self._span(token), texts[0])
         return Template(self._span(token), self._pieces(deque(texts), deque(marks)))

@@ -7,6 +7,8 @@ from typing import Any
 from eksready.model.references import ModuleInstance
 from eksready.sources.terraform.resources import Resource
 
+MOST_OPTIONS = 64
+
 
 class InvalidError(Exception):
     """Terraform would certainly refuse the expression, which is what ``try`` and ``can`` ask."""
@@ -36,6 +38,7 @@ class Encoded(Pending):
     """The JSON or YAML text of ``value``."""
 
     value: Any = None
+    is_json: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +51,13 @@ class Text(Pending):
     """A string of which parts are known."""
 
     parts: tuple["str | Pending", ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class OneOf(Pending):
+    """Terraform has chosen among these by something that is not known here, such as the workspace."""
+
+    options: tuple[Any, ...] = ()
 
 
 class Quoted(str):
@@ -95,6 +105,28 @@ def made_from(values: Iterable[Any], *, is_set: bool = False) -> Pending:
 
 def _is_word(text: str) -> bool:
     return isinstance(text, Quoted) or len(text) < 2
+
+
+def one_of(options: Iterable[Any]) -> Any:
+    """Raises InvalidError if there is none."""
+    distinct: list[Any] = []
+    for each in (x for option in options for x in (option.options if isinstance(option, OneOf) else [option])):
+        if not any(type(each) is type(other) and each == other for other in distinct[:MOST_OPTIONS]):
+            distinct.append(each)
+    if not distinct:
+        raise InvalidError
+    whole = made_from(distinct, is_set=all(map(is_set, distinct))) if distinct[1:] else None
+    if whole is None:
+        return distinct[0]
+    return whole if len(distinct) > MOST_OPTIONS else OneOf(**vars(whole), options=tuple(distinct))
+
+
+def options_of(value: Any) -> tuple[Any, ...]:
+    return value.options if isinstance(value, OneOf) else (value,)
+
+
+def may_be_a_list(value: Any) -> bool:
+    return type(value) in (Pending, OneOf)
 
 
 def is_known(value: Any) -> bool:

@@ -1,8 +1,9 @@
 """Turns the code of a fix into edits of the user's files."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from eksready.catalogue import traits_of
@@ -11,11 +12,11 @@ from eksready.model.dependencies import Dependencies, module_node, resource_node
 from eksready.model.fixes import Code, Edit, Expression
 from eksready.model.references import ModulePath, module_path
 from eksready.reports import code as printed
-from eksready.sources.terraform.hcl import edits, matching, ordering_edits
+from eksready.sources.terraform.hcl import additions, edits, matching, ordering_edits
 from eksready.sources.terraform.hcl.edits import Gone, New, Patch, Splice, UnwritableError, Writer
 from eksready.sources.terraform.hcl.expressions import Context
 from eksready.sources.terraform.hcl.ordering_edits import Edge
-from eksready.sources.terraform.hcl.sites import Into, Site, Sites, Step
+from eksready.sources.terraform.hcl.sites import InText, NewKey, Site, Sites, Step
 from eksready.sources.terraform.hcl.source import Source
 from eksready.sources.terraform.hcl.syntax import Access, Body, File, For, Literal, Node, walk
 from eksready.sources.terraform.resources import Resource
@@ -24,31 +25,42 @@ _ADDON = "aws_eks_addon"
 _ASSOCIATION = "pod_identity_association"
 _VALUES = "configuration_values"
 _EARLY = "before_compute"
+_SHARED = ", which other clusters use too"
 _BESIDE_JSON = "eksready_additions.tf"
 
 Find = Callable[[str], Resource | None]
 
 
-class Rewrite:
-    """The edits of one fix. ``configuration`` is that of the add-on that the fix is about, if it is known."""
+Configurations = Mapping[str, Mapping[str, Any] | None]
+"""Each add-on's, by address, where it is known."""
 
-    def __init__(self, source: Source, sites: Sites, find: Find, configuration: Mapping[str, Any] | None) -> None:
-        self._source, self._sites, self._find, self._configuration = source, sites, find, configuration
+
+class Rewrite:
+    """The edits of one fix, or of several that have to be made together."""
+
+    def __init__(self, source: Source, sites: Sites, find: Find, configurations: Configurations) -> None:
+        self._source, self._sites, self._find, self._configurations = source, sites, find, configurations
         self._evaluator, self._modules = source.evaluator, source.evaluator.modules
-        self._patches: dict[object, tuple[Site, Patch, str]] = {}
+        self._patches: dict[object, dict[str, tuple[Site, Patch]]] = defaultdict(dict)
+        """By the node or the block that they go into, and then by their condition."""
         self._blocks: set[tuple[Body, str]] = set()
         self._waits: dict[tuple[ModulePath, str], tuple[list[str], set[str]]] = defaultdict(lambda: ([], set()))
-        self._appended: list[Splice] = []
+        self._appended: dict[tuple[Path, str], Splice] = {}
         self._last: Site | None = None
 
-    def edits(self, code: Sequence[Code]) -> list[Edit]:
+    @property
+    def places(self) -> frozenset[Hashable]:
+        """What ``edits`` has added to. Another fix that adds to one of them may add the same."""
+        return frozenset((*self._patches, *self._appended))
+
+    def edits(self, code: Iterable[Code]) -> list[Edit]:
         """Raises UnwritableError unless all of the code has a place."""
         for each in code:
             self._add(each)
         for (module, block), (added, removed) in self._waits.items():
             self._depend(module, block, added, removed)
-        written = [x for site, patch, condition in self._patches.values() for x in self._write(site, patch, condition)]
-        return list(edits.as_lines([*written, *self._appended]))
+        written = [each for patches in self._patches.values() for each in self._write(patches)]
+        return list(edits.as_lines([*written, *self._appended.values()]))
 
     def _add(self, code: Code) -> None:
         match code:
@@ -95,7 +107,7 @@ class Rewrite:
         """A key is taken out of the mapping that holds it, so that is what is looked for."""
         if leaf is Gone.REMOVED:
             path, leaf = path[:-1], {path[-1]: leaf}
-        self._set(address, (_VALUES, Into.TEXT, *path), leaf)
+        self._set(address, (_VALUES, InText(self._configurations.get(address)), *path), leaf)
 
     def _set(self, address: str, path: tuple[Step, ...], leaf: Patch, is_block: bool = False) -> None:
         resource = self._resource(address)
@@ -121,17 +133,19 @@ class Rewrite:
     def _patch(self, site: Site | None, leaf: Patch, condition: str = "") -> None:
         if site is None:
             raise UnwritableError
-        place, self._last = site.node or site.body, site
-        _, earlier, _ = self._patches.get(place, (site, None, ""))
-        self._patches[place] = site, edits.combined(earlier, edits.nested(site.path, leaf)), condition
+        patches, self._last = self._patches[site.node or site.body], site
+        earlier = patches[condition][1] if condition in patches else None
+        patches[condition] = site, edits.combined(earlier, edits.nested(site.path, leaf))
 
     def _append(self, file: File, text: str) -> None:
         """To the file's end. HCL cannot go into a JSON file, so there it makes a file of its own."""
         if file.is_json:
+            path = file.path.with_name(_BESIDE_JSON)
+            code = [each for own in self._modules.own_code() for each in own.files]
             file = next(
-                (x.file for x in self._appended if not x.file.data), File(file.path.with_name(_BESIDE_JSON), b"")
+                (x for x in (*code, *(y.file for y in self._appended.values())) if x.path == path), File(path, b"")
             )
-        self._appended.append(Splice(file, len(file.data), len(file.data), f"\n{text}\n"))
+        self._appended[file.path.parent, text] = Splice(file, len(file.data), len(file.data), f"\n{text}\n")
 
     def _add_addon(self, code: fixes.AddAddon) -> None:
         cluster, waiters = self._resource(code.cluster), [self._resource(each) for each in code.waiters]
@@ -139,8 +153,8 @@ class Rewrite:
         # In any other block of add-ons, a new entry would wait for whatever the rest wait for.
         blocks = (x for x in (here.resources.values() if here else ()) if x.type == "resource" and _ADDON in x.labels)
         if switched := next(filter(_has_switch, blocks), None):
-            entry = {_EARLY: True} if traits_of(code.name).before_compute else {}
-            self._patch(self._sites.of_entry(Context(cluster.scope, switched), code.name), New(entry))
+            path, value = ((_EARLY,), True) if traits_of(code.name).before_compute else ((), {})
+            self._patch(self._sites.of_entry(Context(cluster.scope, switched), NewKey(code.name), path), New(value))
             return
         module, label = module_path(cluster.scope), printed.addon_label(code.name)
         body = ordering_edits.body_of(self._modules, module, cluster.block)
@@ -192,33 +206,21 @@ class Rewrite:
         scope = tuple((name, None) for name in module)
         self._patch(self._sites.of_argument(Context(scope, body), ("depends_on",)), New(value))
 
-    def _write(self, site: Site, patch: Patch, condition: str) -> Iterator[Splice]:
-        writer = Writer(site, self._configuration)
-        if site.node:
-            yield from writer.splices(patch, self._evaluator.value(site.node, site.context), condition)
+    def _write(self, found: dict[str, tuple[Site, Patch]]) -> Iterator[Splice]:
+        site = next(iter(found.values()))[0]
+        writer = Writer(site, _SHARED if self._sites.reaches_other_clusters(site) else "")
+        patches = {condition: patch for condition, (_, patch) in found.items()}
+        if node := site.node:
+            yield from writer.splices(patches, lambda x: self._evaluator.value(node, found[x][0].context))
             return
         body = site.body
-        assert body and isinstance(patch, dict)
-        values = {str(name): edits.applied(self._default(site, str(name)), each) for name, each in patch.items()}
-        spans = sorted(
-            each.span for part in (body.attributes.values(), body.blocks) for each in part if each.file is body.file
-        )
-        if body.file.is_json:
-            if condition and any((body, name) in self._blocks for name in values):
-                raise UnwritableError
-            values = {name: _only_if(condition, value) for name, value in values.items()}
-            yield from writer.added(values, body.span, spans)
-            return
-        indent = f"{writer.indent_at(body.span[0])}  "
-        if spans and body.file.line(spans[0][0]) == body.file.line(body.span[0]):
-            yield writer.splice(spans[0][0], spans[0][0], f"\n{indent}")
-        lines = [
-            _nested_block(name, value, condition, indent)
-            if (body, name) in self._blocks
-            else f"{indent}{name} = {printed.in_hcl(_only_if(condition, value, indent), indent)}"
-            for name, value in values.items()
-        ]
-        yield from writer.added_lines("\n".join(lines), body.span[1] - 1)
+        assert body
+        values: dict[str, dict[str, Any]] = defaultdict(dict)
+        for condition, patch in patches.items():
+            assert isinstance(patch, dict)
+            for name, each in patch.items():
+                values[str(name)][condition] = edits.applied(self._default(site, str(name)), each)
+        yield from additions.to_block(writer, body, values, {name for name in values if (body, name) in self._blocks})
 
     def _default(self, site: Site, name: str) -> Any:
         """An input that a call has left out so far must repeat its variable's default."""
@@ -244,15 +246,3 @@ def _leaves(values: Mapping[str, Any], prefix: tuple[str, ...] = ()) -> Iterator
 
 def _plain(value: Any) -> Any:
     return Expression(f"[{', '.join(map(printed.in_hcl, value))}]") if isinstance(value, tuple) else value
-
-
-def _only_if(condition: str, value: Any, indent: str = "") -> Any:
-    return Expression(f"{condition} ? {printed.in_hcl(value, indent)} : null") if condition else value
-
-
-def _nested_block(name: str, value: Any, condition: str, indent: str) -> str:
-    block = fixes.Block(name, value[0] if isinstance(value, list) else value)
-    if condition:
-        for_each = {"for_each": Expression(f"{condition} ? [1] : []")}
-        block = fixes.Block(f'dynamic "{name}"', for_each, (replace(block, type="content"),))
-    return "\n".join(indent + line for line in printed.render(fixes.AddBlock(block)).split("\n"))

@@ -8,14 +8,14 @@ reach this instance alone.
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from enum import Enum
 from typing import Any, TypeVar, cast
 
 from eksready.model.references import Reference, module_path
+from eksready.sources.terraform.hcl import conversion, fitting
 from eksready.sources.terraform.hcl.evaluation import Evaluator
 from eksready.sources.terraform.hcl.expressions import Context
 from eksready.sources.terraform.hcl.modules import Code
-from eksready.sources.terraform.hcl.pending import as_flag
+from eksready.sources.terraform.hcl.pending import as_flag, is_set, options_of
 from eksready.sources.terraform.hcl.syntax import (
     NO_SPAN,
     Access,
@@ -35,16 +35,24 @@ from eksready.sources.terraform.hcl.syntax import (
 )
 
 
-class Into(Enum):
-    TEXT = "the JSON or YAML in a string"
+@dataclass(frozen=True)
+class InText:
+    """A step into the JSON or YAML in a string."""
+
+    now: Mapping[str, Any] | None = field(default=None, compare=False)
+    """What it holds, if that is known."""
 
 
 class InstanceKey(str):
     """A key that tells one instance from the others, so that what is under it is that instance's own."""
 
 
+class NewKey(InstanceKey):
+    """That of an instance to be added."""
+
+
 T = TypeVar("T")
-Step = str | int | Into
+Step = str | int | InText
 _WRAPPERS = ("()", "tomap", "tolist", "toset")
 _ENCODERS = ("jsonencode", "yamlencode")
 
@@ -66,6 +74,8 @@ class Site:
     """Where the item or attribute that holds the node begins."""
     is_shared: bool = False
     """A change here would reach other instances too."""
+    is_common: bool = False
+    """It was reached through a value that other clusters may use too."""
     loops: Mapping[str, "Site | None"] = field(default_factory=dict)
     """For each name that a loop defines, where its value comes from."""
 
@@ -75,7 +85,8 @@ class Site:
 
 
 class Sites:
-    def __init__(self, evaluator: Evaluator) -> None:
+    def __init__(self, evaluator: Evaluator, has_several_clusters: bool) -> None:
+        self._has_several_clusters = has_several_clusters
         self._evaluator, self._modules = evaluator, evaluator.modules
         self._worked_out: dict[object, Any] = {}
 
@@ -88,7 +99,9 @@ class Sites:
         block = self._at_block(context)
         if block.body is None or "for_each" not in block.body.attributes:
             return None
-        site = replace(block, context=Context(context.scope), path=(InstanceKey(key), *path))
+        site = replace(
+            block, context=Context(context.scope), path=(key if isinstance(key, NewKey) else InstanceKey(key), *path)
+        )
         return self._follow(_at_attribute(site, block.body, "for_each"))
 
     def _at_block(self, context: Context) -> Site:
@@ -127,7 +140,23 @@ class Sites:
         return site if has_span and self._modules.is_editable(module_path(site.context.scope), site.file) else None
 
     def _follow(self, site: Site) -> Site | None:
-        return self._deeper(site) or (None if site.is_shared else self._if_editable(site))
+        deeper = self._deeper(site)
+        if deeper and not self.reaches_other_clusters(deeper):
+            return deeper
+        here = None if site.is_shared else self._if_editable(site)
+        return here if here and not (deeper and self.reaches_other_clusters(here)) else deeper
+
+    def reaches_other_clusters(self, site: Site) -> bool:
+        if not self._has_several_clusters:
+            return False
+        scope = site.context.scope
+        calls = [site.context, *(self._evaluator.caller(scope[:n]) for n in range(1, len(scope) + 1))]
+        return site.is_common or self._modules.is_called_twice(module_path(scope)) or any(map(self._repeats, calls))
+
+    def _repeats(self, call: Context | None) -> bool:
+        if call is None or call.block is None or call.block.type != "module" or call.key is None:
+            return False
+        return self._kept((call.scope, call.block), lambda: len(self._evaluator.keys(call) or "..") > 1)
 
     def _deeper(self, site: Site) -> Site | None:
         return next(filter(None, self._candidates(site)), None)
@@ -159,11 +188,12 @@ class Sites:
         path, given = site.path, () if node.expands else [replace(site, node=each) for each in node.arguments]
         if not given:
             return
-        if node.name in _WRAPPERS and path:
+        # The items of a map or a list must all have one type.
+        if node.name in _WRAPPERS and path and (node.name == "()" or fitting.has_path(self._value(given[0]), path)):
             yield self._follow(given[0])
         elif node.name in ("()", "try", "coalesce"):
             yield from map(self._deeper, given)
-        elif node.name in _ENCODERS and path[:1] == (Into.TEXT,):
+        elif node.name in _ENCODERS and path[:1] == (InText(),):
             yield self._follow(replace(given[0], path=path[1:]))
         elif node.name == "lookup" and len(given) > 1:
             yield self._taken_from(given[0], node.arguments[0], [node.arguments[1]])
@@ -187,7 +217,11 @@ class Sites:
         taken = node.then if chosen else node.otherwise
         # The branches must have one type, which a change within a collection could break. An input has its own type.
         is_input = {each.kind for each in references(taken)} & {"var", "each"} and not isinstance(taken, ObjectOf)
-        if is_input or site.path[:1] in ((), (Into.TEXT,)):
+        other = node.otherwise if chosen else node.then
+        is_alone = (
+            isinstance(taken, ObjectOf) and len(taken.items) == 1 and isinstance(other, ObjectOf) and not other.items
+        )
+        if is_input or is_alone or site.path[:1] in ((), (InText(),)):
             yield self._deeper(replace(site, node=taken))
 
     def _loop(self, site: Site, node: For) -> Site | None:
@@ -233,7 +267,8 @@ class Sites:
                 return self._follow(replace(item, path=(*item.path, *rest))) if item else None
         if (root.name, name) == ("each", "value") and isinstance(site.context.key, str):
             return self.of_entry(site.context, site.context.key, path)
-        moved = replace(site, path=path, loops={})
+        is_own = any(isinstance(each, InstanceKey) for each in steps)
+        moved = replace(site, path=path, loops={}, is_common=not is_own and self.reaches_other_clusters(site))
         if root.name == "var":
             return self._input(replace(moved, is_shared=site.is_shared and not moved.is_keyed), name)
         return self._local(moved, name, node) if root.name == "local" else None
@@ -244,6 +279,10 @@ class Sites:
         declared = code.variables.get(name) if code else None
         if caller is None or caller.block is None or declared is None or "sensitive" in declared.attributes:
             return None
+        if (kind := declared.value("type")) and not fitting.has_path(self._evaluator.variable(scope, name), site.path):
+            is_new = any(isinstance(each, NewKey) for each in site.path)
+            if not fitting.takes(conversion.declared_type(kind), site.path, is_new):
+                return None
         is_shared = site.is_shared or (isinstance(caller.key, str) and not site.is_keyed)
         call = replace(self._at_block(caller), path=site.path, is_shared=is_shared)
         if name in caller.block.attributes:
@@ -260,9 +299,12 @@ class Sites:
         count = uses[own] + whole if own.key is not None or own.attribute else uses[Reference("any", name)]
         written = code.locals[name]
         is_shared = not site.is_keyed and (site.is_shared or count > 1)
+        is_common = site.is_common or count > 1
         context, label = Context(site.context.scope), f"local.{name}"
         return self._follow(
-            Site(written.value, context, None, written.file, site.path, label, "", written.span[0], is_shared)
+            Site(
+                written.value, context, None, written.file, site.path, label, "", written.span[0], is_shared, is_common
+            )
         )
 
     def _kept(self, key: object, work: Callable[[], T]) -> T:
@@ -289,8 +331,8 @@ class Sites:
         """By the key or the index that each gives the result."""
 
         def index() -> dict[Any, tuple[Any, Context]]:
-            is_null = self._evaluator.value(node.collection, site.context) is None
-            rounds = [] if is_null else list(self._evaluator.rounds(node, site.context))
+            collections = filter(is_set, options_of(self._evaluator.value(node.collection, site.context)))
+            rounds = [each for x in collections for each in self._evaluator.rounds(node, site.context, x)]
             if node.key is None:
                 return dict(enumerate((key, inner) for key, kept, inner in rounds if as_flag(kept)))
             keys = ((self._evaluator.value(node.key, inner), (key, inner)) for key, _, inner in rounds)

@@ -75,7 +75,9 @@ def find(
     """The first code that matches the plan, and what could not be used."""
     places: list[tuple[str, Callable[[], OnDisk | InPlan]]] = []
     if whereabouts.binary:
-        places.append(("the binary plan", partial(InPlan, whereabouts.binary, whereabouts.likely_root)))
+        places.append(
+            ("the binary plan", partial(InPlan, whereabouts.binary, whereabouts.likely_root, whereabouts.timestamp))
+        )
     places += [(str(relative(each)), partial(OnDisk, each)) for each in whereabouts.with_code]
     refusals = []
     for name, files in places:
