@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.check.source.roots import paste
 from tests.support.terraform import Terraform
 
 ROOT = Path(__file__).parents[2]
@@ -71,8 +72,8 @@ def code(finding):
 class Case:
     rule: str
     broken: str
-    fixed: Callable[[dict], str]
-    """From the finding."""
+    fixed: Callable[[dict], str] | None = None
+    """From the finding, where its fix is not an edit to paste."""
 
 
 NO_CNI = cluster("bootstrap_self_managed_addons = false")
@@ -82,17 +83,14 @@ CASES = {
     "taint": Case(
         "addon-unschedulable",
         cluster() + group(TAINT) + addon("coredns", WAIT),
-        lambda found: cluster() + group(TAINT) + addon("coredns", f"{WAIT}\n{code(found)}"),
     ),
     "cni": Case(
         "ordering-deadlock",
         NO_CNI + group() + addon("vpc-cni", WAIT),
-        lambda found: NO_CNI + group(code(found)) + addon("vpc-cni"),
     ),
     "fargate": Case(
         "addon-unschedulable",
         cluster() + profile() + addon("coredns", ON_FARGATE),
-        lambda found: cluster() + profile() + addon("coredns", f"{ON_FARGATE}\n{code(found)}"),
     ),
     "zero": Case(
         "addon-unschedulable",
@@ -111,12 +109,10 @@ CASES = {
     "early": Case(
         "ordering-deadlock",
         cluster() + group("depends_on = [aws_eks_addon.ID]") + addon("coredns"),
-        lambda found: cluster() + group() + addon("coredns", code(found)),
     ),
     "adot": Case(
         "ordering-deadlock",
         cluster() + group() + addon("adot", WAIT) + addon("cert-manager", "depends_on = [aws_eks_addon.ID]", "certs"),
-        lambda found: cluster() + group() + addon("adot", code(found)) + addon("cert-manager", WAIT, "certs"),
     ),
     "spelling": Case(
         "configuration-invalid",
@@ -156,7 +152,9 @@ def errors(report):
 
 def write(folder, sources):
     variable = 'variable "timeout" { default = "2m" }\n'
-    (folder / "main.tf").write_text(PROVIDER + variable + "".join(x.replace("ID", name) for name, x in sources.items()))
+    (folder / "main.tf").write_text(PROVIDER + variable)
+    for name, text in sources.items():
+        (folder / f"{name}.tf").write_text(text.replace("ID", name))
 
 
 @pytest.mark.parametrize(
@@ -189,7 +187,8 @@ def test_an_error_fails_and_its_fix_succeeds(sandbox, tmp_path, names):
     for name in cases:
         assert f"with aws_eks_{'node_group' if name == 'cni' else 'addon'}.{name}," in failed.text
 
-    write(tmp_path, {name: case.fixed(found[f"aws_eks_addon.{name}"]) for name, case in cases.items()})
+    write(tmp_path, {name: case.fixed(found[f"aws_eks_addon.{name}"]) for name, case in cases.items() if case.fixed})
+    paste(tmp_path, found.values())
     terraform.apply()
     assert terraform.tainted() == []
 
