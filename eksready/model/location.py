@@ -1,9 +1,10 @@
 """A place in the user's code."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
-class Location(NamedTuple):
+@dataclass(frozen=True)
+class Location:
     path: str
     """Relative to the working folder."""
     line: int

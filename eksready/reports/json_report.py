@@ -1,6 +1,7 @@
 """Findings as one JSON object."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 from eksready.model.findings import Finding, NotChecked, Report, ReviewedPlan
@@ -39,12 +40,12 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "evidence": list(finding.evidence),
         "fix": fixes.render(finding.fix),
         **_if_any(edits=[_edit(each) for each in fixes.written(finding.fix).code if isinstance(each, Edit)]),
-        **_if_any(location=finding.location and finding.location._asdict(), plan=finding.plan),
+        **_if_any(location=finding.location and asdict(finding.location), plan=finding.plan),
     }
 
 
 def _edit(edit: Edit) -> dict[str, Any]:
-    return {**edit.location._asdict(), "replaces": edit.replaces, "text": edit.text}
+    return {**asdict(edit.location), "replaces": edit.replaces, "text": edit.text}
 
 
 def _not_checked(entry: NotChecked) -> dict[str, Any]:

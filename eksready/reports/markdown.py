@@ -106,7 +106,10 @@ def _item(finding: Finding, words: str) -> str:
 
 
 def _place(finding: Finding) -> str:
-    parts = (finding.location and f"at {_code(str(finding.location))}", finding.plan and _in_plans([finding.plan]))
+    parts = (
+        f"at {_code(str(finding.location))}" if finding.location else "",
+        finding.plan and _in_plans([finding.plan]),
+    )
     return ", ".join(filter(None, parts))
 
 

@@ -19,7 +19,7 @@ def render_finding(finding: Finding, width: int = 0, shown: set[str] | None = No
 
 def place(finding: Finding) -> str:
     """Such as ``at main.tf:12, in plan prod/tfplan``. Empty if neither is known."""
-    parts = (finding.location and f"at {finding.location}", finding.plan and _in_plans([finding.plan]))
+    parts = (f"at {finding.location}" if finding.location else "", finding.plan and _in_plans([finding.plan]))
     return ", ".join(filter(None, parts))
 
 

@@ -249,6 +249,5 @@ def test_modules_keep_their_clusters_apart(box, tmp_path):
     assert found == {
         ('module.tainted.aws_eks_addon.late["coredns"]', "error"),
         ('module.deadlocked.aws_eks_addon.late["vpc-cni"]', "error"),
-        # Here the add-ons come through a local, which may hold tolerations that are known only after apply.
-        ('module.fleet["tainted"].aws_eks_addon.late["coredns"]', "warning"),
+        ('module.fleet["tainted"].aws_eks_addon.late["coredns"]', "error"),
     }

@@ -1,5 +1,6 @@
 """Which code is read for a plan, which is not, and the comments in it."""
 
+import json
 import os
 import shutil
 import time
@@ -7,6 +8,8 @@ from contextlib import chdir
 
 import pytest
 
+from eksready.commands.recover.planned import read_planned
+from eksready.model.unknown import Unknown
 from tests.check.builders import run
 from tests.check.source import roots
 
@@ -223,3 +226,10 @@ def test_a_comment_that_is_not_complete_is_refused(root, comment, message):
     with chdir(root):
         result = run("check", "plan.json")
     assert result.exit_code == 2 and message in result.output
+
+
+def test_the_review_before_an_apply_reads_the_code_and_its_repairs_do_not(root):
+    edit(root / "main.tf", "    coredns ", f"    # {COMMENT}\n    coredns ")
+    planned = read_planned(json.loads((root / "plan.json").read_text()), root)
+    assert {DNS, METRICS} & {each.subject for each in planned.review.errors} == {METRICS}
+    assert isinstance(planned.addons[METRICS].model.spec.configuration, Unknown)
