@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from eksready.analysis import services
-from eksready.catalogue.system_software import SUPPLIES, Service
+from eksready.catalogue.system_software import CNIS, SUPPLIES
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.installations import Installation
@@ -27,7 +27,7 @@ def is_self_managed(cluster: Cluster, name: str) -> bool:
 
 
 def has_self_managed_cni(cluster: Cluster) -> bool:
-    return any(Service.CNI in SUPPLIES.get(each.name, ()) for each in cluster.self_managed)
+    return any(each.name in CNIS for each in cluster.self_managed)
 
 
 def doubt(cluster: Cluster, needy: str) -> str:

@@ -26,6 +26,11 @@ def prerequisites(cluster: Cluster, addon: Installation) -> tuple[str, ...]:
     return (*traits_of(addon).prerequisites, *((IDENTITY_AGENT,) if needs_agent else ()))
 
 
+def is_vital(prerequisite: str, addon: Installation) -> bool:
+    """Whether the add-on cannot do without it. Some run with no credentials, and so with no Pod Identity agent."""
+    return prerequisite != IDENTITY_AGENT or traits_of(addon).useless_without_identity
+
+
 def predecessors(cluster: Cluster, addon: Installation) -> tuple[str, ...]:
     """The cluster's add-ons that this one directly follows."""
     return tuple(name for name in sorted({*prerequisites(cluster, addon), *addon.spec.after}) if cluster.addon(name))

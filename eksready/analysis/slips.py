@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from eksready.catalogue import CATALOGUE, traits_of
+from eksready.model.cluster import Cluster
 from eksready.model.configuration import Path, lookup
 from eksready.model.installations import Installation
 from eksready.model.scheduling import Taint, Toleration
@@ -10,7 +11,8 @@ from eksready.model.unknown import known_or
 from eksready.model.wording import is_near
 
 
-def about_addon(wanted: str, names: Iterable[str]) -> Iterator[str]:
+def about_addon(cluster: Cluster, wanted: str) -> Iterator[str]:
+    names = (each.name for each in cluster.addons)
     return (f"is the add-on {x} a slip for {wanted}?" for x in names if x not in CATALOGUE and is_near(x, wanted))
 
 

@@ -25,6 +25,8 @@ SUPPLIES: dict[str, tuple[Service, ...]] = {
 }
 """What each piece of software can supply. Whether a CNI is set to replace kube-proxy is not read."""
 
+CNIS = frozenset(name for name, services in SUPPLIES.items() if Service.CNI in services)
+
 CNI_FOLDERS = ("/etc/cni/net.d", "/opt/cni/bin")
 """Where on a node a CNI plugin is installed."""
 

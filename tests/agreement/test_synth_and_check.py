@@ -63,7 +63,7 @@ def addresses(cluster):
 @pytest.mark.parametrize("name", STACKS)
 def test_an_example_stack(tmp_path, name):
     made = synthesize(tmp_path, lambda app: STACKS[name](app, name))
-    checked = review(read_plans(tmp_path))
+    checked = review(*read_plans(tmp_path))
     assert_agreement(made, checked)
     ((_, report),) = made
     assert found(checked.report) == found(report)
@@ -78,7 +78,7 @@ def test_random_stacks(tmp_path, seeds, least_rules):
     compared = []
     for seed in seeds:
         made = synthesize(tmp_path / str(seed), lambda app, seed=seed: add_cluster(empty_stack(app, "random"), seed))
-        compared += assert_agreement(made, review(read_plans(tmp_path / str(seed))))
+        compared += assert_agreement(made, review(*read_plans(tmp_path / str(seed))))
     reached = Counter(each.rule for each in compared)
     print(len(compared), reached)
     assert len(reached) >= least_rules
@@ -100,7 +100,7 @@ def test_random_clusters_in_a_real_plan(sandbox, tmp_path):
     terraform.init()
     terraform.run("plan", "-out=plan")
     (tmp_path / "plan.json").write_text(terraform.run("show", "-json", "plan").stdout)
-    compared = assert_agreement(made, review(read_plans(tmp_path / "plan.json")))
+    compared = assert_agreement(made, review(*read_plans(tmp_path / "plan.json")))
     reached = Counter(each.rule for each in compared)
     print(len(compared), reached)
     assert len(reached) >= 3

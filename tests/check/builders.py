@@ -63,7 +63,7 @@ def plan(*resources):
 
 
 def report_of(*resources, lock=None):
-    return review([describe(plan(*resources))], lock=lock).report
+    return review(describe(plan(*resources)), lock=lock).report
 
 
 def raised(report):

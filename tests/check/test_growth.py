@@ -78,7 +78,7 @@ def lines_run(resources):
     previous = sys.gettrace()
     sys.settrace(tally)
     try:
-        review([describe(document)], suppressions=suppressions)
+        review(describe(document), suppressions=suppressions)
     finally:
         sys.settrace(previous)
     return count
@@ -94,11 +94,11 @@ def test_each_cluster_keeps_its_own_role():
     resources = [*clusters(2), *roles(2)]
     second_policy, _ = resources[-3]
     second_policy["change"] = {**second_policy["change"], "after": {"policy": DENY.replace("Deny", "Allow")}}
-    report = review([describe(plan(*resources))]).report
+    report = review(describe(plan(*resources))).report
     assert [each.subject for each in report.findings if each.rule == "cluster-role-incomplete"] == [f'{CLUSTER}["k0"]']
 
 
 def test_more_policies_than_a_role_can_have_are_not_all_taken_for_its_own():
-    report = review([describe(plan(*clusters(2), *roles(60, "other")))]).report
+    report = review(describe(plan(*clusters(2), *roles(60, "other")))).report
     assert "error cluster-role-incomplete" not in raised(report)
     assert "cluster-role-incomplete" in {each.rule for each in report.not_checked}

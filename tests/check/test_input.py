@@ -118,7 +118,7 @@ def test_references_are_followed_in_a_plan_of_json_syntax():
         if block.pop("depends_on", None):
             target = "aws_eks_node_group.apps.cluster_name"
             block["expressions"]["cluster_name"] = {"constant_value": f"${{{target}}}", "references": [target]}
-    assert raised(review([describe(document)]).report) == {"error ordering-deadlock"}
+    assert raised(review(describe(document)).report) == {"error ordering-deadlock"}
 
 
 def test_check_imports_nothing_slow():
@@ -171,7 +171,7 @@ def test_a_mangled_plan_gives_a_report_or_a_message(seed):
             other, other_key = rng.choice(places)
             parent[key] = rng.choice([*json.loads(junk), json.loads(json.dumps(other[other_key]))])
         try:
-            result = review([describe(document)])
+            result = review(describe(document))
         except InputError:
             continue
         reviewed += 1

@@ -1,13 +1,14 @@
-"""Reviews plans: the use case behind ``eksready check``.
+"""Reviews a plan: the use case behind ``eksready check``.
 
 ::
 
-    result = review(read_plans("plan.json"), lock=lock.find(folder), suppressions=suppressions.find(folder))
+    for plan in read_plans("plan.json"):
+        result = review(plan, lock=lock.find(folder), suppressions=suppressions.find(folder))
 
 ``batch`` does that for each plan that ``search`` finds, and makes one report of them.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -34,7 +35,7 @@ class Review:
 
 
 def review(
-    plans: Iterable[Plan],
+    plan: Plan,
     *,
     lock: Lock | None = None,
     suppressions: Sequence[Suppression] = (),
@@ -42,24 +43,6 @@ def review(
     aws_only: bool = False,
 ) -> Review:
     """With ``live``, asks AWS and each cluster that exists, and raises UnreachableError if AWS cannot be asked."""
-    plans = tuple(plans)
-    reviews = [_of_one(each, lock, suppressions, live, aws_only) for each in plans]
-    reports, clusters = [each.report for each in reviews], [x for each in reviews for x in each.clusters]
-    idle = [set(each.unused) for each in reviews]
-    return Review(
-        Report(
-            worst_first(with_effects(x for each in reports for x in each.findings)),
-            tuple(x for each in reports for x in each.not_checked),
-            tuple(x for each in reports for x in each.suppressed),
-            not_looked_at=tuple(dict.fromkeys(x for each in reports for x in each.not_looked_at)),
-            nothing_checked="" if clusters else NO_EKS,
-        ),
-        tuple(clusters),
-        tuple(each for each in suppressions if all(each in unused for unused in idle)),
-    )
-
-
-def _of_one(plan: Plan, lock: Lock | None, suppressions: Sequence[Suppression], live: bool, aws_only: bool) -> Review:
     inline: list[Suppressed] = []
     clusters: list[Cluster] = []
     findings: list[Finding] = []
@@ -81,7 +64,13 @@ def _of_one(plan: Plan, lock: Lock | None, suppressions: Sequence[Suppression], 
     gaps = [*plan.not_looked_at, *unread.not_looked_at(clusters)]
     gaps += ["the provider's own account and region"] if unconfirmed else []
     fixed = code.with_fixes(worst_first(with_effects(report.findings)), clusters)
-    return Review(replace(report, findings=tuple(fixed), not_looked_at=tuple(gaps)), tuple(clusters), unused)
+    report = replace(
+        report,
+        findings=tuple(fixed),
+        not_looked_at=tuple(dict.fromkeys(gaps)),
+        nothing_checked="" if clusters else NO_EKS,
+    )
+    return Review(report, tuple(clusters), unused)
 
 
 def _judged(cluster: Cluster, *, live: bool) -> Report:

@@ -73,10 +73,10 @@ def _reviewed(file: PlanFile, companions: Companions, options: Options) -> list[
     plans, results = read_plans(file.source, file.homes), []
     lock, suppressions = companions.lock_for(file), companions.suppressions_for(file)
     for number, plan in enumerate(plans, start=1):
-        result = review([plan], lock=lock, suppressions=suppressions, live=options.live, aws_only=options.aws_only)
+        result = review(plan, lock=lock, suppressions=suppressions, live=options.live, aws_only=options.aws_only)
         companions.note_use(suppressions, result.unused)
-        report, clusters = result.report, result.clusters
-        advised = (settling.advised(x, live=options.live, has_source=_has_source(plan)) for x in report.not_checked)
+        report, clusters, has_source = result.report, result.clusters, _has_source(plan)
+        advised = (settling.advised(x, live=options.live, has_source=has_source) for x in report.not_checked)
         name = f"{file.name} #{number}" if plans[1:] else file.name
         failing = frozenset(each.subject for each in report.errors)
         results.append(
@@ -93,7 +93,7 @@ def _reviewed(file: PlanFile, companions: Companions, options: Options) -> list[
 
 def _has_source(plan: Plan) -> bool:
     """Whether --source has nothing to add."""
-    is_read = bool(plan.stack or (plan.written and plan.written.configuration.source))
+    is_read = bool(plan.stack_folder or (plan.written and plan.written.configuration.source))
     return is_read and not any(each.reason.startswith(CODE_UNUSED) for each in plan.not_checked)
 
 

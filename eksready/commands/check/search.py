@@ -10,13 +10,11 @@ from eksready.commands.check import terragrunt
 from eksready.errors import InputError
 from eksready.model.findings import UnreadPlan
 from eksready.sources.terraform.decoding import HOW
-from eksready.sources.terraform.source_files import Whereabouts
+from eksready.sources.terraform.source_files import SAVED_PLAN, STACK_FILE, TERRAGRUNT_CACHE, Whereabouts
 
 STANDARD_INPUT = "-"
 
 _HERE = Path()
-_STACK_FILE = "cdk.tf.json"
-_SAVED_PLAN = "plan"
 _SKIPPED = frozenset({".git", ".terraform", "node_modules", ".venv", "__pycache__"})
 
 
@@ -58,7 +56,7 @@ def find(arguments: Sequence[str], source: Path | None, is_output: Callable[[Pat
             _search(path, source, is_output, found)
         else:
             found.plans.append(_plan_file(path, None, source))
-            found.files += [path, path.with_name(_SAVED_PLAN)] if path.name == _STACK_FILE else [path]
+            found.files += [path, path.with_name(SAVED_PLAN)] if path.name == STACK_FILE else [path]
     once = {x.source if x.source == STANDARD_INPUT else os.path.abspath(x.source): x for x in found.plans}  # noqa: PTH100
     found.plans = _named_apart(list(once.values()))
     if source and found.plans and not any(Whereabouts(each.homes).with_code for each in found.plans):
@@ -79,10 +77,10 @@ def _search(top: Path, source: Path | None, is_output: Callable[[Path], bool], f
         folder = Path(name)
         folders[:] = sorted(set(folders) - _SKIPPED)
         # Links to folders are not searched, since they can lead anywhere. A stack is no search.
-        linked = (folder / each / _STACK_FILE for each in folders if (folder / each).is_symlink())
+        linked = (folder / each / STACK_FILE for each in folders if (folder / each).is_symlink())
         stacks += filter(os.path.lexists, linked)
-        if _STACK_FILE in files and terragrunt.CACHE not in folder.parts:
-            stacks.append(folder / _STACK_FILE)
+        if STACK_FILE in files and TERRAGRUNT_CACHE not in folder.parts:
+            stacks.append(folder / STACK_FILE)
             folders[:] = [each for each in folders if each != "assets"]
             continue
         kinds = {folder / each: kind for each in sorted(files) if (kind := sniffing.kind_of(folder / each))}
@@ -97,9 +95,9 @@ def _search(top: Path, source: Path | None, is_output: Callable[[Path], bool], f
     paths = sorted([*stacks, *(each.path for each in chosen)])
     found.plans += [_plan_file(each, top, source) for each in paths]
     found.notes += notes
-    found.files += [*stacks, *(each.with_name(_SAVED_PLAN) for each in stacks), *(each.path for each in candidates)]
+    found.files += [*stacks, *(each.with_name(SAVED_PLAN) for each in stacks), *(each.path for each in candidates)]
     if not paths and len(found.unread) == failures:
-        reason = f"{top} is a folder with no plan and no {_STACK_FILE}. For CDKTF, run `cdktf synth`. For HCL: {HOW}"
+        reason = f"{top} is a folder with no plan and no {STACK_FILE}. For CDKTF, run `cdktf synth`. For HCL: {HOW}"
         found.unread.append(UnreadPlan(_shown(top), reason))
 
 
@@ -113,7 +111,7 @@ def _came_with_the_source(path: Path) -> bool:
 
 def _plan_file(path: Path, top: Path | None, source: Path | None) -> PlanFile:
     """``top`` is the folder whose search found it."""
-    if path.name == _STACK_FILE:
+    if path.name == STACK_FILE:
         stack = path.parent
         project = [stack / "../../.."] if stack.absolute().parent.name == "stacks" else []
         neighbours = _distinct([*([top.parent] if top else []), stack, *project, *([top] if top else [])])

@@ -8,14 +8,16 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-CACHE = ".terragrunt-cache"
+from eksready.sources.terraform.source_files import TERRAGRUNT_CACHE
+
 OUT_FILES = ("tfplan.json", "tfplan.tfplan")
 _UNIT_FILES = ("terragrunt.hcl", "terragrunt.hcl.json")
 
 
 def outside_cache(folder: Path) -> Path:
     """The unit, for a folder in its cache. Any other folder is itself."""
-    return Path(*folder.parts[: folder.parts.index(CACHE)]) if CACHE in folder.parts else folder
+    parts = folder.parts
+    return Path(*parts[: parts.index(TERRAGRUNT_CACHE)]) if TERRAGRUNT_CACHE in parts else folder
 
 
 def unit_of(plan: Path, roots: Iterable[Path]) -> Path | None:
@@ -36,7 +38,7 @@ def working_folders(unit: Path) -> list[Path]:
     initialized: list[Path] = []
     copies: list[Path] = []
     others: list[Path] = []
-    for name, folders, files in os.walk(unit / CACHE):
+    for name, folders, files in os.walk(unit / TERRAGRUNT_CACHE):
         if ".terraform" in folders:
             initialized.append(Path(name))
         elif any(each in files for each in _UNIT_FILES):

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from eksready.commands.check import terragrunt
 from eksready.commands.github import runner
+from eksready.sources.terraform.source_files import TERRAGRUNT_CACHE
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
-_DOWNLOADED = {".terraform", terragrunt.CACHE}
+_DOWNLOADED = {".terraform", TERRAGRUNT_CACHE}
 
 
 def annotate(findings: Iterable[Mapping[str, Any]], workspace: str) -> None:

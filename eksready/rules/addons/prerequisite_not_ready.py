@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 from eksready.analysis import health, installations, ordering, slips
-from eksready.catalogue import IDENTITY_AGENT, traits_of
 from eksready.model.addons import Addon
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
@@ -55,24 +54,19 @@ def _missing(cluster: Cluster, addon: Addon, name: str) -> Iterator[Result]:
             yield NotChecked(NAME, addon.address, f"whether the cluster already has {name} is not known")
         elif name in addon.spec.after:
             yield Finding(NAME, Severity.ERROR, addon.address, message, fix=instruct(fix, ", or do not wait for it"))
-        elif _cannot_do_without(addon, name) and installations.has_only_what_is_planned(cluster, addon.address):
-            evidence: tuple[str, ...] = ("the cluster is new, and nothing else in the plan installs it",)
-            yield Finding(NAME, Severity.ERROR, addon.address, message, (*evidence, *_slips(cluster, name)), fix)
+        elif ordering.is_vital(name, addon) and installations.has_only_what_is_planned(cluster, addon.address):
+            evidence = (
+                "the cluster is new, and nothing else in the plan installs it",
+                *slips.about_addon(cluster, name),
+            )
+            yield Finding(NAME, Severity.ERROR, addon.address, message, evidence, fix)
         else:
-            evidence = (*filter(None, [installations.doubt(cluster, addon.address)]), *_slips(cluster, name))
+            evidence = (*filter(None, [installations.doubt(cluster, addon.address)]), *slips.about_addon(cluster, name))
             unless = ", unless you install it otherwise"
             fix = instruct(fix, unless, purpose=f"add {name}{unless}")
             yield Finding(NAME, Severity.WARNING, addon.address, message, evidence, fix)
         return
     yield Finding(NAME, Severity.ERROR, addon.address, message, ("nor is it installed in another way",), fix)
-
-
-def _cannot_do_without(addon: Addon, name: str) -> bool:
-    return name != IDENTITY_AGENT or traits_of(addon).useless_without_identity
-
-
-def _slips(cluster: Cluster, name: str) -> Iterator[str]:
-    return slips.about_addon(name, (each.name for each in cluster.addons))
 
 
 def _self_managed(addon: Addon, needed: Installation) -> Iterator[Result]:

@@ -4,8 +4,8 @@ from dataclasses import replace
 from eksready.analysis import fargate, installations, ordering
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of, likely_deployments
-from eksready.catalogue import IDENTITY_AGENT, traits_of
-from eksready.catalogue.system_software import SUPPLIES, Service
+from eksready.catalogue import IDENTITY_AGENT
+from eksready.catalogue.system_software import CNIS
 from eksready.model.addons import Addon
 from eksready.model.changes import creates, follows, is_guarded
 from eksready.model.cluster import Cluster
@@ -17,8 +17,6 @@ from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "ordering-deadlock"
-
-_CNIS = frozenset(name for name, services in SUPPLIES.items() if Service.CNI in services)
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -65,7 +63,7 @@ def _nodes_need_installer(cluster: Cluster) -> Iterator[Result]:
     if cluster.addon("vpc-cni") or cluster.spec.bootstraps_addons is not False:
         return
     for group in (x for x in cluster.node_groups if x.managed and creates(x.change) and x.spec.desired_size != 0):
-        if late := installations.too_late(cluster, _CNIS, group.address):
+        if late := installations.too_late(cluster, CNIS, group.address):
             sure = not installations.doubt(cluster, group.address) and not isinstance(group.spec.desired_size, Unknown)
             yield Finding(
                 NAME,
@@ -114,7 +112,7 @@ def _addon_needs_addon(cluster: Cluster, addon: Addon) -> Iterator[Result]:
     for name in ordering.prerequisites(cluster, addon):
         needed = cluster.addon(name)
         if not needed and (late := installations.too_late(cluster, {name}, addon.address)):
-            is_needed = name != IDENTITY_AGENT or traits_of(addon).useless_without_identity
+            is_needed = ordering.is_vital(name, addon)
             yield Finding(
                 NAME,
                 Severity.ERROR if is_needed and not installations.doubt(cluster, addon.address) else Severity.WARNING,

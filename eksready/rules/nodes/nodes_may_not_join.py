@@ -98,7 +98,7 @@ def _network(cluster: Cluster) -> Iterator[Finding]:
     evidence = (
         "bootstrap_self_managed_addons is false, and the plan installs neither vpc-cni nor another CNI",
         *([] if sure else list(doubts.values())[:1]),
-        *slips.about_addon(_CNI, (each.name for each in cluster.addons)),
+        *slips.about_addon(cluster, _CNI),
     )
     names = f"group{'s' * (len(waiting) > 1)} {some([each.name for each in waiting])}"
     yield Finding(

@@ -79,10 +79,6 @@ class Plan:
     """What the plan leaves out, or holds in a form that is not read."""
     written: "Written | None" = None
 
-    @property
-    def stack(self) -> str:
-        return self.stack_folder.name if self.stack_folder else ""
-
 
 class Written(NamedTuple):
     """What leads from an address back to the user's code."""
@@ -289,13 +285,13 @@ class _Reader:
         configuration = self._tracer.configuration
         written = configuration.block(cluster).argument("compute_config") is not None
         # A new cluster has no pools but the built-in ones, unless something in the plan can make more.
-        has_own_pools = not (cluster.is_new and _built_in_pools(members)) or bool(self._others.of_pools)
+        has_own_pools = not (cluster.is_new and _built_in_pools(members)) or self._others.may_add_pools
         may_be_enabled = written and configuration.value(cluster, "compute_config")["enabled"].is_unknown
         if (model.spec.auto_mode and has_own_pools) or may_be_enabled:
             return "Auto Mode launches nodes that a plan does not describe"
         if model.spec.hybrid:
             return "hybrid nodes can join this cluster"
-        may_have_pools = self._others.of_pools or not cluster.is_new
+        may_have_pools = self._others.may_add_pools or not cluster.is_new
         if "karpenter" in members.releases and may_have_pools and (model.node_groups or model.fargate_profiles):
             return "Karpenter launches nodes that a plan does not describe"
         if self._partial:

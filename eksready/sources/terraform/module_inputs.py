@@ -8,9 +8,9 @@ from eksready.model import configuration, fixes
 from eksready.model.expressions import Block, Expression, ExpressionGraph
 from eksready.model.references import ModulePath, module_path
 from eksready.reports.code import association
+from eksready.sources.terraform.membership import ADDON
 from eksready.sources.terraform.resources import Resource
 
-_ADDON = "aws_eks_addon"
 _EARLY = "before_compute"
 
 
@@ -38,7 +38,7 @@ def _entries(
 ) -> Iterator[tuple[tuple[str, str] | None, dict[str, Any]]]:
     def entry(address: str, **values: Any) -> Iterator[tuple[tuple[str, str] | None, dict[str, Any]]]:
         addon = resources.get(address)
-        if addon and addon.type == _ADDON and isinstance(addon.key, str):
+        if addon and addon.type == ADDON and isinstance(addon.key, str):
             block = graph.resource(module_path(addon.scope), addon.block)
             if all(_is_handed_on(block.argument(name), name) for name in values):
                 yield _input_of(graph, module_path(addon.scope), block), {addon.key: values}
@@ -55,18 +55,18 @@ def _entries(
         case fixes.Order():
             for side, is_early in ((code.first, True), (code.then, False)):
                 others = (resources.get(each) for each in (code.then if is_early else code.first))
-                if _has_switch(graph, resources.get(side[0])) and all(x and x.type != _ADDON for x in others):
+                if _has_switch(graph, resources.get(side[0])) and all(x and x.type != ADDON for x in others):
                     yield from entry(side[0], before_compute=is_early)
         case fixes.AddAddon() if _has_switch(graph, cluster := resources.get(code.cluster)) and cluster:
             path = module_path(cluster.scope)
             values = {_EARLY: True} if traits_of(code.name).before_compute else {}
-            yield _input_of(graph, path, graph.resource(path, f"{_ADDON}.{_EARLY}")), {code.name: values}
+            yield _input_of(graph, path, graph.resource(path, f"{ADDON}.{_EARLY}")), {code.name: values}
 
 
 def _has_switch(graph: ExpressionGraph, resource: Resource | None) -> bool:
     """Whether its module has the two blocks of add-ons that terraform-aws-modules/eks has."""
     module = graph.module(module_path(resource.scope)) if resource else None
-    return module is not None and f"{_ADDON}.{_EARLY}" in module.resources
+    return module is not None and f"{ADDON}.{_EARLY}" in module.resources
 
 
 def _is_handed_on(expression: Expression | None, name: str) -> bool:

@@ -4,12 +4,12 @@ A cluster that the plan creates has nothing else, so only these stand between "n
 """
 
 import re
-from collections.abc import Iterator
 from functools import cached_property
 
 from eksready.catalogue import CATALOGUE, charts
 from eksready.model.marks import GUARD_NODE, is_guard_input
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import Unknown
+from eksready.sources.terraform import releases
 from eksready.sources.terraform.configuration import Configuration
 from eksready.sources.terraform.resources import PlannedResources, Resource
 from eksready.sources.terraform.values import mapping
@@ -43,11 +43,13 @@ class OtherInstallers:
         return (*found, *filter(_lends_credentials, self._resources.staying(*kinds)))
 
     @cached_property
-    def of_pools(self) -> str:
-        """Why Karpenter or Auto Mode may get a pool, or nothing."""
-        found = [each for each, _, kind in self._manifests if kind in ("NodePool", "Provisioner")]
-        found += [each for each in self._resources.staying("helm_release") if _may_hold_pools(each)]
-        return next((f"{each.address} may add a node pool" for each in (*found, *self._of_anything)), "")
+    def may_add_pools(self) -> bool:
+        """For Karpenter or Auto Mode."""
+        return (
+            bool(self._of_anything)
+            or any(kind in ("NodePool", "Provisioner") for _, _, kind in self._manifests)
+            or any(map(_may_hold_pools, self._resources.staying("helm_release")))
+        )
 
     @cached_property
     def _of_anything(self) -> list[Resource]:
@@ -61,16 +63,10 @@ class OtherInstallers:
     @cached_property
     def _manifests(self) -> list[tuple[Resource, str, str]]:
         """Each with its API group and its kind, which are empty if they are not known."""
-        return [(each, version.partition("/")[0], kind) for each, version, kind in self._objects()]
-
-    def _objects(self) -> Iterator[tuple[Resource, str, str]]:
-        for each in self._resources.staying("kubectl_manifest"):
-            yield each, each.identifier("api_version"), each.identifier("kind")
-        for each in self._resources.staying("kubernetes_manifest"):
-            manifest = each["manifest"].unmarked()
-            yield each, known_or(manifest["apiVersion"].text(), ""), known_or(manifest["kind"].text(), "")
+        manifests = releases.manifests(self._resources)
+        found = [(each, x.api_version.partition("/")[0], x.kind) for each, x in manifests.items()]
         daemon_sets = (each for each in self._resources.types() if each.startswith("kubernetes_daemon"))
-        yield from ((each, "apps/v1", "DaemonSet") for each in self._resources.staying(*daemon_sets))
+        return found + [(each, "apps", "DaemonSet") for each in self._resources.staying(*daemon_sets)]
 
 
 def _may_launch(stack: Resource) -> bool:

@@ -12,13 +12,11 @@ from eksready.garbage import without_collection
 from eksready.sources.terraform import decoding
 from eksready.sources.terraform.clusters import Plan, describe
 from eksready.sources.terraform.decoding import HOW, MOST_BYTES, Document
-from eksready.sources.terraform.source_files import STACK_FILE, Whereabouts
+from eksready.sources.terraform.source_files import SAVED_PLAN, STACK_FILE, Whereabouts
 from eksready.text_files import decode, read_at_most, read_text
 
 _ZIP = b"PK\x03\x04"
 _NOT_TEXT = f"Save it whole, as UTF-8, or make it again. {HOW}"
-_SAVED_PLAN = "plan"
-"""What ``cdktf diff`` leaves in a stack's folder."""
 
 
 def read_plans(source: str | Path, homes: Sequence[Path] = ()) -> tuple[Plan, ...]:
@@ -101,7 +99,7 @@ def _stacks(folder: Path) -> tuple[Plan, ...]:
 def _stack(path: Path) -> tuple[Plan, ...]:
     from eksready.sources.terraform import synthesized  # Deferred, as above.
 
-    saved, why, name = path.with_name(_SAVED_PLAN), "it has no saved plan", path.absolute().parent.name
+    saved, why, name = path.with_name(SAVED_PLAN), "it has no saved plan", path.absolute().parent.name
     try:
         synth = path.stat()
         if os.path.lexists(saved):

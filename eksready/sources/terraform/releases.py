@@ -1,5 +1,7 @@
 """Software that a plan installs in a cluster by other means than an EKS add-on."""
 
+from typing import NamedTuple
+
 from eksready.catalogue import CATALOGUE, charts
 from eksready.catalogue.system_software import recognise
 from eksready.model.installations import DAEMON_SET, DEPLOYMENT, Installation, InstallationSpec
@@ -7,11 +9,27 @@ from eksready.model.unknown import Unknown, known_or
 from eksready.sources.terraform.resources import PlannedResources, Resource
 
 
+class ObjectIdentity(NamedTuple):
+    """Of the object that a manifest makes. A part is empty if it is not known."""
+
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+
+
 def installed(resources: PlannedResources) -> dict[Resource, str]:
     """The plan's Helm releases and manifests that install well-known software, each with its name."""
     found = {each: _of_release(each) for each in resources.staying("helm_release")}
-    for each in resources.staying("kubectl_manifest"):
-        found[each] = _of_object(*map(each.identifier, ("api_version", "kind", "namespace", "name")))
+    found |= {each: _of_object(*identity) for each, identity in manifests(resources).items()}
+    return {each: name for each, name in found.items() if name}
+
+
+def manifests(resources: PlannedResources) -> dict[Resource, ObjectIdentity]:
+    found = {
+        each: ObjectIdentity(*map(each.identifier, ("api_version", "kind", "namespace", "name")))
+        for each in resources.staying("kubectl_manifest")
+    }
     for each in resources.staying("kubernetes_manifest"):
         manifest = each["manifest"].unmarked()
         parts = (
@@ -20,8 +38,8 @@ def installed(resources: PlannedResources) -> dict[Resource, str]:
             manifest["metadata"]["namespace"],
             manifest["metadata"]["name"],
         )
-        found[each] = _of_object(*(known_or(part.text(), "") for part in parts))
-    return {each: name for each, name in found.items() if name}
+        found[each] = ObjectIdentity(*(known_or(part.text(), "") for part in parts))
+    return found
 
 
 def _of_release(release: Resource) -> str:

@@ -8,6 +8,9 @@ from pathlib import Path
 
 MOST_BYTES = 16 * 2**20
 STACK_FILE = "cdk.tf.json"
+SAVED_PLAN = "plan"
+"""What ``cdktf diff`` leaves in a stack's folder."""
+TERRAGRUNT_CACHE = ".terragrunt-cache"
 CODE_UNUSED = "its code was not used"
 """How the reason begins for a root or a module whose HCL could not be read, or is not the plan's."""
 

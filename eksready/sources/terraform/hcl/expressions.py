@@ -134,7 +134,7 @@ class Expressions(ABC):
         return one_of(results)
 
     def _block(self, body: Body, context: Context) -> dict[str, Any]:
-        names = (*body.attributes, *(each.labels[0] if each.type == "dynamic" else each.type for each in body.blocks))
+        names = (*body.attributes, *(each.makes for each in body.blocks))
         return {name: self._member(body, name, context) for name in dict.fromkeys(names)}
 
     def _value(self, node: Node, context: Context) -> Any:

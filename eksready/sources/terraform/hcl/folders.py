@@ -15,10 +15,8 @@ from pathlib import Path
 from eksready.model.references import ModulePath
 from eksready.sources.terraform.hcl.parser import SourceError
 from eksready.sources.terraform.hcl.syntax import File
-from eksready.sources.terraform.source_files import MOST_BYTES, in_use
+from eksready.sources.terraform.source_files import MOST_BYTES, TERRAGRUNT_CACHE, in_use
 from eksready.sources.terraform.values import mapping, sequence
-
-TERRAGRUNT_CACHE = ".terragrunt-cache"
 
 _EMBEDDED = "tfconfig/"
 
@@ -47,7 +45,8 @@ class OnDisk:
         path = local or (self.root / installed if installed else None)
         if path is None or not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for some names)
             return None
-        return Folder(relative(path), lambda: _read(relative(path)))
+        found = relative(path)
+        return Folder(found, lambda: _read(found))
 
 
 class InPlan:

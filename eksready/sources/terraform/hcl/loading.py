@@ -9,12 +9,12 @@ from eksready.errors import InputError
 from eksready.model.expressions import ExpressionGraph, Module
 from eksready.model.references import ModulePath
 from eksready.sources.terraform.hcl import matching
-from eksready.sources.terraform.hcl.folders import TERRAGRUNT_CACHE, InPlan, OnDisk
+from eksready.sources.terraform.hcl.folders import InPlan, OnDisk
 from eksready.sources.terraform.hcl.modules import Code, read_code
 from eksready.sources.terraform.hcl.parser import SourceError
 from eksready.sources.terraform.hcl.pending import Pending
 from eksready.sources.terraform.hcl.syntax import File, Literal
-from eksready.sources.terraform.source_files import STACK_FILE
+from eksready.sources.terraform.source_files import STACK_FILE, TERRAGRUNT_CACHE
 from eksready.text_files import read_text
 
 _LOCAL = ("./", "../", ".\\", "..\\")

@@ -46,7 +46,7 @@ def read_code(folder: Folder) -> Code:
 
 def _overridden(base: Body, override: Body) -> Body:
     """An override's nested blocks replace all those of their type."""
-    kinds = {*override.attributes, *(x.labels[0] if x.type == "dynamic" else x.type for x in override.blocks)}
+    kinds = {*override.attributes, *(x.makes for x in override.blocks)}
     replaced = [each for kind in kinds - {"lifecycle"} for each in base.nested(kind)]
     blocks = [*(each for each in base.blocks if each not in replaced), *override.blocks]
     return replace(base, attributes=base.attributes | override.attributes, blocks=blocks)

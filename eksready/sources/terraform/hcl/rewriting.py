@@ -19,9 +19,9 @@ from eksready.sources.terraform.hcl.ordering_edits import Edge
 from eksready.sources.terraform.hcl.sites import InText, NewKey, Site, Sites, Step
 from eksready.sources.terraform.hcl.source import Source
 from eksready.sources.terraform.hcl.syntax import Access, Body, File, For, Literal, Node, walk
+from eksready.sources.terraform.membership import ADDON
 from eksready.sources.terraform.resources import Resource
 
-_ADDON = "aws_eks_addon"
 _ASSOCIATION = "pod_identity_association"
 _VALUES = "configuration_values"
 _EARLY = "before_compute"
@@ -151,14 +151,14 @@ class Rewrite:
         cluster, waiters = self._resource(code.cluster), [self._resource(each) for each in code.waiters]
         here = self._modules.code(module_path(cluster.scope))
         # In any other block of add-ons, a new entry would wait for whatever the rest wait for.
-        blocks = (x for x in (here.resources.values() if here else ()) if x.type == "resource" and _ADDON in x.labels)
+        blocks = (x for x in (here.resources.values() if here else ()) if x.type == "resource" and ADDON in x.labels)
         if switched := next(filter(_has_switch, blocks), None):
             path, value = ((_EARLY,), True) if traits_of(code.name).before_compute else ((), {})
             self._patch(self._sites.of_entry(Context(cluster.scope, switched), NewKey(code.name), path), New(value))
             return
         module, label = module_path(cluster.scope), printed.addon_label(code.name)
         body = ordering_edits.body_of(self._modules, module, cluster.block)
-        if body is None or cluster.is_data or (here and f"{_ADDON}.{label}" in here.resources):
+        if body is None or cluster.is_data or (here and f"{ADDON}.{label}" in here.resources):
             raise UnwritableError
         index = "" if cluster.key is None else f"[{hcl.scalar(cluster.key)}]"
         self._append(body.file, printed.render(replace(code, cluster=cluster.block + index)))
@@ -166,14 +166,14 @@ class Rewrite:
             path = module_path(waiter.scope)
             if path[: len(module)] == module:
                 block = f"module.{path[len(module)]}" if path[len(module) :] else waiter.block
-                self._waits[module, block][0].append(f"{_ADDON}.{label}")
+                self._waits[module, block][0].append(f"{ADDON}.{label}")
 
     def _order(self, code: fixes.Order) -> None:
         first, then = ([self._resource(each) for each in side] for side in (code.first, code.then))
         for side, others, is_early in ((first, then, True), (then, first, False)):
             addon = side[0]
-            inside = all(x.type != _ADDON and x.scope[: len(addon.scope)] == addon.scope for x in others)
-            if addon.type == _ADDON and inside and _has_switch(self._context(addon).block):
+            inside = all(x.type != ADDON and x.scope[: len(addon.scope)] == addon.scope for x in others)
+            if addon.type == ADDON and inside and _has_switch(self._context(addon).block):
                 self._patch(self._sites.of_entry(self._context(addon), str(addon.key), (_EARLY,)), New(is_early))
                 return
         turned = ordering_edits.edges(then, first) if code.reverses else []

@@ -153,6 +153,11 @@ class Body:
         return [x for x in self.blocks if x.type == name or (x.type == "dynamic" and x.labels == (name,))]
 
     @property
+    def makes(self) -> str:
+        """The type of block that this one is or, if it is ``dynamic``, stands for."""
+        return self.labels[0] if self.type == "dynamic" else self.type
+
+    @property
     def iterator(self) -> str:
         """Of a ``dynamic`` block."""
         match self.value("iterator"):
