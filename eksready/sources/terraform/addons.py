@@ -11,12 +11,12 @@ from eksready.model.changes import Change, PlannedAction
 from eksready.model.iam import Grant, annotated_role
 from eksready.model.installations import DEFAULT_VERSION, Identity
 from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.model.values import Values
 from eksready.model.wording import is_near
 from eksready.sources.terraform.configuration import references
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.roles import Roles
 from eksready.sources.terraform.tracing import Tracer
-from eksready.sources.terraform.values import Values
 
 NO_LOCK = Unknown("there is no lock file entry for it: run `eksready lock`, or use --live")
 

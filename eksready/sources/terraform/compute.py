@@ -21,12 +21,12 @@ from eksready.model.compute import (
 from eksready.model.node_path import LaunchTemplate, Route, UserData
 from eksready.model.scheduling import EFFECTS, Taint
 from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.model.values import Values
 from eksready.sources.terraform import user_data
 from eksready.sources.terraform.origins import Origin
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.roles import Roles
 from eksready.sources.terraform.tracing import Tracer
-from eksready.sources.terraform.values import Values
 
 _TEMPLATE = "aws_launch_template"
 _INSTANCE_PROFILE = "aws_iam_instance_profile"

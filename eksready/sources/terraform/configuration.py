@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from eksready.model.expressions import Block, Expression, ExpressionGraph
 from eksready.model.references import Reference, module_path
+from eksready.model.values import Values
 from eksready.sources.terraform.resources import Resource
-from eksready.sources.terraform.values import Values
 
 if TYPE_CHECKING:
     from eksready.sources.terraform.hcl.source import Source

@@ -5,9 +5,9 @@ from functools import cached_property
 from eksready.model.changes import PlannedAction
 from eksready.model.cluster import log_group_name
 from eksready.model.transition import ControlPlane, Key, LogGroup
+from eksready.model.values import Values
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
-from eksready.sources.terraform.values import Values
 
 # Each type of key, with the argument that turns it off.
 _KEYS = {

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from eksready.model.values import mapping, sequence
 from eksready.sources.terraform.decoding import Document
 from eksready.sources.terraform.resources import PlannedResources
 from eksready.sources.terraform.state_values import eks_addresses
-from eksready.sources.terraform.values import mapping, sequence
 
 DEFERRED = "deferred changes"
 

@@ -8,12 +8,12 @@ from eksready.model.cluster import CLUSTER_TAG
 from eksready.model.expressions import NOT_SHOWN
 from eksready.model.marks import HAS_OTHER_NODES, KARPENTER_TAG, OTHER_NODES
 from eksready.model.unknown import Unknown, known_or
+from eksready.model.values import mapping
 from eksready.sources.terraform import releases, user_data
 from eksready.sources.terraform.compute import Compute
 from eksready.sources.terraform.origins import Origin
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
-from eksready.sources.terraform.values import mapping
 
 CLUSTER = "aws_eks_cluster"
 ADDON = "aws_eks_addon"

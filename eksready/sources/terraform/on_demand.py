@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TypeVar
 
+from eksready.model.values import mapping
 from eksready.sources.terraform.decoding import Document
-from eksready.sources.terraform.values import mapping
 
 T = TypeVar("T")
 

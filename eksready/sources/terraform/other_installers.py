@@ -9,10 +9,10 @@ from functools import cached_property
 from eksready.catalogue import CATALOGUE, charts
 from eksready.model.marks import GUARD_NODE, is_guard_input
 from eksready.model.unknown import Unknown
+from eksready.model.values import mapping
 from eksready.sources.terraform import releases
 from eksready.sources.terraform.configuration import Configuration
 from eksready.sources.terraform.resources import PlannedResources, Resource
-from eksready.sources.terraform.values import mapping
 
 _LAUNCHERS = ("aws_ec2_fleet", "aws_spot_fleet_request", "castai_", "spotinst_", "awscc_eks_")
 _STACK = "aws_cloudformation_stack"

@@ -8,9 +8,9 @@ from typing import Any
 
 from eksready.model.expressions import Block, Expression, ExpressionGraph, Module, Provider
 from eksready.model.references import Reference, parse_reference
+from eksready.model.values import mapping, sequence
 from eksready.sources.terraform.decoding import Document
 from eksready.sources.terraform.on_demand import OnDemand
-from eksready.sources.terraform.values import mapping, sequence
 
 _SWITCHES = dict.fromkeys(
     ("create", "create_outposts_local_cluster", "enabled"),

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from eksready.model.access import AssumedRole, AwsAccess
 from eksready.model.expressions import NOT_SHOWN, Expression, ExpressionGraph, Provider
 from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.model.values import mapping, sequence
 from eksready.sources.terraform.configuration import references
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
-from eksready.sources.terraform.values import mapping, sequence
 
 _REGION = re.compile(r"[a-z]+(-[a-z]+)+-\d+")
 _ROLE = re.compile(r"arn:[a-z-]+:iam::\d+:role/.*[\w+=,.@]")

@@ -11,9 +11,9 @@ from eksready.errors import InputError
 from eksready.model.changes import Change, PlannedAction
 from eksready.model.references import Key, ModuleInstance, ModulePath, module_path, parse_module_instance
 from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.model.values import Values, mapping, sequence
 from eksready.sources.terraform.decoding import HOW, Document
 from eksready.sources.terraform.state_values import resources_in
-from eksready.sources.terraform.values import Values, mapping, sequence
 
 
 def _action(actions: list[Any]) -> PlannedAction:

@@ -10,10 +10,10 @@ from eksready.model.changes import PlannedAction
 from eksready.model.iam import Policy, Role
 from eksready.model.references import ModuleInstance
 from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.model.values import Values
 from eksready.sources.terraform.origins import Origin
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
-from eksready.sources.terraform.values import Values
 
 _ROLE = "aws_iam_role"
 _POLICY = "aws_iam_policy"

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping
 from eksready.model import templates
 from eksready.model.expressions import Block, Expression, ExpressionGraph, Module, Provider
 from eksready.model.references import Reference
+from eksready.model.values import mapping, sequence
 from eksready.sources.terraform.decoding import Document
 from eksready.sources.terraform.on_demand import OnDemand
-from eksready.sources.terraform.values import mapping, sequence
 
 COMMENT = "//"
 META_ARGUMENTS = frozenset(

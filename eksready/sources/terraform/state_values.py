@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eksready.sources.terraform.values import mapping, sequence
+from eksready.model.values import mapping, sequence
 
 
 def resources_in(values: object) -> list[tuple[object, dict[str, Any]]]:

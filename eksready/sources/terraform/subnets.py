@@ -6,9 +6,9 @@ from functools import cached_property
 from eksready.model.changes import PlannedAction
 from eksready.model.transition import SubnetChange, ZonedSubnet
 from eksready.model.unknown import Unknown, known_or
+from eksready.model.values import sequence
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
-from eksready.sources.terraform.values import sequence
 
 _SUBNETS = ("aws_subnet", "aws_default_subnet", "data.aws_subnet")
 

@@ -11,11 +11,11 @@ from eksready.model import templates
 from eksready.model.configuration import merge
 from eksready.model.findings import NotChecked
 from eksready.model.marks import FIRST_DEPLOY
+from eksready.model.values import mapping
 from eksready.sources.terraform.clusters import Plan, describe
 from eksready.sources.terraform.coverage import DEFERRED
 from eksready.sources.terraform.decoding import Document
 from eksready.sources.terraform.stack_expressions import COMMENT, META_ARGUMENTS, read_graph, resources_of
-from eksready.sources.terraform.values import mapping
 
 # Policies are told apart by name, so any partition does.
 _PARTITION = re.compile(r"(?<=arn:)\$\{data\.aws_partition\.[\w-]+\.partition\}")

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from eksready.model.expressions import NOT_SHOWN, Block, Expression
 from eksready.model.references import Key, ModuleInstance, Reference, module_path
 from eksready.model.unknown import Maybe, Unknown
+from eksready.model.values import mapping
 from eksready.sources.terraform.configuration import Configuration, references
 from eksready.sources.terraform.decoding import Document
 from eksready.sources.terraform.origins import CODE_NOT_SHOWN, HIDDEN, NOWHERE, Origin, Unions
 from eksready.sources.terraform.resources import PlannedResources, Resource
-from eksready.sources.terraform.values import mapping
 
 # Resources that hand on what they are given, and the arguments that it may come in by.
 _RELAYS = {

@@ -13,10 +13,10 @@ from io import BytesIO
 from pathlib import Path
 
 from eksready.model.references import ModulePath
+from eksready.model.values import mapping, sequence
 from eksready.sources.terraform.hcl.parser import SourceError
 from eksready.sources.terraform.hcl.syntax import File
 from eksready.sources.terraform.source_files import MOST_BYTES, TERRAGRUNT_CACHE, in_use
-from eksready.sources.terraform.values import mapping, sequence
 
 _EMBEDDED = "tfconfig/"
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from eksready.model.values import Values
 from eksready.sources.terraform.hcl.pending import Pending, Quoted
 from eksready.sources.terraform.resources import Resource
-from eksready.sources.terraform.values import Values
 
 # The provider always computes these. Another unknown attribute may turn out null or empty.
 _ALWAYS_SET = frozenset(("id", "arn", "name", "endpoint", "version", "json", "rendered", "latest_version", "url"))

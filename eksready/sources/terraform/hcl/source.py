@@ -8,6 +8,7 @@ from typing import Any
 from eksready.model.expressions import ExpressionGraph
 from eksready.model.findings import NotChecked
 from eksready.model.references import ModuleInstance
+from eksready.model.values import Values
 from eksready.sources.terraform.hcl import agreement, documents, graph, planned_values
 from eksready.sources.terraform.hcl.evaluation import Evaluator
 from eksready.sources.terraform.hcl.folders import InPlan, OnDisk, relative
@@ -16,7 +17,6 @@ from eksready.sources.terraform.hcl.parser import SourceError
 from eksready.sources.terraform.hcl.pending import Pending, made_from
 from eksready.sources.terraform.resources import PlannedResources, Resource
 from eksready.sources.terraform.source_files import CODE_UNUSED, Whereabouts
-from eksready.sources.terraform.values import Values
 
 RULE = "source"
 """What stands in a rule's place where code was not used."""
