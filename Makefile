@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadgroup --no-loadscope-reorder
 # Tests and benchmarks start eksready thousands of times, and it should not be compiled at each.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-unit test-all test-aws test-aws-clean lint examples bench
+.PHONY: setup demo test test-unit test-all test-aws test-aws-clean lint examples bench facts
 .DEFAULT_GOAL := setup
 
 .venv/.installed: pyproject.toml constraints.txt
@@ -51,3 +51,7 @@ bench: setup
 
 examples: setup
 	$(BIN)/eksready sandbox run -- python -m stacks.examples
+
+# Derives the shipped facts again. See docs/facts.md.
+facts: .venv/.installed
+	@$(BIN)/python -m refresh

@@ -2,18 +2,29 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from eksready.catalogue import CATALOGUE, traits_of
+from eksready.catalogue import CATALOGUE, instances, traits_of
 from eksready.model.cluster import Cluster
 from eksready.model.configuration import Path, lookup
 from eksready.model.installations import Installation
 from eksready.model.scheduling import Taint, Toleration
 from eksready.model.unknown import known_or
-from eksready.model.wording import is_near
+from eksready.model.wording import is_near, nearest
 
 
 def about_addon(cluster: Cluster, wanted: str) -> Iterator[str]:
     names = (each.name for each in cluster.addons)
     return (f"is the add-on {x} a slip for {wanted}?" for x in names if x not in CATALOGUE and is_near(x, wanted))
+
+
+def instance_type(written: str) -> str:
+    """The listed type that was likely meant, or nothing. A family that exists is taken to be right."""
+    names = instances.names()
+    # RDS and ElastiCache put a word of their own before the name.
+    family, _, size = ".".join(written.lower().strip().split(".")[-2:]).partition(".")
+    sizes = [name.partition(".")[2] for name in names if name.startswith(f"{family}.")]
+    if sizes and size:
+        return f"{family}.{nearest(size, sizes, 0)}"
+    return nearest(written, [name for name in names if name.endswith(f".{size}")] or names, 0.7)
 
 
 def misspelt_keys(addon: Installation) -> dict[Path, Path]:

@@ -148,6 +148,8 @@ class NodeGroup:
     """Those of all of its subnets."""
     change: Change | None = None
     roll: Roll | None = None
+    previous_types: tuple[str, ...] = ()
+    """The instance types that it has before a plan is applied."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from eksready.catalogue import CATALOGUE, instances, traits_of
 from eksready.model.addons import Addon
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
+from eksready.model.compute import NodeGroup
 from eksready.model.configuration import lookup
 from eksready.model.findings import Finding, Severity
 from eksready.model.installations import DAEMON_SET, Installation
@@ -20,6 +21,8 @@ NAME = "too-few-pod-slots"
 
 _FIX = "use larger instances or more of them, or turn on the CNI's prefix delegation"
 _FULL = re.compile("Too many pods")
+# The pods that an instance type's limit allows beyond its addresses.
+_ON_HOST_NETWORK = 2
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -28,18 +31,17 @@ def check(cluster: Cluster) -> Iterator[Result]:
     elsewhere = cluster.fargate_profiles or cluster.node_pools or cluster.unseen_compute
     if not creates(cluster.change) or elsewhere or not _uses_plain_cni(cluster):
         return
-    nodes = slots = 0
-    for group in cluster.node_groups:
-        limits = [instances.pod_slots(name) for name in known_or(group.spec.instance_types, ())]
-        if not limits or None in limits or isinstance(group.spec.desired_size, Unknown):
-            return
-        nodes += group.spec.desired_size
-        slots += group.spec.desired_size * max(filter(None, limits))
     bundled = [name for name, traits in CATALOGUE.items() if traits.bootstrapped and not cluster.addon(name)]
     addons = [*cluster.addons, *(Addon(name, "") for name in bundled if cluster.spec.bootstraps_addons is True)]
     # Those that do not tolerate everything may skip these nodes.
     daemons = sum(x.kind == DAEMON_SET and bool(x.tolerations) for each in addons for x in traits_of(each).workloads)
     replicas = {each.address: sum(x.desired for x in known_or(deployments_of(each), ())) for each in addons}
+    nodes = slots = 0
+    for group in cluster.node_groups:
+        size, limit = group.spec.desired_size, _slots(group, daemons)
+        if isinstance(size, Unknown) or not limit:
+            return
+        nodes, slots = nodes + size, slots + size * limit
     wanted = daemons * nodes + sum(replicas.values())
     for addon in cluster.addons:
         if nodes and wanted > slots and replicas[addon.address]:
@@ -51,6 +53,17 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 (f"the add-ons need {wanted} pods, and the nodes' network interfaces allow {slots}",),
                 _FIX,
             )
+
+
+def _slots(group: NodeGroup, daemons: int) -> int:
+    """The most pods that one of its nodes can run. 0 if that is not known."""
+    limits = [known_or(instances.describe(name).max_pods, 0) for name in known_or(group.spec.instance_types, ())]
+    if not limits or not all(limits):
+        return 0
+    if group.template is None or group.template.has_user_data is False:
+        return max(limits)
+    # User data may raise the kubelet's limit. Then only addresses run out, and a DaemonSet may use its node's.
+    return max(limits) + max(daemons - _ON_HOST_NETWORK, 0)
 
 
 def _refused(cluster: Cluster, addon: Installation) -> Iterator[Finding]:
@@ -73,7 +86,7 @@ RULE = Rule(
     NAME,
     "The nodes have too few pod slots for the add-ons' pods.",
     "With the VPC CNI, a node's network interfaces limit its pods: four on a t3.micro, most of which DaemonSets take. "
-    "A plan is judged only when the cluster is new and every group is of the nano, micro or small burstable types. "
+    "A plan is judged when the cluster is new and the shipped facts describe all of its instance types. "
     "In a live cluster it is an error when the scheduler says so and no other node is coming.",
     check,
     needs_kubernetes=True,

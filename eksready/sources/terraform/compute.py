@@ -74,6 +74,7 @@ class Compute:
             change=change,
             name_known=known_or(name, "") != "",
             roll=_roll(resource, template),
+            previous_types=_previous_types(resource, template),
         )
 
     def scaling_group(self, resource: Resource, change: Change) -> NodeGroup:
@@ -111,6 +112,7 @@ class Compute:
             routes=self._routes(resource, "vpc_zone_identifier"),
             change=change,
             name_known=bool(name),
+            previous_types=_previous_types(resource, template),
         )
 
     def template_of(self, group: Resource) -> Resource | None:
@@ -182,6 +184,16 @@ def _launched_types(group: Resource, template: Resource | None) -> Maybe[tuple[s
     sources = overrides or ([template.values] if template else [])
     names = tuple(known_or(each["instance_type"].text(), "") for each in sources)
     return names if names and all(names) else NOT_READ
+
+
+def _previous_types(group: Resource, template: Resource | None) -> tuple[str, ...]:
+    """A template's type counts only if the group exists, since EC2 stores a template whatever its type."""
+    if not group.before.is_set:
+        return ()
+    overrides = known_or(group.before["mixed_instances_policy"]["launch_template"]["override"].blocks(), ())
+    sources = [*overrides, *([template.before] if template else [])]
+    names = (known_or(each["instance_type"].text(), "") for each in sources)
+    return (*known_or(group.before["instance_types"].strings(), ()), *filter(None, names))
 
 
 def _roll(group: Resource, template: Resource | None) -> Roll | None:
