@@ -11,7 +11,7 @@ variable "create_timeout" {}
 
 resource "aws_eks_cluster" "plain" {
   name     = "plain"
-  version  = "1.34"
+  version  = "1.36"
   role_arn = "arn:aws:iam::123456789012:role/cluster"
   vpc_config {
     subnet_ids = ["subnet-0aaa1111", "subnet-0bbb2222"]

@@ -13,6 +13,6 @@ class AutoModeStack(TerraformStack):
         AwsProvider(self, "aws", region="us-east-1")
         LocalBackend(self, path=f"../../../terraform.{id}.tfstate")
 
-        cluster = Cluster(self, "eks", name=id, version="1.34", auto_mode=True)
+        cluster = Cluster(self, "eks", name=id, version="1.36", auto_mode=True)
         cluster.add_addon("metrics-server")
         cluster.add_outputs()

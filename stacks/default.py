@@ -14,7 +14,7 @@ class DefaultStack(TerraformStack):
         # Relative to cdktf.out/stacks/<id>, so the state sits beside cdktf.json. For a team, use S3Backend.
         LocalBackend(self, path=f"../../../terraform.{id}.tfstate")
 
-        cluster = Cluster(self, "eks", name=id, version="1.34")
+        cluster = Cluster(self, "eks", name=id, version="1.36")
         cluster.add_node_group(
             "system",
             instance_types=["m6i.large"],

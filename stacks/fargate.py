@@ -13,7 +13,7 @@ class FargateStack(TerraformStack):
         AwsProvider(self, "aws", region="us-east-1")
         LocalBackend(self, path=f"../../../terraform.{id}.tfstate")
 
-        cluster = Cluster(self, "eks", name=id, version="1.34")
+        cluster = Cluster(self, "eks", name=id, version="1.36")
         cluster.add_fargate_profile("system", namespaces=["kube-system", "external-dns"])
         cluster.add_fargate_profile("apps", namespaces=["default", "app-*"])
         cluster.add_addon("external-dns")

@@ -21,9 +21,9 @@ class Member:
 
 
 FLEET = {
-    "staging-us": Member("us-east-1", "1.35", "arn:aws:iam::123456789012:role/deploy"),
-    "prod-us": Member("us-east-1", "1.34", "arn:aws:iam::111122223333:role/deploy"),
-    "prod-eu": Member("eu-west-1", "1.34", "arn:aws:iam::111122223333:role/deploy"),
+    "staging-us": Member("us-east-1", "1.36", "arn:aws:iam::123456789012:role/deploy"),
+    "prod-us": Member("us-east-1", "1.36", "arn:aws:iam::111122223333:role/deploy"),
+    "prod-eu": Member("eu-west-1", "1.36", "arn:aws:iam::111122223333:role/deploy"),
 }
 
 

@@ -13,6 +13,6 @@ class Ipv6Stack(TerraformStack):
         AwsProvider(self, "aws", region="us-east-1")
         LocalBackend(self, path=f"../../../terraform.{id}.tfstate")
 
-        cluster = Cluster(self, "eks", name=id, version="1.34", ip_family="ipv6")
+        cluster = Cluster(self, "eks", name=id, version="1.36", ip_family="ipv6")
         cluster.add_node_group("main", instance_types=["m6i.large", "m7i.large"], max_size=6)
         cluster.add_outputs()

@@ -13,6 +13,6 @@ class MinimalStack(TerraformStack):
         AwsProvider(self, "aws", region="us-east-1")
         LocalBackend(self, path=f"../../../terraform.{id}.tfstate")
 
-        cluster = Cluster(self, "eks", name=id, version="1.34")
+        cluster = Cluster(self, "eks", name=id, version="1.36")
         cluster.add_node_group("main")
         cluster.add_outputs()

@@ -15,7 +15,7 @@ class PrivateStack(TerraformStack):
 
         vpc = Vpc(self, "vpc", cidr="10.20.0.0/16", zones=2, nat_gateways=0, endpoints=["logs"])
         cluster = Cluster(
-            self, "eks", name=id, version="1.34", vpc=vpc, endpoint=Endpoint.PRIVATE, service_cidr="172.20.0.0/16"
+            self, "eks", name=id, version="1.36", vpc=vpc, endpoint=Endpoint.PRIVATE, service_cidr="172.20.0.0/16"
         )
         cluster.add_ingress_rule("runners", cidr="10.0.0.0/16")  # Where Terraform runs, in a network that you peer.
         cluster.add_self_managed_group(

@@ -26,7 +26,7 @@ class ProductionStack(TerraformStack):
             self,
             "eks",
             name=id,
-            version="1.34",
+            version="1.36",
             vpc=Vpc(self, "vpc", nat_gateways=3, tags=tags),
             public_access_cidrs=cidrs.list_value,
             prefix_delegation=True,

@@ -9,7 +9,7 @@ from eksready.model.wording import printable
 
 @click.command()
 @click.argument("plan", required=False, shell_complete=click.Path().shell_complete)
-@click.option("--kubernetes", metavar="VERSION", multiple=True, help="Such as 1.34. May be repeated.")
+@click.option("--kubernetes", metavar="VERSION", multiple=True, help="Such as 1.36. May be repeated.")
 @click.option("--addon", "addons", metavar="NAME[=VERSION]", multiple=True, help="May be repeated.")
 @click.option("--upgrade", is_flag=True, help="Move the pins to EKS's current defaults.")
 @click.option(
@@ -34,7 +34,7 @@ def lock(
 
     \b
     Example:
-      eksready lock --kubernetes 1.34 --addon coredns
+      eksready lock --kubernetes 1.36 --addon coredns
     """
     from eksready.clients.aws import Aws
     from eksready.commands import lock as recording

@@ -34,7 +34,7 @@ def wanted(
 ) -> list[Wanted]:
     """Joins a plan's add-ons with those named as ``NAME`` or ``NAME=VERSION``, for each Kubernetes version."""
     if bad := [each for each in kubernetes if not re.fullmatch(r"1\.\d{1,3}", each)]:
-        raise InputError(f"--kubernetes takes a version such as 1.34, not {bad[0]}.")
+        raise InputError(f"--kubernetes takes a version such as 1.36, not {bad[0]}.")
     found = []
     for cluster in (each for each in clusters if each.addons):
         own = known_or(cluster.spec.version, "")
@@ -52,7 +52,7 @@ def wanted(
     if not addons and not found and kubernetes:
         addons = list(previous.pins) or [name for name, traits in CATALOGUE.items() if traits.core]
     if not versions:
-        raise InputError("There is nothing to lock. Give a plan, or --kubernetes 1.34 with --addon for each add-on.")
+        raise InputError("There is nothing to lock. Give a plan, or --kubernetes 1.36 with --addon for each add-on.")
     for text, version in product(addons, versions):
         name, _, chosen = text.partition("=")
         found.append(Wanted(name, version, chosen))

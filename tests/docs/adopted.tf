@@ -72,7 +72,7 @@ resource "aws_eks_node_group" "apps" {
 
 resource "aws_eks_cluster" "main" {
   name       = "prod"
-  version    = "1.34"
+  version    = "1.36"
   role_arn   = aws_iam_role.cluster.arn
   depends_on = [aws_iam_role_policy_attachment.cluster]
 

@@ -30,7 +30,7 @@ resource "aws_iam_role_policy_attachment" "cluster" {
 
 resource "aws_eks_cluster" "main" {
   name       = var.name
-  version    = "1.34"
+  version    = "1.36"
   role_arn   = aws_iam_role.cluster.arn
   depends_on = [aws_iam_role_policy_attachment.cluster]
 

@@ -22,7 +22,7 @@ def names_for(code, stack):
     names = {**vars(cdktf), **vars(eksready_cdktf), "Member": Member, "Release": release, "stack": stack}
     if "Cluster(" not in code:
         names["role"] = "arn:aws:iam::111122223333:role/web"
-        names["cluster"] = eksready_cdktf.Cluster(stack, "eks", name="prod", version="1.34")
+        names["cluster"] = eksready_cdktf.Cluster(stack, "eks", name="prod", version="1.36")
     return names
 
 

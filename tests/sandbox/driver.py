@@ -72,7 +72,9 @@ class Driver:
     def create(cls, box, name, **parameters):
         driver = cls(box, name)
         defaults = {"resourcesVpcConfig": {"subnetIds": ["a", "b"]}, "accessConfig": {"authenticationMode": "API"}}
-        driver.eks.create_cluster(name=name, **(defaults | {"roleArn": f"{ROLE}cluster"} | parameters))
+        driver.eks.create_cluster(
+            name=name, **(defaults | {"roleArn": f"{ROLE}cluster", "version": "1.34"} | parameters)
+        )
         assert eventually(lambda: (status := driver.describe()["status"]) != "CREATING" and status) == "ACTIVE"
         return driver
 

@@ -99,7 +99,7 @@ def test_cluster_versions_move_one_minor_at_a_time(cluster):
     update = eks.update_cluster_version(name=name, version="1.35")["update"]
     assert eks.describe_update(name=name, updateId=update["id"])["update"]["status"] == "Successful"
     assert cluster.describe()["version"] == "1.35"
-    assert [v["clusterVersion"] for v in eks.describe_cluster_versions(defaultOnly=True)["clusterVersions"]] == ["1.34"]
+    assert [v["clusterVersion"] for v in eks.describe_cluster_versions(defaultOnly=True)["clusterVersions"]] == ["1.36"]
 
 
 def test_a_cluster_keeps_its_vpc_and_its_first_zones(box, cluster):
