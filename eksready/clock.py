@@ -2,7 +2,7 @@
 
 import re
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Protocol
 
 _PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(ms|h|m|s)")
@@ -21,6 +21,11 @@ class SystemClock:
 
     def sleep(self, duration: timedelta) -> None:
         time.sleep(max(0.0, duration.total_seconds()))
+
+
+def today() -> date:
+    """In UTC, as EKS's calendar is."""
+    return datetime.now(UTC).date()
 
 
 def format_duration(duration: timedelta) -> str:

@@ -12,6 +12,7 @@ import pytest
 from eksready_sandbox import SCENARIOS, Sandbox, Settings
 from tests.support import provider
 from tests.support.failing_rules import failed_rules, failed_rules_file  # noqa: F401
+from tests.support.fixed_day import fixed_day  # noqa: F401
 
 _MARKERS = {"sandbox": "sandbox", "module_sandbox": "sandbox", "recorded_data": "recorded"}
 _LONGEST_FIRST = (

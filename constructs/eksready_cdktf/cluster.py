@@ -57,7 +57,7 @@ class Cluster(ClusterBase):
     A role is None if you brought your own. ``version`` is as you gave it.
 
     :param name: The cluster's name in AWS.
-    :param version: The Kubernetes version, such as ``"1.34"``.
+    :param version: The Kubernetes version, such as ``"1.36"``.
     :param vpc: Default: a new ``Vpc``.
     :param endpoint: Default: public and private for a new cluster. One that exists stays as it is.
     :param public_access_cidrs: Who may reach the public endpoint. It may not be empty. Default: anyone.
@@ -470,6 +470,7 @@ class Cluster(ClusterBase):
             super()._model(),
             spec=replace(
                 super()._model().spec,
+                standard_support_only=lifecycle.has_standard_support_only(self.resource),
                 ip_family="ipv6" if self._site.ipv6 else "ipv4",
                 private_endpoint=self._settings.endpoint is not Endpoint.PUBLIC,
                 auto_mode=self._auto_mode,

@@ -6,11 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from eksready.analysis import ordering
+from eksready.analysis import ordering, support
 from eksready.catalogue import traits_of
 from eksready.model import cluster as model
 from eksready.model.compute import NOT_READ, FargateProfile, NodeGroup
 from eksready.model.timeouts import Timeouts, deadlines_of
+from eksready.sources.calendar import shipped_calendar
 from eksready_cdktf import (
     addon,
     arguments,
@@ -75,9 +76,9 @@ class ClusterBase(Construct):
         self._owner = f"Cluster {id}"
         self.name = arguments.name(f"{self._owner}: name", name, 100)
         if version is not None or self._owned:
-            arguments.matching(
-                f"{self._owner}: version", version, r"1\.\d\d", "a minor version as text, such as '1.34'"
-            )
+            meant = support.likely_meaning(shipped_calendar(), str(version))
+            example = f"probably {meant!r}" if meant else "such as '1.36'"
+            arguments.matching(f"{self._owner}: version", version, r"1\.\d\d", f"a minor version as text, {example}")
         self._kubernetes_version = NOT_READ if version is None or terraform.has_tokens(version) else version
         self._moved_from = moves.checked_id(self._owner, moved_from, id)
         self._lock = locking.read(self._owner, lock_file)

@@ -34,6 +34,10 @@ def gate(
     return node
 
 
+def has_standard_support_only(cluster: eks_cluster.EksCluster) -> bool:
+    return terraform.block(terraform.body(cluster), "upgrade_policy").get("support_type") == "STANDARD"
+
+
 def check_rollouts(scope: Construct, graph: Graph, groups: Sequence[NodeGroup], waves: Sequence[Wave]) -> None:
     """One node for each group, so that a budget on one group does not stop another that would make room."""
     early = [each for each in waves if each.before_compute]

@@ -1,9 +1,14 @@
 """The shared rules, run at synth."""
 
+from dataclasses import replace
+
 from eksready import rules
+from eksready.analysis import support
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Severity
 from eksready.reports import text
+from eksready.rules.lifecycle import extended_support
+from eksready.sources.calendar import shipped_calendar
 from eksready.sources.lock import Lock
 from eksready_cdktf import locking
 from eksready_cdktf.account import Account
@@ -12,8 +17,12 @@ from eksready_cdktf.binding import Annotations, Construct
 
 def errors_of(scope: Construct, cluster: Cluster, account: Account, lock: Lock) -> list[str]:
     """Warnings are put on the scope, for the cdktf CLI to print."""
+    cluster = replace(cluster, calendar=shipped_calendar())
     report = rules.evaluate(locking.applied(lock, cluster))
     warnings = [text.render_finding(each) for each in report.findings if each.severity is Severity.WARNING]
+    if support.stage_of(cluster) is support.Stage.EXTENDED:
+        notes = (each for each in report.findings if each.rule == extended_support.NAME)
+        warnings += (text.render_finding(replace(each, severity=Severity.WARNING)) for each in notes)
     warnings += map(text.render_not_checked, report.failed_rules)
     for warning in (*warnings, *account.warnings(), *locking.warnings(lock, cluster)):
         Annotations.of(scope).add_warning(warning)

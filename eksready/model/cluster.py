@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from eksready.model.addons import Addon
 from eksready.model.budgets import Budget
+from eksready.model.calendar import Calendar
 from eksready.model.changes import Change, Installer
 from eksready.model.compute import NOT_READ, FargateProfile, HealthIssue, Node, NodeGroup, NodePool
 from eksready.model.iam import Role
@@ -52,6 +53,10 @@ class ClusterSpec:
     """The control plane's settings. Each add-on, node group and Fargate profile has a spec of its own."""
 
     version: Maybe[str] = NOT_READ
+    standard_support_only: bool = False
+    """Its upgrade policy is STANDARD, so EKS upgrades it where another cluster would enter extended support."""
+    forces_upgrade: bool = False
+    """``force_update_version`` is set, which tells EKS to upgrade it whatever its insights say."""
     auto_mode: bool = False
     hybrid: bool = False
     """Nodes from outside AWS may join."""
@@ -123,6 +128,8 @@ class Cluster:
     """The inbound rules of the security groups on its private endpoint."""
     change: Change | None = None
     transition: Transition = field(default_factory=Transition)
+    calendar: Calendar | None = None
+    """None where its version is beside the point, as in a repair."""
 
     @property
     def seen(self) -> ClusterStatus:

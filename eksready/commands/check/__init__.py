@@ -20,6 +20,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Report, Severity, Suppressed, with_effects, worst_first
 from eksready.model.unknown import Unknown
 from eksready.rules import unread
+from eksready.sources.calendar import shipped_calendar
 from eksready.sources.lock import Lock
 from eksready.sources.terraform.clusters import Plan, PlannedCluster
 
@@ -48,8 +49,10 @@ def review(
     findings: list[Finding] = []
     unconfirmed: list[NotChecked] = []
     not_checked, code = list(plan.not_checked), InCode(plan)
+    calendar = shipped_calendar()
     for planned in plan.clusters:
         cluster = lock.applied_to(planned.model) if lock else planned.model
+        cluster = replace(cluster, calendar=calendar)
         if live:
             from eksready.commands.check.overlay import with_live  # Deferred: it imports boto3.
 

@@ -19,6 +19,7 @@ from eksready.model.offers import Offer
 from eksready.model.start_up import UNINITIALIZED
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.reconcile.observation import observe
+from eksready.sources.live.calendar import read_calendar
 from eksready.sources.live.unread import AwsOnlyConnection
 from eksready.sources.lock.offers import read_offer, with_schemas
 from eksready.sources.terraform.clusters import PlannedCluster
@@ -44,6 +45,7 @@ def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
         connection = (AwsOnlyConnection if aws_only else Connection)(aws, name, SystemClock(), cluster.arn)
         live = observe(connection, cluster.addons, cluster.dialect)
         cluster = lookups.completed(connection, merged(planned, live))
+    cluster = replace(cluster, calendar=read_calendar(aws))
     return replace(cluster, addons=tuple(_with_offer(aws, cluster, addon) for addon in cluster.addons))
 
 
@@ -89,6 +91,8 @@ def _completed(model: Cluster, actual: ClusterSpec) -> ClusterSpec:
     return replace(
         actual,
         version=_version(model.change, planned.version, actual.version),
+        standard_support_only=(planned if model.change else actual).standard_support_only,
+        forces_upgrade=planned.forces_upgrade,
         auto_mode=planned.auto_mode if model.change else actual.auto_mode,
         hybrid=planned.hybrid or actual.hybrid,
         ip_family=known_or(planned.ip_family, "") or actual.ip_family,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from eksready.clients.aws import Aws, if_allowed
 from eksready.clients.connection import Connection
+from eksready.model.calendar import Calendar
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Report
 from eksready.model.offers import Offer
@@ -13,6 +14,7 @@ from eksready.model.unknown import Maybe
 from eksready.reconcile.diagnosis import diagnose
 from eksready.reconcile.observation import observe
 from eksready.rules import unread
+from eksready.sources.live.calendar import read_calendar
 from eksready.sources.lock.offers import read_offer
 
 
@@ -31,6 +33,12 @@ class Offers:
         self._aws = aws
         self._known: dict[str, Offer] = {}
         self._reading: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._calendar: Calendar | None = None
+
+    def calendar(self) -> Calendar:
+        with self._reading[""]:
+            self._calendar = self._calendar or read_calendar(self._aws)
+            return self._calendar
 
     def of(self, name: str) -> Maybe[Offer]:
         with self._reading[name]:
@@ -42,6 +50,6 @@ class Offers:
 
 def examine(connection: Connection, offers: Offers | None = None) -> Examination:
     offers = offers or Offers(connection.aws)
-    cluster = observe(connection)
+    cluster = replace(observe(connection), calendar=offers.calendar())
     cluster = replace(cluster, addons=tuple(replace(each, offer=offers.of(each.name)) for each in cluster.addons))
     return Examination(cluster, unread.said_once(cluster, diagnose(cluster)))

@@ -53,6 +53,7 @@ def read_cluster(connection: Connection, scope: Scope) -> Cluster:
     description = connection.description
     spec = ClusterSpec(
         version=description.get("version") or Unknown("EKS gave no version"),
+        standard_support_only=description.get("upgradePolicy", {}).get("supportType") == "STANDARD",
         auto_mode=bool(description.get("computeConfig", {}).get("enabled")),
         hybrid=bool(description.get("remoteNetworkConfig")),
         private_endpoint=bool(description.get("resourcesVpcConfig", {}).get("endpointPrivateAccess")),

@@ -255,6 +255,8 @@ class _Reader:
             spec=replace(
                 model.spec,
                 version=NOT_READ if version == "" else version,
+                standard_support_only=cluster["upgrade_policy"]["support_type"].raw == "STANDARD",
+                forces_upgrade=cluster["force_update_version"].raw is True,
                 auto_mode=cluster["compute_config"]["enabled"].raw is True,
                 private_endpoint=cluster["vpc_config"]["endpoint_private_access"].flag(),
                 hybrid=bool(cluster["remote_network_config"].raw),
