@@ -28,7 +28,8 @@ ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 def plan(*taints):
     """A new cluster with one node group and CoreDNS."""
     values = {
-        "aws_eks_cluster": {"name": "main", "version": "1.34", "bootstrap_self_managed_addons": True},
+        # With no version, since the action's isolated Python would judge one by the real date.
+        "aws_eks_cluster": {"name": "main", "bootstrap_self_managed_addons": True},
         "aws_eks_node_group": {
             "cluster_name": "main",
             "node_group_name": "apps",

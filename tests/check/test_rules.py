@@ -140,7 +140,7 @@ CASES = {
     "nodes ahead": ([cluster(), group(version="1.35")], "error upgrade-out-of-order"),
     "kube-proxy ahead": ([*NEW, addon("kube-proxy", addon_version="v1.35.0-eksbuild.2")], "error version-unsupported"),
     "AL2": ([cluster(), group(ami_type="AL2_x86_64")], "error ami-unsupported"),
-    "AL2 on 1.32": ([cluster(version="1.32"), group(ami_type="AL2_x86_64")], ""),
+    "AL2 on 1.32": ([cluster(version="1.32"), group(ami_type="AL2_x86_64")], "note extended-support"),
     "architecture": ([cluster(), group(ami_type="AL2023_ARM_64_STANDARD")], "error ami-unsupported"),
     "cluster replaced": ([cluster(**REPLACE)], "error cluster-replaced"),
     "destroy": ([cluster(**DELETE), addon(**DELETE)], "warning cluster-deleted"),

@@ -132,7 +132,7 @@ def test_variables_can_stand_for_the_inputs(stack):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"version": 1.3}, "as text, such as '1.34'"),
+        ({"version": 1.3}, "as text, probably '1.30'"),
         ({"endpoint": "privat"}, "Did you mean 'private'"),
         ({"endpoint": "private", "public_access_cidrs": ["8.8.4.0/24"]}, "no public endpoint"),
         ({"public_access_cidrs": []}, "is empty, which EKS takes for every address"),

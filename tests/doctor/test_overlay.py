@@ -19,7 +19,7 @@ from eksready.sources.terraform.clusters import Plan, PlannedCluster
 from tests.support.models import changed, live, node
 
 PLAN = Cluster("main", "aws_eks_cluster.main", Dialect.HCL)
-ONLY_IN_A_PLAN = {"name", "address", "dialect", "change", "transition", "installers"}
+ONLY_IN_A_PLAN = {"name", "address", "dialect", "change", "transition", "installers", "calendar"}
 STUCK = live(node(Taint(UNINITIALIZED, "true")), start_ups=StartUps(), role=Role("control", exhaustive=True))
 
 
@@ -39,7 +39,7 @@ def test_every_field_that_a_plan_leaves_open_is_the_live_clusters():
     result = over(cluster)
 
     assert differing(result, cluster) == {"spec", *ONLY_IN_A_PLAN}
-    assert differing(result.spec, cluster.spec) == {"bootstraps_addons"}
+    assert differing(result.spec, cluster.spec) == {"bootstraps_addons", "forces_upgrade"}
     assert result.spec.bootstraps_addons == PLAN.spec.bootstraps_addons
     assert all(getattr(result, name) == getattr(PLAN, name) for name in ONLY_IN_A_PLAN)
 

@@ -42,7 +42,7 @@ def said(report):
         ("2026-12-01", "note extended-support", "in 1 day."),
         ("2026-12-02", "note extended-support", "since 2026-12-02. The cluster costs $0.60"),
         ("2027-12-01", "note extended-support", "ends on 2027-12-02"),
-        ("2027-12-02", "error kubernetes-unavailable", "ended on 2027-12-02"),
+        ("2027-12-02", "warning kubernetes-unavailable", "ended on 2027-12-02"),
     ],
 )
 def test_each_day_of_a_versions_life(today, day, start, words):
@@ -58,8 +58,8 @@ def test_each_day_of_a_versions_life(today, day, start, words):
         ({"version": UNKNOWN}, "", ""),
         ({"version": "1.31", "actions": ("delete",)}, "", ""),
         ({"version": "1.33", **KEPT}, "note extended-support", "upgrade to 1.36 or later, one minor version at a time"),
-        ({"version": "1.31"}, "error kubernetes-unavailable", "create it on 1.36"),
-        ({"version": "1.19"}, "error kubernetes-unavailable", "years ago"),
+        ({"version": "1.31"}, "warning kubernetes-unavailable", "create it on 1.36"),
+        ({"version": "1.19"}, "warning kubernetes-unavailable", "years ago"),
         ({"version": "1.31", **KEPT}, "warning kubernetes-unavailable", "ended on 2026-11-26"),
         ({"version": "1.43"}, "warning kubernetes-unavailable", "Did you mean 1.34?"),
         ({"version": "1.4"}, "warning kubernetes-unavailable", "Did you mean 1.40? As a number"),
@@ -78,7 +78,7 @@ def test_a_plans_version(values, start, words):
 def test_an_old_calendar_owns_up_to_its_age(today):
     today("2029-01-01")
     assert "may be newer" in said(report_of(cluster(version="1.43")))
-    assert said(report_of(cluster(version="1.37"))).startswith("warning"), "an inferred date proves nothing"
+    assert "ended on about 2028-12-01" in said(report_of(cluster(version="1.37")))
     assert "extended-support" in {each.rule for each in report_of(cluster(version="1.39", **KEPT)).not_checked}
 
 
@@ -142,7 +142,7 @@ def test_eks_outranks_the_shipped_calendar():
     assert "on 2027-02-01" in judged("1.36", *offered)
     assert judged("1.38", *offered) == ""
     assert judged("1.37", *offered).startswith("error kubernetes-unavailable EKS does not offer")
-    assert "ended on 2026-11-26" in judged("1.31", *offered)
+    assert judged("1.31", *offered).startswith("error kubernetes-unavailable EKS's support for Kubernetes 1.31 ended")
     assert judged("1.39", *offered, {"clusterVersion": "1.39"}).startswith("warning")
     assert read_calendar(eks()) == shipped_calendar()
 

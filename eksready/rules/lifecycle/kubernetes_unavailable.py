@@ -26,7 +26,7 @@ def _ended(cluster: Cluster, calendar: Calendar, version: str) -> Finding:
     release = calendar.releases.get(version)
     inferred = release is not None and release.inferred
     when = f"on {'about ' if inferred else ''}{release.extended_ends}" if release else "years ago"
-    severity = Severity.ERROR if creates(cluster.change) and not inferred else Severity.WARNING
+    severity = Severity.ERROR if creates(cluster.change) and not calendar.as_of and not inferred else Severity.WARNING
     evidence = ("EKS creates no cluster on it, and upgrades the control plane of one that exists without notice",)
     message = f"EKS's support for Kubernetes {version} ended {when}."
     return Finding(NAME, severity, cluster.address, message, evidence, way_out(cluster, calendar))
@@ -53,9 +53,9 @@ def _unlisted(cluster: Cluster, calendar: Calendar, version: str) -> Finding:
 RULE = Rule(
     NAME,
     "EKS does not offer the cluster's version of Kubernetes, or no longer does.",
-    "A new cluster on a version past the end of extended support is an error, and one that exists gives a warning. A "
-    "version that the shipped calendar lacks is a warning with its likely meaning, since it may be newer than the "
-    "calendar. It is an error when EKS has been asked.",
+    "The version is past the end of extended support, or is not in the calendar, and then its likely meaning is given. "
+    "By the shipped calendar, which ages, this is a warning. Where EKS has been asked, as with --live and in the "
+    "guard, it is an error for a new cluster, and for a change to a version that EKS does not list.",
     check,
     concern=Concern.CLUSTER,
 )
