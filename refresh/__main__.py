@@ -1,11 +1,12 @@
 """Writes every table again, and says which have changed."""
 
 from eksready.catalogue.facts import FOLDER
-from refresh import instances, output
+from refresh import calendar, instances, output
 
 
 def main() -> None:
     tables = {
+        **calendar.tables(),
         **instances.tables(),
     }
     for name, table in sorted(tables.items()):

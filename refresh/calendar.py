@@ -1,4 +1,4 @@
-"""EKS's calendar of Kubernetes versions, from a saved copy of either of these.
+"""EKS's calendar of Kubernetes versions. ``python -m refresh.calendar FILE`` takes a saved copy of either of these.
 
 aws eks describe-cluster-versions --include-all --output json
 https://endoflife.date/api/amazon-eks.json
@@ -6,12 +6,14 @@ https://endoflife.date/api/amazon-eks.json
 
 import json
 import re
+import sys
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from eksready.catalogue.facts import Table, table
+from refresh import output
 
 NAME = "calendar"
 
@@ -66,3 +68,16 @@ def _day(value: object) -> date | None:
 def _months_after(day: date, months: int) -> date:
     year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
     return date(year, month + 1, 1) + timedelta(days=day.day - 1)
+
+
+def main(arguments: list[str]) -> None:
+    if len(arguments) != 1:
+        sys.exit("Give one file: python -m refresh.calendar FILE")
+    try:
+        output.write(NAME, tables(Path(arguments[0]))[NAME])
+    except (OSError, ValueError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
