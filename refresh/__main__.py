@@ -1,13 +1,14 @@
 """Writes every table again, and says which have changed."""
 
 from eksready.catalogue.facts import FOLDER
-from refresh import calendar, instances, output
+from refresh import calendar, instances, output, policies
 
 
 def main() -> None:
     tables = {
         **calendar.tables(),
         **instances.tables(),
+        **policies.tables(),
     }
     for name, table in sorted(tables.items()):
         path = FOLDER / f"{name}.json"

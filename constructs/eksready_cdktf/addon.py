@@ -67,6 +67,7 @@ class Addon(Construct):
         if self._role is None and credentials.grants:
             self._role = pod_role.new_role(self, "role", account, f"{role_prefix}-{name}", credentials.grants)
         self.role = self._role.resource if self._role else None
+        self._role_is_used: bool | None = None
         self._credentials, self._values, self._version = credentials, values, version
         self._has_own_values, self._overwrites = has_own_values, overwrite
         self._after, self._waits_for, self._deadlines = after, waits_for, deadlines
@@ -118,6 +119,11 @@ class Addon(Construct):
         if self._role is None:
             return addon
         wanted = self._credentials
+        if self._role_is_used is None:
+            given = wanted.gives_way and pod_role.is_given(self.resource, cluster.name, wanted.service_account)
+            self._role_is_used = not given
+        if not self._role_is_used:
+            return replace(addon, spec=replace(addon.spec, identity=Identity.NONE, grants=None))
         if wanted.identity is Identity.IRSA or (
             wanted.identity is None and wanted.namespace and _goes_to_fargate(cluster, addon)
         ):
@@ -141,10 +147,9 @@ class Addon(Construct):
                 ),
             )
         values = self._values
-        for derive in (remedies.derived_configuration, remedies.on_system_nodes):
-            if derived := derive(cluster, asked):
-                values = configuration.merge(values or {}, derived)
-                asked = replace(asked, spec=replace(asked.spec, configuration=known_values(self._bare, values)))
+        if derived := remedies.for_code(cluster, asked):
+            values = configuration.merge(values or {}, derived)
+            asked = replace(asked, spec=replace(asked.spec, configuration=known_values(self._bare, values)))
         self._write(values)
         return replace(asked, spec=replace(asked.spec, declared=values is not None))
 
@@ -176,7 +181,7 @@ class Addon(Construct):
                     """if it was made elsewhere, role='${coalesce(self.service_account_role_arn, "none")}'. """
                     "To move to Pod Identity, write identity='pod-identity'.",
                 )
-        if adopted and chosen is None and self.role:
+        if adopted and chosen is None and self.role and self._role_is_used:
             conditions.require(
                 self.resource,
                 f"!{adopted}",

@@ -124,7 +124,9 @@ class ClusterBase(Construct):
             any resource or module of this stack, such as a Helm release.
         :param timeouts: Default: the cluster's policy.
         :param policy_arns: IAM policies for its role, beside the catalogue's. For external-dns they take the place of
-            its right to write to every zone, and AmazonEBSCSIDriverPolicyV2 takes that of the older policy.
+            its right to write to every zone, and AmazonEBSCSIDriverPolicyV2 takes that of the older policy. They
+            also take the place of the policies of the FSx driver, the network flow agent, the Private CA connector
+            and SageMaker's add-ons.
         :param policy_statements: IAM statements for its role, as mappings. Likewise.
         :param default_policies: Give its role the catalogue's policies too. Default: True.
         :param role: Your own IAM role, to which nothing is attached. Default: a new one, if it needs any.
@@ -133,10 +135,11 @@ class ClusterBase(Construct):
         :param service_account: Who gets the role. Default: the catalogue's.
         :param namespace: Where EKS puts that service account, which IRSA has to know. Default: the catalogue's.
         :param deployments: For an add-on that the catalogue lacks: its Deployments, which then get tolerations and
-            are checked before it is created. Give ``namespace`` too, unless that is ``kube-system``.
+            are checked before it is created. Give ``namespace`` too, unless that is ``kube-system``. For any other
+            but a core add-on, they take the place of the catalogue's.
         :param before_compute: For an add-on that the catalogue lacks: it has only DaemonSets, and nodes wait for it.
         :param preserve: Leave its workloads running when the add-on is deleted or replaced. Default: for CoreDNS,
-            the CNI, kube-proxy, the Pod Identity agent, storage drivers, snapshot-controller and cert-manager.
+            the CNI, kube-proxy, the Pod Identity agent, storage drivers, and those whose CRDs hold your objects.
         :param overwrite_conflicts: Let EKS overwrite what others have set in its objects, once the guard has saved a
             copy. Default: False, with which an update keeps such edits and a creation fails on them.
         """

@@ -24,6 +24,8 @@ class Credentials:
     """None leaves the choice to synth."""
     service_account: str
     namespace: str
+    gives_way: bool
+    """The role is only the catalogue's suggestion, so an identity that the stack gives in another way wins."""
 
 
 def catalogue_grants(name: str, account: Account, own: iam.Grants) -> iam.Grants:
@@ -32,7 +34,8 @@ def catalogue_grants(name: str, account: Account, own: iam.Grants) -> iam.Grants
     if name == _EXTERNAL_DNS:
         return _route_53(traits, account, own)
     given = {each.rpartition("/")[2] for each in own.arns}
-    return iam.Grants(() if given & set(traits.narrower_policies) else traits.policies)
+    replaced = given & set(traits.narrower_policies) or (traits.policies_give_way and own)
+    return iam.Grants(() if replaced else traits.policies)
 
 
 def _route_53(traits: AddonTraits, account: Account, own: iam.Grants) -> iam.Grants:
@@ -82,6 +85,7 @@ def checked(
         identity=chosen,
         service_account=service_account or traits.service_account,
         namespace=namespace or traits.namespace,
+        gives_way=traits.policies_give_way and role is None and chosen is None and not own,
     )
     if credentials.role and own:
         raise ValueError(f"{owner}: nothing is attached to a role that you bring. Give it those policies yourself.")

@@ -1,19 +1,19 @@
-"""The traits of an add-on that the catalogue lacks."""
+"""What the user says of an add-on's workloads."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from eksready.analysis.workloads import toleration_fault
-from eksready.catalogue import CATALOGUE
+from eksready.catalogue import traits_of
 from eksready.model import manifests
-from eksready.model.installations import DescribedDeployment, Description
+from eksready.model.installations import DEFAULT_VERSION, DescribedDeployment, Description
 from eksready_cdktf import arguments, terraform
 
 
 @dataclass(frozen=True)
 class AddonDeployment:
-    """One Deployment of an add-on that the catalogue lacks.
+    """One Deployment of an add-on that the catalogue lacks, or has wrong.
 
     :param name: Its name in Kubernetes.
     :param values_path: Where its ``tolerations`` and ``nodeSelector`` sit in the add-on's configuration, such as
@@ -47,12 +47,13 @@ def checked_description(
         raise ValueError(f"{owner}: deployments is {deployments!r}. Write a list such as {example}.")
     if not arguments.flag(f"{owner}: before_compute", before_compute) and not items:
         return None
-    if name in CATALOGUE:
+    listed = traits_of(name)
+    if listed.core:
         raise ValueError(f"{owner}: the catalogue knows it. Remove deployments and before_compute.")
-    if before_compute and items:
+    if before_compute and (items or listed.deployments(DEFAULT_VERSION)):
         raise ValueError(f"{owner}: a Deployment cannot run before there are nodes. Remove before_compute.")
     described = tuple(
         DescribedDeployment(x.name, tuple(filter(None, x.values_path.split("."))), manifests.tolerations(x.tolerations))
         for x in items
     )
-    return Description(namespace or "kube-system", described, before_compute)
+    return Description(namespace or listed.namespace or "kube-system", described, before_compute)

@@ -2,14 +2,17 @@
 
 from functools import cached_property
 
-from eksready_cdktf import iam
+from eksready_cdktf import iam, terraform
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import (
     Construct,
     Fn,
+    TerraformStack,
     data_aws_eks_cluster,
     data_aws_iam_openid_connect_provider,
+    eks_addon,
     eks_cluster,
+    eks_pod_identity_association,
     iam_openid_connect_provider,
 )
 
@@ -53,6 +56,21 @@ class Issuer:
 def new_role(scope: Construct, id: str, account: Account, name: str, grants: iam.Grants) -> iam.Role:
     """It trusts Pod Identity until ``use_irsa``, since where its pods run is known only at synth."""
     return iam.new_role(scope, id, account, name, _POD_IDENTITY, grants)
+
+
+def is_given(addon: eks_addon.EksAddon, cluster_name: str, service_account: str) -> bool:
+    """Whether the user has given the add-on a role on its resource, or by an association elsewhere in the stack."""
+    written = terraform.body(addon)
+    if written.get("pod_identity_association") or written.get("service_account_role_arn"):
+        return True
+    by_name = terraform.resolved(addon, addon.cluster_name_input)
+    spellings = (terraform.resolved(addon, cluster_name), by_name, by_name.removesuffix(".name}") + ".id}")
+    return any(
+        each.service_account_input == service_account
+        and terraform.resolved(addon, each.cluster_name_input) in spellings
+        for each in TerraformStack.of(addon).node.find_all()
+        if isinstance(each, eks_pod_identity_association.EksPodIdentityAssociation)
+    )
 
 
 def use_irsa(role: iam.Role, issuer: Issuer, namespace: str, service_account: str) -> None:

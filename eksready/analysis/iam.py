@@ -6,9 +6,10 @@ Resources and conditions are not evaluated. An Allow counts whatever its scope, 
 
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import Any
 
-from eksready.catalogue.policies import MANAGED
+from eksready.catalogue import policies
 from eksready.model.iam import Role, statements, strings
 from eksready.model.unknown import Maybe, Unknown
 
@@ -28,11 +29,17 @@ def _by_its_policies(role: Role, action: str) -> Maybe[bool]:
         return False
     if any(each.get("Effect") == "Allow" for each in about):
         return True
-    if any(_matches(MANAGED.get(name, ()), action) for name in role.managed):
+    if any(_managed_allows(name, action) for name in role.managed):
         return True
-    if unlisted := [name for name in role.managed if name not in MANAGED]:
+    if unlisted := [name for name in role.managed if policies.managed(name) is None]:
         return Unknown(f"what the policy {unlisted[0]} of role {role.name} allows is not known")
     return Unknown(role.unread) if role.unread else False
+
+
+@cache
+def _managed_allows(name: str, action: str) -> bool:
+    policy = policies.managed(name)
+    return policy is not None and any(_covers(each, action) for each in policy.allows)
 
 
 def missing(role: Maybe[Role], actions: Iterable[str]) -> Maybe[tuple[str, ...]]:

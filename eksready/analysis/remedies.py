@@ -134,7 +134,16 @@ def derived_configuration(cluster: Cluster, addon: Installation) -> dict[str, An
     return changes
 
 
-def on_system_nodes(cluster: Cluster, addon: Installation) -> dict[str, Any]:
+def for_code(cluster: Cluster, addon: Installation) -> dict[str, Any]:
+    """All that synth merges into an add-on's configuration."""
+    changes = derived_configuration(cluster, addon)
+    if changes:
+        values = configuration.merge(known_or(addon.spec.configuration, {}), changes)
+        addon = replace(addon, spec=replace(addon.spec, configuration=values))
+    return configuration.merge(changes, _on_system_nodes(cluster, addon))
+
+
+def _on_system_nodes(cluster: Cluster, addon: Installation) -> dict[str, Any]:
     """What sends an add-on's Deployments to the groups that are marked for them. For code, not for a repair."""
     marked = [x for x in cluster.node_groups if known_or(x.spec.labels, {}).get(SYSTEM_LABEL) == "true"]
     taints = tuple(sorted({x for each in marked for x in known_or(each.spec.taints, ()) if not x.is_lifecycle}))

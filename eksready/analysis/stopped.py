@@ -1,7 +1,6 @@
 """An add-on's workloads that are gone, or want no pods. EKS can go on calling such an add-on ACTIVE."""
 
 from eksready.catalogue import WorkloadTraits, traits_of
-from eksready.catalogue.optional_workloads import NOT_ALWAYS_THERE, SWITCHES
 from eksready.catalogue.system_software import Service
 from eksready.catalogue.traits import at_least
 from eksready.model.addons import AddonStatus
@@ -19,7 +18,7 @@ def missing(addon: Installation) -> tuple[str, ...]:
     if not isinstance(status, AddonStatus) or status.phase not in _APPLIED or isinstance(status.workloads, Unknown):
         return ()
     namespace = addon.spec.namespace or traits.namespace
-    if not traits.workloads or _may_be_renamed(status):
+    if not traits.has_sure_workload or _may_be_renamed(status):
         wants_pods = any(issue.code == "InsufficientNumberOfReplicas" for issue in status.issues)
         return (f"its workloads in {namespace or 'any namespace'}",) if wants_pods and not status.workloads else ()
     names = {each.name for each in status.workloads}
@@ -40,12 +39,11 @@ def _may_be_renamed(status: AddonStatus) -> bool:
 
 
 def _is_expected(workload: WorkloadTraits, status: AddonStatus) -> bool:
-    if workload.name in NOT_ALWAYS_THERE or not at_least(status.version, workload.since):
+    if not workload.always_there or not at_least(status.version, workload.since):
         return False
-    switch = SWITCHES.get(workload.name)
-    if switch is None:
+    if not workload.switch:
         return True
-    return not isinstance(status.configuration, Unknown) and lookup(status.configuration, switch) is not False
+    return not isinstance(status.configuration, Unknown) and lookup(status.configuration, workload.switch) is not False
 
 
 def scaled_to_zero(addon: Installation) -> tuple[Workload, ...]:

@@ -32,11 +32,15 @@ def planned_deployments(addon: Installation) -> Maybe[tuple[Workload, ...]]:
     traits = traits_of(addon)
     if not traits.workloads:
         return Unknown(f"{addon.name} is not in the catalogue, so its pods are not known before it exists")
+    if traits.runs_on:
+        return Unknown(f"{addon.name} is made for {traits.runs_on}, so its pods are judged only once they exist")
     deployments = traits.deployments(addon.spec.version)
+    either = [each for each in traits.workloads if each.kind_key]
+    if isinstance(addon.spec.configuration, Unknown):
+        return addon.spec.configuration if deployments or either else ()
+    deployments += tuple(x for x in either if lookup(addon.spec.configuration, (*x.prefix, x.kind_key)) == DEPLOYMENT)
     if not deployments:
         return ()
-    if isinstance(addon.spec.configuration, Unknown):
-        return addon.spec.configuration
     if any(configuration_faults(addon)):
         return Unknown("its configuration is not valid")
     namespace = addon.spec.namespace or traits.namespace

@@ -1,6 +1,9 @@
 """Everything that is particular to an add-on, as data."""
 
-from eksready.catalogue.entries import CATALOGUE, IDENTITY_AGENT
+from dataclasses import replace
+
+from eksready.catalogue.entries import CATALOGUE
+from eksready.catalogue.entries.core import IDENTITY_AGENT
 from eksready.catalogue.stored_data import StoredData
 from eksready.catalogue.traits import AddonTraits, WorkloadTraits
 from eksready.model.installations import Installation
@@ -9,9 +12,18 @@ __all__ = ["CATALOGUE", "IDENTITY_AGENT", "AddonTraits", "StoredData", "Workload
 
 
 def traits_of(addon: Installation | str) -> AddonTraits:
-    """An add-on that is neither listed nor described goes after compute, and is diagnosed from its live workloads."""
+    """An add-on that is neither listed nor described goes after compute, and is diagnosed from its live workloads.
+
+    A description takes the place of the catalogue's workloads, and leaves the rest of an entry as it is.
+    """
     name, told = (addon, None) if isinstance(addon, str) else (addon.name, addon.spec.description)
+    listed = CATALOGUE.get(name) or AddonTraits(name, namespace="")
     if told is None:
-        return CATALOGUE.get(name) or AddonTraits(name, namespace="")
-    workloads = tuple(WorkloadTraits(x.name, prefix=x.prefix, tolerations=x.tolerations) for x in told.deployments)
-    return AddonTraits(name, told.namespace, workloads, before_compute=told.before_compute)
+        return listed
+    return replace(
+        listed,
+        namespace=told.namespace,
+        workloads=tuple(WorkloadTraits(x.name, prefix=x.prefix, tolerations=x.tolerations) for x in told.deployments),
+        runs_on="",
+        before_compute=told.before_compute,
+    )

@@ -13,6 +13,8 @@ _CHARTS = {
     "eks-pod-identity-agent": "eks-pod-identity-agent",
     "aws-ebs-csi-driver": "aws-ebs-csi-driver",
     "aws-efs-csi-driver": "aws-efs-csi-driver",
+    "aws-fsx-csi-driver": "aws-fsx-csi-driver",
+    "metrics-server": "metrics-server",
     "aws-mountpoint-s3-csi-driver": "aws-mountpoint-s3-csi-driver",
 }
 _OTHER_CHARTS = frozenset(
@@ -31,7 +33,6 @@ _OTHER_CHARTS = frozenset(
         "keda",
         "kube-prometheus-stack",
         "kube-state-metrics",
-        "metrics-server",
         "nvidia-device-plugin",
         "prometheus",
         "reloader",

@@ -1,7 +1,9 @@
-"""What roles must allow, and which AWS managed policies allow it.
+"""What roles must allow, and what the AWS managed policies that we know do allow."""
 
-A policy's entry is not its text. It lists only which of the actions that the rules ask about it allows.
-"""
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from eksready.catalogue import facts
 
 NODE_INITIALIZATION = ("ec2:DescribeAvailabilityZones", "ec2:DescribeInstances")
 """Without these, the cloud controller leaves new nodes uninitialized."""
@@ -17,51 +19,15 @@ CLUSTER_ROLE = (
 
 NODE_ROLE = ("ec2:DescribeInstances", "ecr:GetAuthorizationToken")
 
-_EC2_READ = ("ec2:Describe*",)
-_NETWORK_READ = ("ec2:DescribeInstances", "ec2:DescribeNetworkInterfaces", "ec2:DescribeVpcs")
-_ECR = ("ecr:GetAuthorizationToken",)
-_EBS = ("ec2:AttachVolume", "ec2:CreateVolume", "ec2:CreateTags", *NODE_INITIALIZATION)
 
-MANAGED = {
-    "AdministratorAccess": ("*",),
-    "PowerUserAccess": ("*",),
-    "AmazonEC2FullAccess": ("ec2:*",),
-    "AmazonEC2ReadOnlyAccess": _EC2_READ,
-    "AmazonEKSClusterPolicy": (*CLUSTER_ROLE, "ec2:CreateVolume"),
-    "AmazonEKSServicePolicy": (*_NETWORK_READ, "ec2:CreateTags", "logs:PutLogEvents"),
-    "AmazonEKSBlockStoragePolicy": ("ec2:CreateTags", "ec2:CreateVolume"),
-    "AmazonEKSBlockStoragePolicyV2": ("ec2:CreateTags", "ec2:CreateVolume"),
-    "AmazonEKSComputePolicy": ("ec2:CreateTags",),
-    "AmazonEKSLoadBalancingPolicy": (*_NETWORK_READ, "ec2:CreateTags"),
-    "AmazonEKSNetworkingPolicy": ("ec2:AssignIpv6Addresses", "ec2:AssignPrivateIpAddresses", "ec2:CreateTags"),
-    "AmazonEKSFargatePodExecutionRolePolicy": _ECR,
-    "AmazonEKSWorkerNodeMinimalPolicy": (),
-    "AmazonEKSWorkerNodePolicy": ("ec2:DescribeInstances", "ec2:DescribeVpcs"),
-    "AmazonEKS_CNI_Policy": (
-        "ec2:AssignPrivateIpAddresses",
-        "ec2:CreateTags",
-        "ec2:DescribeInstances",
-        "ec2:DescribeNetworkInterfaces",
-    ),
-    "AmazonEKSVPCResourceController": ("ec2:AssignPrivateIpAddresses",),
-    "AmazonEC2ContainerRegistryPullOnly": _ECR,
-    "AmazonEC2ContainerRegistryReadOnly": _ECR,
-    "AmazonEC2ContainerRegistryPowerUser": _ECR,
-    "AmazonEC2ContainerRegistryFullAccess": _ECR,
-    "AmazonElasticContainerRegistryPublicReadOnly": (),
-    "AmazonSSMManagedInstanceCore": (),
-    "AmazonSSMPatchAssociation": (),
-    "AmazonEC2RoleforSSM": ("logs:PutLogEvents", "s3:ListBucket"),
-    "AmazonPrometheusRemoteWriteAccess": (),
-    "AWSXRayDaemonWriteAccess": (),
-    "CloudWatchLogsFullAccess": ("logs:*",),
-    "ElasticLoadBalancingFullAccess": (*_NETWORK_READ, "ec2:DescribeAvailabilityZones"),
-    "AmazonEBSCSIDriverPolicy": _EBS,
-    "AmazonEBSCSIDriverPolicyV2": _EBS,
-    "AmazonEFSCSIDriverPolicy": ("elasticfilesystem:DescribeFileSystems", "ec2:DescribeAvailabilityZones"),
-    "CloudWatchAgentServerPolicy": ("cloudwatch:PutMetricData", "logs:PutLogEvents"),
-    "AWSXrayWriteOnlyAccess": (),
-    "AmazonRoute53FullAccess": ("route53:*", "ec2:DescribeVpcs", "s3:ListBucket"),
-    "AmazonS3FullAccess": ("s3:*",),
-    "AmazonS3ReadOnlyAccess": ("s3:Get*", "s3:List*"),
-}
+class ManagedPolicy(NamedTuple):
+    path: str
+    """What its ARN has between ``policy`` and its name, such as ``/service-role/``."""
+    allows: Sequence[Mapping[str, Sequence[str]]]
+    """The ``Action`` or ``NotAction`` of its statements, without their resources and conditions."""
+
+
+def managed(name: str) -> ManagedPolicy | None:
+    """None if the shipped facts lack it, which says nothing of whether AWS has it."""
+    row = facts.table("policies").rows.get(name)
+    return row and ManagedPolicy(**row)

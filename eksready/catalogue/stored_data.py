@@ -10,19 +10,10 @@ class StoredData(StrEnum):
     VOLUMES = "removes the driver that mounts its volumes, and can delete volumes and snapshots"
     SNAPSHOTS = "deletes its CRDs and so every VolumeSnapshot, which can delete the snapshots themselves"
     CERTIFICATES = "deletes its CRDs and so every Certificate and Issuer, which can delete their keys"
+    SECRETS = "removes the driver that mounts secrets, and deletes its CRDs and so every SecretProviderClass"
+    CUSTOM_RESOURCES = "deletes its CRDs and so every object of those kinds, with whatever those objects own"
     UNKNOWN = "deletes any namespace, claim or CRD that it owns, with the data in them"
 
-
-BY_ADDON = {
-    **{
-        f"aws-{storage}-csi-driver": StoredData.VOLUMES
-        for storage in ("ebs", "ec2-local-instance-store", "efs", "fsx", "mountpoint-s3")
-    },
-    "snapshot-controller": StoredData.SNAPSHOTS,
-    "cert-manager": StoredData.CERTIFICATES,
-    **dict.fromkeys(("kube-state-metrics", "metrics-server"), StoredData.NONE),
-}
-"""An add-on that is not here is ``UNKNOWN``."""
 
 SAFE_WHILE_UNMOUNTED = frozenset({"aws-ebs-csi-driver", "aws-efs-csi-driver"})
 """The drivers that are known to leave their volumes alone when they are deleted while no pod mounts one."""

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-from eksready.catalogue.stored_data import BY_ADDON, StoredData
+from eksready.catalogue.stored_data import StoredData
 from eksready.model.configuration import Path
 from eksready.model.installations import DAEMON_SET, DEPLOYMENT
 from eksready.model.scheduling import Requirement, ResourceList, Toleration
@@ -28,14 +29,30 @@ def at_least(version: Maybe[str], minimum: str) -> bool:
     return isinstance(version, Unknown) or version_key(version) >= version_key(minimum)
 
 
+class Port(NamedTuple):
+    """A TCP port of a workload's pods that the control plane must reach."""
+
+    number: int
+    serves: Literal["webhook", "api"] = "webhook"
+    """Admission or conversion webhooks, or an aggregated API such as that of metrics."""
+    key: str = ""
+    """The key under the workload's ``prefix`` that changes it."""
+
+
 @dataclass(frozen=True)
 class WorkloadTraits:
     """One of an add-on's workloads as its defaults make it, and where its configuration can change that."""
 
     name: str
     kind: str = DEPLOYMENT
+    kind_key: str = ""
+    """The key under ``prefix`` with which a DaemonSet can be made a Deployment."""
     since: str = ""
     """The first version of the add-on that has this workload."""
+    switch: Path = ()
+    """The key of the add-on's configuration that leaves it out when it is false."""
+    always_there: bool = True
+    """False if a healthy add-on can lack it, or if no source confirms its name. Then it is never called missing."""
     replicas: int = 1
     labels: Mapping[str, str] = field(default_factory=dict)
     """The pod labels that we know of. There may be more, unless ``labels_complete``."""
@@ -54,11 +71,13 @@ class WorkloadTraits:
     replicas_key: str = ""
     fargate_values: Mapping[str, str] = field(default_factory=dict)
     """Configuration without which its pods refuse Fargate."""
+    ports: tuple[Port, ...] | None = ()
+    """None if they are not known."""
 
     @property
     def scheduling_keys(self) -> tuple[str, ...]:
         """The keys under ``prefix`` that decide where its pods go."""
-        keys = ("tolerations", "nodeSelector", "affinity", "resources", "podLabels", self.replicas_key)
+        keys = ("tolerations", "nodeSelector", "affinity", "resources", "podLabels", self.replicas_key, self.kind_key)
         return tuple(filter(None, keys))
 
     def tolerations_path(self, version: Maybe[str]) -> Path | None:
@@ -74,6 +93,8 @@ class AddonTraits:
     name: str
     namespace: str = "kube-system"
     workloads: tuple[WorkloadTraits, ...] = ()
+    runs_on: str = ""
+    """The compute that it is made for, if no source shows that. Its pods are then judged only once they exist."""
     core: bool = False
     """The cluster stops working without it, so it is never deleted without ``preserve``."""
     before_compute: bool = False
@@ -85,6 +106,8 @@ class AddonTraits:
     """AWS managed policies, after ``arn:<partition>:iam::aws:policy/``."""
     narrower_policies: tuple[str, ...] = ()
     """The names of AWS managed policies that can take their place."""
+    policies_give_way: bool = False
+    """Any policy that the user gives takes their place."""
     timeouts: Timeouts | None = None
     actions: tuple[str, ...] = ()
     """IAM actions that it cannot work without. A sample that tells its policy from others, not the whole policy."""
@@ -93,17 +116,19 @@ class AddonTraits:
     ipv6_actions: tuple[str, ...] = ()
     """What it needs instead in an IPv6 cluster, where the managed policy does not do."""
     top_level: frozenset[str] | None = None
-    """Which of ``PLACEMENT_KEYS`` some version takes at the top of its configuration."""
+    """Which of ``PLACEMENT_KEYS`` some version takes at the top of its configuration. None if it takes any key."""
     bootstrapped: bool = False
     """EKS installs a self-managed copy in a new cluster, unless told not to."""
     in_auto_mode: bool = False
     """Auto Mode does its job."""
     startup_taint: str = ""
     """The key of the taint that its node pod removes."""
+    stored_data: StoredData = StoredData.UNKNOWN
 
     @property
-    def stored_data(self) -> StoredData:
-        return BY_ADDON.get(self.name, StoredData.UNKNOWN)
+    def has_sure_workload(self) -> bool:
+        """Whether there is a workload that every healthy installation has, under a name that we know."""
+        return any(each.always_there for each in self.workloads)
 
     @property
     def owns_data(self) -> bool:

@@ -7,6 +7,7 @@ from functools import reduce
 from typing import Any
 
 from eksready.analysis import patches
+from eksready.catalogue import traits_of
 from eksready.clock import format_duration
 from eksready.model import configuration
 from eksready.model.addons import Addon
@@ -126,4 +127,8 @@ def association_left(addon: Addon, commands: Sequence[ShellCommand]) -> Finding:
 
 
 def _in_code(cluster: Cluster, addon: Addon, change: Mapping[str, Any]) -> Fix:
+    for workload in patches.patched_workloads(cluster, addon):
+        traits = traits_of(addon).workload(workload.name)
+        if traits and traits.tolerations_since is None:
+            return fixes.takes_no_tolerations(workload.name, "these taints")
     return fixes.configuration_change(cluster, addon, change) if change else fixes.tolerate_by_hand("the nodes' taints")

@@ -46,6 +46,10 @@ def tolerate_by_hand(taints: str) -> str:
     return f"tolerate {taints} in the add-on's configuration (`aws eks describe-addon-configuration` shows where)"
 
 
+def takes_no_tolerations(workload: str, taints: str) -> str:
+    return f"no key of its configuration gives {workload} tolerations: add nodes without {taints}"
+
+
 def mark_system_group(cluster: Cluster) -> str:
     if cluster.dialect is Dialect.PYTHON and not cluster.status:
         how = "pass system=True to the node group that add-ons should run on"

@@ -274,13 +274,14 @@ def test_an_unlisted_managed_policy_settles_nothing():
 
 @pytest.mark.parametrize("name", CATALOGUE)
 def test_top_level_keys_are_those_of_the_recorded_schemas(recorded_data, name):
-    keys = set()
+    keys, closed = set(), False
     for path in (recorded_data / "addons" / name / "configurations").iterdir():
         root = schema = json.loads(path.read_text())
         for part in schema.get("$ref", "#").split("/")[1:]:
             root = root[part]
         keys |= root.get("properties", {}).keys()
-    assert CATALOGUE[name].top_level == keys & PLACEMENT_KEYS
+        closed |= root.get("additionalProperties") is False
+    assert CATALOGUE[name].top_level == (keys & PLACEMENT_KEYS if closed else None)
 
 
 def test_the_rule_reference_is_current():

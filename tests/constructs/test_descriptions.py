@@ -43,10 +43,22 @@ def test_nodes_wait_for_one_that_goes_before_compute(stack):
     assert "vendor_agent" in output.spec("nodes-apps-rollout")["node_addons"]
 
 
+def test_a_description_takes_the_place_of_the_catalogues_workloads(stack):
+    cluster = stack.cluster()
+    group = cluster.add_node_group("apps", taints=[APPS])
+    cluster.add_addon("kube-state-metrics", deployments=[AddonDeployment("mine", values_path="a")])
+    cluster.add_addon("aws-guardduty-agent", before_compute=True)
+    output = stack.synth()
+    assert output.values("kube-state-metrics") == {"a": {"tolerations": [toleration(APPS)]}}
+    assert output.waits(group.resource, "before-compute-watch")
+    assert "aws-guardduty-agent" in output.spec("nodes-apps-rollout")["node_addons"]
+
+
 @pytest.mark.parametrize(
     ("name", "options", "words"),
     [
         ("coredns", {"before_compute": True}, "the catalogue knows it"),
+        ("metrics-server", {"before_compute": True}, "before there are nodes"),
         ("x", {"before_compute": True, "deployments": [AddonDeployment("x")]}, "before there are nodes"),
         ("x", {"deployments": ["x"]}, "AddonDeployment"),
     ],

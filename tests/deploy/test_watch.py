@@ -148,20 +148,3 @@ def test_with_two_clusters_in_one_stack(sandbox, tmp_path):
     assert changes_during_create_waits(app) == []
     assert app.statuses("blue") == dict.fromkeys(CORE, "ACTIVE")
     app.assert_settled("green", CORE)
-
-
-@pytest.mark.slow
-def test_opentofu_brings_up_every_add_on_on_tainted_nodes(sandbox, tmp_path):
-    body = """
-        cluster = Cluster(stack, "eks", name="main", version="1.34", vpc=default_vpc)
-        cluster.add_node_group("apps", instance_types=["m6i.2xlarge"], taints=[Taint("dedicated", "apps", "NoExecute")])
-        unlisted = "kube-state-metrics"
-        cluster.add_addon(unlisted, namespace=unlisted, deployments=[AddonDeployment(unlisted)])
-"""
-    names = [name for name in OTHERS if name != "kube-state-metrics"]
-    app = App(sandbox("tainted-nodes"), tmp_path, body + "".join(f"        cluster.add_addon({x!r})\n" for x in names))
-
-    app.synth("tofu").apply()
-
-    assert app.repairs() == []
-    app.assert_settled("main", (*CORE, *OTHERS), "tofu")

@@ -17,7 +17,7 @@ def test_adding_a_rule(tmp_path, module, output):
 
 @covers(entry="architecture.md: --- eksready/catalogue/")
 def test_adding_an_addon(tmp_path, entry):
-    tainted = (cluster(), group(taint=TAINTS), addon("kube-state-metrics"))
+    tainted = (cluster(), group(taint=TAINTS), addon("vendor_agent"))
     assert "error addon-unschedulable" not in raised(report_of(*tainted))
     checked = Fork(tmp_path, entry).eksready("check", "-", stdin=json.dumps(plan(*tainted)))
     assert "error  addon-unschedulable" in checked.stdout

@@ -62,7 +62,7 @@ def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) 
             fix = (
                 "look for a webhook or a policy that refuses the user eks:addon-manager; if none does, ask AWS Support"
             )
-            known = traits_of(addon).workloads
+            known = traits_of(addon).has_sure_workload
             return finding(
                 Severity.ERROR if known else Severity.WARNING, f"{why}, and none of its workloads exists", fix
             )
@@ -77,7 +77,7 @@ def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) 
     if any(issue.code != TOO_FEW_REPLICAS for issue in status.issues):
         return finding(Severity.NOTE, "")
     if health.pods_are_healthy(status):
-        if status.issues and status.unchanged_for > allowance and not traits_of(addon).workloads:
+        if status.issues and status.unchanged_for > allowance and not traits_of(addon).has_sure_workload:
             update = instruct("an update creates any that were deleted: ", RunHeal(cluster.name))
             return finding(Severity.WARNING, ", and may have lost a workload: those that remain are healthy", update)
         return finding(Severity.NOTE, " although its pods are healthy: EKS can take 15 minutes to notice")

@@ -175,6 +175,8 @@ def _fix(cluster: Cluster, addon: Installation, workloads: list[Workload], place
         if traits and traits.tolerations_since:
             version = known_or(addon.spec.version, "")
             return f"{version} takes no tolerations: use {traits.tolerations_since} or later, and tolerate {taints}"
+        if traits and traits.tolerations_since is None:
+            return fixes.takes_no_tolerations(workloads[0].name, taints)
         return fixes.tolerate_by_hand(taints)
     barriers = {obstacle.barrier for option in placement.options for obstacle in option.fit.obstacles}
     if not any(option.host for option in placement.options) and Barrier.UNAVAILABLE not in barriers:

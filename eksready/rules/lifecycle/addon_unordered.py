@@ -69,7 +69,7 @@ def _prerequisites(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:
     # Not the Pod Identity agent: pods keep asking for credentials until it is there.
     for name in traits_of(addon).prerequisites:
         if (needed := cluster.addon(name)) and _races(addon, needed):
-            yield needed.address, f"EKS refuses it until {name} is running"
+            yield needed.address, f"it cannot be installed until {name} is running"
 
 
 def _identities(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, str]]:

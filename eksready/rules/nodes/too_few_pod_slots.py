@@ -33,8 +33,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
         return
     bundled = [name for name, traits in CATALOGUE.items() if traits.bootstrapped and not cluster.addon(name)]
     addons = [*cluster.addons, *(Addon(name, "") for name in bundled if cluster.spec.bootstraps_addons is True)]
-    # Those that do not tolerate everything may skip these nodes.
-    daemons = sum(x.kind == DAEMON_SET and bool(x.tolerations) for each in addons for x in traits_of(each).workloads)
+    # Those that have a selector, or do not tolerate everything, may skip these nodes.
+    workloads = (x for each in addons for x in traits_of(each).workloads)
+    daemons = sum(x.kind == DAEMON_SET and bool(x.tolerations) and not x.node_selector for x in workloads)
     replicas = {each.address: sum(x.desired for x in known_or(deployments_of(each), ())) for each in addons}
     nodes = slots = 0
     for group in cluster.node_groups:

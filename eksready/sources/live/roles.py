@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from eksready.catalogue.policies import MANAGED, NODE_INITIALIZATION
+from eksready.catalogue import policies
+from eksready.catalogue.policies import NODE_INITIALIZATION
 from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
@@ -49,7 +50,7 @@ def _read(connection: Connection, name: str) -> Role:
     for page in iam.get_paginator("list_attached_role_policies").paginate(RoleName=name):
         for policy in page.get("AttachedPolicies", ()):
             arn = policy["PolicyArn"]
-            if ":iam::aws:policy/" in arn and policy["PolicyName"] in MANAGED:
+            if ":iam::aws:policy/" in arn and policies.managed(policy["PolicyName"]):
                 managed.append(policy["PolicyName"])
             else:
                 version = iam.get_policy(PolicyArn=arn)["Policy"]["DefaultVersionId"]

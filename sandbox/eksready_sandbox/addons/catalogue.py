@@ -1,73 +1,15 @@
 """What each add-on installs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
 
-from eksready_sandbox.json_types import Json
+from eksready_sandbox.addons import sagemaker
+from eksready_sandbox.addons.spec import BRIEFLY, CONTROL_PLANE, CRITICAL, PLACED, SCALED, AddonSpec, Workload, agent
 
-CRITICAL: Json = {"key": "CriticalAddonsOnly", "operator": "Exists"}
-EVERYTHING: Json = {"operator": "Exists"}
-BRIEFLY: Json = {"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
-CONTROL_PLANE: Json = {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}
-ONLY_EC2 = ("fargate", "hybrid", "auto")
-
-
-@dataclass(frozen=True)
-class Workload:
-    """A Deployment, or a DaemonSet if it has no replicas."""
-
-    name: str
-    service_account: str
-    replicas: int | None = None
-    section: tuple[str, ...] = ()
-    """Where its keys are in the configuration."""
-    keys: tuple[str, ...] = ("tolerations", "nodeSelector", "affinity", "resources")
-    """The keys in that section that reach it."""
-    tolerations: tuple[Json, ...] = ()
-    inherits_tolerations: bool = False
-    """Whether top-level tolerations apply when its section has none."""
-    not_on: tuple[str, ...] = ()
-    """The compute types that its node affinity rules out."""
-    requests: tuple[str, str] = ("10m", "40Mi")
-    labels: Mapping[str, str] = field(default_factory=dict)
-    budget: str | None = None
-    """The name of its PodDisruptionBudget."""
-    budget_by_default: bool = True
-    host_network: bool = False
-    privileged: bool = False
-    only_instance_types: tuple[str, ...] = ()
-    policies: tuple[str, ...] | None = None
-    """The managed policies recommended for its service account, if it uses IAM."""
-
-
-@dataclass(frozen=True)
-class AddonSpec:
-    """An add-on."""
-
-    type: str
-    versions: tuple[str, ...]
-    """Newest first. The default is the second of those that a cluster supports."""
-    workloads: tuple[Workload, ...]
-    namespace: str = "kube-system"
-    owner: str = "aws"
-    compute_types: tuple[str, ...] = ("ec2", "auto", "hybrid", "fargate")
-    needs_cert_manager: bool = False
-    retired: str | None = None
-    """A version that Kubernetes 1.34 no longer supports. With one, the newest version needs 1.34 or later."""
-
-
-_PLACED = ("tolerations", "nodeSelector", "affinity", "resources")
-_SCALED = (*_PLACED, "replicaCount", "podDisruptionBudget")
-
-
-def _agent(name: str, service_account: str, **traits: Any) -> Workload:
-    defaults: Json = {"tolerations": (EVERYTHING,), "not_on": ONLY_EC2, "privileged": True}
-    return Workload(name, service_account, **(defaults | traits))
+_NO_SCHEDULE = {"operator": "Exists", "effect": "NoSchedule"}
 
 
 def _cert_manager(name: str, *section: str) -> Workload:
-    return Workload(name, name, 2, section, _SCALED, tolerations=(CRITICAL,), not_on=("hybrid",), budget=name)
+    return Workload(name, name, 2, section, SCALED, tolerations=(CRITICAL,), not_on=("hybrid",), budget=name)
 
 
 CATALOGUE: Mapping[str, AddonSpec] = {
@@ -79,7 +21,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
                 "coredns",
                 "coredns",
                 2,
-                keys=(*_SCALED, "computeType", "corefile"),
+                keys=(*SCALED, "computeType", "corefile"),
                 tolerations=(CONTROL_PLANE, CRITICAL),
                 requests=("100m", "70Mi"),
                 labels={"k8s-app": "kube-dns", "eks.amazonaws.com/component": "coredns"},
@@ -92,7 +34,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
         "networking",
         (),  # Its versions follow Kubernetes.
         (
-            _agent(
+            agent(
                 "kube-proxy",
                 "kube-proxy",
                 keys=("resources",),
@@ -108,7 +50,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
         "networking",
         ("v1.23.0-eksbuild.1", "v1.22.4-eksbuild.1", "v1.20.4-eksbuild.1"),
         (
-            _agent(
+            agent(
                 "aws-node",
                 "aws-node",
                 keys=("tolerations", "affinity", "resources", "env"),
@@ -124,7 +66,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
     "eks-pod-identity-agent": AddonSpec(
         "security",
         ("v1.4.0-eksbuild.1", "v1.3.10-eksbuild.1"),
-        (_agent("eks-pod-identity-agent", "eks-pod-identity-agent", requests=("0", "0"), host_network=True),),
+        (agent("eks-pod-identity-agent", "eks-pod-identity-agent", requests=("0", "0"), host_network=True),),
         compute_types=("ec2", "hybrid"),
     ),
     "aws-ebs-csi-driver": AddonSpec(
@@ -136,18 +78,18 @@ CATALOGUE: Mapping[str, AddonSpec] = {
                 "ebs-csi-controller-sa",
                 2,
                 ("controller",),
-                _SCALED,
+                SCALED,
                 tolerations=(CRITICAL, BRIEFLY),
                 requests=("60m", "240Mi"),
                 labels={"app": "ebs-csi-controller"},
                 budget="ebs-csi-controller",
                 policies=("service-role/AmazonEBSCSIDriverPolicy",),
             ),
-            _agent(
+            agent(
                 "ebs-csi-node",
                 "ebs-csi-node-sa",
                 section=("node",),
-                keys=(*_PLACED, "tolerateAllTaints"),
+                keys=(*PLACED, "tolerateAllTaints"),
                 requests=("30m", "120Mi"),
                 labels={"app": "ebs-csi-node"},
             ),
@@ -164,7 +106,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
                 "efs-csi-controller-sa",
                 2,
                 ("controller",),
-                _SCALED,
+                SCALED,
                 # The chart and the schema disagree. The chart's list is the narrower.
                 tolerations=(CRITICAL, {"key": "efs.csi.aws.com/agent-not-ready", "operator": "Exists"}),
                 labels={"app": "efs-csi-controller"},
@@ -173,7 +115,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
                 privileged=True,
                 policies=("service-role/AmazonEFSCSIDriverPolicy",),
             ),
-            _agent(
+            agent(
                 "efs-csi-node",
                 "efs-csi-node-sa",
                 section=("node",),
@@ -191,7 +133,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
                 "snapshot-controller",
                 "snapshot-controller",
                 2,
-                keys=(*_PLACED, "podDisruptionBudget"),
+                keys=(*PLACED, "podDisruptionBudget"),
                 tolerations=(CRITICAL, BRIEFLY),
                 budget="snapshot-controller",
             ),
@@ -205,7 +147,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
                 "metrics-server",
                 "metrics-server",
                 2,
-                keys=(*_PLACED, "replicas", "podDisruptionBudget"),
+                keys=(*PLACED, "replicas", "podDisruptionBudget"),
                 tolerations=(CRITICAL,),
                 requests=("100m", "200Mi"),
                 budget="metrics-server",
@@ -225,7 +167,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
                 ("manager",),
                 requests=("100m", "64Mi"),
             ),
-            _agent(
+            agent(
                 "cloudwatch-agent",
                 "cloudwatch-agent",
                 section=("agent",),
@@ -234,7 +176,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
                 requests=("250m", "128Mi"),
                 policies=("CloudWatchAgentServerPolicy", "AWSXrayWriteOnlyAccess"),
             ),
-            _agent(
+            agent(
                 "fluent-bit",
                 "cloudwatch-agent",
                 section=("containerLogs", "fluentBit"),
@@ -266,11 +208,11 @@ CATALOGUE: Mapping[str, AddonSpec] = {
         ("v2.7.0-eksbuild.1", "v2.6.0-eksbuild.1"),
         (
             Workload("s3-csi-controller", "s3-csi-driver-controller-sa", 1, ("controller",)),
-            _agent(
+            agent(
                 "s3-csi-node",
                 "s3-csi-driver-sa",
                 section=("node",),
-                keys=(*_PLACED, "tolerateAllTaints"),
+                keys=(*PLACED, "tolerateAllTaints"),
                 not_on=("fargate", "hybrid"),
                 policies=(),
             ),
@@ -281,8 +223,8 @@ CATALOGUE: Mapping[str, AddonSpec] = {
         "observability",
         ("v1.7.0-eksbuild.1", "v1.6.1-eksbuild.1"),
         (
-            _agent("eks-node-monitoring-agent", "eks-node-monitoring-agent", section=("nodeAgent",), host_network=True),
-            _agent(
+            agent("eks-node-monitoring-agent", "eks-node-monitoring-agent", section=("nodeAgent",), host_network=True),
+            agent(
                 "dcgm-server",
                 "eks-node-monitoring-agent",
                 section=("dcgmAgent",),
@@ -329,14 +271,31 @@ CATALOGUE: Mapping[str, AddonSpec] = {
     "kube-state-metrics": AddonSpec(
         "observability",
         ("v2.17.0-eksbuild.1", "v2.16.0-eksbuild.1"),
-        (Workload("kube-state-metrics", "kube-state-metrics", 1, keys=(*_PLACED, "replicas")),),
+        (
+            Workload(
+                "kube-state-metrics",
+                "kube-state-metrics",
+                1,
+                keys=(*PLACED, "replicas"),
+                tolerations=(CRITICAL,),
+                not_on=("hybrid",),
+            ),
+        ),
         namespace="kube-state-metrics",
         owner="community",
     ),
     "fluent-bit": AddonSpec(
         "observability",
         ("v5.1.0-eksbuild.1", "v4.0.3-eksbuild.1"),
-        (Workload("fluent-bit", "fluent-bit", not_on=("fargate",)),),
+        (
+            Workload(
+                "fluent-bit",
+                "fluent-bit",
+                keys=(*PLACED, "kind", "replicaCount"),
+                tolerations=(_NO_SCHEDULE,),
+                not_on=("fargate", "hybrid"),
+            ),
+        ),
         namespace="fluent-bit",
         owner="community",
         compute_types=("ec2", "auto"),
@@ -351,11 +310,131 @@ CATALOGUE: Mapping[str, AddonSpec] = {
     "prometheus-node-exporter": AddonSpec(
         "observability",
         ("v1.10.2-eksbuild.1", "v1.9.1-eksbuild.1"),
-        (_agent("prometheus-node-exporter", "prometheus-node-exporter", not_on=("fargate",), host_network=True),),
+        (
+            agent(
+                "prometheus-node-exporter",
+                "prometheus-node-exporter",
+                tolerations=(_NO_SCHEDULE,),
+                not_on=("fargate", "hybrid"),
+                host_network=True,
+            ),
+        ),
         namespace="prometheus-node-exporter",
         owner="community",
         compute_types=("ec2", "auto", "hybrid"),
     ),
+    "aws-fsx-csi-driver": AddonSpec(
+        "storage",
+        ("v1.10.0-eksbuild.1", "v1.9.0-eksbuild.1"),
+        (
+            Workload(
+                "fsx-csi-controller",
+                "fsx-csi-controller-sa",
+                2,
+                ("controller",),
+                keys=SCALED,
+                tolerations=(CRITICAL, BRIEFLY),
+                requests=("130m", "224Mi"),
+                labels={"app": "fsx-csi-controller"},
+                policies=("AmazonFSxFullAccess",),
+            ),
+            # Its chart tolerates every taint, whatever the configuration says.
+            agent(
+                "fsx-csi-node",
+                "fsx-csi-node-sa",
+                section=("node",),
+                keys=("nodeSelector", "affinity", "resources"),
+                not_on=("fargate",),
+                labels={"app": "fsx-csi-node"},
+            ),
+        ),
+        compute_types=("ec2", "auto", "hybrid"),
+    ),
+    "aws-ec2-local-instance-store-csi-driver": AddonSpec(
+        "storage",
+        ("v1.0.5-eksbuild.1", "v1.0.4-eksbuild.2"),
+        (agent("ec2-instance-store-plugin", "ec2-instance-store-plugin", tolerations=()),),
+        compute_types=("ec2",),
+    ),
+    "aws-guardduty-agent": AddonSpec(
+        "security",
+        ("v1.16.0-eksbuild.2", "v1.15.0-eksbuild.2"),
+        (agent("aws-guardduty-agent", "aws-guardduty-agent", keys=("resources",), not_on=("fargate", "hybrid")),),
+        namespace="amazon-guardduty",
+        compute_types=("ec2", "auto"),
+    ),
+    "aws-network-flow-monitoring-agent": AddonSpec(
+        "observability",
+        ("v1.1.6-eksbuild.1", "v1.1.3-eksbuild.2"),
+        (
+            agent(
+                "aws-network-flow-monitor-agent",
+                "aws-network-flow-monitor-agent-service-account",
+                keys=("tolerations", "affinity", "resources", "env"),
+                not_on=("fargate", "hybrid"),
+                requests=("50m", "100Mi"),
+                policies=("CloudWatchNetworkFlowMonitorAgentPublishPolicy",),
+            ),
+        ),
+        namespace="amazon-network-flow-monitor",
+        compute_types=("ec2", "auto"),
+    ),
+    "aws-privateca-connector-for-kubernetes": AddonSpec(
+        "security",
+        ("v1.9.1-eksbuild.1", "v1.7.1-eksbuild.1"),
+        (
+            Workload(
+                "aws-privateca-issuer",
+                "aws-privateca-issuer",
+                2,
+                keys=SCALED,
+                tolerations=(CRITICAL,),
+                requests=("50m", "64Mi"),
+                budget="aws-privateca-issuer",
+                policies=("AWSPrivateCAConnectorForKubernetesPolicy",),
+            ),
+        ),
+        namespace="aws-privateca-issuer",
+        needs_cert_manager=True,
+    ),
+    "aws-secrets-store-csi-driver-provider": AddonSpec(
+        "security",
+        ("v3.1.2-eksbuild.1", "v3.1.1-eksbuild.1"),
+        (
+            agent(
+                "aws-secrets-store-csi-driver-provider",
+                "aws-secrets-store-csi-driver-provider",
+                not_on=("fargate",),
+                requests=("50m", "100Mi"),
+                privileged=False,
+            ),
+            agent(
+                "secrets-store-csi-driver",
+                "secrets-store-csi-driver",
+                switch=("secrets-store-csi-driver", "install"),
+                keys=(),
+                not_on=("fargate",),
+            ),
+        ),
+        namespace="aws-secrets-manager",
+        compute_types=("ec2", "auto", "hybrid"),
+    ),
+    "sriov-network-metrics-exporter": AddonSpec(
+        "observability",
+        ("v1.2.0-eksbuild.9", "v1.1.1-eksbuild.3"),
+        (
+            agent(
+                "sriov-metrics-exporter",
+                "sriov-metrics-exporter",
+                selector={"feature.node.kubernetes.io/network-sriov.capable": "true"},
+                requests=("100m", "100Mi"),
+                host_network=True,
+            ),
+        ),
+        namespace="monitoring",
+        compute_types=("ec2",),
+    ),
+    **sagemaker.ADDONS,
 }
 
 

@@ -3,9 +3,10 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from eksready_sandbox.addons.catalogue import EVERYTHING, Workload, workloads_of
+from eksready_sandbox.addons.catalogue import workloads_of
+from eksready_sandbox.addons.spec import EVERYTHING, Workload
 from eksready_sandbox.json_types import Json, dig, without_none
 
 COMPUTE_TYPE = "eks.amazonaws.com/compute-type"
@@ -52,7 +53,7 @@ class Manifest:
 
 def render(release: Release) -> list[Manifest]:
     """The objects in the order to apply them."""
-    workloads = workloads_of(release.name)
+    workloads = [x for x in workloads_of(release.name) if not x.switch or dig(release.values, *x.switch) is not False]
     with_iam = {workload.service_account for workload in workloads if workload.policies is not None}
     manifests = []
     for account in dict.fromkeys(workload.service_account for workload in workloads):
@@ -74,6 +75,8 @@ def _object(release: Release, api_version: str, kind: str, name: str, **content:
 def _workload_objects(release: Release, workload: Workload) -> Iterator[Manifest]:
     section = dig(release.values, *workload.section, default={})
     values = without_none({key: section.get(key) for key in workload.keys})
+    if values.get("kind") == "Deployment":
+        workload = replace(workload, replicas=1)
     if workload.inherits_tolerations and "tolerations" in release.values:
         values.setdefault("tolerations", release.values["tolerations"])
     selector = {"matchLabels": dict(workload.labels) or {"app.kubernetes.io/name": workload.name}}
@@ -138,7 +141,7 @@ def _pod(release: Release, workload: Workload, values: Json) -> Json:
             "priorityClassName": priority if release.namespace == "kube-system" else None,
             "hostNetwork": workload.host_network or None,
             "tolerations": tolerations,
-            "nodeSelector": values.get("nodeSelector") or None,
+            "nodeSelector": {**workload.selector, **values.get("nodeSelector", {})} or None,
             "affinity": _affinity(workload) | values.get("affinity", {}),
             "containers": [without_none(container)],
         }

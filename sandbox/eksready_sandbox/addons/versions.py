@@ -7,7 +7,8 @@ from pathlib import Path
 import jsonschema
 import yaml
 
-from eksready_sandbox.addons.catalogue import CATALOGUE, AddonSpec
+from eksready_sandbox.addons.catalogue import CATALOGUE
+from eksready_sandbox.addons.spec import AddonSpec
 from eksready_sandbox.eks.versions import KUBERNETES_VERSIONS, minor
 from eksready_sandbox.json_types import Json
 from eksready_sandbox.yaml_aliases import limited
@@ -23,6 +24,7 @@ _KEY_SCHEMAS: dict[str, Json] = {
     "replicas": {"type": "integer", "minimum": 0},
     "tolerateAllTaints": {"type": "boolean"},
     "computeType": {"type": "string"},
+    "kind": {"enum": ["DaemonSet", "Deployment"]},
     "corefile": {"type": "string"},
 }
 
