@@ -23,7 +23,9 @@ def wait(probe: Callable[[], T | None], what: str, seconds: float = 300) -> T:
 
 
 def default_subnets(box: Sandbox) -> list[str]:
-    return sorted(each["SubnetId"] for each in box.client("ec2").describe_subnets()["Subnets"])[:2]
+    """Those of the first two zones. EKS refuses one of the others."""
+    subnets = sorted(box.client("ec2").describe_subnets()["Subnets"], key=lambda each: each["AvailabilityZone"])
+    return [each["SubnetId"] for each in subnets[:2]]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import pytest
 from acceptance.run import Run
 from acceptance.shape import TAG
 from tests.acceptance import entry
-from tests.sandbox.driver import eventually, holds, make_role
+from tests.sandbox.driver import eventually, holds, make_network, make_role
 from tests.support.hcl import read_until
 
 pytestmark = pytest.mark.slow
@@ -87,17 +87,16 @@ def test_after_a_failure(box, tmp_path):
 
 
 def network(box, run_name):
-    """A VPC with a way out, tagged for a run. Returns its subnet."""
+    """A VPC with a way out, tagged for a run. Returns its subnets."""
     ec2 = box.client("ec2")
-    vpc = ec2.create_vpc(CidrBlock="10.9.0.0/16")["Vpc"]["VpcId"]
-    subnet = ec2.create_subnet(VpcId=vpc, CidrBlock="10.9.0.0/20")["Subnet"]["SubnetId"]
+    vpc, subnets = make_network(box)
     gateway = ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
     ec2.attach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
     table = ec2.create_route_table(VpcId=vpc)["RouteTable"]["RouteTableId"]
     address = ec2.allocate_address(Domain="vpc")["AllocationId"]
-    nat = ec2.create_nat_gateway(SubnetId=subnet, AllocationId=address)["NatGateway"]["NatGatewayId"]
-    ec2.create_tags(Resources=[vpc, subnet, gateway, table, address, nat], Tags=[{"Key": TAG, "Value": run_name}])
-    return subnet
+    nat = ec2.create_nat_gateway(SubnetId=subnets[0], AllocationId=address)["NatGateway"]["NatGatewayId"]
+    ec2.create_tags(Resources=[vpc, *subnets, gateway, table, address, nat], Tags=[{"Key": TAG, "Value": run_name}])
+    return subnets
 
 
 def test_what_no_state_holds_is_found_by_its_tag_and_named_while_it_cannot_go(box, tmp_path):
@@ -110,7 +109,7 @@ def test_what_no_state_holds_is_found_by_its_tag_and_named_while_it_cannot_go(bo
     role = make_role(box, f"{run.name}-cluster", "eks.amazonaws.com", "AmazonEKSClusterPolicy")
     box.client("iam").tag_role(RoleName=f"{run.name}-cluster", Tags=tags)
     box.client("iam").create_instance_profile(InstanceProfileName=run.name, Tags=tags)
-    place = {"subnetIds": [network(box, run.name)]}
+    place = {"subnetIds": network(box, run.name)}
     eks.create_cluster(name=run.name, roleArn=role, resourcesVpcConfig=place, tags={TAG: run.name})
     eventually(lambda: eks.describe_cluster(name=run.name)["cluster"]["status"] == "ACTIVE")
     eks.update_cluster_config(name=run.name, deletionProtection=True)

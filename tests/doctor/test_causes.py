@@ -6,7 +6,7 @@ import pytest
 
 from tests.doctor import clinic
 from tests.doctor.clinic import becomes_quiet, doctor, errors, first_cause
-from tests.sandbox.driver import Driver, eventually, make_role
+from tests.sandbox.driver import Driver, eventually, make_role, make_subnet
 from tests.support.app import read_audit
 
 pytestmark = pytest.mark.slow
@@ -202,9 +202,7 @@ def test_an_identity_that_is_missing_then_wrong_then_late(cluster, tmp_path):
 
 
 def test_a_full_subnet(cluster):
-    ec2 = cluster.box.client("ec2")
-    vpc = ec2.create_vpc(CidrBlock="10.9.0.0/24")["Vpc"]["VpcId"]
-    subnet = ec2.create_subnet(VpcId=vpc, CidrBlock="10.9.0.0/28", AvailabilityZone="us-east-1a")["Subnet"]["SubnetId"]
+    subnet = make_subnet(cluster.box, cluster.describe()["resourcesVpcConfig"]["vpcId"], "172.31.255.0/28")
     cluster.add_group("small", subnets=[subnet], labels={"for": "many"})
     cluster.deploy("many", 11, nodeSelector={"for": "many"})
     first_cause(cluster, "addresses-exhausted", subnet, "0 free addresses", "default/many-")

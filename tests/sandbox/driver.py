@@ -63,6 +63,17 @@ def make_role(box, name, service, *policies):
     return arn
 
 
+def make_subnet(box, vpc, cidr, zone="a", **parameters):
+    made = box.client("ec2").create_subnet(VpcId=vpc, CidrBlock=cidr, AvailabilityZone=f"us-east-1{zone}", **parameters)
+    return made["Subnet"]["SubnetId"]
+
+
+def make_network(box, second_octet=9):
+    """A new VPC, and a subnet in each of two zones."""
+    vpc = box.client("ec2").create_vpc(CidrBlock=f"10.{second_octet}.0.0/16")["Vpc"]["VpcId"]
+    return vpc, [make_subnet(box, vpc, f"10.{second_octet}.{16 * n}.0/20", zone) for n, zone in enumerate("ab")]
+
+
 class Driver:
     def __init__(self, box, name):
         self.box, self.name, self.eks = box, name, box.client("eks")

@@ -14,9 +14,13 @@ pool = "own"
 
 def test_an_ipv6_cluster_in_auto_mode(box):
     compute = {"enabled": True, "nodePools": ["system"], "nodeRoleArn": f"{ROLE}node"}
-    network = {"ipFamily": "ipv6"}
     cluster = Driver.create(
-        box, "auto", computeConfig=compute, kubernetesNetworkConfig=network, deletionProtection=True
+        box,
+        "auto",
+        computeConfig=compute,
+        kubernetesNetworkConfig={"ipFamily": "ipv6", "elasticLoadBalancing": {"enabled": True}},
+        storageConfig={"blockStorage": {"enabled": True}},
+        deletionProtection=True,
     )
     assert "serviceIpv6Cidr" in cluster.describe()["kubernetesNetworkConfig"]
 

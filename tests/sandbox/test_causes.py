@@ -6,7 +6,7 @@ import time
 import pytest
 
 from eksready_sandbox import SCENARIOS
-from tests.sandbox.driver import Driver, eventually, holds, make_role, refusal
+from tests.sandbox.driver import Driver, eventually, holds, make_role, make_subnet, refusal
 from tests.sandbox.test_access import client_for, status, token
 
 UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
@@ -168,8 +168,7 @@ def test_coredns_needs_the_ready_plugin(cluster):
 
 def test_pods_use_up_a_subnet(box, cluster):
     ec2 = box.client("ec2")
-    vpc = ec2.create_vpc(CidrBlock="10.9.0.0/24")["Vpc"]["VpcId"]
-    subnet = ec2.create_subnet(VpcId=vpc, CidrBlock="10.9.0.0/28", AvailabilityZone="us-east-1a")["Subnet"]["SubnetId"]
+    subnet = make_subnet(cluster.box, cluster.describe()["resourcesVpcConfig"]["vpcId"], "172.31.255.0/28")
     cluster.add_group("small", subnets=[subnet])
     cluster.deploy("many", 11, nodeSelector={"eks.amazonaws.com/nodegroup": "small"})
     (event,) = eventually(lambda: cluster.get("/api/v1/events?fieldSelector=reason=FailedCreatePodSandBox")["items"])

@@ -75,24 +75,13 @@ def test_a_managed_groups_nodes_through_updates(box, empty):
     assert [node["status"]["nodeInfo"]["kubeletVersion"][:5] for node in empty.nodes()] == ["v1.34"]
 
 
-def test_only_a_group_of_the_type_custom_takes_an_image(box, empty):
-    ec2 = box.client("ec2")
-    image = {"ImageId": ec2.describe_images()["Images"][0]["ImageId"]}
-    ec2.create_launch_template(LaunchTemplateName="image", LaunchTemplateData={"EbsOptimized": True})
-    ec2.create_launch_template_version(LaunchTemplateName="image", LaunchTemplateData=image)
-    without, with_image = ({"name": "image", "version": version} for version in "12")
-
-    empty.add_group("stock", 0, launchTemplate=without)
-    refused = refusal(
-        empty.call, operation="update_nodegroup_version", nodegroupName="stock", launchTemplate=with_image
-    )
-    assert "You cannot specify an image id within the launch template" in refused
-    assert empty.group("stock")["launchTemplate"]["version"] == "1"
-
-    refused = refusal(empty.add_group, name="own", launchTemplate=with_image, amiType="AL2023_x86_64_STANDARD")
-    assert "You cannot specify an AMI Type other than CUSTOM" in refused
-    assert empty.add_group("said", 0, launchTemplate=with_image, amiType="CUSTOM")["amiType"] == "CUSTOM"
-    assert empty.add_group("unsaid", 0, launchTemplate=with_image)["amiType"] == "CUSTOM"
+def test_a_kubelet_does_not_start_with_a_label_that_kubernetes_reserves(box, empty):
+    empty.add_group("reserved", wait_for=None, labels={"node-role.kubernetes.io/worker": "true"})
+    empty.add_group("open", labels={"node.kubernetes.io/role": "worker", "topology.kubernetes.io/region": "us-east-1"})
+    box.configure(join_deadline=0.5)
+    eventually(lambda: empty.group("reserved")["status"] == "CREATE_FAILED")
+    assert "Instances failed to join" in empty.group("reserved")["health"]["issues"][0]["message"]
+    assert len(empty.nodes()) == 1
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,16 @@
 
 import pytest
 
-from tests.sandbox.driver import Driver, eventually, holds, refusal
+from tests.sandbox.driver import Driver, eventually, holds, make_network, refusal
 
 CONTROLLER = "aws-load-balancer-controller"
 
 
 @pytest.fixture(scope="module")
 def shared_cluster(shared_box):
-    ec2 = shared_box.client("ec2")
-    vpc = ec2.create_vpc(CidrBlock="10.9.0.0/16")["Vpc"]["VpcId"]
-    subnet = ec2.create_subnet(VpcId=vpc, CidrBlock="10.9.0.0/24", AvailabilityZone="us-east-1a")["Subnet"]["SubnetId"]
-    cluster = Driver.create(shared_box, "shared", version="1.33", resourcesVpcConfig={"subnetIds": [subnet]})
-    cluster.add_group("apps", subnets=[subnet])
+    subnets = make_network(shared_box)[1]
+    cluster = Driver.create(shared_box, "shared", version="1.33", resourcesVpcConfig={"subnetIds": subnets})
+    cluster.add_group("apps", subnets=subnets[:1])
     return cluster
 
 
@@ -47,7 +45,7 @@ def test_an_upgrade_honours_versions_and_budgets(box, cluster):
 
 def test_what_is_left_behind_blocks_the_network(box, cluster):
     ec2, elb, config = box.client("ec2"), box.client("elbv2"), cluster.describe()["resourcesVpcConfig"]
-    vpc, (subnet,) = config["vpcId"], config["subnetIds"]
+    vpc, (subnet, other) = config["vpcId"], config["subnetIds"]
     gateway = ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
     ec2.attach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
 
@@ -88,6 +86,7 @@ def test_what_is_left_behind_blocks_the_network(box, cluster):
     ec2.delete_network_interface(NetworkInterfaceId=leaked["NetworkInterfaceId"])
     ec2.detach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
     ec2.delete_subnet(SubnetId=subnet)
+    ec2.delete_subnet(SubnetId=other)
     assert refusal(ec2.delete_vpc, VpcId=vpc).startswith("DependencyViolation")
     for group in (config["clusterSecurityGroupId"], *balancer["SecurityGroups"]):
         ec2.delete_security_group(GroupId=group)

@@ -81,11 +81,12 @@ class App:
             self.write(body)
 
     def write(self, body):
-        subnets = sorted(
-            each["SubnetId"] for each in self.box.client("ec2").describe_subnets()["Subnets"] if each["DefaultForAz"]
-        )
+        # The default VPC's, in the first two zones. EKS refuses one of the others.
+        filters = {"default-for-az": ["true"], "availability-zone": ["us-east-1a", "us-east-1b"]}
+        found = self.box.client("ec2").describe_subnets(Filters=[{"Name": k, "Values": v} for k, v in filters.items()])
+        subnets = sorted(each["SubnetId"] for each in found["Subnets"])
         paths = {"outdir": str(self.folder / "cdktf.out"), "state": str(self.folder / "terraform.eksready.tfstate")}
-        text = _MAIN.format(body=textwrap.dedent(body), subnets=subnets[:2], provider=self._provider, **paths)
+        text = _MAIN.format(body=textwrap.dedent(body), subnets=subnets, provider=self._provider, **paths)
         (self.folder / "main.py").write_text(text)
         self._has_body = True
 

@@ -19,17 +19,9 @@ def eksready(box, folder, *arguments, answer=""):
     return Result(done.returncode, done.stdout, done.stderr)
 
 
-def network(box, second_octet=9):
-    """A new VPC and its one subnet."""
-    ec2 = box.client("ec2")
-    vpc = ec2.create_vpc(CidrBlock=f"10.{second_octet}.0.0/16")["Vpc"]["VpcId"]
-    subnet = ec2.create_subnet(VpcId=vpc, CidrBlock=f"10.{second_octet}.0.0/20", AvailabilityZone="us-east-1a")
-    return vpc, subnet["Subnet"]["SubnetId"]
-
-
-def cluster_in(box, name, subnet, size=1):
-    cluster = Driver.create(box, name, resourcesVpcConfig={"subnetIds": [subnet]})
-    cluster.add_group("apps", size=size, subnets=[subnet])
+def cluster_in(box, name, subnets, size=1):
+    cluster = Driver.create(box, name, resourcesVpcConfig={"subnetIds": subnets})
+    cluster.add_group("apps", size=size, subnets=subnets[:1])
     return cluster
 
 

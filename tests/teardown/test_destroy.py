@@ -29,9 +29,10 @@ resource "terraform_data" "checked" {{
 resource "aws_vpc" "main" {{ cidr_block = "10.9.0.0/16" }}
 
 resource "aws_subnet" "main" {{
+  count             = 2
   vpc_id            = aws_vpc.main.id
-  cidr_block        = "10.9.0.0/20"
-  availability_zone = "us-east-1a"
+  cidr_block        = cidrsubnet(aws_vpc.main.cidr_block, 4, count.index)
+  availability_zone = ["us-east-1a", "us-east-1b"][count.index]
   timeouts {{ delete = var.patience }}
 }}
 
@@ -44,7 +45,7 @@ resource "aws_security_group" "backend" {{
 resource "aws_eks_cluster" "main" {{
   name     = "shop"
   role_arn = "{ROLE}cluster"
-  vpc_config {{ subnet_ids = [aws_subnet.main.id] }}
+  vpc_config {{ subnet_ids = aws_subnet.main[*].id }}
   access_config {{
     authentication_mode                         = "API"
     bootstrap_cluster_creator_admin_permissions = true
@@ -55,7 +56,7 @@ resource "aws_eks_node_group" "apps" {{
   cluster_name    = aws_eks_cluster.main.name
   node_group_name = "apps"
   node_role_arn   = "{ROLE}node"
-  subnet_ids      = [aws_subnet.main.id]
+  subnet_ids      = [aws_subnet.main[0].id]
   scaling_config {{
     min_size     = 1
     max_size     = 2

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.sandbox.driver import make_subnet
 from tests.teardown import scenes
 from tests.teardown.scenes import eksready, tags
 
@@ -16,7 +17,8 @@ class Place:
 
     def __init__(self, box, second_octet):
         self.box, self.ec2 = box, box.client("ec2")
-        self.vpc, self.subnet = scenes.network(box, second_octet)
+        self.vpc = self.ec2.create_vpc(CidrBlock=f"10.{second_octet}.0.0/16")["Vpc"]["VpcId"]
+        self.subnet = make_subnet(box, self.vpc, f"10.{second_octet}.0.0/20")
 
     def _tagged(self, identifier, pairs):
         if pairs:

@@ -56,6 +56,7 @@ class Account:
         self.organization_denies = organization_denies
         corrections.keep_template_tags_out_of_its_data()
         corrections.delete_interfaces_with_nat_gateways()
+        corrections.keep_default_subnets_in_the_default_vpc()
         corrections.match_any_tag()
         ipv6.complete_subnets()
         dependencies.enforce()

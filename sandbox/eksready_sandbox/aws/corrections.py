@@ -7,6 +7,7 @@ from typing import Any
 from moto.ec2 import utils
 from moto.ec2.models.launch_templates import LaunchTemplateBackend
 from moto.ec2.models.nat_gateways import NatGatewayBackend
+from moto.ec2.models.subnets import SubnetBackend
 
 from eksready_sandbox.aws import images
 from eksready_sandbox.json_types import Json
@@ -37,6 +38,20 @@ def delete_interfaces_with_nat_gateways() -> None:
         return gateway
 
     backend.delete_nat_gateway = delete_with_interface
+
+
+def keep_default_subnets_in_the_default_vpc() -> None:
+    """moto takes the first subnet that names no zone, or only a zone's ID, for a default one with public addresses."""
+    backend: Any = SubnetBackend
+    create = backend.create_subnet
+
+    def create_plain(self: Any, *arguments: Any, **options: Any) -> Any:
+        subnet = create(self, *arguments, **options)
+        if not self.get_vpc(subnet.vpc_id).is_default:
+            subnet.default_for_az = subnet.map_public_ip_on_launch = False
+        return subnet
+
+    backend.create_subnet = create_plain
 
 
 def match_any_tag() -> None:

@@ -279,7 +279,7 @@ def _launch_of(group: Any) -> Launch:
         return Launch(
             image=config.image_id,
             instance_type=config.instance_type,
-            user_data=_decode(config.user_data),
+            user_data=decode_user_data(config.user_data),
             profile=config.instance_profile_name,
             security_groups=tuple(config.security_groups),
             public_ip=config.associate_public_ip_address,
@@ -290,13 +290,14 @@ def _launch_of(group: Any) -> Launch:
     return Launch(
         image=data.get("ImageId", ""),
         instance_type=override.get("InstanceType") or data.get("InstanceType") or "m5.large",
-        user_data=_decode(data.get("UserData")),
+        user_data=decode_user_data(data.get("UserData")),
         profile=dig(data, "IamInstanceProfile", "Arn") or dig(data, "IamInstanceProfile", "Name"),
         security_groups=tuple(data.get("SecurityGroupIds") or interface.get("Groups") or ()),
         public_ip=interface.get("AssociatePublicIpAddress"),
     )
 
 
-def _decode(user_data: object) -> str:
+def decode_user_data(user_data: object) -> str:
+    """The text of user data, which is in base64 and may be compressed."""
     raw = base64.b64decode(str(user_data or ""))
     return (gzip.decompress(raw) if raw.startswith(b"\x1f\x8b") else raw).decode(errors="replace")

@@ -8,11 +8,26 @@ from eksready_sandbox.aws.fleet import Machine
 from eksready_sandbox.json_types import Json, dig
 
 
+def existing_subnets(account: Account, region: str, subnet_ids: Sequence[str]) -> list[Json]:
+    """Those of the subnets that exist."""
+    subnets = account.items("ec2", "describe_subnets", "Subnets", region)
+    return [subnet for wanted in subnet_ids for subnet in subnets if subnet["SubnetId"] == wanted]
+
+
 def resolve_subnets(account: Account, region: str, subnet_ids: Sequence[str]) -> list[Json]:
     """The subnets that exist. Hand-written HCL often makes its IDs up; it then gets the default VPC's."""
-    subnets = account.items("ec2", "describe_subnets", "Subnets", region)
-    known = [subnet for wanted in subnet_ids for subnet in subnets if subnet["SubnetId"] == wanted]
-    return known or [subnet for subnet in subnets if subnet["DefaultForAz"]][: max(len(subnet_ids), 1)]
+    defaults = [each for each in account.items("ec2", "describe_subnets", "Subnets", region) if each["DefaultForAz"]]
+    return existing_subnets(account, region, subnet_ids) or defaults[: max(len(subnet_ids), 1)]
+
+
+def zones_of(subnets: list[Json]) -> frozenset[str]:
+    """The names of their zones."""
+    return frozenset(each["AvailabilityZone"] for each in subnets)
+
+
+def is_public(account: Account, region: str, subnet: Json) -> bool:
+    """Whether a subnet's default route leads to an internet gateway."""
+    return any(map(_is_to_internet_gateway, _default_routes(account, region, subnet["VpcId"], subnet["SubnetId"])))
 
 
 def create_cluster_security_group(account: Account, region: str, cluster: str, vpc_id: str, suffix: str) -> str:
@@ -67,16 +82,18 @@ def _admits(rule: Json, machine: Machine) -> bool:
 
 
 def _reaches_internet(account: Account, machine: Machine) -> bool:
-    tables = [
-        table
-        for table in account.items("ec2", "describe_route_tables", "RouteTables", machine.region)
-        if table["VpcId"] == machine.vpc_id
-    ]
-    own = [t for t in tables if any(link.get("SubnetId") == machine.subnet_id for link in t["Associations"])]
-    main = [t for t in tables if any(link.get("Main") for link in t["Associations"])]
     return any(
-        route.get("NatGatewayId") or (route.get("GatewayId", "").startswith("igw-") and machine.has_public_ip)
-        for table in own or main
-        for route in table["Routes"]
-        if route.get("DestinationCidrBlock") == "0.0.0.0/0"
+        route.get("NatGatewayId") or (_is_to_internet_gateway(route) and machine.has_public_ip)
+        for route in _default_routes(account, machine.region, machine.vpc_id, machine.subnet_id)
     )
+
+
+def _default_routes(account: Account, region: str, vpc_id: str, subnet_id: str) -> list[Json]:
+    tables = [t for t in account.items("ec2", "describe_route_tables", "RouteTables", region) if t["VpcId"] == vpc_id]
+    own = [t for t in tables if any(link.get("SubnetId") == subnet_id for link in t["Associations"])]
+    main = [t for t in tables if any(link.get("Main") for link in t["Associations"])]
+    return [route for t in own or main for route in t["Routes"] if route.get("DestinationCidrBlock") == "0.0.0.0/0"]
+
+
+def _is_to_internet_gateway(route: Json) -> bool:
+    return str(route.get("GatewayId", "")).startswith("igw-")

@@ -6,7 +6,7 @@ from moto.ec2.models.instance_types import INSTANCE_TYPES
 
 from eksready_sandbox.aws import iam, images
 from eksready_sandbox.aws.fleet import Launch
-from eksready_sandbox.controllers import user_data
+from eksready_sandbox.controllers import kubelet_labels, user_data
 from eksready_sandbox.controllers.context import Context
 from eksready_sandbox.json_types import Json, dig, without_none
 from eksready_sandbox.kube.objects import timestamp
@@ -44,6 +44,10 @@ def shape_of(context: Context, group_name: str, launch: Launch) -> Shape | None:
         return None
     hardware = INSTANCE_TYPES.get(launch.instance_type) or INSTANCE_TYPES["m5.large"]
     document = managed.document if managed else {}
+    # On an image of the user's, the group's labels reach the node through the API, and not through its kubelet.
+    flags = [*bootstrap.labels, *(document["labels"] if managed and not managed.custom_image else ())]
+    if not kubelet_labels.are_allowed(flags):
+        return None
     labels = platform_labels(hardware, "windows" if document.get("amiType", "").startswith("WINDOWS") else "linux")
     labels |= bootstrap.labels
     taints = [*bootstrap.taints, *map(kubernetes_taint, document.get("taints", []))]

@@ -26,6 +26,8 @@ def reconcile(context: Context, drainer: Drainer) -> None:
             drained = [drainer.drain(context.nodes.get(node["metadata"]["name"])) for node in filter(None, nodes)]
             if all(drained) or nodegroup.elapsed >= context.settings.drain_limit:
                 _delete(context, name, nodegroup, group)
+        elif nodegroup.fault:
+            nodegroup.report("CREATE_FAILED", nodegroup.fault)
         elif group is None:
             message = f"AutoScalingGroup {nodegroup.group_name} was not found"
             nodegroup.report("DEGRADED", health_issue("AutoScalingGroupNotFound", message, [nodegroup.group_name]))
@@ -80,7 +82,8 @@ def _delete(context: Context, name: str, nodegroup: Nodegroup, group: Group | No
         for machine in group.machines:
             if machine.dns_name in context.hosts:
                 context.remove_node(machine.dns_name)
-    with contextlib.suppress(ClientError):
-        account.client("ec2", region).delete_launch_template(LaunchTemplateId=nodegroup.template_id)
+    if nodegroup.template_id:
+        with contextlib.suppress(ClientError):
+            account.client("ec2", region).delete_launch_template(LaunchTemplateId=nodegroup.template_id)
     del context.cluster.nodegroups[name]
     context.cluster.drop_unused_entries()

@@ -8,6 +8,7 @@ from eksready_sandbox.aws.iam import role_name
 from eksready_sandbox.controllers.rbac import POLICY_ROLES
 from eksready_sandbox.eks.call import Call
 from eksready_sandbox.eks.errors import in_use, invalid_parameter, invalid_request, not_found
+from eksready_sandbox.eks.refusals import access_entry
 from eksready_sandbox.eks.state import AccessEntry, Cluster
 from eksready_sandbox.json_types import Json
 
@@ -28,9 +29,8 @@ def create_access_entry(call: Call) -> Json:
         raise in_use("The specified access entry resource is already in use on this cluster.")
     if kind != "STANDARD" and kind not in _NODE_USERNAMES:
         raise invalid_parameter(f"The type parameter is not valid: {kind}")
-    if kind != "STANDARD" and (call.get("kubernetesGroups") or call.get("username")):
-        raise invalid_parameter(f"setting the kubernetesGroups or username is not allowed when the type is {kind}")
-    _check_groups(call)
+    access_entry.check_principal(kind, principal)
+    access_entry.check_identity(kind, call.parameters)
     entry = _add_entry(cluster, principal, kind)
     entry.document.update({key: value for key, value in call.echo().items() if value})
     return {"accessEntry": entry.document}
@@ -42,7 +42,9 @@ def describe_access_entry(call: Call) -> Json:
 
 def update_access_entry(call: Call) -> Json:
     entry = _entry(call)
-    _check_groups(call)
+    # The AWS provider sends back what EKS itself gave the entry, such as a node's `system:nodes`.
+    changes = {key: value for key, value in call.echo().items() if value != entry.document.get(key)}
+    access_entry.check_identity(entry.document["type"], changes)
     entry.document.update(call.echo(), modifiedAt=time.time())
     return {"accessEntry": entry.document}
 
@@ -60,10 +62,9 @@ def list_access_entries(call: Call) -> Json:
 
 def associate_access_policy(call: Call) -> Json:
     entry, scope = _entry(call), call["accessScope"]
+    access_entry.check_association(entry.document["type"], call["policyArn"], scope)
     if not call["policyArn"].startswith(f"{_POLICY_PREFIX}Amazon"):
         raise not_found("The specified policyArn could not be found.")
-    if (scope.get("type") == "namespace") != bool(scope.get("namespaces")):
-        raise invalid_parameter("Namespaces must be given when, and only when, the access scope's type is namespace.")
     policy = _associate(entry, call["policyArn"], scope)
     return {"clusterName": call["clusterName"], "principalArn": call["principalArn"], "associatedAccessPolicy": policy}
 
@@ -128,12 +129,6 @@ def _associate(entry: AccessEntry, policy_arn: str, scope: Json) -> Json:
     }
     entry.policies[policy_arn] = policy
     return policy
-
-
-def _check_groups(call: Call) -> None:
-    for group in call.get("kubernetesGroups", []):
-        if group.startswith("system:") and call.get("type", "STANDARD") == "STANDARD" and group != "system:nodes":
-            raise invalid_parameter(f"The kubernetes group name {group} is invalid, it cannot start with system:")
 
 
 def _cluster(call: Call) -> Cluster:

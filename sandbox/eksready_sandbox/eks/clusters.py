@@ -14,6 +14,7 @@ from eksready_sandbox.controllers.loop import run_cluster
 from eksready_sandbox.eks import access
 from eksready_sandbox.eks.call import Call, update_parameters
 from eksready_sandbox.eks.errors import in_use, invalid_parameter, invalid_request
+from eksready_sandbox.eks.refusals import auto_mode, cluster_network
 from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.eks.versions import DEFAULT_VERSION, KUBERNETES_VERSIONS, minor
 from eksready_sandbox.environment import ACCOUNT_ID
@@ -21,6 +22,7 @@ from eksready_sandbox.json_types import Json, dig
 
 _LOG_TYPES = ("api", "audit", "authenticator", "controllerManager", "scheduler")
 _AUTHENTICATION_MODES = ("CONFIG_MAP", "API_AND_CONFIG_MAP", "API")
+_VPC_DEFAULTS: Json = {"endpointPublicAccess": True, "endpointPrivateAccess": False, "securityGroupIds": []}
 _UPDATE_TYPES = {
     "resourcesVpcConfig": "EndpointAccessUpdate",
     "logging": "LoggingUpdate",
@@ -38,6 +40,10 @@ def create_cluster(call: Call) -> Json:
         raise invalid_parameter("The name parameter contains invalid characters.")
     if version not in KUBERNETES_VERSIONS:
         raise invalid_parameter(f"unsupported Kubernetes version {version}")
+    vpc_config = _VPC_DEFAULTS | call["resourcesVpcConfig"]
+    cluster_network.check_creation(call, vpc_config)
+    auto_mode.check(call.parameters)
+    subnets = network.resolve_subnets(world.account, call.region, vpc_config["subnetIds"])
     with world.lock:
         if (call.region, name) in world.clusters:
             raise in_use(f"Cluster already exists with name: {name}")
@@ -52,7 +58,7 @@ def create_cluster(call: Call) -> Json:
             "createdAt": time.time(),
             "status": "CREATING",
             "health": {"issues": []},
-            "resourcesVpcConfig": _vpc_config(call),
+            "resourcesVpcConfig": _placed(call, vpc_config, subnets[0]["VpcId"]),
             "kubernetesNetworkConfig": _network_config(call.get("kubernetesNetworkConfig", {})),
             "logging": _logging({}, call.get("logging", {})),
             "accessConfig": {
@@ -60,7 +66,7 @@ def create_cluster(call: Call) -> Json:
             },
         }
         cluster = Cluster(document, region=call.region, preinstall=call.get("bootstrapSelfManagedAddons", True))
-        cluster.zones = _zones(_subnets(call))
+        cluster.zones = network.zones_of(subnets)
         if call.caller and dig(
             call.parameters, "accessConfig", "bootstrapClusterCreatorAdminPermissions", default=True
         ):
@@ -115,13 +121,12 @@ def update_cluster_config(call: Call) -> Json:
         else:
             updated[key] = current | value if isinstance(value, dict) else value
     if "resourcesVpcConfig" in updated:
-        _check_endpoints(updated["resourcesVpcConfig"])
-        if changes["resourcesVpcConfig"].get("subnetIds"):
-            _check_new_subnets(cluster, _subnets(call))
+        cluster_network.check_update(call, updated["resourcesVpcConfig"])
     if "accessConfig" in updated:
         old, new = cluster.document["accessConfig"]["authenticationMode"], updated["accessConfig"]["authenticationMode"]
         if new not in _AUTHENTICATION_MODES[_AUTHENTICATION_MODES.index(old) :][:2]:
             raise invalid_parameter(f"Unsupported authentication mode update from {old} to {new}")
+    auto_mode.check(cluster.document | updated)
     kind = next((_UPDATE_TYPES[key] for key in changes if key in _UPDATE_TYPES), "ConfigUpdate")
     return _update(cluster, kind, changes, updated)
 
@@ -180,42 +185,12 @@ def _update(cluster: Cluster, kind: str, requested: Json, updated: Json) -> Json
     return reply
 
 
-def _vpc_config(call: Call) -> Json:
-    config = {"endpointPublicAccess": True, "endpointPrivateAccess": False, "securityGroupIds": []}
-    config |= call["resourcesVpcConfig"]
-    _check_endpoints(config)
-    if not config.get("subnetIds"):
-        raise invalid_parameter("Subnets specified must be in at least two different AZs")
+def _placed(call: Call, config: Json, vpc_id: str) -> Json:
+    """The `resourcesVpcConfig` of a new cluster, whose security group this makes."""
     account = call.world.account
-    vpc_id = _subnets(call)[0]["VpcId"]
     group = network.create_cluster_security_group(account, call.region, call["name"], vpc_id, uuid.uuid4().hex[:9])
     public_cidrs = config.get("publicAccessCidrs") or ["0.0.0.0/0"]
     return config | {"vpcId": vpc_id, "clusterSecurityGroupId": group, "publicAccessCidrs": public_cidrs}
-
-
-def _subnets(call: Call) -> list[Json]:
-    return network.resolve_subnets(call.world.account, call.region, call["resourcesVpcConfig"]["subnetIds"])
-
-
-def _zones(subnets: list[Json]) -> frozenset[str]:
-    return frozenset(each["AvailabilityZone"] for each in subnets)
-
-
-def _check_new_subnets(cluster: Cluster, subnets: list[Json]) -> None:
-    vpc_id = cluster.document["resourcesVpcConfig"]["vpcId"]
-    if any(each["VpcId"] != vpc_id for each in subnets):
-        raise invalid_parameter(f"Provided subnets must belong to the cluster's VPC, {vpc_id}.")
-    if _zones(subnets) != cluster.zones:
-        new, first = (",".join(sorted(each)) for each in (_zones(subnets), cluster.zones))
-        raise invalid_parameter(
-            f"Provided subnets belong to the AZs '{new}'. But they should belong to the exact set of AZs '{first}' "
-            "in which subnets were provided during cluster creation."
-        )
-
-
-def _check_endpoints(config: Json) -> None:
-    if not config["endpointPublicAccess"] and not config["endpointPrivateAccess"]:
-        raise invalid_parameter("Private and public endpoint access cannot be false")
 
 
 def _network_config(requested: Json) -> Json:

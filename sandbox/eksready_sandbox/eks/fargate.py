@@ -5,17 +5,17 @@ import uuid
 
 from eksready_sandbox.eks import access
 from eksready_sandbox.eks.call import Call
-from eksready_sandbox.eks.errors import in_use, invalid_parameter, not_found
+from eksready_sandbox.eks.errors import in_use, not_found
+from eksready_sandbox.eks.refusals import fargate_profile
 from eksready_sandbox.eks.state import Resource
 from eksready_sandbox.json_types import Json
 
 
 def create_fargate_profile(call: Call) -> Json:
-    cluster, name, selectors = call.active_cluster, call["fargateProfileName"], call.get("selectors", [])
+    cluster, name = call.active_cluster, call["fargateProfileName"]
     if name in cluster.profiles:
         raise in_use(f"A Fargate Profile already exists with this name in this cluster: {name}")
-    if not 1 <= len(selectors) <= 5 or not all(selector.get("namespace") for selector in selectors):
-        raise invalid_parameter("A Fargate profile needs one to five selectors, each with a namespace.")
+    fargate_profile.check(call)
     access.admit_compute(cluster, call["podExecutionRoleArn"], "FARGATE_LINUX")
     document = {
         "tags": {},

@@ -7,11 +7,10 @@ from eksready_sandbox.aws import images, network
 from eksready_sandbox.eks import access
 from eksready_sandbox.eks.call import Call, update_parameters
 from eksready_sandbox.eks.errors import in_use, invalid_parameter, not_found
-from eksready_sandbox.eks.state import Nodegroup, Rollout
-from eksready_sandbox.eks.versions import KUBERNETES_VERSIONS, minor, release_version
+from eksready_sandbox.eks.refusals import late_failures, launch_template, node_image, nodegroup_config
+from eksready_sandbox.eks.state import Nodegroup, Rollout, Update
+from eksready_sandbox.eks.versions import release_version
 from eksready_sandbox.json_types import Json, dig, without_none
-
-_EFFECTS = ("NO_SCHEDULE", "NO_EXECUTE", "PREFER_NO_SCHEDULE")
 
 
 def create_nodegroup(call: Call) -> Json:
@@ -19,17 +18,15 @@ def create_nodegroup(call: Call) -> Json:
     if name in cluster.nodegroups:
         raise in_use(f"NodeGroup already exists with name {name} and cluster name {cluster.name}")
     template, data = _user_template(call, call.get("launchTemplate"))
-    if data.get("InstanceType") and call.get("instanceTypes"):
-        raise invalid_parameter("Cannot specify instance types in both the launch template and the node group.")
-    if data.get("ImageId") and call.get("amiType", "CUSTOM") != "CUSTOM":
-        raise invalid_parameter(
-            "You cannot specify an AMI Type other than CUSTOM, when specifying an image id in your launch template."
-        )
-    version = _version(call, call.get("version", cluster.version))
+    if template:
+        launch_template.check(call.parameters, data)
+    node_image.check_choice(call, data)
+    scaling = {"minSize": 1, "maxSize": 2, "desiredSize": 2} | call.get("scalingConfig", {})
+    nodegroup_config.check(scaling, call.get("labels", {}), call.get("taints", []))
+    subnets = network.existing_subnets(call.world.account, call.region, call["subnets"])
+    nodegroup_config.check_subnets(subnets, cluster.document["resourcesVpcConfig"]["vpcId"])
+    version = call.get("version", cluster.version)
     ami_type = "CUSTOM" if data.get("ImageId") else call.get("amiType", "AL2023_x86_64_STANDARD")
-    if ami_type.startswith("AL2_") and minor(version) >= 33:
-        raise invalid_parameter(f"AMI Type {ami_type} is only supported for kubernetes versions 1.32 or earlier")
-    _check_taints(call.get("taints", []))
     identifier = str(uuid.uuid4())
     group = Nodegroup({}, group_name=f"eks-{name}-{identifier}", custom_image=bool(data.get("ImageId")))
     group.document = without_none(
@@ -42,18 +39,20 @@ def create_nodegroup(call: Call) -> Json:
             **call.echo(),
             "nodegroupArn": cluster.child_arn("nodegroup", f"{name}/{identifier}"),
             "instanceTypes": call.get("instanceTypes") or (None if data.get("InstanceType") else ["t3.medium"]),
-            "scalingConfig": _scaling({"minSize": 1, "maxSize": 2, "desiredSize": 2}, call.get("scalingConfig", {})),
+            "scalingConfig": scaling,
             "launchTemplate": template,
             "amiType": ami_type,
             "version": version,
             "releaseVersion": data.get("ImageId") or call.get("releaseVersion", release_version(version)),
-            "resources": {"autoScalingGroups": [{"name": group.group_name}]},
             "createdAt": time.time(),
         }
     )
+    node_image.check_fit(call, group.document, data)
     group.report("CREATING")
     access.admit_compute(cluster, call["nodeRole"], "EC2_WINDOWS" if ami_type.startswith("WINDOWS") else "EC2_LINUX")
-    _create_backing(call, group, data)
+    group.fault = late_failures.user_data_issue(group.document, data) or late_failures.subnet_issue(call, subnets, data)
+    if not group.fault:
+        _create_backing(call, group, data)
     cluster.nodegroups[name] = group
     return {"nodegroup": group.document}
 
@@ -77,9 +76,9 @@ def delete_nodegroup(call: Call) -> Json:
 def update_nodegroup_config(call: Call) -> Json:
     group = _updatable(call)
     document, labels, taints = group.document, call.get("labels", {}), call.get("taints", {})
-    scaling = _scaling(document["scalingConfig"], call.get("scalingConfig", {}))
+    scaling = document["scalingConfig"] | call.get("scalingConfig", {})
     added = taints.get("addOrUpdateTaints", [])
-    _check_taints(added)
+    nodegroup_config.check(scaling, labels.get("addOrUpdateLabels", {}), added)
     dropped = {(taint["key"], taint["effect"]) for taint in [*taints.get("removeTaints", []), *added]}
     document.update(
         call.echo("labels", "taints"),
@@ -99,18 +98,19 @@ def update_nodegroup_config(call: Call) -> Json:
 def update_nodegroup_version(call: Call) -> Json:
     group = _updatable(call)
     current = group.document.get("launchTemplate")
-    template, data = _user_template(call, call.get("launchTemplate", current))
+    unchanged = current and {"id": current["id"], "version": current["version"]}
+    template, data = _user_template(call, call.get("launchTemplate", unchanged))
     if dig(template, "id") != dig(current, "id"):
         raise invalid_parameter("The launch template of a node group cannot be replaced, only its version.")
-    if data.get("ImageId") and not group.custom_image:
-        raise invalid_parameter(
-            "You cannot specify an image id within the launch template, since your nodegroup is configured to use an "
-            "EKS optimized AMI."
-        )
-    keeps_version = group.custom_image or call.get("launchTemplate")
-    version = _version(call, call.get("version", group.document["version"] if keeps_version else call.cluster.version))
+    if template:
+        launch_template.check(group.document, data)
+    node_image.check_change(call, data, custom_image=group.custom_image)
+    version = call.get("version") or _default_version(call, group)
     release = data.get("ImageId") or call.get("releaseVersion", release_version(version))
     changes = without_none({"version": version, "releaseVersion": release, "launchTemplate": template})
+    node_image.check_fit(call, group.document | changes, data)
+    if issue := late_failures.user_data_issue(group.document | changes, data):
+        return _fail_update(call, issue)
     backing = [found for found in call.world.fleet.groups(call.region) if found.name == group.group_name]
     group.rollout = Rollout(
         outdated=[machine.id for found in backing for machine in found.machines],
@@ -140,36 +140,31 @@ def _updatable(call: Call) -> Nodegroup:
     return group
 
 
-def _start_update(call: Call, group: Nodegroup, kind: str) -> Json:
+def _default_version(call: Call, group: Nodegroup) -> str:
+    """The cluster's, unless the update is only to another template version or to a release of the group's version."""
+    own: str = group.document["version"]
+    is_own_release = node_image.is_release_of(call.get("releaseVersion", ""), own)
+    return own if group.custom_image or call.get("launchTemplate") or is_own_release else call.cluster.version
+
+
+def _record_update(call: Call, kind: str) -> Update:
     parameters = update_parameters(call.echo("clusterName", "nodegroupName"))
-    group.update = call.cluster.start_update(kind, parameters, nodegroup=call["nodegroupName"])
+    return call.cluster.start_update(kind, parameters, nodegroup=call["nodegroupName"])
+
+
+def _start_update(call: Call, group: Nodegroup, kind: str) -> Json:
+    group.update = _record_update(call, kind)
     group.since = time.monotonic()
     group.report("UPDATING")
     return {"update": group.update.document}
 
 
-def _version(call: Call, version: str) -> str:
-    if version not in KUBERNETES_VERSIONS or minor(version) > minor(call.cluster.version):
-        raise invalid_parameter(
-            f"Requested Nodegroup Kubernetes version {version} is not valid for cluster version {call.cluster.version}"
-        )
-    return version
-
-
-def _check_taints(taints: list[Json]) -> None:
-    for taint in taints:
-        if not taint.get("key") or taint.get("effect") not in _EFFECTS:
-            raise invalid_parameter(f"A taint needs a key and one of the effects {', '.join(_EFFECTS)}.")
-
-
-def _scaling(current: Json, requested: Json) -> Json:
-    scaling = current | requested
-    low, desired, high = scaling["minSize"], scaling["desiredSize"], scaling["maxSize"]
-    if low > desired:
-        raise invalid_parameter(f"Minimum capacity {low} can't be greater than desired size {desired}")
-    if desired > high:
-        raise invalid_parameter(f"Desired capacity {desired} can't be greater than max size {high}")
-    return scaling
+def _fail_update(call: Call, issue: Json) -> Json:
+    """Accept a version update that has failed by the first time anyone asks. The group stays as it is."""
+    update = _record_update(call, "VersionUpdate")
+    reply = {"update": dict(update.document)}
+    update.finish({"errorCode": issue["code"], "errorMessage": issue["message"], "resourceIds": issue["resourceIds"]})
+    return reply
 
 
 def _sizes(scaling: Json) -> Json:
@@ -180,7 +175,8 @@ def _user_template(call: Call, wanted: Json | None) -> tuple[Json | None, Json]:
     """The user's launch template as DescribeNodegroup shows it, and its data."""
     if not wanted:
         return None, {}
-    which = {"LaunchTemplateId": wanted["id"]} if wanted.get("id") else {"LaunchTemplateName": wanted.get("name", "")}
+    launch_template.check_reference(wanted)
+    which = {"LaunchTemplateId": wanted["id"]} if wanted.get("id") else {"LaunchTemplateName": wanted["name"]}
     versions = call.world.account.items(
         "ec2",
         "describe_launch_template_versions",
@@ -222,6 +218,7 @@ def _launch_data(call: Call, group: Nodegroup, user: Json) -> Json:
 
 def _create_backing(call: Call, group: Nodegroup, user_data: Json) -> None:
     account, cluster = call.world.account, call.cluster.name
+    group.document["resources"] = {"autoScalingGroups": [{"name": group.group_name}]}
     group.launch_data = _launch_data(call, group, user_data)
     group.template_id = account.client("ec2", call.region).create_launch_template(
         LaunchTemplateName=f"eks-{uuid.uuid4()}", LaunchTemplateData=group.launch_data

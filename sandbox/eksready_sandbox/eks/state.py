@@ -69,6 +69,8 @@ class Nodegroup(Resource):
     group_name: str = ""
     template_id: str = ""
     custom_image: bool = False
+    fault: Json | None = None
+    """The health issue that fails its creation before it has an Auto Scaling group."""
     update: Update | None = None
     rollout: Rollout | None = None
     launch_data: Json = field(default_factory=dict)
