@@ -54,4 +54,4 @@ examples: setup
 
 # Derives the shipped facts again. See docs/facts.md.
 facts: .venv/.installed
-	@$(BIN)/python -m refresh
+	@$(BIN)/python -m refresh $(if $(AS_OF),--as-of $(AS_OF))

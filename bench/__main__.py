@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from bench import causes, check, fleet, guard_cost, large_cluster, source, start_up, synth
+from bench import causes, check, facts, fleet, guard_cost, large_cluster, source, start_up, synth
 from bench.figure import HEADER, Figure
 
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Figure]]] = {
@@ -18,6 +18,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "check": check.measure,
     "source": source.measure,
     "start-up": start_up.measure,
+    "facts": facts.measure,
     "doctor": large_cluster.measure,
     "fleet": fleet.measure,
 }

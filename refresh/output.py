@@ -14,6 +14,11 @@ def text_of(table: Table) -> str:
     return f'{{"as_of":{_compact(table.as_of)},\n"source":{_compact(table.source)},\n"rows":{{\n{rows}\n}}}}\n'
 
 
+def is_current(name: str, table: Table) -> bool:
+    path = FOLDER / f"{name}.json"
+    return path.exists() and path.read_text(encoding="utf-8") == text_of(table)
+
+
 def write(name: str, table: Table) -> None:
     path = FOLDER / f"{name}.json"
     path.parent.mkdir(exist_ok=True)

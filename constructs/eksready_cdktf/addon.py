@@ -104,6 +104,7 @@ class Addon(Construct):
             spec=addons.AddonSpec(
                 version=known_version(self._version),
                 configuration=known_values(self._bare, self._values or {}),
+                written=terraform.as_far_as_known(self._values) if terraform.has_tokens(self._values) else None,
                 declared=self._values is not None,
                 identity=(self._credentials.identity or Identity.POD_IDENTITY) if self._role else Identity.NONE,
                 grants=(Grant(self._role.model, account),) if self._role else (),
@@ -140,12 +141,8 @@ class Addon(Construct):
     def _configure(self, cluster: Cluster) -> addons.Addon:
         asked = cluster.addon(self.name) or self._model()
         if terraform.body(self.resource).get("configuration_values") != self._written:
-            return replace(
-                asked,
-                spec=replace(
-                    asked.spec, declared=True, configuration=Unknown("its values were set on the resource directly")
-                ),
-            )
+            unseen = Unknown("its values were set on the resource directly")
+            return replace(asked, spec=replace(asked.spec, declared=True, configuration=unseen, written=None))
         values = self._values
         if derived := remedies.for_code(cluster, asked):
             values = configuration.merge(values or {}, derived)

@@ -14,7 +14,7 @@ from eksready.model.installations import Identity
 from eksready.model.timeouts import Deadlines, Timeouts, deadlines_of
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.lock import Lock
-from eksready_cdktf import addon, arguments, guard, review, sequencing, terraform
+from eksready_cdktf import addon, arguments, guard, review, sequencing, terraform, written_values
 from eksready_cdktf.account import Account, AwsProvider
 from eksready_cdktf.binding import (
     Annotations,
@@ -90,9 +90,7 @@ class GuardAddons:
             if not isinstance(each, eks_addon.EksAddon) or isinstance(each.node.scope, addon.Addon):
                 continue
             if _is_repeated(each) or terraform.is_template(str(each.addon_name_input)):
-                Annotations.of(each).add_warning(
-                    "This is not guarded. Write one EksAddon, with a plain name, for each."
-                )
+                review.warn(each, "This is not guarded. Write one EksAddon, with a plain name, for each.")
             else:
                 groups.setdefault(key_of(each.cluster_name_input, each), []).append(each)
         references = References(stack)
@@ -170,6 +168,7 @@ class _Adoption:
             spec=addons.AddonSpec(
                 version=addon.known_version(version and terraform.as_token(version)),
                 configuration=values,
+                written=written_values.of(resource, resource.configuration_values_input),
                 declared=resource.configuration_values_input is not None,
                 identity=_identity(resource, values),
                 after=after,
@@ -199,9 +198,10 @@ class _Adoption:
                     deadlines = replace(deadlines, **{operation: wait})
                 else:
                     setattr(block, operation, getattr(ours, operation))
-                    Annotations.of(resource).add_warning(
+                    review.warn(
+                        resource,
                         f"The {operation} timeout of {theirs} could end before a repair does, so it is now "
-                        f"{getattr(ours, operation)}. Remove it, or give GuardAddons shorter timeouts."
+                        f"{getattr(ours, operation)}. Remove it, or give GuardAddons shorter timeouts.",
                     )
         return deadlines
 

@@ -4,13 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from eksready.errors import InputError
-from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.installations import DEFAULT_VERSION
-from eksready.model.offers import Offer
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.offers import NOT_LOCKED
+from eksready.model.unknown import Unknown
 from eksready.sources import lock
-from eksready_cdktf import terraform
 
 
 def read(owner: str, path: str | Path | None) -> lock.Lock:
@@ -22,15 +20,8 @@ def read(owner: str, path: str | Path | None) -> lock.Lock:
 
 
 def applied(locked: lock.Lock, cluster: Cluster) -> Cluster:
-    cluster = locked.applied_to(cluster)
-    return replace(cluster, addons=tuple(map(_without_schema_for_tokens, cluster.addons)))
-
-
-def _without_schema_for_tokens(addon: Addon) -> Addon:
-    """A schema would judge a token's placeholder, and not its value."""
-    if isinstance(addon.offer, Offer) and terraform.has_tokens(known_or(addon.spec.configuration, {})):
-        return replace(addon, offer=replace(addon.offer, schemas={}))
-    return addon
+    """An add-on that the file lacks is judged by the shipped facts."""
+    return locked.applied_to(replace(cluster, addons=tuple(replace(x, offer=NOT_LOCKED) for x in cluster.addons)))
 
 
 def warnings(locked: lock.Lock, cluster: Cluster) -> list[str]:

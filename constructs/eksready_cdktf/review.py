@@ -1,11 +1,14 @@
 """The shared rules, run at synth."""
 
+import os
+import sys
 from dataclasses import replace
 
 from eksready import rules
 from eksready.analysis import support
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Severity
+from eksready.model.wording import printable
 from eksready.reports import text
 from eksready.rules.lifecycle import extended_support
 from eksready.sources.calendar import shipped_calendar
@@ -16,7 +19,7 @@ from eksready_cdktf.binding import Annotations, Construct
 
 
 def errors_of(scope: Construct, cluster: Cluster, account: Account, lock: Lock) -> list[str]:
-    """Warnings are put on the scope, for the cdktf CLI to print."""
+    """Warnings are shown, and not returned."""
     cluster = replace(cluster, calendar=shipped_calendar())
     report = rules.evaluate(locking.applied(lock, cluster))
     warnings = [text.render_finding(each) for each in report.findings if each.severity is Severity.WARNING]
@@ -25,5 +28,12 @@ def errors_of(scope: Construct, cluster: Cluster, account: Account, lock: Lock) 
         warnings += (text.render_finding(replace(each, severity=Severity.WARNING)) for each in notes)
     warnings += map(text.render_not_checked, report.failed_rules)
     for warning in (*warnings, *account.warnings(), *locking.warnings(lock, cluster)):
-        Annotations.of(scope).add_warning(warning)
+        warn(scope, warning)
     return [f"\n{text.render_finding(each)}" for each in report.errors]
+
+
+def warn(scope: Construct, warning: str) -> None:
+    """Only the cdktf CLI prints annotations. It sets this variable to say that it will."""
+    Annotations.of(scope).add_warning(warning)
+    if "CDKTF_CONTINUE_SYNTH_ON_ERROR_ANNOTATIONS" not in os.environ:
+        print(*map(printable, f"[{scope.node.path}] {warning}".split("\n")), sep="\n", file=sys.stderr)

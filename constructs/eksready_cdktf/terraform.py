@@ -49,6 +49,20 @@ def has_tokens(value: object) -> bool:
     return hasattr(value, "__jsii_ref__") or hasattr(value, "resolve")
 
 
+def as_far_as_known(value: Any) -> Any:
+    """A copy with ``LATE`` for each key and value that is known only to Terraform."""
+    if isinstance(value, Mapping) and not is_map_token(value):
+        return {as_far_as_known(key): as_far_as_known(item) for key, item in value.items()}
+    if isinstance(value, list | tuple) and not is_list_token(value) and not _is_number_list_token(value):
+        return [as_far_as_known(item) for item in value]
+    return configuration.LATE if has_tokens(value) else value
+
+
+def _is_number_list_token(values: Sequence[object]) -> bool:
+    """It looks like a list of one number's token."""
+    return len(values) == 1 and isinstance(values[0], int | float) and has_tokens(values[0])
+
+
 def literal(value: Any) -> Any:
     """Escapes ``${`` and ``%{`` so that text stays text. CDKTF's tokens are left to be resolved."""
     if isinstance(value, Mapping):

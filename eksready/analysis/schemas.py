@@ -1,85 +1,92 @@
-"""Configuration values against the JSON Schema of an add-on's version."""
+"""An add-on's configuration against the schema of its version, or of the nearest version whose schema is known."""
 
-from __future__ import annotations
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-import difflib
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
-
+from eksready.analysis import json_schema, offers
+from eksready.catalogue import offers as shipped
+from eksready.catalogue.traits import version_key
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
-from eksready.model.configuration import LATE, late_paths
+from eksready.model.installations import DEFAULT_VERSION
+from eksready.model.offers import Offer
 from eksready.model.unknown import Maybe, Unknown, known_or
 
-if TYPE_CHECKING:
-    from jsonschema import ValidationError
+Schema = Mapping[str, Any]
 
 
-def schema_of(cluster: Cluster, addon: Addon) -> Maybe[Mapping[str, Any]]:
-    """The schema of the add-on's version, or of EKS's default where the version is not known."""
-    if addon.offer is None or isinstance(addon.offer, Unknown):
-        return Unknown("its schema was not read") if addon.offer is None else addon.offer
-    version = known_or(addon.spec.version, addon.offer.defaults.get(known_or(cluster.spec.version, ""), ""))
-    if not version:
-        return Unknown("its version, and so its schema, is not known")
-    advice = "" if addon.offer.current else " in the lock file: run `eksready lock`"
-    return addon.offer.schemas.get(version, Unknown(f"there is no schema for {version}{advice}"))
+class Verdict(NamedTuple):
+    """What one version's schema says of an add-on's values."""
+
+    version: str
+    schema: Schema
+    faults: Sequence[json_schema.Fault]
+    is_shipped: bool
+    is_certain: bool
+    """EKS will judge by this very schema."""
 
 
-def violations(schema: Mapping[str, Any], values: Mapping[str, Any]) -> Maybe[tuple[str, ...]]:
-    """The path and fault of each. Values are never quoted, since they may be secrets that nobody marked."""
-    import jsonschema  # Deferred: the import is slower than a whole check.
-    from referencing import Registry
-    from referencing.exceptions import Unresolvable
-
-    try:
-        kind = jsonschema.validators.validator_for(schema, default=jsonschema.Draft7Validator)
-        # With a registry of its own, a $ref is never fetched from the network.
-        errors = (x for x in kind(schema, registry=Registry()).iter_errors(values) if not _rests_on_late_value(x))
-        return tuple(sorted({line for error in errors for line in _describe(error)}))
-    except (
-        jsonschema.exceptions.UnknownType,
-        Unresolvable,
-        re.error,
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ):
-        # Checking each schema beforehand would refuse some that EKS itself uses.
-        return Unknown("the schema of its version could not be applied")
+def values_of(addon: Addon) -> Maybe[Mapping[str, Any]]:
+    """As far as they are known, with ``LATE`` for each that is not."""
+    return addon.spec.configuration if addon.spec.written is None else addon.spec.written
 
 
-def _rests_on_late_value(error: ValidationError) -> bool:
-    about_keys = error.validator in ("additionalProperties", "required", "type") and error.instance != LATE
-    return not about_keys and next(late_paths(error.instance), None) is not None
+def judge(cluster: Cluster, addon: Addon) -> Maybe[Verdict]:
+    """Where its version may be one of several, the first verdict that finds no fault, or else the likeliest."""
+    values = values_of(addon)
+    if isinstance(values, Unknown):
+        return values
+    verdicts = []
+    for version, is_certain in _likely_versions(cluster, addon):
+        own = addon.offer.schemas.get(version) if isinstance(addon.offer, Offer) else None
+        if (schema := shipped.schema(addon.name, version) if own is None else own) is not None:
+            try:
+                verdicts.append(Verdict(version, schema, json_schema.faults(schema, values), own is None, is_certain))
+            except json_schema.SchemaError:
+                return Unknown("the schema of its version could not be applied")
+            if is_certain or not verdicts[-1].faults:
+                return verdicts[-1]
+    return verdicts[0] if verdicts else Unknown(offers.why_unread(addon) or "no schema of it is known")
 
 
-def _describe(error: ValidationError) -> Iterator[str]:
-    wanted: Any = error.validator_value
-    schema: Any = error.schema
-    instance: Any = error.instance
-    if error.validator == "additionalProperties":
-        known, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
-        for key in instance:
-            if key not in known and not any(re.search(pattern, key) for pattern in patterns):
-                close = difflib.get_close_matches(key, known, n=1)
-                yield f"{_path([*error.absolute_path, key])}: no such key" + "".join(f"; try {x}" for x in close)
+def doubt(cluster: Cluster, addon: Addon, verdict: Verdict) -> str:
+    """Why a verdict that finds no fault is no all-clear. Empty if it is as near to one as there can be."""
+    version, kubernetes = addon.spec.version, cluster.spec.version
+    if isinstance(version, str):
+        return "" if version == verdict.version else offers.why_unread(addon) or f"no schema of {version} is known"
+    if not offers.is_chosen_by_eks(addon, kubernetes):
+        return version.reason
+    if isinstance(kubernetes, Unknown):
+        return f"the cluster's version is not known: {kubernetes.reason}"
+    offer = offers.of(addon, kubernetes)
+    return "" if offer and offer.supported(kubernetes) else f"its versions for Kubernetes {kubernetes} are not known"
+
+
+def accepting_version(cluster: Cluster, addon: Addon, verdict: Verdict) -> str:
+    """The first later version for this Kubernetes that the shipped facts know to take the values. Empty if none."""
+    offer, kubernetes = shipped.offer(addon.name), known_or(cluster.spec.version, "")
+    supported = offer.supported(kubernetes) if offer else ()
+    for version in sorted((x for x in supported if version_key(x) > version_key(verdict.version)), key=version_key):
+        schema = shipped.schema(addon.name, version)
+        if schema is not None and not json_schema.faults(schema, values_of(addon)):
+            return version
+    return ""
+
+
+def _likely_versions(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, bool]]:
+    """Each with whether it is certain."""
+    version, kubernetes = addon.spec.version, cluster.spec.version
+    offer, recorded = offers.of(addon, kubernetes), shipped.offer(addon.name)
+    if isinstance(version, str):
+        yield version, True
+        ordered = sorted(recorded.versions if recorded else (), key=version_key)
+        before = sum(version_key(each) < version_key(version) for each in ordered)
+        yield from ((each, False) for each in ordered[max(before - 1, 0) : before + 1])
         return
-    if error.validator == "required":
-        fault = f"needs {', '.join(key for key in wanted if key not in instance)}"
-    elif error.validator == "type":
-        fault = f"must be of type {wanted if isinstance(wanted, str) else ' or '.join(wanted)}"
-    elif error.validator == "enum":
-        fault = f"must be one of {', '.join(map(str, wanted))}"
-    else:
-        limit = f" ({wanted})" if isinstance(wanted, str | int | float) else ""
-        fault = f"does not meet the schema's {error.validator or 'rule'}{limit}"
-    yield f"{_path(error.absolute_path)}: {fault}"
-
-
-def _path(parts: Iterable[str | int]) -> str:
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts)[1:] or "the top level"
+    default = offer.defaults.get(known_or(kubernetes, ""), "") if offer else ""
+    if offer and default:
+        # The shipped facts know the default of one day, and it moves.
+        yield default, version == DEFAULT_VERSION and not offer.as_of
+        if version == DEFAULT_VERSION and offer.as_of:
+            return
+    yield from ((offers.newest(each, kubernetes), False) for each in (offer, recorded) if each)

@@ -1,8 +1,9 @@
 """Near misses: a key or a name that is a letter or two from the one that would work."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from eksready.catalogue import CATALOGUE, instances, traits_of
+from eksready.catalogue import CATALOGUE, charts, instances, offers, traits_of
 from eksready.model.cluster import Cluster
 from eksready.model.configuration import Path, lookup
 from eksready.model.installations import Installation
@@ -14,6 +15,22 @@ from eksready.model.wording import is_near, nearest
 def about_addon(cluster: Cluster, wanted: str) -> Iterator[str]:
     names = (each.name for each in cluster.addons)
     return (f"is the add-on {x} a slip for {wanted}?" for x in names if x not in CATALOGUE and is_near(x, wanted))
+
+
+def addon_name(written: str, *, loosely: bool) -> str:
+    """The AWS or community add-on that was likely meant, or nothing."""
+    names, words = offers.namespaces(), _words(written)
+    if close := [name for name in names if is_near(written, name)]:
+        return nearest(written, close, 0)
+    if (installed := charts.installed_by_chart(written)) in names:
+        return installed
+    if longer := [name for name in names if words and words <= _words(name)]:
+        return min(longer, key=len)
+    return nearest(written, names, 0.8) if loosely else ""
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall("[a-z0-9]+", name.lower())) - {"addon", "amazon", "aws", "eks"}
 
 
 def instance_type(written: str) -> str:

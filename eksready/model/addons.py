@@ -28,6 +28,10 @@ class AddonSpec(InstallationSpec):
     public: frozenset[str] = frozenset()
     """The strings of a secret configuration that may be shown all the same."""
     overwrites_conflicts: Maybe[bool] = True
+    written: Mapping[str, Any] | None = None
+    """Where only some values of ``configuration`` are known: all of it, with ``LATE`` for each of the others."""
+    looked_up_for: Maybe[str] = ""
+    """The Kubernetes version for which a data source has ``version`` from EKS. Unknown if it asks during the apply."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,8 @@ class Addon(Installation):
     status: AddonStatus | None = None
     transition: AddonTransition = AddonTransition()
     offer: Maybe[Offer] | None = None
-    """Its versions and their schemas, from the lock file or from EKS."""
+    """Its versions and their schemas, from the lock file or from EKS. Where neither gave any, the shipped facts
+    answer. None if its version and its values are not to be judged, as in the guard, which has only some values."""
     edits: Edits | None = None
     """What others have set in its objects, which can exist before the add-on does. None if that was not read."""
 
@@ -84,6 +89,5 @@ class Addon(Installation):
         """As if its update changed neither its version nor its values."""
         if self.status is None:
             return self
-        return replace(
-            self, spec=replace(self.spec, version=self.status.version, configuration=self.status.configuration)
-        )
+        spec = replace(self.spec, version=self.status.version, configuration=self.status.configuration, written=None)
+        return replace(self, spec=spec)

@@ -103,6 +103,7 @@ class Secrets:
 
 def _secret_configurations(addon: Addon) -> Iterator[object]:
     if addon.spec.secret:
+        yield addon.spec.written
         yield from (addon.spec.configuration, addon.status.configuration if addon.status else None)
     if addon.has_secrets:
         yield addon.transition.previous_configuration
@@ -137,7 +138,7 @@ def _blinded(addon: Addon) -> Addon:
     if status:
         workloads = status.workloads if isinstance(status.workloads, Unknown) else tuple(map(_bare, status.workloads))
         status = replace(status, configuration=stand_in, workloads=workloads)
-    spec = replace(spec, configuration=values, malformed=spec.malformed and WITHHELD)
+    spec = replace(spec, configuration=values, written=spec.written and stand_in, malformed=spec.malformed and WITHHELD)
     return replace(addon, spec=spec, status=status)
 
 

@@ -293,14 +293,16 @@ def test_each_plan_has_its_own_suppressions_and_lock_file():
     for name in ("dev", "prod"):
         save(
             f"{name}/plan.json",
-            one_cluster(taints=[{"key": "k", "effect": "NO_SCHEDULE"}], addon_version="v1.12.4-eksbuild.1"),
+            one_cluster(taints=[{"key": "k", "effect": "NO_SCHEDULE"}], addon_version="v1.12.4-eksbuild.99"),
         )
     save("dev/eksready.suppressions.toml", SUPPRESSION.format("dev's"))
-    save(f"dev/{lock.FILE_NAME}", (PLANS.parents[1] / "formats/v1" / lock.FILE_NAME).read_text())
+    locked = (PLANS.parents[1] / "formats/v1" / lock.FILE_NAME).read_text()
+    save(f"dev/{lock.FILE_NAME}", locked.replace("eksbuild.1", "eksbuild.99"))
     lock.save(lock.Lock(), Path(lock.FILE_NAME))
     _, report = checked(".")
-    assert (plans_of(report["findings"]), plans_of(report["suppressed"])) == (["prod/plan.json"], ["dev/plan.json"])
-    assert plans_of(x for x in report["not_checked"] if x["rule"] == "version-unsupported") == ["prod/plan.json"]
+    found = [(each["plan"], each["rule"]) for each in report["findings"]]
+    assert found == [("prod/plan.json", "addon-unschedulable"), ("prod/plan.json", "version-unsupported")]
+    assert plans_of(report["suppressed"]) == ["dev/plan.json"]
 
 
 def test_a_shared_suppression_is_unused_only_if_no_plan_needs_it():

@@ -117,7 +117,6 @@ def test_a_healthy_plan_has_a_short_report():
         ("configuration_values is known only after apply, or is not set", {}, "--source"),
         ("configuration_values is known only after apply, or is not set", {"has_source": True}, "the guard"),
         ("configuration_values is known only after apply", {}, "the guard"),
-        ("addon_version is known only after apply", {}, "`eksready lock`"),
         ("other compute: the cluster is not in this plan", {}, "--live"),
         ("other compute: the cluster is not in this plan", {"live": True}, "`eksready doctor`"),
         ("taint is marked sensitive", {}, "nonsensitive()"),

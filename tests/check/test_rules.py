@@ -126,7 +126,7 @@ CASES = {
     "identity": (ebs(), ""),
     "identity for another account": (ebs("ebs"), "warning identity-missing"),
     "identity with the wrong trust": (ebs(service="ec2.amazonaws.com"), "error identity-missing"),
-    "identity by annotation": ([*NEW, role("n", *NODE), addon(EBS, ANNOTATED)], ""),
+    "identity by annotation": ([*NEW, role("n", *NODE), addon("aws-efs-csi-driver", ANNOTATED)], ""),
     "identity in unknown values": (
         [*NEW, role("n", *NODE), role("ebs"), addon(EBS, refers={"configuration_values": "aws_iam_role.ebs.arn"})],
         "",

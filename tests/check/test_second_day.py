@@ -420,7 +420,7 @@ def test_other_entries_pass(resources):
         ("vpc-cni", "v1.18.6-eksbuild.1", "v1.20.4-eksbuild.2", True),
         ("vpc-cni", "v1.20.4-eksbuild.2", "v1.18.6-eksbuild.1", True),
         ("vpc-cni", "v1.19.0-eksbuild.1", "v1.20.4-eksbuild.2", False),
-        ("aws-efs-csi-driver", "v1.5.0-eksbuild.1", "v1.7.0-eksbuild.1", False),
+        ("aws-efs-csi-driver", "v2.1.13-eksbuild.1", "v2.3.0-eksbuild.1", False),
     ],
 )
 def test_the_cni_moves_one_minor_version_at_a_time(name, before, after, skips):

@@ -1,6 +1,5 @@
 """Recording a lock, and checking against it offline."""
 
-import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -8,12 +7,10 @@ from dataclasses import replace
 import pytest
 
 from eksready import rules
-from eksready.analysis import schemas
 from eksready.errors import InputError
 from eksready.model.addons import Addon, AddonSpec
 from eksready.model.cluster import Cluster, ClusterSpec, Dialect
 from eksready.model.offers import Offer
-from eksready.model.unknown import Unknown
 from eksready.reports.fixes import render as render_fix
 from eksready.sources import lock
 from tests.check.builders import PLANS, addon, cluster, group, raised, report_of
@@ -83,18 +80,6 @@ def test_synth_validates_against_the_schema_without_quoting_values():
     (finding,) = rules.evaluate(LOCK.applied_to(model)).findings
     assert finding.evidence == ("replicaCont: no such key; try replicaCount", "replicaCount: must be of type integer")
     assert not rules.evaluate(LOCK.applied_to(replace(model, addons=(changed(coredns, configuration={}),)))).findings
-
-
-def test_a_reference_out_of_the_schema_is_not_followed(tmp_path):
-    (tmp_path / "other.json").write_text("{}")
-    assert isinstance(schemas.violations({"$ref": (tmp_path / "other.json").as_uri()}, {}), Unknown)
-
-
-def test_every_recorded_schema_can_be_applied(recorded_data):
-    paths = list(recorded_data.glob("addons/*/configurations/*.json"))
-    assert paths
-    for path in paths:
-        assert not isinstance(schemas.violations(json.loads(path.read_text()), {"tolerations": []}), Unknown), path
 
 
 def test_lock_records_from_eks_and_keeps_its_pins(sandbox, tmp_path):

@@ -1,9 +1,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from eksready.analysis import schemas, slips
+from eksready.analysis import misplaced, schemas
 from eksready.catalogue import traits_of
-from eksready.catalogue.traits import PLACEMENT_KEYS
 from eksready.model.addons import Addon
 from eksready.model.changes import keeps
 from eksready.model.cluster import Cluster
@@ -18,13 +17,11 @@ NAME = "configuration-misplaced"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        traits, values = traits_of(addon), addon.spec.configuration
-        if addon.applied or keeps(addon.change) or traits.top_level is None or isinstance(values, Unknown):
+        values = schemas.values_of(addon)
+        if addon.applied or keeps(addon.change) or isinstance(values, Unknown) or not values:
             continue
         yield from _misspelt(cluster, addon, values)
-        refused = PLACEMENT_KEYS.intersection(values) - traits.top_level
-        # The catalogue may be older than the add-on, so a schema that accepts the values has the last word.
-        if not refused or _schema_accepts(cluster, addon, values):
+        if not (refused := misplaced.at_the_top(cluster, addon)):
             continue
         evidence = []
         moved: dict[str, Any] = {}
@@ -35,6 +32,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 moved = merge(moved, nest(path, values[key]))
         advice = f"remove {', '.join(sorted(refused))} from the top level"
         removed = tuple((key,) for key in sorted(refused))
+        if any(late_paths(moved)):
+            advice, moved = "move the keys above", {}
         fix = fixes.configuration_change(cluster, addon, moved, removed) if moved else advice
         message = f"EKS will refuse the configuration of {addon.name}: a key is in the wrong place."
         yield Finding(NAME, Severity.ERROR, addon.address, message, tuple(evidence), fix)
@@ -42,9 +41,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _misspelt(cluster: Cluster, addon: Addon, values: Mapping[str, Any]) -> Iterator[Finding]:
     """EKS refuses an unknown key at the top level. Lower down, some schemas let it through, and it does nothing."""
-    found = {x: meant for x, meant in slips.misspelt_keys(addon).items() if len(x) > 1 or x[0] not in PLACEMENT_KEYS}
-    if not found or not isinstance(schemas.schema_of(cluster, addon), Unknown):
-        return  # configuration-schema knows better.
+    if not (found := misplaced.misspelt(cluster, addon)):
+        return
     renamed: dict[str, Any] = {}
     for written, meant in found.items():
         if lookup(values, meant) is None:
@@ -61,11 +59,6 @@ def _misspelt(cluster: Cluster, addon: Addon, values: Mapping[str, Any]) -> Iter
     )
 
 
-def _schema_accepts(cluster: Cluster, addon: Addon, values: Mapping[str, Any]) -> bool:
-    schema = schemas.schema_of(cluster, addon)
-    return not isinstance(schema, Unknown) and schemas.violations(schema, values) == ()
-
-
 def _proper_path(addon: Addon, key: str) -> tuple[str, ...]:
     workload = next(iter(traits_of(addon).deployments(addon.spec.version)), None)
     if workload is None:
@@ -80,7 +73,7 @@ RULE = Rule(
     "A scheduling key is where this add-on does not take it.",
     "CoreDNS takes tolerations at the top level, the EBS driver under controller, and kube-proxy not at all; "
     "metrics-server says replicas where others say replicaCount. EKS refuses unknown top-level keys. A scheduling "
-    "key that is a letter off, such as toleration, is reported too. This needs no lock file.",
+    "key that is a letter off, such as toleration, is reported too.",
     check,
     concern=Concern.REQUEST,
     holds_in_any_cluster=True,

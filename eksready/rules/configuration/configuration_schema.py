@@ -1,15 +1,15 @@
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from eksready.analysis import schemas
-from eksready.catalogue import traits_of
+from eksready.analysis import misplaced, offers, schema_faults, schemas
+from eksready.analysis.workloads import configuration_faults
+from eksready.catalogue import offers as shipped
 from eksready.model.addons import Addon
-from eksready.model.changes import keeps
+from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
-from eksready.model.configuration import lookup
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.installations import DEFAULT_VERSION
 from eksready.model.unknown import Unknown, known_or
+from eksready.rules.configuration.version_unsupported import PIN
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "configuration-schema"
@@ -17,43 +17,78 @@ NAME = "configuration-schema"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        values = addon.spec.configuration
-        if addon.offer is None or addon.applied or keeps(addon.change) or isinstance(values, Unknown) or not values:
+        values = schemas.values_of(addon)
+        if addon.offer is None or not _is_judged_again(addon) or isinstance(values, Unknown):
             continue
-        schema = schemas.schema_of(cluster, addon)
-        faults = schema if isinstance(schema, Unknown) else schemas.violations(schema, values)
-        if isinstance(faults, Unknown):
-            yield from _too_old(addon, values)
-            yield NotChecked(NAME, addon.address, faults.reason)
-        elif faults:
-            # A version that is known only after apply need not be the default, whose schema this is.
-            sure = not isinstance(addon.spec.version, Unknown) or addon.spec.version == DEFAULT_VERSION
-            version = known_or(addon.spec.version, "at its default version")
-            yield Finding(
-                NAME,
-                Severity.ERROR if sure else Severity.WARNING,
-                addon.address,
-                f"The configuration does not fit the schema of {addon.name} {version}.",
-                faults,
-                "correct the keys named above",
-            )
+        if not values:
+            yield from _unconfigured(cluster, addon)
+        elif isinstance(verdict := schemas.judge(cluster, addon), Unknown):
+            yield NotChecked(NAME, addon.address, verdict.reason, settled_by=offers.how_to_ask(addon))
+        else:
+            yield from _refused(cluster, addon, verdict)
+            yield from _ignored(cluster, addon, verdict)
+            if reason := schemas.doubt(cluster, addon, verdict):
+                is_late = isinstance(addon.spec.version, Unknown) and reason == addon.spec.version.reason
+                yield NotChecked(NAME, addon.address, reason, settled_by=PIN if is_late else offers.how_to_ask(addon))
 
 
-def _too_old(addon: Addon, values: Mapping[str, Any]) -> Iterator[Result]:
-    """What the catalogue can tell without the schema. Builds of older lines sometimes get a key later."""
-    for workload in traits_of(addon).workloads:
-        path = (*workload.prefix, "tolerations")
-        if workload.tolerations_since and lookup(values, path) and not workload.tolerations_path(addon.spec.version):
-            message = f"{addon.name} {addon.spec.version} is older than the key {'.'.join(path)}."
-            fix = f"use {workload.tolerations_since} or later"
-            yield Finding(NAME, Severity.WARNING, addon.address, message, fix=fix)
+def _is_judged_again(addon: Addon) -> bool:
+    """EKS has accepted the values of an add-on that keeps them and its version."""
+    change = addon.change
+    stays = change and not creates(change) and change.changed.isdisjoint({"addon_version", "configuration_values"})
+    return not addon.applied and not stays
+
+
+def _unconfigured(cluster: Cluster, addon: Addon) -> Iterator[Finding]:
+    """Whether EKS holds an absent configuration to the schema is not documented."""
+    if offers.exists(addon) or not shipped.requires_configuration(addon.name):
+        return
+    verdict = schemas.judge(cluster, addon)
+    if not isinstance(verdict, Unknown) and verdict.faults:
+        evidence = tuple(schema_faults.described(each, verdict.schema) for each in verdict.faults)
+        message = f"{addon.name} has no configuration, and its schema requires one."
+        yield Finding(NAME, Severity.WARNING, addon.address, message, evidence, "set the keys named above")
+
+
+def _refused(cluster: Cluster, addon: Addon, verdict: schemas.Verdict) -> Iterator[Finding]:
+    lines = sorted({schema_faults.described(each, verdict.schema) for each in verdict.faults})
+    if lines and not verdict.is_certain:
+        # What is an error under another rule needs no warning too.
+        said = [*misplaced.reported(cluster, addon), *(path for path, _ in configuration_faults(addon))]
+        lines = [x for x in lines if not x.startswith(tuple(path + end for path in said for end in ":.["))]
+    if not lines:
+        return
+    fix = "correct the keys named above"
+    if later := schemas.accepting_version(cluster, addon, verdict):
+        fix = f"use {later}, which takes these values, or {fix}"
+    if verdict.is_certain:
+        version = known_or(addon.spec.version, "at its default version")
+        message = f"The configuration does not fit the schema of {addon.name} {version}."
+        yield Finding(NAME, Severity.ERROR, addon.address, message, tuple(lines), fix)
+        return
+    is_default = verdict.is_shipped and addon.spec.version == DEFAULT_VERSION
+    is_default = is_default and not schemas.doubt(cluster, addon, verdict)
+    which = f"EKS's default on {shipped.recorded_on()}" if is_default else "the likeliest version whose schema is known"
+    message = f"EKS may refuse the configuration of {addon.name}: it does not fit {verdict.version}, {which}."
+    yield Finding(NAME, Severity.WARNING, addon.address, message, tuple(lines), fix)
+
+
+def _ignored(cluster: Cluster, addon: Addon, verdict: schemas.Verdict) -> Iterator[Finding]:
+    slips = dict(schema_faults.ignored_slips(verdict.schema, verdict.schema, schemas.values_of(addon)))
+    said = misplaced.reported(cluster, addon) if slips else ()
+    paths = {".".join(path): meant for path, meant in slips.items()}
+    if lines := tuple(f"{path}: no such key; try {meant}" for path, meant in paths.items() if path not in said):
+        message = f"EKS will accept a key in the configuration of {addon.name} that may do nothing."
+        yield Finding(NAME, Severity.WARNING, addon.address, message, lines, "correct the keys named above")
 
 
 RULE = Rule(
     NAME,
     "An add-on's configuration does not fit its version's schema.",
-    "EKS validates the values when it is sent them, which may be long into an apply. The schema comes from the lock "
-    "file, or from EKS with --live. Without either it is not checked.",
+    "EKS validates the values when it is sent them, which may be long into an apply. The schema comes from EKS with "
+    "--live, else from the lock file, else from the facts that ship with eksready. Those age, so they give an error "
+    "only for a pinned version that they have, and a warning for EKS's default or a version that they lack. A near "
+    "miss of a key, where the schema lets any key through, is a warning too.",
     check,
     caused_by=("configuration-invalid", "configuration-misplaced"),
     concern=Concern.REQUEST,

@@ -1,13 +1,14 @@
 from collections.abc import Iterator
 
+from eksready.analysis import offers
 from eksready.analysis.versions import MOST_SKEW, minor
+from eksready.catalogue import offers as shipped
 from eksready.catalogue.traits import version_key
 from eksready.model.addons import Addon
 from eksready.model.changes import creates, keeps
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.fixes import Fix
-from eksready.model.installations import DEFAULT_VERSION
 from eksready.model.offers import Offer
 from eksready.model.unknown import Unknown
 from eksready.rules import fixes
@@ -15,22 +16,27 @@ from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "version-unsupported"
 
+PIN = "set addon_version to a value that the plan knows, or if it is not set, check the plan beside its code"
+
 
 def check(cluster: Cluster) -> Iterator[Result]:
+    kubernetes = cluster.spec.version
     for addon in cluster.addons:
         if addon.offer is None or (keeps(addon.change) and not _upgrades(cluster)):
             continue
-        if isinstance(addon.spec.version, Unknown):
-            if addon.spec.version != DEFAULT_VERSION:
-                yield NotChecked(NAME, addon.address, addon.spec.version.reason)
-        elif isinstance(cluster.spec.version, Unknown):
-            yield NotChecked(NAME, addon.address, f"the cluster's version is not known: {cluster.spec.version.reason}")
-        elif isinstance(addon.offer, Unknown):
-            yield _skew(addon, addon.spec.version, cluster.spec.version) or NotChecked(
-                NAME, addon.address, addon.offer.reason
-            )
-        elif cluster.spec.version not in addon.offer.versions.get(addon.spec.version, ()):
-            yield _unlisted(addon, addon.spec.version, cluster.spec.version, addon.offer)
+        version, offer = addon.spec.version, offers.of(addon, kubernetes)
+        if offer and offer.current and not offer.versions and not offers.exists(addon):
+            continue  # addon-unknown says that.
+        # EKS's own list can still show that a version, which a data source once chose, does not run here.
+        if offers.is_chosen_by_eks(addon, kubernetes) and not (offer and offer.current and isinstance(version, str)):
+            if offer and isinstance(kubernetes, str) and isinstance(version, Unknown) and not offers.exists(addon):
+                yield from _not_offered(addon, kubernetes, offer)
+        elif isinstance(version, Unknown):
+            yield NotChecked(NAME, addon.address, version.reason, settled_by=PIN)
+        elif isinstance(kubernetes, Unknown):
+            yield NotChecked(NAME, addon.address, f"the cluster's version is not known: {kubernetes.reason}")
+        else:
+            yield from _pinned(cluster, addon, version, kubernetes)
 
 
 def _upgrades(cluster: Cluster) -> bool:
@@ -47,6 +53,52 @@ def _severity(addon: Addon) -> Severity:
     return Severity.ERROR if sent else Severity.WARNING
 
 
+def _is_within_facts(kubernetes: str) -> bool:
+    """Whether EKS had this version of Kubernetes when they were recorded."""
+    core = shipped.offer("kube-proxy")
+    return core is not None and kubernetes in core.defaults
+
+
+def _not_offered(addon: Addon, kubernetes: str, offer: Offer) -> Iterator[Finding]:
+    """EKS may have no version of the add-on to choose from."""
+    if offer.supported(kubernetes) or not (offer.current or (offer.as_of and _is_within_facts(kubernetes))):
+        return
+    runs_on = sorted({each for listed in offer.versions.values() for each in listed}, key=version_key)
+    yield Finding(
+        NAME,
+        Severity.ERROR if offer.current else Severity.WARNING,
+        addon.address,
+        f"{addon.name} {'is not' if offer.current else 'may not be'} offered for Kubernetes {kubernetes}.",
+        (f"according to {offers.title(offer)}, it runs on {', '.join(runs_on)}",),
+        "use one of those versions of Kubernetes, or remove the add-on",
+    )
+
+
+def _pinned(cluster: Cluster, addon: Addon, version: str, kubernetes: str) -> Iterator[Result]:
+    offer, unread = offers.of(addon, kubernetes), offers.why_unread(addon)
+    if offer and kubernetes in offer.versions.get(version, ()):
+        if unread:
+            yield NotChecked(NAME, addon.address, unread, settled_by=offers.how_to_ask(addon))
+    elif offer and (offer.current or (version in offer.versions and _covers(offer, kubernetes))):
+        yield _unlisted(addon, version, kubernetes, offer, _severity(addon))
+    elif skewed := _skew(addon, version, kubernetes):
+        yield skewed
+    elif offer and offer.supported(kubernetes) and not offers.has_accepted_version(addon):
+        yield _unlisted(addon, version, kubernetes, offer, Severity.WARNING)
+    elif offer and not offers.exists(addon) and (absent := list(_not_offered(addon, kubernetes, offer))):
+        yield from absent
+    elif unread or _upgrades(cluster) or not offers.has_accepted_version(addon):
+        missing = version if offer and offer.supported(kubernetes) else f"Kubernetes {kubernetes}"
+        reason = f"{missing} is not in {offers.title(offer)}" if offer else "its versions are not in the shipped facts"
+        yield NotChecked(NAME, addon.address, unread or reason, settled_by=offers.how_to_ask(addon))
+
+
+def _covers(offer: Offer, kubernetes: str) -> bool:
+    """EKS adds newer versions of Kubernetes to an add-on's list, and no older ones."""
+    wanted = minor(kubernetes)
+    return wanted is not None and any(wanted <= (minor(x) or 0) for each in offer.versions.values() for x in each)
+
+
 def _skew(addon: Addon, version: str, kubernetes: str) -> Finding | None:
     """kube-proxy is numbered after Kubernetes, so it can be judged without a list."""
     own, wanted = minor(version), minor(kubernetes)
@@ -58,30 +110,39 @@ def _skew(addon: Addon, version: str, kubernetes: str) -> Finding | None:
     return Finding(NAME, _severity(addon), addon.address, message, evidence, fix)
 
 
-def _unlisted(addon: Addon, version: str, kubernetes: str, offer: Offer) -> Result:
-    supported = offer.supported(kubernetes)
-    if not supported and not offer.current:
-        return NotChecked(NAME, addon.address, f"the lock file has no version for {kubernetes}: run `eksready lock`")
-    severity, evidence = _severity(addon), "EKS has no such version"
+def _unlisted(addon: Addon, version: str, kubernetes: str, offer: Offer, severity: Severity) -> Finding:
+    supported, verb = offer.supported(kubernetes), "is not"
+    working = offer.defaults.get(kubernetes) or max(supported, key=version_key, default="")
     if runs_on := offer.versions.get(version):
         evidence = f"it runs on {', '.join(sorted(runs_on, key=version_key))}"
-    elif not offer.current:
-        severity, evidence = Severity.WARNING, "the lock file does not list it; if it is new, run `eksready lock`"
+        evidence += f", according to {offers.title(offer)}" if offer.as_of else ""
+    else:
+        working = _nearest(version, supported) or working
+        evidence = "EKS has no such version"
+        if not offer.current:
+            evidence, verb = f"it is not in {offers.title(offer)}; if it is new, run `eksready lock`", "may not be"
     fix: Fix = f"EKS has no version of it for {kubernetes}: remove the add-on"
-    if working := offer.defaults.get(kubernetes) or max(supported, key=version_key, default=""):
-        fix = (
-            fixes.setting(f"use {working}", addon.address, addon_version=working) if addon.change else f"use {working}"
-        )
-    message = f"{addon.name} {version} is not offered for Kubernetes {kubernetes}."
+    if working:
+        advice = f"use {working}"
+        fix = fixes.setting(advice, addon.address, addon_version=working) if addon.change else advice
+    message = f"{addon.name} {version} {verb} offered for Kubernetes {kubernetes}."
     return Finding(NAME, severity, addon.address, message, (evidence,), fix)
+
+
+def _nearest(version: str, supported: tuple[str, ...]) -> str:
+    """The newest of those that share the most numbers with it: all of them, its release, or its line."""
+    numbers = version_key(version)
+    alike = ([each for each in supported if version_key(each)[:count] == numbers[:count]] for count in (4, 3, 2))
+    return max(next(filter(None, alike), []), key=version_key, default="")
 
 
 RULE = Rule(
     NAME,
     "An add-on's version is not offered for the cluster's version of Kubernetes.",
-    "The list comes from the lock file, or from EKS with --live. Without either, only kube-proxy can be judged. A "
-    "version that the lock file has never seen may be newer than the file, and one that an upgrade leaves behind keeps "
-    "running, so each of those gives a warning.",
+    "The list comes from EKS with --live, else from the lock file, else from the facts that ship with eksready. A "
+    "version that the file or the facts have never seen may be newer than they are, and one that an upgrade leaves "
+    "behind keeps running, so each of those gives a warning. A version that a data source has from EKS is taken as "
+    "offered.",
     check,
     concern=Concern.REQUEST,
 )

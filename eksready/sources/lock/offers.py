@@ -11,14 +11,16 @@ from eksready.model.offers import Offer
 def read_offer(aws: Aws, name: str) -> Offer:
     """Without schemas. It has no versions if EKS has no such add-on."""
     versions: dict[str, tuple[str, ...]] = {}
-    defaults = {}
+    defaults, architectures, compute_types = {}, {}, {}
     with asking():
         pages = aws.eks.get_paginator("describe_addon_versions").paginate(addonName=name)
         for entry in (x for page in pages for addon in page.get("addons", ()) for x in addon.get("addonVersions", ())):
             version, fits = entry["addonVersion"], entry.get("compatibilities", ())
             versions[version] = tuple(sorted({*versions.get(version, ()), *(each["clusterVersion"] for each in fits)}))
             defaults.update({each["clusterVersion"]: version for each in fits if each.get("defaultVersion")})
-    return Offer(versions, defaults, current=True)
+            architectures[version] = tuple(entry.get("architecture", ()))
+            compute_types[version] = tuple(entry.get("computeTypes", ()))
+    return Offer(versions, defaults, current=True, architectures=architectures, compute_types=compute_types)
 
 
 def with_schemas(aws: Aws, name: str, offer: Offer, versions: Iterable[str]) -> Offer:

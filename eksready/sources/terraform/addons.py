@@ -10,6 +10,7 @@ from eksready.model.addons import Addon, AddonSpec, AddonTransition
 from eksready.model.changes import Change, PlannedAction
 from eksready.model.iam import Grant, annotated_role
 from eksready.model.installations import DEFAULT_VERSION, Identity
+from eksready.model.offers import NOT_LOCKED
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.model.values import Values
 from eksready.model.wording import is_near
@@ -18,11 +19,10 @@ from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.roles import Roles
 from eksready.sources.terraform.tracing import Tracer
 
-NO_LOCK = Unknown("there is no lock file entry for it: run `eksready lock`, or use --live")
-
 _VALUES = "configuration_values"
 _ROLE = "service_account_role_arn"
 _ASSOCIATION = "pod_identity_association"
+_LOOKUP = "data.aws_eks_addon_version"
 
 
 def addon_from(
@@ -37,9 +37,12 @@ def addon_from(
     declared = tracer.declares(resource, _VALUES)
     text = resource[_VALUES].unmarked().text()
     values: Maybe[Mapping[str, Any]]
+    written = None
     if isinstance(text, Unknown):
         values, fault = {} if declared is False else declared if isinstance(declared, Unknown) else text, ""
-        values = _as_far_as_written(resource, name, tracer, values) if declared is True else values
+        source = tracer.configuration.source
+        written = source.configuration(resource) if source and declared is True else None
+        values = values if written is None else _as_far_as_written(name, written)
     else:
         values, fault = _parsed(text)
     version = resource["addon_version"].text()
@@ -59,6 +62,8 @@ def addon_from(
         spec=AddonSpec(
             version=version,
             configuration=values,
+            written=written if isinstance(values, Unknown) else None,
+            looked_up_for=_looked_up_for(resource, version, tracer),
             declared=declared,
             identity=identity,
             namespace=namespace,
@@ -67,7 +72,7 @@ def addon_from(
             secret=resource[_VALUES].is_sensitive,
             overwrites_conflicts=resolution if isinstance(resolution, Unknown) else resolution == "OVERWRITE",
         ),
-        offer=NO_LOCK,
+        offer=NOT_LOCKED,
         change=change,
         transition=AddonTransition(
             respelled=change.action is PlannedAction.UPDATE
@@ -91,14 +96,20 @@ def addon_from(
     )
 
 
-def _as_far_as_written(
-    resource: Resource, name: str, tracer: Tracer, otherwise: Maybe[Mapping[str, Any]]
-) -> Maybe[Mapping[str, Any]]:
+def _looked_up_for(resource: Resource, version: Maybe[str], tracer: Tracer) -> Maybe[str]:
+    if version == DEFAULT_VERSION or not tracer.resources.all(_LOOKUP):
+        return ""
+    for lookup in tracer.origin(resource, "addon_version", _LOOKUP).resources:
+        answer = lookup["version"].text()
+        if isinstance(version, Unknown) and not known_or(answer, ""):
+            return version
+        if answer == version and lookup.identifier("addon_name") == resource.identifier("addon_name"):
+            return lookup.identifier("kubernetes_version")
+    return ""
+
+
+def _as_far_as_written(name: str, values: Mapping[str, Any]) -> Maybe[Mapping[str, Any]]:
     """The values in the code, if none that a rule reads is among those known only after apply."""
-    source = tracer.configuration.source
-    values = source.configuration(resource) if source else None
-    if values is None:
-        return otherwise
     late = next(filter(traits_of(name).decides, configuration.late_paths(values)), None)
     return values if late is None else Unknown(f"a value that places its pods, in {_VALUES}, is known only after apply")
 

@@ -1,0 +1,60 @@
+import re
+from collections.abc import Iterator
+
+from eksready.analysis import offers, slips
+from eksready.catalogue import charts
+from eksready.catalogue import offers as shipped
+from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import Fix
+from eksready.model.offers import Offer
+from eksready.rules import fixes
+from eksready.rules.rule import Concern, Result, Rule
+
+NAME = "addon-unknown"
+
+_MARKETPLACE = re.compile(r"[A-Za-z0-9.-]+_[\w.-]+")
+"""As in ``vendor_product``."""
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        if addon.offer is None or offers.exists(addon):
+            continue
+        is_denied = isinstance(addon.offer, Offer) and addon.offer.current and not addon.offer.versions
+        if is_denied or not (isinstance(addon.offer, Offer) or addon.name in shipped.namespaces()):
+            yield from _unknown(addon, is_denied)
+
+
+def _unknown(addon: Addon, is_denied: bool) -> Iterator[Finding]:
+    name, chart = addon.name, addon.name.lower().replace("_", "-")
+    may_be_sold = bool(_MARKETPLACE.fullmatch(name))
+    meant = "" if name in shipped.namespaces() else slips.addon_name(name, loosely=not may_be_sold)
+    hint = ""
+    fix: Fix = "find its name with `aws eks describe-addon-versions --query 'addons[].addonName'`"
+    if charts.is_self_contained(chart) and not {chart, charts.installed_by_chart(chart)} & shipped.namespaces().keys():
+        hint, fix = f" {chart} is a Helm chart.", "remove the add-on, and install the chart with Helm"
+    elif meant:
+        hint = f" Did you mean {meant}?"
+        fix = fixes.setting(f"use {meant}", addon.address, addon_name=meant) if addon.change else f"use {meant}"
+    elif may_be_sold and not is_denied:
+        return
+    if is_denied:
+        yield Finding(NAME, Severity.ERROR, addon.address, f"EKS has no add-on named {name}.{hint}", fix=fix)
+    else:
+        evidence = f"it is not among those that EKS had on {shipped.recorded_on()}; if it is new, run `eksready lock`"
+        message = f"EKS may have no add-on named {name}.{hint}"
+        yield Finding(NAME, Severity.WARNING, addon.address, message, (evidence,), fix)
+
+
+RULE = Rule(
+    NAME,
+    "An add-on's name is not one of EKS's.",
+    "EKS refuses the name only once the cluster and its nodes are up. The names of the AWS and community add-ons ship "
+    "with eksready and age, so this is a warning, and an error when EKS itself says so with --live. An add-on that "
+    "exists, one in the lock file, and a Marketplace name such as vendor_product are not reported.",
+    check,
+    concern=Concern.REQUEST,
+    holds_in_any_cluster=True,
+)
