@@ -28,7 +28,10 @@ def gate(
         for each in (group._rollout() for group in groups)
         if each.version and not each.forced
     )
-    spec = replace(spec, wave="cluster", upgrade=Upgrade(version, pins), rollouts=followers)
+    forced = terraform.body(cluster).get("force_update_version") is True
+    following = tuple(sorted(graph.members.keys() - pins.keys()))
+    upgrade = Upgrade(version, pins, following, forced, has_standard_support_only(cluster))
+    spec = replace(spec, wave="cluster", upgrade=upgrade, rollouts=followers)
     node = guard.node(scope, "upgrade", spec, {"version": version, "pins": pins}, ())
     terraform.add_dependencies(cluster, [node])
     return node

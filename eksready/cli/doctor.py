@@ -1,3 +1,4 @@
+import re
 import sys
 from datetime import timedelta
 
@@ -8,6 +9,16 @@ from eksready.cli._grace import grace_option
 from eksready.cli._output import Outputs, emit, report_options
 from eksready.errors import UnreachableError
 from eksready.model.wording import plural
+
+
+def _minor_version(context: click.Context, parameter: click.Parameter, value: str | None) -> str:
+    if value is None or re.fullmatch(r"1\.[0-9]{2}", value):
+        return value or ""
+    from eksready.analysis.support import likely_meaning
+    from eksready.sources.calendar import shipped_calendar
+
+    meant = likely_meaning(shipped_calendar(), value)
+    raise click.BadParameter(f"{value!r} is not a minor version. Write {meant or 'one such as 1.36'}.")
 
 
 @click.command()
@@ -25,6 +36,12 @@ from eksready.model.wording import plural
     "--profile", "profiles", multiple=True, metavar="NAME", callback=not_an_option, help="The AWS profile. Likewise."
 )
 @click.option("--aws-only", is_flag=True, help="Leave Kubernetes alone, and go by what AWS shows.")
+@click.option(
+    "--upgrade-to",
+    metavar="VERSION",
+    callback=_minor_version,
+    help="Also say what stands in the way of this version of Kubernetes.",
+)
 @role_option
 @grace_option
 @report_options
@@ -34,6 +51,7 @@ def doctor(
     regions: tuple[str, ...],
     profiles: tuple[str, ...],
     aws_only: bool,
+    upgrade_to: str,
     role_arn: tuple[str, ...],
     grace: timedelta,
     format: str,
@@ -47,6 +65,7 @@ def doctor(
     \b
     Examples:
       eksready doctor prod --region eu-west-1
+      eksready doctor prod --upgrade-to 1.36
       eksready doctor --all --region eu-west-1 --region us-east-1
     """
     if everything == bool(cluster):
@@ -62,16 +81,21 @@ def doctor(
     from eksready.clients.aws import Aws
     from eksready.clients.connection import Connection
     from eksready.clock import SystemClock
-    from eksready.commands.doctor import examination, fleet
+    from eksready.commands.doctor import examination, fleet, upgrade
     from eksready.rules.unread import lacks_access
     from eksready.sources.live.unread import AwsOnlyConnection
 
     if cluster:
         connect = AwsOnlyConnection if aws_only else Connection
-        found = examination.examine(connect(Aws(places[0]), cluster, SystemClock(), grace=grace))
+        connection = connect(Aws(places[0]), cluster, SystemClock(), grace=grace)
+        offers = examination.Offers(connection.aws)
+        if upgrade_to:
+            upgrade.require_an_upgrade(connection, upgrade_to)
+            upgrade.require_a_version(offers.calendar(), upgrade_to)
+        found = examination.examine(connection, offers, upgrade_to)
         status = emit(found.report, format, outputs, scope=f"cluster {cluster}")
         sys.exit(status or (UnreachableError.exit_status if lacks_access(found.report) else 0))
-    survey = fleet.survey(places, SystemClock(), grace, aws_only=aws_only)
+    survey = fleet.survey(places, SystemClock(), grace, aws_only=aws_only, upgrade_to=upgrade_to)
     missed = f", {survey.missed} out of reach" if survey.missed else ""
     status = emit(survey.report, format, outputs, scope=plural(survey.examined, "cluster") + missed)
     sys.exit(status or (UnreachableError.exit_status if survey.missed or lacks_access(survey.report) else 0))

@@ -9,6 +9,7 @@ from eksready.model.calendar import Calendar
 from eksready.model.changes import Change, Installer
 from eksready.model.compute import NOT_READ, FargateProfile, HealthIssue, Node, NodeGroup, NodePool
 from eksready.model.iam import Role
+from eksready.model.insights import Insight
 from eksready.model.installations import Installation
 from eksready.model.network import Addresses
 from eksready.model.node_path import Access, IngressRule
@@ -90,6 +91,7 @@ class ClusterStatus:
     budgets: Maybe[tuple[Budget, ...]] | None = None
     webhooks: Maybe[tuple[Webhook, ...]] | None = None
     system: Maybe[SystemSoftware] | None = None
+    insights: Maybe[tuple[Insight, ...]] | None = None
     corefile: str | None = None
     """As CoreDNS's ConfigMap has it."""
 

@@ -168,6 +168,9 @@ class Node:
     deleting: bool = False
     protected: bool = False
     """Annotated so that autoscalers leave it alone."""
+    kubelet: str = ""
+    """Its version, such as v1.36.2-eks-1a2b3c4."""
+    os_image: str = ""
 
     @property
     def is_fargate(self) -> bool:

@@ -30,6 +30,11 @@ class Upgrade:
     version: str
     pins: Mapping[str, str] = field(default_factory=dict)
     """The versions of the add-ons that are pinned."""
+    following: tuple[str, ...] = ()
+    """The other add-ons that Terraform gives a version for the new Kubernetes."""
+    forced: bool = False
+    """The cluster has ``force_update_version``."""
+    standard_support_only: bool = False
 
 
 @dataclass(frozen=True)

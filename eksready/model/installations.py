@@ -87,6 +87,8 @@ class Workload:
     uid: str = ""
     selector: Mapping[str, str] = field(default_factory=dict)
     """The labels that all of its pods have."""
+    image_tag: str = ""
+    """Of its first container."""
     secrets: frozenset[str] = field(default=frozenset(), repr=False)
     """Values in its template or its configuration, to be withheld from any message that quotes them."""
 

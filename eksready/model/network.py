@@ -25,3 +25,5 @@ class Addresses:
     """Those of the cluster and of its node groups."""
     refused: Maybe[tuple[Pod, ...]] = ()
     """Pods that are still waiting, to which the CNI has failed to give an address."""
+    control_plane: frozenset[str] = frozenset()
+    """The IDs of the cluster's own subnets."""

@@ -38,6 +38,8 @@ class Topic(Enum):
     TIGHT_BUDGETS = auto()
     """The disruption budgets that allow no eviction now or may share a pod, with their pods."""
     WEBHOOKS = auto()
+    INSIGHTS = auto()
+    """EKS's upgrade insights."""
 
 
 class Part(NamedTuple):

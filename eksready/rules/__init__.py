@@ -1,6 +1,6 @@
 """The rules. Each is written once, and runs at synth, on a plan and against a live cluster."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from eksready.model.cluster import Cluster
@@ -14,11 +14,12 @@ RULES = discovery.in_order((*discovery.declared(), *OUTCOMES))
 """By name. Causes come before their effects."""
 
 
-def evaluate(cluster: Cluster) -> Report:
-    results = [result for rule in RULES.values() for result in _isolated(rule, cluster)]
+def evaluate(cluster: Cluster, only: Collection[Rule] = ()) -> Report:
+    chosen = only or RULES.values()
+    results = [result for rule in chosen for result in _isolated(rule, cluster)]
     if cluster.seen.is_whole and isinstance(cluster.seen.nodes, Unknown):
         results += [
-            NotChecked(x.name, cluster.address, cluster.seen.nodes.reason) for x in RULES.values() if x.needs_kubernetes
+            NotChecked(x.name, cluster.address, cluster.seen.nodes.reason) for x in chosen if x.needs_kubernetes
         ]
     return Report(
         _by_cause(cluster, (each for each in results if isinstance(each, Finding))),

@@ -30,7 +30,8 @@ VARIABLE = "EKSREADY_GUARD_SPEC"
 def to_data(spec: GuardInput) -> dict[str, Any]:
     """What synth writes. Its values may hold CDKTF's tokens, so the JSON is left to CDKTF."""
     optional = {
-        "upgrade": asdict(spec.upgrade) if spec.upgrade else None,
+        "upgrade": spec.upgrade
+        and _without_empty(asdict(spec.upgrade), "following", "forced", "standard_support_only"),
         "rollouts": [_without_empty(asdict(each), "shape", "forced") for each in spec.rollouts],
         "subnets": list(spec.subnets),
         "admins": list(spec.admins),

@@ -91,6 +91,9 @@ class Addon(Struct):
 class Upgrade(Struct):
     version: Text
     pins: dict[str, Text] | None = None
+    following: Texts = None
+    forced: bool | None = None
+    standard_support_only: bool | None = None
 
 
 class Rollout(Struct):

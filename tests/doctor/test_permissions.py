@@ -67,6 +67,16 @@ def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, t
     reader, repairer = credentials(cluster, "readers", READ), credentials(cluster, "repairers", READ, REPAIR)
     cluster.box.configure(enforce_iam=True)
 
+    # Before an upgrade. Nodes that trail the control plane give an insight whose details are read.
+    cluster.add_group("old", version="1.33")
+    report = doctor(cluster, "--upgrade-to=1.35", env=reader)
+    assert ("upgrade-insight" in {each["rule"] for each in report["findings"]}, report["not_checked"]) == (True, [])
+    upgrade = run_guard(cluster, tmp_path, "upgrade", upgrade={"version": "1.35"}, env=reader)
+    assert (upgrade.returncode, "not checked" in upgrade.output) == (0, False)
+    assert {"eks:DescribeInsight", "eks:DescribeClusterVersions"} <= calls_by(cluster, "readers")
+    cluster.call("delete_nodegroup", nodegroupName="old")
+    eventually(lambda: len(cluster.nodes()) == 1 and cluster.call("list_nodegroups")["nodegroups"] == ["system"])
+
     # A stuck NodeClaim, a driver that left its taint, and pods that crash, with a secret in their environment.
     cluster.add_addon("aws-efs-csi-driver")
     cluster.add_addon("aws-ebs-csi-driver", {"controller": {"env": [{"name": "TOKEN", "value": SECRET}]}}, "DEGRADED")
@@ -118,6 +128,9 @@ def test_what_may_not_be_read_is_not_checked(cluster, tmp_path):
     assert "iam:GetRole" in reasons["cluster-role-incomplete"]
     assert "eks:ListNodegroups" in reasons["compute-unhealthy"]
     assert "nodes is forbidden" in reasons["kubernetes"]
+
+    upgrade = run_guard(cluster, tmp_path, "upgrade", upgrade={"version": "1.35"}, env=stranger)
+    assert (upgrade.returncode, "eks:ListInsights" in upgrade.stdout) == (0, True)
 
     cluster.box.configure(enforce_iam=False)
     cluster.call("delete_access_entry", principalArn=f"{ROLE}strangers")

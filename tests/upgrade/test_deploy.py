@@ -1,6 +1,7 @@
 """Our own stack through an upgrade, changes that must delete nothing, and a plain destroy. The tests run in order."""
 
 import json
+import re
 
 import pytest
 
@@ -47,16 +48,37 @@ def add_strict_budget(cluster, **pod_spec):
     return eventually(lambda: cluster.ready_pods("app=db"))[0]["metadata"]
 
 
-def test_an_upgrade_stops_for_a_budget_and_lands_in_one_deploy_without_it(app, tmp_path):
+def test_an_upgrade_stops_for_an_insight_and_a_budget_and_lands_in_one_deploy_without_them(app, tmp_path):
     cluster = Driver(app.box, "main")
-    old, pod = versions(cluster), add_strict_budget(cluster)
+    old = versions(cluster)
+    # An add-on that the stack does not know of, in a version that ends at 1.33.
+    (listed,) = cluster.eks.describe_addon_versions(addonName="metrics-server", kubernetesVersion="1.33")["addons"]
+    cluster.add_addon("metrics-server", addonVersion=listed["addonVersions"][-1]["addonVersion"])
 
     app.write(stack("1.34"))
     terraform = app.synth()
+    by_terraform = terraform.apply(check=False)
+    by_eksready = app.run("eksready", "apply", f"-chdir={terraform.folder}", "-auto-approve", check=False)
+    terraform.run("plan", "-out=plan")
+    checked = app.run("eksready", "check", "--live", str(terraform.folder / "plan"), check=False)
+    for stopped in (by_terraform, by_eksready, checked):
+        assert (stopped.returncode, '"EKS add-on version compatibility" is in ERROR' in stopped.text) == (1, True)
+    assert "Stopped before applying this plan" in by_eksready.text
+    assert (app.calls(*CHANGES), cluster.describe()["version"]) == ([], "1.33")
+
+    bridge = re.search(r"metrics-server (\S+) runs on both 1.33 and 1.34", by_eksready.text)[1]
+    updated = cluster.update_addon("metrics-server", addonVersion=bridge)
+    eventually(lambda: updated()["status"] == "Successful")
+    assert (
+        "Cluster main is ready for Kubernetes 1.34" in app.run("eksready", "doctor", "main", "--upgrade-to=1.34").text
+    )
+    cure = app.calls(*CHANGES)
+
+    pod = add_strict_budget(cluster)
     stopped = terraform.apply(check=False)
     assert stopped.returncode == 1
     assert f"disruption budget default/db (maxUnavailable 0) holds pod default/{pod['name']}" in stopped.text
-    assert (app.calls(*CHANGES), cluster.describe()["version"], versions(cluster)) == ([], "1.33", old)
+    assert (app.calls(*CHANGES), cluster.describe()["version"], versions(cluster)) == (cure, "1.33", old)
 
     cluster.kubectl("delete", "pdb", "db")
     with sampling(lambda: len(cluster.ready_pods("k8s-app=kube-dns"))) as counts:
@@ -67,6 +89,8 @@ def test_an_upgrade_stops_for_a_budget_and_lands_in_one_deploy_without_it(app, t
     order = [each.parameters.get("addonName", each.operation) for each in app.calls(*CHANGES)]
     expected = ["UpdateClusterVersion", "kube-proxy", "UpdateNodegroupVersion", "UpdateNodegroupVersion", "coredns"]
     assert [each for each in order if each in expected] == expected
+    cluster.call("delete_addon", addonName="metrics-server")
+    eventually(lambda: "metrics-server" not in cluster.call("list_addons")["addons"])
     app.assert_settled("main", ADDONS)
 
     # EKS's default for 1.34 changes, as it does every few weeks.

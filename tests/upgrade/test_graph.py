@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.constructs.synth import Stack
+from tests.support.app import CORE
 
 PIN = "v1.12.4-eksbuild.1"
 
@@ -25,7 +26,7 @@ def test_each_check_comes_before_what_it_protects(built):
     assert output.waits(group.resource, "nodes-apps-rollout")
     assert output.spec("nodes-forced-rollout")["rollouts"][0]["forced"] is True
     gate = output.spec("cluster-upgrade")
-    assert gate["upgrade"] == {"version": "1.34", "pins": {"coredns": PIN}}
+    assert gate["upgrade"] == {"version": "1.34", "pins": {"coredns": PIN}, "following": sorted({*CORE} - {"coredns"})}
     assert [(each["group"], each["version"]) for each in gate["rollouts"]] == [("apps", "1.34")]
 
 

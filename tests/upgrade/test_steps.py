@@ -1,5 +1,7 @@
 """The upgrade and rollout steps, without Terraform."""
 
+import json
+
 import pytest
 
 from tests.doctor import clinic
@@ -139,3 +141,31 @@ def test_post_judges_an_update_by_the_pods(cluster, tmp_path):
     addon = {"name": "coredns", "declares_values": True, "timeouts": {"repair": 1, "health_lag": 1}}
     result = run_guard(cluster, tmp_path, "post", addon)
     assert (result.returncode, "Not healthy" in result.stderr) == (1, True)
+
+
+def test_insights_follow_from_old_kubelets_and_a_deprecated_api(cluster, tmp_path):
+    """It takes the control plane to 1.36, so it comes last."""
+    for version in ("1.35", "1.36"):
+        cluster.eks.update_cluster_version(name="main", version=version)
+    cluster.get("/apis/storage.k8s.io/v1beta1/volumeattributesclasses")
+
+    def guard(**more):
+        return run_guard(cluster, tmp_path, "upgrade", upgrade={"version": "1.37", **more})
+
+    stopped, forced = guard(), guard(forced=True)
+
+    assert (stopped.returncode, forced.returncode) == (1, 0)
+    for words in (
+        '"Deprecated APIs removed in Kubernetes v1.37" is in ERROR',
+        "/apis/storage.k8s.io/v1beta1/volumeattributesclasses is called",
+        '"Kubelet version skew" is in ERROR',
+        '"kube-proxy version skew" is in ERROR',
+        "Kubelets would trail 1.37",
+        "kube-proxy would trail 1.37",
+    ):
+        assert words in stopped.text and words in forced.text
+    fleet = clinic.run(cluster.box, "doctor", "--all", "--upgrade-to=1.37", "--format=sarif")
+    assert (
+        fleet.returncode,
+        "upgrade-insight" in {x["ruleId"] for x in json.loads(fleet.stdout)["runs"][0]["results"]},
+    ) == (1, True)

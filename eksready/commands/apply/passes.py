@@ -8,7 +8,7 @@ from pathlib import Path
 from eksready.clients.terraform.events import Progress, totals
 from eksready.clients.terraform.options import Options
 from eksready.clients.terraform.program import Terraform, TerraformError
-from eksready.commands.apply import bystanders, gate
+from eksready.commands.apply import bystanders, gate, upgrades
 from eksready.commands.apply.supervision import PassResult, Supervisor
 from eksready.commands.recover.planned import Planned, PlannedAddon, read_planned
 from eksready.commands.recover.recovery import Recovery
@@ -79,7 +79,7 @@ class Apply:
         plan = saved or folder / "plan"
         if not saved and self.terraform.interactive("plan", f"-out={plan}", *self.options.for_plan()):
             raise TerraformError(f"{self.terraform.name} plan failed, so nothing was applied.")
-        planned = self._read(plan)
+        planned = upgrades.with_readiness(self._read(plan), self.repairs, self.terraform.folder)
         self._show_review(planned, planned.review.findings)
         self._require_repairable(planned)
         self._require_access(planned)

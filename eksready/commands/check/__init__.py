@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from eksready import rules
+from eksready.analysis import upgrades
 from eksready.commands.check import secrets
 from eksready.commands.check.in_code import InCode
 from eksready.commands.check.suppressions import Suppression, suppress
@@ -58,7 +59,12 @@ def review(
 
             cluster = with_live(replace(planned, model=cluster), aws_only=aws_only)
             unconfirmed += _unconfirmed(planned, cluster)
-        report = code.placed(secrets.judged_discreetly(cluster, partial(_judged, live=live)), cluster)
+        report = secrets.judged_discreetly(cluster, partial(_judged, live=live))
+        if cluster.status and upgrades.step_of(cluster):
+            from eksready.commands.check.upgrading import with_readiness  # Deferred: likewise.
+
+            report = with_readiness(report, planned, aws_only=aws_only)
+        report = code.placed(report, cluster)
         findings += (_hedged(planned, each) for each in report.findings)
         inline += (replace(x, finding=_hedged(planned, x.finding), inline=True) for x in report.suppressed)
         not_checked += _worth_saying(report)

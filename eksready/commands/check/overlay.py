@@ -28,10 +28,13 @@ from eksready.sources.terraform.clusters import PlannedCluster
 _SHAPES_NODES = frozenset({"taint", "labels", "scaling_config", "launch_template", "desired_capacity", "max_size"})
 
 
+def aws_of(planned: PlannedCluster) -> Aws:
+    """Where the provider's settings are computed, the environment's credentials are used, and the ARN is checked."""
+    return Aws(known_or(planned.access, AwsAccess(known_or(planned.region, ""))))
+
+
 def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
-    # Where the provider's settings are computed, the environment's credentials are used, and the ARN is checked.
-    aws = Aws(known_or(planned.access, AwsAccess(known_or(planned.region, ""))))
-    cluster = planned.model
+    aws, cluster = aws_of(planned), planned.model
     leaves = cluster.change is not None and cluster.change.action is PlannedAction.DELETE
     if not creates(cluster.change) and not leaves and not isinstance(planned.name, Unknown) and planned.name:
         name = planned.name

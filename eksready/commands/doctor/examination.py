@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 from eksready.clients.aws import Aws, if_allowed
 from eksready.clients.connection import Connection
+from eksready.commands import readiness
+from eksready.commands.doctor import upgrade
 from eksready.model.calendar import Calendar
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Report
@@ -48,8 +50,10 @@ class Offers:
             return offer
 
 
-def examine(connection: Connection, offers: Offers | None = None) -> Examination:
+def examine(connection: Connection, offers: Offers | None = None, upgrade_to: str = "") -> Examination:
     offers = offers or Offers(connection.aws)
-    cluster = replace(observe(connection), calendar=offers.calendar())
-    cluster = replace(cluster, addons=tuple(replace(each, offer=offers.of(each.name)) for each in cluster.addons))
-    return Examination(cluster, unread.said_once(cluster, diagnose(cluster)))
+    cluster = readiness.with_offers(replace(observe(connection), calendar=offers.calendar()), offers.of)
+    report = unread.said_once(cluster, diagnose(cluster))
+    return Examination(
+        cluster, upgrade.with_readiness(connection, cluster, report, upgrade_to) if upgrade_to else report
+    )

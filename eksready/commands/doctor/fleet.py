@@ -8,6 +8,7 @@ from datetime import timedelta
 from eksready.clients.aws import MOST_AT_ONCE, Aws, asking
 from eksready.clients.connection import Connection
 from eksready.clock import Clock
+from eksready.commands.doctor import upgrade
 from eksready.commands.doctor.examination import Offers, examine
 from eksready.errors import InputError, UnreachableError
 from eksready.model.access import AwsAccess
@@ -46,17 +47,24 @@ class _Outcome:
 
 
 def survey(
-    places: Sequence[AwsAccess], clock: Clock, grace: timedelta, at_once: int = MOST_AT_ONCE, *, aws_only: bool = False
+    places: Sequence[AwsAccess],
+    clock: Clock,
+    grace: timedelta,
+    at_once: int = MOST_AT_ONCE,
+    *,
+    aws_only: bool = False,
+    upgrade_to: str = "",
 ) -> Survey:
     def turn(target: _Target) -> _Outcome:
-        return _examine(
-            target, (AwsOnlyConnection if aws_only else Connection)(target.aws, target.name, clock, grace=grace)
-        )
+        connect = AwsOnlyConnection if aws_only else Connection
+        return _examine(target, connect(target.aws, target.name, clock, grace=grace), upgrade_to)
 
     pool = ThreadPoolExecutor(at_once)
     try:
         listings = list(pool.map(_targets, places))
         targets = [target for each in listings if isinstance(each, list) for target in each]
+        if upgrade_to and targets:
+            upgrade.require_a_version(targets[0].offers.calendar(), upgrade_to)
         outcomes = list(pool.map(turn, targets))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # On Ctrl-C, what has not begun is dropped.
@@ -83,9 +91,9 @@ def _targets(access: AwsAccess) -> list[_Target] | _Outcome:
     return [_Target(aws, offers, name, f"{place}/{name}") for name in names]
 
 
-def _examine(target: _Target, connection: Connection) -> _Outcome:
+def _examine(target: _Target, connection: Connection, upgrade_to: str) -> _Outcome:
     try:
-        report = examine(connection, target.offers).report
+        report = examine(connection, target.offers, upgrade_to).report
     except InputError:
         return _Outcome(_unchecked(target.label, "it has been deleted since it was listed"))
     except UnreachableError as error:

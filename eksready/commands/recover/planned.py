@@ -71,6 +71,7 @@ class Planned:
     document: Mapping[str, Any]
     review: Report
     addons: Mapping[str, PlannedAddon]
+    clusters: tuple[PlannedCluster, ...] = ()
 
     @property
     def has_changes(self) -> bool:
@@ -121,7 +122,7 @@ def read_planned(document: dict[str, Any], folder: Path) -> Planned:
         for cluster in plan.clusters
         for addon in cluster.model.addons
     }
-    return Planned(document, reviewed.report, addons)
+    return Planned(document, reviewed.report, addons, tuple(plan.clusters))
 
 
 def _updates(addon: Addon, entry: Mapping[str, Any] | None) -> frozenset[str]:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import health, installations, stuck_nodes
+from eksready.analysis import health, installations, stuck_nodes, upgrades
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.installations import Pod
@@ -14,6 +14,7 @@ NAME = "addresses-exhausted"
 # The CNI asks for a prefix of 16 addresses, or for an interface's worth, at a time.
 _LOW = 16
 _ALMOST_NONE = 3
+_FOR_AN_UPGRADE = 5
 _FIX = "add subnets or a secondary CIDR for the nodes, or lower the CNI's WARM_IP_TARGET so that it holds fewer spare"
 
 
@@ -32,6 +33,32 @@ def check(cluster: Cluster) -> Iterator[Result]:
     elif cluster.spec.ip_family != "ipv6" and (full := [each for each in own if each.free < _ALMOST_NONE]):
         message = "New nodes and pods may get no IP address."
         yield Finding(NAME, Severity.WARNING, cluster.address, message, tuple(map(str, full)), _FIX)
+
+
+def before_upgrade(cluster: Cluster) -> Iterator[Result]:
+    """Whether there is room for the new control plane's interfaces, and for the nodes that a rollout adds."""
+    step, addresses = upgrades.step_of(cluster), cluster.seen.addresses
+    if step is None or addresses is None:
+        return
+    if isinstance(addresses.subnets, Unknown):
+        yield NotChecked(NAME, cluster.address, addresses.subnets.reason)
+        return
+    own = [each for each in addresses.subnets if each.id in addresses.control_plane]
+    if len({each.zone for each in own}) < 2:
+        yield NotChecked(NAME, cluster.address, "EC2 does not show the cluster's subnets in two zones")
+    elif len({each.zone for each in own if each.free >= _FOR_AN_UPGRADE}) < 2:
+        message = f"The upgrade to 1.{step.target} needs {_FOR_AN_UPGRADE} free addresses in each of two zones."
+        fix = "free some addresses, or first give the cluster roomier subnets in the same zones, in an apply of its own"
+        yield Finding(NAME, Severity.ERROR, cluster.address, message, tuple(map(str, own)), fix)
+    for group in cluster.node_groups:
+        subnets = [each for each in addresses.subnets if each.id in known_or(group.spec.subnet_ids, ())]
+        # EKS launches up to two nodes for each zone before it drains one. In IPv6, pods take no IPv4 address.
+        surge = 2 * len({each.zone for each in subnets})
+        needed = surge * (1 if cluster.spec.ip_family == "ipv6" else _LOW)
+        if group.managed and known_or(group.spec.desired_size, 1) and sum(each.free for each in subnets) < needed:
+            message = f"Node group {group.name} may lack addresses for the nodes that replace its own."
+            evidence = f"EKS adds up to {surge} nodes at a time, which with their pods take about {needed}"
+            yield Finding(NAME, Severity.WARNING, group.address, message, (evidence, *map(str, subnets)), _FIX)
 
 
 def _refusals(cluster: Cluster, refused: tuple[Pod, ...], subnets: list[Subnet]) -> Finding:
@@ -71,7 +98,8 @@ RULE = Rule(
     "Pods cannot get an IP address, or the nodes' subnets are full.",
     "This joins the CNI's refusals, for pods that are still waiting, to the free addresses of the subnets. It is an "
     "error when a subnet is full or a pod has waited past the grace period. A full subnet that has refused nothing yet "
-    "gives a warning.",
+    "gives a warning. Before an upgrade, it is an error if the control plane lacks five free addresses in each of two "
+    "zones, and a warning if a managed group has little room for the nodes that its rollout adds.",
     check,
     concern=Concern.COMPUTE,
 )

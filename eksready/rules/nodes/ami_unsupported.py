@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
+from eksready.analysis import upgrades
 from eksready.analysis.versions import minor
 from eksready.catalogue import instances
-from eksready.model.changes import creates, keeps
+from eksready.model.changes import creates, keeps, updates
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.findings import Finding, NotChecked, Severity
@@ -21,6 +22,8 @@ _SUCCESSORS = {
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
+    if (step := upgrades.step_of(cluster)) and step.target > _LAST_WITH_AL2:
+        yield from _left_behind(cluster, step.target)
     for group in cluster.node_groups:
         if group.change is None or keeps(group.change) or isinstance(group.spec.ami_type, Unknown):
             continue
@@ -39,6 +42,24 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 (f"the image is for {built_for}, and {', '.join(others)} is not",),
                 "use an ami_type and instance types of one architecture",
             )
+
+
+def _left_behind(cluster: Cluster, target: int) -> Iterator[Finding]:
+    """Amazon Linux 2 that the upgrade does not touch: in a group's AMI type, or on nodes with an image of their own."""
+    old = (each for each in known_or(cluster.seen.nodes, ()) if each.os_image == "Amazon Linux 2")
+    found = {address: upgrades.counted(nodes) for address, nodes in upgrades.by_owner(cluster, old).items()}
+    found.pop(upgrades.FARGATE, None)
+    for group in cluster.node_groups:
+        if creates(group.change) or updates(group.change, "version"):
+            found.pop(group.address, None)
+        elif group.spec.ami_type in _SUCCESSORS:
+            found[group.address] = f"its AMI type is {group.spec.ami_type}"
+    for address, evidence in found.items():
+        message = (
+            f"Amazon Linux 2 nodes cannot follow the cluster to 1.{target}: their images end at 1.{_LAST_WITH_AL2}."
+        )
+        fix = "before the upgrade, move them to AL2023 or Bottlerocket"
+        yield Finding(NAME, Severity.WARNING, address, message, (evidence,), fix)
 
 
 def _al2(cluster: Cluster, group: NodeGroup, ami_type: str) -> Iterator[Result]:
@@ -63,7 +84,8 @@ def _al2(cluster: Cluster, group: NodeGroup, ami_type: str) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "A node group's AMI type does not exist for its Kubernetes version or its instances.",
-    "There are no Amazon Linux 2 images from Kubernetes 1.33, and an image boots on one processor architecture only.",
+    "There are no Amazon Linux 2 images from Kubernetes 1.33, and an image boots on one processor architecture only. "
+    "Amazon Linux 2 nodes that an upgrade would leave behind give a warning.",
     check,
     concern=Concern.REQUEST,
 )

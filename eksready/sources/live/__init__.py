@@ -15,6 +15,7 @@ from eksready.sources.live import (
     budgets,
     compute,
     grants,
+    insights,
     installations,
     joining,
     nodes,
@@ -45,6 +46,7 @@ _READERS = (
     webhooks.with_webhooks,
     updates.with_update_errors,
     addresses.with_addresses,
+    insights.with_insights,
 )
 
 

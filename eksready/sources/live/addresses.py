@@ -19,17 +19,13 @@ _NO_ADDRESS = ("failed to assign an ip address", "no available ip")
 def with_addresses(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
     if not scope.has(Topic.ADDRESSES):
         return cluster
-    return replace(
-        cluster,
-        status=replace(
-            cluster.seen, addresses=Addresses(if_allowed(lambda: _subnets(connection, cluster)), _refused(connection))
-        ),
-    )
+    own = frozenset(connection.description.get("resourcesVpcConfig", {}).get("subnetIds", ()))
+    ids = own.union(*(known_or(group.spec.subnet_ids, ()) for group in cluster.node_groups))
+    addresses = Addresses(if_allowed(lambda: _subnets(connection, ids)), _refused(connection), own)
+    return replace(cluster, status=replace(cluster.seen, addresses=addresses))
 
 
-def _subnets(connection: Connection, cluster: Cluster) -> tuple[Subnet, ...]:
-    ids = {each for group in cluster.node_groups for each in known_or(group.spec.subnet_ids, ())}
-    ids.update(connection.description.get("resourcesVpcConfig", {}).get("subnetIds", ()))
+def _subnets(connection: Connection, ids: frozenset[str]) -> tuple[Subnet, ...]:
     if not ids:
         return ()
     # A filter, since naming a subnet that has been deleted would fail the whole call.

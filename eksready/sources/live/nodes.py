@@ -41,6 +41,7 @@ def node_from(item: Json, now: datetime) -> Node:
     labels = metadata.get("labels") or {}
     allocatable = (item.get("status") or {}).get("allocatable") or {}
     ready, age = condition_of(item, "Ready"), age_of(metadata.get("creationTimestamp"), now)
+    system = (item.get("status") or {}).get("nodeInfo") or {}
     is_ready = ready.get("status") == "True"
     return Node(
         name=metadata["name"],
@@ -62,6 +63,8 @@ def node_from(item: Json, now: datetime) -> Node:
         uid=metadata.get("uid", ""),
         deleting="deletionTimestamp" in metadata,
         protected=any((metadata.get("annotations") or {}).get(key) == "true" for key in _PROTECTIONS),
+        kubelet=system.get("kubeletVersion", ""),
+        os_image=system.get("osImage", ""),
     )
 
 

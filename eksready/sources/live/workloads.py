@@ -163,8 +163,10 @@ def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workloa
         condition_of(item, "ReplicaFailure"),
     )
     refusal = failure.get("message", "") if failure.get("status") == "True" else ""
+    image = next((each.get("image", "") for each in spec["template"]["spec"].get("containers") or ()), "")
     return Workload(
         kind=kind,
+        image_tag=image.partition("@")[0].rpartition("/")[2].partition(":")[2],
         name=metadata["name"],
         pod=manifests.pod_spec(metadata["namespace"], spec["template"]),
         desired=desired,

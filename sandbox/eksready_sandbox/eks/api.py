@@ -16,14 +16,14 @@ from botocore.validate import ParamValidator
 from werkzeug.wrappers import Request, Response
 
 from eksready_sandbox.aws.account import Caller
-from eksready_sandbox.eks import access, addons, clusters, fargate, nodegroups, pod_identity, tags, updates
+from eksready_sandbox.eks import access, addons, clusters, fargate, insights, nodegroups, pod_identity, tags, updates
 from eksready_sandbox.eks.call import Call
 from eksready_sandbox.eks.errors import EksError, access_denied, invalid_parameter, invalid_request
 from eksready_sandbox.json_types import Json
 from eksready_sandbox.world import World
 
 # An operation is handled by the function of its name, such as `create_addon`, in one of these.
-_HANDLERS = (access, addons, clusters, fargate, nodegroups, pod_identity, tags, updates)
+_HANDLERS = (access, addons, clusters, fargate, insights, nodegroups, pod_identity, tags, updates)
 
 
 class EksApi:

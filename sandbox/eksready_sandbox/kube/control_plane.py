@@ -198,6 +198,8 @@ class ControlPlane:
                 "--enable-aggregator-routing",
                 "--allow-privileged",
                 "--enable-priority-and-fairness=false",
+                # A deprecated API that can be called, for the upgrade insights. Kubernetes 1.37 removes it.
+                "--runtime-config=storage.k8s.io/v1beta1=true",
                 "--profiling=false",
             )
             with contextlib.closing(Kube(self.port, self.folder)) as kube:
