@@ -321,7 +321,7 @@ def test_a_fleet_is_examined_at_once_and_outlives_its_bad_clusters(monkeypatch):
     names, tries = ["broken", "denied", "ill", "throttled"], []
     together = threading.Barrier(len(names), timeout=20)
 
-    def examine(connection, _offers):
+    def examine(connection, *_):
         name = connection.name
         tries.append(name)
         if tries.count(name) == 1:
