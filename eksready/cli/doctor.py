@@ -92,7 +92,7 @@ def doctor(
         if upgrade_to:
             upgrade.require_an_upgrade(connection, upgrade_to)
             upgrade.require_a_version(offers.calendar(), upgrade_to)
-        found = examination.examine(connection, offers, upgrade_to)
+        found = examination.examine(connection, offers, offers.calendar(), upgrade_to)
         status = emit(found.report, format, outputs, scope=f"cluster {cluster}")
         sys.exit(status or (UnreachableError.exit_status if lacks_access(found.report) else 0))
     survey = fleet.survey(places, SystemClock(), grace, aws_only=aws_only, upgrade_to=upgrade_to)

@@ -333,7 +333,8 @@ def test_a_fleet_is_examined_at_once_and_outlives_its_bad_clusters(monkeypatch):
         connection.description = {"arn": name}
         return SimpleNamespace(report=Report((Finding("no-compute", Severity.ERROR, "coredns", "Nowhere."),)))
 
-    monkeypatch.setattr(fleet, "_targets", lambda _: [fleet._Target(None, None, name, name) for name in names])
+    offers = SimpleNamespace(calendar=lambda: None)
+    monkeypatch.setattr(fleet, "_targets", lambda _: [fleet._Target(None, offers, name, name) for name in names])
     monkeypatch.setattr(fleet, "examine", examine)
     survey = fleet.survey([AwsAccess()], SystemClock(), HOUR)
 

@@ -54,3 +54,13 @@ def test_a_pin_computed_from_the_cluster_makes_no_cycle(tmp_path):
     cluster.add_node_group("apps")
     cluster.add_addon("kube-proxy", version=f"v{cluster.resource.version}.0-eksbuild.2")
     assert stack.synth().spec("cluster-upgrade")["upgrade"]["pins"] == {}
+
+
+def test_the_guard_is_told_of_force_and_of_the_upgrade_policy(tmp_path):
+    stack = Stack(tmp_path)
+    cluster = stack.cluster()
+    cluster.add_node_group("apps")
+    cluster.resource.force_update_version = True
+    cluster.resource.put_upgrade_policy(support_type="STANDARD")
+    upgrade = stack.synth().spec("cluster-upgrade")["upgrade"]
+    assert (upgrade["forced"], upgrade["standard_support_only"]) == (True, True)

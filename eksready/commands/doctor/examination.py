@@ -50,9 +50,11 @@ class Offers:
             return offer
 
 
-def examine(connection: Connection, offers: Offers | None = None, upgrade_to: str = "") -> Examination:
-    offers = offers or Offers(connection.aws)
-    cluster = readiness.with_offers(replace(observe(connection), calendar=offers.calendar()), offers.of)
+def examine(
+    connection: Connection, offers: Offers, calendar: Calendar | None = None, upgrade_to: str = ""
+) -> Examination:
+    """Without a calendar, the support of the cluster's version is not judged."""
+    cluster = readiness.with_offers(replace(observe(connection), calendar=calendar), offers.of)
     report = unread.said_once(cluster, diagnose(cluster))
     return Examination(
         cluster, upgrade.with_readiness(connection, cluster, report, upgrade_to) if upgrade_to else report

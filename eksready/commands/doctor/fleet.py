@@ -93,7 +93,7 @@ def _targets(access: AwsAccess) -> list[_Target] | _Outcome:
 
 def _examine(target: _Target, connection: Connection, upgrade_to: str) -> _Outcome:
     try:
-        report = examine(connection, target.offers, upgrade_to).report
+        report = examine(connection, target.offers, target.offers.calendar(), upgrade_to).report
     except InputError:
         return _Outcome(_unchecked(target.label, "it has been deleted since it was listed"))
     except UnreachableError as error:
