@@ -177,10 +177,14 @@ def test_every_addon_runs_once_it_tolerates_the_node(box, cluster):
     assert cluster.add_addon("adot", TOLERATED, "CREATE_FAILED")["health"]["issues"][0]["code"] == "K8sResourceNotFound"
     role = make_role(box, "storage", "pods.eks.amazonaws.com", "service-role/AmazonEBSCSIDriverPolicy")
     sections = ("controller", "manager", "webhook", "cainjector")
-    values = json.dumps(TOLERATED | dict.fromkeys(sections, TOLERATED))
+    spaces = {"jupyter-k8s": {"controllerManager": TOLERATED}}
+    values = json.dumps(TOLERATED | dict.fromkeys(sections, TOLERATED) | spaces)
     pages = cluster.eks.get_paginator("describe_addon_versions").paginate(kubernetesVersion="1.34", maxResults=5)
     names = [addon["addonName"] for page in pages for addon in page["addons"] if addon["addonName"] != "adot"]
-    assert len(names) == 17
+    assert len(names) == 29
+    # These need cert-manager, and no key gives the HyperPod operators tolerations.
+    later = [name for name in names if "sagemaker" in name or "privateca" in name]
+    names = [name for name in names if name not in later]
     for name in names:
         identities = [{"serviceAccount": "ebs-csi-controller-sa", "roleArn": role}] if "ebs" in name else []
         cluster.call(
@@ -193,6 +197,10 @@ def test_every_addon_runs_once_it_tolerates_the_node(box, cluster):
     for name in names:
         cluster.await_addon(name, "ACTIVE")
     assert outcome(cluster.update_addon("adot")) == "Successful"
+    for name in later:
+        cluster.call("create_addon", addonName=name, configurationValues=values)
+    for name in later:
+        cluster.await_addon(name, "DEGRADED" if "hyperpod" in name else "ACTIVE")
 
 
 def test_preserve_keeps_the_workload(cluster):
