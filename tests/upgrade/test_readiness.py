@@ -340,10 +340,9 @@ def test_doctor_says_what_is_no_upgrade(doctor, which, version, status, words):
     assert (result.exit_code, words in result.output) == (status, True)
 
 
-def test_the_guard_and_doctor_note_extended_support(doctor, monkeypatch):
+def test_the_guard_and_doctor_note_extended_support(world, monkeypatch):
     monkeypatch.setenv("TEST_TODAY", "2027-01-02")
     stops, shown = guard()
     assert (stops, shown.startswith("note  extended-support"), "since 2026-12-02" in shown) == (False, True, True)
     assert ("$0.60" in shown, "$" in guard(standard_support_only=True)[1]) == (True, False)
-    result = doctor("main")
-    assert (result.exit_code, "since 2026-07-29" in result.output) == (0, True)
+    assert "1.33 has been in extended support since 2026-07-29" in run("doctor", "main").output
