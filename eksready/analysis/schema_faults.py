@@ -85,7 +85,12 @@ def _key_hint(fault: Fault, root: Schema) -> str:
         return f"try {places}"
     if isinstance(fault.value, Mapping) and fault.value and fault.value.keys() <= set(beside):
         return "what it holds belongs one level up"
-    if meant := nearest(key, beside, 0.7) or _closest(here, [x for x in paths if is_near(key, x[-1], most=2)]):
+    shortened = [each for each in beside if len(key) > 2 and each.lower().startswith(key.lower())]
+    if (
+        meant := nearest(key, shortened, 0)
+        or nearest(key, beside, 0.7)
+        or _closest(here, [x for x in paths if is_near(key, x[-1], most=2)])
+    ):
         return f"try {meant}"
     return f"the keys here are {some(sorted(beside), 15)}" if beside else "this version takes none here"
 

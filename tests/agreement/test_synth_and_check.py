@@ -9,11 +9,13 @@ from cdktf import App
 from eksready import rules
 from eksready.commands.check import review
 from eksready.model.findings import Severity
+from eksready.model.installations import DEFAULT_VERSION
 from eksready.model.transition import Transition
 from eksready.sources.terraform.plan_files import read_plans
 from stacks.examples import STACKS
 from tests.agreement.at_synth import evaluations
 from tests.agreement.random_clusters import add_cluster, empty_stack
+from tests.support.models import changed
 from tests.support.terraform import Terraform
 
 
@@ -37,7 +39,13 @@ def without_the_plan(cluster):
         name: tuple(replace(each, change=None) for each in getattr(cluster, name))
         for name in ("addons", "node_groups", "fargate_profiles")
     }
+    parts["addons"] = tuple(map(without_the_default_version, parts["addons"]))
     return replace(cluster, change=None, transition=Transition(), **parts)
+
+
+def without_the_default_version(addon):
+    """Only a plan has EKS's answer to the data source."""
+    return changed(addon, version=DEFAULT_VERSION) if addon.spec.looked_up_for else addon
 
 
 def assert_agreement(made, checked):

@@ -123,8 +123,10 @@ def test_a_name_that_eks_denies_is_an_error(name):
     }
 
 
-def lookup(version, kubernetes="1.34"):
-    change, block = resource("aws_eks_addon_version.this", addon_name="coredns", version=version)
+def lookup(version, kubernetes="1.34", most_recent=True):
+    change, block = resource(
+        "aws_eks_addon_version.this", addon_name="coredns", version=version, most_recent=most_recent
+    )
     change["change"]["after"]["kubernetes_version"] = kubernetes
     change["change"]["actions"] = ["read"]
     asking = addon(values={"replicaCount": 2}, addon_version=version, refers={"addon_version": LOOKUP})
@@ -144,6 +146,7 @@ VERSIONS = {
     "unseen, from a data source": ("1.34", lookup(UNSEEN), {NO_SCHEMA}),
     "from a data source for another Kubernetes": ("1.34", lookup(RETIRED, "1.27"), {ERROR}),
     "from a data source that is read late": ("1.34", lookup(UNKNOWN), set()),
+    "the default, from one that is read late": ("1.34", lookup(UNKNOWN, most_recent=False), set()),
     "known only after apply": ("1.34", [LATE_NODE, addon(values="", **LATE_VERSION)], {UNCHECKED}),
     "the default": ("1.36", [addon(values={"replicaCount": 2})], set()),
     "the default, beyond the facts": ("1.37", [addon(values={"replicaCount": 2})], {NO_SCHEMA}),
@@ -192,6 +195,7 @@ def test_what_is_not_checked_brings_its_own_advice():
         ("coredns", {"minReplicas": 2}, "minReplicas: no such key; try autoScaling.minReplicas"),
         ("coredns", {"coredns": {"replicaCount": 3}}, "coredns: no such key; what it holds belongs one level up"),
         ("coredns", {"autoScaling.enabled": True}, "autoScaling.enabled: no such key; nest its parts"),
+        ("coredns", {"resources": {"limits": {"mem": "1Gi"}}}, "resources.limits.mem: no such key; try memory"),
         ("coredns", {"flavour": 1}, "flavour: no such key; the keys here are affinity, "),
         ("coredns", {"replicaCount": "3"}, "replicaCount: must be of type integer; remove the quotes"),
         ("coredns", {"autoScaling": {"minReplicas": 2}}, "autoScaling: needs enabled"),
@@ -217,6 +221,11 @@ def test_wrong_values_get_their_likely_meaning(name, values, line):
     assert finding.severity == ("error" if finding.rule == "configuration-misplaced" else "warning")
     pinned = judged(addon(name, values, addon_version=offers.offer(name).defaults["1.34"]))
     assert "error configuration-schema" in raised(pinned)
+
+
+def test_a_long_list_of_faults_is_cut_short():
+    (finding,) = judged(addon(values={f"key{number}": 1 for number in range(100)})).findings
+    assert finding.evidence[30:] == ("and 70 more",)
 
 
 def test_values_that_eks_has_accepted_are_not_judged_again():

@@ -14,6 +14,8 @@ from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "configuration-schema"
 
+_MOST_SHOWN = 30
+
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
@@ -51,7 +53,8 @@ def _unconfigured(cluster: Cluster, addon: Addon) -> Iterator[Finding]:
 
 
 def _refused(cluster: Cluster, addon: Addon, verdict: schemas.Verdict) -> Iterator[Finding]:
-    lines = sorted({schema_faults.described(each, verdict.schema) for each in verdict.faults})
+    lines = sorted({schema_faults.described(each, verdict.schema) for each in verdict.faults[:_MOST_SHOWN]})
+    lines += [f"and {len(verdict.faults) - _MOST_SHOWN} more"] if verdict.faults[_MOST_SHOWN:] else []
     if lines and not verdict.is_certain:
         # What is an error under another rule needs no warning too.
         said = [*misplaced.reported(cluster, addon), *(path for path, _ in configuration_faults(addon))]

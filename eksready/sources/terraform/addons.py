@@ -45,9 +45,7 @@ def addon_from(
         values = values if written is None else _as_far_as_written(name, written)
     else:
         values, fault = _parsed(text)
-    version = resource["addon_version"].text()
-    if version == "" or (resource["addon_version"].is_unknown and tracer.declares(resource, "addon_version") is False):
-        version = DEFAULT_VERSION
+    version, looked_up_for = _version(resource, tracer)
     namespace = known_or(resource["namespace_config"]["namespace"].text(), "")
     identity, grants = _identity(resource, name, namespace, associations, tracer, roles)
     if identity is Identity.NONE:
@@ -63,7 +61,7 @@ def addon_from(
             version=version,
             configuration=values,
             written=written if isinstance(values, Unknown) else None,
-            looked_up_for=_looked_up_for(resource, version, tracer),
+            looked_up_for=looked_up_for,
             declared=declared,
             identity=identity,
             namespace=namespace,
@@ -96,16 +94,21 @@ def addon_from(
     )
 
 
-def _looked_up_for(resource: Resource, version: Maybe[str], tracer: Tracer) -> Maybe[str]:
-    if version == DEFAULT_VERSION or not tracer.resources.all(_LOOKUP):
-        return ""
-    for lookup in tracer.origin(resource, "addon_version", _LOOKUP).resources:
-        answer = lookup["version"].text()
-        if isinstance(version, Unknown) and not known_or(answer, ""):
-            return version
-        if answer == version and lookup.identifier("addon_name") == resource.identifier("addon_name"):
-            return lookup.identifier("kubernetes_version")
-    return ""
+def _version(resource: Resource, tracer: Tracer) -> tuple[Maybe[str], Maybe[str]]:
+    """With the Kubernetes version for which a data source has it from EKS, if one does."""
+    value = resource["addon_version"]
+    version = value.text()
+    if version == "" or (value.is_unknown and tracer.declares(resource, value.name) is False):
+        return DEFAULT_VERSION, ""
+    for lookup in tracer.origin(resource, value.name, _LOOKUP).resources if tracer.resources.all(_LOOKUP) else ():
+        if lookup.identifier("addon_name") not in ("", resource.identifier("addon_name")):
+            continue
+        if isinstance(version, Unknown) and not lookup.identifier("version"):
+            newest = lookup["most_recent"]
+            return (version, version) if newest.is_unknown or newest.raw else (DEFAULT_VERSION, "")
+        if lookup.identifier("version") == version:
+            return version, lookup.identifier("kubernetes_version")
+    return version, ""
 
 
 def _as_far_as_written(name: str, values: Mapping[str, Any]) -> Maybe[Mapping[str, Any]]:

@@ -47,7 +47,7 @@ PROVED, SUSPECTED = ({DNS: each, METRICS: each} for each in ("error", "warning")
 @pytest.fixture(scope="module")
 def planned(module_sandbox, tmp_path_factory):
     folder = tmp_path_factory.mktemp("planned")
-    roots.write(folder, {"main.tf": MAIN, "metrics.yaml": "args: ['${role}']\n"})
+    roots.write(folder, {"main.tf": MAIN, "metrics.yaml": "podAnnotations: {role: '${role}'}\n"})
     return roots.plan(module_sandbox(), folder)
 
 
@@ -96,7 +96,7 @@ def test_a_binary_plan_has_its_own_code(root, planned, monkeypatch):
     report = roots.check(root, "tfplan")
     assert (verdicts(report), roots.unused(report)) == (PROVED, [])
     # It has no copy of a template, so one that has changed since tells nothing.
-    (root / "metrics.yaml").write_text("args: ['${role}']\ntolerations: [{operator: Exists}]\n")
+    (root / "metrics.yaml").write_text("podAnnotations: {role: '${role}'}\ntolerations: [{operator: Exists}]\n")
     os.utime(root / "metrics.yaml", (time.time() + 5,) * 2)
     assert verdicts(roots.check(root, "tfplan")) == {DNS: "error", METRICS: "warning"}
 
