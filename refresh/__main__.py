@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from eksready.catalogue.facts import FOLDER
-from refresh import addons, calendar, instances, output, policies
+from refresh import addons, calendar, eks_api, instances, output, policies
 
 
 @click.command()
@@ -20,6 +20,7 @@ from refresh import addons, calendar, instances, output, policies
 def main(recorded: Path | None, as_of: datetime | None) -> None:
     tables = {
         **calendar.tables(),
+        **eks_api.tables(),
         **instances.tables(),
         **policies.tables(),
     }

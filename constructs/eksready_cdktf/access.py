@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from eksready.model.requests import Kind, Principal
 from eksready_cdktf import arguments, terraform
 from eksready_cdktf.account import Account
+from eksready_cdktf.admission import admit
 from eksready_cdktf.binding import (
     Construct,
     TerraformResource,
@@ -18,22 +20,10 @@ Entry = eks_access_entry.EksAccessEntry
 
 
 def checked_principal(what: str, principal: arguments.HasArn | str) -> str:
-    expected = (
-        "an IAM role or user, such as 'arn:aws:iam::111122223333:role/admin'. "
-        "EKS takes neither a session nor a service-linked role"
-    )
-    return arguments.arn(what, principal, "iam", r"(root|(role(?!/aws-service-role/)|user)/\S+)", expected)
-
-
-def errors_of(scope: Construct, cluster: eks_cluster.EksCluster) -> list[str]:
-    if terraform.block(terraform.body(cluster), "access_config").get("authentication_mode") != "CONFIG_MAP":
-        return []
-    return [
-        f"{each.node.path} is an access entry, and EKS refuses those while authentication_mode is 'CONFIG_MAP'. "
-        "Write 'API_AND_CONFIG_MAP', which still reads aws-auth."
-        for each in scope.node.find_all()
-        if isinstance(each, Entry)
-    ]
+    expected = "an IAM role or user, such as 'arn:aws:iam::111122223333:role/admin'"
+    arn = arguments.arn(what, principal, "(iam|sts)", r"\S+", expected)
+    admit(what, Kind.ACCESS_ENTRY, {}, principal=Principal("" if terraform.has_tokens(arn) else arn))
+    return arn
 
 
 class Entries:
@@ -83,8 +73,8 @@ class Entries:
             arguments.matching(f"{owner}: a policy", policy, r"A\w+Policy", "a name such as 'AmazonEKSViewPolicy'")
         if namespaces is not None and not arguments.strings(f"{owner}: namespaces", namespaces, '["web"]') and policies:
             raise ValueError(f"{owner}: namespaces is empty. Name some, or leave it out for the whole cluster.")
-        for group in arguments.strings(f"{owner}: groups", groups, '["developers"]'):
-            arguments.matching(f"{owner}: a group", group, r"(?!system:).+", "one that does not start with system:")
+        groups = arguments.strings(f"{owner}: groups", groups, '["developers"]')
+        admit(owner, Kind.ACCESS_ENTRY, {"kubernetes_groups": groups})
         if not policies and (namespaces or not groups):
             raise ValueError(f"{owner}: it has no policy. Write policies=['AmazonEKSViewPolicy'], or only groups.")
         entry = self.add(f"access-{name}", arn)

@@ -7,12 +7,9 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Protocol
 
+from eksready.model.scheduling import LABEL_KEY, LABEL_VALUE
 from eksready_cdktf.terraform import has_tokens, is_list_token, is_map_token, literal
 
-_LABEL_NAME = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
-_LABEL_KEY = rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_LABEL_NAME}"
-# The kubelet may not set these on its own node, and exits if it is asked to.
-_RESERVED_LABEL = r"(?!(node|kubelet)\.kubernetes\.io/)(.*\.)?(kubernetes\.io|k8s\.io|eks\.amazonaws\.com)/.*"
 _MOST_TAGS = 40  # Of AWS's 50, which leaves room for ours and for those that EKS adds.
 
 
@@ -164,17 +161,15 @@ def plain(value: Any) -> Any:
 
 
 def label_key(what: str, value: object) -> str:
-    return matching(what, value, _LABEL_KEY, "a Kubernetes label key, such as 'team' or 'example.com/team'")
+    return matching(what, value, LABEL_KEY, "a Kubernetes label key, such as 'team' or 'example.com/team'")
 
 
 def label_value(what: str, value: object) -> str:
-    return matching(what, value, f"({_LABEL_NAME})?", "a string of up to 63 letters, digits, -, _ and .")
+    return matching(what, value, LABEL_VALUE, "a string of up to 63 letters, digits, -, _ and .")
 
 
 def node_labels(owner: str, labels: Mapping[str, str] | None) -> dict[str, str]:
     for key, value in mapping(f"{owner}: labels", labels, "{'team': 'web'}").items():
         label_key(f"{owner}: a label's key", key)
         label_value(f"{owner}: the label {key}", value)
-        if re.fullmatch(_RESERVED_LABEL, key):
-            raise ValueError(f"{owner}: the label {key} is reserved, and nodes that claim it do not join. Rename it.")
     return dict(sorted((labels or {}).items()))

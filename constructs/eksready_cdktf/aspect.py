@@ -14,7 +14,7 @@ from eksready.model.installations import Identity
 from eksready.model.timeouts import Deadlines, Timeouts, deadlines_of
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.lock import Lock
-from eksready_cdktf import addon, arguments, guard, review, sequencing, terraform, written_values
+from eksready_cdktf import addon, arguments, guard, review, sequencing, stack_review, terraform, written_values
 from eksready_cdktf.account import Account, AwsProvider
 from eksready_cdktf.binding import (
     Annotations,
@@ -72,6 +72,7 @@ class GuardAddons:
 
     def _adopt(self, stack: TerraformStack) -> None:
         scope, parts = Construct(stack, _ID), stack.node.find_all()
+        stack_review.add(stack)
         # A resource may name its cluster by text, or by either of two attributes.
         clusters = {
             spelling: each

@@ -330,12 +330,11 @@ class Cluster(ClusterBase):
         :param role: Your own pod execution role. Default: a new one, which the cluster's profiles share.
         """
         owner = self._claim("Fargate profile", name)
-        fargate.check_name(owner, name)
         profile = FargateProfile(
             self,
             name,
             site=self._site,
-            selectors=fargate.checked_selectors(owner, namespaces, labels),
+            selectors=fargate.checked_selectors(owner, name, namespaces, labels),
             subnet_ids=checked_subnets(owner, self._site, subnet_ids),
             role=self._brought(f"Fargate profile {name}: role", role) or self._fargate_role,
         )
@@ -518,7 +517,6 @@ class Cluster(ClusterBase):
         for addon in self._addons.values():
             addon._follow(str(self.resource.version_input))
         cluster = super()._complete()
-        self._errors += access.errors_of(self, self.resource)
         if self._karpenter:
             self._errors += self._karpenter._complete(cluster, self._issuer, self._system_nodes, is_isolated(self.vpc))
         return cluster

@@ -25,6 +25,7 @@ from eksready_cdktf import (
     pod_role,
     review,
     sequencing,
+    stack_review,
     terraform,
 )
 from eksready_cdktf.account import Account, AwsProvider
@@ -93,6 +94,7 @@ class ClusterBase(Construct):
         hooks = _Hooks(self, self._finish, lambda: self._errors)
         Aspects.of(self).add(hooks)
         self.node.add_validation(hooks)
+        stack_review.add(self)
 
     def add_addon(
         self,

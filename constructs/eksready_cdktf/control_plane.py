@@ -1,23 +1,20 @@
 """The control plane, with its network, logs, key and role."""
 
-import ipaddress
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from eksready.model import requests
 from eksready.model.cluster import log_group_name
+from eksready.model.findings import Severity
 from eksready_cdktf import arguments, auto_mode, conditions, iam, terraform
 from eksready_cdktf.account import Account
+from eksready_cdktf.admission import admit
 from eksready_cdktf.binding import Construct, cloudwatch_log_group, eks_cluster, kms_key
 from eksready_cdktf.settings import Endpoint, Settings
 from eksready_cdktf.vpc import ExistingVpc, Vpc, routes_of
 
 ANYWHERE = "0.0.0.0/0"
 
-_PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
-_EXAMPLE_RANGES = tuple(
-    map(ipaddress.ip_network, ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32"))
-)
-_MOST_CIDRS = 40
 _KEY_USE = ("kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:ListGrants")
 
 
@@ -35,8 +32,21 @@ class Network:
         self._check_endpoint()
         if self.ipv6 and isinstance(self.vpc, Vpc) and not self.vpc._ipv6:
             raise ValueError(f"{self.owner}: ip_family is 'ipv6', and its VPC has none. Write Vpc(..., ipv6=True).")
-        if self.service_cidr is not None:
-            self._check_service_range(f"{self.owner}: service_cidr", self.service_cidr)
+        if self.service_cidr is not None and not terraform.has_tokens(self.service_cidr):
+            arguments.network(f"{self.owner}: service_cidr", self.service_cidr)
+        self._admit()
+
+    def _admit(self) -> None:
+        own = (str(self.vpc._range),) if isinstance(self.vpc, Vpc) and self.vpc._range else ()
+        subnets = requests.SubnetChoice((requests.PlacedSubnet("", vpc=requests.Vpc("", own)),))
+        cidrs, groups = list(self.settings.public_access_cidrs or ()), list(self.settings.security_group_ids)
+        family = "ipv6" if self.ipv6 else "ipv4"
+        asked = {
+            "vpc_config": {"public_access_cidrs": cidrs, "security_group_ids": groups},
+            "kubernetes_network_config": {"ip_family": family, "service_ipv4_cidr": self.service_cidr},
+        }
+        # A range for examples is only a note in a plan, and here it would be a placeholder that was never replaced.
+        admit(self.owner, requests.Kind.CLUSTER, asked, least=Severity.NOTE, subnets=subnets)
 
     def _check_endpoint(self) -> None:
         what, both = f"{self.owner}: public_access_cidrs", "Write endpoint='public-and-private'."
@@ -48,15 +58,7 @@ class Network:
                 f"or ['{ANYWHERE}'] for all."
             )
         for cidr in (each for each in cidrs if not terraform.has_tokens(each)):
-            block = arguments.network(f"{what}: a range", cidr)
-            if any(block[0] in each and block[-1] in each for each in _EXAMPLE_RANGES):
-                raise ValueError(f"{what} holds {cidr}, a range for examples that nobody has. Write your own.")
-            if block.version == 6 and not self.ipv6:
-                raise ValueError(f"{what} holds {cidr}, and only an IPv6 cluster takes IPv6 ranges. Remove it.")
-            if isinstance(block, ipaddress.IPv4Network) and any(map(block.subnet_of, _PRIVATE_RANGES)):
-                raise ValueError(f"{what} holds the private range {cidr}. Let it in with add_ingress_rule instead.")
-        if len(cidrs) > _MOST_CIDRS:
-            raise ValueError(f"{what} has {len(cidrs)} ranges. EKS allows {_MOST_CIDRS}.")
+            arguments.network(f"{what}: a range", cidr)
         if cidrs and endpoint is Endpoint.PRIVATE:
             raise ValueError(f"{what} is set, and there is no public endpoint. {both}")
         if endpoint is Endpoint.PUBLIC and isinstance(self.vpc, Vpc):
@@ -64,21 +66,6 @@ class Network:
                 raise ValueError(f"{what} would shut out the nodes, which have only the public endpoint. {both}")
             if self.vpc._isolated:
                 raise ValueError(f"{self.owner}: without NAT, nodes cannot reach a public endpoint. {both}")
-
-    def _check_service_range(self, what: str, cidr: str) -> None:
-        if self.ipv6:
-            raise ValueError(f"{what} is set, and EKS chooses the range of an IPv6 cluster. Leave it out.")
-        if terraform.has_tokens(cidr):
-            return
-        block = arguments.network(what, cidr)
-        if not (
-            isinstance(block, ipaddress.IPv4Network)
-            and 12 <= block.prefixlen <= 24
-            and any(map(block.subnet_of, _PRIVATE_RANGES))
-        ):
-            raise ValueError(f"{what} is {cidr!r}. Write a private range from /12 to /24, such as '172.20.0.0/16'.")
-        if isinstance(self.vpc, Vpc) and self.vpc._range and block.overlaps(self.vpc._range):
-            raise ValueError(f"{what} is {cidr!r}, which overlaps the VPC ({self.vpc._range}). Choose another range.")
 
     def vpc_config(self) -> eks_cluster.EksClusterVpcConfig:
         own = self.vpc._control_plane_subnet_ids if isinstance(self.vpc, Vpc) else self.vpc.control_plane_subnet_ids

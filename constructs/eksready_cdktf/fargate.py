@@ -1,36 +1,25 @@
 from collections.abc import Mapping, Sequence
 
 from eksready.model import compute
+from eksready.model.requests import Kind
 from eksready.model.unknown import Unknown
 from eksready_cdktf import arguments, iam, terraform
+from eksready_cdktf.admission import admit
 from eksready_cdktf.binding import Construct, eks_fargate_profile
 from eksready_cdktf.compute import ComputeResource, Site
 
-_MOST_SELECTORS = _MOST_LABELS = 5
-
-
-def check_name(owner: str, name: str) -> None:
-    if name.startswith("eks-"):
-        raise ValueError(f"{owner}: AWS reserves the names that start with eks-. Choose another name.")
-
 
 def checked_selectors(
-    owner: str, namespaces: Sequence[str], labels: Mapping[str, str] | None
+    owner: str, name: str, namespaces: Sequence[str], labels: Mapping[str, str] | None
 ) -> tuple[compute.FargateSelector, ...]:
     arguments.items(f"{owner}: namespaces", namespaces, '["jobs"]')
     names = sorted(set(arguments.strings(f"{owner}: namespaces", namespaces, '["jobs"]', 1)))
-    for name in names:
-        arguments.matching(
-            f"{owner}: a namespace", name, r"[a-z0-9*?-]{1,63}", "a namespace, with * and ? as wildcards"
-        )
     labels = arguments.mapping(f"{owner}: labels", labels, "{'k8s-app': 'kube-dns'}")
-    for text in (text for pair in labels.items() for text in pair):
-        arguments.matching(
-            f"{owner}: part of a label", text, r"[A-Za-z0-9*?./_-]+", "a label, with * and ? as wildcards"
-        )
-    if len(names) > _MOST_SELECTORS or len(labels) > _MOST_LABELS:
-        raise ValueError(f"{owner}: EKS allows five namespaces and five labels. Use a wildcard, or a second profile.")
-    return tuple(compute.FargateSelector(name, dict(sorted(labels.items()))) for name in names)
+    for text in (*names, *labels, *labels.values()):
+        arguments.matching(f"{owner}: part of a selector", text, r"[^$%]+", "a name, with * and ? as wildcards")
+    selectors = [{"namespace": each, "labels": labels} for each in names]
+    admit(owner, Kind.FARGATE_PROFILE, {"fargate_profile_name": name, "selector": selectors})
+    return tuple(compute.FargateSelector(each, dict(sorted(labels.items()))) for each in names)
 
 
 def execution_role(scope: Construct, site: Site) -> iam.Role:

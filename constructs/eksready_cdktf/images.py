@@ -3,19 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from eksready.catalogue import instances
+from eksready.catalogue import eks_api, instances
 from eksready_cdktf import arguments, terraform
 
-_AMI_TYPES = (
-    *(f"AL2023_x86_64_{variant}" for variant in ("STANDARD", "NVIDIA", "NEURON")),
-    *(f"AL2023_ARM_64_{variant}" for variant in ("STANDARD", "NVIDIA")),
-    *(
-        f"BOTTLEROCKET_{cpu}{gpu}{fips}"
-        for cpu in ("x86_64", "ARM_64")
-        for gpu in ("", "_NVIDIA")
-        for fips in ("", "_FIPS")
-    ),
-)
+_SYSTEMS = ("AL2023_", "BOTTLEROCKET_")
 
 
 @dataclass(frozen=True)
@@ -30,11 +21,10 @@ class Image:
             if len(suited) > 1:
                 raise ValueError(f"{owner}: instance_types {types} need different images. Put them in separate groups.")
             return suited.pop() if suited else cls(_suited("m6i.large", bottlerocket))
-        image = cls(arguments.one_of(f"{owner}: ami_type", ami_type, _AMI_TYPES))
+        supported = [each for each in eks_api.choices("AMITypes") if each.startswith(_SYSTEMS)]
+        image = cls(arguments.one_of(f"{owner}: ami_type", ami_type, supported))
         if os and image.bottlerocket != bottlerocket:
             raise ValueError(f"{owner}: os is {os!r} and ami_type is {ami_type!r}. Keep one of them.")
-        if any(each.architecture != image.architecture for each in suited):
-            raise ValueError(f"{owner}: ami_type {ami_type} does not run on {types}. Leave it out.")
         return image
 
     @property

@@ -7,14 +7,16 @@ from eksready.catalogue.traits import version_key
 from eksready.clock import format_duration
 from eksready.model.compute import NAME_LABEL, NOT_READ
 from eksready.model.guard_input import Rollout
+from eksready.model.requests import Kind, Template
 from eksready.model.scheduling import EFFECTS
+from eksready.model.values import Values
 from eksready_cdktf import arguments, conditions, iam, succession, template, terraform
+from eksready_cdktf.admission import admit
 from eksready_cdktf.binding import Construct, Token, eks_node_group
 from eksready_cdktf.compute import ComputeResource, Site
 from eksready_cdktf.nodes import Nodes
 
 _API_EFFECTS = {effect: api for api, effect in EFFECTS.items()}
-_LONGEST_KEY = 63
 _NVIDIA_FIPS_SINCE = "6.46.0"
 # In minutes. Users report about five for each batch of nodes. The provider's own limit is the least.
 _PER_BATCH, _SPARE, _LEAST_TIMEOUT = 8, 30, 60
@@ -41,18 +43,23 @@ class NodeGroup(Construct):
         force_update: bool,
         update_timeout: timedelta | None,
     ) -> None:
-        nodes.check_key_lengths(_LONGEST_KEY, "for EKS, which counts its prefix too")
-        if empty := [key for key, value in nodes.labels.items() if not value]:
-            raise ValueError(f"{nodes.owner}: the label {empty[0]} is empty, which EKS refuses. Write 'true'.")
-        update_config = _update_config(nodes, max_unavailable)
+        if max_unavailable is not None:
+            arguments.number(f"{nodes.owner}: max_unavailable", max_unavailable, 1, 100)
+        pace = {"max_unavailable": max_unavailable, "max_unavailable_percentage": nodes.max_unavailable_percent}
+        taints = [{"key": each.key, "value": each.value, "effect": each.effect} for each in nodes.taints]
+        admit(nodes.owner, Kind.NODE_GROUP, {"labels": nodes.labels, "taint": taints, "update_config": pace})
+        update_config = eks_node_group.EksNodeGroupUpdateConfig(
+            max_unavailable=max_unavailable or (None if nodes.max_unavailable_percent else 1),
+            max_unavailable_percentage=nodes.max_unavailable_percent,
+        )
         timeout = _update_timeout(nodes, update_config, update_timeout)
         if not nodes.image_id:
             _check_provider_knows(nodes, site)
         if release_version is not None:
             what = f"{nodes.owner}: release_version"
             arguments.matching(what, release_version, r"\d+\.\d+\.\d+-\w+", "one like '1.34.2-20251120'")
-            if nodes.image_id:
-                raise ValueError(f"{what} chooses among EKS's images, and image_id is your own. Keep one of them.")
+            own = Template("its template", Values({"image_id": nodes.image_id}))
+            admit(nodes.owner, Kind.NODE_GROUP, {"release_version": release_version}, template=own)
         super().__init__(scope, f"nodes-{name}")
         self.role = role.resource
         self.launch_template = template.for_group(self, name, site, nodes)
@@ -149,13 +156,3 @@ def _update_timeout(nodes: Nodes, config: eks_node_group.EksNodeGroupUpdateConfi
     most, at_once, share = map(terraform.operand, (size, count, percent))
     rounds = f"ceil({most} / max(1, {at_once}, floor({most} * {share} / 100)))"
     return f"${{max({_LEAST_TIMEOUT}, {_SPARE} + {_PER_BATCH} * {rounds})}}m"
-
-
-def _update_config(nodes: Nodes, count: float | None) -> eks_node_group.EksNodeGroupUpdateConfig:
-    if nodes.max_unavailable_percent is None:
-        count = arguments.number(f"{nodes.owner}: max_unavailable", 1 if count is None else count, 1, 100)
-    elif count is not None:
-        raise ValueError(f"{nodes.owner}: EKS takes max_unavailable or max_unavailable_percent. Keep one of them.")
-    return eks_node_group.EksNodeGroupUpdateConfig(
-        max_unavailable=count, max_unavailable_percentage=nodes.max_unavailable_percent
-    )

@@ -1,14 +1,15 @@
 """The options that managed and self-managed groups share."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypedDict, TypeVar
 
 from eksready.model import compute, scheduling
 from eksready.model.node_path import UserData
+from eksready.model.requests import Kind
 from eksready.model.unknown import Maybe, Unknown
 from eksready_cdktf import arguments, iam, terraform
+from eksready_cdktf.admission import admit
 from eksready_cdktf.binding import TerraformResource
 from eksready_cdktf.compute import Site
 from eksready_cdktf.images import Image
@@ -16,11 +17,8 @@ from eksready_cdktf.taint import Taint
 
 T = TypeVar("T")
 
-_MOST_TAINTS = 50
-_MOST_TYPES = 20
 _MOST_NODES = 10_000
 _MOST_EXTRA_SECURITY_GROUPS = 4
-_BEFORE_NITRO = re.compile(r"(t[12]|[cm][1-4]|r[34]|i[23]|x1e?|p[23]|g[23]s?|d2|h1|f1)\.(?!metal).*")
 
 
 class NodeOptions(TypedDict, total=False):
@@ -99,7 +97,7 @@ class Nodes:
     def checked(cls, owner: str, site: Site, options: NodeOptions) -> "Nodes":
         for key in options:
             arguments.one_of(f"{owner}: an option", key, NodeOptions.__annotations__)
-        types = _checked_types(owner, site, options.get("instance_types", ("m6i.large",)))
+        types = _checked_types(owner, options.get("instance_types", ("m6i.large",)))
         least, desired, most = _checked_sizes(owner, options)
         system = arguments.flag(f"{owner}: system", options.get("system", False))
         if (autoscaled := options.get("autoscaled")) is None:
@@ -114,6 +112,11 @@ class Nodes:
         groups = arguments.items(f"{owner}: security_group_ids", options.get("security_group_ids", ()), "[group.id]")
         if len(groups) > _MOST_EXTRA_SECURITY_GROUPS:
             raise ValueError(f"{owner}: an interface takes five security groups, the cluster's included. Write fewer.")
+        image = Image.checked(owner, types, options.get("os"), options.get("ami_type"))
+        sizes = {"min_size": least, "desired_size": desired, "max_size": most}
+        # Prefix delegation asks of the instances what IPv6 does.
+        shape = {"scaling_config": sizes, "instance_types": types, "ami_type": image.ami_type}
+        admit(owner, Kind.NODE_GROUP, shape, ipv6=site.prefixes)
         return cls(
             owner=owner,
             instance_types=types,
@@ -125,7 +128,7 @@ class Nodes:
             labels=arguments.node_labels(owner, options.get("labels"))
             | ({compute.SYSTEM_LABEL: "true"} if system else {}),
             taints=_checked_taints(owner, options.get("taints", ())),
-            image=Image.checked(owner, types, options.get("os"), options.get("ami_type")),
+            image=image,
             image_id=image_id,
             user_data=arguments.strings(
                 f"{owner}: user_data", [parts] if isinstance(parts, str) else parts, "[script]"
@@ -145,11 +148,6 @@ class Nodes:
     @property
     def capacity_type(self) -> str:
         return "SPOT" if self.spot else "ON_DEMAND"
-
-    def check_key_lengths(self, longest: int, reason: str) -> None:
-        for key in (*self.labels, *(each.key for each in self.taints)):
-            if len(key) > longest and not terraform.has_tokens(key):
-                raise ValueError(f"{self.owner}: the key {key} is too long {reason}. Write up to {longest} characters.")
 
     def model(self, name: str, resource: TerraformResource, role: iam.Role, *, managed: bool) -> compute.NodeGroup:
         own = {compute.NAME_LABEL: name} if managed else {}
@@ -194,23 +192,22 @@ def _known(value: T, source: object, what: str) -> Maybe[T]:
     return Unknown(f"its {what} are known only to Terraform") if terraform.has_tokens(source) else value
 
 
-def _checked_types(owner: str, site: Site, given: Sequence[str]) -> list[str]:
+def _checked_types(owner: str, given: Sequence[str]) -> list[str]:
     types = list(dict.fromkeys(arguments.strings(f"{owner}: instance_types", given, '["m6i.large"]', 1)))
     for each in types:
         arguments.matching(f"{owner}: an instance type", each, r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "one like 'm6i.large'")
-        if site.prefixes and _BEFORE_NITRO.fullmatch(each):
-            raise ValueError(f"{owner}: IPv6 and prefix delegation need Nitro, which {each} lacks. Use a newer type.")
-    if len(types) > _MOST_TYPES:
-        raise ValueError(f"{owner}: there are {len(types)} instance types. Write at most {_MOST_TYPES}.")
     return types
 
 
 def _checked_sizes(owner: str, options: NodeOptions) -> tuple[float, float, float]:
     least = arguments.number(f"{owner}: min_size", options.get("min_size", 2), 0, _MOST_NODES)
     desired, most = options.get("desired_size"), options.get("max_size")
-    desired = arguments.number(f"{owner}: desired_size", least if desired is None else desired, least, _MOST_NODES)
-    floor = desired or 1
-    return least, desired, arguments.number(f"{owner}: max_size", floor if most is None else most, floor, _MOST_NODES)
+    desired = arguments.number(f"{owner}: desired_size", least if desired is None else desired, 0, _MOST_NODES)
+    return (
+        least,
+        desired,
+        arguments.number(f"{owner}: max_size", (desired or 1) if most is None else most, 0, _MOST_NODES),
+    )
 
 
 def _checked_taints(owner: str, taints: Sequence[Taint]) -> tuple[Taint, ...]:
@@ -218,8 +215,4 @@ def _checked_taints(owner: str, taints: Sequence[Taint]) -> tuple[Taint, ...]:
         raise ValueError(
             f"{owner}: taints is {taints!r}. Write a list such as [Taint('dedicated', 'apps', 'NoSchedule')]."
         )
-    if len({(each.key, each.effect) for each in taints}) < len(taints):
-        raise ValueError(f"{owner}: two taints have the same key and effect. Keep one of them.")
-    if len(taints) > _MOST_TAINTS:
-        raise ValueError(f"{owner}: there are {len(taints)} taints. EKS allows {_MOST_TAINTS}.")
     return tuple(sorted(taints, key=lambda each: (each.key, each.effect)))

@@ -1,8 +1,12 @@
 from collections.abc import Sequence
 
+from eksready.model.boot import Boot
 from eksready.model.cluster import CLUSTER_TAG
 from eksready.model.compute import TEMPLATE_TAG
+from eksready.model.requests import Kind, Template
+from eksready.model.values import NULL
 from eksready_cdktf import access, arguments, iam, template, terraform
+from eksready_cdktf.admission import admit
 from eksready_cdktf.binding import Construct, TerraformResourceLifecycle, Token, autoscaling_group, iam_instance_profile
 from eksready_cdktf.compute import ComputeResource, Site
 from eksready_cdktf.nodes import Nodes
@@ -30,7 +34,7 @@ class SelfManagedGroup(Construct):
         policy_arns: Sequence[str],
         entries: access.Entries,
     ) -> None:
-        nodes.check_key_lengths(_LONGEST_KEY, "for the Auto Scaling tag that declares it")
+        _check_labels_and_taints(nodes)
         arguments.items(f"{nodes.owner}: instance_types", nodes.instance_types, '["m6i.large"]')
         tags = _tags(site, name, nodes)
         super().__init__(scope, f"self-managed-{name}")
@@ -111,6 +115,18 @@ def _refresh(nodes: Nodes) -> autoscaling_group.AutoscalingGroupInstanceRefresh 
             min_healthy_percentage=100 - percent, instance_warmup="300"
         ),
     )
+
+
+def _check_labels_and_taints(nodes: Nodes) -> None:
+    taints = tuple((each.key, each.effect) for each in nodes.taints)
+    boot = Boot(labels=tuple(key for key in nodes.labels if not terraform.has_tokens(key)), taints=taints)
+    admit(nodes.owner, Kind.SCALING_GROUP, {}, template=Template("its template", NULL, boot))
+    for key in (*nodes.labels, *(key for key, _ in taints)):
+        if len(key) > _LONGEST_KEY and not terraform.has_tokens(key):
+            raise ValueError(
+                f"{nodes.owner}: the key {key} is too long for the Auto Scaling tag that declares it. "
+                f"Write up to {_LONGEST_KEY} characters."
+            )
 
 
 def _tags(site: Site, name: str, nodes: Nodes) -> dict[str, str]:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from eksready.catalogue import eks_api
 from eksready_cdktf import arguments, terraform
 
 DEFAULT_LOGS = ("api", "audit", "authenticator")
 
-_AUTHENTICATION_MODES = ("API", "API_AND_CONFIG_MAP", "CONFIG_MAP")
-_LOG_TYPES = (*DEFAULT_LOGS, "controllerManager", "scheduler")
 _RETENTIONS = (1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653)
 
 
@@ -43,12 +42,14 @@ class Settings:
                 arguments.one_of(f"{owner}: endpoint", given["endpoint"], [each.value for each in Endpoint])
             )
         settings = cls(omitted=frozenset(options.keys() - given.keys()), **given)
-        arguments.one_of(f"{owner}: authentication_mode", settings.authentication_mode, _AUTHENTICATION_MODES)
+        arguments.one_of(
+            f"{owner}: authentication_mode", settings.authentication_mode, eks_api.choices("AuthenticationMode")
+        )
         arguments.strings(f"{owner}: security_group_ids", settings.security_group_ids, "[group.id]")
         arguments.switch(f"{owner}: deletion_protection", settings.deletion_protection)
         for each in arguments.strings(f"{owner}: logs", settings.logs, '["api", "audit"]'):
             if not terraform.has_tokens(each):
-                arguments.one_of(f"{owner}: a log type", each, _LOG_TYPES)
+                arguments.one_of(f"{owner}: a log type", each, eks_api.choices("LogType"))
         days = settings.log_retention_days
         if not (terraform.has_tokens(days) or days in (0, *_RETENTIONS)) or isinstance(days, bool):
             choices = ", ".join(map(str, _RETENTIONS))

@@ -17,6 +17,8 @@ def _rule_names(context: click.Context, parameter: click.Parameter, incomplete: 
 def explain(rule: str | None, format: str) -> None:
     """Say what a rule finds and why. Without RULE, list the rules.
 
+    `eksready explain constraints` lists what EKS refuses, with the sources.
+
     \b
     Example:
       eksready explain addon-unschedulable
@@ -28,6 +30,9 @@ def explain(rule: str | None, format: str) -> None:
         click.echo(reference.manual() if format == "markdown" else reference.index())
         return
     name = rule.strip().lower().replace("_", "-")
+    if name == "constraints":
+        click.echo(reference.constraints(markdown=format == "markdown"))
+        return
     if name not in RULES:
         close = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(name, RULES, n=1))
         raise InputError(f"There is no rule {rule}.{close} `eksready explain` lists them.")

@@ -41,6 +41,10 @@ class Change:
     """Those that are declared, by operation."""
 
 
+ENI_CONFIG = "ENIConfig"
+"""The ``software`` of a manifest that gives the VPC CNI a subnet for custom networking."""
+
+
 @dataclass(frozen=True)
 class Installer:
     """A Helm release, a manifest or a script in a plan."""

@@ -13,6 +13,7 @@ from eksready.model.insights import Insight
 from eksready.model.installations import Installation
 from eksready.model.network import Addresses
 from eksready.model.node_path import Access, IngressRule
+from eksready.model.requests import Request
 from eksready.model.scope import WHOLE_CLUSTER, Part
 from eksready.model.start_up import StartUps
 from eksready.model.system import SystemSoftware
@@ -132,6 +133,10 @@ class Cluster:
     transition: Transition = field(default_factory=Transition)
     calendar: Calendar | None = None
     """None where its version is beside the point, as in a repair."""
+    requests: tuple[Request, ...] = ()
+    """Its resources in Terraform's code. Empty for a cluster that was only read."""
+    clients: tuple[str, ...] = ()
+    """The addresses of the resources that a plan creates through its Kubernetes API, as whoever runs Terraform."""
 
     @property
     def seen(self) -> ClusterStatus:

@@ -49,6 +49,8 @@ class Finding:
     """The other subjects whose findings it can explain. None if it is not known to be limited to some."""
     independent: bool = False
     """Known not to follow from the usual causes of its rule, so it is never listed as an effect."""
+    holds_in_any_cluster: bool = False
+    """It is about the resource alone, though its rule's findings need not be."""
     link: Link | None = None
     """Where the chain breaks, if its rule says."""
     location: Location | None = None

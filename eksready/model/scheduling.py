@@ -8,6 +8,12 @@ from eksready.model.unknown import Maybe
 EFFECTS = {"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}
 """The EKS API's spelling of each taint effect, and Kubernetes's. The model always holds the second."""
 
+_NAME = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
+LABEL_KEY = rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_NAME}"
+LABEL_VALUE = f"({_NAME})?"
+NAMESPACE = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+"""Patterns of what Kubernetes takes. A taint's key and value are like a label's."""
+
 # Taints that a node sheds once it has started or come back.
 _STARTUP_KEYS = frozenset(
     {

@@ -3,6 +3,7 @@
 Nothing here trusts the shape of its input: a value of the wrong type is unknown.
 """
 
+from functools import reduce
 from typing import Any, TypeVar
 
 from eksready.model.unknown import Maybe, Unknown
@@ -54,6 +55,10 @@ class Values:
         if isinstance(raw, dict) and isinstance(unknown, dict) and isinstance(sensitive, dict):
             return Values(raw.get(key), unknown.get(key), sensitive.get(key), key)
         return Values(mapping(raw).get(key), _below(unknown, key), _below(sensitive, key), key)
+
+    def at(self, path: str) -> "Values":
+        """With a dot before each nested argument."""
+        return reduce(Values.__getitem__, path.split("."), self)
 
     def _item(self, index: int) -> "Values":
         return Values(self.raw[index], _below(self._unknown, index), _below(self._sensitive, index), self.name)
@@ -117,9 +122,25 @@ class Values:
         labels = {key: value for key, value in found.items() if value is not None}
         return labels if all(isinstance(each, str) for each in labels.values()) else self._misshapen()
 
+    def known_strings(self) -> list[str]:
+        """The items of a list that can be shown."""
+        items = (self._item(index).text() for index in range(len(sequence(self.raw))))
+        return [each for each in items if isinstance(each, str)]
+
+    def entries(self) -> Maybe[dict[str, Maybe[str]]]:
+        """A map, some of whose values may be unknown."""
+        if self.is_unknown or self._sensitive is True:
+            return Unknown(f"{self.name} is {'known only after apply' if self.is_unknown else 'marked sensitive'}")
+        keys = (*(key for key, value in mapping(self.raw).items() if value is not None), *mapping(self._unknown))
+        return {key: self[key].text() for key in keys if not self[key].is_null}
+
     def blocks(self) -> Maybe[list["Values"]]:
         if self.is_unknown:
             return Unknown(f"{self.name} is known only after apply")
         if isinstance(self.raw, list):
             return [self._item(index) for index in range(len(self.raw))]
         return [] if self.raw is None else [self] if isinstance(self.raw, dict) else self._misshapen()
+
+
+NULL = Values(None)
+"""An argument that is left out."""

@@ -2,7 +2,8 @@
 
 import textwrap
 
-from eksready.rules import RULES
+from eksready.analysis import acceptance
+from eksready.rules import RULES, refusals
 from eksready.rules.rule import Rule
 
 _INTRODUCTION = """\
@@ -13,6 +14,16 @@ _INTRODUCTION = """\
 The same rules run at synth, on a plan and against a live cluster. Each is silent where its source says nothing of the
 matter, and reports "not checked" where a value that it needs is unknown. An `error` will fail, or will replace a
 cluster or a core add-on. A `warning` may fail. [check.md](check.md#suppressing-a-finding) shows how to suppress one."""
+
+_OF_CONSTRAINTS = """\
+# What EKS refuses
+
+<!-- Made from the table: eksready explain constraints --format markdown > docs/constraints.md -->
+
+Terraform's own validation lets most of these through, and AWS refuses them during the apply. eksready holds each
+request to them at synth and in a plan, and an add-on's also in the guard.
+[check.md](check.md#what-eks-will-refuse) says when a finding is an error. None was tried against AWS here: each comes
+from the source beside it."""
 
 
 def index() -> str:
@@ -32,3 +43,18 @@ def manual() -> str:
     rules = [RULES[name] for name in sorted(RULES)]
     table = ["| Rule | Finds |", "|---|---|", *(f"| [{x.name}](#{x.name}) | {x.summary} |" for x in rules)]
     return "\n\n".join((_INTRODUCTION, "\n".join(table), *(page(rule, markdown=True) for rule in rules)))
+
+
+def constraints(*, markdown: bool = False) -> str:
+    rule_of = dict(zip(acceptance.Stage, refusals.RULES, strict=True))
+    sections = [_OF_CONSTRAINTS] if markdown else []
+    for kind, noun in refusals.NOUNS.items():
+        rows = [(x.statement, rule_of[x.stage], x.source) for x in acceptance.constraints() if kind in x.kinds]
+        if markdown:
+            lines = ["| Constraint | Rule | Source |", "|---|---|---|", *(f"| {' | '.join(row)} |" for row in rows)]
+            sections += [f"## {noun[0].upper()}{noun[1:]}: `{kind}`", "\n".join(lines)]
+        else:
+            texts = (f"{statement} [{rule}: {source}]" for statement, rule, source in rows)
+            lines = [textwrap.fill(each, 80, initial_indent="  - ", subsequent_indent="    ") for each in texts]
+            sections.append("\n".join((kind, *lines)))
+    return "\n\n".join(sections)

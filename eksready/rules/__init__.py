@@ -27,6 +27,14 @@ def evaluate(cluster: Cluster, only: Collection[Rule] = ()) -> Report:
     )
 
 
+def evaluate_some(cluster: Cluster, names: Iterable[str]) -> Report:
+    results = [result for name in names for result in _isolated(RULES[name], cluster)]
+    return Report(
+        tuple(each for each in results if isinstance(each, Finding)),
+        tuple(each for each in results if isinstance(each, NotChecked)),
+    )
+
+
 def _isolated(rule: Rule, cluster: Cluster) -> Iterator[Result]:
     """What a rule found before it raised still stands. The error's message is never shown: it may quote a secret."""
     try:

@@ -33,6 +33,13 @@ TAINTED = {"entry": {"action_reason": "replace_because_tainted"}}
 NEW, OLD = [cluster(), group()], [cluster(**KEEP), group(**KEEP)]
 EBS, ALL = "aws-ebs-csi-driver", [{"operator": "Exists"}]
 NODE = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy")
+AUTO = {
+    "compute_config": [{"enabled": True}],
+    "storage_config": [{"block_storage": [{"enabled": True}]}],
+    "kubernetes_network_config": [{"elastic_load_balancing": [{"enabled": True}]}],
+    "access_config": [{"authentication_mode": "API"}],
+    "bootstrap_self_managed_addons": False,
+}
 IPV6 = {"kubernetes_network_config": [{"ip_family": "ipv6"}]}
 LATE = {"cluster_name": UNKNOWN, "refers": {"cluster_name": "local.name"}}
 
@@ -94,9 +101,9 @@ CASES = {
         [cluster(), resource("aws_spot_instance_request.a", user_data_base64="Ym9vdHN0cmFwLnNo"), addon()],
         "",
     ),
-    "auto mode": ([cluster(compute_config=[{"enabled": True}]), addon()], "warning auto-mode-redundant"),
+    "auto mode": ([cluster(**AUTO), addon()], "warning auto-mode-redundant"),
     "auto mode and hybrid nodes": (
-        [cluster(compute_config=[{"enabled": True}], remote_network_config=[{}]), addon()],
+        [cluster(**AUTO, remote_network_config=[{}]), addon()],
         "",
     ),
     "cni after bootstrapped nodes": ([*NEW, addon("vpc-cni")], ""),
@@ -153,7 +160,10 @@ CASES = {
     "holder of data preserved": ([*OLD, addon("cert-manager", preserve=True, **REPLACE)], "warning addon-replaced"),
     "holder of data removed": ([*OLD, addon("aws-ebs-csi-driver", **DELETE)], "error addon-removed"),
     "preserved with an association": (
-        [*OLD, addon("metrics-server", preserve=True, pod_identity_association=[{"service_account": "a"}], **REPLACE)],
+        [
+            *OLD,
+            addon("vendor_agent", preserve=True, pod_identity_association=[{"service_account": "a"}], **REPLACE),
+        ],
         "error addon-replaced",
     ),
     "core removed": ([*OLD, addon(**DELETE)], "error addon-removed"),

@@ -198,7 +198,7 @@ def test_another_key_is_ignored_and_a_first_one_is_not():
 
 
 def endpoint(public, *cidrs):
-    return [{"endpoint_public_access": public, "public_access_cidrs": list(cidrs)}]
+    return [{"endpoint_private_access": True, "endpoint_public_access": public, "public_access_cidrs": list(cidrs)}]
 
 
 @pytest.mark.parametrize(
@@ -206,20 +206,20 @@ def endpoint(public, *cidrs):
     [
         (endpoint(False), endpoint(True, "0.0.0.0/0"), True),
         (endpoint(True, "0.0.0.0/0"), endpoint(False, "0.0.0.0/0"), False),
-        (endpoint(False, "10.0.0.0/24"), endpoint(False, "0.0.0.0/0"), False),
-        (endpoint(True, "10.0.0.0/24"), endpoint(True, "10.0.0.0/23"), True),
-        (endpoint(True, "10.0.0.0/24"), endpoint(True), True),
-        (endpoint(True, "10.0.0.0/24"), endpoint(True, "10.0.0.0/24", "::/0"), True),
-        (endpoint(True, "10.0.0.0/24"), endpoint(True, "10.0.0.128/25"), False),
-        (endpoint(True, "10.0.1.0/24", "10.0.0.0/24"), endpoint(True, "10.0.0.0/23"), False),
-        (endpoint(True, "0.0.0.0/0"), endpoint(True, "10.0.0.0/8"), False),
+        (endpoint(False, "8.0.0.0/24"), endpoint(False, "0.0.0.0/0"), False),
+        (endpoint(True, "8.0.0.0/24"), endpoint(True, "8.0.0.0/23"), True),
+        (endpoint(True, "8.0.0.0/24"), endpoint(True), True),
+        (endpoint(True, "8.0.0.0/24"), endpoint(True, "8.0.0.0/24", "::/0"), True),
+        (endpoint(True, "8.0.0.0/24"), endpoint(True, "8.0.0.128/25"), False),
+        (endpoint(True, "8.0.1.0/24", "8.0.0.0/24"), endpoint(True, "8.0.0.0/23"), False),
+        (endpoint(True, "0.0.0.0/0"), endpoint(True, "8.0.0.0/8"), False),
     ],
 )
 def test_the_public_endpoint(before, after, widens):
-    assert found(changed("vpc_config", before, after)) == (
-        {("warning", "access-widened", CLUSTER)} if widens else set()
-    )
-    assert found(cluster(vpc_config=after)) == set()
+    dual = {"kubernetes_network_config": [{"ip_family": "ipv6"}]}
+    update = cluster(vpc_config=after, actions=("update",), before={"vpc_config": before}, **dual)
+    assert found(update) == ({("warning", "access-widened", CLUSTER)} if widens else set())
+    assert found(cluster(vpc_config=after, **dual)) == set()
 
 
 def test_ranges_that_are_not_known_yet_are_not_passed():
@@ -230,9 +230,18 @@ def test_ranges_that_are_not_known_yet_are_not_passed():
 
 
 def association(scope, address="aws_eks_access_policy_association.a", was=None, **options):
-    names = {"cluster_name": "main", "principal_arn": ROLE, "policy_arn": "arn:aws:eks::aws:cluster-access-policy/Edit"}
+    names = {
+        "cluster_name": "main",
+        "principal_arn": ROLE,
+        "policy_arn": "arn:aws:eks::aws:cluster-access-policy/AmazonEKSEditPolicy",
+    }
+    namespaces = ["web"] if scope == "namespace" else None
     return resource(
-        address, **names, access_scope=[{"type": scope}], before=was and {"access_scope": [{"type": was}]}, **options
+        address,
+        **names,
+        access_scope=[{"type": scope, "namespaces": namespaces}],
+        before=was and {"access_scope": [{"type": was}]},
+        **options,
     )
 
 

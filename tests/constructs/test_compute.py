@@ -176,7 +176,7 @@ def test_karpenter_needs_a_place_for_its_controller(stack):
         ({"instance_types": ["m6i.large", "m7g.large"]}, "separate groups"),
         ({"instance_types": ["t2.large"]}, "need Nitro"),
         ({"ami_type": "AL2023_ARM_64_STANDARD"}, "does not run on"),
-        ({"min_size": 3, "max_size": 2}, "max_size is 2. Write a whole number from 3"),
+        ({"min_size": 3, "max_size": 2}, "max_size is 2, below its min_size of 3. Make it at least 3"),
         ({"taints": [Taint("example.com/" + "x" * 60)]}, "up to 63 characters"),
         ({"labels": {"node-role.kubernetes.io/worker": ""}}, "reserved"),
         ({"labels": {"team": ""}}, "empty, which EKS refuses"),

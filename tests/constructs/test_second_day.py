@@ -217,7 +217,7 @@ def test_what_eks_or_terraform_would_refuse_fails_at_synth(stack, tmp_path):
     with pytest.raises(ValueError, match="its Vpc is in another stack"):
         stack.cluster(vpc=Vpc(Stack(tmp_path / "network"), "vpc"))
     stack.cluster(authentication_mode="CONFIG_MAP").add_self_managed_group("main")
-    with pytest.raises(RuntimeError, match="is an access entry, and EKS refuses those"):
+    with pytest.raises(RuntimeError, match="CONFIG_MAP, which rules out access entries"):
         stack.synth()
 
 

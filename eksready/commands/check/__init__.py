@@ -102,7 +102,7 @@ def _hedged(planned: PlannedCluster, finding: Finding) -> Finding:
     if (
         finding.subject in planned.guessed
         and finding.severity is Severity.ERROR
-        and not rules.RULES[finding.rule].holds_in_any_cluster
+        and not (finding.holds_in_any_cluster or rules.RULES[finding.rule].holds_in_any_cluster)
     ):
         doubt = f"it is taken to be in {planned.model.address}, but the plan does not show that link"
         return replace(finding, severity=Severity.WARNING, evidence=(*finding.evidence, doubt))

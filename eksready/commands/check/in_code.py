@@ -19,7 +19,10 @@ from eksready.sources.terraform.resources import Resource
 if TYPE_CHECKING:
     from eksready.commands.check.in_source import InSource
 
-_SUBJECTS = ("aws_eks_", "data.aws_eks_cluster", "aws_autoscaling_group", "aws_kms_key", "aws_cloudwatch_log_group")
+_SUBJECTS = (
+    *("aws_eks_", "data.aws_eks_cluster", "aws_autoscaling_group", "aws_kms_key", "aws_cloudwatch_log_group"),
+    *("aws_subnet", "kubernetes_", "kubectl_", "helm_"),
+)
 
 
 class InCode:

@@ -2,17 +2,18 @@
 
 from dataclasses import replace
 
-from eksready.clients.aws import if_allowed
+from eksready.clients.aws import Aws, if_allowed
 from eksready.clients.connection import Connection
 from eksready.model.addons import Addon
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.iam import principal_key
+from eksready.model.requests import SubnetChoice
 from eksready.model.transition import NewAccessEntry, SubnetChange, ZonedSubnet
 from eksready.model.unknown import Unknown, known_or
 from eksready.sources.live.edits import read_edits
 from eksready.sources.live.principals import principals_with_entries
-from eksready.sources.live.zones import zones_of
+from eksready.sources.live.subnets import described, read_subnets
 
 
 def completed(connection: Connection, cluster: Cluster) -> Cluster:
@@ -28,6 +29,20 @@ def completed(connection: Connection, cluster: Cluster) -> Cluster:
             subnets=transition.subnets and _with_zones(connection, transition.subnets),
         ),
     )
+
+
+def with_subnets(aws: Aws, cluster: Cluster) -> Cluster:
+    """Asks EC2 about the subnets that the plan's requests name, and that its code does not describe."""
+    wanted = sorted({each for request in cluster.requests for each in request.subnets.unseen})
+    found = if_allowed(lambda: read_subnets(aws, wanted)) if wanted else {}
+    if isinstance(found, Unknown) or not found:
+        return cluster
+
+    def filled(choice: SubnetChoice) -> SubnetChoice:
+        subnets = (*choice.subnets, *(found[each] for each in choice.unseen))
+        return SubnetChoice(subnets, complete=True, exact=True) if choice.unseen else choice
+
+    return replace(cluster, requests=tuple(replace(x, subnets=filled(x.subnets)) for x in cluster.requests))
 
 
 def _endangers_edits(addon: Addon) -> bool:
@@ -48,7 +63,8 @@ def _with_existence(connection: Connection, entries: tuple[NewAccessEntry, ...])
 def _with_zones(connection: Connection, change: SubnetChange) -> SubnetChange:
     subnets = (*change.before, *change.after, *change.possible)
     wanted = sorted({x.name for x in subnets if isinstance(x.zone, Unknown) and x.name.startswith("subnet-")})
-    zones = known_or(if_allowed(lambda: zones_of(connection, wanted)), {}) if wanted else {}
+    seen = known_or(if_allowed(lambda: described(connection.aws, wanted)), []) if wanted else []
+    zones = {each["SubnetId"]: each["AvailabilityZone"] for each in seen}
 
     def filled(found: tuple[ZonedSubnet, ...]) -> tuple[ZonedSubnet, ...]:
         return tuple(replace(each, zone=zones.get(each.name, each.zone)) for each in found)

@@ -4,24 +4,22 @@ from dataclasses import replace
 
 from eksready.analysis import groups, stuck_nodes
 from eksready.catalogue.system_software import KARPENTER
-from eksready.clients.aws import Aws, asking, if_allowed, if_present
+from eksready.clients.aws import Aws, asking, if_present
 from eksready.clients.connection import Connection
 from eksready.clock import SystemClock
 from eksready.commands.check import lookups
 from eksready.errors import UnreachableError
 from eksready.model.access import AwsAccess
-from eksready.model.addons import Addon
 from eksready.model.changes import Change, PlannedAction, creates, updates
 from eksready.model.cluster import Cluster, ClusterSpec
 from eksready.model.compute import Node, NodeGroup
 from eksready.model.iam import Role
-from eksready.model.offers import Offer
 from eksready.model.start_up import UNINITIALIZED
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.reconcile.observation import observe
 from eksready.sources.live.calendar import read_calendar
 from eksready.sources.live.unread import AwsOnlyConnection
-from eksready.sources.lock.offers import read_offer, with_schemas
+from eksready.sources.lock.offers import with_offer
 from eksready.sources.terraform.clusters import PlannedCluster
 
 # After a change to any other argument, a group's nodes are still what they are now.
@@ -49,7 +47,8 @@ def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
         live = observe(connection, cluster.addons, cluster.dialect)
         cluster = lookups.completed(connection, merged(planned, live))
     cluster = replace(cluster, calendar=read_calendar(aws))
-    return replace(cluster, addons=tuple(_with_offer(aws, cluster, addon) for addon in cluster.addons))
+    cluster = lookups.with_subnets(aws, cluster)
+    return replace(cluster, addons=tuple(with_offer(aws, cluster, x) if x.change else x for x in cluster.addons))
 
 
 def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
@@ -148,17 +147,3 @@ def _as_it_is(group: NodeGroup, actual: NodeGroup) -> NodeGroup:
         subnet_ids=actual.spec.subnet_ids,
     )
     return replace(group, spec=spec, status=actual.status, routes=actual.routes)
-
-
-def _with_offer(aws: Aws, cluster: Cluster, addon: Addon) -> Addon:
-    """EKS's own list is newer than the lock file's, which stays if this may not be read."""
-
-    def read() -> Offer:
-        offer = read_offer(aws, addon.name)
-        version = known_or(addon.spec.version, offer.defaults.get(known_or(cluster.spec.version, ""), ""))
-        return with_schemas(aws, addon.name, offer, [version] if known_or(addon.spec.configuration, {}) else [])
-
-    if addon.change is None:
-        return addon
-    offer: Maybe[Offer] = if_allowed(read)
-    return addon if isinstance(offer, Unknown) and isinstance(addon.offer, Offer) else replace(addon, offer=offer)

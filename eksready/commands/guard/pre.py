@@ -1,6 +1,6 @@
 """The guard's step before a wave of add-ons is created or changed. What it stops, it stops with nothing tainted."""
 
-from eksready.commands.guard import edits
+from eksready.commands.guard import edits, refusals
 from eksready.errors import EksreadyError
 from eksready.model.guard_input import GuardInput
 from eksready.reconcile.live_cluster import LiveCluster
@@ -16,6 +16,8 @@ def run(live: LiveCluster, wave: GuardInput) -> None:
     ending = driver.run()
     if ending.failure:
         raise _stop(live, wave, ending.failure)
+    if refused := refusals.first_error(live, wave, ending.cluster):
+        raise _stop(live, wave, refused.message)
     try:
         edits.look_after(live, wave, ending.cluster)
     except edits.NoCopyError as error:

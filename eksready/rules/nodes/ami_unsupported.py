@@ -1,14 +1,14 @@
 from collections.abc import Iterator
 
 from eksready.analysis import upgrades
+from eksready.analysis.acceptance import Stage
 from eksready.analysis.versions import minor
-from eksready.catalogue import instances
 from eksready.model.changes import creates, keeps, updates
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.unknown import Unknown, known_or
-from eksready.rules import fixes
+from eksready.rules import fixes, refusals
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "ami-unsupported"
@@ -29,19 +29,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
             continue
         if group.spec.ami_type in _SUCCESSORS and (creates(group.change) or "version" in group.change.changed):
             yield from _al2(cluster, group, group.spec.ami_type)
-        built_for = instances.image_architecture(group.spec.ami_type)
-        if built_for and isinstance(types := group.spec.instance_types, Unknown) and creates(group.change):
-            yield NotChecked(NAME, group.address, f"whether its instance types can boot its image: {types.reason}")
-        types = known_or(group.spec.instance_types, ()) if built_for else ()
-        if others := [x for x in types if known_or(instances.describe(x).architecture, built_for) != built_for]:
-            yield Finding(
-                NAME,
-                Severity.ERROR,
-                group.address,
-                f"Node group {group.name} has instance types that cannot boot {group.spec.ami_type}.",
-                (f"the image is for {built_for}, and {', '.join(others)} is not",),
-                "use an ami_type and instance types of one architecture",
-            )
+    yield from refusals.results(cluster, NAME, Stage.IMAGE)
 
 
 def _left_behind(cluster: Cluster, target: int) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from eksready.model.network import Addresses, Subnet
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live.pods import pod_from
+from eksready.sources.live.subnets import described
 
 _NO_ADDRESS = ("failed to assign an ip address", "no available ip")
 
@@ -28,14 +29,9 @@ def with_addresses(connection: Connection, cluster: Cluster, scope: Scope) -> Cl
 def _subnets(connection: Connection, ids: frozenset[str]) -> tuple[Subnet, ...]:
     if not ids:
         return ()
-    # A filter, since naming a subnet that has been deleted would fail the whole call.
-    pages = connection.aws.ec2.get_paginator("describe_subnets").paginate(
-        Filters=[{"Name": "subnet-id", "Values": sorted(ids)}]
-    )
     return tuple(
         Subnet(each["SubnetId"], each["AvailabilityZone"], each["CidrBlock"], each["AvailableIpAddressCount"])
-        for page in pages
-        for each in page.get("Subnets", ())
+        for each in described(connection.aws, ids)
         if each.get("CidrBlock")
     )
 

@@ -11,6 +11,7 @@ from eksready.model.node_path import Access, AccessEntry, IngressRule, Route
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live.replies import Reply
+from eksready.sources.live.subnets import route_tables
 
 
 def with_node_paths(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
@@ -110,17 +111,8 @@ def _rule(rule: Reply) -> IngressRule:
 
 def _routes(connection: Connection, subnets: tuple[str, ...]) -> Maybe[tuple[Route, ...]]:
     vpc = connection.description["resourcesVpcConfig"].get("vpcId", "")
-    pages = connection.aws.ec2.get_paginator("describe_route_tables").paginate(
-        Filters=[{"Name": "vpc-id", "Values": [vpc]}]
-    )
-    tables = {
-        "main" if link.get("Main") else link.get("SubnetId"): table
-        for page in pages
-        for table in page.get("RouteTables", ())
-        for link in table.get("Associations", ())
-    }
-    used = [tables.get(subnet) or tables.get("main") for subnet in subnets]
-    if not all(used):
+    tables = route_tables(connection.aws, vpc, subnets)
+    if tables.keys() != set(subnets):
         return Unknown("the subnets' route tables are not visible, as in a shared VPC")
-    routes = (route for table in used if table for route in table.get("Routes", ()))
+    routes = (route for table in tables.values() for route in table.get("Routes", ()))
     return tuple(Route(each.get("GatewayId", ""), blackhole=each.get("State") == "blackhole") for each in routes)

@@ -4,8 +4,11 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 
-from eksready.clients.aws import Aws, asking
+from eksready.clients.aws import Aws, asking, if_allowed
+from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster
 from eksready.model.offers import Offer
+from eksready.model.unknown import Maybe, Unknown, known_or
 
 
 def read_offer(aws: Aws, name: str) -> Offer:
@@ -35,3 +38,15 @@ def with_schemas(aws: Aws, name: str, offer: Offer, versions: Iterable[str]) -> 
         if isinstance(schema, dict):
             schemas[version] = schema
     return replace(offer, schemas=schemas)
+
+
+def with_offer(aws: Aws, cluster: Cluster, addon: Addon) -> Addon:
+    """EKS's own list is newer than the lock file's, which stays if this may not be read."""
+
+    def read() -> Offer:
+        offer = read_offer(aws, addon.name)
+        version = known_or(addon.spec.version, offer.defaults.get(known_or(cluster.spec.version, ""), ""))
+        return with_schemas(aws, addon.name, offer, [version] if known_or(addon.spec.configuration, {}) else [])
+
+    offer: Maybe[Offer] = if_allowed(read)
+    return addon if isinstance(offer, Unknown) and isinstance(addon.offer, Offer) else replace(addon, offer=offer)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from eksready.model import pools
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
-from eksready.model.changes import Change, Installer, PlannedAction
+from eksready.model.changes import ENI_CONFIG, Change, Installer, PlannedAction
 from eksready.model.cluster import Cluster, ClusterSpec, Dialect
 from eksready.model.compute import NOT_READ, NodePool
 from eksready.model.expressions import ExpressionGraph
@@ -18,7 +18,7 @@ from eksready.model.findings import NotChecked
 from eksready.model.node_path import Access, AccessEntry
 from eksready.model.transition import Transition
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready.sources.terraform import coverage, plan_expressions, providers, releases
+from eksready.sources.terraform import coverage, kubernetes_clients, plan_expressions, providers, releases
 from eksready.sources.terraform.access import Entries, scope_changes
 from eksready.sources.terraform.addons import addon_from
 from eksready.sources.terraform.compute import Compute, fargate_profile
@@ -40,6 +40,7 @@ from eksready.sources.terraform.membership import (
 from eksready.sources.terraform.ordered_changes import OrderedChanges
 from eksready.sources.terraform.other_installers import OtherInstallers
 from eksready.sources.terraform.renaming import Renamings
+from eksready.sources.terraform.requests import Requests
 from eksready.sources.terraform.resources import PlannedResources, Resource
 from eksready.sources.terraform.roles import Roles
 from eksready.sources.terraform.source_files import Whereabouts
@@ -142,6 +143,7 @@ class _Reader:
         self._entries, self._renamings = Entries(self._tracer), Renamings(self._resources)
         self._writes_to_kubernetes = any(x.startswith(("kubernetes_", "kubectl_")) for x in self._resources.types())
         self._others = OtherInstallers(resources, configuration)
+        self._requests = Requests(self._tracer, self._roles, self._compute)
         self._not_checked: list[NotChecked] = []
 
     def plan(self) -> Plan:
@@ -151,7 +153,7 @@ class _Reader:
             for each in by_cluster
             if each.cluster
             or each.by_type.keys() & {ADDON, NODE_GROUP, PROFILE}
-            or any(scope_changes(each.by_type.get(ACCESS_POLICY, ())))
+            or any(x.action is not PlannedAction.KEEP for x in each.staying(*each.by_type))
         )
         addressed = {each.address: each for each in self._resources.all(CLUSTER)}
         clusters = tuple(self._with_renaming(each, addressed) for each in _with_successors(clusters))
@@ -217,6 +219,8 @@ class _Reader:
             node_pools=(*_built_in_pools(members), *([pools.of_karpenter()] if members.expects_karpenter else ())),
             access=self._access(members),
             self_managed=tuple(map(releases.installation, sorted(members.releases))),
+            requests=tuple(self._requests.of(members)),
+            clients=self._clients.get(members.cluster, ()),
         )
         if members.cluster:
             model = self._with_settings(model, members.cluster)
@@ -301,9 +305,14 @@ class _Reader:
         return "" if cluster.is_new else "the cluster exists, and may have nodes from outside this plan"
 
     @cached_property
+    def _clients(self) -> dict[Resource | None, tuple[str, ...]]:
+        return kubernetes_clients.by_cluster(self._tracer)
+
+    @cached_property
     def _installers(self) -> tuple[Installer, ...]:
         """Which cluster one is for is rarely traceable, so each counts for every cluster."""
         found = dict.fromkeys(self._others.of_software, "") | releases.installed(self._resources)
+        found |= dict.fromkeys(self._others.of_eni_configs, ENI_CONFIG)
         awaited = self._ordered.awaited(found, self._resources.staying(*_ORDERED)) if found else {}
         unplanned = [Installer("the part of the configuration that has not been planned")] * self._partial
         return (*unplanned, *(Installer(each.address, name, awaited[each][0]) for each, name in found.items()))

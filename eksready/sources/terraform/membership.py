@@ -22,6 +22,7 @@ PROFILE = "aws_eks_fargate_profile"
 ASSOCIATION = "aws_eks_pod_identity_association"
 ACCESS_ENTRY = "aws_eks_access_entry"
 ACCESS_POLICY = "aws_eks_access_policy_association"
+IDENTITY_PROVIDER = "aws_eks_identity_provider_config"
 SCALING_GROUP = "aws_autoscaling_group"
 
 _USER_DATA = ("user_data", "user_data_base64")
@@ -78,7 +79,7 @@ class Membership:
             if cluster.action is not PlannedAction.CREATE:
                 self._existing[cluster.identifier("name")].append(members)
         self._read = {each.identifier("name"): each for each in resources.all(f"data.{CLUSTER}")}
-        for kind in (NODE_GROUP, PROFILE, ADDON, ASSOCIATION, ACCESS_ENTRY, ACCESS_POLICY):
+        for kind in (NODE_GROUP, PROFILE, ADDON, ASSOCIATION, ACCESS_ENTRY, ACCESS_POLICY, IDENTITY_PROVIDER):
             # What is deleted goes last, since it can only join a cluster that the rest have named.
             for each in sorted(resources.all(kind), key=lambda x: x.action is PlannedAction.DELETE):
                 self._cluster_of(each).by_type[kind].append(each)

@@ -7,6 +7,7 @@ import re
 from functools import cached_property
 
 from eksready.catalogue import CATALOGUE, charts
+from eksready.model.changes import ENI_CONFIG
 from eksready.model.marks import GUARD_NODE, is_guard_input
 from eksready.model.unknown import Unknown
 from eksready.model.values import mapping
@@ -41,6 +42,10 @@ class OtherInstallers:
         found = (*self._of_anything, *(x for x, _, kind in self._manifests if kind in ("DaemonSet", "Deployment")))
         kinds = (each for each in self._resources.types() if each.startswith(_CREDENTIALS))
         return (*found, *filter(_lends_credentials, self._resources.staying(*kinds)))
+
+    @cached_property
+    def of_eni_configs(self) -> list[Resource]:
+        return [each for each, _, kind in self._manifests if kind == ENI_CONFIG]
 
     @cached_property
     def may_add_pools(self) -> bool:

@@ -27,7 +27,7 @@ def describe_stack(text: str, path: Path, name: str, why: str) -> Plan:
         stack = json.loads(text)
         if not isinstance(stack, dict):
             raise ValueError
-        plan = describe(_as_plan(stack), read_graph(stack))
+        plan = as_first_deploy(stack)
     except (ValueError, RecursionError):
         raise InputError(f"{path} is cut off or damaged. Run `cdktf synth` again.") from None
     reason = f"{why}, so it was read as a first deploy; for replacements, upgrades and modules, run `cdktf diff` first"
@@ -41,6 +41,10 @@ def describe_stack(text: str, path: Path, name: str, why: str) -> Plan:
     gaps += [each for each in plan.not_looked_at if each != DEFERRED]
     not_checked = (*plan.not_checked, unplanned)
     return replace(plan, not_checked=not_checked, stack_folder=path.absolute().parent, not_looked_at=tuple(gaps))
+
+
+def as_first_deploy(stack: Document) -> Plan:
+    return describe(_as_plan(stack), read_graph(stack))
 
 
 def _is_repeated(body: Document) -> bool:
@@ -76,7 +80,7 @@ def _known(value: Any) -> Any:
 
 def _unknown(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _unknown(item) for key, item in value.items()}
+        return any(map(templates.is_template, value)) or {key: _unknown(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_unknown(item) for item in value]
     return isinstance(value, str) and templates.is_template(_PARTITION.sub("aws", value))

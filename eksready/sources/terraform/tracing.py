@@ -77,6 +77,10 @@ class Tracer:
         start = _Argument(resource, name, where) if self._source else self._step(resource, name)
         return self._trace(start, kinds) if start else CODE_NOT_SHOWN
 
+    def origin_in_provider(self, provider: Block, *kinds: str) -> Origin:
+        """The instances of these types that the arguments of a provider in the root module refer to."""
+        return self._unions.of(self._trace(_Step((), provider, None, x), kinds) for x in provider.arguments.values())
+
     def _step(self, resource: Resource, name: str) -> _Step | None:
         """None if the argument is left out, or is in a ``dynamic`` block that is not shown."""
         block = self.configuration.block(resource)

@@ -39,7 +39,7 @@ def written(template: Resource, configuration: Configuration) -> Maybe[str]:
     """``decoded``, or else its text in the code, if that takes in only a cluster's attributes."""
     script, argument = decoded(template), configuration.block(template).argument("user_data")
     source = configuration.source
-    if isinstance(script, Unknown) and source and (text := source.script(template)) is not None:
+    if isinstance(script, Unknown) and source and (text := source.text_around(template, "user_data")) is not None:
         return text
     if isinstance(script, Unknown) and argument and (match := _ENCODED_LOCAL.fullmatch(argument.template)):
         local = configuration.graph.local(module_path(template.scope), match[1])

@@ -62,8 +62,9 @@ class Source:
     def configuration(self, addon: Resource) -> Mapping[str, Any] | None:
         return documents.configuration_in(self.evaluator.argument(addon, "configuration_values"))
 
-    def script(self, template: Resource) -> str | None:
-        return documents.script_in(self.evaluator.argument(template, "user_data"), self.evaluator)
+    def text_around(self, resource: Resource, name: str) -> str | None:
+        """An argument's text, less the attributes of a cluster that are known only after apply."""
+        return documents.script_in(self.evaluator.argument(resource, name), self.evaluator)
 
     def input(self, scope: ModuleInstance, variable: str) -> object:
         return self.evaluator.variable(scope, variable)

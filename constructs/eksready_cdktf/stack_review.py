@@ -1,0 +1,42 @@
+"""Holds a whole stack to EKS's constraints as it will be written, with overrides and the user's own resources."""
+
+from dataclasses import replace
+
+from eksready import rules
+from eksready.model.cluster import Dialect
+from eksready.model.findings import Severity
+from eksready.reports import text
+from eksready.rules import refusals
+from eksready.sources.terraform import synthesized
+from eksready_cdktf import review
+from eksready_cdktf.binding import Construct, IValidation, TerraformStack, jsii
+
+_ID = "eksready-review"
+
+
+def add(scope: Construct) -> None:
+    """Once for the stack that ``scope`` is in."""
+    stack = TerraformStack.of(scope)
+    if not stack.node.try_find_child(_ID):
+        holder = Construct(stack, _ID)
+        holder.node.add_validation(_Review(stack, holder))
+
+
+@jsii.implements(IValidation)
+class _Review:
+    def __init__(self, stack: TerraformStack, holder: Construct) -> None:
+        self._stack, self._holder = stack, holder
+
+    def validate(self) -> list[str]:
+        errors: list[str] = []
+        for planned in synthesized.as_first_deploy(self._stack.to_terraform()).clusters:
+            # The stack serves every deploy, so no group is known to be new.
+            groups = tuple(replace(each, change=None) for each in planned.model.node_groups)
+            report = rules.evaluate_some(
+                replace(planned.model, dialect=Dialect.PYTHON, node_groups=groups), refusals.RULES
+            )
+            warnings = [text.render_finding(each) for each in report.findings if each.severity is Severity.WARNING]
+            for warning in (*warnings, *map(text.render_not_checked, report.failed_rules)):
+                review.warn(self._holder, warning)
+            errors += (f"\n{text.render_finding(each)}" for each in report.errors)
+        return errors
