@@ -93,14 +93,14 @@ def release_fits_version(group: Request, others: Neighbours) -> Iterator[Fault]:
     is_sent, wanted = group.sends("release_version"), minor(group["version"].text())
     if wanted is None and group.omits("version"):
         wanted = others.version
-    # On an update that names no version, the group may move to the cluster's.
-    follows = group.step is not Step.CREATE and not group.gives("version")
-    if wanted and of_release != wanted and not (group.step is Step.UPDATE and follows and of_release == others.version):
+    # An update that names no version may move the group to the cluster's.
+    moves = group.step is Step.UPDATE and not group.gives("version") and of_release == others.version
+    if wanted and of_release != wanted and not moves:
         text = f"release_version {release} is for Kubernetes 1.{of_release}, and the group's version is 1.{wanted}"
         advice = f"use a release that starts with 1.{wanted}, or leave release_version out for the newest"
         if not is_sent:
             text += ", so the apply after this one asks for that release again"
-        yield Fault(text, advice, surely(is_sent and not (follows and group.step is Step.EITHER)))
+        yield Fault(text, advice, surely(is_sent and not (group.step is Step.EITHER and group.omits("version"))))
 
 
 @alone(Kind.NODE_GROUP, "Source groups for remote access come with an SSH key.", "public error reports")
