@@ -21,7 +21,7 @@ _OF_CONSTRAINTS = """\
 <!-- Made from the table: eksready explain constraints --format markdown > docs/constraints.md -->
 
 Terraform's own validation lets most of these through, and AWS refuses them during the apply. eksready holds each
-request to them at synth and in a plan, and an add-on's also in the guard.
+request to them at synth and in a plan, and a new node group's also in the guard.
 [check.md](check.md#what-eks-will-refuse) says when a finding is an error. None was tried against AWS here: each comes
 from the source beside it."""
 

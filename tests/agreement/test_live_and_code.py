@@ -13,6 +13,7 @@ from eksready.clients.aws import Aws
 from eksready.clients.connection import Connection
 from eksready.clock import SystemClock
 from eksready.model.access import AwsAccess
+from eksready.model.addons import AddonSpec
 from eksready.model.iam import Grant, Role, statements
 from eksready.model.scope import Part, Scope, Topic
 from eksready.model.unknown import Unknown
@@ -64,7 +65,7 @@ UNKNOWN = {
 # These say what Terraform does, of which EKS keeps no record, so the live source leaves them at their defaults.
 TERRAFORM_ONLY = ("declared", "overwrites_conflicts", "forces_updates")
 # These say where the reading came from: code names a role by its address, and only IAM shows all of its policies.
-PROVENANCE = {Role: ("name", "exhaustive")}
+PROVENANCE = {Role: ("name", "exhaustive"), AddonSpec: ("looked_up_for", "written")}
 
 
 def specs(cluster):

@@ -8,6 +8,7 @@ from cdktf import App
 
 from eksready import rules
 from eksready.commands.check import review
+from eksready.model.compute import NOT_READ
 from eksready.model.findings import Severity
 from eksready.model.installations import DEFAULT_VERSION
 from eksready.model.transition import Transition
@@ -51,6 +52,9 @@ def without_the_default_version(addon):
 def assert_agreement(made, checked):
     """Returns the findings that were compared."""
     for model, report in made:
+        if model.address.startswith("data."):
+            # The version that `from_name` is given goes into no Terraform code.
+            report = rules.evaluate(replace(model, calendar=None, spec=replace(model.spec, version=NOT_READ)))
         if not model.addons:
             assert not report.findings
             continue

@@ -38,7 +38,7 @@ def test_a_release_of_another_version_and_the_cnis_settings(stack):
     cluster = stack.cluster(version="1.36")
     cluster.add_node_group("main", release_version="1.35.2-20260301")
     cluster.add_addon("vpc-cni", configuration={"env": {"AWS_VPC_K8S_CNI_VETHPREFIX": "eth"}})
-    with pytest.raises(RuntimeError, match=r"(?s)VETHPREFIX.*is for Kubernetes 1\.35"):
+    with pytest.raises(RuntimeError, match=r"(?s)is for Kubernetes 1\.35.*VETHPREFIX"):
         stack.synth()
 
 

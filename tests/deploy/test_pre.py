@@ -46,15 +46,6 @@ def test_on_a_cluster_made_elsewhere(sandbox, tmp_path):
     assert "nodeSelector pool=none does not match" in app.synth().apply(check=False).text
     assert app.calls("UpdateAddon") == []
 
-    # A value that synth cannot see, and that the schema refuses.
-    variable = 'TerraformVariable(stack, "replicas", default="two").string_value'
-    app.write(
-        "from cdktf import TerraformVariable\n" + EXISTING.format(options=tolerating % f', "replicas": {variable}')
-    )
-    stopped = app.synth().apply(check=False).text
-    assert "replicas: must be of type integer" in stopped and "Stopped before" in stopped
-    assert app.calls("UpdateAddon") == []
-
 
 def test_a_deploy_that_cures_a_sick_add_on_goes_through(sandbox, tmp_path):
     body = """

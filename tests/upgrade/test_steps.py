@@ -61,6 +61,31 @@ def test_a_budget_stops_no_deploy_that_it_would_not_fail(cluster, tmp_path, roll
     assert (result.returncode, result.output) == (0, "")
 
 
+def test_a_new_group_that_eks_would_refuse_is_not_sent(cluster, tmp_path):
+    def rollout(**shape):
+        return run_guard(cluster, tmp_path, "rollout", rollouts=[{"group": "new", "shape": shape}])
+
+    ec2, arm = cluster.box.client("ec2"), {"instanceTypes": ["m7g.large"]}
+    vpc = ec2.create_vpc(CidrBlock="10.9.0.0/16")["Vpc"]["VpcId"]
+    elsewhere = ec2.create_subnet(VpcId=vpc, CidrBlock="10.9.0.0/24")["Subnet"]["SubnetId"]
+    own = cluster.eks.describe_cluster(name="main")["cluster"]["resourcesVpcConfig"]["subnetIds"]
+    assert "does not run on m7g.large" in rollout(amiType="AL2023_x86_64_STANDARD", **arm).stderr
+    assert "not in the cluster's VPC" in rollout(subnets=[elsewhere]).stderr
+    assert rollout(amiType="AL2023_ARM_64_STANDARD", subnets=own, **arm).returncode == 0
+
+
+def test_an_addon_that_eks_would_refuse_is_not_sent(cluster, tmp_path):
+    (offered,) = cluster.eks.describe_addon_versions(addonName="metrics-server", kubernetesVersion="1.33")["addons"]
+
+    def pre(version=offered["addonVersions"][0]["addonVersion"], values='{"replicas": 1}'):
+        addon = {"name": "metrics-server", "version": version, "declares_values": True, "values": values}
+        return run_guard(cluster, tmp_path, "pre", addon)
+
+    unlisted, mistyped = pre(version="v9.9.9-eksbuild.1"), pre(values='{"replicas": "two"}')
+    assert (unlisted.returncode, mistyped.returncode, pre().returncode) == (1, 1, 0)
+    assert "version-unsupported" in unlisted.stdout and "replicas: must be of type integer" in mistyped.stdout
+
+
 def test_a_rollout_goes_on_when_kubernetes_cannot_be_asked(cluster, tmp_path):
     cluster.box.configure(kubernetes_reachable=False)
     result = run_guard(cluster, tmp_path, "rollout", rollouts=[{"group": "apps", "version": "1.34"}])

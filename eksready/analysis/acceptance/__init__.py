@@ -14,7 +14,6 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Severity
 from eksready.model.requests import Kind, Request, Step
 from eksready.model.unknown import Maybe, Unknown
-from eksready.model.values import Values
 
 __all__ = ["Constraint", "Fault", "Stage", "Verdict", "constraints", "judge"]
 
@@ -46,7 +45,7 @@ def _rows(kind: Kind, stage: Stage) -> list[Constraint]:
 def judge(cluster: Cluster, stage: Stage) -> Iterator[Verdict]:
     """Each constraint that a request breaks, or that cannot be decided."""
     neighbours = Neighbours(cluster)
-    for request in (each for each in cluster.requests or _about_to_be_sent(cluster) if each.step is not Step.KEEP):
+    for request in (each for each in cluster.requests if each.step is not Step.KEEP):
         for row in (each for each in _rows(request.kind, stage) if each.applies_to(request)):
             try:
                 for fault in row.check(request, neighbours):
@@ -54,11 +53,3 @@ def judge(cluster: Cluster, stage: Stage) -> Iterator[Verdict]:
                     yield Verdict(request, row, fault._replace(severity=Severity.WARNING) if may_exist else fault)
             except UndecidedError as error:
                 yield Verdict(request, row, Unknown(str(error)))
-
-
-def _about_to_be_sent(cluster: Cluster) -> Iterator[Request]:
-    """The guard sees a live cluster, and of the code only the add-ons whose values Terraform has yet to send."""
-    for addon in cluster.addons if cluster.status else ():
-        is_new = addon.status is None or addon.status.configuration != addon.spec.configuration
-        if is_new and not addon.applied and addon.change is None:
-            yield Request(Kind.ADDON, addon.address, Values({"addon_name": addon.name}))

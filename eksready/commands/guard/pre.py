@@ -1,6 +1,6 @@
 """The guard's step before a wave of add-ons is created or changed. What it stops, it stops with nothing tainted."""
 
-from eksready.commands.guard import edits, refusals
+from eksready.commands.guard import edits, requests
 from eksready.errors import EksreadyError
 from eksready.model.guard_input import GuardInput
 from eksready.reconcile.live_cluster import LiveCluster
@@ -16,7 +16,7 @@ def run(live: LiveCluster, wave: GuardInput) -> None:
     ending = driver.run()
     if ending.failure:
         raise _stop(live, wave, ending.failure)
-    if refused := refusals.first_error(live, wave, ending.cluster):
+    if refused := requests.refused_addon(live, wave, ending.cluster):
         raise _stop(live, wave, refused.message)
     try:
         edits.look_after(live, wave, ending.cluster)

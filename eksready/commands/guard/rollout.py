@@ -8,7 +8,7 @@ from eksready.analysis.budgets import Blockage, blockages
 from eksready.analysis.groups import GROUP_LABEL
 from eksready.clients.aws import asking, if_present
 from eksready.clock import SystemClock
-from eksready.commands.guard import successor
+from eksready.commands.guard import requests, successor
 from eksready.errors import EksreadyError
 from eksready.model.compute import NAME_LABEL
 from eksready.model.findings import Finding, NotChecked, Severity
@@ -35,6 +35,8 @@ def run(given: GuardInput, console: Console, enforcing: bool) -> None:
         failed = [each["nodegroupName"] for each in existing if each["status"] == "CREATE_FAILED"]
         for name in failed:
             successor.name_failed_group(live, name)
+        if (outgoing or not existing) and (refused := requests.refused_group(live, wanted)):
+            raise EksreadyError(f"{refused.message} Stopped before creating node group {wanted.group}.")
         if outgoing or failed or not existing:
             successor.await_addons(live, wanted.group, given.node_addons)
         for name in () if wanted.forced else outgoing:

@@ -2,7 +2,6 @@
 
 import base64
 import json
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -10,8 +9,6 @@ import pytest
 from eksready import rules
 from eksready.analysis import acceptance
 from eksready.commands.check import lookups
-from eksready.model.addons import Addon, AddonSpec
-from eksready.model.cluster import Cluster, ClusterStatus, Dialect
 from eksready.reports import reference
 from eksready.rules import refusals
 from eksready.sources.terraform.clusters import describe
@@ -188,14 +185,6 @@ def test_ec2_describes_the_subnets_that_the_plan_only_names():
         (CLUSTER, "a subnet has fewer than 6 free"),
         (GROUP, "a public subnet assigns no pub"),
     ]
-
-
-def test_the_guard_judges_the_values_that_terraform_is_about_to_send():
-    addon = Addon("vpc-cni", "cni", spec=AddonSpec(configuration={"env": {"AWS_VPC_ENI_MTU": "100"}}))
-    live = Cluster("main", "main", Dialect.HCL, status=ClusterStatus(), addons=(addon,))
-    (finding,) = rules.evaluate_some(live, refusals.RULES).findings
-    assert (finding.subject, finding.link) == ("cni", "request")
-    assert not rules.evaluate_some(replace(live, addons=(replace(addon, applied=True),)), refusals.RULES).findings
 
 
 def test_each_constraint_is_in_the_manual_with_its_source():
