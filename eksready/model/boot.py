@@ -1,7 +1,7 @@
 """What user data tells a node at boot. It may hold secrets, so the text is not kept."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Form(StrEnum):
@@ -17,8 +17,7 @@ class Form(StrEnum):
     OTHER = "plain text"
 
 
-@dataclass(frozen=True)
-class Boot:
+class Boot(NamedTuple):
     form: Form = Form.EMPTY
     size: int = 0
     """In bytes, before encoding. At least this, where a part is known only after apply."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from eksready.model.boot import Boot
 from eksready.model.iam import Role
@@ -39,16 +40,14 @@ class Step(StrEnum):
     """Code that has not been planned serves a first deploy and every later one."""
 
 
-@dataclass(frozen=True)
-class Vpc:
+class Vpc(NamedTuple):
     name: str
     """Its ID, or its address while it has none."""
     ranges: tuple[str, ...] = ()
     """Those of its IPv4 blocks that are known."""
 
 
-@dataclass(frozen=True)
-class PlacedSubnet:
+class PlacedSubnet(NamedTuple):
     """A subnet that a request names. A text is empty where the source does not show it."""
 
     name: str
@@ -66,8 +65,7 @@ class PlacedSubnet:
     exists: bool = True
 
 
-@dataclass(frozen=True)
-class SubnetChoice:
+class SubnetChoice(NamedTuple):
     """The subnets that a request may name. A plan shows what a list refers to, and not which items it keeps."""
 
     subnets: tuple[PlacedSubnet, ...] = ()
@@ -79,19 +77,17 @@ class SubnetChoice:
     """It names each of these."""
 
 
-@dataclass(frozen=True)
-class Template:
+class Template(NamedTuple):
     """The version of a launch template that a group uses."""
 
     address: str
     values: Values
-    boot: Maybe[Boot] = field(default_factory=Boot)
+    boot: Maybe[Boot] = Boot()
     before: Values = NULL
     """The version that the group has used so far, where the source shows it."""
 
 
-@dataclass(frozen=True)
-class Principal:
+class Principal(NamedTuple):
     """The IAM role or user that a request names."""
 
     arn: str = ""
@@ -111,7 +107,10 @@ class Principal:
         return "".join(self.arn.split(":")[4:5])
 
 
-@dataclass(frozen=True, eq=False)
+NOBODY, NO_SUBNETS = Principal(), SubnetChoice()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Request:
     """One resource. One that stays as it is has only its values and its principal, for the others to be held to."""
 
@@ -124,12 +123,12 @@ class Request:
     """Whether the code sets each argument that the provider computes otherwise."""
     in_code: Mapping[str, Values] = field(default_factory=dict)
     """As much as the code shows of some arguments that a plan has unknown as a whole."""
-    principal: Principal = Principal()
-    subnets: SubnetChoice = SubnetChoice()
+    principal: Principal = NOBODY
+    subnets: SubnetChoice = NO_SUBNETS
     template: Maybe[Template] | None = None
     key: Values = NULL
     """The values of the KMS key that it names, where the code has that."""
-    node_role: Principal = Principal()
+    node_role: Principal = NOBODY
     """That of Auto Mode's built-in pools."""
     may_wait_for_more: bool = False
     """It also waits for code that the source does not show."""

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple, TypeVar
 
@@ -89,8 +88,7 @@ class Neighbours:
 Check = Callable[[Request, Neighbours], Iterable[Fault]]
 
 
-@dataclass(frozen=True)
-class Constraint:
+class Constraint(NamedTuple):
     kinds: tuple[Kind, ...]
     statement: str
     source: str

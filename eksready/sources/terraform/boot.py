@@ -3,7 +3,6 @@
 import base64
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -31,16 +30,16 @@ def boot_of(template: Resource, tracer: Tracer) -> Maybe[Boot]:
     value = template["user_data"]
     text = value.unmarked().text()
     if isinstance(text, str):
-        return replace(_encoded(text), secret=value.is_sensitive)
+        return _encoded(text)._replace(secret=value.is_sensitive)
     script = user_data.written(template, tracer.configuration)
     if isinstance(script, Unknown):
         return script
     assemblers = tracer.origin(template, "user_data", *_ASSEMBLERS).resources
     if not assemblers:
-        return replace(_read(script, is_whole=False), secret=value.is_sensitive)
+        return _read(script, is_whole=False)._replace(secret=value.is_sensitive)
     # The code has only the texts of the parts, so they are read as one script.
     form = Form.COMPRESSED if all(each["gzip"].raw is not False for each in assemblers) else Form.MIME
-    return replace(_read(f"#!\n{script}", is_whole=False), form=form, secret=value.is_sensitive)
+    return _read(f"#!\n{script}", is_whole=False)._replace(form=form, secret=value.is_sensitive)
 
 
 @lru_cache(maxsize=256)

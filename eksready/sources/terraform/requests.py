@@ -9,7 +9,7 @@ from eksready.model.changes import PlannedAction
 from eksready.model.cluster import log_group_name
 from eksready.model.iam import Role
 from eksready.model.references import ModuleInstance
-from eksready.model.requests import MODE, Kind, Principal, Request, Step, SubnetChoice, Template
+from eksready.model.requests import MODE, NO_SUBNETS, NOBODY, Kind, Principal, Request, Step, Template
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.model.values import NULL, Values
 from eksready.sources.terraform.boot import boot_of
@@ -42,7 +42,6 @@ _SUBNETS = {Kind.CLUSTER: "vpc_config.subnet_ids", Kind.NODE_GROUP: "subnet_ids"
 _TEMPLATE = "aws_launch_template"
 _AUTO_ROLE = "compute_config.node_role_arn"
 _TEMPLATED = (Kind.NODE_GROUP, Kind.SCALING_GROUP)
-_NOBODY, _NO_SUBNETS = Principal(), SubnetChoice()
 _ENTRY_MAKERS = (Kind.NODE_GROUP, Kind.FARGATE_PROFILE, Kind.ACCESS_ENTRY)
 
 
@@ -77,13 +76,13 @@ class Requests:
             before=resource.before if step is Step.UPDATE else NULL,
             declared={name: self._declares(resource, name) for name in _COMPUTED.get(kind, ()) if is_sent},
             in_code=self._in_code(resource) if is_sent else {},
-            principal=self._principal(resource, _PRINCIPAL[kind]) if kind in _PRINCIPAL else _NOBODY,
-            subnets=self._subnets.named_by(resource, _SUBNETS[kind]) if has_subnets else _NO_SUBNETS,
+            principal=self._principal(resource, _PRINCIPAL[kind]) if kind in _PRINCIPAL else NOBODY,
+            subnets=self._subnets.named_by(resource, _SUBNETS[kind]) if has_subnets else NO_SUBNETS,
             template=self._template(resource) if has_template else None,
             key=self._key(resource) if is_sent and is_cluster else NULL,
             node_role=self._principal(resource, _AUTO_ROLE)
             if is_cluster and resource["compute_config"].raw
-            else _NOBODY,
+            else NOBODY,
         )
 
     def _in_code(self, resource: Resource) -> dict[str, Values]:
