@@ -7,6 +7,7 @@ from eksready.analysis import json_schema, offers
 from eksready.catalogue import offers as shipped
 from eksready.catalogue.traits import version_key
 from eksready.model.addons import Addon
+from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.installations import DEFAULT_VERSION
 from eksready.model.offers import Offer
@@ -29,6 +30,22 @@ class Verdict(NamedTuple):
 def values_of(addon: Addon) -> Maybe[Mapping[str, Any]]:
     """As far as they are known, with ``LATE`` for each that is not."""
     return addon.spec.configuration if addon.spec.written is None else addon.spec.written
+
+
+def is_accepted(addon: Addon) -> bool:
+    """EKS has accepted the values of an add-on that keeps them and its version."""
+    change = addon.change
+    stays = change and not creates(change) and change.changed.isdisjoint({"addon_version", "configuration_values"})
+    return addon.applied or bool(stays)
+
+
+def is_too_new(addon: Addon) -> bool:
+    """It is pinned to a version after the last in the shipped facts, and nothing else has that one's schema."""
+    version, recorded = addon.spec.version, shipped.offer(addon.name)
+    if isinstance(version, Unknown) or not recorded:
+        return False
+    has_own = isinstance(addon.offer, Offer) and version in addon.offer.schemas
+    return not has_own and version_key(version) > max(map(version_key, recorded.versions))
 
 
 def judge(cluster: Cluster, addon: Addon) -> Maybe[Verdict]:

@@ -11,6 +11,8 @@ from eksready.model.scheduling import Taint, Toleration
 from eksready.model.unknown import known_or
 from eksready.model.wording import is_near, nearest
 
+_SMALL_SIZES = ("nano", "micro", "small", "medium", "large")
+
 
 def about_addon(cluster: Cluster, wanted: str) -> Iterator[str]:
     names = (each.name for each in cluster.addons)
@@ -24,9 +26,16 @@ def addon_name(written: str, *, loosely: bool) -> str:
         return nearest(written, close, 0)
     if (installed := charts.installed_by_chart(written)) in names:
         return installed
+    if owner := owner_of_workload(written):
+        return owner
     if longer := [name for name in names if words and words <= _words(name)]:
-        return min(longer, key=len)
+        return "" if longer[1:] else longer[0]
     return nearest(written, names, 0.8) if loosely else ""
+
+
+def owner_of_workload(written: str) -> str:
+    """The add-on that runs a workload of this name, as vpc-cni does aws-node, or nothing."""
+    return next((name for name, traits in CATALOGUE.items() if any(x.name == written for x in traits.workloads)), "")
 
 
 def _words(name: str) -> set[str]:
@@ -40,8 +49,23 @@ def instance_type(written: str) -> str:
     family, _, size = ".".join(written.lower().strip().split(".")[-2:]).partition(".")
     sizes = [name.partition(".")[2] for name in names if name.startswith(f"{family}.")]
     if sizes and size:
-        return f"{family}.{nearest(size, sizes, 0)}"
+        return f"{family}.{_closest_size(nearest(size, {x.partition('.')[2] for x in names}, 0), sizes)}"
     return nearest(written, [name for name in names if name.endswith(f".{size}")] or names, 0.7)
+
+
+def _closest_size(wanted: str, sizes: list[str]) -> str:
+    """By how large they are: in letters, medium is nearest to metal."""
+    ranks = {size: rank for size in sizes if (rank := _rank(size))}
+    if ranks and (own := _rank(wanted)):
+        return min(ranks, key=lambda size: (abs(ranks[size] - own), ranks[size]))
+    return nearest(wanted, sizes, 0)
+
+
+def _rank(size: str) -> int:
+    """Greater for a larger size. 0 for bare metal."""
+    if multiple := re.fullmatch(r"([0-9]*)xlarge", size):
+        return len(_SMALL_SIZES) + int(multiple[1] or 1)
+    return _SMALL_SIZES.index(size) + 1 if size in _SMALL_SIZES else 0
 
 
 def misspelt_keys(addon: Installation) -> dict[Path, Path]:

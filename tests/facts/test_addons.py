@@ -91,6 +91,10 @@ def test_only_the_addons_in_use_are_read(monkeypatch):
         ("vpc_cni", "Did you mean vpc-cni?"),
         ("aws-vpc-cni", "Did you mean vpc-cni?"),
         ("pod-identity-agent", "Did you mean eks-pod-identity-agent?"),
+        ("aws-node", "Did you mean vpc-cni?"),
+        ("ebs-csi-controller", f"Did you mean {EBS}?"),
+        ("secrets-store-csi-driver", "Did you mean aws-secrets-store-csi-driver-provider?"),
+        ("csi-driver", "no add-on named csi-driver."),
         ("aws-load-balancer-controller", "is a Helm chart."),
         ("karpenter", "is a Helm chart."),
         ("cluster_autoscaler", "is a Helm chart."),
@@ -180,6 +184,26 @@ def test_the_fix_for_an_unseen_version_is_the_nearest():
     assert offers.recorded_on() in finding.evidence[0]
 
 
+@pytest.mark.parametrize("version", [UNSEEN, "v1.12.4-eksbuild.99"])
+def test_no_edit_takes_an_addon_back_from_a_version_that_may_be_new(version):
+    (finding,) = judged(addon(values="", addon_version=version)).findings
+    assert finding.fix.startswith("see that `aws eks describe-addon-versions --addon-name coredns` lists it")
+
+
+@pytest.mark.parametrize(
+    ("locked", "version", "expected"),
+    [
+        (PINNED, "v1.12.4-eksbuild.18", set()),
+        (PINNED, "v1.13.1-eksbuild.1", set()),
+        (PINNED, UNSEEN, {WARNING}),
+        ("v1.12.4-eksbuild.18", PINNED, {WARNING}),
+    ],
+)
+def test_the_facts_vouch_for_a_version_that_came_after_the_lock_file(locked, version, expected):
+    lock = Lock({"coredns": Offer({locked: ("1.34",)}, {"1.34": locked})})
+    assert outcome(judged(addon(values="", addon_version=version), lock=lock)) == expected
+
+
 def test_what_is_not_checked_brings_its_own_advice():
     (entry,) = judged(addon(values="", addon_version=PINNED), kubernetes="1.37").not_checked
     assert settling.advised(entry, live=False, has_source=False).settled_by == "run `eksready lock`, or add --live"
@@ -237,6 +261,14 @@ def test_values_that_eks_has_accepted_are_not_judged_again():
 def test_a_version_that_the_facts_lack_proves_nothing():
     report = judged(addon(values={"corefle": ""}, addon_version=UNSEEN))
     assert outcome(report) == {WARNING, "warning configuration-schema", NO_SCHEMA}
+
+
+@pytest.mark.parametrize(("name", "key"), [("aws-guardduty-agent", "tolerations"), ("coredns", "toleration")])
+def test_a_scheduling_key_is_no_error_where_eks_may_take_it_or_has(name, key):
+    values = {key: [{"operator": "Exists"}]}
+    assert raised(judged(addon(name, values))) == {"error configuration-misplaced"}
+    assert raised(judged(addon(name, values, addon_version=UNSEEN))) == {WARNING, "warning configuration-misplaced"}
+    assert raised(judged(addon(name, values, **UPDATED))) == set()
 
 
 def test_a_key_of_a_later_version_names_that_version():

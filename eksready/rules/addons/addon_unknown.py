@@ -33,7 +33,8 @@ def _unknown(addon: Addon, is_denied: bool) -> Iterator[Finding]:
     meant = "" if name in shipped.namespaces() else slips.addon_name(name, loosely=not may_be_sold)
     hint = ""
     fix: Fix = "find its name with `aws eks describe-addon-versions --query 'addons[].addonName'`"
-    if charts.is_self_contained(chart) and not {chart, charts.installed_by_chart(chart)} & shipped.namespaces().keys():
+    as_addon = {chart, charts.installed_by_chart(chart), slips.owner_of_workload(chart)} & shipped.namespaces().keys()
+    if charts.is_self_contained(chart) and not as_addon:
         hint, fix = f" {chart} is a Helm chart.", "remove the add-on, and install the chart with Helm"
     elif meant:
         hint = f" Did you mean {meant}?"

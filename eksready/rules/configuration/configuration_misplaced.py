@@ -4,10 +4,10 @@ from typing import Any
 from eksready.analysis import misplaced, schemas
 from eksready.catalogue import traits_of
 from eksready.model.addons import Addon
-from eksready.model.changes import keeps
 from eksready.model.cluster import Cluster
 from eksready.model.configuration import late_paths, lookup, merge, nest
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import Fix
 from eksready.model.unknown import Unknown
 from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
@@ -18,7 +18,7 @@ NAME = "configuration-misplaced"
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
         values = schemas.values_of(addon)
-        if addon.applied or keeps(addon.change) or isinstance(values, Unknown) or not values:
+        if schemas.is_accepted(addon) or isinstance(values, Unknown) or not values:
             continue
         yield from _misspelt(cluster, addon, values)
         if not (refused := misplaced.at_the_top(cluster, addon)):
@@ -35,8 +35,15 @@ def check(cluster: Cluster) -> Iterator[Result]:
         if any(late_paths(moved)):
             advice, moved = "move the keys above", {}
         fix = fixes.configuration_change(cluster, addon, moved, removed) if moved else advice
-        message = f"EKS will refuse the configuration of {addon.name}: a key is in the wrong place."
-        yield Finding(NAME, Severity.ERROR, addon.address, message, tuple(evidence), fix)
+        yield _finding(addon, "a key is in the wrong place", evidence, fix, sure=True)
+
+
+def _finding(addon: Addon, fault: str, evidence: list[str], fix: Fix, *, sure: bool) -> Finding:
+    if sure and schemas.is_too_new(addon):
+        sure = False
+        evidence = [*evidence, f"{addon.spec.version} is newer than the shipped facts; `eksready lock` gets its schema"]
+    message = f"EKS {'will' if sure else 'may'} refuse the configuration of {addon.name}: {fault}."
+    return Finding(NAME, Severity.ERROR if sure else Severity.WARNING, addon.address, message, tuple(evidence), fix)
 
 
 def _misspelt(cluster: Cluster, addon: Addon, values: Mapping[str, Any]) -> Iterator[Finding]:
@@ -47,15 +54,13 @@ def _misspelt(cluster: Cluster, addon: Addon, values: Mapping[str, Any]) -> Iter
     for written, meant in found.items():
         if lookup(values, meant) is None:
             renamed = merge(renamed, nest(meant, lookup(values, written)))
-    sure = any(len(each) == 1 for each in found)
     can_write = renamed and not any(late_paths(renamed))
-    yield Finding(
-        NAME,
-        Severity.ERROR if sure else Severity.WARNING,
-        addon.address,
-        f"EKS {'will' if sure else 'may'} refuse the configuration of {addon.name}: a key is misspelt.",
-        tuple(f"{'.'.join(written)}: no such key; try {'.'.join(meant)}" for written, meant in found.items()),
+    yield _finding(
+        addon,
+        "a key is misspelt",
+        [f"{'.'.join(written)}: no such key; try {'.'.join(meant)}" for written, meant in found.items()],
         fixes.configuration_change(cluster, addon, renamed, tuple(found)) if can_write else "correct the keys above",
+        sure=any(len(each) == 1 for each in found),
     )
 
 
@@ -73,7 +78,8 @@ RULE = Rule(
     "A scheduling key is where this add-on does not take it.",
     "CoreDNS takes tolerations at the top level, the EBS driver under controller, and kube-proxy not at all; "
     "metrics-server says replicas where others say replicaCount. EKS refuses unknown top-level keys. A scheduling "
-    "key that is a letter off, such as toleration, is reported too.",
+    "key that is a letter off, such as toleration, is reported too. For a pinned version that is newer than the "
+    "shipped facts, it is a warning until a lock file or --live gives that version's schema.",
     check,
     concern=Concern.REQUEST,
     holds_in_any_cluster=True,

@@ -4,7 +4,6 @@ from eksready.analysis import misplaced, offers, schema_faults, schemas
 from eksready.analysis.workloads import configuration_faults
 from eksready.catalogue import offers as shipped
 from eksready.model.addons import Addon
-from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.installations import DEFAULT_VERSION
@@ -20,7 +19,7 @@ _MOST_SHOWN = 30
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
         values = schemas.values_of(addon)
-        if addon.offer is None or not _is_judged_again(addon) or isinstance(values, Unknown):
+        if addon.offer is None or schemas.is_accepted(addon) or isinstance(values, Unknown):
             continue
         if not values:
             yield from _unconfigured(cluster, addon)
@@ -32,13 +31,6 @@ def check(cluster: Cluster) -> Iterator[Result]:
             if reason := schemas.doubt(cluster, addon, verdict):
                 is_late = isinstance(addon.spec.version, Unknown) and reason == addon.spec.version.reason
                 yield NotChecked(NAME, addon.address, reason, settled_by=PIN if is_late else offers.how_to_ask(addon))
-
-
-def _is_judged_again(addon: Addon) -> bool:
-    """EKS has accepted the values of an add-on that keeps them and its version."""
-    change = addon.change
-    stays = change and not creates(change) and change.changed.isdisjoint({"addon_version", "configuration_values"})
-    return not addon.applied and not stays
 
 
 def _unconfigured(cluster: Cluster, addon: Addon) -> Iterator[Finding]:

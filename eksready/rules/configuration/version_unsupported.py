@@ -84,7 +84,8 @@ def _pinned(cluster: Cluster, addon: Addon, version: str, kubernetes: str) -> It
     elif skewed := _skew(addon, version, kubernetes):
         yield skewed
     elif offer and offer.supported(kubernetes) and not offers.has_accepted_version(addon):
-        yield _unlisted(addon, version, kubernetes, offer, Severity.WARNING)
+        if not _came_after_the_lock(addon.name, version, kubernetes, offer):
+            yield _unlisted(addon, version, kubernetes, offer, Severity.WARNING)
     elif offer and not offers.exists(addon) and (absent := list(_not_offered(addon, kubernetes, offer))):
         yield from absent
     elif unread or _upgrades(cluster) or not offers.has_accepted_version(addon):
@@ -97,6 +98,19 @@ def _covers(offer: Offer, kubernetes: str) -> bool:
     """EKS adds newer versions of Kubernetes to an add-on's list, and no older ones."""
     wanted = minor(kubernetes)
     return wanted is not None and any(wanted <= (minor(x) or 0) for each in offer.versions.values() for x in each)
+
+
+def _came_after_the_lock(name: str, version: str, kubernetes: str, offer: Offer) -> bool:
+    """The shipped facts may be the newer of the two."""
+    recorded = shipped.offer(name)
+    is_recorded = recorded is not None and kubernetes in recorded.versions.get(version, ())
+    return is_recorded and _may_be_newer(version, offer.supported(kubernetes))
+
+
+def _may_be_newer(version: str, supported: tuple[str, ...]) -> bool:
+    """Whether it is later than those of its own line, or than all if it starts a line."""
+    last = _nearest(version, supported) or max(supported, key=version_key, default="")
+    return version_key(version) > version_key(last)
 
 
 def _skew(addon: Addon, version: str, kubernetes: str) -> Finding | None:
@@ -122,7 +136,10 @@ def _unlisted(addon: Addon, version: str, kubernetes: str, offer: Offer, severit
         if not offer.current:
             evidence, verb = f"it is not in {offers.title(offer)}; if it is new, run `eksready lock`", "may not be"
     fix: Fix = f"EKS has no version of it for {kubernetes}: remove the add-on"
-    if working:
+    if working and not runs_on and not offer.current and _may_be_newer(version, supported):
+        # No edit, which would take the add-on back from a version that is likely right.
+        fix = f"see that `aws eks describe-addon-versions --addon-name {addon.name}` lists it. If not, use {working}"
+    elif working:
         advice = f"use {working}"
         fix = fixes.setting(advice, addon.address, addon_version=working) if addon.change else advice
     message = f"{addon.name} {version} {verb} offered for Kubernetes {kubernetes}."
