@@ -346,3 +346,9 @@ def test_the_guard_and_doctor_note_extended_support(world, monkeypatch):
     assert (stops, shown.startswith("note  extended-support"), "since 2026-12-02" in shown) == (False, True, True)
     assert ("$0.60" in shown, "$" in guard(standard_support_only=True)[1]) == (True, False)
     assert "1.33 has been in extended support since 2026-07-29" in run("doctor", "main").output
+
+
+def test_an_addon_that_would_stay_behind_is_given_a_version_that_it_can_take_now(world, doctor):
+    world.addons["acme"] = OLD
+    for shown in (guard()[1], doctor("main", "--upgrade-to=1.34").output):
+        assert f"fix: use {BOTH}" in shown

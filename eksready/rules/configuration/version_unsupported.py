@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import offers
+from eksready.analysis import offers, upgrades
 from eksready.analysis.versions import MOST_SKEW, minor
 from eksready.catalogue import offers as shipped
 from eksready.catalogue.traits import version_key
@@ -80,12 +80,12 @@ def _pinned(cluster: Cluster, addon: Addon, version: str, kubernetes: str) -> It
         if unread:
             yield NotChecked(NAME, addon.address, unread, settled_by=offers.how_to_ask(addon))
     elif offer and (offer.current or (version in offer.versions and _covers(offer, kubernetes))):
-        yield _unlisted(addon, version, kubernetes, offer, _severity(addon))
+        yield _unlisted(cluster, addon, version, kubernetes, offer, _severity(addon))
     elif skewed := _skew(addon, version, kubernetes):
         yield skewed
     elif offer and offer.supported(kubernetes) and not offers.has_accepted_version(addon):
         if not _came_after_the_lock(addon.name, version, kubernetes, offer):
-            yield _unlisted(addon, version, kubernetes, offer, Severity.WARNING)
+            yield _unlisted(cluster, addon, version, kubernetes, offer, Severity.WARNING)
     elif offer and not offers.exists(addon) and (absent := list(_not_offered(addon, kubernetes, offer))):
         yield from absent
     elif unread or _upgrades(cluster) or not offers.has_accepted_version(addon):
@@ -124,9 +124,14 @@ def _skew(addon: Addon, version: str, kubernetes: str) -> Finding | None:
     return Finding(NAME, _severity(addon), addon.address, message, evidence, fix)
 
 
-def _unlisted(addon: Addon, version: str, kubernetes: str, offer: Offer, severity: Severity) -> Finding:
+def _unlisted(
+    cluster: Cluster, addon: Addon, version: str, kubernetes: str, offer: Offer, severity: Severity
+) -> Finding:
     supported, verb = offer.supported(kubernetes), "is not"
     working = offer.defaults.get(kubernetes) or max(supported, key=version_key, default="")
+    if addon.applied and (step := upgrades.step_of(cluster)):
+        # No apply moves it after the control plane, so it needs a version that it can take beforehand.
+        working = upgrades.bridge(addon, step) or working
     if runs_on := offer.versions.get(version):
         evidence = f"it runs on {', '.join(sorted(runs_on, key=version_key))}"
         evidence += f", according to {offers.title(offer)}" if offer.as_of else ""
