@@ -47,6 +47,12 @@ class Vpc(NamedTuple):
     """Those of its IPv4 blocks that are known."""
 
 
+class SecurityGroup(NamedTuple):
+    address: str
+    vpc: Vpc | None
+    """None for the account's default VPC."""
+
+
 class PlacedSubnet(NamedTuple):
     """A subnet that a request names. A text is empty where the source does not show it."""
 
@@ -75,6 +81,8 @@ class SubnetChoice(NamedTuple):
     """It names none but these."""
     exact: bool = False
     """It names each of these."""
+    names_one: bool = False
+    """It names at least one of these."""
 
 
 class Template(NamedTuple):
@@ -125,11 +133,15 @@ class Request:
     """As much as the code shows of some arguments that a plan has unknown as a whole."""
     principal: Principal = NOBODY
     subnets: SubnetChoice = NO_SUBNETS
+    security_groups: tuple[SecurityGroup, ...] = ()
+    """Those in the code that it, or its template, surely names, and whose VPC is known."""
     template: Maybe[Template] | None = None
     key: Values = NULL
     """The values of the KMS key that it names, where the code has that."""
     node_role: Principal = NOBODY
     """That of Auto Mode's built-in pools."""
+    races_its_cluster: bool = False
+    """It surely does not wait for its cluster, which the same plan creates."""
     may_wait_for_more: bool = False
     """It also waits for code that the source does not show."""
     waits_for: frozenset[str] = frozenset()

@@ -17,7 +17,8 @@ class WrittenFix:
 
     @property
     def code_lines(self) -> list[str]:
-        return [line for each in self.code for line in _lines(code.render(each))]
+        """A line that several resources are to be given is shown once."""
+        return [line for text in dict.fromkeys(map(code.render, self.code)) for line in _lines(text)]
 
 
 def written(fix: Fix) -> WrittenFix:

@@ -18,6 +18,7 @@ TAINTS = [{"key": "dedicated", "value": "apps", "effect": "NO_SCHEDULE"}]
 def resource(address, *, actions=("create",), before=None, after=(), refers=None, secret=(), entry=None, **values):
     """`after` is its depends_on, and `refers` gives the references of each argument."""
     kind, name = address.split(".")
+    after = [*after, *[CLUSTER] * (values.get("cluster_name") == "main")]
     known = {key: value for key, value in values.items() if value is not UNKNOWN}
     change = {
         "actions": list(actions),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from eksready.analysis.acceptance.clusters import CREATOR_IS_ADMIN, has_auto_mode, without_entries
+from eksready.analysis.acceptance.roles import is_no_principal
 from eksready.analysis.acceptance.table import API, GUIDE, MEASURED, Fault, Neighbours, alone, among, surely
 from eksready.catalogue import eks_api
 from eksready.model.findings import Severity
@@ -63,7 +64,7 @@ def principal_is_usable(entry: Request) -> Iterator[Fault]:
     elif resource.startswith("role/AWSReservedSSO_"):
         advice = "write the whole ARN, with role/aws-reserved/sso.amazonaws.com/. Only aws-auth wants it without"
         yield Fault("its principal is a role of IAM Identity Center, written without its path", advice)
-    elif resource and not re.fullmatch(r"root|(role|user)/[^*]+", resource):
+    elif is_no_principal(entry) or (resource and not re.fullmatch(r"root|(role|user)/[^*]+", resource)):
         yield Fault("its principal is not one IAM role or user", "write an entry for each role or user")
 
 
@@ -84,6 +85,10 @@ def names_are_free(entry: Request) -> Iterator[Fault]:
     name = known_or(entry["user_name"].text(), "") if entry.sends("user_name") else ""
     if name.startswith(_RESERVED):
         yield Fault(f"the user_name {name} has a reserved prefix", "leave it out, and EKS makes one")
+    elif re.match(r"[^:]*\{\{SessionName(Raw)?}}", name):
+        yield Fault(
+            f"the user_name {name} has no colon before the session's name", "write one such as sso:{{SessionName}}"
+        )
 
 
 @among(
@@ -198,3 +203,16 @@ def entry_comes_first(association: Request, others: Neighbours) -> Iterator[Faul
     advice = "add an aws_eks_access_entry for it, and take principal_arn from that"
     text = "its principal has no access entry" + ", unless it creates the cluster" * may_be_creator
     yield Fault(text, advice, surely(not may_be_creator))
+
+
+def _grant(association: Request) -> tuple[str, ...]:
+    names = (_principal(association), known_or(association["policy_arn"].text(), ""))
+    return names if all(names) else ()
+
+
+@among(Kind.ACCESS_POLICY, "An entry has each policy once.", _PAGE)
+def policy_is_given_once(association: Request, others: Neighbours) -> Iterator[Fault]:
+    # Two entries for the principal are the fault to mend first.
+    if (twin := others.twin(association, _grant)) and len(_for_the_same(association, Kind.ACCESS_ENTRY, others)) < 2:
+        text = f"{twin.address} gives its principal the same policy, and only one scope can hold"
+        yield Fault(text, "keep one, with all of the namespaces", Severity.WARNING)

@@ -56,7 +56,7 @@ def few_security_groups(cluster: Request) -> Iterator[Fault]:
 
 @alone(Kind.CLUSTER, "Under CONFIG_MAP, its creator is an administrator.", "public error reports", only_new=True)
 def creator_stays_admin(cluster: Request) -> Iterator[Fault]:
-    if cluster[CREATOR_IS_ADMIN].raw is False and cluster[MODE].text() == "CONFIG_MAP":
+    if cluster[CREATOR_IS_ADMIN].raw is False:
         yield from without_entries(cluster, "bootstrap_cluster_creator_admin_permissions = false")
 
 
@@ -113,6 +113,8 @@ def hybrid_fits(cluster: Request) -> Iterator[Fault]:
 @alone(Kind.CLUSTER, "Its key is symmetric, and in its region.", f"{API}, CreateCluster", "encryption_config")
 def key_fits(cluster: Request) -> Iterator[Fault]:
     arn = known_or(cluster["encryption_config.provider.key_arn"].text(), "")
+    if arn and not arn.startswith(("arn:", "alias/")):
+        yield Fault("its key_arn is neither an ARN nor an alias", "write the key's arn, and not its ID")
     theirs = "".join(arn.split(":")[3:4]) or known_or(cluster.key["region"].text(), "")
     if theirs and (ours := known_or(cluster["region"].text(), "")) not in ("", theirs):
         yield Fault(f"its KMS key is in {theirs}, and it is in {ours}", f"use a key in {ours}")
@@ -130,7 +132,8 @@ def extended_support_stays(cluster: Request, others: Neighbours) -> Iterator[Fau
     is_extended = support.stage_of(others.model) is support.Stage.EXTENDED
     if is_extended and cluster["upgrade_policy.support_type"].text() == "STANDARD":
         text = "its support_type is STANDARD, and its version is already in extended support"
-        yield Fault(text, "move to a version in standard support first", surely(cluster.step is Step.UPDATE))
+        severity = Severity.ERROR if cluster.step is Step.UPDATE else Severity.NOTE  # The guide speaks only of updates.
+        yield Fault(text, "move to a version in standard support first", severity)
 
 
 @among(

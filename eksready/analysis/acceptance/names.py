@@ -51,6 +51,19 @@ def name_is_free(request: Request, others: Neighbours) -> Iterator[Fault]:
 
 
 @alone(
+    (*_TAGGED[1:], Kind.ACCESS_POLICY),
+    "It waits for its cluster, and names it by its name.",
+    f"{API}, ResourceNotFoundException",
+)
+def cluster_comes_first(request: Request) -> Iterator[Fault]:
+    advice = "take cluster_name from the name of the aws_eks_cluster"
+    if request.races_its_cluster:
+        yield Fault("it does not wait for its cluster, which does not exist yet", advice)
+    elif known_or(request["cluster_name"].text(), "").startswith("arn:"):
+        yield Fault("its cluster_name is an ARN", advice)
+
+
+@alone(
     _TAGGED,
     "It has at most 50 tags, with keys of 128 characters and values of 256, and none starts with `aws:`.",
     f"{API}, TagResource; {GUIDE}, eks-using-tags",
@@ -58,7 +71,8 @@ def name_is_free(request: Request, others: Neighbours) -> Iterator[Fault]:
     "tags_all",
 )
 def tags_are_valid(request: Request) -> Iterator[Fault]:
-    if not request["tags"].raw and not request["tags_all"].raw:
+    # The provider copies sensitive tags to tags_all without their mark.
+    if request["tags"].is_sensitive or not (request["tags"].raw or request["tags_all"].raw):
         return
     tags = {**known_or(request["tags"].entries(), {}), **known_or(request["tags_all"].entries(), {})}
     own = {key: known_or(value, "") for key, value in tags.items() if not key.lower().startswith("aws:")}

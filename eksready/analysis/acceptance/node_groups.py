@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from eksready.analysis.acceptance.images import ami_type, has_own_image
+from eksready.analysis.acceptance.images import CUSTOM, ami_type, has_own_image
 from eksready.analysis.acceptance.table import API, MEASURED, Fault, Neighbours, alone, among, known, surely
 from eksready.analysis.versions import MOST_SKEW, minor
 from eksready.catalogue import eks_api
+from eksready.model.findings import Severity
 from eksready.model.fixes import AddBlock, Block, SetArguments
 from eksready.model.requests import Kind, Request, Step
 from eksready.model.unknown import known_or
 from eksready.model.values import sequence
 
 _CREATE = f"{API}, CreateNodegroup"
-_MOST_TYPES = 20
+_MOST_TYPES, _MOST_GROUPS, _MOST_NODES = 20, 30, 450
+_DATED = r"-20[0-9.]{6,}\Z"
 
 
 @alone(
@@ -75,6 +77,44 @@ def version_is_the_clusters(group: Request, others: Neighbours) -> Iterator[Faul
         )
 
 
+@alone(
+    Kind.NODE_GROUP,
+    "Its version is a minor one, its release is one of its image's, and its template's version is a number.",
+    _CREATE,
+    "version",
+    "release_version",
+    "launch_template.version",
+)
+def versions_are_well_formed(group: Request) -> Iterator[Fault]:
+    def sent(path: str) -> str:
+        return known_or(group[path].text(), "") if group.gives(path) and group.sends(path) else ""
+
+    version, release, image = sent("version"), sent("release_version"), known_or(ami_type(group), "")
+    if version and not re.fullmatch(r"1\.[0-9]{2}", version):
+        yield Fault(f"its version is {version}", 'write a minor version in quotes, such as "1.36"')
+    if release and image != CUSTOM and not re.fullmatch(r"[0-9]+\.[0-9.]+-[\w.]+", release):
+        yield Fault(f"its release_version is {release}", "write a release's full name, such as 1.36.1-20260701")
+    elif image.startswith("BOTTLEROCKET") and re.search(_DATED, release):
+        yield Fault(f"release_version {release} is not one of Bottlerocket", "write one of its own, or leave it out")
+    if not re.fullmatch(r"[0-9]*|\$(Latest|Default)", chosen := sent("launch_template.version")):
+        yield Fault(f"the version of its launch template is {chosen}", "write the template's latest_version")
+
+
+@among(
+    Kind.NODE_GROUP,
+    "A cluster has 30 groups of 450 nodes, unless its quotas are raised.",
+    "AWS's quotas",
+    only_new=True,
+)
+def within_the_quotas(group: Request, others: Neighbours) -> Iterator[Fault]:
+    groups, advice = others.of(Kind.NODE_GROUP), "have the quota raised, if it has not been"
+    if (most := known_or(group["scaling_config.max_size"].number(0), 0)) > _MOST_NODES:
+        yield Fault(f"max_size is {most}, and the default quota is {_MOST_NODES}", advice, Severity.NOTE)
+    if len(groups) > _MOST_GROUPS and group is groups[-1]:
+        text = f"the cluster has {len(groups)} managed groups, and the default quota is {_MOST_GROUPS}"
+        yield Fault(text, advice, Severity.NOTE)
+
+
 @among(
     Kind.NODE_GROUP,
     "A release of Amazon Linux or Windows is one of the group's Kubernetes version.",
@@ -87,7 +127,7 @@ def release_fits_version(group: Request, others: Neighbours) -> Iterator[Fault]:
         return
     release = known(group["release_version"].text())
     # Bottlerocket's releases have numbers of their own, with a commit in place of the date.
-    image = known_or(ami_type(group), "" if re.search(r"-20[\d.]{6,}\Z", release) else "BOTTLEROCKET")
+    image = known_or(ami_type(group), "" if re.search(_DATED, release) else "BOTTLEROCKET")
     if image.startswith("BOTTLEROCKET") or (of_release := minor(release)) is None:
         return
     is_sent, wanted = group.sends("release_version"), minor(group["version"].text())

@@ -49,6 +49,7 @@ def _services(cluster: Request) -> Iterator[Network]:
     "public_access_cidrs has at most 40 ranges, none reserved, and IPv6 ones only in an IPv6 cluster.",
     f"{GUIDE}, cluster-endpoint; {API}, CreateCluster",
     _PUBLIC,
+    "vpc_config.endpoint_public_access",
 )
 def public_ranges(cluster: Request) -> Iterator[Fault]:
     if cluster["vpc_config.endpoint_public_access"].flag(default=True) is not True:

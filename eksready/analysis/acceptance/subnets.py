@@ -3,10 +3,20 @@
 import re
 from collections.abc import Callable, Iterator
 
-from eksready.analysis.acceptance.table import API, GUIDE, MEASURED, Fault, Neighbours, alone, among, surely
+from eksready.analysis.acceptance.table import (
+    API,
+    GUIDE,
+    MEASURED,
+    Fault,
+    Neighbours,
+    UndecidedError,
+    alone,
+    among,
+    surely,
+)
 from eksready.model.findings import Severity
 from eksready.model.fixes import SetArguments
-from eksready.model.requests import Kind, PlacedSubnet, Request, Template
+from eksready.model.requests import NO_SUBNETS, Kind, PlacedSubnet, Request, Template
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.values import sequence
 from eksready.model.wording import plural, some
@@ -20,12 +30,24 @@ _EDGE_ZONE = re.compile(r"[a-z]{2}-[a-z-]+-\d+-(?P<place>[a-z]{3})-.*")
 """The name of a Local Zone, or with wl1 as its place, of a Wavelength Zone."""
 
 
-def _where(request: Request, is_bad: Callable[[PlacedSubnet], bool], text: str, advice: str) -> Iterator[Fault]:
-    """One fault for all the bad subnets. It is sure if the request surely names one of them."""
+def _where(
+    request: Request, is_bad: Callable[[PlacedSubnet], bool], text: str, advice: str, *, may_warn: bool = False
+) -> Iterator[Fault]:
+    """One fault for all the bad subnets, if the request surely names one. With ``may_warn``, also if it may."""
     choice = request.subnets
     if bad := [each.name for each in choice.subnets if is_bad(each)]:
-        is_sure = choice.exact or (choice.complete and len(bad) == len(choice.subnets))
+        is_sure = choice.exact or (choice.names_one and len(bad) == len(choice.subnets))
+        if not is_sure and not may_warn:
+            raise UndecidedError("which of several subnets it names was not traced")
         yield Fault(f"{text}: {some(bad, 3)}", advice, surely(is_sure))
+
+
+def _clusters_vpcs(cluster: Request | None) -> set[str]:
+    """The names of those that it may be in. Empty if it may be in any."""
+    if cluster and (given := known_or(cluster["vpc_config.vpc_id"].text(), "")):
+        return {given}
+    choice = cluster.subnets if cluster else NO_SUBNETS
+    return _vpc_names(cluster) if (choice.exact or choice.names_one) and all(x.vpc for x in choice.subnets) else set()
 
 
 def _vpc_names(request: Request | None) -> set[str]:
@@ -58,7 +80,7 @@ def zones_have_a_control_plane(cluster: Request) -> Iterator[Fault]:
     zones = {each.zone_id for each in cluster.subnets.subnets}.intersection(_NO_CONTROL_PLANE)
     text = f"EKS runs no control plane in {some(sorted(zones))}, where it has a subnet"
     advice = "give the control plane subnets in other zones. Nodes may stay there"
-    yield from _where(cluster, lambda x: x.zone_id in zones, text, advice)
+    yield from _where(cluster, lambda x: x.zone_id in zones, text, advice, may_warn=True)
 
 
 @alone(Kind.CLUSTER, "Each subnet has six free addresses.", _REQUIREMENTS, _OF_CLUSTER, only_new=True)
@@ -91,12 +113,26 @@ def one_vpc(cluster: Request) -> Iterator[Fault]:
 
 @among(_COMPUTE, "Its subnets are in the cluster's VPC.", MEASURED)
 def in_the_clusters_vpc(request: Request, others: Neighbours) -> Iterator[Fault]:
-    cluster = others.cluster
-    given = known_or(cluster["vpc_config.vpc_id"].text(), "") if cluster else ""
-    traced = cluster is not None and cluster.subnets.complete and all(x.vpc for x in cluster.subnets.subnets)
-    if names := {given} if given else _vpc_names(cluster) if traced else set():
+    if names := _clusters_vpcs(others.cluster):
         text = f"a subnet is not in the cluster's VPC ({some(sorted(names))})"
         yield from _where(request, lambda x: x.vpc is not None and x.vpc.name not in names, text, "use that VPC's")
+
+
+@among(
+    (Kind.CLUSTER, Kind.NODE_GROUP),
+    "Its security groups, and those of its template, are in the cluster's VPC.",
+    MEASURED,
+    "vpc_config.security_group_ids",
+    "launch_template",
+)
+def groups_in_the_vpc(request: Request, others: Neighbours) -> Iterator[Fault]:
+    names = _clusters_vpcs(others.cluster) if request.security_groups else set()
+    for group in request.security_groups if names else ():
+        if group.vpc and group.vpc.name not in names:
+            # A group can be associated with a second VPC.
+            yield Fault(f"{group.address} is not in the cluster's VPC", "give it that vpc_id", Severity.WARNING)
+        elif group.vpc is None and not any(each.startswith("vpc-") for each in names):
+            yield Fault(f"{group.address} has no vpc_id, so it is in the default VPC", "give it the cluster's vpc_id")
 
 
 @among((Kind.CLUSTER, *_COMPUTE), "In an IPv6 cluster, each subnet has an IPv6 range.", _REQUIREMENTS, _OF_CLUSTER)

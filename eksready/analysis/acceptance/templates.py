@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from eksready.analysis.acceptance.images import TEMPLATE, instance_types
-from eksready.analysis.acceptance.table import API, GUIDE, Fault, alone, known
+from eksready.analysis.acceptance.table import API, GUIDE, Fault, alone, known, surely
 from eksready.catalogue import instances
 from eksready.model.requests import Kind, Request, Step, Template
 from eksready.model.unknown import known_or
@@ -50,13 +50,15 @@ def left_to_the_template(group: Request) -> Iterator[Fault]:
     TEMPLATE,
 )
 def types_in_one_place(group: Request) -> Iterator[Fault]:
-    if not isinstance(template := group.template, Template) or not template.values["instance_type"].is_set:
+    if not isinstance(template := group.template, Template):
         return
-    if group.gives("instance_types"):
+    has_one = template.values["instance_type"].is_set
+    if has_one and group.gives("instance_types"):
         yield Fault(f"it has instance_types, and {template.address} has an instance_type", "keep one of them")
-    elif group.step is Step.UPDATE and template.before.raw and not template.before["instance_type"].is_set:
-        text = f"it was created with no instance_type in {template.address}, and the new version has one"
-        yield Fault(text, "remove it there, and set instance_types, which replaces the group")
+    elif group.step is Step.UPDATE and template.before.raw and template.before["instance_type"].is_set != has_one:
+        was, now = ("no", "one") if has_one else ("an", "none")
+        text = f"it was created with {was} instance_type in {template.address}, and the new version has {now}"
+        yield Fault(text, "undo that, or make a new group", surely(has_one))
 
 
 @alone(

@@ -18,10 +18,12 @@ _NODE_CONFIG = "application/node.eks.aws"
 _API_VERSION = "node.eks.aws/v1alpha1"
 _ASSEMBLERS = ("cloudinit_config", "data.cloudinit_config", "data.template_cloudinit_config")
 _GZIP = b"\x1f\x8b"
-# At the start of a command. One that tests for the script, or edits it, does not run it.
+# At the start of a command, and not in one that edits the script.
 _BOOTSTRAP = re.compile(r"(?m)^[ \t-]*(?:(?:sudo|exec|bash|sh) +)*/etc/eks/bootstrap\.sh\b")
-_TABLE = re.compile(r"(?m)^[ \t]*\[?settings[.\]]")
-_EXTRA_ARGUMENTS = re.compile(r"""(?i)kubelet[-_]extra[-_]args[ =]+(["'])([^\n]*?)\1""")
+_NOT_TOML = ("#!", "#cloud-config", "<")
+_EXTRA_ARGUMENTS = re.compile(r"""(?i)kubelet[-_]extra[-_]args[ =]+(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|(--\S+))""")
+_LISTED_FLAG = re.compile(r"""--(?:node-labels|register-with-taints)=[^\s"']*""")
+_TESTED = re.compile(r"-[efx] /etc/eks/bootstrap\.sh")
 _FLAG = re.compile(r"""(?<![\w-])(--[a-z][\w-]*)(?:[= ]["']?(?!-)([^\s"']*))?""")
 _NOT_LITERAL = re.compile(r"[$`{(]")
 
@@ -56,24 +58,29 @@ def _read(text: str, is_whole: bool) -> Boot:
     if not text.strip():
         return Boot()
     form, parts = _parts(text)
+    if form is Form.TOML and (boot := _bottlerocket(text, is_whole)):
+        return boot
     if form is Form.TOML:
-        return _bottlerocket(text, is_whole)
+        form, parts = Form.OTHER, [("", text)]
     scripts = "\n".join(re.sub(r"(?m)^\s*#.*", "", body) for kind, body in parts if kind != _NODE_CONFIG)
     documents, fault = _node_configs([body for kind, body in parts if kind == _NODE_CONFIG])
     specs = [mapping(each.get("spec")) for each in documents]
     given = [str(flag) for each in specs for flag in sequence(mapping(each.get("kubelet")).get("flags"))]
-    flags = _FLAG.findall(" ".join((*given, *(each[1] for each in _EXTRA_ARGUMENTS.findall(scripts)))))
+    given += _LISTED_FLAG.findall(scripts) if "NodeConfig" in scripts else ()
+    flags = _FLAG.findall(" ".join((*given, *map("".join, _EXTRA_ARGUMENTS.findall(scripts)))).replace("\\", ""))
+    # The shell may add the effect to a text that ends at its colon, or before it.
+    taints = (each for each in _items(flags, "--register-with-taints") if documents or each.partition(":")[2])
     is_all = documents and not fault and not re.search("NodeConfig|nodeadm", scripts)
     return Boot(
         form,
         len(text.encode()),
-        runs_bootstrap=bool(_BOOTSTRAP.search(scripts)),
+        runs_bootstrap=bool(_BOOTSTRAP.search(scripts)) and not _TESTED.search(scripts),
         has_node_config=any(kind == _NODE_CONFIG for kind, _ in parts),
         node_config_fault=fault if is_whole else "",
         cluster_keys=frozenset(x for each in specs for x in mapping(each.get("cluster"))) if is_all else None,
         kubelet_flags=frozenset(name for name, _ in flags),
         labels=tuple(each.partition("=")[0] for each in _items(flags, "--node-labels")),
-        taints=tuple((re.split("[=:]", x)[0], x.partition(":")[2]) for x in _items(flags, "--register-with-taints")),
+        taints=tuple((re.split("[=:]", x)[0], x.partition(":")[2]) for x in taints),
     )
 
 
@@ -87,10 +94,8 @@ def _parts(text: str) -> tuple[Form, list[tuple[str, str]]]:
         bodies = ((each.get_content_type(), each.get_payload(decode=True)) for each in leaves)
         parts = [(kind, body.decode(errors="replace")) for kind, body in bodies if isinstance(body, bytes)]
         return (Form.MIME, parts) if parts else (Form.BROKEN_MIME, [("", text)])
-    if not text.lstrip().startswith(("#!", "<")) and _TABLE.search(text):
-        return Form.TOML, []
-    if not text.lstrip().startswith(("#!", "#cloud-config", "<")) and "NodeConfig" in text:
-        return Form.NODE_CONFIG, [(_NODE_CONFIG, text)]
+    if not text.lstrip().startswith(_NOT_TOML):
+        return (Form.NODE_CONFIG, [(_NODE_CONFIG, text)]) if re.search("kind.{,4}NodeConfig", text) else (Form.TOML, [])
     return Form.OTHER, [("", text)]
 
 
@@ -99,9 +104,9 @@ def _node_configs(texts: list[str]) -> tuple[list[Mapping[str, Any]], str]:
     documents, fault = [], ""
     for text in texts:
         try:
-            document = configuration.parse(text)
+            document = configuration.parse(next(filter(str.strip, re.split(r"(?m)^---\s*$", text)), ""))
         except ValueError:
-            fault = "is not one valid YAML document"
+            fault = "is not valid YAML"
             continue
         if document and (document.get("apiVersion"), document.get("kind")) != (_API_VERSION, "NodeConfig"):
             fault = f"lacks apiVersion: {_API_VERSION}, or kind: NodeConfig"
@@ -115,13 +120,14 @@ def _items(flags: list[tuple[str, str]], name: str) -> Iterator[str]:
     return (each for literal, *rest in lists for each in literal.split(",")[: -1 if rest else None] if each)
 
 
-def _bottlerocket(text: str, is_whole: bool) -> Boot:
+def _bottlerocket(text: str, is_whole: bool) -> Boot | None:
+    """None if it is not TOML."""
     import tomllib  # Deferred, as above.
 
     try:
         settings = mapping(mapping(tomllib.loads(text).get("settings")).get("kubernetes"))
     except (tomllib.TOMLDecodeError, RecursionError):
-        return Boot(Form.OTHER if is_whole else Form.TOML, len(text.encode()))
+        return Boot(Form.TOML) if not is_whole and "[settings" in text else None
     taints = (
         (key, str(x)) for key, each in mapping(settings.get("node-taints")).items() for x in sequence(each) or [each]
     )

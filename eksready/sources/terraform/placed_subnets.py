@@ -3,7 +3,7 @@
 from collections import defaultdict
 from functools import cached_property
 
-from eksready.model.requests import PlacedSubnet, SubnetChoice, Vpc
+from eksready.model.requests import PlacedSubnet, SecurityGroup, SubnetChoice, Vpc
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.model.values import Values, sequence
 from eksready.sources.terraform.configuration import references
@@ -12,11 +12,13 @@ from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
 
 _SUBNETS = ("aws_subnet", "data.aws_subnet")
+_GROUP = "aws_security_group"
 _VPCS = ("aws_vpc", "data.aws_vpc")
 _TABLES = ("aws_route_table", "aws_default_route_table")
 _GATEWAYS = ("aws_internet_gateway", "data.aws_internet_gateway")
 _ANYWHERE = "0.0.0.0/0"
 _RESERVED_ADDRESSES = 5
+_NOT_READ = Unknown("the data source has not been read")
 _NOT_TRACED = Unknown("its route table was not traced")
 
 
@@ -38,20 +40,35 @@ class PlacedSubnets:
         origin = self._tracer.origin(resource, path, *_SUBNETS)
         if origin not in self._of_origins:
             self._of_origins[origin] = tuple(map(self._place, origin.resources))
-        # An ID that is written out, or that a variable gives, can hide beside those of new subnets.
-        has_ids = bool(resource.values.at(path).known_strings())
-        complete = bool(origin.resources) and not origin.hidden and not has_ids
-        return SubnetChoice(self._of_origins[origin], (), complete, complete and self._is_exact(resource, path, origin))
+        subnets, is_traced = self._of_origins[origin], bool(origin.resources) and not origin.hidden
+        if not is_traced or any(self._tracer.is_guessed(resource, each) for each in origin.resources[:2]):
+            return SubnetChoice(subnets)
+        items, used = self._items(resource, path), references(self._tracer.configuration.block(resource).argument(path))
+        if items is not None:
+            is_exact = items.count(None) == sum(not each.identifier("id") for each in origin.resources)
+            return SubnetChoice(subnets, (), not any(items), is_exact, names_one=True)
+        is_direct = all(each.kind in _SUBNETS for each in used)
+        # A plan hides the IDs that are written out beside a new subnet's. A new VPC can have none.
+        in_new_vpc = all(each.vpc and not each.vpc.name.startswith("vpc-") for each in subnets)
+        is_several = len(subnets) > 1 or (in_new_vpc and origin.resources[0].key is None)
+        complete = is_several and (in_new_vpc or (is_direct and resource.is_new))
+        return SubnetChoice(subnets, (), complete, is_direct and len(used) == len(subnets), names_one=True)
 
-    def _is_exact(self, resource: Resource, path: str, origin: Origin) -> bool:
-        code = self._tracer.configuration
-        first, _, rest = path.partition(".")
-        if code.source:
-            written = code.source.value(resource, first)
-            items = (written[rest] if rest else written).raw
-            return isinstance(items, list) and len(items) == len(origin.resources)
-        used = references(code.block(resource).argument(path))
-        return len(used) == len(origin.resources) and all(each.kind in _SUBNETS for each in used)
+    def _items(self, resource: Resource, path: str) -> list[object] | None:
+        """The list as the code gives it, with None for each ID that is known only after apply."""
+        source, (first, _, rest) = self._tracer.configuration.source, path.partition(".")
+        written = source.value(resource, first) if source else resource[first]
+        items = (written[rest] if rest else written).raw
+        return items if source and isinstance(items, list) else None
+
+    def security_groups(self, resource: Resource, path: str) -> tuple[SecurityGroup, ...]:
+        """Only new ones that the argument names directly, since a plan does not show which others a list keeps."""
+        used = references(self._tracer.configuration.block(resource).argument(path))
+        if not used or any(each.kind != _GROUP for each in used):
+            return ()
+        found = (each for each in self._tracer.origin(resource, path, _GROUP).resources if each.key is None)
+        vpcs = ((x, self._vpc_of(x), self._tracer.declares(x, "vpc_id") is False and x.is_new) for x in found)
+        return tuple(SecurityGroup(each.address, vpc) for each, vpc, is_default in vpcs if vpc or is_default)
 
     def _place(self, subnet: Resource) -> PlacedSubnet:
         if subnet not in self._placed:
@@ -63,16 +80,22 @@ class PlacedSubnets:
                 zone_id or self._zone_ids.get((self._provider(subnet), zone), ""),
                 self._vpc_of(subnet),
                 is_public=self._is_public(subnet),
-                gives_public_address=subnet["map_public_ip_on_launch"].flag(),
-                has_ipv6=self._tracer.declares(subnet, "ipv6_cidr_block")
-                if subnet["ipv6_cidr_block"].is_unknown
-                else subnet["ipv6_cidr_block"].is_set,
-                gives_ipv6_address=subnet["assign_ipv6_address_on_creation"].flag(),
+                gives_public_address=_flag(subnet, "map_public_ip_on_launch"),
+                has_ipv6=self._has_ipv6(subnet),
+                gives_ipv6_address=_flag(subnet, "assign_ipv6_address_on_creation"),
                 free_addresses=2 ** (32 - int(length)) - _RESERVED_ADDRESSES
                 if length in map(str, range(16, 29))
                 else Unknown("its range is not known"),
             )
         return self._placed[subnet]
+
+    def _has_ipv6(self, subnet: Resource) -> Maybe[bool]:
+        block = subnet["ipv6_cidr_block"]
+        if subnet.is_data and not subnet.identifier("vpc_id"):
+            return _NOT_READ
+        if subnet["ipv6_ipam_pool_id"].is_set:
+            return True
+        return self._tracer.declares(subnet, block.name) if block.is_unknown else block.is_set
 
     def _provider(self, resource: Resource) -> str:
         return self._tracer.configuration.block(resource).provider
@@ -97,11 +120,16 @@ class PlacedSubnets:
         if key := resource.identifier(name):
             return (self._by_id(kinds)[key],) if key in self._by_id(kinds) else ()
         origin = self._tracer.origin(resource, name, *kinds)
-        return () if origin.hidden else origin.resources
+        return (
+            ()
+            if origin.hidden or (origin.only and self._tracer.is_guessed(resource, origin.only))
+            else origin.resources
+        )
 
     def _vpc_of(self, subnet: Resource) -> Vpc | None:
         found, name = self._targets(subnet, "vpc_id", _VPCS), known_or(subnet["vpc_id"].text(), "")
-        if len(found) != 1:
+        # A data source that has not been read may be any VPC, one of the plan's own included.
+        if len(found) != 1 or (found[0].is_data and not name):
             return Vpc(name) if name else None
         blocks = (*found, *self._more_ranges.get(found[0], ()))
         return Vpc(
@@ -147,5 +175,11 @@ class PlacedSubnets:
 
     def _is_gateway(self, owner: Resource, argument: str, gateway: Values) -> bool:
         if gateway.is_unknown:
-            return bool(self._tracer.origin(owner, argument, *_GATEWAYS).resources)
+            # What else a table's routes refer to is the target of another route, if it has one.
+            origin = self._tracer.origin(owner, argument, *_GATEWAYS)
+            return bool(origin.resources) and (not origin.hidden or len(sequence(owner[argument].raw)) > 1)
         return str(gateway.raw).startswith("igw-")
+
+
+def _flag(subnet: Resource, name: str) -> Maybe[bool]:
+    return _NOT_READ if subnet.is_data and subnet[name].raw is None else subnet[name].flag()

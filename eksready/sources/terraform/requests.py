@@ -9,11 +9,12 @@ from eksready.model.changes import PlannedAction
 from eksready.model.cluster import log_group_name
 from eksready.model.iam import Role
 from eksready.model.references import ModuleInstance
-from eksready.model.requests import MODE, NO_SUBNETS, NOBODY, Kind, Principal, Request, Step, Template
+from eksready.model.requests import MODE, NO_SUBNETS, NOBODY, Kind, Principal, Request, SecurityGroup, Step, Template
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.model.values import NULL, Values
 from eksready.sources.terraform.boot import boot_of
 from eksready.sources.terraform.compute import Compute
+from eksready.sources.terraform.configuration import references
 from eksready.sources.terraform.membership import Members
 from eksready.sources.terraform.ordered_changes import OrderedChanges
 from eksready.sources.terraform.placed_subnets import PlacedSubnets
@@ -41,6 +42,8 @@ _PRINCIPAL = {
 _SUBNETS = {Kind.CLUSTER: "vpc_config.subnet_ids", Kind.NODE_GROUP: "subnet_ids", Kind.FARGATE_PROFILE: "subnet_ids"}
 _TEMPLATE = "aws_launch_template"
 _AUTO_ROLE = "compute_config.node_role_arn"
+_SECURED = (Kind.CLUSTER, Kind.NODE_GROUP)
+_NO_PRINCIPALS = ("aws_iam_instance_profile", "aws_iam_group")
 _TEMPLATED = (Kind.NODE_GROUP, Kind.SCALING_GROUP)
 _ENTRY_MAKERS = (Kind.NODE_GROUP, Kind.FARGATE_PROFILE, Kind.ACCESS_ENTRY)
 
@@ -62,7 +65,22 @@ class Requests:
         for rivals in self._rivals(requests):
             for each, (awaited, hidden) in self._order.awaited(rivals, rivals).items():
                 requests[each] = replace(requests[each], waits_for=awaited, may_wait_for_more=hidden)
+        if cluster and requests.get(cluster) and requests[cluster].step is Step.CREATE:
+            for each in self._racing(members, cluster):
+                requests[each] = replace(requests[each], races_its_cluster=True)
         return list(requests.values())
+
+    def _racing(self, members: Members, cluster: Resource) -> Iterator[Resource]:
+        """The new members that name their cluster by text, and do not wait for it."""
+        block = self._tracer.configuration.block
+        doubtful = [
+            each
+            for each in members.staying(*members.by_type.keys() - {Kind.SCALING_GROUP})
+            if each.is_new and each.identifier("cluster_name") and block(each).argument("cluster_name")
+            if all(x.kind != Kind.CLUSTER for x in references(block(each).argument("cluster_name")))
+        ]
+        awaited = self._order.awaited(doubtful, [cluster]) if doubtful else {}
+        return (each for each, (addresses, hidden) in awaited.items() if not addresses and not hidden)
 
     def _request(self, resource: Resource) -> Request:
         kind, step = Kind(resource.type), self._step(resource)
@@ -78,6 +96,7 @@ class Requests:
             in_code=self._in_code(resource) if is_sent else {},
             principal=self._principal(resource, _PRINCIPAL[kind]) if kind in _PRINCIPAL else NOBODY,
             subnets=self._subnets.named_by(resource, _SUBNETS[kind]) if has_subnets else NO_SUBNETS,
+            security_groups=self._security_groups(resource) if is_sent and kind in _SECURED else (),
             template=self._template(resource) if has_template else None,
             key=self._key(resource) if is_sent and is_cluster else NULL,
             node_role=self._principal(resource, _AUTO_ROLE)
@@ -121,11 +140,26 @@ class Requests:
         role = self._roles.of(resource, name, value)
         if arn:
             # A role of that name which has no ARN yet may be in another account.
-            return Principal(arn, role.name, role.is_new, role) if isinstance(role, Role) else Principal(arn)
+            if isinstance(role, Role):
+                return Principal(arn, role.name, role.is_new, role)
+            return Principal(arn, self._users.get(arn.rpartition("/")[2], "") if ":user/" in arn else "")
         origin = self._tracer.origin(resource, name, "aws_iam_role", "aws_iam_user")
-        if origin.hidden or origin.only is None:
+        used = references(self._tracer.configuration.block(resource).argument(name))
+        if len(used) == 1 and used[0].kind in _NO_PRINCIPALS and used[0].attribute == "arn":
+            return Principal(address=used[0].block)
+        if origin.hidden or origin.only is None or self._tracer.is_guessed(resource, origin.only):
             return Principal()
         return Principal("", origin.only.address, origin.only.is_new, role if isinstance(role, Role) else None)
+
+    @cached_property
+    def _users(self) -> dict[str, str]:
+        return {each.identifier("name"): each.address for each in self._resources.staying("aws_iam_user")}
+
+    def _security_groups(self, resource: Resource) -> tuple[SecurityGroup, ...]:
+        if resource.type == Kind.CLUSTER:
+            return self._subnets.security_groups(resource, "vpc_config.security_group_ids")
+        template = self._compute.template_of(resource)
+        return self._subnets.security_groups(template, "vpc_security_group_ids") if template else ()
 
     def _template(self, group: Resource) -> Maybe[Template] | None:
         mixed = group["mixed_instances_policy"]["launch_template"]["launch_template_specification"]

@@ -77,6 +77,13 @@ class Tracer:
         start = _Argument(resource, name, where) if self._source else self._step(resource, name)
         return self._trace(start, kinds) if start else CODE_NOT_SHOWN
 
+    def is_guessed(self, resource: Resource, target: Resource) -> bool:
+        """Whether pairing them by index may be wrong: a plan does not show the 2 in ``x[count.index + 2]``."""
+        if self._source or not isinstance(resource.key, int) or resource.key != target.key:
+            return False
+        own, theirs = (len(self.resources.instances(each.scope, each.block).all) for each in (resource, target))
+        return theirs not in (1, own)
+
     def origin_in_provider(self, provider: Block, *kinds: str) -> Origin:
         """The instances of these types that the arguments of a provider in the root module refer to."""
         return self._unions.of(self._trace(_Step((), provider, None, x), kinds) for x in provider.arguments.values())

@@ -165,6 +165,9 @@ JOINS = "{cluster: {name: NAME, apiServerEndpoint: e, certificateAuthority: x<<|
 BOTTLEROCKET = '"BOTTLEROCKET_x86_64"'
 
 CLUSTERS = {
+    "auto_node_trust": Case(
+        role("<<eks|ec2>>") + auto(POOLS, "node_role_arn = aws_iam_role.r.arn"), CLUSTER, "ec2.amaz"
+    ),
     "no_endpoint": Case(
         cluster(network="endpoint_public_access = false\n<<|endpoint_private_access = true>>"), CLUSTER, "endpoint"
     ),
@@ -273,6 +276,29 @@ CLUSTERS = {
 }
 
 GROUPS = {
+    "patch_version": Case(cluster() + group(version='"1.36<<.1|>>"'), GROUP, "minor version"),
+    "image_as_release": Case(cluster() + group(release_version='"<<ami-0abc|1.36.1-20260701>>"'), GROUP, "full name"),
+    "named_by_text": Case(
+        cluster() + group(f"<<|depends_on = [{CLUSTER}]>>").replace(f"{CLUSTER}.name", '"NAME"'), GROUP, "does not wait"
+    ),
+    "default_vpc": Case(
+        vpc()
+        + resource("aws_security_group.g", "<<|vpc_id = aws_vpc.main.id>>")
+        + templated("vpc_security_group_ids = [aws_security_group.g.id]").replace(
+            '["subnet-a", "subnet-b"]', OWN_SUBNETS
+        ),
+        GROUP,
+        "default VPC",
+    ),
+    "new_profile_as_role": Case(
+        cluster()
+        + role("ec2")
+        + resource("aws_iam_instance_profile.p", role="aws_iam_role.r.name")
+        + group(node_role_arn="<<aws_iam_instance_profile.p|aws_iam_role.r>>.arn"),
+        GROUP,
+        "aws_iam_instance_profile.p",
+    ),
+    "node_quota": Case(cluster() + group(sizes=(1, 2, "<<451|450>>")), GROUP, "quota", "note"),
     "min_above_desired": Case(cluster() + group(sizes=(3, "<<2|3>>", 4)), GROUP, "desired_size of 2"),
     "desired_above_max": Case(cluster() + group(sizes=(1, "<<5|4>>", 4)), GROUP, "desired_size of 5"),
     "pace": Case(cluster() + group("update_config { max_unavailable = <<4|3>> }"), GROUP, "max_unavailable"),
@@ -521,6 +547,13 @@ FARGATE = {
 
 NODES, NEW_ROLE = 'type = "EC2_LINUX"', "aws_iam_role.r.arn"
 ACCESS = {
+    "session_name": Case(cluster(API) + entry('user_name = "sso<<-|:>>{{SessionName}}"'), ENTRY, "colon"),
+    "policy_twice": Case(
+        cluster(API) + entry() + policy() + policy(arn=VIEW.replace("View", "<<View|Edit>>")).replace('"a"', '"a2"'),
+        POLICY,
+        "same policy",
+        "warning",
+    ),
     "default_mode": Case(cluster(f"<<|{API}>>") + entry(), ENTRY, "CONFIG_MAP"),
     "mode_left_out": Case(
         cluster(
@@ -617,5 +650,53 @@ IDENTITIES = {
     ),
     "coredns_identity": Case(cluster() + addon("coredns", f"<<{inline('coredns')}|>>"), ADDON, "does not take"),
 }
+
+LATE_VPC = block('data "aws_vpc" "d"', id="aws_vpc.main.id")
+FOUR = resource("aws_vpc.main", cidr_block='"10.0.0.0/16"') + resource(
+    "aws_subnet.s",
+    count=4,
+    vpc_id="aws_vpc.main.id",
+    cidr_block='"10.0.${count.index}.0/24"',
+    availability_zone='element(["us-east-1a", "us-east-1b"], count.index)',
+)
+EXISTING = resource("aws_subnet.c", vpc_id='"vpc-1"', cidr_block='"10.0.0.0/28"', availability_zone='"us-east-1a"')
+EXTRA = "#!/bin/bash\n/etc/eks/bootstrap.sh a --kubelet-extra-args "
+HEALTHY = {
+    "beside_ids": EXISTING + cluster(subnets='["subnet-a", "subnet-b", aws_subnet.c.id]'),
+    "room_beside_ids": EXISTING
+    + cluster()
+    + group(subnet_ids='concat(["subnet-a"], [aws_subnet.c.id])', sizes=(1, 20, 20)),
+    "unread_subnet": vpc(a=RANGE6)
+    + block('data "aws_subnet" "d"', id="aws_subnet.a.id")
+    + cluster(IPV6, subnets="[data.aws_subnet.d.id, aws_subnet.b.id]"),
+    "unread_vpc": vpc()
+    + LATE_VPC
+    + resource("aws_subnet.c", vpc_id="data.aws_vpc.d.id", cidr_block='"10.0.64.0/20"')
+    + cluster(subnets=OWN_SUBNETS)
+    + group(subnet_ids="[aws_subnet.c.id]"),
+    "sliced": FOUR
+    + cluster(
+        count=2, name='"NAME${count.index}"', subnets="slice(aws_subnet.s[*].id, count.index * 2, count.index * 2 + 2)"
+    ),
+    "offset": cluster(API)
+    + resource("aws_iam_role.r", count=4, assume_role_policy='"{}"')
+    + entry("count = 2", principal="aws_iam_role.r[count.index].arn")
+    + entry("count = 2", address=f"{ENTRY}2", principal="aws_iam_role.r[count.index + 2].arn"),
+    "one_of_two": vpc(public="true")
+    + resource("aws_subnet.c", vpc_id="aws_vpc.main.id", cidr_block='"10.0.64.0/20"')
+    + 'variable "private" { default = true }\n'
+    + cluster()
+    + profile(subnet_ids="var.private ? [aws_subnet.c.id] : [aws_subnet.a.id]"),
+    "user_by_name": cluster(API)
+    + resource("aws_iam_user.u", name='"NAME"')
+    + entry(principal=f'"{ACCOUNT}:user/${{aws_iam_user.u.name}}"')
+    + policy(principal="aws_iam_user.u.arn"),
+    "toml_comment": templated(user_data("# nothing yet"), ami_type=BOTTLEROCKET),
+    "toml_quoted": templated(user_data('["settings"."kubernetes"]\nmax-pods = 50'), ami_type=BOTTLEROCKET),
+    "shell_quotes": templated(OWN_IMAGE, user_data(EXTRA + '"--register-with-taints=\\"a=b:NoSchedule\\""')),
+    "shell_variable": templated(OWN_IMAGE, user_data(EXTRA + "'--register-with-taints=a=b:'$EFFECT")),
+    "closed_document": templated(node_config("{}\n---")),
+}
+"""Code that looks like a fault to a reader who takes a plan's references for more than they are."""
 
 CASES = CLUSTERS | GROUPS | BOOT | CNI | FARGATE | ACCESS | IDENTITIES

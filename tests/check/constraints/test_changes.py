@@ -84,6 +84,7 @@ def test_an_upgrade_that_leaves_the_release_behind():
         (script("#!/bin/sh"), {}, {}, "MIME"),
         ({"instance_type": "m7g.large"}, {"instance_type": "m7i.large"}, {"instance_types": []}, "ARM"),
         ({"instance_type": "m7i.large"}, {}, {"instance_types": []}, "created with no instance_type"),
+        ({"instance_type": None}, {"instance_type": "m7i.large"}, {"instance_types": []}, "the new version has none"),
         ({"image_id": None}, {"image_id": "ami-1"}, {"ami_type": "CUSTOM"}, "no launch template names an image_id"),
     ],
 )
@@ -150,7 +151,10 @@ def test_what_is_sensitive_is_judged_and_not_shown():
     nodes = group(launch_template=[{"id": "lt-1"}], labels={"kubernetes.io/hunter2": ""}, secret=["labels"])
     session = entry(secret=["principal_arn"])
     session[0]["change"]["after"]["principal_arn"] = "arn:aws:sts::1:assumed-role/hunter2/a"
-    shown = run("check", "-", "--format=json", stdin=json.dumps(plan(OLD, template, nodes, session))).stdout
+    tagged = cluster(
+        tags={"AWS:hunter2": ""}, tags_all={"AWS:hunter2": ""}, secret=["tags"], before={"tags": None}, **UPDATE
+    )
+    shown = run("check", "-", "--format=json", stdin=json.dumps(plan(tagged, template, nodes, session))).stdout
     assert "hunter2" not in shown
     assert all(each in shown for each in ("a label that is reserved", "is a session", "labels is marked sensitive"))
 

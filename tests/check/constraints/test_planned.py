@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from eksready.rules import refusals
-from tests.check.constraints.cases import CASES
+from tests.check.constraints.cases import CASES, HEALTHY
 from tests.check.source import roots
 
 
@@ -19,6 +19,7 @@ def refused(report, module):
 def reports(module_sandbox, tmp_path_factory):
     folder, alone, box = tmp_path_factory.mktemp("code"), tmp_path_factory.mktemp("alone"), module_sandbox()
     modules = {name + "_ok" * x: case.text(healthy=x) for name, case in CASES.items() for x in (False, True)}
+    modules |= HEALTHY
     files = {f"{name}/main.tf": code.replace("NAME", name) for name, code in modules.items()}
     roots.write(folder, files | {"main.tf": "".join(f'module "{x}" {{ source = "./{x}" }}\n' for x in modules)})
     roots.plan(box, folder)
@@ -42,6 +43,11 @@ def test_the_fault_is_found_and_its_twin_is_not(reports, name):
         assert finding["severity"] == case.severity
         assert case.words in f"{finding['message']} {finding['fix']}"
     assert refused(reports["with source"], f"{name}_ok") == refused(reports["alone"], f"{name}_ok") == []
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_healthy_code_is_quiet(reports, name):
+    assert refused(reports["with source"], name) == refused(reports["alone"], name) == []
 
 
 def test_each_edit_clears_its_finding(reports):

@@ -270,3 +270,29 @@ def test_a_fix_for_one_cluster_leaves_the_other_alone_or_says_so(module_sandbox,
     }
     assert roots.loud(roots.check(tmp_path)) == []
     assert "configuration_values" not in planned['module.prod.aws_eks_addon.this["coredns"]']
+
+
+def test_a_setting_of_the_cluster_goes_into_its_block(module_sandbox, tmp_path):
+    code = """
+data "aws_caller_identity" "me" {}
+resource "aws_eks_cluster" "main" {
+  name     = "main"
+  role_arn = "arn:aws:iam::123456789012:role/cluster"
+  vpc_config { subnet_ids = ["subnet-1", "subnet-2"] }
+  access_config {
+    authentication_mode                         = "API"
+    bootstrap_cluster_creator_admin_permissions = true
+  }
+}
+resource "aws_eks_access_entry" "me" {
+  cluster_name  = aws_eks_cluster.main.name
+  principal_arn = data.aws_caller_identity.me.arn
+}
+"""
+    box = module_sandbox()
+    roots.write(tmp_path, {"main.tf": code})
+    roots.plan(box, tmp_path)
+    (finding,) = roots.loud(roots.check(tmp_path))
+    roots.paste(tmp_path, [finding])
+    roots.plan(box, tmp_path)
+    assert (finding["rule"], roots.loud(roots.check(tmp_path))) == ("access-entry-exists", [])

@@ -24,6 +24,12 @@ from eksready.sources.terraform.resources import Resource
 
 _ASSOCIATION = "pod_identity_association"
 _VALUES = "configuration_values"
+_IN_BLOCKS = {
+    "authentication_mode": "access_config",
+    "bootstrap_cluster_creator_admin_permissions": "access_config",
+    "endpoint_public_access": "vpc_config",
+}
+"""The block of a cluster that each of these arguments is written in."""
 _EARLY = "before_compute"
 _SHARED = ", which other clusters use too"
 _BESIDE_JSON = "eksready_additions.tf"
@@ -66,7 +72,8 @@ class Rewrite:
         match code:
             case fixes.SetArguments():
                 for name, value in code.arguments.items():
-                    self._set(code.address, (name,), New(_plain(value)))
+                    steps = (_IN_BLOCKS[name], name) if name in _IN_BLOCKS else (name,)
+                    self._set(code.address, steps, New(_plain(value)), is_block=name in _IN_BLOCKS)
             case fixes.AddBlock(block=block) if code.address and not block.blocks:
                 for name, value in block.arguments.items():
                     self._set(code.address, (block.type, name), New(_plain(value)), is_block=True)
