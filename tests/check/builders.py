@@ -18,7 +18,8 @@ TAINTS = [{"key": "dedicated", "value": "apps", "effect": "NO_SCHEDULE"}]
 def resource(address, *, actions=("create",), before=None, after=(), refers=None, secret=(), entry=None, **values):
     """`after` is its depends_on, and `refers` gives the references of each argument."""
     kind, name = address.split(".")
-    after = [*after, *[CLUSTER] * (values.get("cluster_name") == "main")]
+    if isinstance(owner := values.get("cluster_name"), str):
+        after = [*after, f"aws_eks_cluster.{owner}", CLUSTER]
     known = {key: value for key, value in values.items() if value is not UNKNOWN}
     change = {
         "actions": list(actions),

@@ -53,7 +53,6 @@ def test_slips_are_warned_of_with_their_likely_meaning(stack, cluster):
     [
         ({"configuration": {"replicas": 3}}, "replicas: belongs at replicaCount"),
         ({"configuration": {"corefle": ""}, "version": "v1.14.3-eksbuild.3"}, "corefle: no such key; try corefile"),
-        ({"version": "v1.9.3-eksbuild.9"}, "not offered for Kubernetes 1.36"),
     ],
 )
 def test_what_the_facts_prove_stops_the_synth(stack, cluster, options, message):

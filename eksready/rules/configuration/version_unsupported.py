@@ -6,7 +6,7 @@ from eksready.catalogue import offers as shipped
 from eksready.catalogue.traits import version_key
 from eksready.model.addons import Addon
 from eksready.model.changes import creates, keeps
-from eksready.model.cluster import Cluster
+from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.fixes import Fix
 from eksready.model.offers import Offer
@@ -80,7 +80,9 @@ def _pinned(cluster: Cluster, addon: Addon, version: str, kubernetes: str) -> It
         if unread:
             yield NotChecked(NAME, addon.address, unread, settled_by=offers.how_to_ask(addon))
     elif offer and (offer.current or (version in offer.versions and _covers(offer, kubernetes))):
-        yield _unlisted(cluster, addon, version, kubernetes, offer, _severity(addon))
+        # Synth cannot see whether the version already runs, and the guard asks EKS before it is sent.
+        may_run = bool(offer.as_of) and addon.change is None and cluster.dialect is Dialect.PYTHON and not cluster.arn
+        yield _unlisted(cluster, addon, version, kubernetes, offer, Severity.WARNING if may_run else _severity(addon))
     elif skewed := _skew(addon, version, kubernetes):
         yield skewed
     elif offer and offer.supported(kubernetes) and not offers.has_accepted_version(addon):
