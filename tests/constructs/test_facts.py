@@ -98,3 +98,9 @@ def test_each_warning_reaches_the_user_once(tmp_path, command):
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=True)
     said = done.stdout + done.stderr
     assert (said.count("Did you mean m6i.large?"), said.count("Did you mean metrics-server?")) == (1, 1), said
+
+
+def test_a_pin_that_may_already_run_does_not_stop_the_synth(stack, cluster):
+    cluster.add_addon("coredns", version="v1.9.3-eksbuild.9")
+    (warning,) = stack.synth().warnings
+    assert "not offered for Kubernetes 1.36" in warning
