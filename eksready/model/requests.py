@@ -146,12 +146,14 @@ class Request:
     """It also waits for code that the source does not show."""
     waits_for: frozenset[str] = frozenset()
     """Of the requests that could make the same thing in AWS, the addresses of those that it surely follows."""
+    _read: dict[str, Values] = field(default_factory=dict, init=False)
 
     def __getitem__(self, path: str) -> Values:
         """An argument, with a dot before each nested one. One that is left out is null, and not unknown."""
-        if self.step is not Step.UPDATE and self.declared.get(path.partition(".")[0]) is False:
-            return NULL
-        return self.in_code.get(path) or self.values.at(path)
+        if (found := self._read.get(path)) is None:
+            is_omitted = self.step is not Step.UPDATE and self.declared.get(path.partition(".")[0]) is False
+            found = self._read[path] = NULL if is_omitted else self.in_code.get(path) or self.values.at(path)
+        return found
 
     @property
     def is_ipv6(self) -> bool:

@@ -49,16 +49,19 @@ class Values:
 
     def __getitem__(self, key: str) -> "Values":
         """An argument of this resource or, where this is a list of one block, of that block."""
-        block = self._item(0) if isinstance(self.raw, list) and self.raw else self
-        raw, unknown, sensitive = block.raw, block._unknown, block._sensitive
-        # A large plan comes here some 25,000 times, nearly always with three mappings.
-        if isinstance(raw, dict) and isinstance(unknown, dict) and isinstance(sensitive, dict):
+        raw, unknown, sensitive = self.raw, self._unknown, self._sensitive
+        if isinstance(raw, list) and raw:
+            raw, unknown, sensitive = raw[0], _below(unknown, 0), _below(sensitive, 0)
+        # A large plan comes here some 50,000 times, nearly always with three mappings or with nothing.
+        if type(raw) is type(unknown) is type(sensitive) is dict:
             return Values(raw.get(key), unknown.get(key), sensitive.get(key), key)
+        if not (raw or unknown or sensitive):
+            return Values(None, None, None, key)
         return Values(mapping(raw).get(key), _below(unknown, key), _below(sensitive, key), key)
 
     def at(self, path: str) -> "Values":
         """With a dot before each nested argument."""
-        return reduce(Values.__getitem__, path.split("."), self)
+        return reduce(Values.__getitem__, path.split("."), self) if "." in path else self[path]
 
     def _item(self, index: int) -> "Values":
         return Values(self.raw[index], _below(self._unknown, index), _below(self._sensitive, index), self.name)

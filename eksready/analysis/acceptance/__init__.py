@@ -46,7 +46,8 @@ def judge(cluster: Cluster, stage: Stage) -> Iterator[Verdict]:
     """Each constraint that a request breaks, or that cannot be decided."""
     neighbours = Neighbours(cluster)
     for request in (each for each in cluster.requests if each.step is not Step.KEEP):
-        for row in (each for each in _rows(request.kind, stage) if each.applies_to(request)):
+        rows = _rows(request.kind, stage)
+        for row in rows if request.step is not Step.UPDATE else (x for x in rows if any(map(request.sends, x.reads))):
             try:
                 for fault in row.check(request, neighbours):
                     may_exist = row.only_new and request.step is Step.EITHER and fault.severity is Severity.ERROR

@@ -7,6 +7,7 @@ from eksready.analysis.acceptance.table import API, GUIDE, MEASURED, Fault, Neig
 from eksready.catalogue import eks_api
 from eksready.model.requests import Kind, Request
 from eksready.model.unknown import known_or
+from eksready.model.values import mapping
 
 _NAMES = {
     Kind.CLUSTER: "name",
@@ -71,16 +72,17 @@ def cluster_comes_first(request: Request) -> Iterator[Fault]:
     "tags_all",
 )
 def tags_are_valid(request: Request) -> Iterator[Fault]:
+    tags = mapping(request["tags"].raw) | mapping(request["tags_all"].raw)
     # The provider copies sensitive tags to tags_all without their mark.
-    if request["tags"].is_sensitive or not (request["tags"].raw or request["tags_all"].raw):
+    if not tags or request["tags"].is_sensitive or request["tags_all"].is_sensitive:
         return
-    tags = {**known_or(request["tags"].entries(), {}), **known_or(request["tags_all"].entries(), {})}
-    own = {key: known_or(value, "") for key, value in tags.items() if not key.lower().startswith("aws:")}
+    own = {key: str(value or "") for key, value in tags.items() if not key.lower().startswith("aws:")}
     if len(own) > (most := eks_api.most("TagMap")):
         yield Fault(f"it has {len(own)} tags, with the provider's default_tags, and {most} is the most", "remove some")
     longest_key, longest_value = eks_api.most("TagKey"), eks_api.most("TagValue")
     for key, value in own.items():
-        if not 0 < len(key) <= longest_key or len(value) > longest_value:
+        # In a stack that has not been planned, a text may be an expression.
+        if (not 0 < len(key) <= longest_key or len(value) > longest_value) and "${" not in key + value:
             advice = f"write a key of 1 to {longest_key} characters, and a value of up to {longest_value}"
             yield Fault(f"the tag {key[:longest_key]} is too long, or has no key", advice)
     for key in tags.keys() - own.keys():

@@ -9,7 +9,7 @@ from eksready.analysis.versions import minor
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Severity
 from eksready.model.fixes import Code
-from eksready.model.requests import Kind, Request, Step
+from eksready.model.requests import Kind, Request
 from eksready.model.unknown import Maybe, Unknown
 
 T = TypeVar("T")
@@ -100,11 +100,6 @@ class Constraint(NamedTuple):
     """It is about creation alone, so code that may describe what exists gets at most a warning."""
     is_alone: bool
     """It is about the resource alone, whichever cluster that is in."""
-
-    def applies_to(self, request: Request) -> bool:
-        return request.step is not Step.KEEP and (
-            request.step is not Step.UPDATE or any(map(request.sends, self.reads))
-        )
 
 
 TABLE: list[Constraint] = []

@@ -27,6 +27,8 @@ class PlacedSubnets:
         self._tracer, self._resources = tracer, tracer.resources
         self._placed: dict[Resource, PlacedSubnet] = {}
         self._of_origins: dict[Origin, tuple[PlacedSubnet, ...]] = {}
+        self._public_tables: dict[Resource, bool] = {}
+        self._vpcs: dict[tuple[Resource, str], Vpc] = {}
         self._ids: dict[tuple[str, ...], dict[str, Resource]] = {}
 
     def named_by(self, resource: Resource, path: str) -> SubnetChoice:
@@ -131,10 +133,10 @@ class PlacedSubnets:
         # A data source that has not been read may be any VPC, one of the plan's own included.
         if len(found) != 1 or (found[0].is_data and not name):
             return Vpc(name) if name else None
-        blocks = (*found, *self._more_ranges.get(found[0], ()))
-        return Vpc(
-            name or found[0].address, tuple(x for each in blocks if (x := known_or(each["cidr_block"].text(), "")))
-        )
+        if (key := (found[0], name)) not in self._vpcs:
+            texts = (known_or(x["cidr_block"].text(), "") for x in (*found, *self._more_ranges.get(found[0], ())))
+            self._vpcs[key] = Vpc(name or found[0].address, tuple(filter(None, texts)))
+        return self._vpcs[key]
 
     @cached_property
     def _more_ranges(self) -> dict[Resource, list[Resource]]:
@@ -163,6 +165,11 @@ class PlacedSubnets:
         return True if is_public else _NOT_TRACED
 
     def _leads_to_gateway(self, table: Resource) -> bool:
+        if table not in self._public_tables:
+            self._public_tables[table] = self._has_gateway_route(table)
+        return self._public_tables[table]
+
+    def _has_gateway_route(self, table: Resource) -> bool:
         routes = [(each, "gateway_id", each.values, "destination_cidr_block") for each in self._routes.get(table, ())]
         # A table that exists also lists what aws_route made, as it was before this plan.
         if table.is_new or self._tracer.configuration.block(table).argument("route"):

@@ -7,7 +7,6 @@ from functools import cached_property
 
 from eksready.model.changes import PlannedAction
 from eksready.model.cluster import log_group_name
-from eksready.model.iam import Role
 from eksready.model.references import ModuleInstance
 from eksready.model.requests import MODE, NO_SUBNETS, NOBODY, Kind, Principal, Request, SecurityGroup, Step, Template
 from eksready.model.unknown import Maybe, Unknown, known_or
@@ -40,7 +39,7 @@ _PRINCIPAL = {
     Kind.ADDON: "service_account_role_arn",
 }
 _SUBNETS = {Kind.CLUSTER: "vpc_config.subnet_ids", Kind.NODE_GROUP: "subnet_ids", Kind.FARGATE_PROFILE: "subnet_ids"}
-_TEMPLATE = "aws_launch_template"
+_ROLE, _TEMPLATE = "aws_iam_role", "aws_launch_template"
 _AUTO_ROLE = "compute_config.node_role_arn"
 _SECURED = (Kind.CLUSTER, Kind.NODE_GROUP)
 _NO_PRINCIPALS = ("aws_iam_instance_profile", "aws_iam_group")
@@ -137,28 +136,32 @@ class Requests:
         arn = known_or(value.unmarked().text(), "")
         if not value.is_set or (resource.action is PlannedAction.KEEP and arn):
             return Principal(arn)
-        role = self._roles.of(resource, name, value)
         if arn:
-            # A role of that name which has no ARN yet may be in another account.
-            if isinstance(role, Role):
-                return Principal(arn, role.name, role.is_new, role)
-            return Principal(arn, self._users.get(arn.rpartition("/")[2], "") if ":user/" in arn else "")
-        origin = self._tracer.origin(resource, name, "aws_iam_role", "aws_iam_user")
-        used = references(self._tracer.configuration.block(resource).argument(name))
-        if len(used) == 1 and used[0].kind in _NO_PRINCIPALS and used[0].attribute == "arn":
-            return Principal(address=used[0].block)
-        if origin.hidden or origin.only is None or self._tracer.is_guessed(resource, origin.only):
-            return Principal()
-        return Principal("", origin.only.address, origin.only.is_new, role if isinstance(role, Role) else None)
+            # One of that name which has no ARN yet may be in another account.
+            made = self._users.get(arn.rpartition("/")[2]) if ":user/" in arn else self._roles.named(arn)
+        else:
+            used = references(self._tracer.configuration.block(resource).argument(name))
+            if len(used) == 1 and used[0].kind in _NO_PRINCIPALS and used[0].attribute == "arn":
+                return Principal(address=used[0].block)
+            origin = self._tracer.origin(resource, name, _ROLE, "aws_iam_user")
+            made = (
+                None
+                if origin.hidden or not origin.only or self._tracer.is_guessed(resource, origin.only)
+                else origin.only
+            )
+        if made is None:
+            return Principal(arn)
+        is_passed = made.type == _ROLE and name != "principal_arn"
+        return Principal(arn, made.address, made.is_new, self._roles.with_its_trust(made) if is_passed else None)
 
     @cached_property
-    def _users(self) -> dict[str, str]:
-        return {each.identifier("name"): each.address for each in self._resources.staying("aws_iam_user")}
+    def _users(self) -> dict[str, Resource]:
+        return {each.identifier("name"): each for each in self._resources.staying("aws_iam_user")}
 
     def _security_groups(self, resource: Resource) -> tuple[SecurityGroup, ...]:
         if resource.type == Kind.CLUSTER:
             return self._subnets.security_groups(resource, "vpc_config.security_group_ids")
-        template = self._compute.template_of(resource)
+        template = self._compute.template_of(resource) if self._resources.all("aws_security_group") else None
         return self._subnets.security_groups(template, "vpc_security_group_ids") if template else ()
 
     def _template(self, group: Resource) -> Maybe[Template] | None:

@@ -52,9 +52,7 @@ class Roles:
         """
         text = known_or(value.unmarked().text(), "")
         if text:
-            role = self._by_name.get(text.rpartition("/")[2])
-            if role and role.identifier(by) not in ("", text):
-                role = None  # The same name in another account.
+            role = self.named(text, by)
         else:
             origin = self._tracer.origin(resource, name, _ROLE, where=where)
             role = origin.only
@@ -65,6 +63,14 @@ class Roles:
         if role not in self._made:
             self._made[role] = self._read(role)
         return self._made[role]
+
+    def named(self, text: str, by: str = "arn") -> Resource | None:
+        role = self._by_name.get(text.rpartition("/")[2])
+        return role if role and role.identifier(by) in ("", text) else None  # Another account may have that name too.
+
+    def with_its_trust(self, role: Resource) -> Role:
+        """For a reader who has no use for its rights, which take longer to gather."""
+        return self._made.get(role) or Role(role.address, trust=_document(role["assume_role_policy"]))
 
     def arn_of(self, name: Values) -> Maybe[str]:
         """That of the plan's role with this name."""
