@@ -2,12 +2,13 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 
 from eksready import rules
 from eksready.analysis import support
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Severity
+from eksready.model.findings import Finding, Report, Severity
 from eksready.model.wording import printable
 from eksready.reports import text
 from eksready.rules.lifecycle import extended_support
@@ -22,12 +23,18 @@ def errors_of(scope: Construct, cluster: Cluster, account: Account, lock: Lock) 
     """Warnings are shown, and not returned."""
     cluster = replace(cluster, calendar=shipped_calendar())
     report = rules.evaluate(locking.applied(lock, cluster))
-    warnings = [text.render_finding(each) for each in report.findings if each.severity is Severity.WARNING]
-    if support.stage_of(cluster) is support.Stage.EXTENDED:
-        notes = (each for each in report.findings if each.rule == extended_support.NAME)
-        warnings += (text.render_finding(replace(each, severity=Severity.WARNING)) for each in notes)
-    warnings += map(text.render_not_checked, report.failed_rules)
-    for warning in (*warnings, *account.warnings(), *locking.warnings(lock, cluster)):
+    is_extended = support.stage_of(cluster) is support.Stage.EXTENDED
+    notes = (each for each in report.findings if is_extended and each.rule == extended_support.NAME)
+    errors = shown(scope, report, [replace(each, severity=Severity.WARNING) for each in notes])
+    for warning in (*account.warnings(), *locking.warnings(lock, cluster)):
+        warn(scope, warning)
+    return errors
+
+
+def shown(scope: Construct, report: Report, more: Sequence[Finding] = ()) -> list[str]:
+    """Shows a report's warnings and ``more``, and returns its errors as a validation gives them."""
+    warnings = (*(each for each in report.findings if each.severity is Severity.WARNING), *more)
+    for warning in (*map(text.render_finding, warnings), *map(text.render_not_checked, report.failed_rules)):
         warn(scope, warning)
     return [f"\n{text.render_finding(each)}" for each in report.errors]
 

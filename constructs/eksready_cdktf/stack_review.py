@@ -4,8 +4,6 @@ from dataclasses import replace
 
 from eksready import rules
 from eksready.model.cluster import Dialect
-from eksready.model.findings import Severity
-from eksready.reports import text
 from eksready.rules import refusals
 from eksready.sources.terraform import synthesized
 from eksready_cdktf import review
@@ -32,11 +30,6 @@ class _Review:
         for planned in synthesized.as_first_deploy(self._stack.to_terraform()).clusters:
             # The stack serves every deploy, so no group is known to be new.
             groups = tuple(replace(each, change=None) for each in planned.model.node_groups)
-            report = rules.evaluate_some(
-                replace(planned.model, dialect=Dialect.PYTHON, node_groups=groups), refusals.RULES
-            )
-            warnings = [text.render_finding(each) for each in report.findings if each.severity is Severity.WARNING]
-            for warning in (*warnings, *map(text.render_not_checked, report.failed_rules)):
-                review.warn(self._holder, warning)
-            errors += (f"\n{text.render_finding(each)}" for each in report.errors)
+            cluster = replace(planned.model, dialect=Dialect.PYTHON, node_groups=groups)
+            errors += review.shown(self._holder, rules.evaluate(cluster, rules.named(refusals.RULES)))
         return errors

@@ -27,12 +27,8 @@ def evaluate(cluster: Cluster, only: Collection[Rule] = ()) -> Report:
     )
 
 
-def evaluate_some(cluster: Cluster, names: Iterable[str]) -> Report:
-    results = [result for name in names for result in _isolated(RULES[name], cluster)]
-    return Report(
-        tuple(each for each in results if isinstance(each, Finding)),
-        tuple(each for each in results if isinstance(each, NotChecked)),
-    )
+def named(names: Iterable[str]) -> list[Rule]:
+    return [RULES[each] for each in names]
 
 
 def _isolated(rule: Rule, cluster: Cluster) -> Iterator[Result]:

@@ -9,10 +9,12 @@ from eksready import rules
 
 @contextlib.contextmanager
 def evaluations():
-    """Gives a list that gains the model and the report of each cluster that is judged meanwhile."""
+    """Gives a list that gains the model and the report of each cluster that all the rules judge meanwhile."""
     made, evaluate = [], rules.evaluate
 
-    def recording(cluster):
+    def recording(cluster, only=()):
+        if only:
+            return evaluate(cluster, only)
         made.append((cluster, evaluate(cluster)))
         return made[-1][1]
 

@@ -55,7 +55,7 @@ def refused_group(live: LiveCluster, wanted: Rollout) -> Finding | None:
 
 def _first_error(live: LiveCluster, cluster: Cluster, names: Iterable[str]) -> Finding | None:
     """Shows the errors. Synth and ``check`` have given the warnings."""
-    if errors := rules.evaluate_some(cluster, names).errors:
+    if errors := rules.evaluate(cluster, rules.named(names)).errors:
         live.console.show(errors)
     return next(iter(errors), None)
 

@@ -58,10 +58,12 @@ class PlacedSubnets:
 
     def _items(self, resource: Resource, path: str) -> list[object] | None:
         """The list as the code gives it, with None for each ID that is known only after apply."""
-        source, (first, _, rest) = self._tracer.configuration.source, path.partition(".")
-        written = source.value(resource, first) if source else resource[first]
+        if (source := self._tracer.configuration.source) is None:
+            return None
+        first, _, rest = path.partition(".")
+        written = source.value(resource, first)
         items = (written[rest] if rest else written).raw
-        return items if source and isinstance(items, list) else None
+        return items if isinstance(items, list) else None
 
     def security_groups(self, resource: Resource, path: str) -> tuple[SecurityGroup, ...]:
         """Only new ones that the argument names directly, since a plan does not show which others a list keeps."""

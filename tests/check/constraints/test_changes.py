@@ -178,7 +178,9 @@ def test_ec2_describes_the_subnets_that_the_plan_only_names():
 
     def found(aws):
         document = plan(cluster(vpc_config=[{"subnet_ids": ["a", "b"]}]), group(subnet_ids=["a"]))
-        report = rules.evaluate_some(lookups.with_subnets(aws, describe(document).clusters[0].model), refusals.RULES)
+        report = rules.evaluate(
+            lookups.with_subnets(aws, describe(document).clusters[0].model), rules.named(refusals.RULES)
+        )
         return [(each.subject, each.message.partition(": ")[2][:30]) for each in report.findings]
 
     healthy = {"a": {"MapPublicIpOnLaunch": True}, "b": {"AvailabilityZone": "us-east-1b"}}
