@@ -17,9 +17,10 @@ from eksready.model.requests import Request
 from eksready.model.scope import WHOLE_CLUSTER, Part
 from eksready.model.start_up import StartUps
 from eksready.model.system import SystemSoftware
+from eksready.model.topology import ApiEndpoint, Network
 from eksready.model.transition import Transition
 from eksready.model.unknown import Maybe
-from eksready.model.webhooks import Webhook
+from eksready.model.webhooks import Listener, Webhook
 
 CLUSTER_TAG = "kubernetes.io/cluster/"
 """With a cluster's name after it, the key of the tag that ties an AWS resource to that cluster."""
@@ -91,6 +92,7 @@ class ClusterStatus:
     addresses: Addresses | None = None
     budgets: Maybe[tuple[Budget, ...]] | None = None
     webhooks: Maybe[tuple[Webhook, ...]] | None = None
+    listeners: Maybe[tuple[Listener, ...]] | None = None
     system: Maybe[SystemSoftware] | None = None
     insights: Maybe[tuple[Insight, ...]] | None = None
     corefile: str | None = None
@@ -129,6 +131,9 @@ class Cluster:
     access: Maybe[Access] = NOT_READ
     endpoint_ingress: Maybe[tuple[IngressRule, ...]] = NOT_READ
     """The inbound rules of the security groups on its private endpoint."""
+    network: Network | None = None
+    """None if it was not read. The clusters of one plan share one."""
+    endpoint: ApiEndpoint | None = None
     change: Change | None = None
     transition: Transition = field(default_factory=Transition)
     calendar: Calendar | None = None

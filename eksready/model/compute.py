@@ -8,6 +8,7 @@ from eksready.model.changes import Change
 from eksready.model.iam import Role
 from eksready.model.node_path import LaunchTemplate, Route, UserData
 from eksready.model.scheduling import Host, ResourceList, Taint
+from eksready.model.topology import Attachment
 from eksready.model.unknown import Maybe, Unknown
 
 SYSTEM_LABEL = "eksready/system"
@@ -67,6 +68,17 @@ class HealthIssue:
 
 
 @dataclass(frozen=True)
+class Instance:
+    """A running instance of a group that is not a Ready node."""
+
+    id: str
+    subnet: str
+    age: timedelta
+    complaint: str = ""
+    """What its console output says is wrong, in our own words. The output may hold secrets, so it is not kept."""
+
+
+@dataclass(frozen=True)
 class NodeGroupStatus:
     """What AWS shows of a node group that exists."""
 
@@ -86,6 +98,8 @@ class NodeGroupStatus:
     """Why its scaling activities or its instances, which were asked for, could not be read."""
     launched_for: timedelta = timedelta()
     """How long one of its instances has been running."""
+    stragglers: tuple[Instance, ...] = ()
+    """Some of its instances that have not joined or have never been Ready."""
     update_errors: Maybe[tuple[HealthIssue, ...]] = ()
     """Of the latest update that replaced nodes."""
 
@@ -146,6 +160,8 @@ class NodeGroup:
     """None if it has none, or that was not read."""
     routes: Maybe[tuple[Route, ...]] = NOT_READ
     """Those of all of its subnets."""
+    attachment: Attachment | None = None
+    """Where its next node would be. None if that was not read."""
     change: Change | None = None
     roll: Roll | None = None
     previous_types: tuple[str, ...] = ()
@@ -171,6 +187,8 @@ class Node:
     kubelet: str = ""
     """Its version, such as v1.36.2-eks-1a2b3c4."""
     os_image: str = ""
+    addresses: tuple[str, ...] = ()
+    """Its InternalIP addresses."""
 
     @property
     def is_fargate(self) -> bool:
@@ -235,6 +253,7 @@ class FargateProfile:
     status: FargateProfileStatus | None = None
     """None if it does not exist, or the cluster was not read."""
     change: Change | None = None
+    attachment: Attachment | None = None
 
     @property
     def phase(self) -> str:

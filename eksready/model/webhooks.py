@@ -18,3 +18,24 @@ class Webhook:
     """As ``namespace/name``. Empty for one that is called by URL."""
     endpoints: Maybe[int] = 0
     ready: int = 0
+
+
+@dataclass(frozen=True)
+class Listener:
+    """Pods that the control plane calls: those behind an admission webhook or an aggregated API."""
+
+    caller: str
+    """The kind and name of the object that sends the control plane there."""
+    service: str
+    """As ``namespace/name``."""
+    port: int
+    """That of the pods, which need not be the Service's."""
+    nodes: tuple[str, ...]
+    """Those of its ready pods."""
+    pods: tuple[str, ...] = ()
+    is_required: bool = True
+    """False for a webhook that is skipped when it does not answer."""
+    complaint: str = ""
+    """What the API server says of an aggregated API that is not available."""
+    is_answering: bool = False
+    """The API server says that it is available."""
