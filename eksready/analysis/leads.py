@@ -7,9 +7,10 @@ from eksready.analysis import budgets, groups, health, installations, ordering, 
 from eksready.catalogue import traits_of
 from eksready.catalogue.system_software import Service
 from eksready.model.cluster import Cluster
+from eksready.model.compute import NodeGroup
 from eksready.model.iam import Role
-from eksready.model.installations import Installation, Pod
-from eksready.model.scope import Part, Scope, Topic
+from eksready.model.installations import Installation, InstallationStatus, Pod
+from eksready.model.scope import PATHS, Part, Scope, Topic
 from eksready.model.system import SystemSoftware
 from eksready.model.unknown import Unknown, known_or
 
@@ -17,12 +18,15 @@ from eksready.model.unknown import Unknown, known_or
 _A_MOMENT = timedelta(seconds=5)
 _A_WHILE = timedelta(seconds=20)
 _SLOW_START = timedelta(seconds=15)
+_SLOW_INSTALL = timedelta(seconds=30)
 
 
 def worth_reading(cluster: Cluster) -> frozenset[Part]:
     """The parts that could explain a symptom, and have not been read. Reading them may turn up more."""
     read = Scope(parts=cluster.seen.parts)
     leads = [*_about_prerequisites(cluster, read), *_about_pods(cluster), *_about_nodes(cluster)]
+    if _paths_may_be_closed(cluster):
+        leads += PATHS
     if cluster.seen.is_whole:
         leads += _for_a_diagnosis(cluster)
     return frozenset(each for each in leads if not read.has(*each))
@@ -65,6 +69,8 @@ def _about_nodes(cluster: Cluster) -> Iterator[Part]:
     for group in cluster.node_groups:
         if group.spec.desired_size != 0 and not any(groups.owns(group, node) for node in nodes):
             yield Part(Topic.NODE_PATH, group.name)
+        if group.lagging_instances(cluster.seen.nodes):
+            yield Part(Topic.STRAGGLERS, group.name)
     slow = [node for node in nodes if stuck_nodes.has_taint(node) and node.age > min(_A_MOMENT, grace)]
     if not slow:
         return
@@ -78,6 +84,40 @@ def _about_nodes(cluster: Cluster) -> Iterator[Part]:
     )
     if none_starts and isinstance(cluster.spec.role, Role) and not stuck_nodes.missing_actions(cluster):
         yield Part(Topic.ROLE_SIMULATION)
+
+
+def _paths_may_be_closed(cluster: Cluster) -> bool:
+    """An add-on is about to be created, or something is wrong that a missing route or a closed port would explain."""
+    if any(addon.status is None and not addon.applied for addon in cluster.addons):
+        return True
+    return any(_lacks_nodes(cluster, each) for each in cluster.node_groups) or any(
+        _is_held_up(each.status) for each in cluster.installations if each.status
+    )
+
+
+def _lacks_nodes(cluster: Cluster, group: NodeGroup) -> bool:
+    status, nodes = group.status, cluster.seen.nodes
+    if status is None or status.deleting:
+        return False
+    if isinstance(nodes, Unknown):
+        return status.phase != "ACTIVE" or not group.managed
+    is_short = len(groups.nodes_of(cluster, group)) < known_or(group.spec.desired_size, 0)
+    return is_short or bool(group.lagging_instances(nodes))
+
+
+def _is_held_up(status: InstallationStatus) -> bool:
+    if status.phase in ("CREATING", "UPDATING"):
+        if status.issues or status.unchanged_for > _SLOW_INSTALL:
+            return True
+    elif status.phase not in ("ACTIVE", "DELETING"):
+        return True
+    return any(
+        "failed calling webhook" in workload.refusal
+        or any(
+            health.is_failing(x) or (x.node and not x.ready and x.unchanged_for > _SLOW_INSTALL) for x in workload.pods
+        )
+        for workload in health.unhealthy_workloads(status)
+    )
 
 
 def _for_a_diagnosis(cluster: Cluster) -> Iterator[Part]:

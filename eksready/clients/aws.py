@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import base64
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import boto3
@@ -19,6 +20,7 @@ from eksready.clients.aws_log import log_calls
 from eksready.clients.aws_replies import REQUEST_LIMIT, ReplyChecker
 from eksready.clients.aws_replies import AwsError as AwsError
 from eksready.clients.aws_session import open_session
+from eksready.clients.deadline import started
 from eksready.clock import Clock, SystemClock
 from eksready.errors import InputError
 from eksready.model.access import AwsAccess
@@ -36,6 +38,7 @@ T = TypeVar("T")
 MOST_AT_ONCE = 32
 """How many threads may share one session."""
 
+_SIDE_BY_SIDE = 10
 _CONFIG = Config(
     retries={"mode": "standard", "total_max_attempts": 6},
     max_pool_connections=MOST_AT_ONCE,
@@ -85,6 +88,15 @@ def if_allowed(read: Callable[[], Maybe[T]]) -> Maybe[T]:
             return read()
     except AwsError as error:
         return Unknown(str(error))
+
+
+def side_by_side(reads: Iterable[Callable[[], Maybe[T]]]) -> list[Maybe[T]]:
+    """``if_allowed`` for reads that do not depend on each other, a few at a time."""
+    found: list[Maybe[T]] = []
+    waiting = iter(reads)
+    while batch := [started(partial(if_allowed, each)) for each in islice(waiting, _SIDE_BY_SIDE)]:
+        found += [each.result() for each in batch]
+    return found
 
 
 def if_present(read: Callable[[], T]) -> T | None:

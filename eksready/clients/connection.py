@@ -1,9 +1,10 @@
 """One cluster, on both the AWS side and the Kubernetes side."""
 
 import os
-from datetime import timedelta
+from collections.abc import Callable, Hashable
+from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from eksready.clients.aws import Aws, if_present
 from eksready.clients.kubernetes import Kubernetes, KubernetesError
@@ -11,6 +12,11 @@ from eksready.clock import Clock
 from eksready.errors import InputError
 from eksready.model.grace import parse_grace
 from eksready.model.start_up import GRACE_VARIABLE
+
+T = TypeVar("T")
+
+# Shorter than an error must last to end a run, so that no run ends on a single reading.
+_RECENT = timedelta(seconds=5)
 
 
 class Connection:
@@ -25,6 +31,14 @@ class Connection:
         self._expected_arn = expected_arn
         self.grace = grace or _grace_from_environment()
         """How long this cluster's nodes may take to start."""
+        self._recent: dict[Hashable, tuple[datetime, Any]] = {}
+
+    def recently(self, key: Hashable, read: Callable[[], T]) -> T:
+        """What ``read`` gives, or gave under this key a moment ago. A loop may look every second."""
+        if key not in self._recent or self.clock.now() - self._recent[key][0] >= _RECENT:
+            found = read()
+            self._recent[key] = (self.clock.now(), found)
+        return cast(T, self._recent[key][1])
 
     @cached_property
     def description(self) -> dict[str, Any]:

@@ -13,8 +13,8 @@ T = TypeVar("T")
 _TICK_SECONDS = 0.05
 
 
-def within(limit: timedelta, clock: Clock, request: Callable[[], T]) -> T:
-    """Raises TimeoutError at the limit. The request is left to a thread that does not keep the process alive."""
+def started(request: Callable[[], T]) -> Future[T]:
+    """Leaves a request to a thread that does not keep the process alive, as one of an executor's would."""
     outcome: Future[T] = Future()
 
     def run() -> None:
@@ -23,8 +23,14 @@ def within(limit: timedelta, clock: Clock, request: Callable[[], T]) -> T:
         except BaseException as error:
             outcome.set_exception(error)
 
-    deadline = clock.now() + limit
     threading.Thread(target=run, daemon=True).start()
+    return outcome
+
+
+def within(limit: timedelta, clock: Clock, request: Callable[[], T]) -> T:
+    """Raises TimeoutError at the limit."""
+    deadline = clock.now() + limit
+    outcome = started(request)
     while not wait([outcome], _TICK_SECONDS).done:
         if clock.now() >= deadline:
             raise TimeoutError

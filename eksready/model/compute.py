@@ -9,7 +9,7 @@ from eksready.model.iam import Role
 from eksready.model.node_path import LaunchTemplate, Route, UserData
 from eksready.model.scheduling import Host, ResourceList, Taint
 from eksready.model.topology import Attachment
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.unknown import Maybe, Unknown, known_or
 
 SYSTEM_LABEL = "eksready/system"
 """With the value ``true``, marks the nodes whose taints add-ons may be made to tolerate."""
@@ -79,6 +79,15 @@ class Instance:
 
 
 @dataclass(frozen=True)
+class TemplateVersion:
+    """The launch template that a group which exists launches from."""
+
+    id: str
+    version: str
+    """A number, ``$Latest`` or ``$Default``."""
+
+
+@dataclass(frozen=True)
 class NodeGroupStatus:
     """What AWS shows of a node group that exists."""
 
@@ -88,6 +97,8 @@ class NodeGroupStatus:
     instance_ids: Maybe[frozenset[str]] = NOT_READ
     scaling_group: str = ""
     """The name of its Auto Scaling group, if that was found."""
+    launches_from: Maybe[TemplateVersion] | None = None
+    """None for a managed group that was given no launch template."""
     launch_failure: str = ""
     """The message of the latest scaling activity, if that failed."""
     failing_for: timedelta = timedelta()
@@ -167,6 +178,15 @@ class NodeGroup:
     previous_types: tuple[str, ...] = ()
     """The instance types that it has before a plan is applied."""
 
+    def lagging_instances(self, nodes: Maybe[tuple["Node", ...]]) -> frozenset[str]:
+        """Those that have not joined, or have never been Ready. Without nodes, only a failed creation shows any."""
+        if self.status is None or self.status.deleting:
+            return frozenset()
+        launched = known_or(self.status.instance_ids, frozenset())
+        if isinstance(nodes, Unknown):
+            return launched if self.status.phase == "CREATE_FAILED" else frozenset()
+        return launched - {node.instance_id for node in nodes if not node.was_never_ready}
+
 
 @dataclass(frozen=True)
 class Node:
@@ -189,6 +209,11 @@ class Node:
     os_image: str = ""
     addresses: tuple[str, ...] = ()
     """Its InternalIP addresses."""
+
+    @property
+    def was_never_ready(self) -> bool:
+        """Its Ready condition is as old as the node, but for the moment that a kubelet takes to first report."""
+        return not self.ready and self.age - self.unready_for <= timedelta(seconds=5)
 
     @property
     def is_fargate(self) -> bool:

@@ -47,6 +47,8 @@ class Pod:
     """The scheduler's reason, if it has refused the pod."""
     waiting: str = ""
     """Why a container is not running, such as CrashLoopBackOff."""
+    pull_failure: str = ""
+    """What the kubelet says of an image that it could not pull."""
     on_fargate: bool = False
     service_account: str = ""
     has_credentials: bool = False

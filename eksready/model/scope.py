@@ -24,6 +24,12 @@ class Topic(Enum):
     COREFILE = auto()
     NODE_PATH = auto()
     """Of a node group: its launches, and the routes, security groups and access entries on its way in."""
+    STRAGGLERS = auto()
+    """Of a node group: a few of its instances that are not Ready nodes, and what their consoles say."""
+    NETWORK = auto()
+    """The cluster's VPC, and where in it each group's next node would be."""
+    LISTENERS = auto()
+    """The pods behind webhooks and aggregated APIs."""
     NODE_ROLE = auto()
     """Of a node group: the policies of its role."""
     LAST_ROLLOUT = auto()
@@ -63,6 +69,9 @@ class Scope:
         return sorted(each.of for each in self.parts if each.topic is topic and each.of)
 
 
+PATHS = frozenset({Part(Topic.NETWORK), Part(Topic.LISTENERS)})
+"""What it takes to say whether packets arrive."""
+
 _WHOLE = (Topic.ADDON, Topic.SYSTEM_SOFTWARE, Topic.CLUSTER_ROLE, Topic.ADDRESSES, Topic.TIGHT_BUDGETS, Topic.WEBHOOKS)
-WHOLE_CLUSTER = Scope(parts=frozenset(map(Part, _WHOLE)))
+WHOLE_CLUSTER = Scope(parts=frozenset(map(Part, _WHOLE)) | PATHS)
 """Where a diagnosis starts."""

@@ -18,6 +18,8 @@ class Webhook:
     """As ``namespace/name``. Empty for one that is called by URL."""
     endpoints: Maybe[int] = 0
     ready: int = 0
+    port: int = 443
+    """The Service's."""
 
 
 @dataclass(frozen=True)

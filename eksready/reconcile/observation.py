@@ -7,14 +7,19 @@ from eksready.analysis.leads import worth_reading
 from eksready.clients.connection import Connection
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
-from eksready.model.scope import WHOLE_CLUSTER, Scope
+from eksready.model.scope import WHOLE_CLUSTER, Part, Scope
 from eksready.sources import live
 
 
-def observe(connection: Connection, addons: Sequence[Addon] | None = None, dialect: Dialect = Dialect.JSON) -> Cluster:
+def observe(
+    connection: Connection,
+    addons: Sequence[Addon] | None = None,
+    dialect: Dialect = Dialect.JSON,
+    also: frozenset[Part] = frozenset(),
+) -> Cluster:
     """The compute, these add-ons with their prerequisites, and what could explain a symptom. Cheap enough to poll.
 
-    Without ``addons``, it is the whole cluster, for a diagnosis.
+    Without ``addons``, it is the whole cluster, for a diagnosis. Otherwise ``also`` is read even without a lead.
     """
     if addons is None:
         cluster = live.read_cluster(connection, WHOLE_CLUSTER)
@@ -22,7 +27,7 @@ def observe(connection: Connection, addons: Sequence[Addon] | None = None, diale
         cluster = live.read_cluster(connection, Scope())
         # Prerequisites are asked for along with the add-ons, so that a namespace that they share is listed once.
         leads = worth_reading(replace(cluster, addons=tuple(addons)))
-        cluster = live.read_more(connection, cluster, Scope(tuple(addons), leads))
+        cluster = live.read_more(connection, cluster, Scope(tuple(addons), leads | also))
     return replace(with_what_is_worth_reading(connection, cluster), dialect=dialect)
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from eksready_sandbox import Settings
 from tests.doctor.clinic import PRIVATE, remove_pool
+from tests.doctor.estate import Estate, serving_moto
 from tests.sandbox.driver import Driver, eventually, make_role
 
 
@@ -36,3 +37,14 @@ def cluster(shared_cluster):
         shared_cluster.call("delete_nodegroup", nodegroupName=name)
     eventually(lambda: shared_cluster.call("list_nodegroups")["nodegroups"] == ["system"])
     eventually(lambda: len(shared_cluster.nodes()) == 1)
+
+
+@pytest.fixture(scope="module")
+def moto():
+    with serving_moto() as aws:
+        yield aws
+
+
+@pytest.fixture
+def estate(moto):
+    return Estate(moto)

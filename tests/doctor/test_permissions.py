@@ -51,14 +51,14 @@ def test_the_policies_hold_no_action_that_the_code_does_not_call():
     nodes = [
         x
         for name in folders
-        for path in (ROOT / "eksready" / name).glob("*.py")
+        for path in (ROOT / "eksready" / name).rglob("*.py")
         for x in ast.walk(ast.parse(path.read_text()))
     ]
     words = {x.attr for x in nodes if isinstance(x, ast.Attribute)} | {
         x.value for x in nodes if isinstance(x, ast.Constant)
     }
     for action in actions(READ, REPAIR) - IMPLIED:
-        assert re.sub(r"(?<!^)(?=[A-Z])", "_", action.partition(":")[2]).lower() in words
+        assert re.sub(r"(?<=[a-z])(?=[A-Z])", "_", action.partition(":")[2]).lower() in words
 
 
 @pytest.mark.slow

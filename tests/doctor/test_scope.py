@@ -1,15 +1,18 @@
 """The live source reads the scope that it is given, and only analysis widens that."""
 
+from datetime import timedelta
+
 import pytest
 
 from eksready.analysis.leads import worth_reading
 from eksready.clients.kubernetes import KubernetesError
-from eksready.model.scope import Part, Scope, Topic
+from eksready.model.addons import Addon
+from eksready.model.scope import PATHS, Part, Scope, Topic
 from eksready.model.unknown import Unknown
 from eksready.sources.live import read_more
 from eksready.sources.live.workloads import with_workloads
 from tests.doctor.objects import addon, deployment, pod, serving
-from tests.support.models import group, live, node
+from tests.support.models import changed, group, live, node
 
 PODS = Part(Topic.PODS, "Deployment kube-system/coredns")
 
@@ -35,12 +38,27 @@ def test_each_lead_is_given_once_and_may_give_another():
     connection, cluster = coredns(0)
     assert worth_reading(cluster) == {PODS}
     cluster = read_more(connection, cluster, Scope(parts=frozenset({PODS})))
-    assert worth_reading(cluster) == {Part(Topic.POD_IDENTITIES)}
+    assert worth_reading(cluster) == {Part(Topic.POD_IDENTITIES), *PATHS}
 
 
 def test_a_group_with_no_node_is_a_lead():
     cluster = live(node(), node_groups=(group(), group("big"), group("spare", desired_size=0)))
-    assert worth_reading(cluster) == {Part(Topic.NODE_PATH, "big")}
+    assert worth_reading(cluster) == {Part(Topic.NODE_PATH, "big"), *PATHS}
+
+
+def test_a_group_with_fewer_nodes_than_instances_is_a_lead():
+    cluster = live(node(instance_id="i-1"), node_groups=(group(instance_ids=frozenset({"i-1", "i-2"})),))
+    assert worth_reading(cluster) >= {Part(Topic.STRAGGLERS, "apps"), *PATHS}
+
+
+@pytest.mark.parametrize(
+    ("phase", "seconds", "is_read"),
+    [("ACTIVE", 99, False), ("CREATING", 9, False), ("CREATING", 40, True), ("DEGRADED", 0, True), (None, 0, True)],
+)
+def test_a_loop_reads_the_network_for_an_add_on_that_is_new_or_held_up(phase, seconds, is_read):
+    found = changed(addon("coredns", phase), unchanged_for=timedelta(seconds=seconds))
+    cluster = live(node(), node_groups=(group(),), addons=(found if phase else Addon("coredns", "coredns"),))
+    assert (worth_reading(cluster) >= PATHS) == is_read
 
 
 @pytest.mark.parametrize(

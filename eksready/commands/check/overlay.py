@@ -14,6 +14,7 @@ from eksready.model.changes import Change, PlannedAction, creates, updates
 from eksready.model.cluster import Cluster, ClusterSpec
 from eksready.model.compute import Node, NodeGroup
 from eksready.model.iam import Role
+from eksready.model.scope import PATHS
 from eksready.model.start_up import UNINITIALIZED
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.reconcile.observation import observe
@@ -44,7 +45,7 @@ def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
                 "Terraform's AWS provider, or leave out --live if the cluster does not exist yet."
             )
         connection = (AwsOnlyConnection if aws_only else Connection)(aws, name, SystemClock(), cluster.arn)
-        live = observe(connection, cluster.addons, cluster.dialect)
+        live = observe(connection, cluster.addons, cluster.dialect, PATHS)
         cluster = lookups.completed(connection, merged(planned, live))
     cluster = replace(cluster, calendar=read_calendar(aws))
     cluster = lookups.with_subnets(aws, cluster)
@@ -82,6 +83,8 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
         fargate_profiles=(*model.fargate_profiles, *(x for x in live.fargate_profiles if x.name not in replaced)),
         node_pools=live.node_pools,
         access=live.access,
+        network=live.network,
+        endpoint=live.endpoint,
         endpoint_ingress=live.endpoint_ingress,
         unseen_compute=live.unseen_compute or (model.unseen_compute if arriving or auto_mode_starts else ""),
     )
@@ -146,4 +149,4 @@ def _as_it_is(group: NodeGroup, actual: NodeGroup) -> NodeGroup:
         role_arn=actual.spec.role_arn,
         subnet_ids=actual.spec.subnet_ids,
     )
-    return replace(group, spec=spec, status=actual.status, routes=actual.routes)
+    return replace(group, spec=spec, status=actual.status, routes=actual.routes, attachment=actual.attachment)

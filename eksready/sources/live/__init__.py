@@ -12,16 +12,20 @@ from eksready.model.start_up import StartUps
 from eksready.model.unknown import Unknown
 from eksready.sources.live import (
     addresses,
+    attachments,
     budgets,
     compute,
     grants,
     insights,
     installations,
     joining,
+    listeners,
+    network,
     nodes,
     pods,
     roles,
     start_ups,
+    stragglers,
     updates,
     webhooks,
     workloads,
@@ -33,6 +37,9 @@ from eksready.sources.live.unread import unread
 _READERS = (
     compute.with_other_compute,
     joining.with_node_paths,
+    stragglers.with_stragglers,
+    network.with_network,
+    attachments.with_attachments,
     start_ups.with_claims,
     roles.with_cluster_role,
     installations.with_installations,
@@ -44,6 +51,7 @@ _READERS = (
     roles.with_node_roles,
     budgets.with_budgets,
     webhooks.with_webhooks,
+    listeners.with_listeners,
     updates.with_update_errors,
     addresses.with_addresses,
     insights.with_insights,
@@ -64,7 +72,8 @@ def read_cluster(connection: Connection, scope: Scope) -> Cluster:
     status = ClusterStatus(
         phase=description.get("status", ""), issues=health_issues(description), start_ups=StartUps(connection.grace)
     )
-    cluster = Cluster(connection.name, connection.name, Dialect.JSON, connection.arn, spec, status)
+    endpoint = attachments.endpoint_of(description)
+    cluster = Cluster(connection.name, connection.name, Dialect.JSON, connection.arn, spec, status, endpoint=endpoint)
     return read_more(connection, compute.with_compute(connection, nodes.with_nodes(connection, cluster)), scope)
 
 

@@ -14,6 +14,7 @@ from eksready.model.compute import (
     NodeGroup,
     NodeGroupSpec,
     NodeGroupStatus,
+    TemplateVersion,
     declared_labels,
     declared_taints,
     mixed_capacity_type,
@@ -21,7 +22,8 @@ from eksready.model.compute import (
 from eksready.model.node_path import UserData
 from eksready.model.scheduling import EFFECTS, Taint
 from eksready.model.scope import Scope, Topic
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.sources.live import attachments
 from eksready.sources.live.replies import Reply, health_issues
 
 
@@ -33,7 +35,8 @@ def with_compute(connection: Connection, cluster: Cluster) -> Cluster:
     found = []
     for described in known_or(managed, []):
         names = [each["name"] for each in (described.get("resources") or {}).get("autoScalingGroups") or ()]
-        found.append(_managed(described, by_name.pop(names[0], None) if names else None))
+        group = _managed(described, by_name.pop(names[0], None) if names else None)
+        found.append(replace(group, attachment=attachments.of_plain_group(connection.description, described)))
     found += [_self_managed(each) for each in by_name.values() if "eks:nodegroup-name" not in _tags(each)]
     failed = (each.reason for each in (managed, scaling, profiles) if isinstance(each, Unknown))
     return replace(
@@ -82,7 +85,7 @@ def _instance_ids(scaling_group: Reply) -> frozenset[str]:
 
 
 def _managed(described: Reply, behind: Reply | None) -> NodeGroup:
-    size = described.get("scalingConfig") or {}
+    size, template = described.get("scalingConfig") or {}, described.get("launchTemplate")
     return NodeGroup(
         name=described["nodegroupName"],
         address=f"node group {described['nodegroupName']}",
@@ -107,6 +110,7 @@ def _managed(described: Reply, behind: Reply | None) -> NodeGroup:
             health_issues(described),
             _instance_ids(behind) if behind else NOT_READ,
             scaling_group=behind["AutoScalingGroupName"] if behind else "",
+            launches_from=_version(template.get("id"), template.get("version")) if template else None,
         ),
     )
 
@@ -136,8 +140,23 @@ def _self_managed(described: Reply) -> NodeGroup:
             "DELETING" if described.get("Status") else "ACTIVE",
             instance_ids=_instance_ids(described),
             scaling_group=name,
+            launches_from=_own_template(described),
         ),
     )
+
+
+def _own_template(scaling_group: Reply) -> Maybe[TemplateVersion]:
+    mixed = (scaling_group.get("MixedInstancesPolicy") or {}).get("LaunchTemplate") or {}
+    if any(each.get("LaunchTemplateSpecification") for each in mixed.get("Overrides") or ()):
+        return Unknown("it launches from several templates")
+    template = scaling_group.get("LaunchTemplate") or mixed.get("LaunchTemplateSpecification")
+    if not template:
+        return Unknown("it has a launch configuration, which is not read")
+    return _version(template.get("LaunchTemplateId"), template.get("Version"))
+
+
+def _version(template: str | None, version: str | None) -> Maybe[TemplateVersion]:
+    return TemplateVersion(template, version or "$Default") if template else Unknown("its launch template has no ID")
 
 
 def _profiles(connection: Connection) -> tuple[FargateProfile, ...]:
@@ -150,7 +169,8 @@ def _profiles(connection: Connection) -> tuple[FargateProfile, ...]:
         found = reply["fargateProfile"]
         selectors = tuple(FargateSelector(x.get("namespace", ""), x.get("labels") or {}) for x in found["selectors"])
         status = FargateProfileStatus(found["status"], health_issues(found))
-        return FargateProfile(profile, f"Fargate profile {profile}", FargateProfileSpec(selectors), status)
+        spec, attachment = FargateProfileSpec(selectors), attachments.of_profile(connection.description, found)
+        return FargateProfile(profile, f"Fargate profile {profile}", spec, status, attachment=attachment)
 
     pages = eks.get_paginator("list_fargate_profiles").paginate(clusterName=name)
     return tuple(filter(None, (describe(each) for page in pages for each in page.get("fargateProfileNames", ()))))

@@ -42,6 +42,7 @@ def node_from(item: Json, now: datetime) -> Node:
     allocatable = (item.get("status") or {}).get("allocatable") or {}
     ready, age = condition_of(item, "Ready"), age_of(metadata.get("creationTimestamp"), now)
     system = (item.get("status") or {}).get("nodeInfo") or {}
+    addresses = (item.get("status") or {}).get("addresses") or ()
     is_ready = ready.get("status") == "True"
     return Node(
         name=metadata["name"],
@@ -65,6 +66,7 @@ def node_from(item: Json, now: datetime) -> Node:
         protected=any((metadata.get("annotations") or {}).get(key) == "true" for key in _PROTECTIONS),
         kubelet=system.get("kubeletVersion", ""),
         os_image=system.get("osImage", ""),
+        addresses=tuple(each["address"] for each in addresses if each.get("type") == "InternalIP"),
     )
 
 

@@ -1,5 +1,6 @@
 """The pods of workloads, and why a DaemonSet's cannot be created."""
 
+import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -16,6 +17,8 @@ from eksready.sources.live import redaction
 from eksready.sources.live.objects import age_of, condition_of
 
 _CREDENTIAL_VARIABLES = ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_WEB_IDENTITY_TOKEN_FILE")
+# A layer's URL is signed, and a proxy's may have a password.
+_SECRET_IN_URL = re.compile(r"\?[^\s\"']+|(?<=://)[^\s/@]+@")
 
 
 def with_pods(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
@@ -101,6 +104,7 @@ def pod_from(item: Json, now: datetime) -> Pod:
         node=spec.get("nodeName", ""),
         unschedulable=scheduled.get("message", "unschedulable") if scheduled.get("status") == "False" else "",
         waiting=next(filter(None, map(_waiting, containers)), ""),
+        pull_failure=next(filter(None, map(_pull_failure, containers)), ""),
         on_fargate=spec.get("schedulerName") == "fargate-scheduler",
         service_account=spec.get("serviceAccountName", ""),
         changed_ago=age_of(changed, now)
@@ -117,3 +121,9 @@ def _waiting(container: Json) -> str:
     if not reason and not container.get("ready") and container.get("restartCount", 0) > 1:
         return "CrashLoopBackOff"
     return "" if reason == "PodInitializing" else reason
+
+
+def _pull_failure(container: Json) -> str:
+    waiting = (container.get("state") or {}).get("waiting") or {}
+    is_pull = waiting.get("reason") in ("ErrImagePull", "ImagePullBackOff")
+    return _SECRET_IN_URL.sub("", waiting.get("message") or "") if is_pull else ""

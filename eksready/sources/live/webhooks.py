@@ -1,6 +1,7 @@
 """Admission webhooks, joined to the endpoints that serve them."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -24,18 +25,37 @@ def with_webhooks(connection: Connection, cluster: Cluster, scope: Scope) -> Clu
 
 def read_webhooks(connection: Connection) -> Maybe[tuple[Webhook, ...]]:
     try:
-        read = connection.kubernetes.read
-        found = [webhook for kind in _KINDS for each in read(kind, partial(_declared, kind)) for webhook in each]
+        found = declared(connection)
     except KubernetesError as error:
         return Unknown(str(error))
-    names = sorted({each.service.partition("/")[2] for each in found if each.service})
     readiness: dict[str, list[bool]] = defaultdict(list)
     try:
-        for service, ready in read("EndpointSlice", _endpoints, labels={_SERVICE_LABEL: names}) if names else ():
+        for service, ready in map(_endpoints, slices_of(connection, (each.service for each in found))):
             readiness[service] += ready
     except KubernetesError as error:
         return tuple(replace(each, endpoints=Unknown(str(error))) for each in found)
     return tuple(replace(x, endpoints=len(readiness[x.service]), ready=sum(readiness[x.service])) for x in found)
+
+
+def declared(connection: Connection) -> list[Webhook]:
+    """Without their endpoints."""
+    read = connection.kubernetes.read
+    return [webhook for kind in _KINDS for each in read(kind, partial(_declared, kind)) for webhook in each]
+
+
+def slices_of(connection: Connection, services: Iterable[str]) -> tuple[Json, ...]:
+    """The EndpointSlices of these Services, and of any of the same name in another namespace."""
+    names = sorted({each.partition("/")[2] for each in services if each})
+    return connection.kubernetes.read("EndpointSlice", dict, labels={_SERVICE_LABEL: names}) if names else ()
+
+
+def service_of(endpoint_slice: Json) -> str:
+    metadata = endpoint_slice["metadata"]
+    return f"{metadata['namespace']}/{metadata['labels'][_SERVICE_LABEL]}"
+
+
+def is_ready(endpoint: Json) -> bool:
+    return (endpoint.get("conditions") or {}).get("ready") is not False
 
 
 def is_served(connection: Connection, namespace: str, service: str) -> bool | None:
@@ -53,12 +73,11 @@ def _declared(kind: str, item: Json) -> list[Webhook]:
             configuration=f"{kind} {item['metadata']['name']}",
             fails_closed=each.get("failurePolicy") != "Ignore",
             service=f"{service['namespace']}/{service['name']}" if service else "",
+            port=(service or {}).get("port") or 443,
         )
 
     return [webhook(each) for each in item.get("webhooks") or () if each.get("rules")]
 
 
 def _endpoints(item: Json) -> tuple[str, list[bool]]:
-    metadata = item["metadata"]
-    ready = [(each.get("conditions") or {}).get("ready") is not False for each in item.get("endpoints") or ()]
-    return f"{metadata['namespace']}/{metadata['labels'][_SERVICE_LABEL]}", ready
+    return service_of(item), [is_ready(each) for each in item.get("endpoints") or ()]
