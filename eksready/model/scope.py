@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from eksready.model.addons import Addon
+from eksready.model.topology import Network
 
 
 class Topic(Enum):
@@ -61,6 +62,8 @@ class Scope:
     addons: tuple[Addon, ...] = ()
     """Add-ons from code. Each keeps its spec and is given its status, whether or not it exists."""
     parts: frozenset[Part] = frozenset()
+    network: Network | None = None
+    """The cluster's, if it has been read along with those of other clusters."""
 
     def has(self, topic: Topic, of: str = "") -> bool:
         return Part(topic) in self.parts or Part(topic, of) in self.parts

@@ -8,6 +8,7 @@ from eksready.clients.connection import Connection
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.scope import WHOLE_CLUSTER, Part, Scope
+from eksready.model.topology import Network
 from eksready.sources import live
 
 
@@ -29,6 +30,13 @@ def observe(
         leads = worth_reading(replace(cluster, addons=tuple(addons)))
         cluster = live.read_more(connection, cluster, Scope(tuple(addons), leads | also))
     return replace(with_what_is_worth_reading(connection, cluster), dialect=dialect)
+
+
+def observe_in(connection: Connection, network: Network | None) -> Cluster:
+    """The whole cluster, whose network may have been read already."""
+    return with_what_is_worth_reading(
+        connection, live.read_cluster(connection, replace(WHOLE_CLUSTER, network=network))
+    )
 
 
 def with_what_is_worth_reading(connection: Connection, cluster: Cluster) -> Cluster:

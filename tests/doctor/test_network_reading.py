@@ -7,14 +7,17 @@ from ipaddress import ip_network
 
 import pytest
 
+from eksready.model.scope import PATHS
 from eksready.model.topology import ALL_PORTS, AclRule, Attachment, Dhcp, GroupRule, Named, Route, Sight, Target
 from eksready.model.unknown import Unknown
 from eksready.model.webhooks import Listener
-from eksready.sources.live.network import read_network
+from eksready.reconcile.observation import observe
+from eksready.sources.live.network import of_cluster, read_network
+from eksready.sources.live.network.listing import list_parts
 from eksready.sources.live.pods import pod_from
 from eksready.sources.live.stragglers import complaint_in
 from tests.doctor import objects
-from tests.doctor.estate import ANYWHERE, IMAGE, REGION
+from tests.doctor.estate import ANYWHERE, IMAGE, REGION, Estate
 from tests.support.models import NOW
 
 KINDS = {
@@ -62,6 +65,24 @@ def test_a_vpc_is_recorded_as_it_is(estate):
         GroupRule(True, "tcp", range(443, 444), prefix_lists=("s3",)),
     }
     assert network.acls[acl].rules == (AclRule(100, False, False, "tcp", range(443, 444), ip_network("10.0.0.0/8")),)
+
+
+def test_several_vpcs_cost_two_more_calls_each_and_are_kept_apart(estate):
+    other = Estate(estate.aws)
+    with estate.connected() as connection:
+        listing = list_parts(estate.aws, [estate.vpc, other.vpc])
+        network = of_cluster(connection, listing)
+    assert sorted(estate.calls) == sorted([*KINDS, "DescribeVpcAttribute", "DescribeVpcAttribute"])
+    assert vars(network) == vars(read_network(estate.aws, estate.vpc))
+
+
+def test_a_loop_reads_the_network_again_only_after_a_few_seconds(estate):
+    with estate.connected() as connection:
+        for seconds in (0, 1, 1, 4):
+            estate.now += timedelta(seconds=seconds)
+            observe(connection, (), also=PATHS)
+        assert estate.calls.count("DescribeRouteTables") == 2
+        assert observe(connection, ()).network is None
 
 
 def test_ipv6_is_recorded(estate):

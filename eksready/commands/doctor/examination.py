@@ -12,9 +12,10 @@ from eksready.model.calendar import Calendar
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Report
 from eksready.model.offers import Offer
+from eksready.model.topology import Network
 from eksready.model.unknown import Maybe
 from eksready.reconcile.diagnosis import diagnose
-from eksready.reconcile.observation import observe
+from eksready.reconcile.observation import observe_in
 from eksready.rules import unread
 from eksready.sources.live.calendar import read_calendar
 from eksready.sources.lock.offers import read_offer
@@ -51,10 +52,14 @@ class Offers:
 
 
 def examine(
-    connection: Connection, offers: Offers, calendar: Calendar | None = None, upgrade_to: str = ""
+    connection: Connection,
+    offers: Offers,
+    calendar: Calendar | None = None,
+    upgrade_to: str = "",
+    network: Network | None = None,
 ) -> Examination:
     """Without a calendar, the support of the cluster's version is not judged."""
-    cluster = readiness.with_offers(replace(observe(connection), calendar=calendar), offers.of)
+    cluster = readiness.with_offers(replace(observe_in(connection, network), calendar=calendar), offers.of)
     report = unread.said_once(cluster, diagnose(cluster))
     return Examination(
         cluster, upgrade.with_readiness(connection, cluster, report, upgrade_to) if upgrade_to else report

@@ -1,9 +1,11 @@
 """Examines every cluster of some regions and profiles at once."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 
 from eksready.clients.aws import MOST_AT_ONCE, Aws, asking
 from eksready.clients.connection import Connection
@@ -15,6 +17,8 @@ from eksready.model.access import AwsAccess
 from eksready.model.findings import NotChecked, Report
 from eksready.model.wording import plural
 from eksready.rules.unread import lacks_access
+from eksready.sources.live import network
+from eksready.sources.live.network.listing import MOST_VPCS, Listing, list_parts
 from eksready.sources.live.unread import AwsOnlyConnection
 
 _EVERY_RULE = "all"
@@ -55,9 +59,11 @@ def survey(
     aws_only: bool = False,
     upgrade_to: str = "",
 ) -> Survey:
+    def connect(target: _Target) -> Connection:
+        return (AwsOnlyConnection if aws_only else Connection)(target.aws, target.name, clock, grace=grace)
+
     def turn(target: _Target) -> _Outcome:
-        connect = AwsOnlyConnection if aws_only else Connection
-        return _examine(target, connect(target.aws, target.name, clock, grace=grace), upgrade_to)
+        return _examine(target, connect(target), upgrade_to=upgrade_to)
 
     pool = ThreadPoolExecutor(at_once)
     try:
@@ -65,7 +71,9 @@ def survey(
         targets = [target for each in listings if isinstance(each, list) for target in each]
         if upgrade_to and targets:
             upgrade.require_a_version(targets[0].offers.calendar(), upgrade_to)
-        outcomes = list(pool.map(turn, targets))
+        connections = [*map(connect, targets)]
+        parts = _parts_of_vpcs(pool, connections)
+        outcomes = list(pool.map(partial(_examine, upgrade_to=upgrade_to), targets, connections, parts))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # On Ctrl-C, what has not begun is dropped.
     # Each call has already backed off. What still failed gets another turn, now that the crowd has gone.
@@ -91,9 +99,29 @@ def _targets(access: AwsAccess) -> list[_Target] | _Outcome:
     return [_Target(aws, offers, name, f"{place}/{name}") for name in names]
 
 
-def _examine(target: _Target, connection: Connection, upgrade_to: str) -> _Outcome:
+def _parts_of_vpcs(pool: Executor, connections: Sequence[Connection]) -> list[Listing | None]:
+    """For each cluster, a listing that it shares with the others of its region."""
+
+    def vpc_of(connection: Connection) -> str:
+        try:
+            return network.vpc_of(connection)
+        except Exception:  # Its examination meets the same, and reports it.
+            return ""
+
+    homes = [*zip((each.aws for each in connections), pool.map(vpc_of, connections), strict=True)]
+    regions: dict[Aws, list[str]] = defaultdict(list)
+    for aws, vpc in dict.fromkeys(each for each in homes if each[1]):
+        regions[aws].append(vpc)
+    batches = [(aws, x[at : at + MOST_VPCS]) for aws, x in regions.items() for at in range(0, len(x), MOST_VPCS)]
+    listed = zip(batches, pool.map(lambda each: list_parts(*each), batches), strict=True)
+    found = {(aws, vpc): listing for (aws, vpcs), listing in listed for vpc in vpcs}
+    return [found.get(each) for each in homes]
+
+
+def _examine(target: _Target, connection: Connection, parts: Listing | None = None, *, upgrade_to: str) -> _Outcome:
     try:
-        report = examine(connection, target.offers, target.offers.calendar(), upgrade_to).report
+        own = network.of_cluster(connection, parts) if parts else None
+        report = examine(connection, target.offers, target.offers.calendar(), upgrade_to, own).report
     except InputError:
         return _Outcome(_unchecked(target.label, "it has been deleted since it was listed"))
     except UnreachableError as error:
@@ -124,8 +152,8 @@ def _combined(outcomes: Sequence[_Outcome]) -> Survey:
         if _gaps(outcome.report) < _gaps(rival.report):
             best[outcome.arn] = outcome
     kept = sorted(best.values(), key=lambda each: not each.report.errors)
-    missed, partial = sum(each.missed for each in kept), sum(bool(each.report.not_looked_at) for each in kept)
-    gaps = [f"Kubernetes objects in {plural(partial, 'cluster')}"] if partial else []
+    missed, in_part = sum(each.missed for each in kept), sum(bool(each.report.not_looked_at) for each in kept)
+    gaps = [f"Kubernetes objects in {plural(in_part, 'cluster')}"] if in_part else []
     report = Report(
         tuple(finding for each in kept for finding in each.report.findings),
         tuple(entry for each in kept for entry in each.report.not_checked),

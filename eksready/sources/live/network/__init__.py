@@ -19,19 +19,29 @@ T = TypeVar("T")
 
 
 def with_network(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
-    vpc = connection.description.get("resourcesVpcConfig", {}).get("vpcId") if scope.has(Topic.NETWORK) else ""
-    if not vpc:
+    if not scope.has(Topic.NETWORK) or not vpc_of(connection):
         return cluster
-    read = partial(read_network, connection.aws, vpc, account=connection.arn.split(":")[4])
-    return replace(cluster, network=connection.recently(Topic.NETWORK, read))
+    return replace(
+        cluster, network=scope.network or connection.recently(Topic.NETWORK, partial(of_cluster, connection))
+    )
+
+
+def vpc_of(connection: Connection) -> str:
+    return str(connection.description.get("resourcesVpcConfig", {}).get("vpcId", ""))
+
+
+def of_cluster(connection: Connection, listing: Listing | None = None) -> Network:
+    """``listing`` is one that was made for several VPCs, the cluster's among them."""
+    aws, vpc = connection.aws, vpc_of(connection)
+    return _network(aws, vpc, listing or list_parts(aws, [vpc]), connection.arn.split(":")[4])
 
 
 def read_network(aws: Aws, vpc: str, *, account: str = "") -> Network:
     """``account`` is the caller's, which tells a VPC that is only shared with it."""
-    return network_from(aws, vpc, list_parts(aws, [vpc]), account)
+    return _network(aws, vpc, list_parts(aws, [vpc]), account)
 
 
-def network_from(aws: Aws, vpc: str, listing: Listing, account: str) -> Network:
+def _network(aws: Aws, vpc: str, listing: Listing, account: str) -> Network:
     def each_of(kind: Maybe[list[Reply]], key: str, convert: Callable[[Reply], T]) -> Maybe[Mapping[str, T]]:
         return kind if isinstance(kind, Unknown) else {x[key]: convert(x) for x in kind if x.get("VpcId") == vpc}
 
