@@ -40,7 +40,8 @@ class Block:
     """Those of its provisioners and its ``lifecycle``, which make it wait but give it no value."""
     provider: str = ""
     """A key of ``ExpressionGraph.providers``. Empty if it is not shown."""
-    has_provisioner: bool = False
+    provisioners: Expression | None = None
+    """The arguments of each, as nested blocks."""
 
     @property
     def is_repeated(self) -> bool:

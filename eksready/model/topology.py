@@ -16,6 +16,9 @@ Range: TypeAlias = IPv4Network | IPv6Network
 
 ALL_PORTS = range(65536)
 
+ANY_OTHER = "any part that exists"
+"""In a plan, the key of a table, group or ACL with the entries that may be in any that the plan does not show."""
+
 
 @dataclass(frozen=True)
 class Named:
@@ -220,6 +223,8 @@ class Network:
     endpoints: Maybe[Mapping[str, Endpoint]] = field(default_factory=dict)
     groups: Maybe[Mapping[str, SecurityGroup]] = field(default_factory=dict)
     acls: Maybe[Mapping[str, Acl]] = field(default_factory=dict)
+    removed: frozenset[str] = frozenset()
+    """The IDs of the parts that the plan deletes or replaces."""
 
 
 @dataclass(frozen=True)

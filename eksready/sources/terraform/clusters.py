@@ -12,7 +12,7 @@ from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
 from eksready.model.changes import ENI_CONFIG, Change, Installer, PlannedAction
 from eksready.model.cluster import Cluster, ClusterSpec, Dialect
-from eksready.model.compute import NOT_READ, NodePool
+from eksready.model.compute import NOT_READ, FargateProfile, NodeGroup, NodePool
 from eksready.model.expressions import ExpressionGraph
 from eksready.model.findings import NotChecked
 from eksready.model.node_path import Access, AccessEntry
@@ -37,6 +37,7 @@ from eksready.sources.terraform.membership import (
     Members,
     Membership,
 )
+from eksready.sources.terraform.network import PlannedNetwork
 from eksready.sources.terraform.ordered_changes import OrderedChanges
 from eksready.sources.terraform.other_installers import OtherInstallers
 from eksready.sources.terraform.renaming import Renamings
@@ -99,8 +100,8 @@ def describe(document: Document, graph: ExpressionGraph | None = None, code: Whe
         from eksready.sources.terraform.hcl.source import find  # Deferred: it loads the parser.
 
         source, unused = find(code, graph, resources, is_whole=not gaps)
-    configuration = Configuration(graph, source)
-    plan = _Reader(resources, configuration, is_partial=bool(document.get("deferred_changes"))).plan()
+    configuration, is_whole = Configuration(graph, source), not {coverage.DEFERRED, coverage.PARTIAL} & set(gaps)
+    plan = _Reader(resources, configuration, bool(document.get("deferred_changes")), is_whole).plan()
     written = Written(configuration, resources)
     return replace(plan, not_checked=(*unused, *plan.not_checked), not_looked_at=gaps, written=written)
 
@@ -133,7 +134,9 @@ def _built_in_pools(members: Members) -> tuple[NodePool, ...]:
 
 
 class _Reader:
-    def __init__(self, resources: PlannedResources, configuration: Configuration, is_partial: bool) -> None:
+    def __init__(
+        self, resources: PlannedResources, configuration: Configuration, is_partial: bool, is_whole: bool
+    ) -> None:
         self._resources, self._partial = resources, is_partial
         self._tracer = Tracer(configuration, self._resources)
         self._roles = Roles(self._tracer)
@@ -143,6 +146,7 @@ class _Reader:
         self._entries, self._renamings = Entries(self._tracer), Renamings(self._resources)
         self._writes_to_kubernetes = any(x.startswith(("kubernetes_", "kubectl_")) for x in self._resources.types())
         self._others = OtherInstallers(resources, configuration)
+        self._network = PlannedNetwork(self._tracer, is_whole)
         self._requests = Requests(self._tracer, self._roles, self._compute)
         self._not_checked: list[NotChecked] = []
 
@@ -211,11 +215,9 @@ class _Reader:
                 self._transition(members),
                 departing=tuple(x for x in addons if x.change and x.change.action is PlannedAction.DELETE),
             ),
-            node_groups=(
-                *(self._compute.managed_group(each, changes[each]) for each in members.staying(NODE_GROUP)),
-                *(self._compute.scaling_group(x, changes[x]) for x in members.staying(SCALING_GROUP)),
-            ),
-            fargate_profiles=tuple(fargate_profile(each, changes[each]) for each in members.staying(PROFILE)),
+            node_groups=tuple(self._group(x, changes[x], members) for x in members.staying(NODE_GROUP, SCALING_GROUP)),
+            fargate_profiles=tuple(self._profile(each, changes[each], members) for each in members.staying(PROFILE)),
+            network=self._network.network,
             node_pools=(*_built_in_pools(members), *([pools.of_karpenter()] if members.expects_karpenter else ())),
             access=self._access(members),
             self_managed=tuple(map(releases.installation, sorted(members.releases))),
@@ -233,6 +235,15 @@ class _Reader:
             frozenset(members.guessed),
             frozenset(str(each.before[_NAME_ARGUMENTS[each.type]].raw) for each in gone),
         )
+
+    def _group(self, group: Resource, change: Change, members: Members) -> NodeGroup:
+        read = self._compute.managed_group if group.type == NODE_GROUP else self._compute.scaling_group
+        attachment = self._network.attachments.of_group(group, self._compute.launched_from(group), members.cluster)
+        return replace(read(group, change), attachment=attachment)
+
+    def _profile(self, profile: Resource, change: Change, members: Members) -> FargateProfile:
+        attachment = self._network.attachments.of_profile(profile, members.cluster)
+        return replace(fargate_profile(profile, change), attachment=attachment)
 
     def _is_of_constructs(self, members: Members) -> bool:
         """An exported module has the guard too, and is Terraform code to its user."""
@@ -256,6 +267,7 @@ class _Reader:
         model = replace(
             model,
             arn=known_or(cluster["arn"].text(), ""),
+            endpoint=self._network.attachments.endpoint(cluster),
             spec=replace(
                 model.spec,
                 version=NOT_READ if version == "" else version,

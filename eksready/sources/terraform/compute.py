@@ -1,6 +1,7 @@
 """Node groups, Auto Scaling groups and Fargate profiles as a plan describes them."""
 
 import math
+from collections import defaultdict
 from functools import cached_property
 
 from eksready.model.changes import Change, PlannedAction
@@ -19,6 +20,7 @@ from eksready.model.compute import (
     mixed_capacity_type,
 )
 from eksready.model.node_path import LaunchTemplate, Route, UserData
+from eksready.model.references import ModuleInstance
 from eksready.model.scheduling import EFFECTS, Taint
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.model.values import Values
@@ -123,6 +125,35 @@ class Compute:
                     return found
         return None
 
+    def launched_from(self, group: Resource) -> Maybe[Resource] | None:
+        """Its launch template, if the plan shows the version that it uses. None if it has none."""
+        mixed = group["mixed_instances_policy"]["launch_template"]["launch_template_specification"]
+        choice = group["launch_template"] if group["launch_template"].is_set else mixed
+        if not choice.is_set:
+            return None
+        template = self.template_of(group) or self._named_templates.get(str(choice["name"].raw))
+        if template is None and choice["id"].is_unknown and len(near := self._new_templates[group.scope]) == 1:
+            # A plan does not show a dynamic block. A module that makes one template makes it for its group.
+            is_hidden = group.scope and self._tracer.origin(group, "launch_template", _TEMPLATE).code_not_shown
+            template = near[0] if is_hidden else None
+        if template is None:
+            how = "was not traced" if choice["id"].is_unknown and choice["name"].is_unknown else "is not in this plan"
+            return Unknown(f"its launch template {how}")
+        if not _is_latest(choice["version"], template):
+            return Unknown(f"it uses an earlier version of {template.address}, which a plan does not show")
+        return template
+
+    @cached_property
+    def _named_templates(self) -> dict[str, Resource]:
+        return {name: each for each in self._resources.staying(_TEMPLATE) if (name := each.identifier("name"))}
+
+    @cached_property
+    def _new_templates(self) -> dict[ModuleInstance, list[Resource]]:
+        found = defaultdict(list)
+        for each in (x for x in self._resources.all(_TEMPLATE) if x.is_new):
+            found[each.scope].append(each)
+        return found
+
     @cached_property
     def _templates(self) -> dict[str, Resource]:
         return {key: each for each in self._resources.staying(_TEMPLATE) if (key := each.identifier("id"))}
@@ -158,6 +189,17 @@ class Compute:
             self._in_new_vpc[subnets] = all(each["vpc_id"].is_unknown for each in subnets.resources)
         # A subnet in a VPC that exists may inherit a main route table that has one.
         return (Route("local"),) if subnets.resources and self._in_new_vpc[subnets] else NOT_READ
+
+
+def _is_latest(version: Values, template: Resource) -> bool:
+    """Whether a group's choice is the version of its template that the plan shows."""
+    if version.is_unknown or template.is_new or version.raw == "$Latest":
+        return True
+    latest = template["latest_version"]
+    if version.raw in ("$Default", None, ""):
+        follows = template["update_default_version"].raw is True
+        return follows or (not latest.is_unknown and template["default_version"].raw == latest.raw)
+    return str(version.raw) == str(latest.raw)
 
 
 def _template_tags(value: Values) -> Maybe[dict[str, str]]:

@@ -8,6 +8,7 @@ from eksready.sources.terraform.resources import PlannedResources
 from eksready.sources.terraform.state_values import eks_addresses
 
 DEFERRED = "deferred changes"
+PARTIAL = "resources outside this partial plan"
 
 
 def gaps(document: Document, resources: PlannedResources) -> Iterator[str]:
@@ -15,7 +16,7 @@ def gaps(document: Document, resources: PlannedResources) -> Iterator[str]:
     if document.get("deferred_changes"):
         yield DEFERRED
     elif document.get("complete") is False or _omits_eks(document):
-        yield "resources outside this partial plan"
+        yield PARTIAL
     if any(kind.startswith("awscc_eks_") for kind in resources.types()):
         yield "the awscc provider's EKS resources"
 

@@ -1,6 +1,7 @@
-"""The mappings in which a filler gives the blocks of a graph of expressions."""
+"""Mappings that put off the work of reading a plan until something needs it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cache
 from typing import TypeVar
 
 from eksready.model.values import mapping
@@ -35,3 +36,19 @@ class OnDemand(ByKey[T]):
 
     def __init__(self, entries: Document, convert: Callable[[Document], T]) -> None:
         super().__init__(entries, lambda key: convert(mapping(entries[key])))
+
+
+class Deferred(Mapping[str, T]):
+    """Makes the whole mapping when it is first asked for anything."""
+
+    def __init__(self, make: Callable[[], Mapping[str, T]]) -> None:
+        self._made = cache(make)
+
+    def __getitem__(self, key: str) -> T:
+        return self._made()[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._made())
+
+    def __len__(self) -> int:
+        return len(self._made())

@@ -63,7 +63,7 @@ class OtherInstallers:
         found += [x for x in resources.staying("helm_release") if not charts.is_self_contained(x.identifier("chart"))]
         found += resources.staying(*(each for each in resources.types() if each.startswith(_APPLY_ANYTHING)))
         scripts = resources.staying("null_resource", "terraform_data", "aws_eks_cluster")
-        return found + [x for x in scripts if block(x).has_provisioner and not _is_guard_step(x)]
+        return found + [x for x in scripts if block(x).provisioners and not _is_guard_step(x)]
 
     @cached_property
     def _manifests(self) -> list[tuple[Resource, str, str]]:

@@ -54,13 +54,14 @@ def _output(output: Document) -> Block:
 
 def _block(block: Document) -> Block:
     edges = [parse_reference(each) for each in sequence(block.get("depends_on")) if isinstance(each, str)]
+    provisioners = [mapping(each).get("expressions") for each in sequence(block.get("provisioners"))]
     return Block(
         _arguments(block.get("expressions")),
         _expression(block["for_each_expression"]) if "for_each_expression" in block else None,
         _expression(block["count_expression"]) if "count_expression" in block else None,
         tuple(filter(None, edges)),
         provider=str(block.get("provider_config_key") or ""),
-        has_provisioner=bool(block.get("provisioners")),
+        provisioners=_expression(provisioners) if provisioners else None,
     )
 
 

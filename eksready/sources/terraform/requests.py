@@ -7,7 +7,6 @@ from functools import cached_property
 
 from eksready.model.changes import PlannedAction
 from eksready.model.cluster import log_group_name
-from eksready.model.references import ModuleInstance
 from eksready.model.requests import MODE, NO_SUBNETS, NOBODY, Kind, Principal, Request, SecurityGroup, Step, Template
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.model.values import NULL, Values
@@ -39,7 +38,7 @@ _PRINCIPAL = {
     Kind.ADDON: "service_account_role_arn",
 }
 _SUBNETS = {Kind.CLUSTER: "vpc_config.subnet_ids", Kind.NODE_GROUP: "subnet_ids", Kind.FARGATE_PROFILE: "subnet_ids"}
-_ROLE, _TEMPLATE = "aws_iam_role", "aws_launch_template"
+_ROLE = "aws_iam_role"
 _AUTO_ROLE = "compute_config.node_role_arn"
 _SECURED = (Kind.CLUSTER, Kind.NODE_GROUP)
 _NO_PRINCIPALS = ("aws_iam_instance_profile", "aws_iam_group")
@@ -165,34 +164,12 @@ class Requests:
         return self._subnets.security_groups(template, "vpc_security_group_ids") if template else ()
 
     def _template(self, group: Resource) -> Maybe[Template] | None:
-        mixed = group["mixed_instances_policy"]["launch_template"]["launch_template_specification"]
-        choice = group["launch_template"] if group["launch_template"].is_set else mixed
-        if not choice.is_set:
-            return None
-        template = self._compute.template_of(group) or self._templates.get(str(choice["name"].raw))
-        if template is None and choice["id"].is_unknown and len(near := self._new_templates[group.scope]) == 1:
-            # A plan does not show a dynamic block. A module that makes one template makes it for its group.
-            is_hidden = group.scope and self._tracer.origin(group, "launch_template", _TEMPLATE).code_not_shown
-            template = near[0] if is_hidden else None
-        if template is None:
-            how = "was not traced" if choice["id"].is_unknown and choice["name"].is_unknown else "is not in this plan"
-            return Unknown(f"its launch template {how}")
-        if not _is_latest(choice["version"], template):
-            return Unknown(f"it uses an earlier version of {template.address}, which a plan does not show")
+        template = self._compute.launched_from(group)
+        if not isinstance(template, Resource):
+            return template
         was_latest = str(group.before["launch_template"]["version"].raw) == str(template.before["latest_version"].raw)
         before = template.before if was_latest and not template.is_new else NULL
         return Template(template.address, template.values, boot_of(template, self._tracer), before)
-
-    @cached_property
-    def _templates(self) -> dict[str, Resource]:
-        return {name: each for each in self._resources.staying(_TEMPLATE) if (name := each.identifier("name"))}
-
-    @cached_property
-    def _new_templates(self) -> dict[ModuleInstance, list[Resource]]:
-        found = defaultdict(list)
-        for each in (x for x in self._resources.all(_TEMPLATE) if x.is_new):
-            found[each.scope].append(each)
-        return found
 
     def _key(self, cluster: Resource) -> Values:
         key = (
@@ -235,14 +212,3 @@ class Requests:
     def _order(self) -> OrderedChanges:
         kinds = (Kind.CLUSTER, f"data.{Kind.CLUSTER}", Kind.LOG_GROUP, Kind.ACCESS_POLICY, *_ENTRY_MAKERS)
         return OrderedChanges(self._tracer.configuration, self._resources.staying(*kinds), ())
-
-
-def _is_latest(version: Values, template: Resource) -> bool:
-    """Whether a group's choice is the version of its template that the plan shows."""
-    if version.is_unknown or template.is_new or version.raw == "$Latest":
-        return True
-    latest = template["latest_version"]
-    if version.raw in ("$Default", None, ""):
-        follows = template["update_default_version"].raw is True
-        return follows or (not latest.is_unknown and template["default_version"].raw == latest.raw)
-    return str(version.raw) == str(latest.raw)

@@ -57,7 +57,8 @@ def _block(body: Document) -> Block:
     others += [x for each in _bodies(body.get("lifecycle")) for x in _named(each.get("replace_triggered_by"))]
     provider = str(body.get("provider") or "")
     edges = tuple(_named(body.get("depends_on")))
-    return Block(arguments, for_each, count, edges, tuple(others), provider, bool(body.get("provisioner")))
+    provisioners = _expression(body["provisioner"]) if body.get("provisioner") else None
+    return Block(arguments, for_each, count, edges, tuple(others), provider, provisioners)
 
 
 def _arguments(body: Document) -> dict[str, Expression]:

@@ -31,7 +31,7 @@ _NAMING_NOTHING = ("data.aws_partition", "data.aws_caller_identity")
 _LEFT_OUT = (None, "")
 
 
-class _Step(NamedTuple):
+class Step(NamedTuple):
     """An expression, after the module instance, the block and the instance's key that give it its meaning."""
 
     scope: ModuleInstance
@@ -57,7 +57,7 @@ class _Argument(NamedTuple):
     where: tuple[str, str] | None = None
 
 
-_Node = _Step | _Argument | list[Resource]
+_Node = Step | _Argument | list[Resource]
 """What a trace passes through: an expression, an argument, or the instances that a reference names."""
 
 
@@ -86,15 +86,15 @@ class Tracer:
 
     def origin_in_provider(self, provider: Block, *kinds: str) -> Origin:
         """The instances of these types that the arguments of a provider in the root module refer to."""
-        return self._unions.of(self._trace(_Step((), provider, None, x), kinds) for x in provider.arguments.values())
+        return self._unions.of(self._trace(Step((), provider, None, x), kinds) for x in provider.arguments.values())
 
-    def _step(self, resource: Resource, name: str) -> _Step | None:
+    def _step(self, resource: Resource, name: str) -> Step | None:
         """None if the argument is left out, or is in a ``dynamic`` block that is not shown."""
         block = self.configuration.block(resource)
         expression = block.argument(name)
-        return _Step(resource.scope, block, resource.key, expression) if expression else None
+        return Step(resource.scope, block, resource.key, expression) if expression else None
 
-    def _trace(self, start: _Step | _Argument, kinds: tuple[str, ...]) -> Origin:
+    def _trace(self, start: Step | _Argument, kinds: tuple[str, ...]) -> Origin:
         """With no kinds, stops at every resource. It is not recursive: a chain of relays can be thousands long."""
         traced = self._traced[kinds]
         pending: list[tuple[_Node, list[_Node | Origin] | None]] = [(start, None)]
@@ -124,7 +124,7 @@ class Tracer:
         return (*place, node.key) if self._keyed[place] else place
 
     def _parts(self, node: _Node, kinds: tuple[str, ...]) -> Iterator[_Node | Origin]:
-        if isinstance(node, _Step):
+        if isinstance(node, Step):
             return self._sources(node, kinds)
         return self._through(node, kinds) if isinstance(node, list) else self._evaluated(node, kinds)
 
@@ -148,15 +148,15 @@ class Tracer:
             return reference.key is None and self._graph.call((*module_path(scope), reference.name)).is_repeated
         return reference.kind in ("each", "count")
 
-    def _sources(self, step: _Step, kinds: tuple[str, ...]) -> Iterator[_Node | Origin]:
+    def _sources(self, step: Step, kinds: tuple[str, ...]) -> Iterator[_Node | Origin]:
         scope, block, key, expression = step
         used = references(expression)
         # `x[each.key]` is listed as `x` and `each.key`. `each.value` of `for_each = x` is one instance too.
-        indexed = expression is block.for_each or any(self._is_own_key(each, scope, block, key) for each in used)
+        indexed = expression is block.for_each or any(self.is_own_key(each, scope, block, key) for each in used)
         for reference in used:
             own_key = key if indexed and reference.key is None else reference.key
             if not reference.is_resource:
-                yield from self._definitions(reference, step, own_key)
+                yield from self.definitions(reference, step, own_key)
             elif not kinds or reference.kind in kinds or reference.kind in _RELAYS:
                 instances = self.resources.instances(scope, reference.block)
                 if found := instances.by_key.get(own_key, instances.all):
@@ -175,7 +175,7 @@ class Tracer:
             absent = CODE_NOT_SHOWN if kind.endswith("_config") else NOWHERE  # Its parts may be dynamic blocks.
             yield from (self._step(each, name) or absent for name in _RELAYS[kind])
 
-    def _is_own_key(self, reference: Reference, scope: ModuleInstance, block: Block, key: Key) -> bool:
+    def is_own_key(self, reference: Reference, scope: ModuleInstance, block: Block, key: Key) -> bool:
         if reference != ("each", "value", None, ""):
             return reference.kind == "count" or reference[:2] == ("each", "key")
         # In a set it is the key. Where the plan shows a map, that settles it.
@@ -190,23 +190,23 @@ class Tracer:
             self._for_eaches[scope, block] = _ForEach(list(filter(None, constants)), computed)
         return self._for_eaches[scope, block]
 
-    def _definitions(self, reference: Reference, step: _Step, index: Key) -> Iterator[_Step | Origin]:
+    def definitions(self, reference: Reference, step: Step, index: Key) -> Iterator[Step | Origin]:
         """The expressions that give a variable, a local, ``each.value`` or a module's output its value."""
         scope, path = step.scope, module_path(step.scope)
         if reference.kind in ("var", "local") and not self._graph.is_planned:
             yield HIDDEN  # It has not been evaluated, so it may be a constant that names a resource.
         if reference.kind == "var" and scope:
             call = self._graph.call(path)
-            yield _Step(scope[:-1], call, scope[-1][1], call.arguments.get(reference.name))
+            yield Step(scope[:-1], call, scope[-1][1], call.arguments.get(reference.name))
         elif reference.kind == "local":
             expression = self._graph.local(path, reference.name)
-            yield _Step(scope, NOT_SHOWN, None, expression) if expression else CODE_NOT_SHOWN
+            yield Step(scope, NOT_SHOWN, None, expression) if expression else CODE_NOT_SHOWN
         elif reference.block == "each.value":
             yield step._replace(expression=step.block.for_each)
         elif reference.kind == "module":
             yield from self._outputs(reference, scope, index)
 
-    def _outputs(self, reference: Reference, scope: ModuleInstance, index: Key) -> list[_Step | Origin]:
+    def _outputs(self, reference: Reference, scope: ModuleInstance, index: Key) -> list[Step | Origin]:
         path = (*module_path(scope), reference.name)
         module = self._graph.module(path)
         if module is None:
@@ -214,7 +214,7 @@ class Tracer:
         child = (*scope, (reference.name, index if self._graph.call(path).is_repeated else None))
         names = [reference.attribute] if reference.attribute else module.outputs
         outputs = (module.outputs.get(name, NOT_SHOWN) for name in names)
-        return [_Step(child, each, None, each.arguments.get("value")) for each in outputs]
+        return [Step(child, each, None, each.arguments.get("value")) for each in outputs]
 
     def declares(self, resource: Resource, name: str) -> Maybe[bool]:
         """Whether the code sets an argument that the provider computes otherwise.
@@ -246,7 +246,7 @@ class Tracer:
         if not self._graph.is_planned:
             return unsure
         # Where nothing that it is made of is unknown, only null is shown as unknown.
-        origin = self._trace(_Step(resource.scope, block, resource.key, expression), ())
+        origin = self._trace(Step(resource.scope, block, resource.key, expression), ())
         return unsure if origin.hidden or origin.changes else False
 
     def _set_in_for_each(self, scope: ModuleInstance, block: Block, key: Key, used: Sequence[Reference]) -> bool | None:

@@ -6,7 +6,7 @@ from typing import Any
 from eksready.model.configuration import LATE
 from eksready.sources.terraform.hcl import functions
 from eksready.sources.terraform.hcl.evaluation import Evaluator
-from eksready.sources.terraform.hcl.pending import Base64, Pending, Text
+from eksready.sources.terraform.hcl.pending import Base64, Identifier, Pending, Text
 
 _ASSEMBLERS = ("cloudinit_config", "template_cloudinit_config")
 # What these give a script is a name, an address or a certificate.
@@ -42,7 +42,7 @@ def _pieces(value: Any, evaluator: Evaluator, assembled: bool) -> Iterator[str |
             yield from _pieces(each, evaluator, assembled)
     elif not isinstance(value, Pending):
         yield value if isinstance(value, str) else None
-    elif type(value) is not Pending or value.hidden or not value.resources:
+    elif type(value) not in (Pending, Identifier) or value.hidden or not value.resources:
         yield None
     elif not assembled and len(value.resources) == 1 and (only := next(iter(value.resources))).type in _ASSEMBLERS:
         parts = evaluator.argument(only, "part")

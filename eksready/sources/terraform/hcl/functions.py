@@ -10,14 +10,17 @@ from eksready.sources.terraform.hcl.pending import (
     HIDDEN,
     Base64,
     Encoded,
+    Identifier,
     InvalidError,
     Members,
     Pending,
+    Unordered,
     as_flag,
     as_text,
     is_known,
     is_set,
     joined,
+    leaves,
     made_from,
     may_be_a_list,
 )
@@ -26,6 +29,7 @@ T = TypeVar("T")
 
 _CHANGING = ("timestamp", "uuid", "bcrypt")
 _MAY_BE_NULL = ("lookup", "one", "element", "sensitive", "nonsensitive", "ephemeralasnull", "jsondecode", "yamldecode")
+_KEEPING_ITEMS = ("compact", "concat", "distinct", "flatten", "setunion", "sort", "toset")
 _MOST_IN_RANGE = 1024
 """Terraform's own limit."""
 
@@ -41,8 +45,25 @@ def call(name: str, arguments: list[Any]) -> Any:
             return _OF_KNOWN[name](*arguments)
     except (TypeError, ValueError, ArithmeticError, LookupError):
         pass  # An argument is not known, or is in a form that is not followed.
+    if name in _KEEPING_ITEMS and (rearranged := _rearranged(name, arguments)) is not None:
+        return rearranged
     keeps_null = name in _MAY_BE_NULL or name.startswith(("to", "provider::"))
     return made_from(arguments, is_set=not keeps_null or (name.endswith("sensitive") and all(map(is_set, arguments))))
+
+
+def _rearranged(name: str, arguments: list[Any]) -> Any:
+    """For lists of IDs, some of them new. None if they hold anything else."""
+    if name == "distinct" and _are_ids(arguments[0] if arguments else None):
+        return list(dict.fromkeys(arguments[0]))
+    items = [x for each in leaves(arguments) for x in (each.items if isinstance(each, Unordered) else [each])]
+    if not _are_ids(items) or any(isinstance(each, dict) for each in arguments):
+        return None
+    kept = (each for each in reversed(items) if each != "" or name != "compact")
+    return Unordered(**vars(made_from(arguments, is_set=True)), items=tuple(kept))
+
+
+def _are_ids(items: Any) -> bool:
+    return isinstance(items, list) and all(isinstance(each, str | Identifier) for each in items)
 
 
 def _list(value: Any) -> list[Any]:

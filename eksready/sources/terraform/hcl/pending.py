@@ -60,6 +60,20 @@ class OneOf(Pending):
     options: tuple[Any, ...] = ()
 
 
+@dataclass(frozen=True, eq=False)
+class Identifier(Pending):
+    """An ID that its one resource has only after apply."""
+
+    attribute: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Unordered(Pending):
+    """A list or a set of exactly these items, whose order depends on IDs that are known only after apply."""
+
+    items: tuple["str | Identifier", ...] = ()
+
+
 class Quoted(str):
     """A known attribute of a resource, such as its name."""
 
@@ -126,7 +140,7 @@ def options_of(value: Any) -> tuple[Any, ...]:
 
 
 def may_be_a_list(value: Any) -> bool:
-    return type(value) in (Pending, OneOf)
+    return type(value) in (Pending, OneOf, Unordered)
 
 
 def is_known(value: Any) -> bool:

@@ -3,11 +3,11 @@
 from typing import Any
 
 from eksready.model.values import Values
-from eksready.sources.terraform.hcl.pending import Pending, Quoted
+from eksready.sources.terraform.hcl.pending import Identifier, Pending, Quoted
 from eksready.sources.terraform.resources import Resource
 
 # The provider always computes these. Another unknown attribute may turn out null or empty.
-_ALWAYS_SET = frozenset(("id", "arn", "name", "endpoint", "version", "json", "rendered", "latest_version", "url"))
+_ALWAYS_SET = frozenset(("arn", "name", "endpoint", "version", "json", "rendered", "latest_version", "url"))
 
 
 def attributes_of(resource: Resource) -> Any:
@@ -15,8 +15,10 @@ def attributes_of(resource: Resource) -> Any:
     certain, doubtful = (Pending(sources, late=True, is_set=each, is_verbatim=True) for each in (True, False))
 
     def read(raw: Any, unknown: Any, sensitive: Any, name: str) -> Any:
+        if unknown is True and (name == "id" or name.endswith("_id")):
+            return Identifier(sources, late=True, is_set=True, is_verbatim=True, attribute=name)
         if unknown is True:
-            return certain if name in _ALWAYS_SET or name.endswith(("_arn", "_id")) else doubtful
+            return certain if name in _ALWAYS_SET or name.endswith("_arn") else doubtful
         if sensitive is True and raw is not None:
             return Pending(sources, late=bool(unknown), is_set=raw != "")
         if isinstance(raw, dict):
