@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from eksready.analysis import iam as policies
+from eksready.analysis.trust import rights
 from eksready.catalogue import AddonTraits, traits_of
 from eksready.model.installations import Identity
 from eksready_cdktf import arguments, iam
@@ -42,7 +42,7 @@ def _route_53(traits: AddonTraits, account: Account, own: iam.Grants) -> iam.Gra
     """A policy that synth cannot read is taken to name the zones, since the default would make it pointless."""
     zones = [f"arn:{account.partition}:route53:::hostedzone/*"]
     reads = (iam.allow(["route53:ListHostedZones"], ["*"]), iam.allow(_ZONE_READS, zones))
-    unscoped = policies.missing(own.as_role(""), traits.actions) == traits.actions
+    unscoped = rights.missing(own.as_role(""), traits.actions) == traits.actions
     return iam.Grants(statements=(*reads, iam.allow(traits.actions, zones)) if unscoped else reads)
 
 

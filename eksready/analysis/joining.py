@@ -3,11 +3,10 @@
 "Yes" is generous: it means that nothing proves otherwise. Only "no" is relied on.
 """
 
-from eksready.model.changes import creates
+from eksready.analysis.answers import Barrier, all_of
+from eksready.analysis.trust import node_access
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NOT_READ, NodeGroup
-from eksready.model.iam import principal_key
-from eksready.model.node_path import AccessEntry
 from eksready.model.unknown import Maybe, Unknown
 
 _API_PORT = 443
@@ -35,28 +34,8 @@ def is_admitted(cluster: Cluster, group: NodeGroup) -> Maybe[bool]:
 
 
 def has_access_entry(cluster: Cluster, group: NodeGroup) -> Maybe[bool]:
-    access, role = cluster.access, group.spec.role_arn
-    # EKS makes the entry for a managed group's role as it creates the group.
-    if group.managed and group.status is None:
-        return True
-    if isinstance(access, Unknown):
-        return access
-    if access.may_have_aws_auth:
-        return Unknown("the aws-auth ConfigMap may admit the role")
-    if creates(cluster.change) and any(each.managed for each in cluster.node_groups):
-        return Unknown("it may share its role with a managed group")
-    answers = [_is_for(each, role) for each in access.entries if each.type != "STANDARD"]
-    if any(each is True for each in answers):
-        return True
-    return next((each for each in answers if isinstance(each, Unknown)), False)
-
-
-def _is_for(entry: AccessEntry, role: Maybe[str]) -> Maybe[bool]:
-    if isinstance(role, Unknown):
-        return role
-    if isinstance(entry.principal, Unknown):
-        return entry.principal
-    return principal_key(entry.principal) == principal_key(role)
+    answer = all_of(node_access.answers(cluster, group))
+    return False if isinstance(answer, Barrier) else answer
 
 
 def lacks_bootstrap(group: NodeGroup) -> bool:

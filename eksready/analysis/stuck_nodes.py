@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from enum import Enum, auto
 
-from eksready.analysis import iam
+from eksready.analysis.trust import rights
 from eksready.catalogue import CATALOGUE, policies
 from eksready.model.cluster import Cluster
 from eksready.model.compute import COMPUTE_TYPE_LABEL, Node
@@ -60,7 +60,7 @@ def missing_actions(cluster: Cluster) -> tuple[str, ...]:
     role = cluster.spec.role
     if role is None or isinstance(role, Unknown) or not role.exhaustive:
         return ()
-    return known_or(iam.missing(role, policies.NODE_INITIALIZATION), ())
+    return known_or(rights.missing(role, policies.NODE_INITIALIZATION), ())
 
 
 def uninitialized(cluster: Cluster) -> Uninitialized:
@@ -81,7 +81,7 @@ def uninitialized(cluster: Cluster) -> Uninitialized:
 
 
 def role_is_sound(cluster: Cluster) -> bool:
-    return cluster.spec.role is not None and iam.missing(cluster.spec.role, policies.NODE_INITIALIZATION) == ()
+    return cluster.spec.role is not None and rights.missing(cluster.spec.role, policies.NODE_INITIALIZATION) == ()
 
 
 def was_initialized(node: Node) -> bool:

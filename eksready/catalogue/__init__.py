@@ -7,8 +7,9 @@ from eksready.catalogue.entries.core import IDENTITY_AGENT
 from eksready.catalogue.stored_data import StoredData
 from eksready.catalogue.traits import AddonTraits, WorkloadTraits
 from eksready.model.installations import Installation
+from eksready.model.wording import is_near
 
-__all__ = ["CATALOGUE", "IDENTITY_AGENT", "AddonTraits", "StoredData", "WorkloadTraits", "traits_of"]
+__all__ = ["CATALOGUE", "IDENTITY_AGENT", "AddonTraits", "StoredData", "WorkloadTraits", "is_slip", "traits_of"]
 
 
 def traits_of(addon: Installation | str) -> AddonTraits:
@@ -27,3 +28,8 @@ def traits_of(addon: Installation | str) -> AddonTraits:
         runs_on="",
         before_compute=told.before_compute,
     )
+
+
+def is_slip(account: str, meant: str) -> bool:
+    """Whether a service account's name is so like that of an add-on's that it was meant for it."""
+    return is_near(account, meant) and all(account != each.service_account for each in CATALOGUE.values())

@@ -17,7 +17,9 @@ CLUSTER_ROLE = (
 )
 """AWS's minimum, less DescribeInstanceTopology, whose denial is tolerated, and the KMS action."""
 
-NODE_ROLE = ("ec2:DescribeInstances", "ecr:GetAuthorizationToken")
+NODE_START = ("ec2:DescribeInstances",)
+NODE_PULL = ("ecr:GetAuthorizationToken", "ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer")
+NODE_ROLE = (*NODE_START, *NODE_PULL)
 
 
 class ManagedPolicy(NamedTuple):

@@ -113,6 +113,8 @@ class AddonTraits:
     """IAM actions that it cannot work without. A sample that tells its policy from others, not the whole policy."""
     useless_without_identity: bool = False
     """It does nothing but call AWS. Others may start, and serve some purpose, without a role."""
+    host_network: bool = False
+    """The pods that call AWS are on the host's network, so no hop limit keeps their node's role from them."""
     ipv6_actions: tuple[str, ...] = ()
     """What it needs instead in an IPv6 cluster, where the managed policy does not do."""
     top_level: frozenset[str] | None = None

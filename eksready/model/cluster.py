@@ -9,10 +9,12 @@ from eksready.model.calendar import Calendar
 from eksready.model.changes import Change, Installer
 from eksready.model.compute import NOT_READ, FargateProfile, HealthIssue, Node, NodeGroup, NodePool
 from eksready.model.iam import Role
+from eksready.model.identities import Identities
 from eksready.model.insights import Insight
 from eksready.model.installations import Installation
 from eksready.model.network import Addresses
-from eksready.model.node_path import Access, IngressRule
+from eksready.model.node_access import Access
+from eksready.model.node_path import IngressRule
 from eksready.model.requests import Request
 from eksready.model.scope import WHOLE_CLUSTER, Part
 from eksready.model.start_up import StartUps
@@ -128,7 +130,9 @@ class Cluster:
     """Why there may be compute beyond what is listed. Empty when the lists are complete."""
     installers: tuple[Installer, ...] = ()
     """What a plan has, beside its add-ons, that installs or may install software."""
-    access: Maybe[Access] = NOT_READ
+    access: Maybe[Access] | None = None
+    """None if it was not read."""
+    identities: Identities = field(default_factory=Identities)
     endpoint_ingress: Maybe[tuple[IngressRule, ...]] = NOT_READ
     """The inbound rules of the security groups on its private endpoint."""
     network: Network | None = None

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from eksready.model.changes import Change
-from eksready.model.iam import Role
+from eksready.model.iam import DiskKey, Role
+from eksready.model.identities import Metadata
 from eksready.model.node_path import LaunchTemplate, Route, UserData
 from eksready.model.scheduling import Host, ResourceList, Taint
 from eksready.model.topology import Attachment
@@ -152,6 +153,11 @@ class NodeGroupSpec:
     role_arn: Maybe[str] = NOT_READ
     role: Maybe[Role] | None = None
     """None if its policies were not read."""
+    has_template: bool = True
+    """False if EKS chooses its launch settings."""
+    metadata: Metadata | None = None
+    """None if no launch template or instance was read."""
+    disk_keys: tuple[DiskKey, ...] = ()
     forces_updates: bool = False
 
 

@@ -1,5 +1,6 @@
 """IAM roles, as far as a source can see them."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,17 @@ from eksready.model.changes import Change
 from eksready.model.unknown import Maybe, Unknown
 
 Policy = Mapping[str, Any]
+
+GAP = "\ue000"
+"""Stands in a policy's text for whatever is known only after apply: some characters, a list, or whole statements."""
+
+NEW_ISSUER = "\ue001"
+"""With a number after it, stands for the OIDC issuer of a cluster that does not exist yet."""
+
+PROVIDER_PATH = ":oidc-provider/"
+"""Comes before the issuer in the ARN of an OIDC provider."""
+
+_ANY_STATEMENT = dict.fromkeys(("Effect", "Principal", "Action", "Resource"), GAP)
 
 IRSA_ANNOTATION = "eks.amazonaws.com/role-arn"
 """Names the role of a service account's pods."""
@@ -27,7 +39,13 @@ def annotated_role(configuration: Mapping[str, Any]) -> str:
 def statements(document: Policy) -> Iterator[Mapping[str, Any]]:
     """IAM takes one statement, or a list of them."""
     found = document.get("Statement")
-    return (each for each in (found if isinstance(found, list) else [found]) if isinstance(each, Mapping))
+    items = (_ANY_STATEMENT if each == GAP else each for each in (found if isinstance(found, list) else [found]))
+    return (each for each in items if isinstance(each, Mapping))
+
+
+def shown(text: str) -> str:
+    """A part of a policy, for a message."""
+    return re.sub(f"{GAP}+", "...", re.sub(rf"{NEW_ISSUER}\d+", "<a new cluster's issuer>", text))
 
 
 def strings(value: object) -> list[str]:
@@ -59,18 +77,20 @@ class Role:
     is_new: bool = False
     """The plan creates it, so it starts with no policy but the plan's."""
     trust: Maybe[Policy] = Unknown("its trust policy was not read")  # noqa: RUF009
+    trust_doubt: str = ""
+    """Why its real trust policy may differ."""
+    trust_is_secret: bool = False
+    arn: str = ""
+    """For a new role in a plan, it has gaps."""
+    is_gone: bool = False
+    """IAM has no such role."""
+    has_only_trust: bool = False
+    """Its rights were not asked for."""
     overruled: Mapping[str, str] = field(default_factory=dict)
     """Actions that IAM's simulator denies whatever its policies say, each with what denies it.
 
     That is no proof: the simulator lacks the keys of a real request, and so can misjudge a condition.
     """
-
-    def principals(self, kind: str) -> Maybe[frozenset[str]]:
-        """Those of one kind, such as Service, that an Allow of its trust policy names. ``*`` is of every kind."""
-        if isinstance(self.trust, Unknown):
-            return self.trust
-        named = (each.get("Principal") for each in statements(self.trust) if each.get("Effect") == "Allow")
-        return frozenset(x for each in named for x in strings(each.get(kind) if isinstance(each, Mapping) else each))
 
 
 @dataclass(frozen=True)
@@ -79,7 +99,27 @@ class Grant:
 
     role: Maybe[Role]
     service_account: Maybe[str] = ""
-    """Empty for IRSA, where EKS picks the account."""
+    """Empty for IRSA, where EKS picks the account. ``namespace/name`` if it is in another namespace than the pods."""
     address: str = ""
     """Set when a resource other than the add-on makes the association."""
     change: Change | None = None
+    tags_sessions: bool = True
+    """Pod Identity tags its sessions, unless the association says not to."""
+    has_target: bool = False
+    """The role only assumes another, which has the rights."""
+    association: str = ""
+    """The ID of an association that exists."""
+
+
+@dataclass(frozen=True)
+class DiskKey:
+    """A customer's KMS key that encrypts a node's disks."""
+
+    name: str
+    policy: Maybe[Policy]
+    grantees: Maybe[tuple[str, ...]] = ()
+    enabled: bool = True
+    doubt: str = ""
+    """Why it may allow more."""
+    arn: str = ""
+    """Set if it was read from KMS."""

@@ -1,4 +1,4 @@
-"""What lies between a group's instances and the API server: their start-up script, routes, firewalls and access."""
+"""What lies between a group's instances and the API server: their start-up script, routes and firewalls."""
 
 from dataclasses import dataclass
 
@@ -11,10 +11,11 @@ class UserData:
 
     mentions_labels: bool = False
     mentions_taints: bool = False
+    names_node_by_id: bool = False
 
     @classmethod
     def of(cls, text: str) -> "UserData":
-        return cls("node-labels" in text, "taints" in text.lower())
+        return cls("node-labels" in text, "taints" in text.lower(), "InstanceIdNodeName" in text)
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,3 @@ class IngressRule:
     address_ranges: tuple[str, ...] = ()
     """CIDR blocks and the IDs of prefix lists."""
     security_groups: frozenset[str] = frozenset()
-
-
-@dataclass(frozen=True)
-class AccessEntry:
-    principal: Maybe[str]
-    type: Maybe[str]
-    """Such as STANDARD or EC2_LINUX."""
-
-
-@dataclass(frozen=True)
-class Access:
-    """Whom the API server knows."""
-
-    entries: tuple[AccessEntry, ...] = ()
-    may_have_aws_auth: bool = False
-    """An aws-auth ConfigMap, which is not read, may map more roles."""

@@ -33,6 +33,8 @@ class Topic(Enum):
     """The pods behind webhooks and aggregated APIs."""
     NODE_ROLE = auto()
     """Of a node group: the policies of its role."""
+    NODE_TRUST = auto()
+    """Of a node group: in as few calls as will show it, that its role has the node policies and an access entry."""
     LAST_ROLLOUT = auto()
     """Of a managed node group: the errors of the latest update that replaced its nodes."""
     NODE_CLAIMS = auto()

@@ -55,7 +55,8 @@ def addon(name="coredns", values=UNKNOWN, address=ADDON, **others):
 def role(name, *managed, service=None):
     """`c` and `n` are the roles of `cluster` and `group`."""
     service = service or {"c": "eks.amazonaws.com", "n": "ec2.amazonaws.com"}.get(name, "pods.eks.amazonaws.com")
-    trust = json.dumps({"Statement": {"Effect": "Allow", "Principal": {"Service": service}}})
+    actions = ["sts:AssumeRole", "sts:TagSession"]
+    trust = json.dumps({"Statement": {"Effect": "Allow", "Principal": {"Service": service}, "Action": actions}})
     arns = [f"arn:aws:iam::aws:policy/{each}" for each in managed]
     return resource(f"aws_iam_role.{name}", name=name, assume_role_policy=trust, managed_policy_arns=arns)
 

@@ -7,7 +7,8 @@ from operator import getitem
 import pytest
 from moto.iam.aws_managed_policies import aws_managed_policies_data
 
-from eksready.analysis import iam, stopped
+from eksready.analysis import stopped
+from eksready.analysis.trust import rights
 from eksready.catalogue import CATALOGUE, facts, policies
 from eksready.catalogue.traits import version_key
 from eksready.model.addons import Addon, AddonStatus
@@ -31,11 +32,11 @@ ON_HYPERPOD = [name for name in CATALOGUE if "hyperpod" in name]
 @pytest.mark.parametrize("name", facts.table("policies").rows)
 def test_a_managed_policy_allows_what_its_text_does(name):
     listed, published = Role("r", managed=(name,)), Role("r", (PUBLISHED[name]["Document"],))
-    assert {x for x in ASKED if iam.allows(listed, x)} == {x for x in ASKED if iam.allows(published, x)}
+    assert {x for x in ASKED if rights.allows(listed, x)} == {x for x in ASKED if rights.allows(published, x)}
 
 
 def test_a_policy_that_the_facts_lack_may_allow_anything():
-    assert isinstance(iam.allows(Role("r", managed=("AmazonDynamoDBFullAccess",)), "ec2:CreateVolume"), Unknown)
+    assert isinstance(rights.allows(Role("r", managed=("AmazonDynamoDBFullAccess",)), "ec2:CreateVolume"), Unknown)
 
 
 @pytest.mark.parametrize("name", [name for name, traits in CATALOGUE.items() if traits.policies])
@@ -43,7 +44,7 @@ def test_an_addons_policies_have_their_paths_and_allow_what_it_needs(name):
     traits = CATALOGUE[name]
     names = tuple(each.rpartition("/")[2] for each in traits.policies)
     assert [policies.managed(each).path + each for each in names] == [f"/{each}" for each in traits.policies]
-    assert iam.missing(Role("r", managed=names), traits.actions) == ()
+    assert rights.missing(Role("r", managed=names), traits.actions) == ()
 
 
 def recorded_settings(data, name, prefix):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from eksready.analysis import iam
+from eksready.analysis.trust import rights
 from eksready.catalogue import CATALOGUE
 from eksready.catalogue.traits import PLACEMENT_KEYS
 from eksready.model.iam import Role
@@ -275,11 +275,11 @@ def test_a_chain_of_thousands_of_edges_is_followed():
     ],
 )
 def test_policy_evaluation(statements, allowed):
-    assert iam.allows(Role("r", ({"Statement": statements},)), "ec2:DescribeVpcs") is allowed
+    assert rights.allows(Role("r", ({"Statement": statements},)), "ec2:DescribeVpcs") is allowed
 
 
 def test_an_unlisted_managed_policy_settles_nothing():
-    assert isinstance(iam.allows(Role("r", managed=("Novel",)), "ec2:DescribeVpcs"), Unknown)
+    assert isinstance(rights.allows(Role("r", managed=("Novel",)), "ec2:DescribeVpcs"), Unknown)
 
 
 @pytest.mark.parametrize("name", CATALOGUE)

@@ -6,7 +6,8 @@ from eksready.analysis import groups, joining
 from eksready.catalogue.system_software import CLUSTER_AUTOSCALER
 from eksready.model.compute import CAPACITY_LABEL
 from eksready.model.installations import DEPLOYMENT, Workload
-from eksready.model.node_path import Access, AccessEntry, IngressRule, Route, UserData
+from eksready.model.node_access import Access, AccessEntry
+from eksready.model.node_path import IngressRule, Route, UserData
 from eksready.model.scheduling import PodSpec
 from eksready.model.system import SystemSoftware
 from eksready.model.unknown import Unknown
@@ -59,7 +60,7 @@ def test_the_private_endpoints_security_groups(ingress, expected):
     ("access", "role", "expected"),
     [
         (Access(), ROLE, False),
-        (Access(may_have_aws_auth=True), ROLE, None),
+        (Access(mappings=UNREAD), ROLE, None),
         (Access((AccessEntry("arn:aws:iam::1:role/nodes", UNREAD),)), ROLE, True),
         (Access((AccessEntry("arn:aws:iam::1:role/other", UNREAD),)), ROLE, False),
         (Access((AccessEntry(ROLE, "STANDARD"),)), ROLE, False),

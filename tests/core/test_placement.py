@@ -15,7 +15,7 @@ from eksready.model.compute import (
     NodeGroupStatus,
     NodePool,
 )
-from eksready.model.node_path import Access
+from eksready.model.node_access import Access
 from eksready.model.scheduling import ResourceList, Taint
 from eksready.model.unknown import Unknown
 from eksready.sources.live.nodes import pool_from

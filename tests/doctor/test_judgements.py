@@ -33,7 +33,7 @@ from eksready.model.compute import (
 from eksready.model.findings import Finding, Report, Severity
 from eksready.model.iam import Grant, Role
 from eksready.model.installations import DAEMON_SET, Pod, Workload
-from eksready.model.node_path import Access
+from eksready.model.node_access import Access
 from eksready.model.scheduling import PodSpec, Taint
 from eksready.model.scope import WHOLE_CLUSTER
 from eksready.model.start_up import UNINITIALIZED, NodeClaim, StartUps

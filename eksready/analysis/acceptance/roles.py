@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
-from eksready.analysis import iam
 from eksready.analysis.acceptance.clusters import has_auto_mode
 from eksready.analysis.acceptance.table import GUIDE, MEASURED, Fault, Neighbours, alone, among
+from eksready.analysis.trust import assuming
+from eksready.analysis.trust.truth import is_like
 from eksready.model.findings import Severity
 from eksready.model.iam import Role, statements, strings
 from eksready.model.requests import Kind, Principal, Request
@@ -28,10 +28,10 @@ def is_no_principal(request: Request) -> bool:
 
 
 def _distrusts(role: Role | None, service: str) -> bool:
-    """A policy with no statement is IAM's to refuse. Some names in China's regions end in .cn."""
+    """A policy with no statement is IAM's to refuse."""
     if role is None or not known_or(role.trust, {}).get("Statement"):
         return False
-    return all(iam.trusts(role, "Service", each) is False for each in (service, f"{service}.cn"))
+    return not role.trust_doubt and assuming.names_service(role, service) is False
 
 
 @alone(_PASSING, "Its role is given by the ARN of an IAM role.", "EKS API reference", *_UPDATED)
@@ -76,7 +76,7 @@ def auto_mode_roles(cluster: Request) -> Iterator[Fault]:
             f"the nodes' role, {nodes.name}, does not trust {ec2}", "add that service to its assume_role_policy"
         )
     actions = [x for each in statements(known_or(own.trust, {})) for x in strings(each.get("Action"))] if own else []
-    if own and actions and not any(fnmatchcase("sts:tagsession", each.lower()) for each in actions):
+    if own and actions and all(is_like(each.lower(), "sts:tagsession") is False for each in actions):
         text = f"its role, {own.name}, does not allow sts:TagSession, which Auto Mode needs"
         yield Fault(text, "add that action to its assume_role_policy", Severity.WARNING)
 

@@ -21,6 +21,7 @@ ENTRIES = (
         core=True,
         before_compute=True,
         service_account="aws-node",
+        host_network=True,
         policies=("AmazonEKS_CNI_Policy",),
         actions=("ec2:AssignPrivateIpAddresses",),
         useless_without_identity=True,

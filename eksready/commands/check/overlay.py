@@ -14,6 +14,7 @@ from eksready.model.changes import Change, PlannedAction, creates, updates
 from eksready.model.cluster import Cluster, ClusterSpec
 from eksready.model.compute import Node, NodeGroup
 from eksready.model.iam import Role
+from eksready.model.identities import Identities
 from eksready.model.scope import PATHS
 from eksready.model.start_up import UNINITIALIZED
 from eksready.model.unknown import Maybe, Unknown, known_or
@@ -83,6 +84,7 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
         fargate_profiles=(*model.fargate_profiles, *(x for x in live.fargate_profiles if x.name not in replaced)),
         node_pools=live.node_pools,
         access=live.access,
+        identities=_identities(model.identities, live.identities),
         network=live.network,
         endpoint=live.endpoint,
         endpoint_ingress=live.endpoint_ingress,
@@ -103,6 +105,15 @@ def _completed(model: Cluster, actual: ClusterSpec) -> ClusterSpec:
         ip_family=known_or(planned.ip_family, "") or actual.ip_family,
         bootstraps_addons=planned.bootstraps_addons,
     )
+
+
+def _identities(planned: Identities, actual: Identities) -> Identities:
+    """A provider that the plan makes or deletes is judged as planned."""
+    if planned == Identities():
+        return actual
+    is_planned = planned.providers_are_all or any(each.is_new for each in known_or(planned.providers, None) or ())
+    kept = planned if is_planned or not actual.providers_are_all else actual
+    return replace(kept, issuer=actual.issuer, associated=planned.associated)
 
 
 def _version(change: Change | None, planned: Maybe[str], actual: Maybe[str]) -> Maybe[str]:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import iam
+from eksready.analysis.trust import rights
 from eksready.catalogue import policies
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, Link, NotChecked, Severity
@@ -16,7 +16,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     role = cluster.spec.role
     if role is None:
         return
-    missing = iam.missing(role, policies.CLUSTER_ROLE)
+    missing = rights.missing(role, policies.CLUSTER_ROLE)
     if isinstance(role, Role) and role.overruled and not known_or(missing, ()):
         yield Finding(
             NAME,

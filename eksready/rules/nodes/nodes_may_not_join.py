@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
-from eksready.analysis import groups, iam, installations, joining, slips, stuck_nodes
+from eksready.analysis import groups, installations, joining, slips, stuck_nodes
 from eksready.analysis.affected_addons import stranded_without
+from eksready.analysis.trust import rights
 from eksready.catalogue import policies, traits_of
 from eksready.clock import format_duration
 from eksready.model.changes import creates
@@ -73,13 +74,13 @@ def _path(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[str, str]]:
 def _role(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[str, str]]:
     if group.spec.role is None:
         return
-    if missing := known_or(iam.missing(group.spec.role, policies.NODE_ROLE), ()):
+    if missing := known_or(rights.missing(group.spec.role, policies.NODE_ROLE), ()):
         fix = "attach AmazonEKSWorkerNodePolicy and AmazonEC2ContainerRegistryPullOnly to it"
         yield f"its role does not allow {', '.join(missing)}", fix
     # The add-on's own permissions are identity-missing's.
     if creates(cluster.change) and cluster.spec.bootstraps_addons is True and not cluster.addon("vpc-cni"):
         cni, ipv6 = traits_of("vpc-cni"), cluster.spec.ip_family == "ipv6"
-        if missing := known_or(iam.missing(group.spec.role, cni.ipv6_actions if ipv6 else cni.actions), ()):
+        if missing := known_or(rights.missing(group.spec.role, cni.ipv6_actions if ipv6 else cni.actions), ()):
             policy = "a CNI policy for IPv6" if ipv6 else cni.policies[0]
             yield f"the CNI uses its role, which does not allow {', '.join(missing)}", f"attach {policy} to it"
 

@@ -7,7 +7,7 @@ from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NOT_READ, NodeGroup
-from eksready.model.node_path import Access, AccessEntry, IngressRule, Route
+from eksready.model.node_path import IngressRule, Route
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live.replies import Reply
@@ -27,9 +27,7 @@ def with_node_paths(connection: Connection, cluster: Cluster, scope: Scope) -> C
             group = replace(group, routes=if_allowed(lambda: _routes(connection, subnets)))
         return with_launches(connection, group)
 
-    cluster = replace(
-        cluster, node_groups=tuple(map(read, cluster.node_groups)), access=if_allowed(lambda: _access(connection))
-    )
+    cluster = replace(cluster, node_groups=tuple(map(read, cluster.node_groups)))
     if cluster.spec.private_endpoint is True:
         return replace(cluster, endpoint_ingress=if_allowed(lambda: _endpoint_ingress(connection)))
     return cluster
@@ -79,15 +77,6 @@ def _role(connection: Connection, instance: Reply) -> Maybe[str]:
         connection.aws.iam.get_instance_profile(InstanceProfileName=name)["InstanceProfile"]["Roles"] if name else []
     )
     return roles[0]["Arn"] if roles else Unknown("the instances show no IAM role")
-
-
-def _access(connection: Connection) -> Access:
-    mode = connection.description.get("accessConfig", {}).get("authenticationMode", "CONFIG_MAP")
-    if mode == "CONFIG_MAP":  # EKS refuses to list the entries of such a cluster.
-        return Access(may_have_aws_auth=True)
-    pages = connection.aws.eks.get_paginator("list_access_entries").paginate(clusterName=connection.name)
-    entries = tuple(AccessEntry(each, NOT_READ) for page in pages for each in page.get("accessEntries", ()))
-    return Access(entries, may_have_aws_auth=mode != "API")
 
 
 def _endpoint_ingress(connection: Connection) -> Maybe[tuple[IngressRule, ...]]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from eksready.catalogue import CATALOGUE, traits_of
+from eksready.catalogue import is_slip, traits_of
 from eksready.model import configuration
 from eksready.model.addons import Addon, AddonSpec, AddonTransition
 from eksready.model.changes import Change, PlannedAction
@@ -13,7 +13,6 @@ from eksready.model.installations import DEFAULT_VERSION, Identity
 from eksready.model.offers import NOT_LOCKED
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.model.values import Values
-from eksready.model.wording import is_near
 from eksready.sources.terraform.configuration import references
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.roles import Roles
@@ -161,14 +160,13 @@ def _identity(
     for each, change in associations if traits.service_account else ():
         target = (each["namespace"].unmarked().text(), each["service_account"].unmarked().text())
         if target == (namespace or traits.namespace, traits.service_account):
-            grants.append(
-                Grant(roles.of(each, "role_arn", each["role_arn"]), traits.service_account, each.address, change)
-            )
-        elif isinstance(target[1], Unknown):
+            grants.append(_grant(each, change, traits.service_account, roles))
+        elif isinstance(target[1], Unknown) or (isinstance(target[0], Unknown) and target[1] == traits.service_account):
             unsure = Unknown(f"whose role {each.address} gives is known only after apply")
-        elif target[0] == (namespace or traits.namespace) and _is_slip(target[1], traits.service_account):
-            account = each["service_account"].text()
-            near.append(Grant(roles.of(each, "role_arn", each["role_arn"]), account, each.address, change))
+        elif target[0] == (namespace or traits.namespace) and is_slip(target[1], traits.service_account):
+            near.append(_grant(each, change, each["service_account"].text(), roles))
+        elif target[1] == traits.service_account and not each.values.is_sensitive:
+            near.append(_grant(each, change, f"{target[0]}/{target[1]}", roles))
     if grants:
         return Identity.POD_IDENTITY, tuple(grants)
     arn = tracer.configuration.value(resource, _ROLE)
@@ -179,8 +177,15 @@ def _identity(
     return Identity.NONE if unsure is None else unsure, ()
 
 
-def _is_slip(account: str, meant: str) -> bool:
-    return is_near(account, meant) and all(account != each.service_account for each in CATALOGUE.values())
+def _grant(association: Resource, change: Change, account: Maybe[str], roles: Roles) -> Grant:
+    return Grant(
+        roles.of(association, "role_arn", association["role_arn"]),
+        account,
+        association.address,
+        change,
+        tags_sessions=association["disable_session_tags"].raw is not True,
+        has_target=association["target_role_arn"].is_set,
+    )
 
 
 def _annotated_identity(

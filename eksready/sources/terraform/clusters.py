@@ -15,7 +15,7 @@ from eksready.model.cluster import Cluster, ClusterSpec, Dialect
 from eksready.model.compute import NOT_READ, FargateProfile, NodeGroup, NodePool
 from eksready.model.expressions import ExpressionGraph
 from eksready.model.findings import NotChecked
-from eksready.model.node_path import Access, AccessEntry
+from eksready.model.installations import Identity
 from eksready.model.transition import Transition
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform import coverage, kubernetes_clients, plan_expressions, providers, releases
@@ -25,6 +25,7 @@ from eksready.sources.terraform.compute import Compute, fargate_profile
 from eksready.sources.terraform.configuration import Configuration
 from eksready.sources.terraform.control_plane import Belongings, settings
 from eksready.sources.terraform.decoding import Document
+from eksready.sources.terraform.identities import Trust
 from eksready.sources.terraform.membership import (
     ACCESS_ENTRY,
     ACCESS_POLICY,
@@ -144,7 +145,7 @@ class _Reader:
         self._ordered = OrderedChanges(configuration, resources.staying(*_ORDERED), resources.staying(CLUSTER))
         self._belongings, self._subnets = Belongings(self._tracer), Subnets(self._tracer)
         self._entries, self._renamings = Entries(self._tracer), Renamings(self._resources)
-        self._writes_to_kubernetes = any(x.startswith(("kubernetes_", "kubectl_")) for x in self._resources.types())
+        self._trust = Trust(self._tracer, self._roles, self._compute)
         self._others = OtherInstallers(resources, configuration)
         self._network = PlannedNetwork(self._tracer, is_whole)
         self._requests = Requests(self._tracer, self._roles, self._compute)
@@ -219,13 +220,16 @@ class _Reader:
             fargate_profiles=tuple(self._profile(each, changes[each], members) for each in members.staying(PROFILE)),
             network=self._network.network,
             node_pools=(*_built_in_pools(members), *([pools.of_karpenter()] if members.expects_karpenter else ())),
-            access=self._access(members),
+            access=self._trust.access(members),
+            identities=self._trust.identities(members, uses_irsa=any(x.spec.identity is Identity.IRSA for x in addons)),
             self_managed=tuple(map(releases.installation, sorted(members.releases))),
             requests=tuple(self._requests.of(members)),
             clients=self._clients.get(members.cluster, ()),
         )
         if members.cluster:
             model = self._with_settings(model, members.cluster)
+        launched = zip(model.node_groups, members.staying(NODE_GROUP, SCALING_GROUP), strict=True)
+        model = replace(model, node_groups=tuple(self._trust.with_launch_settings(*each) for each in launched))
         gone = members.going(*_NAME_ARGUMENTS)
         return PlannedCluster(
             replace(model, unseen_compute=self._unseen(members, model), installers=self._installers),
@@ -328,13 +332,3 @@ class _Reader:
         awaited = self._ordered.awaited(found, self._resources.staying(*_ORDERED)) if found else {}
         unplanned = [Installer("the part of the configuration that has not been planned")] * self._partial
         return (*unplanned, *(Installer(each.address, name, awaited[each][0]) for each, name in found.items()))
-
-    def _access(self, members: Members) -> Maybe[Access]:
-        """Only a new cluster has no entries but the plan's."""
-        if members.cluster is None or not members.cluster.is_new:
-            return NOT_READ
-        entries = ((each["principal_arn"].text(), each["type"].text()) for each in members.staying(ACCESS_ENTRY))
-        return Access(
-            tuple(AccessEntry(principal, "STANDARD" if kind == "" else kind) for principal, kind in entries),
-            may_have_aws_auth=self._writes_to_kubernetes,
-        )

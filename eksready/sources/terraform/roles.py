@@ -1,17 +1,18 @@
 """The IAM roles in a plan, each with the policies that the plan attaches to it."""
 
-import json
 import re
 from collections import defaultdict
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 from eksready.model.changes import PlannedAction
-from eksready.model.iam import Policy, Role
+from eksready.model.iam import GAP, Policy, Role, statements, strings
 from eksready.model.references import ModuleInstance
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready.model.values import Values
+from eksready.model.values import Values, mapping
+from eksready.sources.terraform import stand_ins
 from eksready.sources.terraform.origins import Origin
+from eksready.sources.terraform.policies import Policies, document
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
 
@@ -19,6 +20,8 @@ _ROLE = "aws_iam_role"
 _POLICY = "aws_iam_policy"
 _INLINE = "aws_iam_role_policy"
 _ATTACHMENTS = {_INLINE: "role", "aws_iam_role_policy_attachment": "role", "aws_iam_policy_attachment": "roles"}
+_TRUST = "assume_role_policy"
+_WHAT_IT_DOES = ("Effect", "Action", "NotAction")
 _EXCLUSIVE = "aws_iam_role_policy_attachments_exclusive"
 _AWS_MANAGED = re.compile(r"arn:[\w-]+:iam::aws:policy/(?:.*/)?([^/]+)")
 # Where a plan does not show which of several roles gets which policy, each is taken to get them all. Past this many,
@@ -31,6 +34,7 @@ class Roles:
 
     def __init__(self, tracer: Tracer) -> None:
         self._tracer, self._resources = tracer, tracer.resources
+        self.policies = Policies(tracer)
         self._made: dict[Resource, Role] = {}
         self._trusting: dict[tuple[ModuleInstance, str], Resource | None] = {}
         self._distinct: dict[Origin, list[Resource]] = {}
@@ -64,13 +68,30 @@ class Roles:
             self._made[role] = self._read(role)
         return self._made[role]
 
+    def resource_of(self, resource: Resource, name: str, value: Values) -> Resource | None:
+        """The role whose ARN an argument is, if that is sure."""
+        if text := known_or(value.unmarked().text(), ""):
+            return self.named(text)
+        origin = self._tracer.origin(resource, name, _ROLE)
+        return None if origin.hidden else origin.only
+
     def named(self, text: str, by: str = "arn") -> Resource | None:
         role = self._by_name.get(text.rpartition("/")[2])
         return role if role and role.identifier(by) in ("", text) else None  # Another account may have that name too.
 
     def with_its_trust(self, role: Resource) -> Role:
         """For a reader who has no use for its rights, which take longer to gather."""
-        return self._made.get(role) or Role(role.address, trust=_document(role["assume_role_policy"]))
+        if role in self._made:
+            return self._made[role]
+        trust, doubt = self.policies.of(role, _TRUST)
+        return Role(
+            role.address,
+            is_new=role.is_new,
+            trust=trust,
+            trust_doubt=doubt,
+            trust_is_secret=role[_TRUST].is_sensitive,
+            arn=stand_ins.role_arn(role),
+        )
 
     def arn_of(self, name: Values) -> Maybe[str]:
         """That of the plan's role with this name."""
@@ -145,16 +166,15 @@ class Roles:
         # A role that exists also lists what other resources attach, as it was before this plan.
         own_arns = role["managed_policy_arns"].strings()
         arns = set(known_or(own_arns, ()))
-        inline = {
-            str(x["name"].raw): x["policy"] for x in known_or(role["inline_policy"].blocks(), []) if x["policy"].is_set
-        }
+        blocks = known_or(role["inline_policy"].blocks(), [])
+        inline = {str(x["name"].raw): document(x["policy"]) for x in blocks if x["policy"].is_set}
         shared = [self._shared(origin) for origin in self._origins.get(role, ())]
         attached = [*self._attached.get(role, ()), *(x for each in shared if len(each) <= _MOST_SHARED for x in each)]
         for each in attached:
             if each.action in (PlannedAction.DELETE, PlannedAction.REPLACE):
                 arns.discard(str(each.before["policy_arn"].raw))
                 inline.pop(str(each.before["name"].raw), None)
-        texts: list[Values] = []
+        documents: list[Maybe[Policy]] = []
         # A list that is unknown as a whole may only be left out. One with an unknown or sensitive item is not.
         unread = isinstance(own_arns, Unknown) and not role["managed_policy_arns"].is_unknown
         unread |= role["managed_policy_arns"].is_sensitive or any(
@@ -164,7 +184,7 @@ class Roles:
         unread |= any(len(each) > _MOST_SHARED for each in shared)
         for each in (x for x in attached if x.action is not PlannedAction.DELETE):
             if each.type == _INLINE:
-                inline[each.identifier("name") or each.address] = each["policy"]
+                inline[each.identifier("name") or each.address] = self._rights(each)
             elif each.type == _EXCLUSIVE:
                 listed = each["policy_arns"].strings()
                 arns.update(known_or(listed, ()))
@@ -174,35 +194,29 @@ class Roles:
             else:
                 origin = self._tracer.origin(each, "policy_arn", _POLICY)
                 policies = origin.resources if len(origin.resources) <= _MOST_SHARED else ()
-                texts += [policy["policy"] for policy in policies]
+                documents += map(self._rights, policies)
                 unread |= origin.hidden or not policies
         managed = {arn: match[1] for arn in arns if (match := _AWS_MANAGED.fullmatch(arn))}
-        texts += [*inline.values(), *(self._policies[arn]["policy"] for arn in arns if arn in self._policies)]
-        documents = [_document(text) for text in texts]
+        documents += [*inline.values(), *(self._rights(self._policies[arn]) for arn in arns if arn in self._policies)]
         unread |= any(arn not in managed and arn not in self._policies for arn in arns)
         unread |= any(isinstance(each, Unknown) for each in documents) or (role.is_new and None in self._attached)
-        return Role(
-            role.address,
-            tuple(each for each in documents if not isinstance(each, Unknown)),
-            tuple(sorted(managed.values())),
-            f"a policy of {role.address} is known only after apply, or is not in this plan" if unread else "",
-            is_new=role.is_new,
-            trust=_document(role["assume_role_policy"]),
+        return replace(
+            self.with_its_trust(role),
+            documents=tuple(each for each in documents if not isinstance(each, Unknown)),
+            managed=tuple(sorted(managed.values())),
+            unread=f"a policy of {role.address} is known only after apply, or is not in this plan" if unread else "",
         )
+
+    def _rights(self, resource: Resource) -> Maybe[Policy]:
+        """A policy with gaps will do, as long as they are among its resources and conditions."""
+        policy, doubt = self.policies.of(resource, "policy")
+        if isinstance(policy, Unknown) or not resource["policy"].is_unknown:
+            return policy
+        words = (x for each in statements(policy) for key in _WHAT_IT_DOES for x in strings(each.get(key)))
+        return document(resource["policy"]) if doubt or any(GAP in each for each in words) else policy
 
 
 def _services(role: Resource) -> frozenset[str]:
     """Those that its trust policy is known to name."""
-    return known_or(Role(role.address, trust=_document(role["assume_role_policy"])).principals("Service"), frozenset())
-
-
-def _document(value: Values) -> Maybe[Policy]:
-    """Policies are evaluated and never shown, so a sensitive one can be read."""
-    text = value.unmarked().text()
-    if isinstance(text, Unknown):
-        return text
-    try:
-        document: Any = json.loads(text)
-    except (ValueError, RecursionError):
-        document = None
-    return document if isinstance(document, dict) else Unknown("a policy is not a JSON object")
+    named = (x.get("Principal") for x in statements(known_or(document(role[_TRUST]), {})) if x.get("Effect") == "Allow")
+    return frozenset(x for each in named for x in strings(mapping(each).get("Service", each)))

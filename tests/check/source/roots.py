@@ -16,7 +16,7 @@ AGENT = "eks-pod-identity-agent = { before_compute = true }"
 ROLE = """
 resource "aws_iam_role" "ebs" {
   assume_role_policy = jsonencode({
-    Statement = { Effect = "Allow", Principal = { Service = "pods.eks.amazonaws.com" } }
+    Statement = { Effect = "Allow", Principal = { Service = "pods.eks.amazonaws.com" }, Action = "sts:*" }
   })
   managed_policy_arns = ["arn:aws:iam::aws:policy/service-role/AmazonEBSCSIDriverPolicy"]
 }

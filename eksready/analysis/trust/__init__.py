@@ -1,0 +1,1 @@
+"""Can this pod or node act as that role, and may the role do this?"""

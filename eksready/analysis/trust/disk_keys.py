@@ -1,0 +1,66 @@
+"""May Auto Scaling use the key that encrypts a group's disks?
+
+Its service-linked role has no rights to KMS of its own, and can be given none. So a key policy that leaves the decision
+to IAM, as the default one does, is not enough: the policy or a grant has to name the role.
+"""
+
+from eksready.analysis.answers import Answer, Barrier
+from eksready.analysis.trust import policies, shortfall
+from eksready.analysis.trust.conditions import Context
+from eksready.analysis.trust.policies import Principal, Request
+from eksready.analysis.trust.truth import equals
+from eksready.model.cluster import Cluster
+from eksready.model.compute import NodeGroup
+from eksready.model.fixes import Fix, ShellCommand, instruct
+from eksready.model.iam import GAP, DiskKey
+from eksready.model.unknown import Unknown
+
+_ROLE = "AWSServiceRoleForAutoScaling"
+_PATH = "role/aws-service-role/autoscaling.amazonaws.com/"
+_NEEDED = ("kms:CreateGrant", "kms:GenerateDataKeyWithoutPlaintext")
+_USUAL = ("Encrypt", "Decrypt", "ReEncryptFrom", "ReEncryptTo", "GenerateDataKey", "GenerateDataKeyWithoutPlaintext")
+_OPERATIONS = (*_USUAL, "DescribeKey", "CreateGrant")
+
+
+def is_usable(cluster: Cluster, group: NodeGroup, key: DiskKey) -> Answer:
+    if not key.enabled:
+        return Barrier(f"the key of its disks, {key.name}, is not enabled", _enable(key))
+    if isinstance(key.policy, Unknown):
+        return key.policy
+    # A group of one's own may use a service-linked role with a suffix.
+    arn = f"arn:{GAP}:iam::{GAP}:{_PATH}{_ROLE}{'' if group.managed else GAP}"
+    context = Context({"aws:PrincipalArn": (arn,)})
+    requests = (Request(each, Principal("AWS", arn), context=context) for each in _NEEDED)
+    refused = [each.action for each in requests if policies.decide([key.policy], each) is False]
+    if not refused:
+        return True
+    if isinstance(key.grantees, Unknown):
+        return key.grantees
+    if any(equals(each, arn) is not False for each in key.grantees):
+        return True
+    return Barrier(
+        f"the policy of {key.name}, the key of its disks, does not allow {', '.join(refused)} to {_ROLE}, "
+        "so each instance is terminated as it launches",
+        _allow(cluster, key),
+        key.doubt,
+    )
+
+
+def _enable(key: DiskKey) -> Fix:
+    advice = "enable the key, after cancelling any deletion"
+    return instruct(advice, _kms(key, "enable-key")) if key.arn else advice
+
+
+def _allow(cluster: Cluster, key: DiskKey) -> Fix:
+    if not key.arn:
+        return (
+            f"in the key's policy, allow the {_PATH}{_ROLE} of the account kms:Encrypt, kms:Decrypt, kms:ReEncrypt*, "
+            "kms:GenerateDataKey*, kms:DescribeKey and kms:CreateGrant"
+        )
+    role = f"arn:{shortfall.partition_of(cluster)}:iam::{cluster.arn.split(':')[4]}:{_PATH}{_ROLE}"
+    command = _kms(key, "create-grant", "--grantee-principal", role, "--operations", *_OPERATIONS)
+    return instruct(f"grant {_ROLE} the use of the key", command)
+
+
+def _kms(key: DiskKey, command: str, *more: str) -> ShellCommand:
+    return ShellCommand(("aws", "kms", command, "--key-id", key.arn, *more, "--region", key.arn.split(":")[3]))

@@ -1,0 +1,43 @@
+"""Can a pod without a role of its own get its node's from the instance metadata service?"""
+
+from collections.abc import Mapping
+
+from eksready.analysis.answers import Answer, Barrier
+from eksready.catalogue import traits_of
+from eksready.model.compute import NodeGroup
+from eksready.model.installations import Installation
+from eksready.model.unknown import Unknown, known_or
+
+_EFFECT = "which keeps the node's role from pods that are off the host network"
+_FIX = "raise the hop limit to 2"
+
+
+def reaches(installation: Installation, group: NodeGroup) -> Answer:
+    """A pod's network is one hop further from the service than the node's, and only IMDSv2's token counts hops."""
+    if traits_of(installation).host_network or _sets_host_network(known_or(installation.spec.configuration, {})):
+        return True
+    metadata = group.spec.metadata
+    if metadata is None:
+        return _by_default(group)
+    if metadata.requires_tokens is False or known_or(metadata.hop_limit, 0) > 1:
+        return True
+    if isinstance(metadata.hop_limit, Unknown):
+        return metadata.hop_limit
+    cause = f"{metadata.owner} has a metadata hop limit of 1, {_EFFECT}"
+    doubt = "its image may allow IMDSv1" if isinstance(metadata.requires_tokens, Unknown) else ""
+    return Barrier(cause, f"{_FIX} in the launch template of group {group.name}", doubt)
+
+
+def _by_default(group: NodeGroup) -> Answer:
+    if group.spec.has_template:
+        return Unknown(f"the metadata hop limit of node group {group.name} was not read")
+    # EKS's default image is AL2023, and a plan shows a type that is left out as unknown.
+    if not (known_or(group.spec.ami_type, "") or "AL2023").startswith("AL2023"):
+        return True
+    cause = f"without a launch template, AL2023 nodes such as those of {group.name} have a hop limit of 1, {_EFFECT}"
+    return Barrier(cause, f"{_FIX} with a launch template for the group", "the EKS user guide also gives 2 for that")
+
+
+def _sets_host_network(values: Mapping[str, object]) -> bool:
+    nested = (each for each in values.values() if isinstance(each, Mapping))
+    return bool(values.get("hostNetwork")) or any(map(_sets_host_network, nested))

@@ -1,0 +1,117 @@
+"""Will the API server know a group's nodes, by an access entry or by aws-auth?"""
+
+import json
+import re
+from collections.abc import Iterator
+
+from eksready.analysis.answers import Answer, Barrier
+from eksready.analysis.trust.truth import equals
+from eksready.model.changes import creates
+from eksready.model.cluster import Cluster, Dialect
+from eksready.model.compute import NodeGroup
+from eksready.model.fixes import AddBlock, Block, Expression, Fix, ShellCommand, instruct
+from eksready.model.iam import GAP, Role, principal_key
+from eksready.model.node_access import Access, AccessEntry, MappedRole
+from eksready.model.unknown import Maybe, Unknown, known_or
+
+_NOT_FOR_INSTANCES = ("STANDARD", "FARGATE_LINUX", "HYBRID_LINUX")
+_NODES = "system:nodes"
+_REJECTED = "so the API server rejects its nodes"
+
+
+def answers(cluster: Cluster, group: NodeGroup) -> Iterator[Answer]:
+    # EKS makes the entry for a managed group's role as it creates the group.
+    if cluster.access is not None and not (group.managed and group.status is None):
+        access = cluster.access
+        yield access if isinstance(access, Unknown) else _is_known(cluster, group, access)
+
+
+def _is_known(cluster: Cluster, group: NodeGroup, access: Access) -> Answer:
+    arn = group.spec.role_arn
+    name = known_or(arn, "") or _address(group)
+    own = [(each, _is_for(each, group)) for each in access.entries]
+    # An entry takes the place of any row in aws-auth.
+    if entry := next((each for each, is_own in own if is_own is True), None):
+        if entry.type not in _NOT_FOR_INSTANCES:
+            return True
+        cause = f"the access entry of role {name} is of type {entry.type}, {_REJECTED}"
+        return Barrier(cause, _entry(cluster, group, access, entry))
+    if unsure := [is_own for each, is_own in own if isinstance(is_own, Unknown) and each.type != "STANDARD"]:
+        return unsure[0]
+    if any(x.managed and x.status is None and _may_share_a_role(group, x) for x in cluster.node_groups):
+        return Unknown("it may share its role with a managed group")
+    if isinstance(access.mappings, Unknown):
+        return access.mappings
+    role = group.spec.role
+    written = known_or(arn, role.arn if isinstance(role, Role) else "")
+    if isinstance(arn, Unknown) and not written and (access.mappings or not creates(cluster.change)):
+        return arn
+    rows = [each for each in access.mappings if _may_be(each.role, written)]
+    if any(not _has_path(each) and any(equals(x, _NODES) is not False for x in each.groups) for each in rows):
+        return True
+    doubt = "" if cluster.status else "other code may admit the role"
+    if rows and _has_path(rows[0]):
+        plain = "its ARN without the path" if GAP in rows[0].role else re.sub(r":role/.*/", ":role/", rows[0].role)
+        cause = f"aws-auth has role {name} with its path, which matches no caller, {_REJECTED}"
+        return Barrier(cause, f"in the ConfigMap kube-system/aws-auth, write {plain}", doubt)
+    if rows:
+        cause = f"aws-auth does not put role {name} in {_NODES}, {_REJECTED}"
+        return Barrier(
+            cause, f"in the ConfigMap kube-system/aws-auth, give it system:bootstrappers and {_NODES}", doubt
+        )
+    places = ["access entry"] * access.takes_entries + ["row in aws-auth"] * access.reads_aws_auth
+    who = f"role {name}" if name else "its role"
+    return Barrier(f"{who} has no {' and no '.join(places)}, {_REJECTED}", _entry(cluster, group, access), doubt)
+
+
+def _may_be(one: str, other: str) -> bool:
+    """Whether two ARNs, which may have gaps, may be those of one role."""
+    if ":role/" not in one or ":role/" not in other:
+        return GAP in one + other
+    return equals(principal_key(one), principal_key(other)) is not False
+
+
+def _has_path(row: MappedRole) -> bool:
+    return row.role.count("/") > 1
+
+
+def _address(group: NodeGroup) -> str:
+    role = group.spec.role
+    return role.name if isinstance(role, Role) and not role.exhaustive else ""
+
+
+def _is_for(entry: AccessEntry, group: NodeGroup) -> Maybe[bool]:
+    arn = group.spec.role_arn
+    if entry.role and _address(group):
+        return entry.role == _address(group)
+    if isinstance(arn, Unknown):
+        return arn
+    if isinstance(entry.principal, Unknown):
+        return entry.principal
+    return principal_key(entry.principal) == principal_key(arn)
+
+
+def _may_share_a_role(one: NodeGroup, other: NodeGroup) -> bool:
+    return _is_for(AccessEntry(other.spec.role_arn, "", _address(other)), one) is not False
+
+
+def _entry(cluster: Cluster, group: NodeGroup, access: Access, wrong: AccessEntry | None = None) -> Fix:
+    kind = "EC2_WINDOWS" if known_or(group.spec.ami_type, "").startswith("WINDOWS") else "EC2_LINUX"
+    arn, address = known_or(group.spec.role_arn, ""), _address(group)
+    if not access.takes_entries:
+        return f"in the ConfigMap kube-system/aws-auth, map {arn or 'its role'} to system:bootstrappers and {_NODES}"
+    advice = f"{'replace it with' if wrong else 'create'} an access entry of type {kind} for the role"
+    if cluster.status and arn and cluster.arn:
+        which = ("--cluster-name", cluster.name, "--principal-arn", arn, "--region", cluster.arn.split(":")[3])
+        create = ShellCommand(("aws", "eks", "create-access-entry", *which, "--type", kind))
+        return instruct(advice, *[ShellCommand(("aws", "eks", "delete-access-entry", *which))] * bool(wrong), create)
+    is_in_root = re.fullmatch(r"aws_eks_cluster\.[\w-]+ aws_iam_role\.[\w-]+", f"{cluster.address} {address}")
+    if wrong or cluster.dialect is not Dialect.HCL or not is_in_root:
+        return advice
+    arguments = {
+        "cluster_name": Expression(f"{cluster.address}.name"),
+        "principal_arn": Expression(f"{address}.arn"),
+        "type": kind,
+    }
+    label = json.dumps(address.partition(".")[2])
+    return instruct(advice, AddBlock(Block(f'resource "aws_eks_access_entry" {label}', arguments)))

@@ -1,0 +1,185 @@
+"""Do an installation's pods get credentials, and do those allow what it calls?"""
+
+import re
+from dataclasses import replace
+
+from eksready.analysis import fargate, groups, installations, workloads
+from eksready.analysis.answers import Answer, Barrier, all_of, doubted
+from eksready.analysis.fit import fit
+from eksready.analysis.trust import irsa, metadata, nodes, pod_identity, shortfall
+from eksready.catalogue import IDENTITY_AGENT, traits_of
+from eksready.model.changes import creates
+from eksready.model.cluster import Cluster, Dialect
+from eksready.model.compute import FargateProfile, NodeGroup
+from eksready.model.fixes import (
+    AddAddon,
+    AddRole,
+    Alternatives,
+    Associate,
+    Code,
+    Fix,
+    RenameAccount,
+    SetArguments,
+    ShellCommand,
+    instruct,
+)
+from eksready.model.iam import Grant, Role
+from eksready.model.installations import Identity, Installation
+from eksready.model.unknown import Unknown, known_or
+from eksready.model.wording import is_near
+
+
+def of_pods(cluster: Cluster, installation: Installation) -> Answer:
+    """True also for what calls nothing, or whose identity the source did not read."""
+    spec, account = installation.spec, traits_of(installation).service_account
+    if spec.grants is None or not account:
+        return True
+    if isinstance(spec.identity, Unknown):
+        return spec.identity if traits_of(installation).actions else True
+    if grant := next((each for each in spec.grants if each.service_account in ("", account)), None):
+        return _by_its_role(cluster, installation, grant)
+    if not traits_of(installation).actions:
+        return True
+    if unsure := [each.service_account for each in spec.grants if isinstance(each.service_account, Unknown)]:
+        return Unknown(f"whether its role goes to {account}: {unsure[0].reason}")
+    answer = _by_its_nodes(cluster, installation)
+    return _for_another_account(cluster, installation, spec.grants, answer) if spec.grants else answer
+
+
+def _by_its_role(cluster: Cluster, installation: Installation, grant: Grant) -> Answer:
+    role, traits = grant.role, traits_of(installation)
+    if isinstance(role, Unknown):
+        return role if traits.actions else True
+    if role.is_gone:
+        return Barrier(f"its role {role.name} does not exist", "create the role again, or give it another")
+    whose = (installation.spec.namespace or traits.namespace, traits.service_account)
+    if role.trust is Role.trust:
+        trusted: Answer = True
+    elif installation.spec.identity is Identity.IRSA:
+        trusted = irsa.assumes(cluster, installation, role, *whose)
+    else:
+        trusted = pod_identity.assumes(cluster, grant, role, *whose)
+    if role.has_only_trust or grant.has_target:
+        return trusted
+    allowed = shortfall.has(cluster, installation.address, role, nodes.need_of(cluster, installation))
+    answer = all_of((trusted, _with_ipv6_hint(cluster, installation, allowed)))
+    return allowed if isinstance(answer, Unknown) and isinstance(allowed, Unknown) else answer
+
+
+def _with_ipv6_hint(cluster: Cluster, installation: Installation, answer: Answer) -> Answer:
+    if isinstance(answer, Barrier) and cluster.spec.ip_family == "ipv6" and traits_of(installation).ipv6_actions:
+        return replace(answer, cause=f"{answer.cause} (the managed policy is for IPv4, and the cluster uses IPv6)")
+    return answer
+
+
+def _for_another_account(
+    cluster: Cluster, installation: Installation, grants: tuple[Grant, ...], fallback: Answer
+) -> Answer:
+    """``fallback`` is whether its pods can do with their node's role."""
+    traits = traits_of(installation)
+    account, given = traits.service_account, [known_or(each.service_account, "") for each in grants]
+    grant, old = max(zip(grants, given, strict=True), key=lambda each: is_near(each[1], account))
+    namespace = installation.spec.namespace or traits.namespace
+    code: list[Code] = [RenameAccount(installation.address, old, account)]
+    advice = "name its service account"
+    if grant.association and isinstance(grant.role, Role):
+        advice = "associate the role with its service account"
+        words = ("aws", "eks", "create-pod-identity-association", "--cluster-name", cluster.name)
+        whose = ("--namespace", namespace, "--service-account", account, "--role-arn", grant.role.arn)
+        code = [ShellCommand((*words, *whose, "--region", shortfall.region_of(cluster)))]
+    elif grant.association:
+        code = []
+    elif grant.address:
+        arguments = {"namespace": namespace} if "/" in old else {}
+        code = [SetArguments(grant.address, {**arguments, "service_account": account})]
+    runs_as = f"{namespace}/{account}" if "/" in old else account
+    doubt = fallback.doubt if isinstance(fallback, Barrier) else "its pods may do with their node's role"
+    return Barrier(
+        f"the role goes to {', '.join(given)}, and its pods run as {runs_as}", instruct(advice, *code), doubt
+    )
+
+
+def _by_its_nodes(cluster: Cluster, installation: Installation) -> Answer:
+    """Without a role of its own, it uses that of whichever node it lands on."""
+    everywhere = traits_of(installation).before_compute
+    hosts = _hosts(cluster, installation)
+    answers = [_borrows(cluster, installation, each) for each in hosts]
+    barriers = [each for each in answers if isinstance(each, Barrier)]
+    # A DaemonSet needs it on every node. A Deployment may be steered to the group that has it.
+    if barriers and (everywhere or len(barriers) == len(answers)):
+        doubts = [each.doubt for each in barriers if each.doubt]
+        barrier = min(barriers, key=lambda each: bool(each.doubt))
+        if not everywhere and (cluster.unseen_compute or cluster.spec.auto_mode or cluster.node_pools):
+            doubts.append("its pods may land on other nodes")
+        doubt = "" if everywhere else next(iter(doubts), "")
+        return doubted(barrier, doubt or _other_credentials(cluster, installation))
+    if not answers and not everywhere and (cluster.node_groups or _lends_no_role(cluster)):
+        cause = "it has no IAM role of its own, and neither Fargate nor Auto Mode lends it a node's"
+        return Barrier(
+            cause, f"give it a role with {nodes.need_of(cluster, installation)}", "it may get keys elsewhere"
+        )
+    unknown = (each.reason for each in answers if isinstance(each, Unknown))
+    reason = next(unknown, "" if answers else cluster.unseen_compute)
+    return Unknown(f"it has no role of its own and uses the nodes': {reason}") if reason else True
+
+
+def _hosts(cluster: Cluster, installation: Installation) -> list[NodeGroup]:
+    """The groups that its pods can land on. Where that is none, it is a matter of placement, and all count."""
+    # The first Deployment of an add-on is the one that calls AWS.
+    caller = next(iter(known_or(workloads.deployments_of(installation), ())), None)
+    if caller is None or traits_of(installation).host_network:
+        return list(cluster.node_groups)
+    if isinstance(fargate.profile_for(cluster, caller.pod), FargateProfile) and not caller.pod.avoids_fargate:
+        return []
+    fitting = [x for x in cluster.node_groups if any(not fit(caller.pod, y).obstacles for y in groups.hosts_of(x))]
+    return fitting or list(cluster.node_groups)
+
+
+def _borrows(cluster: Cluster, installation: Installation, group: NodeGroup) -> Answer:
+    role = Unknown("the nodes' role was not read") if group.spec.role is None else group.spec.role
+    allowed = shortfall.has(cluster, installation.address, role, nodes.need_of(cluster, installation))
+    reached = metadata.reaches(installation, group)
+    if isinstance(allowed, Unknown) and group.spec.metadata is None:
+        return allowed  # A default is too little to go on.
+    own = _own_role(cluster, installation)
+    if isinstance(allowed, Barrier):
+        allowed = replace(
+            allowed, cause=f"it has no IAM role of its own, and on node group {group.name}, {allowed.cause}"
+        )
+        allowed = _with_ipv6_hint(cluster, installation, replace(allowed, fix=own))
+    if isinstance(reached, Barrier):
+        # To raise the limit is a cure only where the node's role will do.
+        fix = own if isinstance(allowed, Barrier) else Alternatives((reached.fix, own))
+        reached = replace(reached, cause=f"it has no IAM role of its own, and {reached.cause}", fix=fix)
+    return all_of((allowed, reached))
+
+
+def _other_credentials(cluster: Cluster, installation: Installation) -> str:
+    """Why an installation with no role in sight may have one all the same."""
+    if isinstance(installation.spec.configuration, Unknown):
+        return "its configuration, which is not known, may give it a role"
+    is_sure = installations.has_only_what_is_planned(cluster, installation.address)
+    return "" if is_sure else "it may get credentials in a way that cannot be seen"
+
+
+def _lends_no_role(cluster: Cluster) -> bool:
+    """Karpenter's nodes have a role, and no group."""
+    return cluster.spec.auto_mode or bool(
+        cluster.fargate_profiles and not (cluster.seen.is_whole and cluster.node_pools)
+    )
+
+
+def _own_role(cluster: Cluster, installation: Installation) -> Fix:
+    need = nodes.need_of(cluster, installation)
+    advice = f"give it a role with {need}, through Pod Identity (which needs {IDENTITY_AGENT})"
+    if cluster.dialect is not Dialect.HCL or not need.policies:
+        return advice
+    address, role = (
+        installation.address,
+        re.sub(r"[^A-Za-z0-9]+", "_", f"{installation.name} {cluster.name}").rstrip("_"),
+    )
+    account = traits_of(installation).service_account
+    code: list[Code] = [Associate(address, account, role), AddRole(role, tuple(need.policies))]
+    if not cluster.installation(IDENTITY_AGENT) and not cluster.spec.auto_mode and creates(cluster.change):
+        code.append(AddAddon(cluster.address, IDENTITY_AGENT, (address,)))
+    return instruct(advice, ": the first block goes in the add-on", *code, purpose=advice)

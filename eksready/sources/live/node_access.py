@@ -1,0 +1,56 @@
+"""The access entries and the rows of aws-auth that let a live cluster's nodes in."""
+
+from dataclasses import replace
+
+from eksready.clients.aws import if_allowed
+from eksready.clients.connection import Connection
+from eksready.clients.kubernetes import KubernetesError
+from eksready.model.cluster import Cluster
+from eksready.model.compute import NOT_READ
+from eksready.model.iam import principal_key
+from eksready.model.node_access import AWS_AUTH, Access, AccessEntry, MappedRole, mapped_roles
+from eksready.model.scope import Scope, Topic
+from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.sources.live.access_entries import entry_of
+
+
+def with_access(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    """An entry's type is read only for a group whose nodes do not join, and aws-auth only for a role with no entry."""
+    ailing = [each for each in cluster.node_groups if scope.has(Topic.NODE_PATH, each.name)]
+    if not ailing and not any(scope.has(Topic.NODE_TRUST, each.name) for each in cluster.node_groups):
+        return cluster
+    access = if_allowed(lambda: _listed(connection)) if cluster.access is None else cluster.access
+    if isinstance(access, Unknown):
+        return replace(cluster, access=access)
+    suspects = {principal_key(known_or(each.spec.role_arn, "")) for each in ailing}
+    entries = tuple(_typed(connection, x) if _key(x) in suspects and x.type is NOT_READ else x for x in access.entries)
+    roles = {principal_key(x.spec.role_arn) for x in cluster.node_groups if isinstance(x.spec.role_arn, str)}
+    is_needed = access.mappings is NOT_READ and roles - set(map(_key, entries))
+    mappings = _mappings(connection) if is_needed else access.mappings
+    return replace(cluster, access=replace(access, entries=entries, mappings=mappings))
+
+
+def _key(entry: AccessEntry) -> str:
+    return principal_key(known_or(entry.principal, ""))
+
+
+def _listed(connection: Connection) -> Access:
+    access = Access(mode=connection.description.get("accessConfig", {}).get("authenticationMode", "CONFIG_MAP"))
+    if access.takes_entries:  # Otherwise EKS refuses to list them.
+        pages = connection.aws.eks.get_paginator("list_access_entries").paginate(clusterName=connection.name)
+        arns = (each for page in pages for each in page.get("accessEntries", ()))
+        access = replace(access, entries=tuple(AccessEntry(each, NOT_READ) for each in arns))
+    return replace(access, mappings=NOT_READ) if access.reads_aws_auth else access
+
+
+def _typed(connection: Connection, entry: AccessEntry) -> AccessEntry:
+    principal = known_or(entry.principal, "")
+    return replace(entry, type=if_allowed(lambda: str((entry_of(connection, principal) or {}).get("type", ""))))
+
+
+def _mappings(connection: Connection) -> Maybe[tuple[MappedRole, ...]]:
+    try:
+        found = connection.kubernetes.get("ConfigMap", "kube-system", AWS_AUTH) or {}
+    except KubernetesError as error:
+        return Unknown(f"{AWS_AUTH} may admit the role: {error}")
+    return mapped_roles((found.get("data") or {}).get("mapRoles") or "")
