@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from bench.timing import require
-from eksready_sandbox import Sandbox
+from eksready_sandbox import READY_MADE, Sandbox
 
 T = TypeVar("T")
-
-_NODE_POLICIES = ("AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy", "AmazonEC2ContainerRegistryReadOnly")
 
 
 def wait(probe: Callable[[], T | None], what: str, seconds: float = 300) -> T:
@@ -22,32 +20,26 @@ def wait(probe: Callable[[], T | None], what: str, seconds: float = 300) -> T:
     return value
 
 
-def default_subnets(box: Sandbox) -> list[str]:
-    """Those of the first two zones. EKS refuses one of the others."""
-    subnets = sorted(box.client("ec2").describe_subnets()["Subnets"], key=lambda each: each["AvailabilityZone"])
-    return [each["SubnetId"] for each in subnets[:2]]
-
-
 @dataclass(frozen=True)
 class Cluster:
     box: Sandbox
     name: str
     eks: Any
-    node_role: str
 
     @classmethod
     def create(cls, box: Sandbox, name: str) -> Self:
         """With the CNI and kube-proxy, and no nodes."""
+        box.configure(ready_made=True)
         eks = box.client("eks")
         eks.create_cluster(
             name=name,
             roleArn=_role(box, f"{name}-cluster", "eks", "AmazonEKSClusterPolicy"),
-            resourcesVpcConfig={"subnetIds": default_subnets(box), "endpointPrivateAccess": True},
+            resourcesVpcConfig={"subnetIds": READY_MADE.subnet_ids, "endpointPrivateAccess": True},
             accessConfig={"authenticationMode": "API"},
             bootstrapSelfManagedAddons=False,
         )
         wait(lambda: eks.describe_cluster(name=name)["cluster"]["status"] == "ACTIVE", "the cluster")
-        cluster = cls(box, name, eks, _role(box, f"{name}-node", "ec2", *_NODE_POLICIES))
+        cluster = cls(box, name, eks)
         cluster.add_addons("vpc-cni", "kube-proxy")
         return cluster
 
@@ -69,8 +61,8 @@ class Cluster:
         self.call(
             "create_nodegroup",
             nodegroupName=name,
-            nodeRole=self.node_role,
-            subnets=default_subnets(self.box),
+            nodeRole=READY_MADE.node_role,
+            subnets=READY_MADE.subnet_ids,
             instanceTypes=["m6i.xlarge"],
             scalingConfig={"minSize": 2, "desiredSize": 2, "maxSize": 4},
             **parameters,

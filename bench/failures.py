@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from bench.clusters import Cluster, default_subnets, wait
+from bench.clusters import Cluster, wait
 from bench.kube import Kube
+from eksready_sandbox import READY_MADE
 
 GRACE = 160
 """The seconds that a node may take to start: long enough for polling to have slowed to its slowest."""
@@ -39,7 +40,10 @@ def _tainted_nodes(cluster: Cluster) -> None:
 def _fargate_only(cluster: Cluster) -> None:
     selectors = [{"namespace": "apps"}]
     cluster.call(
-        "create_fargate_profile", fargateProfileName="apps", podExecutionRoleArn=cluster.node_role, selectors=selectors
+        "create_fargate_profile",
+        fargateProfileName="apps",
+        podExecutionRoleArn=READY_MADE.fargate_role,
+        selectors=selectors,
     )
 
 
@@ -54,7 +58,7 @@ def _no_nodes(cluster: Cluster) -> None:
         LaunchTemplate={"LaunchTemplateName": "workers"},
         MinSize=2,
         MaxSize=2,
-        VPCZoneIdentifier=",".join(default_subnets(box)),
+        VPCZoneIdentifier=",".join(READY_MADE.subnet_ids),
         Tags=[{"Key": f"kubernetes.io/cluster/{cluster.name}", "Value": "owned", "PropagateAtLaunch": True}],
     )
 

@@ -1,4 +1,5 @@
 # The nodes of stacks/default.py, and CoreDNS, as one would write them by hand.
+# The subnets and the roles are the sandbox's ready-made ones.
 terraform {
   required_providers {
     aws = { source = "hashicorp/aws", version = "6.25.0" }

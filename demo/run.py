@@ -83,7 +83,7 @@ def tolerated(values: Mapping[str, Any]) -> Iterator[str]:
 
 def main() -> None:
     print("A cluster in which every node is tainted, on a local EKS. Nothing here touches AWS.\n")
-    with Sandbox(Settings(**SCENARIOS["tainted-nodes"])) as box:
+    with Sandbox(Settings(ready_made=True, **SCENARIOS["tainted-nodes"])) as box:
         for part in (without_eksready, with_eksready):
             with tempfile.TemporaryDirectory(prefix="eksready-demo-") as folder:
                 part(box, Path(folder))

@@ -57,7 +57,8 @@ def _sandboxes() -> Iterator[Callable[..., Sandbox]]:
     with contextlib.ExitStack() as running:
 
         def start(scenario: str | None = None, **settings: Any) -> Sandbox:
-            box = running.enter_context(Sandbox(Settings(**{**(SCENARIOS[scenario] if scenario else {}), **settings})))
+            settings = {"ready_made": True, **(SCENARIOS[scenario] if scenario else {}), **settings}
+            box = running.enter_context(Sandbox(Settings(**settings)))
             running.callback(lambda log=box.folder / "server.log": log.exists() and print(log.read_text(), end=""))
             running.callback(provider.stop, box)
             return box
@@ -67,7 +68,10 @@ def _sandboxes() -> Iterator[Callable[..., Sandbox]]:
 
 @pytest.fixture
 def sandbox() -> Iterator[Callable[..., Sandbox]]:
-    """Starts sandboxes that stop when the test ends: `sandbox(health_lag=2)` or `sandbox("no-nodes")`."""
+    """Starts sandboxes that stop when the test ends: `sandbox(health_lag=2)` or `sandbox("no-nodes")`.
+
+    Each has the ready-made VPC and roles, unless it is given `ready_made=False`.
+    """
     yield from _sandboxes()
 
 

@@ -5,9 +5,20 @@ Importing this package is cheap and needs no extra: moto is only imported by the
 
 from eksready_sandbox.errors import SandboxError
 from eksready_sandbox.programs import install, is_installed, programs_path
+from eksready_sandbox.ready_made import READY_MADE
 from eksready_sandbox.request_log import Request
 from eksready_sandbox.sandbox import Sandbox
 from eksready_sandbox.scenarios import SCENARIOS
 from eksready_sandbox.settings import Settings
 
-__all__ = ["SCENARIOS", "Request", "Sandbox", "SandboxError", "Settings", "install", "is_installed", "programs_path"]
+__all__ = [
+    "READY_MADE",
+    "SCENARIOS",
+    "Request",
+    "Sandbox",
+    "SandboxError",
+    "Settings",
+    "install",
+    "is_installed",
+    "programs_path",
+]

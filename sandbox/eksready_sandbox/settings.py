@@ -49,9 +49,10 @@ class Settings:
     # Nodes.
     join_delay: float = 0
     join_deadline: float = 60
+    node_grace: float = 3
     instance_quota: int | None = None
-    check_routes: bool = False
-    check_node_role: bool = False
+    check_routes: bool = True
+    check_node_role: bool = True
     autoscaler: bool = False
     karpenter: bool = False
     cloud_controller_misses: int = 0
@@ -64,7 +65,8 @@ class Settings:
     token_lifetime: float = 900
     old_certificates: bool = False
 
-    # AWS calls.
+    # The account, and AWS calls.
+    ready_made: bool = False
     enforce_iam: bool = False
     organization_denies: tuple[str, ...] = ()
     throttle_rate: float = 0

@@ -8,11 +8,13 @@ import threading
 from pathlib import Path
 
 from eksready_sandbox.addons.versions import AddonVersions, addon_versions
-from eksready_sandbox.aws import simulator
+from eksready_sandbox.aws import foundation, simulator
 from eksready_sandbox.aws.account import Account
 from eksready_sandbox.aws.addresses import Addresses
+from eksready_sandbox.aws.consoles import Consoles
 from eksready_sandbox.aws.fleet import Fleet
 from eksready_sandbox.aws.interfaces import Leaks
+from eksready_sandbox.aws.leftovers import leftovers
 from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.environment import REGION
 from eksready_sandbox.json_types import Json
@@ -31,6 +33,7 @@ class World:
         simulator.serve(self.account)
         self.fleet = Fleet(self.account, lambda: self.settings.instance_quota)
         self.addresses = Addresses(self.account, self.fleet)
+        self.consoles = Consoles()
         self.leaks = Leaks(lambda: self.settings.leaks_interfaces)
         self.clusters: dict[tuple[str, str], Cluster] = {}
         """By region and name."""
@@ -38,6 +41,7 @@ class World:
         self._folder = folder
         self._numbers = itertools.count(1)
         self._planes: list[ControlPlane] = []
+        self._ready_made: set[str] = set()
         self._spare: ControlPlane | None = None
         # Bound but not listening: it refuses connections, and no other program can be given its port.
         self._closed = socket.socket()
@@ -61,6 +65,21 @@ class World:
                 self.misses_left = self.settings.cloud_controller_misses
             if "fault_seed" in changes:
                 self.dice.seed(self.settings.fault_seed)
+            with self.account.lock:
+                self.account.decisions.clear()
+            self._furnish()
+
+    def leftovers(self) -> list[str]:
+        """The resources that a new account would not have, apart from the ready-made ones."""
+        clusters = [f"eks:cluster {name}" for _, name in list(self.clusters)]
+        return clusters + [each for each in leftovers(self.account) if each not in self._ready_made]
+
+    def _furnish(self) -> None:
+        if self.settings.ready_made and not self._ready_made:
+            with self.account.lock:
+                before = leftovers(self.account)
+                foundation.make(self.account)
+                self._ready_made = set(leftovers(self.account)).difference(before)
 
     def take_miss(self) -> bool:
         """Whether the cloud controller loses a new node."""
@@ -73,6 +92,7 @@ class World:
         with self.lock:
             if not self._planes:
                 self._spare = self.take_control_plane()
+            self._furnish()
         self.account.read("ec2", "describe_subnets", REGION)
 
     def take_control_plane(self) -> ControlPlane:

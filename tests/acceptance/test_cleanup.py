@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def box(module_sandbox):
     """Each test but the last leaves it empty."""
-    return module_sandbox()
+    return module_sandbox(ready_made=False)
 
 
 def wait_for_a_vpc(box):

@@ -20,7 +20,7 @@ class Clients:
 
 
 def test_the_scenarios_pass_and_nothing_is_left(sandbox, tmp_path):
-    box = sandbox(check_routes=True, check_node_role=True, leaks_interfaces=True)
+    box = sandbox(leaks_interfaces=True)
     # The caller's own settings must not turn off what is being tested.
     process = entry.start(box, tmp_path, EKSREADY_GUARD="off", **entry.CONSENT)
 

@@ -23,7 +23,7 @@ from tests.agreement.at_synth import evaluations
 from tests.support.app import CORE, App
 
 STACK = """
-cluster = Cluster(stack, "eks", name="main", version="1.34", vpc=default_vpc)
+cluster = Cluster(stack, "eks", name="main", version="1.34", vpc=private_vpc)
 cluster.add_node_group(
     "system",
     system=True,

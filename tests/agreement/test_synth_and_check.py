@@ -16,6 +16,7 @@ from eksready.sources.terraform.plan_files import read_plans
 from stacks.examples import STACKS
 from tests.agreement.at_synth import evaluations
 from tests.agreement.random_clusters import add_cluster, empty_stack
+from tests.sandbox.driver import SUBNETS
 from tests.support.models import changed
 from tests.support.terraform import Terraform
 
@@ -100,7 +101,7 @@ def test_random_stacks(tmp_path, seeds, least_rules):
 @pytest.mark.slow
 def test_random_clusters_in_a_real_plan(sandbox, tmp_path):
     box = sandbox()
-    subnets = sorted(each["SubnetId"] for each in box.client("ec2").describe_subnets()["Subnets"])[:2]
+    subnets = SUBNETS
 
     def build(app):
         stack = empty_stack(app, "random")

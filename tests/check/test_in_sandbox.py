@@ -24,15 +24,14 @@ terraform {
 provider "aws" {}
 """
 SUBNETS = 'subnet_ids = ["subnet-0aaa1111", "subnet-0bbb2222"]'
-ROLE = '"arn:aws:iam::123456789012:role/any"'
-POD_ROLE = '"arn:aws:iam::123456789012:role/pods"'  # A role has one access entry, so nodes cannot share it.
+CLUSTER_ROLE, NODE_ROLE, POD_ROLE = (f'"arn:aws:iam::123456789012:role/{x}"' for x in ("cluster", "node", "pods"))
 TAINT = 'taint {\nkey = "dedicated"\nvalue = "apps"\neffect = "NO_SCHEDULE"\n}'
 WAIT = "depends_on = [aws_eks_node_group.ID]"
 
 
 def cluster(extra=""):
     return (
-        f'resource "aws_eks_cluster" "ID" {{\nname = "ID"\nversion = "1.34"\nrole_arn = {ROLE}\n'
+        f'resource "aws_eks_cluster" "ID" {{\nname = "ID"\nversion = "1.34"\nrole_arn = {CLUSTER_ROLE}\n'
         f"vpc_config {{\n{SUBNETS}\n}}\n{extra}\n}}\n"
     )
 
@@ -40,7 +39,7 @@ def cluster(extra=""):
 def group(extra="", size=1):
     return (
         f'resource "aws_eks_node_group" "ID" {{\ncluster_name = aws_eks_cluster.ID.name\nnode_group_name = "apps"\n'
-        f"node_role_arn = {ROLE}\n{SUBNETS}\n"
+        f"node_role_arn = {NODE_ROLE}\n{SUBNETS}\n"
         f"scaling_config {{\nmax_size = 2\nmin_size = {size}\ndesired_size = {size}\n}}\n{extra}\n}}\n"
     )
 

@@ -15,7 +15,7 @@ IMPATIENT = SELF_MANAGED + '    cluster.add_addon("coredns", timeouts=seconds(cr
 
 
 def test_every_node_tainted(sandbox, tmp_path):
-    app = App(sandbox("tainted-nodes", check_routes=True, check_node_role=True), tmp_path)
+    app = App(sandbox("tainted-nodes"), tmp_path)
 
     app.deploy()
 
@@ -31,7 +31,7 @@ def test_every_node_tainted(sandbox, tmp_path):
 
 def test_fargate_only(sandbox, tmp_path):
     body = """
-        cluster = Cluster(stack, "eks", name="main", version="1.34", vpc=default_vpc)
+        cluster = Cluster(stack, "eks", name="main", version="1.34", vpc=private_vpc)
         cluster.add_fargate_profile("system", namespaces=["kube-*"])
     """
     app = App(sandbox("fargate-only"), tmp_path, body)

@@ -122,7 +122,7 @@ def test_under_opentofu_with_more_add_ons_than_slots(sandbox, tmp_path):
     body = PATIENT + "".join(f"    cluster.add_addon({name!r})\n" for name in names)
     # Any of them may be the one that waits for a slot, so the taint comes with whichever is first.
     taint = f"coredns,{','.join(names)}:dedicated=apps:NoSchedule"
-    app = App(sandbox(taint_on_addon_create=taint, create_delay=4, check_node_role=True), tmp_path, body)
+    app = App(sandbox(taint_on_addon_create=taint, create_delay=4), tmp_path, body)
 
     app.synth("tofu").apply()
 

@@ -3,14 +3,13 @@
 import json
 import subprocess
 
-from tests.sandbox.driver import eventually
+from tests.sandbox.driver import SUBNETS, eventually
 from tests.support.terraform import Result
 
 UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 ZONES = "ec2:DescribeAvailabilityZones"
 EFS_TAINT = "efs.csi.aws.com/agent-not-ready"
-# The default VPC has no route out, which doctor would rightly hold against nodes that have yet to join.
-PRIVATE = {"subnetIds": ["a", "b"], "endpointPrivateAccess": True}
+PRIVATE = {"subnetIds": SUBNETS, "endpointPrivateAccess": True}
 
 
 def start(box, *arguments, env=None):

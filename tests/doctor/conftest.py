@@ -13,7 +13,6 @@ from tests.sandbox.driver import Driver, eventually, make_role
 @pytest.fixture(scope="module")
 def shared_cluster(module_sandbox):
     box = module_sandbox()
-    make_role(box, "node", "ec2.amazonaws.com", "AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy")
     role = make_role(box, "control", "eks.amazonaws.com", "AmazonEKSClusterPolicy")
     cluster = Driver.create(box, "main", roleArn=role, resourcesVpcConfig=PRIVATE)
     cluster.add_group("system")

@@ -78,12 +78,10 @@ def test_a_self_managed_cni_that_crashes_then_the_only_group_at_zero(cluster, tm
     iam = cluster.box.client("iam")
     attachment = {"RoleName": "node", "PolicyArn": "arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy"}
     iam.detach_role_policy(**attachment)
-    cluster.box.configure(check_node_role=True)
     report = first_cause(cluster, "identity-missing", "AmazonEKS_CNI_Policy")
     assert "CrashLoopBackOff" in clinic.text(report["findings"][1])
     assert (clinic.heal(cluster, tmp_path, "--allow=update-addon").returncode, read_audit(tmp_path)) == (1, [])
     iam.attach_role_policy(**attachment)
-    cluster.box.configure(check_node_role=False)
 
     cluster.call("update_nodegroup_config", nodegroupName="system", scalingConfig={"desiredSize": 0})
     first_cause(cluster, "addon-unschedulable", "no running node", "--nodegroup-name system")
@@ -202,7 +200,7 @@ def test_an_identity_that_is_missing_then_wrong_then_late(cluster, tmp_path):
 
 
 def test_a_full_subnet(cluster):
-    subnet = make_subnet(cluster.box, cluster.describe()["resourcesVpcConfig"]["vpcId"], "172.31.255.0/28")
+    subnet = make_subnet(cluster.box, cluster.describe()["resourcesVpcConfig"]["vpcId"], "192.168.255.0/28")
     cluster.add_group("small", subnets=[subnet], labels={"for": "many"})
     cluster.deploy("many", 11, nodeSelector={"for": "many"})
     first_cause(cluster, "addresses-exhausted", subnet, "0 free addresses", "default/many-")

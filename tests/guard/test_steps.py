@@ -9,7 +9,7 @@ from functools import partial
 
 import pytest
 
-from tests.sandbox.driver import APPS_TAINT, eventually, make_role, refusal
+from tests.sandbox.driver import APPS_TAINT, SUBNETS, eventually, make_node_role, make_role, refusal
 from tests.support.app import read_audit
 from tests.support.guard import finished, guard_process, run_guard
 from tests.support.hcl import read_until
@@ -40,7 +40,7 @@ def test_wrong_account_modes_and_roles(new_cluster, tmp_path):
 
 @pytest.mark.slow
 def test_a_wait_outlasts_its_token(new_cluster, tmp_path):
-    cluster = new_cluster(resourcesVpcConfig={"subnetIds": ["a", "b"], "endpointPrivateAccess": True})
+    cluster = new_cluster(resourcesVpcConfig={"subnetIds": SUBNETS, "endpointPrivateAccess": True})
     cluster.box.configure(token_lifetime=3, join_delay=600, join_deadline=600)
     cluster.add_group("slow", wait_for=None)
 
@@ -60,15 +60,13 @@ def test_a_wait_outlasts_its_token(new_cluster, tmp_path):
 
 def add_self_managed_instances(cluster, security_group):
     box, name = cluster.box, cluster.name
-    role = make_role(box, name, "ec2.amazonaws.com")
-    box.client("iam").create_instance_profile(InstanceProfileName=name)
-    box.client("iam").add_role_to_instance_profile(InstanceProfileName=name, RoleName=name)
+    role = make_node_role(box, name)
     data = {
         "ImageId": box.client("ec2").describe_images()["Images"][0]["ImageId"],
         "InstanceType": "m6i.large",
         "IamInstanceProfile": {"Name": name},
         "SecurityGroupIds": [security_group],
-        "UserData": base64.b64encode(f"#!/bin/bash\n/etc/eks/bootstrap.sh {name}\n".encode()).decode(),
+        "UserData": base64.b64encode(cluster.node_config().encode()).decode(),
     }
     box.client("ec2").create_launch_template(LaunchTemplateName=name, LaunchTemplateData=data)
     box.client("autoscaling").create_auto_scaling_group(
@@ -85,7 +83,7 @@ def add_self_managed_instances(cluster, security_group):
 @pytest.mark.slow
 def test_out_of_reach_it_blocks_on_proof_from_aws_and_on_nothing_else(shared_box, new_cluster, tmp_path):
     ec2 = shared_box.client("ec2")
-    subnets = ec2.describe_subnets()["Subnets"][:2]
+    subnets = ec2.describe_subnets(SubnetIds=SUBNETS)["Subnets"]
     network = {"subnetIds": [each["SubnetId"] for each in subnets], "endpointPrivateAccess": True}
     cluster = new_cluster(resourcesVpcConfig=network | {"endpointPublicAccess": False})
     shared_box.configure(kubernetes_reachable=False, instance_quota=0)

@@ -4,15 +4,18 @@ import contextlib
 import json
 import subprocess
 import time
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import psutil
 import pytest
 from botocore.exceptions import ClientError
 
+from eksready_sandbox import READY_MADE
 from eksready_sandbox.kube.client import Kube
 
 ROLE = "arn:aws:iam::123456789012:role/"
+SUBNETS = list(READY_MADE.subnet_ids)
 APPS_TAINT = {"key": "dedicated", "value": "apps", "effect": "NO_SCHEDULE"}
 
 
@@ -69,9 +72,38 @@ def make_subnet(box, vpc, cidr, zone="a", **parameters):
 
 
 def make_network(box, second_octet=9):
-    """A new VPC, and a subnet in each of two zones."""
+    """A new VPC, and a subnet in each of two zones. Nodes need `give_way_out` too."""
     vpc = box.client("ec2").create_vpc(CidrBlock=f"10.{second_octet}.0.0/16")["Vpc"]["VpcId"]
     return vpc, [make_subnet(box, vpc, f"10.{second_octet}.{16 * n}.0/20", zone) for n, zone in enumerate("ab")]
+
+
+def give_way_out(box, vpc):
+    """DNS host names, and a NAT gateway for the main route table. Its own subnet is the last /24 of the VPC's /16."""
+    ec2 = box.client("ec2")
+    ec2.modify_vpc_attribute(VpcId=vpc, EnableDnsHostnames={"Value": True})
+    (main,) = ec2.describe_route_tables(
+        Filters=[{"Name": "vpc-id", "Values": [vpc]}, {"Name": "association.main", "Values": ["true"]}]
+    )["RouteTables"]
+    cidr = ec2.describe_vpcs(VpcIds=[vpc])["Vpcs"][0]["CidrBlock"]
+    public = make_subnet(box, vpc, cidr.replace("0.0/16", "255.0/24"))
+    gateway = ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
+    ec2.attach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
+    table = ec2.create_route_table(VpcId=vpc)["RouteTable"]["RouteTableId"]
+    ec2.associate_route_table(RouteTableId=table, SubnetId=public)
+    ec2.create_route(RouteTableId=table, DestinationCidrBlock="0.0.0.0/0", GatewayId=gateway)
+    address = ec2.allocate_address(Domain="vpc")["AllocationId"]
+    nat = ec2.create_nat_gateway(SubnetId=public, AllocationId=address)["NatGateway"]["NatGatewayId"]
+    ec2.create_route(RouteTableId=main["RouteTableId"], DestinationCidrBlock="0.0.0.0/0", NatGatewayId=nat)
+    return SimpleNamespace(table=main["RouteTableId"], public_table=table, public=public, gateway=gateway, nat=nat)
+
+
+def make_node_role(box, name):
+    """With all that a node needs, and an instance profile of the same name."""
+    policies = ("AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy", "AmazonEC2ContainerRegistryReadOnly")
+    arn, iam = make_role(box, name, "ec2.amazonaws.com", *policies), box.client("iam")
+    iam.create_instance_profile(InstanceProfileName=name)
+    iam.add_role_to_instance_profile(InstanceProfileName=name, RoleName=name)
+    return arn
 
 
 class Driver:
@@ -82,15 +114,26 @@ class Driver:
     @classmethod
     def create(cls, box, name, **parameters):
         driver = cls(box, name)
-        defaults = {"resourcesVpcConfig": {"subnetIds": ["a", "b"]}, "accessConfig": {"authenticationMode": "API"}}
+        defaults = {"resourcesVpcConfig": {"subnetIds": SUBNETS}, "accessConfig": {"authenticationMode": "API"}}
         driver.eks.create_cluster(
-            name=name, **(defaults | {"roleArn": f"{ROLE}cluster", "version": "1.34"} | parameters)
+            name=name, **(defaults | {"roleArn": READY_MADE.cluster_role, "version": "1.34"} | parameters)
         )
         assert eventually(lambda: (status := driver.describe()["status"]) != "CREATING" and status) == "ACTIVE"
         return driver
 
     def describe(self):
         return self.eks.describe_cluster(name=self.name)["cluster"]
+
+    def node_config(self):
+        """User data with which an AL2023 instance joins."""
+        found = self.describe()
+        cluster = {
+            "name": self.name,
+            "apiServerEndpoint": found["endpoint"],
+            "certificateAuthority": found["certificateAuthority"]["data"],
+            "cidr": found["kubernetesNetworkConfig"]["serviceIpv4Cidr"],
+        }
+        return json.dumps({"apiVersion": "node.eks.aws/v1alpha1", "kind": "NodeConfig", "spec": {"cluster": cluster}})
 
     def call(self, operation, **parameters):
         return getattr(self.eks, operation)(clusterName=self.name, **parameters)
@@ -185,7 +228,7 @@ class Driver:
     def add_group(self, name, size=1, wait_for="ACTIVE", **parameters):
         """With `wait_for=None` it returns at once, as does `add_addon`."""
         scaling = {"minSize": 0, "maxSize": 4, "desiredSize": size}
-        defaults = {"nodeRole": f"{ROLE}node", "subnets": ["a", "b"], "instanceTypes": ["m6i.large"]}
+        defaults = {"nodeRole": READY_MADE.node_role, "subnets": SUBNETS, "instanceTypes": ["m6i.large"]}
         self.call("create_nodegroup", nodegroupName=name, scalingConfig=scaling, **(defaults | parameters))
         eventually(lambda: wait_for in (None, self.group(name)["status"]))
         return self.group(name)
@@ -194,7 +237,7 @@ class Driver:
         return self.call("describe_nodegroup", nodegroupName=name)["nodegroup"]
 
     def add_profile(self, name, *selectors):
-        role = f"{ROLE}pods"
+        role = READY_MADE.fargate_role
         self.call("create_fargate_profile", fargateProfileName=name, podExecutionRoleArn=role, selectors=selectors)
         eventually(
             lambda: (

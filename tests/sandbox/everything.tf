@@ -32,7 +32,19 @@ resource "aws_eip" "nat" {
 
 resource "aws_nat_gateway" "main" {
   allocation_id = aws_eip.nat.id
-  subnet_id     = aws_subnet.private[0].id
+  subnet_id     = aws_subnet.public.id
+  depends_on    = [aws_route.internet]
+}
+
+resource "aws_subnet" "public" {
+  vpc_id     = aws_vpc.main.id
+  cidr_block = "10.0.9.0/24"
+}
+
+resource "aws_route" "internet" {
+  route_table_id         = aws_vpc.main.main_route_table_id
+  destination_cidr_block = "0.0.0.0/0"
+  gateway_id             = aws_internet_gateway.main.id
 }
 
 resource "aws_route_table" "private" {
@@ -74,6 +86,8 @@ resource "aws_iam_role_policy_attachment" "this" {
     cluster-eks = "AmazonEKSClusterPolicy"
     node-cni    = "AmazonEKS_CNI_Policy"
     node-worker = "AmazonEKSWorkerNodePolicy"
+    node-pull   = "AmazonEC2ContainerRegistryPullOnly"
+    own-pull    = "AmazonEC2ContainerRegistryPullOnly"
     own-cni     = "AmazonEKS_CNI_Policy"
     own-worker  = "AmazonEKSWorkerNodePolicy"
     ebs-driver  = "service-role/AmazonEBSCSIDriverPolicy"
@@ -93,7 +107,7 @@ resource "aws_eks_cluster" "main" {
     bootstrap_cluster_creator_admin_permissions = true
   }
   vpc_config {
-    subnet_ids = aws_subnet.private[*].id
+    subnet_ids = aws_route_table_association.private[*].subnet_id
   }
 }
 
@@ -168,7 +182,14 @@ resource "aws_launch_template" "own" {
   user_data = base64encode(yamlencode({
     apiVersion = "node.eks.aws/v1alpha1"
     kind       = "NodeConfig"
-    spec       = { cluster = { name = aws_eks_cluster.main.name } }
+    spec = {
+      cluster = {
+        name                 = aws_eks_cluster.main.name
+        apiServerEndpoint    = aws_eks_cluster.main.endpoint
+        certificateAuthority = aws_eks_cluster.main.certificate_authority[0].data
+        cidr                 = aws_eks_cluster.main.kubernetes_network_config[0].service_ipv4_cidr
+      }
+    }
   }))
 }
 

@@ -38,6 +38,33 @@ resource "aws_route" "out" {
   egress_only_gateway_id      = aws_egress_only_internet_gateway.main.id
 }
 
+resource "aws_route_table_association" "private" {
+  count          = 2
+  route_table_id = aws_route_table.private.id
+  subnet_id      = aws_subnet.private[count.index].id
+}
+
+# Images come over IPv4.
+resource "aws_vpc_endpoint" "ecr" {
+  for_each            = toset(["api", "dkr"])
+  vpc_id              = aws_vpc.main.id
+  service_name        = "com.amazonaws.us-east-1.ecr.${each.key}"
+  vpc_endpoint_type   = "Interface"
+  private_dns_enabled = true
+  subnet_ids          = aws_subnet.private[*].id
+  security_group_ids  = [aws_eks_cluster.main.vpc_config[0].cluster_security_group_id]
+}
+
+resource "aws_vpc_endpoint" "s3" {
+  vpc_id       = aws_vpc.main.id
+  service_name = "com.amazonaws.us-east-1.s3"
+}
+
+resource "aws_vpc_endpoint_route_table_association" "s3" {
+  vpc_endpoint_id = aws_vpc_endpoint.s3.id
+  route_table_id  = aws_route_table.private.id
+}
+
 resource "aws_eks_cluster" "main" {
   name                          = "main"
   role_arn                      = "arn:aws:iam::123456789012:role/cluster"

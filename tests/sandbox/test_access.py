@@ -10,7 +10,7 @@ import pytest
 import urllib3
 from botocore.config import Config
 
-from tests.sandbox.driver import ROLE, eventually, refusal
+from tests.sandbox.driver import ROLE, SUBNETS, eventually, refusal
 
 POLICY = "arn:aws:eks::aws:cluster-access-policy/"
 
@@ -104,7 +104,8 @@ def test_cluster_versions_move_one_minor_at_a_time(cluster):
 
 def test_a_cluster_keeps_its_vpc_and_its_first_zones(box, cluster):
     ec2 = box.client("ec2")
-    a, b, c = sorted(ec2.describe_subnets()["Subnets"], key=lambda each: each["AvailabilityZone"])[:3]
+    a, b = ec2.describe_subnets(SubnetIds=SUBNETS)["Subnets"]
+    c = ec2.create_subnet(VpcId=a["VpcId"], CidrBlock="192.168.255.0/24", AvailabilityZone="us-east-1c")["Subnet"]
     other = ec2.create_vpc(CidrBlock="10.9.0.0/16")["Vpc"]["VpcId"]
     elsewhere = ec2.create_subnet(VpcId=other, CidrBlock="10.9.0.0/24", AvailabilityZone=b["AvailabilityZone"])
 
@@ -115,7 +116,8 @@ def test_a_cluster_keeps_its_vpc_and_its_first_zones(box, cluster):
     for subnets in ([a, b, c], [a, c], [a]):
         assert "should belong to the exact set of AZs 'us-east-1a,us-east-1b'" in refusal(move, to=subnets)
     assert "must belong to the cluster's VPC" in refusal(move, to=[a, elsewhere["Subnet"]])
-    ec2.delete_subnet(SubnetId=elsewhere["Subnet"]["SubnetId"])
+    for subnet in (c, elsewhere["Subnet"]):
+        ec2.delete_subnet(SubnetId=subnet["SubnetId"])
     ec2.delete_vpc(VpcId=other)
     move([b, a])
     assert cluster.describe()["resourcesVpcConfig"]["subnetIds"] == [b["SubnetId"], a["SubnetId"]]

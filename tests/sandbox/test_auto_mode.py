@@ -2,7 +2,7 @@
 
 import base64
 
-from tests.sandbox.driver import ROLE, Driver, eventually, make_role, refusal
+from tests.sandbox.driver import ROLE, SUBNETS, Driver, eventually, make_node_role, make_role, refusal
 
 TOML = """\
 [settings.kubernetes]
@@ -35,7 +35,6 @@ def test_an_ipv6_cluster_in_auto_mode(box):
     cluster.eks.update_cluster_config(name="auto", computeConfig=compute | {"nodePools": ["system", "general-purpose"]})
     eventually(lambda: cluster.ready_pods("app=web"))
 
-    box.configure(check_node_role=True)
     add_bottlerocket_node(box, cluster)
     (node,) = eventually(lambda: cluster.nodes("pool=own"))
     assert node["status"]["nodeInfo"]["kubeletVersion"].startswith("v1.33")
@@ -50,9 +49,7 @@ def test_an_ipv6_cluster_in_auto_mode(box):
 
 def add_bottlerocket_node(box, cluster):
     """A self-managed one, whose role has the CNI's policy for IPv4."""
-    role, iam = make_role(box, "own", "ec2.amazonaws.com", "AmazonEKS_CNI_Policy"), box.client("iam")
-    iam.create_instance_profile(InstanceProfileName="own")
-    iam.add_role_to_instance_profile(InstanceProfileName="own", RoleName="own")
+    role = make_node_role(box, "own")
     cluster.call("create_access_entry", principalArn=role, type="EC2_LINUX")
     data = {
         "ImageId": "resolve:ssm:/aws/service/bottlerocket/aws-k8s-1.33/x86_64/latest/image_id",
@@ -65,5 +62,5 @@ def add_bottlerocket_node(box, cluster):
         LaunchTemplate={"LaunchTemplateName": "own"},
         MinSize=1,
         MaxSize=1,
-        AvailabilityZones=["us-east-1a"],
+        VPCZoneIdentifier=SUBNETS[0],
     )

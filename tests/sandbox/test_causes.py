@@ -168,7 +168,7 @@ def test_coredns_needs_the_ready_plugin(cluster):
 
 def test_pods_use_up_a_subnet(box, cluster):
     ec2 = box.client("ec2")
-    subnet = make_subnet(cluster.box, cluster.describe()["resourcesVpcConfig"]["vpcId"], "172.31.255.0/28")
+    subnet = make_subnet(cluster.box, cluster.describe()["resourcesVpcConfig"]["vpcId"], "192.168.255.0/28")
     cluster.add_group("small", subnets=[subnet])
     cluster.deploy("many", 11, nodeSelector={"eks.amazonaws.com/nodegroup": "small"})
     (event,) = eventually(lambda: cluster.get("/api/v1/events?fieldSelector=reason=FailedCreatePodSandBox")["items"])

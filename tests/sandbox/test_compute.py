@@ -6,7 +6,7 @@ import json
 import pytest
 
 from eksready_sandbox.controllers.user_data import parse
-from tests.sandbox.driver import APPS_TAINT, Driver, eventually, holds, make_role, refusal
+from tests.sandbox.driver import APPS_TAINT, SUBNETS, Driver, eventually, holds, make_node_role, refusal
 
 NODE_CONFIG = """\
 apiVersion: node.eks.aws/v1alpha1
@@ -14,6 +14,9 @@ kind: NodeConfig
 spec:
   cluster:
     name: shared
+    apiServerEndpoint: https://127.0.0.1
+    certificateAuthority: Y2E=
+    cidr: 10.100.0.0/16
   kubelet:
     flags: ["--node-labels=pool=own", "--register-with-taints=own=yes:NoSchedule"]
 """
@@ -89,14 +92,12 @@ def test_a_kubelet_does_not_start_with_a_label_that_kubernetes_reserves(box, emp
     [
         ({"instance_quota": 0}, "VcpuLimitExceeded"),
         ({"join_delay": 600}, "Instances failed to join"),
-        ({"check_routes": True}, "Instances failed to join"),
-        ({"check_node_role": True}, "Unhealthy nodes in the kubernetes cluster"),
     ],
 )
 def test_a_managed_group_fails_from_its_cause(box, empty, settings, message):
     box.configure(**settings)
     empty.add_group("doomed", wait_for=None)
-    assert eventually(empty.nodes) if "Unhealthy" in message else holds(lambda: not empty.nodes(), 1)
+    assert holds(lambda: not empty.nodes(), 1)
     box.configure(join_deadline=1.5)
     eventually(lambda: empty.group("doomed")["status"] == "CREATE_FAILED")
     (issue,) = empty.group("doomed")["health"]["issues"]
@@ -113,12 +114,10 @@ def test_a_group_scales_from_zero_for_pods_that_fit_it(box, empty):
 
 
 def test_self_managed_nodes_need_quota_an_access_entry_and_a_way_in(box, empty):
-    ec2, scaling, iam = box.client("ec2"), box.client("autoscaling"), box.client("iam")
-    role = make_role(box, "own", "ec2.amazonaws.com")
-    iam.create_instance_profile(InstanceProfileName="own")
-    iam.add_role_to_instance_profile(InstanceProfileName="own", RoleName="own")
+    ec2, scaling, role = box.client("ec2"), box.client("autoscaling"), make_node_role(box, "own")
+    vpc = empty.describe()["resourcesVpcConfig"]["vpcId"]
     parameter = "/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/x86_64/standard/recommended/image_id"
-    group = ec2.create_security_group(GroupName="own", Description="own")["GroupId"]
+    group = ec2.create_security_group(GroupName="own", Description="own", VpcId=vpc)["GroupId"]
     data = {
         "ImageId": box.client("ssm").get_parameter(Name=parameter)["Parameter"]["Value"],
         "InstanceType": "m6g.large",
@@ -133,7 +132,7 @@ def test_self_managed_nodes_need_quota_an_access_entry_and_a_way_in(box, empty):
         LaunchTemplate={"LaunchTemplateName": "own"},
         MinSize=2,
         MaxSize=2,
-        AvailabilityZones=["us-east-1a"],
+        VPCZoneIdentifier=SUBNETS[0],
     )
     failed, launched = scaling.describe_scaling_activities(AutoScalingGroupName="own")["Activities"]
     assert (failed["StatusCode"], launched["StatusCode"]) == ("Failed", "Successful")

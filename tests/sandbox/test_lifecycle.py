@@ -149,7 +149,7 @@ def test_up_and_down(tmp_path):
 
 
 def test_the_public_names_are_pinned():
-    exported = "SCENARIOS Request Sandbox SandboxError Settings install is_installed programs_path"
+    exported = "READY_MADE SCENARIOS Request Sandbox SandboxError Settings install is_installed programs_path"
     members = """
         adopt client configure endpoint env folder kubeconfig leftovers requests restart_api_server settings start stop
     """

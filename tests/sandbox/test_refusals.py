@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.sandbox.driver import ROLE, Driver, eventually, make_network, make_subnet, refusal
+from tests.sandbox.driver import ROLE, Driver, eventually, give_way_out, make_network, make_subnet, refusal
 from tests.support.hcl import PROVIDER, Folder
 
 PARAMETER, REQUEST = "InvalidParameterException: ", "InvalidRequestException: "
@@ -45,10 +45,7 @@ def subnets(shared_box):
     public = ec2.create_subnet(VpcId=vpc, CidrBlock="10.9.120.0/24", AvailabilityZoneId="use1-az1")
     found["public"] = public["Subnet"]["SubnetId"]
     ec2.modify_subnet_attribute(SubnetId=found["assigning"], MapPublicIpOnLaunch={"Value": True})
-    gateway = ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
-    ec2.attach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
-    table = ec2.create_route_table(VpcId=vpc)["RouteTable"]["RouteTableId"]
-    ec2.create_route(RouteTableId=table, DestinationCidrBlock="0.0.0.0/0", GatewayId=gateway)
+    table = give_way_out(box, vpc).public_table
     for name in ("public", "assigning"):
         ec2.associate_route_table(RouteTableId=table, SubnetId=found[name])
     return found
@@ -91,8 +88,8 @@ def ask(box, cluster, subnets):
         settled(cluster, name)
         return cluster.eks.describe_update(name=cluster.name, nodegroupName=name, updateId=update["id"])["update"]
 
-    def create_profile(within="a", selectors=({"namespace": "jobs"},)):
-        request = {"podExecutionRoleArn": f"{ROLE}pods", "subnets": ids(within), "selectors": selectors}
+    def create_profile(within="a", selectors=({"namespace": "jobs"},), role="pods"):
+        request = {"podExecutionRoleArn": ROLE + role, "subnets": ids(within), "selectors": selectors}
         return cluster.call("create_fargate_profile", fargateProfileName=next(NAMES), **request)["fargateProfile"]
 
     def create_entry(**changes):
@@ -147,7 +144,14 @@ POOLS = {"enabled": True, "nodePools": ["system"]}
 
 @pairs(
     (PARAMETER + "Subnets specified must be in at least two different AZs", {"within": "a a2"}, {"within": "a2 b"}),
-    ("two different AZs", {"within": "made-up"}, {"within": "made-up invented"}),
+    (PARAMETER + "The subnet ID 'made-up' does not exist", {"within": "a b made-up"}, {}),
+    ("The security group 'sg-1' does not exist", {"vpc": {"securityGroupIds": ["sg-1"]}}, {}),
+    *(("could not be assumed", {"roleArn": ROLE + name}, {}) for name in ("made-up", "node")),
+    (
+        "The role with name made-up cannot be found",
+        AUTO_MODE | {"computeConfig": POOLS | {"nodeRoleArn": f"{ROLE}made-up"}},
+        AUTO_MODE | {"computeConfig": POOLS | {"nodeRoleArn": f"{ROLE}node"}},
+    ),
     ("must belong to the same VPC", {"within": "a elsewhere"}, {}),
     ("UnsupportedAvailabilityZoneException: Cannot create cluster 'shared'", {"within": "a b e"}, {"within": "a b a2"}),
     ("has 5 free IP addresses", {"within": "a five"}, {"within": "a six"}),
@@ -232,8 +236,9 @@ IN_A_TEMPLATE = (
     (
         REQUEST + "Network interfaces and an instance-level security groups",
         {"SecurityGroupIds": ["sg-1"], **interface(Groups=["sg-2"])},
-        interface(Groups=["sg-1", "sg-2"]),
+        interface(),
     ),
+    ("The security group 'sg-1' does not exist in VPC", interface(Groups=["sg-1"]), interface()),
     (REQUEST + "Volume of size 19GB is smaller than snapshot", volume(19)["template"], volume(20)["template"]),
 )
 
@@ -242,6 +247,9 @@ IN_A_TEMPLATE = (
     (PARAMETER + "Minimum capacity 1 can't be greater than desired size 0", {"scalingConfig": sizes(1, 0, 1)}, {}),
     ("Desired capacity 2 can't be greater than max size 1", {"scalingConfig": sizes(0, 2, 1)}, {}),
     ("Subnets specified must belong to the VPC", {"within": "a elsewhere"}, {"within": "a e"}),
+    ("The subnet ID 'made-up' does not exist", {"within": "a made-up"}, {}),
+    ("The role with name made-up cannot be found", {"nodeRole": f"{ROLE}made-up"}, {}),
+    ("[ec2.amazonaws.com] were not found in the trust", {"nodeRole": f"{ROLE}pods"}, {}),
     *(
         ("Label cannot start with reserved prefixes", {"labels": {key: "a"}}, {"labels": {f"my-{key}": "a"}})
         for key in ("kubernetes.io/role", "k8s.io/role", "eks.amazonaws.com/role")
@@ -381,6 +389,8 @@ def selecting(count=1, labels=0):
 
 @pairs(
     ("provided in Fargate Profile is not a private subnet", {"within": "a assigning"}, {"within": "a b"}),
+    ("The subnet ID 'made-up' does not exist", {"within": "made-up"}, {}),
+    ("Misconfigured PodExecutionRole Trust Policy", {"role": "node"}, {}),
     (PARAMETER + "Request contains more than 5 Selectors", selecting(6), selecting(5)),
     ("more than 5 Label pairs", selecting(labels=6), selecting(labels=5)),
     ("at least one namespace", {"selectors": [{"labels": {"a": "x"}}]}, selecting(labels=1)),

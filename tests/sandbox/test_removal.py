@@ -2,14 +2,20 @@
 
 import pytest
 
-from tests.sandbox.driver import Driver, eventually, holds, make_network, refusal
+from tests.sandbox.driver import Driver, eventually, give_way_out, holds, make_network, refusal
 
 CONTROLLER = "aws-load-balancer-controller"
 
 
 @pytest.fixture(scope="module")
-def shared_cluster(shared_box):
-    subnets = make_network(shared_box)[1]
+def network(shared_box):
+    vpc, subnets = make_network(shared_box)
+    return subnets, give_way_out(shared_box, vpc)
+
+
+@pytest.fixture(scope="module")
+def shared_cluster(shared_box, network):
+    subnets = network[0]
     cluster = Driver.create(shared_box, "shared", version="1.33", resourcesVpcConfig={"subnetIds": subnets})
     cluster.add_group("apps", subnets=subnets[:1])
     return cluster
@@ -43,11 +49,10 @@ def test_an_upgrade_honours_versions_and_budgets(box, cluster):
     assert (cluster.group("apps")["scalingConfig"]["desiredSize"], kubelet(cluster)) == (1, "v1.34")
 
 
-def test_what_is_left_behind_blocks_the_network(box, cluster):
+def test_what_is_left_behind_blocks_the_network(box, cluster, network):
     ec2, elb, config = box.client("ec2"), box.client("elbv2"), cluster.describe()["resourcesVpcConfig"]
     vpc, (subnet, other) = config["vpcId"], config["subnetIds"]
-    gateway = ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
-    ec2.attach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
+    out = network[1]
 
     def balancers():
         return elb.describe_load_balancers()["LoadBalancers"]
@@ -73,20 +78,24 @@ def test_what_is_left_behind_blocks_the_network(box, cluster):
     cluster.kubectl("delete", "ingress", "web", "--wait=false")
     assert holds(balancers, 1), "the controller is gone"
     cluster.eks.delete_cluster(name=cluster.name)
+    ec2.delete_nat_gateway(NatGatewayId=out.nat)
 
     for call, parameters in (
-        (ec2.detach_internet_gateway, {"InternetGatewayId": gateway, "VpcId": vpc}),
+        (ec2.detach_internet_gateway, {"InternetGatewayId": out.gateway, "VpcId": vpc}),
         (ec2.delete_security_group, {"GroupId": config["clusterSecurityGroupId"]}),
         (ec2.delete_subnet, {"SubnetId": subnet}),
     ):
         assert refusal(call, **parameters).startswith("DependencyViolation")
     elb.delete_load_balancer(LoadBalancerArn=balancer["LoadBalancerArn"])
-    (leaked,) = ec2.describe_network_interfaces()["NetworkInterfaces"]
+    (leaked,) = ec2.describe_network_interfaces(Filters=[{"Name": "vpc-id", "Values": [vpc]}])["NetworkInterfaces"]
     assert (leaked["Description"][:10], leaked["Status"]) == ("aws-K8S-i-", "available")
     ec2.delete_network_interface(NetworkInterfaceId=leaked["NetworkInterfaceId"])
-    ec2.detach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
-    ec2.delete_subnet(SubnetId=subnet)
-    ec2.delete_subnet(SubnetId=other)
+    ec2.detach_internet_gateway(InternetGatewayId=out.gateway, VpcId=vpc)
+    (table,) = ec2.describe_route_tables(RouteTableIds=[out.public_table])["RouteTables"]
+    ec2.disassociate_route_table(AssociationId=table["Associations"][0]["RouteTableAssociationId"])
+    ec2.delete_route_table(RouteTableId=out.public_table)
+    for each in (subnet, other, out.public):
+        ec2.delete_subnet(SubnetId=each)
     assert refusal(ec2.delete_vpc, VpcId=vpc).startswith("DependencyViolation")
     for group in (config["clusterSecurityGroupId"], *balancer["SecurityGroups"]):
         ec2.delete_security_group(GroupId=group)

@@ -49,7 +49,7 @@ def test_a_provider_logs_when_it_is_asked_to(env, tmp_path):
 def test_every_resource_has_an_empty_next_plan_and_destroy_leaves_nothing(sandbox, tmp_path):
     """With OpenTofu and the newer provider, since the other tests have Terraform and the older one."""
     (tmp_path / "main.tf").write_text((HERE / "everything.tf").read_text().replace("6.25.0", "6.46.0"))
-    box = sandbox(check_node_role=True, check_routes=True)
+    box = sandbox(ready_made=False)
     terraform = Terraform(tmp_path, box.env, "tofu")
     terraform.init()
     terraform.apply()

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from eksready_sandbox import programs_path
-from tests.sandbox.driver import eventually
+from tests.sandbox.driver import SUBNETS, eventually
 from tests.support.terraform import Result, Terraform
 
 ROOT = Path(__file__).parents[2]
@@ -32,6 +32,7 @@ app = App(outdir={outdir!r})
 stack = TerraformStack(app, "eksready")
 AwsProvider(stack, "aws", region="us-east-1", **{provider!r})
 default_vpc = ExistingVpc(private_subnet_ids={subnets!r})
+private_vpc = ExistingVpc(private_subnet_ids={private!r})
 
 
 def seconds(**values):
@@ -86,7 +87,9 @@ class App:
         found = self.box.client("ec2").describe_subnets(Filters=[{"Name": k, "Values": v} for k, v in filters.items()])
         subnets = sorted(each["SubnetId"] for each in found["Subnets"])
         paths = {"outdir": str(self.folder / "cdktf.out"), "state": str(self.folder / "terraform.eksready.tfstate")}
-        text = _MAIN.format(body=textwrap.dedent(body), subnets=subnets, provider=self._provider, **paths)
+        text = _MAIN.format(
+            body=textwrap.dedent(body), subnets=subnets, private=SUBNETS, provider=self._provider, **paths
+        )
         (self.folder / "main.py").write_text(text)
         self._has_body = True
 

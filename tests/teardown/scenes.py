@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from tests.sandbox.driver import Driver, eventually
+from tests.sandbox.driver import SUBNETS, Driver, eventually
 from tests.support.terraform import Result
 
 
@@ -19,9 +19,9 @@ def eksready(box, folder, *arguments, answer=""):
     return Result(done.returncode, done.stdout, done.stderr)
 
 
-def cluster_in(box, name, subnets, size=1):
-    cluster = Driver.create(box, name, resourcesVpcConfig={"subnetIds": subnets})
-    cluster.add_group("apps", size=size, subnets=subnets[:1])
+def cluster_in(box, name, size=1):
+    cluster = Driver.create(box, name)
+    cluster.add_group("apps", size=size, subnets=SUBNETS[:1])
     return cluster
 
 

@@ -26,13 +26,30 @@ resource "terraform_data" "checked" {{
   }}
 }}
 
-resource "aws_vpc" "main" {{ cidr_block = "10.9.0.0/16" }}
+resource "aws_vpc" "main" {{
+  cidr_block           = "10.9.0.0/16"
+  enable_dns_hostnames = true
+}}
+
+resource "aws_internet_gateway" "main" {{
+  vpc_id = aws_vpc.main.id
+  timeouts {{ delete = var.patience }}
+}}
+
+resource "aws_route" "out" {{
+  route_table_id         = aws_vpc.main.main_route_table_id
+  destination_cidr_block = "0.0.0.0/0"
+  gateway_id             = aws_internet_gateway.main.id
+}}
 
 resource "aws_subnet" "main" {{
   count             = 2
   vpc_id            = aws_vpc.main.id
   cidr_block        = cidrsubnet(aws_vpc.main.cidr_block, 4, count.index)
   availability_zone = ["us-east-1a", "us-east-1b"][count.index]
+  depends_on        = [aws_route.out]
+
+  map_public_ip_on_launch = true
   timeouts {{ delete = var.patience }}
 }}
 

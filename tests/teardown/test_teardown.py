@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.sandbox.driver import eventually, make_network, make_role
+from tests.sandbox.driver import eventually, make_role
 from tests.support.app import read_audit
 from tests.teardown import scenes
 from tests.teardown.scenes import eksready
@@ -24,7 +24,7 @@ def add_ebs_driver(cluster):
 
 def test_a_drain_that_hangs_on_a_budget_finishes_after_teardown(sandbox, tmp_path):
     box = sandbox()
-    cluster = scenes.cluster_in(box, "shop", make_network(box)[1], size=3)
+    cluster = scenes.cluster_in(box, "shop", size=3)
     add_ebs_driver(cluster)
     cluster.add_addon("coredns", resolveConflicts="OVERWRITE")
     nodes = [each["metadata"]["name"] for each in cluster.nodes()]
@@ -93,11 +93,10 @@ def kill_after_each_deletion(box, folder, name):
 @pytest.mark.slow
 def test_killed_at_every_step_it_finishes_and_spares_a_cluster_with_a_similar_name(sandbox, tmp_path):
     box = sandbox(karpenter=True, leaks_interfaces=True)
-    subnets = make_network(box)[1]
-    neighbour = scenes.cluster_in(box, "shop-2", subnets)
+    neighbour = scenes.cluster_in(box, "shop-2")
     scenes.add_balancers(neighbour)
     scenes.add_karpenter_node(neighbour)
-    neighbour.add_group("old", subnets=subnets[:1])
+    neighbour.add_group("old")
     neighbour.call("delete_nodegroup", nodegroupName="old")
     eventually(lambda: neighbour.call("list_nodegroups")["nodegroups"] == ["apps"])
     assert box.client("ec2").describe_network_interfaces(Filters=[{"Name": "status", "Values": ["available"]}])[
@@ -105,7 +104,7 @@ def test_killed_at_every_step_it_finishes_and_spares_a_cluster_with_a_similar_na
     ]
     theirs, their_objects = box.leftovers(), scenes.objects(neighbour)
 
-    cluster = scenes.cluster_in(box, "shop", subnets)
+    cluster = scenes.cluster_in(box, "shop")
     cluster.add_addon("metrics-server")
     scenes.add_balancers(cluster)
     scenes.add_karpenter_node(cluster)

@@ -38,7 +38,11 @@ def diagnose(workloads: Sequence[Json | None], pods: Sequence[Json]) -> Ailment 
         return Ailment(f"{lead} {condition(unscheduled[0], 'PodScheduled').get('message', '')}", stuck=True)
     for pod in sick:
         for container in dig(pod, "status", "containerStatuses", default=[]):
-            if dig(container, "state", "waiting", "reason") == "CrashLoopBackOff":
+            waiting = dig(container, "state", "waiting", default={})
+            if waiting.get("reason") == "ImagePullBackOff":
+                reason = f'ImagePullBackOff: Back-off pulling image "{container["image"]}"'
+                return Ailment(f"one or more pods have waiting containers {reason}", stuck=True)
+            if waiting.get("reason") == "CrashLoopBackOff":
                 return Ailment("one or more pods have waiting containers CrashLoopBackOff: Error", stuck=True)
     running = [pod for pod in sick if dig(pod, "status", "phase") == "Running"]
     return Ailment(TOO_FEW, stuck=not all(map(is_ready, running)))

@@ -67,7 +67,12 @@ class AddonManager:
         context = self._context
         for name in _CORE:
             version = context.world.addon_versions.default_version(name, context.cluster.version)
-            release = Release(name, version or "unversioned", prefers_ec2=context.settings.coredns_prefers_ec2)
+            release = Release(
+                name,
+                version or "unversioned",
+                prefers_ec2=context.settings.coredns_prefers_ec2,
+                region=context.cluster.region,
+            )
             for manifest in render(release):
                 context.kube.apply(manifest.body, apply.BOOTSTRAP_MANAGER)
 
@@ -132,6 +137,7 @@ class AddonManager:
             document.get("serviceAccountRoleArn"),
             {a["serviceAccount"]: a["roleArn"] for a in associations if a.get("ownerArn") == document["addonArn"]},
             prefers_ec2=self._context.settings.coredns_prefers_ec2,
+            region=self._context.cluster.region,
         )
 
     def _apply(self, release: Release, addon: Addon, progress: _Progress) -> None:

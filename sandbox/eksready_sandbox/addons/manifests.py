@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from eksready_sandbox.addons.catalogue import workloads_of
 from eksready_sandbox.addons.spec import EVERYTHING, Workload
+from eksready_sandbox.environment import REGION
 from eksready_sandbox.json_types import Json, dig, without_none
 
 COMPUTE_TYPE = "eks.amazonaws.com/compute-type"
@@ -41,6 +42,7 @@ class Release:
     """The add-on's own Pod Identity roles, by service account."""
     prefers_ec2: bool = False
     """Without `computeType`, CoreDNS has the annotation that keeps it off Fargate, as it did until 2024."""
+    region: str = REGION
 
 
 @dataclass(frozen=True)
@@ -127,8 +129,8 @@ def _pod(release: Release, workload: Workload, values: Json) -> Json:
     resources = values.get("resources", {})
     container = {
         "name": workload.name,
-        # Nothing pulls it, and the .invalid domain makes sure that nothing could.
-        "image": f"registry.invalid/eks/{workload.name}:{release.version}",
+        # Only ever text: the kubelets work out whether a pull would succeed, and make none.
+        "image": f"602401143452.dkr.ecr.{release.region}.amazonaws.com/eks/{workload.name}:{release.version}",
         "resources": resources | {"requests": {"cpu": cpu, "memory": memory, **(resources.get("requests") or {})}},
         "env": [{"name": name, "value": str(value)} for name, value in values.get("env", {}).items()] or None,
         "readinessProbe": {"httpGet": {"path": "/ready", "port": 8181}} if "corefile" in workload.keys else None,

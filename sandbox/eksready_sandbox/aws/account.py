@@ -1,12 +1,13 @@
 """moto, behind one lock, with boto3 clients that call it without a socket."""
 
+import functools
 import io
 import json
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from botocore.awsrequest import AWSResponse
 from botocore.exceptions import ClientError
@@ -17,7 +18,7 @@ from urllib3 import HTTPResponse
 from werkzeug.test import EnvironBuilder
 from werkzeug.wrappers import Response
 
-from eksready_sandbox.aws import corrections, dependencies, interfaces, ipv6
+from eksready_sandbox.aws import corrections, dependencies, interfaces, ipv6, vpc_corrections
 from eksready_sandbox.aws.session import isolated_client
 from eksready_sandbox.environment import ACCOUNT_ID, REGION
 from eksready_sandbox.json_types import Json
@@ -26,6 +27,9 @@ USER_NAME = "sandbox"
 _READING = ("Describe", "Get", "List", "Simulate")
 # These make and end instances and network interfaces.
 _USING_EC2 = ("autoscaling", "elasticloadbalancing")
+_DECIDING = ("ec2", "iam", "kms")
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -62,9 +66,12 @@ class Account:
         dependencies.enforce()
         interfaces.give_load_balancers_interfaces()
         interfaces.attach_those_of_endpoints()
+        vpc_corrections.correct()
         self.lock = threading.RLock()  # moto is not thread-safe.
         self.regions: dict[str, set[str]] = defaultdict(set)
         """The regions in which each service has been called."""
+        self.decisions: dict[object, Any] = {}
+        """What `remembered` functions have returned since the network, IAM or a key last changed."""
         self._moto = DomainDispatcherApplication(create_backend_app)
         self._clients: dict[tuple[str, str], Any] = {}
         self._replies: dict[str, dict[str, Json | None]] = defaultdict(dict)
@@ -82,6 +89,8 @@ class Account:
             self.regions[service].add(region)
             if is_write(operation):
                 self.forget(service)
+                if service in _DECIDING:
+                    self.decisions.clear()
                 if service in _USING_EC2:
                     self.forget("ec2")
             return Response.from_app(self._moto, environ, buffered=True)
@@ -136,3 +145,19 @@ class Account:
             if user := self._iam.get_user_from_access_key_id(access_key):
                 return Caller(user.arn, user.arn, user.get_access_key_by_id(access_key).secret_access_key)
         return None
+
+
+def remembered(decide: Callable[Concatenate[Account, _P], _T]) -> Callable[Concatenate[Account, _P], _T]:
+    """Keep a function's results until EC2, IAM or KMS is next written to, so that it can be asked in every round."""
+
+    @functools.wraps(decide)
+    def recall(account: Account, /, *arguments: _P.args, **options: _P.kwargs) -> _T:
+        key = (decide, arguments, *options.items())
+        try:
+            result: _T = account.decisions[key]
+        except KeyError:
+            with account.lock:
+                result = account.decisions[key] = decide(account, *arguments, **options)
+        return result
+
+    return recall

@@ -11,7 +11,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -21,7 +21,9 @@ from moto.core.exceptions import ServiceException
 from moto.core.responses import ActionResult
 from moto.ec2.models import ec2_backends
 
+from eksready_sandbox.aws import keys
 from eksready_sandbox.aws.account import Account
+from eksready_sandbox.aws.reach import Interface
 from eksready_sandbox.environment import ACCOUNT_ID
 from eksready_sandbox.json_types import Json, dig
 
@@ -31,6 +33,12 @@ QUOTA_MESSAGE = (
     "vCPU limit allows for the instance bucket that the specified instance type belongs to. "
     "Launching EC2 instance failed."
 )
+_KEY_MESSAGE = (
+    "Instance became unhealthy while waiting for instance to be in InService state. Termination Reason: "
+    "Client.InvalidKMSKey.InvalidState: The KMS key provided is in an incorrect state"
+)
+# What EKS's images ask for, where the launch says nothing.
+_METADATA: Json = {"HttpTokens": "required", "HttpPutResponseHopLimit": 2}
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,9 @@ class Launch:
     profile: str | None
     security_groups: tuple[str, ...]
     public_ip: bool | None
+    metadata: Json = field(default_factory=dict)
+    """EC2's `MetadataOptions`."""
+    disk_keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -52,11 +63,9 @@ class Machine:
     id: str
     region: str
     zone: str
-    vpc_id: str
     subnet_id: str
     address: str
     dns_name: str
-    has_public_ip: bool
     launch: Launch
     launched: float
 
@@ -73,6 +82,7 @@ class Group:
     desired: int
     maximum: int
     zones: tuple[str, ...]
+    tag_keys: frozenset[str]
     launch: Launch
     machines: tuple[Machine, ...]
     failure: str | None
@@ -107,6 +117,7 @@ class Fleet:
                         desired=group.desired_capacity or 0,
                         maximum=group.max_size or 0,
                         zones=tuple(group.availability_zones),
+                        tag_keys=frozenset(tag["Key"] for tag in group.tags),
                         launch=self._resolved_launch(group),
                         machines=tuple(self._machines[id_] for id_ in running if id_ in self._machines),
                         failure=self._failure(group),
@@ -123,6 +134,19 @@ class Fleet:
     def is_running(self, instance_id: str) -> bool:
         """Whether an instance that the fleet launched still runs."""
         return bool(self._instances[instance_id].state == "running")
+
+    def interface(self, machine: Machine) -> Interface:
+        """An instance's network interface as it is now. Its groups and its public address can be changed."""
+        instance = self._instances[machine.id]
+        primary = instance.nics[0]
+        groups = tuple(sorted(each.id for each in instance.security_groups or primary.group_set))
+        return Interface(machine.region, machine.subnet_id, groups, machine.address, primary.public_ip)
+
+    def serves_metadata(self, machine: Machine, hops: int) -> bool:
+        """Whether a caller so many hops away gets the instance's role. The limit applies only to IMDSv2's token."""
+        options = self._instances[machine.id].metadata_options
+        is_near = options.http_tokens == "optional" or options.http_put_response_hop_limit >= hops
+        return bool(options.http_endpoint != "disabled" and is_near)
 
     def terminate(self, instance_id: str) -> None:
         """End an instance that is outside any group, unless it has ended."""
@@ -161,7 +185,10 @@ class Fleet:
         """Why a group cannot launch an instance now."""
         if not self._has_room(group):
             return QUOTA_MESSAGE
-        if (image := self._resolved_launch(group).image).startswith(_FROM_SSM):
+        launch = self._resolved_launch(group)
+        if not all(keys.encrypts_disks(self._account, group.region, key) for key in launch.disk_keys):
+            return _KEY_MESSAGE
+        if (image := launch.image).startswith(_FROM_SSM):
             return f"The SSM parameter {image.removeprefix(_FROM_SSM)} was not found. Launching EC2 instance failed."
         subnets = _subnets_of(group)
         if not any(subnet.available_ip_address_count for subnet in subnets):
@@ -210,6 +237,7 @@ class Fleet:
             is_instance_type_default=False,
             tags={"instance": tags},
             associate_public_ip=public,
+            metadata_options=_METADATA | launch.metadata,
             subnet_id=subnet.id,
             region_name=ec2.region_name,
             **source,
@@ -226,11 +254,9 @@ class Fleet:
             id=instance.id,
             region=ec2.region_name,
             zone=subnet.availability_zone,
-            vpc_id=subnet.vpc_id,
             subnet_id=subnet.id,
             address=instance.private_ip,
             dns_name=instance.private_dns_name,
-            has_public_ip=public,
             launch=launch,
             launched=time.monotonic(),
         )
@@ -283,6 +309,7 @@ def _launch_of(group: Any) -> Launch:
             profile=config.instance_profile_name,
             security_groups=tuple(config.security_groups),
             public_ip=config.associate_public_ip_address,
+            metadata=dict(config.metadata_options or {}),
         )
     data = _template_version(group).data
     interface = (data.get("NetworkInterfaces") or [{}])[0]
@@ -294,6 +321,8 @@ def _launch_of(group: Any) -> Launch:
         profile=dig(data, "IamInstanceProfile", "Arn") or dig(data, "IamInstanceProfile", "Name"),
         security_groups=tuple(data.get("SecurityGroupIds") or interface.get("Groups") or ()),
         public_ip=interface.get("AssociatePublicIpAddress"),
+        metadata={key: value for key, value in data.get("MetadataOptions", {}).items() if value},
+        disk_keys=tuple(filter(None, (dig(each, "Ebs", "KmsKeyId") for each in data.get("BlockDeviceMappings", [])))),
     )
 
 

@@ -1,10 +1,10 @@
-"""What a role may do, and who may assume it. Resources are not judged, nor are conditions other than IRSA's subject."""
+"""What a role may do: by its policies, its boundary and the organization."""
 
-from collections.abc import Collection, Iterable, Iterator
-from fnmatch import fnmatchcase
-from typing import Any
+from collections.abc import Collection, Iterator
 
-from eksready_sandbox.aws.account import Account
+from eksready_sandbox.aws.account import Account, remembered
+from eksready_sandbox.aws.policies import ALLOWED, EXPLICIT_DENY, IMPLICIT_DENY, Request, covers, judge, listed
+from eksready_sandbox.environment import ACCOUNT_ID
 from eksready_sandbox.json_types import Json, dig
 
 
@@ -18,28 +18,46 @@ def same_principal(one: str, other: str) -> bool:
     return (one.partition("/")[0], role_name(one)) == (other.partition("/")[0], role_name(other))
 
 
-def exists(account: Account, role: str) -> bool:
-    """Whether IAM knows a role. Hand-written HCL often makes its ARNs up."""
-    return account.read("iam", "get_role", RoleName=role_name(role)) is not None
+def find_role(account: Account, role: str) -> Json | None:
+    """What GetRole says of the role with this ARN, if it exists."""
+    found: Json | None = dig(account.read("iam", "get_role", RoleName=role_name(role)), "Role") if role else None
+    return found if found and same_principal(found["Arn"], role) else None
 
 
-def allows(account: Account, role: str | None, action: str) -> bool:
-    """Whether a role may take an action."""
-    return role is not None and decide(account, role, action) == "allowed"
+def allows(
+    account: Account, role: str | None, action: str, resource: str | None = None, region: str | None = None
+) -> bool:
+    """Whether a role may take an action. One that takes no resource has the resource `*`."""
+    return role is not None and decide(account, role, action, resource, region) == ALLOWED
 
 
-def decide(account: Account, role: str, action: str) -> str:
-    """`allowed`, `implicitDeny` or `explicitDeny`: by the organization, the role's boundary and its policies."""
+@remembered
+def decide(account: Account, role: str, action: str, resource: str | None = None, region: str | None = None) -> str:
+    """`allowed`, `implicitDeny` or `explicitDeny`. A resource or a region that is not given is not judged."""
     if organization_denies(account, action):
-        return "explicitDeny"
-    decisions = {_judge(_statements(account, role_name(role)), action), boundary_decision(account, role, action)}
-    return next(decision for decision in ("explicitDeny", "implicitDeny", "allowed") if decision in decisions)
+        return EXPLICIT_DENY
+    request, boundary = request_of(account, role, action, resource, region), _boundary(account, role)
+    decisions = {judge(_statements(account, role_name(role)), request)}
+    if boundary is not None:
+        decisions.add(judge(boundary, request))
+    return next(decision for decision in (EXPLICIT_DENY, IMPLICIT_DENY, ALLOWED) if decision in decisions)
+
+
+def request_of(account: Account, role: str, action: str, resource: str | None, region: str | None) -> Request:
+    """A role's request, as its own policies and a resource's see it."""
+    arn = dig(find_role(account, role), "Arn", default=role)
+    keys = {"aws:PrincipalArn": arn, "aws:PrincipalAccount": ACCOUNT_ID, "aws:SecureTransport": "true"}
+    if region:
+        keys["aws:RequestedRegion"] = region
+        if action.startswith("ec2:"):
+            keys["ec2:Region"] = region
+    return Request(action, resource, {"AWS": (arn, ACCOUNT_ID, f"arn:aws:iam::{ACCOUNT_ID}:root")}, keys)
 
 
 def boundary_decision(account: Account, role: str, action: str) -> str | None:
     """None if the role has no permissions boundary."""
     statements = _boundary(account, role)
-    return None if statements is None else _judge(statements, action)
+    return None if statements is None else judge(statements, request_of(account, role, action, None, None))
 
 
 def boundary_denies_without_keys(account: Account, role: str, action: str, given: Collection[str]) -> bool:
@@ -50,48 +68,16 @@ def boundary_denies_without_keys(account: Account, role: str, action: str, given
     keys = {key.lower() for key in given}
     return any(
         each.get("Effect") == "Deny"
-        and _covers(each, action)
+        and covers(each, action)
         and all("Not" in test and keys.isdisjoint(map(str.lower, values)) for test, values in each["Condition"].items())
         for each in _boundary(account, role) or ()
         if each.get("Condition")
     )
 
 
-def _boundary(account: Account, role: str) -> list[Json] | None:
-    reply = account.read("iam", "get_role", RoleName=role_name(role))
-    arn = dig(reply, "Role", "PermissionsBoundary", "PermissionsBoundaryArn")
-    return _managed_statements(account, arn) if arn else None
-
-
 def organization_denies(account: Account, action: str) -> bool:
     """Whether a service control policy denies an action to every role."""
-    return _covers({"Action": list(account.organization_denies()) or [""]}, action)
-
-
-def trusts_pod_identity(account: Account, role: str) -> bool:
-    """Whether EKS Pod Identity can assume a role."""
-    statements = [
-        statement
-        for statement in _trust(account, role)
-        if "pods.eks.amazonaws.com" in _listed(dig(statement, "Principal", "Service"))
-    ]
-    return all(any(_covers(s, action) for s in statements) for action in ("sts:AssumeRole", "sts:TagSession"))
-
-
-def trusts_service_account(account: Account, role: str, issuer: str, subject: str) -> bool:
-    """Whether a service account's token can assume a role (IRSA)."""
-    issuer = issuer.removeprefix("https://")
-    providers = account.items("iam", "list_open_id_connect_providers", "OpenIDConnectProviderList")
-    ours = {provider["Arn"] for provider in providers if provider["Arn"].endswith(f"/{issuer}")}
-    return any(
-        ours.intersection(_listed(dig(statement, "Principal", "Federated")))
-        and _covers(statement, "sts:AssumeRoleWithWebIdentity")
-        and all(
-            any(fnmatchcase(subject, pattern) for pattern in _listed(tests.get(f"{issuer}:sub", "*")))
-            for tests in statement.get("Condition", {}).values()
-        )
-        for statement in _trust(account, role)
-    )
+    return covers({"Action": list(account.organization_denies()) or [""]}, action)
 
 
 def profile_role(account: Account, profile: str | None) -> str | None:
@@ -100,23 +86,15 @@ def profile_role(account: Account, profile: str | None) -> str | None:
     return next((role["Arn"] for role in dig(reply, "InstanceProfile", "Roles", default=[])), None)
 
 
-def _trust(account: Account, role: str) -> list[Json]:
-    reply = account.read("iam", "get_role", RoleName=role_name(role))
-    statements = _listed(dig(reply, "Role", "AssumeRolePolicyDocument", "Statement"))
-    return [statement for statement in statements if statement.get("Effect") == "Allow"]
-
-
-def _judge(statements: Iterable[Json], action: str) -> str:
-    matching = [statement for statement in statements if _covers(statement, action)]
-    if any(statement.get("Effect") == "Deny" and not statement.get("Condition") for statement in matching):
-        return "explicitDeny"
-    return "allowed" if any(statement.get("Effect") == "Allow" for statement in matching) else "implicitDeny"
+def _boundary(account: Account, role: str) -> list[Json] | None:
+    arn = dig(find_role(account, role), "PermissionsBoundary", "PermissionsBoundaryArn")
+    return _managed_statements(account, arn) if arn else None
 
 
 def _managed_statements(account: Account, arn: str) -> list[Json]:
     version = dig(account.read("iam", "get_policy", PolicyArn=arn), "Policy", "DefaultVersionId", default="v1")
     reply = account.read("iam", "get_policy_version", PolicyArn=arn, VersionId=version)
-    return _listed(dig(reply, "PolicyVersion", "Document", "Statement"))
+    return listed(dig(reply, "PolicyVersion", "Document", "Statement"))
 
 
 def _statements(account: Account, role: str) -> Iterator[Json]:
@@ -124,15 +102,4 @@ def _statements(account: Account, role: str) -> Iterator[Json]:
         yield from _managed_statements(account, attached["PolicyArn"])
     for name in account.items("iam", "list_role_policies", "PolicyNames", RoleName=role):
         reply = account.read("iam", "get_role_policy", RoleName=role, PolicyName=name)
-        yield from _listed(dig(reply, "PolicyDocument", "Statement"))
-
-
-def _covers(statement: Json, action: str) -> bool:
-    patterns = _listed(statement.get("Action") or statement.get("NotAction"))
-    return any(fnmatchcase(action.lower(), pattern.lower()) for pattern in patterns) == ("Action" in statement)
-
-
-def _listed(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    return value if isinstance(value, list) else [value]
+        yield from listed(dig(reply, "PolicyDocument", "Statement"))

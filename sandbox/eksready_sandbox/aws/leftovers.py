@@ -3,6 +3,7 @@
 import jmespath  # type: ignore[import-untyped]
 
 from eksready_sandbox.aws.account import USER_NAME, Account, signing_name
+from eksready_sandbox.aws.vpc_corrections import DEFAULT_GATEWAYS
 
 # Service, kind, call, and a JMESPath expression for the identifiers.
 _QUERIES = (
@@ -46,6 +47,8 @@ def leftovers(account: Account) -> list[str]:
                 for identifier in (
                     jmespath.search(expression, getattr(client, method)(**_PARAMETERS.get(method, {}))) or []
                 ):
+                    if identifier in DEFAULT_GATEWAYS:
+                        continue
                     # A key cannot be deleted at once, only scheduled for deletion.
                     if service != "kms" or not client.describe_key(KeyId=identifier)["KeyMetadata"].get("DeletionDate"):
                         found.add(f"{service}:{kind} {identifier}")

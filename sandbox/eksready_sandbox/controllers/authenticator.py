@@ -37,7 +37,9 @@ def admits_node(context: Context, role: str | None) -> bool:
         return False
     if entry := _entry(context, role):
         return entry.document["type"] in ("EC2_LINUX", "EC2_WINDOWS")
-    return "system:nodes" in dig(_aws_auth_mapping(context, role), "groups", default=[])
+    mapping = _aws_auth_mapping(context, role) or {}
+    has_path = str(mapping.get("rolearn")).count("/") > 1
+    return "system:nodes" in (mapping.get("groups") or []) and not has_path
 
 
 def _verify(context: Context, token: str) -> Caller:

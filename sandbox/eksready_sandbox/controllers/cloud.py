@@ -50,9 +50,7 @@ class CloudController:
     def _may_initialize(self, node: Json) -> bool:
         account, role = self._context.world.account, self._context.cluster.document["roleArn"]
         actions = ["ec2:DescribeInstances"] + ([] if _ZONE_ID in labels_of(node) else ["ec2:DescribeAvailabilityZones"])
-        if iam.exists(account, role):
-            return all(iam.allows(account, role, action) for action in actions)
-        return not any(iam.organization_denies(account, action) for action in actions)
+        return all(iam.allows(account, role, action, "*", self._context.cluster.region) for action in actions)
 
     def _initialize(self, node: Json, machine: Machine) -> None:
         # One write, so a node whose taint was removed by hand never gets its labels.

@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from eksready_sandbox.aws.fleet import Group, Machine
+from eksready_sandbox.aws.reach import Interface
 from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.kube.client import MERGE, Kube
@@ -21,10 +22,17 @@ class Host:
     machine: Machine | None = None
     """None on Fargate."""
     role: str | None = None
+    """On Fargate, the pod execution role."""
     claimed: bool = False
     """Whether a NodeClaim asked for it."""
     auto: bool = False
     """Auto Mode has networking and Pod Identity built in."""
+    interface: Interface | None = None
+    """Only on Fargate. The fleet has an instance's."""
+    pod: str | None = None
+    """On Fargate, the UID of the pod that it was made for."""
+    images: set[str] = field(default_factory=set)
+    """Those that it has pulled."""
 
 
 class Context:
@@ -33,6 +41,7 @@ class Context:
     def __init__(self, world: World, cluster: Cluster, kube: Kube, stopped: threading.Event) -> None:
         mirror = self.mirror
         self._stopped = stopped
+        self._warnings: dict[tuple[str, str], str] = {}
         self.world = world
         self.cluster = cluster
         self.kube = kube
@@ -93,9 +102,12 @@ class Context:
             self.remove_pod(pod)
         del self.hosts[name]
 
-    def warn(self, pod: Json, reason: str, message: str) -> None:
-        """Record a kubelet's warning about a pod. Saying it again replaces the event."""
-        subject = {key: pod["metadata"][key] for key in ("name", "namespace", "uid")}
+    def warn(self, pod: Json, reason: str, message: str, source: str = "kubelet") -> None:
+        """Record a warning about a pod. Another message for the same reason replaces the event."""
+        key = (pod["metadata"]["uid"], reason)
+        if self._warnings.get(key) == message:
+            return
+        subject = {part: pod["metadata"][part] for part in ("name", "namespace", "uid")}
         event = {
             "apiVersion": "v1",
             "kind": "Event",
@@ -104,12 +116,13 @@ class Context:
             "type": "Warning",
             "reason": reason,
             "message": message,
-            "source": {"component": "kubelet", "host": pod["spec"]["nodeName"]},
+            "source": {"component": source, "host": pod["spec"].get("nodeName", "")},
             "count": 1,
             "firstTimestamp": timestamp(),
             "lastTimestamp": timestamp(),
         }
         self.kube.apply(event, "kubelet")
+        self._warnings[key] = message
 
     def remove_pod(self, pod: Json) -> None:
         """Delete a pod with no grace period."""

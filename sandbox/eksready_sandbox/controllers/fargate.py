@@ -1,10 +1,12 @@
 """Fargate: profiles, and a scheduler that makes one node for each pod that the admission webhook gave it."""
 
-import zlib
 from fnmatch import fnmatchcase
 
 from eksready_sandbox.addons.manifests import COMPUTE_TYPE
 from eksready_sandbox.aws import network
+from eksready_sandbox.aws.reach import Interface
+from eksready_sandbox.aws.vpcs import block
+from eksready_sandbox.controllers import paths
 from eksready_sandbox.controllers.context import Context, Host
 from eksready_sandbox.controllers.node_shapes import Shape, node_object
 from eksready_sandbox.eks.state import Cluster
@@ -45,9 +47,9 @@ def reconcile(context: Context) -> None:
         waiting = not pod["spec"].get("nodeName") and not is_unschedulable(pod)
         if waiting and labels_of(pod).get(PROFILE_LABEL) in profiles:
             _schedule(context, pod)
-    needed = {_node_name(pod) for pod in pods}
+    needed = {pod["metadata"]["uid"] for pod in pods}
     for name, host in list(context.hosts.items()):
-        if host.machine is None and name not in needed:
+        if host.machine is None and host.pod not in needed:
             context.remove_node(name)
 
 
@@ -58,15 +60,6 @@ def _selects(selector: Json, namespace: str, labels: dict[str, str]) -> bool:
     )
 
 
-def _address(pod: Json) -> str:
-    number = zlib.crc32(pod["metadata"]["uid"].encode())
-    return f"10.{number % 256}.{(number >> 8) % 256}.{(number >> 16) % 254 + 1}"
-
-
-def _node_name(pod: Json) -> str:
-    return f"fargate-ip-{_address(pod).replace('.', '-')}.ec2.internal"
-
-
 def _refusal(pod: Json) -> str | None:
     if any(dig(container, "securityContext", "privileged") for container in pod["spec"]["containers"]):
         return "invalid SecurityContext fields: Privileged"
@@ -74,7 +67,6 @@ def _refusal(pod: Json) -> str | None:
 
 
 def _schedule(context: Context, pod: Json) -> None:
-    cluster, name = context.cluster, _node_name(pod)
     if refusal := _refusal(pod):
         unscheduled = {
             "type": "PodScheduled",
@@ -86,21 +78,38 @@ def _schedule(context: Context, pod: Json) -> None:
         patch = {"status": {"conditions": [unscheduled]}}
         context.pods.put(context.kube.request("PATCH", f"{pod_path(pod)}/status", patch, STRATEGIC))
         return
-    if name not in context.hosts:
-        subnets = cluster.profiles[labels_of(pod)[PROFILE_LABEL]].document["subnets"]
-        zone = network.resolve_subnets(context.world.account, cluster.region, subnets)[0]["AvailabilityZone"]
-        labels = {
-            COMPUTE_TYPE: "fargate",
-            "kubernetes.io/os": "linux",
-            "kubernetes.io/arch": "amd64",
-            "topology.kubernetes.io/region": cluster.region,
-            "topology.kubernetes.io/zone": zone,
-        }
-        taints = [{"key": COMPUTE_TYPE, "value": "fargate", "effect": "NoSchedule"}]
-        resources = {"cpu": "2", "memory": "4Gi", "pods": "1"}
-        shape = Shape(labels, taints, resources, resources, cluster.version, role=None)
-        provider_id = f"aws:///{zone}/{pod['metadata']['uid']}/{name}"
-        context.add_node(node_object(name, shape, provider_id, _address(pod), ready=True), Host())
-    binding = {"metadata": {"name": pod["metadata"]["name"]}, "target": {"kind": "Node", "name": name}}
-    context.kube.request("POST", f"{pod_path(pod)}/binding", binding)
-    context.pods.put(context.kube.request("GET", pod_path(pod)))
+    made = (name for name, host in context.hosts.items() if host.pod == pod["metadata"]["uid"])
+    if name := next(made, None) or _add_node(context, pod):
+        binding = {"metadata": {"name": pod["metadata"]["name"]}, "target": {"kind": "Node", "name": name}}
+        context.kube.request("POST", f"{pod_path(pod)}/binding", binding)
+        context.pods.put(context.kube.request("GET", pod_path(pod)))
+
+
+def _add_node(context: Context, pod: Json) -> str | None:
+    """It is in the profile's first subnet, with the cluster's security group, and has to reach the API."""
+    cluster, uid = context.cluster, pod["metadata"]["uid"]
+    profile = cluster.profiles[labels_of(pod)[PROFILE_LABEL]].document
+    subnet = network.existing_subnets(context.world.account, cluster.region, profile["subnets"])[0]
+    taken = {each.interface.address for each in context.hosts.values() if each.interface}
+    addresses = block(subnet["CidrBlock"])
+    # From the top down, since instances get theirs from the bottom up.
+    free = (str(addresses[-n]) for n in range(2, addresses.num_addresses - 3) if str(addresses[-n]) not in taken)
+    address, groups = next(free, None), (cluster.document["resourcesVpcConfig"]["clusterSecurityGroupId"],)
+    interface = Interface(cluster.region, subnet["SubnetId"], groups, address)
+    host = Host(role=profile["podExecutionRoleArn"], interface=interface, pod=uid)
+    if address is None or not paths.reaches_api(context, host):
+        context.warn(pod, "FailedScheduling", "Pod provisioning timed out (will retry)", source=SCHEDULER)
+        return None
+    name, zone = f"fargate-ip-{address.replace('.', '-')}.ec2.internal", subnet["AvailabilityZone"]
+    labels = {
+        COMPUTE_TYPE: "fargate",
+        "kubernetes.io/os": "linux",
+        "kubernetes.io/arch": "amd64",
+        "topology.kubernetes.io/region": cluster.region,
+        "topology.kubernetes.io/zone": zone,
+    }
+    taints = [{"key": COMPUTE_TYPE, "value": "fargate", "effect": "NoSchedule"}]
+    resources = {"cpu": "2", "memory": "4Gi", "pods": "1"}
+    shape = Shape(labels, taints, resources, resources, cluster.version, role=None)
+    context.add_node(node_object(name, shape, f"aws:///{zone}/{uid}/{name}", address, ready=True), host)
+    return name

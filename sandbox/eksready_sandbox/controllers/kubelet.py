@@ -8,8 +8,10 @@ from collections import defaultdict
 from datetime import UTC, datetime
 
 from eksready_sandbox.controllers.context import Context, Host
-from eksready_sandbox.controllers.credentials import crash_reason
+from eksready_sandbox.controllers.credentials import crash
+from eksready_sandbox.controllers.instances import api_failure
 from eksready_sandbox.controllers.node_shapes import ready_condition
+from eksready_sandbox.controllers.pulls import pull_failure
 from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.kube.client import MERGE, STRATEGIC, KubeError
 from eksready_sandbox.kube.objects import condition, is_ready, pod_path, taints_of, timestamp
@@ -18,6 +20,7 @@ _HEARTBEAT = 10
 _TAINT_RETRY = 1
 _LONGEST_BACK_OFF = 300
 _CREATING: Json = {"state": {"waiting": {"reason": "ContainerCreating"}}, "restartCount": 0}
+_SILENT = {"status": "Unknown", "reason": "NodeStatusUnknown", "message": "Kubelet stopped posting node status."}
 _NO_ADDRESS = (
     "Failed to create pod sandbox: rpc error: code = Unknown desc = failed to setup network for sandbox: "
     'plugin type="aws-cni" name="aws-cni" failed (add): add cmd: failed to assign an IP address to container'
@@ -37,6 +40,10 @@ class Kubelets:
         self._heartbeats: dict[str, float] = {}
         self._next_restart: dict[str, float] = {}
         self._without_address: set[str] = set()
+        self._networked: set[str] = set()
+        """The nodes that have a CNI, by UID."""
+        self._cut_off: dict[str, float] = {}
+        """Since when each node has been unable to use the API server, by its UID."""
         self._next_taint_removal: dict[str, float] = {}
         """By pod, for the drivers whose last try was refused."""
 
@@ -47,16 +54,17 @@ class Kubelets:
             pods[pod["spec"].get("nodeName")].append(pod)
         for name, host in context.hosts.items():
             node = context.nodes.get(name)
-            if node is None:
+            if node is None or self._is_cut_off(node, host, pods[name]):
                 continue
             self._heartbeat(node)
             running = {pod["spec"].get("serviceAccountName") for pod in pods[name] if is_ready(pod)}
             # The CNI's files stay on the node, so it stays Ready when aws-node is replaced.
-            if not is_ready(node) and ("aws-node" in running or host.machine is None):
-                patch = {"status": {"conditions": [ready_condition(ready=True)]}}
-                node = context.kube.request("PATCH", f"/api/v1/nodes/{name}/status", patch, STRATEGIC)
-                context.nodes.put(node)
-                if host.machine:
+            if "aws-node" in running or host.machine is None or host.auto or is_ready(node):
+                self._networked.add(node["metadata"]["uid"])
+            has_network = node["metadata"]["uid"] in self._networked
+            if condition(node, "Ready").get("status") != str(has_network):
+                node = self._set_ready(node, ready_condition(ready=has_network))
+                if host.machine and has_network and not host.auto:
                     context.world.leaks.clusters[host.machine.id] = context.cluster.name
             if host.machine:
                 started = [pod for pod in pods[name] if dig(pod, "status", "phase") == "Running"]
@@ -67,6 +75,30 @@ class Kubelets:
                         context.remove_pod(pod)
                 elif dig(pod, "status", "phase") not in ("Succeeded", "Failed"):
                     self._run(pod, node, host, running)
+
+    def _is_cut_off(self, node: Json, host: Host, pods: list[Json]) -> bool:
+        """A kubelet without the API server reports nothing. In time, this does what the node controller would."""
+        context, uid = self._context, node["metadata"]["uid"]
+        failure = api_failure(context, host)
+        if failure is None:
+            self._cut_off.pop(uid, None)
+            return False
+        if time.monotonic() - self._cut_off.setdefault(uid, time.monotonic()) < context.settings.node_grace:
+            return True
+        if condition(node, "Ready").get("status") != "Unknown":
+            self._set_ready(node, ready_condition(ready=False) | _SILENT)
+        not_ready = {
+            "status": {"conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": timestamp()}]}
+        }
+        for pod in filter(is_ready, pods):
+            context.pods.put(context.kube.request("PATCH", f"{pod_path(pod)}/status", not_ready, STRATEGIC))
+        return True
+
+    def _set_ready(self, node: Json, ready: Json) -> Json:
+        path = f"/api/v1/nodes/{node['metadata']['name']}/status"
+        node = self._context.kube.request("PATCH", path, {"status": {"conditions": [ready]}}, STRATEGIC)
+        self._context.nodes.put(node)
+        return node
 
     def _heartbeat(self, node: Json) -> None:
         name, uid = node["metadata"]["name"], node["metadata"]["uid"]
@@ -90,16 +122,26 @@ class Kubelets:
             self._report(pod, node, _CREATING)
         elif waiting == "ContainerCreating" and not is_ready(node):
             return
+        elif (missing := self._missing_image(pod, host)) is not None:
+            image, cause = missing
+            message = f'Back-off pulling image "{image}": ErrImagePull: {cause}'
+            if dig(container, "state", "waiting", "message") != message:
+                self._context.warn(pod, "Failed", f'Failed to pull image "{image}": {cause}')
+                state = {"waiting": {"reason": "ImagePullBackOff", "message": message}}
+                self._report(pod, node, {"state": state, "restartCount": restarts})
         elif dig(pod, "status", "phase") != "Running" and not self._gets_address(pod, host):
             if uid not in self._without_address:
                 self._report(pod, node, _CREATING)
                 self._context.warn(pod, "FailedCreatePodSandBox", _NO_ADDRESS)
                 self._without_address.add(uid)
-        elif reason := crash_reason(self._context, pod, host, neighbours):
-            if waiting != "CrashLoopBackOff" or time.monotonic() >= self._next_restart.get(uid, 0):
+        elif exited := crash(self._context, pod, host, neighbours):
+            if exited.event:
+                self._context.warn(pod, *exited.event)
+            is_news = dig(container, "lastState", "terminated", "message") != exited.message
+            if waiting != "CrashLoopBackOff" or is_news or time.monotonic() >= self._next_restart.get(uid, 0):
                 back_off = min(10 * 2**restarts, _LONGEST_BACK_OFF)
                 message = f"back-off {back_off}s restarting failed container"
-                ended = {"exitCode": 1, "reason": "Error", "message": reason, "finishedAt": timestamp()}
+                ended = {"exitCode": 1, "reason": "Error", "message": exited.message, "finishedAt": timestamp()}
                 state = {"waiting": {"reason": "CrashLoopBackOff", "message": message}}
                 self._report(
                     pod, node, {"state": state, "lastState": {"terminated": ended}, "restartCount": restarts + 1}
@@ -116,9 +158,17 @@ class Kubelets:
                 if failure:
                     self._context.warn(pod, "Unhealthy", failure)
 
+    def _missing_image(self, pod: Json, host: Host) -> tuple[str, str] | None:
+        """Pull what the node lacks. Returns the first image that does not come, and why."""
+        for container in [*pod["spec"].get("initContainers", []), *pod["spec"]["containers"]]:
+            if (image := container["image"]) not in host.images:
+                if cause := pull_failure(self._context, host, image):
+                    return image, cause
+                host.images.add(image)
+        return None
+
     def _needs_address(self, pod: Json) -> bool:
-        is_ipv4 = self._context.cluster.document["kubernetesNetworkConfig"]["ipFamily"] == "ipv4"
-        return is_ipv4 and not pod["spec"].get("hostNetwork")
+        return not self._context.cluster.is_ipv6 and not pod["spec"].get("hostNetwork")
 
     def _gets_address(self, pod: Json, host: Host) -> bool:
         return host.machine is None or not self._needs_address(pod) or self._context.world.addresses.take(host.machine)

@@ -151,7 +151,7 @@ class LoadBalancerController:
             for subnet in account.items("ec2", "describe_subnets", "Subnets", cluster.region)
             if subnet["VpcId"] == config["vpcId"] and any(tag["Key"] == role_tag for tag in subnet.get("Tags", []))
         ]
-        subnets = tagged or network.resolve_subnets(account, cluster.region, config["subnetIds"])
+        subnets = tagged or network.existing_subnets(account, cluster.region, config["subnetIds"])
         return list({subnet["AvailabilityZone"]: subnet["SubnetId"] for subnet in subnets}.values())
 
     def _delete(self, uid: str) -> bool:

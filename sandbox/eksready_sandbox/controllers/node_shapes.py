@@ -8,12 +8,19 @@ from eksready_sandbox.aws import iam, images
 from eksready_sandbox.aws.fleet import Launch
 from eksready_sandbox.controllers import kubelet_labels, user_data
 from eksready_sandbox.controllers.context import Context
+from eksready_sandbox.eks.state import Nodegroup
 from eksready_sandbox.json_types import Json, dig, without_none
 from eksready_sandbox.kube.objects import timestamp
 
 _EFFECTS = {"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}
 # The millicores that the EKS AMI reserves of the first, second, third and fourth core. Each further core gives 2.5.
 _RESERVED_MILLICORES = (60, 10, 5, 5)
+_NODE_CONFIG_FIELDS = {
+    "name": "Name",
+    "apiServerEndpoint": "Apiserver endpoint",
+    "certificateAuthority": "Certificate authority",
+    "cidr": "CIDR",
+}
 
 
 @dataclass(frozen=True)
@@ -34,20 +41,44 @@ def kubernetes_taint(taint: Json) -> Json:
     return without_none({"key": taint["key"], "value": taint.get("value") or None, "effect": _EFFECTS[taint["effect"]]})
 
 
+def boot_failure(context: Context, group_name: str, launch: Launch) -> str | None:
+    """Why an instance's user data starts no kubelet for this cluster, as its console would have it."""
+    managed, bootstrap = _managed(context, group_name), user_data.parse(launch.user_data)
+    if (managed is None or managed.custom_image) and (failure := _user_data_failure(context, launch, bootstrap)):
+        return failure
+    # On an image of the user's, the group's labels reach the node through the API, and not through its kubelet.
+    flags = [*bootstrap.labels, *(managed.document["labels"] if managed and not managed.custom_image else ())]
+    if not kubelet_labels.are_allowed(flags):
+        return "kubelet: failed to validate kubelet flags: unknown 'kubernetes.io' or 'k8s.io' labels specified"
+    return None
+
+
+def _user_data_failure(context: Context, launch: Launch, bootstrap: user_data.Bootstrap) -> str | None:
+    """An image that is not EKS's is taken to understand any user data."""
+    image = images.IMAGES.get(launch.image)
+    if image and image.is_bottlerocket and not bootstrap.for_bottlerocket:
+        return "early-boot-config: Error parsing TOML user data"
+    if image and not image.is_bottlerocket:
+        if not bootstrap.cluster_fields:
+            removed = "cloud-init: bootstrap.sh has been removed from AL2023-based EKS AMIs."
+            return removed if bootstrap.by_script else "nodeadm: could not find NodeConfig within UserData"
+        if missing := [label for key, label in _NODE_CONFIG_FIELDS.items() if key not in bootstrap.cluster_fields]:
+            return f"nodeadm: {missing[0]} is missing in cluster configuration"
+    return None if bootstrap.cluster == context.cluster.name else "cloud-init: finished"
+
+
+def _managed(context: Context, group_name: str) -> Nodegroup | None:
+    return next((group for group in context.cluster.nodegroups.values() if group.group_name == group_name), None)
+
+
 def shape_of(context: Context, group_name: str, launch: Launch) -> Shape | None:
     """None unless the instance is set up to join this cluster."""
-    cluster, bootstrap = context.cluster, user_data.parse(launch.user_data)
-    managed = next((group for group in cluster.nodegroups.values() if group.group_name == group_name), None)
-    image = images.IMAGES.get(launch.image)
-    is_understood = image is None or image.is_bottlerocket == bootstrap.for_bottlerocket
-    if (managed is None or managed.custom_image) and not (bootstrap.cluster == cluster.name and is_understood):
+    if boot_failure(context, group_name, launch):
         return None
+    cluster, bootstrap = context.cluster, user_data.parse(launch.user_data)
+    managed, image = _managed(context, group_name), images.IMAGES.get(launch.image)
     hardware = INSTANCE_TYPES.get(launch.instance_type) or INSTANCE_TYPES["m5.large"]
     document = managed.document if managed else {}
-    # On an image of the user's, the group's labels reach the node through the API, and not through its kubelet.
-    flags = [*bootstrap.labels, *(document["labels"] if managed and not managed.custom_image else ())]
-    if not kubelet_labels.are_allowed(flags):
-        return None
     labels = platform_labels(hardware, "windows" if document.get("amiType", "").startswith("WINDOWS") else "linux")
     labels |= bootstrap.labels
     taints = [*bootstrap.taints, *map(kubernetes_taint, document.get("taints", []))]
@@ -109,7 +140,7 @@ def node_object(name: str, shape: Shape, provider_id: str, address: str, *, read
 
 
 def ready_condition(*, ready: bool) -> Json:
-    """A node's Ready condition. The only reason not to be is a missing CNI."""
+    """A node's Ready condition. The only reason that a kubelet gives for not being Ready is a missing CNI."""
     no_network = (
         "container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady "
         "message:Network plugin returns error: cni plugin not initialized"

@@ -26,6 +26,11 @@ class Bootstrap:
     taints: list[Json] = field(default_factory=list)
     max_pods: int | None = None
     for_bottlerocket: bool = False
+    by_script: bool = False
+    """Whether it calls bootstrap.sh."""
+    cluster_fields: set[str] = field(default_factory=set)
+    """Those that its NodeConfigs give under `spec.cluster`."""
+    named_by_id: bool = False
 
 
 @functools.lru_cache(maxsize=256)
@@ -59,12 +64,15 @@ def _parts(user_data: str) -> Iterator[str]:
 
 def _read_node_config(found: Bootstrap, config: Json) -> None:
     found.cluster = dig(config, "spec", "cluster", "name", default=found.cluster)
+    found.cluster_fields |= {key for key, value in dict(dig(config, "spec", "cluster", default={})).items() if value}
+    found.named_by_id = dig(config, "spec", "featureGates", "InstanceIdNodeName", default=found.named_by_id)
     found.max_pods = dig(config, "spec", "kubelet", "config", "maxPods", default=found.max_pods)
     found.taints += dig(config, "spec", "kubelet", "config", "registerWithTaints", default=[])
     _read_flags(found, " ".join(dig(config, "spec", "kubelet", "flags", default=[])))
 
 
 def _read_script(found: Bootstrap, arguments: str) -> None:
+    found.by_script = True
     words = iter(shlex.split(arguments, comments=True))
     for word in words:
         if word == "--kubelet-extra-args":

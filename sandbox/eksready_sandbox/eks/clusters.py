@@ -14,7 +14,7 @@ from eksready_sandbox.controllers.loop import run_cluster
 from eksready_sandbox.eks import access
 from eksready_sandbox.eks.call import Call, update_parameters
 from eksready_sandbox.eks.errors import in_use, invalid_parameter, invalid_request
-from eksready_sandbox.eks.refusals import auto_mode, cluster_network
+from eksready_sandbox.eks.refusals import auto_mode, cluster_network, existence
 from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.eks.versions import DEFAULT_VERSION, KUBERNETES_VERSIONS, minor
 from eksready_sandbox.environment import ACCOUNT_ID
@@ -43,7 +43,9 @@ def create_cluster(call: Call) -> Json:
     vpc_config = _VPC_DEFAULTS | call["resourcesVpcConfig"]
     cluster_network.check_creation(call, vpc_config)
     auto_mode.check(call.parameters)
-    subnets = network.resolve_subnets(world.account, call.region, vpc_config["subnetIds"])
+    existence.check_cluster_role(call, call["roleArn"])
+    _check_auto_mode_role(call)
+    subnets = existence.subnets(call, vpc_config["subnetIds"])
     with world.lock:
         if (call.region, name) in world.clusters:
             raise in_use(f"Cluster already exists with name: {name}")
@@ -127,6 +129,7 @@ def update_cluster_config(call: Call) -> Json:
         if new not in _AUTHENTICATION_MODES[_AUTHENTICATION_MODES.index(old) :][:2]:
             raise invalid_parameter(f"Unsupported authentication mode update from {old} to {new}")
     auto_mode.check(cluster.document | updated)
+    _check_auto_mode_role(call)
     kind = next((_UPDATE_TYPES[key] for key in changes if key in _UPDATE_TYPES), "ConfigUpdate")
     return _update(cluster, kind, changes, updated)
 
@@ -176,6 +179,11 @@ def describe_cluster_versions(call: Call) -> Json:
     return call.page("clusterVersions", found)
 
 
+def _check_auto_mode_role(call: Call) -> None:
+    if role := dig(call.parameters, "computeConfig", "nodeRoleArn"):
+        existence.check_node_role(call, role)
+
+
 def _update(cluster: Cluster, kind: str, requested: Json, updated: Json) -> Json:
     # Nothing has to restart, so the update is over by the first time anyone asks.
     update = cluster.start_update(kind, update_parameters(requested))
@@ -189,7 +197,8 @@ def _placed(call: Call, config: Json, vpc_id: str) -> Json:
     """The `resourcesVpcConfig` of a new cluster, whose security group this makes."""
     account = call.world.account
     group = network.create_cluster_security_group(account, call.region, call["name"], vpc_id, uuid.uuid4().hex[:9])
-    public_cidrs = config.get("publicAccessCidrs") or ["0.0.0.0/0"]
+    is_ipv6 = dig(call.parameters, "kubernetesNetworkConfig", "ipFamily") == "ipv6"
+    public_cidrs = config.get("publicAccessCidrs") or ["0.0.0.0/0", *(["::/0"] if is_ipv6 else [])]
     return config | {"vpcId": vpc_id, "clusterSecurityGroupId": group, "publicAccessCidrs": public_cidrs}
 
 

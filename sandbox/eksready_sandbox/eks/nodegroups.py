@@ -3,11 +3,11 @@
 import time
 import uuid
 
-from eksready_sandbox.aws import images, network
+from eksready_sandbox.aws import images
 from eksready_sandbox.eks import access
 from eksready_sandbox.eks.call import Call, update_parameters
 from eksready_sandbox.eks.errors import in_use, invalid_parameter, not_found
-from eksready_sandbox.eks.refusals import late_failures, launch_template, node_image, nodegroup_config
+from eksready_sandbox.eks.refusals import existence, late_failures, launch_template, node_image, nodegroup_config
 from eksready_sandbox.eks.state import Nodegroup, Rollout, Update
 from eksready_sandbox.eks.versions import release_version
 from eksready_sandbox.json_types import Json, dig, without_none
@@ -23,8 +23,10 @@ def create_nodegroup(call: Call) -> Json:
     node_image.check_choice(call, data)
     scaling = {"minSize": 1, "maxSize": 2, "desiredSize": 2} | call.get("scalingConfig", {})
     nodegroup_config.check(scaling, call.get("labels", {}), call.get("taints", []))
-    subnets = network.existing_subnets(call.world.account, call.region, call["subnets"])
+    subnets = existence.subnets(call, call["subnets"])
     nodegroup_config.check_subnets(subnets, cluster.document["resourcesVpcConfig"]["vpcId"])
+    existence.check_node_role(call, call["nodeRole"])
+    _check_groups(call, data)
     version = call.get("version", cluster.version)
     ami_type = "CUSTOM" if data.get("ImageId") else call.get("amiType", "AL2023_x86_64_STANDARD")
     identifier = str(uuid.uuid4())
@@ -105,6 +107,7 @@ def update_nodegroup_version(call: Call) -> Json:
     if template:
         launch_template.check(group.document, data)
     node_image.check_change(call, data, custom_image=group.custom_image)
+    _check_groups(call, data)
     version = call.get("version") or _default_version(call, group)
     release = data.get("ImageId") or call.get("releaseVersion", release_version(version))
     changes = without_none({"version": version, "releaseVersion": release, "launchTemplate": template})
@@ -196,19 +199,37 @@ def _user_template(call: Call, wanted: Json | None) -> tuple[Json | None, Json]:
     return shown, found["LaunchTemplateData"]
 
 
+def _own_groups(user: Json) -> list[str]:
+    return list(user.get("SecurityGroupIds") or (user.get("NetworkInterfaces") or [{}])[0].get("Groups") or [])
+
+
+def _check_groups(call: Call, user: Json) -> None:
+    existence.check_groups(call, _own_groups(user), call.cluster.document["resourcesVpcConfig"]["vpcId"])
+
+
+def _metadata_options(group: Json, user: Json) -> Json:
+    """Without a launch template, AL2023 keeps pods away from the node's role."""
+    is_closed = group["amiType"].startswith("AL2023") and "launchTemplate" not in group
+    tokens = "optional" if group["amiType"].startswith("AL2_") else "required"
+    given = {key: value for key, value in user.get("MetadataOptions", {}).items() if value and key != "State"}
+    return {"HttpTokens": tokens, "HttpPutResponseHopLimit": 1 if is_closed else 2} | given
+
+
 def _launch_data(call: Call, group: Nodegroup, user: Json) -> Json:
     document, interface = group.document, (user.get("NetworkInterfaces") or [{}])[0]
     architecture = "arm64" if "ARM" in document["amiType"] else "x86_64"
     variant = "bottlerocket" if document["amiType"].startswith("BOTTLEROCKET") else "standard"
     cluster_group = call.cluster.document["resourcesVpcConfig"]["clusterSecurityGroupId"]
     # EKS adds the cluster's security group only if the template names none.
-    groups = user.get("SecurityGroupIds") or interface.get("Groups") or [cluster_group]
+    groups = _own_groups(user) or [cluster_group]
     public = interface.get("AssociatePublicIpAddress")
     return without_none(
         {
             "ImageId": user.get("ImageId") or images.Image(document["version"], architecture, variant).id,
             "InstanceType": user.get("InstanceType") or document.get("instanceTypes", ["t3.medium"])[0],
             "UserData": user.get("UserData"),
+            "MetadataOptions": _metadata_options(document, user),
+            "BlockDeviceMappings": user.get("BlockDeviceMappings"),
             "NetworkInterfaces": [
                 without_none({"DeviceIndex": 0, "Groups": groups, "AssociatePublicIpAddress": public})
             ],
@@ -233,9 +254,7 @@ def _create_backing(call: Call, group: Nodegroup, user_data: Json) -> None:
     account.client("autoscaling", call.region).create_auto_scaling_group(
         AutoScalingGroupName=group.group_name,
         LaunchTemplate={"LaunchTemplateId": group.template_id, "Version": "$Latest"},
-        VPCZoneIdentifier=",".join(
-            s["SubnetId"] for s in network.resolve_subnets(account, call.region, call["subnets"])
-        ),
+        VPCZoneIdentifier=",".join(call["subnets"]),
         Tags=[{"Key": key, "Value": value, "PropagateAtLaunch": True} for key, value in tags.items()],
         **_sizes(group.document["scalingConfig"]),
     )

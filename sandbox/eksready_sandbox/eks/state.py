@@ -127,6 +127,10 @@ class Cluster(Resource):
     def version(self) -> str:
         return str(self.document["version"])
 
+    @property
+    def is_ipv6(self) -> bool:
+        return bool(self.document["kubernetesNetworkConfig"]["ipFamily"] == "ipv6")
+
     def child_arn(self, kind: str, name: str) -> str:
         """An ARN for something in this cluster."""
         return f"{self.document['arn'].partition(':cluster/')[0]}:{kind}/{self.name}/{name}"

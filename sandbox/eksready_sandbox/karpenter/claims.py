@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 from eksready_sandbox.aws import images
 from eksready_sandbox.aws.fleet import Launch, Machine
-from eksready_sandbox.controllers import authenticator, instances
+from eksready_sandbox.controllers import instances
 from eksready_sandbox.controllers.cloud import UNINITIALIZED
 from eksready_sandbox.controllers.context import Context, Host
 from eksready_sandbox.controllers.drain import Drainer
 from eksready_sandbox.controllers.node_shapes import Shape
 from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.karpenter.kinds import CLAIMS, KARPENTER_GROUP, POOL_LABEL, is_auto
-from eksready_sandbox.karpenter.offers import INSTANCE_TYPE, Offer, offers
+from eksready_sandbox.karpenter.offers import INSTANCE_TYPE, Offer, offers, security_groups
 from eksready_sandbox.kube.client import MERGE
 from eksready_sandbox.kube.mirror import Mirror
 from eksready_sandbox.kube.objects import condition, is_deleted, is_ready, labels_of, taints_of, timestamp
@@ -57,7 +57,7 @@ class Claims:
             if offer is None:
                 self._report(claim, "Launched", "InsufficientCapacityError", "no instance type meets the requirements")
                 return
-            self._launched[uid] = _Launched(self._launch(claim, offer), offer.shape)
+            self._launched[uid] = _Launched(self._launch(claim, offer, node_class), offer.shape)
         launched = self._launched[uid]
         if not launched.shape.labels.items() <= labels_of(claim).items() and not launched.registered:
             claim = self._patch(_path(claim), {"metadata": {"labels": launched.shape.labels}})
@@ -67,25 +67,27 @@ class Claims:
         elif condition(claim, "Initialized").get("status") != "True":
             self._follow(claim, launched)
 
-    def _launch(self, claim: Json, offer: Offer) -> Machine:
+    def _launch(self, claim: Json, offer: Offer, node_class: Json | None) -> Machine:
         cluster, labels = self._context.cluster, offer.shape.labels
-        auto, node_class = is_auto(claim), dig(claim, "spec", "nodeClassRef", "name", default="default")
+        auto, class_name = is_auto(claim), dig(claim, "spec", "nodeClassRef", "name", default="default")
         tags = {
             f"kubernetes.io/cluster/{cluster.name}": "owned",
             "eks:eks-cluster-name": cluster.name,
             "karpenter.sh/nodeclaim": claim["metadata"]["name"],
-            "eks:kubernetes-node-class-name" if auto else f"{KARPENTER_GROUP}/ec2nodeclass": node_class,
+            "eks:kubernetes-node-class-name" if auto else f"{KARPENTER_GROUP}/ec2nodeclass": class_name,
         }
         if POOL_LABEL in labels:
             tags["eks:kubernetes-node-pool-name" if auto else POOL_LABEL] = labels[POOL_LABEL]
         architecture = labels["kubernetes.io/arch"].replace("amd64", "x86_64")
+        hop_limit = dig(node_class, "spec", "metadataOptions", "httpPutResponseHopLimit", default=1)
         launch = Launch(
             image=images.Image(cluster.version, architecture, "bottlerocket" if auto else "standard").id,
             instance_type=labels[INSTANCE_TYPE],
             user_data="",
             profile=None,
-            security_groups=(cluster.document["resourcesVpcConfig"]["clusterSecurityGroupId"],),
+            security_groups=security_groups(self._context, node_class),
             public_ip=None,
+            metadata={"HttpPutResponseHopLimit": hop_limit},
         )
         machine = self._context.world.fleet.launch(cluster.region, offer.subnet_id, launch, tags)
         if auto:
@@ -95,8 +97,7 @@ class Claims:
     def _follow(self, claim: Json, launched: _Launched) -> None:
         context, machine, shape, auto = self._context, launched.machine, launched.shape, is_auto(claim)
         startup = dig(claim, "spec", "startupTaints", default=[])
-        # A claim without a node class names no role, so there is no access entry to look for.
-        if not launched.registered and (auto or not shape.role or authenticator.admits_node(context, shape.role)):
+        if not launched.registered:
             labels = shape.labels | {"karpenter.sh/registered": "true"}
             booted = replace(shape, labels=labels, taints=[*shape.taints, *startup])
             instances.register(context, machine, booted, Host(machine, shape.role, claimed=True, auto=auto))

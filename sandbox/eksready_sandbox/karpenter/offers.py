@@ -9,6 +9,7 @@ from moto.ec2.models.instance_types import INSTANCE_TYPES
 
 from eksready_sandbox.addons.manifests import COMPUTE_TYPE
 from eksready_sandbox.aws import iam, network
+from eksready_sandbox.aws.vpcs import vpcs_of
 from eksready_sandbox.controllers.context import Context
 from eksready_sandbox.controllers.fitting import matches
 from eksready_sandbox.controllers.node_shapes import Shape, platform_labels, resources
@@ -77,16 +78,28 @@ def _subnets(context: Context, node_class: Json | None) -> list[Json]:
     account, cluster = context.world.account, context.cluster
     if terms := dig(node_class, "spec", "subnetSelectorTerms"):
         every = account.items("ec2", "describe_subnets", "Subnets", cluster.region)
-        subnets = [subnet for subnet in every if any(_selects(term, subnet) for term in terms)]
+        subnets = [subnet for subnet in every if any(_selects(term, subnet, subnet["SubnetId"]) for term in terms)]
     else:
-        subnets = network.resolve_subnets(account, cluster.region, cluster.document["resourcesVpcConfig"]["subnetIds"])
+        subnets = network.existing_subnets(account, cluster.region, cluster.document["resourcesVpcConfig"]["subnetIds"])
     usable = [subnet for subnet in subnets if subnet["AvailableIpAddressCount"]]
     return sorted(usable, key=lambda subnet: -subnet["AvailableIpAddressCount"])
 
 
-def _selects(term: Json, subnet: Json) -> bool:
-    tags = {tag["Key"]: tag["Value"] for tag in subnet.get("Tags", [])}
-    return term.get("id", subnet["SubnetId"]) == subnet["SubnetId"] and all(
+def security_groups(context: Context, node_class: Json | None) -> tuple[str, ...]:
+    """Those that a node class selects, or else the cluster's own."""
+    cluster = context.cluster
+    if not (terms := dig(node_class, "spec", "securityGroupSelectorTerms")):
+        return (cluster.document["resourcesVpcConfig"]["clusterSecurityGroupId"],)
+    return tuple(
+        identifier
+        for identifier, group in vpcs_of(context.world.account, cluster.region).groups.items()
+        if any(_selects(x, group, identifier) and x.get("name") in (None, group["GroupName"]) for x in terms)
+    )
+
+
+def _selects(term: Json, resource: Json, identifier: str) -> bool:
+    tags = {tag["Key"]: tag["Value"] for tag in resource.get("Tags", [])}
+    return term.get("id", identifier) == identifier and all(
         key in tags and value in ("*", tags[key]) for key, value in term.get("tags", {}).items()
     )
 

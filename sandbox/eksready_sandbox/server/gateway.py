@@ -16,7 +16,6 @@ from werkzeug.wrappers import Request, Response
 
 from eksready_sandbox import request_log
 from eksready_sandbox.aws.account import is_write
-from eksready_sandbox.aws.leftovers import leftovers
 from eksready_sandbox.eks.api import EksApi
 from eksready_sandbox.environment import REGION
 from eksready_sandbox.errors import SandboxError
@@ -106,7 +105,7 @@ class Gateway:
             case "requests":
                 return [vars(entry) for entry in sorted(self._log, key=lambda entry: entry.time)]
             case "leftovers":
-                return [f"eks:cluster {name}" for _, name in list(world.clusters)] + leftovers(world.account)
+                return world.leftovers()
             case "kubeconfig" | "restart-api-server":
                 cluster = world.clusters.get((arguments["region"], arguments["cluster"]))
                 if cluster is None or cluster.kubeconfig is None or cluster.plane is None:

@@ -1,10 +1,11 @@
-"""A cluster's subnets, its range for services and its endpoints. Subnets whose IDs are made up are not judged."""
+"""A cluster's subnets, its range for services and its endpoints."""
 
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
 from eksready_sandbox.aws import network
 from eksready_sandbox.eks.call import Call
 from eksready_sandbox.eks.errors import EksError, invalid_parameter
+from eksready_sandbox.eks.refusals import existence
 from eksready_sandbox.json_types import Json, dig
 
 _UNSUPPORTED_ZONES = ("use1-az3", "usw1-az2", "cac1-az3")
@@ -17,14 +18,14 @@ _RESERVED = (*_PRIVATE, *_FOR_EXAMPLES, *map(IPv4Network, ("100.64.0.0/10", "127
 def check_creation(call: Call, vpc_config: Json) -> None:
     """`vpc_config` is the request's `resourcesVpcConfig`, over EKS's defaults."""
     wanted, settings = vpc_config.get("subnetIds", []), call.get("kubernetesNetworkConfig", {})
-    subnets = network.existing_subnets(call.world.account, call.region, wanted)
+    subnets = existence.subnets(call, wanted)
     is_ipv6 = settings.get("ipFamily") == "ipv6"
     _check_endpoints(vpc_config, is_ipv6=is_ipv6)
     if len({each["VpcId"] for each in subnets}) > 1:
         raise invalid_parameter("Subnets specified must belong to the same VPC")
-    made_up = set(wanted) - {each["SubnetId"] for each in subnets}
-    if len(network.zones_of(subnets)) + len(made_up) < (1 if call.get("outpostConfig") else 2):
+    if len(network.zones_of(subnets)) < (1 if call.get("outpostConfig") else 2):
         raise invalid_parameter("Subnets specified must be in at least two different AZs")
+    existence.check_groups(call, vpc_config["securityGroupIds"], subnets[0]["VpcId"])
     _check_zones(call, subnets)
     _check_subnets(subnets, is_ipv6=is_ipv6)
     if services := settings.get("serviceIpv4Cidr"):
@@ -35,12 +36,12 @@ def check_creation(call: Call, vpc_config: Json) -> None:
 
 def check_update(call: Call, vpc_config: Json) -> None:
     """`vpc_config` is the `resourcesVpcConfig` that the cluster would have."""
-    cluster, account = call.cluster, call.world.account
-    is_ipv6 = cluster.document["kubernetesNetworkConfig"]["ipFamily"] == "ipv6"
+    cluster, is_ipv6 = call.cluster, call.cluster.is_ipv6
     _check_endpoints(vpc_config, is_ipv6=is_ipv6)
+    existence.check_groups(call, call["resourcesVpcConfig"].get("securityGroupIds", []), vpc_config["vpcId"])
     if not (wanted := call["resourcesVpcConfig"].get("subnetIds")):
         return
-    subnets = network.resolve_subnets(account, call.region, wanted)
+    subnets = existence.subnets(call, wanted)
     if any(each["VpcId"] != vpc_config["vpcId"] for each in subnets):
         raise invalid_parameter(f"Provided subnets must belong to the cluster's VPC, {vpc_config['vpcId']}.")
     if network.zones_of(subnets) != cluster.zones:
@@ -50,7 +51,7 @@ def check_update(call: Call, vpc_config: Json) -> None:
             "in which subnets were provided during cluster creation."
         )
     added = [each for each in wanted if each not in cluster.document["resourcesVpcConfig"]["subnetIds"]]
-    _check_subnets(network.existing_subnets(account, call.region, added), is_ipv6=is_ipv6)
+    _check_subnets(existence.subnets(call, added), is_ipv6=is_ipv6)
 
 
 def _check_zones(call: Call, subnets: list[Json]) -> None:

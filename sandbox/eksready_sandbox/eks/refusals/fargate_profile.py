@@ -1,8 +1,9 @@
-"""A Fargate profile's selectors and subnets."""
+"""A Fargate profile's selectors, subnets and role."""
 
 from eksready_sandbox.aws import network
 from eksready_sandbox.eks.call import Call
 from eksready_sandbox.eks.errors import invalid_parameter
+from eksready_sandbox.eks.refusals import existence
 
 _MOST_SELECTORS = _MOST_LABELS = 5
 
@@ -16,6 +17,7 @@ def check(call: Call) -> None:
         raise invalid_parameter(f"Request contains more than {_MOST_SELECTORS} Selectors")
     if any(len(each.get("labels", {})) > _MOST_LABELS for each in selectors):
         raise invalid_parameter(f"Request contains Selector with more than {_MOST_LABELS} Label pairs")
-    for subnet in network.existing_subnets(account, call.region, call.get("subnets", [])):
+    existence.check_execution_role(call, call["podExecutionRoleArn"])
+    for subnet in existence.subnets(call, call.get("subnets", [])):
         if network.is_public(account, call.region, subnet):
             raise invalid_parameter(f"Subnet {subnet['SubnetId']} provided in Fargate Profile is not a private subnet")
