@@ -187,6 +187,8 @@ class Endpoint:
     state: str = "available"
     sight: Sight = Sight.WHOLE
     """Of its tables, subnets and groups."""
+    removed: tuple[str, ...] = ()
+    """The tables, subnets and groups whose associations the plan takes out."""
 
 
 @dataclass(frozen=True)
@@ -210,6 +212,10 @@ class Vpc:
     """What may resolve AWS's names otherwise: a private hosted zone or a resolver rule that the source shows."""
     sight: Sight = Sight.WHOLE
     """Of its endpoints."""
+    main_table: Named = Named()
+    default_acl: Named = Named()
+    default_group: Named = Named()
+    """These two are given only by AWS. A plan names them in the parts that have them."""
 
 
 @dataclass(frozen=True, eq=False)

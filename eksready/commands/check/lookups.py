@@ -9,9 +9,11 @@ from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.iam import principal_key
 from eksready.model.requests import SubnetChoice
+from eksready.model.topology import Network
 from eksready.model.transition import NewAccessEntry, SubnetChange, ZonedSubnet
 from eksready.model.unknown import Unknown, known_or
 from eksready.sources.live.edits import read_edits
+from eksready.sources.live.network import read_network
 from eksready.sources.live.principals import principals_with_entries
 from eksready.sources.live.subnets import described, read_subnets
 
@@ -43,6 +45,16 @@ def with_subnets(aws: Aws, cluster: Cluster) -> Cluster:
         return SubnetChoice(subnets, complete=True, exact=True) if choice.unseen else choice
 
     return replace(cluster, requests=tuple(replace(x, subnets=filled(x.subnets)) for x in cluster.requests))
+
+
+def network_under(aws: Aws, cluster: Cluster) -> Network | None:
+    """The VPC of a new cluster, if that exists."""
+    keys = cluster.endpoint.attachment.subnets.keys if cluster.endpoint else ()
+    planned = known_or(cluster.network.subnets, {}) if cluster.network else {}
+    vpcs = [x for key in keys if key in planned for x in planned[key].vpc.sure if x.startswith("vpc-")]
+    if not vpcs and (existing := [each for each in keys if each.startswith("subnet-")]):
+        vpcs = [each["VpcId"] for each in known_or(if_allowed(lambda: described(aws, existing)), [])]
+    return read_network(aws, vpcs[0]) if vpcs else None
 
 
 def _endangers_edits(addon: Addon) -> bool:

@@ -8,6 +8,7 @@ from eksready.clients.aws import Aws, asking, if_present
 from eksready.clients.connection import Connection
 from eksready.clock import SystemClock
 from eksready.commands.check import lookups
+from eksready.commands.check.network import with_network
 from eksready.errors import UnreachableError
 from eksready.model.access import AwsAccess
 from eksready.model.changes import Change, PlannedAction, creates, updates
@@ -17,6 +18,7 @@ from eksready.model.iam import Role
 from eksready.model.identities import Identities
 from eksready.model.scope import PATHS
 from eksready.model.start_up import UNINITIALIZED
+from eksready.model.topology import Attachment
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.reconcile.observation import observe
 from eksready.sources.live.calendar import read_calendar
@@ -26,6 +28,7 @@ from eksready.sources.terraform.clusters import PlannedCluster
 
 # After a change to any other argument, a group's nodes are still what they are now.
 _SHAPES_NODES = frozenset({"taint", "labels", "scaling_config", "launch_template", "desired_capacity", "max_size"})
+_PLACES_NODES = frozenset({"launch_template", "mixed_instances_policy", "vpc_zone_identifier"})
 
 
 def aws_of(planned: PlannedCluster) -> Aws:
@@ -48,6 +51,8 @@ def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
         connection = (AwsOnlyConnection if aws_only else Connection)(aws, name, SystemClock(), cluster.arn)
         live = observe(connection, cluster.addons, cluster.dialect, PATHS)
         cluster = lookups.completed(connection, merged(planned, live))
+    elif not leaves and (network := lookups.network_under(aws, cluster)):
+        cluster = with_network(cluster, network)
     cluster = replace(cluster, calendar=read_calendar(aws))
     cluster = lookups.with_subnets(aws, cluster)
     return replace(cluster, addons=tuple(with_offer(aws, cluster, x) if x.change else x for x in cluster.addons))
@@ -64,7 +69,7 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
         if actual and not _reshaped(group):
             node_groups.append(_as_it_is(group, actual))
         else:
-            node_groups.append(group)
+            node_groups.append(replace(group, attachment=_attachment(group, actual)) if actual else group)
             gone += [actual] if actual else []
     nodes = live.seen.nodes
     if not isinstance(nodes, Unknown):
@@ -73,7 +78,7 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
     departing = {addon.name for addon in model.transition.departing}
     arriving = model.installation(KARPENTER) is not None and not live.node_pools
     auto_mode_starts = model.spec.auto_mode and not live.spec.auto_mode
-    return replace(
+    cluster = replace(
         model,
         arn=live.arn,
         spec=_completed(model, live.spec),
@@ -85,11 +90,10 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
         node_pools=live.node_pools,
         access=live.access,
         identities=_identities(model.identities, live.identities),
-        network=live.network,
-        endpoint=live.endpoint,
         endpoint_ingress=live.endpoint_ingress,
         unseen_compute=live.unseen_compute or (model.unseen_compute if arriving or auto_mode_starts else ""),
     )
+    return with_network(cluster, live.network, live.endpoint) if live.network else cluster
 
 
 def _completed(model: Cluster, actual: ClusterSpec) -> ClusterSpec:
@@ -147,6 +151,13 @@ def _reshaped(group: NodeGroup) -> bool:
     return creates(group.change) or bool(group.change and group.change.changed & _SHAPES_NODES)
 
 
+def _attachment(group: NodeGroup, actual: NodeGroup) -> Attachment | None:
+    """An Auto Scaling group may follow a new version of its template with no change of its own."""
+    is_moved = creates(group.change) or bool(group.change and group.change.changed & _PLACES_NODES)
+    follows = not group.managed and group.attachment is not None and not group.attachment.groups.unseen
+    return group.attachment if is_moved or follows else actual.attachment
+
+
 def _as_it_is(group: NodeGroup, actual: NodeGroup) -> NodeGroup:
     spec = replace(
         group.spec,
@@ -160,4 +171,4 @@ def _as_it_is(group: NodeGroup, actual: NodeGroup) -> NodeGroup:
         role_arn=actual.spec.role_arn,
         subnet_ids=actual.spec.subnet_ids,
     )
-    return replace(group, spec=spec, status=actual.status, routes=actual.routes, attachment=actual.attachment)
+    return replace(group, spec=spec, status=actual.status, routes=actual.routes, attachment=_attachment(group, actual))

@@ -148,7 +148,7 @@ class _Reader:
         self._trust = Trust(self._tracer, self._roles, self._compute)
         self._others = OtherInstallers(resources, configuration)
         self._network = PlannedNetwork(self._tracer, is_whole)
-        self._requests = Requests(self._tracer, self._roles, self._compute)
+        self._requests = Requests(self._tracer, self._roles, self._compute, self._network)
         self._not_checked: list[NotChecked] = []
 
     def plan(self) -> Plan:

@@ -14,6 +14,7 @@ from eksready.sources.terraform.boot import boot_of
 from eksready.sources.terraform.compute import Compute
 from eksready.sources.terraform.configuration import references
 from eksready.sources.terraform.membership import Members
+from eksready.sources.terraform.network import PlannedNetwork
 from eksready.sources.terraform.ordered_changes import OrderedChanges
 from eksready.sources.terraform.placed_subnets import PlacedSubnets
 from eksready.sources.terraform.resources import Resource
@@ -47,9 +48,9 @@ _ENTRY_MAKERS = (Kind.NODE_GROUP, Kind.FARGATE_PROFILE, Kind.ACCESS_ENTRY)
 
 
 class Requests:
-    def __init__(self, tracer: Tracer, roles: Roles, compute: Compute) -> None:
+    def __init__(self, tracer: Tracer, roles: Roles, compute: Compute, network: PlannedNetwork) -> None:
         self._tracer, self._roles, self._compute = tracer, roles, compute
-        self._resources, self._subnets = tracer.resources, PlacedSubnets(tracer)
+        self._resources, self._subnets = tracer.resources, PlacedSubnets(network)
 
     def of(self, members: Members) -> list[Request]:
         """Empty if the plan asks nothing new of this cluster."""

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from ipaddress import ip_network
 
 from eksready.clients.aws import Aws, if_allowed
-from eksready.model.topology import Dhcp, Endpoint, Sight, Vpc
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.topology import Dhcp, Endpoint, Named, Sight, Vpc
+from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.sources.live.network import firewalls, routing
 from eksready.sources.live.network.listing import Listing, dns_attributes
 from eksready.sources.live.replies import Reply
 
+_NO_SUBNET = ""
 _AMAZON_DNS = ("AmazonProvidedDNS", "169.254.169.253", "fd00:ec2::253")
 _AWS_DOMAINS = ("amazonaws.com.", "amazonaws.com.cn.", "api.aws.")
 
@@ -27,6 +29,9 @@ def vpc_from(aws: Aws, listing: Listing, endpoints: Iterable[Endpoint], account:
         dhcp=_dhcp(listing.dhcp_options, vpc),
         own_names=f"a private hosted zone ({zone.reason})" if isinstance(zone, Unknown) else zone,
         sight=Sight.PART if _is_shared(listing, account, vpc) else Sight.WHOLE,
+        main_table=routing.tables_by_subnet(listing.tables, key)(_NO_SUBNET),
+        default_acl=firewalls.acls_by_subnet(listing.acls, key)(_NO_SUBNET),
+        default_group=Named(tuple(each["GroupId"] for each in _default_groups(listing, key))),
     )
 
 
@@ -34,9 +39,11 @@ def _is_shared(listing: Listing, account: str, vpc: Reply) -> bool:
     """An account that a VPC is shared with sees neither its owner's endpoints nor its default security group."""
     if account and vpc.get("OwnerId"):
         return bool(vpc["OwnerId"] != account)
-    if isinstance(listing.groups, Unknown):
-        return True
-    return not any((x.get("VpcId"), x.get("GroupName")) == (vpc["VpcId"], "default") for x in listing.groups)
+    return not _default_groups(listing, vpc["VpcId"])
+
+
+def _default_groups(listing: Listing, vpc: str) -> list[Reply]:
+    return [x for x in known_or(listing.groups, []) if (x.get("VpcId"), x.get("GroupName")) == (vpc, "default")]
 
 
 def _dhcp(sets: Maybe[list[Reply]], vpc: Reply) -> Maybe[Dhcp] | None:

@@ -1,6 +1,6 @@
 """Reads the network of a plan or a stack. What the source does not settle is recorded as a doubt, never left out."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 from eksready.model.topology import Network
 from eksready.sources.terraform.network.attachments import Attachments
@@ -25,10 +25,10 @@ class PlannedNetwork:
     @cached_property
     def network(self) -> Network:
         links, unread = self.links, Unread(self.links)
-        routes = Routes(links, unread)
+        routes, subnets = Routes(links, unread), cache(lambda: Subnets(links, unread))
         return Network(
-            vpcs=Deferred(lambda: Vpcs(links, unread).all()),
-            subnets=Deferred(lambda: Subnets(links, unread).all()),
+            vpcs=Deferred(lambda: Vpcs(links, unread, subnets()).all()),
+            subnets=Deferred(lambda: subnets().all()),
             tables=Deferred(routes.tables),
             nat_gateways=Deferred(lambda: nat_gateways(links)),
             endpoints=Deferred(lambda: Endpoints(links).all()),

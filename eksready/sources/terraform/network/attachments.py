@@ -6,8 +6,9 @@ from eksready.model.topology import ApiEndpoint, Attachment, Named
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform import user_data
 from eksready.sources.terraform.network import fields
-from eksready.sources.terraform.network.kinds import GROUP, SUBNET, VPC, cluster_group_of
-from eksready.sources.terraform.network.links import Links, Nested
+from eksready.sources.terraform.network.holders import Nested
+from eksready.sources.terraform.network.kinds import CLUSTER_ELSEWHERE, GROUP, SUBNET, VPC, cluster_group_of
+from eksready.sources.terraform.network.links import Links
 from eksready.sources.terraform.resources import Resource
 
 _PROXY = re.compile(r"(?i)https?[_-]proxy")
@@ -104,5 +105,5 @@ def _gives(lookup: Resource, image: object) -> bool:
 
 def _cluster_group(cluster: Resource | None) -> Named:
     if cluster is None or (cluster.is_data and cluster.is_new):
-        return Named(unseen="the cluster is not in this plan")
+        return Named(unseen=CLUSTER_ELSEWHERE)
     return Named((cluster_group_of(cluster),))

@@ -51,7 +51,7 @@ class Endpoints:
     def all(self) -> dict[str, Endpoint]:
         found = {key: self._endpoint(key, each) for key, each in self._links.parts(ENDPOINT).items()}
         for key in dict.fromkeys(
-            (*(x for each in self._ties.values() for x in each.owners()), *self._switches.owners())
+            (*(x for each in self._ties.values() for x in each.owners()), *self._switches.owners(), *self._cut)
         ):
             found[key] = found.get(key) or self._from_elsewhere(key)
         return found
@@ -73,14 +73,28 @@ class Endpoints:
         sight = Sight.PART if endpoint.is_data or not links.is_whole else Sight.WHOLE if is_new else Sight.STATE
         service = service_of(links, endpoint)
         return Endpoint(
-            key, endpoint.address, vpc, service, is_gateway, tables, subnets, groups, private_dns, sight=sight
+            key,
+            endpoint.address,
+            vpc,
+            service,
+            is_gateway,
+            tables,
+            subnets,
+            groups,
+            private_dns,
+            sight=sight,
+            removed=self._removed(key),
         )
 
     def _from_elsewhere(self, key: str) -> Endpoint:
         why = Unknown(f"{key} is not in this plan")
         tables, subnets, groups = (each.all(key, False, Named()) for each in self._ties.values())
         dns = self._private_dns(key, False, why)
-        return Endpoint(key, key, Named(unseen=why.reason), why, why, tables, subnets, groups, dns, sight=Sight.PART)
+        vpc, cut = Named(unseen=why.reason), self._removed(key)
+        return Endpoint(key, key, vpc, why, why, tables, subnets, groups, dns, sight=Sight.PART, removed=cut)
+
+    def _removed(self, key: str) -> tuple[str, ...]:
+        return tuple(sorted(self._cut.get(key, ())))
 
     def _named(self, key: str, endpoint: Resource, kind: Kind) -> Named:
         own = self._links.many(endpoint, f"{_ASSOCIATED[kind]}_ids", kind)

@@ -10,8 +10,9 @@ from typing import Generic, NamedTuple, TypeVar
 from eksready.model.changes import PlannedAction
 from eksready.model.topology import ANY_OTHER, Entry, Named, Sight
 from eksready.model.unknown import Unknown
+from eksready.sources.terraform.network.holders import Holder
 from eksready.sources.terraform.network.kinds import VPC, Kind, is_made
-from eksready.sources.terraform.network.links import Holder, Links
+from eksready.sources.terraform.network.links import Links
 from eksready.sources.terraform.network.spread import Share, Spread
 from eksready.sources.terraform.network.unread import Unread
 from eksready.sources.terraform.resources import Resource

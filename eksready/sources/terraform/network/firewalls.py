@@ -9,8 +9,8 @@ from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform.network import fields
 from eksready.sources.terraform.network.endpoints import service_of
 from eksready.sources.terraform.network.entries import Entries, Gathered
+from eksready.sources.terraform.network.holders import Holder, Nested, is_pending, resource_of
 from eksready.sources.terraform.network.kinds import ACL, CLUSTERS, GROUP, PREFIX_LIST, VPC, cluster_group_of
-from eksready.sources.terraform.network.links import Holder, Nested, is_pending, resource_of
 from eksready.sources.terraform.resources import Resource
 
 _EVERYWHERE: tuple[Range, ...] = (IPv4Network("0.0.0.0/0"), IPv6Network("::/0"))

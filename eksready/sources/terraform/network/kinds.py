@@ -1,5 +1,6 @@
 """The kinds of ID that a network's resources name each other by, and the resources that have them."""
 
+import re
 from dataclasses import dataclass
 
 from eksready.sources.terraform.resources import Resource
@@ -27,6 +28,11 @@ class Kind:
         """The key of a VPC's default one, where the plan does not show its ID."""
         return f"the {self.default} of {vpc}"
 
+
+# These stand where only AWS can say more, so that `check --live` knows what to fill in.
+SOME_VPC = "a VPC from elsewhere"
+NOT_ASSOCIATED_HERE = "the plan does not show the route table or the network ACL of a subnet that exists"
+CLUSTER_ELSEWHERE = "the cluster is not in this plan"
 
 VPC = Kind("vpc-", ("aws_vpc", "aws_default_vpc"), "data.aws_vpc", ("vpc_id",))
 SUBNET = Kind("subnet-", ("aws_subnet", "aws_default_subnet"), "data.aws_subnet", ("subnet_id", "subnet_ids"))
@@ -77,6 +83,7 @@ DHCP = Kind("dopt-", ("aws_vpc_dhcp_options", "aws_default_vpc_dhcp_options"), "
 
 ALL = (VPC, SUBNET, TABLE, ACL, GROUP, GATEWAY, EGRESS_GATEWAY, NAT, ADDRESS, ENDPOINT, PREFIX_LIST, DHCP)
 CLUSTERS = ("aws_eks_cluster", "data.aws_eks_cluster")
+_ACTIVE_TEMPLATE = re.compile(r"AWS::EC2::|Custom|AWS::CloudFormation::Stack|Transform|::MODULE|ImportValue")
 
 
 def key_of(resource: Resource) -> str:
@@ -86,6 +93,12 @@ def key_of(resource: Resource) -> str:
 def is_made(resource: Resource) -> bool:
     """Whether the plan makes it, and does not merely read or adopt it."""
     return resource.is_new and not resource.is_data and not resource.type.startswith("aws_default_")
+
+
+def is_inert(resource: Resource) -> bool:
+    """Whether it is a CloudFormation stack whose template has nothing to do with a network."""
+    template = resource.identifier("template_body")
+    return bool(template) and not _ACTIVE_TEMPLATE.search(template)
 
 
 def cluster_group_of(cluster: Resource) -> str:

@@ -9,8 +9,9 @@ from eksready.model.topology import Named, NatGateway, Route, RouteTable, Target
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform.network import fields, kinds
 from eksready.sources.terraform.network.entries import Entries
+from eksready.sources.terraform.network.holders import Holder, Nested, resource_of
 from eksready.sources.terraform.network.kinds import ADDRESS, EGRESS_GATEWAY, GATEWAY, NAT, SUBNET, TABLE
-from eksready.sources.terraform.network.links import Holder, Links, Nested, resource_of
+from eksready.sources.terraform.network.links import Links
 from eksready.sources.terraform.resources import Resource
 
 _FOLLOWED = {

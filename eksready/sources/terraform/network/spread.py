@@ -15,6 +15,8 @@ class Share(NamedTuple, Generic[T]):
 
     keys: tuple[str, ...]
     items: list[T]
+    is_closed: bool = False
+    """None of them can belong to another part."""
 
 
 class Spread(Generic[T]):
@@ -24,12 +26,13 @@ class Spread(Generic[T]):
         self.sure: dict[str, list[T]] = defaultdict(list)
         self.strays: Share[T] = Share((), [])
         """Those that may belong to any part that exists."""
-        shares: dict[int, Share[T]] = {}
+        shares: dict[tuple[int, bool], Share[T]] = {}
         for owner, item in items:
             for key in owner.sure:
                 self.sure[key].append(item)
             if owner.maybe:
-                shares.setdefault(id(owner.maybe), Share(owner.maybe, [])).items.append(item)
+                is_closed = not owner.unseen
+                shares.setdefault((id(owner.maybe), is_closed), Share(owner.maybe, [], is_closed)).items.append(item)
             if owner.unseen:
                 self.strays.items.append(item)
         self._shares: dict[str, list[Share[T]]] = defaultdict(list)
@@ -63,7 +66,7 @@ class Choices:
             return sure[0] if len(sure) == 1 else self.any_of(sure)
         shares = self._spread.maybe(key, is_new)
         # No part is tied twice, so as many ties as there are candidates leave none out.
-        is_tied = any(len(each.items) == len(each.keys) for each in shares) and not self._spread.strays.items
+        is_tied = any(each.is_closed and len(each.items) == len(each.keys) for each in shares)
         return self.any_of([*map(self._of_share, shares), *[fallback] * (not is_tied)]) if shares else fallback
 
     def all(self, key: str, is_new: bool, own: Named) -> Named:

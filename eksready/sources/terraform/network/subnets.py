@@ -9,7 +9,16 @@ from eksready.model.changes import PlannedAction
 from eksready.model.topology import Named, Range, Subnet
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.terraform.network import fields
-from eksready.sources.terraform.network.kinds import ACL, SUBNET, TABLE, VPC, Kind, is_made
+from eksready.sources.terraform.network.kinds import (
+    ACL,
+    NOT_ASSOCIATED_HERE,
+    SOME_VPC,
+    SUBNET,
+    TABLE,
+    VPC,
+    Kind,
+    is_made,
+)
 from eksready.sources.terraform.network.links import Links
 from eksready.sources.terraform.network.spread import Choices, Spread
 from eksready.sources.terraform.network.unread import Unread
@@ -30,7 +39,7 @@ class Subnets:
         self._ties = {kind: Choices(self._associations(kind), links.join) for kind in _ASSOCIATIONS}
         found = links.resources.staying("aws_main_route_table_association")
         ties = ((links.one(x, "vpc_id", VPC), links.one(x, "route_table_id", TABLE)) for x in found)
-        self._main, self._mains = Choices(ties, links.join), dict[int, tuple[tuple[str, ...], Named]]()
+        self.main, self._mains = Choices(ties, links.join), dict[int, tuple[tuple[str, ...], Named]]()
 
     def all(self) -> Mapping[str, Subnet]:
         tied = (key for each in self._ties.values() for key in each.owners())
@@ -113,14 +122,14 @@ class Subnets:
         return self._cut_by_association | {(ACL, key) for x in acls for key in x.before["subnet_ids"].known_strings()}
 
     def _associated(self, key: str, subnet: Resource | None, vpc: Named, kind: Kind) -> Named:
-        is_new, name = bool(subnet and is_made(subnet)), subnet.address if subnet else key
-        fallback = self._main_table(vpc) if kind is TABLE else self._links.defaults(vpc, ACL)
-        unread = self._unread.maybe(key, is_new)
-        if unread or not self._links.is_whole:
-            why = unread[0].items[0].reason if unread else "part of the configuration has not been planned"
-            fallback = Named((), fallback.keys, why)
+        is_new, vpc = bool(subnet and is_made(subnet)), vpc if subnet else Named((SOME_VPC,))
+        fallback = self.main_table(vpc) if kind is TABLE else self._links.defaults(vpc, ACL)
+        if unread := self._unread.maybe(key, is_new):
+            fallback = replace(fallback, unseen=unread[0].items[0].reason)
         elif not is_new and (kind, key) not in self._cut and not (kind is ACL and key in self._in_default_acls):
-            fallback = Named(unseen=f"the plan does not show the {'route table' if kind is TABLE else 'ACL'} of {name}")
+            fallback = Named(unseen=NOT_ASSOCIATED_HERE)
+        elif not self._links.is_whole:
+            fallback = replace(fallback, unseen="part of the configuration has not been planned")
         return self._ties[kind].one(key, is_new, fallback)
 
     @cached_property
@@ -128,11 +137,11 @@ class Subnets:
         found = self._links.resources.staying(ACL.adopter[0])
         return {key for each in found for key in each.before["subnet_ids"].known_strings()}
 
-    def _main_table(self, vpc: Named) -> Named:
+    def main_table(self, vpc: Named) -> Named:
         if id(keys := vpc.sure or vpc.maybe) not in self._mains:
             made = {key for key in keys if (each := self._links.parts(VPC).get(key)) and is_made(each)}
-            mains = [self._main.one(x, x in made, Named((self._links.default_key(x, TABLE),))) for x in keys]
-            self._mains[id(keys)] = keys, self._main.any_of(mains)
+            mains = [self.main.one(x, x in made, Named((self._links.default_key(x, TABLE),))) for x in keys]
+            self._mains[id(keys)] = keys, self.main.any_of(mains)
         found = self._mains[id(keys)][1]
         return Named((), found.keys, vpc.unseen) if vpc.unseen else found
 

@@ -8,7 +8,7 @@ from eksready.model.changes import PlannedAction
 from eksready.model.expressions import Expression
 from eksready.model.topology import Named
 from eksready.model.unknown import Unknown
-from eksready.sources.terraform.network.kinds import ACL, GROUP, SUBNET, TABLE, VPC, Kind
+from eksready.sources.terraform.network.kinds import ACL, GROUP, SUBNET, TABLE, VPC, Kind, is_inert
 from eksready.sources.terraform.network.links import Links
 from eksready.sources.terraform.resources import Resource
 
@@ -49,6 +49,8 @@ class Unread:
 
     def _is_told_of_it(self, resource: Resource, does_anything: bool) -> bool:
         block = self._code.block(resource)
+        if resource.identifier("template_body"):
+            return not is_inert(resource)
         if not does_anything and block.provisioners is None:
             return False
         given = [] if resource.type == "aws_instance" else list(block.arguments.values())
@@ -56,7 +58,7 @@ class Unread:
         if any(map(_calls_ec2, given)) or (does_anything and _CALLS_EC2.search(str(resource.values.raw))):
             return True
         kinds = (VPC, SUBNET, TABLE, GROUP, ACL)
-        return any(self._links.may_name(resource, each, kind) for each in given for kind in kinds)
+        return any(self._links.finder.may_name(resource, each, kind) for each in given for kind in kinds)
 
 
 def _calls_ec2(expression: Expression) -> bool:

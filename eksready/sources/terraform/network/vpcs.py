@@ -11,6 +11,7 @@ from eksready.sources.terraform.network import fields
 from eksready.sources.terraform.network.kinds import DHCP, VPC, is_made
 from eksready.sources.terraform.network.links import Links
 from eksready.sources.terraform.network.spread import Choices, Spread
+from eksready.sources.terraform.network.subnets import Subnets
 from eksready.sources.terraform.network.unread import Unread
 from eksready.sources.terraform.resources import Resource
 
@@ -26,7 +27,8 @@ _AMAZONS_OWN = Named()
 
 
 class Vpcs:
-    def __init__(self, links: Links, unread: Unread) -> None:
+    def __init__(self, links: Links, unread: Unread, subnets: Subnets) -> None:
+        self._subnets = subnets
         self._links, self._unread = links, Spread(unread.touching(VPC))
         found = links.resources.staying(_ASSOCIATION)
         ties = ((links.one(x, "vpc_id", VPC), links.one(x, "dhcp_options_id", DHCP)) for x in found)
@@ -34,16 +36,17 @@ class Vpcs:
 
     def all(self) -> dict[str, Vpc]:
         parts = self._links.parts(VPC)
-        keys = dict.fromkeys((*parts, *self._options.owners(), *self._resolvers.owners()))
+        keys = dict.fromkeys((*parts, *self._options.owners(), *self._resolvers.owners(), *self._subnets.main.owners()))
         return {key: self._vpc(key, parts.get(key)) for key in keys}
 
     def _vpc(self, key: str, vpc: Resource | None) -> Vpc:
         is_new = bool(vpc and is_made(vpc))
         resolvers = (*self._resolvers.sure.get(key, ()), *(x.items[0] for x in self._resolvers.maybe(key, is_new)))
         dhcp, own_names = self._dhcp(key, vpc, is_new), next(iter(resolvers), "")
+        main = self._subnets.main_table(Named((key,)))
         if vpc is None:
             why = Unknown(f"{key} is not in this plan")
-            return Vpc(key, key, why, why, dhcp, own_names, Sight.PART)
+            return Vpc(key, key, why, why, dhcp, own_names, Sight.PART, main)
         is_default, unread = vpc.type == "aws_default_vpc", self._unread.maybe(key, is_new)
         support, hostnames = (
             default if self._links.is_left_out(vpc, name) else fields.flag(vpc, name)
@@ -51,7 +54,7 @@ class Vpcs:
         )
         is_seen = self._links.is_whole and not vpc.is_data and not is_default and not unread
         sight = Sight.PART if not is_seen else Sight.WHOLE if is_new else Sight.STATE
-        return Vpc(key, vpc.address, support, hostnames, dhcp, own_names, sight)
+        return Vpc(key, vpc.address, support, hostnames, dhcp, own_names, sight, main)
 
     def _dhcp(self, key: str, vpc: Resource | None, is_new: bool) -> Maybe[Dhcp] | None:
         """A VPC that exists keeps a set that is not in the plan, which is taken to be the one that AWS gave it."""
