@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from eksready.analysis import fargate, groups, health, stuck_nodes
+from eksready.analysis import fargate, health, joining, stuck_nodes
 from eksready.analysis.placement import START_UP_GRACE, Option, Outlook, Placement, place
 from eksready.analysis.workloads import deployments_of, planned_deployments
 from eksready.catalogue.system_software import CLUSTER_AUTOSCALER, KARPENTER
@@ -40,7 +40,7 @@ def _may_have_nodes(cluster: Cluster, group: NodeGroup) -> bool:
     return (
         group.spec.desired_size != 0
         and not (group.status and group.status.deleting)
-        and not groups.blockers(cluster, group)
+        and not joining.blockers(cluster, group)
     )
 
 

@@ -1,12 +1,9 @@
-"""The nodes that a group has, would launch, or cannot get."""
+"""The nodes that a group has, or would launch."""
 
-from dataclasses import dataclass
-
-from eksready.analysis import joining, stuck_nodes
 from eksready.catalogue import instances
 from eksready.catalogue.system_software import CLUSTER_AUTOSCALER
 from eksready.model.cluster import Cluster
-from eksready.model.compute import CAPACITY_LABEL, Node, NodeGroup, NodeGroupSpec, NodeGroupStatus
+from eksready.model.compute import CAPACITY_LABEL, Node, NodeGroup, NodeGroupSpec
 from eksready.model.node_path import UserData
 from eksready.model.scheduling import Host, Taint
 from eksready.model.system import SystemSoftware
@@ -26,18 +23,6 @@ _PLATFORM_LABELS = (
     "eks.amazonaws.com/nodegroup-image",
     "eks.amazonaws.com/sourceLaunchTemplate*",
 )
-# Auto Scaling retries a launch. Spare capacity can return at any time.
-_NO_CAPACITY = ("insufficientinstancecapacity", "do not have sufficient", "spot capacity")
-# IAM catches up with a new role or profile in a minute or so. After that, these are a real fault.
-_IAM_LAGS = ("instance profile", "authentication failure")
-
-
-@dataclass(frozen=True)
-class Blocker:
-    """Proof from the AWS side that a group's nodes cannot join."""
-
-    cause: str
-    fix: str
 
 
 def hosts_of(group: NodeGroup) -> tuple[Host, ...]:
@@ -97,48 +82,3 @@ def owns(group: NodeGroup, node: Node) -> bool:
 
 def nodes_of(cluster: Cluster, group: NodeGroup) -> tuple[Node, ...]:
     return tuple(node for node in known_or(cluster.seen.nodes, ()) if owns(group, node))
-
-
-def _may_pass(cluster: Cluster, status: NodeGroupStatus) -> bool:
-    passing = _NO_CAPACITY + (_IAM_LAGS if status.failing_for <= stuck_nodes.grace(cluster) else ())
-    return any(words in status.launch_failure.lower() for words in passing)
-
-
-def blockers(cluster: Cluster, group: NodeGroup) -> tuple[Blocker, ...]:
-    """What AWS shows to keep all nodes of a group out. Empty unless it wants nodes and has none."""
-    status = group.status
-    if status is None or status.deleting or group.spec.desired_size == 0 or nodes_of(cluster, group):
-        return ()
-    found = []
-    failure = status.launch_failure
-    if failure and status.instance_ids == frozenset() and not _may_pass(cluster, status):
-        found.append(Blocker(f"no instance could be launched: {failure}", "remove the cause that EC2 names"))
-    elif status.phase == "CREATE_FAILED":
-        causes = "; ".join(map(str, status.issues)) or "EKS gives no reason"
-        found.append(Blocker(f"it is CREATE_FAILED: {causes}", "remove the cause, then replace the node group"))
-    if group.managed and status.phase == "ACTIVE" and isinstance(cluster.seen.nodes, Unknown):
-        return tuple(found)  # EKS has seen its nodes join.
-    if joining.has_access_entry(cluster, group) is False:
-        role = known_or(group.spec.role_arn, "of its nodes")
-        found.append(
-            Blocker(
-                f"the role {role} has no access entry, so the API server rejects its nodes",
-                f"create an access entry of type EC2_LINUX for the role {role}",
-            )
-        )
-    if cluster.spec.private_endpoint is True and joining.is_admitted(cluster, group) is False:
-        found.append(
-            Blocker(
-                "no rule in the cluster's security groups admits its instances to the private endpoint on port 443",
-                "attach the cluster security group to the instances, or allow port 443 from their group",
-            )
-        )
-    if cluster.spec.private_endpoint is False and joining.has_route_out(group) is False:
-        subnets = ", ".join(known_or(group.spec.subnet_ids, ()))
-        found.append(
-            Blocker(
-                f"the endpoint is public only, and its subnets ({subnets}) have no default route",
-                "route the subnets through a NAT gateway, or turn on the cluster's private endpoint",
-            )
-        )
-    return tuple(found)

@@ -1,43 +1,150 @@
-"""Can a group's instances reach the API server, and will it know them? Each answer is yes, no or unknown.
+"""Can a new node of a group join and become Ready? Reach and trust answer, and what the cluster shows weighs them."""
 
-"Yes" is generous: it means that nothing proves otherwise. Only "no" is relied on.
-"""
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from ipaddress import ip_address
 
-from eksready.analysis.answers import Barrier, all_of
-from eksready.analysis.trust import node_access
+from eksready.analysis import groups, stuck_nodes
+from eksready.analysis.answers import Answer, Barrier, doubted
+from eksready.analysis.reach.nodes import of_node
+from eksready.analysis.reach.sites import Site, Survey, sites
+from eksready.analysis.trust.nodes import of_nodes
+from eksready.clock import format_duration
+from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
-from eksready.model.compute import NOT_READ, NodeGroup
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.compute import Instance, Node, NodeGroup, NodeGroupStatus
+from eksready.model.topology import Subnet
+from eksready.model.unknown import Unknown
 
-_API_PORT = 443
-
-
-def has_route_out(group: NodeGroup) -> Maybe[bool]:
-    """Any route that leaves the VPC counts, since it may lead to a proxy or a transit gateway."""
-    if isinstance(group.routes, Unknown):
-        return group.routes
-    return any(not each.blackhole and not each.gateway.startswith(("local", "vpce-")) for each in group.routes)
+# Auto Scaling retries a launch. Spare capacity can return at any time.
+_NO_CAPACITY = ("insufficientinstancecapacity", "do not have sufficient", "spot capacity")
+# IAM catches up with a new role or profile in a minute or so. After that, these are a real fault.
+_IAM_LAGS = ("instance profile", "authentication failure")
 
 
-def is_admitted(cluster: Cluster, group: NodeGroup) -> Maybe[bool]:
-    """Whether the private endpoint's security groups let its instances in. Any address range counts."""
-    own = group.status.security_groups if group.status else NOT_READ
-    if isinstance(own, Unknown):
-        return own
-    if isinstance(cluster.endpoint_ingress, Unknown):
-        return cluster.endpoint_ingress
-    return any(
-        (rule.protocol == "-1" or (rule.protocol in ("tcp", "6") and _API_PORT in rule.ports))
-        and (rule.address_ranges or rule.security_groups & own)
-        for rule in cluster.endpoint_ingress
-    )
+@dataclass(frozen=True)
+class Prospect:
+    """What stands in the way of a group's next node."""
+
+    stopping: tuple[Barrier, ...] = ()
+    """They keep out nodes that are wanted now."""
+    threatening: tuple[Barrier, ...] = ()
+    """They are no proof, or no node is wanted yet."""
+    outranked: tuple[Barrier, ...] = ()
+    """``witness`` has just joined in spite of them."""
+    witness: Node | None = None
+    unknown: tuple[str, ...] = ()
 
 
-def has_access_entry(cluster: Cluster, group: NodeGroup) -> Maybe[bool]:
-    answer = all_of(node_access.answers(cluster, group))
-    return False if isinstance(answer, Barrier) else answer
+def blockers(cluster: Cluster, group: NodeGroup) -> tuple[Barrier, ...]:
+    """What keeps all nodes of a group that exists out. Empty unless it wants nodes and has none that is Ready."""
+    if group.status is None or any(each.ready for each in groups.nodes_of(cluster, group)):
+        return ()
+    return prospect(cluster, group).stopping
 
 
-def lacks_bootstrap(group: NodeGroup) -> bool:
-    """EKS adds the user data that joins the cluster only to its own images."""
-    return group.template is not None and group.template.names_image and group.template.has_user_data is False
+def prospect(cluster: Cluster, group: NodeGroup) -> Prospect:
+    status, nodes = group.status, groups.nodes_of(cluster, group)
+    if status and status.deleting:
+        return Prospect()
+    stopping = list(_launch_failures(cluster, status)) if status and group.spec.desired_size != 0 and not nodes else []
+    threatening, outranked, witness, unknown = [], [], None, []
+    everywhere = ((None, each) for each in (*_start(group), *of_nodes(cluster, group)))
+    for subnet, answer in (*_reach(cluster, group), *everywhere):
+        if isinstance(answer, Unknown):
+            unknown.append(answer.reason)
+        if not isinstance(answer, Barrier):
+            continue
+        stuck = [each for each in (status.stragglers if status else ()) if subnet is None or each.subnet == subnet.key]
+        newest = _just_joined(cluster, nodes, subnet, stuck)
+        if newest:
+            outranked.append(answer)
+            witness = newest
+        elif any(_is_in_trouble(cluster, each) for each in stuck) or (
+            not answer.doubt and _wants_nodes(cluster, group, nodes)
+        ):
+            stopping.append(answer)
+        else:
+            threatening.append(answer)
+    return Prospect(_once(stopping), _once(threatening), _once(outranked), witness, tuple(dict.fromkeys(unknown)))
+
+
+def complaints(cluster: Cluster, group: NodeGroup) -> list[str]:
+    """What the instances that are stuck say for themselves."""
+    stuck = [each for each in (group.status.stragglers if group.status else ()) if _is_in_trouble(cluster, each)]
+    return [
+        f"{each.id} in {each.subnet} is not Ready after {format_duration(each.age)}"
+        + (f", and its console output says that {each.complaint}" if each.complaint else "")
+        for each in stuck[:3]
+    ]
+
+
+def _start(group: NodeGroup) -> Iterator[Answer]:
+    template = group.template
+    if template and template.names_image and template.has_user_data is False and creates(group.change):
+        yield Barrier(
+            f"{template.address} names an image, so EKS adds no user data, and it has none",
+            "give it user data that joins the cluster, or leave out image_id",
+            "the image may join by itself",
+        )
+
+
+def _reach(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[Subnet, Answer]]:
+    """A barrier is a proof only if there is one in each subnet, since a small group may never use some of them."""
+    survey, attachment = Survey.of(cluster), group.attachment
+    if survey is None or attachment is None:
+        return
+    found: dict[Site, tuple[Answer, ...]] = {x: of_node(cluster, x) for x in sites("the nodes", survey, attachment)}
+    barriers = [[each for each in answers if isinstance(each, Barrier)] for answers in found.values()]
+    is_proved = all(any(not each.doubt for each in own) for own in barriers)
+    for site, answers in found.items():
+        subnet = site.subnet
+        for each in answers:
+            if isinstance(each, Barrier) and not all(barriers) and subnet.key not in attachment.subnets.sure:
+                yield subnet, Unknown(f"the plan does not show whether the group uses {subnet.name}")
+            else:
+                yield subnet, each if is_proved else doubted(each, "that holds for only some of its subnets")
+
+
+def _wants_nodes(cluster: Cluster, group: NodeGroup, nodes: tuple[Node, ...]) -> bool:
+    desired, status = group.spec.desired_size, group.status
+    if desired == 0 or creates(group.change) or group.roll:
+        return desired != 0
+    if status is None:
+        return False
+    if isinstance(cluster.seen.nodes, Unknown):
+        return not group.managed or status.phase != "ACTIVE"  # EKS has seen the nodes of an ACTIVE group join.
+    return sum(each.ready for each in nodes) < (1 if isinstance(desired, Unknown) else desired)
+
+
+def _just_joined(cluster: Cluster, nodes: Iterable[Node], subnet: Subnet | None, stuck: list[Instance]) -> Node | None:
+    """The newest Ready node there, unless it is past the grace period or an instance has got stuck there since."""
+    limit = min([stuck_nodes.grace(cluster), *(each.age for each in stuck)])
+    fresh = (each for each in nodes if each.ready and each.age < limit and (subnet is None or _is_in(each, subnet)))
+    return min(fresh, key=lambda each: each.age, default=None)
+
+
+def _is_in(node: Node, subnet: Subnet) -> bool:
+    ranges = [each for each in (subnet.ipv4, subnet.ipv6) if each is not None and not isinstance(each, Unknown)]
+    return not ranges or any(ip_address(address) in each for address in node.addresses for each in ranges)
+
+
+def _is_in_trouble(cluster: Cluster, instance: Instance) -> bool:
+    return bool(instance.complaint) or instance.age > stuck_nodes.grace(cluster)
+
+
+def _launch_failures(cluster: Cluster, status: NodeGroupStatus) -> Iterator[Barrier]:
+    failure = status.launch_failure
+    passing = _NO_CAPACITY + (_IAM_LAGS if status.failing_for <= stuck_nodes.grace(cluster) else ())
+    if failure and status.instance_ids == frozenset() and not any(words in failure.lower() for words in passing):
+        yield Barrier(f"no instance could be launched: {failure}", "remove the cause that EC2 names")
+    elif status.phase == "CREATE_FAILED":
+        causes = "; ".join(map(str, status.issues)) or "EKS gives no reason"
+        yield Barrier(f"it is CREATE_FAILED: {causes}", "remove the cause, then replace the node group")
+
+
+def _once(barriers: Iterable[Barrier]) -> tuple[Barrier, ...]:
+    found: dict[str, Barrier] = {}
+    for each in barriers:
+        found.setdefault(each.cause, each)
+    return tuple(found.values())

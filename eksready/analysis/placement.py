@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import IntEnum
 
-from eksready.analysis import fargate, groups, pools, stuck_nodes
+from eksready.analysis import fargate, groups, joining, pools, stuck_nodes
 from eksready.analysis.fit import Barrier, Fit, Obstacle, fit
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, Node, NodeGroup
@@ -128,7 +128,7 @@ def place(cluster: Cluster, pod: PodSpec, *, lasting: bool = False) -> Placement
 def has_compute(cluster: Cluster) -> bool:
     """Whether ``place`` has anything to consider, which is the same for every pod."""
     return bool(
-        any(_further_nodes(cluster, group) or groups.blockers(cluster, group) for group in cluster.node_groups)
+        any(_further_nodes(cluster, group) or joining.blockers(cluster, group) for group in cluster.node_groups)
         or any(not node.is_fargate for node in known_or(cluster.seen.nodes, ()))
         or cluster.node_pools
         or cluster.fargate_profiles
@@ -154,7 +154,7 @@ def _unseen(cluster: Cluster) -> str:
         return cluster.unseen_compute
     # Wherever any pod can run, so can Karpenter, whose pools only Kubernetes knows of.
     hosts_pods = cluster.spec.auto_mode or cluster.fargate_profiles
-    working = (group.spec.desired_size != 0 and not groups.blockers(cluster, group) for group in cluster.node_groups)
+    working = (group.spec.desired_size != 0 and not joining.blockers(cluster, group) for group in cluster.node_groups)
     return cluster.seen.nodes.reason if hosts_pods or any(working) else ""
 
 
@@ -178,7 +178,7 @@ def _node(cluster: Cluster, node: Node, pod: PodSpec, lasting: bool, stuck: bool
 
 def _group(cluster: Cluster, group: NodeGroup, pod: PodSpec, lasting: bool) -> Iterator[Option]:
     title = f"node group {group.name}"
-    if blockers := groups.blockers(cluster, group):
+    if blockers := joining.blockers(cluster, group):
         yield Option(title, Outlook.COMING, Fit((Obstacle(Barrier.UNAVAILABLE, blockers[0].cause),)))
     elif further := _further_nodes(cluster, group):
         offers, note = further

@@ -17,6 +17,11 @@ PLACEMENT_KEYS = frozenset(
 )
 """Keys that sit at the top of some add-ons' configuration, and so get copied to the top of others'."""
 _ALSO_READ = ("autoScaling", "corefile", "podDisruptionBudget")
+_ENDPOINT_NAMES = {
+    "aps": "aps-workspaces",
+    "sagemaker": "sagemaker.api",
+    "networkflowmonitor": "networkflowmonitorreports",
+}
 
 
 def version_key(version: str) -> tuple[int, ...]:
@@ -131,6 +136,12 @@ class AddonTraits:
     def has_sure_workload(self) -> bool:
         """Whether there is a workload that every healthy installation has, under a name that we know."""
         return any(each.always_there for each in self.workloads)
+
+    @property
+    def calls(self) -> tuple[str, ...]:
+        """The AWS services of its ``actions``, as their VPC endpoints are named."""
+        services = (each.partition(":")[0] for each in self.actions)
+        return tuple(dict.fromkeys(_ENDPOINT_NAMES.get(each, each) for each in services))
 
     @property
     def owns_data(self) -> bool:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from eksready.model.addons import Addon
 from eksready.model.budgets import Budget
 from eksready.model.calendar import Calendar
-from eksready.model.changes import Change, Installer
+from eksready.model.changes import CalledRelease, Change, Installer
 from eksready.model.compute import NOT_READ, FargateProfile, HealthIssue, Node, NodeGroup, NodePool
 from eksready.model.iam import Role
 from eksready.model.identities import Identities
@@ -14,7 +14,6 @@ from eksready.model.insights import Insight
 from eksready.model.installations import Installation
 from eksready.model.network import Addresses
 from eksready.model.node_access import Access
-from eksready.model.node_path import IngressRule
 from eksready.model.requests import Request
 from eksready.model.scope import WHOLE_CLUSTER, Part
 from eksready.model.start_up import StartUps
@@ -65,7 +64,6 @@ class ClusterSpec:
     auto_mode: bool = False
     hybrid: bool = False
     """Nodes from outside AWS may join."""
-    private_endpoint: Maybe[bool] = NOT_READ
     ip_family: Maybe[str] = NOT_READ
     bootstraps_addons: Maybe[bool] = NOT_READ
     """EKS installs its own CNI, kube-proxy and CoreDNS when it creates the cluster."""
@@ -130,11 +128,10 @@ class Cluster:
     """Why there may be compute beyond what is listed. Empty when the lists are complete."""
     installers: tuple[Installer, ...] = ()
     """What a plan has, beside its add-ons, that installs or may install software."""
+    called_releases: tuple[CalledRelease, ...] = ()
     access: Maybe[Access] | None = None
     """None if it was not read."""
     identities: Identities = field(default_factory=Identities)
-    endpoint_ingress: Maybe[tuple[IngressRule, ...]] = NOT_READ
-    """The inbound rules of the security groups on its private endpoint."""
     network: Network | None = None
     """None if it was not read. The clusters of one plan share one."""
     endpoint: ApiEndpoint | None = None

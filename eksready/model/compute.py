@@ -7,7 +7,7 @@ from datetime import timedelta
 from eksready.model.changes import Change
 from eksready.model.iam import DiskKey, Role
 from eksready.model.identities import Metadata
-from eksready.model.node_path import LaunchTemplate, Route, UserData
+from eksready.model.node_path import LaunchTemplate, UserData
 from eksready.model.scheduling import Host, ResourceList, Taint
 from eksready.model.topology import Attachment
 from eksready.model.unknown import Maybe, Unknown, known_or
@@ -104,8 +104,6 @@ class NodeGroupStatus:
     """The message of the latest scaling activity, if that failed."""
     failing_for: timedelta = timedelta()
     """Since the first of the scaling activities that have failed in a row."""
-    security_groups: Maybe[frozenset[str]] = NOT_READ
-    """Those of one of its instances."""
     launches_unread: str = ""
     """Why its scaling activities or its instances, which were asked for, could not be read."""
     launched_for: timedelta = timedelta()
@@ -175,8 +173,6 @@ class NodeGroup:
     """None if it does not exist, or the cluster was not read."""
     template: LaunchTemplate | None = None
     """None if it has none, or that was not read."""
-    routes: Maybe[tuple[Route, ...]] = NOT_READ
-    """Those of all of its subnets."""
     attachment: Attachment | None = None
     """Where its next node would be. None if that was not read."""
     change: Change | None = None

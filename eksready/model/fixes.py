@@ -1,7 +1,7 @@
 """What to do about a finding, as data. ``reports/fixes.py`` writes it out for its reader."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -197,6 +197,20 @@ def instruct(*parts: str | RunHeal | Code | Instruction, purpose: str = "") -> I
         tuple(each for each in pieces if not isinstance(each, str | RunHeal)),
         purpose,
     )
+
+
+def together(fixes: Iterable[Fix]) -> Instruction:
+    """All of these, each once. One that another offers as a choice is left to that."""
+    given = [each for each in fixes if each]
+    offered = [option for each in given if isinstance(each, Alternatives) for option in each.options]
+    distinct = [each for index, each in enumerate(given) if each not in given[:index] and each not in offered]
+    return _joined(distinct, "; ")
+
+
+def _joined(fixes: Iterable[Fix], word: str) -> Instruction:
+    parts = (_joined(each.options, ", or ") if isinstance(each, Alternatives) else each for each in fixes)
+    pieces = [piece for each in parts for piece in (word, each)]
+    return instruct(*pieces[1:])
 
 
 def allowing(fix: Fix, repairs: tuple[str, ...]) -> Fix:

@@ -1,4 +1,4 @@
-"""What lies between a group's instances and the API server: their start-up script, routes and firewalls."""
+"""How a group's instances start: their launch template and their user data."""
 
 from dataclasses import dataclass
 
@@ -23,22 +23,3 @@ class LaunchTemplate:
     address: str
     names_image: bool
     has_user_data: Maybe[bool]
-
-
-@dataclass(frozen=True)
-class Route:
-    gateway: str = ""
-    """``local``, or the ID of a gateway or a VPC endpoint. Empty for another target, such as a NAT gateway."""
-    blackhole: bool = False
-
-
-@dataclass(frozen=True)
-class IngressRule:
-    """An inbound rule of a security group."""
-
-    protocol: str
-    """As EC2 gives it: a name, a number, or -1 for all."""
-    ports: range
-    address_ranges: tuple[str, ...] = ()
-    """CIDR blocks and the IDs of prefix lists."""
-    security_groups: frozenset[str] = frozenset()

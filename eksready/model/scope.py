@@ -24,7 +24,7 @@ class Topic(Enum):
     POD_IDENTITIES = auto()
     COREFILE = auto()
     NODE_PATH = auto()
-    """Of a node group: its launches, and the routes, security groups and access entries on its way in."""
+    """Of a node group: its launches, and the age and role of an instance."""
     STRAGGLERS = auto()
     """Of a node group: a few of its instances that are not Ready nodes, and what their consoles say."""
     NETWORK = auto()

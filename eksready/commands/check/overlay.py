@@ -90,7 +90,6 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
         node_pools=live.node_pools,
         access=live.access,
         identities=_identities(model.identities, live.identities),
-        endpoint_ingress=live.endpoint_ingress,
         unseen_compute=live.unseen_compute or (model.unseen_compute if arriving or auto_mode_starts else ""),
     )
     return with_network(cluster, live.network, live.endpoint) if live.network else cluster
@@ -171,4 +170,4 @@ def _as_it_is(group: NodeGroup, actual: NodeGroup) -> NodeGroup:
         role_arn=actual.spec.role_arn,
         subnet_ids=actual.spec.subnet_ids,
     )
-    return replace(group, spec=spec, status=actual.status, routes=actual.routes, attachment=_attachment(group, actual))
+    return replace(group, spec=spec, status=actual.status, attachment=_attachment(group, actual))

@@ -33,6 +33,6 @@ RULE = Rule(
     "EKS is still trying. ConfigurationConflict is reported by configuration-conflict, a webhook's refusal by "
     "webhook-blocks, and InsufficientNumberOfReplicas by whichever rule finds what is wrong with the pods.",
     check,
-    caused_by=("cluster-unhealthy", "prerequisite-not-ready", "identity-missing"),
+    caused_by=("cluster-unhealthy", "prerequisite-not-ready", "identity-missing", "aws-unreachable", "port-closed"),
     concern=Concern.ADDON,
 )

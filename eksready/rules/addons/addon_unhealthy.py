@@ -118,6 +118,8 @@ RULE = Rule(
         "uninitialized-nodes",
         "karpenter-uninitialized",
         "identity-missing",
+        "aws-unreachable",
+        "port-closed",
         "nodes-not-ready",
         "nodes-cannot-join",
         "nodes-may-not-join",

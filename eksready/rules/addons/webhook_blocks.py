@@ -77,5 +77,6 @@ RULE = Rule(
     "endpoints. One that fails closed and has no ready endpoint gives a warning even before it has refused an add-on. "
     "eksready never deletes a webhook.",
     check,
+    caused_by=("port-closed",),
     concern=Concern.POD_CREATION,
 )

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import groups
+from eksready.analysis import joining
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup, NodeGroupStatus
 from eksready.model.findings import Finding, NotChecked, Severity
@@ -27,7 +27,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     for group in cluster.node_groups:
         status = group.status
         # nodes-cannot-join has said all of this about a group that is blocked.
-        if status and (status.issues or status.phase.endswith("_FAILED")) and not groups.blockers(cluster, group):
+        if status and (status.issues or status.phase.endswith("_FAILED")) and not joining.blockers(cluster, group):
             yield _group(group, status)
     for profile in cluster.fargate_profiles:
         if profile.status and (profile.phase.endswith("_FAILED") or profile.status.issues):

@@ -1,9 +1,12 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
-from eksready.analysis import groups
-from eksready.analysis.affected_addons import stranded_without
+from eksready.analysis import groups, joining
+from eksready.analysis.affected_addons import affected_by, stranded_without
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, Severity
+from eksready.model.compute import NodeGroup
+from eksready.model.findings import Severity
+from eksready.rules import barriers
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "nodes-cannot-join"
@@ -11,24 +14,40 @@ NAME = "nodes-cannot-join"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for group in cluster.node_groups:
-        if blockers := groups.blockers(cluster, group):
-            yield Finding(
-                NAME,
-                Severity.ERROR,
-                group.address,
-                f"Node group {group.name} has no node in the cluster, and none can join.",
-                tuple(blocker.cause for blocker in blockers),
-                "; ".join(blocker.fix for blocker in blockers),
-                affects=stranded_without(cluster, [group]),
-            )
+        prospect = joining.prospect(cluster, group)
+        if not prospect.stopping:
+            continue
+        found = (*prospect.stopping, *prospect.threatening)
+        finding = barriers.finding(
+            NAME, Severity.ERROR, group.address, _message(cluster, group), found, joining.complaints(cluster, group)
+        )
+        yield replace(finding, affects=_affected(cluster, group))
+
+
+def _message(cluster: Cluster, group: NodeGroup) -> str:
+    if group.status is None:
+        return f"The nodes of group {group.name} will never become Ready."
+    if groups.nodes_of(cluster, group):
+        return f"Node group {group.name} lacks Ready nodes, and cannot get them."
+    return f"Node group {group.name} has no node in the cluster, and none can join."
+
+
+def _affected(cluster: Cluster, group: NodeGroup) -> frozenset[str]:
+    if group.status is None:
+        return frozenset()
+    unready = (each for each in groups.nodes_of(cluster, group) if not each.ready)
+    return stranded_without(cluster, [group]) | affected_by(cluster, unready) | {cluster.address}
 
 
 RULE = Rule(
     NAME,
-    "A node group wants nodes, and AWS shows why it will get none.",
-    "Its instances fail to launch, their role has no access entry, or they have no way to the cluster's endpoint. "
-    "All of this is read from AWS, so it is found even when Kubernetes cannot be reached. A lack of capacity is not "
-    "an error, and a new role or instance profile that EC2 does not know yet is one only after the grace period.",
+    "A node group wants nodes, and something is proved to keep them out.",
+    "Its instances fail to launch, their role is not trusted or lacks a right, or they cannot reach the API server, "
+    "EC2 or the images in ECR and S3. The finding names the hop that fails. A plan proves this only of what it "
+    "creates. In a live cluster it is read from AWS, so it is found even when Kubernetes cannot be reached. A lack of "
+    "capacity is not an error, and a new role or instance profile that EC2 does not know yet is one only after the "
+    "grace period.",
     check,
+    caused_by=("node-settings-refused", "request-refused"),
     concern=Concern.NODE_JOIN,
 )

@@ -67,7 +67,7 @@ RULE = Rule(
     "A node without a CNI never becomes Ready, which is what happens when vpc-cni is made to wait for the nodes. For "
     "any other reason it is an error only when no node is Ready. Nodes that are being removed are left out.",
     check,
-    caused_by=("identity-missing",),
+    caused_by=("identity-missing", "nodes-cannot-join", "aws-unreachable"),
     needs_kubernetes=True,
     concern=Concern.NODE_JOIN,
 )

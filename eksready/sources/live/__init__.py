@@ -68,7 +68,6 @@ def read_cluster(connection: Connection, scope: Scope) -> Cluster:
         standard_support_only=description.get("upgradePolicy", {}).get("supportType") == "STANDARD",
         auto_mode=bool(description.get("computeConfig", {}).get("enabled")),
         hybrid=bool(description.get("remoteNetworkConfig")),
-        private_endpoint=bool(description.get("resourcesVpcConfig", {}).get("endpointPrivateAccess")),
         ip_family=description.get("kubernetesNetworkConfig", {}).get("ipFamily") or "ipv4",
     )
     status = ClusterStatus(

@@ -6,35 +6,19 @@ from itertools import takewhile
 from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
-from eksready.model.compute import NOT_READ, NodeGroup
-from eksready.model.node_path import IngressRule, Route
+from eksready.model.compute import NodeGroup
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live.replies import Reply
-from eksready.sources.live.subnets import route_tables
 
 
 def with_node_paths(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
-    """The endpoint decides what is on the path: security groups if it is private, and routes if it is only public."""
-    if not any(scope.has(Topic.NODE_PATH, each.name) for each in cluster.node_groups):
-        return cluster
-
-    def read(group: NodeGroup) -> NodeGroup:
-        if not scope.has(Topic.NODE_PATH, group.name):
-            return group
-        subnets = known_or(group.spec.subnet_ids, ())
-        if subnets and cluster.spec.private_endpoint is False:
-            group = replace(group, routes=if_allowed(lambda: _routes(connection, subnets)))
-        return with_launches(connection, group)
-
-    cluster = replace(cluster, node_groups=tuple(map(read, cluster.node_groups)))
-    if cluster.spec.private_endpoint is True:
-        return replace(cluster, endpoint_ingress=if_allowed(lambda: _endpoint_ingress(connection)))
-    return cluster
+    found = (with_launches(connection, x) if scope.has(Topic.NODE_PATH, x.name) else x for x in cluster.node_groups)
+    return replace(cluster, node_groups=tuple(found))
 
 
 def with_launches(connection: Connection, group: NodeGroup) -> NodeGroup:
-    """Adds the group's failed launches, and the age, security groups and role of one of its instances."""
+    """Adds the group's failed launches, and the age and role of one of its instances."""
     status, now = group.status, connection.clock.now()
     if status is None:
         return group
@@ -50,8 +34,7 @@ def with_launches(connection: Connection, group: NodeGroup) -> NodeGroup:
         return replace(group, status=replace(status, launches_unread=instance.reason))
     if instance is None:
         return replace(group, status=status)
-    own = frozenset(each["GroupId"] for each in instance.get("SecurityGroups", ()))
-    status = replace(status, launched_for=now - instance.get("LaunchTime", now), security_groups=own or NOT_READ)
+    status = replace(status, launched_for=now - instance.get("LaunchTime", now))
     role = (
         if_allowed(lambda: _role(connection, instance))
         if isinstance(group.spec.role_arn, Unknown)
@@ -77,31 +60,3 @@ def _role(connection: Connection, instance: Reply) -> Maybe[str]:
         connection.aws.iam.get_instance_profile(InstanceProfileName=name)["InstanceProfile"]["Roles"] if name else []
     )
     return roles[0]["Arn"] if roles else Unknown("the instances show no IAM role")
-
-
-def _endpoint_ingress(connection: Connection) -> Maybe[tuple[IngressRule, ...]]:
-    network = connection.description["resourcesVpcConfig"]
-    ids = [each for each in (network.get("clusterSecurityGroupId"), *network.get("securityGroupIds", ())) if each]
-    if not ids:
-        return Unknown("the cluster's security groups are not known")
-    found = connection.aws.ec2.describe_security_groups(GroupIds=ids)["SecurityGroups"]
-    return tuple(_rule(rule) for group in found for rule in group.get("IpPermissions", ()))
-
-
-def _rule(rule: Reply) -> IngressRule:
-    sources = (("IpRanges", "CidrIp"), ("Ipv6Ranges", "CidrIpv6"), ("PrefixListIds", "PrefixListId"))
-    return IngressRule(
-        protocol=rule["IpProtocol"],
-        ports=range(rule.get("FromPort", 0), rule.get("ToPort", 65535) + 1),
-        address_ranges=tuple(each.get(key, "") for kind, key in sources for each in rule.get(kind, ())),
-        security_groups=frozenset(pair.get("GroupId", "") for pair in rule.get("UserIdGroupPairs", ())),
-    )
-
-
-def _routes(connection: Connection, subnets: tuple[str, ...]) -> Maybe[tuple[Route, ...]]:
-    vpc = connection.description["resourcesVpcConfig"].get("vpcId", "")
-    tables = route_tables(connection.aws, vpc, subnets)
-    if tables.keys() != set(subnets):
-        return Unknown("the subnets' route tables are not visible, as in a shared VPC")
-    routes = (route for table in tables.values() for route in table.get("Routes", ()))
-    return tuple(Route(each.get("GatewayId", ""), blackhole=each.get("State") == "blackhole") for each in routes)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from eksready.model import pools
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
-from eksready.model.changes import ENI_CONFIG, Change, Installer, PlannedAction
+from eksready.model.changes import ENI_CONFIG, CalledRelease, Change, Installer, PlannedAction
 from eksready.model.cluster import Cluster, ClusterSpec, Dialect
 from eksready.model.compute import NOT_READ, FargateProfile, NodeGroup, NodePool
 from eksready.model.expressions import ExpressionGraph
@@ -225,6 +225,7 @@ class _Reader:
             self_managed=tuple(map(releases.installation, sorted(members.releases))),
             requests=tuple(self._requests.of(members)),
             clients=self._clients.get(members.cluster, ()),
+            called_releases=self._called_releases(members),
         )
         if members.cluster:
             model = self._with_settings(model, members.cluster)
@@ -278,7 +279,6 @@ class _Reader:
                 standard_support_only=cluster["upgrade_policy"]["support_type"].raw == "STANDARD",
                 forces_upgrade=cluster["force_update_version"].raw is True,
                 auto_mode=cluster["compute_config"]["enabled"].raw is True,
-                private_endpoint=cluster["vpc_config"]["endpoint_private_access"].flag(),
                 hybrid=bool(cluster["remote_network_config"].raw),
                 ip_family=cluster["kubernetes_network_config"]["ip_family"].text(),
             ),
@@ -319,6 +319,16 @@ class _Reader:
         if self._partial:
             return "part of the configuration has not been planned"
         return "" if cluster.is_new else "the cluster exists, and may have nodes from outside this plan"
+
+    def _called_releases(self, members: Members) -> tuple[CalledRelease, ...]:
+        """A release is in the cluster that its provider leads to, or in the plan's only one."""
+        if len(self._resources.all(CLUSTER)) == 1 and members.cluster and not members.cluster.is_data:
+            return tuple(self._called.values())
+        return tuple(self._called[x] for x in self._clients.get(members.cluster, ()) if x in self._called)
+
+    @cached_property
+    def _called(self) -> dict[str, CalledRelease]:
+        return {each.address: each for each in releases.called(self._resources)}
 
     @cached_property
     def _clients(self) -> dict[Resource | None, tuple[str, ...]]:

@@ -19,13 +19,12 @@ from eksready.model.compute import (
     declared_taints,
     mixed_capacity_type,
 )
-from eksready.model.node_path import LaunchTemplate, Route, UserData
+from eksready.model.node_path import LaunchTemplate, UserData
 from eksready.model.references import ModuleInstance
 from eksready.model.scheduling import EFFECTS, Taint
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.model.values import Values
 from eksready.sources.terraform import user_data
-from eksready.sources.terraform.origins import Origin
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.roles import Roles
 from eksready.sources.terraform.tracing import Tracer
@@ -33,7 +32,6 @@ from eksready.sources.terraform.tracing import Tracer
 _TEMPLATE = "aws_launch_template"
 _INSTANCE_PROFILE = "aws_iam_instance_profile"
 _DEFAULT_TYPES = ("t3.medium",)
-_WAYS_OUT = ("aws_route", "aws_vpc_endpoint", "aws_main_route_table_association")
 
 
 class Compute:
@@ -42,7 +40,6 @@ class Compute:
     def __init__(self, tracer: Tracer, roles: Roles) -> None:
         self._tracer, self._roles, self._resources = tracer, roles, tracer.resources
         self._value = tracer.configuration.value
-        self._in_new_vpc: dict[Origin, bool] = {}
 
     def managed_group(self, resource: Resource, change: Change) -> NodeGroup:
         template = self.template_of(resource)
@@ -72,7 +69,6 @@ class Compute:
                 forces_updates=resource["force_update_version"].raw is True,
             ),
             template=_launch_template(template),
-            routes=self._routes(resource, "subnet_ids"),
             change=change,
             name_known=known_or(name, "") != "",
             roll=_roll(resource, template),
@@ -111,7 +107,6 @@ class Compute:
                 max_size=resource["max_size"].number(1),
             ),
             template=_launch_template(template),
-            routes=self._routes(resource, "vpc_zone_identifier"),
             change=change,
             name_known=bool(name),
             previous_types=_previous_types(resource, template),
@@ -173,22 +168,6 @@ class Compute:
             return NOT_READ if resource["launch_template"].is_set else _DEFAULT_TYPES
         name = template["instance_type"].text()
         return name if isinstance(name, Unknown) else (name,) if name else _DEFAULT_TYPES
-
-    @cached_property
-    def _has_routes(self) -> bool:
-        tables = self._resources.staying("aws_route_table", "aws_default_route_table")
-        routed = any(each["route"].raw or self._tracer.declares(each, "route") is not False for each in tables)
-        return routed or bool(self._resources.staying(*_WAYS_OUT))
-
-    def _routes(self, group: Resource, name: str) -> Maybe[tuple[Route, ...]]:
-        """They are known only in a new VPC for which the plan has no route and no endpoint."""
-        if self._has_routes or not group.is_new:
-            return NOT_READ
-        subnets = self._tracer.origin(group, name, "aws_subnet")
-        if subnets not in self._in_new_vpc:
-            self._in_new_vpc[subnets] = all(each["vpc_id"].is_unknown for each in subnets.resources)
-        # A subnet in a VPC that exists may inherit a main route table that has one.
-        return (Route("local"),) if subnets.resources and self._in_new_vpc[subnets] else NOT_READ
 
 
 def _is_latest(version: Values, template: Resource) -> bool:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from eksready.catalogue import CATALOGUE, charts
 from eksready.catalogue.system_software import recognise
+from eksready.model.changes import CalledRelease
 from eksready.model.installations import DAEMON_SET, DEPLOYMENT, Installation, InstallationSpec
 from eksready.model.unknown import Unknown, known_or
 from eksready.sources.terraform.resources import PlannedResources, Resource
@@ -23,6 +24,15 @@ def installed(resources: PlannedResources) -> dict[Resource, str]:
     found = {each: _of_release(each) for each in resources.staying("helm_release")}
     found |= {each: _of_object(*identity) for each, identity in manifests(resources).items()}
     return {each: name for each, name in found.items() if name}
+
+
+def called(resources: PlannedResources) -> list[CalledRelease]:
+    found = []
+    for each in resources.staying("helm_release"):
+        chart, values = each.identifier("chart"), repr([each[name].unmarked().raw for name in ("values", "set")])
+        if port := charts.default_port(chart, values):
+            found.append(CalledRelease(each.address, charts.name_of(chart), port))
+    return found
 
 
 def manifests(resources: PlannedResources) -> dict[Resource, ObjectIdentity]:

@@ -1,0 +1,122 @@
+"""Reach, asked of an installation's pods: from the control plane, to other nodes, and to AWS."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from eksready.analysis import fargate, groups
+from eksready.analysis.answers import Answer, Barrier, doubted, one_of
+from eksready.analysis.fit import fit
+from eksready.analysis.reach.api import CONTROL_PLANE
+from eksready.analysis.reach.inside import between
+from eksready.analysis.reach.sites import Port, Site, Survey, sites
+from eksready.analysis.workloads import deployments_of
+from eksready.catalogue.system_software import CNIS, Service
+from eksready.model.cluster import Cluster
+from eksready.model.compute import FargateProfile, NodeGroup
+from eksready.model.configuration import lookup
+from eksready.model.installations import Installation, Workload
+from eksready.model.unknown import Unknown, known_or
+
+Place = NodeGroup | FargateProfile
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where some pods run, or can."""
+
+    known: tuple[Place, ...]
+    elsewhere: str = ""
+    """Why they may run on something else."""
+
+
+def title_of(place: Place) -> str:
+    return f"node group {place.name}" if isinstance(place, NodeGroup) else f"Fargate profile {place.name}"
+
+
+def places_of(cluster: Cluster, installation: Installation, workload: Workload) -> Places:
+    """Those that would take its pods. Pods that run somewhere now can be moved to any of them."""
+    profile = fargate.profile_for(cluster, workload.pod)
+    unsure = "its configuration is not known" if isinstance(deployments_of(installation), Unknown) else ""
+    if isinstance(profile, FargateProfile) and not workload.pod.avoids_fargate:
+        return Places((profile,), unsure)
+
+    def takes(group: NodeGroup) -> bool:
+        verdicts = (fit(workload.pod, host, lasting=True) for host in groups.hosts_of(group))
+        return any(all(x.taint and x.taint.is_startup for x in each.obstacles) for each in verdicts)
+
+    every = anywhere(cluster)
+    on_fargate = "" if profile is None else "its pods may run on Fargate"
+    taking = tuple(each for each in every.known if isinstance(each, NodeGroup) and takes(each))
+    return Places(taking, unsure or every.elsewhere or on_fargate)
+
+
+def anywhere(cluster: Cluster) -> Places:
+    """For pods whose tolerations and selectors are not known."""
+    wanted = tuple(x for x in cluster.node_groups if x.spec.max_size != 0 and not (x.status and x.status.deleting))
+    pools = "its pods may run on the nodes of a pool" if cluster.node_pools or cluster.spec.auto_mode else ""
+    return Places(wanted, cluster.unseen_compute or pools)
+
+
+def hosting(cluster: Cluster, names: Sequence[str]) -> Places:
+    """Those of these nodes."""
+    nodes = [each for each in known_or(cluster.seen.nodes, ()) if each.name in names]
+    owners = [next((x for x in cluster.node_groups if groups.owns(x, node)), None) for node in nodes]
+    is_whole = len(nodes) == len(set(names)) and None not in owners
+    found = tuple({each.address: each for each in owners if each}.values())
+    return Places(found, "" if is_whole else "some of its pods run outside every group")
+
+
+def in_each(places: Places, ask: Callable[[Place], Answer]) -> list[Barrier]:
+    """The barriers. They are proofs only if one stands wherever the pods can be."""
+    answers = [ask(each) for each in places.known]
+    barriers = [each for each in answers if isinstance(each, Barrier)]
+    doubt = "its pods may run elsewhere" if len(barriers) < len(answers) else places.elsewhere
+    doubt = doubt or next((each.doubt for each in barriers if each.doubt), "")
+    return [each for each in (doubted(x, doubt) for x in barriers) if isinstance(each, Barrier)]
+
+
+def is_proved(barriers: Iterable[Barrier]) -> bool:
+    return not any(each.doubt for each in barriers)
+
+
+def sites_of(cluster: Cluster, place: Place, *, ipv4: bool = False) -> list[Site]:
+    """Within an IPv6 cluster all traffic is IPv6. What leaves it for an ``ipv4`` address takes the node's."""
+    survey, version = Survey.of(cluster), 6 if cluster.spec.ip_family == "ipv6" and not ipv4 else 4
+    return sites(title_of(place), survey, place.attachment, version) if survey and place.attachment else []
+
+
+def control_plane(cluster: Cluster) -> list[Site]:
+    survey, version = Survey.of(cluster), 6 if cluster.spec.ip_family == "ipv6" else 4
+    return sites(CONTROL_PLANE, survey, cluster.endpoint.attachment, version) if survey and cluster.endpoint else []
+
+
+def across(sources: Sequence[Site], targets: Sequence[Site], port: Port) -> Answer:
+    """Unknown unless it is the same from each of the one side's subnets to each of the other's."""
+    return one_of((between(one, other, port) for one in sources for other in targets), "their subnets differ")
+
+
+def among(cluster: Cluster, port: Port, source: Place, target: Place) -> Answer:
+    """From a pod to another node, or to a pod there."""
+    if source is target and isinstance(source, NodeGroup) and source.spec.max_size == 1:
+        return True
+    return of_pods(cluster, across(sites_of(cluster, source), sites_of(cluster, target), port))
+
+
+def of_pods(cluster: Cluster, answer: Answer) -> Answer:
+    """An answer about a node, for its pods. The VPC CNI gives them its subnet and groups, unless it is told not to."""
+    if not isinstance(answer, Barrier):
+        return answer
+    if any(each.name in CNIS and each.name != Service.CNI for each in cluster.self_managed):
+        return Unknown("another CNI may carry the pods' traffic")
+    cni = cluster.installation(Service.CNI)
+    values = cni.spec.configuration if cni else {}
+    if isinstance(values, Unknown):
+        return doubted(answer, "the CNI's settings are not known, and may give pods other security groups")
+    if _is_on(values, "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"):
+        return Unknown("custom networking gives pods subnets and security groups of their own")
+    return doubted(answer, "pods may have security groups of their own" * _is_on(values, "ENABLE_POD_ENI"))
+
+
+def _is_on(values: Mapping[str, Any], name: str) -> bool:
+    return str(lookup(values, ("env", name)) or "false").lower() not in ("0", "f", "false")

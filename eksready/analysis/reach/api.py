@@ -1,0 +1,65 @@
+"""The path from a node to the cluster's API server, by its private endpoint or its public one."""
+
+from dataclasses import replace
+from functools import lru_cache, partial
+
+from eksready.analysis.answers import Answer, Barrier, any_of, one_of
+from eksready.analysis.reach import names, proxies
+from eksready.analysis.reach.inside import between
+from eksready.analysis.reach.routes import way_out
+from eksready.analysis.reach.sites import HTTPS, Outside, Site, holds, sites
+from eksready.model.fixes import Alternatives
+from eksready.model.topology import ApiEndpoint, NatGateway
+from eksready.model.unknown import Unknown, known_or
+
+CONTROL_PLANE = "the control plane"
+
+
+@lru_cache(maxsize=256)
+def to_api(site: Site, endpoint: ApiEndpoint, dual_stack: bool = False) -> Answer:
+    """The endpoint of an IPv6 cluster has both kinds of address."""
+    ends = (site, replace(site, version=6)) if dual_stack else (site,)
+    return proxies.allowing_for(site, any_of(_by_name(each, endpoint) for each in ends))
+
+
+def _by_name(site: Site, endpoint: ApiEndpoint) -> Answer:
+    """Inside the VPC, its name leads to the private endpoint if there is one, even where that is closed."""
+    if endpoint.is_private is False:
+        return _public(site, endpoint)
+    if endpoint.is_private is True and (endpoint.is_public is False or names.has_private_names(site)):
+        return _private(site, endpoint)
+    return one_of((_private(site, endpoint), _public(site, endpoint)), "which endpoint the nodes use is not known")
+
+
+def _private(site: Site, endpoint: ApiEndpoint) -> Answer:
+    ends = sites(CONTROL_PLANE, site.survey, endpoint.attachment, site.version)
+    return one_of(
+        (between(site, each, HTTPS) for each in ends), "the control plane's subnets differ in what they admit"
+    )
+
+
+def _public(site: Site, endpoint: ApiEndpoint) -> Answer:
+    peer = Outside("the cluster's public endpoint", version=site.version)
+    return way_out(site, peer, partial(_admitted, endpoint, site.version))
+
+
+def _admitted(endpoint: ApiEndpoint, version: int, nat: NatGateway | None) -> Answer:
+    if unknown := [each for each in endpoint.public_ranges if isinstance(each, Unknown)]:
+        return unknown[0]
+    ranges = [each for each in endpoint.public_ranges if not isinstance(each, Unknown) and each.version == version]
+    if any(each.prefixlen == 0 for each in ranges):
+        return True
+    limit = f"the endpoint is public only, and public_access_cidrs ({', '.join(map(str, endpoint.public_ranges))})"
+    private = "turn on the cluster's private endpoint (endpoint_private_access)"
+    if nat is None:
+        cause = f"{limit} is unlikely to hold a new node's own address"
+        return Barrier(cause, private, "that address is known only once the node runs")
+    addresses = known_or(nat.addresses, ())
+    fix = Alternatives((private, f"add {', '.join(map(str, addresses)) or 'its address'} to public_access_cidrs"))
+    if nat.has_new_address:
+        return Barrier(f"{limit} does not name the new address of {nat.name}", fix, "it is known only after apply")
+    if not addresses:
+        return Unknown(f"the address of {nat.name} is not known")
+    if any(holds(wide, each) for wide in ranges for each in addresses):
+        return True
+    return Barrier(f"{limit} does not hold the address of {nat.name}", fix)

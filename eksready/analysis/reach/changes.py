@@ -1,0 +1,198 @@
+"""The smallest change that opens a hop: a command for a part that is known by its ID, and code for one in a plan."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from eksready.analysis.reach.logic import share
+from eksready.analysis.reach.sites import Outside, Peer, Port, Site, Survey, part
+from eksready.model.cluster import Dialect
+from eksready.model.fixes import (
+    AddBlock,
+    Block,
+    Expression,
+    Fix,
+    Instruction,
+    SetArguments,
+    ShellCommand,
+    instruct,
+)
+from eksready.model.topology import Acl, Endpoint, NatGateway, RouteTable, SecurityGroup, Target, Vpc
+from eksready.model.unknown import Unknown, known_or
+
+_ANYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
+_PROTOCOL_NUMBERS = {"tcp": "6", "udp": "17"}
+_IN_CODE_TOO = ", in the code that owns it or with this command"
+
+
+def open_group(survey: Survey, group: SecurityGroup, peer: Peer, port: Port, outbound: bool) -> Fix:
+    peers = peer.attachment.groups.sure if isinstance(peer, Site) else ()
+    other = known_or(part(survey.network.groups, peers[0]), None) if peers else None
+    whom, way = other.name if other else _range_of(peer), "egress" if outbound else "ingress"
+    advice = f"add a rule to {group.name} that allows {port} {'to' if outbound else 'from'} {whom}"
+    if _is_id(group.name) and (other is None or _is_id(other.key)):
+        ranges = "IpRanges=[{CidrIp=%s}]" if peer.version == 4 else "Ipv6Ranges=[{CidrIpv6=%s}]"
+        source = f"UserIdGroupPairs=[{{GroupId={other.key}}}]" if other else ranges % whom
+        rule = f"IpProtocol={port.protocol},FromPort={port.number},ToPort={port.number},{source}"
+        return _run(
+            survey, advice, f"authorize-security-group-{way}", "--group-id", group.key, "--ip-permissions", rule
+        )
+    own, theirs = _id_of(group), _id_of(other) if other else whom
+    if survey.dialect is not Dialect.HCL or own is None or theirs is None:
+        return advice
+    ports: dict[str, Any] = {"from_port": port.number, "to_port": port.number}
+    if group.inline:
+        key = "security_groups" if other else "cidr_blocks" if peer.version == 4 else "ipv6_cidr_blocks"
+        source_block = {"self": True} if other is group else {key: (theirs,)}
+        return instruct(advice, AddBlock(Block(way, {"protocol": port.protocol, **ports, **source_block}), group.name))
+    key = "referenced_security_group_id" if other else f"cidr_ipv{peer.version}"
+    label = _label(group.name, way, port.protocol, str(port.number), other.name if other else "")
+    arguments = {"security_group_id": own, "ip_protocol": port.protocol, **ports, key: theirs}
+    return instruct(advice, AddBlock(Block(f'resource "aws_vpc_security_group_{way}_rule" "{label}"', arguments)))
+
+
+def open_acl(survey: Survey, acl: Acl, peer: Peer, protocol: str, ports: range, outbound: bool) -> Fix:
+    """The new rule goes before every rule that denies."""
+    rules = [each for each in acl.rules if each.outbound is outbound]
+    numbers = {known_or(each.number, 0) for each in rules}
+    first_deny = min((known_or(each.number, 1) for each in rules if each.allows is not True), default=32767)
+    number = next((each for each in range(min(first_deny - 1, 90), 0, -1) if each not in numbers), None)
+    where, span = _range_of(peer), f"{ports[0]} to {ports[-1]}" if ports[1:] else ports[0]
+    advice = f"allow {protocol.upper()} {span} {'to' if outbound else 'from'} {where} in {acl.name}, before any deny"
+    if number is None or not _is_id(acl.name):
+        return advice
+    return _run(
+        survey,
+        advice,
+        *("create-network-acl-entry", "--network-acl-id", acl.key, "--egress" if outbound else "--ingress"),
+        *("--rule-number", str(number), "--rule-action", "allow", "--protocol", _PROTOCOL_NUMBERS[protocol]),
+        *("--port-range", f"From={ports[0]},To={ports[-1]}"),
+        *("--cidr-block" if peer.version == 4 else "--ipv6-cidr-block", where),
+    )
+
+
+def route_out(site: Site, table: RouteTable, replaces: bool) -> Fix:
+    nat = _nat_beside(site)
+    if nat is None:
+        return f"add a NAT gateway in a public subnet, and route 0.0.0.0/0 of {table.name} to it"
+    return _route(site.survey, table, "nat-gateway-id", nat.key, nat.name, replaces)
+
+
+def publish_nat(site: Site, table: RouteTable, nat: NatGateway) -> Fix:
+    """Where the table has no default route, another table may show the VPC's gateway."""
+    tables = known_or(site.network.tables, {}).values() if _is_id(table.name) else ()
+    gateways = {key for x in tables for y in x.routes if y.target is Target.INTERNET_GATEWAY for key in y.via.sure}
+    if len(gateways) != 1 or any(str(each.destination) == _ANYWHERE[4] for each in table.routes):
+        return f"put {nat.name} in a subnet whose default route leads to an internet gateway"
+    (gateway,) = gateways
+    return _route(site.survey, table, "gateway-id", gateway, gateway, replaces=False)
+
+
+def _route(survey: Survey, table: RouteTable, option: str, key: str, name: str, replaces: bool) -> Fix:
+    advice = f"route 0.0.0.0/0 of {table.name} to {name}"
+    if _is_id(table.name) and _is_id(key):
+        route = ("--route-table-id", table.key, "--destination-cidr-block", _ANYWHERE[4], f"--{option}", key)
+        return _run(survey, advice, "replace-route" if replaces else "create-route", *route)
+    # Terraform removes a route that is added beside those that a table declares itself.
+    has_inline = any(not each.owner and each.target is not Target.LOCAL for each in table.routes)
+    if survey.dialect is not Dialect.HCL or replaces or has_inline or not (_in_root(table.name) and _in_root(name)):
+        return advice
+    arguments = {
+        "route_table_id": Expression(f"{table.name}.id"),
+        "destination_cidr_block": _ANYWHERE[4],
+        option.replace("-", "_"): Expression(f"{name}.id"),
+    }
+    return instruct(advice, AddBlock(Block(f'resource "aws_route" "{_label(table.name, "default")}"', arguments)))
+
+
+def _nat_beside(site: Site) -> NatGateway | None:
+    """One that no route uses comes first: where each zone has its own, that is the one whose route has gone."""
+    used = {key for table in known_or(site.network.tables, {}).values() for x in table.routes for key in x.via.keys}
+    for nat in sorted(known_or(site.network.nat_gateways, {}).values(), key=lambda each: each.key in used):
+        subnets = (part(site.network.subnets, key) for key in nat.subnet.keys)
+        is_beside = any(not isinstance(x, Unknown) and share(x.vpc, site.subnet.vpc) is True for x in subnets)
+        if is_beside and nat.state == "available" and nat.is_public is True:
+            return nat
+    return None
+
+
+def give_public_address(site: Site) -> Fix:
+    otherwise = "use subnets that route through a NAT gateway"
+    if site.attachment.public_address is not None:
+        return otherwise
+    advice = f"{otherwise}, or have {site.subnet.name} give public addresses"
+    if _is_id(site.subnet.name):
+        subnet = ("--subnet-id", site.subnet.key)
+        return _run(site.survey, advice, "modify-subnet-attribute", *subnet, "--map-public-ip-on-launch")
+    return _set(site.survey, advice, site.subnet.name, map_public_ip_on_launch=True)
+
+
+def turn_on(survey: Survey, vpc: Vpc, attribute: str) -> Fix:
+    advice = f"turn on {attribute} for {vpc.name}"
+    if _is_id(vpc.name):
+        option = f"--{attribute.replace('_', '-')}"
+        return _run(survey, advice, "modify-vpc-attribute", "--vpc-id", vpc.key, option, '{"Value":true}')
+    return _set(survey, advice, vpc.name, **{attribute: True})
+
+
+def use_endpoint(site: Site, endpoint: Endpoint) -> Fix:
+    modify = ("modify-vpc-endpoint", "--vpc-endpoint-id", endpoint.key)
+    if endpoint.state.lower() != "available":
+        return f"create {endpoint.name} again"
+    if endpoint.is_gateway is not True:
+        advice = f"turn on private DNS for {endpoint.name}"
+        if _is_id(endpoint.name):
+            return _run(site.survey, advice, *modify, "--private-dns-enabled")
+        return _set(site.survey, advice, endpoint.name, private_dns_enabled=True)
+    keys = site.subnet.table.keys
+    names = (each.name for key in keys if not isinstance(each := part(site.network.tables, key), Unknown))
+    advice = f"add {', '.join(names)} to the route tables of {endpoint.name}"
+    return _run(site.survey, advice, *modify, "--add-route-table-ids", *keys) if _is_id(endpoint.name) else advice
+
+
+def add_endpoints(services: Sequence[str]) -> str:
+    interfaces = ", ".join(each for each in services if each != "s3")
+    kinds = [f"interface endpoints for {interfaces}, with private DNS and port 443 open to the nodes"] * bool(
+        interfaces
+    )
+    return f"add {', and '.join(kinds + ['a gateway endpoint for s3'] * ('s3' in services))}"
+
+
+def in_words(fix: Instruction) -> str:
+    return "".join(each for each in fix.advice if isinstance(each, str)).replace(_IN_CODE_TOO, "")
+
+
+def _run(survey: Survey, advice: str, *arguments: str) -> Instruction:
+    region = ("--region", survey.region) if survey.region else ()
+    return instruct(advice + _IN_CODE_TOO, ShellCommand(("aws", "ec2", *arguments, *region)))
+
+
+def _set(survey: Survey, advice: str, address: str, **arguments: Any) -> Fix:
+    return instruct(advice, SetArguments(address, arguments)) if survey.dialect is Dialect.HCL else advice
+
+
+def _range_of(peer: Peer) -> str:
+    anywhere = _ANYWHERE[peer.version]
+    if isinstance(peer, Outside):
+        return anywhere
+    return f"the range of {peer.subnet.name}" if isinstance(peer.range, Unknown) else str(peer.range)
+
+
+def _is_id(name: str) -> bool:
+    return name.replace("-", "", 1).isalnum()
+
+
+def _in_root(address: str) -> bool:
+    return address.startswith("aws_") and " " not in address
+
+
+def _id_of(group: SecurityGroup) -> Expression | str | None:
+    """As the root module names it. None if it cannot."""
+    if _is_id(group.name):
+        return group.name
+    written = group.reference or f"{group.name}.id"
+    return Expression(written) if _in_root(written) else None
+
+
+def _label(*names: str) -> str:
+    words = (each.partition(".")[2] or each for each in names if each)
+    return "_".join("".join(x if x.isascii() and x.isalnum() else "_" for x in each).strip("_") for each in words)

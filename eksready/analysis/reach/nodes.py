@@ -1,0 +1,41 @@
+"""All that a new node in one subnet has to reach before it is Ready: DNS, the API server, EC2 and images."""
+
+from dataclasses import replace
+
+from eksready.analysis.answers import Answer, Barrier
+from eksready.analysis.reach import names
+from eksready.analysis.reach.api import to_api
+from eksready.analysis.reach.services import to_services
+from eksready.analysis.reach.sites import Site
+from eksready.model.cluster import Cluster
+from eksready.model.installations import Identity, Installation
+from eksready.model.unknown import Unknown
+
+_IMAGES = ("ecr.api", "ecr.dkr", "s3")
+"""ECR keeps the layers in S3."""
+_CREDENTIALS = {Identity.IRSA: "sts", Identity.POD_IDENTITY: "eks-auth"}
+
+
+def of_node(cluster: Cluster, site: Site) -> tuple[Answer, ...]:
+    """What is not a yes."""
+    endpoint = cluster.endpoint
+    api = to_api(site, endpoint, cluster.spec.ip_family == "ipv6") if endpoint else Unknown("the cluster is elsewhere")
+    is_public_only = endpoint is not None and endpoint.is_private is False
+    if isinstance(api, Barrier) and is_public_only and "public only" not in api.cause:
+        api = replace(api, cause=f"the endpoint is public only, and {api.cause}")
+    # Without EKS's own add-ons, every image may come from another registry.
+    pulls = cluster.addons or cluster.spec.bootstraps_addons is not False
+    later = sorted({service for each in cluster.addons for service in credentials_of(each)})
+    rest = [f"one for {' and one for '.join(later)}"] * bool(later) + ["the private endpoint"] * is_public_only
+    services = to_services(site, ("ec2", *(_IMAGES if pulls else ())), " and ".join(rest))
+    return tuple(each for each in (names.resolves(site), api, *services) if each is not True)
+
+
+def of_fargate(site: Site) -> tuple[Answer, ...]:
+    return to_services(site, _IMAGES)
+
+
+def credentials_of(installation: Installation) -> tuple[str, ...]:
+    """The service that gives its pods their credentials, if they have a role of their own."""
+    identity = installation.spec.identity
+    return (_CREDENTIALS[identity],) if isinstance(identity, Identity) and identity in _CREDENTIALS else ()

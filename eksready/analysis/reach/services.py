@@ -1,0 +1,146 @@
+"""The path to an AWS service: through a VPC endpoint where its name or route leads to one, and else out of the VPC."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+
+from eksready.analysis.answers import Answer, Barrier, any_of, doubted, one_of
+from eksready.analysis.reach import changes, names, proxies, routes
+from eksready.analysis.reach.inside import between
+from eksready.analysis.reach.logic import equals, every, share
+from eksready.analysis.reach.sites import HTTPS, Outside, Site, doubt_about, sites
+from eksready.model.fixes import Alternatives, Fix, together
+from eksready.model.topology import Attachment, Endpoint, Named, Network, Sight
+from eksready.model.unknown import Maybe, Unknown
+
+_ANY_VPC = ""
+
+
+@lru_cache(maxsize=256)
+def to_services(site: Site, services: tuple[str, ...], rest: str = "", *, is_extra: bool = False) -> tuple[Answer, ...]:
+    """What is not a yes. The services that fail for want of one way out share a barrier.
+
+    ``rest`` is what else a network with no way out would need. With ``is_extra``, other services are reached.
+    """
+    found: list[Answer] = []
+    lacking: list[tuple[str, Barrier]] = []
+    unused: dict[str, Endpoint] = {}
+    for service in services:
+        ways, idle = _endpoints_for(site, service)
+        answers = [_through(site, each, service) for each, _ in ways]
+        if not any(is_used is True for _, is_used in ways):
+            answers.append(_without_endpoint(site, service))
+        answer = any_of(answers) if len(answers) == len(ways) else one_of(answers, f"the way to {service} is not known")
+        if isinstance(answer, Barrier) and not ways:
+            lacking.append((service, answer))
+            unused.update((service, each) for each in idle)
+        else:
+            found.append(answer)
+    if lacking:
+        found.append(_with_endpoints_named(site, lacking, unused, rest, is_extra or len(lacking) < len(services)))
+    return tuple(proxies.allowing_for(site, each) for each in found if each is not True)
+
+
+def _endpoints_for(site: Site, service: str) -> tuple[list[tuple[Endpoint, Maybe[bool]]], list[Endpoint]]:
+    """Those that the site's traffic takes or may take, and those of its VPC that it passes by."""
+    by_vpc, vpc = _by_vpc(site.network), site.subnet.vpc
+    ways: list[tuple[Endpoint, Maybe[bool]]] = []
+    idle = []
+    for each in {x.key: x for key in (*vpc.keys, _ANY_VPC) for x in by_vpc.get(key, ())}.values():
+        if equals(each.service, service) is False:
+            continue
+        is_used = every((equals(each.service, service), _is_in(each.vpc, vpc), _is_taken(site, each)))
+        if is_used is False:
+            idle.append(each)
+        else:
+            ways.append((each, is_used))
+    return ways, idle
+
+
+@lru_cache(maxsize=4)
+def _by_vpc(network: Network) -> Mapping[str, list[Endpoint]]:
+    found = defaultdict(list)
+    for each in () if isinstance(network.endpoints, Unknown) else network.endpoints.values():
+        for key in (_ANY_VPC,) if each.vpc.unseen else each.vpc.keys:
+            found[key].append(each)
+    return found
+
+
+def _is_in(one: Named, other: Named) -> Maybe[bool]:
+    """An argument that takes one part and can name only one, names that one."""
+    is_same = len(one.keys) == 1 and one.keys == other.keys and not one.unseen and not other.unseen
+    return is_same or share(one, other)
+
+
+def _is_taken(site: Site, endpoint: Endpoint) -> Maybe[bool]:
+    if endpoint.state.lower() != "available":
+        return endpoint.state.lower().startswith("pending") and Unknown(f"{endpoint.name} is not ready yet")
+    if isinstance(endpoint.is_gateway, Unknown):
+        return endpoint.is_gateway
+    if endpoint.sight is Sight.PART:
+        return Unknown(f"{endpoint.name} is not fully described")
+    if endpoint.is_gateway:
+        return share(endpoint.tables, site.subnet.table)
+    if endpoint.private_dns is True and not names.has_private_names(site):
+        return Unknown(f"the service's name may not lead to {endpoint.name}")
+    return endpoint.private_dns
+
+
+def _through(site: Site, endpoint: Endpoint, service: str) -> Answer:
+    if isinstance(endpoint.is_gateway, Unknown):
+        return endpoint.is_gateway
+    if endpoint.is_gateway:
+        return routes.leaving(site, Outside(service, service))
+    doubt = doubt_about(endpoint.sight, endpoint.name)
+    if endpoint.sight is Sight.PART:
+        return Unknown(doubt)
+    if endpoint.subnets == Named():
+        return Barrier(
+            f"the {service} endpoint {endpoint.name} is in no subnet", "give it a subnet in each zone", doubt
+        )
+    ends = sites(f"the {service} endpoint {endpoint.name}", site.survey, Attachment(endpoint.subnets, endpoint.groups))
+    return doubted(any_of(between(site, each, HTTPS) for each in ends), doubt)
+
+
+def _without_endpoint(site: Site, service: str) -> Answer:
+    """It is a barrier only if no endpoint can have been missed."""
+    answer, vpc = routes.way_out(site, Outside("AWS's public addresses", service)), site.vpc
+    if not isinstance(answer, Barrier):
+        return answer
+    if isinstance(site.network.endpoints, Unknown):
+        return site.network.endpoints
+    if isinstance(vpc, Unknown):
+        return vpc
+    if vpc.sight is Sight.PART:
+        return Unknown(f"the endpoints of {vpc.name} are not described here")
+    if resolver := names.own_resolver(vpc):
+        return Unknown(resolver)
+    if site.subnet.ipv6 is not None and routes.way_out(replace(site, version=6), Outside(service, service, 6)) is True:
+        answer = doubted(answer, "IPv6 has a way out, which serves a client that is set to use dual-stack names")
+    return doubted(answer, doubt_about(vpc.sight, vpc.name))
+
+
+def _with_endpoints_named(
+    site: Site, lacking: list[tuple[str, Barrier]], unused: Mapping[str, Endpoint], rest: str, is_private: bool
+) -> Barrier:
+    """``is_private`` says that other services are reached, so that the network is meant to have no way out."""
+    barrier = min((each for _, each in lacking), key=lambda each: bool(each.doubt))
+    missing = [service for service, _ in lacking if service not in unused]
+    clauses = [f"the VPC has no endpoint for {', '.join(missing)}"] if missing else []
+    clauses += [f"the {service} endpoint {each.name} {_why_unused(each)}" for service, each in unused.items()]
+    fixes: list[Fix] = [changes.use_endpoint(site, each) for each in unused.values()]
+    fixes += [changes.add_endpoints(missing)] if missing else []
+    by_endpoints = together(fixes)
+    in_words = changes.in_words(by_endpoints) + (f", with {rest}" if rest else "")
+    fix = by_endpoints if is_private else Alternatives((barrier.fix, in_words))
+    # One that exists may be the target of a hosted zone, which is not read.
+    has_zone = not missing and all(x.is_gateway is False and x.key.startswith("vpce-") for x in unused.values())
+    doubt = barrier.doubt or "a private hosted zone may lead to it" * has_zone
+    return Barrier(f"{barrier.cause}, and {' and '.join(clauses)}", fix, doubt, barrier.path)
+
+
+def _why_unused(endpoint: Endpoint) -> str:
+    if endpoint.state.lower() != "available":
+        return f"is {endpoint.state}"
+    return "is not in that subnet's route table" if endpoint.is_gateway is True else "has private DNS turned off"

@@ -1,0 +1,85 @@
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from eksready.analysis import installations, pod_paths
+from eksready.analysis.answers import Answer, Barrier, all_of, one_of
+from eksready.analysis.pod_paths import Place
+from eksready.analysis.reach import nodes
+from eksready.analysis.reach.services import to_services
+from eksready.analysis.workloads import likely_deployments
+from eksready.catalogue import traits_of
+from eksready.model.changes import creates
+from eksready.model.cluster import Cluster
+from eksready.model.compute import FargateProfile
+from eksready.model.findings import Finding, Severity
+from eksready.model.installations import Installation
+from eksready.model.unknown import Unknown
+from eksready.rules import barriers
+from eksready.rules.rule import Concern, Result, Rule
+
+NAME = "aws-unreachable"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    if cluster.network is None:
+        return
+    for profile in cluster.fargate_profiles:
+        yield from _images(cluster, profile)
+    for addon in installations.with_known_pods(cluster):
+        if wanted := (*nodes.credentials_of(addon), *traits_of(addon).calls):
+            yield from _calls(cluster, addon, wanted)
+
+
+def _images(cluster: Cluster, profile: FargateProfile) -> Iterator[Finding]:
+    answers = (all_of(nodes.of_fargate(each)) for each in pod_paths.sites_of(cluster, profile, ipv4=True))
+    if isinstance(answer := one_of(answers, "its subnets differ"), Barrier):
+        sure = not answer.doubt and creates(profile.change)
+        message = (
+            f"The pods of Fargate profile {profile.name} {'cannot' if sure else 'may not be able to'} pull images."
+        )
+        yield barriers.finding(NAME, Severity.ERROR if sure else Severity.WARNING, profile.address, message, [answer])
+
+
+def _calls(cluster: Cluster, addon: Installation, wanted: tuple[str, ...]) -> Iterator[Finding]:
+    deployments, traits = likely_deployments(addon), traits_of(addon)
+    places = pod_paths.places_of(cluster, addon, deployments[0]) if deployments else pod_paths.anywhere(cluster)
+    found = pod_paths.in_each(places, partial(_ask, cluster, addon, wanted))
+    if not found:
+        return
+    sure = pod_paths.is_proved(found) and traits.useless_without_identity and not _is_well(addon)
+    message = (
+        f"{addon.name} {'cannot' if pod_paths.is_proved(found) else 'may not'} reach the AWS services that it calls."
+    )
+    finding = barriers.finding(NAME, Severity.ERROR if sure else Severity.WARNING, addon.address, message, found)
+    # Nodes are not Ready without the CNI.
+    yield replace(finding, affects=frozenset({cluster.address})) if traits.before_compute else finding
+
+
+def _ask(cluster: Cluster, addon: Installation, wanted: tuple[str, ...], place: Place) -> Answer:
+    """Where a node cannot even pull images, that is the finding."""
+    ends = pod_paths.sites_of(cluster, place, ipv4=True)
+    if any(isinstance(answer, Barrier) for each in ends for answer in nodes.of_fargate(each)):
+        return Unknown("its nodes cannot pull images")
+    answer = one_of((all_of(to_services(each, wanted, is_extra=True)) for each in ends), "its subnets differ")
+    return answer if traits_of(addon).before_compute else pod_paths.of_pods(cluster, answer)
+
+
+def _is_well(addon: Installation) -> bool:
+    """Pods keep their credentials for an hour, and may have a proxy that is not seen."""
+    workloads = addon.status.workloads if addon.status and addon.applied else ()
+    if isinstance(workloads, Unknown):
+        return addon.status is not None and addon.status.phase == "ACTIVE"
+    return bool(workloads) and all(each.healthy for each in workloads)
+
+
+RULE = Rule(
+    NAME,
+    "An add-on's pods have no way to an AWS service that they need, or Fargate has none to the images.",
+    "In a network with no way out, each service needs a VPC endpoint: sts for IRSA, eks-auth for Pod Identity, and the "
+    "one that the add-on calls. It is an error if that is proved for the CNI or the EBS driver, which do nothing "
+    "without AWS, and their pods are not seen to be well. It is one for a new Fargate profile too.",
+    check,
+    caused_by=("nodes-cannot-join",),
+    concern=Concern.NODE_JOIN,
+)

@@ -1,0 +1,137 @@
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from eksready.analysis import installations, pod_paths
+from eksready.analysis.answers import Answer, Barrier
+from eksready.analysis.pod_paths import Place, Places
+from eksready.analysis.reach.sites import Port
+from eksready.analysis.workloads import likely_deployments
+from eksready.catalogue import traits_of
+from eksready.model.cluster import Cluster
+from eksready.model.configuration import lookup
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.installations import Installation
+from eksready.model.unknown import Unknown, known_or
+from eksready.model.webhooks import Listener
+from eksready.rules import barriers
+from eksready.rules.rule import Concern, Result, Rule
+
+NAME = "port-closed"
+
+_KUBELET = Port(10250)
+_METRICS = "metrics-server"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    if cluster.network is None:
+        return
+    listeners = () if cluster.seen.listeners is None else cluster.seen.listeners
+    if isinstance(listeners, Unknown):
+        yield NotChecked(NAME, cluster.address, listeners.reason)
+    served = {(each.service, each.port): each for each in sorted(known_or(listeners, ()), key=_weight)}
+    owners = {key: _owner(cluster, each) for key, each in served.items()}
+    for key, each in served.items():
+        yield from _running(cluster, each, owners[key])
+    for addon in installations.with_known_pods(cluster):
+        if not (addon.applied and addon.address in {x.address for x in owners.values() if x}):
+            yield from _catalogued(cluster, addon)
+    yield from _releases(cluster)
+    yield from _kubelets(cluster)
+    yield from _scraping(cluster)
+
+
+def _weight(listener: Listener) -> tuple[bool, ...]:
+    return listener.is_required, bool(listener.complaint), listener.is_answering
+
+
+def _closed(cluster: Cluster, places: Places, port: int) -> list[Barrier]:
+    def ask(place: Place) -> Answer:
+        answer = pod_paths.across(pod_paths.control_plane(cluster), pod_paths.sites_of(cluster, place), Port(port))
+        return pod_paths.of_pods(cluster, answer)
+
+    return pod_paths.in_each(places, ask)
+
+
+def _finding(subject: str, whose: str, port: int, found: Sequence[Barrier], sure: bool, *seen: str) -> Finding:
+    message = f"The control plane {'cannot' if pod_paths.is_proved(found) else 'may not'} reach {whose} on port {port}."
+    return barriers.finding(NAME, Severity.ERROR if sure else Severity.WARNING, subject, message, found, seen)
+
+
+def _owner(cluster: Cluster, listener: Listener) -> Installation | None:
+    """The installation with a Deployment that its pods are named after."""
+    namespace = listener.service.partition("/")[0]
+    for each in cluster.installations:
+        workloads = known_or(each.status.workloads, ()) if each.status else ()
+        if any(
+            x.pod.namespace == namespace and pod.startswith(f"{x.name}-") for x in workloads for pod in listener.pods
+        ):
+            return each
+    return None
+
+
+def _running(cluster: Cluster, listener: Listener, owner: Installation | None) -> Iterator[Finding]:
+    """An API that answers outranks a barrier, unless a plan is about to put that there."""
+    if listener.is_answering and cluster.change is None:
+        return
+    if found := _closed(cluster, pod_paths.hosting(cluster, listener.nodes), listener.port):
+        sure = bool(listener.complaint) or (listener.is_required and pod_paths.is_proved(found))
+        seen = (f"{listener.caller} sends it to Service {listener.service}", *filter(None, [listener.complaint]))
+        subject, whose = (owner.address, owner.name) if owner else (f"Service {listener.service}", listener.service)
+        yield _finding(subject, whose, listener.port, found, sure, *seen)
+
+
+def _catalogued(cluster: Cluster, addon: Installation) -> Iterator[Finding]:
+    traits = traits_of(addon)
+    if not any(each.ports for each in traits.workloads):
+        return
+    values = addon.spec.configuration
+    for workload in likely_deployments(addon):
+        own, places = traits.workload(workload.name), pod_paths.places_of(cluster, addon, workload)
+        for port in own.ports or () if own else ():
+            chosen = lookup(known_or(values, {}), (*own.prefix, port.key)) if own and port.key else None
+            number = chosen if isinstance(chosen, int) else port.number
+            if isinstance(chosen, int | None) and (found := _closed(cluster, places, number)):
+                serves = "its webhooks" if port.serves == "webhook" else "its API"
+                seen = f"{workload} serves {serves} there"
+                yield _finding(addon.address, addon.name, number, found, pod_paths.is_proved(found), seen)
+
+
+def _releases(cluster: Cluster) -> Iterator[Finding]:
+    """Where a chart's pods go is not known, so the port has to be closed on every group."""
+    places = Places(pod_paths.anywhere(cluster).known, "that is the chart's default port, and the chart is not read")
+    for release in () if cluster.fargate_profiles else cluster.called_releases:
+        if (found := _closed(cluster, places, release.port)) and len(found) == len(places.known):
+            yield _finding(release.address, release.chart, release.port, found, False)
+
+
+def _kubelets(cluster: Cluster) -> Iterator[Finding]:
+    for group in pod_paths.anywhere(cluster).known:
+        answer = pod_paths.across(pod_paths.control_plane(cluster), pod_paths.sites_of(cluster, group), _KUBELET)
+        if isinstance(answer, Barrier):
+            seen = "kubectl logs, exec and port-forward need it"
+            yield _finding(group.address, f"the kubelets of group {group.name}", _KUBELET.number, [answer], False, seen)
+
+
+def _scraping(cluster: Cluster) -> Iterator[Finding]:
+    addon = installations.named(cluster, _METRICS)
+    if addon is None:
+        return
+    for workload in likely_deployments(addon):
+        places = pod_paths.places_of(cluster, addon, workload)
+        asking = (partial(pod_paths.among, cluster, _KUBELET, target=x) for x in pod_paths.anywhere(cluster).known)
+        if found := [each for ask in asking for each in pod_paths.in_each(places, ask)]:
+            message = f"{addon.name} may lack the metrics of nodes whose kubelets it cannot reach on port 10250."
+            yield barriers.finding(NAME, Severity.WARNING, addon.address, message, found)
+
+
+RULE = Rule(
+    NAME,
+    "A security group or a network ACL closes a port that the control plane or metrics-server calls.",
+    "The control plane calls the pods behind webhooks and aggregated APIs, and the kubelets on port 10250, as "
+    "metrics-server does. Any security group in a launch template takes the place of the cluster's, which lets all of "
+    "this pass. It is an error if a webhook or an API is proved to be cut off wherever its pods can run. A closed "
+    "kubelet port is a warning, since nodes join without it.",
+    check,
+    caused_by=("nodes-cannot-join",),
+    concern=Concern.POD_CREATION,
+)
