@@ -471,7 +471,6 @@ class Cluster(ClusterBase):
                 super()._model().spec,
                 standard_support_only=lifecycle.has_standard_support_only(self.resource),
                 ip_family="ipv6" if self._site.ipv6 else "ipv4",
-                private_endpoint=self._settings.endpoint is not Endpoint.PUBLIC,
                 auto_mode=self._auto_mode,
                 bootstraps_addons=False,
                 role=self._role,

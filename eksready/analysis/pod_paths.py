@@ -1,7 +1,9 @@
 """Reach, asked of an installation's pods: from the control plane, to other nodes, and to AWS."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from eksready.analysis import fargate, groups
@@ -16,6 +18,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, NodeGroup
 from eksready.model.configuration import lookup
 from eksready.model.installations import Installation, Workload
+from eksready.model.topology import Attachment
 from eksready.model.unknown import Unknown, known_or
 
 Place = NodeGroup | FargateProfile
@@ -28,6 +31,25 @@ class Places:
     known: tuple[Place, ...]
     elsewhere: str = ""
     """Why they may run on something else."""
+
+    @cached_property
+    def alike(self) -> list[list[Place]]:
+        """Those that have the same subnets and security groups, and so the same answers."""
+        found = defaultdict(list)
+        for each in self.known:
+            found[each.attachment and _without_reasons(each.attachment), _is_alone(each)].append(each)
+        return list(found.values())
+
+
+def _without_reasons(attachment: Attachment) -> tuple[object, ...]:
+    """Why something is not known is worded for each group."""
+    named = ((each.sure, each.maybe, bool(each.unseen)) for each in (attachment.subnets, attachment.groups))
+    settings = (attachment.public_address, attachment.uses_proxy, attachment.own_image)
+    return (*named, *(known_or(each, "unknown") for each in settings))
+
+
+def _is_alone(place: Place) -> bool:
+    return isinstance(place, NodeGroup) and place.spec.max_size == 1
 
 
 def title_of(place: Place) -> str:
@@ -69,7 +91,7 @@ def hosting(cluster: Cluster, names: Sequence[str]) -> Places:
 
 def in_each(places: Places, ask: Callable[[Place], Answer]) -> list[Barrier]:
     """The barriers. They are proofs only if one stands wherever the pods can be."""
-    answers = [ask(each) for each in places.known]
+    answers = [ask(first) for first, *_ in places.alike]
     barriers = [each for each in answers if isinstance(each, Barrier)]
     doubt = "its pods may run elsewhere" if len(barriers) < len(answers) else places.elsewhere
     doubt = doubt or next((each.doubt for each in barriers if each.doubt), "")
@@ -98,7 +120,7 @@ def across(sources: Sequence[Site], targets: Sequence[Site], port: Port) -> Answ
 
 def among(cluster: Cluster, port: Port, source: Place, target: Place) -> Answer:
     """From a pod to another node, or to a pod there."""
-    if source is target and isinstance(source, NodeGroup) and source.spec.max_size == 1:
+    if source is target and _is_alone(source):
         return True
     return of_pods(cluster, across(sites_of(cluster, source), sites_of(cluster, target), port))
 

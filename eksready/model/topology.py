@@ -4,13 +4,15 @@ A part's ``key`` is its ID in AWS, or its Terraform address while it has none. I
 by: the address in a plan, and the ID in a live cluster.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from ipaddress import IPv4Network, IPv6Network
 from typing import TypeAlias
 
-from eksready.model.unknown import Maybe
+from eksready.model.unknown import Maybe, known_or
 
 Range: TypeAlias = IPv4Network | IPv6Network
 
@@ -229,6 +231,16 @@ class Network:
     endpoints: Maybe[Mapping[str, Endpoint]] = field(default_factory=dict)
     groups: Maybe[Mapping[str, SecurityGroup]] = field(default_factory=dict)
     acls: Maybe[Mapping[str, Acl]] = field(default_factory=dict)
+
+    @cached_property
+    def endpoints_by_vpc(self) -> Mapping[str, list[Endpoint]]:
+        """Those that may be in any VPC are under the empty key."""
+        found = defaultdict(list)
+        for each in known_or(self.endpoints, {}).values():
+            for key in ("",) if each.vpc.unseen else each.vpc.keys:
+                found[key].append(each)
+        return found
+
     removed: frozenset[str] = frozenset()
     """The IDs of the parts that the plan deletes or replaces."""
 

@@ -23,7 +23,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 @covers(block="commands.md: not_checked")
 def test_the_json_report_is_real(block):
-    hasty = plan(cluster(), group(), addon(timeouts={"create": "5m"}))
+    hasty = plan(cluster(), group(subnet_ids=["subnet-1"]), addon(timeouts={"create": "5m"}))
     assert json.loads(run("check", "-", "--format", "json", stdin=json.dumps(hasty)).stdout) == json.loads(block.text)
 
 

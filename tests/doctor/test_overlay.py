@@ -19,7 +19,18 @@ from eksready.sources.terraform.clusters import Plan, PlannedCluster
 from tests.support.models import changed, live, node
 
 PLAN = Cluster("main", "aws_eks_cluster.main", Dialect.HCL)
-ONLY_IN_A_PLAN = {"requests", "clients", "name", "address", "dialect", "change", "transition", "installers", "calendar"}
+ONLY_IN_A_PLAN = {
+    "requests",
+    "clients",
+    "name",
+    "address",
+    "dialect",
+    "change",
+    "transition",
+    "installers",
+    "called_releases",
+    "calendar",
+}
 STUCK = live(node(Taint(UNINITIALIZED, "true")), start_ups=StartUps(), role=Role("control", exhaustive=True))
 
 

@@ -1,13 +1,13 @@
 """The path from a node to the cluster's API server, by its private endpoint or its public one."""
 
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
 from eksready.analysis.answers import Answer, Barrier, any_of, one_of
 from eksready.analysis.reach import names, proxies
 from eksready.analysis.reach.inside import between
 from eksready.analysis.reach.routes import way_out
-from eksready.analysis.reach.sites import HTTPS, Outside, Site, holds, sites
+from eksready.analysis.reach.sites import HTTPS, Outside, Site, holds, remembered, sites
 from eksready.model.fixes import Alternatives
 from eksready.model.topology import ApiEndpoint, NatGateway
 from eksready.model.unknown import Unknown, known_or
@@ -15,7 +15,7 @@ from eksready.model.unknown import Unknown, known_or
 CONTROL_PLANE = "the control plane"
 
 
-@lru_cache(maxsize=256)
+@remembered
 def to_api(site: Site, endpoint: ApiEndpoint, dual_stack: bool = False) -> Answer:
     """The endpoint of an IPv6 cluster has both kinds of address."""
     ends = (site, replace(site, version=6)) if dual_stack else (site,)

@@ -1,23 +1,19 @@
 """The path to an AWS service: through a VPC endpoint where its name or route leads to one, and else out of the VPC."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 
 from eksready.analysis.answers import Answer, Barrier, any_of, doubted, one_of
 from eksready.analysis.reach import changes, names, proxies, routes
 from eksready.analysis.reach.inside import between
 from eksready.analysis.reach.logic import equals, every, share
-from eksready.analysis.reach.sites import HTTPS, Outside, Site, doubt_about, sites
+from eksready.analysis.reach.sites import HTTPS, Outside, Site, doubt_about, remembered, sites
 from eksready.model.fixes import Alternatives, Fix, together
-from eksready.model.topology import Attachment, Endpoint, Named, Network, Sight
+from eksready.model.topology import Attachment, Endpoint, Named, Sight
 from eksready.model.unknown import Maybe, Unknown
 
-_ANY_VPC = ""
 
-
-@lru_cache(maxsize=256)
+@remembered
 def to_services(site: Site, services: tuple[str, ...], rest: str = "", *, is_extra: bool = False) -> tuple[Answer, ...]:
     """What is not a yes. The services that fail for want of one way out share a barrier.
 
@@ -44,10 +40,10 @@ def to_services(site: Site, services: tuple[str, ...], rest: str = "", *, is_ext
 
 def _endpoints_for(site: Site, service: str) -> tuple[list[tuple[Endpoint, Maybe[bool]]], list[Endpoint]]:
     """Those that the site's traffic takes or may take, and those of its VPC that it passes by."""
-    by_vpc, vpc = _by_vpc(site.network), site.subnet.vpc
+    by_vpc, vpc = site.network.endpoints_by_vpc, site.subnet.vpc
     ways: list[tuple[Endpoint, Maybe[bool]]] = []
     idle = []
-    for each in {x.key: x for key in (*vpc.keys, _ANY_VPC) for x in by_vpc.get(key, ())}.values():
+    for each in {x.key: x for key in (*vpc.keys, "") for x in by_vpc.get(key, ())}.values():
         if equals(each.service, service) is False:
             continue
         is_used = every((equals(each.service, service), _is_in(each.vpc, vpc), _is_taken(site, each)))
@@ -56,15 +52,6 @@ def _endpoints_for(site: Site, service: str) -> tuple[list[tuple[Endpoint, Maybe
         else:
             ways.append((each, is_used))
     return ways, idle
-
-
-@lru_cache(maxsize=4)
-def _by_vpc(network: Network) -> Mapping[str, list[Endpoint]]:
-    found = defaultdict(list)
-    for each in () if isinstance(network.endpoints, Unknown) else network.endpoints.values():
-        for key in (_ANY_VPC,) if each.vpc.unseen else each.vpc.keys:
-            found[key].append(each)
-    return found
 
 
 def _is_in(one: Named, other: Named) -> Maybe[bool]:

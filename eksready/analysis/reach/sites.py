@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import wraps
 from ipaddress import ip_network
-from typing import NamedTuple, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 from eksready.analysis.answers import Answer, one_of
 from eksready.model.cluster import Cluster, Dialect
@@ -11,6 +13,7 @@ from eksready.model.topology import Attachment, Named, Network, Range, Sight, Su
 from eksready.model.unknown import Maybe, Unknown
 
 Part = TypeVar("Part")
+P = ParamSpec("P")
 
 # No AWS service has an address in these: the private, shared, link-local and documentation ranges.
 _NOT_PUBLIC = tuple(
@@ -86,6 +89,23 @@ class Outside:
 
 
 Peer = Site | Outside
+
+
+_ANSWERS: WeakKeyDictionary[Network, dict[object, Any]] = WeakKeyDictionary()
+
+
+def remembered(ask: Callable[Concatenate[Site, P], Part]) -> Callable[Concatenate[Site, P], Part]:
+    """Groups share subnets, and several rules put the same question. The answers last as long as the network."""
+
+    @wraps(ask)
+    def once(site: Site, /, *args: P.args, **kwargs: P.kwargs) -> Part:
+        answers, survey = _ANSWERS.setdefault(site.network, {}), site.survey
+        place = (site.title, site.subnet.key, site.attachment, site.version, survey.dialect, survey.region)
+        if (key := (ask, place, args, *kwargs.items())) not in answers:
+            answers[key] = ask(site, *args, **kwargs)
+        return cast(Part, answers[key])
+
+    return once
 
 
 def part(parts: Maybe[Mapping[str, Part]], key: str) -> Maybe[Part]:

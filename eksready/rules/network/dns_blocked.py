@@ -2,8 +2,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from eksready.analysis import installations, pod_paths, services
-from eksready.analysis.answers import Barrier
-from eksready.analysis.pod_paths import Place, Places
 from eksready.analysis.reach.sites import Port
 from eksready.analysis.workloads import likely_deployments
 from eksready.catalogue.system_software import Service
@@ -25,15 +23,19 @@ def check(cluster: Cluster) -> Iterator[Result]:
         return
     for workload in likely_deployments(dns):
         places = pod_paths.places_of(cluster, dns, workload)
-        cut_off = {x.name: why for x in pod_paths.anywhere(cluster).known if (why := _closed(cluster, x, places))}
-        if not cut_off:
-            continue
-        sure = any(is_sure for is_sure, _ in cut_off.values())
-        message = (
-            f"Pods in group{'s' * (len(cut_off) > 1)} {some(cut_off)} {'cannot' if sure else 'may not'} reach CoreDNS."
-        )
-        found = [each for _, own in cut_off.values() for each in own]
-        yield barriers.finding(NAME, Severity.ERROR if sure else Severity.WARNING, dns.address, message, found)
+        hosts, names, found, sure = {each.address for each in places.known}, [], [], False
+        for alike in pod_paths.anywhere(cluster).alike:
+            asking = (partial(pod_paths.among, cluster, port, alike[0]) for port in (_UDP, _TCP))
+            udp, tcp = (pod_paths.in_each(places, each) for each in asking)
+            if udp or tcp:
+                names += [each.name for each in alike]
+                found += [*udp, *tcp]
+            # Most lookups need only UDP, and some of those from a group that has CoreDNS stay on their node.
+            sure |= bool(udp) and pod_paths.is_proved(udp) and any(each.address not in hosts for each in alike)
+        if found:
+            which = f"group{'s' * (len(names) > 1)} {some(names)}"
+            message = f"Pods in {which} {'cannot' if sure else 'may not'} reach CoreDNS."
+            yield barriers.finding(NAME, Severity.ERROR if sure else Severity.WARNING, dns.address, message, found)
 
 
 def _coredns(cluster: Cluster) -> Installation | None:
@@ -41,14 +43,6 @@ def _coredns(cluster: Cluster) -> Installation | None:
     if named is None and cluster.spec.bootstraps_addons is True and cluster.status is None:
         return Installation(Service.DNS, cluster.address)
     return named
-
-
-def _closed(cluster: Cluster, source: Place, places: Places) -> tuple[bool, list[Barrier]] | None:
-    """Whether its lookups surely fail, with the barriers. Most lookups need only UDP, and some stay on their node."""
-    udp, tcp = (pod_paths.in_each(places, partial(pod_paths.among, cluster, port, source)) for port in (_UDP, _TCP))
-    if not udp and not tcp:
-        return None
-    return bool(udp) and pod_paths.is_proved(udp) and source not in places.known, [*udp, *tcp]
 
 
 RULE = Rule(

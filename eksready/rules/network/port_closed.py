@@ -13,6 +13,7 @@ from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.installations import Installation
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.webhooks import Listener
+from eksready.model.wording import some
 from eksready.rules import barriers
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -100,16 +101,17 @@ def _releases(cluster: Cluster) -> Iterator[Finding]:
     """Where a chart's pods go is not known, so the port has to be closed on every group."""
     places = Places(pod_paths.anywhere(cluster).known, "that is the chart's default port, and the chart is not read")
     for release in () if cluster.fargate_profiles else cluster.called_releases:
-        if (found := _closed(cluster, places, release.port)) and len(found) == len(places.known):
+        if (found := _closed(cluster, places, release.port)) and len(found) == len(places.alike):
             yield _finding(release.address, release.chart, release.port, found, False)
 
 
 def _kubelets(cluster: Cluster) -> Iterator[Finding]:
-    for group in pod_paths.anywhere(cluster).known:
+    for group, *alike in pod_paths.anywhere(cluster).alike:
         answer = pod_paths.across(pod_paths.control_plane(cluster), pod_paths.sites_of(cluster, group), _KUBELET)
         if isinstance(answer, Barrier):
             seen = "kubectl logs, exec and port-forward need it"
-            yield _finding(group.address, f"the kubelets of group {group.name}", _KUBELET.number, [answer], False, seen)
+            whose = f"the kubelets of group{'s' * bool(alike)} {some(each.name for each in (group, *alike))}"
+            yield _finding(group.address, whose, _KUBELET.number, [answer], False, seen)
 
 
 def _scraping(cluster: Cluster) -> Iterator[Finding]:
@@ -118,7 +120,7 @@ def _scraping(cluster: Cluster) -> Iterator[Finding]:
         return
     for workload in likely_deployments(addon):
         places = pod_paths.places_of(cluster, addon, workload)
-        asking = (partial(pod_paths.among, cluster, _KUBELET, target=x) for x in pod_paths.anywhere(cluster).known)
+        asking = (partial(pod_paths.among, cluster, _KUBELET, target=x) for x, *_ in pod_paths.anywhere(cluster).alike)
         if found := [each for ask in asking for each in pod_paths.in_each(places, ask)]:
             message = f"{addon.name} may lack the metrics of nodes whose kubelets it cannot reach on port 10250."
             yield barriers.finding(NAME, Severity.WARNING, addon.address, message, found)
