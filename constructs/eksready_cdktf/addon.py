@@ -1,3 +1,4 @@
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -107,12 +108,19 @@ class Addon(Construct):
                 written=terraform.as_far_as_known(self._values) if terraform.has_tokens(self._values) else None,
                 declared=self._values is not None,
                 identity=(self._credentials.identity or Identity.POD_IDENTITY) if self._role else Identity.NONE,
-                grants=(Grant(self._role.model, account),) if self._role else (),
+                grants=(Grant(self._role.model, account, arn=self._role_to_check()),) if self._role else (),
                 after=self._after,
                 overwrites_conflicts=self._overwrites,
                 description=self._bare.spec.description,
             ),
         )
+
+    def _role_to_check(self) -> str:
+        """The ARN of a role that was brought, for pre. One from a variable or a module may be sensitive, or late."""
+        role = self._credentials.role
+        written = str(terraform.resolved(self, role.arn)) if role else ""
+        is_plain = not terraform.is_template(written) or re.fullmatch(r"\$\{aws_iam_role\.[\w-]+\.arn\}", written)
+        return role.arn if role and is_plain else ""
 
     def _complete(self, cluster: Cluster, issuer: pod_role.Issuer) -> addons.Addon:
         """Writes what its pods need in this cluster, and returns the add-on as it will be."""
@@ -131,7 +139,8 @@ class Addon(Construct):
             pod_role.use_irsa(self._role, issuer, wanted.namespace, wanted.service_account)
             self.resource.reset_pod_identity_association()
             self.resource.service_account_role_arn = self._role.arn
-            return replace(addon, spec=replace(addon.spec, identity=Identity.IRSA, grants=(Grant(self._role.model),)))
+            grant = Grant(self._role.model, arn=self._role_to_check())
+            return replace(addon, spec=replace(addon.spec, identity=Identity.IRSA, grants=(grant,)))
         association = eks_addon.EksAddonPodIdentityAssociation(
             role_arn=self._role.arn, service_account=wanted.service_account
         )

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from eksready.analysis import budgets, groups, health, installations, ordering, stuck_nodes
-from eksready.catalogue import traits_of
+from eksready.analysis.trust import leads as trust_leads
 from eksready.catalogue.system_software import Service
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.iam import Role
-from eksready.model.installations import Installation, InstallationStatus, Pod
+from eksready.model.installations import InstallationStatus, Pod
 from eksready.model.scope import PATHS, Part, Scope, Topic
 from eksready.model.system import SystemSoftware
 from eksready.model.unknown import Unknown, known_or
@@ -27,6 +27,8 @@ def worth_reading(cluster: Cluster) -> frozenset[Part]:
     leads = [*_about_prerequisites(cluster, read), *_about_pods(cluster), *_about_nodes(cluster)]
     if _paths_may_be_closed(cluster):
         leads += PATHS
+    leads += trust_leads.about_pods(cluster)
+    leads += trust_leads.about_nodes(cluster, is_wary={*leads, *read.parts} >= PATHS)
     if cluster.seen.is_whole:
         leads += _for_a_diagnosis(cluster)
     return frozenset(each for each in leads if not read.has(*each))
@@ -123,27 +125,10 @@ def _is_held_up(status: InstallationStatus) -> bool:
 def _for_a_diagnosis(cluster: Cluster) -> Iterator[Part]:
     seen, judged = cluster.seen, installations.with_known_pods(cluster)
     for each in judged:
-        if _may_lack_rights(each):
-            yield Part(Topic.POD_ROLE, each.name)
         if each.name == Service.DNS and each.status and health.unhealthy_workloads(each.status):
             yield Part(Topic.COREFILE)
-    lent = any(each.spec.grants == () for each in judged)
     tight = () if seen.budgets is None else known_or(seen.budgets, ())
     blocked = {x.pod.node for each in budgets.at_next_update(cluster, tight) for x in each.pods} if tight else set()
     for group in cluster.node_groups:
-        if lent or (group.status and group.status.launched_for and not isinstance(seen.nodes, Unknown)):
-            yield Part(Topic.NODE_ROLE, group.name)
         if blocked and group.managed and any(node.name in blocked for node in groups.nodes_of(cluster, group)):
             yield Part(Topic.LAST_ROLLOUT, group.name)
-
-
-def _may_lack_rights(installation: Installation) -> bool:
-    """One whose pods are well is left alone: it may get its rights in a way that cannot be seen."""
-    status = installation.status
-    if status is None or not traits_of(installation).actions:
-        return False
-    if any(issue.code == "AddonPermissionFailure" for issue in status.issues):
-        return True
-    if isinstance(status.workloads, Unknown):
-        return status.phase != "ACTIVE"
-    return any(pod.node and not pod.ready for each in health.unhealthy_workloads(status) for pod in each.pods)

@@ -154,6 +154,10 @@ class Aws:
     def iam(self) -> IAMClient:
         return cast("IAMClient", self._shared("iam"))
 
+    @cached_property
+    def kms(self) -> Any:
+        return self._shared("kms")
+
     def client(self, service: str) -> Any:
         """A new client for a service that has no property here."""
         with self._creating, asking():

@@ -110,6 +110,8 @@ class NodeGroupStatus:
     """How long one of its instances has been running."""
     stragglers: tuple[Instance, ...] = ()
     """Some of its instances that have not joined or have never been Ready."""
+    disk_key_ids: tuple[str, ...] = ()
+    """The KMS keys that its launch template names."""
     update_errors: Maybe[tuple[HealthIssue, ...]] = ()
     """Of the latest update that replaced nodes."""
 

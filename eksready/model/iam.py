@@ -1,5 +1,6 @@
 """IAM roles, as far as a source can see them."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -34,6 +35,15 @@ def annotated_role(configuration: Mapping[str, Any]) -> str:
             return arn
         pending += [each for each in table.values() if isinstance(each, Mapping)]
     return ""
+
+
+def parsed(text: object) -> Policy | None:
+    """None unless it is the text of a JSON object."""
+    try:
+        document = json.loads(text) if isinstance(text, str) else None
+    except (ValueError, RecursionError):
+        return None
+    return document if isinstance(document, dict) else None
 
 
 def statements(document: Policy) -> Iterator[Mapping[str, Any]]:
@@ -107,6 +117,8 @@ class Grant:
     """Pod Identity tags its sessions, unless the association says not to."""
     has_target: bool = False
     """The role only assumes another, which has the rights."""
+    arn: str = ""
+    """Set for a role that is to be read from IAM before the add-on is given it."""
     association: str = ""
     """The ID of an association that exists."""
 
@@ -118,6 +130,7 @@ class DiskKey:
     name: str
     policy: Maybe[Policy]
     grantees: Maybe[tuple[str, ...]] = ()
+    exists: bool = True
     enabled: bool = True
     doubt: str = ""
     """Why it may allow more."""

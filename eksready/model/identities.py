@@ -41,3 +41,5 @@ class Metadata:
     hop_limit: Maybe[int]
     requires_tokens: Maybe[bool]
     """IMDSv1, whose replies have no hop limit, is off."""
+    instance: str = ""
+    """The ID of the instance that they were read from."""

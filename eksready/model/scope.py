@@ -21,6 +21,9 @@ class Topic(Enum):
     """Of a workload, named as ``Deployment kube-system/coredns``: its pods, and why any cannot be created."""
     POD_ROLE = auto()
     """Of an installation: the IAM role of its pods."""
+    POD_TRUST = auto()
+    """Of an installation that has a role of its own: only that role's trust policy."""
+    OIDC_PROVIDER = auto()
     POD_IDENTITIES = auto()
     COREFILE = auto()
     NODE_PATH = auto()
@@ -34,7 +37,11 @@ class Topic(Enum):
     NODE_ROLE = auto()
     """Of a node group: the policies of its role."""
     NODE_TRUST = auto()
-    """Of a node group: in as few calls as will show it, that its role has the node policies and an access entry."""
+    """Of a node group: only its role's managed policies, and whether that role has an access entry."""
+    METADATA = auto()
+    """Of a node group: the settings of an instance's metadata service."""
+    DISK_KEYS = auto()
+    """Of a node group: the KMS keys that its launch template names."""
     LAST_ROLLOUT = auto()
     """Of a managed node group: the errors of the latest update that replaced its nodes."""
     NODE_CLAIMS = auto()

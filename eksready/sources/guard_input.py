@@ -16,6 +16,7 @@ from eksready.model.access import AssumedRole, AwsAccess
 from eksready.model.addons import Addon, AddonSpec
 from eksready.model.cluster import Dialect
 from eksready.model.guard_input import GuardedAddon, GuardInput, Rollout, Upgrade
+from eksready.model.iam import Grant
 from eksready.model.installations import DEFAULT_VERSION, DescribedDeployment, Description, Identity
 from eksready.model.secrets import strings_in
 from eksready.model.timeouts import Timeouts, deadlines_of
@@ -72,6 +73,8 @@ def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
     }
     if guarded.overwrites:
         data["overwrites"] = True
+    if roles := [each.arn for each in addon.spec.grants or () if each.arn]:
+        data["role"] = roles[0]
     if guarded.derived:
         data["derived"] = configuration.canonical(guarded.derived)
     if told := addon.spec.description:
@@ -162,6 +165,7 @@ def _addon_spec(given: stored.Addon) -> AddonSpec:
         secret=declared,
         public=frozenset(() if given.sensitive else strings_in(values)),
         identity=Identity(given.identity) if given.identity else Unknown("its identity was not given"),
+        grants=(Grant(Unknown("its role was not read"), arn=given.role),) if given.role else None,
         after=frozenset(given.after or ()),
         description=_description(given.traits) if given.traits else None,
     )

@@ -81,6 +81,7 @@ class Addon(Struct):
     sensitive: bool | None = None
     derived: str | None = None
     identity: str | None = None
+    role: str | None = None
     after: Texts = None
     preserve: bool | None = None
     overwrites: bool | None = None

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from botocore import xform_name
 
 from tests.doctor import clinic
 from tests.doctor.clinic import EFS_TAINT, doctor, errors, heal, tainted
@@ -58,7 +59,7 @@ def test_the_policies_hold_no_action_that_the_code_does_not_call():
         x.value for x in nodes if isinstance(x, ast.Constant)
     }
     for action in actions(READ, REPAIR) - IMPLIED:
-        assert re.sub(r"(?<=[a-z])(?=[A-Z])", "_", action.partition(":")[2]).lower() in words
+        assert xform_name(action.partition(":")[2]) in words
 
 
 @pytest.mark.slow

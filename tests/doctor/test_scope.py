@@ -38,12 +38,13 @@ def test_each_lead_is_given_once_and_may_give_another():
     connection, cluster = coredns(0)
     assert worth_reading(cluster) == {PODS}
     cluster = read_more(connection, cluster, Scope(parts=frozenset({PODS})))
-    assert worth_reading(cluster) == {Part(Topic.POD_IDENTITIES), *PATHS}
+    assert worth_reading(cluster) == {Part(Topic.POD_IDENTITIES), Part(Topic.NODE_TRUST, "apps"), *PATHS}
 
 
 def test_a_group_with_no_node_is_a_lead():
     cluster = live(node(), node_groups=(group(), group("big"), group("spare", desired_size=0)))
-    assert worth_reading(cluster) == {Part(Topic.NODE_PATH, "big"), *PATHS}
+    roles = {Part(Topic.NODE_TRUST, each.name) for each in cluster.node_groups}
+    assert worth_reading(cluster) == {Part(Topic.NODE_PATH, "big"), *PATHS, *roles}
 
 
 def test_a_group_with_fewer_nodes_than_instances_is_a_lead():

@@ -23,6 +23,8 @@ _OPERATIONS = (*_USUAL, "DescribeKey", "CreateGrant")
 
 
 def is_usable(cluster: Cluster, group: NodeGroup, key: DiskKey) -> Answer:
+    if not key.exists:
+        return Barrier(f"the key of its disks, {key.name}, does not exist", "name another in its launch template")
     if not key.enabled:
         return Barrier(f"the key of its disks, {key.name}, is not enabled", _enable(key))
     if isinstance(key.policy, Unknown):

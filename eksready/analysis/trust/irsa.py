@@ -34,6 +34,8 @@ def assumes(cluster: Cluster, installation: Installation, role: Role, namespace:
 def _is_trusted(cluster: Cluster, role: Role, subject: str) -> Answer:
     named = _named_issuers(role)
     issuer = known_or(cluster.identities.issuer, "")
+    if cluster.status and any(NEW_ISSUER in each for each in named):
+        issuer = ""  # The plan was made before the cluster.
     # Where the cluster's is not known, it is taken to be one of those that the role names.
     issuers = [issuer] if issuer else named or [GAP]
     audiences = _AUDIENCES if shortfall.partition_of(cluster) == "aws-cn" or not cluster.arn else _AUDIENCES[:1]
@@ -88,8 +90,9 @@ def _has_provider(cluster: Cluster, installation: Installation, role: Role) -> A
         cause = f"the OIDC provider {own[0].name} does not have {_AUDIENCE} among its client IDs"
         return Barrier(cause, _add_audience(own[0]), "it may be another cluster's" * (GAP in own[0].issuer))
     if identities.providers_are_all:
-        cause = f"IAM {'has' if role.exhaustive else 'will have'} no OIDC provider for the cluster's issuer, {issuer}"
-        return Barrier(cause, _add_provider(cluster, role, issuer))
+        cause = f"IAM {'has' if cluster.status else 'will have'} no OIDC provider for the cluster's issuer, {issuer}"
+        is_early = not installation.applied and installation.change is None
+        return Barrier(cause, _add_provider(cluster, role, issuer), "Terraform may be about to create it" * is_early)
     change = installation.change
     if not (role.is_new or creates(change) or updates(change, "service_account_role_arn")):
         return True  # It works as it did, so the provider is made elsewhere.

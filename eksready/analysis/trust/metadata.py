@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from eksready.analysis.answers import Answer, Barrier
 from eksready.catalogue import traits_of
 from eksready.model.compute import NodeGroup
+from eksready.model.fixes import ShellCommand, instruct
 from eksready.model.installations import Installation
 from eksready.model.unknown import Unknown, known_or
 
@@ -12,7 +13,7 @@ _EFFECT = "which keeps the node's role from pods that are off the host network"
 _FIX = "raise the hop limit to 2"
 
 
-def reaches(installation: Installation, group: NodeGroup) -> Answer:
+def reaches(installation: Installation, group: NodeGroup, region: str) -> Answer:
     """A pod's network is one hop further from the service than the node's, and only IMDSv2's token counts hops."""
     if traits_of(installation).host_network or _sets_host_network(known_or(installation.spec.configuration, {})):
         return True
@@ -25,7 +26,12 @@ def reaches(installation: Installation, group: NodeGroup) -> Answer:
         return metadata.hop_limit
     cause = f"{metadata.owner} has a metadata hop limit of 1, {_EFFECT}"
     doubt = "its image may allow IMDSv1" if isinstance(metadata.requires_tokens, Unknown) else ""
-    return Barrier(cause, f"{_FIX} in the launch template of group {group.name}", doubt)
+    advice = f"{_FIX} in the launch template of group {group.name}"
+    if not metadata.instance:
+        return Barrier(cause, advice, doubt)
+    words = ("aws", "ec2", "modify-instance-metadata-options", "--instance-id", metadata.instance)
+    command = ShellCommand((*words, "--http-put-response-hop-limit", "2", "--region", region))
+    return Barrier(cause, instruct(f"{advice}, and on each instance that it has now", command), doubt)
 
 
 def _by_default(group: NodeGroup) -> Answer:

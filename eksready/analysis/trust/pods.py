@@ -2,8 +2,9 @@
 
 import re
 from dataclasses import replace
+from datetime import timedelta
 
-from eksready.analysis import fargate, groups, installations, workloads
+from eksready.analysis import fargate, groups, health, installations, workloads
 from eksready.analysis.answers import Answer, Barrier, all_of, doubted
 from eksready.analysis.fit import fit
 from eksready.analysis.trust import irsa, metadata, nodes, pod_identity, shortfall
@@ -28,6 +29,8 @@ from eksready.model.installations import Identity, Installation
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import is_near
 
+_A_START = timedelta(seconds=10)
+
 
 def of_pods(cluster: Cluster, installation: Installation) -> Answer:
     """True also for what calls nothing, or whose identity the source did not read."""
@@ -44,6 +47,19 @@ def of_pods(cluster: Cluster, installation: Installation) -> Answer:
         return Unknown(f"whether its role goes to {account}: {unsure[0].reason}")
     answer = _by_its_nodes(cluster, installation)
     return _for_another_account(cluster, installation, spec.grants, answer) if spec.grants else answer
+
+
+def may_lack_credentials(installation: Installation) -> bool:
+    """Whether it shows what a lack of them would: containers that have started, and do not become ready."""
+    status = installation.status
+    if status is None:
+        return False
+    if any(issue.code == "AddonPermissionFailure" for issue in status.issues):
+        return True
+    if isinstance(status.workloads, Unknown):
+        return status.phase not in ("ACTIVE", "CREATING", "UPDATING", "DELETING") or bool(status.issues)
+    unready = (x for each in health.unhealthy_workloads(status) for x in each.pods if x.node and not x.ready)
+    return any(x.waiting == "CrashLoopBackOff" or (not x.waiting and x.unchanged_for > _A_START) for x in unready)
 
 
 def _by_its_role(cluster: Cluster, installation: Installation, grant: Grant) -> Answer:
@@ -138,7 +154,7 @@ def _hosts(cluster: Cluster, installation: Installation) -> list[NodeGroup]:
 def _borrows(cluster: Cluster, installation: Installation, group: NodeGroup) -> Answer:
     role = Unknown("the nodes' role was not read") if group.spec.role is None else group.spec.role
     allowed = shortfall.has(cluster, installation.address, role, nodes.need_of(cluster, installation))
-    reached = metadata.reaches(installation, group)
+    reached = metadata.reaches(installation, group, shortfall.region_of(cluster))
     if isinstance(allowed, Unknown) and group.spec.metadata is None:
         return allowed  # A default is too little to go on.
     own = _own_role(cluster, installation)

@@ -42,15 +42,19 @@ def _finding(cluster: Cluster, addon: Installation, barrier: Barrier) -> Finding
     if running and health.pods_are_healthy(running):
         return finding(Severity.WARNING, "runs, but will not be able to call AWS", _TRIGGER)
     # Others may start, and serve some purpose, without a role.
-    if traits_of(addon).useless_without_identity and _has_no_other_way(cluster, addon):
-        return finding(Severity.ERROR, "cannot call AWS" if running else "will not be able to call AWS")
+    if traits_of(addon).useless_without_identity:
+        # While its pods have yet to start, Terraform may still be making what is missing.
+        if running and pods.may_lack_credentials(addon):
+            return finding(Severity.ERROR, "cannot call AWS")
+        if not running and _has_no_other_way(cluster, addon):
+            return finding(Severity.ERROR, "will not be able to call AWS")
     return finding(Severity.WARNING, "may not be able to call AWS")
 
 
 def _has_no_other_way(cluster: Cluster, addon: Installation) -> bool:
     """An add-on that a plan leaves alone may have an association from elsewhere, which would win."""
     is_changed = addon.change is not None and addon.change.action is not PlannedAction.KEEP
-    return is_changed or cluster.status is not None or creates(cluster.change)
+    return is_changed or creates(cluster.change) or (cluster.status is not None and addon.status is None)
 
 
 RULE = Rule(

@@ -69,7 +69,7 @@ def with_status(connection: Connection, addon: Addon) -> Addon:
     if addon.applied:
         associated = bool(described.get("podIdentityAssociations"))
         identity = Identity.of(has_association=associated, has_role=bool(status.role_arn), configuration=values)
-        spec = replace(spec, identity=identity)
+        spec = replace(spec, identity=identity, grants=None)
     return replace(addon, spec=spec, status=status)
 
 

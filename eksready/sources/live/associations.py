@@ -15,10 +15,10 @@ Association = Mapping[str, Any]
 
 def readable(connection: Connection) -> list[Association]:
     """None if they may not be listed. They serve only to clear the way for a create, which EKS then judges itself."""
-    return known_or(if_allowed(partial(_listed, connection)), [])
+    return known_or(if_allowed(partial(listed, connection)), [])
 
 
-def _listed(connection: Connection) -> list[Association]:
+def listed(connection: Connection) -> list[Association]:
     pages = connection.aws.eks.get_paginator("list_pod_identity_associations").paginate(clusterName=connection.name)
     return [each for page in pages for each in page.get("associations", ())]
 

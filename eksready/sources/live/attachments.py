@@ -75,6 +75,9 @@ def with_attachments(connection: Connection, cluster: Cluster, scope: Scope) -> 
             uses_proxy=_mentions_proxy(data.get("UserData", "")),
             own_image=bool(image) and image not in amazons and not image.startswith("resolve:ssm:/aws/service/"),
         )
+        keys = (each.get("Ebs", {}).get("KmsKeyId") for each in data.get("BlockDeviceMappings", ()))
+        status = group.status and replace(group.status, disk_key_ids=tuple(dict.fromkeys(filter(None, keys))))
+        group = replace(group, status=status)
         name = f"version {version.version} of launch template {version.id}"
         return replace(
             group, attachment=attachment, template=LaunchTemplate(name, bool(image), bool(data.get("UserData")))

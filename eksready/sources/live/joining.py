@@ -8,7 +8,8 @@ from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.scope import Scope, Topic
-from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.model.unknown import Unknown, known_or
+from eksready.sources.live.node_roles import role_of
 from eksready.sources.live.replies import Reply
 
 
@@ -35,11 +36,7 @@ def with_launches(connection: Connection, group: NodeGroup) -> NodeGroup:
     if instance is None:
         return replace(group, status=status)
     status = replace(status, launched_for=now - instance.get("LaunchTime", now))
-    role = (
-        if_allowed(lambda: _role(connection, instance))
-        if isinstance(group.spec.role_arn, Unknown)
-        else group.spec.role_arn
-    )
+    role = role_of(connection, instance) if isinstance(group.spec.role_arn, Unknown) else group.spec.role_arn
     return replace(group, spec=replace(group.spec, role_arn=role), status=status)
 
 
@@ -52,11 +49,3 @@ def _failed_activities(connection: Connection, name: str) -> list[Reply]:
 def _instance(connection: Connection, instance_id: str) -> Reply | None:
     reservations = connection.aws.ec2.describe_instances(InstanceIds=[instance_id]).get("Reservations", ())
     return next((instance for each in reservations for instance in each["Instances"]), None)
-
-
-def _role(connection: Connection, instance: Reply) -> Maybe[str]:
-    name = instance.get("IamInstanceProfile", {}).get("Arn", "").rpartition("/")[2]
-    roles = (
-        connection.aws.iam.get_instance_profile(InstanceProfileName=name)["InstanceProfile"]["Roles"] if name else []
-    )
-    return roles[0]["Arn"] if roles else Unknown("the instances show no IAM role")

@@ -1,8 +1,10 @@
 """IAM roles, with the policies that they have now."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import reduce
+from typing import TypeVar
 
 from eksready.catalogue import policies
 from eksready.catalogue.policies import NODE_INITIALIZATION
@@ -13,60 +15,93 @@ from eksready.model.iam import Policy, Role
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown, known_or
 
+T = TypeVar("T")
+
 
 def with_cluster_role(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
     role = cluster.spec.role
     if scope.has(Topic.CLUSTER_ROLE):
-        role = read_role(connection, connection.description.get("roleArn") or Unknown("EKS gave no cluster role"))
+        role = Roles(connection).whole(connection.description.get("roleArn") or Unknown("EKS gave no cluster role"))
     if scope.has(Topic.ROLE_SIMULATION) and isinstance(role, Role):
         role = replace(role, overruled=known_or(if_allowed(lambda: _overruled(connection, NODE_INITIALIZATION)), {}))
     return replace(cluster, spec=replace(cluster.spec, role=role))
 
 
-def with_node_roles(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
-    role = cache(partial(read_role, connection))
-    found = (
-        replace(x, spec=replace(x.spec, role=role(x.spec.role_arn))) if scope.has(Topic.NODE_ROLE, x.name) else x
-        for x in cluster.node_groups
-    )
-    return replace(cluster, node_groups=tuple(found))
+class Roles:
+    """Reads roles, as far as it is asked to. Threads may share it, and each call is made once."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._locks: dict[str, threading.Lock] = {}
+
+    def whole(self, arn: Maybe[str]) -> Maybe[Role]:
+        """Unknown unless every policy could be read, since any one of them may be the one that allows an action."""
+        return self._read(arn, self._with_trust, self._with_managed, self._with_documents)
+
+    def trust_of(self, arn: Maybe[str]) -> Maybe[Role]:
+        """In one call."""
+        role = self._read(arn, self._with_trust)
+        return role if isinstance(role, Unknown) else replace(role, has_only_trust=True)
+
+    def managed_policies_of(self, arn: Maybe[str]) -> Maybe[Role]:
+        """In one call."""
+        return self._read(arn, self._with_managed)
+
+    def _read(self, arn: Maybe[str], *steps: Callable[[Role], Role]) -> Maybe[Role]:
+        if isinstance(arn, Unknown):
+            return arn
+        # IAM finds a role by its name alone, and this account may have another of that name.
+        if arn.split(":")[4:5] != self._connection.arn.split(":")[4:5]:
+            return Unknown(f"the role {arn} is not in the cluster's account")
+        name = arn.rpartition("/")[2]
+        role = Role(name, unread=f"not all policies of role {name} were read", exhaustive=True, arn=arn)
+
+        def read() -> Role:
+            try:
+                return reduce(lambda found, step: step(found), steps, role)
+            except self._connection.aws.iam.exceptions.NoSuchEntityException as error:
+                if error.operation_name not in ("GetRole", "ListAttachedRolePolicies"):
+                    raise
+                return replace(role, unread=f"role {name} does not exist", is_gone=True)
+
+        with self._locks.setdefault(name, threading.Lock()):
+            return if_allowed(read)
+
+    def _once(self, role: Role, what: str, read: Callable[[], T]) -> T:
+        return self._connection.recently((role.arn, what), read)
+
+    def _with_trust(self, role: Role) -> Role:
+        found = self._once(role, "trust", lambda: self._connection.aws.iam.get_role(RoleName=role.name)["Role"])
+        trust: object = found.get("AssumeRolePolicyDocument")
+        return replace(role, trust=trust) if isinstance(trust, dict) else role
+
+    def _attached(self, role: Role) -> list[str]:
+        """Their ARNs."""
+        pages = self._connection.aws.iam.get_paginator("list_attached_role_policies").paginate(RoleName=role.name)
+        return self._once(role, "attached", lambda: [x["PolicyArn"] for y in pages for x in y["AttachedPolicies"]])
+
+    def _with_managed(self, role: Role) -> Role:
+        arns = self._attached(role)
+        return replace(role, managed=tuple(each.rpartition("/")[2] for each in arns if _is_shipped(each)))
+
+    def _with_documents(self, role: Role) -> Role:
+        found = self._once(role, "documents", lambda: list(self._documents(role)))
+        parsed: list[Policy] = [each for each in found if isinstance(each, dict)]
+        unread = "" if len(parsed) == len(found) else f"a policy of role {role.name} is not JSON"
+        return replace(role, documents=tuple(parsed), unread=unread)
+
+    def _documents(self, role: Role) -> Iterator[object]:
+        iam = self._connection.aws.iam
+        for arn in (each for each in self._attached(role) if not _is_shipped(each)):
+            version = iam.get_policy(PolicyArn=arn)["Policy"]["DefaultVersionId"]
+            yield iam.get_policy_version(PolicyArn=arn, VersionId=version)["PolicyVersion"]["Document"]
+        for page in iam.get_paginator("list_role_policies").paginate(RoleName=role.name):
+            for each in page.get("PolicyNames", ()):
+                yield iam.get_role_policy(RoleName=role.name, PolicyName=each)["PolicyDocument"]
 
 
-def read_role(connection: Connection, arn: Maybe[str]) -> Maybe[Role]:
-    """Unknown unless every policy could be read, since any one of them may be the one that allows an action."""
-    if isinstance(arn, Unknown):
-        return arn
-    # IAM finds a role by its name alone, and this account may have another of that name.
-    if arn.split(":")[4:5] != connection.arn.split(":")[4:5]:
-        return Unknown(f"the role {arn} is not in the cluster's account")
-    return if_allowed(lambda: _read(connection, arn.rpartition("/")[2]))
-
-
-def _read(connection: Connection, name: str) -> Role:
-    iam = connection.aws.iam
-    trust: object = iam.get_role(RoleName=name)["Role"].get("AssumeRolePolicyDocument")
-    documents: list[object] = []
-    managed = []
-    for page in iam.get_paginator("list_attached_role_policies").paginate(RoleName=name):
-        for policy in page.get("AttachedPolicies", ()):
-            arn = policy["PolicyArn"]
-            if ":iam::aws:policy/" in arn and policies.managed(policy["PolicyName"]):
-                managed.append(policy["PolicyName"])
-            else:
-                version = iam.get_policy(PolicyArn=arn)["Policy"]["DefaultVersionId"]
-                documents.append(iam.get_policy_version(PolicyArn=arn, VersionId=version)["PolicyVersion"]["Document"])
-    for inline in iam.get_paginator("list_role_policies").paginate(RoleName=name):
-        for each in inline.get("PolicyNames", ()):
-            documents.append(iam.get_role_policy(RoleName=name, PolicyName=each)["PolicyDocument"])
-    parsed: list[Policy] = [each for each in documents if isinstance(each, dict)]
-    return Role(
-        name,
-        tuple(parsed),
-        tuple(managed),
-        unread="" if len(parsed) == len(documents) else f"a policy of role {name} is not JSON",
-        exhaustive=True,
-        trust=trust if isinstance(trust, dict) else Role.trust,
-    )
+def _is_shipped(arn: str) -> bool:
+    return ":iam::aws:policy/" in arn and policies.managed(arn.rpartition("/")[2]) is not None
 
 
 def _overruled(connection: Connection, actions: Sequence[str]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from eksready.model.iam import GAP, Policy
+from eksready.model.iam import GAP, Policy, parsed
 from eksready.model.unknown import Maybe, Unknown
 from eksready.model.values import Values, mapping, sequence
 from eksready.sources.terraform import policy_documents, stand_ins
@@ -52,7 +52,7 @@ class Policies:
         return Foresight(source.evaluator.modules, self._tracer.resources)
 
     def _late(self, resource: Resource, name: str) -> Read | None:
-        if (found := policy_documents.parsed(self.foreseen(resource, name))) is not None:
+        if (found := parsed(self.foreseen(resource, name))) is not None:
             return Read(found)
         if self._foresight or not self._tracer.resources.all(policy_documents.KIND):
             return None
@@ -68,7 +68,7 @@ class Policies:
 def document(value: Values) -> Maybe[Policy]:
     """A policy that the plan has whole."""
     text = value.unmarked().text()
-    found = text if isinstance(text, Unknown) else policy_documents.parsed(text)
+    found = text if isinstance(text, Unknown) else parsed(text)
     return Unknown("a policy is not a JSON object") if found is None else found
 
 

@@ -1,10 +1,9 @@
 """The policy that a ``data.aws_iam_policy_document`` will give, from arguments that may have gaps."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from eksready.model.iam import GAP, Policy, statements
+from eksready.model.iam import GAP, Policy, parsed, statements
 
 KIND = "data.aws_iam_policy_document"
 _BASES = ("source_json", "source_policy_documents")
@@ -15,14 +14,6 @@ _LISTS = {"actions": "Action", "not_actions": "NotAction", "resources": "Resourc
 _PRINCIPALS = {"principals": "Principal", "not_principals": "NotPrincipal"}
 # Values that only one key can have.
 _TELLING = {"system:serviceaccount:": ":sub", "sts.amazonaws.com": ":aud"}
-
-
-def parsed(text: object) -> Policy | None:
-    try:
-        document = json.loads(text) if isinstance(text, str) else None
-    except (ValueError, RecursionError):
-        return None
-    return document if isinstance(document, dict) else None
 
 
 def assembled(arguments: Mapping[str, Any]) -> Policy:

@@ -17,6 +17,7 @@ variable "addons" {
     addon_version        = optional(string)
     configuration_values = optional(string)
     identity             = optional(string)
+    role_arn             = optional(string)
     preserve             = optional(bool, false)
     after                = optional(list(string), [])
     timeout_minutes      = optional(map(number), {})

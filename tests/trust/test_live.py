@@ -1,0 +1,265 @@
+"""Each fault on a running cluster is named, and the printed command cures it."""
+
+import json
+from collections import Counter
+
+import pytest
+from moto import settings
+
+from eksready.analysis.trust.nodes import of_nodes
+from eksready.model.findings import NotChecked
+from eksready.model.unknown import Unknown
+from eksready.reconcile.diagnosis import diagnose
+from eksready.sources import guard_input
+from tests.doctor.estate import ACCOUNT, Estate, serving_moto
+from tests.trust.account import ACCOUNT_NAME, EBS, EBS_POLICY, ECR, MANAGED, TAGGING, Account, document, service
+
+CRASH = "CrashLoopBackOff"
+
+
+@pytest.fixture(scope="module")
+def estate():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MOTO_IAM_LOAD_MANAGED_POLICIES", "true")
+        assert settings.load_iam_aws_managed_policies()
+        with serving_moto() as aws:
+            estate = Estate(aws)
+            estate.add_group()
+            yield estate
+
+
+@pytest.fixture
+def account(estate):
+    return Account(estate)
+
+
+def irsa(account, trust=None, policies=(EBS_POLICY,)):
+    return {"serviceAccountRoleArn": account.role("ebs", trust or account.web_identity(), *policies)}
+
+
+def without_provider(account):
+    account.iam.delete_open_id_connect_provider(OpenIDConnectProviderArn=account.provider)
+    return irsa(account)
+
+
+def associated(account, trust, /, **more):
+    account.associate(account.role("ebs", trust, EBS_POLICY), **more)
+    return {}
+
+
+def only_for(namespace):
+    condition = {"StringEquals": {"aws:RequestTag/kubernetes-namespace": namespace}}
+    return service("pods.eks", TAGGING, Condition=condition)
+
+
+FAULTS = {
+    "no OIDC provider": without_provider,
+    "ebs-csi-driver": lambda x: irsa(x, x.web_identity("ebs-csi-driver")),
+    "sts.amazon.com": lambda x: irsa(x, x.web_identity(audience="sts.amazon.com")),
+    "id/OLD": lambda x: irsa(x, x.web_identity(issuer="oidc.eks.eu-west-1.amazonaws.com/id/OLD")),
+    "trusts no OIDC provider": lambda x: irsa(x, service("pods.eks", TAGGING)),
+    "sts:TagSession": lambda x: associated(x, service("pods.eks")),
+    "does not trust pods.eks": lambda x: associated(x, service("ec2", TAGGING)),
+    "StringEquals shop": lambda x: associated(x, only_for("shop")),
+}
+
+
+@pytest.mark.parametrize("words", FAULTS)
+@pytest.mark.parametrize(("waiting", "severity"), [("", "warning"), (CRASH, "error")])
+def test_a_broken_trust_is_named_before_and_after_the_pods_fail(account, words, waiting, severity):
+    account.add_addon(waiting=waiting, **FAULTS[words](account))
+
+    (finding,) = account.identity()
+
+    assert (finding.severity, words in finding.evidence[0]) == (severity, True)
+    assert ("when they restart" in finding.evidence[-1]) == (not waiting)
+    account.run(finding.fix)
+    assert account.identity() == []
+
+
+def test_an_association_without_session_tags_needs_no_tag_session(account):
+    account.add_addon(**associated(account, service("pods.eks"), disableSessionTags=True))
+    assert account.identity() == []
+
+
+def test_a_role_that_only_assumes_another_needs_no_policy(account):
+    account.associate(account.role("ebs", only_for("kube-system")), targetRoleArn="arn:aws:iam::1:role/other")
+    account.add_addon(waiting=CRASH)
+    assert account.identity() == []
+
+
+def test_a_role_without_its_policy(account):
+    account.add_addon(waiting=CRASH, **irsa(account, policies=()))
+    (finding,) = account.identity()
+    assert "does not allow ec2:DescribeAvailabilityZones" in finding.evidence[0]
+    account.run(finding.fix)
+    assert account.identity() == []
+
+
+def test_a_role_that_was_deleted(account):
+    account.add_addon(serviceAccountRoleArn=f"arn:aws:iam::{ACCOUNT}:role/gone")
+    assert [each.evidence[0] for each in account.identity()] == ["its role gone does not exist"]
+
+
+@pytest.mark.parametrize(
+    ("whose", "named"),
+    [({"account": "ebs-csi-controller"}, "ebs-csi-controller,"), ({"namespace": "default"}, f"default/{ACCOUNT_NAME}")],
+)
+def test_an_association_for_another_service_account(account, whose, named):
+    account.add_addon(waiting=CRASH, **associated(account, service("pods.eks", TAGGING), **whose))
+    (finding,) = account.identity()
+    assert (finding.severity, f"the role goes to {named}" in finding.evidence[0]) == ("error", True)
+    account.run(finding.fix)
+    assert account.identity() == []
+
+
+def test_a_pod_that_is_older_than_its_identity(account):
+    account.add_addon(waiting=CRASH, **associated(account, service("pods.eks", TAGGING)))
+    account.objects[-1]["spec"]["serviceAccountName"] = ACCOUNT_NAME
+    assert "pods-need-restart" in {each.rule for each in diagnose(account.read()).findings}
+    variable = {"name": "AWS_CONTAINER_CREDENTIALS_FULL_URI", "value": "injected"}
+    account.objects[-1]["spec"]["containers"] = [{"name": "ebs", "env": [variable]}]
+    assert "pods-need-restart" not in {each.rule for each in diagnose(account.read()).findings}
+
+
+@pytest.mark.parametrize(
+    ("name", "tokens", "hops", "is_hidden"),
+    [
+        (EBS, "required", 1, True),
+        (EBS, "required", 2, False),
+        (EBS, "optional", 1, False),
+        ("vpc-cni", "required", 1, False),
+    ],
+)
+def test_the_hop_limit_hides_the_nodes_role(account, name, tokens, hops, is_hidden):
+    account.iam.attach_role_policy(RoleName=f"{account.prefix}-node", PolicyArn=MANAGED + EBS_POLICY)
+    instance = account.objects[0]["spec"]["providerID"].rpartition("/")[2]
+    account.ec2.modify_instance_metadata_options(InstanceId=instance, HttpTokens=tokens, HttpPutResponseHopLimit=hops)
+    account.add_addon(name, waiting=CRASH)
+    found = account.identity()
+    assert ["hop limit of 1" in each.evidence[0] for each in found] == [True] * is_hidden
+    for each in found:
+        account.run(each.fix)
+    assert account.identity() == []
+
+
+def test_a_cni_whose_node_role_has_lost_its_policy(account):
+    account.iam.detach_role_policy(RoleName=f"{account.prefix}-node", PolicyArn=MANAGED + "AmazonEKS_CNI_Policy")
+    account.add_addon("vpc-cni", waiting=CRASH)
+    (finding,) = account.identity()
+    assert (finding.severity, "ec2:AssignPrivateIpAddresses" in finding.evidence[0]) == ("error", True)
+
+
+def test_an_add_on_whose_pods_have_yet_to_start_is_not_given_up(account):
+    account.add_addon(waiting="ContainerCreating", status="CREATING", **without_provider(account))
+    assert [each.severity for each in account.identity()] == ["warning"]
+
+
+@pytest.mark.parametrize(("subject", "expected"), [("ebs-csi-driver", ["error"]), (ACCOUNT_NAME, [])])
+def test_pre_judges_the_role_before_the_add_on_exists(account, subject, expected):
+    role = account.role("ebs", account.web_identity(subject))
+    cluster = {"name": account.name, "arn": account.description["arn"]}
+    addons = [{"name": EBS, "identity": "irsa", "role": role}]
+    wave = guard_input.parse(json.dumps({"schema_version": 1, "cluster": cluster, "wave": "w", "addons": addons}))
+    assert [each.severity for each in account.identity([wave.addons[0].addon])] == expected
+
+
+def test_a_healthy_cluster_costs_one_call_for_each_role(account):
+    account.add_nodes("more")
+    account.add_addon(**irsa(account))
+    account.associate(account.role("cni", service("pods.eks", TAGGING)), "aws-node")
+    account.add_addon("vpc-cni")
+
+    assert account.identity() == account.barriers() == []
+    assert Counter(account.asked) == {
+        "list_addons": 1,
+        "list_pod_identity_associations": 1,
+        "describe_pod_identity_association": 1,
+        "GetRole": 2,
+        "GetOpenIDConnectProvider": 1,
+        "ListAttachedRolePolicies": 1,
+        "list_access_entries": 1,
+    }
+
+
+@pytest.mark.parametrize("call", ["GetRole", "GetOpenIDConnectProvider", "list_pod_identity_associations"])
+def test_what_may_not_be_read_of_a_pods_role_is_not_checked(account, call):
+    account.add_addon(**without_provider(account))
+    account.denied.add(call)
+    (result,) = account.identity()
+    assert (type(result), call in result.reason) == (NotChecked, True)
+
+
+@pytest.mark.parametrize("call", ["ListAttachedRolePolicies", "list_access_entries"])
+def test_what_may_not_be_read_of_a_nodes_role_is_unknown(account, call):
+    account.denied.add(call)
+    cluster = account.read()
+    answers = [each for each in of_nodes(cluster, cluster.node_groups[0]) if each is not True]
+    assert {(type(each), call in each.reason) for each in answers} == {(Unknown, True)}
+
+
+def detach(*policies):
+    def change(account):
+        for each in policies:
+            account.iam.detach_role_policy(RoleName=f"{account.prefix}-node", PolicyArn=MANAGED + each)
+
+    return change
+
+
+def distrust(account):
+    account.iam.update_assume_role_policy(RoleName=f"{account.prefix}-node", PolicyDocument=document(service("eks")))
+    account.objects.clear()
+
+
+def retype(account):
+    account.entries[account.node_role] = "STANDARD"
+    account.objects.clear()
+
+
+def encrypt(account):
+    key = account.aws.kms.create_key()["KeyMetadata"]["Arn"]
+    disk = {"DeviceName": "/dev/xvda", "Ebs": {"Encrypted": True, "KmsKeyId": key, "VolumeSize": 20}}
+    account.add_nodes("encrypted", BlockDeviceMappings=[disk])
+
+
+NODE_FAULTS = {
+    "ecr:GetAuthorizationToken": detach(ECR),
+    "ec2:DescribeInstances": detach("AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy"),
+    "no access entry": lambda account: account.entries.clear(),
+    "of type STANDARD": retype,
+    "ec2.amazonaws.com": distrust,
+    "AWSServiceRoleForAutoScaling": encrypt,
+}
+
+
+@pytest.mark.parametrize("words", NODE_FAULTS)
+def test_what_keeps_a_new_node_out_is_proved(account, words):
+    NODE_FAULTS[words](account)
+    (barrier,) = account.barriers()
+    assert (words in barrier.cause, barrier.doubt) == (True, "")
+    account.run(barrier.fix)
+    assert account.barriers() == []
+
+
+def test_a_policy_of_ones_own_will_do_for_the_nodes(account):
+    detach(ECR)(account)
+    pull = document({"Effect": "Allow", "Action": "ecr:*", "Resource": "*"})
+    account.iam.put_role_policy(RoleName=f"{account.prefix}-node", PolicyName="pull", PolicyDocument=pull)
+    assert account.barriers() == []
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ("- {rolearn: ROLE, groups: [system:bootstrappers, system:nodes]}", None),
+        ("- {rolearn: WITH_PATH, groups: [system:nodes]}", "with its path"),
+        ("- {rolearn: ROLE, groups: [admins]}", "in system:nodes"),
+        ("", "no access entry and no row in aws-auth"),
+        ("- {", None),
+    ],
+)
+def test_aws_auth_is_read_for_a_role_with_no_entry(account, row, words):
+    account.entries.clear()
+    with_path = account.node_role.replace(":role/", ":role/eks/")
+    account.map_roles(row.replace("ROLE", f'"{account.node_role}"').replace("WITH_PATH", f'"{with_path}"'))
+    assert [words in each.cause for each in account.barriers()] == [True] * bool(words)
