@@ -93,7 +93,7 @@ FOUND = {
     "no public address": (cluster(TO_GATEWAY), "error", "no public address"),
     "no ECR endpoint": (cluster(*PRIVATE[:2], *PRIVATE[3:]), "error", "no endpoint for ecr.api"),
     "S3 in no table": (cluster(*PRIVATE, endpoint("s3", tables=Named())), "error", "--add-route-table-ids"),
-    "no private DNS": (cluster(*PRIVATE, endpoint("ec2", private_dns=False)), "warning", "private DNS turned off"),
+    "no private DNS": (cluster(*PRIVATE, endpoint("ec2", private_dns=False)), "error", "private DNS turned off"),
     "a closed endpoint beside NAT": (
         cluster(endpoint("ec2", groups=named("sg-shut")), security_group("sg-shut")),
         "error",
@@ -146,6 +146,7 @@ OPEN_PATHS = {
     "NAT": cluster(addons=["coredns", "metrics-server", EBS]),
     "endpoints": cluster(*PRIVATE, endpoint("sts"), addons=[EBS]),
     "public address": cluster(TO_GATEWAY, groups=[nodes(at={"public_address": True})], api=PUBLIC_ONLY),
+    "S3 beside the NAT": cluster(*PRIVATE[1:], table("rtb-public"), endpoint("s3", tables=named("rtb-public"))),
     "regional NAT": cluster(nat(subnet=Named())),
     "NAT within the ranges": cluster(api=PUBLIC_ONLY | {"public_ranges": (net("52.0.0.0/24"),)}),
     "ranges beside a private endpoint": cluster(api={"public_ranges": (net("8.8.8.0/24"),)}),

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from eksready.analysis.answers import Answer, Barrier, any_of, one_of
+from eksready.analysis.answers import Answer, Barrier, all_of, any_of, one_of
 from eksready.analysis.reach import names, proxies
 from eksready.analysis.reach.inside import between
 from eksready.analysis.reach.routes import way_out
@@ -26,8 +26,10 @@ def _by_name(site: Site, endpoint: ApiEndpoint) -> Answer:
     """Inside the VPC, its name leads to the private endpoint if there is one, even where that is closed."""
     if endpoint.is_private is False:
         return _public(site, endpoint)
-    if endpoint.is_private is True and (endpoint.is_public is False or names.has_private_names(site)):
+    if endpoint.is_private is True and names.has_private_names(site):
         return _private(site, endpoint)
+    if endpoint.is_public is False:
+        return all_of((_private(site, endpoint), Unknown("the private endpoint's name may not resolve")))
     return one_of((_private(site, endpoint), _public(site, endpoint)), "which endpoint the nodes use is not known")
 
 

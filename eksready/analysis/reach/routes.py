@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from eksready.analysis.answers import Answer, Barrier, all_of, doubted, one_of
 from eksready.analysis.reach import acls, changes, firewalls
-from eksready.analysis.reach.logic import share
+from eksready.analysis.reach.logic import share, some
 from eksready.analysis.reach.sites import HTTPS, Outside, Site, covers, doubt_about, through
 from eksready.model.topology import Attachment, Named, NatGateway, Route, RouteTable, Sight, Subnet, Target
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import Maybe, Unknown, known_or
 
 Admission = Callable[[NatGateway | None], Answer]
 """Whether the far end accepts the address of this NAT gateway, or with None, the caller's own public address."""
@@ -33,6 +33,8 @@ def _routed(site: Site, peer: Outside, admits: Admission, nat: NatGateway | None
     def ask(table: RouteTable) -> Answer:
         if table.sight is Sight.PART:
             return Unknown(f"{table.name} is not fully described")
+        if nat and (by_endpoint := _has_gateway_endpoint(site, table, peer)) is not False:
+            return by_endpoint
         leading = [(x, covers(x.destination, peer)) for x in table.routes if x.target not in _STAYING_INSIDE]
         default = next((route for route, holds in leading if holds is True and route.sure), None)
         others = (route for route, holds in leading if holds is not False and route is not default)
@@ -47,6 +49,11 @@ def _routed(site: Site, peer: Outside, admits: Admission, nat: NatGateway | None
 
     answer = through(site.network.tables, site.subnet.table, f"the route table of {site.subnet.name}", ask)
     return _after(answer, site.subnet.name)
+
+
+def _has_gateway_endpoint(site: Site, table: RouteTable, peer: Outside) -> Maybe[bool]:
+    near = (x for key in (*site.subnet.vpc.keys, "") for x in site.network.endpoints_by_vpc.get(key, ()))
+    return some(share(each.tables, Named((table.key,))) for each in near if each.service == peer.service)
 
 
 def _after(answer: Answer, hop: str) -> Answer:

@@ -121,10 +121,7 @@ def _with_endpoints_named(
     by_endpoints = together(fixes)
     in_words = changes.in_words(by_endpoints) + (f", with {rest}" if rest else "")
     fix = by_endpoints if is_private else Alternatives((barrier.fix, in_words))
-    # One that exists may be the target of a hosted zone, which is not read.
-    has_zone = not missing and all(x.is_gateway is False and x.key.startswith("vpce-") for x in unused.values())
-    doubt = barrier.doubt or "a private hosted zone may lead to it" * has_zone
-    return Barrier(f"{barrier.cause}, and {' and '.join(clauses)}", fix, doubt, barrier.path)
+    return replace(barrier, cause=f"{barrier.cause}, and {' and '.join(clauses)}", fix=fix)
 
 
 def _why_unused(endpoint: Endpoint) -> str:
