@@ -21,7 +21,8 @@ class RandomNetwork:
         made = ec2.create_vpc(CidrBlock="10.0.0.0/16", AmazonProvidedIpv6CidrBlock=6 in self.versions)["Vpc"]
         self.vpc = made["VpcId"]
         self.blocks = {4: ip_network("10.0.0.0/16")}
-        self.blocks |= {6: ip_network(x["Ipv6CidrBlock"]) for x in made.get("Ipv6CidrBlockAssociationSet", ())}
+        if 6 in self.versions:
+            self.blocks[6] = ip_network(made["Ipv6CidrBlockAssociationSet"][0]["Ipv6CidrBlock"])
         ec2.modify_vpc_attribute(VpcId=self.vpc, EnableDnsHostnames={"Value": self.chance(0.93)})
         self.ranges = {version: list(block.subnets(prefixlen_diff=8))[:4] for version, block in self.blocks.items()}
         self.subnets = [self._subnet(number) for number in range(4)]

@@ -8,7 +8,7 @@ from eksready.analysis.trust import assuming, irsa, pod_identity, rights
 from eksready.model.iam import Grant
 from eksready.model.identities import Identities
 from eksready.model.installations import Installation
-from eksready.sources.live.roles import read_role
+from eksready.sources.live.roles import Roles
 from eksready_sandbox.aws import iam, trust
 from tests.agreement.verdicts import SEEDS, hold
 from tests.support.account import account
@@ -81,7 +81,8 @@ def questions(seed):
     own = document(dice, lambda: right(dice))
     arn = client.create_role(RoleName=name, AssumeRolePolicyDocument=trusted)["Role"]["Arn"]
     client.put_role_policy(RoleName=name, PolicyName="own", PolicyDocument=own)
-    role = read_role(SimpleNamespace(arn=ARN, aws=SimpleNamespace(iam=client)), arn)
+    connection = SimpleNamespace(arn=ARN, aws=SimpleNamespace(iam=client), recently=lambda _, read: read())
+    role = Roles(connection).whole(arn)
     if kind == "irsa":
         answer = irsa.assumes(CLUSTER, Installation("web", "web"), role, "kube-system", "web")
         yield trusted, answer, trust.web_identity_refusal(box, arn, ISSUER, SUBJECT) is None
