@@ -59,7 +59,14 @@ def test_adoption_changes_nothing_that_runs(sandbox, tmp_path, stack, listing, m
     cluster.add_addon("kube-proxy", resolveConflicts="OVERWRITE")
     people = "- rolearn: arn:aws:iam::123456789012:role/ops\n  groups: [system:masters]\n"
     metadata = {"name": "aws-auth", "namespace": "kube-system"}
-    cluster.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"mapRoles": people}})
+    cluster.apply(
+        {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": metadata,
+            "data": {"mapRoles": config_map(cluster, "aws-auth")["mapRoles"] + people},
+        }
+    )
     edit = json.dumps({"data": {"Corefile": config_map(cluster, "coredns")["Corefile"] + STUB_ZONE}})
     cluster.kubectl("-n", "kube-system", "patch", "configmap", "coredns", "-p", edit)
     before = what_must_stay(cluster)

@@ -185,6 +185,35 @@ class Driver:
         self.apply(service | named, kind | named | {"webhooks": [webhook]})
         eventually(lambda: not self._admits(resource))
 
+    def add_webhook(self, name, port, **pod_spec):
+        """`NAME.example.com`, on ConfigMaps with the label `webhook=NAME`. Its pod admits them, if it is reached."""
+        self.deploy(name, **pod_spec)
+        webhook = {
+            "name": f"{name}.example.com",
+            "clientConfig": {"service": {"name": name, "namespace": "default"}},
+            "rules": [
+                {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]}
+            ],
+            "objectSelector": {"matchLabels": {"webhook": name}},
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "timeoutSeconds": 2,
+        }
+        named, spec = (
+            {"metadata": {"name": name}},
+            {"selector": {"app": name}, "ports": [{"port": 443, "targetPort": port}]},
+        )
+        kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
+        self.apply(
+            {"apiVersion": "v1", "kind": "Service", "spec": spec} | named, kind | named | {"webhooks": [webhook]}
+        )
+
+    def webhook_error(self, name):
+        """What a request that `add_webhook(name)` sees is refused with. It is empty if the request is admitted."""
+        probe = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "probe", "labels": {"webhook": name}}}
+        done = self.try_kubectl("create", "--validate=false", "--dry-run=server", "-f", "-", text=json.dumps(probe))
+        return done.stderr if done.returncode else ""
+
     def remove_dead_webhook(self, resource):
         self.kubectl("delete", "validatingwebhookconfiguration", "policy")
         eventually(lambda: self._admits(resource))

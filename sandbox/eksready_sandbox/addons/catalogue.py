@@ -151,6 +151,7 @@ CATALOGUE: Mapping[str, AddonSpec] = {
                 tolerations=(CRITICAL,),
                 requests=("100m", "200Mi"),
                 budget="metrics-server",
+                aggregated_api=("metrics.k8s.io", "v1beta1", 10251),
             ),
         ),
         retired="v0.7.2-eksbuild.1",

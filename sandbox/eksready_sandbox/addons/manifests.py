@@ -109,6 +109,9 @@ def _workload_objects(release: Release, workload: Workload) -> Iterator[Manifest
     body["metadata"]["labels"] |= {"app.kubernetes.io/name": workload.name, **workload.labels}
     yield Manifest(body, tuple(defaulted))
 
+    if workload.aggregated_api:
+        yield from _aggregated_api(release, workload.name, selector["matchLabels"], *workload.aggregated_api)
+
     budget = values.get("podDisruptionBudget", {})
     if workload.budget and budget.get("enabled", workload.budget_by_default):
         limit = without_none({key: budget.get(key) for key in ("minAvailable", "maxUnavailable")})
@@ -119,6 +122,24 @@ def _workload_objects(release: Release, workload: Workload) -> Iterator[Manifest
         yield Manifest(
             _object(release, "policy/v1", "PodDisruptionBudget", workload.budget, spec={"selector": selector, **limit})
         )
+
+
+def _aggregated_api(
+    release: Release, name: str, labels: Json, group: str, version: str, port: int
+) -> Iterator[Manifest]:
+    ports = [{"name": "https", "port": 443, "protocol": "TCP", "targetPort": port}]
+    yield Manifest(_object(release, "v1", "Service", name, spec={"selector": labels, "ports": ports}))
+    spec = {
+        "group": group,
+        "version": version,
+        "service": {"name": name, "namespace": release.namespace, "port": 443},
+        "insecureSkipTLSVerify": True,
+        "groupPriorityMinimum": 100,
+        "versionPriority": 100,
+    }
+    body = _object(release, "apiregistration.k8s.io/v1", "APIService", f"{version}.{group}", spec=spec)
+    del body["metadata"]["namespace"]
+    yield Manifest(body)
 
 
 def _pod(release: Release, workload: Workload, values: Json) -> Json:
@@ -134,6 +155,8 @@ def _pod(release: Release, workload: Workload, values: Json) -> Json:
         "resources": resources | {"requests": {"cpu": cpu, "memory": memory, **(resources.get("requests") or {})}},
         "env": [{"name": name, "value": str(value)} for name, value in values.get("env", {}).items()] or None,
         "readinessProbe": {"httpGet": {"path": "/ready", "port": 8181}} if "corefile" in workload.keys else None,
+        "ports": workload.aggregated_api
+        and [{"name": "https", "containerPort": workload.aggregated_api[2], "protocol": "TCP"}],
         "securityContext": {"privileged": True} if workload.privileged else None,
     }
     priority = "system-node-critical" if workload.replicas is None else "system-cluster-critical"

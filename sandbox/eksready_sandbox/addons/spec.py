@@ -41,6 +41,8 @@ class Workload:
     host_network: bool = False
     privileged: bool = False
     only_instance_types: tuple[str, ...] = ()
+    aggregated_api: tuple[str, str, int] | None = None
+    """The group and version of an API that it serves, and its pods' port."""
     policies: tuple[str, ...] | None = None
     """The managed policies recommended for its service account, if it uses IAM."""
 

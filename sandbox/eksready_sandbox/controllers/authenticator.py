@@ -1,6 +1,7 @@
 """The token webhook: who a `k8s-aws-v1.` token belongs to, and who that is in Kubernetes."""
 
 import base64
+import functools
 import hashlib
 import hmac
 import time
@@ -88,19 +89,29 @@ def _user(context: Context, caller: Caller) -> Json:
 
 
 def _entry(context: Context, principal: str) -> AccessEntry | None:
-    return next((e for arn, e in list(context.cluster.entries.items()) if same_principal(arn, principal)), None)
+    entry = next((e for arn, e in list(context.cluster.entries.items()) if same_principal(arn, principal)), None)
+    return None if entry and entry.automatic and context.cluster.authentication_mode == "CONFIG_MAP" else entry
 
 
 def _aws_auth_mapping(context: Context, principal: str) -> Json | None:
-    if context.cluster.document["accessConfig"]["authenticationMode"] == "API":
+    if context.cluster.authentication_mode == "API":
         return None
-    data = dig(context.system_config_maps.get("aws-auth", "kube-system"), "data", default={})
     for section, key in (("mapRoles", "rolearn"), ("mapUsers", "userarn")):
-        try:
-            mappings = yaml.safe_load(limited(data.get(section, "")))
-        except yaml.YAMLError:
-            continue
-        for mapping in mappings if isinstance(mappings, list) else []:
+        for mapping in aws_auth_rows(context, section):
             if same_principal(str(dig(mapping, key)), principal):
                 return dict(mapping)
     return None
+
+
+def aws_auth_rows(context: Context, section: str) -> list[Json]:
+    """Those of `mapRoles` or `mapUsers`. A section that cannot be read has none."""
+    return list(_rows(dig(context.system_config_maps.get("aws-auth", "kube-system"), "data", section, default="")))
+
+
+@functools.lru_cache(maxsize=64)
+def _rows(text: str) -> tuple[Json, ...]:
+    try:
+        rows = yaml.safe_load(limited(text))
+    except yaml.YAMLError:
+        return ()
+    return tuple(rows) if isinstance(rows, list) else ()

@@ -11,9 +11,11 @@ from collections.abc import Callable, Iterator
 
 from eksready_sandbox.addons.manager import AddonManager
 from eksready_sandbox.controllers import admission, authenticator, autoscaler, cloud, fargate, instances, nodegroups
+from eksready_sandbox.controllers.aws_auth import AwsAuth
 from eksready_sandbox.controllers.context import Context
 from eksready_sandbox.controllers.drain import Drainer
 from eksready_sandbox.controllers.kubelet import Kubelets
+from eksready_sandbox.controllers.listeners import Listeners
 from eksready_sandbox.controllers.load_balancers import LoadBalancerController
 from eksready_sandbox.controllers.rbac import AccessPolicies
 from eksready_sandbox.eks.state import Cluster
@@ -66,6 +68,8 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
     authority = base64.b64encode((plane.folder / "ca.crt").read_bytes()).decode()
     plane.webhooks["authenticate"] = lambda review: authenticator.review(context, review)
     admission.register(context, plane, authority)
+    listeners = Listeners(context)
+    plane.pods.probe = listeners.probe
     policies, addons = AccessPolicies(context), AddonManager(context)
     karpenter = Karpenter(context)
     _wait_for_controllers(context)
@@ -101,10 +105,12 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
     return [
         policies.reconcile,
         read_groups,
+        AwsAuth(context).reconcile,
         lambda: instances.join(context),
         cloud.CloudController(context).reconcile,
         lambda: fargate.reconcile(context),
         Kubelets(context).reconcile,
+        listeners.reconcile,
         manage_groups,
         addons.reconcile,
         karpenter.reconcile,

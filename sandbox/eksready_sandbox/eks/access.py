@@ -91,7 +91,10 @@ def admit_creator(cluster: Cluster, principal: str) -> None:
 
 
 def admit_compute(cluster: Cluster, role: str, kind: str) -> None:
-    """Add the entry that a managed node group or Fargate profile needs, unless the role has one."""
+    """Add the entry that a managed node group or Fargate profile needs, unless the role has one.
+
+    In CONFIG_MAP mode it lies idle until the mode changes.
+    """
     if role not in cluster.entries:
         _add_entry(cluster, role, kind).automatic = True
 
@@ -132,7 +135,7 @@ def _associate(entry: AccessEntry, policy_arn: str, scope: Json) -> Json:
 
 
 def _cluster(call: Call) -> Cluster:
-    if call.cluster.document["accessConfig"]["authenticationMode"] == "CONFIG_MAP":
+    if call.cluster.authentication_mode == "CONFIG_MAP":
         raise invalid_request(
             "The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP] "
             "to perform this operation."

@@ -125,7 +125,7 @@ def update_cluster_config(call: Call) -> Json:
     if "resourcesVpcConfig" in updated:
         cluster_network.check_update(call, updated["resourcesVpcConfig"])
     if "accessConfig" in updated:
-        old, new = cluster.document["accessConfig"]["authenticationMode"], updated["accessConfig"]["authenticationMode"]
+        old, new = cluster.authentication_mode, updated["accessConfig"]["authenticationMode"]
         if new not in _AUTHENTICATION_MODES[_AUTHENTICATION_MODES.index(old) :][:2]:
             raise invalid_parameter(f"Unsupported authentication mode update from {old} to {new}")
     auto_mode.check(cluster.document | updated)

@@ -128,6 +128,10 @@ class Cluster(Resource):
         return str(self.document["version"])
 
     @property
+    def authentication_mode(self) -> str:
+        return str(self.document["accessConfig"]["authenticationMode"])
+
+    @property
     def is_ipv6(self) -> bool:
         return bool(self.document["kubernetesNetworkConfig"]["ipFamily"] == "ipv6")
 

@@ -18,6 +18,7 @@ from eksready_sandbox.errors import SandboxError
 from eksready_sandbox.json_types import Json
 from eksready_sandbox.kube import pki
 from eksready_sandbox.kube.client import Kube, KubeError, Unreachable
+from eksready_sandbox.kube.pod_network import SOCKET, PodNetwork
 from eksready_sandbox.programs import program
 
 _START_TIMEOUT = 300
@@ -44,6 +45,7 @@ class ControlPlane:
         self._webhook_server = make_server(
             "127.0.0.1", 0, Request.application(self._serve_webhook), threaded=True, ssl_context=certificate
         )
+        self.pods = PodNetwork(folder)
         self._processes: list[subprocess.Popen[bytes]] = []
         self._api_server: subprocess.Popen[bytes]
         self._lock = threading.Lock()
@@ -104,6 +106,8 @@ class ControlPlane:
         """End the programs and the webhook server, and delete their files."""
         self.kill()
         self._webhook_server.shutdown()
+        self.pods.shutdown()
+        self.pods.server_close()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _serve_webhook(self, request: Request) -> Response:
@@ -123,6 +127,7 @@ class ControlPlane:
     def _spawn(self, name: str, *arguments: str) -> "subprocess.Popen[bytes]":
         # Neither a proxy nor the caller's ETCD_* variables may reach these. etcd 3.4 calls Arm unsupported.
         env = {"PATH": os.defpath, "GOGC": "400", "ETCD_UNSUPPORTED_ARCH": "arm64"}
+        env["SSL_CERT_FILE"] = "ca.crt"  # For a webhook that has no caBundle.
         with self._lock, (self.folder / f"{name}.log").open("wb") as log:
             if self._stopped:
                 raise SandboxError("The control plane was stopped while it started.")
@@ -164,13 +169,12 @@ class ControlPlane:
             raise SandboxError(f"etcd did not start:\n{self._log('etcd')}")
 
     def _start_api_server(self, port: int = 0) -> None:
-        # Connections to nodes, pods and services go to a socket that does not exist: their addresses are made up, and
-        # may well be in use on the user's network.
-        nowhere = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": "the-sandbox-runs-no-containers"}}}
+        # Every connection to a node, a pod or a service goes to `self.pods`.
+        proxy = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": SOCKET}}}
         egress = {
             "apiVersion": "apiserver.k8s.io/v1beta1",
             "kind": "EgressSelectorConfiguration",
-            "egressSelections": [{"name": "cluster", "connection": nowhere}],
+            "egressSelections": [{"name": "cluster", "connection": proxy}],
         }
         authenticator = self.kubeconfig("authenticator", self.webhook_url("authenticate"))
         for _ in range(5):  # Someone else can take the port between our choosing it and the server binding it.

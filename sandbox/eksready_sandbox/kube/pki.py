@@ -1,5 +1,6 @@
 """A cluster's certificates: with the key identifiers that strict verification asks for, or, if old, without."""
 
+import hashlib
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from ipaddress import IPv4Address
@@ -34,6 +35,24 @@ def write_certificates(folder: Path, *, old: bool = False) -> None:
         authority,
         x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]),
     )
+
+
+def write_service_certificate(folder: Path, name: str) -> tuple[Path, Path]:
+    """Have a cluster's authority certify a DNS name. Returns the certificate's file and the key's."""
+    authority = serialization.load_pem_private_key((folder / "ca.key").read_bytes(), None)
+    assert isinstance(authority, ec.EllipticCurvePrivateKey)
+    stem = folder / f"service-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    certificate, key = stem.with_suffix(".crt"), stem.with_suffix(".key")
+    _issue(
+        certificate,
+        x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "service")]),
+        _write_key(key),
+        authority,
+        x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]),
+        x509.SubjectAlternativeName([x509.DNSName(name)]),
+        identifies_keys=False,
+    )
+    return certificate, key
 
 
 def _write_key(path: Path) -> ec.EllipticCurvePrivateKey:
