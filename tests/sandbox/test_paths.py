@@ -199,8 +199,9 @@ def test_each_source_of_credentials(box, cluster):
     issuer = cluster.describe()["identity"]["oidc"]["issuer"]
     made = iam.create_open_id_connect_provider(Url=issuer, ClientIDList=["sts.amazonaws.com"], ThumbprintList=[])
     pods_say(cluster, CONTROLLER, "Not authorized to perform sts:AssumeRoleWithWebIdentity")
+    actions = ["sts:AssumeRoleWithWebIdentity", "sts:AssumeRole", "sts:TagSession"]
     principal = {"Federated": made["OpenIDConnectProviderArn"], "Service": "pods.eks.amazonaws.com"}
-    trust = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": principal, "Action": "sts:*"}]}
+    trust = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": principal, "Action": actions}]}
     iam.update_assume_role_policy(RoleName="ebs", PolicyDocument=json.dumps(trust))
     cluster.await_addon(EBS, "ACTIVE")
     with without_nat(box):
