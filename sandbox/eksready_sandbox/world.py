@@ -38,6 +38,8 @@ class World:
         self.clusters: dict[tuple[str, str], Cluster] = {}
         """By region and name."""
         self.lock = threading.RLock()
+        self.furnished = threading.Event()
+        """AWS calls wait for it, so that the first one finds the ready-made resources."""
         self._folder = folder
         self._numbers = itertools.count(1)
         self._planes: list[ControlPlane] = []
@@ -93,6 +95,7 @@ class World:
             if not self._planes:
                 self._spare = self.take_control_plane()
             self._furnish()
+        self.furnished.set()
         self.account.read("ec2", "describe_subnets", REGION)
 
     def take_control_plane(self) -> ControlPlane:

@@ -47,6 +47,7 @@ def main() -> None:
     world, adopted = World(folder, Settings(**order["settings"])), Adopted()
     try:
         server = make_server("127.0.0.1", 0, Gateway(world, adopted), threaded=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
         connection = {
             "endpoint": f"http://127.0.0.1:{server.server_port}",
             "access_key": world.account.access_key,
@@ -54,8 +55,7 @@ def main() -> None:
         }
         print(json.dumps(connection), flush=True)
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        world.warm_up()  # The first calls wait in the socket's queue, so that they find the account complete.
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        world.warm_up()
         gc.freeze()
         gc.set_threshold(100_000)
         gc.enable()

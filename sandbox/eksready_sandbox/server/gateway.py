@@ -49,6 +49,7 @@ class Gateway:
         # On a busy machine a client can drop a reply and ask again. That is one call: it is done once and logged once.
         invocation = request.headers.get("Amz-Sdk-Invocation-Id")
         request.get_data()  # Read even for a replay, and before any wait.
+        self._world.furnished.wait()
         if not invocation:
             return self._answer(request, None)
         with self._turns.setdefault(invocation, threading.Lock()):
