@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from enum import Enum
 from typing import Any
 
+from eksready.model.compute import NodeGroup
 from eksready.model.guard_input import GuardedAddon
 
 
@@ -16,6 +17,8 @@ class Goal(Enum):
     """Terraform could create or update the add-ons as planned, and their pods would run."""
     TERRAFORM_DONE = "while Terraform waits"
     """Terraform, which is waiting on the add-ons, sees them ACTIVE. The run does not end before Terraform does."""
+    GROUPS_CREATED = "while Terraform waits for nodes"
+    """Terraform, which is creating node groups, sees them ACTIVE. The run does not end before Terraform does."""
     HEALTHY = "until healthy"
     """The add-ons stay healthy, and their repairs last."""
     NODES_STARTED = "until nodes start"
@@ -43,6 +46,8 @@ class Policy:
     """An add-on that is younger than this is one that Terraform is creating."""
     heals_afterwards: bool = False
     """The caller stops Terraform for a stuck add-on and goes on repairing, so a fix for that can wait."""
+    groups: tuple[NodeGroup, ...] = ()
+    """Those that Terraform is creating, as planned."""
 
     @property
     def terraform_waits(self) -> bool:

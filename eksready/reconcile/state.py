@@ -49,6 +49,15 @@ class AddonMemory:
 
 
 @dataclass(frozen=True)
+class GroupMemory:
+    """Of a node group that Terraform is creating."""
+
+    blocked_since: datetime | None = None
+    causes: tuple[Finding, ...] = ()
+    """Why none of its nodes can become Ready, once that has lasted."""
+
+
+@dataclass(frozen=True)
 class NodeRound:
     """A few nodes whose replacements are awaited."""
 
@@ -83,6 +92,8 @@ class Memory:
     attempts: Attempts = field(default_factory=Attempts)
     addons: Mapping[str, AddonMemory] = field(default_factory=dict)
     nodes: NodeMemory = field(default_factory=NodeMemory)
+    groups: Mapping[str, GroupMemory] = field(default_factory=dict)
+    """By address."""
     failing_since: datetime | None = None
     healthy_looks: int = 0
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from eksready.model.events import Event
-from eksready.reconcile import after_terraform, before_terraform, beside_terraform, node_rounds
+from eksready.reconcile import after_terraform, before_terraform, beside_groups, beside_terraform, node_rounds
 from eksready.reconcile.draft import Draft
 from eksready.reconcile.policy import Goal, Policy
 from eksready.reconcile.state import Decision, Memory, Observation
@@ -13,6 +13,7 @@ from eksready.repairs.action import Outcome, Result
 _TOWARDS = {
     Goal.READY_TO_CREATE: before_terraform.decide,
     Goal.TERRAFORM_DONE: beside_terraform.decide,
+    Goal.GROUPS_CREATED: beside_groups.decide,
     Goal.HEALTHY: after_terraform.decide,
     Goal.NODES_STARTED: node_rounds.decide,
 }

@@ -176,6 +176,9 @@ class Apply:
         findings = self._heal(self._with_declarations(planned, unfinished), touched) if touched else []
         kept = unfinished & self._untainted(planned) if unfinished else set()
         self._kept |= {("create", each) for each in kept if creates(planned.addons[each].model.change)}
+        if result.blocked:
+            self.repairs.console(Remaining(frozenset(each.subject for each in result.blocked), result.blocked))
+            raise EksreadyError(f"Not finished: {result.blocked[0].message} The next apply replaces the group.")
         if errors := [each for each in findings if each.severity is Severity.ERROR]:
             raise EksreadyError(f"Not finished: {errors[-1].message}")
         if result.status == 0:

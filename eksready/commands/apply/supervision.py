@@ -8,11 +8,13 @@ from pathlib import Path
 from eksready.clients.terraform.applying import applying
 from eksready.clients.terraform.events import Progress
 from eksready.clients.terraform.program import Terraform, TerraformError
-from eksready.commands.recover.planned import Planned, PlannedAddon
+from eksready.commands.apply.node_groups import GroupWatch
+from eksready.commands.recover.planned import InCluster, Planned
 from eksready.commands.repair_options import RepairOptions
 from eksready.errors import EksreadyError, UnreachableError
 from eksready.model.cluster import Dialect
 from eksready.model.events import WaitEnded
+from eksready.model.findings import Finding
 from eksready.model.unknown import Unknown
 from eksready.reconcile.driver import Driver
 from eksready.reconcile.policy import Goal
@@ -35,12 +37,14 @@ class PassResult:
     status: int
     progress: Progress
     stuck: frozenset[str]
-    """The add-ons for whose sake we interrupted it."""
+    """The add-ons and node groups for whose sake we interrupted it."""
+    blocked: tuple[Finding, ...] = ()
+    """Why those node groups could get no node."""
 
 
 @dataclass
 class Supervisor:
-    """Watches the add-ons that Terraform is waiting on, and interrupts it when only stuck ones are left."""
+    """Watches the add-ons and groups that Terraform is waiting on, and interrupts it when only stuck ones are left."""
 
     repairs: RepairOptions
     terraform: Terraform
@@ -53,6 +57,9 @@ class Supervisor:
     def apply(self, plan: Path, options: Sequence[str], progress: Progress) -> PassResult:
         clock, console, seen = self.repairs.clock, self.repairs.console, 0
         started = quiet_since = clock.now()
+        groups = GroupWatch(
+            self.planned, console, lambda x: self.repairs.open(self.cluster_of(x, progress), Dialect.HCL, x.access)
+        )
         with applying(self.terraform, plan, options, self.write, clock, progress) as run:
             for _ in poll(lambda: None, clock, console, wait=run.wait):
                 if progress.changes != seen:
@@ -60,15 +67,21 @@ class Supervisor:
                 if progress.halted:
                     continue
                 # Terraform's output has just been read, so what is running is as fresh as it can be.
-                if clock.now() - quiet_since >= _QUIET and (stuck := self._only_stuck(progress)):
+                if clock.now() - quiet_since >= _QUIET and (stuck := self._only_stuck(progress, groups)):
                     progress.halted = frozenset(progress.running)
                     run.interrupt()
                     why = f"{', '.join(sorted(stuck))} cannot finish, and nothing else is running"
-                    self.write(f"eksready: {why}. Stopping Terraform to heal.")
+                    heals = not any(map(groups.causes, stuck))
+                    self.write(f"eksready: {why}. Stopping Terraform{' to heal' if heals else ''}.")
                 else:
                     self._watch(progress, started)
+                    groups.look(progress, clock.now())
         console.end_waits()
-        return PassResult(run.status, progress, progress.halted - self.planned.watch_nodes)
+        stuck = progress.halted - self.planned.watch_nodes
+        failed = sorted((stuck | progress.errored) - progress.completed.keys())
+        return PassResult(
+            run.status, progress, stuck, tuple(dict.fromkeys(x for y in failed for x in groups.causes(y)))
+        )
 
     def _watch(self, progress: Progress, started: datetime) -> None:
         for address, action in progress.running.items():
@@ -107,20 +120,20 @@ class Supervisor:
         driver = self._watched[address] = self._drivers[cluster]
         driver.policy = replace(driver.policy, addons=(*driver.policy.addons, addon.guarded))
 
-    def cluster_of(self, addon: PlannedAddon, progress: Progress) -> ClusterRef:
+    def cluster_of(self, resource: InCluster, progress: Progress) -> ClusterRef:
         """Raises rather than let the watcher patch a cluster of the same name in another account or region."""
-        cluster = addon.cluster(progress.completed)
+        cluster = resource.cluster(progress.completed)
         if cluster is None:
             raise EksreadyError("the plan does not show which cluster it is for")
         told = bool(self.repairs.access.profile or self.repairs.access.roles)
-        unknown = [each for each in (addon.home.region, addon.home.access) if isinstance(each, Unknown)]
+        unknown = [each for each in (resource.home.region, resource.home.access) if isinstance(each, Unknown)]
         if cluster.is_located or not (told or unknown):
             return cluster
         homes = state.pull(self.terraform).homes
-        stored = homes.get(addon.home.model.address) or homes.get(addon.model.address)
+        stored = homes.get(resource.home.model.address) or homes.get(resource.model.address)
         if stored and stored.is_located and stored.name == cluster.name:
             return stored
-        if isinstance(addon.home.region, Unknown):
+        if isinstance(resource.home.region, Unknown):
             raise _NotInStateError("neither the plan nor the state shows its region yet")
         if not told:
             raise _NotInStateError(
@@ -128,10 +141,10 @@ class Supervisor:
             )
         return cluster
 
-    def _only_stuck(self, progress: Progress) -> frozenset[str]:
-        """All that is running, if all of it is stuck add-ons. An interrupt taints every create in flight."""
+    def _only_stuck(self, progress: Progress, groups: GroupWatch) -> frozenset[str]:
+        """All that is running, if all of it is stuck. An interrupt taints every create in flight."""
         running = frozenset(progress.running) - self.planned.watch_nodes
-        for address in running:
+        for address in (each for each in running if not groups.causes(each)):
             driver = self._watched.get(address)
             if not driver or not driver.memory.of(self.planned.addons[address].model.name).stuck:
                 return frozenset()

@@ -11,6 +11,7 @@ from eksready.commands.check import review, suppressions
 from eksready.commands.repair_options import guarded
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon, AddonSpec
+from eksready.model.compute import NodeGroup
 from eksready.model.findings import Report
 from eksready.model.guard_input import GuardedAddon
 from eksready.model.unknown import known_or
@@ -26,9 +27,30 @@ _SENT = ("addon_version", "configuration_values", "service_account_role_arn", "p
 
 
 @dataclass(frozen=True)
-class PlannedAddon:
-    model: Addon
+class InCluster:
+    """A resource of a plan, with the way to its cluster."""
+
+    model: Addon | NodeGroup
     home: PlannedCluster
+
+    @property
+    def access(self) -> AwsAccess:
+        return known_or(self.home.access, AwsAccess())
+
+    @property
+    def region(self) -> str:
+        return known_or(self.home.region, "")
+
+    def cluster(self, created: Mapping[str, str]) -> ClusterRef | None:
+        """``created`` has the id of each resource applied so far, for a name that the plan did not know."""
+        name = known_or(self.home.name, "") or created.get(self.home.model.address)
+        account = "".join(self.home.model.arn.split(":")[4:5])
+        return ClusterRef(name, self.region, account) if name else None
+
+
+@dataclass(frozen=True)
+class PlannedAddon(InCluster):
+    model: Addon
     updates: frozenset[str]
     """The arguments that would be sent to EKS, if the add-on were updated in place."""
     moves_from: str = ""
@@ -50,20 +72,6 @@ class PlannedAddon:
         )
         plain = guarded(bare, preserve=model.transition.preserved)
         return replace(plain, deadlines=replace(plain.deadlines, create=_FOREVER, update=_FOREVER))
-
-    @property
-    def access(self) -> AwsAccess:
-        return known_or(self.home.access, AwsAccess())
-
-    @property
-    def region(self) -> str:
-        return known_or(self.home.region, "")
-
-    def cluster(self, created: Mapping[str, str]) -> ClusterRef | None:
-        """``created`` has the id of each resource applied so far, for a name that the plan did not know."""
-        name = known_or(self.home.name, "") or created.get(self.home.model.address)
-        account = "".join(self.home.model.arn.split(":")[4:5])
-        return ClusterRef(name, self.region, account) if name else None
 
 
 @dataclass(frozen=True)
