@@ -46,7 +46,7 @@ def refusal(operation):
 
 
 class _Eks:
-    """Refuses whatever is not about the cluster and its compute."""
+    """Refuses whatever is not about the cluster, its compute and its add-ons."""
 
     def __init__(self, estate):
         self._estate = estate
@@ -60,11 +60,16 @@ class _Eks:
     def describe_fargate_profile(self, clusterName, fargateProfileName):
         return {"fargateProfile": self._estate.profiles[fargateProfileName]}
 
+    def describe_addon(self, clusterName, addonName):
+        if addonName not in self._estate.addons:
+            raise ClientError({"Error": {"Code": "ResourceNotFoundException"}}, "DescribeAddon")
+        return {"addon": self._estate.addons[addonName]}
+
     def get_paginator(self, operation):
         pages = {
             "list_nodegroups": {"nodegroups": list(self._estate.groups)},
             "list_fargate_profiles": {"fargateProfileNames": list(self._estate.profiles)},
-            "list_addons": {"addons": []},
+            "list_addons": {"addons": list(self._estate.addons)},
         }
         if operation not in pages:
             raise refusal(operation)
@@ -80,7 +85,7 @@ class Estate:
     def __init__(self, aws):
         self.aws, self.ec2 = aws, aws.ec2
         self.now = datetime.now(UTC) + timedelta(hours=1)
-        self.groups, self.profiles, self.objects = {}, {}, []
+        self.groups, self.profiles, self.addons, self.objects = {}, {}, {}, []
         self.calls, self.denied, self.replies, self.forbidden = [], set(), {}, ()
         self.vpc = self.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
         self.name = self.vpc.replace("vpc", "main")
@@ -210,6 +215,11 @@ class Estate:
         metadata = {"name": name, "namespace": None, "labels": labels, "creationTimestamp": since}
         spec = {"providerID": f"aws:///{REGION}a/{instance}"}
         self.objects.append({"kind": "Node", "metadata": metadata, "spec": spec, "status": status})
+
+    def add_addon(self, name, *its_objects, **described):
+        self.addons[name] = {"addonName": name, "status": "ACTIVE", "addonVersion": "v9.0.0", **described}
+        self.addons[name] |= dict.fromkeys(("createdAt", "modifiedAt"), self.now - timedelta(days=1))
+        self.objects += its_objects
 
     def add_service(self, name, node, *ports):
         """With one ready pod. Each port is the Service's and the pod's."""
