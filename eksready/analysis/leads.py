@@ -77,6 +77,8 @@ def _about_nodes(cluster: Cluster) -> Iterator[Part]:
     if not slow:
         return
     yield Part(Topic.CLUSTER_ROLE)
+    if any(node.age > grace for node in slow):
+        yield Part(Topic.NETWORK)  # Whether a replacement could join.
     if any(map(stuck_nodes.pool_of, slow)):
         yield Part(Topic.NODE_CLAIMS)
     # IAM's simulator can be wrong about a policy with conditions, so it is asked only to explain what can be seen.

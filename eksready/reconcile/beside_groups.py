@@ -2,14 +2,21 @@
 
 from dataclasses import replace
 
-from eksready.analysis import groups
+from eksready.analysis import groups, health, installations, joining
+from eksready.catalogue.system_software import Service
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
-from eksready.model.findings import Finding, Link, Report
+from eksready.model.findings import Finding, Report
+from eksready.model.unknown import known_or
 from eksready.reconcile.diagnosis import diagnose
 from eksready.reconcile.draft import Draft
 from eksready.reconcile.state import GroupMemory, Observation
 from eksready.reconcile.timing import CONFIRMATION, lasted, since
+
+
+def needs_the_cni(cluster: Cluster) -> bool:
+    """Whether a look should go on to a whole diagnosis."""
+    return any(map(health.lacks_cni, known_or(cluster.seen.nodes, ())))
 
 
 def decide(draft: Draft, observation: Observation) -> None:
@@ -45,12 +52,17 @@ def _causes(
     found = [_blocking(cluster, report, each) for each in possible]
     if not all(found):
         return ()
-    if len(found) == 1:
-        return tuple(replace(each, subject=planned.address, effect=False) for each in found[0])
-    return tuple(each for causes in found for each in causes)
+    own = possible[0].address if len(possible) == 1 else ""
+    return tuple(replace(x, subject=planned.address) if x.subject == own else x for causes in found for x in causes)
 
 
 def _blocking(cluster: Cluster, report: Report, group: NodeGroup) -> list[Finding]:
-    if any(node.ready for node in groups.nodes_of(cluster, group)):
+    """The group's own errors, or those of the CNI that all of its nodes are waiting for."""
+    nodes, cni = groups.nodes_of(cluster, group), installations.named(cluster, Service.CNI)
+    if joining.blockers(cluster, group):
+        subject = group.address
+    elif cni and nodes and all(map(health.lacks_cni, nodes)):
+        subject = cni.address
+    else:
         return []
-    return [x for x in report.errors if x.subject == group.address and x.link is Link.NODE_JOIN and not x.may_clear]
+    return [replace(x, effect=False) for x in report.errors if x.subject == subject and not x.may_clear]

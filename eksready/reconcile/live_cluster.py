@@ -18,7 +18,7 @@ from eksready.model.events import Attempt, Attempted
 from eksready.model.fixes import ShellCommand
 from eksready.model.guard_input import GuardedAddon, GuardInput
 from eksready.model.unknown import Maybe, Unknown
-from eksready.reconcile import beside_terraform, node_rounds
+from eksready.reconcile import beside_groups, beside_terraform, node_rounds
 from eksready.reconcile.driver import Driver
 from eksready.reconcile.observation import observe
 from eksready.reconcile.policy import Goal, Policy
@@ -75,6 +75,9 @@ class LiveCluster:
         if policy.terraform_waits and not beside_terraform.needs_the_cluster(memory, policy, now):
             followed = (x.addon for x in policy.addons if memory.of(x.addon.name).wait.stage is not Stage.DONE)
             found = tuple(addons.with_status(self.connection, each) for each in followed)
+        elif policy.goal is Goal.GROUPS_CREATED:
+            found, cluster = (), self.read(())
+            cluster = observe(self.connection, None, self.dialect) if beside_groups.needs_the_cni(cluster) else cluster
         elif policy.reads_everything:
             cluster = observe(self.connection, None, self.dialect)
             found = tuple(cluster.addon(x.addon.name) or replace(x.addon, applied=True) for x in policy.addons)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from eksready.analysis import stuck_nodes
+from eksready.analysis import joining, stuck_nodes
 from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node, NodeGroup
@@ -40,6 +40,9 @@ def _replacement(cluster: Cluster, node: Node, tenants: Sequence[str]) -> Action
         return "it is in no Auto Scaling group, so nothing would replace it"
     if group.status.phase != "ACTIVE":
         return f"node group {group.name} is {group.status.phase}"
+    prospect = joining.prospect(cluster, group)
+    if proved := [each for each in (*prospect.stopping, *prospect.threatening) if not each.doubt]:
+        return f"its replacement would not become Ready: {proved[0].cause}"
     summary = f"terminate instance {node.instance_id}, so that node group {group.name} launches another"
     return _action(node, summary, node.instance_id, partial(_terminate, node))
 
