@@ -1,6 +1,6 @@
 """What else is worth reading of a live cluster, given what has been read. A healthy cluster gives almost no leads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from eksready.analysis import budgets, groups, health, installations, ordering, stuck_nodes
@@ -32,6 +32,12 @@ def worth_reading(cluster: Cluster) -> frozenset[Part]:
     if cluster.seen.is_whole:
         leads += _for_a_diagnosis(cluster)
     return frozenset(each for each in leads if not read.has(*each))
+
+
+def to_confirm(addons: Iterable[Installation]) -> frozenset[Part]:
+    """What to read before these are called healthy. A port that is closed to the control plane gives no lead."""
+    is_called = any(workload.ports != () for each in addons for workload in traits_of(each).workloads)
+    return PATHS if is_called else frozenset()
 
 
 def _about_prerequisites(cluster: Cluster, read: Scope) -> Iterator[Part]:

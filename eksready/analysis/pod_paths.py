@@ -135,10 +135,12 @@ def of_pods(cluster: Cluster, answer: Answer) -> Answer:
     values = cni.spec.configuration if cni else {}
     if isinstance(values, Unknown):
         return doubted(answer, "the CNI's settings are not known, and may give pods other security groups")
-    if _is_on(values, "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"):
+    # These are often set on the DaemonSet itself.
+    running = {x for each in (known_or(cni.status.workloads, ()) if cni and cni.status else ()) for x in each.switches}
+    if _is_on(values, running, "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"):
         return Unknown("custom networking gives pods subnets and security groups of their own")
-    return doubted(answer, "pods may have security groups of their own" * _is_on(values, "ENABLE_POD_ENI"))
+    return doubted(answer, "pods may have security groups of their own" * _is_on(values, running, "ENABLE_POD_ENI"))
 
 
-def _is_on(values: Mapping[str, Any], name: str) -> bool:
-    return str(lookup(values, ("env", name)) or "false").lower() not in ("0", "f", "false")
+def _is_on(values: Mapping[str, Any], running: set[str], name: str) -> bool:
+    return name in running or str(lookup(values, ("env", name)) or "false").lower() not in ("0", "f", "false")

@@ -29,6 +29,8 @@ class Link(StrEnum):
     """A node that has joined sheds its start-up taints."""
     PLACEMENT = "placement"
     """Some node accepts the pods."""
+    CALLS = "calls"
+    """The control plane reaches the pods. They are Ready, and their add-on ACTIVE, even if it does not."""
     HEALTH = "health"
     """The end of the chain. A finding here is a symptom with no known cause."""
 

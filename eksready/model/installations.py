@@ -91,6 +91,8 @@ class Workload:
     """The labels that all of its pods have."""
     image_tag: str = ""
     """Of its first container."""
+    switches: frozenset[str] = frozenset()
+    """The environment variables that its template sets to ``true``."""
     secrets: frozenset[str] = field(default=frozenset(), repr=False)
     """Values in its template or its configuration, to be withheld from any message that quotes them."""
 

@@ -8,7 +8,7 @@ from eksready.clock import format_duration
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.events import Remaining, WaitEnded
-from eksready.model.findings import Finding, Report, Severity
+from eksready.model.findings import Finding, Link, Report, Severity
 from eksready.model.guard_input import GuardedAddon
 from eksready.reconcile import advice
 from eksready.reconcile.diagnosis import about, diagnose, is_hopeless
@@ -24,8 +24,10 @@ _HEALTHY_LOOKS = 2
 def decide(draft: Draft, observation: Observation) -> Ending | None:
     assert observation.cluster is not None
     cluster, policy, updating = observation.cluster, draft.policy, draft.memory.attempts.updates
-    sick = [x for x in observation.addons if not (x.status and health.is_serving(x.status)) or x.name in updating]
-    everything = diagnose(cluster) if sick else Report()
+    down = [x for x in observation.addons if not (x.status and health.is_serving(x.status)) or x.name in updating]
+    everything = diagnose(cluster) if down or cluster.network else Report()
+    cut_off = {each.subject for each in everything.errors if each.link is Link.CALLS}
+    sick = [each for each in observation.addons if each in down or each.address in cut_off]
     draft.events += everything.failed_rules
     dead_ends: dict[str, Finding] = {}
     repairing, stuck = False, bool(sick)

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cached_property, partial
 from typing import Any
 
+from eksready.analysis import leads
 from eksready.clients.aws import Aws, AwsError, asking
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
@@ -17,6 +18,7 @@ from eksready.model.compute import Node
 from eksready.model.events import Attempt, Attempted
 from eksready.model.fixes import ShellCommand
 from eksready.model.guard_input import GuardedAddon, GuardInput
+from eksready.model.scope import Part
 from eksready.model.unknown import Maybe, Unknown
 from eksready.reconcile import beside_groups, beside_terraform, node_rounds
 from eksready.reconcile.driver import Driver
@@ -65,9 +67,11 @@ class LiveCluster:
         policy = Policy(goal, tuple(guarded), self.allowed, self.enforcing, **terms)
         return Driver(self, policy, self.console, self.connection.clock)
 
-    def read(self, guarded: Iterable[GuardedAddon], *, planned: bool = False) -> Cluster:
+    def read(
+        self, guarded: Iterable[GuardedAddon], *, planned: bool = False, also: frozenset[Part] = frozenset()
+    ) -> Cluster:
         """The cluster with these add-ons and their prerequisites, as they are planned or as they are."""
-        return observe(self.connection, [replace(x.addon, applied=not planned) for x in guarded], self.dialect)
+        return observe(self.connection, [replace(x.addon, applied=not planned) for x in guarded], self.dialect, also)
 
     def observe(self, memory: Memory, policy: Policy, now: datetime) -> Observation:
         _ = self.connection.description  # It checks the cluster's ARN.
@@ -82,7 +86,8 @@ class LiveCluster:
             cluster = observe(self.connection, None, self.dialect)
             found = tuple(cluster.addon(x.addon.name) or replace(x.addon, applied=True) for x in policy.addons)
         else:
-            cluster = self.read(policy.addons, planned=policy.goal is Goal.READY_TO_CREATE)
+            also = leads.to_confirm(x.addon for x in policy.addons) if policy.goal is Goal.HEALTHY else frozenset()
+            cluster = self.read(policy.addons, planned=policy.goal is Goal.READY_TO_CREATE, also=also)
             found = tuple(each for each in cluster.addons if policy.guarded(each.name))
         for guarded in policy.addons:
             self.console.secrets.note(self.name, guarded.addon, *(x for x in found if x.name == guarded.addon.name))

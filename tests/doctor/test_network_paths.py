@@ -190,7 +190,9 @@ def test_a_group_that_has_nodes_and_gets_no_more_is_an_error(estate):
 @pytest.mark.parametrize("broken", [True, False])
 def test_what_eks_asks_of_dns_is_a_warning(estate, broken):
     estate.add_group()
-    options = estate.dhcp(domain_name_servers=["AmazonProvidedDNS"], **({} if broken else {"domain_name": ["a.example"]}))
+    options = estate.dhcp(
+        domain_name_servers=["AmazonProvidedDNS"], **({} if broken else {"domain_name": ["a.example"]})
+    )
     if broken:
         the_finding(estate, "nodes-may-not-join", "warning", options)
         estate.ec2.modify_vpc_attribute(VpcId=estate.vpc, EnableDnsHostnames={"Value": False})
@@ -199,7 +201,9 @@ def test_what_eks_asks_of_dns_is_a_warning(estate, broken):
         assert findings(estate) == []
 
 
-@pytest.mark.parametrize(("output", "words"), [("could not find NodeConfig within UserData", "no NodeConfig"), ("", "")])
+@pytest.mark.parametrize(
+    ("output", "words"), [("could not find NodeConfig within UserData", "no NodeConfig"), ("", "")]
+)
 def test_an_image_that_is_not_told_of_the_cluster_says_so_on_its_console(estate, output, words):
     starting(estate, ImageId=IMAGE)
     estate.replies["GetConsoleOutput"] = lambda reply: reply.update(Output=output)
@@ -292,7 +296,9 @@ def test_fargate_needs_a_way_to_the_images(estate, broken):
 
 def transit_gateway(estate):
     estate.cut()
-    estate.route(estate.table, TransitGatewayId=estate.ec2.create_transit_gateway()["TransitGateway"]["TransitGatewayId"])
+    estate.route(
+        estate.table, TransitGatewayId=estate.ec2.create_transit_gateway()["TransitGateway"]["TransitGatewayId"]
+    )
 
 
 def nat_instance(estate):

@@ -9,7 +9,7 @@ from eksready.analysis.workloads import likely_deployments
 from eksready.catalogue import traits_of
 from eksready.model.cluster import Cluster
 from eksready.model.configuration import lookup
-from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.findings import Finding, Link, NotChecked, Severity
 from eksready.model.installations import Installation
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.webhooks import Listener
@@ -34,8 +34,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
     for key, each in served.items():
         yield from _running(cluster, each, owners[key])
     for addon in installations.with_known_pods(cluster):
-        if not (addon.applied and addon.address in {x.address for x in owners.values() if x}):
-            yield from _catalogued(cluster, addon)
+        running = {port for (_, port), owner in owners.items() if owner and owner.address == addon.address}
+        if not (addon.applied and running):
+            yield from _catalogued(cluster, addon, running)
     yield from _releases(cluster)
     yield from _kubelets(cluster)
     yield from _scraping(cluster)
@@ -81,7 +82,8 @@ def _running(cluster: Cluster, listener: Listener, owner: Installation | None) -
         yield _finding(subject, whose, listener.port, found, sure, *seen)
 
 
-def _catalogued(cluster: Cluster, addon: Installation) -> Iterator[Finding]:
+def _catalogued(cluster: Cluster, addon: Installation, running: set[int]) -> Iterator[Finding]:
+    """The ports that its pods listen on now are judged by what the cluster shows."""
     traits = traits_of(addon)
     if not any(each.ports for each in traits.workloads):
         return
@@ -91,7 +93,7 @@ def _catalogued(cluster: Cluster, addon: Installation) -> Iterator[Finding]:
         for port in own.ports or () if own else ():
             chosen = lookup(known_or(values, {}), (*own.prefix, port.key)) if own and port.key else None
             number = chosen if isinstance(chosen, int) else port.number
-            if isinstance(chosen, int | None) and (found := _closed(cluster, places, number)):
+            if isinstance(chosen, int | None) and number not in running and (found := _closed(cluster, places, number)):
                 serves = "its webhooks" if port.serves == "webhook" else "its API"
                 seen = f"{workload} serves {serves} there"
                 yield _finding(addon.address, addon.name, number, found, pod_paths.is_proved(found), seen)
@@ -135,5 +137,6 @@ RULE = Rule(
     "kubelet port is a warning, since nodes join without it.",
     check,
     caused_by=("nodes-cannot-join",),
+    link=Link.CALLS,
     concern=Concern.POD_CREATION,
 )

@@ -163,7 +163,9 @@ def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workloa
         condition_of(item, "ReplicaFailure"),
     )
     refusal = failure.get("message", "") if failure.get("status") == "True" else ""
-    image = next((each.get("image", "") for each in spec["template"]["spec"].get("containers") or ()), "")
+    containers = spec["template"]["spec"].get("containers") or ()
+    image = next((each.get("image", "") for each in containers), "")
+    variables = (variable for each in containers for variable in each.get("env") or ())
     return Workload(
         kind=kind,
         image_tag=image.partition("@")[0].rpartition("/")[2].partition(":")[2],
@@ -180,5 +182,6 @@ def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workloa
         refusal=redaction.without(withheld, refusal),
         uid=metadata.get("uid", ""),
         selector=(spec.get("selector") or {}).get("matchLabels") or {},
+        switches=frozenset(each["name"] for each in variables if (each.get("value") or "").lower() == "true"),
         secrets=withheld,
     )
