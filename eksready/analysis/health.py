@@ -72,5 +72,6 @@ def describe(workload: Workload) -> tuple[str, ...]:
     return (
         f"{workload}: {workload.ready} of {workload.desired} ready{', rolling out' if workload.rolling else ''}",
         *(f"{plural(count, 'pod')}: {reason}" for reason, count in reasons.items()),
+        *[f"the kubelet: {pod.pull_failure}" for pod in workload.pods if pod.pull_failure][:1],
         *([f"its pods cannot be created: {workload.refusal}"] if workload.refusal else []),
     )

@@ -120,13 +120,18 @@ def _wants_nodes(cluster: Cluster, group: NodeGroup, nodes: tuple[Node, ...]) ->
 def _just_joined(cluster: Cluster, nodes: Iterable[Node], subnet: Subnet | None, stuck: list[Instance]) -> Node | None:
     """The newest Ready node there, unless it is past the grace period or an instance has got stuck there since."""
     limit = min([stuck_nodes.grace(cluster), *(each.age for each in stuck)])
-    fresh = (each for each in nodes if each.ready and each.age < limit and (subnet is None or _is_in(each, subnet)))
+    fresh = (
+        each
+        for each in nodes
+        if each.ready and each.age < limit and (subnet is None or has_any(subnet, each.addresses))
+    )
     return min(fresh, key=lambda each: each.age, default=None)
 
 
-def _is_in(node: Node, subnet: Subnet) -> bool:
+def has_any(subnet: Subnet, addresses: Iterable[str]) -> bool:
+    """One whose ranges are not known may have any."""
     ranges = [each for each in (subnet.ipv4, subnet.ipv6) if each is not None and not isinstance(each, Unknown)]
-    return not ranges or any(ip_address(address) in each for address in node.addresses for each in ranges)
+    return not ranges or any(ip_address(address) in each for address in addresses for each in ranges)
 
 
 def _is_in_trouble(cluster: Cluster, instance: Instance) -> bool:

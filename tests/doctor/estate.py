@@ -12,9 +12,13 @@ from moto.server import ThreadedMotoServer
 
 from eksready.clients.aws import Aws
 from eksready.clients.connection import Connection
+from eksready.commands.repair_options import guarded
 from eksready.model.access import AwsAccess
+from eksready.model.addons import Addon
 from eksready.reconcile.diagnosis import diagnose
+from eksready.reconcile.live_cluster import LiveCluster
 from eksready.reconcile.observation import observe
+from eksready.reports.console import Console
 from tests.doctor import objects
 
 REGION, ACCOUNT = "eu-west-1", "123456789012"
@@ -87,6 +91,7 @@ class Estate:
         self.now = datetime.now(UTC) + timedelta(hours=1)
         self.groups, self.profiles, self.addons, self.objects = {}, {}, {}, []
         self.calls, self.denied, self.replies, self.forbidden = [], set(), {}, ()
+        self.said = []
         self.vpc = self.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
         self.name = self.vpc.replace("vpc", "main")
         self.ec2.modify_vpc_attribute(VpcId=self.vpc, EnableDnsHostnames={"Value": True})
@@ -260,7 +265,7 @@ class Estate:
             self.replies.get(model.name, id)(parsed)
 
         self.aws.eks = _Eks(self)
-        connection = Connection(self.aws, self.name, SimpleNamespace(now=lambda: self.now))
+        connection = Connection(self.aws, self.name, SimpleNamespace(now=lambda: self.now, sleep=self._sleep))
         connection.kubernetes = objects.serving(*self.objects, forbidden=self.forbidden).kubernetes
         events = self.ec2.meta.events
         events.register("before-call", before)
@@ -270,6 +275,20 @@ class Estate:
         finally:
             events.unregister("before-call", before)
             events.unregister("after-call", after)
+
+    def _sleep(self, duration):
+        self.now += duration
+
+    @contextlib.contextmanager
+    def driver(self, goal, *names, **terms):
+        with self.connected() as connection:
+            live = LiveCluster(connection, Console(self.said.append), frozenset())
+            yield live.driver(goal, [guarded(Addon(each, each)) for each in names], **terms)
+
+    def run(self, goal, *names):
+        with self.driver(goal, *names) as driver:
+            self.said.clear()
+            return driver.run(), "\n".join(self.said)
 
     def read(self):
         with self.connected() as connection:

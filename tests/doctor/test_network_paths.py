@@ -4,10 +4,22 @@ from datetime import timedelta
 
 import pytest
 
+from eksready.model.compute import NodeGroup
+from eksready.reconcile.policy import Goal
+from eksready.repairs import replace_node
+from eksready.repairs.action import Action
+from eksready.repairs.repair import StuckNode
 from tests.doctor import objects
 from tests.doctor.estate import ALL, ANYWHERE, IMAGE, REGION, rule
 
-ABOUT_PATHS = ("nodes-cannot-join", "nodes-may-not-join", "port-closed", "dns-blocked", "aws-unreachable")
+ABOUT_PATHS = (
+    "nodes-cannot-join",
+    "nodes-may-not-join",
+    "port-closed",
+    "dns-blocked",
+    "aws-unreachable",
+    "image-pull-blocked",
+)
 PRIVATE = ("ec2", "ecr.api", "ecr.dkr", "s3")
 OPEN = [(100, outbound, "allow", ANYWHERE) for outbound in (True, False)]
 
@@ -289,6 +301,81 @@ def test_fargate_needs_a_way_to_the_images(estate, broken):
         the_finding(estate, "aws-unreachable", "warning", estate.table)
     else:
         assert findings(estate) == []
+
+
+@pytest.mark.parametrize("broken", [True, False])
+def test_a_failed_pull_is_traced_to_the_subnet_of_its_node(estate, broken):
+    lost = estate.subnet(9)
+    table = estate.route_table(lost)
+    estate.add_group(subnets=[lost, estate.a] if broken else [estate.a, lost])
+    server = objects.deployment("metrics-server", ready=0, eks=())
+    pod = objects.pod(server, "ImagePullBackOff")
+    pod["spec"]["nodeName"] = "apps-0"
+    pod["status"]["containerStatuses"][0]["state"]["waiting"]["message"] = "dial tcp: i/o timeout"
+    estate.add_addon("metrics-server", server, pod)
+    if broken:
+        the_finding(estate, "image-pull-blocked", "error", table, "i/o timeout")
+    else:
+        assert "image-pull-blocked" not in [each.rule for each in findings(estate)]
+
+
+@pytest.mark.parametrize(("name", "stops"), [("metrics-server", True), ("kube-state-metrics", False)])
+def test_pre_stops_a_new_add_on_that_could_not_be_pulled_and_lets_an_update_go(estate, name, stops):
+    estate.add_group()
+    estate.add_addon("kube-state-metrics", objects.deployment("kube-state-metrics", 1, eks=()))
+    estate.cut()
+    ending, said = estate.run(Goal.READY_TO_CREATE, name)
+    assert (bool(ending.failure), estate.table in said) == (stops, stops)
+
+
+@pytest.mark.parametrize("broken", [True, False])
+def test_a_closed_port_fails_post_and_not_the_pre_of_an_update(estate, broken):
+    own = own_group(estate, 10250, *([] if broken else [10251]))
+    estate.add_group(SecurityGroupIds=[own])
+    estate.add_addon("metrics-server", objects.deployment("metrics-server", eks=()))
+    estate.add_service("metrics-server", "apps-0", (443, 10251))
+    estate.add_api("metrics-server", available=not broken)
+    assert estate.run(Goal.READY_TO_CREATE, "metrics-server")[0].failure == ""
+    ending, said = estate.run(Goal.HEALTHY, "metrics-server")
+    assert (bool(ending.failure), own in said and "10251" in said) == (broken, broken)
+
+
+@pytest.mark.parametrize("name_known", [True, False])
+def test_a_group_that_terraform_waits_for_is_stuck_only_while_a_cause_lasts(estate, name_known):
+    starting(estate)
+    estate.groups["apps"]["status"] = "CREATING"
+    planned = NodeGroup("apps" if name_known else "x", "aws_eks_node_group.x", name_known=name_known)
+    with estate.driver(Goal.GROUPS_CREATED, groups=(planned,)) as driver:
+
+        def causes():
+            driver.act_on(driver.look())
+            estate.now += timedelta(seconds=10)
+            return [(x.subject, estate.table in x.evidence[0]) for x in driver.memory.groups[planned.address].causes]
+
+        assert causes() == []
+        estate.cut()
+        assert [causes(), causes()] == [[], [(planned.address, True)]]
+        estate.route(estate.table, NatGatewayId=estate.nat)
+        assert causes() == []
+
+
+@pytest.mark.parametrize("broken", [True, False])
+def test_no_node_is_replaced_while_the_next_could_not_join(estate, broken):
+    estate.add_group()
+    if broken:
+        estate.cut()
+    cluster = estate.read()
+    (proposal,) = replace_node.propose(StuckNode(cluster, cluster.seen.nodes[0], ()))
+    assert estate.table in proposal.reason if broken else isinstance(proposal, Action)
+
+
+def test_pods_whose_cni_gives_them_other_groups_are_not_judged_by_their_nodes(estate):
+    estate.add_group(SecurityGroupIds=[own_group(estate, 10250)])
+    estate.add_service("hook", "apps-0", (443, 9443))
+    estate.add_webhook("hook")
+    variables = [{"name": "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", "value": "true"}]
+    estate.objects.append(objects.daemon_set("aws-node", containers=[{"name": "aws-node", "env": variables}]))
+    assert findings(estate) == []
 
 
 # What looks like a fault, and may work.

@@ -120,6 +120,7 @@ RULE = Rule(
         "identity-missing",
         "aws-unreachable",
         "port-closed",
+        "image-pull-blocked",
         "nodes-not-ready",
         "nodes-cannot-join",
         "nodes-may-not-join",

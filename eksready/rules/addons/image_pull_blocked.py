@@ -1,0 +1,84 @@
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from eksready.analysis import groups, health, installations, joining, pod_paths
+from eksready.analysis.answers import Answer, Barrier, all_of, doubted, one_of
+from eksready.analysis.pod_paths import Place
+from eksready.analysis.reach import nodes
+from eksready.analysis.workloads import likely_deployments
+from eksready.catalogue import traits_of
+from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster
+from eksready.model.compute import NodeGroup
+from eksready.model.findings import Finding, Severity
+from eksready.model.installations import Installation, Pod
+from eksready.model.unknown import Unknown, known_or
+from eksready.rules import barriers
+from eksready.rules.rule import Concern, Result, Rule
+
+NAME = "image-pull-blocked"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for each in installations.with_known_pods(cluster) if cluster.status else ():
+        if each.status is None and not each.applied:
+            yield from _to_come(cluster, each)
+        elif pods := _waiting_for_ecr(each):
+            yield from _failing(cluster, each, pods)
+
+
+def _waiting_for_ecr(installation: Installation) -> list[Pod]:
+    """EKS keeps the images of its add-ons in ECR. Any other's may be anywhere."""
+    workloads = health.unhealthy_workloads(installation.status) if installation.status else ()
+    pods = (pod for each in workloads for pod in each.pods if pod.waiting in ("ErrImagePull", "ImagePullBackOff"))
+    # A registry that says that it has no such image has been reached.
+    unanswered = (each for each in pods if not each.pull_failure.endswith(("not found", "manifest unknown")))
+    return [each for each in unanswered if isinstance(installation, Addon) or ".dkr.ecr." in each.pull_failure]
+
+
+def _failing(cluster: Cluster, installation: Installation, pods: list[Pod]) -> Iterator[Finding]:
+    """A pull that has failed settles what the barrier alone leaves in doubt."""
+    hosts = {each.node for each in pods}
+    addresses = [x for node in known_or(cluster.seen.nodes, ()) if node.name in hosts for x in node.addresses]
+    answers = (_pulls(cluster, each, addresses) for each in pod_paths.hosting(cluster, sorted(hosts)).known)
+    if found := [replace(each, doubt="") for each in answers if isinstance(each, Barrier)]:
+        seen = [f"the kubelet: {each.pull_failure}" for each in pods if each.pull_failure][:1]
+        message = f"The nodes cannot pull the images of {installation.name}."
+        yield barriers.finding(NAME, Severity.ERROR, installation.address, message, found, seen)
+
+
+def _to_come(cluster: Cluster, addon: Installation) -> Iterator[Finding]:
+    deployments = likely_deployments(addon)
+    places = pod_paths.places_of(cluster, addon, deployments[0]) if deployments else pod_paths.anywhere(cluster)
+
+    def ask(place: Place) -> Answer:
+        if not isinstance(place, NodeGroup) or not any(each.ready for each in groups.nodes_of(cluster, place)):
+            return Unknown("whether new nodes work is another rule's question")
+        answer = _pulls(cluster, place)
+        answer = doubted(answer, "its nodes may have the images already" * traits_of(addon).core)
+        return doubted(answer, "a node has just started there" * bool(joining.prospect(cluster, place).witness))
+
+    if found := pod_paths.in_each(places, ask):
+        sure = pod_paths.is_proved(found)
+        message = f"The nodes {'will not' if sure else 'may not'} be able to pull the images of {addon.name}."
+        yield barriers.finding(NAME, Severity.ERROR if sure else Severity.WARNING, addon.address, message, found)
+
+
+def _pulls(cluster: Cluster, place: Place, addresses: Sequence[str] = ()) -> Answer:
+    """For the nodes with these addresses, or for all."""
+    ends = pod_paths.sites_of(cluster, place, ipv4=True)
+    if own := [each for each in ends if joining.has_any(each.subnet, addresses)]:
+        return all_of(answer for each in own for answer in nodes.of_fargate(each))
+    return one_of((all_of(nodes.of_fargate(each)) for each in ends), "its subnets differ")
+
+
+RULE = Rule(
+    NAME,
+    "Nodes that are running cannot pull an add-on's images.",
+    "A node stays Ready after it has lost its way to ECR and S3, or its role has lost the right to pull, and the next "
+    "add-on or version then fails. It is an error for pods that are waiting for an image, and for a new add-on if it "
+    "is proved wherever its pods can run. It needs a live cluster.",
+    check,
+    caused_by=("nodes-cannot-join",),
+    concern=Concern.ADDON,
+)
