@@ -40,7 +40,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         elif prospect.witness:
             yield _outranked(group, prospect, prospect.witness)
         elif group.status and group.status.launches_unread and cluster.seen.is_whole:
-            yield NotChecked(NAME, group.address, f"whether it launches instances: {group.status.launches_unread}")
+            yield NotChecked(NAME, group.address, f"its launches and its instances: {group.status.launches_unread}")
         elif prospect.unknown and (cluster.seen.is_whole or creates(group.change)):
             yield NotChecked(NAME, group.address, f"whether its nodes can join: {prospect.unknown[0]}")
     yield from _network(cluster)

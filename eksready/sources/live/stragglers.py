@@ -46,13 +46,15 @@ def with_stragglers(connection: Connection, cluster: Cluster, scope: Scope) -> C
         found = connection.recently(ids, lambda: if_allowed(lambda: _read(connection, ids, unmatched)))
         if isinstance(found, Unknown):
             return replace(group, status=replace(group.status, launches_unread=found.reason))
-        return replace(group, status=replace(group.status, stragglers=found))
+        instances, unread = found
+        status = replace(group.status, stragglers=instances, launches_unread=group.status.launches_unread or unread)
+        return replace(group, status=status)
 
     return replace(cluster, node_groups=tuple(map(completed, cluster.node_groups)))
 
 
-def _read(connection: Connection, ids: Collection[str], joined: Collection[str]) -> tuple[Instance, ...]:
-    """The oldest in each subnet come first, since a fault is often of one subnet."""
+def _read(connection: Connection, ids: Collection[str], joined: Collection[str]) -> tuple[tuple[Instance, ...], str]:
+    """With why their consoles were not read. The oldest in each subnet come first, since a fault is often of one."""
     aws, now = connection.aws, connection.clock.now()
     pages = aws.ec2.get_paginator("describe_instances").paginate(
         Filters=[
@@ -70,7 +72,8 @@ def _read(connection: Connection, ids: Collection[str], joined: Collection[str])
     oldest = {each.subnet: each for each in reversed(found)}.values()
     kept = sorted(found, key=lambda each: each not in oldest)[:_KEPT]
     outputs = side_by_side(partial(_console, aws, each.id) for each in kept)
-    return tuple(replace(x, complaint=complaint_in(known_or(said, ""))) for x, said in zip(kept, outputs, strict=True))
+    heard = (replace(x, complaint=complaint_in(known_or(said, ""))) for x, said in zip(kept, outputs, strict=True))
+    return tuple(heard), next((each.reason for each in outputs if isinstance(each, Unknown)), "")
 
 
 def _console(aws: Aws, instance: str) -> str:
