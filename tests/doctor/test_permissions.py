@@ -4,20 +4,30 @@ import ast
 import json
 import re
 import time
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from botocore import xform_name
 
+from eksready.clients.aws import Aws
+from eksready.clients.connection import Connection
+from eksready.clock import SystemClock
+from eksready.model.access import AwsAccess
+from eksready.reconcile.polling import see_through
+from eksready.repairs import registry
+from eksready.repairs.repair import DuplicateEntry
+from eksready.sources.live.access_entries import entry_of, scopes_of
 from tests.doctor import clinic
 from tests.doctor.clinic import EFS_TAINT, doctor, errors, heal, tainted
+from tests.doctor.estate import IMAGE
 from tests.sandbox.driver import ROLE, eventually, make_role
 from tests.support.app import read_audit
 from tests.support.guard import finished, guard_process, run_guard
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/permissions.md").read_text()
-READ, REPAIR = re.findall(r"```json\n(.*?)```", PAGE, re.S)
+READ, REPAIR, ADMINS = re.findall(r"```json\n(.*?)```", PAGE, re.S)
 RBAC = "---\n".join(re.findall(r"```yaml\n(.*?)```", PAGE, re.S))
 SECRET = "hunter2-do-not-print"
 # AWS asks for these on behalf of another call.
@@ -58,12 +68,78 @@ def test_the_policies_hold_no_action_that_the_code_does_not_call():
     words = {x.attr for x in nodes if isinstance(x, ast.Attribute)} | {
         x.value for x in nodes if isinstance(x, ast.Constant)
     }
-    for action in actions(READ, REPAIR) - IMPLIED:
+    for action in actions(READ, REPAIR, ADMINS) - IMPLIED:
         assert xform_name(action.partition(":")[2]) in words
 
 
+def test_the_policy_has_each_call_about_the_network_and_none_is_essential(estate):
+    estate.dhcp(domain_name=["a.example"], domain_name_servers=["AmazonProvidedDNS"])
+    estate.endpoint("sts", PrivateDnsEnabled=False)
+    listed = {"IpProtocol": "-1", "PrefixListIds": [{"PrefixListId": "pl-1"}]}
+    estate.replies["DescribeSecurityGroups"] = lambda x: x["SecurityGroups"][0]["IpPermissionsEgress"].append(listed)
+    estate.now -= timedelta(minutes=59)
+    estate.add_group(size=2, joined=1, ImageId=IMAGE)
+    usual = {each.rule for each in estate.report().findings}
+    calls = set(estate.calls)
+    assert {f"ec2:{each}" for each in calls} == {each for each in actions(READ) if each.startswith("ec2:")}
+    for call in calls:
+        estate.denied = {call}
+        report = estate.report()
+        assert ({each.rule for each in report.findings}, report.failed_rules) == (usual, ())
+        if call not in ("DescribeImages", "DescribePrefixLists"):  # These only settle a doubt about a closed path.
+            assert any(call in each.reason for each in report.not_checked), call
+
+
+def make_the_other_repairs(cluster, home, repairer):
+    def fail_an_update(replicas):
+        cluster.kubectl("scale", "-n", "kube-system", "deployment/ebs-csi-controller", f"--replicas={replicas}")
+        cluster.update_addon(driver, resolveConflicts="NONE")
+        cluster.await_addon(driver, "UPDATE_FAILED")
+
+    driver, account = "aws-ebs-csi-driver", "ebs-csi-controller-sa"
+    role = make_role(
+        cluster.box, "YOUR-ADD-ON-ROLES-ebs", "pods.eks.amazonaws.com", "service-role/AmazonEBSCSIDriverPolicy"
+    )
+    cluster.add_addon("eks-pod-identity-agent")
+    cluster.add_addon(driver, podIdentityAssociations=[{"serviceAccount": account, "roleArn": role}], tags={"a": "b"})
+    overwriting = ("--allow=overwrite-conflicts", "--allow=update-addon")
+    fail_an_update(1)
+    assert heal(cluster, home, *overwriting, env=repairer).returncode == 0
+    fail_an_update(3)
+    cluster.box.configure(update_refused_in=["UPDATE_FAILED"])
+    assert heal(cluster, home, *overwriting, "--allow=recreate-addon", env=repairer).returncode == 0
+
+    cluster.call("delete_addon", addonName=driver, preserve=True)
+    eventually(lambda: driver not in cluster.call("list_addons")["addons"])
+    again = {"name": driver, "identity": "pod-identity"}
+    assert run_guard(cluster, home, "pre", again, language="python", env=repairer).returncode == 0
+
+    cluster.box.configure(cloud_controller_misses=cluster.box.settings.cloud_controller_misses + 1)
+    cluster.add_group("stuck", wait_for=None)
+    eventually(lambda: tainted(cluster) and cluster.group("stuck")["status"] == "ACTIVE")
+    time.sleep(3)
+    heal(cluster, home, "--allow=replace-node", "--grace=3", env=repairer)
+    assert "autoscaling:TerminateInstanceInAutoScalingGroup" in calls_by(cluster, "repairers")
+
+
+def release_an_entry(cluster, keys, monkeypatch):
+    """Without the guard's step around it, which needs a Terraform state."""
+    creator = make_role(cluster.box, "creator", "ec2.amazonaws.com")
+    cluster.call("create_access_entry", principalArn=creator)
+    admin = "arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
+    cluster.call("associate_access_policy", principalArn=creator, policyArn=admin, accessScope={"type": "cluster"})
+    for name, value in (cluster.box.env | keys).items():
+        if name.startswith("AWS_"):
+            monkeypatch.setenv(name, value)
+    connection = Connection(Aws(AwsAccess()), cluster.name, SystemClock())
+    (action,) = registry.actions(DuplicateEntry(entry_of(connection, creator), scopes_of(connection, creator)))
+    see_through(connection.clock, action.perform(connection))
+    assert {"eks:DeleteAccessEntry"} <= calls_by(cluster, "admins") <= actions(READ, ADMINS)
+    assert creator not in cluster.call("list_access_entries")["accessEntries"]
+
+
 @pytest.mark.slow
-def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, tmp_path, capsys):
+def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, tmp_path, capsys, monkeypatch):
     cluster.kubectl("apply", "-f", "-", text=RBAC)
     reader, repairer = credentials(cluster, "readers", READ), credentials(cluster, "repairers", READ, REPAIR)
     cluster.box.configure(enforce_iam=True)
@@ -103,8 +179,11 @@ def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, t
     assert finished(watching).returncode == 0
     assert run_guard(cluster, tmp_path, "post", "metrics-server", env=repairer).returncode == 0
     assert SECRET in cluster.addon("metrics-server")["configurationValues"]
+    cluster.kubectl("taint", "nodes", "--all", "dedicated-")
+    make_the_other_repairs(cluster, tmp_path, repairer)
+    release_an_entry(cluster, credentials(cluster, "admins", READ, ADMINS), monkeypatch)
     made = {each["repair"] for each in read_audit(tmp_path)}
-    assert made == {"replace-node", "restart-pods", "add-tolerations", "update-addon"}
+    assert made == registry.declared().keys() - {"untaint", "release-creator-entry"}
 
     assert {"eks:DescribeCluster", "iam:GetRole"} <= calls_by(cluster, "readers") <= actions(READ)
     assert {"eks:UpdateAddon"} <= calls_by(cluster, "repairers") <= actions(READ, REPAIR)
