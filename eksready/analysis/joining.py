@@ -104,6 +104,8 @@ def _reach(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[Subnet, Answer]
                 yield subnet, Unknown(f"the plan does not show whether the group uses {subnet.name}")
             else:
                 yield subnet, each if is_proved else doubted(each, "that holds for only some of its subnets")
+        if isinstance(survey.network.endpoints, Unknown):  # One would take the traffic even where there is a way out.
+            yield subnet, survey.network.endpoints
 
 
 def _wants_nodes(cluster: Cluster, group: NodeGroup, nodes: tuple[Node, ...]) -> bool:

@@ -81,13 +81,14 @@ def test_the_policy_has_each_call_about_the_network_and_none_is_essential(estate
     estate.add_group(size=2, joined=1, ImageId=IMAGE)
     usual = {each.rule for each in estate.report().findings}
     calls = set(estate.calls)
+    unmentioned = set(calls)
     assert {f"ec2:{each}" for each in calls} == {each for each in actions(READ) if each.startswith("ec2:")}
     for call in calls:
         estate.denied = {call}
         report = estate.report()
         assert ({each.rule for each in report.findings}, report.failed_rules) == (usual, ())
-        if call not in ("DescribeImages", "DescribePrefixLists"):  # These only settle a doubt about a closed path.
-            assert any(call in each.reason for each in report.not_checked), call
+        unmentioned -= {call for each in report.not_checked if call in each.reason}
+    assert unmentioned == {"DescribeImages", "DescribePrefixLists"}, "these only settle a doubt about a closed path"
 
 
 def make_the_other_repairs(cluster, home, repairer):
