@@ -93,8 +93,8 @@ def test_the_policy_has_each_call_about_the_network_and_none_is_essential(estate
 
 def make_the_other_repairs(cluster, home, repairer):
     def fail_an_update(replicas):
-        cluster.kubectl("scale", "-n", "kube-system", "deployment/ebs-csi-controller", f"--replicas={replicas}")
-        cluster.update_addon(driver, resolveConflicts="NONE")
+        cluster.kubectl("set", "image", "-n", "kube-system", "deployment/ebs-csi-controller", "*=registry.invalid/own")
+        cluster.update_addon(driver, {"controller": {"replicaCount": replicas}}, resolveConflicts="NONE")
         cluster.await_addon(driver, "UPDATE_FAILED")
 
     driver, account = "aws-ebs-csi-driver", "ebs-csi-controller-sa"
