@@ -5,11 +5,12 @@ from datetime import timedelta
 
 from eksready.analysis import budgets, groups, health, installations, ordering, stuck_nodes
 from eksready.analysis.trust import leads as trust_leads
+from eksready.catalogue import traits_of
 from eksready.catalogue.system_software import Service
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.iam import Role
-from eksready.model.installations import InstallationStatus, Pod
+from eksready.model.installations import Installation, InstallationStatus, Pod
 from eksready.model.scope import PATHS, Part, Scope, Topic
 from eksready.model.system import SystemSoftware
 from eksready.model.unknown import Unknown, known_or

@@ -9,7 +9,7 @@ from eksready.reconcile.policy import Goal
 from eksready.repairs import replace_node
 from eksready.repairs.action import Action
 from eksready.repairs.repair import StuckNode
-from tests.doctor import objects
+from tests.doctor import clinic, objects
 from tests.doctor.estate import ALL, ANYWHERE, IMAGE, REGION, rule
 
 ABOUT_PATHS = (
@@ -317,6 +317,22 @@ def test_a_failed_pull_is_traced_to_the_subnet_of_its_node(estate, broken):
         the_finding(estate, "image-pull-blocked", "error", table, "i/o timeout")
     else:
         assert "image-pull-blocked" not in [each.rule for each in findings(estate)]
+
+
+@pytest.mark.parametrize("broken", [True, False])
+def test_a_failed_pull_is_traced_to_the_role_of_its_node(estate, broken):
+    estate.add_group()
+    iam = estate.aws.iam
+    role = iam.create_role(RoleName=estate.name, AssumeRolePolicyDocument="{}")["Role"]
+    rights = clinic.policy("Allow", "ec2:*", *([] if broken else ["ecr:*"]))
+    iam.put_role_policy(RoleName=estate.name, PolicyName="own", PolicyDocument=rights)
+    estate.groups["apps"]["nodeRole"] = role["Arn"]
+    server = objects.deployment("metrics-server", ready=0, eks=())
+    pod = objects.pod(server, "ImagePullBackOff")
+    pod["spec"]["nodeName"] = "apps-0"
+    estate.add_addon("metrics-server", server, pod)
+    named = [each.evidence[0] for each in findings(estate) if each.rule == "image-pull-blocked"]
+    assert [f"role {estate.name} does not allow ecr:" in each for each in named] == [True] * broken
 
 
 @pytest.mark.parametrize(("name", "stops"), [("metrics-server", True), ("kube-state-metrics", False)])

@@ -39,10 +39,14 @@ def of_nodes(cluster: Cluster, group: NodeGroup) -> Iterator[Answer]:
         yield _starts(cluster, group, role)
     yield from node_access.answers(cluster, group)
     if role is not None:
-        yield shortfall.has(cluster, group.address, role, _PULL, ", so its nodes cannot pull images from ECR")
+        yield may_pull(cluster, group, role)
         # The add-on's own rights are a matter of its pods.
         if creates(cluster.change) and cluster.spec.bootstraps_addons is True and not cluster.addon(_CNI):
             yield _serves_the_cni(cluster, group, role)
+
+
+def may_pull(cluster: Cluster, group: NodeGroup, role: Maybe[Role]) -> Answer:
+    return shortfall.has(cluster, group.address, role, _PULL, ", so its nodes cannot pull images from ECR")
 
 
 def need_of(cluster: Cluster, installation: Installation | str) -> Need:

@@ -5,6 +5,7 @@ from eksready.analysis import groups, health, installations, joining, pod_paths
 from eksready.analysis.answers import Answer, Barrier, all_of, doubted, one_of
 from eksready.analysis.pod_paths import Place
 from eksready.analysis.reach import nodes
+from eksready.analysis.trust.nodes import may_pull
 from eksready.analysis.workloads import likely_deployments
 from eksready.catalogue import traits_of
 from eksready.model.addons import Addon
@@ -66,6 +67,13 @@ def _to_come(cluster: Cluster, addon: Installation) -> Iterator[Finding]:
 
 def _pulls(cluster: Cluster, place: Place, addresses: Sequence[str] = ()) -> Answer:
     """For the nodes with these addresses, or for all."""
+    way = _has_way(cluster, place, addresses)
+    if isinstance(place, NodeGroup) and place.spec.role is not None:
+        return all_of((way, may_pull(cluster, place, place.spec.role)))
+    return way
+
+
+def _has_way(cluster: Cluster, place: Place, addresses: Sequence[str]) -> Answer:
     ends = pod_paths.sites_of(cluster, place, ipv4=True)
     if own := [each for each in ends if joining.has_any(each.subnet, addresses)]:
         return all_of(answer for each in own for answer in nodes.of_fargate(each))
