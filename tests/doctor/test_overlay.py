@@ -46,6 +46,7 @@ def test_every_field_that_a_plan_leaves_open_is_the_live_clusters():
         return {each.name for each in fields(first) if getattr(first, each.name) != getattr(second, each.name)}
 
     lists = dict.fromkeys(("addons", "self_managed", "node_groups", "fargate_profiles"), ())
+    lists |= {"network": None, "endpoint": None}  # These are merged part by part.
     cluster = marked(Cluster, spec=marked(ClusterSpec), status=marked(ClusterStatus, nodes=(node(),)), **lists)
     result = over(cluster)
 

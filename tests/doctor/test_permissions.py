@@ -102,7 +102,8 @@ def make_the_other_repairs(cluster, home, repairer):
         cluster.box, "YOUR-ADD-ON-ROLES-ebs", "pods.eks.amazonaws.com", "service-role/AmazonEBSCSIDriverPolicy"
     )
     cluster.add_addon("eks-pod-identity-agent")
-    cluster.add_addon(driver, podIdentityAssociations=[{"serviceAccount": account, "roleArn": role}], tags={"a": "b"})
+    identity = [{"serviceAccount": account, "roleArn": role}]
+    cluster.add_addon(driver, podIdentityAssociations=identity, tags={"a": "b"})
     overwriting = ("--allow=overwrite-conflicts", "--allow=update-addon")
     fail_an_update(1)
     assert heal(cluster, home, *overwriting, env=repairer).returncode == 0
@@ -114,12 +115,13 @@ def make_the_other_repairs(cluster, home, repairer):
     eventually(lambda: driver not in cluster.call("list_addons")["addons"])
     again = {"name": driver, "identity": "pod-identity"}
     assert run_guard(cluster, home, "pre", again, language="python", env=repairer).returncode == 0
+    cluster.add_addon(driver, podIdentityAssociations=identity, resolveConflicts="OVERWRITE")
 
     cluster.box.configure(cloud_controller_misses=cluster.box.settings.cloud_controller_misses + 1)
     cluster.add_group("stuck", wait_for=None)
     eventually(lambda: tainted(cluster) and cluster.group("stuck")["status"] == "ACTIVE")
     time.sleep(3)
-    heal(cluster, home, "--allow=replace-node", "--grace=3", env=repairer)
+    assert heal(cluster, home, "--allow=replace-node", "--grace=3", env=repairer).returncode == 0
     assert "autoscaling:TerminateInstanceInAutoScalingGroup" in calls_by(cluster, "repairers")
 
 
