@@ -11,7 +11,7 @@ from eksready.analysis.reach.sites import Site, Survey, sites
 from eksready.analysis.trust.nodes import of_nodes
 from eksready.clock import format_duration
 from eksready.model.changes import creates
-from eksready.model.cluster import Cluster
+from eksready.model.cluster import CLUSTER_TAG, Cluster
 from eksready.model.compute import Instance, Node, NodeGroup, NodeGroupStatus
 from eksready.model.topology import Subnet
 from eksready.model.unknown import Unknown
@@ -49,7 +49,7 @@ def prospect(cluster: Cluster, group: NodeGroup) -> Prospect:
         return Prospect()
     stopping = list(_launch_failures(cluster, status)) if status and group.spec.desired_size != 0 and not nodes else []
     threatening, outranked, witness, unknown = [], [], None, []
-    everywhere = ((None, each) for each in (*_start(group), *of_nodes(cluster, group)))
+    everywhere = ((None, each) for each in (*_start(cluster, group), *of_nodes(cluster, group)))
     for subnet, answer in (*_reach(cluster, group), *everywhere):
         if isinstance(answer, Unknown):
             unknown.append(answer.reason)
@@ -79,7 +79,13 @@ def complaints(cluster: Cluster, group: NodeGroup) -> list[str]:
     ]
 
 
-def _start(group: NodeGroup) -> Iterator[Answer]:
+def _start(cluster: Cluster, group: NodeGroup) -> Iterator[Answer]:
+    if group.spec.lacks_cluster_tag and creates(group.change):
+        yield Barrier(
+            f"its instances get no tag {CLUSTER_TAG}{cluster.name}",
+            "give the group that tag, with the value owned and propagate_at_launch",
+            "EKS's guide asks for the tag, and does not say what fails without it",
+        )
     template = group.template
     if template and template.names_image and template.has_user_data is False and creates(group.change):
         yield Barrier(

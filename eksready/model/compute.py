@@ -159,6 +159,8 @@ class NodeGroupSpec:
     """None if no launch template or instance was read."""
     disk_keys: tuple[DiskKey, ...] = ()
     forces_updates: bool = False
+    lacks_cluster_tag: bool = False
+    """It is self-managed, and nothing in the plan gives its instances the cluster's tag."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from functools import cached_property
 from ipaddress import IPv4Network, IPv6Network
 from typing import TypeAlias
 
+from eksready.model.iam import Policy
 from eksready.model.unknown import Maybe, known_or
 
 Range: TypeAlias = IPv4Network | IPv6Network
@@ -189,6 +190,8 @@ class Endpoint:
     state: str = "available"
     sight: Sight = Sight.WHOLE
     """Of its tables, subnets and groups."""
+    policy: Policy | None = None
+    """None if it has none, or that is not known."""
     removed: tuple[str, ...] = ()
     """The tables, subnets and groups whose associations the plan takes out."""
 

@@ -11,6 +11,7 @@ from eksready.model.changes import CalledRelease
 from eksready.model.cluster import ClusterSpec, ClusterStatus
 from eksready.model.compute import Instance, NodeGroupStatus
 from eksready.model.installations import Identity
+from eksready.model.pools import built_in
 from eksready.model.scheduling import Taint
 from eksready.model.topology import Dhcp, GroupRule, Named, Sight, Target, Vpc
 from eksready.model.unknown import Unknown
@@ -78,6 +79,15 @@ def dual_stack(*rules):
     return cluster(*subnets, plane, group, groups=[nodes(groups=["sg-own"])], addons=["metrics-server"], spec=spec)
 
 
+def s3_policy(bucket):
+    allow = {"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": f"arn:aws:s3:::{bucket}/*"}
+    return {"Statement": [allow]}
+
+
+def auto_mode(*parts):
+    return cluster(*parts, node_groups=(), spec=ClusterSpec(auto_mode=True), node_pools=(built_in("system"),))
+
+
 EBS = addon("aws-ebs-csi-driver", identity=Identity.IRSA)
 UDP, TCP = rule(False, "sg-own", 53, "udp"), rule(False, "sg-own", 53)
 
@@ -99,6 +109,8 @@ FOUND = {
         "error",
         "no inbound rule of sg-shut",
     ),
+    "S3 for other buckets": (cluster(endpoint("s3", policy=s3_policy("assets"))), "warning", "starport"),
+    "Auto Mode": (auto_mode(NO_ROUTE), "warning", "built-in pools"),
     "no egress": (cluster(security_group("sg-cluster", rule(False, "sg-cluster"))), "error", "no outbound rule"),
     "API closed": (cluster(security_group("sg-cluster", ALL_OUT)), "error", "admits the nodes on TCP port 443"),
     "ACL denies first": (cluster(acl(entry(50, True, False, HTTPS), *OPEN)), "error", "rule 50 of acl-open denies"),
@@ -147,6 +159,8 @@ OPEN_PATHS = {
     "endpoints": cluster(*PRIVATE, endpoint("sts"), addons=[EBS]),
     "public address": cluster(TO_GATEWAY, groups=[nodes(at={"public_address": True})], api=PUBLIC_ONLY),
     "S3 beside the NAT": cluster(*PRIVATE[1:], table("rtb-public"), endpoint("s3", tables=named("rtb-public"))),
+    "S3 for layers": cluster(endpoint("s3", policy=s3_policy("prod-eu-west-1-starport-layer-bucket"))),
+    "Auto Mode": auto_mode(),
     "regional NAT": cluster(nat(subnet=Named())),
     "NAT within the ranges": cluster(api=PUBLIC_ONLY | {"public_ranges": (net("52.0.0.0/24"),)}),
     "ranges beside a private endpoint": cluster(api={"public_ranges": (net("8.8.8.0/24"),)}),

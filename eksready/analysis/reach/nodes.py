@@ -31,7 +31,7 @@ def of_node(cluster: Cluster, site: Site) -> tuple[Answer, ...]:
     return tuple(each for each in (names.resolves(site), api, *services) if each is not True)
 
 
-def of_fargate(site: Site) -> tuple[Answer, ...]:
+def images(site: Site) -> tuple[Answer, ...]:
     return to_services(site, _IMAGES)
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from eksready.analysis.answers import Answer, Barrier, any_of, doubted, one_of
+from eksready.analysis.answers import Answer, Barrier, all_of, any_of, doubted, one_of
 from eksready.analysis.reach import changes, names, proxies, routes
+from eksready.analysis.reach.endpoint_policies import permits
 from eksready.analysis.reach.inside import between
 from eksready.analysis.reach.logic import equals, every, share
 from eksready.analysis.reach.sites import HTTPS, Outside, Site, doubt_about, remembered, sites
@@ -24,7 +25,7 @@ def to_services(site: Site, services: tuple[str, ...], rest: str = "", *, is_ext
     unused: dict[str, Endpoint] = {}
     for service in services:
         ways, idle = _endpoints_for(site, service)
-        answers = [_through(site, each, service) for each, _ in ways]
+        answers = [all_of((_through(site, each, service), permits(each, service))) for each, _ in ways]
         if not any(is_used is True for _, is_used in ways):
             answers.append(_without_endpoint(site, service))
         answer = any_of(answers) if len(answers) == len(ways) else one_of(answers, f"the way to {service} is not known")

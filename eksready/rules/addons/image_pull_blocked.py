@@ -76,8 +76,8 @@ def _pulls(cluster: Cluster, place: Place, addresses: Sequence[str] = ()) -> Ans
 def _has_way(cluster: Cluster, place: Place, addresses: Sequence[str]) -> Answer:
     ends = pod_paths.sites_of(cluster, place, ipv4=True)
     if own := [each for each in ends if joining.has_any(each.subnet, addresses)]:
-        return all_of(answer for each in own for answer in nodes.of_fargate(each))
-    return one_of((all_of(nodes.of_fargate(each)) for each in ends), "its subnets differ")
+        return all_of(answer for each in own for answer in nodes.images(each))
+    return one_of((all_of(nodes.images(each)) for each in ends), "its subnets differ")
 
 
 RULE = Rule(

@@ -7,6 +7,7 @@ from eksready.analysis.answers import Answer, Barrier, all_of, one_of
 from eksready.analysis.pod_paths import Place
 from eksready.analysis.reach import nodes
 from eksready.analysis.reach.services import to_services
+from eksready.analysis.reach.sites import Survey, sites
 from eksready.analysis.workloads import likely_deployments
 from eksready.catalogue import traits_of
 from eksready.model.changes import creates
@@ -14,6 +15,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile
 from eksready.model.findings import Finding, Severity
 from eksready.model.installations import Installation
+from eksready.model.pools import BUILT_IN
 from eksready.model.unknown import Unknown
 from eksready.rules import barriers
 from eksready.rules.rule import Concern, Result, Rule
@@ -26,19 +28,33 @@ def check(cluster: Cluster) -> Iterator[Result]:
         return
     for profile in cluster.fargate_profiles:
         yield from _images(cluster, profile)
+    yield from _auto_mode(cluster)
     for addon in installations.with_known_pods(cluster):
         if wanted := (*nodes.credentials_of(addon), *traits_of(addon).calls):
             yield from _calls(cluster, addon, wanted)
 
 
 def _images(cluster: Cluster, profile: FargateProfile) -> Iterator[Finding]:
-    answers = (all_of(nodes.of_fargate(each)) for each in pod_paths.sites_of(cluster, profile, ipv4=True))
+    answers = (all_of(nodes.images(each)) for each in pod_paths.sites_of(cluster, profile, ipv4=True))
     if isinstance(answer := one_of(answers, "its subnets differ"), Barrier):
         sure = not answer.doubt and creates(profile.change)
         message = (
             f"The pods of Fargate profile {profile.name} {'cannot' if sure else 'may not be able to'} pull images."
         )
         yield barriers.finding(NAME, Severity.ERROR if sure else Severity.WARNING, profile.address, message, [answer])
+
+
+def _auto_mode(cluster: Cluster) -> Iterator[Finding]:
+    """The built-in pools launch their nodes in the cluster's own subnets."""
+    survey = Survey.of(cluster)
+    if not (
+        survey and cluster.endpoint and cluster.spec.auto_mode and any(x.name in BUILT_IN for x in cluster.node_pools)
+    ):
+        return
+    ends = sites("the nodes", survey, replace(cluster.endpoint.attachment, public_address=None))
+    if isinstance(answer := one_of((all_of(nodes.images(each)) for each in ends), "its subnets differ"), Barrier):
+        message = "The nodes of Auto Mode's built-in pools may not be able to pull images."
+        yield barriers.finding(NAME, Severity.WARNING, cluster.address, message, [answer])
 
 
 def _calls(cluster: Cluster, addon: Installation, wanted: tuple[str, ...]) -> Iterator[Finding]:
@@ -59,7 +75,7 @@ def _calls(cluster: Cluster, addon: Installation, wanted: tuple[str, ...]) -> It
 def _ask(cluster: Cluster, addon: Installation, wanted: tuple[str, ...], place: Place) -> Answer:
     """Where a node cannot even pull images, that is the finding."""
     ends = pod_paths.sites_of(cluster, place, ipv4=True)
-    if any(isinstance(answer, Barrier) for each in ends for answer in nodes.of_fargate(each)):
+    if any(isinstance(answer, Barrier) for each in ends for answer in nodes.images(each)):
         return Unknown("its nodes cannot pull images")
     answer = one_of((all_of(to_services(each, wanted, is_extra=True)) for each in ends), "its subnets differ")
     return answer if traits_of(addon).before_compute else pod_paths.of_pods(cluster, answer)
@@ -75,7 +91,7 @@ def _is_well(addon: Installation) -> bool:
 
 RULE = Rule(
     NAME,
-    "An add-on's pods have no way to an AWS service that they need, or Fargate has none to the images.",
+    "An add-on's pods have no way to an AWS service that they need, or Fargate or Auto Mode has none to the images.",
     "In a network with no way out, each service needs a VPC endpoint: sts for IRSA, eks-auth for Pod Identity, and the "
     "one that the add-on calls. It is an error if that is proved for the CNI or the EBS driver, which do nothing "
     "without AWS, and their pods are not seen to be well. It is one for a new Fargate profile too.",

@@ -5,6 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from eksready.model.changes import Change, PlannedAction
+from eksready.model.cluster import CLUSTER_TAG
 from eksready.model.compute import (
     NAME_LABEL,
     NOT_READ,
@@ -105,6 +106,7 @@ class Compute:
                 role=self._roles.of(profile, "role", profile["role"], by="name") if profile else None,
                 desired_size=(resource["min_size"] if omitted else desired).number(1),
                 max_size=resource["max_size"].number(1),
+                lacks_cluster_tag=_lacks_cluster_tag(resource, template),
             ),
             template=_launch_template(template),
             change=change,
@@ -168,6 +170,16 @@ class Compute:
             return NOT_READ if resource["launch_template"].is_set else _DEFAULT_TYPES
         name = template["instance_type"].text()
         return name if isinstance(name, Unknown) else (name,) if name else _DEFAULT_TYPES
+
+
+def _lacks_cluster_tag(group: Resource, template: Resource | None) -> bool:
+    own, launched = group["tag"].blocks(), template["tag_specifications"].blocks() if template else NOT_READ
+    if isinstance(own, Unknown) or isinstance(launched, Unknown):
+        return False
+    keys = [known_or(each["key"].text(), CLUSTER_TAG) for each in own]
+    for tags in (each["tags"].entries() for each in launched):
+        keys += [CLUSTER_TAG] if isinstance(tags, Unknown) else tags
+    return not any(each.startswith(CLUSTER_TAG) for each in keys)
 
 
 def _is_latest(version: Values, template: Resource) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
+from eksready.model.iam import parsed
 from eksready.model.topology import Endpoint, Named, NatGateway, Route, RouteTable, Subnet, Target
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.live.network.listing import service_name
@@ -108,4 +109,5 @@ def endpoint_from(region: str, endpoint: Reply) -> Endpoint:
         groups=Named(tuple(each["GroupId"] for each in endpoint.get("Groups", ()))),
         private_dns=endpoint.get("PrivateDnsEnabled", False),
         state=endpoint.get("State", "available").lower(),
+        policy=parsed(endpoint.get("PolicyDocument")),
     )

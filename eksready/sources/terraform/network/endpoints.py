@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from eksready.model.changes import PlannedAction
 from eksready.model.topology import Endpoint, Named, Sight
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform.network import fields
 from eksready.sources.terraform.network.kinds import ENDPOINT, GROUP, SUBNET, TABLE, VPC, Kind
 from eksready.sources.terraform.network.links import Links
 from eksready.sources.terraform.network.spread import Choices, Spread
+from eksready.sources.terraform.policies import Policies
 from eksready.sources.terraform.resources import Resource
 
 _ASSOCIATED = {TABLE: "route_table", SUBNET: "subnet", GROUP: "security_group"}
@@ -32,7 +33,7 @@ def service_of(links: Links, endpoint: Resource) -> Maybe[str]:
 
 class Endpoints:
     def __init__(self, links: Links) -> None:
-        self._links = links
+        self._links, self._policies = links, Policies(links.tracer)
         self._ties = {kind: self._associations(kind) for kind in _ASSOCIATED}
         self._cut: dict[str, set[str]] = defaultdict(set)
         for name in _ASSOCIATED.values():
@@ -84,6 +85,7 @@ class Endpoints:
             private_dns,
             sight=sight,
             removed=self._removed(key),
+            policy=known_or(self._policies.of(endpoint, "policy").policy, None),
         )
 
     def _from_elsewhere(self, key: str) -> Endpoint:
