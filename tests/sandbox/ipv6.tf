@@ -12,7 +12,7 @@ resource "aws_vpc" "main" {
   enable_dns_hostnames             = true
 }
 
-resource "aws_subnet" "private" {
+resource "aws_subnet" "main" {
   count                                          = 2
   vpc_id                                         = aws_vpc.main.id
   availability_zone                              = ["us-east-1a", "us-east-1b"][count.index]
@@ -21,6 +21,8 @@ resource "aws_subnet" "private" {
   assign_ipv6_address_on_creation                = true
   enable_dns64                                   = true
   enable_resource_name_dns_aaaa_record_on_launch = true
+  map_public_ip_on_launch                        = true
+  depends_on                                     = [aws_route.ipv4]
 }
 
 resource "aws_egress_only_internet_gateway" "main" {
@@ -28,41 +30,21 @@ resource "aws_egress_only_internet_gateway" "main" {
   tags   = { Name = "main" }
 }
 
-resource "aws_route_table" "private" {
-  vpc_id = aws_vpc.main.id
-}
-
 resource "aws_route" "out" {
-  route_table_id              = aws_route_table.private.id
+  route_table_id              = aws_vpc.main.main_route_table_id
   destination_ipv6_cidr_block = "::/0"
   egress_only_gateway_id      = aws_egress_only_internet_gateway.main.id
 }
 
-resource "aws_route_table_association" "private" {
-  count          = 2
-  route_table_id = aws_route_table.private.id
-  subnet_id      = aws_subnet.private[count.index].id
-}
-
 # Images come over IPv4.
-resource "aws_vpc_endpoint" "ecr" {
-  for_each            = toset(["api", "dkr"])
-  vpc_id              = aws_vpc.main.id
-  service_name        = "com.amazonaws.us-east-1.ecr.${each.key}"
-  vpc_endpoint_type   = "Interface"
-  private_dns_enabled = true
-  subnet_ids          = aws_subnet.private[*].id
-  security_group_ids  = [aws_eks_cluster.main.vpc_config[0].cluster_security_group_id]
+resource "aws_internet_gateway" "main" {
+  vpc_id = aws_vpc.main.id
 }
 
-resource "aws_vpc_endpoint" "s3" {
-  vpc_id       = aws_vpc.main.id
-  service_name = "com.amazonaws.us-east-1.s3"
-}
-
-resource "aws_vpc_endpoint_route_table_association" "s3" {
-  vpc_endpoint_id = aws_vpc_endpoint.s3.id
-  route_table_id  = aws_route_table.private.id
+resource "aws_route" "ipv4" {
+  route_table_id         = aws_vpc.main.main_route_table_id
+  destination_cidr_block = "0.0.0.0/0"
+  gateway_id             = aws_internet_gateway.main.id
 }
 
 resource "aws_eks_cluster" "main" {
@@ -70,7 +52,7 @@ resource "aws_eks_cluster" "main" {
   role_arn                      = "arn:aws:iam::123456789012:role/cluster"
   bootstrap_self_managed_addons = false
   access_config { authentication_mode = "API" }
-  vpc_config { subnet_ids = aws_subnet.private[*].id }
+  vpc_config { subnet_ids = aws_subnet.main[*].id }
   compute_config {
     enabled       = true
     node_pools    = ["general-purpose", "system"]
