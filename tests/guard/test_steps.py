@@ -105,7 +105,7 @@ def test_out_of_reach_it_blocks_on_proof_from_aws_and_on_nothing_else(shared_box
     blocked = run_guard(cluster, tmp_path, "pre", "coredns")
 
     assert blocked.returncode == 1
-    assert f"the role {role} has no access entry" in blocked.stdout
+    assert f"role {role} has no access entry" in blocked.stdout
     assert "port 443" in blocked.stdout
     assert cluster.nodes() == []
 

@@ -206,6 +206,9 @@ def test_each_source_of_credentials(box, cluster):
     cluster.await_addon(EBS, "ACTIVE")
     with without_nat(box):
         pods_say(cluster, CONTROLLER, "sts.us-east-1", TIMEOUT)
+        box.configure(check_routes=False)
+        eventually(lambda: len(cluster.ready_pods(CONTROLLER)) == 2)
+    box.configure(check_routes=True)
 
     cluster.remove_addons()
     identities = [{"serviceAccount": "ebs-csi-controller-sa", "roleArn": role}]
