@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from eksready.analysis import fargate, groups
-from eksready.analysis.answers import Answer, Barrier, doubted, one_of
+from eksready.analysis.answers import Answer, Barrier, doubted
 from eksready.analysis.fit import fit
 from eksready.analysis.reach.api import CONTROL_PLANE
-from eksready.analysis.reach.inside import between
+from eksready.analysis.reach.inside import across
 from eksready.analysis.reach.sites import Port, Site, Survey, sites
 from eksready.analysis.workloads import deployments_of
 from eksready.catalogue.system_software import CNIS, Service
@@ -111,11 +111,6 @@ def sites_of(cluster: Cluster, place: Place, *, ipv4: bool = False) -> list[Site
 def control_plane(cluster: Cluster) -> list[Site]:
     survey, version = Survey.of(cluster), 6 if cluster.spec.ip_family == "ipv6" else 4
     return sites(CONTROL_PLANE, survey, cluster.endpoint.attachment, version) if survey and cluster.endpoint else []
-
-
-def across(sources: Sequence[Site], targets: Sequence[Site], port: Port) -> Answer:
-    """Unknown unless it is the same from each of the one side's subnets to each of the other's."""
-    return one_of((between(one, other, port) for one in sources for other in targets), "their subnets differ")
 
 
 def among(cluster: Cluster, port: Port, source: Place, target: Place) -> Answer:

@@ -1,6 +1,7 @@
 """What to do about a finding, as data. ``reports/fixes.py`` writes it out for its reader."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -200,11 +201,17 @@ def instruct(*parts: str | RunHeal | Code | Instruction, purpose: str = "") -> I
 
 
 def together(fixes: Iterable[Fix]) -> Instruction:
-    """All of these, each once. One that another offers as a choice is left to that."""
-    given = [each for each in fixes if each]
-    offered = [option for each in given if isinstance(each, Alternatives) for option in each.options]
-    distinct = [each for index, each in enumerate(given) if each not in given[:index] and each not in offered]
-    return _joined(distinct, "; ")
+    """All of these, each once. Those that have the same last choice offer it once, in place of them all."""
+    plain: list[Fix] = []
+    by_last: dict[Fix, list[Fix]] = defaultdict(list)
+    for each in dict.fromkeys(filter(None, fixes)):
+        if isinstance(each, Alternatives):
+            by_last[each.options[-1]].append(_joined(each.options[:-1], ", or "))
+        else:
+            plain.append(each)
+    offered = {each for firsts in by_last.values() for each in firsts}
+    choices = (Alternatives((_joined(firsts, "; "), last)) for last, firsts in by_last.items())
+    return _joined((*(each for each in plain if _joined([each], "") not in offered), *choices), "; ")
 
 
 def _joined(fixes: Iterable[Fix], word: str) -> Instruction:

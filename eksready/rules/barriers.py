@@ -6,7 +6,7 @@ from eksready.analysis.answers import Barrier
 from eksready.model.findings import Finding, Severity
 from eksready.model.fixes import together
 
-_MOST_SHOWN = 8
+_MOST_SHOWN = 6
 
 
 def finding(
@@ -16,7 +16,7 @@ def finding(
     distinct = list({each.cause: each for each in barriers}.values())
     shown, more = distinct[:_MOST_SHOWN], len(distinct[_MOST_SHOWN:])
     evidence = (*dict.fromkeys(_lines(shown)), *([f"and {more} more"] if more else []), *seen)
-    return Finding(rule, severity, subject, message, evidence, together(each.fix for each in shown))
+    return Finding(rule, severity, subject, message, evidence, together(each.fix for each in distinct))
 
 
 def _lines(barriers: Sequence[Barrier]) -> Iterator[str]:

@@ -1,12 +1,14 @@
 """Whether a subnet's network ACL lets a connection and its replies through. The lowest rule that matches decides."""
 
+from functools import partial
+from ipaddress import ip_network
 from itertools import pairwise
 
 from eksready.analysis.answers import Answer, Barrier, all_of, doubted
 from eksready.analysis.reach import changes
 from eksready.analysis.reach.firewalls import carries
 from eksready.analysis.reach.logic import equals, every
-from eksready.analysis.reach.sites import Peer, Port, Site, covers, doubt_about, through
+from eksready.analysis.reach.sites import Peer, Port, Site, covers, doubt_about, notes_on, through
 from eksready.model.topology import Acl, AclRule, Sight
 from eksready.model.unknown import Maybe, Unknown, known_or
 
@@ -14,8 +16,28 @@ LINUX_PORTS = range(32768, 61000)
 """Those that a node calls from, and so where its replies go."""
 NAT_PORTS = range(1024, 65536)
 
+_ANYWHERE = {4: ip_network("0.0.0.0/0"), 6: ip_network("::/0")}
 _TOO_FEW = 0.1
 """With less than this share of the ports open for replies, nearly every connection times out."""
+
+
+def is_open(site: Site) -> bool:
+    """Whether its subnet's ACL lets everything pass, as a default one does."""
+    notes, key = notes_on(site.network), (site.subnet.acl, site.version)
+    if key not in notes:
+        notes[key] = through(site.network.acls, site.subnet.acl, "", partial(_allows_all, site.version)) is True
+    return bool(notes[key])
+
+
+def _allows_all(version: int, acl: Acl) -> Answer:
+    denials = [known_or(each.number, 0) for each in acl.rules if each.allows is not True]
+    ways = {
+        each.outbound
+        for each in acl.rules
+        if each.sure and each.allows is True and each.protocol == "all" and each.range == _ANYWHERE[version]
+        if not isinstance(each.number, Unknown) and all(each.number < number for number in denials)
+    }
+    return (acl.sight is not Sight.PART and ways >= {True, False}) or Unknown("it depends on the traffic")
 
 
 def crossing(site: Site, peer: Peer, port: Port, *, outbound: bool, replies: range = LINUX_PORTS) -> Answer:
@@ -28,7 +50,7 @@ def crossing(site: Site, peer: Peer, port: Port, *, outbound: bool, replies: ran
         reply = _passes(site, acl, peer, port.protocol, replies, not outbound)
         return doubted(all_of((request, reply)), doubt_about(acl.sight, acl.name) or site.subnet.doubt)
 
-    return through(site.network.acls, site.subnet.acl, f"the network ACL of {site.subnet.name}", ask)
+    return is_open(site) or through(site.network.acls, site.subnet.acl, f"the network ACL of {site.subnet.name}", ask)
 
 
 def _passes(site: Site, acl: Acl, peer: Peer, protocol: str, ports: range, outbound: bool) -> Answer:

@@ -5,7 +5,7 @@ from functools import partial
 
 from eksready.analysis.answers import Answer, Barrier, all_of, any_of, one_of
 from eksready.analysis.reach import names, proxies
-from eksready.analysis.reach.inside import between
+from eksready.analysis.reach.inside import across
 from eksready.analysis.reach.routes import way_out
 from eksready.analysis.reach.sites import HTTPS, Outside, Site, holds, remembered, sites
 from eksready.model.fixes import Alternatives
@@ -35,9 +35,7 @@ def _by_name(site: Site, endpoint: ApiEndpoint) -> Answer:
 
 def _private(site: Site, endpoint: ApiEndpoint) -> Answer:
     ends = sites(CONTROL_PLANE, site.survey, endpoint.attachment, site.version)
-    return one_of(
-        (between(site, each, HTTPS) for each in ends), "the control plane's subnets differ in what they admit"
-    )
+    return across([site], ends, HTTPS)
 
 
 def _public(site: Site, endpoint: ApiEndpoint) -> Answer:

@@ -1,10 +1,12 @@
 """Whether an interface's security groups let a connection out, or in. They let its replies pass by themselves."""
 
+from typing import cast
+
 from eksready.analysis.answers import Answer, Barrier
 from eksready.analysis.reach import changes
 from eksready.analysis.reach.logic import equals, every, share, some
-from eksready.analysis.reach.sites import Outside, Peer, Port, Site, covers, doubt_about, part
-from eksready.model.topology import GroupRule, SecurityGroup, Sight
+from eksready.analysis.reach.sites import Outside, Peer, Port, Site, covers, doubt_about, notes_on, part
+from eksready.model.topology import GroupRule, Network, SecurityGroup, Sight
 from eksready.model.unknown import Maybe, Unknown
 
 _GATEWAY_SERVICES = ("s3", "dynamodb")
@@ -28,7 +30,7 @@ def _passes(site: Site, peer: Peer, port: Port, outbound: bool) -> Answer:
         if isinstance(group, Unknown):
             open_question = group
             continue
-        admits = some(_admits(each, peer, port, outbound) for each in group.rules)
+        admits = some(every((applies, _names(x, peer))) for x, applies in _about(site.network, group, port, outbound))
         if admits is True and (key in named.sure or len(named.keys) == 1):
             return True
         if admits is False and group.sight is not Sight.PART:
@@ -46,12 +48,21 @@ def _passes(site: Site, peer: Peer, port: Port, outbound: bool) -> Answer:
     )
 
 
-def _admits(rule: GroupRule, peer: Peer, port: Port, outbound: bool) -> Maybe[bool]:
-    applies = every((equals(rule.outbound, outbound), carries(rule.protocol, rule.ports, port)))
-    if applies is False:
+def _about(network: Network, group: SecurityGroup, port: Port, outbound: bool) -> list[tuple[GroupRule, Maybe[bool]]]:
+    """Its rules for a port and a direction, each with whether it surely is one."""
+    notes, key = notes_on(network), (group.key, port, outbound)
+    if key not in notes:
+        found = ((each, _applies(each, port, outbound)) for each in group.rules)
+        notes[key] = [each for each in found if each[1] is not False]
+    return cast(list[tuple[GroupRule, Maybe[bool]]], notes[key])
+
+
+def _applies(rule: GroupRule, port: Port, outbound: bool) -> Maybe[bool]:
+    has_port = carries(rule.protocol, rule.ports, port)
+    if has_port is False:
         return False
     is_here = rule.sure or Unknown(f"the plan does not show the security group of {rule.owner or 'a rule'}")
-    return every((applies, is_here, _names(rule, peer)))
+    return every((equals(rule.outbound, outbound), has_port, is_here))
 
 
 def carries(protocol: Maybe[str], ports: Maybe[range], port: Port) -> Maybe[bool]:

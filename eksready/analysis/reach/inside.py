@@ -1,12 +1,28 @@
 """Paths within a VPC, where the local route always leads and only the firewalls decide."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from eksready.analysis.answers import Answer, all_of
+from eksready.analysis.answers import Answer, all_of, one_of
 from eksready.analysis.reach import acls, firewalls
 from eksready.analysis.reach.logic import share
 from eksready.analysis.reach.sites import Port, Site
 from eksready.model.unknown import Unknown
+
+_DIFFER = "the subnets differ in what they let through"
+
+
+def across(sources: Sequence[Site], targets: Sequence[Site], port: Port) -> Answer:
+    """Unknown unless it is the same from each of the one side's subnets to each of the other's."""
+    if sources and targets and all(map(acls.is_open, (*sources, *targets))) and _in_one_vpc((*sources, *targets)):
+        # Only the groups are left, and each side's look at no address but the other's.
+        out = [firewalls.lets_out(sources[0], each, port) for each in targets]
+        into = [firewalls.lets_in(targets[0], each, port) for each in sources]
+        return all_of((one_of(out, _DIFFER), one_of(into, _DIFFER)))
+    return one_of((between(one, other, port) for one in sources for other in targets), _DIFFER)
+
+
+def _in_one_vpc(ends: Sequence[Site]) -> bool:
+    return all(each.subnet.vpc == ends[0].subnet.vpc for each in ends)
 
 
 def between(source: Site, target: Site, port: Port) -> Answer:

@@ -8,6 +8,7 @@ from eksready.analysis.reach.api import to_api
 from eksready.analysis.reach.services import to_services
 from eksready.analysis.reach.sites import Site
 from eksready.model.cluster import Cluster
+from eksready.model.fixes import Alternatives
 from eksready.model.installations import Identity, Installation
 from eksready.model.unknown import Unknown
 
@@ -21,14 +22,24 @@ def of_node(cluster: Cluster, site: Site) -> tuple[Answer, ...]:
     endpoint = cluster.endpoint
     api = to_api(site, endpoint, cluster.spec.ip_family == "ipv6") if endpoint else Unknown("the cluster is elsewhere")
     is_public_only = endpoint is not None and endpoint.is_private is False
-    if isinstance(api, Barrier) and is_public_only and "public only" not in api.cause:
-        api = replace(api, cause=f"the endpoint is public only, and {api.cause}")
     # Without EKS's own add-ons, every image may come from another registry.
     pulls = cluster.addons or cluster.spec.bootstraps_addons is not False
     later = sorted({service for each in cluster.addons for service in credentials_of(each)})
     rest = [f"one for {' and one for '.join(later)}"] * bool(later) + ["the private endpoint"] * is_public_only
     services = to_services(site, ("ec2", *(_IMAGES if pulls else ())), " and ".join(rest))
-    return tuple(each for each in (names.resolves(site), api, *services) if each is not True)
+    found = _with_public_endpoint(api, services) if is_public_only and isinstance(api, Barrier) else (api, *services)
+    return tuple(each for each in (names.resolves(site), *found) if each is not True)
+
+
+def _with_public_endpoint(api: Barrier, services: tuple[Answer, ...]) -> tuple[Answer, ...]:
+    """A hop that closes the way to the services too is told once."""
+    if "public only" in api.cause:
+        return (api, *services)
+    same = next((x for x in services if isinstance(x, Barrier) and x.cause.startswith(api.cause)), api)
+    told = replace(same, cause=f"the endpoint is public only, and {same.cause}", doubt=api.doubt)
+    # Endpoints for the services alone would not open the way to the API server.
+    told = told if isinstance(same.fix, Alternatives) else replace(told, fix=api.fix)
+    return (told, *(each for each in services if each is not same))
 
 
 def images(site: Site) -> tuple[Answer, ...]:

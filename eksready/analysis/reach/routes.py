@@ -53,7 +53,7 @@ def _routed(site: Site, peer: Outside, admits: Admission, nat: NatGateway | None
 
 def _has_gateway_endpoint(site: Site, table: RouteTable, peer: Outside) -> Maybe[bool]:
     near = (x for key in (*site.subnet.vpc.keys, "") for x in site.network.endpoints_by_vpc.get(key, ()))
-    return some(share(each.tables, Named((table.key,))) for each in near if each.service == peer.service)
+    return some(share(each.tables, Named((table.key,))) for each in near if each.service == peer.service != "")
 
 
 def _after(answer: Answer, hop: str) -> Answer:

@@ -91,9 +91,15 @@ def _through(site: Site, endpoint: Endpoint, service: str) -> Answer:
     return doubted(any_of(between(site, each, HTTPS) for each in ends), doubt)
 
 
+@remembered
+def _way_out(site: Site, service: str) -> Answer:
+    """Only S3 has a prefix list and a gateway endpoint, so the way is the same for all other services."""
+    return routes.way_out(site, Outside("AWS's public addresses", service))
+
+
 def _without_endpoint(site: Site, service: str) -> Answer:
     """It is a barrier only if no endpoint can have been missed."""
-    answer, vpc = routes.way_out(site, Outside("AWS's public addresses", service)), site.vpc
+    answer, vpc = _way_out(site, service if service == "s3" else ""), site.vpc
     if not isinstance(answer, Barrier):
         return answer
     if isinstance(site.network.endpoints, Unknown):

@@ -91,15 +91,20 @@ class Outside:
 Peer = Site | Outside
 
 
-_ANSWERS: WeakKeyDictionary[Network, dict[object, Any]] = WeakKeyDictionary()
+_NOTES: WeakKeyDictionary[Network, dict[object, Any]] = WeakKeyDictionary()
+
+
+def notes_on(network: Network) -> dict[object, Any]:
+    """A place for what has been worked out about a network, which lasts as long as that does."""
+    return _NOTES[network] if network in _NOTES else _NOTES.setdefault(network, {})
 
 
 def remembered(ask: Callable[Concatenate[Site, P], Part]) -> Callable[Concatenate[Site, P], Part]:
-    """Groups share subnets, and several rules put the same question. The answers last as long as the network."""
+    """Groups share subnets, and several rules put the same question."""
 
     @wraps(ask)
     def once(site: Site, /, *args: P.args, **kwargs: P.kwargs) -> Part:
-        answers, survey = _ANSWERS.setdefault(site.network, {}), site.survey
+        answers, survey = notes_on(site.network), site.survey
         place = (site.title, site.subnet.key, site.attachment, site.version, survey.dialect, survey.region)
         if (key := (ask, place, args, *kwargs.items())) not in answers:
             answers[key] = ask(site, *args, **kwargs)

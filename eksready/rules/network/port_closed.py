@@ -4,6 +4,7 @@ from functools import partial
 from eksready.analysis import installations, pod_paths
 from eksready.analysis.answers import Answer, Barrier
 from eksready.analysis.pod_paths import Place, Places
+from eksready.analysis.reach.inside import across
 from eksready.analysis.reach.sites import Port
 from eksready.analysis.workloads import likely_deployments
 from eksready.catalogue import traits_of
@@ -48,7 +49,7 @@ def _weight(listener: Listener) -> tuple[bool, ...]:
 
 def _closed(cluster: Cluster, places: Places, port: int) -> list[Barrier]:
     def ask(place: Place) -> Answer:
-        answer = pod_paths.across(pod_paths.control_plane(cluster), pod_paths.sites_of(cluster, place), Port(port))
+        answer = across(pod_paths.control_plane(cluster), pod_paths.sites_of(cluster, place), Port(port))
         return pod_paths.of_pods(cluster, answer)
 
     return pod_paths.in_each(places, ask)
@@ -109,7 +110,7 @@ def _releases(cluster: Cluster) -> Iterator[Finding]:
 
 def _kubelets(cluster: Cluster) -> Iterator[Finding]:
     for group, *alike in pod_paths.anywhere(cluster).alike:
-        answer = pod_paths.across(pod_paths.control_plane(cluster), pod_paths.sites_of(cluster, group), _KUBELET)
+        answer = across(pod_paths.control_plane(cluster), pod_paths.sites_of(cluster, group), _KUBELET)
         if isinstance(answer, Barrier):
             seen = "kubectl logs, exec and port-forward need it"
             whose = f"the kubelets of group{'s' * bool(alike)} {some(each.name for each in (group, *alike))}"
