@@ -45,7 +45,7 @@ def _is_trusted(cluster: Cluster, role: Role, subject: str) -> Answer:
         return True if found is None else found
     statement, wanted = _statement(role, issuers[0], subject), f"{_ACTION} to {subject}"
     if found.names_principal or found.denial:
-        return assuming.barrier(role, found, wanted, statement)
+        return assuming.barrier(role, found, wanted, statement, _other_subjects(role, found, issuers[0], subject))
     if not named:
         cause = f"role {role.name} is used for IRSA, and trusts no OIDC provider"
     else:
@@ -53,6 +53,18 @@ def _is_trusted(cluster: Cluster, role: Role, subject: str) -> Answer:
         own = "is new" if issuer.startswith(NEW_ISSUER) else f"is {issuer}"
         cause = f"role {role.name} trusts the OIDC provider of {others}, and the issuer of this cluster {own}"
     return assuming.barrier(role, found, f"{wanted}, through this cluster's OIDC provider", statement, cause)
+
+
+def _other_subjects(role: Role, found: Refusal, issuer: str, subject: str) -> str:
+    """The usual cause, in plainer words. Empty if it is not the cause."""
+    if role.trust_is_secret or not found.failed:
+        return ""
+    for test in found.failed:
+        is_plain = test.operator == "StringLike" or (test.operator == "StringEquals" and "*" not in str(test.values))
+        if not is_plain or not test.key.endswith(":sub") or equals(test.key, f"{issuer}:sub") is False:
+            return ""
+    trusted = shown(some((value for test in found.failed for value in test.values), 3))
+    return f"role {role.name} trusts {trusted}, and its pods run as {subject}"
 
 
 def _named_issuers(role: Role) -> list[str]:

@@ -13,7 +13,7 @@ from eksready.model.values import mapping
 from eksready.sources.terraform import stand_ins
 from eksready.sources.terraform.compute import Compute
 from eksready.sources.terraform.disk_keys import DiskKeys
-from eksready.sources.terraform.membership import ACCESS_ENTRY, ASSOCIATION, NODE_GROUP, Members
+from eksready.sources.terraform.membership import ACCESS_ENTRY, ASSOCIATION, CLUSTER, NODE_GROUP, Members
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.roles import Roles
 from eksready.sources.terraform.tracing import Tracer
@@ -52,8 +52,7 @@ class Trust:
         found = Identities(associated=frozenset((str(namespace), str(account)) for namespace, account in pairs))
         if cluster is None or not uses_irsa:
             return found
-        url = known_or(cluster["identity"]["oidc"]["issuer"].text(), "").removeprefix(_SCHEME)
-        issuer = stand_ins.issuer(cluster) if cluster.is_new and not cluster.is_data else url
+        issuer = _issuer(cluster)
         if not issuer:
             return found
         is_lost = issuer in self._deleted_providers
@@ -66,12 +65,17 @@ class Trust:
         return tuple(
             Provider(
                 each.address,
-                str(self._policies.foreseen(each, "url") or GAP).removeprefix(_SCHEME),
+                self._issuer_of(each),
                 each["client_id_list"].strings(),
                 is_new=each.action is not PlannedAction.KEEP,
             )
             for each in self._resources.staying(*_PROVIDERS)
         )
+
+    def _issuer_of(self, provider: Resource) -> str:
+        url = str(self._policies.foreseen(provider, "url") or GAP).removeprefix(_SCHEME)
+        origin = self._tracer.origin(provider, "url", CLUSTER) if url == GAP else None
+        return (_issuer(origin.only) or url) if origin and origin.only and not origin.hidden else url
 
     @cached_property
     def _deleted_providers(self) -> set[str]:
@@ -103,6 +107,13 @@ class Trust:
         if isinstance(text, str) and not named[0]["data"].is_sensitive:
             return mapped_roles(text)
         return Unknown(f"the {AWS_AUTH} ConfigMap may admit the role") if kinds else ()
+
+
+def _issuer(cluster: Resource) -> str:
+    """Empty if it is not known."""
+    if cluster.is_new and not cluster.is_data:
+        return stand_ins.issuer(cluster)
+    return known_or(cluster["identity"]["oidc"]["issuer"].text(), "").removeprefix(_SCHEME)
 
 
 def _uses_latest(group: Resource, template: Resource) -> bool:
