@@ -108,7 +108,7 @@ class Addon(Construct):
                 written=terraform.as_far_as_known(self._values) if terraform.has_tokens(self._values) else None,
                 declared=self._values is not None,
                 identity=(self._credentials.identity or Identity.POD_IDENTITY) if self._role else Identity.NONE,
-                grants=(Grant(self._role.model, account, arn=self._role_to_check()),) if self._role else (),
+                grants=(Grant(self._role.as_seen, account, arn=self._role_to_check()),) if self._role else (),
                 after=self._after,
                 overwrites_conflicts=self._overwrites,
                 description=self._bare.spec.description,
@@ -139,7 +139,7 @@ class Addon(Construct):
             pod_role.use_irsa(self._role, issuer, wanted.namespace, wanted.service_account)
             self.resource.reset_pod_identity_association()
             self.resource.service_account_role_arn = self._role.arn
-            grant = Grant(self._role.model, arn=self._role_to_check())
+            grant = Grant(self._role.as_seen, arn=self._role_to_check())
             return replace(addon, spec=replace(addon.spec, identity=Identity.IRSA, grants=(grant,)))
         association = eks_addon.EksAddonPodIdentityAssociation(
             role_arn=self._role.arn, service_account=wanted.service_account

@@ -1,10 +1,12 @@
 """IAM roles: those that we make, and those that users bring."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from eksready.model import iam as models
+from eksready.model.templates import unescaped
 from eksready.model.unknown import Maybe, Unknown
 from eksready_cdktf import arguments, terraform
 from eksready_cdktf.account import Account
@@ -20,6 +22,7 @@ from eksready_cdktf.binding import (
 
 Statement = Mapping[str, Any]
 
+_TOKEN = re.compile(r"(?<!\$)\$\{[^{}]*\}")
 _LONGEST_NAME = 64
 _GRANTS = (iam_role_policy.IamRolePolicy, iam_role_policy_attachment.IamRolePolicyAttachment)
 
@@ -62,6 +65,17 @@ class Role:
     """Its policies. What uses the role waits for these, and so is destroyed before them."""
     model: Maybe[models.Role] = Unknown("the role was made elsewhere")  # noqa: RUF009
     unsteady: Sequence[TerraformResource] = ()
+    written: iam_role.IamRole | None = None
+    """Set for one that the user has written in this stack."""
+
+    @property
+    def as_seen(self) -> Maybe[models.Role]:
+        """``model``, or of a role that the user has written, its trust policy with a gap for each token."""
+        text = terraform.body(self.written).get("assume_role_policy") if self.written else None
+        trust = models.parsed(unescaped(_TOKEN.sub(models.GAP, text))) if isinstance(text, str) else None
+        if self.written is None or trust is None:
+            return self.model
+        return models.Role(terraform.address(self.written), trust=trust, has_only_trust=True)
 
     @property
     def lasting_needs(self) -> list[TerraformResource]:
@@ -131,8 +145,9 @@ def brought_role(scope: Construct, account: Account, what: str, role: arguments.
         grants = (each for each in TerraformStack.of(scope).node.find_all() if isinstance(each, _GRANTS))
         needs = [each for each in grants if terraform.resolved(scope, each.role_input) in names]
     account.brought_roles.append(arn)
+    written = role if isinstance(role, iam_role.IamRole) else None
     name = Fn.basename(arn) if terraform.has_tokens(arn) else arn.rpartition("/")[2]
-    return Role(arn, name, None, needs, unsteady=list(filter(_is_unsteady, needs)))
+    return Role(arn, name, None, needs, unsteady=list(filter(_is_unsteady, needs)), written=written)
 
 
 def service_trust(service: str, *, tag_session: bool = False, condition: Statement | None = None) -> Statement:

@@ -61,3 +61,11 @@ def late_paths(value: Any, path: Path = ()) -> Iterator[Path]:
             yield from late_paths(each, path)
     elif value == LATE:
         yield path
+
+
+def at_any_depth(values: Mapping[str, Any], key: str) -> list[Any]:
+    """What this key has in the values, and in each mapping within them."""
+    tables = [values]
+    for table in tables:
+        tables += [each for each in table.values() if isinstance(each, Mapping)]
+    return [each[key] for each in tables if key in each]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from eksready.model.changes import Change
+from eksready.model.configuration import at_any_depth
 from eksready.model.unknown import Maybe, Unknown
 
 Policy = Mapping[str, Any]
@@ -28,13 +29,7 @@ IRSA_ANNOTATION = "eks.amazonaws.com/role-arn"
 
 def annotated_role(configuration: Mapping[str, Any]) -> str:
     """The ARN that values give a service account as its IRSA annotation, at any depth. Empty if there is none."""
-    pending = [configuration]
-    while pending:
-        table = pending.pop()
-        if isinstance(arn := table.get(IRSA_ANNOTATION), str) and arn:
-            return arn
-        pending += [each for each in table.values() if isinstance(each, Mapping)]
-    return ""
+    return next((each for each in at_any_depth(configuration, IRSA_ANNOTATION) if isinstance(each, str) and each), "")
 
 
 def parsed(text: object) -> Policy | None:

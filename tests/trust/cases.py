@@ -170,6 +170,12 @@ CASES = {
     "subject_in_data_source": on_pods(
         irsa(DOCUMENT) + data("trust", statement(WRONG)), "ebs-csi-driver", "error", False
     ),
+    "subject_that_only_terraform_works_out": on_pods(
+        irsa(DOCUMENT) + data("trust", statement(f'${{lower(title("{WRONG}"))}}')), "ebs-csi-driver"
+    )._replace(needs_source=False),
+    "subjects_from_a_list": on_pods(
+        irsa(encoded(web("LIST").replace('"LIST"', f'formatlist("%s", ["{WRONG}", "other"])'))), "ebs-csi-driver"
+    ),
     "subject_overridden": on_pods(
         irsa(DOCUMENT)
         + data("other", statement(WRONG, sid='"Pods"'))

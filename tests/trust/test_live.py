@@ -2,15 +2,19 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from moto import settings
 
 from eksready.analysis.trust.nodes import of_nodes
-from eksready.model.findings import NotChecked
+from eksready.model.findings import Finding, NotChecked
+from eksready.model.transition import NewAccessEntry, Transition
 from eksready.model.unknown import Unknown
 from eksready.reconcile.diagnosis import diagnose
 from eksready.sources import guard_input
+from eksready.sources.terraform.clusters import describe
+from tests.check import builders
 from tests.doctor.estate import ACCOUNT, Estate, serving_moto
 from tests.trust.account import ACCOUNT_NAME, EBS, EBS_POLICY, ECR, MANAGED, TAGGING, Account, document, service
 
@@ -162,6 +166,22 @@ def test_pre_judges_the_role_before_the_add_on_exists(account, subject, expected
     addons = [{"name": EBS, "identity": "irsa", "role": role}]
     wave = guard_input.parse(json.dumps({"schema_version": 1, "cluster": cluster, "wave": "w", "addons": addons}))
     assert [each.severity for each in account.identity([wave.addons[0].addon])] == expected
+
+
+@pytest.mark.parametrize(("subject", "expected"), [("ebs-csi-driver", Finding), (ACCOUNT_NAME, NotChecked)])
+def test_a_plan_is_judged_with_the_trust_of_a_role_from_another_stack(account, subject, expected):
+    role = account.role("ebs", account.web_identity(subject))
+    code = builders.plan(builders.cluster(), builders.group(), builders.addon(EBS, service_account_role_arn=role))
+    (result,) = account.identity(describe(code).clusters[0].model.addons)
+    assert type(result) is expected
+
+
+@pytest.mark.parametrize("is_planned", [False, True])
+def test_an_entry_that_the_plan_makes_counts(account, is_planned):
+    account.entries.clear()
+    entries = (NewAccessEntry("aws_eks_access_entry.nodes", account.node_role, False),) * is_planned
+    cluster = replace(account.read(), transition=Transition(new_entries=entries))
+    assert all(each is True for each in of_nodes(cluster, cluster.node_groups[0])) == is_planned
 
 
 def test_a_healthy_cluster_costs_one_call_for_each_role(account):

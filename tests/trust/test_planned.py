@@ -9,7 +9,7 @@ from tests.trust.cases import CASES, FILES
 
 RULES = ("identity-missing", "nodes-cannot-join", "nodes-may-not-join")
 # Alone, a plan shows only what a policy is made from.
-SURE_WITH_SOURCE = ("subject_in_data_source",)
+SURE_WITH_SOURCE = ("subject_in_data_source", "subject_that_only_terraform_works_out")
 
 
 def about(results, module):

@@ -39,6 +39,8 @@ def refusal(role: Role, requests: Sequence[Request]) -> Maybe[Refusal] | None:
     """None if the trust policy allows it. ``requests`` are the forms of which the request takes one."""
     if isinstance(role.trust, Unknown):
         return role.trust
+    if not statements_of(role):
+        return None  # Such a policy is IAM's to refuse.
     answers = [policies.decide([role.trust], each) for each in requests]
     if True in answers:
         return None

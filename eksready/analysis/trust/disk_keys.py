@@ -56,8 +56,8 @@ def _enable(key: DiskKey) -> Fix:
 def _allow(cluster: Cluster, key: DiskKey) -> Fix:
     if not key.arn:
         return (
-            f"in the key's policy, allow the {_PATH}{_ROLE} of the account kms:Encrypt, kms:Decrypt, kms:ReEncrypt*, "
-            "kms:GenerateDataKey*, kms:DescribeKey and kms:CreateGrant"
+            "in the key's policy, allow kms:Encrypt, kms:Decrypt, kms:ReEncrypt*, kms:GenerateDataKey*, "
+            f"kms:DescribeKey and kms:CreateGrant to the account's {_PATH}{_ROLE}"
         )
     role = f"arn:{shortfall.partition_of(cluster)}:iam::{cluster.arn.split(':')[4]}:{_PATH}{_ROLE}"
     command = _kms(key, "create-grant", "--grantee-principal", role, "--operations", *_OPERATIONS)

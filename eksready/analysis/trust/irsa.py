@@ -46,6 +46,8 @@ def _is_trusted(cluster: Cluster, role: Role, subject: str) -> Answer:
     statement, wanted = _statement(role, issuers[0], subject), f"{_ACTION} to {subject}"
     if found.names_principal or found.denial:
         return assuming.barrier(role, found, wanted, statement, _other_subjects(role, found, issuers[0], subject))
+    if any(each.startswith("oidc-eks.") and each.endswith(issuer.partition("/")[2]) for each in named):
+        return Unknown(f"role {role.name} trusts the issuer by its dual-stack name, which tokens may or may not have")
     if not named:
         cause = f"role {role.name} is used for IRSA, and trusts no OIDC provider"
     else:
@@ -108,6 +110,8 @@ def _has_provider(cluster: Cluster, installation: Installation, role: Role) -> A
     change = installation.change
     if not (role.is_new or creates(change) or updates(change, "service_account_role_arn")):
         return True  # It works as it did, so the provider is made elsewhere.
+    if not creates(cluster.change):
+        return Unknown("whether IAM has an OIDC provider for the cluster, since the plan has none")
     is_sure = installations.has_only_what_is_planned(cluster, installation.address)
     return Barrier(
         f"role {role.name} is used for IRSA, and the plan has no OIDC provider for the cluster's issuer",
@@ -131,5 +135,5 @@ def _add_provider(cluster: Cluster, role: Role, issuer: str) -> Fix:
     if cluster.dialect is not Dialect.HCL or not re.fullmatch(r"aws_eks_cluster\.[\w-]+", cluster.address):
         return advice
     label = json.dumps(cluster.address.partition(".")[2])
-    arguments = {"url": Expression(f"{cluster.address}.identity[0].oidc[0].issuer"), "client_id_list": [_AUDIENCE]}
+    arguments = {"url": Expression(f"{cluster.address}.identity[0].oidc[0].issuer"), "client_id_list": (_AUDIENCE,)}
     return instruct(advice, AddBlock(Block(f'resource "aws_iam_openid_connect_provider" {label}', arguments)))

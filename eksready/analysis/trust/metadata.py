@@ -1,10 +1,9 @@
 """Can a pod without a role of its own get its node's from the instance metadata service?"""
 
-from collections.abc import Mapping
-
 from eksready.analysis.answers import Answer, Barrier
 from eksready.catalogue import traits_of
 from eksready.model.compute import NodeGroup
+from eksready.model.configuration import at_any_depth
 from eksready.model.fixes import ShellCommand, instruct
 from eksready.model.installations import Installation
 from eksready.model.unknown import Unknown, known_or
@@ -15,7 +14,8 @@ _FIX = "raise the hop limit to 2"
 
 def reaches(installation: Installation, group: NodeGroup, region: str) -> Answer:
     """A pod's network is one hop further from the service than the node's, and only IMDSv2's token counts hops."""
-    if traits_of(installation).host_network or _sets_host_network(known_or(installation.spec.configuration, {})):
+    values = known_or(installation.spec.configuration, {})
+    if traits_of(installation).host_network or any(at_any_depth(values, "hostNetwork")):
         return True
     metadata = group.spec.metadata
     if metadata is None:
@@ -42,8 +42,3 @@ def _by_default(group: NodeGroup) -> Answer:
         return True
     cause = f"without a launch template, AL2023 nodes such as those of {group.name} have a hop limit of 1, {_EFFECT}"
     return Barrier(cause, f"{_FIX} with a launch template for the group", "the EKS user guide also gives 2 for that")
-
-
-def _sets_host_network(values: Mapping[str, object]) -> bool:
-    nested = (each for each in values.values() if isinstance(each, Mapping))
-    return bool(values.get("hostNetwork")) or any(map(_sets_host_network, nested))

@@ -8,7 +8,7 @@ from eksready.analysis.answers import Answer, Barrier
 from eksready.analysis.trust.truth import equals
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster, Dialect
-from eksready.model.compute import NodeGroup
+from eksready.model.compute import NOT_READ, NodeGroup
 from eksready.model.fixes import AddBlock, Block, Expression, Fix, ShellCommand, instruct
 from eksready.model.iam import GAP, Role, principal_key
 from eksready.model.node_access import Access, AccessEntry, MappedRole
@@ -16,6 +16,7 @@ from eksready.model.unknown import Maybe, Unknown, known_or
 
 _NOT_FOR_INSTANCES = ("STANDARD", "FARGATE_LINUX", "HYBRID_LINUX")
 _NODES = "system:nodes"
+_NO_ROLE = Unknown("which role its nodes get is not known")
 _REJECTED = "so the API server rejects its nodes"
 
 
@@ -30,6 +31,8 @@ def _is_known(cluster: Cluster, group: NodeGroup, access: Access) -> Answer:
     arn = group.spec.role_arn
     name = known_or(arn, "") or _address(group)
     own = [(each, _is_for(each, group)) for each in access.entries]
+    if any(principal_key(x.principal) == principal_key(name) for x in cluster.transition.new_entries if cluster.status):
+        return True  # The plan makes it.
     # An entry takes the place of any row in aws-auth.
     if entry := next((each for each, is_own in own if is_own is True), None):
         if entry.type not in _NOT_FOR_INSTANCES:
@@ -49,7 +52,11 @@ def _is_known(cluster: Cluster, group: NodeGroup, access: Access) -> Answer:
     rows = [each for each in access.mappings if _may_be(each.role, written)]
     if any(not _has_path(each) and any(equals(x, _NODES) is not False for x in each.groups) for each in rows):
         return True
-    doubt = "" if cluster.status else "other code may admit the role"
+    if cluster.status and not group.status and access.reads_aws_auth:
+        return Unknown("the plan may add its role to aws-auth")
+    doubt = "" if group.status else "other code may admit the role"
+    if group.managed and group.status and group.status.phase == "CREATING" and not group.status.launched_for:
+        doubt = "EKS may be about to admit the role"
     if rows and _has_path(rows[0]):
         plain = "its ARN without the path" if GAP in rows[0].role else re.sub(r":role/.*/", ":role/", rows[0].role)
         cause = f"aws-auth has role {name} with its path, which matches no caller, {_REJECTED}"
@@ -85,7 +92,7 @@ def _is_for(entry: AccessEntry, group: NodeGroup) -> Maybe[bool]:
     if entry.role and _address(group):
         return entry.role == _address(group)
     if isinstance(arn, Unknown):
-        return arn
+        return _NO_ROLE if arn is NOT_READ else arn
     if isinstance(entry.principal, Unknown):
         return entry.principal
     return principal_key(entry.principal) == principal_key(arn)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from eksready.analysis import installations
 from eksready.analysis.answers import Answer, Barrier, doubted
 from eksready.analysis.trust import assuming, disk_keys, node_access, shortfall
 from eksready.analysis.trust.shortfall import Need
@@ -39,7 +40,8 @@ def of_nodes(cluster: Cluster, group: NodeGroup) -> Iterator[Answer]:
         yield _starts(cluster, group, role)
     yield from node_access.answers(cluster, group)
     if role is not None:
-        yield may_pull(cluster, group, role)
+        has_other_cni = installations.has_self_managed_cni(cluster) and not cluster.installation(_CNI)
+        yield doubted(may_pull(cluster, group, role), "its CNI may come from another registry" * has_other_cni)
         # The add-on's own rights are a matter of its pods.
         if creates(cluster.change) and cluster.spec.bootstraps_addons is True and not cluster.addon(_CNI):
             yield _serves_the_cni(cluster, group, role)

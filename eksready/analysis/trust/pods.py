@@ -1,6 +1,7 @@
 """Do an installation's pods get credentials, and do those allow what it calls?"""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
 
@@ -12,6 +13,7 @@ from eksready.catalogue import IDENTITY_AGENT, traits_of
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import FargateProfile, NodeGroup
+from eksready.model.configuration import at_any_depth
 from eksready.model.fixes import (
     AddAddon,
     AddRole,
@@ -39,6 +41,9 @@ def of_pods(cluster: Cluster, installation: Installation) -> Answer:
         return True
     if isinstance(spec.identity, Unknown):
         return spec.identity if traits_of(installation).actions else True
+    named = at_any_depth(known_or(spec.configuration, {}), "serviceAccount")
+    if any(isinstance(each, Mapping) and each.get("name", account) != account for each in named):
+        return Unknown("its configuration names another service account")
     if grant := next((each for each in spec.grants if each.service_account in ("", account)), None):
         return _by_its_role(cluster, installation, grant)
     if not traits_of(installation).actions:
@@ -67,14 +72,18 @@ def _by_its_role(cluster: Cluster, installation: Installation, grant: Grant) -> 
     if isinstance(role, Unknown):
         return role if traits.actions else True
     if role.is_gone:
-        return Barrier(f"its role {role.name} does not exist", "create the role again, or give it another")
+        doubt = "other code may create it first" if installation.change and not installation.applied else ""
+        return Barrier(f"its role {role.name} does not exist", "create the role, or give it another", doubt)
     whose = (installation.spec.namespace or traits.namespace, traits.service_account)
-    if role.trust is Role.trust:
+    # Of a stack's role whose trust policy is still a template, pre is the judge.
+    if role.trust is Role.trust or (isinstance(role.trust, Unknown) and cluster.dialect is Dialect.PYTHON):
         trusted: Answer = True
     elif installation.spec.identity is Identity.IRSA:
         trusted = irsa.assumes(cluster, installation, role, *whose)
     else:
         trusted = pod_identity.assumes(cluster, grant, role, *whose)
+    if role.has_only_trust and installation.change and not installation.applied:
+        return all_of((trusted, Unknown(f"what role {role.name} may do, since it is not in this plan")))
     if role.has_only_trust or grant.has_target:
         return trusted
     allowed = shortfall.has(cluster, installation.address, role, nodes.need_of(cluster, installation))

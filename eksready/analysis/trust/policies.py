@@ -95,8 +95,8 @@ def _lists(element: object, principal: Principal) -> Truth:
 
 
 def _names(kind: str, name: str, principal: Principal) -> Truth:
-    if name == "*":
-        return True if kind in (principal.kind, "*") else None
+    if equals(name, "*") is not False:
+        return True if name == "*" and kind in (principal.kind, "*") else None
     if PROVIDER_PATH in name and PROVIDER_PATH in principal.name:
         # A role's providers are in its own account, so an account that is not known is no reason for doubt.
         (home, issuer), (own_home, own) = name.split(PROVIDER_PATH, 1), principal.name.split(PROVIDER_PATH, 1)

@@ -52,9 +52,10 @@ def _finding(cluster: Cluster, addon: Installation, barrier: Barrier) -> Finding
 
 
 def _has_no_other_way(cluster: Cluster, addon: Installation) -> bool:
-    """An add-on that a plan leaves alone may have an association from elsewhere, which would win."""
-    is_changed = addon.change is not None and addon.change.action is not PlannedAction.KEEP
-    return is_changed or creates(cluster.change) or (cluster.status is not None and addon.status is None)
+    """An add-on that exists, and that no plan changes, may have an association from elsewhere, which would win."""
+    if addon.change is None:
+        return addon.status is None
+    return addon.change.action is not PlannedAction.KEEP or creates(cluster.change)
 
 
 RULE = Rule(

@@ -1,6 +1,7 @@
 """Add-ons as a plan describes them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -8,7 +9,7 @@ from eksready.catalogue import is_slip, traits_of
 from eksready.model import configuration
 from eksready.model.addons import Addon, AddonSpec, AddonTransition
 from eksready.model.changes import Change, PlannedAction
-from eksready.model.iam import Grant, annotated_role
+from eksready.model.iam import Grant, Role, annotated_role
 from eksready.model.installations import DEFAULT_VERSION, Identity
 from eksready.model.offers import NOT_LOCKED
 from eksready.model.unknown import Maybe, Unknown, known_or
@@ -155,7 +156,9 @@ def _identity(
     for block in blocks:
         account = block["service_account"].text()
         where = ("service_account", known_or(account, ""))
-        grants.append(Grant(roles.of(resource, _ASSOCIATION, block["role_arn"], where=where), account))
+        grants.append(
+            _given(roles.of(resource, _ASSOCIATION, block["role_arn"], where=where), block["role_arn"], account)
+        )
     unsure, near = None, []
     for each, change in associations if traits.service_account else ():
         target = (each["namespace"].unmarked().text(), each["service_account"].unmarked().text())
@@ -171,18 +174,22 @@ def _identity(
         return Identity.POD_IDENTITY, tuple(grants)
     arn = tracer.configuration.value(resource, _ROLE)
     if arn.is_set:
-        return Identity.IRSA, (Grant(roles.of(resource, arn.name, arn)),)
+        return Identity.IRSA, (_given(roles.of(resource, arn.name, arn), arn),)
     if unsure is None and near:
         return Identity.POD_IDENTITY, tuple(near)
     return Identity.NONE if unsure is None else unsure, ()
 
 
+def _given(role: Maybe[Role], arn: Values, account: Maybe[str] = "") -> Grant:
+    """IAM can be asked about a role that is not in the plan."""
+    return Grant(role, account, arn=known_or(arn.text(), "") if isinstance(role, Unknown) else "")
+
+
 def _grant(association: Resource, change: Change, account: Maybe[str], roles: Roles) -> Grant:
-    return Grant(
-        roles.of(association, "role_arn", association["role_arn"]),
-        account,
-        association.address,
-        change,
+    return replace(
+        _given(roles.of(association, "role_arn", association["role_arn"]), association["role_arn"], account),
+        address=association.address,
+        change=change,
         tags_sessions=association["disable_session_tags"].raw is not True,
         has_target=association["target_role_arn"].is_set,
     )

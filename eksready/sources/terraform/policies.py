@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from eksready.model.iam import GAP, Policy, parsed
+from eksready.model.iam import Policy, parsed
 from eksready.model.unknown import Maybe, Unknown
-from eksready.model.values import Values, mapping, sequence
+from eksready.model.values import Values
 from eksready.sources.terraform import policy_documents, stand_ins
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
@@ -36,7 +36,7 @@ class Policies:
 
     def foreseen(self, resource: Resource, name: str) -> Any:
         """An argument as JSON data, with stand-ins and gaps for what is known only after apply."""
-        planned = _with_gaps(*resource[name].with_marks()[:2])
+        planned = policy_documents.with_gaps(resource[name])
         if self._foresight is None or planned == resource[name].raw:
             return planned
         found = self._foresight.foreseen(resource, name)
@@ -54,7 +54,7 @@ class Policies:
     def _late(self, resource: Resource, name: str) -> Read | None:
         if (found := parsed(self.foreseen(resource, name))) is not None:
             return Read(found)
-        if self._foresight or not self._tracer.resources.all(policy_documents.KIND):
+        if not self._tracer.resources.all(policy_documents.KIND):
             return None
         origin = self._tracer.origin(resource, name, policy_documents.KIND)
         if origin.hidden or (data := origin.only) is None or not data["json"].is_unknown or data.values.is_sensitive:
@@ -70,14 +70,3 @@ def document(value: Values) -> Maybe[Policy]:
     text = value.unmarked().text()
     found = text if isinstance(text, Unknown) else parsed(text)
     return Unknown("a policy is not a JSON object") if found is None else found
-
-
-def _with_gaps(raw: Any, unknown: object) -> Any:
-    if not unknown or unknown is True:
-        return GAP if unknown else raw
-    if isinstance(raw, list):
-        marks = sequence(unknown)
-        return [_with_gaps(each, marks[index] if index < len(marks) else None) for index, each in enumerate(raw)]
-    if isinstance(raw, dict):
-        return {key: _with_gaps(raw.get(key), mapping(unknown).get(key)) for key in {**raw, **mapping(unknown)}}
-    return raw

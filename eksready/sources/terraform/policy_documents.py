@@ -1,9 +1,12 @@
 """The policy that a ``data.aws_iam_policy_document`` will give, from arguments that may have gaps."""
 
+import json
 from collections.abc import Iterator, Mapping
+from itertools import chain, repeat
 from typing import Any
 
 from eksready.model.iam import GAP, Policy, parsed, statements
+from eksready.model.values import Values, mapping, sequence
 
 KIND = "data.aws_iam_policy_document"
 _BASES = ("source_json", "source_policy_documents")
@@ -14,6 +17,39 @@ _LISTS = {"actions": "Action", "not_actions": "NotAction", "resources": "Resourc
 _PRINCIPALS = {"principals": "Principal", "not_principals": "NotPrincipal"}
 # Values that only one key can have.
 _TELLING = {"system:serviceaccount:": ":sub", "sts.amazonaws.com": ":aud"}
+
+
+def with_gaps(value: Values) -> Any:
+    """A planned value as JSON data."""
+
+    def filled(raw: Any, unknown: object) -> Any:
+        if not unknown or unknown is True:
+            return GAP if unknown else raw
+        if isinstance(raw, list):
+            return [filled(each, mark) for each, mark in zip(raw, chain(sequence(unknown), repeat(None)), strict=False)]
+        if isinstance(raw, dict):
+            return {key: filled(raw.get(key), mapping(unknown).get(key)) for key in {**raw, **mapping(unknown)}}
+        return raw
+
+    return filled(*value.with_marks()[:2])
+
+
+def best_of(evaluated: Any, planned: Any) -> Any:
+    """``statement`` blocks from the code, with the plan's parts where only Terraform could work those out."""
+    if not isinstance(planned, list) or not all(isinstance(each, dict) for each in planned):
+        return evaluated
+    if not isinstance(evaluated, list) or list(map(type, evaluated)) != list(map(type, planned)):
+        return planned
+
+    def is_known(block: dict[str, Any], name: str) -> bool:
+        items = _items(block.get(name))
+        parts = [mapping(each).get("values", each) for each in items] if name == "condition" else items
+        return GAP not in json.dumps(parts, ensure_ascii=False)
+
+    return [
+        ours | {name: theirs[name] for name in theirs if is_known(theirs, name) and not is_known(ours, name)}
+        for ours, theirs in zip(evaluated, planned, strict=True)
+    ]
 
 
 def assembled(arguments: Mapping[str, Any]) -> Policy:

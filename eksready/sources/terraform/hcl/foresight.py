@@ -44,8 +44,12 @@ class Foresight(Evaluator):
         if kind in _AS_WRITTEN:
             return {_AS_WRITTEN[kind]: self.argument(resource, _AS_WRITTEN[kind])}
         if kind == policy_documents.KIND and not is_known(values.get("json")):
-            document = policy_documents.assembled({x: self.foreseen(resource, x) for x in policy_documents.ARGUMENTS})
-            return dict.fromkeys(("json", "minified_json"), json.dumps(document, ensure_ascii=False))
+            given = {name: self.foreseen(resource, name) for name in policy_documents.ARGUMENTS}
+            if not resource.values.is_sensitive:
+                planned = policy_documents.with_gaps(resource["statement"])
+                given["statement"] = policy_documents.best_of(given["statement"], planned)
+            text = json.dumps(policy_documents.assembled(given), ensure_ascii=False)
+            return dict.fromkeys(("json", "minified_json"), text)
         if kind == "aws_iam_role":
             return {"arn": stand_ins.role_arn(resource)}
         if resource.type == "aws_eks_cluster":

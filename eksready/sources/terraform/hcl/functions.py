@@ -259,6 +259,7 @@ _OF_KNOWN: dict[str, Callable[..., Any]] = {
     "contains": lambda items, wanted: any(_equal(each, wanted) for each in _list(items)),
     "distinct": lambda items: list(dict.fromkeys(_list(items))),
     "endswith": str.endswith,
+    "formatlist": lambda pattern, items: [_format(pattern, x) for x in (items if isinstance(items, list) else [items])],
     "lower": str.lower,
     "max": lambda *numbers: max(map(_number, numbers)),
     "min": lambda *numbers: min(map(_number, numbers)),
