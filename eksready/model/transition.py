@@ -110,6 +110,8 @@ class Transition:
     """Those that the plan deletes or replaces, as they are now."""
     old_profiles: tuple[FargateProfile, ...] = ()
     new_entries: tuple[NewAccessEntry, ...] = ()
+    lost_entries: tuple[str, ...] = ()
+    """The principals whose access entry the plan deletes, and does not make again."""
     scopes: tuple[ScopeChange, ...] = ()
     departing: tuple[Addon, ...] = ()
     """Add-ons that the plan deletes."""

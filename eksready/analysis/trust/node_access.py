@@ -21,8 +21,12 @@ _REJECTED = "so the API server rejects its nodes"
 
 
 def answers(cluster: Cluster, group: NodeGroup) -> Iterator[Answer]:
+    after, arn = cluster.transition.after, known_or(group.spec.role_arn, "")
+    if arn in cluster.transition.lost_entries and arn and not creates(group.change):
+        doubt = "" if after and after.authentication_mode == "API" else "aws-auth may admit the role"
+        yield Barrier(f"the plan deletes the access entry of role {arn}, {_REJECTED}", "keep that entry", doubt)
     # EKS makes the entry for a managed group's role as it creates the group.
-    if cluster.access is not None and not (group.managed and group.status is None):
+    elif cluster.access is not None and not (group.managed and group.status is None):
         access = cluster.access
         yield access if isinstance(access, Unknown) else _is_known(cluster, group, access)
 

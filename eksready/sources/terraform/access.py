@@ -71,3 +71,10 @@ def scope_changes(associations: Sequence[Resource]) -> Iterator[ScopeChange]:
         if old is not None and each.action is not PlannedAction.DELETE and old.raw != new.raw:
             principal, policy = each["principal_arn"].text(), each["policy_arn"].text()
             yield ScopeChange(each.address, principal, policy, old.text(), new.text())
+
+
+def lost_entries(entries: Sequence[Resource]) -> tuple[str, ...]:
+    kept = {each.identifier("principal_arn") for each in entries if each.action is not PlannedAction.DELETE}
+    gone = (each.former("principal_arn") for each in entries if each.action is PlannedAction.DELETE)
+    # One whose principal is not known may be for any of them.
+    return () if "" in kept else tuple(each for each in gone if each not in kept)

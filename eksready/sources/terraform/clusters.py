@@ -19,7 +19,7 @@ from eksready.model.installations import Identity
 from eksready.model.transition import Transition
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform import coverage, kubernetes_clients, plan_expressions, providers, releases
-from eksready.sources.terraform.access import Entries, scope_changes
+from eksready.sources.terraform.access import Entries, lost_entries, scope_changes
 from eksready.sources.terraform.addons import addon_from
 from eksready.sources.terraform.compute import Compute, fargate_profile
 from eksready.sources.terraform.configuration import Configuration
@@ -185,6 +185,7 @@ class _Reader:
             ),
             old_profiles=tuple(fargate_profile(each, each.change()) for each in old(PROFILE)),
             new_entries=tuple(self._entries.created(members.by_type.get(ACCESS_ENTRY, ()))),
+            lost_entries=lost_entries(members.by_type.get(ACCESS_ENTRY, ())),
             scopes=tuple(scope_changes(members.by_type.get(ACCESS_POLICY, ()))),
         )
         cluster = members.cluster
