@@ -206,6 +206,7 @@ CASES = {
         irsa(encoded(web()), provider(url=ISSUER.replace("main", "<<other|main>>")))
         + cluster(name='"NAME-other"').replace('"main"', '"other"'),
         "OIDC provider",
+        needs_source=False,
     ),
     "no_provider": on_pods(
         irsa(encoded(web(host=HOST, federated=f'"{ACCOUNT}:oidc-provider/{HOST}"')), f"<<|{provider()}>>"),
