@@ -30,7 +30,7 @@ class Link(StrEnum):
     PLACEMENT = "placement"
     """Some node accepts the pods."""
     CALLS = "calls"
-    """The control plane reaches the pods. They are Ready, and their add-on ACTIVE, even if it does not."""
+    """Those who call the pods reach them. The pods get Ready, and their add-on ACTIVE, even if they do not."""
     HEALTH = "health"
     """The end of the chain. A finding here is a symptom with no known cause."""
 

@@ -7,7 +7,7 @@ from eksready.clock import format_duration
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.events import Remaining, WaitEnded
-from eksready.model.findings import Report
+from eksready.model.findings import Link, Report
 from eksready.model.guard_input import GuardedAddon
 from eksready.model.unknown import Unknown
 from eksready.reconcile import advice
@@ -93,7 +93,9 @@ def _attend(draft: Draft, cluster: Cluster, guarded: GuardedAddon, addon: Addon,
     undone = (advice.patch_reverted(cluster, addon, x) for x in actions if draft.memory.attempts.is_looping(x))
     draft.show(undone, being_repaired=more_to_come)
 
-    hopeless = not repairing and is_hopeless(report, overdue=overdue)
+    # Terraform's wait ends in spite of a closed port, and to cut it short would taint the add-on for nothing.
+    holding = Report(tuple(each for each in report.findings if each.link is not Link.CALLS))
+    hopeless = not repairing and is_hopeless(holding, overdue=overdue)
     hopeless_since = since(draft.memory.of(addon.name).hopeless_since, hopeless, draft.now)
     stalled_for = draft.stalled_for(cluster, addon)
     ignored = patched and stalled_for > draft.policy.patience_for(guarded)

@@ -356,6 +356,17 @@ def test_a_closed_port_fails_post_and_not_the_pre_of_an_update(estate, broken):
     assert (bool(ending.failure), own in said and "10251" in said) == (broken, broken)
 
 
+def test_a_closed_port_is_named_while_terraform_waits_and_is_no_reason_to_stop_it(estate):
+    own = own_group(estate, 10250)
+    estate.add_group(SecurityGroupIds=[own])
+    estate.add_addon("metrics-server", objects.deployment("metrics-server", eks=()), status="CREATING")
+    with estate.driver(Goal.TERRAFORM_DONE, "metrics-server") as driver:
+        for _ in range(4):
+            driver.act_on(driver.look())
+            estate.now += timedelta(seconds=10)
+    assert ("error  port-closed" in "\n".join(estate.said), driver.memory.of("metrics-server").stuck) == (True, False)
+
+
 @pytest.mark.parametrize("name_known", [True, False])
 def test_a_group_that_terraform_waits_for_is_stuck_only_while_a_cause_lasts(estate, name_known):
     starting(estate)

@@ -6,7 +6,7 @@ from eksready.analysis.reach.sites import Port
 from eksready.analysis.workloads import likely_deployments
 from eksready.catalogue.system_software import Service
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Severity
+from eksready.model.findings import Link, Severity
 from eksready.model.installations import Installation
 from eksready.model.wording import some
 from eksready.rules import barriers
@@ -52,5 +52,6 @@ RULE = Rule(
     "closed from a group to every place where CoreDNS can run. TCP, which long answers need, is a warning.",
     check,
     caused_by=("nodes-cannot-join",),
+    link=Link.CALLS,
     concern=Concern.ADDON,
 )
