@@ -117,9 +117,8 @@ def make_the_other_repairs(cluster, home, repairer):
     assert run_guard(cluster, home, "pre", again, language="python", env=repairer).returncode == 0
     cluster.add_addon(driver, podIdentityAssociations=identity, resolveConflicts="OVERWRITE")
 
-    cluster.box.configure(cloud_controller_misses=cluster.box.settings.cloud_controller_misses + 1)
-    cluster.add_group("stuck", wait_for=None)
-    eventually(lambda: tainted(cluster) and cluster.group("stuck")["status"] == "ACTIVE")
+    cluster.box.configure(karpenter=False, cloud_controller_misses=1)
+    cluster.add_group("stuck")
     time.sleep(3)
     assert heal(cluster, home, "--allow=replace-node", "--grace=3", env=repairer).returncode == 0
     assert "autoscaling:TerminateInstanceInAutoScalingGroup" in calls_by(cluster, "repairers")
