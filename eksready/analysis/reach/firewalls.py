@@ -36,7 +36,8 @@ def _passes(site: Site, peer: Peer, port: Port, outbound: bool) -> Answer:
         if admits is False and group.sight is not Sight.PART:
             closed.append(group)
         else:
-            open_question = admits if isinstance(admits, Unknown) else Unknown(f"{group.name} is not fully described")
+            why = "may or may not be attached" if admits is True else "is not fully described"
+            open_question = admits if isinstance(admits, Unknown) else Unknown(f"{group.name} {why}")
     if open_question is not None:
         return open_question
     names = " or ".join(each.name for each in closed)

@@ -65,7 +65,8 @@ def _after(answer: Answer, hop: str) -> Answer:
 def _no_route(site: Site, table: RouteTable, peer: Outside, nat: NatGateway | None) -> Barrier:
     if nat:
         return _not_public(site, table, nat)
-    cause = f"the route table {table.name} has no default route{' for IPv6' * (peer.version == 6)}"
+    title = table.name if table.name.startswith("the ") else f"the route table {table.name}"
+    cause = f"{title} has no default route{' for IPv6' * (peer.version == 6)}"
     return Barrier(cause, changes.route_out(site, table, replaces=False))
 
 

@@ -13,7 +13,7 @@ from eksready.sources.terraform.decoding import Document
 from eksready.sources.terraform.on_demand import OnDemand
 
 _SWITCHES = dict.fromkeys(
-    ("create", "create_outposts_local_cluster", "enabled"),
+    ("create", "create_outposts_local_cluster", "create_placement_group", "enable_efa_support", "enabled"),
     Expression(),
 )
 """The locals by which terraform-aws-modules and Cloud Posse turn resources on. They hold no value of a resource's."""

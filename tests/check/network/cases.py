@@ -167,6 +167,11 @@ CASES = {
         NO_ROUTE,
         needs_source=True,
     ),
+    "subnets_by_a_local": Case(
+        UNROUTED + inner(unless_bad(inline(**TO_NAT))) + block("locals", inner=INNER) + eks(where="local.inner"),
+        GROUP,
+        NO_ROUTE,
+    ),
     "dynamic_route": Case(
         UNROUTED + inner(dynamic("route", "<<[]|[1]>>", cidr_block=ANYWHERE, **TO_NAT)) + eks(), GROUP, NO_ROUTE
     ),
@@ -240,7 +245,9 @@ CASES = {
     # Rows 14 and 20, without a way out.
     "no_ec2_endpoint": Case(isolated(ec2=unless_bad(endpoint("ec2"))), GROUP, "ec2"),
     "s3_not_in_the_table": Case(
-        isolated(s3=endpoint("s3") + unless_bad(link("route_table", "s3", "a", "aws_route_table.inner.id"))), GROUP, "s3"
+        isolated(s3=endpoint("s3") + unless_bad(link("route_table", "s3", "a", "aws_route_table.inner.id"))),
+        GROUP,
+        "s3",
     ),
     "endpoint_without_private_dns": Case(
         isolated(
@@ -328,13 +335,15 @@ CASES = {
         )
         + eks(),
         GROUP,
-        "aws_network_acl_rule.deny",
+        "rule 90",
     ),
     "empty_acl_associated": Case(
         ROUTED
         + inside("aws_network_acl.inner", unless_bad(acl_rule("egress") + acl_rule("ingress")))
         + resource(
-            "aws_network_acl_association.edge", network_acl_id="aws_network_acl.inner.id", subnet_id="aws_subnet.edge.id"
+            "aws_network_acl_association.edge",
+            network_acl_id="aws_network_acl.inner.id",
+            subnet_id="aws_subnet.edge.id",
         )
         + eks(),
         GROUP,
@@ -369,7 +378,10 @@ CASES = {
     # Rows 26 and 27.
     "kubelet_port": Case(own_groups(*OPEN[:2], unless_bad(OPEN[2])), GROUP, "10250", "warning"),
     "metrics_port": Case(
-        own_groups() + STANDALONE + old_rule("api", NODES, "<<4443|10251>>", source_security_group_id=PLANE) + addon("metrics-server"),
+        own_groups()
+        + STANDALONE
+        + old_rule("api", NODES, "<<4443|10251>>", source_security_group_id=PLANE)
+        + addon("metrics-server"),
         ADDON,
         "10251",
     ),
@@ -451,12 +463,12 @@ HEALTHY = {
     "route_by_a_provisioner": _CUT_OFF
     + resource("terraform_data.route", _SCRIPT.format("./add-route ${aws_route_table.inner.id}"))
     + eks(),
-    "route_by_cloudformation": _CUT_OFF
+    "route_by_cloud_control": _CUT_OFF
     + resource(
-        "aws_cloudformation_stack.route",
-        name='"route"',
-        template_url='"https://example.com/route.yaml"',
-        parameters="{ Table = aws_route_table.inner.id }",
+        "aws_cloudcontrolapi_resource.route",
+        type_name='"AWS::EC2::Route"',
+        desired_state="jsonencode({ RouteTableId = aws_route_table.inner.id })",
+        schema="aws_route_table.inner.id",
     )
     + eks(),
     "table_looked_up": _CUT_OFF
@@ -470,7 +482,7 @@ HEALTHY = {
     + eks(where="[aws_route_table_association.a.subnet_id, aws_route_table_association.b.subnet_id]"),
     "subnets_chosen_by_tag": ROUTED
     + subnet("database", 7)
-    + eks(where="[for x in [aws_subnet.a, aws_subnet.b, aws_subnet.database] : x.id if x.cidr_block != \"10.0.7.0/24\"]"),
+    + eks(where='[for x in [aws_subnet.a, aws_subnet.b, aws_subnet.database] : x.id if x.cidr_block != "10.0.7.0/24"]'),
     "routes_of_unknown_number": UNROUTED
     + inner(dynamic("route", "compact([aws_nat_gateway.n.id])", cidr_block=ANYWHERE, nat_gateway_id="route.value"))
     + eks(),

@@ -53,12 +53,18 @@ BREAKING = {
     "route": Case(PUBLIC + inner() + deleted(route(**GATEWAY)) + added(eks()), GROUP, NO_ROUTE),
     "inline_route": Case(PUBLIC + inner(f"<<route = []|{inline(**GATEWAY)}>>") + added(eks()), GROUP, NO_ROUTE),
     "association": Case(
-        PUBLIC + inside("aws_route_table.inner", inline(**GATEWAY)) + deleted(associate("a")) + associate("b") + added(eks()),
+        PUBLIC
+        + inside("aws_route_table.inner", inline(**GATEWAY))
+        + deleted(associate("a"))
+        + associate("b")
+        + added(eks()),
         GROUP,
         NO_ROUTE,
     ),
     "endpoint_association": Case(
-        isolated(s3=endpoint("s3") + deleted(link("route_table", "s3", "a", "aws_route_table.inner.id")), on=added(eks())),
+        isolated(
+            s3=endpoint("s3") + deleted(link("route_table", "s3", "a", "aws_route_table.inner.id")), on=added(eks())
+        ),
         GROUP,
         "s3",
     ),

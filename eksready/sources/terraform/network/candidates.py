@@ -139,7 +139,9 @@ class Walk:
         chosen = instances.by_key.get(key if reference.key is None else reference.key, instances.all)
         if (mark := (id(chosen), reference.attribute, kind)) not in self._blocks:
             found = self._join.all(self._naming(each, reference.attribute, kind) for each in chosen)
-            self._blocks[mark] = found if len(chosen) == 1 and not found.is_empty else found.loosely()
+            # Whole objects may go through a `for` that keeps only some.
+            is_plain = len(chosen) == 1 and reference.attribute and not found.is_empty
+            self._blocks[mark] = found if is_plain else found.loosely()
         return self._blocks[mark]
 
 

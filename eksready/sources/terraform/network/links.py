@@ -9,7 +9,7 @@ from eksready.sources.terraform.network.candidates import Candidates, Joiner
 from eksready.sources.terraform.network.finder import Finder
 from eksready.sources.terraform.network.holders import Holder, resource_of
 from eksready.sources.terraform.network.inventory import Inventory
-from eksready.sources.terraform.network.kinds import CLUSTERS, SUBNET, VPC, Kind, is_inert, is_made
+from eksready.sources.terraform.network.kinds import CLUSTERS, SUBNET, TABLE, VPC, Kind, is_inert, is_made
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
 
@@ -31,6 +31,7 @@ class Links(Inventory):
         super().__init__(tracer)
         self.is_whole, self.join = is_whole, Joiner()
         self.finder = Finder(self, self.join)
+        self._all_new: dict[int, tuple[tuple[str, ...], bool]] = {}
         self._unknown_ones: dict[int, tuple[tuple[str, ...], tuple[str, ...]]] = {}
 
     def one(self, holder: Holder, name: str, kind: Kind) -> Named:
@@ -51,11 +52,21 @@ class Links(Inventory):
     def many(self, holder: Holder, name: str, kind: Kind) -> Named:
         found = self.finder.of(holder, name, kind)
         keys, unseen = self._widened(holder, name, kind, found)
+        if found.hidden and not found.foreign and self._is_among(keys, resource_of(holder), kind):
+            return Named((), keys)
         # A plan hides the IDs that are written out beside a new one. A new VPC has no part with an ID.
         if keys and not unseen and found.may_omit_known and not self._in_new_vpc(keys[0], kind):
             unseen = f"the plan does not show all of the {name} of {resource_of(holder).address}"
         is_sure = not found.hidden and not found.foreign and (found.exact or len(keys) == 1)
         return Named(keys, (), unseen) if is_sure else Named((), keys, unseen)
+
+    def _is_among(self, keys: tuple[str, ...], resource: Resource, kind: Kind) -> bool:
+        """Whether a list that was not traced can hold only these. It has a new part, and all are in that one's VPC."""
+        if not keys or kind not in (SUBNET, TABLE, GROUP) or not self._shows_all_new(resource):
+            return False
+        if id(keys) not in self._all_new:
+            self._all_new[id(keys)] = keys, all(self._in_new_vpc(each, kind) for each in keys)
+        return self._all_new[id(keys)][1]
 
     def _shows_all_new(self, resource: Resource) -> bool:
         """Whether an ID that it gets only after apply must be that of one of the plan's own parts."""
