@@ -1,15 +1,17 @@
-"""Holds a whole stack to EKS's constraints as it will be written, with overrides and the user's own resources."""
+"""Holds a whole stack to EKS's constraints and follows its network, with overrides and the user's own resources."""
 
 from dataclasses import replace
 
 from eksready import rules
-from eksready.model.cluster import Dialect
+from eksready.model.cluster import Cluster, Dialect
+from eksready.model.findings import Finding, Severity
 from eksready.rules import refusals
 from eksready.sources.terraform import synthesized
 from eksready_cdktf import review
 from eksready_cdktf.binding import Construct, IValidation, TerraformStack, jsii
 
 _ID = "eksready-review"
+_OF_PATHS = ("nodes-cannot-join", "nodes-may-not-join", "aws-unreachable", "port-closed", "dns-blocked")
 
 
 def add(scope: Construct) -> None:
@@ -31,5 +33,15 @@ class _Review:
             # The stack serves every deploy, so no group is known to be new.
             groups = tuple(replace(each, change=None) for each in planned.model.node_groups)
             cluster = replace(planned.model, dialect=Dialect.PYTHON, node_groups=groups)
-            errors += review.shown(self._holder, rules.evaluate(cluster, rules.named(refusals.RULES)))
+            report = rules.evaluate(cluster, rules.named(refusals.RULES))
+            errors += review.shown(self._holder, report, _closed_paths(replace(planned.model, dialect=Dialect.PYTHON)))
         return errors
+
+
+def _closed_paths(cluster: Cluster) -> list[Finding]:
+    """They are warnings, since the stack may already run, with routes and rules that other code has added."""
+    chosen = rules.named(_OF_PATHS)
+    found = [each for each in rules.evaluate(cluster, chosen).findings if each.severity is not Severity.NOTE]
+    # What these rules find without a network is judged on the constructs' own model, which knows more of it.
+    otherwise = rules.evaluate(replace(cluster, network=None), chosen).findings if found else ()
+    return [replace(each, severity=Severity.WARNING) for each in found if each not in otherwise]

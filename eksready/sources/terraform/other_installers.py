@@ -63,7 +63,7 @@ class OtherInstallers:
         found += [x for x in resources.staying("helm_release") if not charts.is_self_contained(x.identifier("chart"))]
         found += resources.staying(*(each for each in resources.types() if each.startswith(_APPLY_ANYTHING)))
         scripts = resources.staying("null_resource", "terraform_data", "aws_eks_cluster")
-        return found + [x for x in scripts if block(x).provisioners and not _is_guard_step(x)]
+        return found + [x for x in scripts if block(x).provisioners and not is_guard_step(x)]
 
     @cached_property
     def _manifests(self) -> list[tuple[Resource, str, str]]:
@@ -89,7 +89,7 @@ def _may_hold_pools(release: Resource) -> bool:
     return bool(_POOLS.search(charts.name_of(chart))) or "NodePool" in str(release["values"].raw)
 
 
-def _is_guard_step(resource: Resource) -> bool:
+def is_guard_step(resource: Resource) -> bool:
     given = resource["input"].with_marks()
     return given[0] == GUARD_NODE or is_guard_input({**mapping(given[0]), **mapping(given[1])})
 

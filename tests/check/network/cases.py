@@ -463,12 +463,9 @@ HEALTHY = {
     "route_by_a_provisioner": _CUT_OFF
     + resource("terraform_data.route", _SCRIPT.format("./add-route ${aws_route_table.inner.id}"))
     + eks(),
-    "route_by_cloud_control": _CUT_OFF
+    "route_by_a_function": _CUT_OFF
     + resource(
-        "aws_cloudcontrolapi_resource.route",
-        type_name='"AWS::EC2::Route"',
-        desired_state="jsonencode({ RouteTableId = aws_route_table.inner.id })",
-        schema="aws_route_table.inner.id",
+        "aws_lambda_invocation.route", function_name='"route"', input="jsonencode({ table = aws_route_table.inner.id })"
     )
     + eks(),
     "table_looked_up": _CUT_OFF

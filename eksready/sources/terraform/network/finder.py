@@ -24,6 +24,7 @@ _CARRIERS = {
 """Resources that hand on what they are given."""
 _OF_THE_NETWORK = frozenset(each for kind in kinds.ALL for each in (*kind.types, kind.adopter[0]))
 _ATTACHING = ("aws_route", "aws_vpc_", "aws_main_route_", "aws_network_acl_", "aws_security_group_")
+_ABOUT_THE_ACCOUNT = ("aws_availability_zones", "aws_region", "aws_partition", "aws_caller_identity")
 _NO_IDS = ("arn", "name", "json", "endpoint", "version", "key_id", "policy", "url", "public_ip", "private_ip")
 
 
@@ -191,6 +192,8 @@ class Finder:
         return self._join.all((followed, _mentioned(resource[name], kind))).loosely()
 
     def _otherwise(self, resource: Resource, attribute: str, kind: Kind) -> Candidates:
+        if resource.type in _ABOUT_THE_ACCOUNT:
+            return NONE
         if not resource.is_data and (resource.type in _OF_THE_NETWORK or resource.type.startswith(_ATTACHING)):
             return NONE
         value = resource[attribute] if attribute else resource.values

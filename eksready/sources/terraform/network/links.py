@@ -9,7 +9,7 @@ from eksready.sources.terraform.network.candidates import Candidates, Joiner
 from eksready.sources.terraform.network.finder import Finder
 from eksready.sources.terraform.network.holders import Holder, resource_of
 from eksready.sources.terraform.network.inventory import Inventory
-from eksready.sources.terraform.network.kinds import CLUSTERS, SUBNET, TABLE, VPC, Kind, is_inert, is_made
+from eksready.sources.terraform.network.kinds import CLUSTERS, GROUP, SUBNET, TABLE, VPC, Kind, is_inert, is_made
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
 

@@ -8,8 +8,9 @@ from eksready.model.changes import PlannedAction
 from eksready.model.expressions import Expression
 from eksready.model.topology import Named
 from eksready.model.unknown import Unknown
-from eksready.sources.terraform.network.kinds import ACL, GROUP, SUBNET, TABLE, VPC, Kind, is_inert
+from eksready.sources.terraform.network.kinds import ACL, GROUP, NAT, SUBNET, TABLE, VPC, Kind, is_inert
 from eksready.sources.terraform.network.links import Links
+from eksready.sources.terraform.other_installers import is_guard_step
 from eksready.sources.terraform.resources import Resource
 
 _OF_NETWORKS = re.compile(
@@ -23,6 +24,9 @@ _OF_ANYTHING = (
     "aws_lambda_invocation",
     "shell_script",
 )
+_OF_THE_VPC = frozenset(each for kind in (VPC, SUBNET, TABLE, GROUP, ACL, NAT) for each in kind.types)
+_PROVISIONED = _OF_THE_VPC | {"aws_instance", "aws_eks_cluster"}
+"""Those of AWS's types whose provisioners are looked at."""
 _CALLS_EC2 = re.compile(r"(?i)\bec2\b|-EC2")
 
 
@@ -42,7 +46,7 @@ class Unread:
         resources, found = self._links.resources, list[Resource]()
         for kind in resources.types():
             is_network, is_anything = _OF_NETWORKS.match(kind), kind.startswith(_OF_ANYTHING)
-            if is_network or is_anything or not kind.startswith(("aws_", "data.")) or kind == "aws_instance":
+            if is_network or is_anything or not kind.startswith(("aws_", "data.")) or kind in _PROVISIONED:
                 changed = (each for each in resources.staying(kind) if each.action is not PlannedAction.KEEP)
                 found += (each for each in changed if is_network or self._is_told_of_it(each, is_anything))
         return found
@@ -51,9 +55,11 @@ class Unread:
         block = self._code.block(resource)
         if resource.identifier("template_body"):
             return not is_inert(resource)
-        if not does_anything and block.provisioners is None:
+        if not does_anything and (block.provisioners is None or is_guard_step(resource)):
             return False
-        given = [] if resource.type == "aws_instance" else list(block.arguments.values())
+        if resource.type in _OF_THE_VPC:
+            return True  # It has `self`.
+        given = [] if resource.type in _PROVISIONED else list(block.arguments.values())
         given += [block.provisioners] if block.provisioners else []
         if any(map(_calls_ec2, given)) or (does_anything and _CALLS_EC2.search(str(resource.values.raw))):
             return True
