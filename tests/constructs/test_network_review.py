@@ -34,11 +34,11 @@ def test_a_route_that_is_or_may_be_in_their_table_is_quiet(stack, by_variable):
     assert stack.synth().warnings == []
 
 
-def test_an_override_that_drops_the_cluster_security_group(stack):
+def test_a_template_that_drops_the_cluster_security_group(stack):
     vpc = Vpc(stack, "vpc")
     group = stack.cluster(vpc=vpc).add_node_group("main")
     own = SecurityGroup(stack, "own", vpc_id=vpc.resource.id)
-    group.launch_template.add_override("vpc_security_group_ids", [own.id])
+    group.launch_template.vpc_security_group_ids = [own.id]
     assert [each for each in stack.synth().warnings if "aws_security_group.own" in each and "443" in each]
 
 

@@ -9,12 +9,14 @@ from tests.check.constraints.cases import GROUP, Case, resource
 from tests.check.network.cases import NO_ROUTE, NODES, link, new_rule, old_rule
 from tests.check.network.parts import (
     ALL_OUT,
+    AMONG_ITSELF,
     ANYWHERE,
     TEMPLATE,
     TO_NAT,
     UNROUTED,
     VPC_RANGE,
     acl_rule,
+    admit,
     associate,
     eks,
     endpoint,
@@ -55,8 +57,7 @@ BREAKING = {
     "association": Case(
         PUBLIC
         + inside("aws_route_table.inner", inline(**GATEWAY))
-        + deleted(associate("a"))
-        + associate("b")
+        + deleted(associate("a") + associate("b"))
         + added(eks()),
         GROUP,
         NO_ROUTE,
@@ -100,6 +101,8 @@ BREAKING = {
         "aws_default_network_acl.d",
     ),
 }
+SEEN_ONLY_IN_AWS = ("association", "default_acl_adopted")
+"""A plan shows neither what is in a main table nor which subnets have the default ACL."""
 HARMLESS = {
     "nothing": PUBLIC + inner() + route(**GATEWAY) + added(eks()),
     "route_renamed": PUBLIC + inner() + route("<<new|old>>", **GATEWAY) + added(eks()),
@@ -108,7 +111,7 @@ HARMLESS = {
     .replace('gateway" "g"', 'gateway" "<<h|g>>"'),
     "cured": vpc() + subnets() + inner() + added(UNROUTED.removeprefix(vpc() + subnets()) + route(**TO_NAT) + eks()),
     "rule_made_inline": ROUTED
-    + inside("aws_security_group.nodes", added(ALL_OUT))
+    + inside("aws_security_group.nodes", added(ALL_OUT + admit(10250, cidr_blocks=f"[{VPC_RANGE}]") + AMONG_ITSELF))
     + deleted(new_rule("out", "egress", NODES, 443, cidr_ipv4=ANYWHERE))
     + added(IN_OWN_GROUP),
 }
@@ -136,7 +139,7 @@ def reports(module_sandbox, tmp_path_factory):
 @pytest.mark.parametrize("name", BREAKING)
 def test_what_the_plan_takes_out_is_missed_and_aws_proves_it(reports, name):
     planned, live = ([x["severity"] for x in raised(each, name) if BREAKING[name].words in str(x)] for each in reports)
-    assert planned, [raised(each, name) for each in reports]
+    assert planned == ([] if name in SEEN_ONLY_IN_AWS else ["warning"])
     assert live == ["error"]
 
 

@@ -11,6 +11,7 @@ from eksready.sources.terraform.network.kinds import CLUSTER_ELSEWHERE, GROUP, S
 from eksready.sources.terraform.network.links import Links
 from eksready.sources.terraform.resources import Resource
 
+_RANGES = "public_access_cidrs"
 _PROXY = re.compile(r"(?i)https?[_-]proxy")
 _IMAGES = ("data.aws_ssm_parameter", "data.aws_ami")
 _OF_AWS = re.compile(r"/aws/service/(eks/optimized-ami|bottlerocket)/|amazon-eks-|bottlerocket-aws-k8s-")
@@ -27,18 +28,22 @@ class Attachments:
         config = blocks[0]
         more = links.many(config, "security_group_ids", GROUP)
         groups = Named((cluster_group_of(cluster), *more.sure), more.maybe, more.unseen)
-        found = ApiEndpoint(
+        ranges = () if self._leaves_ranges_out(config) else fields.ranges(config, _RANGES)
+        return ApiEndpoint(
             Attachment(links.many(config, "subnet_ids", SUBNET), groups),
             fields.flag(config, "endpoint_private_access"),
             fields.flag(config, "endpoint_public_access", default=True),
+            tuple(ranges) or ApiEndpoint.public_ranges,
         )
-        ranges = () if self._leaves_ranges_out(config) else fields.ranges(config, "public_access_cidrs")
-        return ApiEndpoint(found.attachment, found.is_private, found.is_public, tuple(ranges) or found.public_ranges)
 
     def _leaves_ranges_out(self, config: Nested) -> bool:
-        written = self._links.tracer.configuration.block(config.resource).argument("vpc_config")
-        is_absent = bool(written and written.blocks and "public_access_cidrs" not in written.blocks[0])
-        return config["public_access_cidrs"].is_unknown and is_absent
+        code = self._links.tracer.configuration
+        if not config[_RANGES].is_unknown:
+            return False
+        if code.source and not (written := code.source.value(config.resource, config.name)).is_unknown:
+            return written[_RANGES].is_null
+        shown = code.block(config.resource).argument(config.name)
+        return bool(shown and shown.blocks and _RANGES not in shown.blocks[0])
 
     def of_profile(self, profile: Resource, cluster: Resource | None) -> Attachment:
         return Attachment(self._links.many(profile, "subnet_ids", SUBNET), _cluster_group(cluster), False)
@@ -65,12 +70,13 @@ class Attachments:
         links, interfaces = self._links, self._links.blocks(template, "network_interfaces")
         if isinstance(interfaces, Unknown):
             return Named(unseen=interfaces.reason), interfaces
-        first = [x for x in interfaces if not x["device_index"].raw and not x["network_card_index"].raw]
+        first = [x for x in interfaces if fields.number(x, "device_index") == fields.number(x, "network_card_index") == 0]
         groups = links.many(template, "vpc_security_group_ids", GROUP)
         if template["security_group_names"].is_set or (first and first[0]["network_interface_id"].is_set):
             groups = Named(unseen=f"{template.address} does not name its security groups by ID")
         if not first:
-            return groups, None
+            is_unclear = interfaces and not groups.keys
+            return Named(unseen=f"{template.address} has no primary interface") if is_unclear else groups, None
         own = links.many(first[0], "security_groups", GROUP)
         # The provider has it as text, so that it can be left out.
         value = first[0]["associate_public_ip_address"]

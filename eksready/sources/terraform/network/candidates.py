@@ -107,8 +107,8 @@ class Walk:
             elif reference.kind == "count" or reference[:2] == ("each", "key"):
                 yield NONE if key is not None else NONE.loosely()
             else:
-                chosen = reference.key if reference.key is not None or isinstance(key, int) else key
-                found = self._tracer.definitions(reference, step, chosen)
+                index = key if reference.key is None and isinstance(key, str) else reference.key
+                found = self._tracer.definitions(reference, step, index)
                 # It may take one item of a list, or choose by this value.
                 yield self._join.all(HIDDEN if isinstance(x, Origin) else self._step(x, kind) for x in found).loosely()
 
@@ -121,10 +121,7 @@ class Walk:
             return key if len({each.block for each in used}) == 1 else None
         others = {each.block for each in used if not self._tracer.is_own_key(each, scope, block, key)}
         has_index = any(each.block not in others for each in used)
-        is_repeated_module = any(
-            each.kind == "module" and self._graph.call((*module_path(scope), each.name)).is_repeated for each in used
-        )
-        return key if has_index and len(others) == 1 and (is_repeated_module or used[0].kind != "module") else None
+        return key if has_index and len(others) == 1 else None
 
     def _instances(self, step: Step, reference: Reference, key: Key, kind: Kind, own: Resource | None) -> Candidates:
         instances = self._resources.instances(step.scope, reference.block)

@@ -3,7 +3,7 @@
 from ipaddress import ip_network
 
 from eksready.model.topology import ALL_PORTS, Range
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.model.values import Values, sequence
 from eksready.sources.terraform.network.holders import Holder, resource_of
 
@@ -44,9 +44,7 @@ def ranges(holder: Holder, *names: str) -> list[Maybe[Range]]:
 def _items(value: Values) -> list[Values]:
     if not isinstance(value.raw, list) or value.is_unknown:
         return [value]
-    found = value.blocks()
-    # An item that is not known is null, and has a mark.
-    return [value] if isinstance(found, Unknown) else found[: len(sequence(value.raw))]
+    return known_or(value.blocks(), [value])
 
 
 def _range(holder: Holder, value: Values) -> Maybe[Range]:

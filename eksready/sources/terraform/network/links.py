@@ -21,7 +21,7 @@ _SUPPLIERS = (
     "data.aws_ssm_parameter",
     "data.terraform_remote_state",
     "data.external",
-    *(f"data.aws_{each}" for each in ("vpc", "subnet", "route", "security_group", "network_acl", "nat_", "internet_")),
+    *(f"data.aws_{each}" for each in ("vpc", "subnet", "route_", "security_group", "network_acl", "nat_", "internet_")),
 )
 """How the types begin that may give any ID once they are created or read."""
 

@@ -68,8 +68,8 @@ class Subnets:
         )
 
     def _range(self, subnet: Resource, name: str, family: str) -> Maybe[Range] | None:
-        if not self._links.is_left_out(subnet, name):
-            return fields.ranges(subnet, name)[0]
+        if not self._links.is_left_out(subnet, name) and (found := fields.ranges(subnet, name)):
+            return found[0]
         is_given = subnet[f"{family}_ipam_pool_id"].is_set or (family == "ipv4" and subnet.type == "aws_default_subnet")
         return Unknown(f"AWS chooses the range of {subnet.address}") if is_given else None
 
