@@ -373,7 +373,6 @@ CASES = {
         + addon("coredns", 'configuration_values = jsonencode({ nodeSelector = { pool = "dns" } })'),
         ADDON,
         "UDP port 53",
-        needs_source=True,
     ),
     # Rows 26 and 27.
     "kubelet_port": Case(own_groups(*OPEN[:2], unless_bad(OPEN[2])), GROUP, "10250", "warning"),

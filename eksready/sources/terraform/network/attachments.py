@@ -70,7 +70,9 @@ class Attachments:
         links, interfaces = self._links, self._links.blocks(template, "network_interfaces")
         if isinstance(interfaces, Unknown):
             return Named(unseen=interfaces.reason), interfaces
-        first = [x for x in interfaces if fields.number(x, "device_index") == fields.number(x, "network_card_index") == 0]
+        first = [
+            x for x in interfaces if fields.number(x, "device_index") == fields.number(x, "network_card_index") == 0
+        ]
         groups = links.many(template, "vpc_security_group_ids", GROUP)
         if template["security_group_names"].is_set or (first and first[0]["network_interface_id"].is_set):
             groups = Named(unseen=f"{template.address} does not name its security groups by ID")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from eksready.model.expressions import Expression
-from eksready.model.references import Key, Reference, module_path
+from eksready.model.references import Key, Reference
 from eksready.sources.terraform.configuration import references
 from eksready.sources.terraform.network.kinds import Kind
 from eksready.sources.terraform.origins import Origin

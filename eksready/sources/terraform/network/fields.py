@@ -4,7 +4,7 @@ from ipaddress import ip_network
 
 from eksready.model.topology import ALL_PORTS, Range
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready.model.values import Values, sequence
+from eksready.model.values import Values
 from eksready.sources.terraform.network.holders import Holder, resource_of
 
 _PROTOCOLS = {"-1": "all", "6": "tcp", "17": "udp", "1": "icmp", "58": "icmpv6"}
