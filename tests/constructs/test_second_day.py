@@ -61,7 +61,7 @@ def test_synth_and_check_agree(stack):
     found = [(each["rule"], each["subject"]) for each in report["findings"]]
     assert [rule for rule, _ in found] == ["identity-missing"] * 2
     assert [tuple(each.split()[1:3]) for each in warnings] == found
-    assert {each["rule"] for each in report["not_checked"]} == {"addon-replaced"}
+    assert {each["rule"] for each in report["not_checked"]} == {"addon-replaced", "nodes-may-not-join"}
 
     cluster.add_addon("metrics-server", configuration={"nodeSelector": {"eks.amazonaws.com/capacityType": "SPOT"}})
     with pytest.raises(RuntimeError, match="capacityType=SPOT does not match"):
