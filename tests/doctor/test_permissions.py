@@ -21,7 +21,7 @@ from eksready.sources.live.access_entries import entry_of, scopes_of
 from tests.doctor import clinic
 from tests.doctor.clinic import EFS_TAINT, doctor, errors, heal, tainted
 from tests.doctor.estate import IMAGE
-from tests.sandbox.driver import ROLE, eventually, make_role
+from tests.sandbox.driver import ROLE, eventually, make_node_role, make_role
 from tests.support.app import read_audit
 from tests.support.guard import finished, guard_process, run_guard
 
@@ -194,6 +194,35 @@ def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, t
     assert "forbidden" not in written
     for hidden in (SECRET, "k8s-aws-v1.", *reader.values(), *repairer.values()):
         assert hidden not in written
+
+
+@pytest.mark.slow
+def test_the_documented_permissions_show_what_is_broken_in_iam(cluster):
+    iam, kms, ec2 = map(cluster.box.client, ("iam", "kms", "ec2"))
+    issuer = cluster.eks.describe_cluster(name=cluster.name)["cluster"]["identity"]["oidc"]["issuer"]
+    made = iam.create_open_id_connect_provider(Url=issuer, ClientIDList=["sts.amazonaws.com"], ThumbprintList=[])
+    provider = made["OpenIDConnectProviderArn"]
+    trust = {"Effect": "Allow", "Principal": {"Federated": provider}, "Action": "sts:AssumeRoleWithWebIdentity"}
+    role = make_role(cluster.box, "web-identity", "ec2.amazonaws.com", "service-role/AmazonEBSCSIDriverPolicy")
+    document = json.dumps({"Version": "2012-10-17", "Statement": [trust]})
+    iam.update_assume_role_policy(RoleName="web-identity", PolicyDocument=document)
+    cluster.add_addon("aws-ebs-csi-driver", serviceAccountRoleArn=role)
+    disk = {"DeviceName": "/dev/xvda", "Ebs": {"Encrypted": True, "KmsKeyId": kms.create_key()["KeyMetadata"]["Arn"]}}
+    ec2.create_launch_template(LaunchTemplateName="encrypted", LaunchTemplateData={"BlockDeviceMappings": [disk]})
+    nodes = make_node_role(cluster.box, "spare-nodes")
+    cluster.add_group("spare", size=0, nodeRole=nodes, launchTemplate={"name": "encrypted", "version": "1"})
+    cluster.kubectl("apply", "-f", "-", text=RBAC.replace("eksready-readers", "eksready-auditors"))
+    auditor = credentials(cluster, "auditors", READ)
+    iam.delete_open_id_connect_provider(OpenIDConnectProviderArn=provider)
+    cluster.call("delete_access_entry", principalArn=nodes)
+    cluster.box.configure(enforce_iam=True)
+
+    report = doctor(cluster, env=auditor)
+
+    said = json.dumps(report["findings"])
+    assert all(each in said for each in ("no OIDC provider", "AWSServiceRoleForAutoScaling", "no access entry"))
+    assert report["not_checked"] == []
+    assert {"iam:GetOpenIDConnectProvider", "kms:ListGrants"} <= calls_by(cluster, "auditors") <= actions(READ)
 
 
 @pytest.mark.slow
