@@ -31,6 +31,7 @@ class Connection:
         self._expected_arn = expected_arn
         self.grace = grace or _grace_from_environment()
         """How long this cluster's nodes may take to start."""
+        self._description: dict[str, Any] = {}
         self._recent: dict[Hashable, tuple[datetime, Any]] = {}
 
     def recently(self, key: Hashable, read: Callable[[], T]) -> T:
@@ -40,9 +41,14 @@ class Connection:
             self._recent[key] = (self.clock.now(), found)
         return cast(T, self._recent[key][1])
 
-    @cached_property
+    # Python 3.11's cached_property has one lock for all instances, so a fleet would be described one at a time.
+    @property
     def description(self) -> dict[str, Any]:
         """DescribeCluster's reply. Nothing else is read or changed before the ARN has been checked here."""
+        self._description = self._description or self._describe()
+        return self._description
+
+    def _describe(self) -> dict[str, Any]:
         reply = if_present(lambda: self.aws.eks.describe_cluster(name=self.name))
         advice = "Give eksready the same account and region as Terraform's AWS provider."
         if reply is None:

@@ -178,7 +178,7 @@ def test_a_proxy_that_cannot_be_used_is_named_without_its_password(server, monke
 
 def connection_to(server, **described):
     connection = Connection(SimpleNamespace(kubernetes_token=lambda signed: f"for-{signed}"), "main", SkippingClock())
-    connection.description = {"endpoint": server.url, "certificateAuthority": {"data": server.authority}, **described}
+    connection._description = {"endpoint": server.url, "certificateAuthority": {"data": server.authority}, **described}
     return connection
 
 

@@ -330,7 +330,7 @@ def test_a_fleet_is_examined_at_once_and_outlives_its_bad_clusters(monkeypatch):
             raise KeyError("status")
         if name == "denied" or (name == "throttled" and tries.count(name) == 1):
             raise AwsError(name, transient=name == "throttled")
-        connection.description = {"arn": name}
+        connection._description = {"arn": name}
         return SimpleNamespace(report=Report((Finding("no-compute", Severity.ERROR, "coredns", "Nowhere."),)))
 
     offers = SimpleNamespace(calendar=lambda: None)

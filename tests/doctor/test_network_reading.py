@@ -2,11 +2,16 @@
 
 import base64
 import gzip
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from ipaddress import ip_network
+from types import SimpleNamespace
 
 import pytest
 
+from eksready.clients.connection import Connection
+from eksready.clock import SystemClock
 from eksready.model.scope import PATHS
 from eksready.model.topology import ALL_PORTS, AclRule, Attachment, Dhcp, GroupRule, Named, Route, Sight, Target
 from eksready.model.unknown import Unknown
@@ -74,6 +79,18 @@ def test_several_vpcs_cost_two_more_calls_each_and_are_kept_apart(estate):
         network = of_cluster(connection, listing)
     assert sorted(estate.calls) == sorted([*KINDS, "DescribeVpcAttribute", "DescribeVpcAttribute"])
     assert vars(network) == vars(read_network(estate.aws, estate.vpc))
+
+
+def test_clusters_are_described_side_by_side():
+    together = threading.Barrier(2, timeout=5)
+
+    def describe_cluster(name):
+        together.wait()
+        return {"cluster": {"arn": name}}
+
+    aws = SimpleNamespace(eks=SimpleNamespace(describe_cluster=describe_cluster))
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda name: Connection(aws, name, SystemClock()).arn, "ab")) == ["a", "b"]
 
 
 def test_a_loop_reads_the_network_again_only_after_a_few_seconds(estate):
