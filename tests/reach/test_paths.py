@@ -6,6 +6,7 @@ from ipaddress import ip_network as net
 
 import pytest
 
+from eksready import rules
 from eksready.model.addons import Addon
 from eksready.model.changes import CalledRelease
 from eksready.model.cluster import ClusterSpec, ClusterStatus
@@ -13,6 +14,7 @@ from eksready.model.compute import Instance, NodeGroupStatus
 from eksready.model.installations import Identity
 from eksready.model.pools import built_in
 from eksready.model.scheduling import Taint
+from eksready.model.scope import WHOLE_CLUSTER
 from eksready.model.topology import Dhcp, GroupRule, Named, Sight, Target, Vpc
 from eksready.model.unknown import Unknown
 from eksready.model.webhooks import Listener
@@ -49,13 +51,13 @@ KUBELET = rule(False, "sg-cluster", 10250)
 SYSTEM_ONLY = (Taint("dedicated", "apps", "NoSchedule"),)
 
 
-def own(*rules, **values):
+def own(*extra, **values):
     """The nodes have a security group of their own."""
-    return cluster(PLANE, security_group("sg-own", ALL_OUT, *rules), groups=[nodes(groups=["sg-own"])], **values)
+    return cluster(PLANE, security_group("sg-own", ALL_OUT, *extra), groups=[nodes(groups=["sg-own"])], **values)
 
 
-def two_groups(*rules, **values):
-    system = security_group("sg-system", ALL_OUT, KUBELET, rule(False, "sg-system"), *rules)
+def two_groups(*extra, **values):
+    system = security_group("sg-system", ALL_OUT, KUBELET, rule(False, "sg-system"), *extra)
     groups = [nodes("system", ["sg-system"]), nodes("apps", ["sg-own"], taints=SYSTEM_ONLY)]
     return cluster(PLANE, system, security_group("sg-own", ALL_OUT, KUBELET), groups=groups, **values)
 
@@ -68,13 +70,13 @@ def cni(**env):
     return addon("vpc-cni", configuration={"env": env})
 
 
-def dual_stack(*rules):
+def dual_stack(*extra):
     subnets = [
         subnet(key, f"10.0.{number * 16}.0/20", ipv6=net(f"2600:1f00:0:{number}::/64"))
         for number, key in enumerate(("subnet-a", "subnet-b", "subnet-plane"))
     ]
     plane = replace(PLANE, rules=(*PLANE.rules, rule(True, "::/0")))
-    group = security_group("sg-own", ALL_OUT, rule(True, "::/0"), SELF, KUBELET, *rules)
+    group = security_group("sg-own", ALL_OUT, rule(True, "::/0"), SELF, KUBELET, *extra)
     spec = ClusterSpec(ip_family="ipv6")
     return cluster(*subnets, plane, group, groups=[nodes(groups=["sg-own"])], addons=["metrics-server"], spec=spec)
 
@@ -257,3 +259,10 @@ def test_a_running_webhook_behind_a_closed_port(values, expected):
     found = report(model).findings
     assert [each.severity for each in found] == expected
     assert all("FromPort=8443,ToPort=8443,UserIdGroupPairs=[{GroupId=sg-cluster}]" in text_of(each) for each in found)
+
+
+def test_nodes_that_a_closed_path_has_cut_off_are_its_effect():
+    lost = (node(ready=False, unready_for=timedelta(minutes=9)),)
+    model = changed(running(parts=[security_group("sg-cluster")]), nodes=lost, parts=WHOLE_CLUSTER.parts)
+    found = rules.evaluate(model, rules.named(["nodes-cannot-join", "nodes-not-ready"])).findings
+    assert [(each.rule, each.effect) for each in found] == [("nodes-cannot-join", False), ("nodes-not-ready", True)]

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
-from eksready.analysis import groups, health, installations, stuck_nodes
+from eksready.analysis import groups, health, installations, joining, stuck_nodes
 from eksready.analysis.affected_addons import affected_by
 from eksready.analysis.budgets import is_leaving
 from eksready.clock import format_duration
@@ -30,6 +31,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
     if unwired:
         yield _finding(cluster, unwired, Severity.ERROR, _cni_fix(cluster), lack_cni=True)
     names = {node.name for node in unwired}
+    stopped = [each for each in cluster.node_groups if down and joining.blockers(cluster, each)]
+    if cut_off := [x for x in down if x.name not in names and any(groups.owns(each, x) for each in stopped)]:
+        names |= {node.name for node in cut_off}
+        finding = _finding(cluster, cut_off, severity, "remove what keeps their group's nodes out", lack_cni=False)
+        yield replace(finding, independent=False)
     if others := [node for node in down if node.name not in names]:
         fix = f"see why with `kubectl describe node {others[0].name}`, and replace the instance if it has stopped"
         yield _finding(cluster, others, severity, fix, lack_cni=False)
