@@ -193,3 +193,10 @@ def test_a_public_root_gets_its_verdict(recorded_data, name):
     assert [each["subject"] for each in loud] == ([] if name in HEALTHY else [expected["subject"]])
     assert all(expected["mention"] in json.dumps(each) for each in loud)
     assert expected["verdict"] != "error" or loud[0]["severity"] == "error"
+
+
+@pytest.mark.parametrize("names", [("vpc-cni",), ("vpc-cni", "kube-proxy")])
+def test_coredns_in_a_bare_cluster_needs_kube_proxy(names):
+    early = [addon(name, address=f"aws_eks_addon.early{number}", after=[]) for number, name in enumerate(names)]
+    found = raised(report_of(cluster(bootstrap_self_managed_addons=False), group(), addon(), *early))
+    assert ("warning networking-missing" in found) is ("kube-proxy" not in names)

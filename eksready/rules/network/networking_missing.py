@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from eksready.analysis import installations, services, stopped, stuck_nodes
-from eksready.catalogue.system_software import Service
+from eksready.catalogue.system_software import SUPPLIES, Service
+from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.fixes import instruct
@@ -22,6 +23,7 @@ _WORDS = {
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
+    yield from _planned_without_proxy(cluster)
     system = cluster.seen.system
     if not isinstance(system, SystemSoftware) or services.left_to_auto_mode(cluster):
         return
@@ -37,6 +39,24 @@ def check(cluster: Cluster) -> Iterator[Result]:
         ):
             reason = f"{service} does not run, and whether {some(found)} is set to do its job is not read"
             yield NotChecked(NAME, cluster.address, reason)
+
+
+def _planned_without_proxy(cluster: Cluster) -> Iterator[Finding]:
+    """CoreDNS calls the API server at its Service's address. Fargate has a proxy of its own."""
+    dns = cluster.addon(Service.DNS)
+    if dns is None or not creates(cluster.change) or cluster.spec.bootstraps_addons is not False:
+        return
+    has_proxy = any(Service.PROXY in SUPPLIES.get(each.name, ()) for each in cluster.installations)
+    elsewhere = cluster.fargate_profiles or cluster.spec.auto_mode or installations.doubt(cluster, dns.address)
+    if cluster.node_groups and cluster.installation(Service.CNI) and not has_proxy and not elsewhere:
+        yield Finding(
+            NAME,
+            Severity.WARNING,
+            dns.address,
+            "Without kube-proxy, CoreDNS cannot reach the API server and will not become Ready.",
+            ("bootstrap_self_managed_addons is false, and the plan installs neither kube-proxy nor a substitute",),
+            fixes.add_addon(cluster, Service.PROXY.value, [dns.address]),
+        )
 
 
 def _is_left_to_its_addon(cluster: Cluster, service: Service) -> bool:
@@ -81,7 +101,8 @@ RULE = Rule(
     "Nodes need a CNI, kube-proxy or CoreDNS, and the cluster runs none.",
     "Any of them may be an EKS add-on or be installed in another way. Cilium, Calico and other well-known CNIs count, "
     "also in place of kube-proxy, and Auto Mode, Fargate and Windows need less. It is a warning when an unknown "
-    "DaemonSet installs a CNI plugin, and a note while the nodes are new and nothing has been deleted.",
+    "DaemonSet installs a CNI plugin, and a note while the nodes are new and nothing has been deleted. In a "
+    "plan it is a warning for a new cluster whose CoreDNS gets no kube-proxy.",
     check,
     needs_kubernetes=True,
     concern=Concern.COMPUTE,
