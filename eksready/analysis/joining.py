@@ -17,9 +17,17 @@ from eksready.model.topology import Subnet
 from eksready.model.unknown import Unknown
 
 # Auto Scaling retries a launch. Spare capacity can return at any time.
-_NO_CAPACITY = ("insufficientinstancecapacity", "do not have sufficient", "spot capacity")
-# IAM catches up with a new role or profile in a minute or so. After that, these are a real fault.
-_IAM_LAGS = ("instance profile", "authentication failure")
+_NO_CAPACITY = ("insufficientinstancecapacity", "do not have sufficient", "spot capacity", "unfulfillablecapacity")
+# IAM catches up with a new role or profile in a minute or so, and the next try may be in another zone. After the grace
+# period, these are a real fault.
+_RETRIED = (
+    *("instance profile", "authentication failure", "request limit exceeded", "server.internalerror"),
+    *("not supported in your requested availability zone", "insufficientfreeaddressesinsubnet"),
+)
+_SOME_SUBNETS = "that holds for only some of its subnets"
+
+GRACES_TO_JOIN = 3
+"""Fifteen minutes by default, which is EKS's own deadline."""
 
 
 @dataclass(frozen=True)
@@ -34,13 +42,16 @@ class Prospect:
     """``witness`` has just joined in spite of them."""
     witness: Node | None = None
     unknown: tuple[str, ...] = ()
+    spares_some: bool = False
+    """An instance is starting in a subnet that ``stopping`` is not about."""
 
 
 def blockers(cluster: Cluster, group: NodeGroup) -> tuple[Barrier, ...]:
     """What keeps all nodes of a group that exists out. Empty unless it wants nodes and has none that is Ready."""
     if group.status is None or any(each.ready for each in groups.nodes_of(cluster, group)):
         return ()
-    return prospect(cluster, group).stopping
+    found = prospect(cluster, group)
+    return () if found.spares_some else found.stopping
 
 
 def prospect(cluster: Cluster, group: NodeGroup) -> Prospect:
@@ -49,6 +60,7 @@ def prospect(cluster: Cluster, group: NodeGroup) -> Prospect:
         return Prospect()
     stopping = list(_launch_failures(cluster, status)) if status and group.spec.desired_size != 0 and not nodes else []
     threatening, outranked, witness, unknown = [], [], None, []
+    spared = set() if stopping or status is None else set(status.stragglers)
     everywhere = ((None, each) for each in (*_start(cluster, group), *of_nodes(cluster, group)))
     for subnet, answer in (*_reach(cluster, group), *everywhere):
         if isinstance(answer, Unknown):
@@ -60,13 +72,20 @@ def prospect(cluster: Cluster, group: NodeGroup) -> Prospect:
         if newest:
             outranked.append(answer)
             witness = newest
-        elif any(_is_in_trouble(cluster, each) for each in stuck) or (
+        elif any(_bears_out(cluster, each, answer) for each in stuck) or (
             not answer.doubt and _wants_nodes(cluster, group, nodes)
         ):
             stopping.append(answer)
+            spared = spared - set(stuck) if answer.doubt else set()
         else:
             threatening.append(answer)
-    return Prospect(_once(stopping), _once(threatening), _once(outranked), witness, tuple(dict.fromkeys(unknown)))
+    reasons = tuple(dict.fromkeys(unknown))
+    return Prospect(_once(stopping), _once(threatening), _once(outranked), witness, reasons, bool(spared))
+
+
+def has_stuck_instances(cluster: Cluster, group: NodeGroup) -> bool:
+    stragglers = group.status.stragglers if group.status else ()
+    return any(each.has_given_up or each.age > stuck_nodes.grace(cluster) for each in stragglers)
 
 
 def complaints(cluster: Cluster, group: NodeGroup) -> list[str]:
@@ -109,7 +128,7 @@ def _reach(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[Subnet, Answer]
             if isinstance(each, Barrier) and not all(barriers) and subnet.key not in attachment.subnets.sure:
                 yield subnet, Unknown(f"the plan does not show whether the group uses {subnet.name}")
             else:
-                yield subnet, each if is_proved else doubted(each, "that holds for only some of its subnets")
+                yield subnet, each if is_proved else doubted(each, _SOME_SUBNETS)
         if isinstance(survey.network.endpoints, Unknown):  # One would take the traffic even where there is a way out.
             yield subnet, survey.network.endpoints
 
@@ -146,9 +165,17 @@ def _is_in_trouble(cluster: Cluster, instance: Instance) -> bool:
     return bool(instance.complaint) or instance.age > stuck_nodes.grace(cluster)
 
 
+def _bears_out(cluster: Cluster, instance: Instance, barrier: Barrier) -> bool:
+    """What is no proof takes more than a slow boot, as of Windows or bare metal, or an error that is tried again."""
+    if barrier.doubt in ("", _SOME_SUBNETS):
+        return _is_in_trouble(cluster, instance)
+    graces = 1 if instance.complaint else GRACES_TO_JOIN
+    return instance.has_given_up or instance.age > graces * stuck_nodes.grace(cluster)
+
+
 def _launch_failures(cluster: Cluster, status: NodeGroupStatus) -> Iterator[Barrier]:
     failure = status.launch_failure
-    passing = _NO_CAPACITY + (_IAM_LAGS if status.failing_for <= stuck_nodes.grace(cluster) else ())
+    passing = _NO_CAPACITY + (_RETRIED if status.failing_for <= stuck_nodes.grace(cluster) else ())
     if failure and status.instance_ids == frozenset() and not any(words in failure.lower() for words in passing):
         yield Barrier(f"no instance could be launched: {failure}", "remove the cause that EC2 names")
     elif status.phase == "CREATE_FAILED":

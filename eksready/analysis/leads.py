@@ -32,6 +32,8 @@ def worth_reading(cluster: Cluster) -> frozenset[Part]:
     leads += trust_leads.about_nodes(cluster, is_wary={*leads, *read.parts} >= PATHS)
     if cluster.seen.is_whole:
         leads += _for_a_diagnosis(cluster)
+    elif cluster.network and not read.has(Topic.SYSTEM_SOFTWARE) and any(map(_has_paths, cluster.addons)):
+        leads.append(Part(Topic.CNI))
     return frozenset(each for each in leads if not read.has(*each))
 
 
@@ -39,6 +41,12 @@ def to_confirm(addons: Iterable[Installation]) -> frozenset[Part]:
     """What to read before these are called healthy. A port that is closed to the control plane gives no lead."""
     is_called = any(workload.ports != () for each in addons for workload in traits_of(each).workloads)
     return PATHS if is_called else frozenset()
+
+
+def _has_paths(addon: Installation) -> bool:
+    """Whether the ways to its pods, or from them, are judged. Those depend on the CNI."""
+    traits = traits_of(addon)
+    return addon.name == Service.DNS or bool(traits.calls or traits.service_account or to_confirm([addon]))
 
 
 def _about_prerequisites(cluster: Cluster, read: Scope) -> Iterator[Part]:

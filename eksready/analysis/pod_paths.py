@@ -124,7 +124,8 @@ def of_pods(cluster: Cluster, answer: Answer) -> Answer:
     """An answer about a node, for its pods. The VPC CNI gives them its subnet and groups, unless it is told not to."""
     if not isinstance(answer, Barrier):
         return answer
-    if any(each.name in CNIS and each.name != Service.CNI for each in cluster.self_managed):
+    agents = known_or(cluster.seen.cnis, ())
+    if ({x.name for x in cluster.self_managed} | {name for name, _ in agents}) & (CNIS - {Service.CNI}):
         return Unknown("another CNI may carry the pods' traffic")
     cni = cluster.installation(Service.CNI)
     values = cni.spec.configuration if cni else {}
@@ -132,8 +133,11 @@ def of_pods(cluster: Cluster, answer: Answer) -> Answer:
         return doubted(answer, "the CNI's settings are not known, and may give pods other security groups")
     # These are often set on the DaemonSet itself.
     running = {x for each in (known_or(cni.status.workloads, ()) if cni and cni.status else ()) for x in each.switches}
+    running.update(*(switches for _, switches in agents))
     if _is_on(values, running, "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"):
         return Unknown("custom networking gives pods subnets and security groups of their own")
+    if isinstance(cluster.seen.cnis, Unknown) or isinstance(cluster.seen.system, Unknown):
+        answer = doubted(answer, "the CNI was not read, and may give pods other security groups")
     return doubted(answer, "pods may have security groups of their own" * _is_on(values, running, "ENABLE_POD_ENI"))
 
 

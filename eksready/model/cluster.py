@@ -92,6 +92,8 @@ class ClusterStatus:
     addresses: Addresses | None = None
     budgets: Maybe[tuple[Budget, ...]] | None = None
     webhooks: Maybe[tuple[Webhook, ...]] | None = None
+    cnis: Maybe[tuple[tuple[str, frozenset[str]], ...]] = ()
+    """Each that runs, with the variables that its DaemonSet sets to true. Read only where ``system`` is not."""
     listeners: Maybe[tuple[Listener, ...]] | None = None
     system: Maybe[SystemSoftware] | None = None
     insights: Maybe[tuple[Insight, ...]] | None = None

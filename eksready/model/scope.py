@@ -17,6 +17,8 @@ class Topic(Enum):
     """Of software in the catalogue: its workloads, where it is no add-on."""
     SYSTEM_SOFTWARE = auto()
     """The CNI, the Service proxy, DNS and the autoscalers, whoever installed them."""
+    CNI = auto()
+    """Only which CNIs run, and the settings that their DaemonSets turn on."""
     PODS = auto()
     """Of a workload, named as ``Deployment kube-system/coredns``: its pods, and why any cannot be created."""
     POD_ROLE = auto()

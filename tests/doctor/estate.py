@@ -211,7 +211,8 @@ class Estate:
 
     def add_node(self, name, group, instance, subnet, age=timedelta(days=1), ready=True):
         since = (self.now - age).isoformat()
-        labels = {"kubernetes.io/os": "linux"} | ({"eks.amazonaws.com/nodegroup": group} if group else {})
+        labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
+        labels |= {"eks.amazonaws.com/nodegroup": group} if group else {}
         block = self.ec2.describe_subnets(SubnetIds=[subnet])["Subnets"][0]["CidrBlock"]
         status = {
             "conditions": [{"type": "Ready", "status": str(ready), "lastTransitionTime": since}],
@@ -283,7 +284,8 @@ class Estate:
     def driver(self, goal, *names, **terms):
         with self.connected() as connection:
             live = LiveCluster(connection, Console(self.said.append), frozenset())
-            yield live.driver(goal, [guarded(Addon(each, each)) for each in names], **terms)
+            addons = (Addon(each, each) if isinstance(each, str) else each for each in names)
+            yield live.driver(goal, list(map(guarded, addons)), **terms)
 
     def run(self, goal, *names):
         with self.driver(goal, *names) as driver:

@@ -5,10 +5,12 @@ from datetime import timedelta
 import pytest
 
 from eksready.model.compute import NodeGroup
+from eksready.model.fixes import ShellCommand
 from eksready.reconcile.policy import Goal
 from eksready.repairs import replace_node
 from eksready.repairs.action import Action
 from eksready.repairs.repair import StuckNode
+from eksready.reports.fixes import written
 from tests.doctor import clinic, objects
 from tests.doctor.estate import ALL, ANYWHERE, IMAGE, REGION, rule
 
@@ -190,6 +192,22 @@ def test_a_deleted_route_is_named_before_the_next_scaling_unless_a_node_has_just
     estate.add_node("new", "apps", instance, estate.a, timedelta(minutes=1))
     estate.add_node("newer", "apps", instance, estate.b, timedelta(minutes=1))
     assert [each.severity for each in findings(estate)] == ["note"]
+
+
+@pytest.mark.parametrize("last", [[], [(300, False, "deny", ANYWHERE)]])
+def test_the_printed_rule_of_an_acl_leaves_earlier_denials_in_force(estate, last):
+    estate.acl(OPEN[0], (100, False, "allow", "10.0.0.0/16"), (200, False, "deny", "192.0.2.0/24"), *last)
+    starting(estate)
+    (finding,) = findings(estate)
+    (words,) = {each.words for each in written(finding.fix).code if isinstance(each, ShellCommand)}
+    assert 200 < int(words[words.index("--rule-number") + 1]) < 300
+
+
+def test_no_table_is_told_to_route_to_its_own_nat_gateway(estate):
+    estate.cut(estate.public_table)
+    starting(estate, subnets=[estate.public])
+    (finding,) = findings(estate)
+    assert ("to an internet gateway" in str(finding.fix), "--nat-gateway-id" in str(finding.fix)) == (True, False)
 
 
 def test_a_group_that_has_nodes_and_gets_no_more_is_an_error(estate):

@@ -242,7 +242,8 @@ def running(*ages, desired=2, stuck=(), parts=(NO_ROUTE,), address="10.0.0.5"):
         pytest.param(running(600, 600, desired=4), "error", id="nodes are wanted"),
         pytest.param(running(4, 4, desired=4, stuck=[1]), "error", id="a later instance is stuck"),
         pytest.param(running(parts=[Vpc("vpc-1", "vpc-1", dns_hostnames=False)], stuck=[1]), "warning", id="a doubt"),
-        pytest.param(running(parts=[Vpc("vpc-1", "vpc-1", dns_hostnames=False)], stuck=[9]), "error", id="borne out"),
+        pytest.param(running(parts=[Vpc("vpc-1", "vpc-1", dns_hostnames=False)], stuck=[9]), "warning", id="slow"),
+        pytest.param(running(parts=[Vpc("vpc-1", "vpc-1", dns_hostnames=False)], stuck=[16]), "error", id="borne out"),
     ],
 )
 def test_what_the_cluster_shows_weighs_a_barrier(model, expected):

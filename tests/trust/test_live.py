@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from moto import settings
@@ -259,6 +260,15 @@ def test_what_keeps_a_new_node_out_is_proved(account, words):
     assert (words in barrier.cause, barrier.doubt) == (True, "")
     account.run(barrier.fix)
     assert account.barriers() == []
+
+
+@pytest.mark.parametrize(("minutes", "is_proved"), [(1, False), (60, True)])
+def test_eks_is_given_time_to_admit_the_role_of_a_new_group(account, minutes, is_proved):
+    account.entries.clear()
+    account.objects.clear()
+    account.groups["apps"]["status"] = "CREATING"
+    account.now -= timedelta(minutes=60 - minutes)
+    assert [not each.doubt for each in account.barriers()] == [is_proved]
 
 
 def test_a_policy_of_ones_own_will_do_for_the_nodes(account):

@@ -73,7 +73,7 @@ def _passes(site: Site, acl: Acl, peer: Peer, protocol: str, ports: range, outbo
     how = f"rule {denying.number} of {acl.name} denies" if denying else f"no rule of {acl.name} allows"
     return Barrier(
         f"{how} {traffic}, in {site.subnet.name}",
-        changes.open_acl(site.survey, acl, peer, protocol, ports, outbound),
+        changes.open_acl(site.survey, acl, peer, protocol, ports, outbound, denying),
         "a few of those ports are open" if possibly else "",
     )
 

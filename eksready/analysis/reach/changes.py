@@ -16,11 +16,12 @@ from eksready.model.fixes import (
     ShellCommand,
     instruct,
 )
-from eksready.model.topology import Acl, Endpoint, NatGateway, RouteTable, SecurityGroup, Target, Vpc
+from eksready.model.topology import Acl, AclRule, Endpoint, NatGateway, RouteTable, SecurityGroup, Target, Vpc
 from eksready.model.unknown import Unknown, known_or
 
 _ANYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
 _PROTOCOL_NUMBERS = {"tcp": "6", "udp": "17"}
+_LAST_RULE = 32766
 _IN_CODE_TOO = ", in the code that owns it or with this command"
 
 
@@ -50,14 +51,16 @@ def open_group(survey: Survey, group: SecurityGroup, peer: Peer, port: Port, out
     return instruct(advice, AddBlock(Block(f'resource "aws_vpc_security_group_{way}_rule" "{label}"', arguments)))
 
 
-def open_acl(survey: Survey, acl: Acl, peer: Peer, protocol: str, ports: range, outbound: bool) -> Fix:
-    """The new rule goes before every rule that denies."""
-    rules = [each for each in acl.rules if each.outbound is outbound]
-    numbers = {known_or(each.number, 0) for each in rules}
-    first_deny = min((known_or(each.number, 1) for each in rules if each.allows is not True), default=32767)
-    number = next((each for each in range(min(first_deny - 1, 90), 0, -1) if each not in numbers), None)
+def open_acl(
+    survey: Survey, acl: Acl, peer: Peer, protocol: str, ports: range, outbound: bool, denying: AclRule | None
+) -> Fix:
+    """The new rule goes as late as it can, so that the other rules that deny keep their effect."""
+    numbers = {known_or(each.number, 0) for each in acl.rules if each.outbound is outbound}
+    latest = known_or(denying.number, 1) - 1 if denying else min(max(numbers, default=0) + 10, _LAST_RULE)
+    number = next((each for each in range(latest, 0, -1) if each not in numbers), None)
     where, span = _range_of(peer), f"{ports[0]} to {ports[-1]}" if ports[1:] else ports[0]
-    advice = f"allow {protocol.upper()} {span} {'to' if outbound else 'from'} {where} in {acl.name}, before any deny"
+    advice = f"allow {protocol.upper()} {span} {'to' if outbound else 'from'} {where} in {acl.name}"
+    advice += f", before rule {denying.number}" if denying else ""
     if number is None or not _is_id(acl.name):
         return advice
     return _run(
@@ -71,6 +74,10 @@ def open_acl(survey: Survey, acl: Acl, peer: Peer, protocol: str, ports: range, 
 
 
 def route_out(site: Site, table: RouteTable, replaces: bool) -> Fix:
+    for each in known_or(site.network.nat_gateways, {}).values():
+        homes = (known_or(part(site.network.subnets, key), None) for key in each.subnet.sure)
+        if each.state == "available" and each.is_public is True and any(x and table.key in x.table.sure for x in homes):
+            return f"route 0.0.0.0/0 of {table.name} to an internet gateway, which {each.name} needs too"
     nat = _nat_beside(site)
     if nat is None:
         return f"add a NAT gateway in a public subnet, and route 0.0.0.0/0 of {table.name} to it"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from eksready.analysis.answers import Answer, Barrier, all_of, doubted, one_of
 from eksready.analysis.reach import acls, changes, firewalls
 from eksready.analysis.reach.logic import share, some
-from eksready.analysis.reach.sites import HTTPS, Outside, Site, covers, doubt_about, through
+from eksready.analysis.reach.sites import HTTPS, Outside, Peer, Site, covers, doubt_about, through
 from eksready.model.topology import Attachment, Named, NatGateway, Route, RouteTable, Sight, Subnet, Target
 from eksready.model.unknown import Maybe, Unknown, known_or
 
@@ -19,10 +19,16 @@ _NOWHERE = Attachment(Named(), Named())
 
 def way_out(site: Site, peer: Outside, admits: Admission = lambda _: True) -> Answer:
     """Over HTTPS."""
-    return all_of((_routed(site, peer, admits, None), leaving(site, peer)))
+    return all_of((doubted(_routed(site, peer, admits, None), _awaited_nat(site)), leaving(site, peer)))
 
 
-def leaving(site: Site, peer: Outside) -> Answer:
+def _awaited_nat(site: Site) -> str:
+    """Terraform makes the routes to a NAT gateway once that is ready, which takes minutes."""
+    pending = (each for each in known_or(site.network.nat_gateways, {}).values() if each.state == "pending")
+    return next((f"{each.name} is being created, and may be about to get its routes" for each in pending), "")
+
+
+def leaving(site: Site, peer: Peer) -> Answer:
     """What stands between an interface and its subnet's route table."""
     return all_of((firewalls.lets_out(site, peer, HTTPS), acls.crossing(site, peer, HTTPS, outbound=True)))
 

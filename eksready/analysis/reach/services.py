@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from eksready.analysis.answers import Answer, Barrier, all_of, any_of, doubted, one_of
-from eksready.analysis.reach import changes, names, proxies, routes
+from eksready.analysis.reach import changes, names, proxies, routes, shared_endpoints
 from eksready.analysis.reach.endpoint_policies import permits
 from eksready.analysis.reach.inside import between
 from eksready.analysis.reach.logic import equals, every, share
 from eksready.analysis.reach.sites import HTTPS, Outside, Site, doubt_about, remembered, sites
 from eksready.model.fixes import Alternatives, Fix, together
 from eksready.model.topology import Attachment, Endpoint, Named, Sight
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.unknown import Maybe, Unknown, known_or
 
 
 @remembered
@@ -94,7 +94,8 @@ def _through(site: Site, endpoint: Endpoint, service: str) -> Answer:
 @remembered
 def _way_out(site: Site, service: str) -> Answer:
     """Only S3 has a prefix list and a gateway endpoint, so the way is the same for all other services."""
-    return routes.way_out(site, Outside("AWS's public addresses", service))
+    peer = Outside("AWS's public addresses", service)
+    return shared_endpoints.allowing_for(site, peer, routes.way_out(site, peer))
 
 
 def _without_endpoint(site: Site, service: str) -> Answer:
@@ -110,6 +111,9 @@ def _without_endpoint(site: Site, service: str) -> Answer:
         return Unknown(f"the endpoints of {vpc.name} are not described here")
     if resolver := names.own_resolver(vpc):
         return Unknown(resolver)
+    near = (known_or(each.service, "") for each in site.network.endpoints_by_vpc.get(vpc.key, ()))
+    if any("-fips" in each and each.replace("-fips", "") == service for each in near):
+        return Unknown(f"{vpc.name} has a FIPS endpoint for {service}, which serves a client that is set to use it")
     if site.subnet.ipv6 is not None and routes.way_out(replace(site, version=6), Outside(service, service, 6)) is True:
         answer = doubted(answer, "IPv6 has a way out, which serves a client that is set to use dual-stack names")
     return doubted(answer, doubt_about(vpc.sight, vpc.name))

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
+from eksready.analysis import stuck_nodes
 from eksready.analysis.answers import Answer, Barrier
 from eksready.analysis.trust.truth import equals
 from eksready.model.changes import creates
@@ -59,7 +60,8 @@ def _is_known(cluster: Cluster, group: NodeGroup, access: Access) -> Answer:
     if cluster.status and not group.status and access.reads_aws_auth:
         return Unknown("the plan may add its role to aws-auth")
     doubt = "" if group.status else "other code may admit the role"
-    if group.managed and group.status and group.status.phase == "CREATING" and not group.status.launched_for:
+    status = group.status
+    if group.managed and status and status.phase == "CREATING" and status.launched_for <= stuck_nodes.grace(cluster):
         doubt = "EKS may be about to admit the role"
     if rows and _has_path(rows[0]):
         plain = "its ARN without the path" if GAP in rows[0].role else re.sub(r":role/.*/", ":role/", rows[0].role)

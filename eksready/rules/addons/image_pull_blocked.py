@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -19,6 +20,9 @@ from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "image-pull-blocked"
 
+# The registry has been reached, or the kubelet has not tried it.
+_ANOTHER_CAUSE = re.compile(r"(?i)(?:not found|manifest unknown)$|QPS exceeded|too ?many ?requests|no space left")
+
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for each in installations.with_known_pods(cluster) if cluster.status else ():
@@ -32,8 +36,7 @@ def _waiting_for_ecr(installation: Installation) -> list[Pod]:
     """EKS keeps the images of its add-ons in ECR. Any other's may be anywhere."""
     workloads = health.unhealthy_workloads(installation.status) if installation.status else ()
     pods = (pod for each in workloads for pod in each.pods if pod.waiting in ("ErrImagePull", "ImagePullBackOff"))
-    # A registry that says that it has no such image has been reached.
-    unanswered = (each for each in pods if not each.pull_failure.endswith(("not found", "manifest unknown")))
+    unanswered = (each for each in pods if not _ANOTHER_CAUSE.search(each.pull_failure))
     return [each for each in unanswered if isinstance(installation, Addon) or ".dkr.ecr." in each.pull_failure]
 
 

@@ -1,9 +1,10 @@
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 from eksready.analysis import installations, pod_paths
-from eksready.analysis.answers import Answer, Barrier, all_of, one_of
+from eksready.analysis.answers import Answer, Barrier, all_of, doubted, one_of
 from eksready.analysis.pod_paths import Place
 from eksready.analysis.reach import nodes
 from eksready.analysis.reach.services import to_services
@@ -16,11 +17,13 @@ from eksready.model.compute import FargateProfile
 from eksready.model.findings import Finding, Severity
 from eksready.model.installations import Installation
 from eksready.model.pools import BUILT_IN
-from eksready.model.unknown import Unknown
+from eksready.model.unknown import Unknown, known_or
 from eksready.rules import barriers
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "aws-unreachable"
+
+_PROXY = re.compile(r"https?_?proxy", re.IGNORECASE)
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -78,6 +81,8 @@ def _ask(cluster: Cluster, addon: Installation, wanted: tuple[str, ...], place: 
     if any(isinstance(answer, Barrier) for each in ends for answer in nodes.images(each)):
         return Unknown("its nodes cannot pull images")
     answer = one_of((all_of(to_services(each, wanted, is_extra=True)) for each in ends), "its subnets differ")
+    values = known_or(addon.spec.configuration, {})
+    answer = doubted(answer, "its configuration sets up a proxy" * bool(_PROXY.search(str(values))))
     return answer if traits_of(addon).before_compute else pod_paths.of_pods(cluster, answer)
 
 

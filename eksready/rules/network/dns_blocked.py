@@ -6,6 +6,7 @@ from eksready.analysis.reach.sites import Port
 from eksready.analysis.workloads import likely_deployments
 from eksready.catalogue.system_software import Service
 from eksready.model.cluster import Cluster
+from eksready.model.compute import NodeGroup
 from eksready.model.findings import Link, Severity
 from eksready.model.installations import Installation
 from eksready.model.wording import some
@@ -30,8 +31,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
             if udp or tcp:
                 names += [each.name for each in alike]
                 found += [*udp, *tcp]
+            in_use = (x for x in alike if not (isinstance(x, NodeGroup) and x.status and x.spec.desired_size == 0))
             # Most lookups need only UDP, and some of those from a group that has CoreDNS stay on their node.
-            sure |= bool(udp) and pod_paths.is_proved(udp) and any(each.address not in hosts for each in alike)
+            sure |= bool(udp) and pod_paths.is_proved(udp) and any(x.address not in hosts for x in in_use)
         if found:
             which = f"group{'s' * (len(names) > 1)} {some(names)}"
             message = f"Pods in {which} {'cannot' if sure else 'may not'} reach CoreDNS."

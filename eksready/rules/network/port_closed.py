@@ -97,7 +97,10 @@ def _catalogued(cluster: Cluster, addon: Installation, running: set[int]) -> Ite
             if isinstance(chosen, int | None) and number not in running and (found := _closed(cluster, places, number)):
                 serves = "its webhooks" if port.serves == "webhook" else "its API"
                 seen = f"{workload} serves {serves} there"
-                yield _finding(addon.address, addon.name, number, found, pod_paths.is_proved(found), seen)
+                # The version that runs may have another port than the catalogue's.
+                is_guess = addon.status is not None and isinstance(cluster.seen.listeners, Unknown) and chosen is None
+                sure = pod_paths.is_proved(found) and not is_guess
+                yield _finding(addon.address, addon.name, number, found, sure, seen)
 
 
 def _releases(cluster: Cluster) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from eksready.analysis.affected_addons import affected_by, stranded_without
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.findings import Severity
+from eksready.model.unknown import Unknown
 from eksready.rules import barriers
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -18,15 +19,18 @@ def check(cluster: Cluster) -> Iterator[Result]:
         if not prospect.stopping:
             continue
         found = (*prospect.stopping, *prospect.threatening)
-        finding = barriers.finding(
-            NAME, Severity.ERROR, group.address, _message(cluster, group), found, joining.complaints(cluster, group)
-        )
+        message, seen = _message(cluster, group, prospect), joining.complaints(cluster, group)
+        finding = barriers.finding(NAME, Severity.ERROR, group.address, message, found, seen)
         yield replace(finding, affects=_affected(cluster, group))
 
 
-def _message(cluster: Cluster, group: NodeGroup) -> str:
+def _message(cluster: Cluster, group: NodeGroup, prospect: joining.Prospect) -> str:
     if group.status is None:
         return f"The nodes of group {group.name} will never become Ready."
+    if isinstance(cluster.seen.nodes, Unknown):
+        return f"No new node of group {group.name} can join."
+    if prospect.spares_some:
+        return f"Some instances of group {group.name} cannot become Ready nodes."
     if groups.nodes_of(cluster, group):
         return f"Node group {group.name} lacks Ready nodes, and cannot get them."
     return f"Node group {group.name} has no node in the cluster, and none can join."

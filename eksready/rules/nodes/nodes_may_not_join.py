@@ -19,8 +19,6 @@ from eksready.rules.rule import Concern, Result, Rule
 NAME = "nodes-may-not-join"
 
 _CNI = "vpc-cni"
-# Fifteen minutes by default, which is EKS's own deadline.
-_GRACES_TO_JOIN = 3
 _UNSEEN = Barrier(
     "nothing is seen to close its path, and its image and user data cannot be judged from outside",
     "read an instance's console output, and check that its user data names this cluster",
@@ -35,7 +33,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
             continue
         if group in overdue:
             yield _never_joined(cluster, group, prospect, stranded_without(cluster, overdue))
-        elif prospect.threatening or joining.complaints(cluster, group):
+        elif prospect.threatening or joining.has_stuck_instances(cluster, group):
             yield _threatened(cluster, group, prospect)
         elif prospect.witness:
             yield _outranked(group, prospect, prospect.witness)
@@ -51,7 +49,7 @@ def _is_overdue(cluster: Cluster, group: NodeGroup) -> bool:
     status = group.status
     if status is None or status.deleting or isinstance(cluster.seen.nodes, Unknown) or groups.nodes_of(cluster, group):
         return False
-    return status.launched_for > _GRACES_TO_JOIN * stuck_nodes.grace(cluster)
+    return status.launched_for > joining.GRACES_TO_JOIN * stuck_nodes.grace(cluster)
 
 
 def _never_joined(cluster: Cluster, group: NodeGroup, prospect: Prospect, affected: frozenset[str]) -> Finding:

@@ -14,11 +14,14 @@ from eksready.model.unknown import Unknown, known_or
 
 _DESCRIBED, _KEPT = 50, 3
 _TIMEOUT = r"(?:i/o timeout|deadline exceeded|[Cc]onnect timeout|timed out|no route to host)"
-# The first that matches counts, so what names a cause comes before what only shows its effect.
-_COMPLAINTS = {
+_FINAL = {
     r"could not find NodeConfig within UserData": "nodeadm found no NodeConfig in its user data",
     r"is missing in cluster configuration": "its NodeConfig lacks the cluster's name, endpoint, CA or service range",
     r"bootstrap\.sh has been removed": "its user data calls bootstrap.sh, which its image does not have",
+}
+# The first that matches counts, so what names a cause comes before what only shows its effect.
+_COMPLAINTS = {
+    **_FINAL,
     r"RegionDisabledException": "STS is not active in its region",
     r"not authorized to perform:? ec2:DescribeInstances|DescribeInstances.*UnauthorizedOperation": (
         "its role may not call ec2:DescribeInstances"
@@ -31,6 +34,8 @@ _COMPLAINTS = {
     rf"TLS handshake timeout|(?:\.eks\.|Unable to register node).*{_TIMEOUT}": "its calls to the API server time out",
     rf"dial tcp \S+:443.*{_TIMEOUT}": "its connections to port 443 time out",
 }
+# The SSM agent writes its errors to the console, and a node does not need it.
+_OF_SSM = re.compile(r"(?im)^.*(?:ssm[- ]agent|\b(?:ssm|ssmmessages|ec2messages)\.).*$")
 
 
 def with_stragglers(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
@@ -73,7 +78,8 @@ def _read(connection: Connection, ids: Collection[str], joined: Collection[str])
     kept = sorted(found, key=lambda each: each not in oldest)[:_KEPT]
     outputs = side_by_side(partial(_console, aws, each.id) for each in kept)
     heard = (replace(x, complaint=complaint_in(known_or(said, ""))) for x, said in zip(kept, outputs, strict=True))
-    return tuple(heard), next((each.reason for each in outputs if isinstance(each, Unknown)), "")
+    told = tuple(replace(each, has_given_up=each.complaint in _FINAL.values()) for each in heard)
+    return told, next((each.reason for each in outputs if isinstance(each, Unknown)), "")
 
 
 def _console(aws: Aws, instance: str) -> str:
@@ -87,4 +93,5 @@ def _console(aws: Aws, instance: str) -> str:
 
 
 def complaint_in(output: str) -> str:
+    output = _OF_SSM.sub("", output)
     return next((words for pattern, words in _COMPLAINTS.items() if re.search(pattern, output)), "")

@@ -9,6 +9,7 @@ from eksready.catalogue import CATALOGUE, traits_of
 from eksready.catalogue.system_software import (
     CALICO_OVER_VPC_CNI,
     CNI_FOLDERS,
+    CNIS,
     SUPPLIES,
     Service,
     is_usual_dns,
@@ -19,6 +20,7 @@ from eksready.clients.kubernetes import KubernetesError
 from eksready.model.cluster import Cluster
 from eksready.model.installations import DAEMON_SET, DEPLOYMENT, Workload
 from eksready.model.manifests import Json
+from eksready.model.scope import Scope, Topic
 from eksready.model.system import SystemSoftware
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live import webhooks, workloads
@@ -55,6 +57,22 @@ def with_system_software(connection: Connection, cluster: Cluster, listed: Maybe
         if name in SUPPLIES and not cluster.installation(name)
     )
     return replace(cluster, status=replace(cluster.seen, system=system), self_managed=(*cluster.self_managed, *own))
+
+
+def with_cnis(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    def cni(item: Json) -> tuple[str, frozenset[str]] | None:
+        software = _software(DAEMON_SET, item)
+        return (software, workloads.workload_from(DAEMON_SET, item).switches) if software in CNIS else None
+
+    def read() -> Maybe[tuple[tuple[str, frozenset[str]], ...]]:
+        try:
+            return tuple(filter(None, connection.kubernetes.read(DAEMON_SET, cni)))
+        except KubernetesError as error:
+            return Unknown(str(error))
+
+    if not scope.has(Topic.CNI):
+        return cluster
+    return replace(cluster, status=replace(cluster.seen, cnis=connection.recently(Topic.CNI, read)))
 
 
 def _read(connection: Connection, cluster: Cluster, listed: Listed) -> SystemSoftware:
