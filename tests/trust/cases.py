@@ -193,6 +193,16 @@ CASES = {
         irsa(encoded(web(WRONG, f'oidc.eks.us-east-1.amazonaws.com/id/${{split("/", {ISSUER})[4]}}'))), "ebs-csi-driver"
     ),
     "issuer_not_followed": on_pods(irsa(encoded(web(WRONG, f"${{substr({ISSUER}, 8, -1)}}"))), "ebs-csi-driver"),
+    **{
+        f"issuer_from_{name}": on_pods(
+            irsa(encoded(web(WRONG, f"oidc.eks.us-east-1.amazonaws.com/id/${{{cut}}}"))), "ebs-csi-driver"
+        )
+        for name, cut in {
+            "its_last_characters": f"substr({ISSUER}, -32, -1)",
+            "its_id_in_capitals": f'upper(split("/", {ISSUER})[4])',
+            "what_follows_its_host": f'replace({ISSUER}, "https://oidc.eks.us-east-1.amazonaws.com/id/", "")',
+        }.items()
+    },
     "issuer_with_its_scheme": on_pods(irsa(encoded(web(host=f"<<${{{ISSUER}}}|{HOST}>>"))), "https://"),
     "wildcard_under_equals": on_pods(
         irsa(encoded(web("system:serviceaccount:kube-system:ebs-*", test="<<StringEquals|StringLike>>"))), "ebs-*"

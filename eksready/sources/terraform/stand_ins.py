@@ -7,7 +7,8 @@ from eksready.model.iam import GAP, NEW_ISSUER
 from eksready.sources.terraform.resources import Resource
 
 _MARK = "ofnew"
-_WRITTEN_ISSUER = re.compile(rf"oidc[.-]eks\.[^/\"]*/id/{_MARK}(?=\d)")
+_WRITTEN_ISSUER = re.compile(rf"(?i)(?:oidc[.-]eks\.|{GAP})[^/\":]*/id/{_MARK}(?=\d)")
+_UNKNOWN_ISSUER = re.compile(rf"oidc[.-]eks\.[^\":]*{GAP}(?![^\":])")
 
 
 def issuer(cluster: Resource) -> str:
@@ -20,7 +21,8 @@ def issuer_as_written(cluster: Resource) -> str:
 
 
 def settled(text: str) -> str:
-    return _WRITTEN_ISSUER.sub(NEW_ISSUER, text)
+    """An issuer whose ID is not known may be a new cluster's, so nothing of its shape is kept."""
+    return _UNKNOWN_ISSUER.sub(GAP, _WRITTEN_ISSUER.sub(NEW_ISSUER, text))
 
 
 def role_arn(role: Resource) -> str:

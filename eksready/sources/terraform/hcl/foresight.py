@@ -17,6 +17,7 @@ from eksready.sources.terraform.hcl.syntax import Call, Node, ObjectOf
 from eksready.sources.terraform.resources import Resource
 
 _SCHEME = "https://"
+_ONLY_SCHEME = re.compile(r"\W*https?\W*")
 # Attributes that end up as they are written, and are unknown only since what they are given is.
 _AS_WRITTEN = {"time_sleep": "triggers", "null_resource": "triggers", "data.tls_certificate": "url"}
 _CUTTERS = ("replace", "trimprefix", "trimsuffix")
@@ -87,7 +88,7 @@ class Foresight(Evaluator):
         if not any(GAP in each for each in texts):
             return result
         # What was looked for may be in a gap.
-        if name in _CUTTERS and result == given[0] and _SCHEME[:4] not in str(given[1]):
+        if name in _CUTTERS and result == given[0] and not _ONLY_SCHEME.fullmatch(str(given[1])):
             return GAP
         is_test = name in _TESTS and not any(each is None or each == "" for each in given)
         return HIDDEN if is_test or name == "length" else result
