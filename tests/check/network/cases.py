@@ -218,6 +218,15 @@ CASES = {
         GROUP,
         NO_ROUTE,
     ),
+    "nat_as_a_gateway": Case(
+        vpc()
+        + subnets()
+        + edge(place="aws_subnet.<<a|edge>>.id")
+        + inner(inline(gateway_id="aws_nat_gateway.n.id"))
+        + eks(),
+        GROUP,
+        "aws_nat_gateway.n",
+    ),
     "nat_in_a_private_subnet": Case(
         vpc() + subnets() + edge(place="aws_subnet.<<a|edge>>.id") + inner(inline(**TO_NAT)) + eks(),
         GROUP,
@@ -427,6 +436,7 @@ CASES = {
 }
 
 _CUT_OFF = UNROUTED + inner()
+_ZONES, _EDGE = 'for_each = toset(["a", "b"])', 'aws_subnet.all["edge-${each.key}"].id'
 _SCRIPT = 'provisioner "local-exec" {{ command = "{}" }}'
 
 HEALTHY = {
@@ -440,6 +450,21 @@ HEALTHY = {
         "aws_vpn_gateway_route_propagation.p", vpn_gateway_id='"vgw-1"', route_table_id="aws_route_table.inner.id"
     )
     + eks(),
+    "nat_as_a_gateway_by_a_local": _CUT_OFF
+    + block("locals", nat="aws_nat_gateway.n.id")
+    + route(gateway_id="local.nat")
+    + eks(),
+    "nat_in_the_subnet_of_another_key": PUBLIC
+    + inside(
+        "aws_subnet.all",
+        for_each="{ a = 0, b = 1, edge-a = 2, edge-b = 3 }",
+        cidr_block='"10.0.${each.value}.0/24"',
+        availability_zone='"us-east-1${substr(each.key, -1, 1)}"',
+    )
+    + resource("aws_nat_gateway.n", _ZONES, allocation_id='"eipalloc-1"', subnet_id=_EDGE)
+    + inside("aws_route_table.all", _ZONES, inline(nat_gateway_id="aws_nat_gateway.n[each.key].id"))
+    + associate("all", "each.value.id", for_each="aws_route_table.all", subnet_id="aws_subnet.all[each.key].id")
+    + eks(where='[aws_subnet.all["a"].id, aws_subnet.all["b"].id]'),
     "regional_nat": vpc()
     + subnets()
     + inside("aws_internet_gateway.g")

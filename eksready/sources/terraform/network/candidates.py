@@ -127,8 +127,8 @@ class Walk:
         instances = self._resources.instances(step.scope, reference.block)
         if not instances.all:
             return NONE.loosely() if self._graph.is_planned else HIDDEN
-        if isinstance(key, int):
-            # A plan does not show the 2 in `x[count.index + 2]`.
+        if isinstance(key, int) or (key and own):
+            # A plan does not show the 2 in `x[count.index + 2]`, or the call in `x[replace(each.key, "a", "b")]`.
             is_paired = own and len(self._resources.instances(own.scope, own.block).all) == len(instances.all)
             key = key if is_paired or step.expression is step.block.for_each else None
         if reference.key is not None and reference.key not in instances.by_key:

@@ -64,11 +64,30 @@ class Routes(Entries[Route]):
             return target, self.links.one(holder, names[0], kind)
         if names[0] != "gateway_id":
             return Target.ELSEWHERE, Named(tuple(filter(None, [known_or(holder[names[0]].text(), "")])))
-        via = self.links.one(holder, "gateway_id", GATEWAY)
+        return self._gateway(holder)
+
+    def _gateway(self, holder: Holder) -> tuple[Maybe[Target], Named]:
+        links, via = self.links, self.links.one(holder, "gateway_id", GATEWAY)
         targets = {self._kind_of(each) for each in (*via.sure, *via.maybe[:64])}
+        if not links.finder.of(holder, "gateway_id", GATEWAY).keys:
+            nats = links.finder.of(holder, "gateway_id", NAT)
+            if nats.keys and not nats.hidden:
+                return Target.NAT_GATEWAY, links.one(holder, "gateway_id", NAT)
+            if nats.hidden and not self._routed_to.issuperset(links.within_reach(resource_of(holder), NAT)):
+                targets.clear()
         if via.unseen or len(targets) != 1:
             return Unknown(f"the gateway of a route of {resource_of(holder).address} was not traced"), via
         return targets.pop(), via
+
+    @cached_property
+    def _routed_to(self) -> set[str]:
+        """The NAT gateways that a route may name as such."""
+        links = self.links
+        tables = links.resources.staying(*TABLE.types, TABLE.adopter[0])
+        inline = (x for each in tables for x in known_or(links.blocks(each, "route"), []))
+        routes: tuple[Holder, ...] = (*links.resources.staying(*self.standalone), *inline)
+        named = (links.one(each, "nat_gateway_id", NAT) for each in routes if each["nat_gateway_id"].is_set)
+        return {key for each in named for key in each.keys}
 
     def _kind_of(self, key: str) -> Target:
         if (gateway := self.links.parts(GATEWAY).get(key)) and gateway.type in _BY_TYPE:
