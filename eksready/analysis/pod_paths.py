@@ -117,7 +117,7 @@ def among(cluster: Cluster, port: Port, source: Place, target: Place) -> Answer:
     """From a pod to another node, or to a pod there."""
     if source is target and _is_alone(source):
         return True
-    return of_pods(cluster, across(sites_of(cluster, source), sites_of(cluster, target), port))
+    return of_pods(cluster, across(sites_of(cluster, source), sites_of(cluster, target), port, uses_all=True))
 
 
 def of_pods(cluster: Cluster, answer: Answer) -> Answer:

@@ -383,7 +383,26 @@ CASES = {
         ADDON,
         "UDP port 53",
     ),
+    "acl_without_udp": Case(
+        ROUTED
+        + inside(
+            "aws_network_acl.inner",
+            *(acl_rule(way, ports=(0, 65535)) + unless_bad(acl_rule(way, 110)) for way in ("ingress", "egress")),
+            subnet_ids=INNER,
+        )
+        + eks()
+        + addon("coredns"),
+        ADDON,
+        "UDP port 53",
+        "warning",
+    ),
     # Rows 26 and 27.
+    "kubelets_closed_to_each_other": Case(
+        own_groups(ALL_OUT, from_plane(10250), from_plane(10251), unless_bad(AMONG_ITSELF)) + addon("metrics-server"),
+        ADDON,
+        "kubelets it cannot reach",
+        "warning",
+    ),
     "kubelet_port": Case(own_groups(*OPEN[:2], unless_bad(OPEN[2])), GROUP, "10250", "warning"),
     "metrics_port": Case(
         own_groups()
