@@ -8,13 +8,14 @@ from eksready.analysis import groups, stuck_nodes
 from eksready.analysis.answers import Answer, Barrier, doubted
 from eksready.analysis.reach.nodes import of_node
 from eksready.analysis.reach.sites import Site, Survey, sites
-from eksready.analysis.trust.nodes import of_nodes
+from eksready.analysis.trust import node_access
+from eksready.analysis.trust.nodes import may_pull, of_nodes
 from eksready.clock import format_duration
 from eksready.model.changes import creates
 from eksready.model.cluster import CLUSTER_TAG, Cluster
 from eksready.model.compute import Instance, Node, NodeGroup, NodeGroupStatus
 from eksready.model.topology import Subnet
-from eksready.model.unknown import Unknown
+from eksready.model.unknown import Unknown, known_or
 
 # Auto Scaling retries a launch. Spare capacity can return at any time.
 _NO_CAPACITY = ("insufficientinstancecapacity", "do not have sufficient", "spot capacity", "unfulfillablecapacity")
@@ -79,6 +80,8 @@ def prospect(cluster: Cluster, group: NodeGroup) -> Prospect:
             spared = spared - set(stuck) if answer.doubt else set()
         else:
             threatening.append(answer)
+    if stopping and not nodes and _may_be_no_nodes(cluster, group):
+        stopping, threatening = [], [*stopping, *threatening]
     reasons = tuple(dict.fromkeys(unknown))
     return Prospect(_once(stopping), _once(threatening), _once(outranked), witness, reasons, bool(spared))
 
@@ -142,6 +145,14 @@ def _wants_nodes(cluster: Cluster, group: NodeGroup, nodes: tuple[Node, ...]) ->
     if isinstance(cluster.seen.nodes, Unknown):
         return not group.managed or status.phase != "ACTIVE"  # EKS has seen the nodes of an ACTIVE group join.
     return sum(each.ready for each in nodes) < (1 if isinstance(desired, Unknown) else desired)
+
+
+def _may_be_no_nodes(cluster: Cluster, group: NodeGroup) -> bool:
+    """A bastion's group may have the cluster's tag. Its role is neither admitted nor made for a node."""
+    if group.managed or group.status is None or group.spec.role is None or not known_or(cluster.seen.nodes, ()):
+        return False
+    answers = (may_pull(cluster, group, group.spec.role), next(node_access.answers(cluster, group), True))
+    return all(isinstance(each, Barrier) for each in answers)
 
 
 def _just_joined(cluster: Cluster, nodes: Iterable[Node], subnet: Subnet | None, stuck: list[Instance]) -> Node | None:

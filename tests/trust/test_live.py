@@ -16,8 +16,19 @@ from eksready.reconcile.diagnosis import diagnose
 from eksready.sources import guard_input
 from eksready.sources.terraform.clusters import describe
 from tests.check import builders
-from tests.doctor.estate import ACCOUNT, Estate, serving_moto
-from tests.trust.account import ACCOUNT_NAME, EBS, EBS_POLICY, ECR, MANAGED, TAGGING, Account, document, service
+from tests.doctor.estate import ACCOUNT, IMAGE, Estate, serving_moto
+from tests.trust.account import (
+    ACCOUNT_NAME,
+    EBS,
+    EBS_POLICY,
+    ECR,
+    MANAGED,
+    NODE_POLICIES,
+    TAGGING,
+    Account,
+    document,
+    service,
+)
 
 CRASH = "CrashLoopBackOff"
 
@@ -269,6 +280,26 @@ def test_eks_is_given_time_to_admit_the_role_of_a_new_group(account, minutes, is
     account.groups["apps"]["status"] = "CREATING"
     account.now -= timedelta(minutes=60 - minutes)
     assert [not each.doubt for each in account.barriers()] == [is_proved]
+
+
+@pytest.mark.parametrize(("policies", "severity"), [((), "warning"), (NODE_POLICIES, "error")])
+def test_a_bastion_with_the_clusters_tag_is_not_taken_for_a_node(account, policies, severity):
+    role, name = account.role("own", service("ec2"), *policies).rpartition("/")[2], f"{account.prefix}-own"
+    profile = {"Arn": account.iam.create_instance_profile(InstanceProfileName=name)["InstanceProfile"]["Arn"]}
+    account.iam.add_role_to_instance_profile(InstanceProfileName=name, RoleName=role)
+    account.add_group(name, joined=0, managed=False, ImageId=IMAGE, InstanceType="t3.small")
+    account.replies = {
+        "DescribeInstances": lambda reply: [
+            x.update(IamInstanceProfile=profile) for each in reply["Reservations"] for x in each["Instances"]
+        ]
+    }
+    try:
+        found = diagnose(account.read()).findings
+    finally:
+        account.aws.autoscaling.delete_auto_scaling_group(
+            AutoScalingGroupName=f"{account.name}-{name}", ForceDelete=True
+        )
+    assert [each.severity for each in found if each.rule.endswith("-join")] == [severity]
 
 
 def test_a_policy_of_ones_own_will_do_for_the_nodes(account):
