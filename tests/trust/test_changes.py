@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.check.builders import ADDON, GROUP, addon, cluster, group, report_of, resource, role
+from tests.check.builders import ADDON, GROUP, UNKNOWN, addon, cluster, group, report_of, resource, role
 
 ISSUER = "oidc.eks.eu-west-1.amazonaws.com/id/ABC"
 PROVIDER = f"arn:aws:iam::1:oidc-provider/{ISSUER}"
@@ -63,6 +63,26 @@ def test_a_provider_from_another_stack_is_no_reason_for_a_warning():
 def test_a_sensitive_trust_policy_is_judged_and_not_shown(fault):
     (found,), _ = said(ADDON, *EXISTING, trusting(**fault, secret=["assume_role_policy"]), EBS, provider())
     assert (found[:5], "hunter2" in found) == ("error", False)
+
+
+@pytest.mark.parametrize("account", ["ebs-csi-controller-sa", "another"])
+def test_the_url_of_a_new_provider_loses_its_scheme(account):
+    address, url = "data.aws_iam_policy_document.t", f"https://{ISSUER}"
+    test = {
+        "test": "StringEquals",
+        "variable": f"{url}:sub",
+        "values": [f"system:serviceaccount:kube-system:{account}"],
+    }
+    principals = [{"type": "Federated", "identifiers": [PROVIDER]}]
+    statement = {"actions": ["sts:AssumeRoleWithWebIdentity"], "principals": principals, "condition": [test]}
+    change, code = resource(address.removeprefix("data."), actions=("read",), statement=[statement], json=UNKNOWN)
+    document = change | {"address": address, "mode": "data"}, code | {"address": address}
+    trust = {"assume_role_policy": UNKNOWN, "refers": {"assume_role_policy": f"{address}.json"}}
+    policies = ["arn:aws:iam::aws:policy/AmazonEBSCSIDriverPolicy"]
+    own = resource("aws_iam_role.ebs", name="ebs", managed_policy_arns=policies, **trust)
+    new = resource("aws_iam_openid_connect_provider.p", url=url, client_id_list=["sts.amazonaws.com"])
+    found, _ = said(ADDON, *EXISTING, document, own, EBS, new)
+    assert ["kube-system:another" in each for each in found] == [True] * (account == "another")
 
 
 def test_a_service_account_that_the_values_rename_is_not_judged():

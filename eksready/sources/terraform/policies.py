@@ -61,7 +61,9 @@ class Policies:
             return None
         if data not in self._assembled:
             arguments = {each: self.foreseen(data, each) for each in policy_documents.ARGUMENTS}
-            self._assembled[data] = policy_documents.assembled(arguments)
+            self._assembled[data] = policy_documents.assembled(
+                policy_documents.once_applied(arguments, self._tracer.resources)
+            )
         return Read(self._assembled[data], f"a plan shows only that {name} is made from {data.address}")
 
 

@@ -7,12 +7,14 @@ from typing import Any
 
 from eksready.model.iam import GAP, Policy, parsed, statements
 from eksready.model.values import Values, mapping, sequence
+from eksready.sources.terraform.resources import PlannedResources
 
 KIND = "data.aws_iam_policy_document"
 _BASES = ("source_json", "source_policy_documents")
 _OVERRIDES = ("override_policy_documents", "override_json")
 ARGUMENTS = (*_BASES, "statement", *_OVERRIDES)
 
+_SCHEME = "https://"
 _LISTS = {"actions": "Action", "not_actions": "NotAction", "resources": "Resource", "not_resources": "NotResource"}
 _PRINCIPALS = {"principals": "Principal", "not_principals": "NotPrincipal"}
 # Values that only one key can have.
@@ -32,6 +34,17 @@ def with_gaps(value: Values) -> Any:
         return raw
 
     return filled(*value.with_marks()[:2])
+
+
+def once_applied(planned: Any, resources: PlannedResources) -> Any:
+    """A new OIDC provider's ``url`` is planned with its scheme, and loses that before a document is read."""
+    text = json.dumps(planned)
+    if _SCHEME not in text:
+        return planned
+    for url in (x.identifier("url") for x in resources.staying("aws_iam_openid_connect_provider") if x.is_new):
+        if url.startswith(_SCHEME):
+            text = text.replace(json.dumps(f"{url}:")[:-1], json.dumps(f"{GAP}{url.removeprefix(_SCHEME)}:")[:-1])
+    return json.loads(text)
 
 
 def best_of(evaluated: Any, planned: Any) -> Any:

@@ -47,7 +47,9 @@ class Foresight(Evaluator):
         if kind == policy_documents.KIND and not is_known(values.get("json")):
             given = {name: self.foreseen(resource, name) for name in policy_documents.ARGUMENTS}
             if not resource.values.is_sensitive:
-                planned = policy_documents.with_gaps(resource["statement"])
+                planned = policy_documents.once_applied(
+                    policy_documents.with_gaps(resource["statement"]), self._resources
+                )
                 given["statement"] = policy_documents.best_of(given["statement"], planned)
             text = json.dumps(policy_documents.assembled(given), ensure_ascii=False)
             return dict.fromkeys(("json", "minified_json"), text)
