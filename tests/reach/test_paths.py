@@ -116,6 +116,7 @@ FOUND = {
     "no egress": (cluster(security_group("sg-cluster", rule(False, "sg-cluster"))), "error", "no outbound rule"),
     "API closed": (cluster(security_group("sg-cluster", ALL_OUT)), "error", "admits the nodes on TCP port 443"),
     "ACL denies first": (cluster(acl(entry(50, True, False, HTTPS), *OPEN)), "error", "rule 50 of acl-open denies"),
+    "an ACL closed both ways": (cluster(acl()), "error", "allow TCP 32768 to 60999 from 0.0.0.0/0"),
     "ACL drops replies": (cluster(acl(entry(1, True), entry(1, False, ports=HTTPS))), "error", "replies from"),
     "the NAT's ACL": (
         cluster(acl(entry(1, True), entry(1, False, cidr="10.0.0.0/16"), key="acl-edge")),
@@ -267,3 +268,9 @@ def test_nodes_that_a_closed_path_has_cut_off_are_its_effect():
     model = changed(running(parts=[security_group("sg-cluster")]), nodes=lost, parts=WHOLE_CLUSTER.parts)
     found = rules.evaluate(model, rules.named(["nodes-cannot-join", "nodes-not-ready"])).findings
     assert [(each.rule, each.effect) for each in found] == [("nodes-cannot-join", False), ("nodes-not-ready", True)]
+
+
+def test_endpoints_are_not_offered_where_a_group_would_close_them_too():
+    closed = report(cluster(security_group("sg-cluster", rule(False, "sg-cluster"), rule(True, "sg-cluster"))))
+    (fix,) = (str(each.fix) for each in closed.findings if each.rule == "nodes-cannot-join")
+    assert ("TCP port 443 to 0.0.0.0/0" in fix, "gateway endpoint" in fix) == (True, False)

@@ -233,6 +233,9 @@ CASES = {
     ),
     "principal": on_pods(pod_identity(service("<<eks|pods.eks>>", TAGGING)), "pods.eks", needs_source=False),
     "condition": on_pods(pod_identity(service("pods.eks", TAGGING, ONLY_IN)), "shop", needs_source=False),
+    "condition_on_both_actions": on_pods(
+        pod_identity(service("pods.eks", TAGGING, ONLY_IN)), "sts:AssumeRole and sts:TagSession", needs_source=False
+    ),
     "target_role": on_pods(
         pod_identity(service("pods.eks", TAGGING), f'<<|target_role_arn = "{ACCOUNT}:role/far">>', policy=ECR),
         "ec2:CreateVolume",

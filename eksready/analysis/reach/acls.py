@@ -1,5 +1,6 @@
 """Whether a subnet's network ACL lets a connection and its replies through. The lowest rule that matches decides."""
 
+from dataclasses import replace
 from functools import partial
 from ipaddress import ip_network
 from itertools import pairwise
@@ -9,6 +10,7 @@ from eksready.analysis.reach import changes
 from eksready.analysis.reach.firewalls import carries
 from eksready.analysis.reach.logic import equals, every
 from eksready.analysis.reach.sites import Peer, Port, Site, covers, doubt_about, notes_on, through
+from eksready.model.fixes import together
 from eksready.model.topology import Acl, AclRule, Sight
 from eksready.model.unknown import Maybe, Unknown, known_or
 
@@ -48,6 +50,8 @@ def crossing(site: Site, peer: Peer, port: Port, *, outbound: bool, replies: ran
             return Unknown(f"{acl.name} is not fully described")
         request = _passes(site, acl, peer, port.protocol, range(port.number, port.number + 1), outbound)
         reply = _passes(site, acl, peer, port.protocol, replies, not outbound)
+        if isinstance(request, Barrier) and isinstance(reply, Barrier):
+            request = replace(request, fix=together((request.fix, reply.fix)))
         return doubted(all_of((request, reply)), doubt_about(acl.sight, acl.name) or site.subnet.doubt)
 
     return is_open(site) or through(site.network.acls, site.subnet.acl, f"the network ACL of {site.subnet.name}", ask)

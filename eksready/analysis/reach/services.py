@@ -131,7 +131,10 @@ def _with_endpoints_named(
     fixes += [changes.add_endpoints(missing)] if missing else []
     by_endpoints = together(fixes)
     in_words = changes.in_words(by_endpoints) + (f", with {rest}" if rest else "")
-    fix = by_endpoints if is_private else Alternatives((barrier.fix, in_words))
+    fix: Fix = by_endpoints if is_private else Alternatives((barrier.fix, in_words))
+    # A gateway endpoint leads to S3's public addresses, so a group or an ACL that closes those closes it too.
+    if "s3" in missing and isinstance(routes.leaving(site, Outside("s3", "s3")), Barrier) and not is_private:
+        fix = barrier.fix
     return replace(barrier, cause=f"{barrier.cause}, and {' and '.join(clauses)}", fix=fix)
 
 

@@ -27,7 +27,8 @@ def assumes(cluster: Cluster, grant: Grant, role: Role, namespace: str, account:
         fix = assuming.rewrite(role, f"add {_TAG} beside {ASSUME}", list(map(_tagging, assuming.statements_of(role))))
         return Barrier(cause, fix, role.trust_doubt)
     statement: Statement = {"Effect": "Allow", "Principal": {"Service": _SERVICE.name}, "Action": [ASSUME, _TAG]}
-    wanted = f"{action if refusal.failed or refusal.denial else ' and '.join(actions)} to {_SERVICE.name}"
+    refused = [x for x, y in zip(actions, found, strict=True) if isinstance(y, Refusal)]
+    wanted = f"{action if refusal.denial else ' and '.join(refused)} to {_SERVICE.name}"
     if refusal.failed and grant.tags_sessions:
         # The role is meant for some pods only, and stays so.
         scope = {_TAG_KEY + key: value for key, value in tags.items() if key != "eks-cluster-name"}
