@@ -65,7 +65,7 @@ UNKNOWN = {
 # These say what Terraform does, of which EKS keeps no record, so the live source leaves them at their defaults.
 TERRAFORM_ONLY = ("declared", "overwrites_conflicts", "forces_updates")
 # These say where the reading came from: code names a role by its address, and only IAM shows all of its policies.
-PROVENANCE = {Role: ("name", "exhaustive"), AddonSpec: ("looked_up_for", "written")}
+PROVENANCE = {Role: ("name", "arn", "exhaustive"), AddonSpec: ("looked_up_for", "written")}
 
 
 def specs(cluster):

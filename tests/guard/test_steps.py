@@ -148,7 +148,10 @@ def test_pods_older_than_their_identity_are_restarted_once_it_exists(new_cluster
     cluster.call("create_pod_identity_association", roleArn=role, **account)
 
     assert finished(post).returncode == 0
-    assert [each["repair"] for each in read_audit(tmp_path)] == ["restart-pods"]
+    # A pod that changes just before its deletion is left for the next look, so it may take two rounds.
+    entries = read_audit(tmp_path)
+    assert {each["repair"] for each in entries} == {"restart-pods"}
+    assert len({pod for each in entries for pod in each["before"]}) == 2
 
 
 def test_pre_frees_the_association_that_preserve_has_kept(new_cluster, tmp_path):

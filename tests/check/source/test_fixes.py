@@ -224,6 +224,7 @@ def test_the_fix_clears_the_finding(rounds, case):
     assert {each["rule"] for each in of_case(after["not_checked"], case)} <= {
         "configuration-schema",
         "cluster-role-incomplete",
+        "nodes-may-not-join",  # Its subnets are from elsewhere.
     }
     assert roots.unused(before) == roots.unused(after) == []
     changes = [x["change"]["after"] for x in plan["resource_changes"] if x["address"].startswith(f"module.{case}.")]
