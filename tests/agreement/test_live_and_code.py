@@ -15,6 +15,7 @@ from eksready.clock import SystemClock
 from eksready.model.access import AwsAccess
 from eksready.model.addons import AddonSpec
 from eksready.model.iam import Grant, Role, statements
+from eksready.model.identities import Metadata
 from eksready.model.scope import Part, Scope, Topic
 from eksready.model.unknown import Unknown
 from eksready.sources.live import read_cluster
@@ -51,6 +52,8 @@ UNKNOWN = {
     ("synth", "add-on", "grants.role.trust"): "likewise",
     ("synth", "managed", "role_arn"): "IAM makes up the end of the role's name",
     ("synth", "self-managed", "role_arn"): "likewise",
+    ("synth", "managed", "metadata"): "the constructs write launch templates, and do not read them back",
+    ("synth", "self-managed", "metadata"): "likewise",
     ("synth", "self-managed", "version"): "the image decides it",
     ("synth", "add-on", "version"): "without a lock file, EKS chooses it",
     ("plan", "self-managed", "version"): "the image decides it",
@@ -65,7 +68,12 @@ UNKNOWN = {
 # These say what Terraform does, of which EKS keeps no record, so the live source leaves them at their defaults.
 TERRAFORM_ONLY = ("declared", "overwrites_conflicts", "forces_updates")
 # These say where the reading came from: code names a role by its address, and only IAM shows all of its policies.
-PROVENANCE = {Role: ("name", "arn", "exhaustive"), AddonSpec: ("looked_up_for", "written")}
+PROVENANCE = {
+    Role: ("name", "arn", "exhaustive"),
+    Grant: ("association",),
+    Metadata: ("owner", "instance"),
+    AddonSpec: ("looked_up_for", "written"),
+}
 
 
 def specs(cluster):

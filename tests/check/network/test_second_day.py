@@ -138,7 +138,8 @@ def reports(module_sandbox, tmp_path_factory):
 
 @pytest.mark.parametrize("name", BREAKING)
 def test_what_the_plan_takes_out_is_missed_and_aws_proves_it(reports, name):
-    planned, live = ([x["severity"] for x in raised(each, name) if BREAKING[name].words in str(x)] for each in reports)
+    found = ([x for x in raised(each, name) if x["rule"] != "dns-blocked"] for each in reports)  # An ACL closes both.
+    planned, live = ([x["severity"] for x in each if BREAKING[name].words in str(x)] for each in found)
     assert planned == ([] if name in SEEN_ONLY_IN_AWS else ["warning"])
     assert live == ["error"]
 

@@ -181,6 +181,7 @@ CASES = {
         'locals {\n  name = "coredns"\n}\n'
         + RAW % ""
         + RAW_CNI
+        + raw("proxy", '"kube-proxy"')
         + raw("dns", "local.name", "depends_on = [aws_eks_addon.cni]"),
         "warning addon-unordered",
     ),
