@@ -12,7 +12,7 @@ from eksready.analysis.fit import fit
 from eksready.analysis.reach.api import CONTROL_PLANE
 from eksready.analysis.reach.inside import across
 from eksready.analysis.reach.sites import Port, Site, Survey, sites
-from eksready.analysis.workloads import deployments_of
+from eksready.analysis.workloads import deployments_of, likely_deployments
 from eksready.catalogue.system_software import CNIS, Service
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, NodeGroup
@@ -71,6 +71,12 @@ def places_of(cluster: Cluster, installation: Installation, workload: Workload) 
     on_fargate = "" if profile is None else "its pods may run on Fargate"
     taking = tuple(each for each in every.known if isinstance(each, NodeGroup) and takes(each))
     return Places(taking, unsure or every.elsewhere or on_fargate)
+
+
+def main_places(cluster: Cluster, installation: Installation) -> Places:
+    """Those of its first Deployment. One with only DaemonSets runs anywhere."""
+    deployments = likely_deployments(installation)
+    return places_of(cluster, installation, deployments[0]) if deployments else anywhere(cluster)
 
 
 def anywhere(cluster: Cluster) -> Places:

@@ -1,8 +1,9 @@
 """All that a new node in one subnet has to reach before it is Ready: DNS, the API server, EC2 and images."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
-from eksready.analysis.answers import Answer, Barrier
+from eksready.analysis.answers import Answer, Barrier, all_of, one_of
 from eksready.analysis.reach import names
 from eksready.analysis.reach.api import to_api
 from eksready.analysis.reach.services import to_services
@@ -44,6 +45,11 @@ def _with_public_endpoint(api: Barrier, services: tuple[Answer, ...]) -> tuple[A
 
 def images(site: Site) -> tuple[Answer, ...]:
     return to_services(site, _IMAGES)
+
+
+def images_from_any(ends: Iterable[Site]) -> Answer:
+    """Unknown unless it is the same in each subnet."""
+    return one_of((all_of(images(each)) for each in ends), "its subnets differ")
 
 
 def credentials_of(installation: Installation) -> tuple[str, ...]:

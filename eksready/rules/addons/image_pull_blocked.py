@@ -3,11 +3,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from eksready.analysis import groups, health, installations, joining, pod_paths
-from eksready.analysis.answers import Answer, Barrier, all_of, doubted, one_of
+from eksready.analysis.answers import Answer, Barrier, all_of, doubted
 from eksready.analysis.pod_paths import Place
 from eksready.analysis.reach import nodes
 from eksready.analysis.trust.nodes import may_pull
-from eksready.analysis.workloads import likely_deployments
 from eksready.catalogue import traits_of
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
@@ -52,8 +51,7 @@ def _failing(cluster: Cluster, installation: Installation, pods: list[Pod]) -> I
 
 
 def _to_come(cluster: Cluster, addon: Installation) -> Iterator[Finding]:
-    deployments = likely_deployments(addon)
-    places = pod_paths.places_of(cluster, addon, deployments[0]) if deployments else pod_paths.anywhere(cluster)
+    places = pod_paths.main_places(cluster, addon)
 
     def ask(place: Place) -> Answer:
         if not isinstance(place, NodeGroup) or not any(each.ready for each in groups.nodes_of(cluster, place)):
@@ -80,7 +78,7 @@ def _has_way(cluster: Cluster, place: Place, addresses: Sequence[str]) -> Answer
     ends = pod_paths.sites_of(cluster, place, ipv4=True)
     if own := [each for each in ends if joining.has_any(each.subnet, addresses)]:
         return all_of(answer for each in own for answer in nodes.images(each))
-    return one_of((all_of(nodes.images(each)) for each in ends), "its subnets differ")
+    return nodes.images_from_any(ends)
 
 
 RULE = Rule(

@@ -9,7 +9,6 @@ from eksready.analysis.pod_paths import Place
 from eksready.analysis.reach import nodes
 from eksready.analysis.reach.services import to_services
 from eksready.analysis.reach.sites import Survey, sites
-from eksready.analysis.workloads import likely_deployments
 from eksready.catalogue import traits_of
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
@@ -38,8 +37,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 
 def _images(cluster: Cluster, profile: FargateProfile) -> Iterator[Finding]:
-    answers = (all_of(nodes.images(each)) for each in pod_paths.sites_of(cluster, profile, ipv4=True))
-    if isinstance(answer := one_of(answers, "its subnets differ"), Barrier):
+    if isinstance(answer := nodes.images_from_any(pod_paths.sites_of(cluster, profile, ipv4=True)), Barrier):
         sure = not answer.doubt and creates(profile.change)
         message = (
             f"The pods of Fargate profile {profile.name} {'cannot' if sure else 'may not be able to'} pull images."
@@ -55,14 +53,13 @@ def _auto_mode(cluster: Cluster) -> Iterator[Finding]:
     ):
         return
     ends = sites("the nodes", survey, replace(cluster.endpoint.attachment, public_address=None))
-    if isinstance(answer := one_of((all_of(nodes.images(each)) for each in ends), "its subnets differ"), Barrier):
+    if isinstance(answer := nodes.images_from_any(ends), Barrier):
         message = "The nodes of Auto Mode's built-in pools may not be able to pull images."
         yield barriers.finding(NAME, Severity.WARNING, cluster.address, message, [answer])
 
 
 def _calls(cluster: Cluster, addon: Installation, wanted: tuple[str, ...]) -> Iterator[Finding]:
-    deployments, traits = likely_deployments(addon), traits_of(addon)
-    places = pod_paths.places_of(cluster, addon, deployments[0]) if deployments else pod_paths.anywhere(cluster)
+    places, traits = pod_paths.main_places(cluster, addon), traits_of(addon)
     found = pod_paths.in_each(places, partial(_ask, cluster, addon, wanted))
     if not found:
         return
