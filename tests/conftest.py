@@ -24,6 +24,8 @@ _LONGEST_FIRST = (
 def pytest_configure() -> None:
     # At Python's default, each worker looks for cycles again and again in all that collection has imported.
     gc.set_threshold(100_000)
+    # All tests of a worker share one in-process moto, which reads this once, at whichever call to IAM comes first.
+    os.environ["MOTO_IAM_LOAD_MANAGED_POLICIES"] = "true"
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.

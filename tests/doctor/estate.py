@@ -7,7 +7,6 @@ from types import SimpleNamespace
 
 import pytest
 from botocore.exceptions import ClientError
-from moto.moto_api._internal import moto_api_backend
 from moto.server import ThreadedMotoServer
 
 from eksready.clients.aws import Aws
@@ -29,6 +28,7 @@ IMAGE = "ami-12c6146b"
 
 @contextlib.contextmanager
 def serving_moto():
+    """What is made stays for the life of the process: a reset would empty `tests.support.account` too."""
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     with pytest.MonkeyPatch.context() as patch:
@@ -42,7 +42,6 @@ def serving_moto():
             yield Aws(AwsAccess(REGION))
         finally:
             server.stop()
-            moto_api_backend.reset()
 
 
 def refusal(operation):

@@ -4,14 +4,11 @@
 """
 
 import functools
-import os
-from unittest.mock import patch
 
 
 @functools.cache
 def account():
     """There is one for each process, so give roles and VPCs names of their own. `account().client("ec2")` builds."""
-    with patch.dict(os.environ, MOTO_IAM_LOAD_MANAGED_POLICIES="true"):
-        from eksready_sandbox.aws.account import Account
+    from eksready_sandbox.aws.account import Account
 
-        return Account(lambda: ())
+    return Account(lambda: ())

@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from moto import settings
 
 from eksready.analysis.trust.nodes import of_nodes
 from eksready.model.findings import Finding, NotChecked
@@ -35,13 +34,10 @@ CRASH = "CrashLoopBackOff"
 
 @pytest.fixture(scope="module")
 def estate():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MOTO_IAM_LOAD_MANAGED_POLICIES", "true")
-        assert settings.load_iam_aws_managed_policies()
-        with serving_moto() as aws:
-            estate = Estate(aws)
-            estate.add_group()
-            yield estate
+    with serving_moto() as aws:
+        estate = Estate(aws)
+        estate.add_group()
+        yield estate
 
 
 @pytest.fixture
