@@ -53,6 +53,8 @@ class Rule:
     """The rules whose findings, when about the same add-on or about the nodes, explain this rule's."""
     needs_kubernetes: bool = False
     """In a live cluster, its silence means nothing unless Kubernetes could be read."""
+    reads_network: bool = False
+    """Its errors may rest on which subnet, table or group an argument names."""
     link: Link | None = None
     """Given to each of its findings."""
     concern: Concern = Concern.OTHER

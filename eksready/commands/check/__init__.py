@@ -17,6 +17,7 @@ from eksready.analysis import upgrades
 from eksready.commands.check import secrets
 from eksready.commands.check.in_code import InCode
 from eksready.commands.check.suppressions import Suppression, suppress
+from eksready.model.calendar import Calendar
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Report, Severity, Suppressed, with_effects, worst_first
 from eksready.model.unknown import Unknown
@@ -26,6 +27,10 @@ from eksready.sources.lock import Lock
 from eksready.sources.terraform.clusters import Plan, PlannedCluster
 
 NO_EKS = "no EKS cluster, add-on, node group or Fargate profile was found in the plan"
+_PAIRED = (
+    "not proved: x[count.index] and x[each.key] are read with no arithmetic or call around the index, which a plan "
+    "would not show. The plan's code settles that (--source)"
+)
 
 
 @dataclass(frozen=True)
@@ -50,16 +55,13 @@ def review(
     findings: list[Finding] = []
     unconfirmed: list[NotChecked] = []
     not_checked, code = list(plan.not_checked), InCode(plan)
-    calendar = shipped_calendar()
-    for planned in plan.clusters:
-        cluster = lock.applied_to(planned.model) if lock else planned.model
-        cluster = replace(cluster, calendar=calendar)
-        if live:
-            from eksready.commands.check.overlay import with_live  # Deferred: it imports boto3.
-
-            cluster = with_live(replace(planned, model=cluster), aws_only=aws_only)
-            unconfirmed += _unconfirmed(planned, cluster)
+    complete = partial(_completed, lock=lock, calendar=shipped_calendar(), live=live, aws_only=aws_only)
+    for index, planned in enumerate(plan.clusters):
+        cluster = complete(planned)
+        unconfirmed += _unconfirmed(planned, cluster)
         report = secrets.judged_discreetly(cluster, partial(_judged, live=live))
+        if any(rules.RULES[each.rule].reads_network for each in report.errors) and (unpaired := plan.unpaired()):
+            report = _as_far_as_proved(report, rules.evaluate(complete(unpaired[index])))
         if cluster.status and upgrades.step_of(cluster):
             from eksready.commands.check.upgrading import with_readiness  # Deferred: likewise.
 
@@ -80,6 +82,27 @@ def review(
         nothing_checked="" if clusters else NO_EKS,
     )
     return Review(report, tuple(clusters), unused)
+
+
+def _completed(planned: PlannedCluster, lock: Lock | None, calendar: Calendar, live: bool, aws_only: bool) -> Cluster:
+    cluster = replace(lock.applied_to(planned.model) if lock else planned.model, calendar=calendar)
+    if not live:
+        return cluster
+    from eksready.commands.check.overlay import with_live  # Deferred: it imports boto3.
+
+    return with_live(replace(planned, model=cluster), aws_only=aws_only)
+
+
+def _as_far_as_proved(report: Report, unpaired: Report) -> Report:
+    """An error stays one only if it holds whichever instance each index names."""
+    doubted = {(x.rule, x.subject) for x in report.errors} - {(x.rule, x.subject) for x in unpaired.errors}
+    findings = (
+        replace(each, severity=Severity.WARNING, evidence=(*each.evidence, _PAIRED))
+        if (each.rule, each.subject) in doubted
+        else each
+        for each in report.findings
+    )
+    return replace(report, findings=tuple(findings))
 
 
 def _judged(cluster: Cluster, *, live: bool) -> Report:

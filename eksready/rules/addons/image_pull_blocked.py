@@ -89,5 +89,6 @@ RULE = Rule(
     "is proved wherever its pods can run. It needs a live cluster.",
     check,
     caused_by=("nodes-cannot-join",),
+    reads_network=True,
     concern=Concern.ADDON,
 )

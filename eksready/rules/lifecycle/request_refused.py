@@ -16,5 +16,6 @@ RULE = Rule(
     "warning. `eksready explain constraints` lists each constraint with its source.",
     partial(refusals.results, rule=NAME, stage=Stage.REQUEST),
     link=Link.REQUEST,
+    reads_network=True,
     concern=Concern.REQUEST,
 )

@@ -99,5 +99,6 @@ RULE = Rule(
     "without AWS, and their pods are not seen to be well. It is one for a new Fargate profile too.",
     check,
     caused_by=("nodes-cannot-join",),
+    reads_network=True,
     concern=Concern.NODE_JOIN,
 )

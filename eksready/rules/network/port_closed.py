@@ -142,5 +142,6 @@ RULE = Rule(
     check,
     caused_by=("nodes-cannot-join",),
     link=Link.CALLS,
+    reads_network=True,
     concern=Concern.POD_CREATION,
 )

@@ -15,5 +15,6 @@ RULE = Rule(
     "constraint with its source.",
     partial(refusals.results, rule=NAME, stage=Stage.NODE),
     link=Link.REQUEST,
+    reads_network=True,
     concern=Concern.REQUEST,
 )

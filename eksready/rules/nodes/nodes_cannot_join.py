@@ -53,5 +53,6 @@ RULE = Rule(
     "grace period.",
     check,
     caused_by=("node-settings-refused", "request-refused"),
+    reads_network=True,
     concern=Concern.NODE_JOIN,
 )

@@ -1,9 +1,9 @@
 """Puts a plan's resources together as clusters."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +39,7 @@ from eksready.sources.terraform.membership import (
     Membership,
 )
 from eksready.sources.terraform.network import PlannedNetwork
+from eksready.sources.terraform.network.candidates import Pairing
 from eksready.sources.terraform.ordered_changes import OrderedChanges
 from eksready.sources.terraform.other_installers import OtherInstallers
 from eksready.sources.terraform.renaming import Renamings
@@ -81,6 +82,8 @@ class Plan:
     not_looked_at: tuple[str, ...] = ()
     """What the plan leaves out, or holds in a form that is not read."""
     written: "Written | None" = None
+    unpaired: Callable[[], tuple[PlannedCluster, ...]] = tuple
+    """``clusters`` again, with no ``Pairing`` in the network. Empty if nothing that has been read rests on one."""
 
 
 class Written(NamedTuple):
@@ -102,9 +105,16 @@ def describe(document: Document, graph: ExpressionGraph | None = None, code: Whe
 
         source, unused = find(code, graph, resources, is_whole=not gaps)
     configuration, is_whole = Configuration(graph, source), not {coverage.DEFERRED, coverage.PARTIAL} & set(gaps)
-    plan = _Reader(resources, configuration, bool(document.get("deferred_changes")), is_whole).plan()
-    written = Written(configuration, resources)
-    return replace(plan, not_checked=(*unused, *plan.not_checked), not_looked_at=gaps, written=written)
+    reader = partial(_Reader, resources, configuration, bool(document.get("deferred_changes")), is_whole)
+    pairing = Pairing()
+    plan, unpaired = reader(pairing).plan(), cache(lambda: reader(Pairing(is_allowed=False)).plan().clusters)
+    return replace(
+        plan,
+        not_checked=(*unused, *plan.not_checked),
+        not_looked_at=gaps,
+        written=Written(configuration, resources),
+        unpaired=lambda: unpaired() if pairing.was_used else (),
+    )
 
 
 def _with_successors(clusters: tuple[PlannedCluster, ...]) -> tuple[PlannedCluster, ...]:
@@ -136,7 +146,12 @@ def _built_in_pools(members: Members) -> tuple[NodePool, ...]:
 
 class _Reader:
     def __init__(
-        self, resources: PlannedResources, configuration: Configuration, is_partial: bool, is_whole: bool
+        self,
+        resources: PlannedResources,
+        configuration: Configuration,
+        is_partial: bool,
+        is_whole: bool,
+        pairing: Pairing,
     ) -> None:
         self._resources, self._partial = resources, is_partial
         self._tracer = Tracer(configuration, self._resources)
@@ -147,7 +162,7 @@ class _Reader:
         self._entries, self._renamings = Entries(self._tracer), Renamings(self._resources)
         self._trust = Trust(self._tracer, self._roles, self._compute)
         self._others = OtherInstallers(resources, configuration)
-        self._network = PlannedNetwork(self._tracer, is_whole)
+        self._network = PlannedNetwork(self._tracer, is_whole, pairing)
         self._requests = Requests(self._tracer, self._roles, self._compute, self._network)
         self._not_checked: list[NotChecked] = []
 

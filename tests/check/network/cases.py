@@ -458,6 +458,25 @@ _CUT_OFF = UNROUTED + inner()
 _ZONES, _EDGE = 'for_each = toset(["a", "b"])', 'aws_subnet.all["edge-${each.key}"].id'
 _SCRIPT = 'provisioner "local-exec" {{ command = "{}" }}'
 
+
+def _crossed(first, second):
+    """Only the second table has a way out. The group is in the first subnet, which is tied to that table."""
+    ends = f"[aws_subnet.all[{first}].id, aws_subnet.all[{second}].id]"
+    return (
+        route(table=f"aws_route_table.all[{second}].id", **TO_NAT)
+        + cluster(subnets=ends, network=PRIVATE)
+        + group(subnet_ids=f"[aws_subnet.all[{first}].id]")
+    )
+
+
+_OTHER_KEY = 'table.all[each.key == "a" ? "b" : "a"]'
+# A plan alone shows each of these as it shows the same with a plain index, which is a fault.
+BY_AN_UNSEEN_INDEX = {
+    "reversed_index": per_zone().replace("table.all[count.index]", "table.all[1 - count.index]") + _crossed(0, 1),
+    "swapped_keys": KEYED.replace("table.all[each.key]", _OTHER_KEY) + _crossed('"a"', '"b"'),
+}
+BY_A_PLAIN_INDEX = {"same_index": per_zone() + _crossed(0, 1), "same_keys": KEYED + _crossed('"a"', '"b"')}
+
 HEALTHY = {
     "transit_gateway": UNROUTED + inner(inline(transit_gateway_id='"tgw-1"')) + eks(),
     "nat_instance": _CUT_OFF + route(network_interface_id='"eni-1"') + eks(),

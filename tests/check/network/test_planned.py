@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.check.network.cases import CASES, HEALTHY
+from tests.check.network.cases import BY_A_PLAIN_INDEX, BY_AN_UNSEEN_INDEX, CASES, HEALTHY
 from tests.check.source import roots
 
 RULES = ("nodes-cannot-join", "nodes-may-not-join", "aws-unreachable", "port-closed", "dns-blocked")
@@ -19,6 +19,7 @@ def raised(report, module):
 def reports(module_sandbox, tmp_path_factory):
     folder, alone = tmp_path_factory.mktemp("code"), tmp_path_factory.mktemp("alone")
     modules = {name + "_ok" * x: case.text(healthy=x) for name, case in CASES.items() for x in (False, True)} | HEALTHY
+    modules |= BY_A_PLAIN_INDEX | BY_AN_UNSEEN_INDEX
     files = {f"{name}/main.tf": code.replace("NAME", name) for name, code in modules.items()}
     roots.write(folder, files | {"main.tf": "".join(f'module "{x}" {{ source = "./{x}" }}\n' for x in modules)})
     roots.plan(module_sandbox(), folder)
@@ -42,3 +43,11 @@ def test_the_fault_is_found_and_its_twin_is_not(reports, name):
 @pytest.mark.parametrize("name", HEALTHY)
 def test_what_works_or_cannot_be_decided_is_quiet(reports, name):
     assert raised(reports["with source"], name) == raised(reports["alone"], name) == []
+
+
+@pytest.mark.parametrize("name", BY_A_PLAIN_INDEX | BY_AN_UNSEEN_INDEX)
+def test_what_rests_on_an_index_is_an_error_only_with_the_code(reports, name):
+    (alone,) = raised(reports["alone"], name)
+    assert alone["severity"] == "warning"
+    assert "--source" in alone["evidence"][-1]
+    assert [each["severity"] for each in raised(reports["with source"], name)] == ["error"] * (name in BY_A_PLAIN_INDEX)

@@ -4,6 +4,7 @@ from functools import cache, cached_property
 
 from eksready.model.topology import Network
 from eksready.sources.terraform.network.attachments import Attachments
+from eksready.sources.terraform.network.candidates import Pairing
 from eksready.sources.terraform.network.endpoints import Endpoints
 from eksready.sources.terraform.network.firewalls import AclRules, GroupRules
 from eksready.sources.terraform.network.links import Links
@@ -18,8 +19,8 @@ from eksready.sources.terraform.tracing import Tracer
 class PlannedNetwork:
     """Each kind of part is read when it is first asked for."""
 
-    def __init__(self, tracer: Tracer, is_whole: bool) -> None:
-        self.links = Links(tracer, is_whole)
+    def __init__(self, tracer: Tracer, is_whole: bool, pairing: Pairing) -> None:
+        self.links = Links(tracer, is_whole, pairing)
         self.attachments = Attachments(self.links)
 
     @cached_property

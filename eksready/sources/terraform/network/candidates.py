@@ -71,11 +71,22 @@ class Joiner:
         )
 
 
+@dataclass
+class Pairing:
+    """Whether ``x[count.index]`` is taken for the instance of the same key, where both blocks have as many.
+
+    It nearly always is, but a plan shows ``x[1 - count.index]`` and ``x[replace(each.key, "a", "b")]`` the same way.
+    """
+
+    is_allowed: bool = True
+    was_used: bool = False
+
+
 class Walk:
     """Follows references. A plan shows no operators, so only a plain list of single resources is exact."""
 
-    def __init__(self, tracer: Tracer, naming: Naming, joiner: Joiner) -> None:
-        self._tracer, self._naming, self._join = tracer, naming, joiner
+    def __init__(self, tracer: Tracer, naming: Naming, joiner: Joiner, pairing: Pairing) -> None:
+        self._tracer, self._naming, self._join, self._pairing = tracer, naming, joiner, pairing
         self._graph, self._resources = tracer.configuration.graph, tracer.resources
         self._steps: dict[tuple[object, ...], Candidates] = {}
         self._blocks: dict[tuple[int, str, Kind], Candidates] = {}
@@ -127,10 +138,10 @@ class Walk:
         instances = self._resources.instances(step.scope, reference.block)
         if not instances.all:
             return NONE.loosely() if self._graph.is_planned else HIDDEN
-        if isinstance(key, int) or (key and own):
-            # A plan does not show the 2 in `x[count.index + 2]`, or the call in `x[replace(each.key, "a", "b")]`.
+        if (isinstance(key, int) or (key and own)) and step.expression is not step.block.for_each:
             is_paired = own and len(self._resources.instances(own.scope, own.block).all) == len(instances.all)
-            key = key if is_paired or step.expression is step.block.for_each else None
+            key = key if is_paired and self._pairing.is_allowed else None
+            self._pairing.was_used |= key is not None and len(instances.all) > 1
         if reference.key is not None and reference.key not in instances.by_key:
             return NONE.loosely()
         chosen = instances.by_key.get(key if reference.key is None else reference.key, instances.all)

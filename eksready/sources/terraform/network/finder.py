@@ -7,7 +7,7 @@ from eksready.model.expressions import Expression
 from eksready.model.unknown import known_or
 from eksready.model.values import Values, sequence
 from eksready.sources.terraform.network import kinds
-from eksready.sources.terraform.network.candidates import HIDDEN, NONE, Candidates, Joiner, Reading, Walk
+from eksready.sources.terraform.network.candidates import HIDDEN, NONE, Candidates, Joiner, Pairing, Reading, Walk
 from eksready.sources.terraform.network.holders import Holder, Nested, is_pending, resource_of
 from eksready.sources.terraform.network.inventory import Inventory
 from eksready.sources.terraform.network.kinds import CLUSTERS, GROUP, SUBNET, VPC, Kind, key_of
@@ -29,10 +29,10 @@ _NO_IDS = ("arn", "name", "json", "endpoint", "version", "key_id", "policy", "ur
 
 
 class Finder:
-    def __init__(self, inventory: Inventory, joiner: Joiner) -> None:
+    def __init__(self, inventory: Inventory, joiner: Joiner, pairing: Pairing) -> None:
         self._inventory, self._join = inventory, joiner
         self._tracer, self._code = inventory.tracer, inventory.tracer.configuration
-        self._walk, self._reading = Walk(self._tracer, self.held_by, joiner), Reading(self.held_by, joiner)
+        self._walk, self._reading = Walk(self._tracer, self.held_by, joiner, pairing), Reading(self.held_by, joiner)
         self._named: dict[tuple[Resource, str, Kind], Candidates] = {}
 
     def may_name(self, resource: Resource, expression: Expression, kind: Kind) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 from eksready.model.references import ModuleInstance
 from eksready.model.topology import Named
 from eksready.sources.terraform.network import kinds
-from eksready.sources.terraform.network.candidates import Candidates, Joiner
+from eksready.sources.terraform.network.candidates import Candidates, Joiner, Pairing
 from eksready.sources.terraform.network.finder import Finder
 from eksready.sources.terraform.network.holders import Holder, resource_of
 from eksready.sources.terraform.network.inventory import Inventory
@@ -27,10 +27,10 @@ _SUPPLIERS = (
 
 
 class Links(Inventory):
-    def __init__(self, tracer: Tracer, is_whole: bool) -> None:
+    def __init__(self, tracer: Tracer, is_whole: bool, pairing: Pairing) -> None:
         super().__init__(tracer)
         self.is_whole, self.join = is_whole, Joiner()
-        self.finder = Finder(self, self.join)
+        self.finder = Finder(self, self.join, pairing)
         self._all_new: dict[int, tuple[tuple[str, ...], bool]] = {}
         self._unknown_ones: dict[int, tuple[tuple[str, ...], tuple[str, ...]]] = {}
 
