@@ -152,6 +152,19 @@ class Cluster:
         return self.status or _NOTHING_SEEN
 
     @property
+    def partition(self) -> str:
+        return "".join(self.arn.split(":")[1:2]) or "aws"
+
+    @property
+    def region(self) -> str:
+        """Empty while it has no ARN, as ``account`` is."""
+        return "".join(self.arn.split(":")[3:4])
+
+    @property
+    def account(self) -> str:
+        return "".join(self.arn.split(":")[4:5])
+
+    @property
     def installations(self) -> tuple[Installation, ...]:
         return (*self.addons, *self.self_managed)
 

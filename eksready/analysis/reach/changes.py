@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from eksready.analysis.reach.logic import share
-from eksready.analysis.reach.sites import Outside, Peer, Port, Site, Survey, part
+from eksready.analysis.reach.sites import Outside, Peer, Port, Site, Survey, part, remembered
 from eksready.model.cluster import Dialect
 from eksready.model.fixes import (
     AddBlock,
@@ -111,6 +111,7 @@ def _route(survey: Survey, table: RouteTable, option: str, key: str, name: str, 
     return instruct(advice, AddBlock(Block(f'resource "aws_route" "{_label(table.name, "default")}"', arguments)))
 
 
+@remembered
 def _nat_beside(site: Site) -> NatGateway | None:
     """One that no route uses comes first: where each zone has its own, that is the one whose route has gone."""
     used = {key for table in known_or(site.network.tables, {}).values() for x in table.routes for key in x.via.keys}

@@ -48,8 +48,7 @@ class Survey:
 
     @classmethod
     def of(cls, cluster: Cluster) -> "Survey | None":
-        region = "".join(cluster.arn.split(":")[3:4])
-        return None if cluster.network is None else cls(cluster.network, cluster.dialect, region)
+        return None if cluster.network is None else cls(cluster.network, cluster.dialect, cluster.region)
 
 
 @dataclass(frozen=True)

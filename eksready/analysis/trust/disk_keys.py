@@ -5,7 +5,7 @@ to IAM, as the default one does, is not enough: the policy or a grant has to nam
 """
 
 from eksready.analysis.answers import Answer, Barrier
-from eksready.analysis.trust import policies, shortfall
+from eksready.analysis.trust import policies
 from eksready.analysis.trust.conditions import Context
 from eksready.analysis.trust.policies import Principal, Request
 from eksready.analysis.trust.truth import equals
@@ -59,7 +59,7 @@ def _allow(cluster: Cluster, key: DiskKey) -> Fix:
             "in the key's policy, allow kms:Encrypt, kms:Decrypt, kms:ReEncrypt*, kms:GenerateDataKey*, "
             f"kms:DescribeKey and kms:CreateGrant to the account's {_PATH}{_ROLE}"
         )
-    role = f"arn:{shortfall.partition_of(cluster)}:iam::{cluster.arn.split(':')[4]}:{_PATH}{_ROLE}"
+    role = f"arn:{cluster.partition}:iam::{cluster.account}:{_PATH}{_ROLE}"
     command = _kms(key, "create-grant", "--grantee-principal", role, "--operations", *_OPERATIONS)
     return instruct(f"grant {_ROLE} the use of the key", command)
 

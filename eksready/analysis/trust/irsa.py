@@ -5,7 +5,7 @@ import re
 
 from eksready.analysis import installations
 from eksready.analysis.answers import Answer, Barrier, all_of
-from eksready.analysis.trust import assuming, shortfall
+from eksready.analysis.trust import assuming
 from eksready.analysis.trust.conditions import Context
 from eksready.analysis.trust.policies import Principal, Refusal, Request, Statement
 from eksready.analysis.trust.truth import equals
@@ -38,7 +38,7 @@ def _is_trusted(cluster: Cluster, role: Role, subject: str) -> Answer:
         issuer = ""  # The plan was made before the cluster.
     # Where the cluster's is not known, it is taken to be one of those that the role names.
     issuers = [issuer] if issuer else named or [GAP]
-    audiences = _AUDIENCES if shortfall.partition_of(cluster) == "aws-cn" or not cluster.arn else _AUDIENCES[:1]
+    audiences = _AUDIENCES if cluster.partition == "aws-cn" or not cluster.arn else _AUDIENCES[:1]
     requests = [_request(role, each, subject, audience) for each in issuers for audience in audiences]
     found = assuming.refusal(role, requests)
     if not isinstance(found, Refusal):

@@ -115,7 +115,7 @@ def _entry(cluster: Cluster, group: NodeGroup, access: Access, wrong: AccessEntr
         return f"in the ConfigMap kube-system/aws-auth, map {arn or 'its role'} to system:bootstrappers and {_NODES}"
     advice = f"{'replace it with' if wrong else 'create'} an access entry of type {kind} for the role"
     if cluster.status and arn and cluster.arn:
-        which = ("--cluster-name", cluster.name, "--principal-arn", arn, "--region", cluster.arn.split(":")[3])
+        which = ("--cluster-name", cluster.name, "--principal-arn", arn, "--region", cluster.region)
         create = ShellCommand(("aws", "eks", "create-access-entry", *which, "--type", kind))
         return instruct(advice, *[ShellCommand(("aws", "eks", "delete-access-entry", *which))] * bool(wrong), create)
     is_in_root = re.fullmatch(r"aws_eks_cluster\.[\w-]+ aws_iam_role\.[\w-]+", f"{cluster.address} {address}")

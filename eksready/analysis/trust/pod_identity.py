@@ -55,7 +55,7 @@ def _contexts(cluster: Cluster, tags: dict[str, str]) -> list[Context]:
     if tags:
         keys["aws:TagKeys"] = (*tags, *_TAGS_OF_A_POD)
     if cluster.arn:
-        keys["aws:SourceAccount"] = (cluster.arn.split(":")[4],)
+        keys["aws:SourceAccount"] = (cluster.account,)
     arn = _tags(cluster, "", "")["eks-cluster-arn"]
     sources = (arn, f"{arn.replace(':cluster/', ':podidentityassociation/')}/{GAP}")
     return [Context({**keys, "aws:SourceArn": (each,)}, ("*:sub", "*:aud")) for each in sources]

@@ -111,7 +111,7 @@ def _for_another_account(
         advice = "associate the role with its service account"
         words = ("aws", "eks", "create-pod-identity-association", "--cluster-name", cluster.name)
         whose = ("--namespace", namespace, "--service-account", account, "--role-arn", grant.role.arn)
-        code = [ShellCommand((*words, *whose, "--region", shortfall.region_of(cluster)))]
+        code = [ShellCommand((*words, *whose, "--region", cluster.region))]
     elif grant.association:
         code = []
     elif grant.address:
@@ -163,7 +163,7 @@ def _hosts(cluster: Cluster, installation: Installation) -> list[NodeGroup]:
 def _borrows(cluster: Cluster, installation: Installation, group: NodeGroup) -> Answer:
     role = Unknown("the nodes' role was not read") if group.spec.role is None else group.spec.role
     allowed = shortfall.has(cluster, installation.address, role, nodes.need_of(cluster, installation))
-    reached = metadata.reaches(installation, group, shortfall.region_of(cluster))
+    reached = metadata.reaches(installation, group, cluster.region)
     if isinstance(allowed, Unknown) and group.spec.metadata is None:
         return allowed  # A default is too little to go on.
     own = _own_role(cluster, installation)

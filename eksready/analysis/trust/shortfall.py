@@ -26,20 +26,12 @@ class Need(NamedTuple):
         return names or f"a policy that allows {', '.join(self.actions)}"
 
 
-def region_of(cluster: Cluster) -> str:
-    return "".join(cluster.arn.split(":")[3:4])
-
-
-def partition_of(cluster: Cluster) -> str:
-    return "".join(cluster.arn.split(":")[1:2]) or "aws"
-
-
 def has(cluster: Cluster, needy: str, role: Maybe[Role], need: Need, effect: str = "") -> Answer:
     """``needy`` is the address of what uses the role, and ``effect`` a clause to follow the cause."""
-    missing = rights.missing(role, need.actions, region_of(cluster))
+    missing = rights.missing(role, need.actions, cluster.region)
     if isinstance(role, Unknown) or isinstance(missing, Unknown) or not missing:
         return missing if isinstance(missing, Unknown) else True
-    if denied := [each for each in missing if rights.denies(role, each, region_of(cluster))]:
+    if denied := [each for each in missing if rights.denies(role, each, cluster.region)]:
         names = ", ".join(denied)
         return Barrier(f"a policy of role {role.name} denies {names}{effect}", f"take {names} out of that Deny")
     # A cluster that the plan creates has only the plan's roles, and a new role only the plan's policies.
@@ -53,7 +45,7 @@ def has(cluster: Cluster, needy: str, role: Maybe[Role], need: Need, effect: str
 
 def _attach(cluster: Cluster, role: Role, need: Need) -> Fix:
     advice = f"give role {role.name} {need}"
-    arns = [f"arn:{partition_of(cluster)}:iam::aws:policy/{each}" for each in need.policies]
+    arns = [f"arn:{cluster.partition}:iam::aws:policy/{each}" for each in need.policies]
     if role.exhaustive:
         words = ("aws", "iam", "attach-role-policy", "--role-name", role.name, "--policy-arn")
         return instruct(advice, *(ShellCommand((*words, each)) for each in arns))

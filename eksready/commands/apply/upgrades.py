@@ -33,7 +33,7 @@ def with_readiness(planned: Planned, repairs: RepairOptions, folder: Path) -> Pl
 
 def _asked(planned: PlannedCluster, repairs: RepairOptions) -> Report:
     model = planned.model
-    place = ClusterRef(model.name, known_or(planned.region, ""), "".join(model.arn.split(":")[4:5]))
+    place = ClusterRef(model.name, known_or(planned.region, ""), model.account)
     try:
         live = repairs.open(place, model.dialect, known_or(planned.access, AwsAccess()))
         return readiness_of(live.connection, planned)

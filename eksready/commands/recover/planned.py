@@ -44,7 +44,7 @@ class InCluster:
     def cluster(self, created: Mapping[str, str]) -> ClusterRef | None:
         """``created`` has the id of each resource applied so far, for a name that the plan did not know."""
         name = known_or(self.home.name, "") or created.get(self.home.model.address)
-        account = "".join(self.home.model.arn.split(":")[4:5])
+        account = self.home.model.account
         return ClusterRef(name, self.region, account) if name else None
 
 
