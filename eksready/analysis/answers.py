@@ -20,6 +20,8 @@ class Barrier:
     """Why this is no proof, such as that other code may add a route. Only a barrier without one is an error."""
     path: str = ""
     """The hops up to it, where the cause does not tell them."""
+    hop: str = ""
+    """The cause as the hop gave it, if more has been added to ``cause``."""
 
     def __bool__(self) -> NoReturn:
         raise TypeError(f"a barrier has no truth: {self.cause}")

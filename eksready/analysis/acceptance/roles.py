@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from eksready.analysis.acceptance.clusters import has_auto_mode
 from eksready.analysis.acceptance.table import GUIDE, MEASURED, Fault, Neighbours, alone, among
 from eksready.analysis.trust import assuming
-from eksready.analysis.trust.truth import is_like
+from eksready.analysis.trust.patterns import is_like
 from eksready.model.findings import Severity
 from eksready.model.iam import Role, statements, strings
 from eksready.model.requests import Kind, Principal, Request

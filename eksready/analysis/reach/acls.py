@@ -6,9 +6,10 @@ from ipaddress import ip_network
 from itertools import pairwise
 
 from eksready.analysis.answers import Answer, Barrier, all_of, doubted
+from eksready.analysis.logic import every
 from eksready.analysis.reach import changes
 from eksready.analysis.reach.firewalls import carries
-from eksready.analysis.reach.logic import equals, every
+from eksready.analysis.reach.matching import equals
 from eksready.analysis.reach.sites import Peer, Port, Site, covers, doubt_about, notes_on, through
 from eksready.model.fixes import together
 from eksready.model.topology import Acl, AclRule, Sight

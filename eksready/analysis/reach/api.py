@@ -49,7 +49,7 @@ def _admitted(endpoint: ApiEndpoint, version: int, nat: NatGateway | None) -> An
     ranges = [each for each in endpoint.public_ranges if not isinstance(each, Unknown) and each.version == version]
     if any(each.prefixlen == 0 for each in ranges):
         return True
-    limit = f"the endpoint is public only, and public_access_cidrs ({', '.join(map(str, endpoint.public_ranges))})"
+    limit = f"public_access_cidrs ({', '.join(map(str, endpoint.public_ranges))})"
     private = "turn on the cluster's private endpoint (endpoint_private_access)"
     if nat is None:
         cause = f"{limit} is unlikely to hold a new node's own address"

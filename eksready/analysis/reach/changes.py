@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from eksready.analysis.reach.logic import share
+from eksready.analysis.reach.matching import share
 from eksready.analysis.reach.sites import Outside, Peer, Port, Site, Survey, part, remembered
 from eksready.model.cluster import Dialect
 from eksready.model.fixes import (

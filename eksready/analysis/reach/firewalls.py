@@ -3,8 +3,9 @@
 from typing import cast
 
 from eksready.analysis.answers import Answer, Barrier
+from eksready.analysis.logic import every, some
 from eksready.analysis.reach import changes
-from eksready.analysis.reach.logic import equals, every, share, some
+from eksready.analysis.reach.matching import equals, share
 from eksready.analysis.reach.sites import Outside, Peer, Port, Site, covers, doubt_about, notes_on, part
 from eksready.model.topology import GroupRule, Network, SecurityGroup, Sight
 from eksready.model.unknown import Maybe, Unknown

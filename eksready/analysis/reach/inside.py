@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from eksready.analysis.answers import Answer, Barrier, all_of, doubted, one_of
 from eksready.analysis.reach import acls, firewalls
-from eksready.analysis.reach.logic import share
+from eksready.analysis.reach.matching import share
 from eksready.analysis.reach.sites import Port, Site
 from eksready.model.unknown import Unknown
 

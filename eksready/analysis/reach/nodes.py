@@ -34,9 +34,7 @@ def of_node(cluster: Cluster, site: Site) -> tuple[Answer, ...]:
 
 def _with_public_endpoint(api: Barrier, services: tuple[Answer, ...]) -> tuple[Answer, ...]:
     """A hop that closes the way to the services too is told once."""
-    if "public only" in api.cause:
-        return (api, *services)
-    same = next((x for x in services if isinstance(x, Barrier) and x.cause.startswith(api.cause)), api)
+    same = next((x for x in services if isinstance(x, Barrier) and api.cause in (x.hop, x.cause)), api)
     told = replace(same, cause=f"the endpoint is public only, and {same.cause}", doubt=api.doubt)
     # Endpoints for the services alone would not open the way to the API server.
     told = told if isinstance(same.fix, Alternatives) else replace(told, fix=api.fix)

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from eksready.analysis.answers import Answer, Barrier, all_of, doubted, one_of
+from eksready.analysis.logic import some
 from eksready.analysis.reach import acls, changes, firewalls
-from eksready.analysis.reach.logic import share, some
+from eksready.analysis.reach.matching import share
 from eksready.analysis.reach.sites import HTTPS, Outside, Peer, Site, covers, doubt_about, through
 from eksready.model.topology import Attachment, Named, NatGateway, Route, RouteTable, Sight, Subnet, Target
 from eksready.model.unknown import Maybe, Unknown, known_or

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from eksready.analysis.answers import Answer, Barrier, all_of, any_of, doubted, one_of
+from eksready.analysis.logic import every
 from eksready.analysis.reach import changes, names, proxies, routes, shared_endpoints
 from eksready.analysis.reach.endpoint_policies import permits
 from eksready.analysis.reach.inside import between
-from eksready.analysis.reach.logic import equals, every, share
+from eksready.analysis.reach.matching import equals, share
 from eksready.analysis.reach.sites import HTTPS, Outside, Site, doubt_about, remembered, sites
 from eksready.model.fixes import Alternatives, Fix, together
 from eksready.model.topology import Attachment, Endpoint, Named, Sight
@@ -135,7 +136,7 @@ def _with_endpoints_named(
     # A gateway endpoint leads to S3's public addresses, so a group or an ACL that closes those closes it too.
     if "s3" in missing and isinstance(routes.leaving(site, Outside("s3", "s3")), Barrier) and not is_private:
         fix = barrier.fix
-    return replace(barrier, cause=f"{barrier.cause}, and {' and '.join(clauses)}", fix=fix)
+    return replace(barrier, cause=f"{barrier.cause}, and {' and '.join(clauses)}", fix=fix, hop=barrier.cause)
 
 
 def _why_unused(endpoint: Endpoint) -> str:

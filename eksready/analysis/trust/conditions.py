@@ -1,12 +1,13 @@
 """The ``Condition`` of a statement, against what is known of a request's keys."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from eksready.analysis.trust.truth import Truth, agreed, either, equals, every, is_like, negated
+from eksready.analysis.logic import every, negated, some
+from eksready.analysis.trust.patterns import Truth, equals, is_like
 from eksready.model.iam import GAP
 
 _OPERATOR = re.compile(r"(?:(forallvalues|foranyvalue):)?(\w+?)(ifexists)?")
@@ -59,7 +60,13 @@ def _text(value: object) -> str:
 
 
 def passes(test: Test, context: Context) -> Truth:
-    return agreed(None if each is None else _passes(test, each) for each in context.possible(test.key))
+    return _agreed(None if each is None else _passes(test, each) for each in context.possible(test.key))
+
+
+def _agreed(truths: Iterable[Truth]) -> Truth:
+    """For cases of which one holds."""
+    found = set(truths)
+    return found.pop() if len(found) == 1 else None
 
 
 def _passes(test: Test, given: tuple[str, ...]) -> Truth:
@@ -68,16 +75,18 @@ def _passes(test: Test, given: tuple[str, ...]) -> Truth:
         return None
     quantifier, name, if_exists = parsed.groups()
     if name == "null":
-        return None if quantifier else either(equals(each.lower(), str(not given).lower()) for each in test.values)
+        return None if quantifier else some(equals(each.lower(), str(not given).lower()) for each in test.values)
     is_negated = "not" in name
     if not given:
         return bool(if_exists) or (quantifier == "forallvalues" if quantifier else is_negated)
     compare = _COMPARISONS.get(name.replace("not", ""))
     if compare is None:
         return None
-    matches = (either(compare(without_variables(each), value) for each in test.values) for value in given)
+    matches = (some(compare(without_variables(each), value) for each in test.values) for value in given)
     results = [negated(each) if is_negated else each for each in matches]
-    return {"forallvalues": every, "foranyvalue": either}.get(quantifier, agreed)(results)
+    if not quantifier:
+        return _agreed(results)
+    return every(results) if quantifier == "forallvalues" else some(results)
 
 
 def without_variables(text: str) -> str:
@@ -91,7 +100,8 @@ def _arn_is_like(pattern: str, value: str) -> Truth:
     written, given = pattern.split(":", _ARN_PARTS - 1), value.split(":", _ARN_PARTS - 1)
     if whole is not True or pattern == "*":
         return whole
-    return True if len(written) == len(given) == _ARN_PARTS and every(map(is_like, written, given)) else None
+    alike = (is_like(*each) for each in zip(written, given, strict=True))
+    return True if len(written) == len(given) == _ARN_PARTS and every(alike) is True else None
 
 
 def _equals_in_any_case(written: str, value: str) -> Truth:

@@ -7,8 +7,8 @@ to IAM, as the default one does, is not enough: the policy or a grant has to nam
 from eksready.analysis.answers import Answer, Barrier
 from eksready.analysis.trust import policies
 from eksready.analysis.trust.conditions import Context
+from eksready.analysis.trust.patterns import equals
 from eksready.analysis.trust.policies import Principal, Request
-from eksready.analysis.trust.truth import equals
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.fixes import Fix, ShellCommand, instruct

@@ -7,8 +7,8 @@ from eksready.analysis import installations
 from eksready.analysis.answers import Answer, Barrier, all_of
 from eksready.analysis.trust import assuming
 from eksready.analysis.trust.conditions import Context
+from eksready.analysis.trust.patterns import equals
 from eksready.analysis.trust.policies import Principal, Refusal, Request, Statement
-from eksready.analysis.trust.truth import equals
 from eksready.model.changes import creates, updates
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.fixes import AddBlock, Block, Expression, Fix, ShellCommand, instruct

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from eksready.analysis import stuck_nodes
 from eksready.analysis.answers import Answer, Barrier
-from eksready.analysis.trust.truth import equals
+from eksready.analysis.trust.patterns import equals
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import NOT_READ, NodeGroup

@@ -6,8 +6,8 @@ from dataclasses import replace
 from eksready.analysis import installations
 from eksready.analysis.answers import Answer, Barrier, doubted
 from eksready.analysis.trust import assuming, disk_keys, node_access, shortfall
+from eksready.analysis.trust.patterns import equals
 from eksready.analysis.trust.shortfall import Need
-from eksready.analysis.trust.truth import equals
 from eksready.catalogue import policies, traits_of
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from eksready.analysis.logic import every, negated, some
 from eksready.analysis.trust import conditions
 from eksready.analysis.trust.conditions import Context, Test
-from eksready.analysis.trust.truth import Truth, either, equals, every, is_like, negated
+from eksready.analysis.trust.patterns import Truth, equals, is_like
 from eksready.model.iam import GAP, PROVIDER_PATH, Policy, statements, strings
 
 Statement = Mapping[str, Any]
@@ -46,12 +47,12 @@ class Refusal(NamedTuple):
 
 def decide(documents: Iterable[Policy], request: Request) -> Truth:
     found = [each for document in documents for each in statements(document)]
-    allowed = either(_has_effect(each, "Allow", request) for each in found)
+    allowed = some(_has_effect(each, "Allow", request) for each in found)
     return every((allowed, negated(is_denied(found, request))))
 
 
 def is_denied(found: Iterable[Statement], request: Request) -> Truth:
-    return either(_has_effect(each, "Deny", request) for each in found)
+    return some(_has_effect(each, "Deny", request) for each in found)
 
 
 def refusal(document: Policy, request: Request) -> Refusal:
@@ -74,7 +75,7 @@ def _has_effect(statement: Statement, effect: str, request: Request) -> Truth:
 
 def covers(statement: Statement, action: str) -> Truth:
     element = "NotAction" if "NotAction" in statement else "Action"
-    listed = either(is_like(each.lower(), action.lower()) for each in strings(statement.get(element)))
+    listed = some(is_like(each.lower(), action.lower()) for each in strings(statement.get(element)))
     return listed if element == "Action" else negated(listed)
 
 
@@ -90,8 +91,8 @@ def is_for(statement: Statement, principal: Principal | None) -> Truth:
 
 def _lists(element: object, principal: Principal) -> Truth:
     if not isinstance(element, Mapping):
-        return either(equals(each, "*") for each in strings(element))
-    return either(_names(str(kind), name, principal) for kind, names in element.items() for name in strings(names))
+        return some(equals(each, "*") for each in strings(element))
+    return some(_names(str(kind), name, principal) for kind, names in element.items() for name in strings(names))
 
 
 def _names(kind: str, name: str, principal: Principal) -> Truth:
@@ -109,7 +110,7 @@ def _reaches(statement: Statement, request: Request) -> Truth:
     element = "NotResource" if "NotResource" in statement else "Resource"
     if element not in statement:
         return True if request.principal else None  # A trust policy is about its own role.
-    listed = either(_is_resource(each, request.resource) for each in strings(statement[element]))
+    listed = some(_is_resource(each, request.resource) for each in strings(statement[element]))
     return listed if element == "Resource" else negated(listed)
 
 

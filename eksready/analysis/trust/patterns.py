@@ -1,7 +1,6 @@
-"""Three-valued logic, and IAM's patterns over text of which parts are not known."""
+"""IAM's patterns over text of which parts are not known."""
 
 import re
-from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import TypeAlias
 
@@ -9,29 +8,6 @@ from eksready.model.iam import GAP
 
 Truth: TypeAlias = bool | None
 """None is "it may be either"."""
-
-
-def every(truths: Iterable[Truth]) -> Truth:
-    found: Truth = True
-    for each in truths:
-        if each is False:
-            return False
-        found = found and each
-    return found
-
-
-def either(truths: Iterable[Truth]) -> Truth:
-    return negated(every(map(negated, truths)))
-
-
-def negated(truth: Truth) -> Truth:
-    return None if truth is None else not truth
-
-
-def agreed(truths: Iterable[Truth]) -> Truth:
-    """For cases of which one holds."""
-    found = set(truths)
-    return found.pop() if len(found) == 1 else None
 
 
 def equals(written: str, value: str) -> Truth:

@@ -1,27 +1,7 @@
-"""Yes, no and unknown, combined."""
-
-from collections.abc import Iterable
+"""Whether two values or two parts are the same, where a source may not show them."""
 
 from eksready.model.topology import Named
 from eksready.model.unknown import Maybe, Unknown
-
-
-def every(values: Iterable[Maybe[bool]]) -> Maybe[bool]:
-    return _unless(values, False)
-
-
-def some(values: Iterable[Maybe[bool]]) -> Maybe[bool]:
-    return _unless(values, True)
-
-
-def _unless(values: Iterable[Maybe[bool]], decisive: bool) -> Maybe[bool]:
-    result: Maybe[bool] = not decisive
-    for each in values:
-        if each is decisive:
-            return decisive
-        if isinstance(each, Unknown):
-            result = each
-    return result
 
 
 def equals(value: object, *wanted: object) -> Maybe[bool]:
