@@ -119,6 +119,8 @@ class SecurityGroup:
     """The Terraform expression of its ID, where ``name`` is not the address of a resource with that ID."""
     inline: bool = False
     """Its rules are written as blocks of its own resource, so Terraform would remove one that is added beside it."""
+    needs: tuple[str, ...] = ()
+    """The keys of the groups that Terraform may have to create first: those that its blocks or its cluster name."""
 
 
 @dataclass(frozen=True)

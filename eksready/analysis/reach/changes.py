@@ -1,10 +1,10 @@
 """The smallest change that opens a hop: a command for a part that is known by its ID, and code for one in a plan."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from eksready.analysis.reach.matching import share
-from eksready.analysis.reach.sites import Outside, Peer, Port, Site, Survey, part, remembered
+from eksready.analysis.reach.sites import Outside, Peer, Port, Site, Survey, part, remembered, sites
 from eksready.model.cluster import Dialect
 from eksready.model.fixes import (
     AddBlock,
@@ -20,6 +20,7 @@ from eksready.model.topology import Acl, AclRule, Endpoint, NatGateway, RouteTab
 from eksready.model.unknown import Unknown, known_or
 
 _ANYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
+_RANGES = {4: "cidr_blocks", 6: "ipv6_cidr_blocks"}
 _PROTOCOL_NUMBERS = {"tcp": "6", "udp": "17"}
 _LAST_RULE = 32766
 _IN_CODE_TOO = ", in the code that owns it or with this command"
@@ -28,6 +29,8 @@ _IN_CODE_TOO = ", in the code that owns it or with this command"
 def open_group(survey: Survey, group: SecurityGroup, peer: Peer, port: Port, outbound: bool) -> Fix:
     peers = peer.attachment.groups.sure if isinstance(peer, Site) else ()
     other = known_or(part(survey.network.groups, peers[0]), None) if peers else None
+    if group.inline and other and other is not group and isinstance(peer, Site) and _needs(survey, other, group):
+        return _open_to_subnets(group, peer, port, outbound)
     whom, way = other.name if other else _range_of(peer), "egress" if outbound else "ingress"
     advice = f"add a rule to {group.name} that allows {port} {'to' if outbound else 'from'} {whom}"
     if _is_id(group.name) and (other is None or _is_id(other.key)):
@@ -40,15 +43,43 @@ def open_group(survey: Survey, group: SecurityGroup, peer: Peer, port: Port, out
     own, theirs = _id_of(group), _id_of(other) if other else whom
     if survey.dialect is not Dialect.HCL or own is None or theirs is None:
         return advice
-    ports: dict[str, Any] = {"from_port": port.number, "to_port": port.number}
     if group.inline:
-        key = "security_groups" if other else "cidr_blocks" if peer.version == 4 else "ipv6_cidr_blocks"
-        source_block = {"self": True} if other is group else {key: (theirs,)}
-        return instruct(advice, AddBlock(Block(way, {"protocol": port.protocol, **ports, **source_block}), group.name))
+        key = "security_groups" if other else _RANGES[peer.version]
+        return instruct(
+            advice, _as_block(group, port, outbound, {"self": True} if other is group else {key: (theirs,)})
+        )
+    ports: dict[str, Any] = {"from_port": port.number, "to_port": port.number}
     key = "referenced_security_group_id" if other else f"cidr_ipv{peer.version}"
     label = _label(group.name, way, port.protocol, str(port.number), other.name if other else "")
     arguments = {"security_group_id": own, "ip_protocol": port.protocol, **ports, key: theirs}
     return instruct(advice, AddBlock(Block(f'resource "aws_vpc_security_group_{way}_rule" "{label}"', arguments)))
+
+
+def _needs(survey: Survey, later: SecurityGroup, earlier: SecurityGroup) -> bool:
+    groups, seen, pending = known_or(survey.network.groups, {}), set(later.needs), list(later.needs)
+    while pending and earlier.key not in seen:
+        new = set(groups[key].needs) - seen if (key := pending.pop()) in groups else set()
+        seen |= new
+        pending += new
+    return earlier.key in seen
+
+
+def _open_to_subnets(group: SecurityGroup, peer: Site, port: Port, outbound: bool) -> Fix:
+    """A block that named the peer's group would be a cycle in Terraform."""
+    ranges = [each.range for each in sites(peer.title, peer.survey, peer.attachment, peer.version)]
+    advice = f"add a rule to {group.name} that allows {port} {'to' if outbound else 'from'} the subnets of {peer.title}"
+    if (
+        peer.survey.dialect is not Dialect.HCL
+        or not _in_root(group.name)
+        or any(isinstance(x, Unknown) for x in ranges)
+    ):
+        return advice
+    return instruct(advice, _as_block(group, port, outbound, {_RANGES[peer.version]: tuple(map(str, ranges))}))
+
+
+def _as_block(group: SecurityGroup, port: Port, outbound: bool, whom: Mapping[str, Any]) -> AddBlock:
+    arguments = {"protocol": port.protocol, "from_port": port.number, "to_port": port.number, **whom}
+    return AddBlock(Block("egress" if outbound else "ingress", arguments), group.name)
 
 
 def open_acl(

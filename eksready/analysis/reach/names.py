@@ -3,6 +3,7 @@
 from eksready.analysis.answers import Answer, Barrier
 from eksready.analysis.reach import changes
 from eksready.analysis.reach.sites import Site
+from eksready.model.fixes import together
 from eksready.model.topology import Dhcp, Vpc
 from eksready.model.unknown import Unknown
 
@@ -18,7 +19,8 @@ def resolves(site: Site) -> Answer:
         return Unknown(f"{vpc.dhcp.name} names DNS servers of your own")
     if vpc.dns_support is False:
         cause = f"{vpc.name} has DNS support turned off, so no name resolves"
-        return Barrier(cause, changes.turn_on(site.survey, vpc, "enable_dns_support"))
+        off = ("enable_dns_support", *["enable_dns_hostnames"] * (vpc.dns_hostnames is False))
+        return Barrier(cause, together(changes.turn_on(site.survey, vpc, each) for each in off))
     if vpc.dns_hostnames is False:
         return Barrier(
             f"{vpc.name} has DNS hostnames turned off, which EKS needs for nodes to register",

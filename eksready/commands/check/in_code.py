@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _SUBJECTS = (
     *("aws_eks_", "data.aws_eks_cluster", "aws_autoscaling_group", "aws_kms_key", "aws_cloudwatch_log_group"),
-    *("aws_subnet", "kubernetes_", "kubectl_", "helm_"),
+    *("aws_subnet", "aws_vpc", "kubernetes_", "kubectl_", "helm_"),
 )
 
 

@@ -30,10 +30,14 @@ class GroupRules(Entries[GroupRule]):
     def _group(self, found: Gathered[GroupRule]) -> SecurityGroup:
         if manager := self.managers.get(found.key):
             declared = (self.links.tracer.declares(manager, name) for name in _DIRECTIONS if manager[name].raw)
-            return SecurityGroup(*found, inline=any(each is not False for each in declared))
+            needs = self.links.join.keys(
+                x for each in found.entries if not each.owner for x in (each.groups.sure, each.groups.maybe)
+            )
+            return SecurityGroup(*found, inline=any(each is not False for each in declared), needs=needs)
         if cluster := self._clusters.get(found.key):
             named = found._replace(name=f"the cluster security group of {cluster.address}")
-            return SecurityGroup(*named, reference=f"{cluster.address}.vpc_config[0].cluster_security_group_id")
+            reference = f"{cluster.address}.vpc_config[0].cluster_security_group_id"
+            return SecurityGroup(*named, reference=reference, needs=self.links.finder.of_cluster(cluster, GROUP).keys)
         vpc = self._vpcs.get(found.key)
         return SecurityGroup(*found, reference=f"{vpc.address}.default_security_group_id" if vpc else "")
 
