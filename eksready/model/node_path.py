@@ -1,8 +1,11 @@
 """How a group's instances start: their launch template and their user data."""
 
+import re
 from dataclasses import dataclass
 
 from eksready.model.unknown import Maybe
+
+_NAMED_BY_ID = re.compile(r"InstanceIdNodeName(?!\W*false)")
 
 
 @dataclass(frozen=True)
@@ -12,10 +15,11 @@ class UserData:
     mentions_labels: bool = False
     mentions_taints: bool = False
     names_node_by_id: bool = False
+    """nodeadm then has no need to ask EC2 for the node's name."""
 
     @classmethod
     def of(cls, text: str) -> "UserData":
-        return cls("node-labels" in text, "taints" in text.lower(), "InstanceIdNodeName" in text)
+        return cls("node-labels" in text, "taints" in text.lower(), bool(_NAMED_BY_ID.search(text)))
 
 
 @dataclass(frozen=True)
@@ -23,3 +27,5 @@ class LaunchTemplate:
     address: str
     names_image: bool
     has_user_data: Maybe[bool]
+    names_node_by_id: bool = False
+    """Of a group that exists, for which nothing else is concluded from what its user data mentions."""

@@ -14,7 +14,8 @@ from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.iam import Role
 from eksready.model.installations import Installation
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.node_path import UserData
+from eksready.model.unknown import Maybe, Unknown, known_or
 
 _CNI = "vpc-cni"
 _EC2 = "ec2.amazonaws.com"
@@ -60,9 +61,10 @@ def need_of(cluster: Cluster, installation: Installation | str) -> Need:
 
 def _starts(cluster: Cluster, group: NodeGroup, role: Maybe[Role]) -> Answer:
     answer = shortfall.has(cluster, group.address, role, _START, ", which a node calls to learn its name")
-    script = group.spec.user_data
-    may_differ = group.template and group.template.names_image
-    if may_differ or isinstance(script, Unknown) or script.names_node_by_id:
+    script, template = group.spec.user_data, group.template
+    if known_or(script, UserData()).names_node_by_id or (template and template.names_node_by_id):
+        return True
+    if (template and template.names_image) or isinstance(script, Unknown):
         return doubted(answer, "its user data or image may name nodes in another way")
     return answer
 

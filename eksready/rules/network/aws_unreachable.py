@@ -6,7 +6,7 @@ from functools import partial
 from eksready.analysis import installations, pod_paths
 from eksready.analysis.answers import Answer, Barrier, all_of, doubted, one_of
 from eksready.analysis.pod_paths import Place
-from eksready.analysis.reach import nodes
+from eksready.analysis.reach import identity_agent, nodes
 from eksready.analysis.reach.services import to_services
 from eksready.analysis.reach.sites import Survey, sites
 from eksready.catalogue import traits_of
@@ -26,6 +26,10 @@ _PROXY = re.compile(r"https?_?proxy", re.IGNORECASE)
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
+    for addon in installations.with_known_pods(cluster):
+        if isinstance(answer := identity_agent.is_direct(cluster, addon), Barrier):
+            message = f"{addon.name} may not reach the Pod Identity agent."
+            yield barriers.finding(NAME, Severity.WARNING, addon.address, message, [answer])
     if cluster.network is None:
         return
     for profile in cluster.fargate_profiles:
@@ -96,7 +100,8 @@ RULE = Rule(
     "An add-on's pods have no way to an AWS service that they need, or Fargate or Auto Mode has none to the images.",
     "In a network with no way out, each service needs a VPC endpoint: sts for IRSA, eks-auth for Pod Identity, and the "
     "one that the add-on calls. It is an error if that is proved for the CNI or the EBS driver, which do nothing "
-    "without AWS, and their pods are not seen to be well. It is one for a new Fargate profile too.",
+    "without AWS, and their pods are not seen to be well. It is one for a new Fargate profile too. It is a "
+    "warning if an add-on that uses Pod Identity is given a proxy, and no_proxy leaves out the agent's address.",
     check,
     caused_by=("nodes-cannot-join",),
     reads_network=True,

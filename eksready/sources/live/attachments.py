@@ -11,13 +11,13 @@ from eksready.clients.aws import Aws, if_allowed, side_by_side
 from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup, TemplateVersion
-from eksready.model.node_path import LaunchTemplate
+from eksready.model.node_path import LaunchTemplate, UserData
 from eksready.model.scope import Scope, Topic
 from eksready.model.topology import ApiEndpoint, Attachment, Named
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live.replies import Reply
 
-_PROXY = re.compile(rb"https?[-_]proxy", re.IGNORECASE)
+_PROXY = re.compile(r"https?[-_]proxy", re.IGNORECASE)
 _GZIP = b"\x1f\x8b"
 _LONGEST_SCRIPT = 2**22
 _AMAZONS_IMAGES = ("amazon-eks-", "bottlerocket-aws-k8s-", "Windows_Server-")
@@ -68,20 +68,21 @@ def with_attachments(connection: Connection, cluster: Cluster, scope: Scope) -> 
             return replace(group, attachment=Attachment(subnets, Named(unseen=data.reason), data, data, data))
         assert isinstance(version, TemplateVersion)
         image, primary = data.get("ImageId", ""), _primary_interface(data)
+        script = _decoded(data.get("UserData", ""))
         attachment = Attachment(
             subnets,
             _groups(connection.description, group, data),
             public_address=primary.get("AssociatePublicIpAddress"),
-            uses_proxy=_mentions_proxy(data.get("UserData", "")),
+            uses_proxy=script if isinstance(script, Unknown) else _mentions_proxy(script),
             own_image=bool(image) and image not in amazons and not image.startswith("resolve:ssm:/aws/service/"),
         )
         keys = (each.get("Ebs", {}).get("KmsKeyId") for each in data.get("BlockDeviceMappings", ()))
         status = group.status and replace(group.status, disk_key_ids=tuple(dict.fromkeys(filter(None, keys))))
         group = replace(group, status=status)
         name = f"version {version.version} of launch template {version.id}"
-        return replace(
-            group, attachment=attachment, template=LaunchTemplate(name, bool(image), bool(data.get("UserData")))
-        )
+        by_id = UserData.of(known_or(script, "")).names_node_by_id
+        template = LaunchTemplate(name, bool(image), bool(data.get("UserData")), by_id)
+        return replace(group, attachment=attachment, template=template)
 
     return replace(cluster, node_groups=tuple(map(completed, cluster.node_groups)))
 
@@ -132,14 +133,18 @@ def _groups(cluster: Reply, group: NodeGroup, template: Reply) -> Named:
     return _cluster_group(cluster) if group.managed else Named(unseen="it gets the VPC's default security group")
 
 
-def _mentions_proxy(user_data: str) -> Maybe[bool]:
+def _decoded(user_data: str) -> Maybe[str]:
     try:
         script = base64.b64decode(user_data)
         if script.startswith(_GZIP):
             script = zlib.decompressobj(wbits=31).decompress(script, _LONGEST_SCRIPT)
     except (ValueError, zlib.error):
         return Unknown("its user data cannot be decoded")
+    return script.decode(errors="replace")
+
+
+def _mentions_proxy(script: str) -> Maybe[bool]:
     if _PROXY.search(script):
         return True
-    is_encoded = b"content-transfer-encoding: base64" in script.lower()
+    is_encoded = "content-transfer-encoding: base64" in script.lower()
     return Unknown("a part of its user data is encoded") if is_encoded else False
