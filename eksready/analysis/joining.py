@@ -92,10 +92,11 @@ def has_stuck_instances(cluster: Cluster, group: NodeGroup) -> bool:
 
 
 def complaints(cluster: Cluster, group: NodeGroup) -> list[str]:
-    """What the instances that are stuck say for themselves."""
+    """What the instances that are stuck say for themselves. A missing tag is told, and never taken for the cause."""
     stuck = [each for each in (group.status.stragglers if group.status else ()) if _is_in_trouble(cluster, each)]
     return [
         f"{each.id} in {each.subnet} is not Ready after {format_duration(each.age)}"
+        + (f", and lacks the tag {CLUSTER_TAG}{cluster.name}" if each.lacks_cluster_tag and not group.managed else "")
         + (f", and its console output says that {each.complaint}" if each.complaint else "")
         for each in stuck[:3]
     ]

@@ -79,6 +79,7 @@ class Instance:
     """What its console output says is wrong, in our own words. The output may hold secrets, so it is not kept."""
     has_given_up: bool = False
     """The complaint is of a step that is not tried again. Any other can also be heard in a healthy boot."""
+    lacks_cluster_tag: bool = False
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,14 @@ class Addresses:
     """The evidence that a cluster has run out of IP addresses, or has not."""
 
     subnets: Maybe[tuple[Subnet, ...]] = ()
-    """Those of the cluster and of its node groups."""
+    """Those of the cluster, of its node groups and of its ENIConfigs."""
     refused: Maybe[tuple[Pod, ...]] = ()
     """Pods that are still waiting, to which the CNI has failed to give an address."""
     control_plane: frozenset[str] = frozenset()
     """The IDs of the cluster's own subnets."""
+    for_pods: Maybe[frozenset[str]] | None = None
+    """With custom networking, the IDs of the subnets that the ENIConfigs name. Pods get addresses only from those."""
+
+    @property
+    def lacks_eni_config(self) -> bool:
+        return self.for_pods == frozenset()

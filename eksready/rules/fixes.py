@@ -26,6 +26,11 @@ from eksready.model.installations import Installation
 from eksready.model.references import split_address
 from eksready.model.wording import some
 
+ADD_ENI_CONFIG = (
+    "custom networking is on and the cluster has no ENIConfig, so create one for each zone: "
+    "eniConfig in the vpc-cni add-on's configuration does that"
+)
+
 
 def setting(advice: str, address: str, **arguments: Any) -> Instruction:
     return instruct(advice, SetArguments(address, arguments))

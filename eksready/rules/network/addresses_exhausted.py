@@ -5,8 +5,9 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.installations import Pod
 from eksready.model.network import Subnet
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.model.wording import plural, some
+from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addresses-exhausted"
@@ -16,6 +17,11 @@ _LOW = 16
 _ALMOST_NONE = 3
 _FOR_AN_UPGRADE = 5
 _FIX = "add subnets or a secondary CIDR for the nodes, or lower the CNI's WARM_IP_TARGET so that it holds fewer spare"
+_OWN_CONFIG = "each node's zone or label names an ENIConfig"
+_OTHER_LIMITS = (
+    "max-pods is no more than the instance type's interfaces hold, and that a subnet has a free /28 if prefix "
+    "delegation is on"
+)
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -28,8 +34,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
     used = {subnet for group in cluster.node_groups for subnet in known_or(group.spec.subnet_ids, ())}
     # A control plane's own subnets are often tiny, and hold no pods.
     own = [each for each in subnets if each.id in used]
+    for_pods = cluster.seen.addresses.for_pods
     if refused:
-        yield _refusals(cluster, refused, sorted(own or subnets, key=lambda each: each.free))
+        named = known_or(for_pods, frozenset())
+        sources = (own or subnets) if named is None else [each for each in subnets if each.id in named]
+        yield _refusals(cluster, refused, sorted(sources, key=lambda each: each.free), for_pods)
     elif cluster.spec.ip_family != "ipv6" and (full := [each for each in own if each.free < _ALMOST_NONE]):
         message = "New nodes and pods may get no IP address."
         yield Finding(NAME, Severity.WARNING, cluster.address, message, tuple(map(str, full)), _FIX)
@@ -61,7 +70,9 @@ def before_upgrade(cluster: Cluster) -> Iterator[Result]:
             yield Finding(NAME, Severity.WARNING, group.address, message, (evidence, *map(str, subnets)), _FIX)
 
 
-def _refusals(cluster: Cluster, refused: tuple[Pod, ...], subnets: list[Subnet]) -> Finding:
+def _refusals(
+    cluster: Cluster, refused: tuple[Pod, ...], subnets: list[Subnet], for_pods: Maybe[frozenset[str]] | None
+) -> Finding:
     low = [each for each in subnets if each.free < _LOW]
     evidence = (
         f"the CNI failed to assign one to {some(f'{pod.spec.namespace}/{pod.name}' for pod in refused)}",
@@ -78,25 +89,27 @@ def _refusals(cluster: Cluster, refused: tuple[Pod, ...], subnets: list[Subnet])
         for addon in installations.with_known_pods(cluster)
         if addon.status and any(x.uid in uids for each in health.unhealthy_workloads(addon.status) for x in each.pods)
     )
-    other = (
-        "these subnets have room, so check that max-pods is no more than the instance type's interfaces hold, "
-        "and that a subnet has a free /28 if prefix delegation is on"
-    )
-    return Finding(
-        NAME,
-        Severity.ERROR,
-        cluster.address,
-        message,
-        evidence,
-        other if subnets and not low else _FIX,
-        affects=affected,
-    )
+    fix = _advice(for_pods, has_room=bool(subnets and not low))
+    return Finding(NAME, Severity.ERROR, cluster.address, message, evidence, fix, affects=affected)
+
+
+def _advice(for_pods: Maybe[frozenset[str]] | None, *, has_room: bool) -> str:
+    if for_pods is None:
+        return f"these subnets have room, so check that {_OTHER_LIMITS}" if has_room else _FIX
+    if isinstance(for_pods, Unknown):
+        return f"custom networking is on, so check that {_OWN_CONFIG}, and that its subnet has room"
+    if not for_pods:
+        return fixes.ADD_ENI_CONFIG
+    if has_room:
+        return f"the ENIConfigs' subnets have room, so check that {_OWN_CONFIG}, that {_OTHER_LIMITS}"
+    return "give the ENIConfigs roomier subnets, or lower the CNI's WARM_IP_TARGET so that it holds fewer spare"
 
 
 RULE = Rule(
     NAME,
     "Pods cannot get an IP address, or the nodes' subnets are full.",
-    "This joins the CNI's refusals, for pods that are still waiting, to the free addresses of the subnets. It is an "
+    "This joins the CNI's refusals, for pods that are still waiting, to the free addresses of the subnets. With custom "
+    "networking, those are the subnets of the ENIConfigs, and it says if there is no ENIConfig. It is an "
     "error when a subnet is full or a pod has waited past the grace period. A full subnet that has refused nothing yet "
     "gives a warning. Before an upgrade, it is an error if the control plane lacks five free addresses in each of two "
     "zones, and a warning if a managed group has little room for the nodes that its rollout adds.",

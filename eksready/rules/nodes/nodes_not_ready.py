@@ -10,6 +10,7 @@ from eksready.model.compute import Node
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown
 from eksready.model.wording import plural, some
+from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "nodes-not-ready"
@@ -60,6 +61,8 @@ def _finding(cluster: Cluster, nodes: list[Node], severity: Severity, fix: str, 
 
 def _cni_fix(cluster: Cluster) -> str:
     cni = installations.named(cluster, _CNI)
+    if cluster.seen.addresses and cluster.seen.addresses.lacks_eni_config:
+        return fixes.ADD_ENI_CONFIG
     if cni and cni.status and not health.is_healthy(cni.status):
         return f"get {_CNI} healthy first"
     if cni:

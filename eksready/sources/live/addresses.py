@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from eksready.catalogue.system_software import Service
 from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
+from eksready.model.changes import ENI_CONFIG
 from eksready.model.cluster import Cluster
 from eksready.model.installations import Pod
 from eksready.model.manifests import Json
@@ -15,14 +17,17 @@ from eksready.sources.live.pods import pod_from
 from eksready.sources.live.subnets import described
 
 _NO_ADDRESS = ("failed to assign an ip address", "no available ip")
+_CUSTOM_NETWORKING = "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"
 
 
 def with_addresses(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
     if not scope.has(Topic.ADDRESSES):
         return cluster
     own = frozenset(connection.description.get("resourcesVpcConfig", {}).get("subnetIds", ()))
+    for_pods = _for_pods(connection, cluster)
     ids = own.union(*(known_or(group.spec.subnet_ids, ()) for group in cluster.node_groups))
-    addresses = Addresses(if_allowed(lambda: _subnets(connection, ids)), _refused(connection), own)
+    ids |= for_pods if isinstance(for_pods, frozenset) else frozenset()
+    addresses = Addresses(if_allowed(lambda: _subnets(connection, ids)), _refused(connection), own, for_pods)
     return replace(cluster, status=replace(cluster.seen, addresses=addresses))
 
 
@@ -34,6 +39,17 @@ def _subnets(connection: Connection, ids: frozenset[str]) -> tuple[Subnet, ...]:
         for each in described(connection.aws, ids)
         if each.get("CidrBlock")
     )
+
+
+def _for_pods(connection: Connection, cluster: Cluster) -> Maybe[frozenset[str]] | None:
+    cni = cluster.installation(Service.CNI)
+    running = known_or(cni.status.workloads, ()) if cni and cni.status else ()
+    if not any(_CUSTOM_NETWORKING in each.switches for each in running):
+        return None
+    try:
+        return frozenset(connection.kubernetes.read(ENI_CONFIG, lambda x: (x.get("spec") or {}).get("subnet", "")))
+    except KubernetesError as error:
+        return frozenset() if error.status == 404 else Unknown(str(error))
 
 
 def _refused(connection: Connection) -> Maybe[tuple[Pod, ...]]:

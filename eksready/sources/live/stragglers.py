@@ -7,7 +7,7 @@ from functools import partial
 
 from eksready.clients.aws import Aws, AwsError, asking, if_allowed, side_by_side
 from eksready.clients.connection import Connection
-from eksready.model.cluster import Cluster
+from eksready.model.cluster import CLUSTER_TAG, Cluster
 from eksready.model.compute import Instance, NodeGroup
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Unknown, known_or
@@ -69,7 +69,12 @@ def _read(connection: Connection, ids: Collection[str], joined: Collection[str])
     )
     described = (x for page in pages for each in page.get("Reservations", ()) for x in each["Instances"])
     found = [
-        Instance(each["InstanceId"], each.get("SubnetId", ""), now - each.get("LaunchTime", now))
+        Instance(
+            each["InstanceId"],
+            each.get("SubnetId", ""),
+            now - each.get("LaunchTime", now),
+            lacks_cluster_tag=all(tag["Key"] != CLUSTER_TAG + connection.name for tag in each.get("Tags") or ()),
+        )
         for each in described
         if each.get("PrivateDnsName") not in joined and each["InstanceId"] not in joined
     ]

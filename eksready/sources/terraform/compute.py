@@ -176,7 +176,7 @@ def _lacks_cluster_tag(group: Resource, template: Resource | None) -> bool:
     own, launched = group["tag"].blocks(), template["tag_specifications"].blocks() if template else NOT_READ
     if isinstance(own, Unknown) or isinstance(launched, Unknown):
         return False
-    keys = [known_or(each["key"].text(), CLUSTER_TAG) for each in own]
+    keys = [known_or(each["key"].text(), CLUSTER_TAG) for each in own if each["propagate_at_launch"].raw is not False]
     for tags in (each["tags"].entries() for each in launched):
         keys += [CLUSTER_TAG] if isinstance(tags, Unknown) else tags
     return not any(each.startswith(CLUSTER_TAG) for each in keys)
