@@ -1,5 +1,6 @@
 """Each way in which a live network can be closed, beside its twin, from moto through the live source to the rules."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -152,6 +153,11 @@ def ecr_endpoint(estate, broken):
     return "ecr.dkr", {}
 
 
+def ec2_endpoint(estate, broken):
+    without_nat(estate, *PRIVATE[broken:])
+    return "no endpoint for ec2", {}
+
+
 def s3_endpoint_in_another_table(estate, broken):
     without_nat(estate, *PRIVATE[:3])
     return estate.endpoint("s3", RouteTableIds=[estate.public_table if broken else estate.table]), {}
@@ -167,7 +173,7 @@ def endpoint_admits_no_node(estate, broken):
 STOPPING = (
     *(dns_support, default_route, main_table, blackhole, deleted_nat, nat_without_gateway, public_address),
     *(public_ranges, public_endpoint_alone, template_drops_the_cluster_group, revoked_inbound, revoked_outbound),
-    *(acl_denies, acl_drops_replies, ecr_endpoint, s3_endpoint_in_another_table, endpoint_admits_no_node),
+    *(acl_denies, acl_drops_replies, ecr_endpoint, ec2_endpoint, s3_endpoint_in_another_table, endpoint_admits_no_node),
 )
 
 
@@ -232,13 +238,30 @@ def test_what_eks_asks_of_dns_is_a_warning(estate, broken):
 
 
 @pytest.mark.parametrize(
-    ("output", "words"), [("could not find NodeConfig within UserData", "no NodeConfig"), ("", "")]
+    ("output", "words"),
+    [
+        ("could not find NodeConfig within UserData", "no NodeConfig"),
+        ("CIDR is missing in cluster configuration", "NodeConfig lacks"),
+        ("bootstrap.sh has been removed", "calls bootstrap.sh"),
+        ("", ""),
+    ],
 )
 def test_an_image_that_is_not_told_of_the_cluster_says_so_on_its_console(estate, output, words):
     starting(estate, ImageId=IMAGE)
     estate.replies["GetConsoleOutput"] = lambda reply: reply.update(Output=output)
     if words:
         the_finding(estate, "nodes-may-not-join", "warning", words)
+    else:
+        assert findings(estate) == []
+
+
+@pytest.mark.parametrize("bucket", ["assets", f"prod-{REGION}-starport-layer-bucket"])
+def test_the_policy_of_the_s3_endpoint_has_to_let_layers_through(estate, bucket):
+    allow = {"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": f"arn:aws:s3:::{bucket}/*"}
+    named = estate.endpoint("s3", PolicyDocument=json.dumps({"Statement": [allow]}))
+    estate.add_group()
+    if bucket == "assets":
+        the_finding(estate, "nodes-may-not-join", "warning", named, "starport")
     else:
         assert findings(estate) == []
 
@@ -290,8 +313,9 @@ def test_a_group_needs_port_53_of_coredns(estate, broken):
     if broken:
         the_finding(estate, "dns-blocked", "error", "batch", estate.cluster_group, "UDP port 53")
     else:
-        for protocol in ("udp", "tcp"):
-            estate.admit(estate.cluster_group, own, 53, protocol)
+        estate.admit(estate.cluster_group, own, 53, "udp")
+        the_finding(estate, "dns-blocked", "warning", "batch", "TCP port 53")
+        estate.admit(estate.cluster_group, own, 53)
         assert findings(estate) == []
 
 

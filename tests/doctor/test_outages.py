@@ -185,6 +185,7 @@ def test_a_self_managed_coredns_gets_a_fix_that_it_can_take():
         ((CNI, PROXY), 1, "note"),
         ((CNI, PROXY, service_account("coredns")), 1, "error"),
         ((PROXY, DNS, service_account("aws-node")), 1, "error"),
+        ((CNI, DNS), 60, "error"),
         ((CNI, DNS, daemon_set("kube-proxy", 0)), 60, "error"),
         ((PROXY, DNS, OWN_CNI), 60, "warning"),
         ((PROXY, DNS, daemon_set("exporter", hostNetwork=True), service_account("aws-node")), 60, "error"),

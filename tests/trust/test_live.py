@@ -30,6 +30,7 @@ from tests.trust.account import (
 )
 
 CRASH = "CrashLoopBackOff"
+JOINING = ("nodes-cannot-join", "nodes-may-not-join")
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +52,13 @@ def irsa(account, trust=None, policies=(EBS_POLICY,)):
 
 def without_provider(account):
     account.iam.delete_open_id_connect_provider(OpenIDConnectProviderArn=account.provider)
+    return irsa(account)
+
+
+def for_another_client(account):
+    provider = {"OpenIDConnectProviderArn": account.provider}
+    account.iam.delete_open_id_connect_provider(**provider)
+    account.iam.create_open_id_connect_provider(Url=f"https://{account.issuer}", ClientIDList=["sts"])
     return irsa(account)
 
 
@@ -108,6 +116,11 @@ def test_a_role_without_its_policy(account):
     assert account.identity() == []
 
 
+def test_a_provider_needs_the_client_id_of_sts(account):
+    account.add_addon(**for_another_client(account))
+    assert ["client IDs" in each.evidence[0] for each in account.identity()] == [True]
+
+
 def test_a_role_that_was_deleted(account):
     account.add_addon(serviceAccountRoleArn=f"arn:aws:iam::{ACCOUNT}:role/gone")
     assert [each.evidence[0] for each in account.identity()] == ["its role gone does not exist"]
@@ -125,11 +138,39 @@ def test_an_association_for_another_service_account(account, whose, named):
     assert account.identity() == []
 
 
-def test_a_pod_that_is_older_than_its_identity(account):
-    account.add_addon(waiting=CRASH, **associated(account, service("pods.eks", TAGGING)))
+def found(account, *rules):
+    own = (each for each in diagnose(account.read()).findings if each.rule in rules)
+    return [" ".join((each.severity, each.message, *each.evidence)) for each in own]
+
+
+def by_pod_identity(account):
+    return associated(account, service("pods.eks", TAGGING)) | {"podIdentityAssociations": ["arn:a/0"]}
+
+
+def test_pod_identity_needs_its_agent(account):
+    account.add_addon(waiting=CRASH, **by_pod_identity(account))
+    (text,) = found(account, "prerequisite-not-ready")
+    assert text.startswith(f"error {EBS} needs eks-pod-identity-agent")
+    account.add_addon("eks-pod-identity-agent")
+    assert found(account, "prerequisite-not-ready") == []
+
+
+@pytest.mark.parametrize(("no_proxy", "expected"), [(".internal", ["warning"]), (".internal,169.254.170.23", [])])
+def test_a_proxy_has_to_leave_out_the_agent(account, no_proxy, expected):
+    values = json.dumps({"proxy": {"http_proxy": "http://proxy.internal:3128", "no_proxy": no_proxy}})
+    account.add_addon(waiting=CRASH, configurationValues=values, **by_pod_identity(account))
+    assert [x.split()[0] for x in found(account, "aws-unreachable") if "169.254.170.23" in x] == expected
+
+
+@pytest.mark.parametrize(
+    ("identity", "name"),
+    [(by_pod_identity, "AWS_CONTAINER_CREDENTIALS_FULL_URI"), (irsa, "AWS_WEB_IDENTITY_TOKEN_FILE")],
+)
+def test_a_pod_that_is_older_than_its_identity(account, identity, name):
+    account.add_addon(waiting=CRASH, **identity(account))
     account.objects[-1]["spec"]["serviceAccountName"] = ACCOUNT_NAME
     assert "pods-need-restart" in {each.rule for each in diagnose(account.read()).findings}
-    variable = {"name": "AWS_CONTAINER_CREDENTIALS_FULL_URI", "value": "injected"}
+    variable = {"name": name, "value": "injected"}
     account.objects[-1]["spec"]["containers"] = [{"name": "ebs", "env": [variable]}]
     assert "pods-need-restart" not in {each.rule for each in diagnose(account.read()).findings}
 
@@ -160,6 +201,22 @@ def test_a_cni_whose_node_role_has_lost_its_policy(account):
     account.add_addon("vpc-cni", waiting=CRASH)
     (finding,) = account.identity()
     assert (finding.severity, "ec2:AssignPrivateIpAddresses" in finding.evidence[0]) == ("error", True)
+    account.iam.attach_role_policy(RoleName=f"{account.prefix}-node", PolicyArn=MANAGED + "AmazonEKS_CNI_Policy")
+    assert account.identity() == []
+
+
+@pytest.mark.parametrize(
+    ("family", "policies", "action"),
+    [("ipv4", (), "ec2:AssignPrivateIpAddresses"), ("ipv6", ("AmazonEKS_CNI_Policy",), "ec2:AssignIpv6Addresses")],
+)
+def test_a_cni_whose_own_role_lacks_the_policy_for_its_family(account, family, policies, action):
+    account.description["kubernetesNetworkConfig"] = {"ipFamily": family}
+    account.add_addon("vpc-cni", waiting=CRASH, **irsa(account, account.web_identity("aws-node"), policies))
+    (finding,) = account.identity()
+    assert (finding.severity, action in finding.evidence[0]) == ("error", True)
+    rights = document({"Effect": "Allow", "Action": "ec2:*", "Resource": "*"})
+    account.iam.put_role_policy(RoleName=f"{account.prefix}-ebs", PolicyName="own", PolicyDocument=rights)
+    assert account.identity() == []
 
 
 def test_an_add_on_whose_pods_have_yet_to_start_is_not_given_up(account):
@@ -265,8 +322,18 @@ def test_what_keeps_a_new_node_out_is_proved(account, words):
     NODE_FAULTS[words](account)
     (barrier,) = account.barriers()
     assert (words in barrier.cause, barrier.doubt) == (True, "")
+    assert [barrier.cause in each for each in found(account, *JOINING)] == [True]
     account.run(barrier.fix)
     assert account.barriers() == []
+    assert [each for each in found(account, *JOINING) if words in each] == []
+
+
+@pytest.mark.parametrize("is_on", ["true", "false"])
+def test_a_node_that_is_named_by_its_id_does_not_ask_ec2(account, is_on):
+    detach("AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy")(account)
+    account.add_nodes(f"by-id-{is_on}", user_data=f"featureGates: {{InstanceIdNodeName: {is_on}}}")
+    named = [each for each in found(account, *JOINING) if f"group by-id-{is_on} " in each]
+    assert ["ec2:DescribeInstances" in each for each in named] == [True] * (is_on == "false")
 
 
 @pytest.mark.parametrize(("minutes", "is_proved"), [(1, False), (60, True)])
