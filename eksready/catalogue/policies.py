@@ -20,6 +20,8 @@ CLUSTER_ROLE = (
 NODE_START = ("ec2:DescribeInstances",)
 NODE_PULL = ("ecr:GetAuthorizationToken", "ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer")
 NODE_ROLE = (*NODE_START, *NODE_PULL)
+POD_IDENTITY_AGENT = ("eks-auth:AssumeRoleForPodIdentity",)
+"""The agent calls it as its node's role."""
 
 
 class ManagedPolicy(NamedTuple):

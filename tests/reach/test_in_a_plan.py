@@ -309,6 +309,12 @@ CASES = {
         IDENTITY,
         "sts:TagSession",
     ),
+    "the agent's action": (
+        [*pod_identity(), role("n", ECR, CNI, "AmazonEC2ReadOnlyAccess")],
+        [*pod_identity(), role("n", ECR, CNI, "AmazonEC2ReadOnlyAccess", "AmazonEKSWorkerNodeMinimalPolicy")],
+        IDENTITY,
+        "eks-auth:AssumeRoleForPodIdentity",
+    ),
     "a proxy": (proxied(".internal"), proxied(".internal,169.254.170.23"), "warning aws-unreachable", "169.254.170.23"),
     "the association's age": (associated(False), associated(True), "warning addon-unordered", "older than the pod"),
     "the role's rights": (pod_identity(policy=ECR), pod_identity(), IDENTITY, "ec2:CreateVolume"),

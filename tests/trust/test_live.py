@@ -97,6 +97,21 @@ def test_a_broken_trust_is_named_before_and_after_the_pods_fail(account, words, 
     assert account.identity() == []
 
 
+@pytest.mark.parametrize(("waiting", "severity"), [("", "warning"), (CRASH, "error")])
+def test_the_agent_needs_its_action_on_the_nodes_role(account, waiting, severity):
+    role = account.role("narrow", service("ec2"), ECR)
+    allowed = document({"Effect": "Allow", "Action": "ec2:Describe*", "Resource": "*"})
+    account.iam.put_role_policy(RoleName=role.rpartition("/")[2], PolicyName="own", PolicyDocument=allowed)
+    account.groups["apps"]["nodeRole"], account.entries = role, {role: "EC2_LINUX"}
+    account.add_addon(waiting=waiting, **associated(account, service("pods.eks", TAGGING)))
+
+    (finding,) = account.identity()
+
+    assert (finding.severity, "eks-auth:AssumeRoleForPodIdentity" in finding.evidence[0]) == (severity, True)
+    account.run(finding.fix)
+    assert account.identity() == []
+
+
 def test_an_association_without_session_tags_needs_no_tag_session(account):
     account.add_addon(**associated(account, service("pods.eks"), disableSessionTags=True))
     assert account.identity() == []

@@ -28,6 +28,8 @@ def about_pods(cluster: Cluster) -> Iterator[Part]:
             own = ("", traits_of(each).service_account)
             if grants is not None and all(grant.service_account not in own for grant in grants):
                 yield from (Part(x, y.name) for y in cluster.node_groups for x in (Topic.NODE_ROLE, Topic.METADATA))
+            elif grants and each.spec.identity is Identity.POD_IDENTITY:
+                yield from (Part(Topic.NODE_ROLE, group.name) for group in cluster.node_groups)
         elif cluster.seen.is_whole:
             yield Part(Topic.POD_TRUST, each.name)
 

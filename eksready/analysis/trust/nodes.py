@@ -20,6 +20,7 @@ from eksready.model.unknown import Maybe, Unknown, known_or
 _CNI = "vpc-cni"
 _EC2 = "ec2.amazonaws.com"
 _START = Need(policies.NODE_START, ("AmazonEKSWorkerNodePolicy",))
+_AGENT = Need(policies.POD_IDENTITY_AGENT, _START.policies)
 _PULL = Need(policies.NODE_PULL, ("AmazonEC2ContainerRegistryPullOnly",))
 
 
@@ -50,6 +51,15 @@ def of_nodes(cluster: Cluster, group: NodeGroup) -> Iterator[Answer]:
 
 def may_pull(cluster: Cluster, group: NodeGroup, role: Maybe[Role]) -> Answer:
     return shortfall.has(cluster, group.address, role, _PULL, ", so its nodes cannot pull images from ECR")
+
+
+def serves_pod_identity(cluster: Cluster, group: NodeGroup) -> Answer:
+    """A role that cannot be read is a gap of the group's, so it is not told again for each add-on."""
+    if not isinstance(role := group.spec.role, Role) or role.is_gone:
+        return True
+    effect = f", which the Pod Identity agent calls on node group {group.name}"
+    answer = shortfall.has(cluster, group.address, role, _AGENT, effect)
+    return answer if isinstance(answer, Barrier) else True
 
 
 def need_of(cluster: Cluster, installation: Installation | str) -> Need:

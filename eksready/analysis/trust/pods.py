@@ -45,7 +45,8 @@ def of_pods(cluster: Cluster, installation: Installation) -> Answer:
     if any(isinstance(each, Mapping) and each.get("name", account) != account for each in named):
         return Unknown("its configuration names another service account")
     if grant := next((each for each in spec.grants if each.service_account in ("", account)), None):
-        return _by_its_role(cluster, installation, grant)
+        own = _by_its_role(cluster, installation, grant)
+        return all_of((own, _by_the_agent(cluster, installation))) if spec.identity is Identity.POD_IDENTITY else own
     if not traits_of(installation).actions:
         return True
     if unsure := [each.service_account for each in spec.grants if isinstance(each.service_account, Unknown)]:
@@ -129,15 +130,8 @@ def _by_its_nodes(cluster: Cluster, installation: Installation) -> Answer:
     everywhere = traits_of(installation).before_compute
     hosts = _hosts(cluster, installation)
     answers = [_borrows(cluster, installation, each) for each in hosts]
-    barriers = [each for each in answers if isinstance(each, Barrier)]
-    # A DaemonSet needs it on every node. A Deployment may be steered to the group that has it.
-    if barriers and (everywhere or len(barriers) == len(answers)):
-        doubts = [each.doubt for each in barriers if each.doubt]
-        barrier = min(barriers, key=lambda each: bool(each.doubt))
-        if not everywhere and (cluster.unseen_compute or cluster.spec.auto_mode or cluster.node_pools):
-            doubts.append("its pods may land on other nodes")
-        doubt = "" if everywhere else next(iter(doubts), "")
-        return doubted(barrier, doubt or _other_credentials(cluster, installation))
+    if (barrier := _on_its_hosts(cluster, installation, answers)) is not True:
+        return doubted(barrier, _other_credentials(cluster, installation))
     if not answers and not everywhere and (cluster.node_groups or _lends_no_role(cluster)):
         cause = "it has no IAM role of its own, and neither Fargate nor Auto Mode lends it a node's"
         return Barrier(
@@ -146,6 +140,25 @@ def _by_its_nodes(cluster: Cluster, installation: Installation) -> Answer:
     unknown = (each.reason for each in answers if isinstance(each, Unknown))
     reason = next(unknown, "" if answers else cluster.unseen_compute)
     return Unknown(f"it has no role of its own and uses the nodes': {reason}") if reason else True
+
+
+def _by_the_agent(cluster: Cluster, installation: Installation) -> Answer:
+    answers = {each.address: nodes.serves_pod_identity(cluster, each) for each in cluster.node_groups}
+    if all(each is True for each in answers.values()):
+        return True
+    return _on_its_hosts(cluster, installation, [answers[each.address] for each in _hosts(cluster, installation)])
+
+
+def _on_its_hosts(cluster: Cluster, installation: Installation, answers: list[Answer]) -> Answer:
+    """A DaemonSet needs a yes on every node. A Deployment may be steered to the group that has one."""
+    everywhere = traits_of(installation).before_compute
+    barriers = [each for each in answers if isinstance(each, Barrier)]
+    if not barriers or not (everywhere or len(barriers) == len(answers)):
+        return True
+    doubts = [each.doubt for each in barriers if each.doubt]
+    if cluster.unseen_compute or cluster.spec.auto_mode or cluster.node_pools:
+        doubts.append("its pods may land on other nodes")
+    return doubted(min(barriers, key=lambda each: bool(each.doubt)), "" if everywhere else next(iter(doubts), ""))
 
 
 def _hosts(cluster: Cluster, installation: Installation) -> list[NodeGroup]:

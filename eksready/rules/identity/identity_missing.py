@@ -62,10 +62,11 @@ RULE = Rule(
     NAME,
     "An add-on that calls AWS has no identity that lets it.",
     "Its role's trust policy does not admit its service account, by IRSA or by Pod Identity. Or the cluster has no "
-    "OIDC provider, the role goes to another service account, or it lacks the policy. Without a role of its own, it "
-    "needs the nodes' role to have the policy, and a metadata hop limit of 2 unless it is on the host network. It is "
-    "an error if the pods are crashing, and for the CNI and the EBS driver if the cause is proved and the pods are not "
-    "running on credentials that they already hold. Otherwise it is a warning.",
+    "OIDC provider, the role goes to another service account, or it lacks the policy. Pod Identity also needs "
+    "eks-auth:AssumeRoleForPodIdentity on the nodes' role. Without a role of its own, it needs the nodes' role to "
+    "have the policy, and a metadata hop limit of 2 unless it is on the host network. It is an error if the pods are "
+    "crashing, and for the CNI and the EBS driver if the cause is proved and the pods are not running on credentials "
+    "that they already hold. Otherwise it is a warning.",
     check,
     concern=Concern.NODE_JOIN,
 )
