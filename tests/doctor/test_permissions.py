@@ -224,6 +224,13 @@ def test_the_documented_permissions_show_what_is_broken_in_iam(cluster):
     assert report["not_checked"] == []
     assert {"iam:GetOpenIDConnectProvider", "kms:ListGrants"} <= calls_by(cluster, "auditors") <= actions(READ)
 
+    # The cluster has no such kind, and a reader who may not list it is told 403 all the same.
+    variable = ("set", "env", "-n", "kube-system", "daemonset/aws-node")
+    cluster.kubectl(*variable, "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG=true")
+    calls = clinic.run(cluster.box, "doctor", cluster.name, "--verbose", env=auditor).stderr
+    cluster.kubectl(*variable, "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG-")
+    assert re.findall(r"/eniconfigs: (\d+)", calls) == ["404"]
+
 
 @pytest.mark.slow
 def test_what_may_not_be_read_is_not_checked(cluster, tmp_path):
