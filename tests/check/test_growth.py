@@ -8,6 +8,7 @@ import pytest
 from eksready.commands.check import review
 from eksready.commands.check.suppressions import Suppression
 from eksready.sources.terraform.clusters import describe
+from eksready.sources.terraform.source_files import Whereabouts
 from tests.check.builders import ADDON, CLUSTER, GROUP, UNKNOWN, addon, cluster, group, plan, raised, resource
 
 ROLE, POLICY, ATTACHMENT = "aws_iam_role.r", "aws_iam_policy.p", "aws_iam_role_policy_attachment.a"
@@ -66,7 +67,7 @@ SHAPES = {
 }
 
 
-def lines_run(resources):
+def lines_run(resources, code=None):
     document, count = plan(*resources), 0
     suppressions = [Suppression("ami-unsupported", f"{each['address']}x", "x") for each in document["resource_changes"]]
 
@@ -78,7 +79,7 @@ def lines_run(resources):
     previous = sys.gettrace()
     sys.settrace(tally)
     try:
-        review(describe(document), suppressions=suppressions)
+        review(describe(document, code=code), suppressions=suppressions)
     finally:
         sys.settrace(previous)
     return count
@@ -87,6 +88,21 @@ def lines_run(resources):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_twice_the_plan_is_twice_the_work(shape):
     _, small, large = (lines_run(SHAPES[shape](count)) for count in (2, 55, 110))
+    assert large < 2.05 * small
+
+
+def test_twice_the_findings_in_a_merge_of_twice_the_maps_is_twice_the_work(tmp_path):
+    def work(count):
+        maps = "".join(f"    {{ k{number} = 1 }},\n" for number in range(count))
+        block = 'resource "aws_eks_cluster" "main" {\n  for_each = local.all\n  version = "1.20"\n}\n'
+        (tmp_path / "main.tf").write_text(f"{block}locals {{\n  all = merge(\n{maps}  )\n}}\n")
+        one = resource("aws_eks_cluster.main", name=UNKNOWN, version="1.20")
+        resources, code = repeated(one, count, each=["local.all"]), Whereabouts([tmp_path])
+        findings = review(describe(plan(*resources), code=code)).report.findings
+        assert {each.location.line for each in findings} == set(range(7, 7 + count))
+        return lines_run(resources, code)
+
+    _, small, large = map(work, (2, 55, 110))
     assert large < 2.05 * small
 
 

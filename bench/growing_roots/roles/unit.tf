@@ -1,4 +1,5 @@
 # Two roles for pods: one from the map that all units share, and one in a block of its own.
+# Their names cannot be those of service accounts, so each role also gives a finding whose line has to be found.
 locals {
   unit0_entries = { unit0_app = { namespace = "apps", policy = "AmazonSQSReadOnlyAccess" } }
   unit0_role    = { name = aws_iam_role.unit0_job.name, arn = aws_iam_role.unit0_job.arn }

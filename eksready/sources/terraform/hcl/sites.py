@@ -181,6 +181,8 @@ class Sites:
                 yield from self._branches(site, node)
             case For() if path:
                 yield self._loop(site, node)
+            case Call(name="merge", expands=False) if path:
+                yield from self._merged(site, node)
             case Call():
                 yield from self._arguments(site, node)
 
@@ -197,13 +199,20 @@ class Sites:
             yield self._follow(replace(given[0], path=path[1:]))
         elif node.name == "lookup" and len(given) > 1:
             yield self._taken_from(given[0], node.arguments[0], [node.arguments[1]])
-        elif node.name == "merge" and path:
-            # The last that has the key wins. A new key goes into a map that is written out, if there is one.
-            values = [self._value(each) for each in given]
-            if all(isinstance(each, dict | None) for each in values):
-                holders = [x for x, value in zip(given, values, strict=True) if path[0] in (value or ())]
-                sites = [x for x in map(self._follow, holders[-1:] or given[::-1]) if x]
-                yield from sorted(sites, key=lambda each: not isinstance(each.node, ObjectOf))
+
+    def _merged(self, site: Site, node: Call) -> list[Site]:
+        """The last that has the key wins. A new key goes into a map that is written out, if there is one."""
+
+        def index() -> dict[Any, Node] | None:
+            values = [(each, self._value(replace(site, node=each))) for each in node.arguments]
+            are_maps = all(isinstance(value, dict | None) for _, value in values)
+            return {key: each for each, value in values for key in value or ()} if are_maps else None
+
+        if (holders := self._kept_for("holders", site, index)) is None:
+            return []
+        chosen = [holders[site.path[0]]] if site.path[0] in holders else node.arguments[::-1]
+        sites = filter(None, (self._follow(replace(site, node=each)) for each in chosen))
+        return sorted(sites, key=lambda each: not isinstance(each.node, ObjectOf))
 
     def _branches(self, site: Site, node: Conditional) -> Iterator[Site | None]:
         branches = [replace(site, node=each) for each in (node.then, node.otherwise)]
