@@ -13,7 +13,7 @@ from eksready.analysis.reach.api import CONTROL_PLANE
 from eksready.analysis.reach.inside import across
 from eksready.analysis.reach.sites import Port, Site, Survey, sites
 from eksready.analysis.workloads import deployments_of, likely_deployments
-from eksready.catalogue.system_software import CNIS, Service
+from eksready.catalogue.system_software import CNIS, CUSTOM_NETWORKING, POD_ENI, Service
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, NodeGroup
 from eksready.model.configuration import lookup
@@ -138,13 +138,13 @@ def of_pods(cluster: Cluster, answer: Answer) -> Answer:
     if isinstance(values, Unknown):
         return doubted(answer, "the CNI's settings are not known, and may give pods other security groups")
     # These are often set on the DaemonSet itself.
-    running = {x for each in (known_or(cni.status.workloads, ()) if cni and cni.status else ()) for x in each.switches}
+    running = set(cni.switches if cni else ())
     running.update(*(switches for _, switches in agents))
-    if _is_on(values, running, "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"):
+    if _is_on(values, running, CUSTOM_NETWORKING):
         return Unknown("custom networking gives pods subnets and security groups of their own")
     if isinstance(cluster.seen.cnis, Unknown) or isinstance(cluster.seen.system, Unknown):
         answer = doubted(answer, "the CNI was not read, and may give pods other security groups")
-    return doubted(answer, "pods may have security groups of their own" * _is_on(values, running, "ENABLE_POD_ENI"))
+    return doubted(answer, "pods may have security groups of their own" * _is_on(values, running, POD_ENI))
 
 
 def _is_on(values: Mapping[str, Any], running: set[str], name: str) -> bool:

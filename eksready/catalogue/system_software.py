@@ -27,6 +27,9 @@ SUPPLIES: dict[str, tuple[Service, ...]] = {
 
 CNIS = frozenset(name for name, services in SUPPLIES.items() if Service.CNI in services)
 
+CUSTOM_NETWORKING, POD_ENI = "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", "ENABLE_POD_ENI"
+"""The variables with which the VPC CNI gives pods subnets, or security groups, other than their node's."""
+
 CNI_FOLDERS = ("/etc/cni/net.d", "/opt/cni/bin")
 """Where on a node a CNI plugin is installed."""
 

@@ -169,5 +169,11 @@ class Installation:
     """Its installer has been given ``spec``, so its pods are judged as they are, and not as ``spec`` will make them."""
     change: Change | None = None
 
+    @property
+    def switches(self) -> frozenset[str]:
+        """The environment variables that its workloads are seen to set to ``true``."""
+        workloads = known_or(self.status.workloads, ()) if self.status else ()
+        return frozenset(name for each in workloads for name in each.switches)
+
 
 AnyInstallation = TypeVar("AnyInstallation", bound=Installation)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from eksready.model.unknown import Maybe
 
 _NAMED_BY_ID = re.compile(r"InstanceIdNodeName(?!\W*false)")
+PROXY_SETTING = re.compile(r"(?i)https?[_-]proxy")
+"""In user data."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 from eksready.analysis.acceptance.images import TEMPLATE, instance_types
 from eksready.analysis.acceptance.table import GUIDE, Fault, Neighbours, Stage, among, surely
 from eksready.catalogue import instances
+from eksready.catalogue.system_software import CUSTOM_NETWORKING, POD_ENI
 from eksready.model.changes import ENI_CONFIG, creates
 from eksready.model.configuration import LATE, lookup
 from eksready.model.findings import Severity
@@ -16,7 +17,7 @@ from eksready.model.wording import some
 
 _NAME, _VALUES = "vpc-cni", "configuration_values"
 _SOURCE = "aws/amazon-vpc-cni-k8s, cmd/aws-vpc-cni/main.go and ipamd.go"
-_PREFIXES, _CUSTOM, _POD_ENI = "ENABLE_PREFIX_DELEGATION", "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", "ENABLE_POD_ENI"
+_PREFIXES = "ENABLE_PREFIX_DELEGATION"
 _MOST_MTU = 9001
 
 
@@ -62,7 +63,7 @@ def settings_are_valid(addon: Request, others: Neighbours) -> Iterator[Fault]:
             advice = "write stderr, or a path"
         elif name == "IP_COOLDOWN_PERIOD" and _number(value) < 0:
             advice = "write a whole number of seconds"
-        elif name == "POD_SECURITY_GROUP_ENFORCING_MODE" and _is_on(env, _POD_ENI):
+        elif name == "POD_SECURITY_GROUP_ENFORCING_MODE" and _is_on(env, POD_ENI):
             advice = "" if value in ("strict", "standard") else "write strict or standard"
         if advice and value:
             yield Fault(f"aws-node exits on this value of {name}", advice)
@@ -91,17 +92,17 @@ def one_family(addon: Request, others: Neighbours) -> Iterator[Fault]:
         yield Fault("aws-node exits when IPv4 and IPv6 are both on", "leave both to the cluster's ip_family")
     if has_ipv6 and _is_off(env, _PREFIXES):
         yield Fault("aws-node exits when IPv6 is on and prefix delegation is off", f"remove {_PREFIXES}")
-    if has_ipv6 and _is_on(env, _CUSTOM):
-        yield Fault("aws-node exits when IPv6 and custom networking are both on", f"remove {_CUSTOM}")
+    if has_ipv6 and _is_on(env, CUSTOM_NETWORKING):
+        yield Fault("aws-node exits when IPv6 and custom networking are both on", f"remove {CUSTOM_NETWORKING}")
 
 
 @among(Kind.ADDON, "Custom networking has an ENIConfig.", f"{GUIDE}, cni-custom-network", _VALUES, stage=Stage.NODE)
 def custom_networking(addon: Request, others: Neighbours) -> Iterator[Fault]:
     cluster, values = others.model, _values(others)
-    if not _is_on(_own_env(addon, others), _CUSTOM) or lookup(values, ("eniConfig", "create")):
+    if not _is_on(_own_env(addon, others), CUSTOM_NETWORKING) or lookup(values, ("eniConfig", "create")):
         return
     cni = cluster.addon(_NAME)
-    was_on = cni is not None and _is_on(_env(cni.transition.previous_configuration), _CUSTOM)
+    was_on = cni is not None and _is_on(_env(cni.transition.previous_configuration), CUSTOM_NETWORKING)
     # A cluster that exists may have had the setting, and its ENIConfigs, before it had the add-on.
     is_first = addon.step is Step.UPDATE or creates(cluster.change)
     if is_first and not was_on and not any(each.software in ("", ENI_CONFIG) for each in cluster.installers):
@@ -135,8 +136,8 @@ def prefixes_need_nitro(group: Request, others: Neighbours) -> Iterator[Fault]:
 )
 def trunking(addon: Request, others: Neighbours) -> Iterator[Fault]:
     cluster = others.model
-    if _is_on(_own_env(addon, others), _POD_ENI) and not cluster.unseen_compute and not cluster.node_pools:
+    if _is_on(_own_env(addon, others), POD_ENI) and not cluster.unseen_compute and not cluster.node_pools:
         types = [name for each in cluster.node_groups for name in known_or(each.spec.instance_types, ("",))]
         if types and all(re.match(r"t\d", each) for each in types):
-            text = f"{_POD_ENI} is on, and no node can take a pod with a security group: {some(sorted(set(types)))}"
+            text = f"{POD_ENI} is on, and no node can take a pod with a security group: {some(sorted(set(types)))}"
             yield Fault(text, "add nodes of another family, such as m6i", Severity.WARNING)

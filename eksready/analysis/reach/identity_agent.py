@@ -15,9 +15,11 @@ _AGENT = {"ipv4": "169.254.170.23", "ipv6": "fd00:ec2::23"}
 
 def is_direct(cluster: Cluster, installation: Installation) -> Answer:
     """The values are not quoted, since a proxy's URL may hold a password."""
+    if installation.spec.identity is not Identity.POD_IDENTITY:
+        return True
     values, family = known_or(installation.spec.configuration, {}), cluster.spec.ip_family
     proxy, exceptions = _setting(values, "http_proxy"), _setting(values, "no_proxy")
-    if installation.spec.identity is not Identity.POD_IDENTITY or proxy == "":
+    if proxy == "":
         return True
     if isinstance(proxy, Unknown) or isinstance(exceptions, Unknown) or isinstance(family, Unknown):
         return Unknown("whether its pods use a proxy for the Pod Identity agent")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from eksready.catalogue.system_software import Service
+from eksready.catalogue.system_software import CUSTOM_NETWORKING, Service
 from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
@@ -17,7 +17,6 @@ from eksready.sources.live.pods import pod_from
 from eksready.sources.live.subnets import described
 
 _NO_ADDRESS = ("failed to assign an ip address", "no available ip")
-_CUSTOM_NETWORKING = "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"
 
 
 def with_addresses(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
@@ -43,8 +42,7 @@ def _subnets(connection: Connection, ids: frozenset[str]) -> tuple[Subnet, ...]:
 
 def _for_pods(connection: Connection, cluster: Cluster) -> Maybe[frozenset[str]] | None:
     cni = cluster.installation(Service.CNI)
-    running = known_or(cni.status.workloads, ()) if cni and cni.status else ()
-    if not any(_CUSTOM_NETWORKING in each.switches for each in running):
+    if cni is None or CUSTOM_NETWORKING not in cni.switches:
         return None
     try:
         return frozenset(connection.kubernetes.read(ENI_CONFIG, lambda x: (x.get("spec") or {}).get("subnet", "")))

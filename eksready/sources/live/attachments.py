@@ -1,7 +1,6 @@
 """Where in the VPC the control plane, Fargate's pods and each group's next node have their interfaces."""
 
 import base64
-import re
 import zlib
 from dataclasses import replace
 from functools import partial
@@ -11,13 +10,12 @@ from eksready.clients.aws import Aws, if_allowed, side_by_side
 from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup, TemplateVersion
-from eksready.model.node_path import LaunchTemplate, UserData
+from eksready.model.node_path import PROXY_SETTING, LaunchTemplate, UserData
 from eksready.model.scope import Scope, Topic
 from eksready.model.topology import ApiEndpoint, Attachment, Named
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live.replies import Reply
 
-_PROXY = re.compile(r"https?[-_]proxy", re.IGNORECASE)
 _GZIP = b"\x1f\x8b"
 _LONGEST_SCRIPT = 2**22
 _AMAZONS_IMAGES = ("amazon-eks-", "bottlerocket-aws-k8s-", "Windows_Server-")
@@ -144,7 +142,7 @@ def _decoded(user_data: str) -> Maybe[str]:
 
 
 def _mentions_proxy(script: str) -> Maybe[bool]:
-    if _PROXY.search(script):
+    if PROXY_SETTING.search(script):
         return True
     is_encoded = "content-transfer-encoding: base64" in script.lower()
     return Unknown("a part of its user data is encoded") if is_encoded else False

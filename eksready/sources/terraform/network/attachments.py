@@ -2,6 +2,7 @@
 
 import re
 
+from eksready.model.node_path import PROXY_SETTING
 from eksready.model.topology import ApiEndpoint, Attachment, Named
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.terraform import user_data
@@ -12,7 +13,6 @@ from eksready.sources.terraform.network.links import Links
 from eksready.sources.terraform.resources import Resource
 
 _RANGES = "public_access_cidrs"
-_PROXY = re.compile(r"(?i)https?[_-]proxy")
 _IMAGES = ("data.aws_ssm_parameter", "data.aws_ami")
 _OF_AWS = re.compile(r"/aws/service/(eks/optimized-ami|bottlerocket)/|amazon-eks-|bottlerocket-aws-k8s-")
 
@@ -96,7 +96,7 @@ class Attachments:
         script = user_data.written(template, self._links.tracer.configuration)
         if isinstance(script, Unknown):
             return Unknown(f"the user data of {template.address} was not read")
-        return bool(_PROXY.search(script))
+        return bool(PROXY_SETTING.search(script))
 
     def _is_own_image(self, template: Resource) -> bool:
         image = template["image_id"]
