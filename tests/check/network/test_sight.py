@@ -6,6 +6,7 @@ import time
 import pytest
 
 from eksready.commands.check import review
+from eksready.garbage import without_collection
 from eksready.sources.terraform.clusters import describe
 from tests.check.builders import UNKNOWN, cluster, group, plan, resource
 
@@ -85,10 +86,12 @@ def test_untraced_routes_and_associations_take_linear_time():
                 naming(f"aws_route.r{n}", destination, route_table_id="local.table"),
                 naming(f"aws_route_table_association.a{n}", subnet_id="local.subnet", route_table_id="local.table"),
             ]
-        document, start = cut_off(*found), time.process_time()
-        network = describe(document).clusters[0].model.network
-        assert all(each.table.maybe for each in network.subnets.values())
-        assert all(each.routes and not each.routes[0].sure for each in network.tables.values())
-        return time.process_time() - start
+        # A collection would time all that earlier tests have left in this process.
+        with without_collection():
+            document, start = cut_off(*found), time.thread_time()
+            network = describe(document).clusters[0].model.network
+            assert all(each.table.maybe for each in network.subnets.values())
+            assert all(each.routes and not each.routes[0].sure for each in network.tables.values())
+            return time.thread_time() - start
 
     assert seconds(1600) < 20 * seconds(200)
