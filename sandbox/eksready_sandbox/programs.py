@@ -13,22 +13,24 @@ from pathlib import Path
 
 from eksready_sandbox.errors import SandboxError
 
-# One conda environment holds one version of a package, so the second AWS provider has its own.
+# One conda environment holds one version of a package, so the second versions of providers have their own.
 CONDA_ENVIRONMENTS = {
     "tools": (
         "terraform=1.15.5",
         "opentofu=1.11.5",
         "terraform-provider-aws=6.25.0",
         "terraform-provider-cloudinit=2.4.0",
+        "terraform-provider-helm=3.1.1",
         "terraform-provider-null=3.3.0",
         "terraform-provider-time=0.14.0",
         "terraform-provider-tls=4.3.0",
         "kubernetes-server=1.34.3",
         "kubernetes-client=1.34.3",
+        "kubernetes-helm=3.19.0",
         "etcd=3.4.16",
         "nodejs=22",
     ),
-    "newer-provider": ("terraform-provider-aws=6.46.0",),
+    "other-providers": ("terraform-provider-aws=6.46.0", "terraform-provider-helm=2.17.0"),
 }
 # Apart from the rest, so that changing it reinstalls nothing else. A sandbox runs without it.
 ACTIONLINT = "actionlint=1.7.12"
@@ -108,7 +110,7 @@ def require_installed() -> None:
 
 
 def programs_path() -> str:
-    """PATH entries for terraform, tofu, cdktf, kubectl, node, actionlint, and the programs beside this Python."""
+    """PATH entries for terraform, tofu, cdktf, kubectl, helm, node, actionlint and the programs beside this Python."""
     return os.pathsep.join([str(_launchers() / "bin"), str(_linter() / "bin"), str(Path(sys.executable).parent)])
 
 
@@ -204,7 +206,7 @@ class _Installer:
 def _write_launchers(folder: Path) -> None:
     (folder / "bin").mkdir(parents=True)
     # Only these go on PATH: the environment's own bin folder would also shadow openssl and the like.
-    for name in ("terraform", "tofu", "kubectl", "node"):
+    for name in ("terraform", "tofu", "kubectl", "helm", "node"):
         (folder / "bin" / name).symlink_to(program(name))
     script = _home() / "npm" / "node_modules" / ".bin" / "cdktf"
     _write_script(folder / "bin" / "cdktf", CDKTF_LAUNCHER, node=program("node"), script=script)
