@@ -10,11 +10,12 @@ from eksready.model.installations import Installation
 
 
 def with_known_pods(cluster: Cluster) -> tuple[Installation, ...]:
-    """The add-ons, and the self-managed networking that is seen to run. A chart's pods are not known from a plan."""
+    """The add-ons, the Helm releases, and the self-managed networking that is seen to run."""
+    releases = [each for each in cluster.releases if each.name not in SUPPLIES]
     networking = [each for each in cluster.self_managed if each.status and each.name in SUPPLIES]
     if not networking or services.left_to_auto_mode(cluster):
-        return cluster.addons
-    return (*cluster.addons, *networking)
+        return (*cluster.addons, *releases)
+    return (*cluster.addons, *networking, *releases)
 
 
 def named(cluster: Cluster, name: str) -> Installation | None:

@@ -2,14 +2,24 @@
 
 from dataclasses import replace
 
-from eksready.catalogue.entries import CATALOGUE
+from eksready.catalogue.entries import CATALOGUE, CHARTS
 from eksready.catalogue.entries.core import IDENTITY_AGENT
 from eksready.catalogue.stored_data import StoredData
 from eksready.catalogue.traits import AddonTraits, WorkloadTraits
 from eksready.model.installations import Installation
+from eksready.model.releases import Release
 from eksready.model.wording import is_near
 
-__all__ = ["CATALOGUE", "IDENTITY_AGENT", "AddonTraits", "StoredData", "WorkloadTraits", "is_slip", "traits_of"]
+__all__ = [
+    "CATALOGUE",
+    "CHARTS",
+    "IDENTITY_AGENT",
+    "AddonTraits",
+    "StoredData",
+    "WorkloadTraits",
+    "is_slip",
+    "traits_of",
+]
 
 
 def traits_of(addon: Installation | str) -> AddonTraits:
@@ -18,7 +28,7 @@ def traits_of(addon: Installation | str) -> AddonTraits:
     A description takes the place of the catalogue's workloads, and leaves the rest of an entry as it is.
     """
     name, told = (addon, None) if isinstance(addon, str) else (addon.name, addon.spec.description)
-    listed = CATALOGUE.get(name) or AddonTraits(name, namespace="")
+    listed = (CHARTS if isinstance(addon, Release) else CATALOGUE).get(name) or AddonTraits(name, namespace="")
     if told is None:
         return listed
     return replace(

@@ -14,6 +14,7 @@ from eksready.model.insights import Insight
 from eksready.model.installations import Installation
 from eksready.model.network import Addresses
 from eksready.model.node_access import Access
+from eksready.model.releases import Release
 from eksready.model.requests import Request
 from eksready.model.scope import WHOLE_CLUSTER, Part
 from eksready.model.start_up import StartUps
@@ -122,7 +123,7 @@ class Cluster:
     """None if the cluster was not read. Its groups then stand in for their nodes."""
     addons: tuple[Addon, ...] = ()
     self_managed: tuple[Installation, ...] = ()
-    """Well-known software, such as cert-manager or Cilium, that Helm or manifests install in place of EKS."""
+    """Helm releases, and well-known software, such as cert-manager or Cilium, that manifests install."""
     node_groups: tuple[NodeGroup, ...] = ()
     fargate_profiles: tuple[FargateProfile, ...] = ()
     node_pools: tuple[NodePool, ...] = ()
@@ -167,6 +168,10 @@ class Cluster:
     @property
     def installations(self) -> tuple[Installation, ...]:
         return (*self.addons, *self.self_managed)
+
+    @property
+    def releases(self) -> tuple[Release, ...]:
+        return tuple(each for each in self.self_managed if isinstance(each, Release))
 
     def addon(self, name: str) -> Addon | None:
         return next((addon for addon in self.addons if addon.name == name), None)

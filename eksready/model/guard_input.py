@@ -1,4 +1,4 @@
-"""What Terraform tells a guard step: the cluster, the add-ons of one wave, and what is about to change."""
+"""What Terraform tells a guard step: the cluster, the add-ons or releases of one wave, and what is about to change."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import Any
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
 from eksready.model.cluster import Dialect
+from eksready.model.releases import Release
 from eksready.model.timeouts import Deadlines
 
 
@@ -21,6 +22,14 @@ class GuardedAddon:
     """EKS is told to overwrite what others have set in its objects."""
     derived: Mapping[str, Any] = field(default_factory=dict)
     """All of its values, if synth has derived them and the user has given none."""
+
+
+@dataclass(frozen=True)
+class GuardedRelease:
+    """A Helm release of a wave, with its timeouts."""
+
+    release: Release
+    deadlines: Deadlines
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,7 @@ class GuardInput:
     """The principals for which Terraform has, or is about to make, an administrator's access entry."""
     node_addons: tuple[str, ...] = ()
     """The add-ons that have to exist before a node group is created."""
+    releases: tuple[GuardedRelease, ...] = ()
 
     def guarded(self, name: str) -> GuardedAddon | None:
         return next((each for each in self.addons if each.addon.name == name), None)

@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Any
 
 from eksready.model.compute import NodeGroup
-from eksready.model.guard_input import GuardedAddon
+from eksready.model.guard_input import GuardedAddon, GuardedRelease
 
 
 class Goal(Enum):
@@ -48,6 +48,8 @@ class Policy:
     """The caller stops Terraform for a stuck add-on and goes on repairing, so a fix for that can wait."""
     groups: tuple[NodeGroup, ...] = ()
     """Those that Terraform is creating, as planned."""
+    releases: tuple[GuardedRelease, ...] = ()
+    """The Helm releases that the run is for."""
 
     @property
     def terraform_waits(self) -> bool:

@@ -15,11 +15,12 @@ from eksready.model import configuration, manifests
 from eksready.model.access import AssumedRole, AwsAccess
 from eksready.model.addons import Addon, AddonSpec
 from eksready.model.cluster import Dialect
-from eksready.model.guard_input import GuardedAddon, GuardInput, Rollout, Upgrade
+from eksready.model.guard_input import GuardedAddon, GuardedRelease, GuardInput, Rollout, Upgrade
 from eksready.model.iam import Grant
-from eksready.model.installations import DEFAULT_VERSION, DescribedDeployment, Description, Identity
+from eksready.model.installations import DEFAULT_VERSION, DescribedDeployment, Description, Identity, Installation
+from eksready.model.releases import Release, ReleaseSpec
 from eksready.model.secrets import strings_in
-from eksready.model.timeouts import Timeouts, deadlines_of
+from eksready.model.timeouts import Deadlines, Timeouts, deadlines_of
 from eksready.model.unknown import Maybe, Unknown
 from eksready.schema_versions import refuse_newer
 from eksready.sources import guard_input_format as stored
@@ -37,6 +38,7 @@ def to_data(spec: GuardInput) -> dict[str, Any]:
         "subnets": list(spec.subnets),
         "admins": list(spec.admins),
         "node_addons": list(spec.node_addons),
+        "releases": [_release_data(each) for each in spec.releases],
     }
     roles = [_without_empty(asdict(each), "policy", "policy_arns", "transitive_tag_keys") for each in spec.access.roles]
     return {
@@ -56,25 +58,33 @@ def _without_empty(data: Mapping[str, Any], *optional: str) -> dict[str, Any]:
     return {key: list(value) if isinstance(value, tuple) else value for key, value in kept.items()}
 
 
+def _installation_data(installation: Installation, deadlines: Deadlines) -> dict[str, Any]:
+    spec, values = installation.spec, installation.spec.configuration
+    data: dict[str, Any] = {
+        "address": installation.address,
+        "version": spec.version,
+        "values": values if isinstance(values, Unknown) else configuration.canonical(values),
+        "identity": spec.identity if isinstance(spec.identity, Unknown) else spec.identity.value,
+        "after": sorted(spec.after),
+        "timeouts": {name: round(value.total_seconds()) for name, value in asdict(deadlines).items()},
+    }
+    if roles := [each.arn for each in spec.grants or () if each.arn]:
+        data["role"] = roles[0]
+    return {key: value for key, value in data.items() if not isinstance(value, Unknown)}
+
+
+def _release_data(guarded: GuardedRelease) -> dict[str, Any]:
+    release, spec = guarded.release, guarded.release.spec
+    names = {"name": spec.release, "namespace": spec.namespace, "chart": spec.chart, "software": release.name}
+    return names | _installation_data(release, guarded.deadlines)
+
+
 def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
     addon = guarded.addon
-    data: dict[str, Any] = {
-        "name": addon.name,
-        "address": addon.address,
-        "version": addon.spec.version,
-        "declares_values": addon.spec.declared,
-        "values": addon.spec.configuration
-        if isinstance(addon.spec.configuration, Unknown)
-        else configuration.canonical(addon.spec.configuration),
-        "identity": addon.spec.identity if isinstance(addon.spec.identity, Unknown) else addon.spec.identity.value,
-        "after": sorted(addon.spec.after),
-        "preserve": guarded.preserve,
-        "timeouts": {name: round(value.total_seconds()) for name, value in asdict(guarded.deadlines).items()},
-    }
+    data = _installation_data(addon, guarded.deadlines)
+    data |= {"name": addon.name, "declares_values": addon.spec.declared, "preserve": guarded.preserve}
     if guarded.overwrites:
         data["overwrites"] = True
-    if roles := [each.arn for each in addon.spec.grants or () if each.arn]:
-        data["role"] = roles[0]
     if guarded.derived:
         data["derived"] = configuration.canonical(guarded.derived)
     if told := addon.spec.description:
@@ -133,6 +143,7 @@ def _input(given: stored.Input) -> GuardInput:
         subnets=given.subnets or (),
         admins=given.admins or (),
         node_addons=given.node_addons or (),
+        releases=tuple(map(_guarded_release, given.releases or ())),
     )
 
 
@@ -144,13 +155,45 @@ def _rollout(given: stored.Rollout) -> Rollout:
 def _guarded(given: stored.Addon) -> GuardedAddon:
     try:
         addon = Addon(name=given.name, address=given.address or given.name, spec=_addon_spec(given))
-        seconds = _present(given.timeouts or stored.Timeouts())
-        timeouts = Timeouts(**{name: timedelta(seconds=value) for name, value in seconds.items()})
-        deadlines = deadlines_of(timeouts, traits_of(addon).timeouts)
+        deadlines = _deadlines(addon, given.timeouts)
         derived = _values(given.derived or "{}", "derived")
     except ValueError as error:
         raise ValueError(f"for the add-on {given.name}, {error}") from error
     return GuardedAddon(addon, deadlines, bool(given.preserve), bool(given.overwrites), derived)
+
+
+def _guarded_release(given: stored.Release) -> GuardedRelease:
+    try:
+        unseen = Unknown("its values were not given to the guard")
+        values: Maybe[Mapping[str, Any]] = _values(given.values, "values") if given.values else unseen
+        spec = ReleaseSpec(
+            release=given.name,
+            namespace=given.namespace,
+            chart=given.chart or "",
+            version=given.version or ReleaseSpec.version,
+            configuration=values,
+            identity=_identity(given),
+            grants=_grants(given),
+            after=frozenset(given.after or ()),
+        )
+        release = Release(given.software or given.name, given.address or given.name, spec)
+        return GuardedRelease(release, _deadlines(release, given.timeouts))
+    except ValueError as error:
+        raise ValueError(f"for the release {given.name}, {error}") from error
+
+
+def _deadlines(installation: Installation, given: stored.Timeouts | None) -> Deadlines:
+    seconds = _present(given or stored.Timeouts())
+    timeouts = Timeouts(**{name: timedelta(seconds=value) for name, value in seconds.items()})
+    return deadlines_of(timeouts, traits_of(installation).timeouts)
+
+
+def _identity(given: stored.Addon | stored.Release) -> Maybe[Identity]:
+    return Identity(given.identity) if given.identity else Unknown("its identity was not given")
+
+
+def _grants(given: stored.Addon | stored.Release) -> tuple[Grant, ...] | None:
+    return (Grant(Unknown("its role was not read"), arn=given.role),) if given.role else None
 
 
 def _addon_spec(given: stored.Addon) -> AddonSpec:
@@ -164,8 +207,8 @@ def _addon_spec(given: stored.Addon) -> AddonSpec:
         # The guard is given only what places pods. What Terraform kept from it may be sensitive.
         secret=declared,
         public=frozenset(() if given.sensitive else strings_in(values)),
-        identity=Identity(given.identity) if given.identity else Unknown("its identity was not given"),
-        grants=(Grant(Unknown("its role was not read"), arn=given.role),) if given.role else None,
+        identity=_identity(given),
+        grants=_grants(given),
         after=frozenset(given.after or ()),
         description=_description(given.traits) if given.traits else None,
     )

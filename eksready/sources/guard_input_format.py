@@ -89,6 +89,22 @@ class Addon(Struct):
     traits: Traits | None = None
 
 
+class Release(Struct):
+    name: Text
+    namespace: Text
+    chart: str | None = None
+    software: str | None = None
+    """Its name in the catalogue."""
+    address: str | None = None
+    version: str | None = None
+    values: str | None = None
+    """As JSON. Only those that place pods. Left out if they are not known."""
+    identity: str | None = None
+    role: str | None = None
+    after: Texts = None
+    timeouts: Timeouts | None = None
+
+
 class Upgrade(Struct):
     version: Text
     pins: dict[str, Text] | None = None
@@ -119,3 +135,4 @@ class Input(Struct):
     subnets: Texts = None
     admins: Texts = None
     node_addons: Texts = None
+    releases: tuple[Release, ...] | None = None

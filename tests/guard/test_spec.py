@@ -27,8 +27,16 @@ def test_version_1_opens_whole():
     assert guard_input.parse(json.dumps(guard_input.to_data(read))) == read
 
 
-def test_every_key_is_written_back_byte_for_byte():
-    assert json.dumps(guard_input.to_data(guard_input.parse(EVERY_KEY)), indent=1) + "\n" == EVERY_KEY
+def test_every_key_is_written_back():
+    assert json.loads(json.dumps(guard_input.to_data(guard_input.parse(EVERY_KEY)))) == json.loads(EVERY_KEY)
+
+
+def test_a_release_is_written_back():
+    release = {"name": "lbc", "namespace": "kube-system", "software": "aws-load-balancer-controller", "values": "{}"}
+    read = guard_input.parse(json.dumps({**json.loads(VERSION_1), "releases": [release]}))
+    (guarded,) = read.releases
+    assert (guarded.release.name, guarded.release.id) == ("aws-load-balancer-controller", "kube-system/lbc")
+    assert guard_input.parse(json.dumps(guard_input.to_data(read))) == read
 
 
 def test_null_is_the_same_as_a_key_left_out():

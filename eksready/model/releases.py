@@ -1,0 +1,63 @@
+"""Helm releases: the installations that Helm installs and keeps a record of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+from eksready.model.installations import Installation, InstallationSpec, InstallationStatus
+from eksready.model.unknown import Maybe, Unknown
+
+DEFAULT_TIMEOUT = timedelta(seconds=300)
+"""That of ``helm_release`` and of Helm itself."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReleaseSpec(InstallationSpec):
+    """What is asked of a release. ``configuration`` is its values, merged, and ``version`` is its chart's."""
+
+    version: Maybe[str] = field(default=Unknown("Helm chooses the chart's newest version"))
+    release: str = ""
+    """Helm's name for it. Empty if that is not known."""
+    chart: str = ""
+    """Without a repository, a folder or a version. Empty if it is not known."""
+    waits: Maybe[bool] = True
+    """Terraform waits until its workloads are ready."""
+    timeout: Maybe[timedelta] = DEFAULT_TIMEOUT
+    atomic: Maybe[bool] = False
+    """Helm uninstalls an install that fails, and rolls back an upgrade that does."""
+    secret: bool = False
+    """Some of ``configuration`` is sensitive, so only the strings in ``public`` may be shown."""
+    public: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class ReleaseStatus(InstallationStatus):
+    """What Kubernetes shows of a release. ``phase`` is the status of its newest revision, such as ``failed``.
+
+    That says how Helm's last operation ended, and nothing of later health. It is empty if no record could be read.
+    """
+
+    phase: str = ""
+    revision: int = 0
+    configuration: Maybe[Mapping[str, Any]] = field(
+        default=Unknown("a release's values may be secret, so they are not read"), kw_only=True
+    )
+
+    @property
+    def is_pending(self) -> bool:
+        """Helm is at work on it, or was killed while it was. Until that ends, Helm refuses every other operation."""
+        return self.phase.startswith("pending-")
+
+
+@dataclass(frozen=True)
+class Release(Installation):
+    """An installation whose installer is Helm. Its ``name`` is that of well-known software, or else Helm's for it."""
+
+    spec: ReleaseSpec = field(default_factory=ReleaseSpec)
+    status: ReleaseStatus | None = None
+
+    @property
+    def id(self) -> str:
+        """Unique in a cluster, and what ``terraform import`` takes."""
+        return f"{self.spec.namespace}/{self.spec.release}"
