@@ -27,6 +27,8 @@ from eksready.sources import guard_input_format as stored
 
 SCHEMA_VERSION = 1
 VARIABLE = "EKSREADY_GUARD_SPEC"
+ACCESS_VARIABLE = "EKSREADY_AWS_ACCESS"
+"""The JSON of a spec's ``aws`` alone, for ``eksready token``."""
 
 
 def to_data(spec: GuardInput) -> dict[str, Any]:
@@ -40,17 +42,21 @@ def to_data(spec: GuardInput) -> dict[str, Any]:
         "node_addons": list(spec.node_addons),
         "releases": [_release_data(each) for each in spec.releases],
     }
-    roles = [_without_empty(asdict(each), "policy", "policy_arns", "transitive_tag_keys") for each in spec.access.roles]
     return {
         "schema_version": SCHEMA_VERSION,
         "cluster": {"name": spec.cluster_name, "arn": spec.cluster_arn},
-        "aws": {"profile": spec.access.profile, "assume_role": roles},
+        "aws": access_data(spec.access),
         "wave": spec.wave,
         "language": spec.dialect.value,
         "repairs": {"allow": list(spec.allow), "deny": list(spec.deny)},
         "addons": [_addon_data(each) for each in spec.addons],
         **{key: value for key, value in optional.items() if value},
     }
+
+
+def access_data(access: AwsAccess) -> dict[str, Any]:
+    roles = [_without_empty(asdict(each), "policy", "policy_arns", "transitive_tag_keys") for each in access.roles]
+    return {"profile": access.profile, "assume_role": roles}
 
 
 def _without_empty(data: Mapping[str, Any], *optional: str) -> dict[str, Any]:
@@ -111,6 +117,13 @@ def from_environment() -> GuardInput:
     return parse(os.fsencode(os.environ[VARIABLE]))
 
 
+def access_in_environment() -> AwsAccess:
+    try:
+        return _access(msgspec.json.decode(os.fsencode(os.environ.get(ACCESS_VARIABLE) or "{}"), type=stored.Aws))
+    except msgspec.DecodeError as error:
+        raise InputError(f"{ACCESS_VARIABLE} is not valid: {error}") from error
+
+
 def parse(text: str | bytes) -> GuardInput:
     """Raises InputError, with the key that is wrong and why."""
     try:
@@ -127,14 +140,13 @@ def parse(text: str | bytes) -> GuardInput:
 def _input(given: stored.Input) -> GuardInput:
     if given.schema_version != SCHEMA_VERSION:
         raise ValueError(f"schema_version must be {SCHEMA_VERSION}")
-    aws, repairs = given.aws or stored.Aws(), given.repairs or stored.Repairs()
-    roles = tuple(AssumedRole(**_present(each)) for each in aws.assume_role or ())
+    repairs = given.repairs or stored.Repairs()
     return GuardInput(
         cluster_name=given.cluster.name,
         cluster_arn=given.cluster.arn,
         wave=given.wave,
         addons=tuple(map(_guarded, given.addons)),
-        access=AwsAccess(region=given.cluster.arn.split(":")[3], profile=aws.profile or "", roles=roles),
+        access=_access(given.aws or stored.Aws(), given.cluster.arn.split(":")[3]),
         dialect=given.language or Dialect.HCL,
         allow=repairs.allow or (),
         deny=repairs.deny or (),
@@ -145,6 +157,10 @@ def _input(given: stored.Input) -> GuardInput:
         node_addons=given.node_addons or (),
         releases=tuple(map(_guarded_release, given.releases or ())),
     )
+
+
+def _access(given: stored.Aws, region: str = "") -> AwsAccess:
+    return AwsAccess(region, given.profile or "", tuple(AssumedRole(**_present(x)) for x in given.assume_role or ()))
 
 
 def _rollout(given: stored.Rollout) -> Rollout:

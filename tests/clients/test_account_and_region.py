@@ -1,6 +1,9 @@
 """Calls go to the account and region that Terraform's AWS provider would use."""
 
+import base64
+import json
 import re
+from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qsl
 
 import pytest
@@ -143,3 +146,31 @@ def test_the_credentials_of_aws_login_can_be_used(tmp_path):
     (tmp_path / ".aws/config").write_text("[profile web]\nlogin_session = arn:aws:iam::111111111111:user/me\n")
     with pytest.raises(AwsError, match="login session"), asking():
         Aws(AwsAccess("us-east-1", "web")).eks.list_clusters()
+
+
+CHAIN = json.dumps({"profile": "one", "assume_role": [{"arn": GIVEN_ROLE[0].arn, "external_id": "outside"}]})
+
+
+@pytest.mark.parametrize(
+    ("access", "options", "key"),
+    [("", (), "DEFAULT"), (CHAIN, (), "GIVEN"), (CHAIN, ("--profile=two",), "TWO")],
+)
+def test_a_token_is_signed_as_the_provider_would(aws, monkeypatch, tmp_path, access, options, key):
+    aws.answer = answer
+    (tmp_path / ".aws/config").write_text(CONFIG)
+    monkeypatch.setenv("EKSREADY_AWS_ACCESS", access)
+    credential = json.loads(run("token", "prod", "--region=eu-west-1", *options).stdout)
+
+    url = base64.urlsafe_b64decode(credential["status"]["token"].removeprefix("k8s-aws-v1.") + "==").decode()
+    query = dict(parse_qsl(url.partition("?")[2]))
+    assert query["X-Amz-Credential"].split("/")[:3:2] == [key, "eu-west-1"]
+    assert "x-k8s-aws-id" in query["X-Amz-SignedHeaders"]
+    left = datetime.fromisoformat(credential["status"]["expirationTimestamp"]) - datetime.now(UTC)
+    assert timedelta(minutes=13) < left < timedelta(minutes=15)
+    assert ["ExternalId=outside" in each.body for each in aws.requests] == ([True] if key == "GIVEN" else [])
+
+
+def test_no_token_is_printed_for_access_that_cannot_be_read(monkeypatch):
+    monkeypatch.setenv("EKSREADY_AWS_ACCESS", '{"assume_role": [{"role": "x"}]}')
+    result = run("token", "prod", "--region=eu-west-1")
+    assert (result.exit_code, result.stdout, "EKSREADY_AWS_ACCESS is not valid" in result.stderr) == (2, "", True)
