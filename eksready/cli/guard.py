@@ -1,4 +1,4 @@
-import importlib
+import pkgutil
 import sys
 from functools import partial
 
@@ -7,12 +7,14 @@ import click
 from eksready.commands.guard.command import CLUSTER_STEPS, STEPS
 
 # Imported only when asked for, since the watch step has no use for boto3.
-_MODULES = {
-    "upgrade": "eksready.commands.guard.upgrade",
-    "rollout": "eksready.commands.guard.rollout",
-    "access": "eksready.commands.guard.access",
-    "protect": "eksready.commands.teardown.protection",
-    "sweep": "eksready.commands.teardown.provisioner",
+_FUNCTIONS = {
+    "upgrade": "eksready.commands.guard.upgrade:run",
+    "rollout": "eksready.commands.guard.rollout:run",
+    "access": "eksready.commands.guard.access:run",
+    "protect": "eksready.commands.teardown.protection:run",
+    "unpublish": "eksready.commands.teardown.before_uninstall:unpublish",
+    "drain": "eksready.commands.teardown.before_uninstall:drain",
+    "sweep": "eksready.commands.teardown.provisioner:run",
 }
 
 
@@ -31,5 +33,5 @@ def guard(step: str) -> None:
     from eksready.commands.guard import steps
     from eksready.reports.console import Console
 
-    perform = partial(steps.around_wave, step) if step in STEPS else importlib.import_module(_MODULES[step]).run
+    perform = partial(steps.around_wave, step) if step in STEPS else pkgutil.resolve_name(_FUNCTIONS[step])
     steps.run(perform, Console.on(sys.stdout), step)

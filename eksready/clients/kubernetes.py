@@ -55,6 +55,7 @@ _KINDS: dict[str, Any] = {
         kind: create_namespaced_resource(group, version, kind, plural)
         for group, version, kind, plural in (
             ("", "v1", "ResourceQuota", "resourcequotas"),
+            ("acme.cert-manager.io", "v1", "Challenge", "challenges"),
             ("apps", "v1", "StatefulSet", "statefulsets"),
             ("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
             ("batch", "v1", "CronJob", "cronjobs"),
@@ -64,6 +65,7 @@ _KINDS: dict[str, Any] = {
             ("cloudwatch.aws.amazon.com", "v1alpha1", "AmazonCloudWatchAgent", "amazoncloudwatchagents"),
             ("cloudwatch.aws.amazon.com", "v1alpha1", "DcgmExporter", "dcgmexporters"),
             ("cloudwatch.aws.amazon.com", "v1alpha1", "NeuronMonitor", "neuronmonitors"),
+            ("elbv2.k8s.aws", "v1beta1", "TargetGroupBinding", "targetgroupbindings"),
             ("networking.k8s.io", "v1", "NetworkPolicy", "networkpolicies"),
         )
     },
@@ -80,6 +82,7 @@ _KINDS: dict[str, Any] = {
         for version, kinds in (("v1", "Gateway HTTPRoute GRPCRoute"), ("v1alpha2", "TCPRoute UDPRoute TLSRoute"))
         for kind in kinds.split()
     },
+    "EC2NodeClass": create_global_resource("karpenter.k8s.aws", "v1", "EC2NodeClass", "ec2nodeclasses"),
     "NodeClaim": create_global_resource("karpenter.sh", "v1", "NodeClaim", "nodeclaims"),
     "NodePool": create_global_resource("karpenter.sh", "v1", "NodePool", "nodepools"),
 }

@@ -12,6 +12,9 @@ FIRST_DEPLOY = "eksready_first_deploy"
 KARPENTER_TAG = "_karpenter_group-tag_"
 """Part of the name of the ``aws_ec2_tag`` that ``add_karpenter`` puts on a cluster's security group."""
 
+DRAIN_NODE = "cluster-drain"
+"""Part of the name of the ``terraform_data`` whose destruction has Karpenter remove its nodes."""
+
 OTHER_NODES = "other-nodes"
 """The id of the ``terraform_data`` that says of the cluster in its ``input`` that it has nodes from other code."""
 

@@ -68,27 +68,25 @@ def test_an_addon_that_may_own_data_is_deleted_with_preserve(target, addon, moun
         (RUNNING, {**RUNNING, "deletionProtection": True}, "deletion protection"),
     ],
 )
-def test_consent_is_for_the_cluster_that_was_shown(target, monkeypatch, shown, then, words):
+def test_consent_is_for_the_cluster_that_was_shown(target, shown, then, words):
     step = MagicMock(return_value=())
-    monkeypatch.setattr(sequence, "_INSIDE", (step,))
     target.describe = MagicMock(return_value=shown)
-    teardown = sequence.Teardown(target, Console(print), MINUTE)
+    teardown = sequence.Teardown(target, Console(print), MINUTE, steps=(step,))
     teardown.show = lambda: [Removal(MagicMock())]
     with pytest.raises(EksreadyError, match=words):
         by_name.run(teardown, lambda: target.describe.configure_mock(return_value=then), dry_run=False)
     step.assert_not_called()
 
 
-def test_protection_that_is_turned_on_midway_stops_the_next_step(target, monkeypatch):
+def test_protection_that_is_turned_on_midway_stops_the_next_step(target):
     def first(_):
         target.describe = lambda: {**RUNNING, "deletionProtection": True}
         return ()
 
     second = MagicMock(return_value=())
-    monkeypatch.setattr(sequence, "_INSIDE", (first, second))
     target.describe = lambda: RUNNING
     with pytest.raises(EksreadyError, match="deletion protection"):
-        sequence.Teardown(target, Console(print), MINUTE).clear_inside()
+        sequence.Teardown(target, Console(print), MINUTE, steps=(first, second)).clear_inside()
     second.assert_not_called()
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from eksready.clients.terraform.program import TerraformError
-from tests.teardown.fakes import ACCOUNT, CLUSTER, NETWORK, SUBNET, VPC, deletion
+from tests.teardown.fakes import ACCOUNT, ARN, CLUSTER, NETWORK, SUBNET, VPC, deletion
 
 TOKEN = {"mode": "data", "type": "aws_eks_cluster_auth", "name": "main", "address": "data.aws_eks_cluster_auth.main"}
 EXTERNAL = {"name": "helm", "expressions": {"kubernetes": [{"token": {"references": ["data.external.token"]}}]}}
@@ -139,3 +139,13 @@ def test_a_cluster_that_cannot_be_seen_into_is_not_called_empty(world):
     world.kubernetes.forbid("*")
     shown = world.run("destroy --dry-run").stdout
     assert ("not checked  what is inside shop" in shown, "nothing of shop" in shown) == (True, False)
+
+
+@pytest.mark.parametrize(("drained", "deleted"), [(ARN, []), (f"{ARN}-two", ["NodePool general"])])
+def test_pools_are_left_to_a_stack_that_drains_them_after_its_releases(world, drained, deleted):
+    spec = {"schema_version": 1, "wave": "cluster", "addons": [], "cluster": {"arn": drained}}
+    drain = deletion("terraform_data", input=spec) | {"name": "eks_guard_cluster-drain_0A1B2C3D"}
+    world.terraform.plans = [plan(CLUSTER, drain)]
+    world.kubernetes.add("NodePool", "general")
+    assert world.run("destroy -auto-approve").exit_code == 0
+    assert world.kubernetes.deleted == deleted

@@ -1,10 +1,11 @@
-"""The steps that run in a plain destroy: protect at its start, and the sweep after the cluster."""
+"""The steps that run in a plain destroy: protect, then unpublish and drain, and the sweep after the cluster."""
 
+import json
 from datetime import timedelta
 
 import pytest
 
-from tests.teardown.fakes import ARN, VPC, refusal
+from tests.teardown.fakes import ARN, CLUSTER, VPC, deletion, refusal
 from tests.teardown.scenes import tags
 from tests.teardown.steps import guard
 
@@ -124,3 +125,97 @@ def test_protect_passes_unless_eks_says_that_it_is_protected(world, change, said
     change(world)
     result = guard(world, "protect")
     assert (result.exit_code, said in result.stdout) == (0, True)
+
+
+@pytest.fixture
+def serving(world, monkeypatch):
+    """A cluster with a load balancer and a Karpenter node. `run(line)` is a step under that Terraform command."""
+    kubernetes = world.kubernetes
+    kubernetes.add_deployment("aws-load-balancer-controller", ready=2)
+    kubernetes.add_deployment("karpenter", ready=2)
+    kubernetes.add("Service", "web", {"type": "LoadBalancer"}, "service.k8s.aws/resources")
+    for kind in ("EC2NodeClass", "NodeClaim", "NodePool"):
+        kubernetes.add(kind, "general", {"userData": "TOKEN=hunter2"} if kind == "EC2NodeClass" else {})
+    monkeypatch.setattr("eksready.clients.terraform.program.Terraform.running", lambda _: world.terraform)
+
+    def under(line, step="unpublish", **variables):
+        monkeypatch.setattr("eksready.sources.terraform.this_run.command_line", lambda _: ["terraform", *line.split()])
+        return guard(world, step, EKSREADY_TERRAFORM_PID="1", **variables)
+
+    return under
+
+
+@pytest.mark.parametrize(
+    ("line", "variables", "deletes"),
+    [
+        ("destroy -auto-approve -no-color", {}, True),
+        ("-chdir=infra destroy -json -var name=apply", {}, True),
+        ("apply -destroy", {}, True),
+        ("apply", {"TF_CLI_ARGS_apply": "--destroy=true"}, True),
+        ("apply -destroy=false", {}, False),
+        ("apply -replace=terraform_data.unpublish", {}, False),
+        ("apply -var mode=destroy", {}, False),
+        ("destroy -target=helm_release.controller", {}, False),
+        ("destroy --target helm_release.controller", {}, False),
+        ("destroy -exclude=aws_eks_cluster.main", {}, False),
+        ("destroy -target-file=some.txt", {}, False),
+        ("destroy", {"TF_CLI_ARGS_destroy": "-target=helm_release.controller"}, False),
+        ("destroy", {"EKSREADY_GUARD": "warn"}, False),
+        ("test", {}, False),
+    ],
+)
+def test_a_cluster_stops_serving_only_in_a_run_that_deletes_it(world, serving, line, variables, deletes):
+    assert serving(line, **variables).exit_code == 0
+    assert world.kubernetes.deleted == (["Service web"] if deletes else [])
+
+
+@pytest.mark.parametrize(
+    ("deleted", "deletes"),
+    [(CLUSTER, True), (deletion("aws_eks_cluster", arn=f"{ARN}-two"), False), (deletion("helm_release"), False)],
+)
+def test_a_saved_plan_shows_whether_the_cluster_goes(world, serving, tmp_path, deleted, deletes):
+    (tmp_path / "plan").write_text(json.dumps({"resource_changes": [deleted]}))
+    serving(f"apply -json {tmp_path / 'plan'}")
+    assert bool(world.kubernetes.deleted) == deletes
+
+
+def test_nothing_is_deleted_on_a_plan_that_has_gone_or_in_a_protected_cluster(world, serving):
+    assert "The saved plan cannot be read, so nothing in shop is deleted" in serving("apply gone.tfplan").stdout
+    protected = {"arn": ARN, "status": "ACTIVE", "deletionProtection": True}
+    world.api.describe_cluster = lambda name: {"cluster": protected}
+    assert "has deletion protection" in serving("destroy").stderr
+    assert world.kubernetes.deleted == []
+
+
+def test_drain_deletes_pools_then_claims_then_classes(world, serving):
+    serving("destroy", "drain")
+    assert world.kubernetes.deleted == ["NodePool general", "NodeClaim general", "EC2NodeClass general"]
+    assert "hunter2" not in world.audit()
+
+
+def test_a_class_is_not_waited_for_while_karpenter_is_down(world):
+    world.kubernetes.add_deployment("karpenter", ready=0)
+    world.kubernetes.add("EC2NodeClass", "general", {}, "karpenter.k8s.aws/termination")
+    result = world.run("teardown shop --yes")
+    assert (result.exit_code, world.kubernetes.deleted) == (0, [])
+    assert "so its launch templates and profile stay" in result.stdout
+
+
+def test_users_bindings_and_open_challenges_go_while_their_controllers_run(world, serving):
+    add = world.kubernetes.add
+    add("TargetGroupBinding", "mine", {}, "elbv2.k8s.aws/resources")
+    add("TargetGroupBinding", "k8s-web")["metadata"]["labels"] = {"service.k8s.aws/stack-name": "web"}
+    add("Certificate", "issued")
+    add("Certificate", "renewing", status={"conditions": [{"type": "Issuing", "status": "True"}]})
+    add("Challenge", "renewing-1", {}, "finalizer.acme.cert-manager.io")
+    serving("destroy")
+    expected = ["Service web", "TargetGroupBinding mine", "Certificate renewing", "Challenge renewing-1"]
+    assert world.kubernetes.deleted == expected
+
+
+@pytest.mark.parametrize("kind", ["TargetGroupBinding", "Challenge", "EC2NodeClass"])
+def test_a_teardown_does_without_a_kind_that_blocks_nothing(world, serving, kind):
+    world.kubernetes.forbid(kind)
+    result = world.run("teardown shop --yes")
+    assert (result.exit_code, f"keep    any {kind}" in result.stdout) == (0, True)
+    assert "NodeClaim general" in world.kubernetes.deleted

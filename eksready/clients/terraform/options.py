@@ -10,10 +10,11 @@ from eksready.errors import InputError
 
 VARIABLE = "TF_CLI_ARGS"
 
-_WITH_VALUE = frozenset(
-    {"chdir", "var", "var-file", "target", "exclude", "target-file", "exclude-file", "replace", "parallelism"}
-    | {"lock-timeout", "state", "state-out", "backup", "out"}
+_TARGETING = frozenset({"target", "exclude", "target-file", "exclude-file"})
+_WITH_VALUE = _TARGETING | frozenset(
+    {"chdir", "var", "var-file", "replace", "parallelism", "lock-timeout", "state", "state-out", "backup", "out"}
 )
+_TRUE = ("true", "t", "1")
 _LOCKING = frozenset({"lock", "lock-timeout"})
 _APPLYING = _LOCKING | {"parallelism"}
 _VARIABLES = frozenset({"var", "var-file"})
@@ -34,6 +35,17 @@ class Options:
 
     @classmethod
     def parse(cls, arguments: Sequence[str], command: str = "apply") -> "Options":
+        """Those that a user has given us to pass on."""
+        options = cls.read(arguments, command)
+        for name, value in options.pairs:
+            if name in _REFUSED:
+                raise InputError(f"-{name} cannot be used here: {_REFUSED[name]}.")
+            if name in _WITH_VALUE and value is None:
+                raise InputError(f"-{name} needs a value.")
+        return options
+
+    @classmethod
+    def read(cls, arguments: Sequence[str], command: str) -> "Options":
         """Reads them as ``terraform <command>`` would: after those of TF_CLI_ARGS, and in any of its spellings."""
         pairs: list[tuple[str, str | None]] = []
         positional = []
@@ -44,10 +56,6 @@ class Options:
                 continue
             name, equals, given = argument.lstrip("-").partition("=")
             value = given if equals else next(remaining, None) if name in _WITH_VALUE else None
-            if name in _REFUSED:
-                raise InputError(f"-{name} cannot be used here: {_REFUSED[name]}.")
-            if name in _WITH_VALUE and value is None:
-                raise InputError(f"-{name} needs a value.")
             pairs.append((name, value))
         return cls(tuple(pairs), tuple(positional))
 
@@ -61,7 +69,15 @@ class Options:
 
     @property
     def auto_approve(self) -> bool:
-        return self._last("auto-approve", "false").lower() in ("true", "t", "1")
+        return self._last("auto-approve", "false").lower() in _TRUE
+
+    @property
+    def destroys(self) -> bool:
+        return self._last("destroy", "false").lower() in _TRUE
+
+    @property
+    def is_targeted(self) -> bool:
+        return any(name in _TARGETING for name, _ in self.pairs)
 
     @property
     def may_ask(self) -> bool:

@@ -48,11 +48,7 @@ class Terraform:
     @classmethod
     def running(cls, pid: int) -> "Terraform":
         """The very program that runs this provisioner, in the folder that it has changed to."""
-        try:
-            process = psutil.Process(pid)
-            program, words = process.exe(), process.cmdline()
-        except psutil.Error as error:
-            raise TerraformError("The Terraform that runs this step cannot be found") from error
+        program, *words = command_line(pid)
         words += (word for name, value in os.environ.items() if name.startswith(VARIABLE) for word in value.split())
         if any(re.match(r"""['"]?--?state(=|$)""", word) for word in words):
             raise TerraformError("Terraform was given -state, which `state pull` does not take")
@@ -138,6 +134,15 @@ class Terraform:
     def show(self, plan: Path) -> dict[str, Any]:
         document: dict[str, Any] = json.loads(self.capture("show", "-json", str(plan)))
         return document
+
+
+def command_line(pid: int) -> list[str]:
+    """The program's file, and then its arguments."""
+    try:
+        process = psutil.Process(pid)
+        return [process.exe(), *process.cmdline()[1:]]
+    except psutil.Error as error:
+        raise TerraformError("The Terraform that runs this step cannot be found") from error
 
 
 def _environment() -> dict[str, str]:

@@ -4,9 +4,9 @@ MODE_VARIABLE = "EKSREADY_GUARD"
 TERRAFORM_PID_VARIABLE = "EKSREADY_TERRAFORM_PID"
 STEPS = ("pre", "watch", "post")
 """Around a wave of add-ons."""
-CLUSTER_STEPS = ("upgrade", "rollout", "access", "protect", "sweep")
+CLUSTER_STEPS = ("upgrade", "rollout", "access", "protect", "unpublish", "drain", "sweep")
 """Before the control plane changes, before a node group does, before the administrators' access entries are made, at
-the start of a destroy, and after the cluster is deleted."""
+the start of a destroy, before releases are uninstalled, before Karpenter is, and after the cluster is deleted."""
 
 _ADVICE_VARIABLE = "EKSREADY_INSTALL_ADVICE"
 _ADVICE = (

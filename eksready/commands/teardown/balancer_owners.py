@@ -1,12 +1,12 @@
-"""The Services, Ingresses and Gateways for which a controller has made a load balancer."""
+"""The Services, Ingresses and Gateways for which a controller has made a load balancer, and bindings to others."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from eksready.clients.kubernetes import Kubernetes, KubernetesError
 from eksready.commands.teardown import controllers
-from eksready.commands.teardown.objects import custom, deletion, finalizers_of
-from eksready.commands.teardown.removal import Found, Removal, Unchecked
+from eksready.commands.teardown.objects import custom, deletion, finalizers_of, if_allowed
+from eksready.commands.teardown.removal import Found, Kept, Removal, Unchecked
 from eksready.commands.teardown.target import Target
 from eksready.model.manifests import Json
 
@@ -14,6 +14,7 @@ from eksready.model.manifests import Json
 _INSTALLED = ("service.k8s.aws/", "ingress.k8s.aws/", "gateway.k8s.aws/alb", "gateway.k8s.aws/nlb")
 # Those of the cloud controller and of Auto Mode, which EKS runs.
 _BUILT_IN = ("service.kubernetes.io/load-balancer-cleanup", "service.eks.amazonaws.com/", "ingress.eks.amazonaws.com/")
+_OF_A_STACK = ("service.k8s.aws/stack", "ingress.k8s.aws/stack", "gateway.k8s.aws")
 _ROUTES = ("HTTPRoute", "GRPCRoute", "TCPRoute", "UDPRoute", "TLSRoute")
 
 
@@ -37,6 +38,20 @@ def find(target: Target) -> Iterator[Found]:
         for item in kubernetes.read(kind, dict):
             if _is_held(item, _INSTALLED + _BUILT_IN) or item.get("spec", {}).get("type") == "LoadBalancer":
                 yield owner(kind, item)
+    yield from _bindings(kubernetes, fault)
+
+
+def _bindings(kubernetes: Kubernetes, fault: Callable[[], str]) -> Iterator[Found]:
+    """Users' own. The controller deletes those that it made, which have its labels, with their Service or Ingress."""
+    bindings = if_allowed(kubernetes, "TargetGroupBinding")
+    if isinstance(bindings, Kept):
+        yield bindings
+        return
+    for each in bindings:
+        if not any(key.startswith(_OF_A_STACK) for key in each["metadata"].get("labels") or ()):
+            why = "its controller then deregisters its targets and revokes the rules that let them be reached"
+            found = deletion(kubernetes, "TargetGroupBinding", each, why)
+            yield controllers.stalled(found, fault(), "its targets and rules stay while its controller is down")
 
 
 def _is_held(item: Json, beginnings: tuple[str, ...]) -> bool:

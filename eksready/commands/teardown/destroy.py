@@ -18,7 +18,7 @@ from eksready.commands.teardown import locating, log_group, planned_deletions
 from eksready.commands.teardown.destroy_plan import DestroyPlan
 from eksready.commands.teardown.interruption import NOTHING_YET, PARTLY, if_interrupted
 from eksready.commands.teardown.removal import Kept, Unchecked, describe
-from eksready.commands.teardown.sequence import Teardown, obstacles
+from eksready.commands.teardown.sequence import NODES, Teardown, obstacles
 from eksready.commands.teardown.target import Target
 from eksready.commands.teardown.vpc_sweep import VpcSweep
 from eksready.errors import EksreadyError, InputError
@@ -99,6 +99,9 @@ class Destroy:
         try:
             for each in teardowns:
                 locating.remember(each.target)
+                if planned_deletions.drains(plan.document, each.target.arn):
+                    # It does so once the releases on those nodes are gone, whose hooks need them.
+                    each.steps = [step for step in each.steps if step not in NODES]
                 self._clear_inside(each)
             path = plan.renewed(self.console.write)
             options = self.options.for_apply(variables=approval.has_ephemeral_variables(plan.document))

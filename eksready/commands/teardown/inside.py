@@ -1,13 +1,14 @@
 """What has to go from Kubernetes while the controllers still run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from eksready.catalogue import StoredData, traits_of
 from eksready.catalogue.stored_data import SAFE_WHILE_UNMOUNTED
 from eksready.commands.teardown import controllers
-from eksready.commands.teardown.objects import custom, deletion
-from eksready.commands.teardown.removal import Removal, Unchecked, removal
+from eksready.commands.teardown.objects import custom, deletion, if_allowed
+from eksready.commands.teardown.removal import Found, Kept, Removal, Unchecked, removal
 from eksready.commands.teardown.target import Target
 from eksready.model.addons import Addon
 from eksready.model.installations import DEPLOYMENT
@@ -20,15 +21,36 @@ _AUTO_MODE = "eks.amazonaws.com"
 _DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 
 
-def karpenter(target: Target) -> Iterator[Removal]:
+def karpenter(target: Target) -> Iterator[Found]:
     """Pools come first, or each node would be replaced. Karpenter drains its nodes, so what forbids that goes too."""
     kubernetes = target.connection.kubernetes
     for pool in custom(kubernetes, "NodePool"):
         if _is_karpenters(pool.get("spec", {}).get("template", {})):
             yield deletion(kubernetes, "NodePool", pool, "Karpenter then launches no more nodes")
     claims = [each for each in custom(kubernetes, "NodeClaim") if _is_karpenters(each)]
-    if not claims:
+    if claims:
+        yield from _nodes(target, claims)
+    yield from _node_classes(target, in_use=bool(claims))
+
+
+def _node_classes(target: Target, *, in_use: bool) -> Iterator[Found]:
+    """They block nothing, so no time is spent on them while Karpenter is down."""
+    kubernetes = target.connection.kubernetes
+    classes = if_allowed(kubernetes, "EC2NodeClass")
+    if isinstance(classes, Kept):
+        yield classes
         return
+    fault = controllers.KARPENTER.fault(kubernetes) if classes else ""
+    for each in classes:
+        found = deletion(kubernetes, "EC2NodeClass", each, "Karpenter then deletes its launch templates and profile")
+        if fault:
+            yield Kept(found.action.target, f"{fault}, so its launch templates and profile stay", blocks=False)
+        else:
+            yield replace(found, waits_for="its NodeClaims go first") if in_use else found
+
+
+def _nodes(target: Target, claims: Sequence[Json]) -> Iterator[Removal]:
+    kubernetes = target.connection.kubernetes
     fault = controllers.KARPENTER.fault(kubernetes)
     for claim in claims:
         found = deletion(kubernetes, "NodeClaim", claim, "Karpenter then drains its node and terminates the instance")

@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from eksready.clients.kubernetes import Kubernetes, KubernetesError
-from eksready.commands.teardown.removal import Removal, removal
+from eksready.commands.teardown.removal import Kept, Removal, removal
 from eksready.model.manifests import Json
 from eksready.sources.live import redaction
 
 # These hold a controller's own settings, which may be anything.
 _FREE_TEXT = frozenset({"annotations", "options"})
-# Not that of a pod, for its environment and arguments, nor that of a route, for its headers.
-_SPEC_IS_RECORDED = frozenset({"Service", "Ingress", "Gateway", "NodePool", "NodeClaim", "PodDisruptionBudget"})
+# Not that of a pod, for its environment and arguments, of a route, for its headers, or of an EC2NodeClass,
+# for its user data.
+_SPEC_IS_RECORDED = frozenset(
+    {"Service", "Ingress", "Gateway", "TargetGroupBinding", "NodePool", "NodeClaim", "PodDisruptionBudget"}
+)
 
 
 def custom(kubernetes: Kubernetes, kind: str) -> tuple[Json, ...]:
@@ -22,6 +25,16 @@ def custom(kubernetes: Kubernetes, kind: str) -> tuple[Json, ...]:
         if error.status == 404:
             return ()
         raise
+
+
+def if_allowed(kubernetes: Kubernetes, kind: str) -> tuple[Json, ...] | Kept:
+    """``custom``, for a kind whose objects keep no cluster and no VPC from being deleted."""
+    try:
+        return custom(kubernetes, kind)
+    except KubernetesError as error:
+        if error.status != 403:
+            raise
+        return Kept(f"any {kind}", str(error), blocks=False)
 
 
 def finalizers_of(item: Json) -> list[str]:

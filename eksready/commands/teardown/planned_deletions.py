@@ -10,6 +10,7 @@ from eksready.commands.teardown.target import Target
 from eksready.commands.teardown.vpc_sweep import Network
 from eksready.errors import EksreadyError, InputError
 from eksready.model.access import AwsAccess
+from eksready.model.marks import DRAIN_NODE, is_guard_input
 from eksready.model.unknown import known_or
 from eksready.sources.terraform.configuration import Configuration
 from eksready.sources.terraform.plan_expressions import read_graph
@@ -25,6 +26,13 @@ def clusters(plan: Plan, given: AwsAccess, clock: Clock) -> Iterator[Target]:
     spared = _spared(plan)
     for resource, access in _deleted(plan, "aws_eks_cluster", given):
         yield replace(_open(resource.identifier("name"), resource, access, clock), spared=spared)
+
+
+def drains(plan: Plan, cluster_arn: str) -> bool:
+    """Whether it runs the ``drain`` step of our constructs for that cluster."""
+    nodes = (x["change"] for x in plan.get("resource_changes") or () if DRAIN_NODE in x["name"])
+    inputs = (each["before"].get("input") for each in nodes if each["actions"] == ["delete"])
+    return any(is_guard_input(each) and each["cluster"]["arn"] == cluster_arn for each in inputs)
 
 
 def networks(plan: Plan, given: AwsAccess, clock: Clock) -> Iterator[Network | Unchecked]:

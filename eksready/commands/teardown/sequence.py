@@ -6,16 +6,19 @@ from datetime import timedelta
 from functools import cached_property, partial
 
 from eksready.clock import format_duration
-from eksready.commands.teardown import balancer_owners, inside, outside, volumes
+from eksready.commands.teardown import balancer_owners, certificates, inside, outside, volumes
 from eksready.commands.teardown.removal import Found, Kept, Left, Removal, Unchecked, describe, label_of
 from eksready.commands.teardown.remover import Remover
 from eksready.commands.teardown.target import Target
 from eksready.reports.console import Console
 
-# Load balancers and Karpenter come first, since their controllers need the add-ons and the nodes.
-_INSIDE = (balancer_owners.find, inside.karpenter, inside.addons, inside.budgets)
-
 Step = Callable[[Target], Iterable[Found]]
+
+PUBLISHED: tuple[Step, ...] = (balancer_owners.find, certificates.find)
+"""What controllers have made in AWS for the cluster's applications."""
+NODES: tuple[Step, ...] = (inside.karpenter,)
+# Those two come first, since their controllers need the add-ons and the nodes.
+INSIDE = (*PUBLISHED, *NODES, inside.addons, inside.budgets)
 
 
 @dataclass
@@ -30,15 +33,20 @@ class Teardown:
     """Why Kubernetes is not asked, if it is not."""
     shown: Sequence[Found] = ()
     """What it has said that it would delete and keep."""
+    steps: Sequence[Step] = INSIDE
+    """What it clears while the cluster runs."""
 
     @cached_property
     def _remover(self) -> Remover:
         return Remover(self.target, self.console)
 
-    def _inside(self) -> tuple[Step, ...]:
+    def _inside(self) -> Sequence[Step]:
         description = self.target.describe()
         running = description is not None and description["status"] in ("ACTIVE", "UPDATING")
-        return _INSIDE if running and not self.unreachable else ()
+        return self.steps if running and not self.unreachable else ()
+
+    def find_inside(self) -> list[Found]:
+        return [each for step in self._inside() for each in step(self.target)]
 
     def show(self) -> list[Found]:
         """Says what it would do as things stand, and changes nothing."""

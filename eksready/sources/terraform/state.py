@@ -1,7 +1,6 @@
 """What a Terraform state has of EKS. We only ever read a state; Terraform does the writing."""
 
 import json
-import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,6 +9,7 @@ from typing import Any
 from eksready.clients.terraform.program import Terraform, TerraformError
 from eksready.model import hcl
 from eksready.model.marks import is_guard_input
+from eksready.sources.terraform import this_run
 
 _ARN = re.compile(r"arn:[\w-]+:[\w-]+:(?P<region>[\w-]*):(?P<account>\d{12}):")
 
@@ -95,10 +95,7 @@ def pull(terraform: Terraform) -> State:
 
 def of_this_run(pid_variable: str) -> State:
     """As the Terraform that runs this provisioner last saved it. Reading takes no lock, so it works during an apply."""
-    pid = os.environ.get(pid_variable, "")
-    if not pid.isdecimal():
-        raise TerraformError(f"{pid_variable} does not name the Terraform that runs this step")
-    terraform = Terraform.running(int(pid))
+    terraform = this_run.program(pid_variable)
     try:
         return pull(terraform)
     except (OSError, TerraformError):
