@@ -11,7 +11,7 @@ ACCOUNT_ID = "123456789012"
 REGION = "us-east-1"
 
 # Each of these could lead Terraform to a real account, a real cluster or a registry.
-_DROPPED_PREFIXES = ("AWS_", "TF_AWS_", "KUBE_", "KUBERNETES_SERVICE_", "TF_PLUGIN_CACHE_")
+_DROPPED_PREFIXES = ("AWS_", "TF_AWS_", "HELM_", "KUBE_", "KUBERNETES_SERVICE_", "TF_PLUGIN_CACHE_")
 _DROPPED_NAMES = ("AMAZON_ACCESS_KEY_ID", "AMAZON_SECRET_ACCESS_KEY", "TERRAFORM_BINARY_NAME", "TERRAFORM_CONFIG")
 
 
@@ -22,7 +22,7 @@ def write_config_files(folder: Path) -> None:
         f"disable_checkpoint = true\nprovider_installation {{\n  filesystem_mirror {{\n    path = {mirror}\n  }}\n}}\n"
     )
     for name in ("aws-config", "aws-credentials", "kubeconfig"):
-        (folder / name).touch()
+        (folder / name).touch(mode=0o600)
 
 
 def child_environment(
@@ -52,6 +52,8 @@ def child_environment(
         "GOGC": inherited.get("GOGC", "400"),
         "TF_CLI_CONFIG_FILE": str(folder / "terraform.rc"),
         "KUBECONFIG": str(folder / "kubeconfig"),
+        "KUBECACHEDIR": str(folder / "kube-cache"),
+        **{f"HELM_{kind.upper()}_HOME": str(folder / "helm" / kind) for kind in ("cache", "config", "data")},
         "NO_PROXY": no_proxy,
         "no_proxy": no_proxy,
     }

@@ -60,7 +60,7 @@ PROVIDER_LAUNCHER = """\
 #!/bin/sh
 if [ -z "$TF_LOG$TF_LOG_PROVIDER" ]; then
   export TF_LOG_SDK=off TF_LOG_SDK_PROTO=off TF_LOG_SDK_MUX=off TF_LOG_SDK_FRAMEWORK=off \\
-    TF_LOG_SDK_HELPER_SCHEMA=off TF_LOG_PROVIDER_AWS=off
+    TF_LOG_SDK_HELPER_SCHEMA=off TF_LOG_PROVIDER_AWS=off TF_LOG_PROVIDER_HELM=off
 fi
 exec {program} "$@"
 """

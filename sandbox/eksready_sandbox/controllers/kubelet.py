@@ -14,7 +14,7 @@ from eksready_sandbox.controllers.node_shapes import ready_condition
 from eksready_sandbox.controllers.pulls import pull_failure
 from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.kube.client import MERGE, STRATEGIC, KubeError
-from eksready_sandbox.kube.objects import condition, is_ready, pod_path, taints_of, timestamp
+from eksready_sandbox.kube.objects import condition, is_job, is_ready, pod_path, taints_of, timestamp
 
 _HEARTBEAT = 10
 _TAINT_RETRY = 1
@@ -147,6 +147,9 @@ class Kubelets:
                     pod, node, {"state": state, "lastState": {"terminated": ended}, "restartCount": restarts + 1}
                 )
                 self._next_restart[uid] = time.monotonic() + back_off
+        elif is_job(pod) and "running" in container.get("state", {}):
+            ended = {"exitCode": 0, "reason": "Completed", "finishedAt": timestamp(), **container["state"]["running"]}
+            self._report(pod, node, {"state": {"terminated": ended}, "restartCount": restarts})
         else:
             # After a crash, a real kubelet would sit out the back-off first.
             running, failure = dig(container, "state", "running"), self._probe_failure(pod)
@@ -199,7 +202,8 @@ class Kubelets:
 
     def _report(self, pod: Json, node: Json, container: Json, *, ready: bool = False) -> None:
         running, now = "running" in container["state"], timestamp()
-        started = running or "lastState" in container
+        completed = "terminated" in container["state"]
+        started = running or completed or "lastState" in container
         truths = {"PodReadyToStartContainers": started, "Initialized": True, "ContainersReady": ready, "Ready": ready}
         conditions = [c for c in dig(pod, "status", "conditions", default=[]) if c["type"] not in truths]
         for kind, truth in truths.items():
@@ -208,7 +212,7 @@ class Kubelets:
             conditions.append(old if old.get("status") == str(truth) else new)
         node_address = node["status"]["addresses"][0]["address"]
         status = {
-            "phase": "Running" if started else "Pending",
+            "phase": "Succeeded" if completed else "Running" if started else "Pending",
             "conditions": conditions,
             "hostIP": node_address,
             "hostIPs": [{"ip": node_address}],

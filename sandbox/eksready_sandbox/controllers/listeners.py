@@ -29,6 +29,11 @@ class Listeners:
         self._called.setdefault((node, port), is_reached)
         return Port.OPEN if is_reached else Port.FILTERED
 
+    def secrets(self, namespace: str) -> list[Json]:
+        """Those in which a pod may keep its certificate."""
+        path = f"/api/v1/namespaces/{namespace}/secrets"
+        return list(self._context.kube.request("GET", path, fieldSelector="type!=helm.sh/release.v1")["items"])
+
     def reconcile(self) -> None:
         """Have the API server check its aggregated APIs when a path changes. By itself it takes up to 30 seconds."""
         now = {call: self._is_reached(*call) for call in list(self._called)}

@@ -69,7 +69,7 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
     plane.webhooks["authenticate"] = lambda review: authenticator.review(context, review)
     admission.register(context, plane, authority)
     listeners = Listeners(context)
-    plane.pods.probe = listeners.probe
+    plane.pods.probe, plane.pods.secrets = listeners.probe, listeners.secrets
     policies, addons = AccessPolicies(context), AddonManager(context)
     karpenter = Karpenter(context)
     _wait_for_controllers(context)

@@ -30,6 +30,12 @@ def is_daemon(pod: Json) -> bool:
     return any(owner["kind"] == "DaemonSet" for owner in pod["metadata"].get("ownerReferences", []))
 
 
+def is_job(pod: Json) -> bool:
+    """Whether a pod is meant to end: a Job's, or a Helm hook that is a bare pod."""
+    is_hook = "helm.sh/hook" in pod["metadata"].get("annotations", {}) and pod["spec"]["restartPolicy"] != "Always"
+    return is_hook or any(owner["kind"] == "Job" for owner in pod["metadata"].get("ownerReferences", []))
+
+
 def labels_of(item: Json) -> dict[str, str]:
     """An object's labels."""
     return dict(item["metadata"].get("labels") or {})

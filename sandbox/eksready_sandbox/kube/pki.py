@@ -1,6 +1,9 @@
 """A cluster's certificates: with the key identifiers that strict verification asks for, or, if old, without."""
 
+import contextlib
 import hashlib
+import itertools
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from ipaddress import IPv4Address
@@ -37,12 +40,28 @@ def write_certificates(folder: Path, *, old: bool = False) -> None:
     )
 
 
-def write_service_certificate(folder: Path, name: str) -> tuple[Path, Path]:
-    """Have a cluster's authority certify a DNS name. Returns the certificate's file and the key's."""
-    authority = serialization.load_pem_private_key((folder / "ca.key").read_bytes(), None)
-    assert isinstance(authority, ec.EllipticCurvePrivateKey)
+def pair_for(name: str, files: Sequence[bytes]) -> bytes | None:
+    """The certificate for a DNS name and its key, as one PEM file, if both are among these files."""
+    for chain, key in itertools.product(files, [each for each in files if b"PRIVATE KEY-----" in each]):
+        with contextlib.suppress(ValueError, TypeError, x509.ExtensionNotFound):
+            certificate = x509.load_pem_x509_certificate(chain)
+            names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+            if x509.DNSName(name) in names:
+                private = serialization.load_pem_private_key(key, None, unsafe_skip_rsa_key_validation=True)
+                if private.public_key() == certificate.public_key():
+                    return b"\n".join([chain, key])
+    return None
+
+
+def write_service_certificate(folder: Path, name: str, pair: bytes | None = None) -> tuple[Path, Path]:
+    """Save a DNS name's own pair, or have a cluster's authority certify it. Returns the certificate and the key."""
     stem = folder / f"service-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
     certificate, key = stem.with_suffix(".crt"), stem.with_suffix(".key")
+    if pair:
+        key.write_bytes(pair)
+        return key, key
+    authority = serialization.load_pem_private_key((folder / "ca.key").read_bytes(), None)
+    assert isinstance(authority, ec.EllipticCurvePrivateKey)
     _issue(
         certificate,
         x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "service")]),

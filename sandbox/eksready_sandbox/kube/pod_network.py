@@ -12,7 +12,8 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Callable
+from base64 import b64decode
+from collections.abc import Callable, Iterable
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from socketserver import ThreadingUnixStreamServer
@@ -43,8 +44,9 @@ class PodNetwork(ThreadingUnixStreamServer):
 
     def __init__(self, folder: Path) -> None:
         self.probe: Callable[[str, int], Port] = lambda address, port: Port.CLOSED
+        self.secrets: Callable[[str], Iterable[Json]] = lambda namespace: ()
         self._folder = folder
-        self._contexts: dict[str, ssl.SSLContext] = {}
+        self._contexts: dict[tuple[str, bytes | None], ssl.SSLContext] = {}
         self._issuing = threading.Lock()
         descriptor, path = os.open(folder, os.O_RDONLY), bytes(folder / SOCKET)
         try:
@@ -54,14 +56,23 @@ class PodNetwork(ThreadingUnixStreamServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def tls(self, name: str = "pod") -> ssl.SSLContext:
-        """It shows a certificate from the cluster's authority, for whichever name the caller expects."""
+        """It shows the certificate that a chart made for the name that the caller expects, or else the cluster's."""
+        own = self._certificate_in_secrets(name)
         with self._issuing:
-            if name not in self._contexts:
+            if (name, own) not in self._contexts:
                 context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-                context.load_cert_chain(*pki.write_service_certificate(self._folder, name))
+                context.load_cert_chain(*pki.write_service_certificate(self._folder, name, own))
                 context.sni_callback = lambda peer, wanted, _: setattr(peer, "context", self.tls(wanted or "pod"))
-                self._contexts[name] = context
-            return self._contexts[name]
+                self._contexts[name, own] = context
+            return self._contexts[name, own]
+
+    def _certificate_in_secrets(self, name: str) -> bytes | None:
+        match name.split("."):
+            case [_, namespace, "svc"]:
+                for secret in self.secrets(namespace):
+                    if pair := pki.pair_for(name, [b64decode(each) for each in secret.get("data", {}).values()]):
+                        return pair
+        return None
 
 
 class _Quiet(BaseHTTPRequestHandler):
