@@ -59,6 +59,7 @@ class Settings:
     drain_limit: float = 3
     eviction_deadline: float = 60
     leaks_interfaces: bool = False
+    job_duration: float = 0
 
     # Access to Kubernetes.
     kubernetes_reachable: bool = True

@@ -120,6 +120,7 @@ def test_a_budget_over_a_jobs_pod_stops_the_rollout(cluster, tmp_path):
     pod["nodeSelector"] = {"eks.amazonaws.com/nodegroup": "other"}
     template = {"metadata": {"labels": {"app": "batch"}}, "spec": pod}
     job = {"metadata": {"name": "batch", "namespace": "default"}, "spec": {"template": template}}
+    cluster.box.configure(job_duration=3600)
     cluster.apply({"apiVersion": "batch/v1", "kind": "Job", **job})
     eventually(lambda: cluster.ready_pods("app=batch"))
     cluster.kubectl("create", "pdb", "batch", "--selector=app=batch", "--max-unavailable=1")

@@ -147,7 +147,7 @@ class Kubelets:
                     pod, node, {"state": state, "lastState": {"terminated": ended}, "restartCount": restarts + 1}
                 )
                 self._next_restart[uid] = time.monotonic() + back_off
-        elif is_job(pod) and "running" in container.get("state", {}):
+        elif self._has_finished(pod, container):
             ended = {"exitCode": 0, "reason": "Completed", "finishedAt": timestamp(), **container["state"]["running"]}
             self._report(pod, node, {"state": {"terminated": ended}, "restartCount": restarts})
         else:
@@ -160,6 +160,11 @@ class Kubelets:
                 self._report(pod, node, {"state": state, "restartCount": restarts}, ready=not failure)
                 if failure:
                     self._context.warn(pod, "Unhealthy", failure)
+
+    def _has_finished(self, pod: Json, container: Json) -> bool:
+        if not (since := dig(container, "state", "running", "startedAt")) or not is_job(pod):
+            return False
+        return time.time() - datetime.fromisoformat(since).timestamp() >= self._context.settings.job_duration
 
     def _missing_image(self, pod: Json, host: Host) -> tuple[str, str] | None:
         """Pull what the node lacks. Returns the first image that does not come, and why."""
