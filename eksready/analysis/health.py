@@ -6,9 +6,11 @@ from datetime import timedelta
 from eksready.analysis import stuck_nodes
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
-from eksready.model.installations import DAEMON_SET, InstallationStatus, Pod, Workload
+from eksready.model.installations import DAEMON_SET, JOB, InstallationStatus, Pod, Workload
 from eksready.model.unknown import known_or
 from eksready.model.wording import plural
+
+TIME_TO_START = timedelta(minutes=5)
 
 # A container in one of these states has already failed at least once.
 _FAILING = ("CrashLoopBackOff", "ImagePullBackOff", "ErrImage", "InvalidImageName", "CreateContainer", "RunContainer")
@@ -24,16 +26,18 @@ def time_to_finish(cluster: Cluster) -> timedelta:
 
 
 def is_healthy(status: InstallationStatus) -> bool:
-    """ACTIVE, with nothing wrong in the workloads that could be read."""
-    return status.phase == "ACTIVE" and not unhealthy_workloads(status)
+    """ACTIVE or deployed, with nothing wrong in the workloads that could be read."""
+    return status.is_settled and not unhealthy_workloads(status)
 
 
 def is_serving(status: InstallationStatus) -> bool:
     """Healthy, but for a few DaemonSet pods: a large cluster always has a node that is coming, going or ill."""
-    return status.phase == "ACTIVE" and all(
-        each.kind == DAEMON_SET and each.ready > 0 and sum(map(is_failing, each.pods)) <= _spare(each)
-        for each in unhealthy_workloads(status)
-    )
+    return status.is_settled and all(map(lacks_only_a_few, unhealthy_workloads(status)))
+
+
+def lacks_only_a_few(workload: Workload) -> bool:
+    few_fail = sum(map(is_failing, workload.pods)) <= _spare(workload)
+    return workload.kind == DAEMON_SET and workload.ready > 0 and few_fail
 
 
 def _spare(workload: Workload) -> int:
@@ -54,6 +58,20 @@ def is_failing(pod: Pod) -> bool:
     return pod.waiting.startswith(_FAILING)
 
 
+def nodes_that_are_down(cluster: Cluster) -> frozenset[str]:
+    """Every DaemonSet has a pod on such a node, through no fault of its own. Empty if there are more than a few."""
+    nodes = known_or(cluster.seen.nodes, ())
+    down = frozenset(x.name for x in nodes if not x.ready and not lacks_cni(x))
+    return down if len(down) <= max(1, len(nodes) // 10) else frozenset()
+
+
+def is_stuck(cluster: Cluster, workload: Workload, pod: Pod) -> bool:
+    """It fails, or has had the time to start."""
+    if cluster.seen.is_whole and pod.unschedulable and awaits_first_nodes(cluster, workload):
+        return False
+    return not pod.ready and (is_failing(pod) or pod.unchanged_for > TIME_TO_START)
+
+
 def awaits_first_nodes(cluster: Cluster, workload: Workload) -> bool:
     """It has never run, in a cluster that is still being built. EKS installs CoreDNS well before there is a node."""
     grace = stuck_nodes.grace(cluster)
@@ -69,8 +87,11 @@ def lacks_cni(node: Node) -> bool:
 def describe(workload: Workload) -> tuple[str, ...]:
     """The workload's count of ready pods, then each distinct reason for which pods are not ready."""
     reasons = Counter(pod.unschedulable or pod.waiting or "starting" for pod in workload.pods if not pod.ready)
+    state = f"{workload.ready} of {workload.desired} ready{', rolling out' if workload.rolling else ''}"
+    if workload.kind == JOB:
+        state = f"failed ({workload.failure})" if workload.failure else "not completed"
     return (
-        f"{workload}: {workload.ready} of {workload.desired} ready{', rolling out' if workload.rolling else ''}",
+        f"{workload}{f', a {workload.hook} hook' if workload.hook else ''}: {state}",
         *(f"{plural(count, 'pod')}: {reason}" for reason, count in reasons.items()),
         *[f"the kubelet: {pod.pull_failure}" for pod in workload.pods if pod.pull_failure][:1],
         *([f"its pods cannot be created: {workload.refusal}"] if workload.refusal else []),

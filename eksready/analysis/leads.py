@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
-from eksready.analysis import budgets, groups, health, installations, ordering, stuck_nodes
+from eksready.analysis import budgets, groups, health, installations, ordering, stuck_nodes, webhooks
 from eksready.analysis.trust import leads as trust_leads
 from eksready.catalogue import traits_of
 from eksready.catalogue.system_software import Service
@@ -11,6 +11,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.iam import Role
 from eksready.model.installations import Installation, InstallationStatus, Pod
+from eksready.model.releases import ReleaseStatus
 from eksready.model.scope import PATHS, Part, Scope, Topic
 from eksready.model.system import SystemSoftware
 from eksready.model.unknown import Unknown, known_or
@@ -26,13 +27,18 @@ def worth_reading(cluster: Cluster) -> frozenset[Part]:
     """The parts that could explain a symptom, and have not been read. Reading them may turn up more."""
     read = Scope(parts=cluster.seen.parts)
     leads = [*_about_prerequisites(cluster, read), *_about_pods(cluster), *_about_nodes(cluster)]
+    leads += _about_releases(cluster)
     if _paths_may_be_closed(cluster):
         leads += PATHS
     leads += trust_leads.about_pods(cluster)
     leads += trust_leads.about_nodes(cluster, is_wary={*leads, *read.parts} >= PATHS)
     if cluster.seen.is_whole:
         leads += _for_a_diagnosis(cluster)
-    elif cluster.network and not read.has(Topic.SYSTEM_SOFTWARE) and any(map(_has_paths, cluster.addons)):
+    elif (
+        cluster.network
+        and not read.has(Topic.SYSTEM_SOFTWARE)
+        and any(map(_has_paths, (*cluster.addons, *cluster.releases)))
+    ):
         leads.append(Part(Topic.CNI))
     return frozenset(each for each in leads if not read.has(*each))
 
@@ -50,14 +56,27 @@ def _has_paths(addon: Installation) -> bool:
 
 
 def _about_prerequisites(cluster: Cluster, read: Scope) -> Iterator[Part]:
-    for addon in cluster.addons:
+    unsure = (x for x in cluster.releases if not (x.applied and x.status and health.is_healthy(x.status)))
+    for addon in (*cluster.addons, *unsure):
         needed = ordering.prerequisites(cluster, addon)
         for name in (*needed, *addon.spec.after):
-            if cluster.addon(name):
+            if cluster.addon(name) or any(each.name == name for each in cluster.releases):
                 continue
             yield Part(Topic.ADDON, name)
-            if name in needed and read.has(Topic.ADDON, name):
-                yield Part(Topic.SELF_MANAGED, name)
+            if read.has(Topic.ADDON, name):
+                yield Part(Topic.SELF_MANAGED if name in needed else Topic.RELEASE, name)
+
+
+def _about_releases(cluster: Cluster) -> Iterator[Part]:
+    known = {each.id for each in cluster.releases}
+    for release in cluster.releases:
+        status = release.status
+        if not release.applied or (status and status.phase == "failed"):
+            yield Part(Topic.WEBHOOKS)
+            owners = {each.release for each in webhooks.refusing_services(cluster, release)}
+            yield from (Part(Topic.RELEASE, each) for each in owners - known if each)
+        if status and (not status.is_settled or health.unhealthy_workloads(status)):
+            yield Part(Topic.RELEASE_OBJECTS, release.id)
 
 
 def _about_pods(cluster: Cluster) -> Iterator[Part]:
@@ -107,7 +126,7 @@ def _about_nodes(cluster: Cluster) -> Iterator[Part]:
 
 def _paths_may_be_closed(cluster: Cluster) -> bool:
     """An add-on is about to be created, or something is wrong that a missing route or a closed port would explain."""
-    if any(addon.status is None and not addon.applied for addon in cluster.addons):
+    if any(addon.status is None and not addon.applied for addon in (*cluster.addons, *cluster.releases)):
         return True
     return any(_lacks_nodes(cluster, each) for each in cluster.node_groups) or any(
         _is_held_up(each.status) for each in cluster.installations if each.status
@@ -125,7 +144,10 @@ def _lacks_nodes(cluster: Cluster, group: NodeGroup) -> bool:
 
 
 def _is_held_up(status: InstallationStatus) -> bool:
-    if status.phase in ("CREATING", "UPDATING"):
+    if isinstance(status, ReleaseStatus):
+        if status.phase == "failed":
+            return True
+    elif status.phase in ("CREATING", "UPDATING"):
         if status.issues or status.unchanged_for > _SLOW_INSTALL:
             return True
     elif status.phase not in ("ACTIVE", "DELETING"):

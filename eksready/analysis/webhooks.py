@@ -1,7 +1,12 @@
-"""Which webhook the API server's refusal names."""
+"""Which webhook the API server's refusal names, and which would refuse a release's Services."""
 
 import re
 from dataclasses import dataclass
+
+from eksready.model.cluster import Cluster
+from eksready.model.releases import Release
+from eksready.model.unknown import Unknown, known_or
+from eksready.model.webhooks import Webhook
 
 _NAMED = re.compile(r'(?P<how>failed calling|admission) webhook \\?"(?P<name>[^"\\]+)\\?"')
 
@@ -18,3 +23,19 @@ class Refusal:
 def refusal_in(message: str) -> Refusal | None:
     match = _NAMED.search(message)
     return Refusal(match["name"], match["how"] == "admission") if match else None
+
+
+def has_objects_to_send(release: Release) -> bool:
+    """Helm is about to send its objects, or has not finished, or has failed."""
+    return not release.applied or (release.status is not None and not release.status.is_settled)
+
+
+def refusing_services(cluster: Cluster, release: Release) -> list[Webhook]:
+    """Those of other software that are asked about every new Service, and have nothing to answer them."""
+    webhooks = () if cluster.seen.webhooks is None else known_or(cluster.seen.webhooks, ())
+    silent = (
+        x for x in webhooks if x.fails_closed and x.service and not isinstance(x.endpoints, Unknown) and not x.ready
+    )
+    return [
+        each for each in silent if each.sees_services and each.release != release.id and has_objects_to_send(release)
+    ]

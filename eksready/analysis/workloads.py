@@ -7,17 +7,17 @@ from typing import Any
 from eksready.catalogue import WorkloadTraits, traits_of
 from eksready.model import manifests
 from eksready.model.configuration import lookup, merge, nest
-from eksready.model.installations import DEPLOYMENT, Installation, Workload
+from eksready.model.installations import DAEMON_SET, DEPLOYMENT, Installation, Workload
 from eksready.model.scheduling import EFFECTS, PodSpec, ResourceList
 from eksready.model.unknown import Maybe, Unknown, known_or
 
 
 def deployments_of(addon: Installation) -> Maybe[tuple[Workload, ...]]:
-    """Its Deployments that want pods. DaemonSets are left out: one with no node to run on is healthy."""
+    """Its workloads that want pods. DaemonSets are left out: one with no node to run on is healthy."""
     workloads = planned_deployments(addon) if not addon.applied or addon.status is None else addon.status.workloads
     if isinstance(workloads, Unknown):
         return workloads
-    return tuple(each for each in workloads if each.kind == DEPLOYMENT and each.desired > 0)
+    return tuple(each for each in workloads if each.kind != DAEMON_SET and each.desired > 0 and not each.failure)
 
 
 def likely_deployments(addon: Installation) -> tuple[Workload, ...]:

@@ -31,6 +31,8 @@ _KINDS: dict[str, Any] = {
     "ConfigMap": create_namespaced_resource("", "v1", "ConfigMap", "configmaps"),
     "Service": create_namespaced_resource("", "v1", "Service", "services"),
     "ServiceAccount": create_namespaced_resource("", "v1", "ServiceAccount", "serviceaccounts"),
+    "Secret": create_namespaced_resource("", "v1", "Secret", "secrets"),
+    "PersistentVolumeClaim": create_namespaced_resource("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims"),
     "Event": create_namespaced_resource("", "v1", "Event", "events"),
     "Ingress": create_namespaced_resource("networking.k8s.io", "v1", "Ingress", "ingresses"),
     "PodDisruptionBudget": create_namespaced_resource("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets"),
@@ -88,6 +90,8 @@ _KINDS: dict[str, Any] = {
 }
 _TOKEN_LIFE = timedelta(minutes=10)
 _PAGE = 500
+# It names no second choice, so a server that cannot leave the rest out refuses.
+_ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 _ATTEMPTS = 3
 _REQUEST_LIMIT = timedelta(seconds=15)
 # The most that one call spends on a server that is silent or that asks us to wait.
@@ -119,6 +123,7 @@ class Kubernetes:
         self._client: Client | None = None
         self._transport: Transport | None = None
         self._signed_at = clock.now()
+        self._accept = ""
         self._has_answered = False
         self._patience = _PATIENCE
         self._outage: tuple[datetime, KubernetesError] | None = None
@@ -141,6 +146,20 @@ class Kubernetes:
                 item.clear()  # lightkube holds a page until the next is decoded, which would double the peak of memory.
 
         return self._call(lambda client: tuple(map(convert, items(client))))
+
+    def read_metadata(
+        self,
+        kind: str,
+        convert: Callable[[Json], T],
+        namespace: str | None = None,
+        **selectors: Mapping[str, str | Sequence[str]],
+    ) -> tuple[T, ...]:
+        """As ``read``, but the server sends only each object's ``metadata``, so a Secret's data stay there."""
+        self._accept = _ONLY_METADATA
+        try:
+            return self.read(kind, lambda item: convert(item["metadata"]), namespace, **selectors)
+        finally:
+            self._accept = ""
 
     def get(self, kind: str, namespace: str | None, name: str) -> Json | None:
         try:
@@ -233,7 +252,7 @@ class Kubernetes:
             self._client = Client(
                 config, timeout=timeout, field_manager=FIELD_MANAGER, trust_env=False, transport=self._transport
             )
-        self._transport.limit = limit
+        self._transport.limit, self._transport.accept = limit, self._accept
         return self._client
 
     def close(self) -> None:
@@ -261,7 +280,8 @@ def _refusal(error: ApiError) -> KubernetesError:
 
 
 def is_known_kind(kind: str) -> bool:
-    return kind in _KINDS
+    """Whether its objects may be read in order to save a copy. A Secret's may not."""
+    return kind in _KINDS and kind != "Secret"
 
 
 def _is_namespaced(resource: type) -> bool:

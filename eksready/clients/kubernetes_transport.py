@@ -30,9 +30,13 @@ class Transport(httpx2.BaseTransport):
         """For the whole of each request, such as one page of a list."""
         self.sent_at = clock.now()
         """When the latest request began."""
+        self.accept = ""
+        """The form in which to ask for replies, if it is not the usual one."""
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         outcome: object = "no answer"
+        if self.accept:
+            request.headers["Accept"] = self.accept
         try:
             response = self._answer_to(request)
             outcome = response.status_code

@@ -14,6 +14,8 @@ from eksready.model.unknown import Maybe, Unknown, known_or
 
 DEPLOYMENT = "Deployment"
 DAEMON_SET = "DaemonSet"
+STATEFUL_SET = "StatefulSet"
+JOB = "Job"
 DEFAULT_VERSION = Unknown("EKS chooses its default version")
 """The version of an add-on whose code names none."""
 
@@ -56,6 +58,10 @@ class Pod:
     resource_version: str = ""
     changed_ago: timedelta | None = None
     """When it last became ready, or stopped being so."""
+    claims: tuple[str, ...] = ()
+    """The names of the PersistentVolumeClaims that it mounts."""
+    last_words: frozenset[str] = frozenset()
+    """The well-known phrases in its containers' termination messages. The rest may hold secrets, and is not kept."""
 
     @property
     def unchanged_for(self) -> timedelta:
@@ -65,7 +71,10 @@ class Pod:
 
 @dataclass(frozen=True)
 class Workload:
-    """A Deployment or a DaemonSet, as the cluster has it or as a configuration will make it."""
+    """A Deployment or a DaemonSet, as the cluster has it or as a configuration will make it.
+
+    A release's may also be a StatefulSet, or a Job, which counts as ready once it has completed.
+    """
 
     kind: str
     name: str
@@ -95,6 +104,13 @@ class Workload:
     """The environment variables that its template sets to ``true``."""
     secrets: frozenset[str] = field(default=frozenset(), repr=False)
     """Values in its template or its configuration, to be withheld from any message that quotes them."""
+    service_account: str = ""
+    settings: frozenset[str] = frozenset()
+    """The names of the flags, such as ``--aws-region``, and of the variables that its containers are given."""
+    hook: str = ""
+    """When Helm runs it, such as ``post-install``, if it is a hook."""
+    failure: str = ""
+    """Why Kubernetes has given up on a Job, such as BackoffLimitExceeded."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pod.namespace}/{self.name}"
@@ -150,6 +166,11 @@ class InstallationStatus:
     configuration: Maybe[Mapping[str, Any]] = field(default_factory=dict)
     """The values that its installer has now."""
     workloads: Maybe[tuple[Workload, ...]] = ()
+
+    @property
+    def is_settled(self) -> bool:
+        """Its installer has finished, and reports no fault."""
+        return self.phase == "ACTIVE"
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
-from eksready.model.installations import Installation, InstallationSpec, InstallationStatus
+from eksready.model.installations import Installation, InstallationSpec, InstallationStatus, Workload
 from eksready.model.unknown import Maybe, Unknown
 
 DEFAULT_TIMEOUT = timedelta(seconds=300)
@@ -32,6 +32,40 @@ class ReleaseSpec(InstallationSpec):
 
 
 @dataclass(frozen=True)
+class Unfulfilled:
+    """An object that waits for a controller, and that Helm waits for."""
+
+    namespace: str
+    name: str
+    age: timedelta
+    reason: str = ""
+    """Of its most telling event, such as ProvisioningFailed."""
+    message: str = ""
+    is_warning: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim(Unfulfilled):
+    """A PersistentVolumeClaim that is not bound."""
+
+    storage_class: str = ""
+    provisioner: str = ""
+    """The one that has been asked for its volume."""
+    lacks_driver: bool = False
+    """No CSIDriver has the provisioner's name."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Balancer(Unfulfilled):
+    """A Service of type LoadBalancer that has no address."""
+
+    wants: str = ""
+    """The class or annotation that keeps EKS's own cloud controller from it."""
+    is_taken: bool = False
+    """A controller has put its finalizer on it."""
+
+
+@dataclass(frozen=True)
 class ReleaseStatus(InstallationStatus):
     """What Kubernetes shows of a release. ``phase`` is the status of its newest revision, such as ``failed``.
 
@@ -40,9 +74,28 @@ class ReleaseStatus(InstallationStatus):
 
     phase: str = ""
     revision: int = 0
+    deployed_revision: int = 0
+    """The newest that succeeded. 0 if none has."""
+    created_at: datetime | None = None
+    """That of the newest revision. ``unchanged_for`` is the time since Helm last wrote to it."""
+    version: str = ""
+    """Its chart's, if its workloads' labels give it."""
+    unrecorded: str = ""
+    """Why its record could not be read."""
+    unread: str = ""
+    """Why some of its objects, beside its Deployments and DaemonSets, could not be read."""
+    claims: tuple[Claim, ...] = ()
+    balancers: tuple[Balancer, ...] = ()
+    system_workloads: tuple[Workload, ...] = ()
+    """Those that a diagnosis judges as the cluster's networking, and so are not among ``workloads``."""
     configuration: Maybe[Mapping[str, Any]] = field(
         default=Unknown("a release's values may be secret, so they are not read"), kw_only=True
     )
+
+    @property
+    def is_settled(self) -> bool:
+        """Without a record, only its workloads can say otherwise."""
+        return self.phase in ("deployed", "")
 
     @property
     def is_pending(self) -> bool:
@@ -61,3 +114,13 @@ class Release(Installation):
     def id(self) -> str:
         """Unique in a cluster, and what ``terraform import`` takes."""
         return f"{self.spec.namespace}/{self.spec.release}"
+
+    @property
+    def phase(self) -> str:
+        """Its status, in words that follow "is"."""
+        return (self.status.phase or "of unknown status") if self.status else "not installed"
+
+    @property
+    def record(self) -> str:
+        """The name of the Secret that holds its newest revision."""
+        return f"sh.helm.release.v1.{self.spec.release}.v{self.status.revision if self.status else 0}"

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from eksready.model.addons import Addon
+from eksready.model.releases import Release
 from eksready.model.topology import Network
 
 
@@ -15,6 +16,10 @@ class Topic(Enum):
     """Of an add-on: its status and its workloads, if it exists."""
     SELF_MANAGED = auto()
     """Of software in the catalogue: its workloads, where it is no add-on."""
+    RELEASE = auto()
+    """Of a Helm release, by its id, its name or its software's: its newest revision's labels, and its workloads."""
+    RELEASE_OBJECTS = auto()
+    """Of a release, by its id: its Jobs, its claims that are not bound and its Services that lack an address."""
     SYSTEM_SOFTWARE = auto()
     """The CNI, the Service proxy, DNS and the autoscalers, whoever installed them."""
     CNI = auto()
@@ -75,6 +80,8 @@ class Scope:
     parts: frozenset[Part] = frozenset()
     network: Network | None = None
     """The cluster's, if it has been read along with those of other clusters."""
+    releases: tuple[Release, ...] = ()
+    """Helm releases from code. As for ``addons``."""
 
     def has(self, topic: Topic, of: str = "") -> bool:
         return Part(topic) in self.parts or Part(topic, of) in self.parts
@@ -89,3 +96,5 @@ PATHS = frozenset({Part(Topic.NETWORK), Part(Topic.LISTENERS)})
 _WHOLE = (Topic.ADDON, Topic.SYSTEM_SOFTWARE, Topic.CLUSTER_ROLE, Topic.ADDRESSES, Topic.TIGHT_BUDGETS, Topic.WEBHOOKS)
 WHOLE_CLUSTER = Scope(parts=frozenset(map(Part, _WHOLE)) | PATHS)
 """Where a diagnosis starts."""
+WITH_RELEASES = Scope(parts=WHOLE_CLUSTER.parts | {Part(Topic.RELEASE)})
+"""Where one starts that is for a reader. A repair or a guard has no use for releases that it was not given."""

@@ -20,6 +20,10 @@ class Webhook:
     ready: int = 0
     port: int = 443
     """The Service's."""
+    sees_services: bool = False
+    """It is asked about new Services in any namespace, with no label needed to opt in."""
+    release: str = ""
+    """The id of the Helm release that declares it."""
 
 
 @dataclass(frozen=True)

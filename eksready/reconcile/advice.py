@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import reduce
 from typing import Any
 
-from eksready.analysis import patches
+from eksready.analysis import health, patches
 from eksready.catalogue import traits_of
 from eksready.clock import format_duration
 from eksready.model import configuration
@@ -15,6 +15,7 @@ from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, Link, Severity
 from eksready.model.fixes import Alternatives, Fix, ShellCommand, instruct
 from eksready.model.guard_input import GuardedAddon
+from eksready.model.releases import Release
 from eksready.reconcile.attempts import MAX_ATTEMPTS
 from eksready.repairs.action import Action
 from eksready.rules import fixes
@@ -78,6 +79,16 @@ def still_sick(cluster: Cluster, addon: Addon, waited: timedelta) -> Finding:
     return Finding(
         "repair-exhausted", severity, addon.address, message, fix=f"see why: `eksready doctor {cluster.name}`"
     )
+
+
+def release_still_sick(cluster: Cluster, release: Release, waited: timedelta) -> Finding:
+    """As ``still_sick``."""
+    state = "not ready" if release.status and release.status.is_settled else release.phase
+    message = f"{release.name} is still {state} after {format_duration(waited)}."
+    sick = health.unhealthy_workloads(release.status) if release.status else ()
+    evidence = tuple(line for each in sick for line in health.describe(each))
+    fix = f"see why: `eksready doctor {cluster.name}`" if release.status else "deploy again, which installs it"
+    return Finding("repair-exhausted", Severity.ERROR, release.address, message, evidence, fix)
 
 
 def nodes_left(cluster_name: str, obstacles: tuple[str, ...]) -> Finding:

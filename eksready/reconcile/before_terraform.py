@@ -1,5 +1,6 @@
 """The step before Terraform begins on a wave: wait for what is converging, and stop for what is not."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -11,6 +12,8 @@ from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.events import Remaining, WaitEnded
 from eksready.model.findings import Finding, Link, Report, Severity
+from eksready.model.installations import Installation
+from eksready.model.releases import Release
 from eksready.model.unknown import Unknown, known_or
 from eksready.reconcile import node_rounds
 from eksready.reconcile.diagnosis import about, diagnose
@@ -22,12 +25,15 @@ from eksready.repairs.repair import ExistingAddon, Tier
 
 # A pod that has been deleted takes this long to come back and do its work.
 _RESTART = timedelta(seconds=45)
+# Someone else's operation on a release may be about to end. If not, it is most likely a deploy that was killed.
+_ANOTHER_OPERATION = timedelta(seconds=30)
 
 
 def decide(draft: Draft, observation: Observation) -> Ending | None:
     assert observation.cluster is not None
-    cluster, wave = _less_own_taints(observation.cluster), observation.addons
-    if erased := _values_at_stake(draft, wave):
+    wave: tuple[Addon | Release, ...]
+    cluster, wave = _less_own_taints(observation.cluster), (*observation.addons, *observation.releases)
+    if erased := _values_at_stake(draft, observation.addons):
         return Ending(cluster, erased)
     everything = diagnose(cluster)
     draft.events += everything.failed_rules
@@ -36,8 +42,8 @@ def decide(draft: Draft, observation: Observation) -> Ending | None:
     errors = [each for each in findings if each.severity is Severity.ERROR]
     # An update that may be the cure has nothing to wait for.
     excused = {addon.address for addon in wave if _is_sick(addon)}
-    waits = [each for each in findings if each.converging and each.subject not in excused]
-    patience = max(each.deadlines.nodes for each in draft.policy.addons)
+    waits = [x for x in findings if x.converging and (x.subject not in excused or x.link is Link.REQUEST)]
+    patience = max(each.nodes for each in draft.policy.deadlines)
     replacing = draft.waited <= patience and node_rounds.go_on(draft, cluster, observation.tenants)
     goes_ahead = not draft.policy.enforcing or not (errors or waits or replacing)
     mending = not goes_ahead and (_restart_prerequisites(draft, cluster) or replacing)
@@ -47,16 +53,18 @@ def decide(draft: Draft, observation: Observation) -> Ending | None:
         for addon in (x for x in cluster.addons if x not in wave and draft.memory.of(x.name).last_repaired):
             draft.events.append(WaitEnded(draft.cluster_name, addon.name, healthy=not _is_sick(addon)))
         return Ending(cluster)
-    for addon in wave:
-        if own := about(Report(tuple(findings)), [addon]).findings:
-            draft.show_progress(addon, own)
+    for each in wave:
+        if own := about(Report(tuple(findings)), [each]).findings:
+            draft.show_progress(each, own)
         else:
-            draft.events.append(WaitEnded(draft.cluster_name, addon.name))
+            draft.events.append(WaitEnded(draft.cluster_name, each.name))
     draft.memory = replace(
         draft.memory, failing_since=since(draft.memory.failing_since, errors and not mending, draft.now)
     )
     if lasted(draft.memory.failing_since, draft.now) >= CONFIRMATION:
         failure = errors[0].message
+    elif draft.waited > _ANOTHER_OPERATION and (lock := next((x for x in waits if x.link is Link.REQUEST), None)):
+        failure = lock.message
     elif draft.waited > patience:
         first = (errors or waits)[0]
         lines = (f"After {format_duration(patience)}: {first.message}", *(f"  {each}" for each in first.evidence))
@@ -112,15 +120,19 @@ def _stuck_nodes(cluster: Cluster, everything: Report, shown: list[Finding]) -> 
     return [x if said and x.effect else replace(x, severity=Severity.WARNING, effect=False) for x in errors]
 
 
-def _is_sick(addon: Addon) -> bool:
+def _is_sick(addon: Installation) -> bool:
     return addon.status is not None and not health.is_healthy(addon.status)
 
 
-def _excuse_existing_trouble(cluster: Cluster, wave: tuple[Addon, ...], findings: tuple[Finding, ...]) -> list[Finding]:
+def _excuse_existing_trouble(
+    cluster: Cluster, wave: Sequence[Installation], findings: tuple[Finding, ...]
+) -> list[Finding]:
     """An error blocks a new add-on, and an update that would cause it. One that is there already does not."""
     if not any(each.severity is Severity.ERROR for each in findings):
         return list(findings)
     as_it_is = replace(cluster, addons=tuple(addon.as_it_is() for addon in cluster.addons))
+    running = (replace(x, applied=True) if x.status else x for x in cluster.self_managed)
+    as_it_is = replace(as_it_is, self_managed=tuple(running))
     existing = [addon for addon in wave if addon.status]
     already = {(each.rule, each.subject) for each in about(rules.evaluate(as_it_is), existing).errors}
     sick = {addon.address for addon in wave if _is_sick(addon)}

@@ -1,6 +1,6 @@
 """The step while Terraform waits on add-ons: name the causes, and make the repairs that cannot get one tainted."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from eksready.analysis import health, patches
 from eksready.clock import format_duration
@@ -10,27 +10,25 @@ from eksready.model.events import Remaining, WaitEnded
 from eksready.model.findings import Link, Report
 from eksready.model.guard_input import GuardedAddon
 from eksready.model.unknown import Unknown
-from eksready.reconcile import advice
+from eksready.reconcile import advice, beside_helm
 from eksready.reconcile.diagnosis import about, diagnose, is_hopeless
 from eksready.reconcile.draft import Draft
 from eksready.reconcile.policy import Policy
 from eksready.reconcile.state import Memory, Observation
 from eksready.reconcile.terraform_wait import Stage, TerraformWait
-from eksready.reconcile.timing import CONFIRMATION, USUAL_LAG, lasted, since
+from eksready.reconcile.timing import CONFIRMATION, HEAD_START, USUAL_LAG, lasted, since
 from eksready.repairs import registry
 from eksready.repairs.repair import ExistingAddon, Tier
 
-# Most add-ons are ACTIVE before it would be worth reading the whole cluster.
-_HEAD_START = timedelta(seconds=2)
-
 
 def needs_the_cluster(memory: Memory, policy: Policy, now: datetime) -> bool:
-    """Whether the next look should read more than EKS's descriptions of the add-ons."""
-    return any(_is_slow(memory.of(each.addon.name).wait, now) for each in policy.addons)
+    """Whether the next look should read more than EKS's descriptions of the add-ons, and Helm's records."""
+    is_slow = any(_is_slow(memory.of(each.addon.name).wait, now) for each in policy.addons)
+    return is_slow or beside_helm.needs_the_cluster(memory, policy, now)
 
 
 def _is_slow(wait: TerraformWait, now: datetime) -> bool:
-    return wait.stage is Stage.BUSY and lasted(wait.began, now) >= _HEAD_START
+    return wait.stage is Stage.BUSY and lasted(wait.began, now) >= HEAD_START
 
 
 def decide(draft: Draft, observation: Observation) -> None:
@@ -38,6 +36,7 @@ def decide(draft: Draft, observation: Observation) -> None:
     cluster = observation.cluster
     everything = diagnose(cluster) if cluster else Report()
     draft.events += everything.failed_rules
+    beside_helm.follow(draft, observation, everything)
     for addon in observation.addons:
         guarded, before = draft.policy.guarded(addon.name), draft.memory.of(addon.name).wait
         if guarded is None or before.stage is Stage.DONE:

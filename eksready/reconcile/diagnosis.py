@@ -1,11 +1,13 @@
 """What the rules say of the add-ons that a run is for, and whether waiting could change that."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from eksready import rules
-from eksready.model.addons import Addon
+from eksready.analysis import release_health
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, Link, Report
+from eksready.model.findings import Finding, Link, Report, Severity, with_effects, worst_first
+from eksready.model.installations import Installation
 from eksready.repairs import registry
 
 
@@ -14,8 +16,24 @@ def diagnose(cluster: Cluster) -> Report:
     return registry.with_heal_options(rules.evaluate(cluster))
 
 
-def about(report: Report, addons: Iterable[Addon]) -> Report:
-    """The findings about these add-ons, under the causes that they follow from. A failed rule concerns them all."""
+def for_the_cluster(cluster: Cluster, report: Report) -> Report:
+    """An application that Helm has deployed and that fails later is its owner's trouble, and only a warning here."""
+    mild = {
+        each.address
+        for each in cluster.releases
+        if each.status and each.status.is_settled and release_health.is_application(cluster, each)
+    }
+    if not any(each.subject in mild for each in report.errors):
+        return report
+    findings = (
+        replace(x, severity=Severity.WARNING) if x.subject in mild and x.severity is Severity.ERROR else x
+        for x in report.findings
+    )
+    return replace(report, findings=worst_first(with_effects(findings)))
+
+
+def about(report: Report, addons: Iterable[Installation]) -> Report:
+    """The findings about these, under the causes that they follow from. A failed rule concerns them all."""
     subjects = {addon.address for addon in addons}
     kept: list[Finding] = []
     cause = None

@@ -12,6 +12,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.events import AddonProgress, Attempt, Attempted, Event, Found, Notice
 from eksready.model.findings import Finding, Link
 from eksready.model.guard_input import GuardedAddon
+from eksready.model.releases import Release
 from eksready.model.unknown import known_or
 from eksready.reconcile.policy import Policy
 from eksready.reconcile.state import Decision, Ending, Memory
@@ -52,6 +53,10 @@ class Draft:
         self.memory = replace(
             self.memory, addons={**self.memory.addons, addon: replace(self.memory.of(addon), **changes)}
         )
+
+    def remember_release(self, release_id: str, **changes: Any) -> None:
+        known = replace(self.memory.of_release(release_id), **changes)
+        self.memory = replace(self.memory, releases={**self.memory.releases, release_id: known})
 
     def is_allowed(self, action: Action) -> bool:
         is_safe = registry.of(action).safe_while_terraform_waits or not self.policy.terraform_waits
@@ -113,7 +118,9 @@ class Draft:
         news = (each for each in findings if not each.is_passing)
         self.events += (Found(each, being_repaired) for each in news)
 
-    def show_progress(self, addon: Addon, findings: Sequence[Finding] = (), began: datetime | None = None) -> None:
+    def show_progress(
+        self, addon: Addon | Release, findings: Sequence[Finding] = (), began: datetime | None = None
+    ) -> None:
         workloads = known_or(addon.status.workloads, ()) if addon.status else ()
         pods = (
             (sum(min(x.ready, x.desired) for x in workloads), sum(x.desired for x in workloads)) if workloads else None

@@ -17,7 +17,8 @@ from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import Node
 from eksready.model.events import Attempt, Attempted
 from eksready.model.fixes import ShellCommand
-from eksready.model.guard_input import GuardedAddon, GuardInput
+from eksready.model.guard_input import GuardedAddon, GuardedRelease, GuardInput
+from eksready.model.releases import Release
 from eksready.model.scope import Part
 from eksready.model.unknown import Maybe, Unknown
 from eksready.reconcile import beside_groups, beside_terraform, node_rounds
@@ -34,6 +35,11 @@ from eksready.repairs.executor import Executor
 from eksready.reports.console import Console
 from eksready.sources import guard_input
 from eksready.sources.live import addons, associations, tenants
+from eksready.sources.live.releases import with_records
+
+
+def _releases(guarded: Iterable[GuardedRelease], *, planned: bool = False) -> list[Release]:
+    return [replace(each.release, applied=not planned) for each in guarded]
 
 
 @dataclass
@@ -68,27 +74,41 @@ class LiveCluster:
         return Driver(self, policy, self.console, self.connection.clock)
 
     def read(
-        self, guarded: Iterable[GuardedAddon], *, planned: bool = False, also: frozenset[Part] = frozenset()
+        self,
+        guarded: Iterable[GuardedAddon],
+        *,
+        planned: bool = False,
+        also: frozenset[Part] = frozenset(),
+        releases: Iterable[GuardedRelease] = (),
     ) -> Cluster:
-        """The cluster with these add-ons and their prerequisites, as they are planned or as they are."""
-        return observe(self.connection, [replace(x.addon, applied=not planned) for x in guarded], self.dialect, also)
+        """The cluster with these add-ons and releases and their prerequisites, as planned or as they are."""
+        wanted = [replace(each.addon, applied=not planned) for each in guarded]
+        return observe(self.connection, wanted, self.dialect, also, _releases(releases, planned=planned))
 
     def observe(self, memory: Memory, policy: Policy, now: datetime) -> Observation:
         _ = self.connection.description  # It checks the cluster's ARN.
         cluster = None
+        releases: tuple[Release, ...] = ()
         if policy.terraform_waits and not beside_terraform.needs_the_cluster(memory, policy, now):
             followed = (x.addon for x in policy.addons if memory.of(x.addon.name).wait.stage is not Stage.DONE)
             found = tuple(addons.with_status(self.connection, each) for each in followed)
+            stages = ((x, memory.of_release(x.release.id).wait.stage) for x in policy.releases)
+            unfinished = (each for each, stage in stages if stage not in (Stage.DONE, Stage.FAILED))
+            releases = with_records(self.connection, _releases(unfinished))
         elif policy.goal is Goal.GROUPS_CREATED:
             found, cluster = (), self.read(())
             cluster = observe(self.connection, None, self.dialect) if beside_groups.needs_the_cni(cluster) else cluster
         elif policy.reads_everything:
-            cluster = observe(self.connection, None, self.dialect)
+            cluster = observe(self.connection, None, self.dialect, releases=_releases(policy.releases))
             found = tuple(cluster.addon(x.addon.name) or replace(x.addon, applied=True) for x in policy.addons)
         else:
-            also = leads.to_confirm(x.addon for x in policy.addons) if policy.goal is Goal.HEALTHY else frozenset()
-            cluster = self.read(policy.addons, planned=policy.goal is Goal.READY_TO_CREATE, also=also)
+            wave = (*(x.addon for x in policy.addons), *(x.release for x in policy.releases))
+            also = leads.to_confirm(wave) if policy.goal is Goal.HEALTHY else frozenset()
+            planned = policy.goal is Goal.READY_TO_CREATE
+            cluster = self.read(policy.addons, planned=planned, also=also, releases=policy.releases)
             found = tuple(each for each in cluster.addons if policy.guarded(each.name))
+        if cluster:
+            releases = tuple(each for each in cluster.releases if policy.guarded_release(each.id))
         for guarded in policy.addons:
             self.console.secrets.note(self.name, guarded.addon, *(x for x in found if x.name == guarded.addon.name))
         if cluster and isinstance(cluster.seen.nodes, Unknown):
@@ -105,6 +125,7 @@ class LiveCluster:
             blocked_creates={
                 x.name: self._unblocking(x) for x in just_gone if policy.terraform_waits and self.owns_associations
             },
+            releases=releases,
         )
 
     @property

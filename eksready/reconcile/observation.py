@@ -7,7 +7,8 @@ from eksready.analysis.leads import worth_reading
 from eksready.clients.connection import Connection
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
-from eksready.model.scope import WHOLE_CLUSTER, Part, Scope
+from eksready.model.releases import Release
+from eksready.model.scope import WHOLE_CLUSTER, WITH_RELEASES, Part, Scope
 from eksready.model.topology import Network
 from eksready.sources import live
 
@@ -17,25 +18,26 @@ def observe(
     addons: Sequence[Addon] | None = None,
     dialect: Dialect = Dialect.JSON,
     also: frozenset[Part] = frozenset(),
+    releases: Sequence[Release] = (),
 ) -> Cluster:
-    """The compute, these add-ons with their prerequisites, and what could explain a symptom. Cheap enough to poll.
+    """The compute, these add-ons and releases with their prerequisites, and what could explain a symptom.
 
-    Without ``addons``, it is the whole cluster, for a diagnosis. Otherwise ``also`` is read even without a lead.
+    That is cheap enough to poll. ``also`` is read even without a lead. Without ``addons``, it is the whole cluster.
     """
     if addons is None:
-        cluster = live.read_cluster(connection, WHOLE_CLUSTER)
+        cluster = live.read_cluster(connection, replace(WHOLE_CLUSTER, releases=tuple(releases)))
     else:
         cluster = live.read_cluster(connection, Scope())
         # Prerequisites are asked for along with the add-ons, so that a namespace that they share is listed once.
         leads = worth_reading(replace(cluster, addons=tuple(addons)))
-        cluster = live.read_more(connection, cluster, Scope(tuple(addons), leads | also))
+        cluster = live.read_more(connection, cluster, Scope(tuple(addons), leads | also, releases=tuple(releases)))
     return replace(with_what_is_worth_reading(connection, cluster), dialect=dialect)
 
 
 def observe_in(connection: Connection, network: Network | None) -> Cluster:
-    """The whole cluster, whose network may have been read already."""
+    """The whole cluster with every Helm release. Its network may have been read already."""
     return with_what_is_worth_reading(
-        connection, live.read_cluster(connection, replace(WHOLE_CLUSTER, network=network))
+        connection, live.read_cluster(connection, replace(WITH_RELEASES, network=network))
     )
 
 

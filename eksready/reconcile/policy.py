@@ -8,6 +8,7 @@ from typing import Any
 
 from eksready.model.compute import NodeGroup
 from eksready.model.guard_input import GuardedAddon, GuardedRelease
+from eksready.model.timeouts import Deadlines
 
 
 class Goal(Enum):
@@ -61,6 +62,13 @@ class Policy:
 
     def guarded(self, name: str) -> GuardedAddon | None:
         return next((each for each in self.addons if each.addon.name == name), None)
+
+    def guarded_release(self, release_id: str) -> GuardedRelease | None:
+        return next((each for each in self.releases if each.release.id == release_id), None)
+
+    @property
+    def deadlines(self) -> list[Deadlines]:
+        return [*(each.deadlines for each in self.addons), *(each.deadlines for each in self.releases)]
 
     def patience_for(self, guarded: GuardedAddon) -> timedelta:
         return self.patience or guarded.deadlines.health_lag

@@ -9,8 +9,10 @@ from eksready.model.cluster import Cluster
 from eksready.model.events import Event
 from eksready.model.findings import Finding
 from eksready.model.fixes import ShellCommand
+from eksready.model.releases import Release
 from eksready.model.unknown import Maybe
 from eksready.reconcile.attempts import Attempts
+from eksready.reconcile.release_wait import ReleaseWait
 from eksready.reconcile.terraform_wait import TerraformWait
 from eksready.repairs.action import Action
 
@@ -23,13 +25,15 @@ class Observation:
     addons: tuple[Addon, ...]
     """Those of the policy's add-ons that were looked at."""
     cluster: Cluster | None = None
-    """None if only EKS's descriptions of the add-ons were read, which is enough while Terraform has just begun."""
+    """None if only EKS's descriptions of add-ons and Helm's records were read, as when Terraform has just begun."""
     ended_updates: frozenset[str] = frozenset()
     """The add-ons whose update, begun by this run, is over."""
     tenants: Maybe[Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
     """By stuck node, the pods on it that are not a DaemonSet's."""
     blocked_creates: Mapping[str, tuple[ShellCommand, ...]] = field(default_factory=dict)
     """By missing add-on, the commands that delete the Pod Identity associations which an earlier one has left."""
+    releases: tuple[Release, ...] = ()
+    """Those of the policy's releases that were looked at."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,18 @@ class AddonMemory:
     """It has an error that will not pass, and no repair is left."""
     stuck: bool = False
     """Terraform's wait for it can only end in a timeout."""
+
+
+@dataclass(frozen=True)
+class ReleaseMemory:
+    """Of a Helm release that Terraform is installing or upgrading."""
+
+    wait: ReleaseWait = field(default_factory=ReleaseWait)
+    hopeless_since: datetime | None = None
+    stuck: bool = False
+    """Helm's wait for it can only end in a timeout."""
+    causes: tuple[Finding, ...] = ()
+    """The errors at the latest look while Helm waited."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +112,11 @@ class Memory:
     """By address."""
     failing_since: datetime | None = None
     healthy_looks: int = 0
+    releases: Mapping[str, ReleaseMemory] = field(default_factory=dict)
+    """By id."""
+
+    def of_release(self, release_id: str) -> ReleaseMemory:
+        return self.releases.get(release_id, ReleaseMemory())
 
     def of(self, addon: str) -> AddonMemory:
         return self.addons.get(addon, AddonMemory())
@@ -113,6 +134,7 @@ class Ending:
     """The rules' findings about what is still sick."""
     advice: tuple[Finding, ...] = ()
     """What the run's own repairs leave for the user to do."""
+    sick_releases: tuple[Release, ...] = ()
 
 
 @dataclass(frozen=True)

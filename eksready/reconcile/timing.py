@@ -5,6 +5,9 @@ from datetime import datetime, timedelta
 CONFIRMATION = timedelta(seconds=8)
 """How long an error must last before it ends a run. AWS and Kubernetes both show states that pass."""
 
+HEAD_START = timedelta(seconds=2)
+"""Most add-ons and releases are up before it would be worth reading the whole cluster."""
+
 USUAL_LAG = timedelta(minutes=1)
 """How long an add-on's status may trail its healthy pods before something else is tried."""
 

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import Any
 
@@ -193,7 +193,9 @@ def _guarded_release(given: stored.Release) -> GuardedRelease:
             after=frozenset(given.after or ()),
         )
         release = Release(given.software or given.name, given.address or given.name, spec)
-        return GuardedRelease(release, _deadlines(release, given.timeouts))
+        deadlines = _deadlines(release, given.timeouts)
+        timeout = max(deadlines.create, deadlines.update)
+        return GuardedRelease(replace(release, spec=replace(spec, timeout=timeout)), deadlines)
     except ValueError as error:
         raise ValueError(f"for the release {given.name}, {error}") from error
 

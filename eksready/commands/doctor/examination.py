@@ -14,7 +14,7 @@ from eksready.model.findings import Report
 from eksready.model.offers import Offer
 from eksready.model.topology import Network
 from eksready.model.unknown import Maybe
-from eksready.reconcile.diagnosis import diagnose
+from eksready.reconcile.diagnosis import diagnose, for_the_cluster
 from eksready.reconcile.observation import observe_in
 from eksready.rules import unread
 from eksready.sources.live.calendar import read_calendar
@@ -60,7 +60,7 @@ def examine(
 ) -> Examination:
     """Without a calendar, the support of the cluster's version is not judged."""
     cluster = readiness.with_offers(replace(observe_in(connection, network), calendar=calendar), offers.of)
-    report = unread.said_once(cluster, diagnose(cluster))
+    report = unread.said_once(cluster, for_the_cluster(cluster, diagnose(cluster)))
     return Examination(
         cluster, upgrade.with_readiness(connection, cluster, report, upgrade_to) if upgrade_to else report
     )

@@ -1,4 +1,4 @@
-"""The guard's step before a wave of add-ons is created or changed. What it stops, it stops with nothing tainted."""
+"""The guard's step before a wave is created or changed. What it stops, it stops with nothing tainted."""
 
 from eksready.commands.guard import edits, requests
 from eksready.errors import EksreadyError
@@ -12,7 +12,7 @@ from eksready.sources.live import associations
 
 def run(live: LiveCluster, wave: GuardInput) -> None:
     """Returns when the wave may go ahead, and raises otherwise."""
-    driver = live.driver(Goal.READY_TO_CREATE, wave.addons)
+    driver = live.driver(Goal.READY_TO_CREATE, wave.addons, releases=wave.releases)
     ending = driver.run()
     if ending.failure:
         raise _stop(live, wave, ending.failure)
@@ -29,6 +29,8 @@ def run(live: LiveCluster, wave: GuardInput) -> None:
 
 
 def _stop(live: LiveCluster, wave: GuardInput, reason: str) -> EksreadyError:
-    names = ", ".join(each.addon.name for each in wave.addons)
+    names = ", ".join((*(each.addon.name for each in wave.addons), *(each.release.name for each in wave.releases)))
     reason = live.console.secrets.text(reason)
+    if wave.releases:
+        return EksreadyError(f"{reason}\nStopped before creating or changing {names}, so Helm has not started.")
     return EksreadyError(f"{reason}\nStopped before creating or changing {names}, so no add-on is tainted.")

@@ -21,6 +21,8 @@ _TICK = timedelta(seconds=0.1)
 _SILENCE = timedelta(minutes=3)
 # How long to hold one of Terraform's slots in case it is about to start on an add-on.
 _LINGER = {Stage.ABSENT: timedelta(seconds=15), Stage.IDLE: timedelta(seconds=3)}
+# Nothing in the cluster shows an upgrade until the provider has fetched and rendered the chart.
+_TIME_TO_FETCH_A_CHART = timedelta(seconds=8)
 
 
 def start_watcher(files: WatchFiles, terraform: TerraformProcess) -> None:
@@ -41,10 +43,10 @@ def start_watcher(files: WatchFiles, terraform: TerraformProcess) -> None:
             )
 
 
-def follow(files: WatchFiles, clock: Clock, write: Callable[[str], None]) -> None:
+def follow(files: WatchFiles, clock: Clock, write: Callable[[str], None], *, has_releases: bool = False) -> None:
     """Returns when Terraform is not waiting on the wave.
 
-    It raises if Terraform has given up on an add-on. That taints this node too, so that the next apply is watched.
+    It raises if Terraform has given up on anything. That taints this node too, so that the next apply is watched.
     """
     started = last_busy = last_heard = clock.now()
     while True:
@@ -54,15 +56,18 @@ def follow(files: WatchFiles, clock: Clock, write: Callable[[str], None]) -> Non
         if status and status.as_of >= started:
             last_heard = status.as_of
             if status.stage is Stage.FAILED:
-                raise EksreadyError("An add-on did not become ACTIVE. The cause and the way out are above.")
+                what = "An add-on or a release did not come up" if has_releases else "An add-on did not become ACTIVE"
+                raise EksreadyError(f"{what}. The cause and the way out are above.")
             if status.stage is Stage.BUSY:
                 last_busy = status.as_of
+            elif status.stage is Stage.IDLE and has_releases and status.as_of - started < _TIME_TO_FETCH_A_CHART:
+                pass
             elif status.as_of - last_busy >= _LINGER.get(status.stage, timedelta()):
                 if status.stage is Stage.ABSENT:
-                    write(f"Terraform has not started on every add-on yet. Watching goes on, in {files.log}")
+                    write(f"Terraform has not started on all of the wave yet. Watching goes on, in {files.log}")
                 return
         if not alive or clock.now() - last_heard > _SILENCE:
-            write("The watcher has stopped reporting. The post step will still check the add-ons.")
+            write("The watcher has stopped reporting. The post step will still check the wave.")
             return
         clock.sleep(_TICK)
 

@@ -43,13 +43,13 @@ def run(step: Step, console: Console, name: str) -> None:
 
 def around_wave(step: str, wave: GuardInput, console: Console, enforcing: bool) -> None:
     terraform, clock = TerraformProcess(), SystemClock()
-    if not wave.addons:
+    if not wave.addons and not wave.releases:
         return
     if step == "watch":
         files = WatchFiles(wave, terraform)
         # After a failed apply pre does not run again, so the watcher may not be there yet.
         relay.start_watcher(files, terraform)
-        relay.follow(files, clock, console.write)
+        relay.follow(files, clock, console.write, has_releases=bool(wave.releases))
         return
 
     with loading_modules():  # Deferred: the watch step has no use for boto3, which is slow to import.

@@ -54,7 +54,7 @@ class WatchFiles:
     """The folder of one wave in one apply: the watcher's log, status, history and lock, and a request to stop."""
 
     def __init__(self, wave: GuardInput, terraform: TerraformProcess) -> None:
-        addresses = sorted(each.addon.address for each in wave.addons)
+        addresses = sorted((*(each.addon.address for each in wave.addons), *(x.release.id for x in wave.releases)))
         key = hashlib.sha256(json.dumps([wave.cluster_arn, wave.wave, addresses]).encode()).hexdigest()[:12]
         self._folder = state_home() / "watch" / f"{terraform.pid}-{key}"
         self.log = self._folder / "log"

@@ -37,7 +37,7 @@ def main() -> None:
 
 def _watch(live: LiveCluster, wave: GuardInput, terraform: TerraformProcess, files: WatchFiles) -> None:
     clock, has_failed = live.connection.clock, False
-    driver = live.driver(Goal.TERRAFORM_DONE, wave.addons, terraform_started=terraform.started)
+    driver = live.driver(Goal.TERRAFORM_DONE, wave.addons, terraform_started=terraform.started, releases=wave.releases)
 
     def release_patches() -> None:
         """For an apply that never reaches post, so that the next one does not conflict with a patch."""
@@ -49,6 +49,7 @@ def _watch(live: LiveCluster, wave: GuardInput, terraform: TerraformProcess, fil
     # No outage ends it, since Terraform goes on waiting.
     for _ in driver.decisions(rides_out=timedelta.max, wait=partial(_wait, clock, terraform, files)):
         stages = {driver.memory.of(each.addon.name).wait.stage for each in wave.addons}
+        stages |= {driver.memory.of_release(each.release.id).wait.stage for each in wave.releases}
         # An add-on that is absent may never be created, since it follows the one that has failed.
         had_failed, has_failed = has_failed, Stage.FAILED in stages and Stage.BUSY not in stages
         if has_failed and not had_failed:

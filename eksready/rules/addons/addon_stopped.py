@@ -8,6 +8,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.fixes import Fix, RunHeal, ShellCommand, instruct
 from eksready.model.installations import Installation, InstallationStatus, Workload
+from eksready.model.releases import Release
 from eksready.model.unknown import known_or
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -17,7 +18,8 @@ NAME = "addon-stopped"
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in installations.with_known_pods(cluster) if cluster.seen.is_whole else ():
         status = addon.status
-        if status is None:
+        # What a chart's values leave out or scale to zero cannot be seen.
+        if status is None or isinstance(addon, Release):
             continue
         other = services.stand_in(cluster, addon)
         if gone := stopped.missing(addon):

@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from datetime import timedelta
 
 from eksready.analysis import health, installations, stopped
 from eksready.catalogue import traits_of
@@ -8,14 +7,42 @@ from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, Severity
 from eksready.model.fixes import Fix, RunHeal, instruct
-from eksready.model.installations import Installation, InstallationStatus, Pod, Workload
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.installations import Installation, InstallationStatus
+from eksready.model.releases import Release
+from eksready.model.unknown import Unknown
 from eksready.rules.health_codes import TOO_FEW_REPLICAS
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-unhealthy"
-
-_PATIENCE = timedelta(minutes=5)
+CAUSES = (
+    "corefile-without-ready",
+    "uninitialized-nodes",
+    "karpenter-uninitialized",
+    "identity-missing",
+    "aws-unreachable",
+    "port-closed",
+    "image-pull-blocked",
+    "nodes-not-ready",
+    "nodes-cannot-join",
+    "nodes-may-not-join",
+    "drain-blocked",
+    "addresses-exhausted",
+    "startup-taint-stays",
+    "webhook-blocks",
+    "pods-need-restart",
+    "too-few-pod-slots",
+    "nodes-full",
+    "addon-health-issue",
+    "configuration-conflict",
+    "networking-missing",
+    "autoscaler-down",
+    "addon-stopped",
+    "no-compute",
+    "fargate-unsupported",
+    "addon-unschedulable",
+    "prerequisite-not-ready",
+)
+"""The rules that can say why pods are not ready."""
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -23,6 +50,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         if (
             addon.status
             and addon.applied
+            and not isinstance(addon, Release)
             and addon.status.phase != "DELETING"
             and not health.is_healthy(addon.status)
             and not _only_lacks_workloads(cluster, addon, addon.status)
@@ -49,9 +77,10 @@ def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) 
 
     if status.phase.endswith("_FAILED"):
         return finding(Severity.ERROR, "", "remove the cause that EKS names, then deploy again")
-    down = _nodes_that_are_down(cluster) if health.is_serving(status) else frozenset()
+    down = health.nodes_that_are_down(cluster) if health.is_serving(status) else frozenset()
     for workload in workloads:
-        if stuck := next((x for x in workload.pods if _is_stuck(cluster, workload, x) and x.node not in down), None):
+        pods = (x for x in workload.pods if health.is_stuck(cluster, workload, x) and x.node not in down)
+        if stuck := next(pods, None):
             fix = f"see why: `kubectl -n {workload.pod.namespace} describe pod {stuck.name}`"
             if isinstance(cluster.seen.nodes, Unknown) and health.is_serving(status) and not health.is_failing(stuck):
                 return finding(Severity.WARNING, ", and has pods that are not ready, on nodes that may be down", fix)
@@ -92,19 +121,6 @@ def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) 
     return finding(Severity.NOTE, ", and its pods are still starting")
 
 
-def _nodes_that_are_down(cluster: Cluster) -> frozenset[str]:
-    """Every DaemonSet has a pod on such a node, through no fault of its own. Empty if there are more than a few."""
-    nodes = known_or(cluster.seen.nodes, ())
-    down = frozenset(x.name for x in nodes if not x.ready and not health.lacks_cni(x))
-    return down if len(down) <= max(1, len(nodes) // 10) else frozenset()
-
-
-def _is_stuck(cluster: Cluster, workload: Workload, pod: Pod) -> bool:
-    if cluster.seen.is_whole and pod.unschedulable and health.awaits_first_nodes(cluster, workload):
-        return False
-    return not pod.ready and (health.is_failing(pod) or pod.unchanged_for > _PATIENCE)
-
-
 RULE = Rule(
     NAME,
     "An add-on is not ACTIVE, or its pods are not ready.",
@@ -113,34 +129,7 @@ RULE = Rule(
     "has been CREATING or UPDATING for four grace periods is a warning, or an error if EKS has made none of its "
     "workloads. A diagnosis also examines a CNI, kube-proxy or CoreDNS that is not an EKS add-on.",
     check,
-    caused_by=(
-        "corefile-without-ready",
-        "uninitialized-nodes",
-        "karpenter-uninitialized",
-        "identity-missing",
-        "aws-unreachable",
-        "port-closed",
-        "image-pull-blocked",
-        "nodes-not-ready",
-        "nodes-cannot-join",
-        "nodes-may-not-join",
-        "drain-blocked",
-        "addresses-exhausted",
-        "startup-taint-stays",
-        "webhook-blocks",
-        "pods-need-restart",
-        "too-few-pod-slots",
-        "nodes-full",
-        "addon-health-issue",
-        "configuration-conflict",
-        "networking-missing",
-        "autoscaler-down",
-        "addon-stopped",
-        "no-compute",
-        "fargate-unsupported",
-        "addon-unschedulable",
-        "prerequisite-not-ready",
-    ),
+    caused_by=CAUSES,
     link=Link.HEALTH,
     concern=Concern.SYMPTOM,
 )

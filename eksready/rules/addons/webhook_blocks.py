@@ -1,10 +1,12 @@
 from collections.abc import Iterator
 
 from eksready.analysis import health, installations
-from eksready.analysis.webhooks import Refusal, refusal_in
+from eksready.analysis.webhooks import Refusal, refusal_in, refusing_services
+from eksready.catalogue import CHARTS
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.installations import Installation, InstallationStatus
+from eksready.model.releases import Release
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.webhooks import Webhook
 from eksready.rules import health_codes
@@ -25,6 +27,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
             named.add(refusal.webhook)
             webhook = next((each for each in webhooks if each.name == refusal.webhook), None)
             yield _refused(addon, addon.status, refusal, text, webhook)
+    for release in cluster.releases:
+        for each in refusing_services(cluster, release)[:1]:
+            if finding := _refuses_services(cluster, release, each):
+                named.add(each.name)
+                yield finding
     if isinstance(cluster.seen.webhooks, Unknown):
         yield NotChecked(NAME, cluster.address, cluster.seen.webhooks.reason)
     silent: dict[str, list[Webhook]] = {}
@@ -48,6 +55,39 @@ def _refused(
     message = f"The webhook {refusal.webhook} did not answer, so the objects of {addon.name} were refused."
     fix = _revive(webhook) if webhook and webhook.service and not webhook.ready else "make sure that it answers now"
     return Finding(NAME, severity, addon.address, message, evidence, fix + again, converging=severity != Severity.ERROR)
+
+
+def _refuses_services(cluster: Cluster, release: Release, webhook: Webhook) -> Finding | None:
+    """Helm's own error is among a release's secrets, so this goes by what the webhook would do."""
+    owner = next((each for each in cluster.releases if each.id == webhook.release), None)
+    sick = health.unhealthy_workloads(owner.status) if owner and owner.status else ()
+    evidence = (_describe(webhook), *(line for each in sick for line in health.describe(each)))
+    if release.applied:
+        # Helm fails at once when an object is refused, so one that it is waiting for has got past the webhook.
+        if release.status is None or release.status.phase != "failed":
+            return None
+        message = (
+            f"The webhook {webhook.name} refuses every new Service, so Helm cannot create those of {release.name}."
+        )
+        is_sure = not health.unhealthy_workloads(release.status)
+        return Finding(
+            NAME, Severity.ERROR if is_sure else Severity.WARNING, release.address, message, evidence, _revive(webhook)
+        )
+    pods = [pod for each in sick for pod in each.pods]
+    is_coming = not any(health.is_stuck(cluster, x, pod) for x in sick for pod in x.pods) and bool(
+        pods or webhook.endpoints
+    )
+    # Every chart in the catalogue has a Service. An upgrade that adds none gets past.
+    is_new = release.status is None or not release.status.deployed_revision
+    is_needed = is_new and (release.name in CHARTS or (owner is not None and owner.name in release.spec.after))
+    if is_coming:
+        message = f"{release.name} is waiting for the webhook {webhook.name}, which sees every new Service."
+        return Finding(NAME, Severity.NOTE, release.address, message, evidence, converging=is_new)
+    outcome = f"so Helm could not install {release.name}" if is_needed else f"which {release.name} may have"
+    message = f"The webhook {webhook.name} refuses every new Service, {outcome}."
+    return Finding(
+        NAME, Severity.ERROR if is_needed else Severity.WARNING, release.address, message, evidence, _revive(webhook)
+    )
 
 
 def _unserved(webhooks: list[Webhook]) -> Result:
@@ -75,7 +115,8 @@ RULE = Rule(
     "An admission webhook refuses an add-on's objects, or has nothing behind it.",
     "The webhook is named from EKS's health issue or from the failure to create a pod, and joined to its Service's "
     "endpoints. One that fails closed and has no ready endpoint gives a warning even before it has refused an add-on. "
-    "eksready never deletes a webhook.",
+    "One that sees every new Service, as the load balancer controller's does, is named for a Helm release that has "
+    "failed or is about to be installed. eksready never deletes a webhook.",
     check,
     caused_by=("port-closed",),
     concern=Concern.POD_CREATION,

@@ -7,6 +7,7 @@ from eksready.analysis.workloads import deployments_of
 from eksready.catalogue.system_software import CLUSTER_AUTOSCALER, KARPENTER
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.installations import Workload
 from eksready.model.unknown import known_or
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -37,8 +38,13 @@ def _finding(cluster: Cluster, title: str, outage: Outage) -> Finding:
         f"{title} {outage.why}, so it will add no node.",
         (*health.describe(workload), *outage.evidence),
         fixes.get(outage.why, f"see why: `{kubectl} describe {looked_at}`"),
-        affects=_waiting_for_a_node(cluster),
+        affects=_waiting_for_a_node(cluster) | _releases_with(cluster, workload),
     )
+
+
+def _releases_with(cluster: Cluster, workload: Workload) -> frozenset[str]:
+    found = ((x.address, known_or(x.status.workloads, ())) for x in cluster.releases if x.status)
+    return frozenset(address for address, workloads in found if str(workload) in map(str, workloads))
 
 
 def _waiting_for_a_node(cluster: Cluster) -> frozenset[str]:

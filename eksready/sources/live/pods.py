@@ -1,14 +1,16 @@
-"""The pods of workloads, and why a DaemonSet's cannot be created."""
+"""The pods of workloads, and why they cannot be created."""
 
 import re
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import lru_cache
 
+from eksready.catalogue.last_words import LAST_WORDS
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
 from eksready.model import manifests
 from eksready.model.cluster import Cluster
-from eksready.model.installations import DAEMON_SET, DEPLOYMENT, AnyInstallation, Pod, Workload
+from eksready.model.installations import DEPLOYMENT, AnyInstallation, Pod, Workload
 from eksready.model.manifests import Json
 from eksready.model.scope import Scope, Topic
 from eksready.model.system import SystemSoftware
@@ -57,14 +59,23 @@ def _with_pods(connection: Connection, workload: Workload) -> Workload:
         workload.pod.namespace,
         labels=workload.selector,
     )
-    workload = replace(workload, pods=tuple(pod for pod in pods if pod))
-    if workload.kind == DEPLOYMENT or len(workload.pods) >= workload.desired:
+    workload = replace(workload, pods=tuple(_without(workload.secrets, pod) for pod in pods if pod))
+    if workload.kind == DEPLOYMENT or workload.failure or len(workload.pods) >= workload.desired:
         return workload
     return replace(workload, refusal=redaction.without(workload.secrets, _refusal(connection, workload)))
 
 
+def _without(secrets: frozenset[str], pod: Pod) -> Pod:
+    unschedulable, pull_failure = (_cleaned(secrets, each) for each in (pod.unschedulable, pod.pull_failure))
+    return replace(pod, unschedulable=unschedulable, pull_failure=pull_failure)
+
+
+# The pods of a workload mostly have one message.
+_cleaned = lru_cache(maxsize=64)(redaction.without)
+
+
 def _refusal(connection: Connection, workload: Workload) -> str:
-    """A Deployment has a condition that says this. A DaemonSet has only events."""
+    """A Deployment has a condition that says this. The other kinds have only events."""
     fields = {"involvedObject.uid": workload.uid, "reason": "FailedCreate"}
     try:
         events = connection.kubernetes.read("Event", dict, workload.pod.namespace, fields=fields)
@@ -84,9 +95,8 @@ def _owns(workload: Workload, pod: Json) -> bool:
     if metadata.get("deletionTimestamp") or (pod.get("status") or {}).get("phase") in ("Succeeded", "Failed"):
         return False
     revision = (metadata.get("labels") or {}).get("pod-template-hash")
-    owner = (
-        ("ReplicaSet", f"{workload.name}-{revision}") if workload.kind == DEPLOYMENT else (DAEMON_SET, workload.name)
-    )
+    is_direct = workload.kind != DEPLOYMENT
+    owner = (workload.kind, workload.name) if is_direct else ("ReplicaSet", f"{workload.name}-{revision}")
     return any((each["kind"], each["name"]) == owner for each in metadata.get("ownerReferences") or ())
 
 
@@ -95,6 +105,7 @@ def pod_from(item: Json, now: datetime) -> Pod:
     scheduled = condition_of(item, "PodScheduled")
     containers = (*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ()))
     variables = {variable["name"] for container in spec["containers"] for variable in container.get("env") or ()}
+    volumes = spec.get("volumes") or ()
     return Pod(
         name=metadata["name"],
         uid=metadata["uid"],
@@ -112,6 +123,8 @@ def pod_from(item: Json, now: datetime) -> Pod:
         else None,
         has_credentials=not variables.isdisjoint(_CREDENTIAL_VARIABLES),
         resource_version=metadata.get("resourceVersion", ""),
+        claims=tuple(x["persistentVolumeClaim"]["claimName"] for x in volumes if "persistentVolumeClaim" in x),
+        last_words=frozenset(phrase for each in containers for phrase in _last_words(each)),
     )
 
 
@@ -121,6 +134,12 @@ def _waiting(container: Json) -> str:
     if not reason and not container.get("ready") and container.get("restartCount", 0) > 1:
         return "CrashLoopBackOff"
     return "" if reason == "PodInitializing" else reason
+
+
+def _last_words(container: Json) -> list[str]:
+    ends = ((container.get(key) or {}).get("terminated") or {} for key in ("state", "lastState"))
+    said = " ".join(each.get(key) or "" for each in ends for key in ("reason", "message"))
+    return [each for each in LAST_WORDS if each in said]
 
 
 def _pull_failure(container: Json) -> str:

@@ -10,12 +10,16 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 from urllib.parse import quote, quote_plus
 
 from eksready.model.addons import CONFLICTING_FIELD
 from eksready.model.compute import HealthIssue
 
 _SECRET_KEY = re.compile(r"(?i)secret|token|passw|credential|auth|(api|access|private|license)[-_]?key|headers|^env$")
+_OWN_ANNOTATION = re.compile(
+    r"helm\.sh/|^volume\.(beta\.)?kubernetes\.io/|^kubectl\.kubernetes\.io/|/aws-load-balancer-(type|scheme)$"
+)
 # Shorter values are switches and numbers, and taking those out would garble the message.
 _SHORTEST = 8
 # A piece of a secret this long is no coincidence. A shorter one counts where the message shows that it was cut.
@@ -51,6 +55,21 @@ def secrets_in(value: object, secret: bool = False) -> Iterator[str]:
             yield from secrets_in(each, secret)
     elif secret and isinstance(value, str) and len(value) >= _SHORTEST:
         yield value
+
+
+def values_in(item: Mapping[str, Any]) -> set[str]:
+    """What a chart may have put into an object, or its pod template, that no diagnosis needs to show.
+
+    A release's values are not read, so any of these may be one of its secrets.
+    """
+    template = (item.get("spec") or {}).get("template") or {}
+    pod = template.get("spec") or {}
+    containers = (*(pod.get("initContainers") or ()), *(pod.get("containers") or ()))
+    words = [word for each in containers for key in ("command", "args") for word in each.get(key) or ()]
+    for metadata in (item["metadata"], template.get("metadata") or {}):
+        words += (x for key, x in (metadata.get("annotations") or {}).items() if not _OWN_ANNOTATION.search(key))
+    pieces = (piece for word in words for piece in (word, word.partition("=")[2]))
+    return {each for each in pieces if len(each) >= _SHORTEST} - {item["metadata"][x] for x in ("name", "namespace")}
 
 
 def issue_without(secrets: Collection[str], issue: HealthIssue) -> HealthIssue:

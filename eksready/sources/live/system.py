@@ -24,17 +24,18 @@ from eksready.model.scope import Scope, Topic
 from eksready.model.system import SystemSoftware
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live import webhooks, workloads
+from eksready.sources.live.objects import release_of
 from eksready.sources.live.workloads import Listed
 
 _CATALOGUED = frozenset(workload.name for traits in CATALOGUE.values() for workload in traits.workloads)
 
 
-def survey(connection: Connection, namespaces: Container[str]) -> Maybe[Listed]:
-    """The workloads anywhere that may be system software, and all of those in these namespaces."""
+def survey(connection: Connection, namespaces: Container[str], *, with_releases: bool) -> Maybe[Listed]:
+    """The workloads anywhere that may be system software, all of those in these namespaces, and perhaps Helm's."""
 
     def kept(kind: str, item: Json) -> tuple[str, Json] | None:
         wanted = item["metadata"]["namespace"] in namespaces or _software(kind, item) or _installs_a_cni(kind, item)
-        return (kind, item) if wanted else None
+        return (kind, item) if wanted or (with_releases and release_of(item["metadata"])) else None
 
     try:
         read = connection.kubernetes.read

@@ -12,6 +12,7 @@ from eksready.model.manifests import Json
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown
 from eksready.model.webhooks import Webhook
+from eksready.sources.live.objects import release_of
 
 _KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 _SERVICE_LABEL = "kubernetes.io/service-name"
@@ -74,9 +75,21 @@ def _declared(kind: str, item: Json) -> list[Webhook]:
             fails_closed=each.get("failurePolicy") != "Ignore",
             service=f"{service['namespace']}/{service['name']}" if service else "",
             port=(service or {}).get("port") or 443,
+            sees_services=_sees_services(each),
+            release=release_of(item["metadata"]),
         )
 
     return [webhook(each) for each in item.get("webhooks") or () if each.get("rules")]
+
+
+def _sees_services(webhook: Json) -> bool:
+    wanted = {"apiGroups": "", "resources": "services", "operations": "CREATE"}
+    matches = any(all({x, "*"} & set(rule.get(key) or ()) for key, x in wanted.items()) for rule in webhook["rules"])
+    namespaces, objects = (webhook.get(key) or {} for key in ("namespaceSelector", "objectSelector"))
+    opts_in = objects.get("matchLabels") or any(
+        each["operator"] in ("In", "Exists") for each in objects.get("matchExpressions") or ()
+    )
+    return matches and not (opts_in or any(namespaces.values()) or webhook.get("matchConditions"))
 
 
 def _endpoints(item: Json) -> tuple[str, list[bool]]:

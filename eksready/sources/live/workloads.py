@@ -1,5 +1,6 @@
 """Finds each installation's Deployments, DaemonSets and pods."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -14,6 +15,8 @@ from eksready.model.cluster import Cluster
 from eksready.model.installations import (
     DAEMON_SET,
     DEPLOYMENT,
+    JOB,
+    STATEFUL_SET,
     Installation,
     InstallationSpec,
     InstallationStatus,
@@ -25,7 +28,10 @@ from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.live import redaction
 from eksready.sources.live.objects import condition_of
 
+HOOK = "helm.sh/hook"
+
 _EKS_MANAGER = "eks"
+_FLAG = re.compile(r"(--[a-z][a-z-]*)(?:=.|$)")
 _NAME_LABELS = ("app.kubernetes.io/instance", "app.kubernetes.io/name", "eks.amazonaws.com/component")
 
 Listed = list[tuple[str, Json]]
@@ -153,6 +159,14 @@ def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workloa
     if kind == DEPLOYMENT:
         desired, ready = spec.get("replicas", 1), status.get("readyReplicas", 0)
         behind = status.get("updatedReplicas", 0) < max(desired, status.get("replicas", 0))
+    elif kind == STATEFUL_SET:
+        desired, ready = spec.get("replicas", 1), status.get("readyReplicas", 0)
+        strategy = spec.get("updateStrategy") or {}
+        held_back = (strategy.get("rollingUpdate") or {}).get("partition") or 0
+        behind = strategy.get("type") != "OnDelete" and status.get("updatedReplicas", 0) < desired - held_back
+    elif kind == JOB:
+        desired, behind = 0 if spec.get("suspend") else 1, False
+        ready = int(condition_of(item, "Complete").get("status") == "True")
     else:
         desired, ready = status.get("desiredNumberScheduled", 0), status.get("numberReady", 0)
         on_delete = (spec.get("updateStrategy") or {}).get("type") == "OnDelete"
@@ -165,7 +179,12 @@ def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workloa
     refusal = failure.get("message", "") if failure.get("status") == "True" else ""
     containers = spec["template"]["spec"].get("containers") or ()
     image = next((each.get("image", "") for each in containers), "")
-    variables = (variable for each in containers for variable in each.get("env") or ())
+    variables = [variable for each in containers for variable in each.get("env") or ()]
+    words = (word for each in containers for key in ("command", "args") for word in each.get(key) or ())
+    flags = (match[1] for word in words if (match := _FLAG.match(word)))
+    given = (each.get("name", "") for each in variables if each.get("value") or each.get("valueFrom"))
+    is_unseen = kind != JOB and status.get("observedGeneration", 0) < metadata.get("generation", 0)
+    gave_up = condition_of(item, "Failed")
     return Workload(
         kind=kind,
         image_tag=image.partition("@")[0].rpartition("/")[2].partition(":")[2],
@@ -173,7 +192,7 @@ def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workloa
         pod=manifests.pod_spec(metadata["namespace"], spec["template"]),
         desired=desired,
         ready=ready,
-        rolling=behind or status.get("observedGeneration", 0) < metadata.get("generation", 0),
+        rolling=behind or is_unseen,
         managed_by_eks=bool(_fields_of(item, _EKS_MANAGER)),
         patched=any(configuration.lookup(each, tolerations) is not None for each in _fields_of(item, FIELD_MANAGER)),
         resource_version=metadata.get("resourceVersion", ""),
@@ -184,4 +203,8 @@ def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workloa
         selector=(spec.get("selector") or {}).get("matchLabels") or {},
         switches=frozenset(each["name"] for each in variables if (each.get("value") or "").lower() == "true"),
         secrets=withheld,
+        service_account=spec["template"]["spec"].get("serviceAccountName", ""),
+        settings=frozenset((*flags, *given)),
+        hook=(metadata.get("annotations") or {}).get(HOOK, ""),
+        failure=gave_up.get("reason", "Failed") if gave_up.get("status") == "True" else "",
     )

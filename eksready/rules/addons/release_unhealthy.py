@@ -1,0 +1,122 @@
+from collections.abc import Iterator
+
+from eksready.analysis import health, release_health
+from eksready.catalogue.last_words import LAST_WORDS, Lack
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Link, NotChecked, Severity
+from eksready.model.fixes import Fix
+from eksready.model.installations import JOB, Pod, Workload
+from eksready.model.releases import Release, ReleaseStatus
+from eksready.model.unknown import Unknown
+from eksready.rules.addons import addon_unhealthy
+from eksready.rules.rule import Concern, Result, Rule
+
+NAME = "release-unhealthy"
+
+_LACKS = {
+    Lack.REGION: (
+        "they cannot find their region or VPC",
+        "give the region, and the VPC if the chart takes one, in its values: pods on Fargate, or on nodes with a hop "
+        "limit of 1, cannot ask the instance metadata service",
+    ),
+    Lack.CREDENTIALS: (
+        "they get no AWS credentials",
+        "give the service account {account} a role, by a Pod Identity association or IRSA, then restart the pods",
+    ),
+    Lack.RIGHTS: ("AWS refuses their calls", "give the role of the service account {account} the actions in: {logs}"),
+    Lack.WAY_TO_AWS: (
+        "they cannot call EC2",
+        "check the role of the service account {account}, CoreDNS, and the way to EC2. The error is in: {logs}",
+    ),
+    Lack.MEMORY: ("they run out of memory", "raise resources.limits.memory in the chart's values"),
+}
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for release in cluster.releases:
+        status = release.status
+        if status is None or not release.applied or status.phase == "uninstalling":
+            continue
+        if isinstance(status.workloads, Unknown):
+            yield NotChecked(NAME, release.address, status.workloads.reason)
+        elif finding := _finding(cluster, release, status):
+            yield finding
+    if unread := [x.status.unread for x in cluster.releases if x.status and x.status.unread]:
+        yield NotChecked(NAME, cluster.address, f"some objects of Helm releases were not read: {unread[0]}")
+
+
+def _finding(cluster: Cluster, release: Release, status: ReleaseStatus) -> Finding | None:
+    """Pods that are starting, as in any rollout, are no finding."""
+    workloads, down = health.unhealthy_workloads(status), health.nodes_that_are_down(cluster)
+    evidence = tuple(line for each in workloads for line in health.describe(each))
+
+    def finding(severity: Severity, what: str, fix: Fix, *more: str) -> Finding:
+        return Finding(NAME, severity, release.address, f"{release.name} {what}.", (*evidence, *more), fix)
+
+    for each in workloads:
+        if each.failure:
+            logs = f"see why: `kubectl -n {each.pod.namespace} logs job/{each.name}`"
+            return finding(Severity.ERROR, f"has a {_noun(each)} that has failed", logs)
+        if each.refusal:
+            # A quota or a policy does not give way, whereas a webhook that is starting soon answers.
+            severity = Severity.WARNING if "failed calling" in each.refusal else Severity.ERROR
+            return finding(severity, "has pods that cannot be created", "remove what refuses them")
+    for each in workloads:
+        if release_health.lacks_only_room(each):
+            continue
+        excused = down if health.lacks_only_a_few(each) else frozenset()
+        stuck = [x for x in each.pods if _is_stuck(cluster, each, x) and x.node not in excused]
+        if pod := max(stuck, key=health.is_failing, default=None):
+            return finding(Severity.ERROR, *_why(each, pod))
+    for each in filter(release_health.lacks_only_room, workloads):
+        if (
+            status.phase != "deployed"
+            or not cluster.seen.is_whole
+            or any(_is_stuck(cluster, each, x) for x in each.pods)
+        ):
+            fix = "add a node that takes them, in another zone if they spread over zones, or lower its replicas"
+            severity = Severity.WARNING if status.is_settled else Severity.NOTE
+            return finding(severity, "runs, but not all of its replicas find a node", fix)
+    return None
+
+
+def _is_stuck(cluster: Cluster, workload: Workload, pod: Pod) -> bool:
+    """A Job's pod is never ready for long, and may run for as long as it needs."""
+    is_working = workload.kind == JOB and pod.node and not pod.waiting
+    return not is_working and health.is_stuck(cluster, workload, pod)
+
+
+def _noun(workload: Workload) -> str:
+    return "hook" if workload.hook else "Job"
+
+
+def _why(workload: Workload, pod: Pod) -> tuple[str, ...]:
+    """What is wrong, its fix, and any further evidence."""
+    kubectl = f"kubectl -n {workload.pod.namespace}"
+    describe, logs = f"see why: `{kubectl} describe pod {pod.name}`", f"`{kubectl} logs --previous {pod.name}`"
+    pods = f"a {_noun(workload)} whose pods" if workload.kind == JOB else "pods that"
+    if pod.waiting.startswith(("ImagePull", "ErrImage", "InvalidImageName")):
+        fix = "correct the image in the chart's values, or give the nodes a way to its registry and the right to pull"
+        return f"has {pods} cannot pull their image", fix
+    if pod.waiting == "CreateContainerConfigError":
+        return f"has {pods} cannot be set up, as when a Secret or a ConfigMap is missing", describe
+    if phrase := next((each for each in LAST_WORDS if each in pod.last_words), ""):
+        cause, fix = _LACKS[LAST_WORDS[phrase]]
+        fix = fix.format(account=f"{workload.pod.namespace}/{pod.service_account}", logs=logs)
+        return f"has {pods} keep crashing: {cause}", fix, f"a container ended with: {phrase}"
+    if pod.waiting == "CrashLoopBackOff":
+        return f"has {pods} keep crashing", f"see why: {logs}"
+    return f"has {pods} {'no node takes' if pod.unschedulable else 'are not coming up'}", describe
+
+
+RULE = Rule(
+    NAME,
+    "A Helm release's pods are failing, or one of its hooks is.",
+    "Any chart is judged by the Deployments, DaemonSets, StatefulSets and Jobs that it has in the cluster. Pods that "
+    "have been starting for less than five minutes, and workloads that are scaled to 0, give nothing. A Deployment "
+    "that runs, and only has further replicas that find no node, gives a warning.",
+    check,
+    caused_by=(*addon_unhealthy.CAUSES, "claim-unbound"),
+    link=Link.HEALTH,
+    concern=Concern.SYMPTOM,
+)

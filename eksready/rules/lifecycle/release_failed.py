@@ -1,0 +1,53 @@
+from collections.abc import Iterator
+
+from eksready.analysis import release_health
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.releases import Release, ReleaseStatus
+from eksready.model.unknown import Unknown
+from eksready.rules.addons import addon_unhealthy
+from eksready.rules.rule import Concern, Result, Rule
+
+NAME = "release-failed"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for release in cluster.releases:
+        # One that is planned is about to be upgraded, which is the repair.
+        if release.status and release.applied and release.status.phase == "failed":
+            yield _finding(release, release.status)
+    if unread := [x.status.unrecorded for x in cluster.releases if x.status and x.status.unrecorded]:
+        yield NotChecked(NAME, cluster.address, f"whether a Helm release has failed or is locked: {unread[0]}")
+
+
+def _finding(release: Release, status: ReleaseStatus) -> Finding:
+    what = f"The last {'upgrade' if status.deployed_revision else 'install'} of {release.name} failed"
+    evidence = (
+        f"revision {status.revision} of the Helm release {release.id} is failed",
+        f"Helm's own error: `helm -n {release.spec.namespace} history {release.spec.release}`",
+    )
+    fix = "upgrade it in place, by deploying again"
+    if not status.deployed_revision:
+        fix = (
+            "upgrade it in place: to replace it uninstalls it, with any CRDs that it templates. If Terraform installs "
+            "it, `eksready apply` keeps it, or else untaint it (provider 2) or import it (provider 3) first"
+        )
+    if isinstance(status.workloads, Unknown) or not (status.workloads or status.system_workloads):
+        return Finding(NAME, Severity.WARNING, release.address, f"{what}.", evidence, f"remove the cause, then {fix}")
+    if release_health.objects_are_ready(status):
+        message = f"{what}, although its workloads are healthy now."
+        return Finding(NAME, Severity.WARNING, release.address, message, evidence, fix)
+    return Finding(NAME, Severity.ERROR, release.address, f"{what}.", evidence, f"remove the cause, then {fix}")
+
+
+RULE = Rule(
+    NAME,
+    "The newest revision of a Helm release is failed.",
+    "Helm never changes that status, whatever the pods do later. It is a warning once the release's workloads are "
+    "healthy. After a failed install, Terraform's next apply uninstalls the release (provider 2) or is refused "
+    "(provider 3), so it has to be upgraded in place. The status is a label of a Secret, so a reader who may not list "
+    "Secrets is told that it was not checked.",
+    check,
+    caused_by=(*addon_unhealthy.CAUSES, "claim-unbound", "load-balancer-pending", "release-unhealthy"),
+    concern=Concern.SYMPTOM,
+)

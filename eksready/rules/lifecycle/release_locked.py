@@ -1,0 +1,57 @@
+from collections.abc import Iterator
+
+from eksready.analysis import release_health
+from eksready.clock import format_duration
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Link, Severity
+from eksready.model.fixes import Fix, ShellCommand, instruct
+from eksready.model.releases import Release, ReleaseStatus
+from eksready.rules.rule import Concern, Result, Rule
+
+NAME = "release-locked"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for release in cluster.releases:
+        status = release.status
+        if status is None or not status.is_pending:
+            continue
+        if release_health.is_locked(release):
+            yield _finding(release, status, Severity.ERROR, "is locked by a Helm operation that never ended")
+        elif not release.applied or release_health.may_be_locked(release):
+            yield _finding(release, status, Severity.WARNING, "is locked by a Helm operation that may have been killed")
+
+
+def _finding(release: Release, status: ReleaseStatus, severity: Severity, what: str) -> Finding:
+    age = format_duration(status.unchanged_for)
+    return Finding(
+        NAME,
+        severity,
+        release.address,
+        f"{release.name} {what}, so Helm refuses to install or upgrade it.",
+        (f"revision {status.revision} of the Helm release {release.id} has been {status.phase} for {age}",),
+        _fix(release, status),
+        converging=severity is not Severity.ERROR,
+    )
+
+
+def _fix(release: Release, status: ReleaseStatus) -> Fix:
+    delete = ShellCommand(("kubectl", "-n", release.spec.namespace, "delete", "secret", release.record))
+    kept = f"upgrades from revision {status.deployed_revision}" if status.deployed_revision else "adopts its objects"
+    return instruct(
+        f"once no deploy is running, delete that one revision and deploy again. No pod is touched, and Helm {kept}. "
+        "`eksready apply --allow unlock-release` does this, and saves a copy first",
+        delete,
+    )
+
+
+RULE = Rule(
+    NAME,
+    "The newest revision of a Helm release is pending, and no Helm is at work on it.",
+    "A Helm that is killed leaves its revision pending, and that is a lock with no owner and no end. It is an error "
+    "after the release's timeout, or after an hour where that is not known. It is a warning after five minutes if "
+    "nothing is left that Helm could be waiting for, and before a deploy of that release.",
+    check,
+    link=Link.REQUEST,
+    concern=Concern.REQUEST,
+)

@@ -1,0 +1,55 @@
+from collections.abc import Iterator
+from datetime import timedelta
+
+from eksready.analysis import health
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Severity
+from eksready.model.releases import Balancer, Release
+from eksready.rules.rule import Concern, Result, Rule
+
+NAME = "load-balancer-pending"
+
+# A controller that runs puts its finalizer on a Service before it calls AWS.
+_TIME_TO_NOTICE = timedelta(seconds=10)
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    for release in cluster.releases:
+        for each in release.status.balancers if release.status and release.applied else ():
+            if found := _cause(each):
+                yield _finding(release, each, *found)
+
+
+def _cause(balancer: Balancer) -> tuple[str, str] | None:
+    """Words to follow "gets no address", and the fix."""
+    if balancer.is_warning and "subnet" in balancer.message.lower():
+        return "", (
+            "tag a subnet in each zone with kubernetes.io/role/elb=1, or kubernetes.io/role/internal-elb=1 for an "
+            "internal load balancer, and leave it 8 free addresses"
+        )
+    if balancer.is_warning:
+        return "", "remove the cause that the controller names"
+    if balancer.wants and not balancer.is_taken and balancer.age > _TIME_TO_NOTICE:
+        return f": it has {balancer.wants}, and no controller has taken it", (
+            "install the controller that it asks for, such as the AWS Load Balancer Controller, or get that healthy"
+        )
+    if balancer.age > health.TIME_TO_START:
+        return "", f"see why: `kubectl -n {balancer.namespace} describe service {balancer.name}`"
+    return None
+
+
+def _finding(release: Release, balancer: Balancer, why: str, fix: str) -> Finding:
+    message = f"The Service {balancer.namespace}/{balancer.name} of {release.name} gets no load balancer{why}."
+    evidence = (f"{balancer.reason}: {balancer.message}",) if balancer.reason else ()
+    # A controller keeps trying, so it passes as soon as the cause does.
+    return Finding(NAME, Severity.ERROR, release.address, message, evidence, fix, converging=True)
+
+
+RULE = Rule(
+    NAME,
+    "A Helm release has a Service of type LoadBalancer that gets no address.",
+    "Helm waits for that address, and then times out over healthy pods. The cause is the controller's latest warning, "
+    "or that no controller has taken the Service. It is looked for while Helm waits and after it has failed.",
+    check,
+    concern=Concern.ADDON,
+)
