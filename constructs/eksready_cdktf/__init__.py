@@ -14,6 +14,7 @@ from eksready_cdktf.cluster import Cluster
 from eksready_cdktf.cluster_base import ClusterBase
 from eksready_cdktf.description import AddonDeployment
 from eksready_cdktf.fargate import FargateProfile
+from eksready_cdktf.helm_release import HelmRelease
 from eksready_cdktf.karpenter import Karpenter
 from eksready_cdktf.kubernetes_access import KubernetesAccess
 from eksready_cdktf.node_group import NodeGroup
@@ -32,6 +33,7 @@ __all__ = [
     "ExistingVpc",
     "FargateProfile",
     "GuardAddons",
+    "HelmRelease",
     "Karpenter",
     "KubernetesAccess",
     "NodeGroup",

@@ -34,6 +34,8 @@ class Entries:
         self._by_principal: dict[str, Entry] = {}
         self._left_to_eks: set[str] = set()
         self.admins: dict[str, Entry] = {}
+        self.for_people: list[TerraformResource] = []
+        """The named entries, and their policies."""
 
     def admin(self, arn: str) -> TerraformResource:
         id = f"admin-{terraform.id_for(self._scope, arn)}"
@@ -80,8 +82,9 @@ class Entries:
         entry = self.add(f"access-{name}", arn)
         # Left out, the provider would keep the last list.
         entry.kubernetes_groups = terraform.literal(groups)
+        self.for_people.append(entry)
         for policy in sorted(set(policies)):
-            self.associate(policy, entry, policy, namespaces or (), scope=entry)
+            self.for_people.append(self.associate(policy, entry, policy, namespaces or (), scope=entry))
         return entry
 
     def add(self, id: str, arn: str, *, type: str | None = None) -> Entry:

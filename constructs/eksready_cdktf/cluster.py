@@ -479,6 +479,10 @@ class Cluster(ClusterBase):
             unseen_compute=unseen,
         )
 
+    def _release_needs(self) -> list[terraform.Dependable]:
+        # Any entry may be that of whoever destroys, and the provider takes a refusal for a release that is gone.
+        return [*super()._release_needs(), *self._entries.for_people, *self._site.routes]
+
     def _fingerprint(self) -> list[object]:
         return [*super()._fingerprint(), self.resource.version, *self._pools]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from eksready.analysis import ordering, support
 from eksready.catalogue import traits_of
+from eksready.model import addons
 from eksready.model import cluster as model
 from eksready.model.compute import NOT_READ, FargateProfile, NodeGroup
 from eksready.model.timeouts import Timeouts, deadlines_of
@@ -15,14 +16,18 @@ from eksready.sources.calendar import shipped_calendar
 from eksready_cdktf import (
     addon,
     arguments,
+    charts,
     credentials,
     guard,
+    helm_values,
     iam,
     kubernetes_access,
     locking,
     made_roles,
     moves,
     pod_role,
+    release_order,
+    release_waves,
     review,
     sequencing,
     stack_review,
@@ -37,6 +42,7 @@ from eksready_cdktf.binding import (
     IConstruct,
     IValidation,
     TerraformOutput,
+    TerraformProvider,
     TerraformResource,
     TerraformStack,
     data_aws_eks_cluster,
@@ -45,9 +51,13 @@ from eksready_cdktf.binding import (
 )
 from eksready_cdktf.compute import ComputeResource
 from eksready_cdktf.description import AddonDeployment, checked_description
+from eksready_cdktf.helm_provider import HelmProvider
+from eksready_cdktf.helm_release import HelmRelease, checked_identity, checked_login
 from eksready_cdktf.kubernetes_access import KubernetesAccess
 
 _GUARD_ID = "guard"
+
+Earlier = Addon | HelmRelease | str | terraform.Dependable
 
 
 class ClusterBase(Construct):
@@ -87,6 +97,8 @@ class ClusterBase(Construct):
         self._policy = policy
         self._account = Account(self, self._owner, provider, tags, permissions_boundary)
         self._addons: dict[str, Addon] = {}
+        self._releases: dict[str, HelmRelease] = {}
+        self._helm: HelmProvider | None = None
         self._compute: list[ComputeResource] = []
         self._guard_needs: list[TerraformResource] = []
         self._errors: list[str] = []
@@ -102,7 +114,7 @@ class ClusterBase(Construct):
         *,
         version: str | None = None,
         configuration: Mapping[str, Any] | str | None = None,
-        after: Sequence[Addon | str | terraform.Dependable] = (),
+        after: Sequence[Earlier] = (),
         timeouts: Timeouts | None = None,
         policy_arns: Sequence[arguments.HasArn | str] | None = None,
         policy_statements: Sequence[Mapping[str, Any]] | None = None,
@@ -122,8 +134,8 @@ class ClusterBase(Construct):
         :param version: Default: the lock file's pin, or else EKS's default for the cluster's version. On a cluster
             that this stack creates, that is read again when the cluster's version changes, and only then.
         :param configuration: A mapping, or JSON or YAML text. What its pods need in order to run is merged in.
-        :param after: What to wait for, beside the prerequisites that the catalogue knows: add-ons, their names, or
-            any resource or module of this stack, such as a Helm release.
+        :param after: What to wait for, beside the prerequisites that the catalogue knows: add-ons and Helm releases,
+            their names, or any resource or module of this stack.
         :param timeouts: Default: the cluster's policy.
         :param policy_arns: IAM policies for its role, beside the catalogue's. For external-dns they take the place of
             its right to write to every zone, and AmazonEBSCSIDriverPolicyV2 takes that of the older policy. They
@@ -190,6 +202,76 @@ class ClusterBase(Construct):
         )
         return self._addons[name]
 
+    def add_helm_release(
+        self,
+        name: str,
+        *,
+        chart: str | Path,
+        repository: str | None = None,
+        version: str | None = None,
+        namespace: str = "default",
+        values: helm_values.Values = None,
+        after: Sequence[Earlier] = (),
+        timeouts: Timeouts | None = None,
+        release_name: str | None = None,
+        create_namespace: bool = True,
+        wait: bool = True,
+        adopt: bool = False,
+        repository_username: str | None = None,
+        repository_password: str | None = None,
+    ) -> HelmRelease:
+        """Installs a Helm chart, after the nodes, the add-ons and the controllers, and with the guard around it.
+
+        :param name: Part of its Terraform address, and Helm's name for it.
+        :param chart: Its name in ``repository``, its whole address, or the path of a folder or a ``.tgz``.
+        :param repository: An ``https://`` repository or an ``oci://`` registry.
+        :param version: The chart's exact version. A local chart needs none.
+        :param namespace: Default: ``default``.
+        :param values: A mapping, YAML text, or a list of those in which a later one wins. For a chart in the
+            catalogue, what its pods need in order to run is merged in.
+        :param after: What else to wait for: releases and add-ons, their names, or any resource or module of this stack.
+        :param timeouts: Helm waits for the longer of ``create`` and ``update``. Default: the cluster's policy, or else
+            10 minutes.
+        :param release_name: Helm's name for it, where two namespaces have releases of one name. Default: ``name``.
+        :param create_namespace: Default: True. A destroy leaves the namespace.
+        :param wait: Have Helm wait until its workloads are ready. Default: True.
+        :param adopt: Take over a release of this name that exists, and upgrade it to this chart and these values.
+            Default: False, with which the deploy stops before it touches one.
+        :param repository_username: With ``repository_password``, for a repository that is not public.
+        """
+        arguments.child_name(f"{self._owner}: a Helm release's name", name, 100)
+        if name in self._releases:
+            raise ValueError(f"{self._owner}: the release {name} is added twice. Choose another name.")
+        owner = f"Helm release {name}"
+        identity = checked_identity(owner, name if release_name is None else release_name, namespace)
+        if twin := next((x for x in self._releases.values() if (x.name, x.namespace) == identity), None):
+            raise ValueError(f"{owner}: {twin._id} is already the release {identity[0]} in {namespace}.")
+        names, resources = self._checked_after(owner, after)
+        self._releases[name] = HelmRelease(
+            self,
+            name,
+            identity=identity,
+            chart=charts.checked(self, owner, chart, repository, version),
+            values=helm_values.checked(owner, values),
+            after=names,
+            waits_for=resources,
+            timeouts=(guard.checked_timeouts(owner, timeouts), self._policy.timeouts),
+            create_namespace=arguments.flag(f"{owner}: create_namespace", create_namespace),
+            wait=arguments.flag(f"{owner}: wait", wait),
+            adopt=arguments.flag(f"{owner}: adopt", adopt),
+            login=checked_login(owner, repository_username, repository_password),
+            provider=self.add_helm_provider(),
+        )
+        return self._releases[name]
+
+    def add_helm_provider(self) -> TerraformProvider:
+        """The cluster's Helm provider, which every release adds by itself.
+
+        Call this for the deploy that removes the last release, since Terraform needs the provider to uninstall it.
+        """
+        self._helm = self._helm or HelmProvider(self, self.resource, self._account)
+        return self._helm
+
     @property
     def kubernetes(self) -> KubernetesAccess:
         """What the Kubernetes and Helm providers need."""
@@ -207,7 +289,7 @@ class ClusterBase(Construct):
 
     @cached_property
     def ready(self) -> TerraformResource:
-        """For ``depends_on``: the compute exists and the add-ons are healthy, but for those that wait for resources."""
+        """For ``depends_on``: compute exists, and add-ons and controllers are healthy, unless they wait for others."""
         return terraform.data_node(self, "ready")
 
     def add_outputs(self, prefix: str = "") -> None:
@@ -225,12 +307,11 @@ class ClusterBase(Construct):
         for name, value in outputs.items():
             TerraformOutput(stack, prefix + name, value=value)
 
-    def _checked_after(
-        self, owner: str, after: Sequence[Addon | str | terraform.Dependable]
-    ) -> tuple[frozenset[str], list[terraform.Dependable]]:
+    def _checked_after(self, owner: str, after: Sequence[Earlier]) -> tuple[frozenset[str], list[terraform.Dependable]]:
         names, resources = set(), []
         for each in arguments.items(f"{owner}: after", after, '["cert-manager", release]'):
             each = next((own for own in self._addons.values() if own.resource is each), each)
+            each = each.resource if isinstance(each, HelmRelease) else each
             if isinstance(each, Addon):
                 if self._addons.get(each.name) is not each:
                     raise ValueError(f"{owner}: after names an add-on of another cluster. Write its .resource.")
@@ -240,7 +321,9 @@ class ClusterBase(Construct):
             elif isinstance(each, terraform.Dependable) and each.cdktf_stack is TerraformStack.of(self):
                 resources.append(each)
             else:
-                raise ValueError(f"{owner}: after holds {each!r}. Write add-ons, or resources of the same stack.")
+                raise ValueError(
+                    f"{owner}: after holds {each!r}. Write add-ons, releases, or resources of the same stack."
+                )
         return frozenset(names), sorted(resources, key=terraform.address)
 
     def _usual_grants(self, name: str, own: iam.Grants) -> iam.Grants:
@@ -256,11 +339,22 @@ class ClusterBase(Construct):
             address=terraform.address(self.resource),
             dialect=model.Dialect.PYTHON,
             spec=model.ClusterSpec(version=self._kubernetes_version),
-            addons=tuple(self._addons[name]._model() for name in sorted(self._addons)),
+            addons=tuple(map(self._addon_model, sorted(self._addons))),
+            self_managed=tuple(self._releases[name]._model() for name in sorted(self._releases)),
             node_groups=tuple(each for each in compute if isinstance(each, NodeGroup)),
             fargate_profiles=tuple(each for each in compute if isinstance(each, FargateProfile)),
             unseen_compute="" if self._owned else "the cluster was made elsewhere",
         )
+
+    def _addon_model(self, name: str) -> addons.Addon:
+        """The releases that it names are Terraform's to wait for, and no add-ons that the guard should look for."""
+        asked = self._addons[name]._model()
+        after = asked.spec.after - (self._releases.keys() - self._addons.keys())
+        return replace(asked, spec=replace(asked.spec, after=after))
+
+    def _release_needs(self) -> list[terraform.Dependable]:
+        """What has to exist before any release, and until the last is uninstalled."""
+        return [*self._guard_needs]
 
     def _fingerprint(self) -> list[object]:
         """A cluster that is made again keeps its ARN, but not its endpoint."""
@@ -279,7 +373,13 @@ class ClusterBase(Construct):
 
     def _finish(self) -> None:
         self._errors = []
+        if self._helm:
+            self._helm._complete()
         cluster = self._complete()
+        releases = [self._releases[name] for name in sorted(self._releases)]
+        if releases:
+            others = (each for each in cluster.self_managed if each not in cluster.releases)
+            cluster = replace(cluster, self_managed=(*others, *(each._complete(cluster) for each in releases)))
         self._errors += review.errors_of(self, cluster, self._account, self._lock)
         if ordering.cycle(cluster):
             return
@@ -287,7 +387,14 @@ class ClusterBase(Construct):
         spec = self._policy.spec_for(self.resource.name, self.resource.arn, self._account)
         graph = sequencing.Graph(cluster, members, self._compute, spec, self._fingerprint(), self._guard_needs)
         self.node.try_remove_child(_GUARD_ID)  # A stack may be synthesized more than once.
-        posts = [each.post for each in self._sequence(Construct(self, _GUARD_ID), graph)]
+        try:
+            order = release_order.arrange(cluster, self._addons, releases)
+        except ValueError as error:
+            self._errors.append(f"{self._owner}: {error}")
+            return
+        scope = Construct(self, _GUARD_ID)
+        graph, posts = release_waves.sequence(scope, graph, releases, order, self._release_needs())
+        posts += [each.post for each in self._sequence(scope, graph)]
         if self.node.try_find_child("ready"):
             compute = (each.resource for each in graph.compute)
             terraform.add_dependencies(self.ready, [self.resource, *self._guard_needs, *compute, *posts])

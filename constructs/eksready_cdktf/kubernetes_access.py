@@ -7,7 +7,7 @@ from eksready_cdktf import terraform
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import Fn, data_aws_eks_cluster, eks_cluster
 
-_Cluster = eks_cluster.EksCluster | data_aws_eks_cluster.DataAwsEksCluster
+ClusterResource = eks_cluster.EksCluster | data_aws_eks_cluster.DataAwsEksCluster
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class KubernetesAccess:
     """``api_version``, ``command`` and ``args``, which get a fresh token from the AWS CLI."""
 
 
-def for_providers(cluster: _Cluster, account: Account) -> KubernetesAccess:
+def for_providers(cluster: ClusterResource, account: Account) -> KubernetesAccess:
     args = ["eks", "get-token", "--cluster-name", cluster.name, "--output", "json", *_options(account)]
     return KubernetesAccess(
         host=cluster.endpoint,
@@ -30,7 +30,7 @@ def for_providers(cluster: _Cluster, account: Account) -> KubernetesAccess:
     )
 
 
-def kubeconfig_command(cluster: _Cluster, account: Account) -> str:
+def kubeconfig_command(cluster: ClusterResource, account: Account) -> str:
     words = ["aws", "eks", "update-kubeconfig", "--name", cluster.name, *_options(account)]
     return " ".join(word if terraform.has_tokens(word) else shlex.quote(word) for word in words)
 

@@ -42,6 +42,8 @@ class Member:
     """What it waits for, apart from compute and other add-ons."""
     has_own_wave: bool = False
     """It waits for something that may need other add-ons, as a Helm release needs CoreDNS, so it shares no wave."""
+    holds_ready: bool = False
+    """It has its own wave only for the sake of the cluster's controllers, so ``ready`` waits for it all the same."""
 
 
 @dataclass(frozen=True)
@@ -84,12 +86,12 @@ class Wave:
 
 
 def sequence(scope: Construct, graph: Graph) -> list[Wave]:
-    """Returns the waves that add-ons share."""
+    """Returns the waves that ``ready`` waits for."""
     waves = []
     for stage in _stages(graph):
         wave = _guard(scope, graph, stage)
         _order(graph, stage.wave, wave.pre)
-        if not stage.has_own_wave:
+        if not stage.has_own_wave or graph.members[wave.addons[0]].holds_ready:
             waves.append(wave)
     return waves
 

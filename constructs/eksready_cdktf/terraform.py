@@ -34,6 +34,7 @@ Dependable = TerraformResource | TerraformDataSource | TerraformModule
 _TOKEN = re.compile(r"([$#&]\{TfToken\[[^\]]*\]\})")
 _NUMBER_TOKEN = -1e280
 """A token for a number is a float below this."""
+_SURROGATES = re.compile(r"\\\\|(\\ud[89ab]..\\ud[c-f]..)")
 
 
 def has_tokens(value: object) -> bool:
@@ -113,8 +114,18 @@ def json_text(scope: Construct, id: str, value: Mapping[str, Any]) -> str:
     """Canonical JSON. Terraform does the encoding where there are tokens, since their values may need escaping."""
     scope.node.try_remove_child(id)
     if has_tokens(value):
-        return Fn.jsonencode(TerraformLocal(scope, id, _with_nulls(literal(value))).expression)
+        return encoded(scope, id, _with_nulls(literal(value)))
     return str(literal(configuration.canonical(value)))
+
+
+def yaml_text(scope: Construct, id: str, value: Mapping[str, Any]) -> str:
+    """Like ``json_text``, for a reader of YAML, which refuses the pair of escapes that JSON has for an emoji."""
+    return _SURROGATES.sub(lambda x: json.loads(f'"{x[0]}"') if x[1] else x[0], json_text(scope, id, value))
+
+
+def encoded(scope: Construct, id: str, templates: object) -> str:
+    """JSON that Terraform writes, of a value whose strings are already templates."""
+    return Fn.jsonencode(TerraformLocal(scope, id, templates).expression)
 
 
 def _with_nulls(value: Any) -> Any:

@@ -49,6 +49,16 @@ class Deadlines:
     health_lag: timedelta
 
 
+def release_deadlines_of(*policies: Timeouts | None) -> Deadlines:
+    """Helm has one timeout for every operation, and looks at the pods itself, so no lag of EKS's is waited out."""
+    given = [each for each in policies if each]
+    repair = next((each.repair for each in given if each.repair), timedelta(minutes=5))
+    waits = (max(filter(None, (x.create, x.update))) for x in given if x.create or x.update)
+    wait, second = max(next(waits, repair + _MARGIN), timedelta(seconds=4)), timedelta(seconds=1)
+    fitted = Timeouts(create=wait, update=wait, delete=wait, repair=min(repair, wait - 2 * second), health_lag=second)
+    return deadlines_of(fitted, *given)
+
+
 def deadlines_of(*policies: Timeouts | None) -> Deadlines:
     """Takes each value from the first policy that sets it."""
 

@@ -9,7 +9,7 @@ import eksready_cdktf
 from eksready_cdktf import Cluster, Endpoint, GuardAddons, NodeOptions
 
 # Users get these from a method, so their constructors are ours to change.
-MADE_FOR_USERS = {"Addon", "ClusterBase", "FargateProfile", "Karpenter", "NodeGroup", "SelfManagedGroup"}
+MADE_FOR_USERS = {"Addon", "ClusterBase", "FargateProfile", "HelmRelease", "Karpenter", "NodeGroup", "SelfManagedGroup"}
 
 
 def public(names):
@@ -47,6 +47,7 @@ def test_names_signatures_and_attributes_are_pinned(stack):
         cluster.add_self_managed_group("b"),
         cluster.add_fargate_profile("c", namespaces=["c"]),
         cluster.add_karpenter(),
+        cluster.add_helm_release("d", chart="oci://registry.example.com/d", version="1.0.0"),
         Cluster.from_name(stack, "old", name="old"),
         GuardAddons(),
     ]
