@@ -7,6 +7,7 @@ from eksready.catalogue.system_software import CNIS, SUPPLIES
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.installations import Installation
+from eksready.model.releases import Matter, Release
 
 
 def with_known_pods(cluster: Cluster) -> tuple[Installation, ...]:
@@ -16,6 +17,12 @@ def with_known_pods(cluster: Cluster) -> tuple[Installation, ...]:
     if not networking or services.left_to_auto_mode(cluster):
         return (*cluster.addons, *releases)
     return (*cluster.addons, *networking, *releases)
+
+
+def at_stake(cluster: Cluster, matter: Matter) -> tuple[Installation, ...]:
+    """Those of them that a rule about this matter judges. A release that a plan leaves alone works as it did."""
+    found = with_known_pods(cluster)
+    return tuple(each for each in found if not (isinstance(each, Release) and matter in each.untouched))
 
 
 def named(cluster: Cluster, name: str) -> Installation | None:

@@ -12,7 +12,8 @@ from eksready.catalogue import traits_of
 from eksready.model import configuration, manifests
 from eksready.model.cluster import Cluster
 from eksready.model.compute import ACCELERATORS, SYSTEM_LABEL
-from eksready.model.installations import Installation, Workload
+from eksready.model.installations import JOB, Installation, Workload
+from eksready.model.releases import Release
 from eksready.model.scheduling import PodSpec, Taint, Toleration
 from eksready.model.unknown import Unknown, known_or
 
@@ -108,10 +109,33 @@ def change_for(cluster: Cluster, addon: Installation, workload: Workload) -> dic
     return tolerations_change(addon, workload.name, tolerating(taints, pod.tolerations, traits.tolerations))
 
 
+def release_change(release: Release, workloads: Iterable[Workload], taints: tuple[Taint, ...]) -> dict[str, Any]:
+    """The values that have these workloads tolerate the taints. Where their key is not known, it is the usual one.
+
+    What they tolerate now comes first, so that a ``set`` of one item of the list still finds its own item there.
+    """
+    traits, workloads = traits_of(release), tuple(workloads)
+    lists: dict[configuration.Path, list[Toleration]] = {}
+    for workload in workloads:
+        own = traits.workload(workload.name)
+        lists.setdefault((*(own.prefix if own else ()), "tolerations"), []).extend(workload.pod.tolerations)
+    # A hook's pod does not exist until the others run.
+    for hook in (each for each in traits.workloads if each.kind == JOB and release.applied and workloads):
+        lists.setdefault((*hook.prefix, "tolerations"), [])
+    change: dict[str, Any] = {}
+    for path, kept in lists.items():
+        kept = kept if len(lists) == len(workloads) else list(dict.fromkeys(kept))
+        added = [Toleration.exactly(taint) for taint in taints if not any(x.tolerates(taint) for x in kept)]
+        change = configuration.merge(change, configuration.nest(path, manifests.toleration_manifests(kept + added)))
+    return change
+
+
 def change_to_run_on(option: Option, addon: Installation, workloads: Iterable[Workload]) -> dict[str, Any]:
     """The tolerations that let these workloads onto one place."""
     change: dict[str, Any] = {}
     taints = tuple(sorted(_taints_of(option)))
+    if isinstance(addon, Release):
+        return release_change(addon, workloads, taints)
     for workload in workloads:
         traits = traits_of(addon).workload(workload.name)
         tolerations = tolerating(taints, workload.pod.tolerations, traits.tolerations if traits else ())

@@ -1,13 +1,16 @@
 """The Deployments that an add-on has, or will have once its configuration is applied."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from eksready.catalogue import WorkloadTraits, traits_of
+from eksready.analysis import releases
+from eksready.catalogue import WorkloadTraits, chart_of, traits_of
 from eksready.model import manifests
-from eksready.model.configuration import lookup, merge, nest
-from eksready.model.installations import DAEMON_SET, DEPLOYMENT, Installation, Workload
+from eksready.model.configuration import Path, lookup, merge, nest
+from eksready.model.installations import DAEMON_SET, DEPLOYMENT, JOB, Installation, Workload
+from eksready.model.releases import Release
 from eksready.model.scheduling import EFFECTS, PodSpec, ResourceList
 from eksready.model.unknown import Maybe, Unknown, known_or
 
@@ -30,6 +33,8 @@ def likely_deployments(addon: Installation) -> tuple[Workload, ...]:
 
 def planned_deployments(addon: Installation) -> Maybe[tuple[Workload, ...]]:
     traits = traits_of(addon)
+    if isinstance(addon, Release):
+        return _of_release(addon)
     if not traits.workloads:
         return Unknown(f"{addon.name} is not in the catalogue, so its pods are not known before it exists")
     if traits.runs_on:
@@ -46,6 +51,21 @@ def planned_deployments(addon: Installation) -> Maybe[tuple[Workload, ...]]:
     namespace = addon.spec.namespace or traits.namespace
     planned = ((each, _planned(each, namespace, addon.spec.configuration)) for each in deployments)
     return tuple(_with_default_annotation(addon, each, workload) for each, workload in planned)
+
+
+def _of_release(release: Release) -> Maybe[tuple[Workload, ...]]:
+    """With the Jobs that Helm waits for. The defaults are among the values by now, unless null has taken them out."""
+    traits, values = traits_of(release), releases.rendered(release)
+    if not traits.workloads:
+        return Unknown("its chart is not in the catalogue, so its pods are not known before they exist")
+    if isinstance(values, Unknown):
+        return values
+    if any(configuration_faults(release)):
+        return Unknown("Kubernetes would refuse its values")
+    made = (each for each in traits.workloads if releases.makes(release, each))
+    if not release.spec.description:
+        made = (replace(each, tolerations=(), node_selector={}, affinity=()) for each in made)
+    return tuple(_planned(each, traits.namespace, values) for each in made)
 
 
 def _with_default_annotation(addon: Installation, traits: WorkloadTraits, workload: Workload) -> Workload:
@@ -71,7 +91,7 @@ def _planned(traits: WorkloadTraits, namespace: str, configuration: Mapping[str,
         tolerations=traits.tolerations,
         node_selector={**traits.node_selector, **(values.get("nodeSelector") or {})},
         affinity=manifests.required_affinity(values.get("affinity")) or ((traits.affinity,) if traits.affinity else ()),
-        requests=_requests(traits.requests, values.get("resources")),
+        requests=_requests(traits.requests, lookup(values, traits.resources_path)),
         privileged=traits.privileged,
         avoids_fargate=any(
             str(configuration.get(key)).lower() != value.lower() for key, value in traits.fargate_values.items()
@@ -80,7 +100,8 @@ def _planned(traits: WorkloadTraits, namespace: str, configuration: Mapping[str,
     if values.get("tolerations") is not None:
         pod = replace(pod, tolerations=manifests.tolerations(values["tolerations"]))
     replicas = values.get(traits.replicas_key)
-    return Workload(DEPLOYMENT, traits.name, pod, desired=replicas if isinstance(replicas, int) else traits.replicas)
+    desired = int(str(replicas)) if re.fullmatch(r"[0-9]{1,9}", str(replicas)) else traits.replicas
+    return Workload(JOB if traits.kind == JOB else DEPLOYMENT, traits.name, pod, desired=desired)
 
 
 def _requests(default: ResourceList, block: Mapping[str, Any] | None) -> ResourceList:
@@ -92,28 +113,37 @@ def scheduling_values(addon: Installation | str, configuration: Mapping[str, Any
     """The part of a configuration that decides where the pods go. The rest may hold secrets."""
     kept: dict[str, Any] = {}
     for traits in traits_of(addon).workloads:
-        for path in (*((*traits.prefix, x) for x in traits.scheduling_keys), *((x,) for x in traits.fargate_values)):
+        for path in (*traits.scheduling_paths, *((x,) for x in traits.fargate_values), *_switches(addon, traits)):
             if (value := lookup(configuration, path)) is not None:
                 kept = merge(kept, nest(path, value))
     return kept
 
 
+def _switches(addon: Installation | str, workload: WorkloadTraits) -> Iterator[Path]:
+    """What else decides a release's pods: their names, their namespace, and whether there are any."""
+    if isinstance(addon, Release) and (chart := chart_of(addon)):
+        account = ((*chart.account_path, key) for key in ("name", "create"))
+        paths = (workload.switch, chart.selector_path, chart.namespace_path, ("nameOverride",), ("fullnameOverride",))
+        yield from filter(None, (*paths, *account, ("dnsPolicy",), ("hostNetwork",)))
+
+
 def configuration_faults(addon: Installation) -> Iterator[tuple[str, str]]:
     """The path and fault of each scheduling value that Kubernetes would refuse."""
-    if isinstance(addon.spec.configuration, Unknown):
+    configuration = releases.rendered(addon) if isinstance(addon, Release) else addon.spec.configuration
+    if isinstance(configuration, Unknown):
         return
-    for prefix in dict.fromkeys(each.prefix for each in traits_of(addon).workloads):
-        values = lookup(addon.spec.configuration, prefix)
+    for prefix, requests in {each.prefix: each.resources_path for each in traits_of(addon).workloads}.items():
+        values = lookup(configuration, prefix)
         if values is None:
             continue
         if not isinstance(values, Mapping):
             yield ".".join(prefix), "must be a mapping"
             continue
-        for key, fault in _faults(values):
+        for key, fault in _faults(values, requests):
             yield ".".join((*prefix, key)), fault
 
 
-def _faults(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _faults(values: Mapping[str, Any], requests: Path) -> Iterator[tuple[str, str]]:
     tolerations = values.get("tolerations")
     if isinstance(tolerations, list):
         for index, item in enumerate(tolerations):
@@ -132,9 +162,9 @@ def _faults(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     except (AttributeError, KeyError, TypeError):
         yield "affinity", "must be a Kubernetes affinity, with a key and an operator in each expression"
     try:
-        _requests(ResourceList(), values.get("resources"))
+        _requests(ResourceList(), lookup(values, requests))
     except (AttributeError, ValueError):
-        yield "resources.requests", "must map cpu and memory to quantities, such as 100m and 64Mi"
+        yield ".".join((*requests, "requests")), "must map cpu and memory to quantities, such as 100m and 64Mi"
 
 
 def toleration_fault(item: object) -> str:

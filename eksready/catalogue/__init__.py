@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from eksready.catalogue.entries import CATALOGUE, CHARTS
+from eksready.catalogue.chart_traits import ChartTraits
+from eksready.catalogue.entries import CATALOGUE, CHARTS, OUTLINES
 from eksready.catalogue.entries.core import IDENTITY_AGENT
 from eksready.catalogue.stored_data import StoredData
 from eksready.catalogue.traits import AddonTraits, WorkloadTraits
@@ -15,8 +16,10 @@ __all__ = [
     "CHARTS",
     "IDENTITY_AGENT",
     "AddonTraits",
+    "ChartTraits",
     "StoredData",
     "WorkloadTraits",
+    "chart_of",
     "is_slip",
     "traits_of",
 ]
@@ -28,7 +31,8 @@ def traits_of(addon: Installation | str) -> AddonTraits:
     A description takes the place of the catalogue's workloads, and leaves the rest of an entry as it is.
     """
     name, told = (addon, None) if isinstance(addon, str) else (addon.name, addon.spec.description)
-    listed = (CHARTS if isinstance(addon, Release) else CATALOGUE).get(name) or AddonTraits(name, namespace="")
+    listed = chart_of(addon) if isinstance(addon, Release) else CATALOGUE.get(name)
+    listed = listed or AddonTraits(name, namespace="")
     if told is None:
         return listed
     return replace(
@@ -38,6 +42,14 @@ def traits_of(addon: Installation | str) -> AddonTraits:
         runs_on="",
         before_compute=told.before_compute,
     )
+
+
+def chart_of(release: Release) -> ChartTraits | None:
+    """The entry of its chart, with the names that its objects have in this release."""
+    # A release of any chart may happen to have the name of a well-known one.
+    if (outline := OUTLINES.get(release.spec.chart)) or release.name not in CHARTS:
+        return outline
+    return CHARTS[release.name].of_release(release)
 
 
 def is_slip(account: str, meant: str) -> bool:

@@ -4,7 +4,9 @@ import re
 
 _CHARTS = {
     "karpenter": "karpenter",
+    "aws-load-balancer-controller": "aws-load-balancer-controller",
     "cert-manager": "cert-manager",
+    "cluster-autoscaler": "cluster-autoscaler",
     "cilium": "cilium",
     "calico": "calico",
     "aws-calico": "calico",
@@ -21,9 +23,7 @@ _OTHER_CHARTS = frozenset(
     (
         "aws-cloudwatch-metrics",
         "aws-for-fluent-bit",
-        "aws-load-balancer-controller",
         "aws-node-termination-handler",
-        "cluster-autoscaler",
         "external-dns",
         "external-secrets",
         "fluent-bit",
@@ -49,13 +49,6 @@ _API_GROUPS = {
     "projectcalico.org": "calico",
     "crd.projectcalico.org": "calico",
 }
-# The port that the control plane calls by default, and the value that moves it.
-_PORTS = {
-    "aws-load-balancer-controller": (9443, "webhookBindPort"),
-    "cert-manager": (10250, "securePort"),
-    "ingress-nginx": (8443, "admissionWebhooks"),
-    "metrics-server": (10250, "containerPort"),
-}
 _VERSION = re.compile(r"(-v?\d+\.\d+\.\d+.*\.tgz|\.tgz|[:@].*)$")
 
 
@@ -71,12 +64,6 @@ def name_of(chart: str) -> str:
 def is_self_contained(chart: str) -> bool:
     """Whether it is known to install only what its name says. Any other may bring a CNI or a node pool."""
     return name_of(chart) in _CHARTS or name_of(chart) in _OTHER_CHARTS
-
-
-def default_port(chart: str, values: str) -> int | None:
-    """That of its pods which the control plane calls, unless the text of a release's values may change it."""
-    port, key = _PORTS.get(name_of(chart), (None, ""))
-    return None if key in values else port
 
 
 def served_by(api_version: str) -> str:

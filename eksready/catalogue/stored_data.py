@@ -11,6 +11,7 @@ class StoredData(StrEnum):
     SNAPSHOTS = "deletes its CRDs and so every VolumeSnapshot, which can delete the snapshots themselves"
     CERTIFICATES = "deletes its CRDs and so every Certificate and Issuer, which can delete their keys"
     SECRETS = "removes the driver that mounts secrets, and deletes its CRDs and so every SecretProviderClass"
+    NODE_POOLS = "deletes its CRDs and so every NodePool and NodeClaim, with the nodes that Karpenter has launched"
     CUSTOM_RESOURCES = "deletes its CRDs and so every object of those kinds, with whatever those objects own"
     UNKNOWN = "deletes any namespace, claim or CRD that it owns, with the data in them"
 

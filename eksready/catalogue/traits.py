@@ -42,6 +42,8 @@ class Port(NamedTuple):
     """Admission or conversion webhooks, or an aggregated API such as that of metrics."""
     key: str = ""
     """The key under the workload's ``prefix`` that changes it."""
+    switch: str = ""
+    """The key that closes it when it is false."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,15 @@ class WorkloadTraits:
     """Configuration without which its pods refuse Fargate."""
     ports: tuple[Port, ...] | None = ()
     """None if they are not known."""
+
+    resources_path: Path = ("resources",)
+    """Where under ``prefix`` its requests sit."""
+
+    @property
+    def scheduling_paths(self) -> tuple[Path, ...]:
+        """The paths of the values that decide where its pods go."""
+        below = (self.resources_path if key == "resources" else (key,) for key in self.scheduling_keys)
+        return tuple((*self.prefix, *each) for each in below)
 
     @property
     def scheduling_keys(self) -> tuple[str, ...]:
@@ -131,6 +142,8 @@ class AddonTraits:
     startup_taint: str = ""
     """The key of the taint that its node pod removes."""
     stored_data: StoredData = StoredData.UNKNOWN
+    has_service: bool = False
+    """It creates a Service. So does any that has a port for the control plane."""
 
     @property
     def has_sure_workload(self) -> bool:

@@ -56,15 +56,6 @@ class Installer:
     """The addresses of the add-ons and the compute that it surely follows."""
 
 
-@dataclass(frozen=True)
-class CalledRelease:
-    """A Helm release in a plan whose pods the control plane calls."""
-
-    address: str
-    chart: str
-    port: int
-
-
 def creates(change: Change | None) -> bool:
     return change is not None and change.action in (PlannedAction.CREATE, PlannedAction.REPLACE)
 

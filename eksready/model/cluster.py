@@ -6,7 +6,7 @@ from enum import StrEnum
 from eksready.model.addons import Addon
 from eksready.model.budgets import Budget
 from eksready.model.calendar import Calendar
-from eksready.model.changes import CalledRelease, Change, Installer
+from eksready.model.changes import Change, Installer
 from eksready.model.compute import NOT_READ, FargateProfile, HealthIssue, Node, NodeGroup, NodePool
 from eksready.model.iam import Role
 from eksready.model.identities import Identities
@@ -131,7 +131,6 @@ class Cluster:
     """Why there may be compute beyond what is listed. Empty when the lists are complete."""
     installers: tuple[Installer, ...] = ()
     """What a plan has, beside its add-ons, that installs or may install software."""
-    called_releases: tuple[CalledRelease, ...] = ()
     access: Maybe[Access] | None = None
     """None if it was not read."""
     identities: Identities = field(default_factory=Identities)

@@ -51,6 +51,13 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
+def leaves(values: Mapping[str, Any], prefix: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """What a merge of these values replaces, each with its path."""
+    for key, value in values.items():
+        path = (*prefix, key)
+        yield from leaves(value, path) if isinstance(value, Mapping) and value else [(path, value)]
+
+
 def late_paths(value: Any, path: Path = ()) -> Iterator[Path]:
     """Where ``LATE`` stands. The items of a list have the list's path."""
     if isinstance(value, Mapping):

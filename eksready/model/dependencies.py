@@ -7,8 +7,11 @@ from typing import Literal, NamedTuple
 from eksready.model.expressions import NOT_SHOWN, Block, ExpressionGraph
 from eksready.model.references import ModulePath, Reference
 
-Node = tuple[Literal["resource", "module", "call", "var", "output", "local", "hidden"], ModulePath, str]
+Node = tuple[Literal["resource", "module", "call", "var", "output", "local", "provider", "hidden"], ModulePath, str]
 """A kind, a module and a name in it. ``module`` is all that a module holds, and ``call`` what all of that waits for."""
+
+KUBERNETES_TYPES = ("kubernetes_", "kubectl_", "helm_")
+"""What the types of the resources that go through a Kubernetes API start with."""
 
 _HIDDEN: Node = ("hidden", (), "")
 """Whatever the graph does not show."""
@@ -100,7 +103,14 @@ class Dependencies:
         kind, path, name = node
         graph = self._graph
         if kind == "resource":
-            yield from self._of_block(path, graph.resource(path, name))
+            block = graph.resource(path, name)
+            yield from self._of_block(path, block)
+            # A provider of Kubernetes is configured from the cluster, often through something that follows the nodes.
+            if name.startswith(KUBERNETES_TYPES) and block.provider in graph.providers:
+                yield "provider", (), block.provider
+        elif kind == "provider":
+            provider = graph.providers[name]
+            yield from self._targets((), provider.block.references()) if provider.in_root else [_HIDDEN]
         elif kind == "output":
             module = graph.module(path)
             yield from self._of_block(path, module.outputs.get(name, NOT_SHOWN) if module else NOT_SHOWN)

@@ -63,6 +63,22 @@ class MergeValues:
 
 
 @dataclass(frozen=True)
+class MergeReleaseValues:
+    """Merge these values into a Helm release's. In JSON's dialect, that is a command of Helm's."""
+
+    address: str
+    values: Mapping[str, Any] = field(hash=False)
+    dialect: Dialect
+    release: str = ""
+    namespace: str = ""
+    chart: str = ""
+    version: str = ""
+    """Empty if it is not known."""
+    overruled: tuple[tuple[str, ...], ...] = ()
+    """The paths among ``values`` that a ``set`` assigns too, and so would win."""
+
+
+@dataclass(frozen=True)
 class AddRole:
     """Add a role that pods may assume through Pod Identity."""
 
@@ -157,6 +173,7 @@ Code = (
     SetArguments
     | AddBlock
     | MergeValues
+    | MergeReleaseValues
     | AddRole
     | Associate
     | RenameAccount

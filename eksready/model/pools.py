@@ -10,6 +10,13 @@ BUILT_IN = ("general-purpose", "system")
 """The pools that Auto Mode can make by itself."""
 
 
+OF_KARPENTER = "of Karpenter"
+"""The name of the pool that stands for all of Karpenter's."""
+
+KARPENTER_NODES = "Karpenter launches nodes that a plan does not describe"
+"""The ``unseen_compute`` of a new cluster that can have no other."""
+
+
 def built_in(name: str) -> NodePool:
     system = name == "system"
     labels: dict[str, Maybe[str]] = {
@@ -23,7 +30,7 @@ def built_in(name: str) -> NodePool:
 
 def of_karpenter() -> NodePool:
     """Stands for all the pools of a cluster that the constructs have prepared for Karpenter."""
-    return _pool("of Karpenter", {}, Unknown("Karpenter's pools are made in Kubernetes"), ("*",))
+    return _pool(OF_KARPENTER, {}, Unknown("Karpenter's pools are made in Kubernetes"), ("*",))
 
 
 def _pool(

@@ -3,13 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from enum import StrEnum
 from typing import Any
 
+from eksready.model.helm_values import Key
 from eksready.model.installations import Installation, InstallationSpec, InstallationStatus, Workload
 from eksready.model.unknown import Maybe, Unknown
 
 DEFAULT_TIMEOUT = timedelta(seconds=300)
 """That of ``helm_release`` and of Helm itself."""
+
+
+class Matter(StrEnum):
+    """What a release's pods count on, and a plan can take away without changing the release."""
+
+    COMPUTE = "compute"
+    NETWORK = "network"
+    IDENTITY = "identity"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +36,13 @@ class ReleaseSpec(InstallationSpec):
     timeout: Maybe[timedelta] = DEFAULT_TIMEOUT
     atomic: Maybe[bool] = False
     """Helm uninstalls an install that fails, and rolls back an upgrade that does."""
+    runs_hooks: bool = True
+    in_folder: bool = False
+    """Its chart is a local folder, whose templates may differ from those of a published chart of that name."""
+    doubt: str = ""
+    """Why its objects may differ from what the catalogue and its values make of them."""
+    set_keys: Mapping[Key, str] = field(default_factory=dict)
+    """The keys that ``set`` and its like assign, each with that argument's name. They win over all of ``values``."""
     secret: bool = False
     """Some of ``configuration`` is sensitive, so only the strings in ``public`` may be shown."""
     public: frozenset[str] = frozenset()
@@ -109,6 +126,10 @@ class Release(Installation):
 
     spec: ReleaseSpec = field(default_factory=ReleaseSpec)
     status: ReleaseStatus | None = None
+    previous: ReleaseSpec | None = None
+    """As it is now, if a plan uninstalls it."""
+    untouched: frozenset[Matter] = frozenset()
+    """If a plan leaves the release as it is: what that plan takes nothing away from either."""
 
     @property
     def id(self) -> str:

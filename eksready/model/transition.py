@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from eksready.model.addons import Addon
 from eksready.model.changes import PlannedAction
 from eksready.model.compute import FargateProfile, NodeGroup
+from eksready.model.releases import Release
 from eksready.model.unknown import Maybe
 
 
@@ -115,6 +116,8 @@ class Transition:
     scopes: tuple[ScopeChange, ...] = ()
     departing: tuple[Addon, ...] = ()
     """Add-ons that the plan deletes."""
+    uninstalled: tuple[Release, ...] = ()
+    """Helm releases that the plan deletes."""
     successor: str = ""
     """Where the plan that deletes this cluster creates one of the same name."""
     renaming: Renaming = Renaming()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, assert_never
 
-from eksready.model import hcl
+from eksready.model import configuration, hcl, helm_values
 from eksready.model.cluster import Dialect
 from eksready.model.fixes import (
     AddAddon,
@@ -19,6 +19,7 @@ from eksready.model.fixes import (
     Edit,
     Encoded,
     Expression,
+    MergeReleaseValues,
     MergeValues,
     Order,
     RenameAccount,
@@ -82,6 +83,8 @@ def render(code: Code) -> str:
             return "\n".join(_block(code.block))
         case MergeValues():
             return _values(code)
+        case MergeReleaseValues():
+            return _release_values(code)
         case AddRole():
             return _role(code)
         case Associate():
@@ -152,9 +155,9 @@ def _edit(edit: Edit) -> str:
 
 def language(code: Code) -> str:
     """As Markdown names it."""
-    if isinstance(code, ShellCommand):
+    if isinstance(code, ShellCommand) or (isinstance(code, MergeReleaseValues) and code.dialect is Dialect.JSON):
         return "sh"
-    return code.dialect if isinstance(code, MergeValues) else Dialect.HCL
+    return code.dialect if isinstance(code, MergeValues | MergeReleaseValues) else Dialect.HCL
 
 
 def _values(code: MergeValues) -> str:
@@ -162,6 +165,18 @@ def _values(code: MergeValues) -> str:
     if code.dialect is Dialect.PYTHON:
         return f"cluster.add_addon({json.dumps(code.addon)}, configuration={values})"
     return f"configuration_values = jsonencode({values})" if code.dialect is Dialect.HCL else values
+
+
+def _release_values(code: MergeReleaseValues) -> str:
+    if code.dialect is Dialect.PYTHON:
+        return f"values={_literal(code.values, code.dialect)}"
+    if code.dialect is Dialect.HCL:
+        return f"values = [yamlencode({_literal(code.values, code.dialect)})]"
+    words = ["helm", "upgrade", code.release, f"REPOSITORY/{code.chart or 'CHART'}", "--namespace", code.namespace]
+    words += ["--version", code.version or "VERSION", "--reuse-values"]
+    for path, value in configuration.leaves(code.values):
+        words += ["--set-json", f"{helm_values.name_of(path)}={json.dumps(value, separators=(',', ':'))}"]
+    return str(ShellCommand(tuple(words)))
 
 
 def _block(block: Block) -> Iterator[str]:

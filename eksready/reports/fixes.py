@@ -4,7 +4,16 @@ import shlex
 from dataclasses import dataclass, replace
 
 from eksready.model.cluster import Dialect
-from eksready.model.fixes import Alternatives, Code, Fix, Instruction, MergeValues, RunHeal, instruct
+from eksready.model.fixes import (
+    Alternatives,
+    Code,
+    Fix,
+    Instruction,
+    MergeReleaseValues,
+    MergeValues,
+    RunHeal,
+    instruct,
+)
 from eksready.reports import code
 
 
@@ -72,5 +81,5 @@ def _key(fix: str | Instruction, subject: str) -> str:
 
 def _code_key(piece: Code, subject: str) -> str:
     """The same values are the same change in any language."""
-    plain = replace(piece, dialect=Dialect.JSON) if isinstance(piece, MergeValues) else piece
+    plain = replace(piece, dialect=Dialect.JSON) if isinstance(piece, MergeValues | MergeReleaseValues) else piece
     return f"{subject}\n{code.render(plain)}"

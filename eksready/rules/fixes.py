@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from eksready.model import helm_values
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import SYSTEM_LABEL
-from eksready.model.configuration import Path
+from eksready.model.configuration import Path, leaves
 from eksready.model.fixes import (
     AddAddon,
     AddBlock,
@@ -15,6 +16,7 @@ from eksready.model.fixes import (
     Expression,
     Fix,
     Instruction,
+    MergeReleaseValues,
     MergeValues,
     Order,
     SetArguments,
@@ -24,6 +26,8 @@ from eksready.model.fixes import (
 )
 from eksready.model.installations import Installation
 from eksready.model.references import split_address
+from eksready.model.releases import Release
+from eksready.model.unknown import known_or
 from eksready.model.wording import some
 
 ADD_ENI_CONFIG = (
@@ -39,12 +43,34 @@ def setting(advice: str, address: str, **arguments: Any) -> Instruction:
 def configuration_change(
     cluster: Cluster, addon: Installation, change: Mapping[str, Any], removed: tuple[Path, ...] = ()
 ) -> Instruction:
+    if isinstance(addon, Release):
+        return values_change(cluster, addon, change)
     repeated = " (a list of tolerations replaces the defaults, so they are repeated)" if has_list(change) else ""
     merge = MergeValues(addon.address, addon.name, change, cluster.dialect, removed)
     advice = f"merge this into the add-on's configuration{repeated}"
     if removed:
         advice = f"remove {', '.join('.'.join(each) for each in removed)}, and {advice}"
     return instruct(advice, merge, purpose=f"change the add-on's configuration{repeated}")
+
+
+def values_change(cluster: Cluster, release: Release, change: Mapping[str, Any], remark: str = "") -> Instruction:
+    """``remark`` is said of the values, in brackets."""
+    spec = release.spec
+    remark = remark or "a list of tolerations replaces the chart's, so they are repeated" * has_list(change)
+    remark = remark and f" ({remark})"
+    overruled = tuple(path for path, _ in leaves(change) if path in spec.set_keys)
+    names = (spec.release, spec.namespace, spec.chart, known_or(spec.version, ""))
+    advice = {
+        Dialect.HCL: f"add this to the end of the release's values{remark}",
+        Dialect.PYTHON: f"merge this into the values of the call that adds the release{remark}",
+        Dialect.JSON: f"merge these into the release's values{remark}, in whatever installs it. With Helm alone, "
+        "fill in the capitals and run",
+    }[cluster.dialect]
+    if overruled:
+        entries = ", ".join(f"{helm_values.name_of(each)} out of {spec.set_keys[each]}" for each in overruled)
+        advice = f"take {entries}, where it would win, and {advice}"
+    merge = MergeReleaseValues(release.address, change, cluster.dialect, *names, overruled)
+    return instruct(advice, merge, purpose=f"change the release's values{remark}")
 
 
 def tolerate_by_hand(taints: str) -> str:

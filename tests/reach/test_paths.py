@@ -8,11 +8,11 @@ import pytest
 
 from eksready import rules
 from eksready.model.addons import Addon
-from eksready.model.changes import CalledRelease
 from eksready.model.cluster import ClusterSpec, ClusterStatus
 from eksready.model.compute import Instance, NodeGroupStatus
 from eksready.model.installations import Identity
 from eksready.model.pools import built_in
+from eksready.model.releases import Release, ReleaseSpec
 from eksready.model.scheduling import Taint
 from eksready.model.scope import WHOLE_CLUSTER
 from eksready.model.topology import Dhcp, GroupRule, Named, Sight, Target, Vpc
@@ -47,6 +47,7 @@ HTTPS = range(443, 444)
 TO_GATEWAY = table("rtb-private", route(Target.INTERNET_GATEWAY, "igw-1"))
 SELF = rule(False, "sg-own")
 PLANE = security_group("sg-cluster", rule(False, "10.0.0.0/16", 443), ALL_OUT)
+INGRESS = Release("web", "helm_release.web", ReleaseSpec(chart="ingress-nginx"))
 KUBELET = rule(False, "sg-cluster", 10250)
 SYSTEM_ONLY = (Taint("dedicated", "apps", "NoSchedule"),)
 
@@ -149,7 +150,7 @@ FOUND = {
     ),
     "IPv4 rule, IPv6 pods": (dual_stack(rule(False, "10.0.0.0/16", 10251)), "error", "port 10251"),
     "pods with groups": (own(SELF, KUBELET, addons=["adot", cni(ENABLE_POD_ENI="true")]), "warning", "port 9443"),
-    "a chart's webhook": (own(SELF, KUBELET, called_releases=(CalledRelease("x", "y", 9443),)), "warning", "9443"),
+    "a chart's webhook": (own(SELF, KUBELET, self_managed=(INGRESS,)), "warning", "8443"),
     "kubelet port": (own(SELF), "warning", "kubectl logs"),
     "scraping": (two_groups(UDP, TCP, rule(False, "sg-cluster"), addons=["metrics-server"]), "warning", "10250"),
     "DNS": (two_groups(TCP, addons=["coredns"]), "error", "UDP port 53"),

@@ -28,6 +28,7 @@ from eksready.model.fixes import (
 )
 from eksready.model.iam import Grant, Role
 from eksready.model.installations import Identity, Installation
+from eksready.model.releases import Release
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import is_near
 
@@ -42,7 +43,8 @@ def of_pods(cluster: Cluster, installation: Installation) -> Answer:
     if isinstance(spec.identity, Unknown):
         return spec.identity if traits_of(installation).actions else True
     named = at_any_depth(known_or(spec.configuration, {}), "serviceAccount")
-    if any(isinstance(each, Mapping) and each.get("name", account) != account for each in named):
+    is_renamed = any(isinstance(each, Mapping) and each.get("name", account) != account for each in named)
+    if is_renamed and not isinstance(installation, Release):  # A chart's entry follows the name.
         return Unknown("its configuration names another service account")
     if grant := next((each for each in spec.grants if each.service_account in ("", account)), None):
         own = _by_its_role(cluster, installation, grant)

@@ -6,3 +6,4 @@ CATALOGUE = {
     entry.name: entry for family in (core, storage, observability, security, sagemaker) for entry in family.ENTRIES
 }
 CHARTS = {entry.name: entry for entry in charts.ENTRIES}
+OUTLINES = {entry.name: entry for entry in charts.OUTLINES}

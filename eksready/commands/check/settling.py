@@ -16,6 +16,7 @@ _ADVICE = (
     (r"`eksready |`cdktf |`terraform |--source|--live|--aws-only|Fix: |AWS_PROFILE", ""),
     (CODE_UNUSED, _SOURCE),
     (r"marked sensitive", "plan it on your own machine with nonsensitive() around the value"),
+    (r"would refuse its values|could not be read, since|Helm cannot parse", "fix its values"),
     (r"configuration is not valid", "fix its configuration_values"),
     (r"or is not set|may be set|through a local|was not traced", _SOURCE),
     (r"known only after apply", _GUARD),

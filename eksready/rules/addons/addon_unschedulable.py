@@ -2,17 +2,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from eksready.analysis import autoscaling, fargate, groups, installations, remedies, slips
+from eksready.analysis import autoscaling, fargate, groups, installations, releases, remedies, slips
 from eksready.analysis.fit import Barrier
 from eksready.analysis.placement import Outlook, Placement, place
 from eksready.catalogue import traits_of
+from eksready.catalogue.system_software import KARPENTER
 from eksready.model import configuration
 from eksready.model.addons import Addon
-from eksready.model.changes import creates, keeps
+from eksready.model.changes import creates, keeps, updates
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, Link, NotChecked, Severity
 from eksready.model.fixes import Fix, Instruction, instruct
 from eksready.model.installations import Installation, Workload
+from eksready.model.releases import Matter, Release
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
@@ -22,6 +24,9 @@ NAME = "addon-unschedulable"
 _ON_FARGATE = (
     "without computeType, EKS may keep them off Fargate, and pods that are older than the profile stay Pending"
 )
+_ONCE_IT_RUNS = "run `eksready doctor` after the apply"
+_USUAL_KEY = "most charts call the key tolerations, and `helm show values` shows whether this one does"
+
 _GENERAL_FIXES = {
     Barrier.SIZE: "use larger instances, or lower the add-on's requests",
     Barrier.SELECTOR: "change the add-on's nodeSelector or affinity, or add compute that it selects",
@@ -33,11 +38,43 @@ _GENERAL_FIXES = {
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in installations.with_known_pods(cluster):
-        result = _judge(cluster, addon)
+        result = _of_release(cluster, addon) if isinstance(addon, Release) else _judge(cluster, addon)
         if isinstance(result, NotChecked) and isinstance(addon, Addon) and addon.change:
             result = _as_far_as_seen(cluster, addon) or result
         if result:
             yield result
+
+
+def _of_release(cluster: Cluster, release: Release) -> Result | None:
+    """Values that a plan hides are no ground for a warning: to place the pods is what they are mostly for."""
+    deployments = autoscaling.deployments_to_place(cluster, release)
+    if isinstance(deployments, Unknown):
+        is_listed = bool(traits_of(release).workloads) or release.applied
+        return NotChecked(NAME, release.address, deployments.reason, settled_by="" if is_listed else _ONCE_IT_RUNS)
+    if Matter.COMPUTE in release.untouched:
+        return None
+    result = _judge(cluster, release)
+    if not isinstance(result, NotChecked) or not release.change or not _may_be_new_to(cluster, release, deployments):
+        return result
+    seen = _judge(replace(cluster, unseen_compute=""), release)
+    if not isinstance(seen, Finding) or seen.severity is Severity.NOTE:
+        return result
+    evidence = (*seen.evidence, f"there may be other compute: {cluster.unseen_compute}")
+    message = seen.message.replace("cannot run", "may not run").replace(", so Helm", ", and then Helm")
+    return replace(seen, severity=Severity.WARNING, message=message, evidence=evidence)
+
+
+def _may_be_new_to(cluster: Cluster, release: Release, deployments: tuple[Workload, ...]) -> bool:
+    """Whether its pods are likely to have no node but the plan's. One that runs already has found its place."""
+    if cluster.installation(KARPENTER) and release.name != KARPENTER:
+        return False
+    if creates(release.change):
+        return True
+    old = cluster.transition
+    before = replace(cluster, node_groups=old.old_groups, fargate_profiles=old.old_profiles, unseen_compute="")
+    is_reshaped = any(updates(x.change, name) for x in cluster.node_groups for name in ("taint", "labels"))
+    is_moved = any(updates(release.change, name) for name in ("values", "set"))
+    return is_reshaped or is_moved or any(place(before, x.pod).outlook is Outlook.READY for x in deployments)
 
 
 def _judge(cluster: Cluster, addon: Installation) -> Result | None:
@@ -109,9 +146,13 @@ def _result(cluster: Cluster, addon: Installation, workloads: list[Workload], pl
     doubt = _ON_FARGATE if fargate.may_take(cluster, workloads[0].pod) else _doubt(addon, workloads[0], placement)
     names = "" if [each.name for each in workloads] == [addon.name] else f" ({', '.join(x.name for x in workloads)})"
     outcome = ", and EKS will not report it ACTIVE" if isinstance(addon, Addon) else ""
+    if isinstance(addon, Release) and (end := releases.outcome(addon, workloads)):
+        outcome = f", {end.replace('so Helm', 'and then Helm') if doubt else end}"
+    # An apply that does not wait for the pods passes, and nodes may be added after it.
+    fails = addon.applied or releases.awaits(addon, workloads)
     return Finding(
         NAME,
-        Severity.WARNING if doubt else Severity.ERROR,
+        Severity.ERROR if fails and not doubt else Severity.WARNING,
         addon.address,
         f"{addon.name}{names} {'may not' if doubt else 'cannot'} run on any node{outcome}.",
         (*evidence, *_slips(addon, workloads[0], placement), *([doubt] if doubt else [])),
@@ -143,6 +184,8 @@ def _wake(cluster: Cluster, placement: Placement) -> Fix:
 
 def _doubt(addon: Installation, workload: Workload, placement: Placement) -> str:
     traits = traits_of(addon).workload(workload.name)
+    if isinstance(addon, Release) and not addon.applied:
+        return addon.spec.doubt
     if addon.applied or traits is None or workload.pod.tolerations != traits.tolerations:
         return ""
     only_taints = any(all(each.taint for each in option.fit.obstacles) for option in placement.options)
@@ -152,6 +195,8 @@ def _doubt(addon: Installation, workload: Workload, placement: Placement) -> str
 def _fix(cluster: Cluster, addon: Installation, workloads: list[Workload], placement: Placement) -> Fix:
     if any(option.awaits_cloud for option in placement.options):
         return _GENERAL_FIXES[Barrier.UNINITIALIZED]
+    if isinstance(addon, Release):
+        return _release_fix(cluster, addon, workloads, placement)
     if not isinstance(addon, Addon) and (taints := _taints_to_tolerate(cluster, workloads[0])):
         return f"add tolerations for {taints} to {workloads[0]}, in whatever installs it"
     change: dict[str, Any] = {}
@@ -178,6 +223,24 @@ def _fix(cluster: Cluster, addon: Installation, workloads: list[Workload], place
         if traits and traits.tolerations_since is None:
             return fixes.takes_no_tolerations(workloads[0].name, taints)
         return fixes.tolerate_by_hand(taints)
+    return _general_fix(workloads, placement)
+
+
+def _release_fix(cluster: Cluster, release: Release, workloads: list[Workload], placement: Placement) -> Fix:
+    choice = remedies.choose_taints(cluster, workloads[0].pod)
+    if choice.taints:
+        change, which = remedies.release_change(release, workloads, choice.taints), ""
+    elif choice.example:
+        change = remedies.change_to_run_on(choice.example, release, workloads)
+        which = f"choose the nodes for it. For {choice.example.title}, "
+    else:
+        return _general_fix(workloads, placement).replace("the add-on's", "the release's")
+    is_guess = not all(traits_of(release).workload(each.name) for each in workloads)
+    fix = fixes.values_change(cluster, release, change, _USUAL_KEY * is_guess)
+    return instruct(which, fix, purpose=which + fix.purpose)
+
+
+def _general_fix(workloads: list[Workload], placement: Placement) -> str:
     barriers = {obstacle.barrier for option in placement.options for obstacle in option.fit.obstacles}
     if not any(option.host for option in placement.options) and Barrier.UNAVAILABLE not in barriers:
         return f"add the namespace {workloads[0].pod.namespace} to a Fargate profile, or add a node group"

@@ -5,7 +5,8 @@ from eksready.analysis.placement import place
 from eksready.analysis.workloads import deployments_of
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.model.installations import Identity
+from eksready.model.installations import JOB, Identity
+from eksready.model.releases import Matter
 from eksready.model.unknown import known_or
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -15,14 +16,14 @@ NAME = "fargate-unsupported"
 def check(cluster: Cluster) -> Iterator[Result]:
     if not cluster.fargate_profiles:
         return
-    for addon in installations.with_known_pods(cluster):
+    for addon in installations.at_stake(cluster, Matter.COMPUTE):
         for workload in known_or(deployments_of(addon), ()):
             profile = place(cluster, workload.pod).profile
             if profile is None or workload.healthy:
                 continue
             if workload.pod.privileged:
                 reason = "its pods are privileged, and Fargate runs no privileged pod"
-            elif addon.spec.identity is Identity.POD_IDENTITY:
+            elif addon.spec.identity is Identity.POD_IDENTITY and workload.kind != JOB:
                 reason = "it gets its AWS credentials by Pod Identity, which Fargate does not have"
             else:
                 continue

@@ -9,6 +9,7 @@ from eksready.model.changes import PlannedAction, creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.installations import Installation
+from eksready.model.releases import Matter, Release
 from eksready.model.unknown import Unknown
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -18,7 +19,7 @@ _TRIGGER = "its pods fail when they restart, or when the credentials that they h
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    for addon in installations.with_known_pods(cluster):
+    for addon in installations.at_stake(cluster, Matter.IDENTITY):
         answer = pods.of_pods(cluster, addon)
         if isinstance(answer, Unknown):
             yield NotChecked(NAME, addon.address, answer.reason)
@@ -37,8 +38,8 @@ def _finding(cluster: Cluster, addon: Installation, barrier: Barrier) -> Finding
     sick = health.unhealthy_workloads(running) if running else ()
     if any(pod.waiting == "CrashLoopBackOff" for workload in sick for pod in workload.pods):
         return finding(Severity.ERROR, "cannot call AWS, and its pods are crashing")
-    if barrier.doubt:
-        return finding(Severity.WARNING, "may not be able to call AWS", f"this is not certain: {barrier.doubt}")
+    if doubt := barrier.doubt or (addon.spec.doubt if isinstance(addon, Release) and not running else ""):
+        return finding(Severity.WARNING, "may not be able to call AWS", f"this is not certain: {doubt}")
     if running and health.pods_are_healthy(running):
         return finding(Severity.WARNING, "runs, but will not be able to call AWS", _TRIGGER)
     # Others may start, and serve some purpose, without a role.

@@ -16,6 +16,7 @@ from eksready.model.compute import FargateProfile
 from eksready.model.findings import Finding, Severity
 from eksready.model.installations import Installation
 from eksready.model.pools import BUILT_IN
+from eksready.model.releases import Matter
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules import barriers
 from eksready.rules.rule import Concern, Result, Rule
@@ -26,7 +27,7 @@ _PROXY = re.compile(r"https?_?proxy", re.IGNORECASE)
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    for addon in installations.with_known_pods(cluster):
+    for addon in installations.at_stake(cluster, Matter.NETWORK):
         if isinstance(answer := identity_agent.is_direct(cluster, addon), Barrier):
             message = f"{addon.name} may not reach the Pod Identity agent."
             yield barriers.finding(NAME, Severity.WARNING, addon.address, message, [answer])
@@ -35,7 +36,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     for profile in cluster.fargate_profiles:
         yield from _images(cluster, profile)
     yield from _auto_mode(cluster)
-    for addon in installations.with_known_pods(cluster):
+    for addon in installations.at_stake(cluster, Matter.NETWORK):
         if wanted := (*nodes.credentials_of(addon), *traits_of(addon).calls):
             yield from _calls(cluster, addon, wanted)
 

@@ -1,17 +1,18 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from eksready.analysis import installations, pod_paths
+from eksready.analysis import installations, pod_paths, releases
 from eksready.analysis.answers import Answer, Barrier
 from eksready.analysis.pod_paths import Place, Places
 from eksready.analysis.reach.inside import across
 from eksready.analysis.reach.sites import Port
 from eksready.analysis.workloads import likely_deployments
-from eksready.catalogue import traits_of
+from eksready.catalogue import chart_of, traits_of
 from eksready.model.cluster import Cluster
 from eksready.model.configuration import lookup
 from eksready.model.findings import Finding, Link, NotChecked, Severity
 from eksready.model.installations import Installation
+from eksready.model.releases import Matter, Release
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.webhooks import Listener
 from eksready.model.wording import some
@@ -34,11 +35,12 @@ def check(cluster: Cluster) -> Iterator[Result]:
     owners = {key: _owner(cluster, each) for key, each in served.items()}
     for key, each in served.items():
         yield from _running(cluster, each, owners[key])
-    for addon in installations.with_known_pods(cluster):
+    for addon in installations.at_stake(cluster, Matter.NETWORK):
         running = {port for (_, port), owner in owners.items() if owner and owner.address == addon.address}
         if not (addon.applied and running):
             yield from _catalogued(cluster, addon, running)
-    yield from _releases(cluster)
+        if isinstance(addon, Release) and not addon.applied:
+            yield from _outlined(cluster, addon, running)
     yield from _kubelets(cluster)
     yield from _scraping(cluster)
 
@@ -99,16 +101,22 @@ def _catalogued(cluster: Cluster, addon: Installation, running: set[int]) -> Ite
                 seen = f"{workload} serves {serves} there"
                 # The version that runs may have another port than the catalogue's.
                 is_guess = addon.status is not None and isinstance(cluster.seen.listeners, Unknown) and chosen is None
+                is_guess = is_guess or (isinstance(addon, Release) and bool(addon.spec.doubt))
                 sure = pod_paths.is_proved(found) and not is_guess
                 yield _finding(addon.address, addon.name, number, found, sure, seen)
 
 
-def _releases(cluster: Cluster) -> Iterator[Finding]:
-    """Where a chart's pods go is not known, so the port has to be closed on every group."""
-    places = Places(pod_paths.anywhere(cluster).known, "that is the chart's default port, and the chart is not read")
-    for release in () if cluster.fargate_profiles else cluster.called_releases:
-        if (found := _closed(cluster, places, release.port)) and len(found) == len(places.alike):
-            yield _finding(release.address, release.chart, release.port, found, False)
+def _outlined(cluster: Cluster, release: Release, running: set[int]) -> Iterator[Finding]:
+    """Where its pods go is not known, so the port has to be closed on every group."""
+    chart = chart_of(release)
+    places = Places(pod_paths.anywhere(cluster).known, "its chart is not in the catalogue, so its pods are not known")
+    for port in chart.other_ports if chart and not cluster.fargate_profiles else ():
+        chosen = known_or(releases.value(release, tuple(port.key.split("."))), None) or port.number
+        if not isinstance(chosen, int) or chosen in running:
+            continue
+        is_off = port.switch and releases.value(release, tuple(port.switch.split("."))) is False
+        if not is_off and (found := _closed(cluster, places, chosen)) and len(found) == len(places.alike):
+            yield _finding(release.address, release.name, chosen, found, False)
 
 
 def _kubelets(cluster: Cluster) -> Iterator[Finding]:

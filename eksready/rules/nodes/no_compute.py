@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
-from eksready.analysis import health, installations
+from eksready.analysis import health, installations, releases
 from eksready.analysis.autoscaling import deployments_to_place
 from eksready.analysis.placement import has_compute
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, Severity
+from eksready.model.releases import Matter, Release
 from eksready.model.unknown import known_or
 from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
@@ -16,18 +17,21 @@ NAME = "no-compute"
 def check(cluster: Cluster) -> Iterator[Result]:
     if has_compute(cluster):
         return
-    for addon in installations.with_known_pods(cluster):
+    for addon in installations.at_stake(cluster, Matter.COMPUTE):
         deployments = known_or(deployments_to_place(cluster, addon), ())
         if not deployments:
             continue
-        if not isinstance(addon, Addon) and all(health.awaits_first_nodes(cluster, each) for each in deployments):
+        is_waited_for = isinstance(addon, Addon) or (isinstance(addon, Release) and (addon.change or not addon.applied))
+        if not is_waited_for and all(health.awaits_first_nodes(cluster, each) for each in deployments):
             message = f"{addon.name} is waiting for the cluster's first nodes."
             yield Finding(NAME, Severity.NOTE, addon.address, message, fix=fixes.add_compute(cluster), converging=True)
         else:
             outcome = ", so it will never become ACTIVE" if isinstance(addon, Addon) else ""
+            if isinstance(addon, Release) and (end := releases.outcome(addon, deployments)):
+                outcome = f", {end}"
             yield Finding(
                 NAME,
-                Severity.ERROR,
+                Severity.ERROR if addon.applied or releases.awaits(addon, deployments) else Severity.WARNING,
                 addon.address,
                 f"{addon.name} has nowhere to run{outcome}.",
                 (f"cluster {cluster.name} has no nodes, node groups, node pools or Fargate profiles",),

@@ -1,20 +1,20 @@
 """Add-ons as a plan describes them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from eksready.catalogue import is_slip, traits_of
+from eksready.catalogue import traits_of
 from eksready.model import configuration
 from eksready.model.addons import Addon, AddonSpec, AddonTransition
 from eksready.model.changes import Change, PlannedAction
-from eksready.model.iam import Grant, Role, annotated_role
+from eksready.model.iam import Grant, annotated_role
 from eksready.model.installations import DEFAULT_VERSION, Identity
 from eksready.model.offers import NOT_LOCKED
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.model.values import Values
 from eksready.sources.terraform.configuration import references
+from eksready.sources.terraform.grants import associated, given
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.roles import Roles
 from eksready.sources.terraform.tracing import Tracer
@@ -157,42 +157,18 @@ def _identity(
         account = block["service_account"].text()
         where = ("service_account", known_or(account, ""))
         grants.append(
-            _given(roles.of(resource, _ASSOCIATION, block["role_arn"], where=where), block["role_arn"], account)
+            given(roles.of(resource, _ASSOCIATION, block["role_arn"], where=where), block["role_arn"], account)
         )
-    unsure, near = None, []
-    for each, change in associations if traits.service_account else ():
-        target = (each["namespace"].unmarked().text(), each["service_account"].unmarked().text())
-        if target == (namespace or traits.namespace, traits.service_account):
-            grants.append(_grant(each, change, traits.service_account, roles))
-        elif isinstance(target[1], Unknown) or (isinstance(target[0], Unknown) and target[1] == traits.service_account):
-            unsure = Unknown(f"whose role {each.address} gives is known only after apply")
-        elif target[0] == (namespace or traits.namespace) and is_slip(target[1], traits.service_account):
-            near.append(_grant(each, change, each["service_account"].text(), roles))
-        elif target[1] == traits.service_account and not each.values.is_sensitive:
-            near.append(_grant(each, change, f"{target[0]}/{target[1]}", roles))
+    own, near, unsure = associated(associations, namespace or traits.namespace, traits.service_account, roles)
+    grants += own
     if grants:
         return Identity.POD_IDENTITY, tuple(grants)
     arn = tracer.configuration.value(resource, _ROLE)
     if arn.is_set:
-        return Identity.IRSA, (_given(roles.of(resource, arn.name, arn), arn),)
+        return Identity.IRSA, (given(roles.of(resource, arn.name, arn), arn),)
     if unsure is None and near:
         return Identity.POD_IDENTITY, tuple(near)
     return Identity.NONE if unsure is None else unsure, ()
-
-
-def _given(role: Maybe[Role], arn: Values, account: Maybe[str] = "") -> Grant:
-    """IAM can be asked about a role that is not in the plan."""
-    return Grant(role, account, arn=known_or(arn.text(), "") if isinstance(role, Unknown) else "")
-
-
-def _grant(association: Resource, change: Change, account: Maybe[str], roles: Roles) -> Grant:
-    return replace(
-        _given(roles.of(association, "role_arn", association["role_arn"]), association["role_arn"], account),
-        address=association.address,
-        change=change,
-        tags_sessions=association["disable_session_tags"].raw is not True,
-        has_target=association["target_role_arn"].is_set,
-    )
 
 
 def _annotated_identity(

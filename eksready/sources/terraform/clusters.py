@@ -7,18 +7,20 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from eksready.catalogue.system_software import KARPENTER
 from eksready.model import pools
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
-from eksready.model.changes import ENI_CONFIG, CalledRelease, Change, Installer, PlannedAction
+from eksready.model.changes import ENI_CONFIG, Change, Installer, PlannedAction
 from eksready.model.cluster import Cluster, ClusterSpec, Dialect
 from eksready.model.compute import NOT_READ, FargateProfile, NodeGroup, NodePool
 from eksready.model.expressions import ExpressionGraph
 from eksready.model.findings import NotChecked
 from eksready.model.installations import Identity
+from eksready.model.releases import Release
 from eksready.model.transition import Transition
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready.sources.terraform import coverage, kubernetes_clients, plan_expressions, providers, releases
+from eksready.sources.terraform import coverage, kubernetes_clients, plan_expressions, providers, software
 from eksready.sources.terraform.access import Entries, lost_entries, scope_changes
 from eksready.sources.terraform.addons import addon_from
 from eksready.sources.terraform.compute import Compute, fargate_profile
@@ -34,6 +36,7 @@ from eksready.sources.terraform.membership import (
     CLUSTER,
     NODE_GROUP,
     PROFILE,
+    RELEASE,
     SCALING_GROUP,
     Members,
     Membership,
@@ -42,6 +45,7 @@ from eksready.sources.terraform.network import PlannedNetwork
 from eksready.sources.terraform.network.candidates import Pairing
 from eksready.sources.terraform.ordered_changes import OrderedChanges
 from eksready.sources.terraform.other_installers import OtherInstallers
+from eksready.sources.terraform.releases import PlannedReleases
 from eksready.sources.terraform.renaming import Renamings
 from eksready.sources.terraform.requests import Requests
 from eksready.sources.terraform.resources import PlannedResources, Resource
@@ -51,6 +55,8 @@ from eksready.sources.terraform.subnets import Subnets
 from eksready.sources.terraform.tracing import Tracer
 
 _ORDERED = (ADDON, NODE_GROUP, PROFILE, SCALING_GROUP, ASSOCIATION)
+_UNPLACED = "its provider does not show which cluster it is in"
+_DOCTOR = "run `eksready doctor` after the apply"
 _NAME_ARGUMENTS = {NODE_GROUP: "node_group_name", SCALING_GROUP: "name", PROFILE: "fargate_profile_name"}
 
 
@@ -84,6 +90,8 @@ class Plan:
     written: "Written | None" = None
     unpaired: Callable[[], tuple[PlannedCluster, ...]] = tuple
     """``clusters`` again, with no ``Pairing`` in the network. Empty if nothing that has been read rests on one."""
+    releases: Callable[[], tuple[Release, ...]] = tuple
+    """Every Helm release that stays, whether or not its cluster is known, with its values whatever its chart."""
 
 
 class Written(NamedTuple):
@@ -100,7 +108,7 @@ def describe(document: Document, graph: ExpressionGraph | None = None, code: Whe
     """
     graph, resources = graph or plan_expressions.read_graph(document), PlannedResources(document)
     gaps, source, unused = tuple(coverage.gaps(document, resources)), None, list[NotChecked]()
-    if code and (code.binary or code.with_code) and any(each.startswith("aws_eks_") for each in resources.types()):
+    if code and (code.binary or code.with_code) and _has_eks(resources):
         from eksready.sources.terraform.hcl.source import find  # Deferred: it loads the parser.
 
         source, unused = find(code, graph, resources, is_whole=not gaps)
@@ -115,6 +123,11 @@ def describe(document: Document, graph: ExpressionGraph | None = None, code: Whe
         written=Written(configuration, resources),
         unpaired=lambda: unpaired() if pairing.was_used else (),
     )
+
+
+def _has_eks(resources: PlannedResources) -> bool:
+    kinds = resources.types()
+    return any(each.startswith("aws_eks_") for each in kinds) or (RELEASE in kinds and f"data.{CLUSTER}" in kinds)
 
 
 def _with_successors(clusters: tuple[PlannedCluster, ...]) -> tuple[PlannedCluster, ...]:
@@ -157,7 +170,8 @@ class _Reader:
         self._tracer = Tracer(configuration, self._resources)
         self._roles = Roles(self._tracer)
         self._compute = Compute(self._tracer, self._roles)
-        self._ordered = OrderedChanges(configuration, resources.staying(*_ORDERED), resources.staying(CLUSTER))
+        self._ordered = OrderedChanges(configuration, resources.staying(*_ORDERED, RELEASE), resources.staying(CLUSTER))
+        self._releases = PlannedReleases(self._tracer, self._roles)
         self._belongings, self._subnets = Belongings(self._tracer), Subnets(self._tracer)
         self._entries, self._renamings = Entries(self._tracer), Renamings(self._resources)
         self._trust = Trust(self._tracer, self._roles, self._compute)
@@ -167,7 +181,8 @@ class _Reader:
         self._not_checked: list[NotChecked] = []
 
     def plan(self) -> Plan:
-        by_cluster = Membership(self._tracer, self._compute).by_cluster()
+        membership = Membership(self._tracer, self._compute)
+        by_cluster = membership.by_cluster()
         clusters = tuple(
             self._cluster(each)
             for each in by_cluster
@@ -177,7 +192,13 @@ class _Reader:
         )
         addressed = {each.address: each for each in self._resources.all(CLUSTER)}
         clusters = tuple(self._with_renaming(each, addressed) for each in _with_successors(clusters))
-        return Plan(clusters, tuple(self._not_checked))
+        staying = (each for each in membership.unplaced if each.action is not PlannedAction.DELETE)
+        unplaced = (NotChecked("addon-unschedulable", x.address, _UNPLACED, settled_by=_DOCTOR) for x in staying)
+        return Plan(clusters, (*self._not_checked, *(unplaced if clusters else ())), releases=cache(self._all_releases))
+
+    def _all_releases(self) -> tuple[Release, ...]:
+        changes = self._ordered.changes(self._resources.staying(*_ORDERED, RELEASE))
+        return tuple(self._releases.read(x, changes[x], all_values=True) for x in self._resources.staying(RELEASE))
 
     def _with_renaming(self, planned: PlannedCluster, addressed: dict[str, Resource]) -> PlannedCluster:
         model = planned.model
@@ -218,10 +239,15 @@ class _Reader:
         )
 
     def _cluster(self, members: Members) -> PlannedCluster:
-        changes = self._ordered.changes(members.staying(*_ORDERED))
+        staying = [each for each in members.releases if each.action is not PlannedAction.DELETE]
+        changes = self._ordered.changes([*members.staying(*_ORDERED), *staying])
+        associations = [(each, changes[each]) for each in members.staying(ASSOCIATION)]
+        releases = [self._releases.read(each, changes[each], associations) for each in staying]
         first = members.cluster or next(each for found in members.by_type.values() for each in found)
         name = first["name" if members.cluster else "cluster_name"].text()
-        addons = list(self._addons(members, changes))
+        addons = list(self._addons(members, changes, associations))
+        uses_irsa = any(each.spec.identity is Identity.IRSA for each in (*addons, *releases))
+        installed = {each.name for each in releases}
         model = Cluster(
             name=known_or(name, "") or (first.address if members.cluster else f"of {first.address}"),
             address=first.address,
@@ -231,17 +257,17 @@ class _Reader:
             transition=replace(
                 self._transition(members),
                 departing=tuple(x for x in addons if x.change and x.change.action is PlannedAction.DELETE),
+                uninstalled=tuple(self._releases.read(x, x.change()) for x in members.releases if x not in changes),
             ),
             node_groups=tuple(self._group(x, changes[x], members) for x in members.staying(NODE_GROUP, SCALING_GROUP)),
             fargate_profiles=tuple(self._profile(each, changes[each], members) for each in members.staying(PROFILE)),
             network=self._network.network,
-            node_pools=(*_built_in_pools(members), *([pools.of_karpenter()] if members.expects_karpenter else ())),
+            node_pools=(*_built_in_pools(members), *self._karpenter_pools(members, installed)),
             access=self._trust.access(members),
-            identities=self._trust.identities(members, uses_irsa=any(x.spec.identity is Identity.IRSA for x in addons)),
-            self_managed=tuple(map(releases.installation, sorted(members.releases))),
+            identities=self._trust.identities(members, uses_irsa=uses_irsa),
+            self_managed=(*releases, *map(software.installation, sorted(members.software - installed))),
             requests=tuple(self._requests.of(members)),
             clients=self._clients.get(members.cluster, ()),
-            called_releases=self._called_releases(members),
         )
         if members.cluster:
             model = self._with_settings(model, members.cluster)
@@ -271,8 +297,9 @@ class _Reader:
         addons = members.staying(ADDON)
         return bool(addons) and all(not x.scope and self._tracer.configuration.guards(x) for x in addons)
 
-    def _addons(self, members: Members, changes: dict[Resource, Change]) -> Iterator[Addon]:
-        associations = [(each, changes[each]) for each in members.staying(ASSOCIATION)]
+    def _addons(
+        self, members: Members, changes: dict[Resource, Change], associations: list[tuple[Resource, Change]]
+    ) -> Iterator[Addon]:
         for each in members.by_type.get(ADDON, ()):
             name = each["addon_name"].text()
             if isinstance(name, Unknown) or not name:
@@ -329,22 +356,18 @@ class _Reader:
             return "Auto Mode launches nodes that a plan does not describe"
         if model.spec.hybrid:
             return "hybrid nodes can join this cluster"
-        may_have_pools = self._others.may_add_pools or not cluster.is_new
-        if "karpenter" in members.releases and may_have_pools and (model.node_groups or model.fargate_profiles):
-            return "Karpenter launches nodes that a plan does not describe"
         if self._partial:
             return "part of the configuration has not been planned"
-        return "" if cluster.is_new else "the cluster exists, and may have nodes from outside this plan"
+        if not cluster.is_new:
+            return "the cluster exists, and may have nodes from outside this plan"
+        can_run = model.installation(KARPENTER) and (model.node_groups or model.fargate_profiles)
+        return pools.KARPENTER_NODES if can_run and self._others.may_add_pools else ""
 
-    def _called_releases(self, members: Members) -> tuple[CalledRelease, ...]:
-        """A release is in the cluster that its provider leads to, or in the plan's only one."""
-        if len(self._resources.all(CLUSTER)) == 1 and members.cluster and not members.cluster.is_data:
-            return tuple(self._called.values())
-        return tuple(self._called[x] for x in self._clients.get(members.cluster, ()) if x in self._called)
-
-    @cached_property
-    def _called(self) -> dict[str, CalledRelease]:
-        return {each.address: each for each in releases.called(self._resources)}
+    def _karpenter_pools(self, members: Members, installed: set[str]) -> list[NodePool]:
+        """Where the constructs make only the AWS side, Karpenter and its pools come from other code."""
+        is_bare = KARPENTER in installed and members.cluster and members.cluster.is_new
+        has_pools = members.expects_karpenter and (not is_bare or self._others.may_add_pools)
+        return [pools.of_karpenter()] if has_pools else []
 
     @cached_property
     def _clients(self) -> dict[Resource | None, tuple[str, ...]]:
@@ -353,8 +376,8 @@ class _Reader:
     @cached_property
     def _installers(self) -> tuple[Installer, ...]:
         """Which cluster one is for is rarely traceable, so each counts for every cluster."""
-        found = dict.fromkeys(self._others.of_software, "") | releases.installed(self._resources)
+        found = dict.fromkeys(self._others.of_software, "") | software.installed(self._resources)
         found |= dict.fromkeys(self._others.of_eni_configs, ENI_CONFIG)
-        awaited = self._ordered.awaited(found, self._resources.staying(*_ORDERED)) if found else {}
+        awaited = self._ordered.awaited(found, self._resources.staying(*_ORDERED, RELEASE)) if found else {}
         unplanned = [Installer("the part of the configuration that has not been planned")] * self._partial
         return (*unplanned, *(Installer(each.address, name, awaited[each][0]) for each, name in found.items()))

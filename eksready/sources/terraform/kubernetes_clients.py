@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 
+from eksready.model.dependencies import KUBERNETES_TYPES
 from eksready.sources.terraform.membership import CLUSTER
 from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Tracer
-
-_TYPES = ("kubernetes_", "kubectl_", "helm_")
 
 
 def by_cluster(tracer: Tracer) -> dict[Resource | None, tuple[str, ...]]:
     """Their addresses. One whose provider cannot be traced to one cluster is left out."""
     resources, code = tracer.resources, tracer.configuration
     by_provider = defaultdict(list)
-    for each in resources.staying(*(kind for kind in resources.types() if kind.startswith(_TYPES))):
+    for each in resources.staying(*(kind for kind in resources.types() if kind.startswith(KUBERNETES_TYPES))):
         if each.is_new:
             by_provider[code.block(each).provider].append(each.address)
     found: dict[Resource | None, tuple[str, ...]] = {}

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal
 
 from eksready.model.changes import PlannedAction
 from eksready.model.cluster import CLUSTER_TAG
@@ -9,7 +11,7 @@ from eksready.model.expressions import NOT_SHOWN
 from eksready.model.marks import HAS_OTHER_NODES, KARPENTER_TAG, OTHER_NODES
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.values import mapping
-from eksready.sources.terraform import releases, user_data
+from eksready.sources.terraform import software, user_data
 from eksready.sources.terraform.compute import Compute
 from eksready.sources.terraform.origins import Origin
 from eksready.sources.terraform.resources import Resource
@@ -24,6 +26,7 @@ ACCESS_ENTRY = "aws_eks_access_entry"
 ACCESS_POLICY = "aws_eks_access_policy_association"
 IDENTITY_PROVIDER = "aws_eks_identity_provider_config"
 SCALING_GROUP = "aws_autoscaling_group"
+RELEASE = "helm_release"
 
 _USER_DATA = ("user_data", "user_data_base64")
 
@@ -39,7 +42,10 @@ class Members:
     """The addresses of members whose link passes through a local. This is the only cluster that it could lead to."""
     unseen_compute: str = ""
     """Why it may have nodes that are not among its members. Empty if there is no such reason."""
-    releases: set[str] = field(default_factory=set)
+    releases: list[Resource] = field(default_factory=list)
+    """With those that the plan deletes."""
+    software: set[str] = field(default_factory=set)
+    """What manifests, and releases that may be in any cluster, install."""
     expects_karpenter: bool = False
     """The constructs have made Karpenter's roles and tags for it."""
 
@@ -93,18 +99,49 @@ class Membership:
         for each in (x for x in resources.staying("terraform_data") if f"_{OTHER_NODES}_" in x.block):
             if own := _only(self._among(tracer.origin(each, "input", CLUSTER))):
                 own.unseen_compute = HAS_OTHER_NODES
+        self.unplaced: list[Resource] = []
+        """The releases whose cluster is not known."""
+        self._place_releases()
         for candidates, reason in self._doubts.values():
             for members in candidates:
                 members.unseen_compute = reason
 
     def by_cluster(self) -> list[Members]:
-        # Which cluster a Helm provider points at is rarely traceable, so a release counts for every cluster.
-        installed = set(releases.installed(self._tracer.resources).values())
+        # What is not known to be in one cluster counts for every cluster.
+        anywhere, unplaced = software.installed(self._tracer.resources).items(), set(self.unplaced)
+        installed = {name for each, name in anywhere if each.type != RELEASE or each in unplaced}
         found = [*self._own.values(), *self._foreign.values()]
         for members in found:
-            members.releases |= installed
+            members.software |= installed
             members.unseen_compute = members.unseen_compute or self._unseen_anywhere
         return found
+
+    def _place_releases(self) -> None:
+        by_provider = defaultdict(list)
+        for each in self._tracer.resources.all(RELEASE):
+            by_provider[self._tracer.configuration.block(each).provider].append(each)
+        found = {key: self._behind(key) for key in by_provider}
+        only = _only([[*self._own.values(), *self._foreign.values()]])
+        for key, releases in by_provider.items():
+            members = found[key] or (only if found[key] is None else None)
+            (members.releases if members else self.unplaced).extend(releases)
+            if members and not found[key]:
+                members.guessed.update(each.address for each in releases)
+
+    def _behind(self, key: str) -> Members | Literal[False] | None:
+        """The cluster that a provider is configured from. False if that is not one of EKS, and None if not known."""
+        provider = self._tracer.configuration.graph.providers.get(key)
+        if provider is None or not provider.in_root:
+            return None
+        origin = partial(self._tracer.origin_in_provider, provider.block)
+        if members := _only(self._among(origin(CLUSTER))):
+            return members
+        if (read := origin(f"data.{CLUSTER}").only) and (name := read.identifier("name")):
+            others = (each for each in self._foreign.values() if each.cluster is read)
+            if members := _only(self._with_name(name, read.identifier("region"))) or next(others, None):
+                return members
+            return self._foreign.setdefault(read, Members(read, unseen_compute="the cluster is not in this plan"))
+        return False if any("cluster" in x.type and "eks" not in x.type for x in origin().resources) else None
 
     def _cluster_of(self, resource: Resource) -> Members:
         name, region = resource.identifier("cluster_name"), resource.identifier("region")

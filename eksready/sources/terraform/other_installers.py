@@ -11,7 +11,7 @@ from eksready.model.changes import ENI_CONFIG
 from eksready.model.marks import GUARD_NODE, is_guard_input
 from eksready.model.unknown import Unknown
 from eksready.model.values import mapping
-from eksready.sources.terraform import releases
+from eksready.sources.terraform import software
 from eksready.sources.terraform.configuration import Configuration
 from eksready.sources.terraform.resources import PlannedResources, Resource
 
@@ -68,7 +68,7 @@ class OtherInstallers:
     @cached_property
     def _manifests(self) -> list[tuple[Resource, str, str]]:
         """Each with its API group and its kind, which are empty if they are not known."""
-        manifests = releases.manifests(self._resources)
+        manifests = software.manifests(self._resources)
         found = [(each, x.api_version.partition("/")[0], x.kind) for each, x in manifests.items()]
         daemon_sets = (each for each in self._resources.types() if each.startswith("kubernetes_daemon"))
         return found + [(each, "apps", "DaemonSet") for each in self._resources.staying(*daemon_sets)]

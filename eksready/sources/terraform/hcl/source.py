@@ -62,6 +62,13 @@ class Source:
     def configuration(self, addon: Resource) -> Mapping[str, Any] | None:
         return documents.configuration_in(self.evaluator.argument(addon, "configuration_values"))
 
+    def documents(self, resource: Resource, name: str) -> list[Mapping[str, Any] | None] | None:
+        """For a list of YAML texts, each as ``configuration`` gives it. None if not even their number is known."""
+        texts = self.evaluator.argument(resource, name)
+        if not isinstance(texts, list):
+            return None
+        return [{} if each is None or each == "" else documents.configuration_in(each) for each in texts]
+
     def text_around(self, resource: Resource, name: str) -> str | None:
         """An argument's text, less the attributes of a cluster that are known only after apply."""
         return documents.script_in(self.evaluator.argument(resource, name), self.evaluator)
