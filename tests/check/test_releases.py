@@ -2,12 +2,13 @@
 
 import pytest
 
+from eksready.catalogue import charts
 from eksready.catalogue.system_software import recognise
 from eksready.model.installations import DEPLOYMENT
 from eksready.model.scope import Part, Scope, Topic
 from eksready.sources.live.workloads import with_self_managed
 from eksready.sources.terraform.clusters import describe
-from tests.check.builders import TAINTS, UNKNOWN, addon, cluster, group, plan, raised, report_of, resource
+from tests.check.builders import ADDON, TAINTS, UNKNOWN, addon, cluster, group, plan, raised, report_of, resource
 from tests.doctor.objects import deployment, serving
 from tests.support.models import live
 
@@ -37,7 +38,8 @@ def installed(type_name, **values):
     ],
 )
 def test_a_release_is_known_by_its_chart(chart, name, expected):
-    assert installed("helm_release", chart=chart, name=name) == expected
+    found = installed("helm_release", chart=chart, name=name)
+    assert charts.installed_by_chart(found) == expected
 
 
 @pytest.mark.parametrize(
@@ -96,7 +98,7 @@ STACK = '{"Resources": {"a": {"Type": "%s"}}}'
 def test_a_new_cluster_has_other_nodes_only_if_something_in_the_plan_may_bring_them(others, severity):
     karpenter = resource("helm_release.a", chart="karpenter")
     report = report_of(cluster(), group(taint=TAINTS), addon(), karpenter, *others)
-    assert raised(report) == {f"{severity} addon-unschedulable"}
+    assert [(x.severity, x.rule) for x in report.findings if x.subject == ADDON] == [(severity, "addon-unschedulable")]
 
 
 def test_karpenter_in_a_cluster_that_exists_may_have_pools():
