@@ -12,14 +12,19 @@ from eksready_cdktf.addon import Addon
 from eksready_cdktf.aspect import GuardAddons
 from eksready_cdktf.cluster import Cluster
 from eksready_cdktf.cluster_base import ClusterBase
+from eksready_cdktf.controller_charts import ChartOptions
 from eksready_cdktf.description import AddonDeployment
 from eksready_cdktf.fargate import FargateProfile
 from eksready_cdktf.helm_release import HelmRelease
 from eksready_cdktf.karpenter import Karpenter
 from eksready_cdktf.kubernetes_access import KubernetesAccess
+from eksready_cdktf.load_balancer_controller import LoadBalancerController
 from eksready_cdktf.node_group import NodeGroup
+from eksready_cdktf.node_pool import NodePool
+from eksready_cdktf.node_pool_options import NodePoolOptions
 from eksready_cdktf.nodes import NodeOptions
 from eksready_cdktf.self_managed import SelfManagedGroup
+from eksready_cdktf.service_account import ServiceAccountRole
 from eksready_cdktf.settings import Endpoint
 from eksready_cdktf.taint import Taint
 from eksready_cdktf.vpc import ExistingVpc, Vpc
@@ -27,6 +32,7 @@ from eksready_cdktf.vpc import ExistingVpc, Vpc
 __all__ = [
     "Addon",
     "AddonDeployment",
+    "ChartOptions",
     "Cluster",
     "ClusterBase",
     "Endpoint",
@@ -36,9 +42,13 @@ __all__ = [
     "HelmRelease",
     "Karpenter",
     "KubernetesAccess",
+    "LoadBalancerController",
     "NodeGroup",
     "NodeOptions",
+    "NodePool",
+    "NodePoolOptions",
     "SelfManagedGroup",
+    "ServiceAccountRole",
     "Taint",
     "Timeouts",
     "Vpc",

@@ -160,6 +160,15 @@ def plain(value: Any) -> Any:
     return value
 
 
+def json_mapping(what: str, value: object) -> dict[str, Any]:
+    try:
+        if not isinstance(value, Mapping) or is_map_token(value):
+            raise ValueError(f"it is a {'token' if has_tokens(value) else type(value).__name__}")
+        return dict(plain(value))
+    except ValueError as error:
+        raise ValueError(f"{what} cannot be used: {error}. Write a mapping of JSON values.") from None
+
+
 def label_key(what: str, value: object) -> str:
     return matching(what, value, LABEL_KEY, "a Kubernetes label key, such as 'team' or 'example.com/team'")
 

@@ -32,8 +32,10 @@ from eksready_cdktf.arguments import HasArn, HasId
 from eksready_cdktf.binding import Construct, data_aws_eks_cluster, eks_cluster
 from eksready_cdktf.cluster_base import ClusterBase
 from eksready_cdktf.compute import Site
+from eksready_cdktf.controller_charts import ChartOptions
 from eksready_cdktf.fargate import FargateProfile
-from eksready_cdktf.karpenter import Karpenter
+from eksready_cdktf.karpenter import SERVICE_ACCOUNT, Karpenter
+from eksready_cdktf.load_balancer_controller import LoadBalancerController
 from eksready_cdktf.node_group import NodeGroup
 from eksready_cdktf.nodes import NodeOptions, Nodes, checked_subnets
 from eksready_cdktf.self_managed import SelfManagedGroup
@@ -349,24 +351,38 @@ class Cluster(ClusterBase):
         tag_subnets: bool = True,
         controller_role: HasArn | str | None = None,
         node_role: HasArn | str | None = None,
+        install: bool = False,
+        **options: Unpack[ChartOptions],
     ) -> Karpenter:
-        """Adds Karpenter's roles, interruption queue and discovery tags.
+        """Adds Karpenter's roles, interruption queue and discovery tags, and with ``install`` its charts.
 
         Its controller runs on Fargate if a profile selects it, and otherwise needs a group with ``system=True``.
 
-        :param namespace: Where you install the chart. Default: ``kube-system``.
+        :param namespace: Where the chart goes. Default: ``kube-system``.
         :param discovery_tag: The key of the tag whose value is the cluster's name. Default: ``karpenter.sh/discovery``.
         :param tag_subnets: Turn this off if other Terraform owns the subnets' tags. Default: True.
         :param controller_role: Your own IAM role for the controller. Default: a new one.
         :param node_role: Your own IAM role for its nodes. Default: a new one.
+        :param install: Install its CRDs and its controller. ``ChartOptions`` lists the options for that. Default:
+            False, for those who install the chart themselves.
         """
         owner = f"{self._owner}, Karpenter"
         if self._karpenter:
             raise ValueError(f"{owner}: it is added twice. Give all of its options in one call.")
         arguments.matching(f"{owner}: namespace", namespace, r"[a-z0-9][a-z0-9-]{0,62}", "a namespace's name")
         arguments.tags(owner, {discovery_tag: self.name})
+        if not arguments.flag(f"{owner}: install", install) and options:
+            key = arguments.one_of(f"{owner}: an option", next(iter(options)), ChartOptions.__annotations__)
+            raise ValueError(f"{owner}: {key} is set, and the chart is not installed. Write install=True.")
+        if install and self._auto_mode:
+            raise ValueError(
+                f"{owner}: Auto Mode owns the CRDs of NodePool and NodeClaim, so the chart cannot install them. Use "
+                "Auto Mode's pools, or leave out install and install the controller's chart yourself."
+            )
         self._karpenter = Karpenter(
             self,
+            owner=owner,
+            add_release=self._add_controller,
             site=self._site,
             entries=self._entries,
             namespace=namespace,
@@ -377,8 +393,9 @@ class Cluster(ClusterBase):
         )
         if arguments.flag(f"{owner}: tag_subnets", tag_subnets):
             self._karpenter._tag_subnets(owner, self.vpc)
-        if isinstance(self.vpc, Vpc):
-            self.vpc._reach("sqs", "ssm")
+        endpoints = self.vpc._reach("sqs", "ssm") if isinstance(self.vpc, Vpc) else []
+        if install:
+            self._karpenter._install(options, endpoints)
         return self._karpenter
 
     def add_access_entry(
@@ -453,6 +470,20 @@ class Cluster(ClusterBase):
     def _fargate_role(self) -> iam.Role:
         return fargate.execution_role(self, self._site)
 
+    def _suit(self, balancer: LoadBalancerController, *, tags_subnets: bool) -> None:
+        endpoints = None
+        if isinstance(self.vpc, Vpc):
+            if tags_subnets:
+                raise ValueError(
+                    f"{self._owner}: its Vpc has the load balancers' tags already. Name no subnets to tag."
+                )
+            endpoints = self.vpc._reach("elasticloadbalancing") if is_isolated(self.vpc) else None
+        balancer._suit(ipv6=self._site.ipv6, auto_mode=self._auto_mode, endpoints=endpoints)
+
+    def _accounts_with_roles(self) -> dict[tuple[str, str], str]:
+        own = {(self._karpenter.namespace, SERVICE_ACCOUNT): "add_karpenter"} if self._karpenter else {}
+        return super()._accounts_with_roles() | own
+
     def _usual_grants(self, name: str, own: iam.Grants) -> iam.Grants:
         if name == cni.NAME and self._site.ipv6:
             return cni.ipv6_grants(self._account)
@@ -475,7 +506,7 @@ class Cluster(ClusterBase):
                 bootstraps_addons=False,
                 role=self._role,
             ),
-            node_pools=(*map(pools.built_in, self._pools), *([pools.of_karpenter()] if self._karpenter else ())),
+            node_pools=(*map(pools.built_in, self._pools), *(self._karpenter._models() if self._karpenter else ())),
             unseen_compute=unseen,
         )
 
@@ -519,7 +550,7 @@ class Cluster(ClusterBase):
                 self.add_addon(name)
         for addon in self._addons.values():
             addon._follow(str(self.resource.version_input))
-        cluster = super()._complete()
         if self._karpenter:
-            self._errors += self._karpenter._complete(cluster, self._issuer, self._system_nodes, is_isolated(self.vpc))
-        return cluster
+            isolated = is_isolated(self.vpc)
+            self._errors += self._karpenter._complete(self._model(), self._issuer, self._system_nodes, isolated)
+        return super()._complete()

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from eksready.analysis import ordering, support
-from eksready.catalogue import traits_of
+from eksready.catalogue import IDENTITY_AGENT, traits_of
 from eksready.model import addons
 from eksready.model import cluster as model
 from eksready.model.compute import NOT_READ, FargateProfile, NodeGroup
@@ -22,6 +22,7 @@ from eksready_cdktf import (
     helm_values,
     iam,
     kubernetes_access,
+    load_balancer_controller,
     locking,
     made_roles,
     moves,
@@ -50,10 +51,13 @@ from eksready_cdktf.binding import (
     jsii,
 )
 from eksready_cdktf.compute import ComputeResource
+from eksready_cdktf.controller_charts import ChartOptions
 from eksready_cdktf.description import AddonDeployment, checked_description
 from eksready_cdktf.helm_provider import HelmProvider
 from eksready_cdktf.helm_release import HelmRelease, checked_identity, checked_login
 from eksready_cdktf.kubernetes_access import KubernetesAccess
+from eksready_cdktf.load_balancer_controller import LoadBalancerController
+from eksready_cdktf.service_account import ServiceAccountRole, Subject
 
 _GUARD_ID = "guard"
 
@@ -99,6 +103,9 @@ class ClusterBase(Construct):
         self._addons: dict[str, Addon] = {}
         self._releases: dict[str, HelmRelease] = {}
         self._helm: HelmProvider | None = None
+        self._balancer: LoadBalancerController | None = None
+        self._roles: list[ServiceAccountRole] = []
+        self._controllers: list[HelmRelease] = []
         self._compute: list[ComputeResource] = []
         self._guard_needs: list[TerraformResource] = []
         self._errors: list[str] = []
@@ -264,6 +271,98 @@ class ClusterBase(Construct):
         )
         return self._releases[name]
 
+    def add_service_account_role(
+        self,
+        name: str,
+        *,
+        namespace: str,
+        service_account: str,
+        policy_arns: Sequence[arguments.HasArn | str] | None = None,
+        policy_statements: Sequence[Mapping[str, Any]] | None = None,
+        role: arguments.HasArn | str | None = None,
+        identity: str | None = None,
+    ) -> ServiceAccountRole:
+        """Gives an IAM role to the pods of a service account. Helm releases in its namespace wait for it.
+
+        :param name: Part of its Terraform address and of the role's name.
+        :param policy_arns: IAM policies for the role.
+        :param policy_statements: IAM statements for the role, as mappings.
+        :param role: Your own IAM role, to which nothing is attached. Default: a new one.
+        :param identity: ``pod-identity`` or ``irsa``. Default: IRSA if a Fargate profile may take pods of that
+            namespace, else Pod Identity. On a cluster made elsewhere, synth cannot see the profiles.
+        """
+        arguments.child_name(f"{self._owner}: a service account role's name", name, 63)
+        if self.node.try_find_child(id := f"service-account-{name}"):
+            raise ValueError(f"{self._owner}: the service account role {name} exists already. Choose another name.")
+        owner = f"Service account role {name}"
+        subject = Subject.checked(owner, namespace, service_account, identity)
+        grants, brought = self._checked_rights(owner, policy_arns, policy_statements, role)
+        made = ServiceAccountRole(
+            self,
+            id,
+            owner=owner,
+            role_name=f"{self.name}-{name}",
+            account=self._account,
+            subject=subject,
+            grants=grants,
+            role=brought,
+        )
+        self._roles.append(made)
+        return made
+
+    def add_load_balancer_controller(
+        self,
+        *,
+        namespace: str = "kube-system",
+        policy_arns: Sequence[arguments.HasArn | str] | None = None,
+        policy_statements: Sequence[Mapping[str, Any]] | None = None,
+        role: arguments.HasArn | str | None = None,
+        identity: str | None = None,
+        tag_private_subnets: Sequence[str] = (),
+        tag_public_subnets: Sequence[str] = (),
+        upgrade_crds: bool = True,
+        **options: Unpack[ChartOptions],
+    ) -> LoadBalancerController:
+        """Installs the AWS Load Balancer Controller, with its role. ``ChartOptions`` lists the other options.
+
+        :param namespace: Default: ``kube-system``.
+        :param policy_arns: IAM policies for its role, beside ours.
+        :param policy_statements: IAM statements for its role, likewise.
+        :param role: Your own IAM role, to which nothing is attached. Default: a new one.
+        :param identity: ``pod-identity`` or ``irsa``. Default: IRSA if its pods go to Fargate, else Pod Identity.
+        :param tag_private_subnets: The IDs of subnets made elsewhere, to tag for internal load balancers. A ``Vpc``
+            has the tags. Default: none, and where no subnet has one the controller goes by the route tables.
+        :param tag_public_subnets: Likewise, for load balancers that face the internet.
+        :param upgrade_crds: Install its CRDs as a release of their own, so that they upgrade. Default: True.
+        """
+        owner = f"{self._owner}, load balancer controller"
+        if self._balancer:
+            raise ValueError(f"{owner}: it is added twice. Give all of its options in one call.")
+        subject = Subject.checked(owner, namespace, load_balancer_controller.NAME, identity)
+        private = arguments.strings(f"{owner}: tag_private_subnets", tag_private_subnets, '["subnet-a"]')
+        public = arguments.strings(f"{owner}: tag_public_subnets", tag_public_subnets, '["subnet-a"]')
+        grants, brought = self._checked_rights(owner, policy_arns, policy_statements, role)
+        network = self.resource.vpc_config
+        self._balancer = LoadBalancerController(
+            self,
+            owner=owner,
+            add_release=self._add_controller,
+            account=self._account,
+            name=self.name,
+            vpc_id=(
+                network if isinstance(network, eks_cluster.EksClusterVpcConfigOutputReference) else network.get(0)
+            ).vpc_id,
+            subject=replace(subject, labels=load_balancer_controller.POD_LABELS),
+            grants=grants,
+            role=brought,
+            upgrade_crds=arguments.flag(f"{owner}: upgrade_crds", upgrade_crds),
+            options=options,
+        )
+        self._roles.append(self._balancer._account_role)
+        self._suit(self._balancer, tags_subnets=bool(private or public))
+        self._balancer._tag_subnets(terraform.literal(private), terraform.literal(public))
+        return self._balancer
+
     def add_helm_provider(self) -> TerraformProvider:
         """The cluster's Helm provider, which every release adds by itself.
 
@@ -326,6 +425,42 @@ class ClusterBase(Construct):
                 )
         return frozenset(names), sorted(resources, key=terraform.address)
 
+    def _checked_rights(
+        self,
+        owner: str,
+        arns: Sequence[arguments.HasArn | str] | None,
+        statements: Sequence[iam.Statement] | None,
+        role: arguments.HasArn | str | None,
+    ) -> tuple[iam.Grants, iam.Role | None]:
+        grants = credentials.checked_grants(owner, arns, statements)
+        if role is not None and grants:
+            raise ValueError(f"{owner}: nothing is attached to a role that you bring. Give it those policies yourself.")
+        return grants, None if role is None else iam.brought_role(self, self._account, f"{owner}: role", role)
+
+    def _add_controller(self, name: str, **options: Any) -> HelmRelease:
+        self._controllers.append(self.add_helm_release(name, **options))
+        return self._controllers[-1]
+
+    def _suit(self, balancer: LoadBalancerController, *, tags_subnets: bool) -> None:
+        """Tells the controller what the stack knows of the cluster."""
+
+    def _accounts_with_roles(self) -> dict[tuple[str, str], str]:
+        """Who has each namespace and service account, apart from ``_roles``."""
+        given = {name: each._credentials for name, each in self._addons.items() if each._role}
+        return {(each.namespace, each.service_account): f"the add-on {name}" for name, each in given.items()}
+
+    def _complete_roles(self) -> None:
+        if not self._roles:
+            return
+        cluster, taken = self._model(), self._accounts_with_roles()
+        agent = [each.resource for name, each in self._addons.items() if name == IDENTITY_AGENT]
+        users = [each for each in self._releases.values() if each not in self._controllers]
+        for role in self._roles:
+            self._errors += role._claim(taken) or role._complete(cluster, self.resource.name, self._issuer, agent)
+            role._precede(users)
+        if self._balancer:
+            self._errors += self._balancer._complete()
+
     def _usual_grants(self, name: str, own: iam.Grants) -> iam.Grants:
         return credentials.catalogue_grants(name, self._account, own)
 
@@ -362,6 +497,7 @@ class ClusterBase(Construct):
 
     def _complete(self) -> model.Cluster:
         """Writes what follows from the cluster as a whole, and returns the cluster as it will be."""
+        self._complete_roles()
         asked = self._model()
         return replace(asked, addons=tuple(self._addons[x.name]._complete(asked, self._issuer) for x in asked.addons))
 

@@ -15,7 +15,7 @@ class Image:
 
     @classmethod
     def checked(cls, owner: str, types: Sequence[str], os: str | None, ami_type: str | None) -> "Image":
-        bottlerocket = arguments.one_of(f"{owner}: os", os or "al2023", ("al2023", "bottlerocket")) == "bottlerocket"
+        bottlerocket = _is_bottlerocket(owner, os)
         suited = {cls(_suited(each, bottlerocket)) for each in types if not terraform.has_tokens(each)}
         if ami_type is None:
             if len(suited) > 1:
@@ -26,6 +26,11 @@ class Image:
         if os and image.bottlerocket != bottlerocket:
             raise ValueError(f"{owner}: os is {os!r} and ami_type is {ami_type!r}. Keep one of them.")
         return image
+
+    @classmethod
+    def for_kind(cls, owner: str, kind: str, architecture: str, os: str | None) -> "Image":
+        """For an instance type, a family or a category."""
+        return cls(_suited(kind, _is_bottlerocket(owner, os), architecture))
 
     @property
     def bottlerocket(self) -> bool:
@@ -44,8 +49,12 @@ class Image:
         return f"/aws/service/eks/optimized-ami/{folder}/recommended/image_id"
 
 
-def _suited(instance_type: str, bottlerocket: bool) -> str:
-    cpu = "ARM_64" if instances.describe(instance_type).architecture == "arm64" else "x86_64"
+def _is_bottlerocket(owner: str, os: str | None) -> bool:
+    return arguments.one_of(f"{owner}: os", os or "al2023", ("al2023", "bottlerocket")) == "bottlerocket"
+
+
+def _suited(instance_type: str, bottlerocket: bool, architecture: str = "") -> str:
+    cpu = "ARM_64" if (architecture or instances.describe(instance_type).architecture) == "arm64" else "x86_64"
     nvidia = instance_type.startswith(("p", "g")) and not instance_type.startswith("g4ad")
     if bottlerocket:
         return f"BOTTLEROCKET_{cpu}{'_NVIDIA' if nvidia else ''}"

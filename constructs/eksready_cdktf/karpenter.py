@@ -1,32 +1,50 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 from eksready.analysis.placement import place
-from eksready.model import manifests
+from eksready.model import compute, configuration, manifests, pools
 from eksready.model.cluster import Cluster
 from eksready.model.compute import SYSTEM_LABEL
-from eksready.model.iam import IRSA_ANNOTATION
+from eksready.model.iam import IRSA_ANNOTATION, Grant
+from eksready.model.installations import Identity
 from eksready.model.scheduling import PodSpec, Taint, Toleration
-from eksready_cdktf import access, iam, karpenter_policy, pod_role, terraform
+from eksready.model.timeouts import Timeouts
+from eksready_cdktf import (
+    access,
+    arguments,
+    iam,
+    karpenter_policy,
+    karpenter_versions,
+    pod_role,
+    subnet_tags,
+    terraform,
+)
 from eksready_cdktf.binding import (
     Construct,
     Fn,
-    TerraformCount,
     TerraformLocal,
-    Token,
+    TerraformResource,
     cloudwatch_event_rule,
     cloudwatch_event_target,
     ec2_tag,
-    eks_pod_identity_association,
     iam_instance_profile,
+    iam_role_policy,
     sqs_queue,
     sqs_queue_policy,
 )
 from eksready_cdktf.compute import Site
+from eksready_cdktf.controller_charts import OBJECTS_CHART, AddRelease, ChartOptions, Source
+from eksready_cdktf.helm_release import HelmRelease
+from eksready_cdktf.node_pool import NodePool
+from eksready_cdktf.node_pool_options import NodePoolOptions
 from eksready_cdktf.nodes import Nodes
 from eksready_cdktf.vpc import ExistingVpc, Vpc
 
-_SERVICE_ACCOUNT = "karpenter"
+SERVICE_ACCOUNT = "karpenter"
+
+_REPOSITORY = "oci://public.ecr.aws/karpenter"
+_IMAGE = ("controller", "image", "repository")
+_POOL_NAME = r"[a-z0-9]([a-z0-9-]{0,36}[a-z0-9])?"  # Helm's name for its release may have 53 characters.
 _POD_LABELS = {"app.kubernetes.io/name": "karpenter", "app.kubernetes.io/instance": "karpenter"}
 _EVENTS = {
     "health": ("aws.health", ["AWS Health Event"]),
@@ -43,9 +61,10 @@ _EVENTS = {
 
 
 class Karpenter(Construct):
-    """The AWS side of Karpenter. Made by ``Cluster.add_karpenter``. The chart and its pools are yours to install.
+    """Karpenter's AWS side, and with ``install=True`` its charts. Made by ``Cluster.add_karpenter``.
 
-    ``helm_values`` is JSON text for the chart. An ``EC2NodeClass`` takes ``instance_profile.name``, and selects
+    ``release`` and ``crds`` are the ``HelmRelease`` of each chart, or None if you install them.
+    ``helm_values`` is then JSON text for the chart. An ``EC2NodeClass`` takes ``instance_profile.name``, and selects
     subnets and security groups by ``discovery_tags``. ``controller_role``, ``node_role`` and ``queue`` are the
     resources, and a role is None if you brought your own. ``namespace`` is where the chart goes.
     """
@@ -54,6 +73,8 @@ class Karpenter(Construct):
         self,
         scope: Construct,
         *,
+        owner: str,
+        add_release: AddRelease,
         site: Site,
         entries: access.Entries,
         namespace: str,
@@ -88,6 +109,61 @@ class Karpenter(Construct):
         ec2_tag.Ec2Tag(self, "group-tag", resource_id=site.security_group_id, key=discovery_tag, value=site.name)
         self._values = TerraformLocal(self, "values", {})
         self.helm_values = Fn.jsonencode(self._values.expression)
+        self._owner, self._add_release = owner, add_release
+        self.release: HelmRelease | None = None
+        self.crds: HelmRelease | None = None
+        self._source: Source | None = None
+        self._pools: dict[str, NodePool] = {}
+
+    def add_node_pool(
+        self,
+        name: str,
+        *,
+        after: Sequence[HelmRelease | str | terraform.Dependable] | None = None,
+        timeouts: Timeouts | None = None,
+        **options: Unpack[NodePoolOptions],
+    ) -> NodePool:
+        """Adds a NodePool and its EC2NodeClass. ``NodePoolOptions`` lists the other options and their defaults.
+
+        :param after: What else to wait for. If you install the chart, it must be given: name your release, or write
+            ``[]`` if Karpenter runs before this stack is deployed.
+        :param timeouts: Removing a pool waits this long for its nodes to drain. Default: as for any release.
+        """
+        what = f"{self._owner}: a node pool's name"
+        spelling = "up to 38 lower-case letters, digits and -, with a letter or digit at each end"
+        arguments.matching(what, arguments.child_name(what, name, 100), _POOL_NAME, spelling)
+        owner = f"{self._owner}, node pool {name}"
+        if name in self._pools:
+            raise ValueError(f"{owner}: it is added twice. Choose another name.")
+        if self.release is None and after is None:
+            raise ValueError(
+                f"{owner}: nothing here installs Karpenter's CRDs. Write add_karpenter(install=True), or "
+                "after=[your release of the chart], or after=[] if it is installed already."
+            )
+        pool = NodePool(self, name, owner=owner, site=self._site, profile=self.instance_profile.name, options=options)
+        pool.release = self._add_release(
+            f"karpenter-pool-{name}",
+            chart=OBJECTS_CHART,
+            namespace=self.namespace,
+            after=after or (),
+            timeouts=timeouts,
+        )
+        pool.release._defaults, pool.release._supplies_nodes = {"objects": pool._objects}, True
+        pool.release._needs += [self.release.resource] if self.release else []
+        self._pools[name] = pool
+        return pool
+
+    def _install(self, options: ChartOptions, endpoints: Sequence[TerraformResource]) -> None:
+        source = Source(
+            self._owner, self._add_release, self.namespace, options, _REPOSITORY, karpenter_versions.DEFAULT
+        )
+        # Helm never upgrades the CRDs in the controller's own chart. Deleting one would delete every pool and node.
+        self.crds = source.release("karpenter-crd", {"additionalAnnotations": {"helm.sh/resource-policy": "keep"}})
+        self.release, self._source = source.release("karpenter", options.get("values")), source
+        karpenter_versions.check(self, self._owner, self.release._chart.version, str(self._site.resource.version_input))
+        self.release.resource.add_override("skip_crds", True)
+        self.release._needs += [self.crds.resource, *endpoints]
+        self.crds._supplies_nodes = self.release._supplies_nodes = True
 
     def _interruption_queue(self, name: str) -> sqs_queue.SqsQueue:
         queue = sqs_queue.SqsQueue(
@@ -129,13 +205,13 @@ class Karpenter(Construct):
                 if key in (tags := subnet.tags_input or {}):
                     raise ValueError(f"{owner}: the subnets already have the tag {key}. Choose another discovery_tag.")
                 subnet.tags = {**tags, key: value}
-        elif terraform.is_list_token(ids := list(self._site.subnet_ids)):
-            count = TerraformCount.of(Fn.length_of(ids))
-            each = Token.as_string(Fn.element(ids, count.index))
-            ec2_tag.Ec2Tag(self, "subnet-tags", count=count, resource_id=each, key=key, value=value)
         else:
-            for id in ids:
-                ec2_tag.Ec2Tag(self, f"tag-{terraform.id_for(self, id)}", resource_id=id, key=key, value=value)
+            subnet_tags.add(self, self._site.subnet_ids, key, value)
+
+    def _models(self) -> list[compute.NodePool]:
+        """Whoever installs the chart may write pools too."""
+        declared = [self._pools[name]._model() for name in sorted(self._pools)]
+        return declared if self.release else [*declared, pools.of_karpenter()]
 
     def _complete(
         self, cluster: Cluster, issuer: pod_role.Issuer, system: Sequence[Nodes], isolated: bool
@@ -148,23 +224,18 @@ class Karpenter(Construct):
                 "interruptionQueue": self.queue.name,
                 "isolatedVPC": isolated,
             },
-            "serviceAccount": {"name": _SERVICE_ACCOUNT},
+            "serviceAccount": {"name": SERVICE_ACCOUNT},
             # CoreDNS may be waiting for one of Karpenter's nodes.
             "dnsPolicy": "Default",
         }
         self.node.try_remove_child("identity")
-        if place(cluster, PodSpec(self.namespace, _POD_LABELS)).profile:
-            pod_role.use_irsa(self._role, issuer, self.namespace, _SERVICE_ACCOUNT)
+        running = [each for each in system if each.desired_size]
+        if on_fargate := bool(place(cluster, PodSpec(self.namespace, _POD_LABELS)).profile):
+            pod_role.use_irsa(self._role, issuer, self.namespace, SERVICE_ACCOUNT)
             values["serviceAccount"]["annotations"] = {IRSA_ANNOTATION: self._role.arn}
-        elif running := [each for each in system if each.desired_size]:
-            association = eks_pod_identity_association.EksPodIdentityAssociation(
-                self,
-                "identity",
-                cluster_name=self._site.resource.name,
-                namespace=self.namespace,
-                service_account=_SERVICE_ACCOUNT,
-                role_arn=self._role.arn,
-                depends_on=list(self._role.needs),
+        elif running:
+            association = pod_role.associate(
+                self, self._role, self._site.resource.name, self.namespace, SERVICE_ACCOUNT
             )
             # Credentials reach only the pods that are made after the association, so the chart has to wait for it.
             values["serviceAccount"]["name"] = association.service_account
@@ -178,4 +249,39 @@ class Karpenter(Construct):
                 f"system=True and a min_size of 2, or a Fargate profile for the namespace {self.namespace}."
             ]
         self._values.expression = values
-        return []
+        self._grant_for_pools()
+        # The controller needs all of these until its last node is gone.
+        own = (x for x in self.node.find_all() if isinstance(x, TerraformResource))
+        needs = [each for each in own if each.terraform_resource_type != "terraform_data"]
+        for release in [self.release] if self.release else [each.release for each in self._pools.values()]:
+            release._needs += [each for each in (*needs, *self._role.needs) if each not in release._needs]
+        if not (self.release and self._source):
+            return []
+        self.release._defaults = configuration.merge(values, self._more_values(None if on_fargate else running))
+        self.release._defaults = configuration.merge(self.release._defaults, self._source.image(*_IMAGE))
+        self.release._identity = Identity.IRSA if on_fargate else Identity.POD_IDENTITY
+        self.release._grants = (Grant(self._role.as_seen, SERVICE_ACCOUNT),)
+        return self._source.unreachable_image(*_IMAGE) if isolated else []
+
+    def _more_values(self, groups: Sequence[Nodes] | None) -> dict[str, Any]:
+        """For a chart that we install, on these groups or else on Fargate. In ``helm_values`` they would be changes."""
+        # Fargate gives a pod just what it asks for.
+        requests = {"cpu": "1", "memory": "1Gi"} if groups is None else {"cpu": "250m", "memory": "512Mi"}
+        region = {"name": "AWS_REGION", "value": self._site.account.region}
+        return {
+            "serviceAccount": {"name": SERVICE_ACCOUNT},
+            "controller": {"env": [region], "resources": {"requests": requests}},
+            # No two of its pods share a node.
+            "replicas": 1 if [each.desired_size for each in groups or ()] == [1] else 2,
+        }
+
+    def _grant_for_pools(self) -> None:
+        self.node.try_remove_child("policy-for-pools")
+        own = [self._pools[name] for name in sorted(self._pools)]
+        keys = list(dict.fromkeys(key for each in own for key in each._disk_keys))
+        statements = karpenter_policy.for_pools(spot=any(each._may_use_spot for each in own), disk_keys=keys)
+        if statements and self.controller_role:
+            policy = iam.document(self, "statements-for-pools", statements)
+            iam_role_policy.IamRolePolicy(
+                self, "policy-for-pools", name="eksready-pools", role=self._role.name, policy=policy
+            )

@@ -1,5 +1,7 @@
 """What Karpenter's controller may do. It can change only what carries its own tags for this cluster."""
 
+from collections.abc import Sequence
+
 from eksready.model.cluster import CLUSTER_TAG
 from eksready_cdktf import iam
 from eksready_cdktf.compute import Site
@@ -60,3 +62,16 @@ def statements(site: Site, node_role_arn: str, queue_arn: str) -> list[iam.State
         # Terraform makes the instance profile, so the controller needs no write access to IAM.
         iam.allow(["iam:GetInstanceProfile", "iam:ListInstanceProfiles", "pricing:GetProducts"], ["*"]),
     ]
+
+
+def for_pools(*, spot: bool, disk_keys: Sequence[str]) -> list[iam.Statement]:
+    """What only some pools need."""
+    found = []
+    if spot:
+        # EC2 makes this role at an account's first Spot request, if the caller may.
+        of_spot = {"StringEquals": {"iam:AWSServiceName": "spot.amazonaws.com"}}
+        found.append(iam.allow(["iam:CreateServiceLinkedRole"], ["*"], of_spot))
+    if disk_keys:
+        use = ("CreateGrant", "Decrypt", "DescribeKey", "GenerateDataKeyWithoutPlaintext", "ReEncrypt*")
+        found.append(iam.allow([f"kms:{each}" for each in use], disk_keys, {"StringLike": {"kms:ViaService": "ec2.*"}}))
+    return found

@@ -10,7 +10,8 @@ from eksready_cdktf.binding import Construct, iam_role
 
 _ID = "made-roles"
 _SHARED = ("role", "role-for-auto-mode", "role-for-fargate", "role-for-nodes", "karpenter/node-role")
-_WITH_A_ROLE = ("addon-", "self-managed-", "karpenter")
+_BALANCER = "load-balancer-controller"
+_WITH_A_ROLE = ("addon-", "self-managed-", "karpenter", "service-account-")
 _NO_ROLES = 'none = ""'  # An empty map has no type for the ARNs that it keeps.
 
 
@@ -18,6 +19,7 @@ def remember(cluster: Construct, brought: Sequence[str]) -> None:
     """A node keeps each role's ARN under its place in the tree. A place that is empty now keeps its last ARN."""
     cluster.node.try_remove_child(_ID)  # A stack may be synthesized more than once.
     parents = [id for each in cluster.node.children if (id := each.node.id).startswith(_WITH_A_ROLE)]
+    parents += [f"{_BALANCER}/service-account"] if cluster.node.try_find_child(_BALANCER) else []
     roles = {place: _role_at(cluster, place) for place in sorted((*_SHARED, *(f"{x}/role" for x in parents)))}
     made = {place: role for place, role in roles.items() if role}
     if not made and not brought:

@@ -97,7 +97,7 @@ class Nodes:
     def checked(cls, owner: str, site: Site, options: NodeOptions) -> "Nodes":
         for key in options:
             arguments.one_of(f"{owner}: an option", key, NodeOptions.__annotations__)
-        types = _checked_types(owner, options.get("instance_types", ("m6i.large",)))
+        types = checked_types(owner, options.get("instance_types", ("m6i.large",)))
         least, desired, most = _checked_sizes(owner, options)
         system = arguments.flag(f"{owner}: system", options.get("system", False))
         if (autoscaled := options.get("autoscaled")) is None:
@@ -127,7 +127,7 @@ class Nodes:
             autoscaled=arguments.flag(f"{owner}: autoscaled", autoscaled),
             labels=arguments.node_labels(owner, options.get("labels"))
             | ({compute.SYSTEM_LABEL: "true"} if system else {}),
-            taints=_checked_taints(owner, options.get("taints", ())),
+            taints=checked_taints(owner, options.get("taints", ())),
             image=image,
             image_id=image_id,
             user_data=arguments.strings(
@@ -192,7 +192,7 @@ def _known(value: T, source: object, what: str) -> Maybe[T]:
     return Unknown(f"its {what} are known only to Terraform") if terraform.has_tokens(source) else value
 
 
-def _checked_types(owner: str, given: Sequence[str]) -> list[str]:
+def checked_types(owner: str, given: Sequence[str]) -> list[str]:
     types = list(dict.fromkeys(arguments.strings(f"{owner}: instance_types", given, '["m6i.large"]', 1)))
     for each in types:
         arguments.matching(f"{owner}: an instance type", each, r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "one like 'm6i.large'")
@@ -210,7 +210,7 @@ def _checked_sizes(owner: str, options: NodeOptions) -> tuple[float, float, floa
     )
 
 
-def _checked_taints(owner: str, taints: Sequence[Taint]) -> tuple[Taint, ...]:
+def checked_taints(owner: str, taints: Sequence[Taint]) -> tuple[Taint, ...]:
     if not isinstance(taints, Sequence) or not all(isinstance(each, Taint) for each in taints):
         raise ValueError(
             f"{owner}: taints is {taints!r}. Write a list such as [Taint('dedicated', 'apps', 'NoSchedule')]."

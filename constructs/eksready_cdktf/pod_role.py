@@ -78,3 +78,18 @@ def use_irsa(role: iam.Role, issuer: Issuer, namespace: str, service_account: st
         role.resource.assume_role_policy = iam.document(
             role.resource, "trust", [issuer.trust(namespace, service_account)]
         )
+
+
+def associate(
+    scope: Construct, role: iam.Role, cluster_name: str, namespace: str, service_account: str
+) -> eks_pod_identity_association.EksPodIdentityAssociation:
+    """Credentials reach only the pods that are made after this."""
+    return eks_pod_identity_association.EksPodIdentityAssociation(
+        scope,
+        "identity",
+        cluster_name=cluster_name,
+        namespace=namespace,
+        service_account=service_account,
+        role_arn=role.arn,
+        depends_on=list(role.needs),
+    )

@@ -9,6 +9,11 @@ _LONGEST_NAME = 125
 _BOTTLEROCKET_OS_GIB = 4
 
 
+def disks_of(size: float, *, bottlerocket: bool) -> dict[str, float]:
+    """GiB by device. Bottlerocket keeps images and pods on a second volume."""
+    return {"/dev/xvda": _BOTTLEROCKET_OS_GIB, "/dev/xvdb": size} if bottlerocket else {"/dev/xvda": size}
+
+
 def for_group(
     scope: Construct, name: str, site: Site, nodes: Nodes, profile_arn: str | None = None
 ) -> launch_template.LaunchTemplate:
@@ -19,12 +24,7 @@ def for_group(
     image_id = nodes.image_id or newest
     text = user_data.render(site, nodes, joins=image_id is not None)
     tags = {"Name": f"{site.name}-{name}", **nodes.tags}
-    # Bottlerocket keeps images and pods on a second volume.
-    disks = (
-        {"/dev/xvda": _BOTTLEROCKET_OS_GIB, "/dev/xvdb": nodes.disk_size}
-        if nodes.image.bottlerocket
-        else {"/dev/xvda": nodes.disk_size}
-    )
+    disks = disks_of(nodes.disk_size, bottlerocket=nodes.image.bottlerocket)
     return launch_template.LaunchTemplate(
         scope,
         "template",

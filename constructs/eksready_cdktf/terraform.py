@@ -173,6 +173,16 @@ def operand(value: Any) -> str:
     return f"jsondecode({Fn.jsonencode(value)})"
 
 
+def as_text(number: float) -> str:
+    """A number, or its token, for use within a string."""
+    return Fn.tostring(number) if has_tokens(number) else str(number)
+
+
+def as_objects(items: Sequence[str], key: str) -> str:
+    """A token for a list that has ``{key: item}`` for each item of a list's token."""
+    return as_token(f"${{[for each in {operand(items)} : {{ {key} = each }}]}}")
+
+
 def resolved(scope: Construct, value: object) -> Any:
     """The value as it will be written, with Terraform's expressions in place of tokens."""
     return Tokenization.resolve(value, scope=TerraformStack.of(scope), resolver=DefaultTokenResolver(StringConcat()))

@@ -17,14 +17,14 @@ _NODE_CONFIG = "application/node.eks.aws"
 # EC2 takes 16 KiB, and the cluster's certificate and address need about two of them.
 _MOST_BYTES = 14 * 1024
 # A node's own calculation counts addresses, not prefixes.
-_PODS_WITH_PREFIXES = 110
+PODS_WITH_PREFIXES = 110
 
 
 def render(site: Site, nodes: Nodes, *, joins: bool) -> str:
     """A template for Terraform, or empty. ``joins`` is False where EKS adds what the node needs in order to join."""
     if any(re.search("register-?with-?taints|node-taints", part, re.IGNORECASE) for part in nodes.user_data):
         raise ValueError(f"{nodes.owner}: user_data sets taints, which add-ons would not learn of. Write taints=[...].")
-    max_pods = nodes.max_pods or (_PODS_WITH_PREFIXES if joins and site.prefixes else None)
+    max_pods = nodes.max_pods or (PODS_WITH_PREFIXES if joins and site.prefixes else None)
     text = (_bottlerocket if nodes.image.bottlerocket else _al2023)(site, nodes, joins, max_pods)
     if (size := len(text.encode())) > _MOST_BYTES:
         raise ValueError(

@@ -225,11 +225,13 @@ class Vpc(Construct):
         self._account.fixed_at_creation |= dict.fromkeys(made, "service_name")
         return made
 
-    def _reach(self, *services: str) -> None:
-        """Lets the private subnets call these services too."""
-        if self._isolated:
-            self._endpoints(services)
-            self._complete()
+    def _reach(self, *services: str) -> list[TerraformResource]:
+        """Lets the private subnets call these services too. Returns the endpoints that it makes for that."""
+        if not self._isolated:
+            return []
+        made = self._endpoints(services)
+        self._complete()
+        return made
 
     def _endpoint(self, id: str, service: str) -> TerraformResource:
         if service == "s3":

@@ -28,6 +28,12 @@ def built_in(name: str) -> NodePool:
     return _pool(name, labels, (Taint("CriticalAddonsOnly"),) if system else (), open_labels)
 
 
+def declared(name: str, labels: Mapping[str, Maybe[str]], taints: Maybe[tuple[Taint, ...]]) -> NodePool:
+    """A pool of Karpenter's that the code describes."""
+    open_labels = ("*kubernetes.io/*", "*k8s.aws/*", "karpenter.sh/*", "topology.*")
+    return _pool(name, {**labels, "karpenter.sh/nodepool": name}, taints, open_labels)
+
+
 def of_karpenter() -> NodePool:
     """Stands for all the pools of a cluster that the constructs have prepared for Karpenter."""
     return _pool(OF_KARPENTER, {}, Unknown("Karpenter's pools are made in Kubernetes"), ("*",))

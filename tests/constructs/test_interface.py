@@ -2,14 +2,26 @@
 
 import inspect
 from pathlib import Path
+from typing import is_typeddict
 
 from constructs import Construct
 
 import eksready_cdktf
-from eksready_cdktf import Cluster, Endpoint, GuardAddons, NodeOptions
+from eksready_cdktf import Cluster, Endpoint, GuardAddons
 
 # Users get these from a method, so their constructors are ours to change.
-MADE_FOR_USERS = {"Addon", "ClusterBase", "FargateProfile", "HelmRelease", "Karpenter", "NodeGroup", "SelfManagedGroup"}
+MADE_FOR_USERS = {
+    "Addon",
+    "ClusterBase",
+    "FargateProfile",
+    "HelmRelease",
+    "Karpenter",
+    "NodeGroup",
+    "SelfManagedGroup",
+    "LoadBalancerController",
+    "NodePool",
+    "ServiceAccountRole",
+}
 
 
 def public(names):
@@ -25,8 +37,8 @@ def describe(kind, instance):
     name = kind.__name__
     if kind is Endpoint:
         yield from (f"Endpoint.{each.name} = {each.value}" for each in Endpoint)
-    elif kind is NodeOptions:
-        yield from (f"NodeOptions[{each}]" for each in public(kind.__annotations__))
+    elif is_typeddict(kind):
+        yield from (f"{name}[{each}]" for each in public(kind.__annotations__))
     else:
         yield name if name in MADE_FOR_USERS else name + signature(kind.__init__)
         for each in public(vars(kind).keys() - getattr(kind, "__dataclass_fields__", {}).keys()):
@@ -46,7 +58,10 @@ def test_names_signatures_and_attributes_are_pinned(stack):
         cluster.add_node_group("a"),
         cluster.add_self_managed_group("b"),
         cluster.add_fargate_profile("c", namespaces=["c"]),
-        cluster.add_karpenter(),
+        karpenter := cluster.add_karpenter(install=True),
+        karpenter.add_node_pool("e"),
+        cluster.add_load_balancer_controller(),
+        cluster.add_service_account_role("f", namespace="f", service_account="f"),
         cluster.add_helm_release("d", chart="oci://registry.example.com/d", version="1.0.0"),
         Cluster.from_name(stack, "old", name="old"),
         GuardAddons(),

@@ -1,0 +1,106 @@
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from eksready.model import compute, configuration, pools, scheduling
+from eksready.model.unknown import Maybe, Unknown
+from eksready_cdktf import arguments, default_version, node_pool_options, terraform
+from eksready_cdktf.binding import Construct
+from eksready_cdktf.compute import Site
+from eksready_cdktf.helm_release import HelmRelease
+from eksready_cdktf.images import Image
+from eksready_cdktf.node_pool_options import CAPACITY_TYPE, Json, NodePoolOptions, allowed
+
+_ALIAS = r"(al2023|bottlerocket)@(latest|v\d[\w.-]*)"
+
+
+class NodePool(Construct):
+    """A NodePool of Karpenter, and an EC2NodeClass of the same name. Made by ``Karpenter.add_node_pool``.
+
+    ``name`` is its nodes' label ``karpenter.sh/nodepool``. ``release`` is the ``HelmRelease`` that holds both objects.
+    """
+
+    release: HelmRelease
+
+    def __init__(
+        self, scope: Construct, name: str, *, owner: str, site: Site, profile: str, options: NodePoolOptions
+    ) -> None:
+        for key in options:
+            arguments.one_of(f"{owner}: an option", key, NodePoolOptions.__annotations__)
+        own_pool = arguments.json_mapping(f"{owner}: node_pool_spec", options.get("node_pool_spec", {}))
+        own_class = arguments.json_mapping(f"{owner}: node_class_spec", options.get("node_class_spec", {}))
+        self._pool = configuration.merge(node_pool_options.pool_spec(owner, name, site, options), own_pool)
+        bottlerocket = _is_bottlerocket(owner, options)
+        node_class = node_pool_options.class_spec(owner, site, options, bottlerocket=bottlerocket)
+        super().__init__(scope, f"pool-{name}")
+        self.name = name
+        if "amiSelectorTerms" not in own_class:
+            node_class |= self._images(owner, site, options, bottlerocket=bottlerocket)
+        self._class = configuration.merge({**node_class, "instanceProfile": profile}, own_class)
+        if "role" in self._class:
+            raise ValueError(f"{owner}: the controller cannot write to IAM, so a role fails. Write instanceProfile.")
+
+    def _images(self, owner: str, site: Site, options: NodePoolOptions, *, bottlerocket: bool) -> Json:
+        """Karpenter replaces every node when its image changes, so the default changes only with the cluster."""
+        if alias := options.get("ami_alias"):
+            return {"amiSelectorTerms": [{"alias": alias}]}
+        if (image_id := options.get("image_id")) is not None:
+            ids = [arguments.matching(f"{owner}: image_id", image_id, r"ami-[0-9a-f]+", "an AMI's ID")]
+        else:
+            images = node_pool_options.images(owner, self._requirements, options.get("os"))
+            version = str(site.resource.version_input)
+            ids = [default_version.kept_image(self, x.architecture, x.parameter(version)) for x in images]
+        return {"amiFamily": "Bottlerocket" if bottlerocket else "AL2023", "amiSelectorTerms": [{"id": x} for x in ids]}
+
+    @property
+    def _objects(self) -> list[Json]:
+        name = {"metadata": {"name": self.name}}
+        return [
+            {"apiVersion": "karpenter.k8s.aws/v1", "kind": "EC2NodeClass", **name, "spec": self._class},
+            {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", **name, "spec": self._pool},
+        ]
+
+    @property
+    def _requirements(self) -> Sequence[Mapping[str, Any]]:
+        return list(self._pool["template"]["spec"]["requirements"])
+
+    @property
+    def _may_use_spot(self) -> bool:
+        listed = allowed(self._requirements, CAPACITY_TYPE)
+        return not listed or "spot" in listed or terraform.has_tokens(listed)
+
+    @property
+    def _disk_keys(self) -> list[str]:
+        return [key for each in self._class["blockDeviceMappings"] if (key := each.get("ebs", {}).get("kmsKeyID"))]
+
+    def _model(self) -> compute.NodePool:
+        template = self._pool["template"]
+        given = template["spec"].get("taints", ())
+        taints: Maybe[tuple[scheduling.Taint, ...]] = Unknown("its taints are known only to Terraform")
+        if not terraform.has_tokens(given):
+            taints = tuple(scheduling.Taint(each["key"], each.get("value", ""), each["effect"]) for each in given)
+        chosen = Unknown("the pool chooses it")
+        labels: dict[str, Maybe[str]] = {}
+        for key in (each["key"] for each in self._requirements if each["operator"] != "DoesNotExist"):
+            values = allowed(self._requirements, key)
+            labels[key] = values[0] if len(values) == 1 and not terraform.has_tokens(values) else chosen
+        for key, value in template.get("metadata", {}).get("labels", {}).items():
+            labels[key] = Unknown("it is known only to Terraform") if terraform.has_tokens(value) else value
+        return pools.declared(self.name, labels, taints)
+
+
+def _is_bottlerocket(owner: str, options: NodePoolOptions) -> bool:
+    os, alias = options.get("os"), options.get("ami_alias")
+    bottlerocket = Image.for_kind(owner, "m", "amd64", os).bottlerocket
+    if alias is None:
+        return bottlerocket
+    arguments.matching(f"{owner}: ami_alias", alias, _ALIAS, "one like 'al2023@latest' or 'bottlerocket@v1.52.0'")
+    if options.get("image_id") is not None:
+        raise ValueError(f"{owner}: ami_alias and image_id are both set. Keep one of them.")
+    family = alias.partition("@")[0]
+    if terraform.has_tokens(family):
+        if os is None:
+            raise ValueError(f"{owner}: ami_alias is a token, and the disks depend on the system. Write os too.")
+        return bottlerocket
+    if os not in (None, family):
+        raise ValueError(f"{owner}: os is {os!r} and ami_alias is {alias!r}. Keep one of them.")
+    return family == "bottlerocket"
