@@ -66,6 +66,9 @@ class Transport(httpx2.BaseTransport):
             raise httpx2.DecodingError(f"a web page came with HTTP {response.status_code}. Is a proxy in the way?")
         if response.is_success and not response.content[:100].lstrip().startswith(b"{"):
             raise httpx2.DecodingError("the reply is not an object. Is a proxy in the way?")
+        # An empty list of metadata has null for its items, which lightkube refuses.
+        if self.accept and (body := response.content.rstrip()).endswith(b'"items":null}'):
+            return httpx2.Response(response.status_code, content=body.removesuffix(b"null}") + b"[]}", request=request)
         return response
 
     def close(self) -> None:
