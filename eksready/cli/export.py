@@ -14,8 +14,9 @@ from eksready.model.wording import printable
     help="CDKTF's output folder, or one stack in it.  [default: cdktf.out]",
 )
 @click.option("--stack", "name", metavar="NAME", help="The stack, if there are several.")
-@click.option("--guard-module", is_flag=True, help="Write the guard alone, for your own aws_eks_addon resources.")
-def export(folder: Path, source: Path | None, name: str | None, guard_module: bool) -> None:
+@click.option("--guard-module", is_flag=True, help="Write the guard alone, for your own add-ons and Helm releases.")
+@click.option("--no-helm-provider", is_flag=True, help="Leave the Helm provider for the module's caller to pass in.")
+def export(folder: Path, source: Path | None, name: str | None, guard_module: bool, no_helm_provider: bool) -> None:
     """Write a synthesized stack to FOLDER as a Terraform module.
 
     Run `cdktf synth` first. Files in FOLDER that an export did not write, or that were edited since, are never
@@ -30,7 +31,11 @@ def export(folder: Path, source: Path | None, name: str | None, guard_module: bo
 
     if guard_module and (source or name):
         raise click.UsageError("--guard-module reads no stack, so it takes neither --from nor --stack.")
-    exported = guard.module() if guard_module else module.from_stack(stack.read(source or Path("cdktf.out"), name))
+    if guard_module:
+        exported = guard.module()
+    else:
+        synthesized = stack.read(source or Path("cdktf.out"), name)
+        exported = module.from_stack(synthesized, with_helm_provider=not no_helm_provider)
     destination.write(folder, exported.files)
     for line in (f"Wrote {len(exported.files)} files to {folder}.", *exported.notes):
         click.echo(printable(line))

@@ -164,3 +164,42 @@ def test_its_commands_are_the_guards_own(recorded, export, tmp_path):
         check=True,
     )
     assert json.loads(json.loads(shown.stdout)) == {step: shell_command(step) for step in STEPS}
+
+
+RELEASES = """
+variable "releases" { type = any }
+
+module "guard" {
+  source       = "./guard"
+  cluster_name = "main"
+  cluster_arn  = "arn:aws:eks:us-east-1:111122223333:cluster/main"
+  releases     = { for name, each in var.releases : name => merge(each, { values = sensitive(each.values) }) }
+  created      = [terraform_data.release.id]
+}
+
+resource "terraform_data" "release" { input = module.guard.release_timeouts["web"] }
+"""
+
+
+def test_the_guard_gets_a_releases_names_and_only_the_values_that_place_its_pods(recorded, export, tmp_path):
+    placing = {"tolerations": [{"key": "a"}], "replicas": 1}
+    values = yaml.safe_dump({**placing, "password": SECRET})
+    releases = {
+        "nodes": {"chart": "./charts/karpenter-1.14.1.tgz", "namespace": "kube-system", "values": values},
+        "web": {"chart": "oci://registry.example.com/web", "version": "1.0.0", "values": values, "timeout": 60},
+    }
+    export("--guard-module", tmp_path / "guard")
+    (tmp_path / "main.tf").write_text(RELEASES)
+    (tmp_path / "terraform.tfvars.json").write_text(json.dumps({"releases": releases}))
+    recorded.terraform.init()
+
+    assert "the guard speaks" in recorded.terraform.apply().output
+
+    steps = recorded.steps()
+    assert [step for step, _ in steps] == list(STEPS)
+    assert SECRET not in steps[0][1] + (tmp_path / "terraform.tfstate").read_text()
+    nodes, web = guard_input.parse(steps[0][1]).releases
+    assert (nodes.release.id, nodes.release.name) == ("kube-system/nodes", "karpenter")
+    assert nodes.release.spec.configuration == placing
+    assert (web.release.id, web.release.spec.configuration) == ("default/web", {})
+    assert [each.deadlines.create.total_seconds() for each in (nodes, web)] == [600, 60]

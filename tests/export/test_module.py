@@ -260,3 +260,42 @@ def test_the_callers_access_reaches_the_guard_and_leaves_no_diff(export, recorde
     expected = AwsAccess("us-east-1", "applier", (AssumedRole("applier", tags={"team": "${a}"}),))
     assert created.access == destroyed.access == expected
     assert created.addons[0].addon.address == "module.eks.aws_eks_addon.coredns"
+
+
+def with_a_release(project):
+    command = {"command": "eksready", "env": {guard_input.ACCESS_VARIABLE: "${jsonencode(local.helm_aws)}"}}
+    ours = {"alias": "eks", "kubernetes": {"host": "${aws_eks_cluster.this.endpoint}", "exec": command}}
+    node = guard_node()
+    node["input"]["releases"] = [{"name": "web", "namespace": "shop", "address": "helm_release.web"}]
+    folder = synthesized(
+        project,
+        terraform={"required_providers": {"helm": {"source": "hashicorp/helm", "version": "3.1.1"}}},
+        provider={"helm": [ours, {"alias": "mine", "kubernetes": {"config_path": "config"}}]},
+        variable={"profile": {}},
+        locals={"helm_aws": {"profile": "${var.profile}"}},
+        resource={"terraform_data": {"pre": node}, "helm_release": {"web": {"chart": "assets/web/1f"}}},
+    )
+    (folder / "assets/web/1f").mkdir(parents=True)
+    (folder / "assets/web/1f/Chart.yaml").write_text("name: web")
+    return folder
+
+
+@pytest.mark.parametrize(("options", "passed"), [((), ["mine"]), (("--no-helm-provider",), ["eks", "mine"])])
+def test_a_release_goes_with_its_chart_and_its_provider(export, tmp_path, options, passed):
+    module = tmp_path / "module"
+
+    output = export(module, "--from", with_a_release(tmp_path / "project"), *options)
+
+    main, versions, variables = (
+        json.loads((module / f"{each}.tf.json").read_text()) for each in ("main", "versions", "variables")
+    )
+    assert versions["terraform"]["required_providers"]["helm"]["configuration_aliases"] == [f"helm.{x}" for x in passed]
+    assert ("--no-helm-provider" in output) == ("provider" in main) == (not options)
+    for provider in main.get("provider", {}).get("helm", ()):
+        assert "local.eksready_guard_aws" in provider["kubernetes"]["exec"]["env"][guard_input.ACCESS_VARIABLE]
+    assert "profile" not in variables["variable"]
+    assert "helm_aws" not in main["locals"]
+    assert main["resource"]["helm_release"]["web"]["chart"] == "${path.module}/assets/web/1f"
+    assert (module / "assets/web/1f/Chart.yaml").exists()
+    (release,) = main["resource"]["terraform_data"]["pre"]["input"]["releases"]
+    assert release["address"] == "${local.eksready_address_prefix}helm_release.web"

@@ -4,14 +4,14 @@ from dataclasses import asdict
 from importlib import resources
 from typing import Any
 
-from eksready.catalogue import CATALOGUE, AddonTraits
+from eksready.catalogue import CATALOGUE, CHARTS, AddonTraits
 from eksready.commands.export import access
 from eksready.commands.export.files import File, json_file
 from eksready.commands.export.module import Module
 from eksready.commands.guard.command import ENVIRONMENT, STEPS, shell_command
 from eksready.model.configuration import merge, nest
 from eksready.model.marks import GUARD_NODE
-from eksready.model.timeouts import Timeouts, deadlines_of
+from eksready.model.timeouts import Deadlines, deadlines_of, release_deadlines_of
 from eksready.repairs import registry
 from eksready.sources import guard_input
 
@@ -30,8 +30,10 @@ def module() -> Module:
             "commands": {step: shell_command(step) for step in STEPS},
             "repair_names": list(registry.declared()),
             "scheduling_keys": {name: _scheduling_keys(traits) for name, traits in CATALOGUE.items()},
-            "default_seconds": _seconds(None),
-            "addon_seconds": {name: _seconds(each.timeouts) for name, each in CATALOGUE.items() if each.timeouts},
+            "chart_scheduling_keys": {name: _scheduling_keys(traits) for name, traits in CHARTS.items()},
+            "default_seconds": _seconds(deadlines_of()),
+            "default_release_seconds": _seconds(release_deadlines_of()),
+            "addon_seconds": {name: _seconds(deadlines_of(x.timeouts)) for name, x in CATALOGUE.items() if x.timeouts},
         },
     }
     return Module({**files, "generated.tf.json": json_file(generated)})
@@ -47,5 +49,5 @@ def _scheduling_keys(traits: AddonTraits) -> dict[str, Any]:
     return tree
 
 
-def _seconds(timeouts: Timeouts | None) -> dict[str, int]:
-    return {name: round(value.total_seconds()) for name, value in asdict(deadlines_of(timeouts)).items()}
+def _seconds(deadlines: Deadlines) -> dict[str, int]:
+    return {name: round(value.total_seconds()) for name, value in asdict(deadlines).items()}

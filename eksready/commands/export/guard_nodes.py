@@ -70,9 +70,9 @@ def _rewire(node: dict[str, Any], data: dict[str, Any]) -> None:
             _keep_access_in_state(node)
         else:
             command["environment"][VARIABLE] = f"${{jsonencode(merge({source}, {{aws = local.{access.LOCAL}}}))}}"
-    for addon in data.get("addons", ()):
-        if "address" in addon:
-            addon["address"] = f"${{local.{_PREFIX}}}{addon['address']}"
+    for each in (*data.get("addons", ()), *data.get("releases", ())):
+        if "address" in each:
+            each["address"] = f"${{local.{_PREFIX}}}{each['address']}"
 
 
 def _keep_access_in_state(node: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
-from eksready.commands.export import guard_nodes, paths
+from eksready.commands.export import guard_nodes, helm_providers, paths
 from eksready.commands.export.files import File, json_file
 from eksready.commands.export.stack import Stack
 from eksready.errors import InputError
@@ -64,9 +64,9 @@ class Module:
     """What the stack did that is now up to the caller."""
 
 
-def from_stack(stack: Stack) -> Module:
+def from_stack(stack: Stack, *, with_helm_provider: bool = True) -> Module:
     try:
-        body, notes = _convert(stack)
+        body, notes = _convert(stack, with_helm_provider)
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"The stack {stack.name} is not as CDKTF writes it ({error}). Run `cdktf synth`.") from error
     contents: dict[str, dict[str, Any]] = {}
@@ -76,19 +76,20 @@ def from_stack(stack: Stack) -> Module:
     return Module({**stack.assets, **{name: json_file(data) for name, data in contents.items()}}, tuple(notes))
 
 
-def _convert(stack: Stack) -> tuple[dict[str, Any], list[str]]:
+def _convert(stack: Stack, with_helm_provider: bool) -> tuple[dict[str, Any], list[str]]:
     body = copy.deepcopy(dict(stack.body))
     _drop_metadata(body)
     _refuse_local_state(body)
     providers, imports, settings = body.pop("provider", {}), body.pop("import", []), body.pop("terraform", {})
+    helm_notes, dropped = helm_providers.rewire(body, providers, keep=with_helm_provider)
     body["terraform"] = _requirements(settings, providers)
     guard_notes = guard_nodes.rewire(body)
-    _drop_unused(body, [providers, imports])
+    _drop_unused(body, [providers, imports, dropped])
     _add_cluster_outputs(body)
     # CDKTF's default backend shows where the stack was synthesized, even if it has been copied here since.
     state = PurePath(settings.get("backend", {}).get("local", {}).get("path") or "")
     folders = [each for each in (stack.project, state.parent) if each and each.is_absolute()]
-    notes = [*_provider_notes(providers), *guard_notes, *map(_import_note, imports)]
+    notes = [*_provider_notes(providers), *helm_notes, *guard_notes, *map(_import_note, imports)]
     return paths.portable(body, stack.assets, folders), notes
 
 

@@ -11,3 +11,9 @@ output "timeouts" {
     for name, seconds in local.seconds : name => { for key in ["create", "update", "delete"] : key => "${seconds[key]}s" }
   }
 }
+
+output "release_timeouts" {
+  description = "By release name. Use it as the helm_release's timeout, which makes the release wait for pre."
+  value       = local.release_seconds
+  depends_on  = [terraform_data.pre]
+}

@@ -22,6 +22,7 @@ variable "addons" {
     after                = optional(list(string), [])
     timeout_minutes      = optional(map(number), {})
   }))
+  default  = {}
   nullable = false
 
   validation {
@@ -42,6 +43,25 @@ variable "addons" {
   }
 }
 
+variable "releases" {
+  description = "What you give each helm_release, by its name. values is one YAML or JSON document, and timeout is in seconds."
+  type = map(object({
+    chart     = string
+    namespace = optional(string, "default")
+    version   = optional(string)
+    values    = optional(string)
+    timeout   = optional(number)
+    address   = optional(string)
+  }))
+  default  = {}
+  nullable = false
+
+  validation {
+    condition     = alltrue([for release in var.releases : can(regex("^([4-9]|[1-9][0-9]+)$", coalesce(release.timeout, 4)))])
+    error_message = "A release's timeout must be a whole number of seconds, and 4 or more."
+  }
+}
+
 variable "wait_for" {
   description = "Attributes of what the add-ons need, such as node groups' ARNs. Pre waits for them, and a change reruns the guard."
   type        = list(string)
@@ -50,13 +70,13 @@ variable "wait_for" {
 }
 
 variable "created" {
-  description = "The ARN of each aws_eks_addon. Post waits for them."
+  description = "The ARN of each aws_eks_addon, and the id of each helm_release. Post waits for them."
   type        = list(string)
   nullable    = false
 
   validation {
     condition     = length(var.created) > 0
-    error_message = "Give the ARN of each aws_eks_addon, or post would run before they exist."
+    error_message = "Give the ARN of each aws_eks_addon and the id of each helm_release, or post would run before they exist."
   }
 }
 
