@@ -44,6 +44,7 @@ try:
             TerraformResource,
             TerraformResourceLifecycle,
             TerraformStack,
+            TerraformVariable,
             Token,
             Tokenization,
         )
@@ -127,6 +128,7 @@ __all__ = [
     "TerraformResource",
     "TerraformResourceLifecycle",
     "TerraformStack",
+    "TerraformVariable",
     "Token",
     "Tokenization",
     "autoscaling_group",

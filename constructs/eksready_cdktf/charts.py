@@ -5,6 +5,8 @@ import os
 import re
 import tarfile
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import product
 from pathlib import Path
 
 from eksready.catalogue import charts as known
@@ -26,12 +28,13 @@ class Chart:
     reference: str = ""
     repository: str | None = None
     path: Path | None = None
+    digest: str = ""
 
     def arguments(self, scope: Construct) -> dict[str, str | None]:
         """A local chart is copied into the stack's folder, under a name that changes whenever the chart does."""
         chart = terraform.literal(self.reference)
         if self.path:
-            chart = TerraformAsset(scope, "chart", path=str(self.path), asset_hash=_digest(self.path)).path
+            chart = TerraformAsset(scope, "chart", path=str(self.path), asset_hash=self.digest).path
         return {"chart": chart, **terraform.literal({"repository": self.repository, "version": self.version})}
 
 
@@ -61,7 +64,10 @@ def _local(scope: Construct, owner: str, chart: str | Path, version: str | None)
     name, own_version = _identity(owner, path)
     if version is not None and str(version).removeprefix("v") != own_version.removeprefix("v"):
         raise ValueError(f"{owner}: version is {version!r}, and the chart at {path} is {own_version}. Leave it out.")
-    return Chart(name, own_version, path=path)
+    try:
+        return Chart(name, own_version, path=path, digest=_digest(path))
+    except OSError as error:
+        raise ValueError(f"{owner}: {error.filename} cannot be read: {error.strerror}.") from None
 
 
 def _identity(owner: str, path: Path) -> tuple[str, str]:
@@ -95,9 +101,23 @@ def _digest(path: Path) -> str:
     """CDKTF's own leaves out the files' names, which decide what is a template, and counts Git's line endings."""
     walk = os.walk(path, followlinks=True)
     files = [Path(folder, name) for folder, _, names in walk for name in names] if path.is_dir() else [path]
-    digest = hashlib.sha256()
+    digest, ignored = hashlib.sha256(), _ignored(path)
     for name, file in sorted((each.relative_to(path).as_posix(), each) for each in files):
-        if not name.startswith(".git/"):
+        if not any(fnmatchcase(part, pattern) for part, pattern in product(_parts(name), ignored)):
             content = hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).digest()
             digest.update(os.fsencode(name) + b"\0" + content)
     return digest.hexdigest()[:16]
+
+
+def _ignored(path: Path) -> list[str]:
+    """The plain patterns of ``.helmignore``, so that an editor's files plan no upgrade. Any other file counts."""
+    file = path / ".helmignore"
+    lines = [each.strip() for each in file.read_text(errors="replace").splitlines()] if file.is_file() else []
+    plain = [each for each in lines if each and not each.startswith("#") and "/" not in each[:-1]]
+    return [".git", ".git/", *(() if any(each.startswith("!") for each in lines) else plain)]
+
+
+def _parts(name: str) -> list[str]:
+    """Of a file's path. Each folder is there twice, since a pattern may end in a slash."""
+    *folders, file = name.split("/")
+    return [file, *folders, *(f"{each}/" for each in folders)]

@@ -61,7 +61,8 @@ from eksready_cdktf.service_account import ServiceAccountRole, Subject
 
 _GUARD_ID = "guard"
 
-Earlier = Addon | HelmRelease | str | terraform.Dependable
+Earlier = Construct | str
+"""What an add-on or a release can follow: another, its name, a resource, a module, or a construct that has some."""
 
 
 class ClusterBase(Construct):
@@ -142,7 +143,7 @@ class ClusterBase(Construct):
             that this stack creates, that is read again when the cluster's version changes, and only then.
         :param configuration: A mapping, or JSON or YAML text. What its pods need in order to run is merged in.
         :param after: What to wait for, beside the prerequisites that the catalogue knows: add-ons and Helm releases,
-            their names, or any resource or module of this stack.
+            their names, or any resource or construct of the stack.
         :param timeouts: Default: the cluster's policy.
         :param policy_arns: IAM policies for its role, beside the catalogue's. For external-dns they take the place of
             its right to write to every zone, and AmazonEBSCSIDriverPolicyV2 takes that of the older policy. They
@@ -234,14 +235,14 @@ class ClusterBase(Construct):
         :param repository: An ``https://`` repository or an ``oci://`` registry.
         :param version: The chart's exact version. A local chart needs none.
         :param namespace: Default: ``default``.
-        :param values: A mapping, YAML text, or a list of those in which a later one wins. For a chart in the
-            catalogue, what its pods need in order to run is merged in.
-        :param after: What else to wait for: releases and add-ons, their names, or any resource or module of this stack.
+        :param values: A mapping, YAML text, a ``Path``, or a list of those in which a later one wins. For a chart in
+            the catalogue, what its pods need in order to run is merged in.
+        :param after: What else to wait for: releases, add-ons, their names, or resources and constructs of the stack.
         :param timeouts: Helm waits for the longer of ``create`` and ``update``. Default: the cluster's policy, or else
             10 minutes.
         :param release_name: Helm's name for it, where two namespaces have releases of one name. Default: ``name``.
         :param create_namespace: Default: True. A destroy leaves the namespace.
-        :param wait: Have Helm wait until its workloads are ready. Default: True.
+        :param wait: Wait until its workloads are ready, with the guard watching. Default: True.
         :param adopt: Take over a release of this name that exists, and upgrade it to this chart and these values.
             Default: False, with which the deploy stops before it touches one.
         :param repository_username: With ``repository_password``, for a repository that is not public.
@@ -267,7 +268,7 @@ class ClusterBase(Construct):
             wait=arguments.flag(f"{owner}: wait", wait),
             adopt=arguments.flag(f"{owner}: adopt", adopt),
             login=checked_login(owner, repository_username, repository_password),
-            provider=self.add_helm_provider(),
+            provider=self._helm_provider(),
         )
         return self._releases[name]
 
@@ -363,13 +364,17 @@ class ClusterBase(Construct):
         self._balancer._tag_subnets(terraform.literal(private), terraform.literal(public))
         return self._balancer
 
-    def add_helm_provider(self) -> TerraformProvider:
+    def add_helm_provider(self, *, version: str | None = None) -> TerraformProvider:
         """The cluster's Helm provider, which every release adds by itself.
 
         Call this for the deploy that removes the last release, since Terraform needs the provider to uninstall it.
+
+        :param version: Such as ``2.17.0``, if a module of yours needs it. Default: that of the stack's own Helm
+            provider if it has one, else 3.1.1.
         """
-        self._helm = self._helm or HelmProvider(self, self.resource, self._account)
-        return self._helm
+        if version is not None:
+            self._helm_provider()._pin(f"{self._owner}: the Helm provider's version", version)
+        return self._helm_provider()
 
     @property
     def kubernetes(self) -> KubernetesAccess:
@@ -406,10 +411,15 @@ class ClusterBase(Construct):
         for name, value in outputs.items():
             TerraformOutput(stack, prefix + name, value=value)
 
+    def _helm_provider(self) -> HelmProvider:
+        self._helm = self._helm or HelmProvider(self, self.resource, self._account)
+        return self._helm
+
     def _checked_after(self, owner: str, after: Sequence[Earlier]) -> tuple[frozenset[str], list[terraform.Dependable]]:
         names, resources = set(), []
         for each in arguments.items(f"{owner}: after", after, '["cert-manager", release]'):
             each = next((own for own in self._addons.values() if own.resource is each), each)
+            each = getattr(each, "release", None) or each  # A controller, or a pool.
             each = each.resource if isinstance(each, HelmRelease) else each
             if isinstance(each, Addon):
                 if self._addons.get(each.name) is not each:
@@ -419,6 +429,8 @@ class ClusterBase(Construct):
                 names.add(arguments.child_name(f"{owner}: a name in after", each, 100))
             elif isinstance(each, terraform.Dependable) and each.cdktf_stack is TerraformStack.of(self):
                 resources.append(each)
+            elif parts := self._parts_of(each):
+                resources += parts
             else:
                 raise ValueError(
                     f"{owner}: after holds {each!r}. Write add-ons, releases, or resources of the same stack."
@@ -460,6 +472,12 @@ class ClusterBase(Construct):
             role._precede(users)
         if self._balancer:
             self._errors += self._balancer._complete()
+
+    def _parts_of(self, construct: object) -> list[terraform.Dependable]:
+        """The resources of a construct in this stack, such as a role, unless the cluster itself is among them."""
+        is_here = isinstance(construct, Construct) and TerraformStack.of(self) in construct.node.scopes
+        found = construct.node.find_all() if is_here and isinstance(construct, Construct) else []
+        return [] if self in found else [each for each in found if isinstance(each, terraform.Dependable)]
 
     def _usual_grants(self, name: str, own: iam.Grants) -> iam.Grants:
         return credentials.catalogue_grants(name, self._account, own)
@@ -510,12 +528,13 @@ class ClusterBase(Construct):
     def _finish(self) -> None:
         self._errors = []
         if self._helm:
-            self._helm._complete()
+            self._errors += self._helm._complete()
         cluster = self._complete()
         releases = [self._releases[name] for name in sorted(self._releases)]
         if releases:
             others = (each for each in cluster.self_managed if each not in cluster.releases)
             cluster = replace(cluster, self_managed=(*others, *(each._complete(cluster) for each in releases)))
+            self._errors += [error for each in releases for error in each._errors()]
         self._errors += review.errors_of(self, cluster, self._account, self._lock)
         if ordering.cycle(cluster):
             return

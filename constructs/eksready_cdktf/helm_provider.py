@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from eksready.catalogue.traits import version_key
 from eksready.model import configuration
 from eksready.sources import guard_input
-from eksready_cdktf import kubernetes_access, terraform
+from eksready_cdktf import arguments, kubernetes_access, terraform
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import (
     Construct,
@@ -17,6 +18,7 @@ from eksready_cdktf.binding import (
 NAME = "helm"
 _VERSION = "3.1.1"
 _SOURCE = "hashicorp/helm"
+_AWS = "cdktf_cdktf_provider_aws"  # Its resources are not asked, since each question is a call to Node.js.
 # It becomes part of the alias. Terraform names that when the last release has left the code, and this call is the cure.
 _ID = "add_helm_provider"
 
@@ -32,6 +34,7 @@ class HelmProvider(TerraformProvider):
         super().__init__(scope, _ID, terraform_resource_type=NAME, terraform_generator_metadata=metadata)
         self._cluster, self._account = cluster, account
         self._requirement = {"source": _SOURCE, "version": _VERSION}
+        self._pinned = ""
         self._settings: dict[str, Any] = {}
         self._alias = self.friendly_unique_id
 
@@ -40,11 +43,20 @@ class HelmProvider(TerraformProvider):
         return self._alias
 
     @property
-    def _is_version_2(self) -> bool:
-        return self._requirement["version"].lstrip("~>= v").startswith("2.")
+    def _version(self) -> tuple[int, ...]:
+        """The first that its requirement names."""
+        return version_key(self._requirement["version"])[:2]
 
-    def _complete(self) -> None:
-        self._requirement = _pinned_in(TerraformStack.of(self)) or self._requirement
+    @property
+    def _is_version_2(self) -> bool:
+        return self._version < (3,)
+
+    def _pin(self, what: str, version: str) -> None:
+        self._pinned = arguments.matching(what, version, r"\d+\.\d+\.\d+", "an exact one, such as '3.1.1'")
+
+    def _complete(self) -> list[str]:
+        """Returns errors."""
+        self._requirement = _required_in(TerraformStack.of(self))
         access = kubernetes_access.for_providers(self._cluster, self._account)
         self.node.try_remove_child("aws")
         command = {
@@ -66,18 +78,31 @@ class HelmProvider(TerraformProvider):
             "config_path": "",
             "token": "",
         }
+        if self._version >= (3, 1) or (2, 15) <= self._version < (3,):
+            return []
+        return [
+            f"The stack's Helm provider is {self._requirement['version']}, with which no deploy could go on after an "
+            "install that timed out. Move to 3.1 or later, or to 2.15 or a later 2.x."
+        ]
 
     def to_terraform(self) -> Any:
         block = configuration.merge({"alias": self._alias, "kubernetes": self._settings}, self._raw_overrides or {})
         return {"terraform": {"required_providers": {NAME: self._requirement}}, "provider": {NAME: [block]}}
 
 
-def _pinned_in(stack: TerraformStack) -> dict[str, str] | None:
+def _required_in(stack: TerraformStack) -> dict[str, str]:
+    """What a binding pins, or else what the user has asked of one of our providers."""
+    version = _VERSION
     for each in stack.node.find_all():
-        is_theirs = isinstance(each, TerraformProvider) and not isinstance(each, HelmProvider)
-        if is_theirs or (isinstance(each, TerraformResource) and type(each).__module__.endswith(".release")):
-            metadata = each.terraform_generator_metadata  # type: ignore[attr-defined]
-            version = metadata and (metadata.provider_version or metadata.provider_version_constraint)
-            if version and metadata.provider_name == NAME:
-                return {"source": getattr(each, "terraform_provider_source", None) or _SOURCE, "version": version}
-    return None
+        if isinstance(each, HelmProvider):
+            version = each._pinned or version
+        elif isinstance(each, TerraformProvider | TerraformResource) and not type(each).__module__.startswith(_AWS):
+            metadata = each.terraform_generator_metadata
+            pin = metadata and metadata.provider_name == NAME and _pin_of(metadata)
+            if pin:
+                return {"source": getattr(each, "terraform_provider_source", None) or _SOURCE, "version": pin}
+    return {"source": _SOURCE, "version": version}
+
+
+def _pin_of(metadata: TerraformProviderGeneratorMetadata) -> str | None:
+    return metadata.provider_version or metadata.provider_version_constraint

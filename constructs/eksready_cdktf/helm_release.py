@@ -1,10 +1,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
 from eksready.analysis import remedies
 from eksready.analysis.workloads import scheduling_values
-from eksready.catalogue import CHARTS, traits_of
+from eksready.catalogue import CATALOGUE, traits_of
 from eksready.catalogue.charts import installed_by_chart
 from eksready.model.cluster import Cluster
 from eksready.model.configuration import lookup
@@ -15,7 +17,7 @@ from eksready.model.releases import Release, ReleaseSpec
 from eksready.model.timeouts import Timeouts, release_deadlines_of
 from eksready.model.unknown import Maybe, Unknown
 from eksready_cdktf import arguments, helm_values, terraform
-from eksready_cdktf.binding import Construct, TerraformProvider, TerraformResource
+from eksready_cdktf.binding import Construct, TerraformResource
 from eksready_cdktf.charts import Chart
 from eksready_cdktf.helm_provider import HelmProvider
 
@@ -45,13 +47,15 @@ class HelmRelease(Construct):
         wait: bool,
         adopt: bool,
         login: Mapping[str, str],
-        provider: TerraformProvider,
+        provider: HelmProvider,
     ) -> None:
         super().__init__(scope, f"release-{id}")
         self.name, self.namespace = identity
         self._id, self._chart, self._values, self._provider = id, chart, values, provider
         self._after, self._waits_for, self._waits, self._adopts = after, waits_for, wait, adopt
-        self._software = chart.name if chart.name in CHARTS else installed_by_chart(chart.name) or self.name
+        # The rules know software by its name, so a release must not pass for what it merely is called.
+        is_taken = self.name in CATALOGUE or installed_by_chart(self.name)
+        self._software = installed_by_chart(chart.name) or ("/".join(reversed(identity)) if is_taken else self.name)
 
         # What a controller's construct sets, at any time before ``_complete``.
         self._defaults: Mapping[str, Any] = {}
@@ -65,12 +69,11 @@ class HelmRelease(Construct):
 
         self.resource = TerraformResource(self, "this", terraform_resource_type="helm_release")
         self._deadlines = release_deadlines_of(*timeouts, traits_of(Release(self._software, "")).timeouts)
-        self._source = chart.arguments(self)
         settings = {
             "provider": f"helm.{provider.alias}",
             "name": self.name,
             "namespace": self.namespace,
-            **self._source,
+            **chart.arguments(self),
             **login,
             "create_namespace": create_namespace and self.namespace not in _BUILT_IN_NAMESPACES,
             "wait": wait,
@@ -86,6 +89,18 @@ class HelmRelease(Construct):
         terraform.add_dependencies(self.resource, waits_for)
         self._written: list[str] | None = None
         self._completed = self._model()
+
+    @cached_property
+    def ready(self) -> TerraformResource:
+        """For ``depends_on``: it is deployed, and the guard has seen its workloads ready."""
+        node = terraform.data_node(self, "ready")
+        terraform.add_dependencies(node, [self.resource])
+        return node
+
+    @property
+    def _admits_services(self) -> bool:
+        """It has a webhook that sees every new Service."""
+        return self._software == "aws-load-balancer-controller"
 
     def _model(self, derived: Mapping[str, Any] | None = None) -> Release:
         """As the user asked for it, and with ``derived`` on top."""
@@ -117,10 +132,27 @@ class HelmRelease(Construct):
             self._written = helm_values.written(self, [self._defaults, *self._values, derived]) or None
             self.resource.add_override("values", self._written)
             self._completed = self._model(derived)
-        if isinstance(self._provider, HelmProvider) and not self._provider._is_version_2:
+        if self._provider._is_version_2:
+            # It taints an install that times out, and the next deploy would uninstall that. So post waits in its place.
+            self.resource.add_override("wait", False)
+            self._deadlines = replace(self._deadlines, repair=self._deadlines.create - timedelta(seconds=2))
+        else:
             # Otherwise the provider copies the values into ``metadata``, which a plan prints, sensitive or not.
             self.resource.add_override("set_wo_revision", 1)
         return self._completed
+
+    def _errors(self) -> list[str]:
+        shown = helm_values.sensitive_variables(self, self._values) if self._provider._is_version_2 else []
+        return [
+            f"Helm release {self._id}: version 2 of the Helm provider would print the sensitive variable {name} in "
+            "plans. Move to version 3, or give it with resource.add_override('set_sensitive', ...)."
+            for name in shown
+        ]
+
+    def _named(self) -> GuardedRelease:
+        """With nothing but its names, for a step that keeps its input in the state."""
+        spec = ReleaseSpec(release=self.name, namespace=self.namespace, configuration=Unknown("they are not needed"))
+        return GuardedRelease(Release(self._software, self._completed.address, spec), self._deadlines)
 
     def _guarded(self) -> GuardedRelease:
         """The guard is told only the values that place pods, since the rest may hold secrets."""

@@ -1,40 +1,43 @@
 """A release's values: documents that Helm merges in order, so that a later one wins."""
 
+import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from eksready.errors import InputError
 from eksready.model import configuration
 from eksready.model.unknown import Maybe, Unknown
+from eksready.text_files import read_text
 from eksready_cdktf import arguments, terraform
-from eksready_cdktf.binding import Construct
+from eksready_cdktf.binding import Construct, TerraformStack, TerraformVariable
 
 Document = Mapping[str, Any] | str
 """Text is YAML, and goes to Helm as it is."""
-Values = Document | Sequence[Document] | None
+Values = Document | Path | Sequence[Document | Path] | None
 
 
 def checked(owner: str, values: Values) -> list[Document]:
     given = list(values) if isinstance(values, list | tuple) else [] if values is None else [values]
     try:
         return [_checked(each) for each in given]
-    except ValueError as error:
-        advice = "Write a mapping of JSON values, YAML text, or a list of those"
-        raise ValueError(f"{owner}: values cannot be used: {error}. {advice}.") from None
+    except (InputError, ValueError) as error:
+        advice = "Write a mapping of JSON values, YAML text, a pathlib.Path, or a list of those"
+        raise ValueError(f"{owner}: values cannot be used: {str(error).removesuffix('.')}. {advice}.") from None
 
 
 def _checked(document: object) -> Document:
+    if isinstance(document, Path):
+        document = read_text(document).replace("\r\n", "\n")
     if isinstance(document, Mapping) and not terraform.is_map_token(document):
         return dict(arguments.plain(document))
     if not isinstance(document, str) or terraform.is_list_token([document]):
-        is_token = terraform.has_tokens(document)
-        raise ValueError("a token for a whole map or list needs Fn.jsonencode" if is_token else _kind(document))
+        if terraform.has_tokens(document):
+            raise ValueError("a token for a whole map or list needs Fn.jsonencode")
+        raise ValueError(f"it holds a {type(document).__name__}")
     if not terraform.has_tokens(document):
         configuration.parse(document)
     return document
-
-
-def _kind(document: object) -> str:
-    return f"it holds a {type(document).__name__}"
 
 
 def merged(documents: Sequence[Document]) -> Maybe[Mapping[str, Any]]:
@@ -52,3 +55,10 @@ def written(scope: Construct, documents: Sequence[Document]) -> list[str]:
         terraform.literal(each) if isinstance(each, str) else terraform.yaml_text(scope, f"values-{index}", each)
         for index, each in enumerate(filter(None, documents))
     ]
+
+
+def sensitive_variables(scope: Construct, documents: Sequence[Document]) -> list[str]:
+    """The names of those that the documents read."""
+    read = re.findall(r"\bvar\.([\w-]+)", str(terraform.resolved(scope, list(documents))))
+    variables = (each for each in TerraformStack.of(scope).node.find_all() if isinstance(each, TerraformVariable))
+    return sorted(each.friendly_unique_id for each in variables if each.sensitive and each.friendly_unique_id in read)

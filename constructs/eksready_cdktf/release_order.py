@@ -23,8 +23,6 @@ from eksready_cdktf.binding import TerraformStack
 from eksready_cdktf.helm_release import HelmRelease
 from eksready_cdktf.references import References
 
-_ADMITS_SERVICES = "aws-load-balancer-controller"
-
 _Part = Addon | HelmRelease
 
 
@@ -77,8 +75,9 @@ def arrange(cluster: Cluster, addons: Mapping[str, Addon], releases: Sequence[He
 
     of_helm = [key for key, each in parts.items() if isinstance(each, HelmRelease)]
     suppliers = [terraform.address(each.resource) for each in releases if each._supplies_nodes]
-    gates = [key for key in of_helm if models[key].name == _ADMITS_SERVICES]
-    of_users = {*foreign, *of_helm} - {*suppliers, *gates} | foreign.keys()
+    gates = [terraform.address(each.resource) for each in releases if each._admits_services]
+    controllers = {*suppliers, *gates, *(terraform.address(x) for each in releases for x in each._needs)}
+    of_users = {key for key in foreign if not _is_early(models[key])} | (set(of_helm) - controllers)
     of_eks = [key for key in parts if key not in of_helm]
     usual = [key for key in of_eks if traits_of(models[key]).core or not edges.behind(key) & of_users]
 
@@ -125,7 +124,9 @@ def _is_early(installation: Installation) -> bool:
 
 def _may_need_more_nodes(cluster: Cluster, addon: Installation) -> bool:
     deployments = deployments_of(addon)
-    if _is_early(addon) or isinstance(deployments, Unknown):
-        return not _is_early(addon)
+    if _is_early(addon):
+        return False
+    if isinstance(deployments, Unknown):
+        return True
     without = replace(cluster, node_pools=())
     return any(place(without, each.pod).outlook in (Outlook.NOWHERE, Outlook.ON_DEMAND) for each in deployments)

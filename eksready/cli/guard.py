@@ -4,7 +4,7 @@ from functools import partial
 
 import click
 
-from eksready.commands.guard.command import CLUSTER_STEPS, STEPS
+from eksready.commands.guard.command import CLUSTER_STEPS, RELEASE_STEPS, STEPS
 
 # Imported only when asked for, since the watch step has no use for boto3.
 _FUNCTIONS = {
@@ -15,11 +15,13 @@ _FUNCTIONS = {
     "unpublish": "eksready.commands.teardown.before_uninstall:unpublish",
     "drain": "eksready.commands.teardown.before_uninstall:drain",
     "sweep": "eksready.commands.teardown.provisioner:run",
+    "claim": "eksready.commands.guard.ownership:claim",
+    "uninstalled": "eksready.commands.guard.ownership:uninstalled",
 }
 
 
 @click.command()
-@click.argument("step", type=click.Choice((*STEPS, *CLUSTER_STEPS)))
+@click.argument("step", type=click.Choice((*STEPS, *CLUSTER_STEPS, *RELEASE_STEPS)))
 def guard(step: str) -> None:
     """Run a guard step, as the Terraform graph does.
 

@@ -242,7 +242,7 @@ def test_karpenter_without_install_is_as_it_was_released(stack):
         "tolerations": [toleration(SYSTEM), {"key": "CriticalAddonsOnly", "operator": "Exists"}],
         "nodeSelector": {"eksready/system": "true"},
     }
-    assert karpenter.release is None and "helm" not in output.text
+    assert karpenter.release is None and "helm" not in output.json["provider"]
 
 
 def test_a_pool_can_follow_a_chart_that_the_user_installs(stack):

@@ -12,14 +12,9 @@ from cdktf_cdktf_provider_aws.provider import AwsProvider
 from stacks.fleet import FLEET, FleetStack, Member
 
 
-def release(scope, id, *, name, chart, depends_on):
-    """Stands for the Helm provider's binding, which is not installed."""
-    return cdktf.TerraformResource(scope, id, terraform_resource_type="terraform_data", depends_on=depends_on)
-
-
 def names_for(code, stack):
     """What a snippet takes for granted."""
-    names = {**vars(cdktf), **vars(eksready_cdktf), "Member": Member, "Release": release, "stack": stack}
+    names = {**vars(cdktf), **vars(eksready_cdktf), "Member": Member, "stack": stack}
     if "Cluster(" not in code:
         names["role"] = "arn:aws:iam::111122223333:role/web"
         names["cluster"] = eksready_cdktf.Cluster(stack, "eks", name="prod", version="1.36")

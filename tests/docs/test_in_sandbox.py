@@ -16,6 +16,7 @@ from tests.docs.pages import ROOT, blocks, covers, covers_each, only
 from tests.docs.shell import Shell
 from tests.doctor.clinic import tainted
 from tests.sandbox.driver import Driver, eventually
+from tests.support import helm
 from tests.support.app import read_audit
 
 HERE = Path(__file__).parent
@@ -93,6 +94,18 @@ def test_the_guard_module_under_apply(repo, prod, hcl, apply):
     assert "No changes" in repo.run("terraform -chdir=infra plan -out=saved.tfplan")
     _, of_a_saved_plan = apply.lines
     repo.run(of_a_saved_plan)
+
+
+@pytest.mark.slow
+@covers(hcl='existing-repos.md: module "web_guard"')
+def test_the_guard_module_around_a_release(box, repo, hcl):
+    config = box.kubeconfig("prod")
+    shutil.copytree(helm.APP, repo.folder / "infra/charts/web")
+    (repo.folder / "infra/web.tf").write_text(hcl.text)
+    (repo.folder / "infra/helm.tf").write_text(f'provider "helm" {{ kubernetes = {{ config_path = "{config}" }} }}')
+    output = repo.run("terraform init && terraform apply -auto-approve -no-color", cwd="infra")
+    assert re.search(r"web_guard\.terraform_data\.post .*web is deployed", output)
+    assert helm.revisions(box, "prod", "web") == ["deployed"]
 
 
 @pytest.mark.slow

@@ -7,6 +7,8 @@ STEPS = ("pre", "watch", "post")
 CLUSTER_STEPS = ("upgrade", "rollout", "access", "protect", "unpublish", "drain", "sweep")
 """Before the control plane changes, before a node group does, before the administrators' access entries are made, at
 the start of a destroy, before releases are uninstalled, before Karpenter is, and after the cluster is deleted."""
+RELEASE_STEPS = ("claim", "uninstalled")
+"""Before a Helm release is first installed, and after a destroy that leaves its cluster."""
 
 _ADVICE_VARIABLE = "EKSREADY_INSTALL_ADVICE"
 _ADVICE = (
