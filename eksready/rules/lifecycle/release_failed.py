@@ -30,7 +30,7 @@ def _finding(release: Release, status: ReleaseStatus) -> Finding:
     if not status.deployed_revision:
         fix = (
             "upgrade it in place: to replace it uninstalls it, with any CRDs that it templates. If Terraform installs "
-            "it, `eksready apply` keeps it, or else untaint it (provider 2) or import it (provider 3) first"
+            "it, `eksready apply` keeps it, or else untaint it (provider 2) or set upgrade_install = true (provider 3.1)"
         )
     if isinstance(status.workloads, Unknown) or not (status.workloads or status.system_workloads):
         return Finding(NAME, Severity.WARNING, release.address, f"{what}.", evidence, f"remove the cause, then {fix}")

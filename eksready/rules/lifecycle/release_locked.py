@@ -39,8 +39,7 @@ def _fix(release: Release, status: ReleaseStatus) -> Fix:
     delete = ShellCommand(("kubectl", "-n", release.spec.namespace, "delete", "secret", release.record))
     kept = f"upgrades from revision {status.deployed_revision}" if status.deployed_revision else "adopts its objects"
     return instruct(
-        f"once no deploy is running, delete that one revision and deploy again. No pod is touched, and Helm {kept}. "
-        "`eksready apply --allow unlock-release` does this, and saves a copy first",
+        f"once no deploy is running, delete that one revision and deploy again. No pod is touched, and Helm {kept}",
         delete,
     )
 
