@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
-from eksready.analysis import budgets, groups, health, installations, ordering, stuck_nodes, webhooks
+from eksready.analysis import budgets, groups, health, installations, ordering, release_health, stuck_nodes, webhooks
 from eksready.analysis.trust import leads as trust_leads
 from eksready.catalogue import traits_of
 from eksready.catalogue.system_software import Service
@@ -77,6 +77,8 @@ def _about_releases(cluster: Cluster) -> Iterator[Part]:
             yield from (Part(Topic.RELEASE, each) for each in owners - known if each)
         if status and (not status.is_settled or health.unhealthy_workloads(status)):
             yield Part(Topic.RELEASE_OBJECTS, release.id)
+        if release_health.crashing_without_vpc(release):
+            yield from (Part(Topic.METADATA, group.name) for group in cluster.node_groups)
 
 
 def _about_pods(cluster: Cluster) -> Iterator[Part]:

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from eksready.analysis import health
-from eksready.catalogue import CHARTS, charts
+from eksready.catalogue import CHARTS, chart_of, charts
 from eksready.model.cluster import Cluster
 from eksready.model.installations import DEPLOYMENT, Workload
 from eksready.model.releases import DEFAULT_TIMEOUT, Release, ReleaseStatus
@@ -34,6 +34,14 @@ def lacks_only_room(workload: Workload) -> bool:
     waiting = [pod for pod in workload.pods if not pod.ready]
     is_up = workload.kind == DEPLOYMENT and workload.ready > 0 and not workload.rolling and not workload.refusal
     return is_up and bool(waiting) and all(pod.unschedulable for pod in waiting)
+
+
+def crashing_without_vpc(release: Release) -> list[Workload]:
+    """Those that have to ask the instance metadata service which VPC they are in, and whose pods crash."""
+    sick = health.unhealthy_workloads(release.status) if release.status and release.applied else ()
+    chart = chart_of(release) if sick else None
+    untold = (x for x in sick if chart and chart.vpc_settings and x.settings.isdisjoint(chart.vpc_settings))
+    return [each for each in untold if any(pod.waiting == "CrashLoopBackOff" for pod in each.pods)]
 
 
 def is_locked(release: Release) -> bool:

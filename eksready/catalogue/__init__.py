@@ -9,6 +9,7 @@ from eksready.catalogue.stored_data import StoredData
 from eksready.catalogue.traits import AddonTraits, WorkloadTraits
 from eksready.model.installations import Installation
 from eksready.model.releases import Release
+from eksready.model.unknown import known_or
 from eksready.model.wording import is_near
 
 __all__ = [
@@ -32,7 +33,7 @@ def traits_of(addon: Installation | str) -> AddonTraits:
     """
     name, told = (addon, None) if isinstance(addon, str) else (addon.name, addon.spec.description)
     listed = chart_of(addon) if isinstance(addon, Release) else CATALOGUE.get(name)
-    listed = listed or AddonTraits(name, namespace="")
+    listed = listed or AddonTraits(name, namespace="", service_account=_crashing_as(addon))
     if told is None:
         return listed
     return replace(
@@ -42,6 +43,14 @@ def traits_of(addon: Installation | str) -> AddonTraits:
         runs_on="",
         before_compute=told.before_compute,
     )
+
+
+def _crashing_as(addon: Installation | str) -> str:
+    """The service account of a release's pods that crash. Its role, if it has one, is then worth judging."""
+    if not isinstance(addon, Release) or addon.status is None or not addon.applied:
+        return ""
+    own = (x for x in known_or(addon.status.workloads, ()) if x.pod.namespace == addon.spec.namespace)
+    return next((pod.service_account for x in own for pod in x.pods if pod.waiting == "CrashLoopBackOff"), "")
 
 
 def chart_of(release: Release) -> ChartTraits | None:

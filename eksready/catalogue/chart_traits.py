@@ -45,6 +45,8 @@ class ChartTraits(AddonTraits):
     """The values that tell it its region. Without one, or a role of its own, it asks the metadata service."""
     vpc_paths: tuple[Path, ...] = ()
     """The values that tell it its VPC. Without one it asks the metadata service."""
+    vpc_settings: tuple[str, ...] = ()
+    """The flags and variables that those values give its containers."""
     key_paths: tuple[Path, ...] = ()
     """Values that can give it credentials in a way that is not followed."""
     registry: str = ""

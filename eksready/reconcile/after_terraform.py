@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from eksready.analysis import health, patches, release_health, stuck_nodes
+from eksready.analysis import health, patches, stuck_nodes
 from eksready.clock import format_duration
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
@@ -11,7 +11,7 @@ from eksready.model.events import Remaining, WaitEnded
 from eksready.model.findings import Finding, Link, Report, Severity
 from eksready.model.guard_input import GuardedAddon
 from eksready.model.releases import Release
-from eksready.reconcile import advice
+from eksready.reconcile import advice, after_helm
 from eksready.reconcile.diagnosis import about, diagnose, is_hopeless
 from eksready.reconcile.draft import Draft
 from eksready.reconcile.state import Ending, Observation
@@ -26,16 +26,14 @@ def decide(draft: Draft, observation: Observation) -> Ending | None:
     assert observation.cluster is not None
     cluster, policy, updating = observation.cluster, draft.policy, draft.memory.attempts.updates
     down = [x for x in observation.addons if not (x.status and health.is_serving(x.status)) or x.name in updating]
-    has_doubts = any(
-        not (x.status and health.is_healthy(x.status)) or x.status.unrecorded for x in observation.releases
-    )
+    has_doubts = any(not (x.status and health.is_healthy(x.status)) for x in observation.releases)
     everything = diagnose(cluster) if down or has_doubts or cluster.network else Report()
     cut_off = {each.subject for each in everything.errors if each.link is Link.CALLS}
     sick = [each for each in observation.addons if each in down or each.address in cut_off]
     draft.events += everything.failed_rules
     dead_ends: dict[str, Finding] = {}
-    ailing = [x for x in observation.releases if not _is_serving(x) or x.address in cut_off]
-    releases_are_stuck = [_follow_release(draft, x, everything, is_sick=x in ailing) for x in observation.releases]
+    ailing = [x for x in observation.releases if after_helm.is_sick(draft, x, is_cut_off=x.address in cut_off)]
+    releases_are_stuck = [after_helm.follow(draft, x, everything, is_sick=x in ailing) for x in observation.releases]
     repairing, stuck = False, bool(sick or ailing) and all(releases_are_stuck)
     for addon in observation.addons:
         guarded = policy.guarded(addon.name)
@@ -61,52 +59,8 @@ def decide(draft: Draft, observation: Observation) -> Ending | None:
         draft.reasons.append(f"{state}; not healthy: {', '.join(x.name for x in (*sick, *ailing)) or 'none'}")
         return None
     ending = _end(draft, cluster, observation.addons, sick, about(everything, sick), dead_ends)
-    return _end_releases(draft, ending, observation.releases, ailing, everything) if observation.releases else ending
-
-
-def _is_serving(release: Release) -> bool:
-    return release.status is not None and release_health.is_serving(release.status)
-
-
-def _follow_release(draft: Draft, release: Release, everything: Report, *, is_sick: bool) -> bool:
-    """Nothing may repair a release, so it is only told of. Returns whether there is nothing to wait for."""
-    guarded = draft.policy.guarded_release(release.id)
-    assert guarded is not None
-    report = about(everything, [release] if is_sick else [])
-    draft.show_progress(release, report.findings)
-    draft.show(report.findings)
-    if not is_sick or release.status is None or release.status.phase == "failed":
-        return True
-    return is_hopeless(report, overdue=draft.waited > guarded.deadlines.repair)
-
-
-def _end_releases(
-    draft: Draft, ending: Ending, releases: tuple[Release, ...], sick: list[Release], everything: Report
-) -> Ending:
-    causes = about(everything, sick).findings
-    blamed = {each.subject for each in causes if each.severity is Severity.ERROR}
-    unexplained = (each for each in sick if each.address not in blamed and draft.policy.enforcing)
-    left = tuple(advice.release_still_sick(ending.cluster, each, draft.waited) for each in unexplained)
-    # One that serves may still be short of a replica, or have a record that could not be read.
-    well = about(everything, [each for each in releases if each not in sick]).findings
-    draft.show(each for each in well if each.link is Link.HEALTH and each.severity is Severity.WARNING)
-    for each in releases:
-        if each.status and (reason := each.status.unrecorded):
-            draft.say(f"whether Helm has deployed {each.name} was not checked: {reason}")
-        draft.events.append(WaitEnded(draft.cluster_name, each.name, healthy=each not in sick))
-    draft.events.append(Remaining(frozenset(each.address for each in releases), (*causes, *left)))
-    return replace(
-        ending,
-        failure=_failure(draft, (*ending.sick, *sick)),
-        causes=(*ending.causes, *causes),
-        advice=(*ending.advice, *left),
-        sick_releases=tuple(sick),
-    )
-
-
-def _failure(draft: Draft, sick: Iterable[Addon | Release]) -> str:
-    states = (f"{x.name} is {x.phase}{' but not ready' * (x.phase == 'deployed')}" for x in sick)
-    return f"Not healthy after {format_duration(draft.waited)}: {said}." if (said := ", ".join(states)) else ""
+    ending = after_helm.end(draft, ending, observation.releases, ailing, everything)
+    return replace(ending, failure=_failure(draft, (*sick, *ailing)))
 
 
 def _repair(draft: Draft, cluster: Cluster, guarded: GuardedAddon, addon: Addon, *, is_sick: bool) -> bool | Finding:
@@ -173,7 +127,12 @@ def _end(
     draft.release += addons
     draft.events += (WaitEnded(draft.cluster_name, addon.name, healthy=addon not in sick) for addon in addons)
     draft.events.append(Remaining(frozenset(addon.address for addon in addons), (*report.findings, *left)))
-    return Ending(cluster, _failure(draft, sick), tuple(sick), report.findings, left)
+    return Ending(cluster, sick=tuple(sick), causes=report.findings, advice=left)
+
+
+def _failure(draft: Draft, sick: Iterable[Addon | Release]) -> str:
+    states = ", ".join(f"{x.name} is {x.phase}{' but not ready' * (x.phase == 'deployed')}" for x in sick)
+    return f"Not healthy after {format_duration(draft.waited)}: {states}." if states else ""
 
 
 def _advice(draft: Draft, cluster: Cluster, addon: Addon, dead_end: Finding | None) -> Iterator[Finding]:

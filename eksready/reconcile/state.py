@@ -54,7 +54,7 @@ class AddonMemory:
 
 @dataclass(frozen=True)
 class ReleaseMemory:
-    """Of a Helm release that Terraform is installing or upgrading."""
+    """What the step has to know of a Helm release's past."""
 
     wait: ReleaseWait = field(default_factory=ReleaseWait)
     hopeless_since: datetime | None = None
@@ -62,6 +62,8 @@ class ReleaseMemory:
     """Helm's wait for it can only end in a timeout."""
     causes: tuple[Finding, ...] = ()
     """The errors at the latest look while Helm waited."""
+    was_sick: bool = False
+    """At the latest look at which Kubernetes answered."""
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ def _installation_data(installation: Installation, deadlines: Deadlines) -> dict
 def _release_data(guarded: GuardedRelease) -> dict[str, Any]:
     release, spec = guarded.release, guarded.release.spec
     names = {"name": spec.release, "namespace": spec.namespace, "chart": spec.chart, "software": release.name}
-    return names | _installation_data(release, guarded.deadlines)
+    return names | _installation_data(release, guarded.deadlines) | ({"wait": False} if spec.waits is False else {})
 
 
 def _addon_data(guarded: GuardedAddon) -> dict[str, Any]:
@@ -186,6 +186,7 @@ def _guarded_release(given: stored.Release) -> GuardedRelease:
             release=given.name,
             namespace=given.namespace,
             chart=given.chart or "",
+            waits=given.wait is not False,
             version=given.version or ReleaseSpec.version,
             configuration=values,
             identity=_identity(given),

@@ -103,6 +103,8 @@ class Release(Struct):
     role: str | None = None
     after: Texts = None
     timeouts: Timeouts | None = None
+    wait: bool | None = None
+    """False if Helm does not wait for its workloads, and so neither does post."""
 
 
 class Upgrade(Struct):

@@ -46,7 +46,7 @@ def daemon_set(name, desired=1, ready=None, **more):
 def pod(owner, waiting="", age=timedelta(minutes=1)):
     """Not ready: waiting on a node for that reason, or else refused by the scheduler."""
     name, is_replica = owner["metadata"]["name"], owner["kind"] == "Deployment"
-    reference = {"kind": "ReplicaSet", "name": f"{name}-1"} if is_replica else {"kind": "DaemonSet", "name": name}
+    reference = {"kind": "ReplicaSet", "name": f"{name}-1"} if is_replica else {"kind": owner["kind"], "name": name}
     metadata = {
         "name": f"{name}-pod",
         "namespace": owner["metadata"]["namespace"],
@@ -71,13 +71,24 @@ def dns_endpoints(ready):
 
 
 def serving(*objects, forbidden=()):
+    calls = []
+
     def read(kind, convert, namespace=None, **_selectors):
+        calls.append(kind)
         if kind in forbidden:
             raise KubernetesError(f"Kubernetes answered 403: {kind} is forbidden", 403)
         found = (x for x in objects if x["kind"] == kind and (namespace or None) in (None, x["metadata"]["namespace"]))
         return tuple(map(convert, found))
 
+    def read_metadata(kind, convert, namespace=None, labels=(), **_fields):
+        def is_selected(item):
+            has = item["metadata"].get("labels", {})
+            return all(has.get(key) in ([x] if isinstance(x, str) else x) for key, x in dict(labels).items())
+
+        return tuple(convert(each["metadata"]) for each in read(kind, dict, namespace) if is_selected(each))
+
     def get(kind, namespace, name):
         return next((each for each in read(kind, dict, namespace) if each["metadata"]["name"] == name), None)
 
-    return SimpleNamespace(kubernetes=SimpleNamespace(read=read, get=get), clock=SimpleNamespace(now=lambda: NOW))
+    kubernetes = SimpleNamespace(read=read, read_metadata=read_metadata, get=get, calls=calls)
+    return SimpleNamespace(kubernetes=kubernetes, clock=SimpleNamespace(now=lambda: NOW))

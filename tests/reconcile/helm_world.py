@@ -38,11 +38,12 @@ class HelmWorld(World):
     others: tuple = ()
     """Releases of earlier waves."""
     reads_secrets: bool = True
+    waits: bool = True
     whole_looks: int = 0
 
     def release_with(self, values):
         spec = ReleaseSpec(release="main", namespace="kube-system", configuration=values, timeout=self.limits.create)
-        return Release(self.software, "helm_release.main", spec)
+        return Release(self.software, "helm_release.main", replace(spec, waits=self.waits))
 
     @property
     def limits(self):
@@ -82,7 +83,8 @@ class HelmWorld(World):
             known = decision.memory.of_release("kube-system/main")
             stages.setdefault("stuck" if known.stuck else known.wait.stage.value, self.seconds - began)
             if {"done", "failed"} & stages.keys() or 0 < lasts <= self.seconds - began:
-                return stages
+                break
+        return stages
 
     def _undo(self):
         if self.revisions[1:]:

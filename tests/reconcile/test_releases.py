@@ -66,7 +66,10 @@ def test_pre_passes_when_karpenter_could_supply_a_node(monkeypatch):
 
     def with_a_pool(*arguments):
         found = seen(*arguments)
-        return replace(found, cluster=replace(found.cluster, node_pools=(NodePool("general", node().host, status=NodePoolStatus()),)))
+        return replace(
+            found,
+            cluster=replace(found.cluster, node_pools=(NodePool("general", node().host, status=NodePoolStatus()),)),
+        )
 
     monkeypatch.setattr(world, "observe", with_a_pool)
     assert (pre(world), world.seconds) == ("", 0)
@@ -226,3 +229,15 @@ def test_a_releases_dead_end_does_not_cut_short_the_repair_of_an_add_on():
         False,
         True,
     )
+
+
+def test_an_outage_does_not_make_a_sick_release_pass():
+    outage = [(2, setting(kubernetes_is_up=False)), (40, setting(kubernetes_is_up=True))]
+    world = HelmWorld(script=outage).having("deployed", {}, 0)
+    assert ("deployed but not ready" in post(world), 48 <= world.seconds < 52) == (True, True)
+
+
+def test_the_guard_only_warns_of_pods_that_helm_is_told_not_to_wait_for():
+    world = HelmWorld(waits=False)
+    assert (pre(world), post(world.having("deployed", {}, 0)), world.seconds) == ("", "", 1)
+    assert ("warning  addon-unschedulable" in world.text, "error" in world.text) == (True, False)

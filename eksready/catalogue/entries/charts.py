@@ -77,6 +77,7 @@ ENTRIES = (
         cluster_name=Required((("clusterName",),), _REFUSED, True),
         region_paths=(("region",), ("env", "AWS_REGION"), ("env", "AWS_DEFAULT_REGION")),
         vpc_paths=(("vpcId",), ("vpcTags",), ("env", "NODENAME")),
+        vpc_settings=("--aws-vpc-id", "--aws-vpc-tags", "NODENAME"),
         key_paths=(("envFrom",), ("envSecretName",)),
         registry="public.ecr.aws",
         image_paths=(("image", "repository"),),

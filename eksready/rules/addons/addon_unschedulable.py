@@ -228,6 +228,9 @@ def _fix(cluster: Cluster, addon: Installation, workloads: list[Workload], place
 
 def _release_fix(cluster: Cluster, release: Release, workloads: list[Workload], placement: Placement) -> Fix:
     choice = remedies.choose_taints(cluster, workloads[0].pod)
+    if choice.taints and all(each.hook and not traits_of(release).workload(each.name) for each in workloads):
+        taints = ", ".join(map(str, choice.taints))
+        return f"have the hook tolerate {taints}. A chart mostly has a key of its own for that: see `helm show values`"
     if choice.taints:
         change, which = remedies.release_change(release, workloads, choice.taints), ""
     elif choice.example:

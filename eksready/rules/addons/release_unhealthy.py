@@ -116,7 +116,7 @@ RULE = Rule(
     "have been starting for less than five minutes, and workloads that are scaled to 0, give nothing. A Deployment "
     "that runs, and only has further replicas that find no node, gives a warning.",
     check,
-    caused_by=(*addon_unhealthy.CAUSES, "claim-unbound"),
+    caused_by=(*addon_unhealthy.CAUSES, "claim-unbound", "metadata-unreachable"),
     link=Link.HEALTH,
     concern=Concern.SYMPTOM,
 )

@@ -5,7 +5,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.releases import Release, ReleaseStatus
 from eksready.model.unknown import Unknown
-from eksready.rules.addons import addon_unhealthy
+from eksready.rules.addons import release_unhealthy
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "release-failed"
@@ -29,8 +29,8 @@ def _finding(release: Release, status: ReleaseStatus) -> Finding:
     fix = "upgrade it in place, by deploying again"
     if not status.deployed_revision:
         fix = (
-            "upgrade it in place: to replace it uninstalls it, with any CRDs that it templates. If Terraform installs "
-            "it, `eksready apply` keeps it, or else untaint it (provider 2) or set upgrade_install = true (provider 3.1)"
+            "upgrade it in place, since a replacement deletes its objects. Under Terraform, run `eksready apply`, "
+            "or else untaint it (provider 2) or set upgrade_install = true (provider 3.1)"
         )
     if isinstance(status.workloads, Unknown) or not (status.workloads or status.system_workloads):
         return Finding(NAME, Severity.WARNING, release.address, f"{what}.", evidence, f"remove the cause, then {fix}")
@@ -48,6 +48,6 @@ RULE = Rule(
     "(provider 3), so it has to be upgraded in place. The status is a label of a Secret, so a reader who may not list "
     "Secrets is told that it was not checked.",
     check,
-    caused_by=(*addon_unhealthy.CAUSES, "claim-unbound", "load-balancer-pending", "release-unhealthy"),
+    caused_by=(*release_unhealthy.RULE.caused_by, "load-balancer-pending", release_unhealthy.NAME),
     concern=Concern.SYMPTOM,
 )
