@@ -30,10 +30,10 @@ def _has_enough(workload: Workload) -> bool:
 
 
 def lacks_only_room(workload: Workload) -> bool:
-    """Its latest pods run, and only further replicas find no node, as Karpenter's second does on a single one."""
+    """Enough of its latest pods run for Helm, and the rest find no node, as Karpenter's second does on a single one."""
     waiting = [pod for pod in workload.pods if not pod.ready]
-    is_up = workload.kind == DEPLOYMENT and workload.ready > 0 and not workload.rolling and not workload.refusal
-    return is_up and bool(waiting) and all(pod.unschedulable for pod in waiting)
+    is_up = workload.kind == DEPLOYMENT and workload.ready >= max(1, workload.desired - workload.may_lack)
+    return is_up and not workload.rolling and bool(waiting) and all(pod.unschedulable for pod in waiting)
 
 
 def crashing_without_vpc(release: Release) -> list[Workload]:

@@ -107,6 +107,8 @@ class Workload:
     service_account: str = ""
     settings: frozenset[str] = frozenset()
     """The names of the flags, such as ``--aws-region``, and of the variables that its containers are given."""
+    may_lack: int = 0
+    """A Deployment's ``maxUnavailable``: Helm's wait passes with that many of its pods not ready."""
     hook: str = ""
     """When Helm runs it, such as ``post-install``, if it is a hook."""
     failure: str = ""

@@ -99,7 +99,8 @@ def test_what_is_healthy_idle_or_rolling_out_raises_nothing(site):
     site.release("web")
     site.release("idle", desired=0)
     site.release("karpenter", chart="mine")
-    site.release("certs", chart="cert-manager")
+    for chart in ("cert-manager", "metrics-server", "ingress-nginx", "aws-efs-csi-driver"):
+        site.release(f"our-{chart}", chart=chart)
     site.pod(site.release("rolling", "deployed", "pending-upgrade", desired=2, ready=1), "ContainerCreating")
     site.pod(site.release("new", "pending-install", ready=0), "ContainerCreating")
     site.own(workload("StatefulSet", "db", 1, 1, namespace="other"), "web", namespace="shop")
@@ -163,8 +164,11 @@ def test_a_load_balancer_controller_that_cannot_learn_its_vpc(site, args):
 
 
 @pytest.mark.parametrize(("age", "found"), [(MINUTE, []), (10 * MINUTE, ["warning release-unhealthy"])])
-def test_karpenters_second_replica_without_a_node_is_no_error(site, age, found):
-    site.pod(site.release("karpenter", chart="karpenter", namespace="kube-system", desired=2, ready=1), age=age)
+@pytest.mark.parametrize("spare", [1, "50%"])
+def test_karpenters_second_replica_without_a_node_is_no_error(site, age, found, spare):
+    karpenter = site.release("karpenter", chart="karpenter", namespace="kube-system", desired=2, ready=1)
+    karpenter["spec"]["strategy"] = {"rollingUpdate": {"maxUnavailable": spare}}
+    site.pod(karpenter, age=age)
     assert site.examine() == found
 
 

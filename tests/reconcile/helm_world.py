@@ -34,6 +34,7 @@ class HelmWorld(World):
     """How long a pod that has a node takes to get ready."""
     crashing: bool = False
     room_for: int = 2
+    may_lack: int = 1
     webhooks: tuple = ()
     others: tuple = ()
     """Releases of earlier waves."""
@@ -72,7 +73,7 @@ class HelmWorld(World):
                 own.values = self.values
                 self.revisions.append(own)
             if own in self.revisions and own.phase.startswith("pending") and elapsed < (killed_at or 1e9):
-                if self._workload().ready:
+                if self._workload().ready >= 2 - self.may_lack:
                     own.phase = "deployed"
                 elif elapsed - after >= timeout:
                     own.phase = "failed"
@@ -105,7 +106,7 @@ class HelmWorld(World):
             return Pod(f"pod-{number}", "uid", workload.pod, age * SECOND, not waiting, "apps", waiting=waiting)
 
         pods = tuple(map(pod, range(workload.desired)))
-        return replace(workload, pods=pods, ready=sum(each.ready for each in pods))
+        return replace(workload, pods=pods, may_lack=self.may_lack, ready=sum(each.ready for each in pods))
 
     def _status(self):
         if not self.kubernetes_is_up:

@@ -10,6 +10,7 @@ from eksready.model.compute import NodePool, NodePoolStatus
 from eksready.model.installations import Pod, Workload
 from eksready.model.releases import Release, ReleaseSpec, ReleaseStatus
 from eksready.model.scheduling import PodSpec
+from eksready.model.timeouts import Timeouts
 from eksready.model.webhooks import Webhook
 from eksready.reconcile.policy import Goal
 from eksready.reconcile.terraform_wait import Stage
@@ -241,3 +242,17 @@ def test_the_guard_only_warns_of_pods_that_helm_is_told_not_to_wait_for():
     world = HelmWorld(waits=False)
     assert (pre(world), post(world.having("deployed", {}, 0)), world.seconds) == ("", "", 1)
     assert ("warning  addon-unschedulable" in world.text, "error" in world.text) == (True, False)
+
+
+def test_what_only_the_scheduler_knows_is_named_while_helm_waits():
+    world = HelmWorld(values=TOLERANT, room_for=1, may_lack=0, script=[(15, lambda x: x.lines.append("soon"))])
+    assert "failed" in world.deploy()
+    assert "has pods that no node takes" in world.text.partition("soon")[0]
+
+
+def test_pods_that_are_not_ready_are_named_half_way_through_a_short_timeout():
+    limits = Timeouts(create=100 * SECOND, update=100 * SECOND, repair=SECOND, health_lag=SECOND)
+    world = HelmWorld(values=TOLERANT, start_up=999, timeouts=limits, script=[(60, lambda x: x.lines.append("late"))])
+    assert list(world.deploy(timeout=100)) == ["absent", "busy", "failed"]
+    before, _, after = world.text.partition("late")
+    assert ("warning  release-unhealthy" in before, "error  release-unhealthy" in after) == (True, True)

@@ -15,6 +15,7 @@ from eksready.model.compute import NodeGroup
 from eksready.model.iam import Role
 from eksready.model.installations import Installation
 from eksready.model.node_path import UserData
+from eksready.model.releases import Release
 from eksready.model.unknown import Maybe, Unknown, known_or
 
 _CNI = "vpc-cni"
@@ -90,5 +91,7 @@ def _serves_the_cni(cluster: Cluster, group: NodeGroup, role: Maybe[Role]) -> An
     if isinstance(cluster.spec.ip_family, Unknown) and isinstance(answer, Barrier):
         other = shortfall.has(cluster, group.address, role, Need(traits_of(_CNI).ipv6_actions))
         answer = answer if isinstance(other, Barrier) else doubted(answer, "the cluster may use IPv6")
-    has_others = cluster.installers or cluster.self_managed or cluster.clients
+    # What a release that runs has done for the CNI can be seen.
+    others = [each for each in cluster.self_managed if not (isinstance(each, Release) and each.applied)]
+    has_others = cluster.installers or others or cluster.clients
     return doubted(answer, "other code may give the CNI a role, or replace it" if has_others else "")

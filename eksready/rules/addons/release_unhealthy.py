@@ -1,6 +1,8 @@
 from collections.abc import Iterator
+from datetime import timedelta
 
-from eksready.analysis import health, release_health
+from eksready.analysis import groups, health, release_health
+from eksready.analysis.placement import Outlook, place
 from eksready.catalogue.last_words import LAST_WORDS, Lack
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, NotChecked, Severity
@@ -12,6 +14,9 @@ from eksready.rules.addons import addon_unhealthy
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "release-unhealthy"
+
+# The scheduler refuses a new pod while the one that it replaces is leaving.
+_A_MOMENT = timedelta(seconds=10)
 
 _LACKS = {
     Lack.REGION: (
@@ -61,29 +66,44 @@ def _finding(cluster: Cluster, release: Release, status: ReleaseStatus) -> Findi
             # A quota or a policy does not give way, whereas a webhook that is starting soon answers.
             severity = Severity.WARNING if "failed calling" in each.refusal else Severity.ERROR
             return finding(severity, "has pods that cannot be created", "remove what refuses them")
-    for each in workloads:
-        if release_health.lacks_only_room(each):
-            continue
-        excused = down if health.lacks_only_a_few(each) else frozenset()
-        stuck = [x for x in each.pods if _is_stuck(cluster, each, x) and x.node not in excused]
-        if pod := max(stuck, key=health.is_failing, default=None):
+    short = [each for each in workloads if release_health.lacks_only_room(each)]
+    unready = [
+        (each, pod)
+        for each in workloads
+        if each not in short
+        for pod in sorted(each.pods, key=health.is_failing, reverse=True)
+        if not (pod.ready or _is_at_work(each, pod) or (pod.node in down and health.lacks_only_a_few(each)))
+    ]
+    for each, pod in unready:
+        if health.is_stuck(cluster, each, pod) or _holds_helm_up(cluster, status, pod):
             return finding(Severity.ERROR, *_why(each, pod))
-    for each in filter(release_health.lacks_only_room, workloads):
-        if (
-            status.phase != "deployed"
-            or not cluster.seen.is_whole
-            or any(_is_stuck(cluster, each, x) for x in each.pods)
-        ):
-            fix = "add a node that takes them, in another zone if they spread over zones, or lower its replicas"
-            severity = Severity.WARNING if status.is_settled else Severity.NOTE
-            return finding(severity, "runs, but not all of its replicas find a node", fix)
+    for each, pod in unready if status.is_pending and not isinstance(release.spec.timeout, Unknown) else ():
+        if pod.unchanged_for > release_health.timeout_of(release) / 2:
+            return finding(Severity.WARNING, *_why(each, pod))
+    # In a diagnosis, the second replica of a new release may yet get its node.
+    is_late = not cluster.seen.is_whole or any(health.is_stuck(cluster, x, pod) for x in short for pod in x.pods)
+    if short and is_late and not status.is_pending:
+        fix = "add a node that takes them, in another zone if they spread over zones, or lower its replicas"
+        return finding(Severity.WARNING, "runs, but not all of its replicas find a node", fix)
     return None
 
 
-def _is_stuck(cluster: Cluster, workload: Workload, pod: Pod) -> bool:
-    """A Job's pod is never ready for long, and may run for as long as it needs."""
-    is_working = workload.kind == JOB and pod.node and not pod.waiting
-    return not is_working and health.is_stuck(cluster, workload, pod)
+def _is_at_work(workload: Workload, pod: Pod) -> bool:
+    """A Job's pod may run for as long as it needs."""
+    return workload.kind == JOB and bool(pod.node) and not pod.waiting
+
+
+def _holds_helm_up(cluster: Cluster, status: ReleaseStatus, pod: Pod) -> bool:
+    """Helm has given up on it. Or the scheduler refuses it for what placement does not judge, and no node is coming."""
+    if status.is_settled or pod.unchanged_for < _A_MOMENT:
+        return False
+    if status.phase == "failed":
+        return True
+    may_grow = groups.has_autoscaler(cluster) or cluster.node_pools or cluster.spec.auto_mode or cluster.unseen_compute
+    if not pod.unschedulable or status.claims or may_grow:
+        return False
+    outlooks = {each.outlook for each in place(cluster, pod.spec).options}
+    return outlooks - {Outlook.NOWHERE} == {Outlook.READY}
 
 
 def _noun(workload: Workload) -> str:
@@ -114,7 +134,7 @@ RULE = Rule(
     "A Helm release's pods are failing, or one of its hooks is.",
     "Any chart is judged by the Deployments, DaemonSets, StatefulSets and Jobs that it has in the cluster. Pods that "
     "have been starting for less than five minutes, and workloads that are scaled to 0, give nothing. A Deployment "
-    "that runs, and only has further replicas that find no node, gives a warning.",
+    "that has enough pods for Helm, and further replicas that find no node, gives a warning.",
     check,
     caused_by=(*addon_unhealthy.CAUSES, "claim-unbound", "metadata-unreachable"),
     link=Link.HEALTH,

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from eksready.analysis import health, installations
 from eksready.analysis.webhooks import Refusal, refusal_in, refusing_services
-from eksready.catalogue import CHARTS
+from eksready.catalogue import traits_of
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.installations import Installation, InstallationStatus
@@ -77,9 +77,9 @@ def _refuses_services(cluster: Cluster, release: Release, webhook: Webhook) -> F
     is_coming = not any(health.is_stuck(cluster, x, pod) for x in sick for pod in x.pods) and bool(
         pods or webhook.endpoints
     )
-    # Every chart in the catalogue has a Service. An upgrade that adds none gets past.
+    # An upgrade that adds no Service gets past.
     is_new = release.status is None or not release.status.deployed_revision
-    is_needed = is_new and (release.name in CHARTS or (owner is not None and owner.name in release.spec.after))
+    is_needed = is_new and (traits_of(release).has_service or (owner is not None and owner.name in release.spec.after))
     if is_coming:
         message = f"{release.name} is waiting for the webhook {webhook.name}, which sees every new Service."
         return Finding(NAME, Severity.NOTE, release.address, message, evidence, converging=is_new)

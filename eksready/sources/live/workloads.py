@@ -153,6 +153,11 @@ def _fields_of(item: Json, manager: str) -> list[Json]:
     return [entry.get("fieldsV1") or {} for entry in entries if entry.get("manager") == manager]
 
 
+def _max_unavailable(spec: Json, replicas: int) -> int:
+    given = ((spec.get("strategy") or {}).get("rollingUpdate") or {}).get("maxUnavailable") or 0
+    return int(given.removesuffix("%")) * replicas // 100 if isinstance(given, str) else int(given)
+
+
 def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workload:
     """``secrets`` are withheld from the messages about it, beside those of its own template."""
     metadata, spec, status = item["metadata"], item["spec"], item.get("status") or {}
@@ -205,6 +210,7 @@ def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workloa
         secrets=withheld,
         service_account=spec["template"]["spec"].get("serviceAccountName", ""),
         settings=frozenset((*flags, *given)),
+        may_lack=_max_unavailable(spec, desired) if kind == DEPLOYMENT else 0,
         hook=(metadata.get("annotations") or {}).get(HOOK, ""),
         failure=gave_up.get("reason", "Failed") if gave_up.get("status") == "True" else "",
     )
