@@ -19,6 +19,8 @@ class Barrier(Enum):
     TAINT = auto()
     SELECTOR = auto()
     SIZE = auto()
+    IDLE = auto()
+    """What would launch the node cannot start."""
     UNAVAILABLE = auto()
     FARGATE = auto()
     UNINITIALIZED = auto()

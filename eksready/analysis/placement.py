@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import IntEnum
 
-from eksready.analysis import fargate, groups, joining, pools, stuck_nodes
+from eksready.analysis import fargate, groups, joining, karpenter, pools, stuck_nodes
 from eksready.analysis.fit import Barrier, Fit, Obstacle, fit
+from eksready.analysis.workloads import deployments_of
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, Node, NodeGroup
+from eksready.model.installations import Installation
 from eksready.model.scheduling import Host, PodSpec, Taint
 from eksready.model.start_up import UNINITIALIZED
 from eksready.model.unknown import Unknown, known_or
@@ -88,6 +90,32 @@ def _story(option: Option) -> str:
 
 
 def place(cluster: Cluster, pod: PodSpec, *, lasting: bool = False) -> Placement:
+    if not (idle := _why_karpenter_is_idle(cluster)):
+        return _place(cluster, pod, lasting)
+    found = _place(karpenter.left_out(cluster), pod, lasting)
+    refusal = Option("Karpenter", Outlook.NOWHERE, Fit((Obstacle(Barrier.IDLE, f"launches no node, because {idle}"),)))
+    return replace(found, options=(*found.options, refusal))
+
+
+def stranded(cluster: Cluster, installation: Installation) -> Placement | None:
+    """The placement of a workload of its that is proved to have nowhere to run."""
+    pods = [x.pod for x in known_or(deployments_of(installation), ()) if not fargate.may_take(cluster, x.pod)]
+    return next((each for pod in pods if (each := _place(cluster, pod, False)).outlook is Outlook.NOWHERE), None)
+
+
+def _why_karpenter_is_idle(cluster: Cluster) -> str:
+    release = karpenter.planned(cluster) if karpenter.is_counted_on(cluster) else None
+    if release is None or release.spec.doubt:
+        return ""
+    rest, dns = karpenter.left_out(cluster), karpenter.dns_of(cluster)
+    if stranded(rest, release):
+        return "its own pods have nowhere to run"
+    if dns and karpenter.needs_cluster_dns(release) and stranded(rest, dns):
+        return "it does not start without CoreDNS"
+    return ""
+
+
+def _place(cluster: Cluster, pod: PodSpec, lasting: bool) -> Placement:
     profile = fargate.profile_for(cluster, pod)
     if isinstance(profile, FargateProfile) and not pod.avoids_fargate:
         offers = Outlook.READY if profile.phase == "ACTIVE" else Outlook.COMING

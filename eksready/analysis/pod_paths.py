@@ -95,9 +95,12 @@ def hosting(cluster: Cluster, names: Sequence[str]) -> Places:
     return Places(found, "" if is_whole else "some of its pods run outside every group")
 
 
-def in_each(places: Places, ask: Callable[[Place], Answer]) -> list[Barrier]:
-    """The barriers. They are proofs only if one stands wherever the pods can be."""
-    answers = [ask(first) for first, *_ in places.alike]
+def in_each(places: Places, ask: Callable[[Place], Answer], *, one_by_one: bool = False) -> list[Barrier]:
+    """The barriers. They are proofs only if one stands wherever the pods can be.
+
+    Places with the same network are asked once, unless ``one_by_one``.
+    """
+    answers = [ask(each) for each in (places.known if one_by_one else (first for first, *_ in places.alike))]
     barriers = [each for each in answers if isinstance(each, Barrier)]
     doubt = "its pods may run elsewhere" if len(barriers) < len(answers) else places.elsewhere
     doubt = doubt or next((each.doubt for each in barriers if each.doubt), "")

@@ -6,7 +6,8 @@ from typing import Any
 from eksready.catalogue import WorkloadTraits, chart_of
 from eksready.catalogue.traits import version_key
 from eksready.model import helm_values
-from eksready.model.changes import creates
+from eksready.model.changes import creates, keeps
+from eksready.model.cluster import Cluster
 from eksready.model.configuration import LATE, Path, late_paths, lookup, merge, nest
 from eksready.model.installations import JOB, Installation, Workload
 from eksready.model.manifests import toleration_manifests
@@ -14,6 +15,11 @@ from eksready.model.releases import Release
 from eksready.model.unknown import Maybe, Unknown, known_or
 
 _LATE = "is known only after apply, or is sensitive"
+
+
+def in_code(cluster: Cluster) -> tuple[Release, ...]:
+    """Those that a plan or a stack gives, with all of their values. The guard has only some, and a cluster none."""
+    return tuple(each for each in cluster.releases if each.change or not cluster.status)
 
 
 def value(release: Release, path: Path) -> Maybe[Any]:
@@ -99,18 +105,17 @@ def awaits(installation: Installation, workloads: Iterable[Workload]) -> bool:
     """Whether Terraform surely waits for one of these. Helm waits for a hook even with ``wait = false``."""
     if not isinstance(installation, Release):
         return True
-    return installation.spec.waits is True or any(each.kind == JOB for each in workloads)
+    return installation.spec.waits is True or any(each.hook for each in workloads)
 
 
-def outcome(release: Release, workloads: Iterable[Workload]) -> str:
-    """What becomes of an apply whose pods never start, as a clause to follow a comma. Empty if there is no apply."""
+def outcome(release: Release, workloads: Iterable[Workload], *, is_sure: bool = True) -> str:
+    """What becomes of an apply whose pods never start, as the end of a sentence. Empty if no apply waits for it."""
     spec = release.spec
-    if release.change is None or release.untouched:
+    if release.change is None or keeps(release.change):
         return ""
     if not awaits(release, workloads):
-        return "and with wait = false Helm will report success all the same" * (spec.waits is False)
+        return ", and with wait = false Helm will report success all the same" * (spec.waits is False)
     timeout = known_or(spec.timeout, None)
-    end = f"so Helm will wait{f' {timeout.total_seconds():.0f} s' if timeout else ''} and then fail"
-    if spec.atomic is True:
-        return f"{end}, and atomic will {'uninstall it' if creates(release.change) else 'roll it back'}"
-    return end
+    waits = f"fail after {timeout.total_seconds():.0f} s" if timeout else "time out"
+    undone = f" and {'uninstall it' if creates(release.change) else 'roll it back'} (atomic)" * (spec.atomic is True)
+    return f", {'so' if is_sure else 'and then'} Helm will {waits}{undone}"

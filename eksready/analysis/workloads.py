@@ -8,6 +8,7 @@ from typing import Any
 from eksready.analysis import releases
 from eksready.catalogue import WorkloadTraits, chart_of, traits_of
 from eksready.model import manifests
+from eksready.model.changes import keeps
 from eksready.model.configuration import Path, lookup, merge, nest
 from eksready.model.installations import DAEMON_SET, DEPLOYMENT, JOB, Installation, Workload
 from eksready.model.releases import Release
@@ -55,6 +56,9 @@ def planned_deployments(addon: Installation) -> Maybe[tuple[Workload, ...]]:
 
 def _of_release(release: Release) -> Maybe[tuple[Workload, ...]]:
     """With the Jobs that Helm waits for. The defaults are among the values by now, unless null has taken them out."""
+    if keeps(release.change) and release.status and (seen := known_or(release.status.workloads, ())):
+        # Whatever its chart, these are the pods that it will need a place for once the plan is applied.
+        return tuple(replace(each, ready=0, pods=()) for each in seen if each.kind != JOB)
     traits, values = traits_of(release), releases.rendered(release)
     if not traits.workloads:
         return Unknown("its chart is not in the catalogue, so its pods are not known before they exist")
@@ -101,7 +105,9 @@ def _planned(traits: WorkloadTraits, namespace: str, configuration: Mapping[str,
         pod = replace(pod, tolerations=manifests.tolerations(values["tolerations"]))
     replicas = values.get(traits.replicas_key)
     desired = int(str(replicas)) if re.fullmatch(r"[0-9]{1,9}", str(replicas)) else traits.replicas
-    return Workload(JOB if traits.kind == JOB else DEPLOYMENT, traits.name, pod, desired=desired)
+    if traits.kind == JOB:
+        return Workload(JOB, traits.name, pod, hook="post-install")
+    return Workload(DEPLOYMENT, traits.name, pod, desired=desired)
 
 
 def _requests(default: ResourceList, block: Mapping[str, Any] | None) -> ResourceList:
@@ -124,6 +130,7 @@ def _switches(addon: Installation | str, workload: WorkloadTraits) -> Iterator[P
     if isinstance(addon, Release) and (chart := chart_of(addon)):
         account = ((*chart.account_path, key) for key in ("name", "create"))
         paths = (workload.switch, chart.selector_path, chart.namespace_path, ("nameOverride",), ("fullnameOverride",))
+        yield from ((*workload.prefix, each.key) for each in workload.ports or () if each.key)
         yield from filter(None, (*paths, *account, ("dnsPolicy",), ("hostNetwork",)))
 
 

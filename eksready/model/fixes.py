@@ -19,9 +19,10 @@ class Expression:
 
 @dataclass(frozen=True)
 class Encoded:
-    """The JSON text of a value, as ``jsonencode`` gives it."""
+    """The text of a value, as ``jsonencode`` or ``yamlencode`` gives it."""
 
     value: Any = field(hash=False)
+    function: str = "jsonencode"
 
 
 @dataclass(frozen=True)

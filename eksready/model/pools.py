@@ -36,7 +36,8 @@ def declared(name: str, labels: Mapping[str, Maybe[str]], taints: Maybe[tuple[Ta
 
 def of_karpenter() -> NodePool:
     """Stands for all the pools of a cluster that the constructs have prepared for Karpenter."""
-    return _pool(OF_KARPENTER, {}, Unknown("Karpenter's pools are made in Kubernetes"), ("*",))
+    unread = Unknown("Karpenter's pools are made in Kubernetes")
+    return _pool(OF_KARPENTER, {"karpenter.sh/nodepool": unread}, unread, ("*",))
 
 
 def _pool(

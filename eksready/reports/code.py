@@ -201,7 +201,7 @@ def _literal(value: Any, dialect: Dialect, indent: str = "") -> str:
     if isinstance(value, Expression):
         return value.text
     if isinstance(value, Encoded):
-        return f"jsonencode({_literal(value.value, dialect, indent)})"
+        return f"{value.function}({_literal(value.value, dialect, indent)})"
     if isinstance(value, Mapping):
         items = [f"{_key(key, dialect)}{_literal(item, dialect, inner)}" for key, item in value.items()]
         opening, closing = "{}"

@@ -8,23 +8,23 @@ from eksready.model.fixes import ShellCommand, instruct
 from eksready.model.installations import Installation
 from eksready.model.unknown import Unknown, known_or
 
-_EFFECT = "which keeps the node's role from pods that are off the host network"
+_EFFECT = "which keeps {} from pods that are off the host network"
 _FIX = "raise the hop limit to 2"
 
 
-def reaches(installation: Installation, group: NodeGroup, region: str) -> Answer:
+def reaches(installation: Installation, group: NodeGroup, region: str, what: str = "the node's role") -> Answer:
     """A pod's network is one hop further from the service than the node's, and only IMDSv2's token counts hops."""
     values = known_or(installation.spec.configuration, {})
     if traits_of(installation).host_network or any(at_any_depth(values, "hostNetwork")):
         return True
-    metadata = group.spec.metadata
+    metadata, effect = group.spec.metadata, _EFFECT.format(what)
     if metadata is None:
-        return _by_default(group)
+        return _by_default(group, effect)
     if metadata.requires_tokens is False or known_or(metadata.hop_limit, 0) > 1:
         return True
     if isinstance(metadata.hop_limit, Unknown):
         return metadata.hop_limit
-    cause = f"{metadata.owner} has a metadata hop limit of 1, {_EFFECT}"
+    cause = f"{metadata.owner} has a metadata hop limit of 1, {effect}"
     doubt = "its image may allow IMDSv1" if isinstance(metadata.requires_tokens, Unknown) else ""
     advice = f"{_FIX} in the launch template of group {group.name}"
     if not metadata.instance:
@@ -34,11 +34,11 @@ def reaches(installation: Installation, group: NodeGroup, region: str) -> Answer
     return Barrier(cause, instruct(f"{advice}, and on each instance that it has now", command), doubt)
 
 
-def _by_default(group: NodeGroup) -> Answer:
+def _by_default(group: NodeGroup, effect: str) -> Answer:
     if group.spec.has_template:
         return Unknown(f"the metadata hop limit of node group {group.name} was not read")
     # EKS's default image is AL2023, and a plan shows a type that is left out as unknown.
     if not (known_or(group.spec.ami_type, "") or "AL2023").startswith("AL2023"):
         return True
-    cause = f"without a launch template, AL2023 nodes such as those of {group.name} have a hop limit of 1, {_EFFECT}"
+    cause = f"without a launch template, AL2023 nodes such as those of {group.name} have a hop limit of 1, {effect}"
     return Barrier(cause, f"{_FIX} with a launch template for the group", "the EKS user guide also gives 2 for that")

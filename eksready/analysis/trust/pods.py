@@ -77,7 +77,7 @@ def _by_its_role(cluster: Cluster, installation: Installation, grant: Grant) -> 
     if role.is_gone:
         doubt = "other code may create it first" if installation.change and not installation.applied else ""
         return Barrier(f"its role {role.name} does not exist", "create the role, or give it another", doubt)
-    whose = (installation.spec.namespace or traits.namespace, traits.service_account)
+    whose = (_namespace(installation), traits.service_account)
     # Of a stack's role whose trust policy is still a template, pre is the judge.
     if role.trust is Role.trust or (isinstance(role.trust, Unknown) and cluster.dialect is Dialect.PYTHON):
         trusted: Answer = True
@@ -94,6 +94,12 @@ def _by_its_role(cluster: Cluster, installation: Installation, grant: Grant) -> 
     return allowed if isinstance(answer, Unknown) and isinstance(allowed, Unknown) else answer
 
 
+def _namespace(installation: Installation) -> str:
+    """A release's values can move its pods out of its own."""
+    usual = traits_of(installation).namespace
+    return usual if isinstance(installation, Release) else installation.spec.namespace or usual
+
+
 def _with_ipv6_hint(cluster: Cluster, installation: Installation, answer: Answer) -> Answer:
     if isinstance(answer, Barrier) and cluster.spec.ip_family == "ipv6" and traits_of(installation).ipv6_actions:
         return replace(answer, cause=f"{answer.cause} (the managed policy is for IPv4, and the cluster uses IPv6)")
@@ -107,7 +113,7 @@ def _for_another_account(
     traits = traits_of(installation)
     account, given = traits.service_account, [known_or(each.service_account, "") for each in grants]
     grant, old = max(zip(grants, given, strict=True), key=lambda each: is_near(each[1], account))
-    namespace = installation.spec.namespace or traits.namespace
+    namespace = _namespace(installation)
     code: list[Code] = [RenameAccount(installation.address, old, account)]
     advice = "name its service account"
     if grant.association and isinstance(grant.role, Role):
@@ -212,6 +218,10 @@ def _lends_no_role(cluster: Cluster) -> bool:
 def _own_role(cluster: Cluster, installation: Installation) -> Fix:
     need = nodes.need_of(cluster, installation)
     advice = f"give it a role with {need}, through Pod Identity (which needs {IDENTITY_AGENT})"
+    if isinstance(installation, Release):
+        traits = traits_of(installation)
+        advice = f"give its service account, {traits.namespace}/{traits.service_account}, a role with the policy that"
+        return f"{advice} its project publishes: by a Pod Identity association, or on Fargate by IRSA"
     if cluster.dialect is not Dialect.HCL or not need.policies:
         return advice
     address, role = (

@@ -75,5 +75,6 @@ ENTRIES = (
         # The only managed policy that fits is AmazonRoute53FullAccess, which can also delete zones and move domains.
         actions=("route53:ChangeResourceRecordSets",),
         top_level=ONE_WORKLOAD,
+        has_service=True,
     ),
 )

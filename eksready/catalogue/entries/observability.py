@@ -105,6 +105,7 @@ ENTRIES = (
         ),
         top_level=ONE_WORKLOAD | {"replicas"},
         stored_data=StoredData.NONE,
+        has_service=True,
     ),
     AddonTraits(
         "prometheus-node-exporter",
@@ -114,6 +115,7 @@ ENTRIES = (
         ),
         top_level=ONE_WORKLOAD,
         stored_data=StoredData.NONE,
+        has_service=True,
     ),
     AddonTraits(
         "fluent-bit",

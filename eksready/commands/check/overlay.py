@@ -16,6 +16,8 @@ from eksready.model.cluster import Cluster, ClusterSpec
 from eksready.model.compute import Node, NodeGroup
 from eksready.model.iam import Role
 from eksready.model.identities import Identities
+from eksready.model.installations import Installation
+from eksready.model.releases import Release
 from eksready.model.scope import PATHS
 from eksready.model.start_up import UNINITIALIZED
 from eksready.model.topology import Attachment
@@ -49,7 +51,8 @@ def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
                 "Terraform's AWS provider, or leave out --live if the cluster does not exist yet."
             )
         connection = (AwsOnlyConnection if aws_only else Connection)(aws, name, SystemClock(), cluster.arn)
-        live = observe(connection, cluster.addons, cluster.dialect, PATHS)
+        named = [each for each in cluster.releases if each.spec.release]
+        live = observe(connection, cluster.addons, cluster.dialect, PATHS, releases=named)
         cluster = lookups.completed(connection, merged(planned, live))
     elif not leaves and (network := lookups.network_under(aws, cluster)):
         cluster = with_network(cluster, network)
@@ -84,7 +87,7 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
         spec=_completed(model, live.spec),
         status=replace(live.seen, nodes=nodes),
         addons=tuple(addon for addon in live.addons if addon.change or addon.name not in departing),
-        self_managed=(*model.self_managed, *(x for x in live.self_managed if not model.installation(x.name))),
+        self_managed=_self_managed(model, live),
         node_groups=(*node_groups, *existing.values()),
         fargate_profiles=(*model.fargate_profiles, *(x for x in live.fargate_profiles if x.name not in replaced)),
         node_pools=live.node_pools,
@@ -93,6 +96,22 @@ def merged(planned: PlannedCluster, live: Cluster) -> Cluster:
         unseen_compute=live.unseen_compute or (model.unseen_compute if arriving or auto_mode_starts else ""),
     )
     return with_network(cluster, live.network, live.endpoint) if live.network else cluster
+
+
+def _self_managed(model: Cluster, live: Cluster) -> tuple[Installation, ...]:
+    """A release is the same one by its namespace and its name, and anything else by what it is."""
+    seen = {each.id: each for each in live.releases}
+    planned = [_with_status(x, seen.pop(x.id, None)) if isinstance(x, Release) else x for x in model.self_managed]
+    leaving = {each.id for each in model.transition.uninstalled}
+    others = (x for x in live.self_managed if not isinstance(x, Release) or x.id in seen.keys() - leaving)
+    return (*planned, *(each for each in others if not model.installation(each.name)))
+
+
+def _with_status(planned: Release, seen: Release | None) -> Release:
+    """One that was read for the plan has the plan's spec, with the roles that IAM shows."""
+    if seen is None:
+        return planned
+    return seen if seen.address == planned.address else replace(planned, status=seen.status)
 
 
 def _completed(model: Cluster, actual: ClusterSpec) -> ClusterSpec:

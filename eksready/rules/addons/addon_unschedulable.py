@@ -32,6 +32,7 @@ _GENERAL_FIXES = {
     Barrier.SELECTOR: "change the add-on's nodeSelector or affinity, or add compute that it selects",
     Barrier.UNAVAILABLE: "get at least one node Ready and schedulable",
     Barrier.TAINT: "add a node group that these pods tolerate",
+    Barrier.IDLE: "add a node group that takes these pods",
     Barrier.UNINITIALIZED: "deal with the stuck nodes first",
 }
 
@@ -56,12 +57,9 @@ def _of_release(cluster: Cluster, release: Release) -> Result | None:
     result = _judge(cluster, release)
     if not isinstance(result, NotChecked) or not release.change or not _may_be_new_to(cluster, release, deployments):
         return result
-    seen = _judge(replace(cluster, unseen_compute=""), release)
-    if not isinstance(seen, Finding) or seen.severity is Severity.NOTE:
-        return result
-    evidence = (*seen.evidence, f"there may be other compute: {cluster.unseen_compute}")
-    message = seen.message.replace("cannot run", "may not run").replace(", so Helm", ", and then Helm")
-    return replace(seen, severity=Severity.WARNING, message=message, evidence=evidence)
+    doubt = release.spec.doubt or f"there may be other compute: {cluster.unseen_compute}"
+    seen = _judge(replace(cluster, unseen_compute=""), replace(release, spec=replace(release.spec, doubt=doubt)))
+    return seen if isinstance(seen, Finding) and seen.severity is Severity.WARNING else result
 
 
 def _may_be_new_to(cluster: Cluster, release: Release, deployments: tuple[Workload, ...]) -> bool:
@@ -146,8 +144,8 @@ def _result(cluster: Cluster, addon: Installation, workloads: list[Workload], pl
     doubt = _ON_FARGATE if fargate.may_take(cluster, workloads[0].pod) else _doubt(addon, workloads[0], placement)
     names = "" if [each.name for each in workloads] == [addon.name] else f" ({', '.join(x.name for x in workloads)})"
     outcome = ", and EKS will not report it ACTIVE" if isinstance(addon, Addon) else ""
-    if isinstance(addon, Release) and (end := releases.outcome(addon, workloads)):
-        outcome = f", {end.replace('so Helm', 'and then Helm') if doubt else end}"
+    if isinstance(addon, Release):
+        outcome = releases.outcome(addon, workloads, is_sure=not doubt)
     # An apply that does not wait for the pods passes, and nodes may be added after it.
     fails = addon.applied or releases.awaits(addon, workloads)
     return Finding(

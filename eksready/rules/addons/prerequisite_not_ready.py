@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from eksready.analysis import health, installations, ordering, slips
+from eksready.analysis import health, installations, ordering, releases, slips
 from eksready.model.addons import Addon
-from eksready.model.changes import creates
+from eksready.model.changes import creates, keeps
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.fixes import instruct
@@ -21,9 +21,14 @@ def check(cluster: Cluster) -> Iterator[Result]:
         for name in dict.fromkeys((*ordering.prerequisites(cluster, addon), *sorted(addon.spec.after))):
             needed = cluster.addon(name)
             yield from _unhealthy(addon, needed) if needed else _missing(cluster, addon, name)
+    # One that runs shows for itself whether it has credentials.
+    for release in (each for each in releases.in_code(cluster) if not keeps(each.change) and not each.status):
+        for name in ordering.prerequisites(cluster, release):
+            needed = cluster.addon(name)
+            yield from _unhealthy(release, needed) if needed else _missing(cluster, release, name)
 
 
-def _unhealthy(addon: Addon, needed: Addon) -> Iterator[Result]:
+def _unhealthy(addon: Installation, needed: Addon) -> Iterator[Result]:
     status = needed.status
     # One that is planned is about to be created or changed, and how it is now says little.
     if status is None or not needed.applied or health.pods_are_healthy(status):
@@ -41,7 +46,7 @@ def _unhealthy(addon: Addon, needed: Addon) -> Iterator[Result]:
         yield Finding(NAME, Severity.NOTE, addon.address, message, evidence, converging=True)
 
 
-def _missing(cluster: Cluster, addon: Addon, name: str) -> Iterator[Result]:
+def _missing(cluster: Cluster, addon: Installation, name: str) -> Iterator[Result]:
     if own := cluster.installation(name):
         yield from _self_managed(addon, own)
         return
@@ -69,7 +74,7 @@ def _missing(cluster: Cluster, addon: Addon, name: str) -> Iterator[Result]:
     yield Finding(NAME, Severity.ERROR, addon.address, message, ("nor is it installed in another way",), fix)
 
 
-def _self_managed(addon: Addon, needed: Installation) -> Iterator[Result]:
+def _self_managed(addon: Installation, needed: Installation) -> Iterator[Result]:
     found = known_or(needed.status.workloads, ()) if needed.status else ()
     if down := [line for each in found if each.desired and not each.ready for line in health.describe(each)]:
         waiting = f"{addon.name} is waiting for {needed.name}."

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from eksready.analysis.workloads import configuration_faults
+from eksready.model.changes import keeps
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, NotChecked, Severity
 from eksready.model.unknown import Unknown
@@ -23,11 +24,20 @@ def check(cluster: Cluster) -> Iterator[Result]:
         elif faults := tuple(f"{path}: {fault}" for path, fault in configuration_faults(addon)):
             message = f"Kubernetes will refuse the configuration of {addon.name}."
             yield Finding(NAME, Severity.ERROR, addon.address, message, faults, "correct the values named above")
+    for release in (each for each in cluster.releases if not each.applied and not keeps(each.change)):
+        if faults := tuple(f"{path}: {fault}" for path, fault in configuration_faults(release)):
+            # Helm reads true and 1 in a set as YAML does, and not as the text that Terraform has.
+            hint = ', with type = "string" on an entry of set whose value is a number or true' * bool(
+                release.spec.set_keys
+            )
+            severity = Severity.WARNING if release.spec.doubt else Severity.ERROR
+            message = f"Kubernetes will refuse the values of {release.name}."
+            yield Finding(NAME, severity, release.address, message, faults, f"correct the values named above{hint}")
 
 
 RULE = Rule(
     NAME,
-    "An add-on's configuration has a value that will be refused.",
+    "An add-on's configuration, or a Helm release, has a value that will be refused.",
     "The text must be a JSON or YAML mapping. "
     "EKS's schemas accept almost any toleration, selector or affinity, so a mistake there surfaces only when the "
     "workload is applied. The usual one is a taint effect spelled as a node group spells it (NO_SCHEDULE) where a "

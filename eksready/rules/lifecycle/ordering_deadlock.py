@@ -1,16 +1,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eksready.analysis import fargate, installations, ordering
+from eksready.analysis import fargate, installations, ordering, releases
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of, likely_deployments
 from eksready.catalogue import IDENTITY_AGENT
 from eksready.catalogue.system_software import CNIS
-from eksready.model.addons import Addon
 from eksready.model.changes import creates, follows, is_guarded
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
-from eksready.model.installations import Identity
+from eksready.model.installations import Identity, Installation
+from eksready.model.releases import Release
 from eksready.model.unknown import Unknown
 from eksready.model.wording import some
 from eksready.rules import fixes
@@ -22,8 +22,8 @@ NAME = "ordering-deadlock"
 def check(cluster: Cluster) -> Iterator[Result]:
     yield from _nodes_need_cni(cluster)
     yield from _nodes_need_installer(cluster)
-    for addon in cluster.addons:
-        if creates(addon.change):
+    for addon in installations.with_known_pods(cluster):
+        if creates(addon.change) and releases.awaits(addon, likely_deployments(addon)):
             yield from _addon_needs_nodes(cluster, addon)
             yield from _addon_needs_addon(cluster, addon)
 
@@ -76,7 +76,7 @@ def _nodes_need_installer(cluster: Cluster) -> Iterator[Result]:
             return
 
 
-def _addon_needs_nodes(cluster: Cluster, addon: Addon) -> Iterator[Result]:
+def _addon_needs_nodes(cluster: Cluster, addon: Installation) -> Iterator[Result]:
     groups = [x for x in cluster.node_groups if creates(x.change) and follows(x.change, addon.address)]
     profiles = [x for x in cluster.fargate_profiles if creates(x.change) and follows(x.change, addon.address)]
     if not groups and not profiles:
@@ -87,8 +87,11 @@ def _addon_needs_nodes(cluster: Cluster, addon: Addon) -> Iterator[Result]:
         node_groups=tuple(each for each in cluster.node_groups if each.address not in later),
         fargate_profiles=tuple(each for each in cluster.fargate_profiles if each.address not in later),
     )
-    sure = not isinstance(deployments_of(addon), Unknown)
+    sure = not isinstance(deployments_of(addon), Unknown) and not (isinstance(addon, Release) and addon.spec.doubt)
+    is_done = "Helm waits for the pods of {}" if isinstance(addon, Release) else "{} is not ACTIVE until its pods run"
     for workload in likely_deployments(addon):
+        if not releases.awaits(addon, [workload]):
+            continue
         if place(replace(earlier, unseen_compute=""), workload.pod).outlook is not Outlook.NOWHERE:
             continue
         if place(cluster, workload.pod).outlook is Outlook.NOWHERE and not fargate.may_take(cluster, workload.pod):
@@ -101,14 +104,14 @@ def _addon_needs_nodes(cluster: Cluster, addon: Addon) -> Iterator[Result]:
             NAME,
             Severity.ERROR if sure and not cluster.unseen_compute else Severity.WARNING,
             addon.address,
-            f"{addon.name} is not ACTIVE until its pods run, and the compute that they need waits for it.",
+            f"{is_done.format(addon.name)}, and the compute that they need waits for it.",
             tuple(f"{address} depends on it" for address in later),
             fixes.order(later, [addon.address], reverses=True),
         )
         return
 
 
-def _addon_needs_addon(cluster: Cluster, addon: Addon) -> Iterator[Result]:
+def _addon_needs_addon(cluster: Cluster, addon: Installation) -> Iterator[Result]:
     for name in ordering.prerequisites(cluster, addon):
         needed = cluster.addon(name)
         if not needed and (late := installations.too_late(cluster, {name}, addon.address)):
@@ -142,7 +145,7 @@ RULE = Rule(
     "Nodes are not Ready without a CNI, so vpc-cni, or the Helm release of another, must not follow a managed group "
     "in a cluster that starts without one. "
     "An add-on with a Deployment is not ACTIVE without compute, nor ADOT without cert-manager, so those must not "
-    "follow it. Terraform sees no cycle, and waits until a timeout.",
+    "follow it. Nor must the nodes of a release that Helm waits for. Terraform sees no cycle, and waits until a timeout.",
     check,
     concern=Concern.REQUEST,
     question="order",

@@ -27,8 +27,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
             yield Finding(NAME, Severity.NOTE, addon.address, message, fix=fixes.add_compute(cluster), converging=True)
         else:
             outcome = ", so it will never become ACTIVE" if isinstance(addon, Addon) else ""
-            if isinstance(addon, Release) and (end := releases.outcome(addon, deployments)):
-                outcome = f", {end}"
+            if isinstance(addon, Release):
+                outcome = releases.outcome(addon, deployments)
             yield Finding(
                 NAME,
                 Severity.ERROR if addon.applied or releases.awaits(addon, deployments) else Severity.WARNING,

@@ -9,6 +9,7 @@ from enum import Enum
 from typing import Any
 
 from eksready.model import hcl, manifests
+from eksready.model.configuration import merge
 from eksready.model.fixes import Edit, Encoded, Expression
 from eksready.model.location import Location
 from eksready.reports.code import in_hcl
@@ -34,7 +35,20 @@ class New:
     value: Any
 
 
-Patch = New | Gone | dict[Step, "Patch"]
+@dataclass(frozen=True)
+class LastDocument:
+    """Values to add, as one more YAML text, to the end of a list of them."""
+
+    values: Mapping[str, Any]
+    follows_others: bool
+    """The list is not empty now, so to write it anew would lose something."""
+
+    @property
+    def item(self) -> Encoded:
+        return Encoded(self.values, "yamlencode")
+
+
+Patch = New | Gone | LastDocument | dict[Step, "Patch"]
 
 
 @dataclass(frozen=True)
@@ -55,6 +69,8 @@ def combined(one: Patch | None, other: Patch) -> Patch:
         return other
     if isinstance(one, New) and isinstance(other, New) and _are_tolerations(one.value, other.value):
         return New([*_lacking(other.value, one.value), *one.value])
+    if isinstance(one, LastDocument) and isinstance(other, LastDocument):
+        return LastDocument(merge(one.values, other.values), one.follows_others)
     if not isinstance(one, dict) or not isinstance(other, dict):
         raise UnwritableError
     return one | {key: combined(one.get(key), each) for key, each in other.items()}
@@ -77,6 +93,10 @@ def _in_text(patch: dict[Step, Patch]) -> InText | None:
 
 def applied(value: Any, patch: Patch) -> Any:
     """The value that a patch makes of a known one."""
+    if isinstance(patch, LastDocument):
+        if patch.follows_others and not value:
+            raise UnwritableError
+        return [*(value or ()), patch.item]
     if not isinstance(patch, dict):
         return patch.value if isinstance(patch, New) else None
     if text := _in_text(patch):
@@ -111,6 +131,8 @@ class Writer:
             raise UnwritableError
         if isinstance(node, ObjectOf) and isinstance(patch, dict) and not _in_text(patch):
             return self._in_object(node, patch)
+        if isinstance(node, ListOf) and isinstance(patch, LastDocument):
+            return self._in_list(node, patch.item)
         return [self.splice(*node.span, self._text(self._changed(current(""), patch, indent), indent))]
 
     def _changed(self, current: Any, patch: Patch, indent: str) -> Any:
@@ -126,7 +148,7 @@ class Writer:
         assert node
         text = self._file.text(node.span)
         if not self._file.is_json:
-            return f"{text}\n" if re.search(r"<<-?(\w+)\s.*\n\s*\1\Z", text, re.DOTALL) else text
+            return f"{text}\n" if _ends_in_heredoc(text) else text
         if isinstance(node, Literal):
             return hcl.scalar(node.value)
         if not isinstance(node, Template) or len(node.parts) != 1:
@@ -137,6 +159,8 @@ class Writer:
         """A value that is the old expression's, with the patch."""
         if isinstance(patch, New) and current and _are_tolerations(current, patch.value) and is_known(current):
             return Expression(f"concat({in_hcl(_lacking(patch.value, current), indent)}, {old})")
+        if isinstance(patch, LastDocument) and current:
+            return Expression(f"concat({old}, [{in_hcl(patch.item, indent)}])")
         if not isinstance(patch, dict) or current is None or current == "":
             return applied(None, patch)
         if text := _in_text(patch):
@@ -165,6 +189,20 @@ class Writer:
                 item = f"try({whole}[{name}], null)" if isinstance(current, Pending) else f"{whole}[{name}]"
                 changes[key] = self._wrapped(item, now, each, f"{indent}  ")
         return Expression(f"merge({', '.join([base, *loops, *([in_hcl(changes, indent)] if changes else [])])})")
+
+    def _in_list(self, node: ListOf, item: Encoded) -> list[Splice]:
+        closing = node.span[1] - 1
+        if self._file.is_json or not self._starts_line(closing):
+            end = node.items[-1].span[1] if node.items else closing
+            return [self.splice(end, end, ", " * bool(node.items) + self._text(item, self.indent_at(end)))]
+        indent = f"{self.indent_at(closing)}  "
+        after = self._file.text((node.items[-1].span[1], closing)) if node.items else ","
+        # A heredoc's last line can have nothing after it, so there the comma starts the next.
+        has_comma = re.sub(r"(?s:/\*.*?\*/)|(#|//).*", "", after).strip()
+        if has_comma or _ends_in_heredoc(self._file.text(node.items[-1].span)):
+            return self.added_lines(f"{indent}{'' if has_comma else ', '}{in_hcl(item, indent)},", closing)
+        end = node.items[-1].span[1]
+        return [self.splice(end, end, f",\n{indent}{in_hcl(item, indent)}")]
 
     def _in_object(self, node: ObjectOf, patch: dict[Step, Patch]) -> list[Splice]:
         spans = [(key.span[0], value.span[1]) for key, value in node.items]
@@ -226,6 +264,10 @@ class Writer:
     def indent_at(self, offset: int) -> str:
         before = self._file.text((self._line_start(offset), offset))
         return before[: len(before) - len(before.lstrip(" \t"))]
+
+
+def _ends_in_heredoc(text: str) -> bool:
+    return bool(re.search(r"<<-?([\w-]+)\s.*\n\s*\1\Z", text, re.DOTALL))
 
 
 def _as_json(value: Any) -> Any:

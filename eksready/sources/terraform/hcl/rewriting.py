@@ -7,19 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from eksready.catalogue import traits_of
-from eksready.model import fixes, hcl
+from eksready.model import configuration, fixes, hcl, helm_values
 from eksready.model.dependencies import Dependencies, module_node, resource_node
 from eksready.model.fixes import Code, Edit, Expression
 from eksready.model.references import ModulePath, module_path
 from eksready.reports import code as printed
 from eksready.sources.terraform.hcl import additions, edits, matching, ordering_edits
-from eksready.sources.terraform.hcl.edits import Gone, New, Patch, Splice, UnwritableError, Writer
+from eksready.sources.terraform.hcl.edits import Gone, LastDocument, New, Patch, Splice, UnwritableError, Writer
 from eksready.sources.terraform.hcl.expressions import Context
 from eksready.sources.terraform.hcl.ordering_edits import Edge
 from eksready.sources.terraform.hcl.sites import InText, NewKey, Site, Sites, Step
 from eksready.sources.terraform.hcl.source import Source
 from eksready.sources.terraform.hcl.syntax import Access, Body, File, For, Literal, Node, walk
-from eksready.sources.terraform.membership import ADDON
+from eksready.sources.terraform.membership import ADDON, RELEASE
 from eksready.sources.terraform.resources import Resource
 
 _ASSOCIATION = "pod_identity_association"
@@ -78,8 +78,12 @@ class Rewrite:
                 for name, value in block.arguments.items():
                     self._set(code.address, (block.type, name), New(_plain(value)), is_block=True)
             case fixes.MergeValues():
-                for path, leaf in (*_leaves(code.values), *((each, Gone.REMOVED) for each in code.removed)):
-                    self._configure(code.address, path, leaf)
+                for path, leaf in configuration.leaves(code.values):
+                    self._configure(code.address, path, New(leaf))
+                for path in code.removed:
+                    self._configure(code.address, path, Gone.REMOVED)
+            case fixes.MergeReleaseValues():
+                self._release_values(code)
             case fixes.Associate():
                 self._set(code.address, (_ASSOCIATION,), New([printed.association(code)]), is_block=True)
             case fixes.RenameAccount():
@@ -116,6 +120,24 @@ class Rewrite:
             path, leaf = path[:-1], {path[-1]: leaf}
         self._set(address, (_VALUES, InText(self._configurations.get(address)), *path), leaf)
 
+    def _release_values(self, code: fixes.MergeReleaseValues) -> None:
+        """A ``set`` wins over all of ``values``, so what one assigns is changed there."""
+        resource = self._resource(code.address)
+        rest: dict[str, Any] = {}
+        for path, value in configuration.leaves(code.values):
+            if path not in code.overruled:
+                rest = configuration.merge(rest, configuration.nest(path, value))
+                continue
+            entries, name = self._evaluator.argument(resource, "set"), helm_values.name_of(path)
+            names = (
+                [x.get("name") if isinstance(x, dict) else None for x in entries] if isinstance(entries, list) else []
+            )
+            if names.count(name) != 1 or isinstance(value, list | dict):
+                raise UnwritableError
+            self._set(code.address, ("set", names.index(name), "value"), New(value))
+        if rest:
+            self._set(code.address, ("values",), LastDocument(rest, resource["values"].is_set))
+
     def _set(self, address: str, path: tuple[Step, ...], leaf: Patch, is_block: bool = False) -> None:
         resource = self._resource(address)
         context = self._context(resource)
@@ -132,10 +154,11 @@ class Rewrite:
         if isinstance(resource.key, str):
             return f"each.key == {hcl.scalar(resource.key)}" if site.is_shared else ""
         block = site.context.block
-        name = block.attributes.get("addon_name") if block and not block.file.is_json else None
+        argument = "addon_name" if resource.type == ADDON else "name" if resource.type == RELEASE else ""
+        name = block.attributes.get(argument) if block and not block.file.is_json else None
         if name is None or isinstance(name.value, Literal) or (not resource.scope and resource.key is None):
             return ""
-        return f"({name.file.text(name.value.span)}) == {hcl.scalar(resource.identifier('addon_name'))}"
+        return f"({name.file.text(name.value.span)}) == {hcl.scalar(resource.identifier(argument))}"
 
     def _patch(self, site: Site | None, leaf: Patch, condition: str = "") -> None:
         if site is None:
@@ -243,12 +266,6 @@ def _has_switch(body: Body | None) -> bool:
     tests: list[Node] = [x.condition for x in (walk(written) if written else ()) if isinstance(x, For) and x.condition]
     keys = (each.key for test in tests for each in walk(test) if isinstance(each, Access))
     return any(isinstance(each, Literal) and each.value == _EARLY for each in keys)
-
-
-def _leaves(values: Mapping[str, Any], prefix: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Patch]]:
-    for key, value in values.items():
-        path = (*prefix, key)
-        yield from _leaves(value, path) if isinstance(value, Mapping) and value else [(path, New(value))]
 
 
 def _plain(value: Any) -> Any:
