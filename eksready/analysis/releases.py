@@ -6,7 +6,7 @@ from typing import Any
 from eksready.catalogue import WorkloadTraits, chart_of
 from eksready.catalogue.traits import version_key
 from eksready.model import helm_values
-from eksready.model.changes import creates, keeps
+from eksready.model.changes import creates, is_guarded, keeps
 from eksready.model.cluster import Cluster
 from eksready.model.configuration import LATE, Path, late_paths, lookup, merge, nest
 from eksready.model.installations import JOB, Installation, Workload
@@ -102,8 +102,8 @@ def makes(release: Release, workload: WorkloadTraits) -> bool:
 
 
 def awaits(installation: Installation, workloads: Iterable[Workload]) -> bool:
-    """Whether Terraform surely waits for one of these. Helm waits for a hook even with ``wait = false``."""
-    if not isinstance(installation, Release):
+    """Whether Terraform surely waits for one of these. ``wait = false`` stops neither a hook nor the guard."""
+    if not isinstance(installation, Release) or is_guarded(installation.change):
         return True
     return installation.spec.waits is True or any(each.hook for each in workloads)
 
@@ -111,7 +111,7 @@ def awaits(installation: Installation, workloads: Iterable[Workload]) -> bool:
 def outcome(release: Release, workloads: Iterable[Workload], *, is_sure: bool = True) -> str:
     """What becomes of an apply whose pods never start, as the end of a sentence. Empty if no apply waits for it."""
     spec = release.spec
-    if release.change is None or keeps(release.change):
+    if release.change is None or keeps(release.change) or is_guarded(release.change):
         return ""
     if not awaits(release, workloads):
         return ", and with wait = false Helm will report success all the same" * (spec.waits is False)

@@ -44,6 +44,9 @@ class Change:
 ENI_CONFIG = "ENIConfig"
 """The ``software`` of a manifest that gives the VPC CNI a subnet for custom networking."""
 
+CRD = "CustomResourceDefinition"
+"""The ``software`` of a manifest that is one."""
+
 
 @dataclass(frozen=True)
 class Installer:

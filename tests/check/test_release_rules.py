@@ -207,6 +207,7 @@ CASES = {
         f"{STRANDED}, error karpenter-without-dns",
         'dnsPolicy = "Default"',
     ),
+    "the bundled CoreDNS has no place": ([*FOR_KARPENTER, release(own=OWN)], "warning karpenter-without-dns"),
     "compute for another release": (
         [*FOR_KARPENTER, release(own=OWN | {"dnsPolicy": "Default"}), release(CA, address="helm_release.b")],
         "",

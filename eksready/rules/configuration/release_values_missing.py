@@ -8,7 +8,7 @@ from eksready.analysis.pod_paths import Place
 from eksready.analysis.trust import metadata
 from eksready.analysis.workloads import deployments_of
 from eksready.catalogue import ChartTraits, chart_of
-from eksready.model.changes import creates, keeps
+from eksready.model.changes import CRD, creates, keeps
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import FargateProfile
 from eksready.model.configuration import Path, merge, nest
@@ -56,7 +56,7 @@ def _crds(cluster: Cluster, release: Release, chart: ChartTraits) -> Iterator[Re
     if needed is None or not creates(release.change) or releases.sets_any(release, needed.paths) is not False:
         return
     path = needed.paths[releases.is_before(release, "1.15.0")]
-    has_manifests = any("_manifest." in each for each in cluster.clients)
+    has_manifests = any(each.software == CRD for each in cluster.installers)
     if has_manifests or not installations.has_only_what_is_planned(cluster, release.address):
         yield NotChecked(NAME, release.address, f"{'.'.join(path)} is off, so its CRDs must come from elsewhere")
         return

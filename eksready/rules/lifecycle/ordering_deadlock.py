@@ -145,7 +145,8 @@ RULE = Rule(
     "Nodes are not Ready without a CNI, so vpc-cni, or the Helm release of another, must not follow a managed group "
     "in a cluster that starts without one. "
     "An add-on with a Deployment is not ACTIVE without compute, nor ADOT without cert-manager, so those must not "
-    "follow it. Nor must the nodes of a release that Helm waits for. Terraform sees no cycle, and waits until a timeout.",
+    "follow it. Nor must the nodes of a release that Helm waits for. Terraform sees no cycle, and waits until a "
+    "timeout.",
     check,
     concern=Concern.REQUEST,
     question="order",

@@ -49,7 +49,7 @@ def _race(controller: Release, other: Installation) -> Iterator[Result]:
         return
     fix: Fix
     if follows(other.change, controller.address):
-        if controller.spec.waits is not False or is_guarded(other.change):
+        if controller.spec.waits is not False or is_guarded(controller.change):
             return
         cause = f"it follows {controller.address}, which has wait = false, and so is done before its pods are ready"
         fix = fixes.setting("have Helm wait for the controller's pods", controller.address, wait=True)

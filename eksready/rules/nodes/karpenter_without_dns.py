@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from eksready.analysis import installations, karpenter, releases
 from eksready.analysis.placement import stranded
 from eksready.analysis.workloads import deployments_of
+from eksready.catalogue.system_software import Service
 from eksready.model.changes import creates, follows
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
@@ -23,11 +24,14 @@ def check(cluster: Cluster) -> Iterator[Result]:
     if not deployments or stranded(own, release) or not (causes := _why_no_dns(own, release)):
         return
     doubt = release.spec.doubt or installations.doubt(cluster, release.address)
+    # The CoreDNS that EKS installs has no address of its own, and people patch it in ways that a plan does not show.
+    is_bundled = cluster.spec.bootstraps_addons is True and not cluster.installation(Service.DNS)
+    doubt = doubt or "the CoreDNS that EKS installs may be given tolerations by other means" * is_bundled
     end = releases.outcome(release, deployments, is_sure=not doubt)
     yield Finding(
         NAME,
         Severity.ERROR if releases.awaits(release, deployments) and not doubt else Severity.WARNING,
-        release.address,
+        cluster.address if is_bundled else release.address,
         f"Karpenter {'may' if doubt else 'will'} exit for want of DNS{end}.",
         (*causes, *([f"not proved: {doubt}"] if doubt else [])),
         fixes.values_change(cluster, release, {"dnsPolicy": "Default"}, "it then uses its node's resolver"),

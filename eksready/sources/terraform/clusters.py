@@ -11,7 +11,7 @@ from eksready.catalogue.system_software import KARPENTER
 from eksready.model import pools
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
-from eksready.model.changes import ENI_CONFIG, Change, Installer, PlannedAction
+from eksready.model.changes import Change, Installer, PlannedAction
 from eksready.model.cluster import Cluster, ClusterSpec, Dialect
 from eksready.model.compute import NOT_READ, FargateProfile, NodeGroup, NodePool
 from eksready.model.expressions import ExpressionGraph
@@ -377,7 +377,7 @@ class _Reader:
     def _installers(self) -> tuple[Installer, ...]:
         """Which cluster one is for is rarely traceable, so each counts for every cluster."""
         found = dict.fromkeys(self._others.of_software, "") | software.installed(self._resources)
-        found |= dict.fromkeys(self._others.of_eni_configs, ENI_CONFIG)
+        found |= self._others.of_kinds
         awaited = self._ordered.awaited(found, self._resources.staying(*_ORDERED, RELEASE)) if found else {}
         unplanned = [Installer("the part of the configuration that has not been planned")] * self._partial
         return (*unplanned, *(Installer(each.address, name, awaited[each][0]) for each, name in found.items()))

@@ -7,7 +7,7 @@ import re
 from functools import cached_property
 
 from eksready.catalogue import CATALOGUE, charts
-from eksready.model.changes import ENI_CONFIG
+from eksready.model.changes import CRD, ENI_CONFIG
 from eksready.model.marks import GUARD_NODE, is_guard_input
 from eksready.model.unknown import Unknown
 from eksready.model.values import mapping
@@ -44,8 +44,9 @@ class OtherInstallers:
         return (*found, *filter(_lends_credentials, self._resources.staying(*kinds)))
 
     @cached_property
-    def of_eni_configs(self) -> list[Resource]:
-        return [each for each, _, kind in self._manifests if kind == ENI_CONFIG]
+    def of_kinds(self) -> dict[Resource, str]:
+        """The manifests of the kinds that a rule looks for."""
+        return {each: kind for each, _, kind in self._manifests if kind in (ENI_CONFIG, CRD)}
 
     @cached_property
     def may_add_pools(self) -> bool:

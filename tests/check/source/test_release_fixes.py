@@ -60,6 +60,7 @@ def sets(major, entries, argument="set"):
 def cases(major):
     """The code, and whether it has a toleration that must be kept."""
     wrapper = REQUIRED + 'variable "settings" {\n  type = any\n}\n' + release("values = try(var.settings.values, [])")
+    settings = f"{{\n    values = [yamlencode({OLD})]\n  }}"
     return {
         "no_values": (release(), False),
         "one_line": (release(f"values = [yamlencode({OLD})]"), True),
@@ -88,7 +89,7 @@ def cases(major):
         "each": (release('for_each = toset(["a", "b"])', f"values = [yamlencode({OLD})]", name="each.key"), True),
         "wrapped": (
             {
-                "main.tf": f'module "chart" {{\n  source = "./chart"\n  settings = {{\n    values = [yamlencode({OLD})]\n  }}\n}}\n',
+                "main.tf": f'module "chart" {{\n  source = "./chart"\n  settings = {settings}\n}}\n',
                 "chart/main.tf": wrapper,
             },
             True,
