@@ -65,6 +65,8 @@ def test_dashboards_are_no_cni():
     }
 
 
+VALUES = "{settings: {clusterName: main}, tolerations: [{operator: Exists}], dnsPolicy: Default}"
+KARPENTER = resource("helm_release.a", chart="karpenter", values=[VALUES])
 POOL = {"api_version": "karpenter.sh/v1", "kind": "NodePool"}
 STACK = '{"Resources": {"a": {"Type": "%s"}}}'
 
@@ -96,14 +98,12 @@ STACK = '{"Resources": {"a": {"Type": "%s"}}}'
     ],
 )
 def test_a_new_cluster_has_other_nodes_only_if_something_in_the_plan_may_bring_them(others, severity):
-    karpenter = resource("helm_release.a", chart="karpenter")
-    report = report_of(cluster(), group(taint=TAINTS), addon(), karpenter, *others)
+    report = report_of(cluster(), group(taint=TAINTS), addon(), KARPENTER, *others)
     assert [(x.severity, x.rule) for x in report.findings if x.subject == ADDON] == [(severity, "addon-unschedulable")]
 
 
 def test_karpenter_in_a_cluster_that_exists_may_have_pools():
-    karpenter = resource("helm_release.a", chart="karpenter")
-    report = report_of(cluster(actions=("no-op",)), group(taint=TAINTS), addon(), karpenter)
+    report = report_of(cluster(actions=("no-op",)), group(taint=TAINTS), addon(), KARPENTER)
     assert raised(report) == {"warning addon-unschedulable"}
 
 

@@ -18,6 +18,7 @@ from tests.constructs.synth import ROLE, SYSTEM, Stack, toleration
 from tests.support import helm
 
 REMOTE = {"chart": "reloader", "repository": "https://charts.example.com", "version": "2.1.0"}
+NAMED = {"clusterName": "main"}
 CONTROLLER = {**REMOTE, "chart": "aws-load-balancer-controller", "namespace": "kube-system"}
 
 
@@ -69,7 +70,7 @@ def test_adding_a_release_changes_nothing_that_was_there(tmp_path):
     def changed(old, new):
         return [name for name in old if old[name] != new[name] and "_cluster-protect_" not in name]
 
-    before, after = synth("before"), synth("after", REMOTE, CONTROLLER)
+    before, after = synth("before"), synth("after", REMOTE, {**CONTROLLER, "values": NAMED})
     assert "helm" not in before.json["provider"] | before.json["terraform"]["required_providers"]
     assert changed(before.resources, after.resources) == changed(before.locals, after.locals) == []
 
@@ -80,7 +81,7 @@ def test_nothing_is_installed_beside_the_load_balancer_controller(stack, cluster
     hidden = cluster.add_helm_release("hidden", **REMOTE)
     between = data_node(stack, "between")
     between.add_override("depends_on", [address(hidden.resource)])
-    controller = cluster.add_helm_release("lb", **CONTROLLER, after=["first", between])
+    controller = cluster.add_helm_release("lb", **CONTROLLER, values=NAMED, after=["first", between])
     cluster.add_addon("metrics-server")
     cluster.add_addon("kube-state-metrics", after=[data_node(stack, "other")])
     out = stack.synth()
@@ -91,7 +92,7 @@ def test_nothing_is_installed_beside_the_load_balancer_controller(stack, cluster
 def test_ready_waits_for_the_controller_and_for_nothing_that_could_wait_for_it(stack, cluster):
     mine = data_node(stack, "mine")
     mine.add_override("depends_on", [address(cluster.ready)])
-    cluster.add_helm_release("lb", **CONTROLLER)
+    cluster.add_helm_release("lb", **CONTROLLER, values=NAMED)
     web = cluster.add_helm_release("web", **REMOTE, values={"id": mine.get_string_attribute("id")})
     cluster.add_addon("metrics-server", after=[mine])
     out = stack.synth()
@@ -103,7 +104,7 @@ def test_what_may_need_new_nodes_follows_the_release_that_launches_them(stack, c
     pools = cluster.add_helm_release("pools", **REMOTE)
     pools._supplies_nodes = True
     cluster.add_addon("vendor_agent")
-    controller = cluster.add_helm_release("lb", **CONTROLLER)
+    controller = cluster.add_helm_release("lb", **CONTROLLER, values=NAMED)
     ready = cluster.ready
     out = stack.synth()
     chain = ["coredns", pools.resource, "vendor_agent", controller.resource, ready]
@@ -193,7 +194,7 @@ def test_text_stays_text(stack, cluster):
 
 
 def test_values_that_are_set_on_the_resource_are_left_alone(stack, cluster):
-    release = cluster.add_helm_release("lb", **CONTROLLER)
+    release = cluster.add_helm_release("lb", **CONTROLLER, values=NAMED)
     release.resource.add_override("values", ["a: b"])
     out = stack.synth()
     assert out[release.resource]["values"] == ["a: b"]
