@@ -113,6 +113,7 @@ class HelmRelease(Construct):
             identity=self._identity,
             grants=self._grants,
             waits=self._waits,
+            in_folder=self._chart.path is not None,
             timeout=self._deadlines.create,
         )
         release = Release(self._software, terraform.address(self.resource), spec)

@@ -60,7 +60,12 @@ def test_a_new_cluster_has_only_what_the_plan_gives_it(rule, other, severity):
         ([BARE, group(), script(after=[GROUP])], "error nodes-may-not-join"),
         ([*CERTAIN["identity-missing"], script(after=[ADDON])], "error identity-missing"),
         (
-            [cluster(), group(), addon("adot"), resource("helm_release.a", chart="cert-manager", after=[ADDON], values=["installCRDs: true"])],
+            [
+                cluster(),
+                group(),
+                addon("adot"),
+                resource("helm_release.a", chart="cert-manager", after=[ADDON], values=["installCRDs: true"]),
+            ],
             "error ordering-deadlock",
         ),
     ],

@@ -120,7 +120,14 @@ CASES = {
     "cilium": ([cluster(bootstrap_self_managed_addons=False), group(), resource("helm_release.a", chart="cilium")], ""),
     "race": ([*NEW, addon(after=[])], "warning addon-unordered"),
     "edge through a local": ([*NEW, addon(after=[], refers={"tags": "local.tags"})], ""),
-    "cert-manager from Helm": ([*NEW, addon("adot"), resource("helm_release.a", chart="cert-manager", after=[GROUP], values=["installCRDs: true"])], ""),
+    "cert-manager from Helm": (
+        [
+            *NEW,
+            addon("adot"),
+            resource("helm_release.a", chart="cert-manager", after=[GROUP], values=["installCRDs: true"]),
+        ],
+        "",
+    ),
     "malformed": ([*NEW, addon(values='{"replicaCount": 2')], "error configuration-invalid"),
     "misplaced": ([*NEW, addon(EBS, {"tolerations": ALL})], "error configuration-misplaced"),
     "corefile": ([*NEW, addon(values={"corefile": ".:53 {\n  # ready\n}"})], "warning corefile-without-ready"),

@@ -169,8 +169,8 @@ def test_a_catalogued_chart_that_cannot_run_fails_the_synth(stack, cluster):
 @pytest.mark.parametrize(
     "values",
     [
-        lambda x: {"password": x, "other": "hunter2"},
-        lambda x: {"nodeSelector": {"team": x}},
+        lambda x: {"password": x, "other": "hunter2", **NAMED},
+        lambda x: {"nodeSelector": {"team": x}, **NAMED},
         lambda x: f"password: {x}",
         lambda x: [{"replicaCount": 1}, Fn.jsonencode({"password": x})],
     ],
