@@ -82,3 +82,32 @@ def repository(env, folder, *charts, version=None):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def give_role(box, cluster, name, actions="*"):
+    """Makes or changes the IAM role NAME, and returns the chart values with which a release's pods get it by IRSA."""
+    iam, arn = box.client("iam"), f"arn:aws:iam::123456789012:role/{name}"
+    issuer = box.client("eks").describe_cluster(name=cluster)["cluster"]["identity"]["oidc"]["issuer"]
+    trusted = {"Federated": f"arn:aws:iam::123456789012:oidc-provider/{issuer.removeprefix('https://')}"}
+
+    def allow(**statement):
+        return json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", **statement}]})
+
+    with contextlib.suppress(iam.exceptions.EntityAlreadyExistsException):
+        iam.create_open_id_connect_provider(Url=issuer, ClientIDList=["sts.amazonaws.com"])
+    with contextlib.suppress(iam.exceptions.EntityAlreadyExistsException):
+        trust = allow(Principal=trusted, Action="sts:AssumeRoleWithWebIdentity")
+        iam.create_role(RoleName=name, AssumeRolePolicyDocument=trust)
+    iam.put_role_policy(RoleName=name, PolicyName="own", PolicyDocument=allow(Action=actions, Resource="*"))
+    return {"serviceAccount": {"annotations": {"eks.amazonaws.com/role-arn": arn}}}
+
+
+def karpenter_values(box, cluster):
+    """With these, Karpenter lacks nothing. Its role is `karpenter`."""
+    return {"settings": {"clusterName": cluster}, **give_role(box, cluster, "karpenter")}
+
+
+def load_balancer_controller_values(box, cluster):
+    """With these, the load balancer controller lacks nothing. Its role is `balancers`."""
+    vpc = box.client("eks").describe_cluster(name=cluster)["cluster"]["resourcesVpcConfig"]["vpcId"]
+    return {"clusterName": cluster, "vpcId": vpc, **give_role(box, cluster, "balancers")}

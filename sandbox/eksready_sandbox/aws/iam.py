@@ -1,11 +1,15 @@
 """What a role may do: by its policies, its boundary and the organization."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from eksready_sandbox.aws.account import Account, remembered
 from eksready_sandbox.aws.policies import ALLOWED, EXPLICIT_DENY, IMPLICIT_DENY, Request, covers, judge, listed
 from eksready_sandbox.environment import ACCOUNT_ID
 from eksready_sandbox.json_types import Json, dig
+
+Keys = tuple[tuple[str, str], ...]
+"""The condition keys that are particular to one call."""
 
 
 def role_name(arn: str) -> str:
@@ -25,18 +29,26 @@ def find_role(account: Account, role: str) -> Json | None:
 
 
 def allows(
-    account: Account, role: str | None, action: str, resource: str | None = None, region: str | None = None
+    account: Account,
+    role: str | None,
+    action: str,
+    resource: str | None = None,
+    region: str | None = None,
+    keys: Keys = (),
 ) -> bool:
     """Whether a role may take an action. One that takes no resource has the resource `*`."""
-    return role is not None and decide(account, role, action, resource, region) == ALLOWED
+    return role is not None and decide(account, role, action, resource, region, keys) == ALLOWED
 
 
 @remembered
-def decide(account: Account, role: str, action: str, resource: str | None = None, region: str | None = None) -> str:
+def decide(
+    account: Account, role: str, action: str, resource: str | None = None, region: str | None = None, keys: Keys = ()
+) -> str:
     """`allowed`, `implicitDeny` or `explicitDeny`. A resource or a region that is not given is not judged."""
     if organization_denies(account, action):
         return EXPLICIT_DENY
     request, boundary = request_of(account, role, action, resource, region), _boundary(account, role)
+    request = replace(request, keys={**request.keys, **dict(keys)})
     decisions = {judge(_statements(account, role_name(role)), request)}
     if boundary is not None:
         decisions.add(judge(boundary, request))

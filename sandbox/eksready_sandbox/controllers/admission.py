@@ -6,10 +6,10 @@ import json
 from eksready_sandbox.addons.manifests import ROLE_ANNOTATION
 from eksready_sandbox.controllers import fargate
 from eksready_sandbox.controllers.context import Context
-from eksready_sandbox.controllers.credentials import IRSA_VARIABLE, POD_IDENTITY_VARIABLE
+from eksready_sandbox.controllers.credentials import IRSA_VARIABLE, POD_IDENTITY_VARIABLE, REGION_VARIABLES
 from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.kube.control_plane import ControlPlane
-from eksready_sandbox.kube.objects import labels_of
+from eksready_sandbox.kube.objects import labels_of, variables_of
 
 # Only ever text in a pod's spec: no container runs to read it.
 _POD_IDENTITY = {
@@ -51,7 +51,11 @@ def _review(context: Context, review: Json) -> Json:
     if variables := _identity_variables(context, namespace, pod["spec"].get("serviceAccountName", "default")):
         for index, container in enumerate(pod["spec"].get("containers") or []):
             env = container.get("env", [])
-            added = [{"name": k, "value": v} for k, v in variables.items() if all(e["name"] != k for e in env)]
+            own = variables_of(container)
+            region = dict.fromkeys(
+                REGION_VARIABLES if own.keys().isdisjoint(REGION_VARIABLES) else (), context.cluster.region
+            )
+            added = [{"name": k, "value": v} for k, v in (region | variables).items() if k not in own]
             changes[f"/spec/containers/{index}/env"] = env + added
     response = {"uid": review["request"]["uid"], "allowed": True}
     if changes:

@@ -33,6 +33,8 @@ class Host:
     """On Fargate, the UID of the pod that it was made for."""
     images: set[str] = field(default_factory=set)
     """Those that it has pulled."""
+    running: set[str] = field(default_factory=set)
+    """The service accounts of its ready pods."""
 
 
 class Context:
@@ -52,6 +54,8 @@ class Context:
         self.workloads = {kind: mirror(f"/apis/apps/v1/{kind.lower()}s") for kind in ("Deployment", "DaemonSet")}
         self.hosts: dict[str, Host] = {}
         """By node name."""
+        self.logged: set[str] = set()
+        """The lines that controllers' pods have written to the server's log."""
         self.groups: list[Group] = []
         """The region's Auto Scaling groups, read once in each round."""
 
@@ -62,13 +66,6 @@ class Context:
     def mirror(self, path: str) -> Mirror:
         """Start following one kind of object."""
         return Mirror(self.kube, path, self.cluster.changed, self._stopped)
-
-    def runs(self, deployment: str) -> bool:
-        """Whether a Deployment of this name, in any namespace, has a ready pod."""
-        return any(
-            each["metadata"]["name"] == deployment and dig(each, "status", "readyReplicas")
-            for each in self.workloads["Deployment"].all()
-        )
 
     def node_of(self, machine: Machine) -> Json | None:
         """An instance's node. The name alone will not do, since a new instance can get the address of an old one."""
@@ -102,21 +99,21 @@ class Context:
             self.remove_pod(pod)
         del self.hosts[name]
 
-    def warn(self, pod: Json, reason: str, message: str, source: str = "kubelet") -> None:
-        """Record a warning about a pod. Another message for the same reason replaces the event."""
-        key = (pod["metadata"]["uid"], reason)
+    def warn(self, item: Json, reason: str, message: str, source: str = "kubelet") -> None:
+        """Record a warning about a pod, or an object that names its kind. Another for the same reason replaces it."""
+        key = (item["metadata"]["uid"], reason)
         if self._warnings.get(key) == message:
             return
-        subject = {part: pod["metadata"][part] for part in ("name", "namespace", "uid")}
+        subject = {part: item["metadata"][part] for part in ("name", "namespace", "uid")}
         event = {
             "apiVersion": "v1",
             "kind": "Event",
             "metadata": {"name": f"{subject['uid']}.{reason.lower()}", "namespace": subject["namespace"]},
-            "involvedObject": {"apiVersion": "v1", "kind": "Pod", **subject},
+            "involvedObject": {"apiVersion": item.get("apiVersion", "v1"), "kind": item.get("kind", "Pod"), **subject},
             "type": "Warning",
             "reason": reason,
             "message": message,
-            "source": {"component": source, "host": pod["spec"].get("nodeName", "")},
+            "source": {"component": source, "host": item["spec"].get("nodeName", "")},
             "count": 1,
             "firstTimestamp": timestamp(),
             "lastTimestamp": timestamp(),

@@ -1,82 +1,103 @@
-"""Which role a pod gets, and whether its containers can run with that role."""
+"""Which role a pod gets, and what AWS says to a call that it makes."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from eksready_sandbox.aws import iam, trust
 from eksready_sandbox.controllers import paths
 from eksready_sandbox.controllers.context import Context, Host
 from eksready_sandbox.json_types import Json
-from eksready_sandbox.kube.objects import is_ready
+from eksready_sandbox.kube.objects import is_ready, labels_of, variables_of
 
 POD_IDENTITY_VARIABLE = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
 IRSA_VARIABLE = "AWS_ROLE_ARN"
+REGION_VARIABLES = ("AWS_DEFAULT_REGION", "AWS_REGION")
+NO_METADATA = "operation error ec2imds: GetMetadata, context deadline exceeded"
 _NO_CREDENTIALS = "get identity: get credentials: failed to refresh cached credentials,"
+_SDK_NAMES = {"elasticloadbalancing": "Elastic Load Balancing v2"}
 
 
 @dataclass(frozen=True)
-class Crash:
-    """Why a container exits."""
+class Call:
+    """What IAM is asked about a call. A resource of None is not judged."""
 
-    message: str
-    """Its termination message."""
-    event: tuple[str, str] | None = None
-    """The reason and the message of a warning about its pod."""
+    action: str
+    resource: str | None = "*"
+    keys: iam.Keys = ()
+    is_sent: bool = True
+    """False for a permission that another call needs, such as iam:PassRole."""
+
+    @property
+    def service(self) -> str:
+        return self.action.partition(":")[0]
+
+    @property
+    def lead(self) -> str:
+        """How the SDK begins its error."""
+        return f"operation error {_SDK_NAMES.get(self.service, self.service.upper())}: {self.action.partition(':')[2]},"
+
+
+def request_tags(tags: Mapping[str, str]) -> iam.Keys:
+    """The condition keys of a call that sets these tags."""
+    return tuple((f"aws:RequestTag/{key}", value) for key, value in tags.items())
+
+
+def resource_tags(tags: Mapping[str, str]) -> iam.Keys:
+    """The condition keys of a call about a resource that has these tags."""
+    return tuple((f"aws:ResourceTag/{key}", value) for key, value in tags.items())
 
 
 class _CallError(Exception):
     """What the AWS SDK in a container would return."""
 
 
-def crash(context: Context, pod: Json, host: Host, neighbours: Collection[str]) -> Crash | None:
-    """Why a pod's container exits, if it does. `neighbours` are the service accounts of its node's running pods."""
-    service_account = pod["spec"].get("serviceAccountName")
-    if service_account == "ebs-csi-controller-sa":
-        if error := _call_error(context, pod, host, neighbours, "DescribeAvailabilityZones"):
-            return Crash(f"Failed health check (verify network connection and IAM credentials): {error}")
-    elif service_account == "aws-node" and context.settings.check_node_role:
-        for operation in (
-            "DescribeNetworkInterfaces",
-            "AssignIpv6Addresses" if context.cluster.is_ipv6 else "AssignPrivateIpAddresses",
-        ):
-            error = _call_error(context, pod, host, neighbours, operation)
-            if error and "UnauthorizedOperation" in error:
-                text = f"Unauthorized operation: failed to call ec2:{operation} due to missing permissions."
-                return Crash(error, ("MissingIAMPermissions", text))
-            # Once it has started, it has addresses in hand and outlasts an outage of the network.
-            if error and not (is_ready(pod) and error.endswith(paths.TIMEOUT)):
-                return Crash(f"Checking for IPAM connectivity... {error}")
-    return None
-
-
-def _call_error(context: Context, pod: Json, host: Host, neighbours: Collection[str], operation: str) -> str | None:
-    lead, action, region = f"operation error EC2: {operation},", f"ec2:{operation}", context.cluster.region
+def call_error(context: Context, pod: Json, host: Host, *calls: Call, by_name: bool = False) -> str | None:
+    """Why the first of a pod's calls to fail does so. With `by_name`, the pod must also look each service up."""
     try:
-        role = _role(context, pod, host, neighbours)
+        role = _role(context, pod, host)
     except _CallError as error:
-        return f"{lead} {_NO_CREDENTIALS} {error}"
-    if not paths.reaches_service(context, host, "ec2"):
-        return f"{lead} {_timeout(f'ec2.{region}.amazonaws.com')}"
-    resource = "*" if operation.startswith("Describe") else None
-    if role and not iam.allows(context.world.account, role, action, resource, region):
-        return f"{lead} api error UnauthorizedOperation: User: {role} is not authorized to perform: {action}"
+        return f"{calls[0].lead} {_NO_CREDENTIALS} {error}"
+    region, has_dns = context.cluster.region, not by_name or _has_name_server(context, pod, host)
+    for call in calls:
+        name = "iam.amazonaws.com" if call.service == "iam" else f"{call.service}.{region}.amazonaws.com"
+        if not has_dns:
+            return f'{call.lead} request send failed, Post "https://{name}/": dial tcp: lookup {name}: i/o timeout'
+        if call.is_sent and not paths.reaches_service(context, host, call.service):
+            return f"{call.lead} {_timeout(name)}"
+        if role and not iam.allows(context.world.account, role, call.action, call.resource, region, call.keys):
+            code = "UnauthorizedOperation" if call.service == "ec2" else "AccessDenied"
+            return f"{call.lead} api error {code}: User: {role} is not authorized to perform: {call.action}"
     return None
 
 
-def _role(context: Context, pod: Json, host: Host, neighbours: Collection[str]) -> str | None:
+def has_metadata(context: Context, pod: Json, host: Host) -> bool:
+    """Fargate has no instance metadata, and Auto Mode keeps pods away from it."""
+    hops = 1 if pod["spec"].get("hostNetwork") else 2
+    return host.machine is not None and not host.auto and context.world.fleet.serves_metadata(host.machine, hops)
+
+
+def _has_name_server(context: Context, pod: Json, host: Host) -> bool:
+    """A pod asks CoreDNS, unless its policy sends it to the VPC's resolver. Auto Mode's nodes have their own."""
+    policy = pod["spec"]["dnsPolicy"]
+    asks_cluster = policy == "ClusterFirstWithHostNet" if pod["spec"].get("hostNetwork") else "ClusterFirst" in policy
+    servers = (each for each in context.pods.all() if labels_of(each).get("k8s-app") == "kube-dns")
+    return not asks_cluster or host.auto or any(map(is_ready, servers))
+
+
+def _role(context: Context, pod: Json, host: Host) -> str | None:
     """In the order of the SDKs' default chain, which stops at the first source that is set up."""
     namespace, name = pod["metadata"]["namespace"], pod["spec"]["serviceAccountName"]
-    env: dict[str, str] = {v["name"]: v.get("value", "") for v in pod["spec"]["containers"][0].get("env", [])}
+    env = variables_of(pod["spec"]["containers"][0])
+    if "AWS_ACCESS_KEY_ID" in env:
+        return None  # Whose keys they are is not looked into.
     if role := env.get(IRSA_VARIABLE):
         return _web_identity(context, host, role, f"system:serviceaccount:{namespace}:{name}")
     if POD_IDENTITY_VARIABLE in env:
-        if not (host.auto or "eks-pod-identity-agent" in neighbours):
+        if not (host.auto or "eks-pod-identity-agent" in host.running):
             raise _CallError(f'failed to load credentials, Get "{env[POD_IDENTITY_VARIABLE]}": connection refused')
         return _pod_identity(context, host, namespace, name)
-    # Fargate has no instance metadata, and Auto Mode keeps pods away from it.
-    hops = 1 if pod["spec"].get("hostNetwork") else 2
-    if host.machine is None or host.auto or not context.world.fleet.serves_metadata(host.machine, hops):
-        raise _CallError("no EC2 IMDS role found, operation error ec2imds: GetMetadata, context deadline exceeded")
+    if not has_metadata(context, pod, host):
+        raise _CallError(f"no EC2 IMDS role found, {NO_METADATA}")
     return host.role
 
 

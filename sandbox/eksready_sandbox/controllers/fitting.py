@@ -72,7 +72,8 @@ def matches(expression: Json, labels: dict[str, str]) -> bool:
         return (value is not None) == (operator == "Exists")
     if value is None or not value.isdecimal():
         return False
-    return int(value) > int(values[0]) if operator == "Gt" else int(value) < int(values[0])
+    difference = int(value) - int(values[0])
+    return {"Gt": difference > 0, "Gte": difference >= 0, "Lt": difference < 0, "Lte": difference <= 0}[operator]
 
 
 def quantity(text: str) -> float:

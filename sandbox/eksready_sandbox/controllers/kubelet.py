@@ -8,11 +8,13 @@ from collections import defaultdict
 from datetime import UTC, datetime
 
 from eksready_sandbox.controllers.context import Context, Host
-from eksready_sandbox.controllers.credentials import crash
+from eksready_sandbox.controllers.crashes import crash
 from eksready_sandbox.controllers.instances import api_failure
 from eksready_sandbox.controllers.node_shapes import ready_condition
+from eksready_sandbox.controllers.processes import KARPENTER, program_of
 from eksready_sandbox.controllers.pulls import pull_failure
 from eksready_sandbox.json_types import Json, dig
+from eksready_sandbox.karpenter.kinds import CLAIMS
 from eksready_sandbox.kube.client import MERGE, STRATEGIC, KubeError
 from eksready_sandbox.kube.objects import condition, is_job, is_ready, pod_path, taints_of, timestamp
 
@@ -57,9 +59,10 @@ class Kubelets:
             if node is None or self._is_cut_off(node, host, pods[name]):
                 continue
             self._heartbeat(node)
-            running = {pod["spec"].get("serviceAccountName") for pod in pods[name] if is_ready(pod)}
+            host.running.clear()
+            host.running.update(pod["spec"].get("serviceAccountName") for pod in pods[name] if is_ready(pod))
             # The CNI's files stay on the node, so it stays Ready when aws-node is replaced.
-            if "aws-node" in running or host.machine is None or host.auto or is_ready(node):
+            if "aws-node" in host.running or host.machine is None or host.auto or is_ready(node):
                 self._networked.add(node["metadata"]["uid"])
             has_network = node["metadata"]["uid"] in self._networked
             if condition(node, "Ready").get("status") != str(has_network):
@@ -74,7 +77,7 @@ class Kubelets:
                     if pod["metadata"].get("deletionGracePeriodSeconds"):
                         context.remove_pod(pod)
                 elif dig(pod, "status", "phase") not in ("Succeeded", "Failed"):
-                    self._run(pod, node, host, running)
+                    self._run(pod, node, host)
 
     def _is_cut_off(self, node: Json, host: Host, pods: list[Json]) -> bool:
         """A kubelet without the API server reports nothing. In time, this does what the node controller would."""
@@ -115,7 +118,7 @@ class Kubelets:
         self._context.kube.apply(lease, "kubelet")
         self._heartbeats[uid] = time.monotonic() + _HEARTBEAT
 
-    def _run(self, pod: Json, node: Json, host: Host, neighbours: set[str]) -> None:
+    def _run(self, pod: Json, node: Json, host: Host) -> None:
         uid, container = pod["metadata"]["uid"], dig(pod, "status", "containerStatuses", default=[{}])[0]
         waiting, restarts = dig(container, "state", "waiting", "reason"), container.get("restartCount", 0)
         if not container and not pod["spec"].get("hostNetwork") and not is_ready(node):
@@ -134,7 +137,7 @@ class Kubelets:
                 self._report(pod, node, _CREATING)
                 self._context.warn(pod, "FailedCreatePodSandBox", _NO_ADDRESS)
                 self._without_address.add(uid)
-        elif exited := crash(self._context, pod, host, neighbours):
+        elif exited := crash(self._context, pod, host):
             if exited.event:
                 self._context.warn(pod, *exited.event)
             is_news = dig(container, "lastState", "terminated", "message") != exited.message
@@ -182,6 +185,9 @@ class Kubelets:
         return host.machine is None or not self._needs_address(pod) or self._context.world.addresses.take(host.machine)
 
     def _probe_failure(self, pod: Json) -> str | None:
+        if not is_ready(pod) and program_of(pod) == KARPENTER:
+            has_kinds = self._context.kube.find(CLAIMS) is not None
+            return None if has_kinds else "Readiness probe failed: HTTP probe failed with statuscode: 500"
         if pod["spec"].get("serviceAccountName") != "coredns":
             return None
         # Only the `ready` plugin answers the probe, and CoreDNS reloads its Corefile while it runs.

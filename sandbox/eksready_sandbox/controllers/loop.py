@@ -16,13 +16,13 @@ from eksready_sandbox.controllers.context import Context
 from eksready_sandbox.controllers.drain import Drainer
 from eksready_sandbox.controllers.kubelet import Kubelets
 from eksready_sandbox.controllers.listeners import Listeners
-from eksready_sandbox.controllers.load_balancers import LoadBalancerController
 from eksready_sandbox.controllers.rbac import AccessPolicies
 from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.environment import REGION
 from eksready_sandbox.karpenter.controller import Karpenter
 from eksready_sandbox.kube.client import KubeError
 from eksready_sandbox.kube.control_plane import ControlPlane
+from eksready_sandbox.load_balancers.controller import LoadBalancerController
 from eksready_sandbox.world import World
 
 _IDLE_ROUND, _SHORTEST_ROUND = 0.4, 0.05
@@ -71,7 +71,8 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
     listeners = Listeners(context)
     plane.pods.probe, plane.pods.secrets = listeners.probe, listeners.secrets
     policies, addons = AccessPolicies(context), AddonManager(context)
-    karpenter = Karpenter(context)
+    karpenter, balancers = Karpenter(context), LoadBalancerController(context)
+    plane.pods.mutate = balancers.mutate
     _wait_for_controllers(context)
     with _surviving_errors(plane):
         karpenter.reconcile()
@@ -114,7 +115,7 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
         manage_groups,
         addons.reconcile,
         karpenter.reconcile,
-        LoadBalancerController(context).reconcile,
+        balancers.reconcile,
         lambda: autoscaler.reconcile(context),
     ]
 

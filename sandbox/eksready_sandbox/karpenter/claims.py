@@ -9,12 +9,23 @@ from eksready_sandbox.controllers.cloud import UNINITIALIZED
 from eksready_sandbox.controllers.context import Context, Host
 from eksready_sandbox.controllers.drain import Drainer
 from eksready_sandbox.controllers.node_shapes import Shape
+from eksready_sandbox.controllers.processes import Process
 from eksready_sandbox.json_types import Json, dig
-from eksready_sandbox.karpenter.kinds import CLAIMS, KARPENTER_GROUP, POOL_LABEL, is_auto
+from eksready_sandbox.karpenter import calls
+from eksready_sandbox.karpenter.kinds import CLAIMS, CLASS_LABEL, POOL_LABEL, class_name, is_auto
+from eksready_sandbox.karpenter.node_classes import keep_launch_template
 from eksready_sandbox.karpenter.offers import INSTANCE_TYPE, Offer, offers, security_groups
 from eksready_sandbox.kube.client import MERGE
 from eksready_sandbox.kube.mirror import Mirror
-from eksready_sandbox.kube.objects import condition, is_deleted, is_ready, labels_of, taints_of, timestamp
+from eksready_sandbox.kube.objects import (
+    Verdict,
+    condition,
+    conditions_from,
+    is_deleted,
+    is_ready,
+    labels_of,
+    taints_of,
+)
 
 FINALIZER = "karpenter.sh/termination"
 _EPHEMERAL_TAINTS = (UNINITIALIZED["key"], "node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
@@ -25,6 +36,7 @@ _STAGES = ("Launched", "Registered", "Initialized")
 class _Launched:
     machine: Machine
     shape: Shape
+    tags: dict[str, str]
     registered: bool = False
 
 
@@ -42,49 +54,59 @@ class Claims:
         launched = self._launched.get(claim["metadata"]["uid"])
         return launched.shape if launched else None
 
-    def advance(self, claim: Json, node_class: Json | None) -> None:
+    def advance(self, claim: Json, node_class: Json | None, process: Process | None) -> None:
+        """`process` is the controller whose calls must succeed. Auto Mode and a placeholder have none."""
         context, uid = self._context, claim["metadata"]["uid"]
         has_finalizer = FINALIZER in claim["metadata"].get("finalizers", [])
         if is_deleted(claim):
             if has_finalizer:
-                self._terminate(claim)
+                self._terminate(claim, process)
             return
         if not has_finalizer:
             claim = context.set_finalizer(_path(claim), claim, FINALIZER, present=True)
             self._mirror.put(claim)
         if uid not in self._launched:
+            if process and not is_ready(node_class):
+                self._report(claim, "Launched", "NodeClassNotReady", "its node class is missing or not Ready")
+                return
             offer = next(offers(context, claim, node_class), None)
             if offer is None:
                 self._report(claim, "Launched", "InsufficientCapacityError", "no instance type meets the requirements")
                 return
-            self._launched[uid] = _Launched(self._launch(claim, offer, node_class), offer.shape)
+            self._launched[uid] = self._launch(claim, offer, node_class, process)
         launched = self._launched[uid]
         if not launched.shape.labels.items() <= labels_of(claim).items() and not launched.registered:
             claim = self._patch(_path(claim), {"metadata": {"labels": launched.shape.labels}})
-        is_gone = launched.registered and context.node_of(launched.machine) is None
+        node = context.node_of(launched.machine)
+        is_gone = launched.registered and (node is None or is_deleted(node))
+        if process and node and not is_gone:
+            self._hold(node, held=True)
         if is_gone or not context.world.fleet.is_running(launched.machine.id):
             context.kube.delete(_path(claim))
         elif condition(claim, "Initialized").get("status") != "True":
             self._follow(claim, launched)
 
-    def _launch(self, claim: Json, offer: Offer, node_class: Json | None) -> Machine:
+    def _launch(self, claim: Json, offer: Offer, node_class: Json | None, process: Process | None) -> _Launched:
         cluster, labels = self._context.cluster, offer.shape.labels
-        auto, class_name = is_auto(claim), dig(claim, "spec", "nodeClassRef", "name", default="default")
+        auto = is_auto(claim)
         tags = {
             f"kubernetes.io/cluster/{cluster.name}": "owned",
             "eks:eks-cluster-name": cluster.name,
             "karpenter.sh/nodeclaim": claim["metadata"]["name"],
-            "eks:kubernetes-node-class-name" if auto else f"{KARPENTER_GROUP}/ec2nodeclass": class_name,
+            "eks:kubernetes-node-class-name" if auto else CLASS_LABEL: class_name(claim) or "default",
         }
         if POOL_LABEL in labels:
             tags["eks:kubernetes-node-pool-name" if auto else POOL_LABEL] = labels[POOL_LABEL]
+        if process and node_class:
+            tags |= calls.tags(process, node_class)
+            keep_launch_template(process, node_class)
         architecture = labels["kubernetes.io/arch"].replace("amd64", "x86_64")
         hop_limit = dig(node_class, "spec", "metadataOptions", "httpPutResponseHopLimit", default=1)
         launch = Launch(
             image=images.Image(cluster.version, architecture, "bottlerocket" if auto else "standard").id,
             instance_type=labels[INSTANCE_TYPE],
             user_data="",
-            profile=None,
+            profile=dig(node_class, "status", "instanceProfile"),
             security_groups=security_groups(self._context, node_class),
             public_ip=None,
             metadata={"HttpPutResponseHopLimit": hop_limit},
@@ -92,7 +114,7 @@ class Claims:
         machine = self._context.world.fleet.launch(cluster.region, offer.subnet_id, launch, tags)
         if auto:
             cluster.auto_machines.append(machine.id)
-        return machine
+        return _Launched(machine, offer.shape, tags)
 
     def _follow(self, claim: Json, launched: _Launched) -> None:
         context, machine, shape, auto = self._context, launched.machine, launched.shape, is_auto(claim)
@@ -120,30 +142,35 @@ class Claims:
 
     def _report(self, claim: Json, stage: str | None, reason: str, message: str, facts: Json | None = None) -> None:
         """Say which stage a claim has yet to pass, if any."""
-        passed, conditions = _STAGES[: _STAGES.index(stage)] if stage else (*_STAGES, "Ready"), []
-        for kind in (*_STAGES, "Ready"):
-            if kind in passed:
-                new = {"status": "True", "reason": kind, "message": ""}
-            elif kind == stage:
-                new = {"status": "Unknown", "reason": reason, "message": message}
-            else:
-                new = {"status": "Unknown", "reason": "AwaitingReconciliation", "message": f"{stage}=Unknown"}
-            old = condition(claim, kind)
-            since = old["lastTransitionTime"] if old.get("status") == new["status"] else timestamp()
-            conditions.append({"type": kind, **new, "lastTransitionTime": since})
+        passed = _STAGES[: _STAGES.index(stage)] if stage else (*_STAGES, "Ready")
+        verdicts = dict.fromkeys((*_STAGES, "Ready"), Verdict("Unknown", "AwaitingReconciliation", f"{stage}=Unknown"))
+        verdicts |= dict.fromkeys(passed, Verdict("True"))
+        if stage:
+            verdicts[stage] = Verdict("Unknown", reason, message)
+        conditions = conditions_from(claim, verdicts)
         if conditions != dig(claim, "status", "conditions"):
             self._patch(f"{_path(claim)}/status", {"status": {**(facts or {}), "conditions": conditions}})
 
-    def _terminate(self, claim: Json) -> None:
+    def _terminate(self, claim: Json, process: Process | None) -> None:
         context = self._context
         if launched := self._launched.get(claim["metadata"]["uid"]):
             machine = launched.machine
             if context.world.fleet.is_running(machine.id) and not self._drainer.drain(context.node_of(machine)):
                 return
+            if process and (error := process.error(calls.terminate(process, launched.tags))):
+                process.log(f"NodeClaim {claim['metadata']['name']}: {error}")
+                return
+            if node := context.node_of(machine):
+                self._hold(node, held=False)
             context.world.fleet.terminate(machine.id)
             if (host := context.hosts.get(machine.dns_name)) and host.machine == machine:
                 context.remove_node(machine.dns_name)
         context.set_finalizer(_path(claim), claim, FINALIZER, present=False)
+
+    def _hold(self, node: Json, *, held: bool) -> None:
+        if (FINALIZER in node["metadata"].get("finalizers", [])) != held:
+            path = f"/api/v1/nodes/{node['metadata']['name']}"
+            self._context.nodes.put(self._context.set_finalizer(path, node, FINALIZER, present=held))
 
     def _patch(self, path: str, patch: Json) -> Json:
         claim = self._context.kube.request("PATCH", path, patch, MERGE)

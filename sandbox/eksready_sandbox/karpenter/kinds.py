@@ -7,6 +7,7 @@ POOLS = f"/apis/{API_VERSION}/nodepools"
 CLAIMS = f"/apis/{API_VERSION}/nodeclaims"
 POOL_LABEL = "karpenter.sh/nodepool"
 AUTO_GROUP, KARPENTER_GROUP = "eks.amazonaws.com", "karpenter.k8s.aws"
+CLASS_LABEL = f"{KARPENTER_GROUP}/ec2nodeclass"
 AUTO_CLASSES = f"/apis/{AUTO_GROUP}/v1/nodeclasses"
 KARPENTER_CLASSES = f"/apis/{KARPENTER_GROUP}/v1/ec2nodeclasses"
 
@@ -45,9 +46,16 @@ def is_auto(claim: Json) -> bool:
     return bool(dig(claim, "spec", "nodeClassRef", "group") == AUTO_GROUP)
 
 
+def class_name(claim: Json) -> str | None:
+    """The node class of a NodeClaim or a NodePool's template."""
+    name: str | None = dig(claim, "spec", "nodeClassRef", "name")
+    return name
+
+
 def owner_reference(pool: Json) -> Json:
     """What ties a NodeClaim to its NodePool."""
-    return {"apiVersion": API_VERSION, "kind": "NodePool", **{key: pool["metadata"][key] for key in ("name", "uid")}}
+    named = {key: pool["metadata"][key] for key in ("name", "uid")}
+    return {"apiVersion": API_VERSION, "kind": "NodePool", "blockOwnerDeletion": True, **named}
 
 
 def new_claim(pool: Json, requirements: list[Json]) -> Json:

@@ -45,8 +45,10 @@ def offers(context: Context, claim: Json, node_class: Json | None) -> Iterator[O
     chosen = {each["key"]: each["values"][0] for each in requirements if each["operator"] == "In" and each["values"]}
     named = [name for each in requirements if each["key"] == INSTANCE_TYPE for name in each.get("values", [])]
     types = [name for name in dict.fromkeys([*named, *_TYPES]) if name in INSTANCE_TYPES]
-    subnets, role = _subnets(context, node_class), _role(context, node_class)
-    for name, subnet, market in itertools.product(types, subnets, ("on-demand", "spot")):
+    usable = [subnet for subnet in subnets(context, node_class) if subnet["AvailableIpAddressCount"]]
+    usable.sort(key=lambda subnet: -subnet["AvailableIpAddressCount"])
+    role = _role(context, node_class)
+    for name, subnet, market in itertools.product(types, usable, ("on-demand", "spot")):
         hardware = INSTANCE_TYPES[name]
         labels = chosen | labels_of(claim) | platform_labels(hardware)
         labels |= _type_labels(name, AUTO_GROUP if auto else KARPENTER_GROUP) | ({COMPUTE_TYPE: "auto"} if auto else {})
@@ -74,15 +76,13 @@ def _type_labels(name: str, prefix: str) -> dict[str, str]:
     return {INSTANCE_TYPE: name} | {f"{prefix}/instance-{key}": value for key, value in traits.items()}
 
 
-def _subnets(context: Context, node_class: Json | None) -> list[Json]:
+def subnets(context: Context, node_class: Json | None) -> list[Json]:
+    """Those that a node class selects, or else the cluster's own."""
     account, cluster = context.world.account, context.cluster
-    if terms := dig(node_class, "spec", "subnetSelectorTerms"):
-        every = account.items("ec2", "describe_subnets", "Subnets", cluster.region)
-        subnets = [subnet for subnet in every if any(_selects(term, subnet, subnet["SubnetId"]) for term in terms)]
-    else:
-        subnets = network.existing_subnets(account, cluster.region, cluster.document["resourcesVpcConfig"]["subnetIds"])
-    usable = [subnet for subnet in subnets if subnet["AvailableIpAddressCount"]]
-    return sorted(usable, key=lambda subnet: -subnet["AvailableIpAddressCount"])
+    if not (terms := dig(node_class, "spec", "subnetSelectorTerms")):
+        return network.existing_subnets(account, cluster.region, cluster.document["resourcesVpcConfig"]["subnetIds"])
+    every = account.items("ec2", "describe_subnets", "Subnets", cluster.region)
+    return [subnet for subnet in every if any(_selects(term, subnet, subnet["SubnetId"]) for term in terms)]
 
 
 def security_groups(context: Context, node_class: Json | None) -> tuple[str, ...]:
@@ -105,6 +105,7 @@ def _selects(term: Json, resource: Json, identifier: str) -> bool:
 
 
 def _role(context: Context, node_class: Json | None) -> str | None:
-    if name := dig(node_class, "spec", "role"):
+    profile = dig(node_class, "status", "instanceProfile") or dig(node_class, "spec", "instanceProfile")
+    if not profile and (name := dig(node_class, "spec", "role")):
         return f"arn:aws:iam::{ACCOUNT_ID}:role/{name}"
-    return iam.profile_role(context.world.account, dig(node_class, "spec", "instanceProfile"))
+    return iam.profile_role(context.world.account, profile)

@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from eksready_sandbox.controllers.context import Context
 from eksready_sandbox.controllers.fitting import fits, pending_pods, quantity
 from eksready_sandbox.controllers.node_shapes import Shape
+from eksready_sandbox.controllers.processes import Process
 from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.karpenter import kinds
 from eksready_sandbox.karpenter.claims import Claims
 from eksready_sandbox.karpenter.kinds import CLAIMS, POOL_LABEL, POOLS, is_auto
+from eksready_sandbox.karpenter.node_classes import NodeClasses
 from eksready_sandbox.karpenter.offers import CAPACITY_TYPE, INSTANCE_TYPE, ZONE, Offer, offers
 from eksready_sandbox.kube.client import MERGE
-from eksready_sandbox.kube.objects import condition, is_daemon, is_deleted, labels_of, timestamp
+from eksready_sandbox.kube.objects import Verdict, condition, conditions_from, is_daemon, is_deleted, labels_of
 
 # Time for the scheduler to use a new node, before Pending pods count as a call for another. It backs off
 # for up to 10 s from a pod that it has refused several times.
@@ -39,39 +41,55 @@ class Provisioner:
         self._replaced: set[str] = set()
         self._made_for: dict[str, list[str]] = defaultdict(list)
         self._next_batch = 0.0
-        self._reported: dict[str, Json] = {}
-        """The Ready condition that each pool was last given."""
+        self._classes: NodeClasses | None = None
 
-    def reconcile(self, *, auto: bool, karpenter: bool) -> None:
-        """One round, for the objects of whichever of the two is at work."""
+    def reconcile(self, process: Process | None, *, auto: bool, karpenter: bool) -> None:
+        """One round, for the objects of whichever of the two is at work. `process` is Karpenter's own pod."""
 
         def is_served(claim: Json) -> bool:
             return auto if is_auto(claim) else karpenter
 
+        is_batch = time.monotonic() >= self._next_batch
+        if process and is_batch:
+            self._classes = self._classes or NodeClasses(self._context)
+            self._classes.reconcile(process, self._claims.all())
         for claim in filter(is_served, self._claims.all()):
             claim = self._tie_to_pool(claim)
-            self._life.advance(claim, None if self._life.shape(claim) else self._node_class(claim))
+            node_class = None if self._life.shape(claim) else self._node_class(claim)
+            self._life.advance(claim, node_class, None if is_auto(claim) else process)
             if condition(claim, "Initialized").get("status") != "True":
                 self._coming_until[claim["metadata"]["uid"]] = time.monotonic() + _SETTLING
-        if time.monotonic() >= self._next_batch:
+        if is_batch:
             self._next_batch = time.monotonic() + _BATCH
             pools = [p for p in self._pools.all() if not is_deleted(p) and is_served(dig(p, "spec", "template"))]
-            pools = [pool for pool in map(self._with_readiness, pools) if _answers_pods(pool)]
-            if pools and (pending := pending_pods(self._context)):
+            pools = [self._with_readiness(pool, needs_class=process is not None) for pool in pools]
+            if (pools := list(filter(_answers_pods, pools))) and (pending := pending_pods(self._context)):
                 pools.sort(key=lambda pool: (-dig(pool, "spec", "weight", default=0), pool["metadata"]["name"]))
                 self._provision(pending, pools)
 
-    def _with_readiness(self, pool: Json) -> Json:
-        """A pool is Ready unless its node class is being deleted or says that it is not."""
-        node_class, metadata = self._node_class(dig(pool, "spec", "template", default={})), pool["metadata"]
-        ready = {"type": "Ready", "status": "True", "reason": "Ready", "message": ""}
-        if node_class and (is_deleted(node_class) or condition(node_class, "Ready").get("status") == "False"):
-            ready |= {"status": "False", "reason": "UnhealthyDependents", "message": "NodeClassReady=False"}
-        if self._reported.get(metadata["uid"]) != ready:
-            patch = {"status": {"conditions": [ready | {"lastTransitionTime": timestamp()}]}}
-            pool = self._context.kube.request("PATCH", f"{POOLS}/{metadata['name']}/status", patch, MERGE)
+    def _with_readiness(self, pool: Json, *, needs_class: bool) -> Json:
+        """A pool is as Ready as its node class. For Auto Mode and a placeholder, only a class that says no counts."""
+        template = dig(pool, "spec", "template", default={})
+        node_class, needs_class = self._node_class(template), needs_class and not is_auto(template)
+        said = condition(node_class or {}, "Ready")
+        if node_class is None:
+            missing = Verdict("False", "NodeClassNotFound", "NodeClass not found on cluster")
+            of_class = missing if needs_class else Verdict("True")
+        elif is_deleted(node_class):
+            of_class = Verdict("False", "NodeClassTerminating", "NodeClass is Terminating")
+        elif said.get("status") == "False":
+            of_class = Verdict("False", said.get("reason", ""), said.get("message", ""))
+        elif needs_class and said.get("status") != "True":
+            of_class = Verdict("False", "NodeClassReadinessUnknown", "Node Class Readiness Unknown")
+        else:
+            of_class = Verdict("True")
+        blamed = Verdict("False", "UnhealthyDependents", "NodeClassReady=False")
+        verdicts = {"NodeClassReady": of_class, "Ready": of_class if of_class.status == "True" else blamed}
+        conditions = conditions_from(pool, verdicts)
+        if conditions != dig(pool, "status", "conditions"):
+            path = f"{POOLS}/{pool['metadata']['name']}/status"
+            pool = self._context.kube.request("PATCH", path, {"status": {"conditions": conditions}}, MERGE)
             self._pools.put(pool)
-            self._reported[metadata["uid"]] = ready
         return pool
 
     def _tie_to_pool(self, claim: Json) -> Json:
@@ -83,7 +101,8 @@ class Provisioner:
         if is_deleted(claim):
             if metadata["uid"] not in self._replaced:
                 pool = kube.find(f"{POOLS}/{name}")
-                if pool and not is_deleted(pool) and (shape := self._life.shape(claim)):
+                is_open = pool and not is_deleted(pool) and condition(pool, "Ready").get("status") != "False"
+                if pool and is_open and (shape := self._life.shape(claim)):
                     self._claim(pool, shape)
                 self._replaced.add(metadata["uid"])
         elif pool and not metadata.get("ownerReferences"):
@@ -136,7 +155,9 @@ class Provisioner:
         yield from offers(self._context, claim, self._node_class(claim))
 
     def _node_class(self, claim: Json) -> Json | None:
-        name = dig(claim, "spec", "nodeClassRef", "name")
+        name = kinds.class_name(claim)
+        if self._classes and not is_auto(claim):
+            return self._classes.mirror.get(name or "")
         folder = kinds.AUTO_CLASSES if is_auto(claim) else kinds.KARPENTER_CLASSES
         return self._context.kube.find(f"{folder}/{name}") if name else None
 

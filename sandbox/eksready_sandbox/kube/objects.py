@@ -1,8 +1,29 @@
 """Small questions about Kubernetes objects."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from eksready_sandbox.json_types import Json, dig
+
+
+class Verdict(NamedTuple):
+    """What a condition says. Its reason is its type, unless one is given."""
+
+    status: str
+    reason: str = ""
+    message: str = ""
+
+
+def conditions_from(item: Json, verdicts: Mapping[str, Verdict]) -> list[Json]:
+    """An object's new conditions. One whose status has not changed keeps its time."""
+    conditions = []
+    for kind, (status, reason, message) in verdicts.items():
+        old = condition(item, kind)
+        since = old.get("lastTransitionTime") if old.get("status") == status else None
+        new = {"type": kind, "status": status, "reason": reason or kind, "message": message}
+        conditions.append(new | {"lastTransitionTime": since or timestamp()})
+    return conditions
 
 
 def condition(item: Json, kind: str) -> Json:
@@ -39,6 +60,11 @@ def is_job(pod: Json) -> bool:
 def labels_of(item: Json) -> dict[str, str]:
     """An object's labels."""
     return dict(item["metadata"].get("labels") or {})
+
+
+def variables_of(container: Json) -> dict[str, str]:
+    """A container's environment. A value that comes from elsewhere is empty."""
+    return {each["name"]: each.get("value", "") for each in container.get("env", [])}
 
 
 def taints_of(node: Json) -> list[Json]:

@@ -12,7 +12,7 @@ import socket
 import ssl
 import threading
 import time
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -45,6 +45,8 @@ class PodNetwork(ThreadingUnixStreamServer):
     def __init__(self, folder: Path) -> None:
         self.probe: Callable[[str, int], Port] = lambda address, port: Port.CLOSED
         self.secrets: Callable[[str], Iterable[Json]] = lambda namespace: ()
+        self.mutate: Callable[[str, Json], list[Json]] = lambda path, item: []
+        """The JSON patch with which the webhook at a path answers for an object."""
         self._folder = folder
         self._contexts: dict[tuple[str, bytes | None], ssl.SSLContext] = {}
         self._issuing = threading.Lock()
@@ -107,12 +109,16 @@ class _Proxy(_Quiet):
 class _Pod(_Quiet):
     """It answers one request on each connection, so that each request finds the network as it is then."""
 
+    server: PodNetwork
+
     def do_POST(self) -> None:
         review = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         if review.get("kind") != "AdmissionReview":
             self.send_error(404)
             return
         response = {"uid": review["request"]["uid"], "allowed": True}
+        if patch := self.server.mutate(self.path.partition("?")[0], review["request"].get("object") or {}):
+            response |= {"patchType": "JSONPatch", "patch": b64encode(json.dumps(patch).encode()).decode()}
         self._reply({"apiVersion": review["apiVersion"], "kind": "AdmissionReview", "response": response})
 
     def do_GET(self) -> None:
