@@ -1,4 +1,4 @@
-"""What the sandbox does for the charts of Karpenter and the load balancer controller. The tests share one cluster."""
+"""Helm releases in the sandbox: hooks, timeouts, Karpenter and the load balancer controller, in one cluster."""
 
 import json
 
@@ -6,6 +6,7 @@ import pytest
 
 from tests.sandbox.driver import SUBNETS, Driver, eventually, holds, make_node_role
 from tests.support import helm
+from tests.support.terraform import Terraform
 
 KARPENTER_PODS, BALANCER_PODS = (f"app.kubernetes.io/name={x}" for x in ("karpenter", "aws-load-balancer-controller"))
 CLASS, POOL = "/apis/karpenter.k8s.aws/v1/ec2nodeclasses/main", "/apis/karpenter.sh/v1/nodepools/main"
@@ -61,6 +62,30 @@ def test_a_hook_completes_only_where_it_can_run(cluster):
 
     assert helm.revisions(cluster.box, cluster.name, "web", "ops") == ["superseded", "deployed"]
     uninstall(cluster, "web")
+
+
+@pytest.mark.parametrize(("major", "tainted"), [(2, ["helm_release.web"]), (3, [])])
+def test_a_create_that_times_out_is_tainted_by_provider_2_and_lost_by_provider_3(
+    box, cluster, tmp_path, major, tainted
+):
+    with helm.repository(box.env, tmp_path / "charts", helm.APP) as url:
+        release = helm.release("web", "app", {"nodeSelector": {"fit": "yes"}}, timeout=3, extra=f'repository = "{url}"')
+        (tmp_path / "main.tf").write_text(helm.provider(box, cluster.name, major) + release)
+        terraform = Terraform(tmp_path, box.env)
+        terraform.init()
+        assert "context deadline exceeded" in terraform.apply(check=False).text
+        assert (terraform.addresses(), terraform.tainted()) == (tainted, tainted)
+        assert helm.revisions(box, cluster.name, "web") == ["failed"]
+
+        cluster.kubectl("label", "nodes", "--all", "fit=yes")
+        eventually(lambda: cluster.ready_pods("app.kubernetes.io/instance=web"))
+        if major == 2:
+            assert "is tainted, so must be replaced" in terraform.run("plan").text
+        else:
+            assert "cannot re-use a name that is still in use" in terraform.apply(check=False).text
+    assert list((box.folder / "helm/cache").rglob("app-1.0.0.tgz"))
+    helm.run(box, cluster.name, "uninstall", "web")
+    cluster.kubectl("label", "nodes", "--all", "fit-")
 
 
 def test_karpenter_starts_once_it_has_a_region_credentials_dns_and_its_kinds(box, cluster):
