@@ -1,18 +1,29 @@
 """Values for a release, pasted where they say, plan and clear their finding. Each case is a module of one root."""
 
 import json
+import os
 import shutil
+import socket
 
 import pytest
 
+from eksready_sandbox import environment
 from tests.check.source import roots
 from tests.support import helm
+from tests.support.terraform import Terraform
+
+pytestmark = pytest.mark.sandbox
 
 ROOT = """
 terraform {
   required_providers {
+    aws  = { source = "hashicorp/aws", version = "6.25.0" }
     helm = { source = "hashicorp/helm", version = "VERSION" }
   }
+}
+provider "aws" {
+  skip_credentials_validation = true
+  skip_requesting_account_id  = true
 }
 provider "helm" {
   kubernetes EQUALS { host = aws_eks_cluster.main.endpoint }
@@ -97,9 +108,24 @@ def cases(major):
     }
 
 
+@pytest.fixture
+def terraform(tmp_path, tmp_path_factory):
+    """The plan of a new cluster asks AWS nothing, so its endpoint is a port that is held and does not answer."""
+    home = tmp_path_factory.mktemp("home")
+    environment.write_config_files(home)
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        endpoint = f"http://127.0.0.1:{held.getsockname()[1]}"
+        env = environment.child_environment(os.environ, folder=home, endpoint=endpoint, access_key="a", secret_key="b")
+        yield Terraform(tmp_path, env)
+
+
 @pytest.mark.parametrize("major", [2, 3])
-def test_pasted_values_place_the_pods(module_sandbox, tmp_path, major):
-    files = {"main.tf": ROOT.replace("VERSION", helm.PROVIDER_VERSIONS[major]).replace("EQUALS", "=" * (major == 3))}
+def test_pasted_values_place_the_pods(terraform, tmp_path, major):
+    files = {
+        "provider.tf": "",
+        "main.tf": ROOT.replace("VERSION", helm.PROVIDER_VERSIONS[major]).replace("EQUALS", "=" * (major == 3)),
+    }
     for case, (code, _) in cases(major).items():
         files["main.tf"] += f'module "{case}" {{\n  source = "./{case}"\n  depends_on = [aws_eks_node_group.apps]\n}}\n'
         own = {"versions.tf": REQUIRED, **({"main.tf": code} if isinstance(code, str) else code)}
@@ -108,13 +134,14 @@ def test_pasted_values_place_the_pods(module_sandbox, tmp_path, major):
     shutil.copytree(helm.KARPENTER, tmp_path / "charts/karpenter")
 
     def stranded():
-        roots.plan(box, tmp_path)
+        terraform.run("plan", "-out=tfplan")
+        (tmp_path / "plan.json").write_text(terraform.run("show", "-json", "tfplan").stdout)
         report = roots.check(tmp_path)
         assert not roots.unused(report) and "hunter2secret" not in json.dumps(report)
         assert not [each for each in report["not_checked"] if each["rule"] == "addon-unschedulable"]
         return [each for each in report["findings"] if each["rule"] == "addon-unschedulable"]
 
-    box = module_sandbox()
+    terraform.init()
     found = stranded()
     assert {(each["subject"].split(".")[1], each["severity"]) for each in found} == {(x, "error") for x in cases(major)}
     for case, (_, has_own) in cases(major).items():
