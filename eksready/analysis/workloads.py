@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from eksready.analysis import releases
-from eksready.catalogue import WorkloadTraits, chart_of, traits_of
+from eksready.catalogue import ChartTraits, WorkloadTraits, chart_of, traits_of
 from eksready.model import manifests
 from eksready.model.changes import keeps
 from eksready.model.configuration import Path, lookup, merge, nest
@@ -60,6 +60,8 @@ def _of_release(release: Release) -> Maybe[tuple[Workload, ...]]:
         # Whatever its chart, these are the pods that it will need a place for once the plan is applied.
         return tuple(replace(each, ready=0, pods=()) for each in seen if each.kind != JOB)
     traits, values = traits_of(release), releases.rendered(release)
+    if isinstance(traits, ChartTraits) and not traits.has_pods:
+        return ()
     if not traits.workloads:
         return Unknown("its chart is not in the catalogue, so its pods are not known before they exist")
     if isinstance(values, Unknown):

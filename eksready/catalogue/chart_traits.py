@@ -28,6 +28,7 @@ class Required(NamedTuple):
 class ChartTraits(AddonTraits):
     """What is particular to one Helm chart. Its names are those of a release that is named as ``usual_name``."""
 
+    has_pods: bool = True
     base_name: str = ""
     """What the chart calls itself in its objects' names, if that is not its name."""
     always_prefixed: bool = False

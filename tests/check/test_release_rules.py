@@ -216,6 +216,10 @@ CASES = {
     "replaced": ([*OLD, release(**REPLACE)], ""),
     "its CRDs are replaced": ([*OLD, release("karpenter-crd", **TAINTED)], "error release-replaced", "NodePool"),
     "its CRDs are removed": ([*OLD, release("karpenter-crd", **DELETE)], "warning release-replaced"),
+    "its CRDs are annotated to stay": (
+        [*OLD, release("karpenter-crd", own={"additionalAnnotations": {"helm.sh/resource-policy": "keep"}}, **REPLACE)],
+        "",
+    ),
     "its CRDs are kept": ([*OLD, release("cert-manager", **REPLACE)], ""),
     "its CRDs were not kept": (
         [*OLD, release("cert-manager", version="v1.18.0", before={"version": "v1.14.0"}, **REPLACE)],

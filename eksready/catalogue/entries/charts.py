@@ -146,7 +146,8 @@ _WITH_A_SERVICE = (
 )
 
 OUTLINES = (
-    ChartTraits("karpenter-crd", namespace="", stored_data=StoredData.NODE_POOLS),
+    ChartTraits("karpenter-crd", namespace="", has_pods=False, stored_data=StoredData.NODE_POOLS),
+    ChartTraits("eksready-objects", namespace="", has_pods=False),  # The constructs' own, for node pools and CRDs.
     ChartTraits(
         "ingress-nginx",
         namespace="",

@@ -37,6 +37,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
 def _loss(old: Release) -> StoredData:
     """Helm leaves the CRDs in a chart's ``crds/``, and deletes those among its templates unless they say keep."""
     usual = traits_of(old).stored_data
+    policy = releases.value(old, ("additionalAnnotations", "helm.sh/resource-policy"))
+    if usual is StoredData.NODE_POOLS and isinstance(policy, str) and policy == "keep":
+        return StoredData.NONE
     if usual is not StoredData.CERTIFICATES:
         return usual
     made = releases.sets_any(old, (("crds", "enabled"), ("installCRDs",)))
@@ -71,7 +74,7 @@ RULE = Rule(
     NAME,
     "The plan uninstalls a Helm release that is tainted, or whose CRDs go with it.",
     "Terraform replaces a release by uninstalling it, which deletes the CRDs among its templates and every object of "
-    "those kinds. That is an error for karpenter-crd, and for cert-manager unless it keeps its CRDs. It is a warning "
+    "those kinds. That is an error for karpenter-crd and cert-manager, unless they keep their CRDs. It is a warning "
     "if one of those is only removed, for any other tainted release, for a release that moves to another address, and "
     "for the replacement of a chart that is not in the catalogue.",
     check,
