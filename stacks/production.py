@@ -1,6 +1,8 @@
-"""Add-ons and Karpenter's controller on a tainted system group. Karpenter supplies every other node."""
+"""Add-ons, Karpenter and the load balancer controller on a tainted system group. Karpenter supplies all other nodes."""
 
-from cdktf import LocalBackend, TerraformOutput, TerraformStack, TerraformVariable
+import os
+
+from cdktf import LocalBackend, TerraformStack, TerraformVariable
 from cdktf_cdktf_provider_aws.provider import AwsProvider
 from constructs import Construct
 
@@ -49,10 +51,12 @@ class ProductionStack(TerraformStack):
             taints=[Taint("dedicated", "system", "NoSchedule")],
             system=True,
         )
-        karpenter = cluster.add_karpenter()
+        # A mirror or a folder that has the three charts. Without it, they come from their publishers.
+        charts = os.environ.get("CHART_REPOSITORY") or None
+        cluster.add_load_balancer_controller(repository=charts)
+        karpenter = cluster.add_karpenter(install=True, repository=charts)
+        karpenter.add_node_pool("general", os="bottlerocket", architectures=["amd64", "arm64"], limits={"cpu": 200})
         cluster.add_addon("aws-ebs-csi-driver", configuration={"defaultStorageClass": {"enabled": True}})
         cluster.add_addon("metrics-server")
 
         cluster.add_outputs()
-        TerraformOutput(self, "karpenter_values", value=karpenter.helm_values)
-        TerraformOutput(self, "karpenter_instance_profile", value=karpenter.instance_profile.name)

@@ -57,7 +57,7 @@ from eksready_cdktf.helm_provider import HelmProvider
 from eksready_cdktf.helm_release import HelmRelease, checked_identity, checked_login
 from eksready_cdktf.kubernetes_access import KubernetesAccess
 from eksready_cdktf.load_balancer_controller import LoadBalancerController
-from eksready_cdktf.service_account import ServiceAccountRole, Subject
+from eksready_cdktf.service_account import Rights, ServiceAccountRole, Subject
 
 _GUARD_ID = "guard"
 
@@ -297,19 +297,9 @@ class ClusterBase(Construct):
             raise ValueError(f"{self._owner}: the service account role {name} exists already. Choose another name.")
         owner = f"Service account role {name}"
         subject = Subject.checked(owner, namespace, service_account, identity)
-        grants, brought = self._checked_rights(owner, policy_arns, policy_statements, role)
-        made = ServiceAccountRole(
-            self,
-            id,
-            owner=owner,
-            role_name=f"{self.name}-{name}",
-            account=self._account,
-            subject=subject,
-            grants=grants,
-            role=brought,
-        )
-        self._roles.append(made)
-        return made
+        rights = Rights.checked(self, self._account, owner, policy_arns, policy_statements, role)
+        self._roles.append(ServiceAccountRole(self, id, owner, f"{self.name}-{name}", self._account, subject, rights))
+        return self._roles[-1]
 
     def add_load_balancer_controller(
         self,
@@ -339,29 +329,21 @@ class ClusterBase(Construct):
         owner = f"{self._owner}, load balancer controller"
         if self._balancer:
             raise ValueError(f"{owner}: it is added twice. Give all of its options in one call.")
-        subject = Subject.checked(owner, namespace, load_balancer_controller.NAME, identity)
-        private = arguments.strings(f"{owner}: tag_private_subnets", tag_private_subnets, '["subnet-a"]')
-        public = arguments.strings(f"{owner}: tag_public_subnets", tag_public_subnets, '["subnet-a"]')
-        grants, brought = self._checked_rights(owner, policy_arns, policy_statements, role)
-        network = self.resource.vpc_config
         self._balancer = LoadBalancerController(
             self,
             owner=owner,
             add_release=self._add_controller,
             account=self._account,
             name=self.name,
-            vpc_id=(
-                network if isinstance(network, eks_cluster.EksClusterVpcConfigOutputReference) else network.get(0)
-            ).vpc_id,
-            subject=replace(subject, labels=load_balancer_controller.POD_LABELS),
-            grants=grants,
-            role=brought,
+            cluster=self.resource,
+            subject=Subject.checked(owner, namespace, load_balancer_controller.NAME, identity),
+            rights=Rights.checked(self, self._account, owner, policy_arns, policy_statements, role),
             upgrade_crds=arguments.flag(f"{owner}: upgrade_crds", upgrade_crds),
             options=options,
         )
         self._roles.append(self._balancer._account_role)
-        self._suit(self._balancer, tags_subnets=bool(private or public))
-        self._balancer._tag_subnets(terraform.literal(private), terraform.literal(public))
+        self._suit(self._balancer, tags_subnets=bool(tag_private_subnets or tag_public_subnets))
+        self._balancer._tag_subnets(tag_private_subnets, tag_public_subnets)
         return self._balancer
 
     def add_helm_provider(self, *, version: str | None = None) -> TerraformProvider:
@@ -436,18 +418,6 @@ class ClusterBase(Construct):
                     f"{owner}: after holds {each!r}. Write add-ons, releases, or resources of the same stack."
                 )
         return frozenset(names), sorted(resources, key=terraform.address)
-
-    def _checked_rights(
-        self,
-        owner: str,
-        arns: Sequence[arguments.HasArn | str] | None,
-        statements: Sequence[iam.Statement] | None,
-        role: arguments.HasArn | str | None,
-    ) -> tuple[iam.Grants, iam.Role | None]:
-        grants = credentials.checked_grants(owner, arns, statements)
-        if role is not None and grants:
-            raise ValueError(f"{owner}: nothing is attached to a role that you bring. Give it those policies yourself.")
-        return grants, None if role is None else iam.brought_role(self, self._account, f"{owner}: role", role)
 
     def _add_controller(self, name: str, **options: Any) -> HelmRelease:
         self._controllers.append(self.add_helm_release(name, **options))

@@ -100,6 +100,11 @@ class Source:
         return self.add(name, namespace=self.namespace, values=values, **shared, **where)
 
 
+def take_over_objects(release: HelmRelease) -> None:
+    """For CRDs that came from a chart's ``crds`` folder, and so belong to no release. Provider 2 cannot do it."""
+    release.resource.add_override("take_ownership", None if release._provider._is_version_2 else True)
+
+
 def _is_folder(repository: object) -> bool:
     if isinstance(repository, str):
         return bool(repository) and not (terraform.has_tokens(repository) or re.match(r"[\w+]+://", repository))

@@ -33,7 +33,7 @@ from eksready_cdktf.binding import (
     sqs_queue_policy,
 )
 from eksready_cdktf.compute import Site
-from eksready_cdktf.controller_charts import OBJECTS_CHART, AddRelease, ChartOptions, Source
+from eksready_cdktf.controller_charts import OBJECTS_CHART, AddRelease, ChartOptions, Source, take_over_objects
 from eksready_cdktf.helm_release import HelmRelease
 from eksready_cdktf.node_pool import NodePool
 from eksready_cdktf.node_pool_options import NodePoolOptions
@@ -255,8 +255,10 @@ class Karpenter(Construct):
         needs = [each for each in own if each.terraform_resource_type != "terraform_data"]
         for release in [self.release] if self.release else [each.release for each in self._pools.values()]:
             release._needs += [each for each in (*needs, *self._role.needs) if each not in release._needs]
-        if not (self.release and self._source):
+        if not (self.release and self.crds and self._source):
             return []
+        if self.crds._adopts:
+            take_over_objects(self.crds)
         self.release._defaults = configuration.merge(values, self._more_values(None if on_fargate else running))
         self.release._defaults = configuration.merge(self.release._defaults, self._source.image(*_IMAGE))
         self.release._identity = Identity.IRSA if on_fargate else Identity.POD_IDENTITY

@@ -1,23 +1,16 @@
-"""Which of Karpenter's versions suit which of Kubernetes', from Karpenter's compatibility matrix."""
+"""Holds the version of Karpenter's chart to the cluster's."""
 
 import re
 
+from eksready.catalogue import CHARTS
 from eksready_cdktf import conditions, review, terraform
 from eksready_cdktf.binding import Construct
 
 DEFAULT = "1.14.1"
-"""It suits every version in the table, so an upgrade of the cluster needs none of the chart."""
+"""It suits every version that the catalogue lists, so an upgrade of the cluster needs none of the chart."""
 
 _WITH_V1 = "1.0.0"
-_LEAST = {
-    "1.30": _WITH_V1,
-    "1.31": "1.0.5",
-    "1.32": "1.2.0",
-    "1.33": "1.5.0",
-    "1.34": "1.6.0",
-    "1.35": "1.9.0",
-    "1.36": "1.13.0",
-}
+_LEAST = CHARTS["karpenter"].least_versions
 _NEWEST = max(_LEAST)
 
 

@@ -3,17 +3,17 @@ from dataclasses import replace
 from typing import Any
 
 from eksready.model import configuration
-from eksready_cdktf import iam, load_balancer_policy, subnet_tags, terraform
+from eksready_cdktf import arguments, load_balancer_policy, subnet_tags, terraform
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import Construct, Fn, TerraformDataSource, TerraformResource
-from eksready_cdktf.controller_charts import AddRelease, ChartOptions, Source
-from eksready_cdktf.helm_provider import HelmProvider
+from eksready_cdktf.controller_charts import AddRelease, ChartOptions, Source, take_over_objects
 from eksready_cdktf.helm_release import HelmRelease
-from eksready_cdktf.service_account import ServiceAccountRole, Subject
+from eksready_cdktf.kubernetes_access import ClusterResource
+from eksready_cdktf.service_account import Rights, ServiceAccountRole, Subject
 
 NAME = "aws-load-balancer-controller"
-POD_LABELS = {"app.kubernetes.io/name": NAME, "app.kubernetes.io/instance": NAME}
 
+_POD_LABELS = {"app.kubernetes.io/name": NAME, "app.kubernetes.io/instance": NAME}
 _REPOSITORY, _VERSION = "https://aws.github.io/eks-charts", "3.5.0"
 _IMAGE = ("image", "repository")
 
@@ -33,26 +33,20 @@ class LoadBalancerController(Construct):
         add_release: AddRelease,
         account: Account,
         name: str,
-        vpc_id: str,
+        cluster: ClusterResource,
         subject: Subject,
-        grants: iam.Grants,
-        role: iam.Role | None,
+        rights: Rights,
         upgrade_crds: bool,
         options: ChartOptions,
     ) -> None:
         self._source = Source(owner, add_release, subject.namespace, options, _REPOSITORY, _VERSION)
         super().__init__(scope, "load-balancer-controller")
-        statements = () if role else (*load_balancer_policy.statements(account, name, vpc_id), *grants.statements)
-        self._account_role = ServiceAccountRole(
-            self,
-            "service-account",
-            owner=owner,
-            role_name=f"{name}-load-balancers",
-            account=account,
-            subject=subject,
-            grants=replace(grants, statements=statements),
-            role=role,
-        )
+        vpc_id = cluster.get_string_attribute("vpc_config[0].vpc_id")
+        if rights.role is None:
+            statements = (*load_balancer_policy.statements(account, name, vpc_id), *rights.grants.statements)
+            rights = Rights(replace(rights.grants, statements=statements), None)
+        subject, role_name = replace(subject, labels=_POD_LABELS), f"{name}-load-balancers"
+        self._account_role = ServiceAccountRole(self, "service-account", owner, role_name, account, subject, rights)
         self.role = self._account_role.role
         self.release = self._source.release(NAME, options.get("values"))
         self.crds = self._own_crds() if upgrade_crds else None
@@ -71,7 +65,7 @@ class LoadBalancerController(Construct):
 
     def _own_crds(self) -> HelmRelease:
         """Helm never upgrades a chart's ``crds`` folder. So that is read at plan time, for a release of its own."""
-        crds, provider = self._source.objects(f"{NAME}-crds"), self.release._provider
+        crds = self._source.objects(f"{NAME}-crds")
         chart = TerraformDataSource(self, "chart", terraform_resource_type="helm_template")
         written = terraform.body(self.release.resource)
         for key in ("provider", "name", "chart", "repository", "version", "repository_username", "repository_password"):
@@ -81,8 +75,6 @@ class LoadBalancerController(Construct):
         chart.add_override("values", [configuration.canonical(needed)])
         # They are thousands of lines, which a plan would print.
         crds._defaults = {"crds": Fn.sensitive(chart.interpolation_for_attribute("crds"))}
-        if not (isinstance(provider, HelmProvider) and provider._is_version_2):
-            crds.resource.add_override("take_ownership", True)  # An earlier install leaves them behind.
         self.release.resource.add_override("skip_crds", True)
         self.release._needs.append(crds.resource)
         return crds
@@ -103,7 +95,10 @@ class LoadBalancerController(Construct):
 
     def _tag_subnets(self, private: Sequence[str], public: Sequence[str]) -> None:
         for id, role, subnets in (("private", "internal-elb", private), ("public", "elb", public)):
-            self.release._needs += subnet_tags.add(Construct(self, id), subnets, f"kubernetes.io/role/{role}", "1")
+            ids = terraform.literal(
+                arguments.strings(f"{self._source.owner}: tag_{id}_subnets", subnets, '["subnet-a"]')
+            )
+            self.release._needs += subnet_tags.add(Construct(self, id), ids, f"kubernetes.io/role/{role}", "1")
 
     def _complete(self) -> list[str]:
         """Once its role has chosen between Pod Identity and IRSA. Returns errors."""
@@ -111,6 +106,8 @@ class LoadBalancerController(Construct):
         account = {"name": NAME, "annotations": role._irsa_annotations()}
         self.release._defaults = {**self._values, "serviceAccount": account}
         role._precede([self.release])
+        if self.crds:
+            take_over_objects(self.crds)  # An earlier install leaves them behind.
         return self._errors
 
 

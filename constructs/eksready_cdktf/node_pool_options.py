@@ -19,6 +19,7 @@ ARCHITECTURE, CAPACITY_TYPE = "kubernetes.io/arch", "karpenter.sh/capacity-type"
 _TYPE, _AWS = "node.kubernetes.io/instance-type", "karpenter.k8s.aws"
 _CHOOSE_INSTANCES = {_TYPE, f"{_AWS}/instance-category", f"{_AWS}/instance-family"}
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte")
+_ASK_FOR_SOME = ("In", "Exists", "Gt", "Gte")
 _POLICIES = ("WhenEmptyOrUnderutilized", "WhenEmpty", "Balanced")
 _RESERVED_LABEL = r"([^/]*\.)?(karpenter\.sh|karpenter\.k8s\.aws)/.*|kubernetes\.io/hostname"
 _RESERVED_TAG = r"kubernetes\.io/cluster.*|eks:eks-cluster-name|karpenter\.sh/node(pool|claim)|.*aws/ec2nodeclass"
@@ -193,7 +194,9 @@ def _requirements(owner: str, site: Site, options: NodePoolOptions) -> list[Json
         _one_of(ARCHITECTURE, _architectures(owner, given)),
         _one_of(CAPACITY_TYPE, ["on-demand"]),
     ]
-    if not keys & _CHOOSE_INSTANCES:
+    if not any(allowed(given, key) for key in _CHOOSE_INSTANCES):
+        if any(re.search("/instance-(gpu|accelerator)-", x["key"]) and x["operator"] in _ASK_FOR_SOME for x in own):
+            raise ValueError(f"{owner}: the default categories have no accelerators. Write instance_categories=['g'].")
         defaults.append(_one_of(f"{_AWS}/instance-category", ["c", "m", "r"]))
         defaults.append({"key": f"{_AWS}/instance-generation", "operator": "Gt", "values": ["4"]})
     if site.prefixes:

@@ -9,7 +9,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.iam import IRSA_ANNOTATION, Grant
 from eksready.model.installations import Identity
 from eksready.model.scheduling import PodSpec
-from eksready_cdktf import arguments, iam, pod_role, review, terraform
+from eksready_cdktf import arguments, credentials, iam, pod_role, review, terraform
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import Construct, TerraformResource, Token
 from eksready_cdktf.helm_release import HelmRelease
@@ -47,6 +47,29 @@ class Subject:
         return fargate.profile_for(cluster, pod) is not None
 
 
+@dataclass(frozen=True)
+class Rights:
+    """The policies of a new role, or a role that was brought."""
+
+    grants: iam.Grants
+    role: iam.Role | None
+
+    @classmethod
+    def checked(
+        cls,
+        scope: Construct,
+        account: Account,
+        owner: str,
+        arns: Sequence[arguments.HasArn | str] | None,
+        statements: Sequence[iam.Statement] | None,
+        role: arguments.HasArn | str | None,
+    ) -> "Rights":
+        grants = credentials.checked_grants(owner, arns, statements)
+        if role is not None and grants:
+            raise ValueError(f"{owner}: nothing is attached to a role that you bring. Give it those policies yourself.")
+        return cls(grants, None if role is None else iam.brought_role(scope, account, f"{owner}: role", role))
+
+
 class ServiceAccountRole(Construct):
     """An IAM role for the pods of one service account. Made by ``add_service_account_role``.
 
@@ -56,20 +79,11 @@ class ServiceAccountRole(Construct):
     """
 
     def __init__(
-        self,
-        scope: Construct,
-        id: str,
-        *,
-        owner: str,
-        role_name: str,
-        account: Account,
-        subject: Subject,
-        grants: iam.Grants,
-        role: iam.Role | None,
+        self, scope: Construct, id: str, owner: str, name: str, account: Account, subject: Subject, rights: Rights
     ) -> None:
         super().__init__(scope, id)
         self._owner, self._subject, self._identity = owner, subject, subject.identity or Identity.POD_IDENTITY
-        self._role = role or pod_role.new_role(self, "role", account, role_name, grants)
+        self._role = rights.role or pod_role.new_role(self, "role", account, name, rights.grants)
         self.role, self.arn, self.namespace = self._role.resource, self._role.arn, subject.namespace
         self.ready = terraform.data_node(self, "ready")
         self._is_annotated = False

@@ -12,5 +12,6 @@ def add(scope: Construct, subnet_ids: Sequence[str], key: str, value: str) -> li
         each = Token.as_string(Fn.element(ids, count.index))
         return [ec2_tag.Ec2Tag(scope, "subnet-tags", count=count, resource_id=each, key=key, value=value)]
     return [
-        ec2_tag.Ec2Tag(scope, f"tag-{terraform.id_for(scope, id)}", resource_id=id, key=key, value=value) for id in ids
+        ec2_tag.Ec2Tag(scope, f"tag-{terraform.id_for(scope, id)}", resource_id=id, key=key, value=value)
+        for id in dict.fromkeys(ids)
     ]

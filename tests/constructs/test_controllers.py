@@ -255,6 +255,16 @@ def test_a_pool_can_follow_a_chart_that_the_user_installs(stack):
     assert stack.synth().waits(pool.release.resource, own.resource)
 
 
+@pytest.mark.parametrize(("provider", "takes_over"), [("3.1.1", True), ("2.17.0", None)])
+def test_crds_that_exist_are_taken_over_where_the_provider_can(stack, provider, takes_over):
+    cluster = with_system_group(stack)
+    made = [cluster.add_load_balancer_controller(), cluster.add_karpenter(install=True, adopt=True)]
+    cluster.add_helm_provider(version=provider)
+    output = stack.synth()
+    assert [output[each.crds.resource].get("take_ownership") for each in made] == [takes_over] * 2
+    assert all(("take_ownership" in output[each.crds.resource]) == bool(takes_over) for each in made)
+
+
 def test_a_chart_that_is_too_old_for_the_cluster_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"Kubernetes 1\.34 needs 1\.6\.0 or later"):
         with_system_group(Stack(tmp_path / "old")).add_karpenter(install=True, version="1.5.8")
@@ -366,6 +376,7 @@ def test_only_the_pools_in_the_code_count_as_compute(stack, pool, fits):
         ({"capacity_types": ["ondemand"]}, "Did you mean 'on-demand'"),
         ({"capacity_types": "spot"}, "Write a list"),
         ({"requirements": [{"key": "a", "operator": "Gt", "values": [4]}]}, "list of strings"),
+        ({"requirements": [{"key": "karpenter.k8s.aws/instance-gpu-count", "operator": "Exists"}]}, "no accelerators"),
         ({"limits": {"memory": "100GB"}}, "a quantity"),
         ({"labels": {"karpenter.sh/nodepool": "a"}}, "Karpenter's to set"),
         ({"tags": {"kubernetes.io/cluster/main": "owned"}}, "Karpenter's to set"),

@@ -4,11 +4,12 @@ import json
 
 import pytest
 
+from tests.sandbox.driver import Driver, eventually
 from tests.support.app import CORE, App
 from tests.support.terraform import Terraform
+from tests.teardown import scenes
 
 EXAMPLES = {
-    "production": (*CORE, "aws-ebs-csi-driver", "metrics-server"),
     "fargate": (*CORE, "external-dns"),
     "private": CORE,
     "auto-mode": ("metrics-server",),
@@ -59,7 +60,7 @@ def check_and_deploy(app, name):
 def test_every_stack_synthesizes_and_the_app_alone_builds_only_the_default(sandbox, tmp_path):
     app = App(sandbox(), tmp_path)
     app.run("python", "-m", "stacks.examples")
-    assert stacks(app).keys() == {"eksready", "minimal", "existing-cluster", *EXAMPLES, *FLEET}
+    assert stacks(app).keys() == {"eksready", "minimal", "production", "existing-cluster", *EXAMPLES, *FLEET}
     assert not any(each["annotations"] for each in stacks(app).values())
     assert not any(str(tmp_path) in each.read_text() for each in tmp_path.glob("cdktf.out/stacks/*/cdk.tf.json"))
     app.run("python", "main.py")
@@ -72,6 +73,34 @@ def test_an_example_deploys_and_then_plans_empty(sandbox, tmp_path, name):
     app = App(sandbox(), tmp_path)
     check_and_deploy(app, name)
     assert app.statuses(name) == dict.fromkeys(EXAMPLES[name], "ACTIVE")
+
+
+@pytest.mark.slow
+def test_one_deploy_of_production_gives_nodes_and_load_balancers_and_a_destroy_leaves_nothing(sandbox, tmp_path):
+    box = sandbox()
+    app = App(box, tmp_path)
+    terraform, which = check(app, "production"), ("--auto-approve", "--app", "python main.py production")
+    app.run("cdktf", "deploy", *which, **VARIABLES)
+    cluster = Driver(box, "production")
+    assert app.statuses("production") == dict.fromkeys((*CORE, "aws-ebs-csi-driver", "metrics-server"), "ACTIVE")
+    for name in ("karpenter", "aws-load-balancer-controller"):
+        ready = ("get", "deployment", name, "-n", "kube-system", "-o", "jsonpath={.status.readyReplicas}")
+        eventually(lambda ready=ready: cluster.kubectl(*ready) == "2")
+    assert scenes.karpenter_instances(box) == []
+
+    cluster.deploy("web")
+    cluster.kubectl("create", "service", "loadbalancer", "web", "--tcp=80")
+    eventually(lambda: cluster.ready_pods("app=web") and scenes.balancers(box))
+    (pod,), (node,) = cluster.pods("app=web"), cluster.nodes("karpenter.sh/nodepool=general")
+    assert pod["spec"]["nodeName"] == node["metadata"]["name"]
+    assert terraform.plan_is_empty()
+
+    code = tmp_path / "stacks/production.py"
+    code.write_text(code.read_text().replace("deletion_protection=True", "deletion_protection=False"))
+    app.run("python", "main.py", "production")
+    terraform.apply()
+    app.run("cdktf", "destroy", *which, **VARIABLES)
+    assert (box.leftovers(), scenes.karpenter_instances(box), scenes.balancers(box)) == ([], [], [])
 
 
 @pytest.mark.slow

@@ -78,6 +78,7 @@ class App:
         if body is None:
             shutil.copy(ROOT / "main.py", folder)
             shutil.copytree(ROOT / "stacks", folder / "stacks")
+            self.env["CHART_REPOSITORY"] = str(ROOT / "tests/charts")
         else:
             self.write(body)
 
