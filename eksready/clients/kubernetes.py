@@ -155,9 +155,13 @@ class Kubernetes:
         **selectors: Mapping[str, str | Sequence[str]],
     ) -> tuple[T, ...]:
         """As ``read``, but the server sends only each object's ``metadata``, so a Secret's data stay there."""
-        self._accept = _ONLY_METADATA
+        self._accept, before = _ONLY_METADATA, (self._outage, self._has_answered, self._patience)
         try:
             return self.read(kind, lambda item: convert(item["metadata"]), namespace, **selectors)
+        except KubernetesError:
+            # The server may have to decrypt every Secret to find these, which is no reason to give up on the rest.
+            self._outage, self._has_answered, self._patience = before
+            raise
         finally:
             self._accept = ""
 

@@ -59,6 +59,25 @@ def test_a_server_that_does_not_answer_is_given_up_once_and_tried_again_later(se
     assert nodes(kubernetes) == ("a",)
 
 
+def test_metadata_is_asked_for_alone_and_an_empty_list_of_it_is_an_answer(server):
+    kubernetes, _ = connect(server)
+    server.answer = lambda request: request.reply('{"kind":"PartialObjectMetadataList","metadata":{},"items":null}\n')
+    assert kubernetes.read_metadata("Secret", dict) == ()
+    server.answer = well
+    assert (kubernetes.read_metadata("Secret", dict), nodes(kubernetes)) == (({"name": "a"},), ("a",))
+    asked = [each.headers["Accept"] for each in server.requests]
+    assert asked[:2] == ["application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"] * 2 != asked[1:]
+
+
+def test_a_list_of_secrets_that_takes_too_long_keeps_nothing_else_from_being_read(server):
+    kubernetes, clock = connect(server)
+    server.answer = clock.passing(hang, 15, 7)
+    with pytest.raises(KubernetesError, match="did not answer"):
+        kubernetes.read_metadata("Secret", dict)
+    server.answer = well
+    assert nodes(kubernetes) == ("a",)
+
+
 def test_one_request_that_is_lost_is_sent_again(server):
     kubernetes, clock = connect(server)
     server.answer = clock.passing(hang, 15)

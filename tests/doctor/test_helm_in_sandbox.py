@@ -85,7 +85,11 @@ def by_release(report):
 
 
 def rules_of(report):
-    return {name: [(x["rule"], x["severity"]) for x in found] for name, found in by_release(report).items()}
+    """Without the symptom that joins a cause once a pod has waited for some seconds."""
+    return {
+        name: [(x["rule"], x["severity"]) for x in found if x is found[0] or x["rule"] != "release-unhealthy"]
+        for name, found in by_release(report).items()
+    }
 
 
 def as_viewer(cluster):
@@ -105,6 +109,11 @@ def test_doctor_names_the_cause_while_helm_waits_and_afterwards(cluster, install
     disk["spec"]["resources"] = {"requests": {"storage": "1Gi"}}
     database = chart_of(tmp_path / "db", workload("StatefulSet", "db", volumeClaimTemplates=[disk]))
     refused = chart_of(tmp_path / "refused", workload("Deployment", "refused", {"args": [f"--token={SECRET}"]}))
+    job = workload("Job", "migrate")
+    job |= {"apiVersion": "batch/v1", "spec": {"template": job["spec"]["template"]}}
+    job["spec"]["template"]["spec"] |= ON_APPS | {"restartPolicy": "Never"}
+    job["metadata"] |= {"name": "hooked-migrate", "annotations": {"helm.sh/hook": "pre-install"}}
+    installing("hooked", chart_of(tmp_path / "hooked", job), {})
     balanced = {"enabled": True, "type": "LoadBalancer", "loadBalancerClass": "service.k8s.aws/nlb"}
     done = [
         installing("well", helm.APP, {"secret": SECRET, "hook": {"enabled": True}}),
@@ -120,6 +129,7 @@ def test_doctor_names_the_cause_while_helm_waits_and_afterwards(cluster, install
     wanted = {
         "tainted": [("addon-unschedulable", "error")],
         "late": [("addon-unschedulable", "error"), ("release-failed", "error")],
+        "hooked": [("addon-unschedulable", "error")],
         "db": [("claim-unbound", "error")],
         "refused": [("release-unhealthy", "error")],
         "shop": [("load-balancer-pending", "error")],
@@ -128,6 +138,7 @@ def test_doctor_names_the_cause_while_helm_waits_and_afterwards(cluster, install
     found = by_release(report)
     assert report["not_checked"] == []
     assert "dedicated" in text(found["tainted"][0])
+    assert "have the hook tolerate" in text(found["hooked"][0])
     assert "names no StorageClass" in text(found["db"][0])
     assert "no (withheld)" in text(found["refused"][0])
 
@@ -150,6 +161,16 @@ def test_doctor_names_the_cause_while_helm_waits_and_afterwards(cluster, install
 
     cluster.kubectl("delete", "secret", record)
     helm.run(box, name, "upgrade", "--install", "--wait", "shop", helm.APP)
+
+    # The controller's pods find no node, so its webhook refuses the Service of another release.
+    helm.run(box, name, "install", "lbc", helm.LOAD_BALANCER_CONTROLLER, values=ON_APPS | {"clusterName": name})
+    eventually(lambda: cluster.try_kubectl("create", "service", "clusterip", "a", "--tcp=1", "--dry-run=server").stderr)
+    assert installing("site", helm.APP, {"service": {"enabled": True}}).wait() == 1
+    cluster.kubectl("rollout", "status", "deployment/site-app")
+    found = rules_of(doctor(cluster))
+    assert found["site"] == [("webhook-blocks", "error"), ("release-failed", "warning")]
+    assert found["lbc"][0] == ("addon-unschedulable", "error")
+    helm.run(box, name, "uninstall", "lbc")
     assert SECRET not in capsys.readouterr().out
 
 

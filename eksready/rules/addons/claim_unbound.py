@@ -6,7 +6,6 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.fixes import Fix
 from eksready.model.releases import Claim, Release, ReleaseStatus
-from eksready.model.unknown import known_or
 from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -51,7 +50,7 @@ def _finding(cluster: Cluster, release: Release, status: ReleaseStatus, claim: C
         return finding("", "remove the cause that the provisioner names", may_pass=True)
     if claim.reason in ("WaitForFirstConsumer", "WaitForPodScheduled"):
         # While a pod may yet mount it, what keeps that pod from a node is the cause.
-        if status.is_settled or health.unhealthy_workloads(status) or known_or(status.workloads, None) is None:
+        if status.is_settled or health.unhealthy_workloads(status):
             return None
         fix = "its class binds only when a pod mounts it: turn the claim off in the chart's values, or do not wait"
         return finding(": no pod mounts it, and Helm waits for it all the same", fix)
