@@ -186,6 +186,23 @@ class Kubernetes:
             if error.status != 404:
                 raise
 
+    def delete_if(self, kind: str, namespace: str | None, name: str, preconditions: Mapping[str, str]) -> bool:
+        """Returns False, and deletes nothing, if the object is gone or has another ``uid`` or ``resourceVersion``."""
+
+        def request(client: Any) -> None:
+            generic = client._client  # lightkube's own delete takes no preconditions.
+            prepared = generic.prepare_request("delete", _KINDS[kind], name=name, namespace=namespace)
+            prepared.data = {"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": dict(preconditions)}
+            generic.handle_response("delete", generic.send(generic.build_adapter_request(prepared)), prepared)
+
+        try:
+            self._call(request)
+        except KubernetesError as error:
+            if error.status in (404, 409):
+                return False
+            raise
+        return True
+
     def _call(self, request: Callable[[Any], T]) -> T:
         began, attempt, was_down, patience = self._clock.now(), 1, False, self._patience
         while True:

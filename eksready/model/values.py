@@ -72,6 +72,10 @@ class Values:
         return self._unknown is True
 
     @property
+    def is_unknown_in_part(self) -> bool:
+        return _marked(self._unknown)
+
+    @property
     def is_sensitive(self) -> bool:
         return _marked(self._sensitive)
 

@@ -1,18 +1,22 @@
 """How a repair declares itself, and the subjects that a repair can be for."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
 from eksready.clients.connection import Connection
+from eksready.clients.terraform.options import Options
 from eksready.clients.terraform.program import Terraform
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
 from eksready.model.findings import Finding
+from eksready.model.releases import Release
 from eksready.model.unknown import Maybe
 from eksready.repairs.action import Action, Obstacle
+from eksready.sources.live.release_record import Record
 
 Subject = TypeVar("Subject")
 
@@ -65,6 +69,44 @@ class TaintedAddon:
     lock_options: tuple[str, ...] = ()
     moves_from: str = ""
     """Its address in the state, if a plan has yet to move it to ``address``."""
+
+
+class Keeping(Enum):
+    """How a release whose install failed is kept."""
+
+    UNTAINT = auto()
+    IMPORT = auto()
+    IMPORT_AND_UPGRADE = auto()
+    """Between an import and the next upgrade, a plan prints the release's sensitive values in clear."""
+    TAKE_BACK = auto()
+    """For the same reason, where the upgrade has not followed the import."""
+
+
+@dataclass(frozen=True)
+class FailedRelease:
+    """A Helm release of this Terraform folder's whose install failed, and that deserves to be kept."""
+
+    id: str
+    address: str
+    first_deployed: datetime
+    how: Keeping
+    why: str
+    terraform: Terraform
+    options: Options
+    plan: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """An import takes its variables from this."""
+    moves_from: str = ""
+
+
+@dataclass(frozen=True)
+class LockedRelease:
+    """A Helm release of this Terraform folder's whose newest revision is pending."""
+
+    release: Release
+    record: Record
+    timeout: timedelta
+    terraform: Terraform
+    lock_options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

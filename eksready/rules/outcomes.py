@@ -54,4 +54,18 @@ OUTCOMES = (
         "If the Terraform would create it, EKS will answer that it already exists, so that is an error. Otherwise it "
         "is a note. Either way the finding gives the import block.",
     ),
+    Rule(
+        "release-still-tainted",
+        "A Helm release is still tainted in the Terraform state.",
+        "Version 2 of the Helm provider taints a release whose install fails. A plain apply then uninstalls it, with "
+        "any CRDs that it templates and their objects. Make the fix in your code and run `eksready apply`, which "
+        "upgrades it in place, or remove the cause and run `eksready recover`.",
+    ),
+    Rule(
+        "release-not-in-state",
+        "A Helm release exists in the cluster, and Terraform would install it.",
+        "Version 3 of the Helm provider leaves a failed install out of the state, and takes a release that it cannot "
+        "read for one that is gone. Helm then refuses the name. eksready imports only a release that this folder is "
+        "shown to have made. For any other, the finding says what is in doubt and gives the command.",
+    ),
 )

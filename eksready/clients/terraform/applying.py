@@ -1,5 +1,6 @@
 """One ``terraform apply`` of a saved plan, with time for the caller to work beside it."""
 
+import re
 import signal
 import subprocess
 import tempfile
@@ -18,6 +19,7 @@ from eksready.interrupts import catching_interrupts
 from eksready.model.wording import printable
 
 _TICK = timedelta(seconds=0.2)
+_RELEASE = re.compile(r"(?:^|\.)helm_release\.")
 
 
 @dataclass
@@ -58,6 +60,8 @@ class RunningApply:
         if self._interrupt.by_user:
             self.interrupt()  # In case the signal came before Terraform had started.
             self._write("eksready: interrupted. Waiting for Terraform to stop and save its state.")
+            if any(map(_RELEASE.search, self.progress.running)):
+                self._write("eksready: Helm waits out its timeout first. Killing it would leave the release locked.")
             while running:
                 running = self._advance()
         return running

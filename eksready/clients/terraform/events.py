@@ -8,6 +8,8 @@ from typing import IO, Any
 
 _HOOKS = ("apply_start", "apply_complete", "apply_errored")
 _OF_AN_INTERRUPT = ("execution halted", "Interrupt received", "Stopping operation", "Request cancelled")
+_OF_A_FAILED_INSTALL = "was created but has a failed status"
+_OF_A_TIMEOUT = ("context deadline exceeded", "timed out waiting", "would exceed context deadline")
 _COUNTED = {"create": "added", "update": "changed", "delete": "destroyed"}
 _ACTION_HOOKS = ("action_start", "action_complete", "action_errored")
 
@@ -35,6 +37,9 @@ class Progress:
     imported: int = 0
     halted: frozenset[str] = frozenset()
     """The addresses that eksready's own interrupt has cut short. Terraform's errors about that are no news."""
+    left_behind: set[str] = field(default_factory=set)
+    """The Helm releases that the provider says it has installed, and that have failed."""
+    timed_out: set[str] = field(default_factory=set)
     _partial: bytes = b""
 
     def read(self, output: IO[bytes]) -> Iterator[str]:
@@ -63,6 +68,10 @@ class Progress:
     def _track(self, event: Mapping[str, Any]) -> None:
         if event.get("type") == "change_summary":
             self.imported = event["changes"].get("import", 0)
+        if (diagnostic := event.get("diagnostic") or {}).get("address"):
+            said = f"{diagnostic.get('summary')} {diagnostic.get('detail')}"
+            self.left_behind |= {diagnostic["address"]} if _OF_A_FAILED_INSTALL in said else set()
+            self.timed_out |= {diagnostic["address"]} if any(x in said for x in _OF_A_TIMEOUT) else set()
         if event.get("type") in _ACTION_HOOKS:
             self._track_action(event["type"], event["hook"])
         if event.get("type") not in _HOOKS:

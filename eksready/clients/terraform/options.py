@@ -87,6 +87,9 @@ class Options:
     def sets_variables(self) -> bool:
         return any(name in _VARIABLES for name, _ in self.pairs)
 
+    def replaces(self, address: str) -> bool:
+        return ("replace", address) in self.pairs
+
     def for_plan(self, without: Collection[str] = ()) -> list[str]:
         return _spelled(pair for pair in self.pairs if pair[0] not in _OURS and pair[0] not in without)
 

@@ -58,6 +58,11 @@ class Terraform:
     def name(self) -> str:
         return Path(self.program).name
 
+    def uses(self, provider: str) -> bool:
+        """Whether ``init`` has chosen a provider of this name for the folder."""
+        lock = self.folder / ".terraform.lock.hcl"
+        return lock.is_file() and f'/{provider}"'.encode() in lock.read_bytes()
+
     def _command(self, arguments: tuple[str, ...]) -> list[str]:
         """It is logged without its options' values, since a variable may be secret."""
         _LOG.debug("%s  %s", self.name, " ".join(each.partition("=")[0] for each in arguments))
@@ -100,7 +105,12 @@ class Terraform:
         """Its standard output. After an interrupt it is awaited, and asked to stop unless it is writing the state."""
 
         def pass_on(count: int) -> None:
-            if count == 1 and process and arguments[0] != "untaint":
+            if (
+                count == 1
+                and process
+                and arguments[0] not in ("untaint", "import")
+                and arguments[:2] != ("state", "rm")
+            ):
                 process.send_signal(signal.SIGINT)
 
         process = None

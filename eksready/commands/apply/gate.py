@@ -35,8 +35,8 @@ def require_repairable(planned: Planned, allowed: frozenset[str]) -> None:
 def replaced_untainted(planned: Planned) -> Iterator[PlannedAddon]:
     """Those that the review warns of, and that no untaint could keep."""
     for address in (each.subject for each in planned.review.findings if each.rule == addon_replaced.NAME):
-        addon = planned.addons[address]
-        if addon.model.change and not addon.model.change.tainted and not creates(addon.home.model.change):
+        addon = planned.addons.get(address)
+        if addon and addon.model.change and not addon.model.change.tainted and not creates(addon.home.model.change):
             yield addon
 
 

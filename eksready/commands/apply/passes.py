@@ -3,12 +3,14 @@
 import tempfile
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from eksready.clients.terraform.events import Progress, totals
 from eksready.clients.terraform.options import Options
 from eksready.clients.terraform.program import Terraform, TerraformError
 from eksready.commands.apply import bystanders, gate, upgrades
+from eksready.commands.apply.releases import Releases
 from eksready.commands.apply.supervision import PassResult, Supervisor
 from eksready.commands.recover.planned import Planned, PlannedAddon, read_planned
 from eksready.commands.recover.recovery import Recovery
@@ -42,6 +44,10 @@ class Apply:
     _kept: set[tuple[str, str]] = field(default_factory=set)
     """The creates that Terraform did not finish, and whose add-ons were healed and kept."""
 
+    @cached_property
+    def _releases(self) -> Releases:
+        return Releases(Recovery(self.repairs, self.terraform, self.options))
+
     def run(self) -> None:
         """Returns when the approved plan has been applied and its add-ons are healthy, and raises otherwise."""
         finished = False
@@ -49,14 +55,18 @@ class Apply:
             self._apply_all()
             finished = True
         finally:
-            self._summarize(finished=finished)
+            try:
+                self._releases.finish()
+            finally:
+                self._summarize(finished=finished)
 
     def _apply_all(self) -> None:
         # Plans and variables may hold secrets, and the folder is private.
         with tempfile.TemporaryDirectory(prefix="eksready-") as folder:
             plan, approved = self._approved_plan(Path(folder))
             planned = approved
-            if not self._keep_tainted_addons(planned):
+            # Add-ons come first: a release's pods may be waiting for one.
+            if not all([self._keep_tainted_addons(planned), self._releases.before(planned)]):
                 plan, planned = self._plan_again(Path(folder), approved)
             while not self._apply(plan, planned):
                 plan, planned = self._plan_again(Path(folder), approved)
@@ -101,6 +111,9 @@ class Apply:
                 console.say(f"eksready will try to heal and keep {error.subject}, not replace it")
             elif names:
                 console.say(f"eksready will repair {error.subject} during the apply, with {' or '.join(names)}")
+        for each in (x for x in planned.releases.values() if x.change.tainted and not x.change.forced_by):
+            if not self.options.replaces(each.address):
+                console.say(f"eksready will try to keep {each.address} and upgrade it, not replace it")
         if fresh := tuple(each for each in errors if each.subject not in self._examined):
             console(Remaining(frozenset(each.subject for each in fresh), fresh))
 
@@ -164,11 +177,14 @@ class Apply:
         return [planned.addons[each.address] for each in stored if each.tainted and each.address in addresses]
 
     def _apply(self, plan: Path, planned: Planned) -> bool:
-        """Returns whether it is finished. If not, add-ons have been healed and the rest needs a new plan."""
+        """Returns whether it is finished. If not, add-ons or releases have been kept, and the rest needs a new plan."""
         options = self.options.for_apply(variables=approval.has_ephemeral_variables(planned.document))
         self._passes.append(Progress())
-        result = Supervisor(self.repairs, self.terraform, planned, self._relay).apply(plan, options, self._passes[-1])
-        progress = result.progress
+        progress = self._passes[-1]
+        try:
+            result = Supervisor(self.repairs, self.terraform, planned, self._relay).apply(plan, options, progress)
+        finally:
+            self._releases.note(planned, progress)
         self._done |= progress.completed.keys() | progress.invoked
         unfinished = (result.stuck | progress.errored) - progress.completed.keys()
         touched = unfinished | progress.completed.keys() | (self._awaiting_cure if result.status == 0 else set())
@@ -176,11 +192,13 @@ class Apply:
         findings = self._heal(self._with_declarations(planned, unfinished), touched) if touched else []
         kept = unfinished & self._untainted(planned) if unfinished else set()
         self._kept |= {("create", each) for each in kept if creates(planned.addons[each].model.change)}
+        ready, left = self._releases.after(planned, progress, result.release_causes)
+        kept, findings = kept | ready, [*findings, *left]
         if result.blocked:
             self.repairs.console(Remaining(frozenset(each.subject for each in result.blocked), result.blocked))
             raise EksreadyError(f"Not finished: {result.blocked[0].message} The next apply replaces the group.")
         if errors := [each for each in findings if each.severity is Severity.ERROR]:
-            raise EksreadyError(f"Not finished: {errors[-1].message}")
+            raise EksreadyError(f"Not finished: {self.repairs.console.secrets.text(errors[-1].message)}")
         if result.status == 0:
             return True
         if not self._can_go_on(result, unfinished - planned.watch_nodes, kept):
@@ -198,7 +216,7 @@ class Apply:
         } & planned.addons.keys()
 
     def _can_go_on(self, result: PassResult, failures: frozenset[str], kept: Collection[str]) -> bool:
-        """Only if add-ons were all that went wrong, and each is in the state, healed for the first time."""
+        """Only if add-ons and releases were all that went wrong, and each is in the state, healed for the first time."""
         return bool(failures or result.stuck) and failures <= set(kept) - self._healed
 
     def _with_declarations(self, planned: Planned, addresses: Collection[str]) -> Planned:
@@ -252,11 +270,11 @@ class Apply:
         plan, variables = folder / "plan", approval.same_variables(approved.document, folder)
         self.terraform.capture("plan", f"-out={plan}", *options, variables, "-input=false", "-no-color")
         planned = self._read(plan)
-        kept = {*approved.tainted, *self._healed}
+        kept = {*approved.tainted, *self._healed, *self._releases.kept}
         if beyond := list(approval.excess(approved.document, planned.document, self._done, kept)):
             lines = "".join(f"\n  {each}" for each in beyond)
             raise EksreadyError(
-                f"The add-ons are kept, but the new plan goes beyond the approved one:{lines}\n"
+                f"What had failed is kept, but the new plan goes beyond the approved one:{lines}\n"
                 "Nothing more was applied. Run this again to review it."
             )
         # It knows values that the approved plan did not, and so can have errors that that one hid.

@@ -1,6 +1,6 @@
 """One ``terraform apply``, with the watcher beside it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -9,7 +9,10 @@ from eksready.clients.terraform.applying import applying
 from eksready.clients.terraform.events import Progress
 from eksready.clients.terraform.program import Terraform, TerraformError
 from eksready.commands.apply.node_groups import GroupWatch
+from eksready.commands.apply.release_watch import ReleaseWatch
+from eksready.commands.recover import release_clusters
 from eksready.commands.recover.planned import InCluster, Planned
+from eksready.commands.recover.planned_releases import PlannedRelease
 from eksready.commands.repair_options import RepairOptions
 from eksready.errors import EksreadyError, UnreachableError
 from eksready.model.cluster import Dialect
@@ -17,6 +20,7 @@ from eksready.model.events import WaitEnded
 from eksready.model.findings import Finding
 from eksready.model.unknown import Unknown
 from eksready.reconcile.driver import Driver
+from eksready.reconcile.live_cluster import LiveCluster
 from eksready.reconcile.policy import Goal
 from eksready.reconcile.polling import poll
 from eksready.sources.terraform import state
@@ -40,11 +44,13 @@ class PassResult:
     """The add-ons and node groups for whose sake we interrupted it."""
     blocked: tuple[Finding, ...] = ()
     """Why those node groups could get no node."""
+    release_causes: Mapping[str, tuple[Finding, ...]] = field(default_factory=dict)
+    """By the address of each release that failed, what was wrong while Helm waited."""
 
 
 @dataclass
 class Supervisor:
-    """Watches the add-ons and groups that Terraform is waiting on, and interrupts it when only stuck ones are left."""
+    """Watches what Terraform is waiting on, and interrupts it when only stuck add-ons and groups are left."""
 
     repairs: RepairOptions
     terraform: Terraform
@@ -60,6 +66,7 @@ class Supervisor:
         groups = GroupWatch(
             self.planned, console, lambda x: self.repairs.open(self.cluster_of(x, progress), Dialect.HCL, x.access)
         )
+        releases = ReleaseWatch(self.planned, console, lambda x: self._open_for(x, progress), started)
         with applying(self.terraform, plan, options, self.write, clock, progress) as run:
             for _ in poll(lambda: None, clock, console, wait=run.wait):
                 if progress.changes != seen:
@@ -76,12 +83,19 @@ class Supervisor:
                 else:
                     self._watch(progress, started)
                     groups.look(progress, clock.now())
+                    releases.look(progress, clock.now())
         console.end_waits()
         stuck = progress.halted - self.planned.watch_nodes
         failed = sorted((stuck | progress.errored) - progress.completed.keys())
-        return PassResult(
-            run.status, progress, stuck, tuple(dict.fromkeys(x for y in failed for x in groups.causes(y)))
-        )
+        blocked = tuple(dict.fromkeys(x for y in failed for x in groups.causes(y)))
+        return PassResult(run.status, progress, stuck, blocked, {each: releases.causes(each) for each in failed})
+
+    def _open_for(self, release: PlannedRelease, progress: Progress) -> LiveCluster:
+        if release.home is None:
+            cluster = release_clusters.locate(release.target, self.repairs.access)
+            return self.repairs.open(cluster, Dialect.HCL, release.target.access)
+        member = InCluster(release.model, release.home)
+        return self.repairs.open(self.cluster_of(member, progress), release.home.model.dialect, member.access)
 
     def _watch(self, progress: Progress, started: datetime) -> None:
         for address, action in progress.running.items():

@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from datetime import timedelta
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from eksready.commands.check import review, suppressions
+from eksready.commands.recover.planned_releases import FOREVER, PlannedRelease, releases_of
 from eksready.commands.repair_options import guarded
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon, AddonSpec
 from eksready.model.compute import NodeGroup
 from eksready.model.findings import Report
 from eksready.model.guard_input import GuardedAddon
+from eksready.model.releases import Release
 from eksready.model.unknown import known_or
 from eksready.sources import lock
 from eksready.sources.terraform import approval
@@ -21,8 +22,12 @@ from eksready.sources.terraform.clusters import PlannedCluster, describe
 from eksready.sources.terraform.source_files import Whereabouts
 from eksready.sources.terraform.state import ClusterRef
 
-# Terraform keeps the time, and tells us when it has given up.
-_FOREVER = timedelta(days=7)
+# What a release's pods can be waiting for: nodes, a role, a way out, or something else in the cluster.
+_SUPPORTS = (
+    *("aws_eks_", "aws_autoscaling_", "aws_launch_", "aws_iam_", "aws_ecr_", "aws_ec2_tag", "aws_sqs_"),
+    *("aws_nat_", "aws_route", "aws_vpc", "aws_subnet", "aws_security_", "aws_network_"),
+    *("kubernetes_", "kubectl_", "helm_"),
+)
 _SENT = ("addon_version", "configuration_values", "service_account_role_arn", "pod_identity_association")
 
 
@@ -30,7 +35,7 @@ _SENT = ("addon_version", "configuration_values", "service_account_role_arn", "p
 class InCluster:
     """A resource of a plan, with the way to its cluster."""
 
-    model: Addon | NodeGroup
+    model: Addon | NodeGroup | Release
     home: PlannedCluster
 
     @property
@@ -71,7 +76,7 @@ class PlannedAddon(InCluster):
             ),
         )
         plain = guarded(bare, preserve=model.transition.preserved)
-        return replace(plain, deadlines=replace(plain.deadlines, create=_FOREVER, update=_FOREVER))
+        return replace(plain, deadlines=replace(plain.deadlines, create=FOREVER, update=FOREVER))
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,17 @@ class Planned:
     review: Report
     addons: Mapping[str, PlannedAddon]
     clusters: tuple[PlannedCluster, ...] = ()
+    releases: Mapping[str, PlannedRelease] = field(default_factory=dict)
+
+    def change_that_may_help(self, release: PlannedRelease) -> str:
+        """The address of another change that could let a failed release's pods run. Empty if there is none."""
+        for address, each in approval.changes(self.document).items():
+            if address != release.address and each["type"].startswith(_SUPPORTS):
+                other = self.releases.get(address)
+                # One that follows it, or that has failed with it, is in the plan for that reason.
+                if not other or not (other.change.tainted or release.address in other.change.waits_for):
+                    return address
+        return ""
 
     @property
     def has_changes(self) -> bool:
@@ -130,7 +146,8 @@ def read_planned(document: dict[str, Any], folder: Path) -> Planned:
         for cluster in plan.clusters
         for addon in cluster.model.addons
     }
-    return Planned(document, reviewed.report, addons, tuple(plan.clusters))
+    releases = {each.address: each for each in releases_of(plan, with_code, folder, previous)}
+    return Planned(document, reviewed.report, addons, tuple(plan.clusters), releases)
 
 
 def _updates(addon: Addon, entry: Mapping[str, Any] | None) -> frozenset[str]:

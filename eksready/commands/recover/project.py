@@ -4,14 +4,19 @@ from collections.abc import Callable
 from pathlib import Path
 
 from eksready.clients.terraform.options import Options
-from eksready.clients.terraform.program import Terraform
-from eksready.commands.recover import unmanaged
+from eksready.clients.terraform.program import Terraform, TerraformError
+from eksready.commands.recover import release_verdicts, unmanaged
+from eksready.commands.recover.planned import read_planned
 from eksready.commands.recover.recovery import Recovery
+from eksready.commands.recover.release_verdicts import NOT_IN_STATE
+from eksready.commands.recover.releases import ReleaseRecovery
 from eksready.commands.repair_options import RepairOptions
 from eksready.errors import InputError
 from eksready.model.events import Found, Remaining
 from eksready.model.findings import Finding, NotChecked, Report
 from eksready.model.wording import plural
+from eksready.repairs.repair import Keeping, LockedRelease
+from eksready.sources.terraform import sensitive
 from eksready.sources.terraform.state import State
 
 
@@ -27,6 +32,7 @@ def recover(
         state, findings = _recover(recovery)
         states.append(state)
         results += findings
+        results += _recover_releases(recovery, state)
     for recovery, state in zip(recoveries, states, strict=True):
         results += unmanaged.check(recovery, state, states)
     report = Report(
@@ -49,6 +55,43 @@ def _recover(recovery: Recovery) -> tuple[State, list[Finding]]:
     for each in (each for each in state.addons if each.tainted):
         recovery.repairs.console(Found(recovery.still_tainted(each), being_repaired=True))
     return state, recovery.heal(state, tainted)
+
+
+def _recover_releases(recovery: Recovery, state: State) -> list[Finding | NotChecked]:
+    """Only a plan shows the releases that the state lacks, and where their provider points."""
+    terraform, console = recovery.terraform, recovery.repairs.console
+    if not state.releases and not terraform.uses("helm"):
+        return []
+    try:
+        document = terraform.preview(*recovery.options.for_reading(), "-refresh=false")
+    except TerraformError as error:
+        why = f"no plan could be made. Give the -var options that one needs. {' '.join(str(error).split())}"
+        tainted = (each for each in state.releases if each.tainted)
+        return [
+            *(release_verdicts.unexamined(each) for each in tainted),
+            NotChecked(NOT_IN_STATE, str(terraform.folder), why),
+        ]
+    console.secrets.add(sensitive.values_in(document))
+    planned = read_planned(document, terraform.folder)
+    releases = ReleaseRecovery(recovery, planned)
+    results: list[Finding | NotChecked] = []
+    addresses = set(planned.releases)
+    # Under a lock there may be a failed install, so an unlocked release is looked at again.
+    for _ in range(2):
+        survey, addresses = releases.survey(addresses, upgrade_follows=False), set()
+        results += (*survey.findings, *survey.not_checked)
+        for step in survey.steps:
+            console(Found(step.otherwise, being_repaired=True))
+            if left := releases.take(step):
+                results.append(left)
+            elif isinstance(step.subject, LockedRelease):
+                addresses.add(step.planned.address)
+                console.leave(f"Apply again, to finish what Helm had begun with {step.planned.model.id}.")
+            elif step.subject.how is not Keeping.IMPORT_AND_UPGRADE:
+                console.leave(
+                    f"Apply again. That upgrades {step.subject.id} in place, and Helm then calls it deployed."
+                )
+    return [console.secrets.finding(each) if isinstance(each, Finding) else each for each in results]
 
 
 def folders_in(folder: Path) -> list[Path]:

@@ -11,6 +11,7 @@ from eksready.commands.recover import cures
 from eksready.commands.recover.planned import PlannedAddon
 from eksready.commands.repair_options import RepairOptions, guarded
 from eksready.errors import EksreadyError, InputError, StoppedError, UnreachableError
+from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon, AddonSpec
 from eksready.model.cluster import Dialect
 from eksready.model.events import Remaining
@@ -119,12 +120,15 @@ class Recovery:
             self.repairs.console.say(f"Terraform no longer finds {', '.join(each.address for each in stored)}")
         return ClusterRef(cluster.name, *place) if place else None
 
-    def open(self, state: State, cluster: ClusterRef) -> LiveCluster:
+    def open(self, state: State, cluster: ClusterRef, access: AwsAccess | None = None) -> LiveCluster:
+        """``access`` is what the code gives for this cluster, where no add-on of the plan shows that."""
         ours = (guard_input.parse(json.dumps(each)) for each in state.guard_inputs)
         wave = next((each for each in ours if each.cluster_name == cluster.name), None)
         here = (x for x in state.addons if x.cluster.name == cluster.name and x.cluster.region in ("", cluster.region))
         known = [self.planned[each.address].access for each in here if each.address in self.planned]
-        named = (each for each in (*known, wave.access if wave else None) if each and (each.profile or each.roles))
+        named = (
+            each for each in (access, *known, wave.access if wave else None) if each and (each.profile or each.roles)
+        )
         live = self.repairs.open(cluster, wave.dialect if wave else Dialect.HCL, next(named, None))
         # A run that is waiting on the add-on would see an update, fail, and taint it.
         live.before_unsafe_action = partial(self.terraform.require_unlocked, *self.options.for_untaint())

@@ -98,6 +98,8 @@ def _excess_changes(approved: Plan, new: Plan, done: Collection[str], kept: Coll
         if in_place:
             # A resource that exists has {} or "" where a planned one has null.
             old_values, new_values = ({key: x for key, x in side.items() if x} for side in (old_values, new_values))
+            if each["type"] == "helm_release" and "description" not in old_values:
+                new_values.pop("description", None)  # An import gives it Helm's own.
         paths = () if new_values is None else _differences(old_values, before.get("after_unknown"), new_values, ())
         if names := sorted({str(path[0]) if path else "its values" for path in paths}):
             yield f"{address}: {', '.join(names)} differs from the approved plan"

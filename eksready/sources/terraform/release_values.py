@@ -1,6 +1,6 @@
 """The values of a ``helm_release``: ``values`` in order, then ``set``, ``set_list``, ``set_sensitive`` and ``set_wo``.
 
-No text or number that the plan marks sensitive leaves this module. ``LATE`` stands for it, as for what is not known.
+Only ``in_clear`` gives what the plan marks sensitive. Elsewhere ``LATE`` stands for it, as for what is not known.
 """
 
 import re
@@ -38,6 +38,17 @@ def merged(release: Resource, code: Configuration, base: Mapping[str, Any]) -> M
     except RecursionError:
         return Unknown("its values are nested too deeply to be read")
     return values
+
+
+def in_clear(release: Resource, code: Configuration) -> Maybe[Mapping[str, Any]]:
+    """With the sensitive values, to be compared and never shown. Unknown if any part is."""
+    arguments = {name: release[name].with_marks() for name in ("values", *SETS[:3])}
+    if code.block(release).argument("set_wo") or any(Values(None, x[1]).is_unknown_in_part for x in arguments.values()):
+        return Unknown("the plan does not hold all of its values")
+    after = {name: raw or [] for name, (raw, _, _) in arguments.items()}
+    after["set_list"] = [*after["set_list"], *after.pop("set_sensitive")]
+    entry = {"address": release.address, "type": release.type, "change": {"actions": ["create"], "after": after}}
+    return merged(Resource(entry), code, {})
 
 
 def set_keys(release: Resource, code: Configuration) -> dict[Key, str]:

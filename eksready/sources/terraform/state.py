@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 from eksready.clients.terraform.program import Terraform, TerraformError
 from eksready.model import hcl
 from eksready.model.marks import is_guard_input
+from eksready.model.values import Values
 from eksready.sources.terraform import this_run
 
 _ARN = re.compile(r"arn:[\w-]+:[\w-]+:(?P<region>[\w-]*):(?P<account>\d{12}):")
@@ -53,6 +55,23 @@ class StoredAddon:
 
 
 @dataclass(frozen=True)
+class StoredRelease:
+    """A ``helm_release``."""
+
+    address: str
+    id: str
+    tainted: bool = False
+    status: str = "deployed"
+    first_deployed: int = 0
+    """In Unix seconds. 0 if the provider is too old to store it."""
+    is_only_imported: bool = False
+    """It has none of the values that the code gives, as after an import."""
+
+    def may_be(self, release_id: str, first_deployed: datetime) -> bool:
+        return self.id == release_id and self.first_deployed in (0, int(first_deployed.timestamp()))
+
+
+@dataclass(frozen=True)
 class State:
     addons: tuple[StoredAddon, ...]
     clusters: tuple[ClusterRef, ...]
@@ -63,6 +82,12 @@ class State:
     access_entries: tuple[StoredEntry, ...] = ()
     identifiers: frozenset[str] = field(default=frozenset(), repr=False)
     """The id and the ARN of each resource that it manages."""
+    releases: tuple[StoredRelease, ...] = ()
+    lineage: str = ""
+    """It tells this state from every other. Empty if there is no state yet."""
+
+    def release(self, address: str) -> StoredRelease | None:
+        return next((each for each in self.releases if each.address == address), None)
 
     def after(self, moves: Mapping[str, str]) -> "State":
         """With each add-on at the address that a plan gives it. ``moves`` has the new address for each old one."""
@@ -104,7 +129,8 @@ def of_this_run(pid_variable: str) -> State:
 
 
 def parse(text: str) -> State:
-    instances = list(_instances(json.loads(text.strip() or "{}")))
+    document = json.loads(text.strip() or "{}")
+    instances = list(_instances(document))
     # A tainted add-on has no ARN, so its account comes from whatever else its provider has made.
     arns = [
         (each, match)
@@ -144,7 +170,21 @@ def parse(text: str) -> State:
     )
     identifiers = frozenset(str(x.attributes[key]) for x in managed for key in ("id", "arn") if x.attributes.get(key))
     guard_inputs = tuple(filter(is_guard_input, inputs))
-    return State(addons, tuple(dict.fromkeys(clusters.values())), clusters, guard_inputs, entries, identifiers)
+    releases = tuple(_release(each) for each in managed if each.type == "helm_release")
+    places, lineage = tuple(dict.fromkeys(clusters.values())), document.get("lineage") or ""
+    return State(addons, places, clusters, guard_inputs, entries, identifiers, releases, lineage)
+
+
+def _release(instance: _Instance) -> StoredRelease:
+    given = instance.attributes
+    return StoredRelease(
+        instance.address,
+        f"{given.get('namespace')}/{given.get('name')}",
+        instance.tainted,
+        given.get("status") or "",
+        int(Values(given)["metadata"]["first_deployed"].raw or 0),
+        not any(given.get(name) for name in ("values", "set", "set_list", "set_sensitive")),
+    )
 
 
 def places_in(plan: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
