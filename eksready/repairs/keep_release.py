@@ -85,5 +85,11 @@ def _forget(release: FailedRelease) -> bool:
 
 # Terraform takes the state's lock for it, so it cannot cross a run that is waiting.
 REPAIR = Repair(
-    NAME, FailedRelease, propose, on_by_default=True, safe_while_terraform_waits=True, permissions=("get secrets",)
+    NAME,
+    FailedRelease,
+    propose,
+    on_by_default=True,
+    safe_while_terraform_waits=True,
+    permissions=("list secrets", "get secrets"),
+    addresses=("release-replaced",),
 )

@@ -57,5 +57,9 @@ def _unlock(subject: LockedRelease, connection: Connection) -> None:
 
 # It looks at the state's lock itself, just before it acts.
 REPAIR = Repair(
-    NAME, LockedRelease, propose, safe_while_terraform_waits=True, permissions=("get secrets", "delete secrets")
+    NAME,
+    LockedRelease,
+    propose,
+    safe_while_terraform_waits=True,
+    permissions=("list secrets", "get secrets", "delete secrets"),
 )

@@ -1,12 +1,13 @@
 """What stops ``eksready apply`` before Terraform changes anything."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from eksready.analysis import remedies
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of
 from eksready.catalogue import StoredData, traits_of
+from eksready.clients.terraform.options import Options
 from eksready.commands.check import suppressions
 from eksready.commands.recover.planned import Planned, PlannedAddon
 from eksready.errors import EksreadyError
@@ -18,12 +19,19 @@ from eksready.model.unknown import known_or
 from eksready.model.wording import plural
 from eksready.repairs import registry
 from eksready.repairs.repair import Tier
-from eksready.rules.lifecycle import addon_replaced
+from eksready.rules.lifecycle import addon_replaced, release_replaced
 
 
-def require_repairable(planned: Planned, allowed: frozenset[str]) -> None:
-    """Raises if the plan has an error that none of the ``allowed`` repairs addresses."""
-    errors = [x for x in planned.review.errors if not _is_addressed(x, planned.addons.get(x.subject), allowed)]
+def require_repairable(planned: Planned, allowed: frozenset[str], to_keep: Collection[str] = ()) -> None:
+    """Raises if the plan has an error that none of the ``allowed`` repairs addresses.
+
+    ``to_keep`` are the tainted releases that eksready has yet to try to keep.
+    """
+    errors = [
+        each
+        for each in planned.review.errors
+        if not (_is_addressed(each, planned.addons.get(each.subject), allowed) or is_about_keeping(each, to_keep))
+    ]
     if errors:
         lines = "".join(f"\n  {each.rule}  {each.subject}" for each in errors)
         raise EksreadyError(
@@ -32,11 +40,23 @@ def require_repairable(planned: Planned, allowed: frozenset[str]) -> None:
         )
 
 
+def releases_to_keep(planned: Planned, allowed: frozenset[str], options: Options) -> list[str]:
+    """Those that the plan replaces for no other reason than their taint, if a repair may prevent that."""
+    if not any(release_replaced.NAME in registry.declared()[name].addresses for name in allowed):
+        return []
+    tainted = (x for x in planned.releases.values() if x.change.tainted and not x.awaits_its_cluster)
+    return [each.address for each in tainted if not (each.change.forced_by or options.replaces(each.address))]
+
+
+def is_about_keeping(finding: Finding, to_keep: Collection[str]) -> bool:
+    return finding.rule == release_replaced.NAME and finding.subject in to_keep
+
+
 def replaced_untainted(planned: Planned) -> Iterator[PlannedAddon]:
     """Those that the review warns of, and that no untaint could keep."""
     for address in (each.subject for each in planned.review.findings if each.rule == addon_replaced.NAME):
-        addon = planned.addons.get(address)
-        if addon and addon.model.change and not addon.model.change.tainted and not creates(addon.home.model.change):
+        addon = planned.addons[address]
+        if addon.model.change and not addon.model.change.tainted and not creates(addon.home.model.change):
             yield addon
 
 

@@ -68,6 +68,8 @@ class Apply:
             # Add-ons come first: a release's pods may be waiting for one.
             if not all([self._keep_tainted_addons(planned), self._releases.before(planned)]):
                 plan, planned = self._plan_again(Path(folder), approved)
+            else:
+                self._require_repairable(planned)  # A release that was to be kept may not have been.
             while not self._apply(plan, planned):
                 plan, planned = self._plan_again(Path(folder), approved)
         for name in sorted(approval.invocations(approved.document).keys() - self._done):
@@ -90,8 +92,9 @@ class Apply:
         if not saved and self.terraform.interactive("plan", f"-out={plan}", *self.options.for_plan()):
             raise TerraformError(f"{self.terraform.name} plan failed, so nothing was applied.")
         planned = upgrades.with_readiness(self._read(plan), self.repairs, self.terraform.folder)
-        self._show_review(planned, planned.review.findings)
-        self._require_repairable(planned)
+        to_keep = gate.releases_to_keep(planned, self.repairs.allowed, self.options)
+        self._show_review(planned, planned.review.findings, to_keep)
+        self._require_repairable(planned, to_keep)
         self._require_access(planned)
         if saved and self.options.sets_variables and not approval.has_ephemeral_variables(planned.document):
             raise InputError("A saved plan holds its variables. Give -var and -var-file to `terraform plan`.")
@@ -99,21 +102,22 @@ class Apply:
             self.approve(f"Terraform will {planned.intent}.\nDo you want to perform these actions?")
         return plan, planned
 
-    def _show_review(self, planned: Planned, findings: Sequence[Finding]) -> None:
+    def _show_review(self, planned: Planned, findings: Sequence[Finding], to_keep: Sequence[str] = ()) -> None:
         """The fix for an error that eksready expects to repair waits for the summary, in case it is still needed."""
         console, errors = self.repairs.console, planned.review.errors
         console.show((), planned.review.failed_rules)
         repairs = {x: gate.repairs_for(x, planned.addons.get(x.subject), self.repairs.allowed) for x in errors}
         for finding in findings:
-            console(Found(finding, being_repaired=bool(repairs.get(finding))))
+            console(
+                Found(finding, being_repaired=bool(repairs.get(finding)) or gate.is_about_keeping(finding, to_keep))
+            )
         for error, names in repairs.items():
             if names and error.subject in planned.tainted:
                 console.say(f"eksready will try to heal and keep {error.subject}, not replace it")
             elif names:
                 console.say(f"eksready will repair {error.subject} during the apply, with {' or '.join(names)}")
-        for each in (x for x in planned.releases.values() if x.change.tainted and not x.change.forced_by):
-            if not self.options.replaces(each.address):
-                console.say(f"eksready will try to keep {each.address} and upgrade it, not replace it")
+        for address in to_keep:
+            console.say(f"eksready will try to keep {address} and upgrade it, not replace it")
         if fresh := tuple(each for each in errors if each.subject not in self._examined):
             console(Remaining(frozenset(each.subject for each in fresh), fresh))
 
@@ -124,8 +128,8 @@ class Apply:
             self.repairs.console.secrets.note(each.home.model.name, each.model)
         return planned
 
-    def _require_repairable(self, planned: Planned) -> None:
-        gate.require_repairable(planned, self.repairs.allowed)
+    def _require_repairable(self, planned: Planned, to_keep: Collection[str] = ()) -> None:
+        gate.require_repairable(planned, self.repairs.allowed, to_keep)
         gate.require_replaceable(gate.replaced_untainted(planned), (), self.terraform.name)
 
     def _require_access(self, planned: Planned) -> None:
@@ -216,7 +220,7 @@ class Apply:
         } & planned.addons.keys()
 
     def _can_go_on(self, result: PassResult, failures: frozenset[str], kept: Collection[str]) -> bool:
-        """Only if add-ons and releases were all that went wrong, and each is in the state, healed for the first time."""
+        """Only if add-ons and releases were all that went wrong, and each has been kept, for the first time."""
         return bool(failures or result.stuck) and failures <= set(kept) - self._healed
 
     def _with_declarations(self, planned: Planned, addresses: Collection[str]) -> Planned:

@@ -40,6 +40,8 @@ class PlannedRelease:
     hides_values: bool = False
     """The provider keeps some of its values out of what a plan prints, except after an import."""
     has_write_only_values: bool = False
+    resets_values: bool = False
+    """Without that, an upgrade that is given no values takes those of the last revision."""
     chart_folder: Path | None = None
     values: Maybe[Mapping[str, Any]] = field(default_factory=dict, repr=False)
     """As Helm is given them, with the sensitive ones. They are compared, and never shown."""
@@ -102,6 +104,7 @@ def releases_of(plan: Plan, with_code: Plan, folder: Path, moves: Mapping[str, s
             reuses_name=each["upgrade_install"].raw is True or each["replace"].raw is True,
             hides_values=any(x.is_set for x in hidden) or each["values"].is_sensitive or each["set"].is_sensitive,
             has_write_only_values=block.argument("set_wo") is not None,
+            resets_values=each["reset_values"].raw is True,
             chart_folder=chart_folder,
             values=release_values.in_clear(each, tracer.configuration),
         )

@@ -1,6 +1,6 @@
 """What is to become of a Helm release that has failed or is locked: how it is kept, or why it is not. It is pure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eksready.analysis import release_health
 from eksready.clock import format_duration
@@ -53,6 +53,9 @@ def decide(case: Case) -> Keep | Finding | None:
     if case.stored is None and planned.has_write_only_values:
         fix = "set `upgrade_install = true` on it, and apply"
         return not_kept(planned, None, "an import would put its write-only values into the state", fix)
+    if planned.values == {} and case.record.values and not planned.resets_values:
+        fix = "set `reset_values = true` on it, and run `eksready apply`"
+        return not_kept(planned, case.stored, "its code gives no values, so an upgrade would keep the failed ones", fix)
     may_try = case.upgrade_follows and not case.has_just_failed
     if is_healthy(status):
         why = "its workloads are healthy"
@@ -109,7 +112,8 @@ def not_kept(planned: PlannedRelease, stored: StoredRelease | None, why: str, fi
     )
     if stored:
         return _tainted(planned.address, release, why, fix)
-    message = f"The Helm release {release} exists and is not in the state, so Helm will refuse to install it."
+    so = "a destroy would leave it behind" if planned.reuses_name else "Helm will refuse to install it"
+    message = f"The Helm release {release} exists and is not in the state, so {so}."
     return Finding(NOT_IN_STATE, Severity.ERROR, planned.address, message, (why,), fix)
 
 
@@ -135,6 +139,14 @@ def left_to_the_user(planned: PlannedRelease, stored: StoredRelease | None, why:
     return not_kept(
         planned, None, why, instruct(f"{advice}run this with the -var options of a plan, and apply", command)
     )
+
+
+def after_refusal(left: Finding, planned: PlannedRelease, said: tuple[str, ...]) -> Finding:
+    """Terraform has refused the repair. An import fails wherever a ``for_each`` of the folder is not yet known."""
+    if left.rule != NOT_IN_STATE or planned.reuses_name:
+        return replace(left, evidence=said)
+    fix = "if the import cannot be made to work, set `upgrade_install = true` on it, and apply"
+    return replace(left, evidence=said, fix=fix)
 
 
 def lost(planned: PlannedRelease, why: str) -> Finding:

@@ -126,7 +126,7 @@ class ReleaseRecovery:
                 return step.otherwise
         except TerraformError as error:
             said = tuple(filter(str.strip, live.console.secrets.text(str(error)).splitlines()))
-            return replace(step.otherwise, evidence=said)
+            return verdicts.after_refusal(step.otherwise, step.planned, said)
         if isinstance(step.subject, FailedRelease) and step.subject.how is not Keeping.TAKE_BACK:
             identity = self.identity(self.recovery.state())
             ownership.keep_receipt(live.connection.arn, step.planned.model, step.record, identity)
@@ -195,7 +195,7 @@ class _Look:
         elif seen.status.is_pending:
             self._unlock(live, seen, record, doubt)
         elif stored is None and planned.reuses_name and (self.upgrade_follows or doubt or planned.hides_values):
-            live.console.say(f"The next apply upgrades {seen.id} in place, since its code lets it take the name over")
+            live.console.say(f"{seen.id} is not in the state, and needs no import: its code lets it take the name over")
         elif doubt and stored is None and planned.is_guessed:
             self.failed(InputError(f"cluster {live.name} has a release of its name, and may not be its cluster"))
         elif doubt:
