@@ -7,6 +7,7 @@ import pytest
 
 from eksready.reports.fixes import render as render_fix
 from tests.check.builders import TAINTS, addon, cluster, group, plan, report_of, run
+from tests.check.test_release_rules import RELEASE, TAINTED, release
 
 REPLACE, DELETE, KEEP = ({"actions": x} for x in (("delete", "create"), ("delete",), ("no-op",)))
 OLD = [cluster(**KEEP), group(**KEEP)]
@@ -100,3 +101,11 @@ def test_sensitive_values_are_withheld_before_the_cluster_has_been_read(applies)
 def test_a_renamed_cluster_is_given_its_moved_block(old, new, moved):
     (finding,) = report_of(cluster(entry={"address": old}, **DELETE), cluster(entry={"address": new})).findings
     assert render_fix(finding.fix).endswith("moved {{\n  from = {}\n  to   = {}\n}}".format(*moved))
+
+
+@pytest.mark.parametrize(
+    ("options", "is_tried"), [((), True), (("--deny=keep-release",), False), ((f"-replace={RELEASE}",), False)]
+)
+def test_a_tainted_release_with_crds_is_never_replaced_for_want_of_being_kept(applies, options, is_tried):
+    assert not applies([*OLD, release("karpenter-crd", **TAINTED)], "-auto-approve", *options)
+    assert (f"release-replaced  {RELEASE}" in applies.said, "will try to keep" in applies.said) == (True, is_tried)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import stat
 import time
 
@@ -10,11 +11,13 @@ import pytest
 
 from tests.sandbox.driver import descendants_of, eventually
 from tests.support import helm
+from tests.support.app import App
 from tests.support.hcl import Folder, findings, read_until
 
 APPLY = ("apply", "-auto-approve")
 TOLERATING = {"tolerations": [{"key": "dedicated", "operator": "Exists"}]}
 SECRET, TAG = "planted-hunter2", "planted-tag"
+SLOW = pytest.mark.slow
 BOTH = pytest.mark.parametrize("major", [2, 3])
 
 
@@ -69,6 +72,7 @@ def open_the_nodes(cluster):
     cluster.kubectl("taint", "nodes", "--all", "dedicated-")
 
 
+@SLOW
 @BOTH
 def test_what_a_plain_apply_has_left_is_upgraded_once_the_plan_has_the_cure(cluster, tmp_path, major):
     root = Root(cluster, tmp_path, f"plain{major}", major)
@@ -92,9 +96,9 @@ def test_what_a_plain_apply_has_left_is_upgraded_once_the_plan_has_the_cure(clus
     root.assert_upgraded_in_place(uid)
 
 
-@pytest.mark.parametrize("major", [pytest.param(2, marks=pytest.mark.slow), 3])
+@BOTH
 def test_the_values_show_while_helm_waits_and_pasting_them_upgrades_it(cluster, tmp_path, major):
-    root = Root(cluster, tmp_path, f"watched{major}", major, timeout=18, extra=sensitive(major))
+    root = Root(cluster, tmp_path, f"watched{major}", major, timeout=10, extra=sensitive(major))
 
     with root.start(*APPLY, "--verbose") as process:
         lines = [(time.monotonic(), line) for line in process.stdout]
@@ -119,7 +123,7 @@ def test_the_values_show_while_helm_waits_and_pasting_them_upgrades_it(cluster, 
     root.assert_nothing_leaks(output, result.output)
 
 
-@pytest.mark.parametrize(("major", "program"), [(2, "tofu"), (3, "terraform")])
+@pytest.mark.parametrize(("major", "program"), [pytest.param(2, "tofu", marks=SLOW), (3, "terraform")])
 def test_recover_keeps_a_release_that_has_come_right(cluster, tmp_path, major, program):
     root = Root(cluster, tmp_path, f"late{major}", major, program, extra="description = var.note")
     root.env |= {"TF_WORKSPACE": "blue", "TF_VAR_note": "ours"}
@@ -141,6 +145,7 @@ def test_recover_keeps_a_release_that_has_come_right(cluster, tmp_path, major, p
     root.assert_upgraded_in_place(uid)
 
 
+@SLOW
 def test_an_import_never_leaves_a_plan_that_prints_sensitive_values(cluster, tmp_path):
     root = Root(cluster, tmp_path, "hidden", 3, extra=sensitive(3))
     root.fail()
@@ -160,6 +165,7 @@ def test_an_import_never_leaves_a_plan_that_prints_sensitive_values(cluster, tmp
     root.assert_nothing_leaks(uncured.output, plan.output, recovered.output)
 
 
+@SLOW
 def test_someone_elses_release_is_never_adopted(cluster, tmp_path):
     theirs, ours = (Root(cluster, tmp_path / each, "shared", 3) for each in ("theirs", "ours"))
     theirs.fail()
@@ -179,13 +185,13 @@ def test_someone_elses_release_is_never_adopted(cluster, tmp_path):
     assert ours.terraform.addresses() == theirs.terraform.addresses() == []
 
 
-@pytest.mark.parametrize("major", [pytest.param(2, marks=pytest.mark.slow), 3])
+@pytest.mark.parametrize("major", [pytest.param(2, marks=SLOW), 3])
 def test_the_lock_of_a_killed_apply_is_cleared_only_when_asked(cluster, tmp_path, major):
     root = Root(cluster, tmp_path, f"killed{major}", major, timeout=8, extra=sensitive(major))
     command = ["terraform", "apply", "-auto-approve"]
     with psutil.Popen(command, cwd=tmp_path, env=root.env) as terraform:
         eventually(lambda: root.name in cluster.kubectl("get", "deployments"))
-        for each in (*descendants_of(terraform.pid, "pid"), terraform):
+        for each in (*descendants_of(terraform.pid, "name"), terraform):
             each.kill()
     uid, allowed = root.uid(), (*APPLY, "--allow=unlock-release", "--verbose")
     open_the_nodes(cluster)
@@ -206,6 +212,7 @@ def test_the_lock_of_a_killed_apply_is_cleared_only_when_asked(cluster, tmp_path
     assert json.loads(copy.read_text())["items"][0]["metadata"]["labels"]["status"] == "pending-install"
 
 
+@SLOW
 def test_a_release_that_comes_right_succeeds_and_a_refused_refresh_does_not_lose_it(cluster, tmp_path):
     root = Root(cluster, tmp_path, "patient", 3, timeout=60)
     with root.start(*APPLY) as process:
@@ -222,3 +229,83 @@ def test_a_release_that_comes_right_succeeds_and_a_refused_refresh_does_not_lose
 
     assert (result.returncode, "this plan would drop it from the state" in result.text) == (1, True)
     assert root.terraform.addresses() == ["helm_release.patient"]
+
+
+@SLOW
+@BOTH
+def test_instances_in_a_module_are_kept_even_where_their_replacement_is_an_error(cluster, tmp_path, major):
+    chart = shutil.copytree(helm.APP, tmp_path / "karpenter-crd")
+    (chart / "Chart.yaml").write_text("{apiVersion: v2, name: karpenter-crd, version: 1.14.1}")
+    (tmp_path / "inner").mkdir()
+
+    def write(**arguments):
+        release = helm.release("this", chart, name="${each.key}", **arguments, extra="for_each = toset(var.names)")
+        (tmp_path / "inner/main.tf").write_text(f'variable "names" {{}}\n{release}')
+
+    write(timeout=2)
+    names = [f"first{major}", f"second{major}"]
+    call = f'module "inner" {{\n source = "./inner"\n count = 1\n names = {json.dumps(names)}\n}}'
+    root = Folder(cluster.box, tmp_path, helm.provider(cluster.box, "main", major) + call)
+    failed = root.run(*APPLY)
+    assert (failed.returncode, f'module.inner[0].helm_release.this["{names[1]}"]' in failed.text) == (1, True)
+
+    write(values=TOLERATING)
+    result = root.run(*APPLY)
+
+    assert (result.returncode, root.repairs()) == (0, ["keep-release"] * 2)
+    assert ("error  release-replaced" in result.output) == (major == 2)
+    assert [helm.revisions(cluster.box, "main", each) for each in names] == [["superseded", "deployed"]] * 2
+    root.assert_settled()
+
+
+@SLOW
+@BOTH
+def test_a_release_that_comes_right_after_its_timeout_is_finished_in_the_same_run(cluster, tmp_path, major):
+    root = Root(cluster, tmp_path, f"tardy{major}", major, timeout=4)
+    (tmp_path / "others.tf").write_text(f"""
+resource "terraform_data" "nodes" {{
+  provisioner "local-exec" {{ command = "until [ -e opened ]; do sleep 0.2; done" }}
+}}
+resource "terraform_data" "follower" {{ input = helm_release.{root.name}.name }}
+""")
+    with root.start(*APPLY) as process:
+        try:
+            read_until(process, "Creation errored")
+            uid = root.uid()
+            open_the_nodes(cluster)
+        finally:
+            (tmp_path / "opened").touch()
+        print(rest := process.stdout.read())
+
+    assert (process.returncode, root.repairs(), "3 added" in rest) == (0, ["keep-release"], True)
+    root.assert_upgraded_in_place(uid)
+
+
+STACK = """
+cluster = Cluster.from_name(stack, "eks", name="main")
+cluster.add_helm_provider(version={version!r})
+cluster.add_helm_release({name!r}, chart={chart!r}, values={values!r}, timeouts=seconds(create=15))
+"""
+
+
+@SLOW
+@BOTH
+def test_a_release_of_the_constructs(cluster, tmp_path, major):
+    name, app = f"built{major}", App(cluster.box, tmp_path, "")
+
+    def apply(values):
+        app.write(STACK.format(version=helm.PROVIDER_VERSIONS[major], name=name, chart=str(helm.APP), values=values))
+        terraform = app.synth()
+        return app.run("eksready", *APPLY, f"-chdir={terraform.folder}", check=False, **terraform.attaching())
+
+    failed = apply({"secret": SECRET})
+    assert (failed.returncode, 'key = "dedicated"' in failed.text, "eksready cannot" in failed.text) == (1, True, False)
+    recovered = app.run("eksready", "recover", "--format=json", check=False)
+    assert SECRET not in recovered.output
+    assert [rule for rule, _ in findings(recovered) if rule.startswith("release-")] == ["release-not-in-state"] * (
+        major == 3
+    )
+
+    assert apply(TOLERATING).returncode == 0
+    assert (helm.revisions(cluster.box, "main", name), app.repairs()) == (["superseded", "deployed"], [])
+    assert app.terraform().plan_is_empty()
