@@ -9,9 +9,11 @@ from eksready.model.iam import IRSA_ANNOTATION, Grant
 from eksready.model.installations import Identity
 from eksready.model.scheduling import PodSpec, Taint, Toleration
 from eksready.model.timeouts import Timeouts
+from eksready.model.unknown import Unknown
 from eksready_cdktf import (
     access,
     arguments,
+    helm_values,
     iam,
     karpenter_policy,
     karpenter_versions,
@@ -282,6 +284,10 @@ class Karpenter(Construct):
         own = [self._pools[name] for name in sorted(self._pools)]
         keys = list(dict.fromkeys(key for each in own for key in each._disk_keys))
         statements = karpenter_policy.for_pools(spot=any(each._may_use_spot for each in own), disk_keys=keys)
+        if self.release:
+            given = helm_values.merged(self.release._values)
+            if isinstance(given, Unknown) or configuration.lookup(given, ("settings", "enableZonalShift")):
+                statements.append(karpenter_policy.for_zonal_shift(self._site))
         if statements and self.controller_role:
             policy = iam.document(self, "statements-for-pools", statements)
             iam_role_policy.IamRolePolicy(

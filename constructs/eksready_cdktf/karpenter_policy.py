@@ -64,6 +64,12 @@ def statements(site: Site, node_role_arn: str, queue_arn: str) -> list[iam.State
     ]
 
 
+def for_zonal_shift(site: Site) -> iam.Statement:
+    """With ``settings.enableZonalShift``, the controller does not start without it."""
+    own = {"arc-zonal-shift:ResourceIdentifier": site.account.arn("eks", f"cluster/{site.name}")}
+    return iam.allow(["arc-zonal-shift:GetManagedResource"], ["*"], {"StringEquals": own})
+
+
 def for_pools(*, spot: bool, disk_keys: Sequence[str]) -> list[iam.Statement]:
     """What only some pools need."""
     found = []

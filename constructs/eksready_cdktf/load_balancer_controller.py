@@ -1,3 +1,4 @@
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,7 @@ NAME = "aws-load-balancer-controller"
 _POD_LABELS = {"app.kubernetes.io/name": NAME, "app.kubernetes.io/instance": NAME}
 _REPOSITORY, _VERSION = "https://aws.github.io/eks-charts", "3.5.0"
 _IMAGE = ("image", "repository")
+_OWN_TAG = r"(elbv2|ingress|service|gateway)\.k8s\.aws[./]|kubernetes\.io/"
 
 
 class LoadBalancerController(Construct):
@@ -58,7 +60,7 @@ class LoadBalancerController(Construct):
             # Old pods would otherwise serve a certificate that the upgraded webhooks no longer trust.
             "keepTLSSecret": True,
             "podDisruptionBudget": {"maxUnavailable": 1},
-            **({"defaultTags": tags} if (tags := _passable(account.tags)) else {}),
+            **_default_tags(account.tags, self.release._chart.version),
             **self._source.image(*_IMAGE),
         }
         self._errors: list[str] = []
@@ -111,10 +113,19 @@ class LoadBalancerController(Construct):
         return self._errors
 
 
+def _default_tags(tags: Mapping[str, str], version: str) -> dict[str, Any]:
+    """Without the feature gate they win over an object's own tags. A controller exits on a gate that it lacks."""
+    if not (passable := _passable(tags)):
+        return {}
+    has_gate = re.match(r"v?([3-9]|\d\d+)\.", version)
+    gates = {"controllerConfig": {"featureGates": {"EnableDefaultTagsLowPriority": True}}}
+    return {"defaultTags": passable, **(gates if has_gate else {})}
+
+
 def _passable(tags: Mapping[str, str]) -> dict[str, str]:
-    """The chart writes them unquoted into one argument, where these would end a key or a YAML string."""
+    """The chart writes them unquoted into one argument, where some would end a key or a YAML string."""
     return {
         key: value
         for key, value in tags.items()
-        if "=" not in key and ": " not in f"{key}={value} " and not key.startswith(("elbv2.k8s.aws/", "kubernetes.io/"))
+        if "=" not in key and ": " not in f"{key}={value} " and not re.match(_OWN_TAG, key)
     }

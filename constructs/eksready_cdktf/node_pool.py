@@ -11,6 +11,7 @@ from eksready_cdktf.images import Image
 from eksready_cdktf.node_pool_options import CAPACITY_TYPE, Json, NodePoolOptions, allowed
 
 _ALIAS = r"(al2023|bottlerocket)@(latest|v\d[\w.-]*)"
+_FAMILIES = {"al2023": "AL2023", "bottlerocket": "Bottlerocket"}
 
 
 class NodePool(Construct):
@@ -29,17 +30,30 @@ class NodePool(Construct):
         own_pool = arguments.json_mapping(f"{owner}: node_pool_spec", options.get("node_pool_spec", {}))
         own_class = arguments.json_mapping(f"{owner}: node_class_spec", options.get("node_class_spec", {}))
         self._pool = configuration.merge(node_pool_options.pool_spec(owner, name, site, options), own_pool)
+        options = _with_own_system(owner, options, own_class)
         bottlerocket = _is_bottlerocket(owner, options)
         node_class = node_pool_options.class_spec(owner, site, options, bottlerocket=bottlerocket)
         super().__init__(scope, f"pool-{name}")
         self.name = name
         if "amiSelectorTerms" not in own_class:
-            node_class |= self._images(owner, site, options, bottlerocket=bottlerocket)
+            node_class |= self._images(owner, site, options)
+        if not _aliases(configuration.merge(node_class, own_class)):
+            node_class["amiFamily"] = _FAMILIES["bottlerocket" if bottlerocket else "al2023"]
         self._class = configuration.merge({**node_class, "instanceProfile": profile}, own_class)
         if "role" in self._class:
-            raise ValueError(f"{owner}: the controller cannot write to IAM, so a role fails. Write instanceProfile.")
+            raise ValueError(
+                f"{owner}: the controller cannot write to IAM, so a role fails. Write add_karpenter(node_role=...)."
+            )
+        for key in self._disk_keys:  # The controller's policy names them.
+            arguments.key_arn(f"{owner}: kmsKeyID", key)
+        reserves = "capacityReservationSelectorTerms" in self._class
+        if "reserved" in allowed(self._requirements, CAPACITY_TYPE) and not reserves:
+            raise ValueError(
+                f"{owner}: it asks for reserved capacity, and Karpenter uses only the reservations that are named. "
+                "Write node_class_spec={'capacityReservationSelectorTerms': [{'id': 'cr-...'}]}."
+            )
 
-    def _images(self, owner: str, site: Site, options: NodePoolOptions, *, bottlerocket: bool) -> Json:
+    def _images(self, owner: str, site: Site, options: NodePoolOptions) -> Json:
         """Karpenter replaces every node when its image changes, so the default changes only with the cluster."""
         if alias := options.get("ami_alias"):
             return {"amiSelectorTerms": [{"alias": alias}]}
@@ -49,7 +63,7 @@ class NodePool(Construct):
             images = node_pool_options.images(owner, self._requirements, options.get("os"))
             version = str(site.resource.version_input)
             ids = [default_version.kept_image(self, x.architecture, x.parameter(version)) for x in images]
-        return {"amiFamily": "Bottlerocket" if bottlerocket else "AL2023", "amiSelectorTerms": [{"id": x} for x in ids]}
+        return {"amiSelectorTerms": [{"id": x} for x in ids]}
 
     @property
     def _objects(self) -> list[Json]:
@@ -86,6 +100,24 @@ class NodePool(Construct):
         for key, value in template.get("metadata", {}).get("labels", {}).items():
             labels[key] = Unknown("it is known only to Terraform") if terraform.has_tokens(value) else value
         return pools.declared(self.name, labels, taints)
+
+
+def _aliases(node_class: Json) -> list[str]:
+    terms = node_class.get("amiSelectorTerms")
+    return [x["alias"] for x in terms if isinstance(x, Mapping) and "alias" in x] if isinstance(terms, list) else []
+
+
+def _with_own_system(owner: str, options: NodePoolOptions, own_class: Json) -> NodePoolOptions:
+    """The images, the disks and the user data all follow a system that only ``node_class_spec`` names."""
+    if "amiSelectorTerms" in own_class and (options.get("ami_alias") or options.get("image_id")):
+        raise ValueError(f"{owner}: node_class_spec has amiSelectorTerms. Leave out ami_alias and image_id.")
+    named = [str(each).partition("@")[0].lower() for each in (*_aliases(own_class), own_class.get("amiFamily"))]
+    system = next((each for each in named if each in _FAMILIES), None)
+    if system is None:
+        return options
+    if (os := options.get("os")) not in (None, system):
+        raise ValueError(f"{owner}: os is {os!r}, and node_class_spec is for {system}. Keep one of them.")
+    return {**options, "os": system}
 
 
 def _is_bottlerocket(owner: str, options: NodePoolOptions) -> bool:

@@ -6,22 +6,23 @@ from datetime import timedelta
 from typing import Any, TypedDict
 
 from eksready.catalogue import instances
-from eksready_cdktf import arguments, nodes, terraform
+from eksready_cdktf import arguments, nodes, terraform, user_data
 from eksready_cdktf.compute import Site
 from eksready_cdktf.images import Image
 from eksready_cdktf.taint import Taint
 from eksready_cdktf.template import disks_of
-from eksready_cdktf.user_data import PODS_WITH_PREFIXES
 
 Json = dict[str, Any]
 
 ARCHITECTURE, CAPACITY_TYPE = "kubernetes.io/arch", "karpenter.sh/capacity-type"
 _TYPE, _AWS = "node.kubernetes.io/instance-type", "karpenter.k8s.aws"
 _CHOOSE_INSTANCES = {_TYPE, f"{_AWS}/instance-category", f"{_AWS}/instance-family"}
-_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte")
+_COMPARISONS = ("Gt", "Lt", "Gte", "Lte")
+_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", *_COMPARISONS)
 _ASK_FOR_SOME = ("In", "Exists", "Gt", "Gte")
 _POLICIES = ("WhenEmptyOrUnderutilized", "WhenEmpty", "Balanced")
 _RESERVED_LABEL = r"([^/]*\.)?(karpenter\.sh|karpenter\.k8s\.aws)/.*|kubernetes\.io/hostname"
+_RESERVED_REQUIREMENT = r"([^/]*\.)?karpenter\.sh/(?!capacity-type$).*|kubernetes\.io/hostname"
 _RESERVED_TAG = r"kubernetes\.io/cluster.*|eks:eks-cluster-name|karpenter\.sh/node(pool|claim)|.*aws/ec2nodeclass"
 
 
@@ -60,8 +61,8 @@ class NodePoolOptions(TypedDict, total=False):
     """Such as ``al2023@latest`` or ``bottlerocket@v1.52.0``. Default: the newest at creation and at each upgrade."""
     image_id: str | None
     """Your own AMI, built on ``os``."""
-    user_data: str | None
-    """Karpenter merges it with its own."""
+    user_data: str | Sequence[str] | None
+    """As for a node group, or one MIME document. Karpenter merges it with its own."""
     max_pods: int | None
     """Default: what the instance's addresses allow, or 110 with prefix delegation or IPv6."""
     disk_size: float
@@ -87,6 +88,10 @@ def pool_spec(owner: str, name: str, site: Site, options: NodePoolOptions) -> Js
     for key in labels:
         if re.fullmatch(_RESERVED_LABEL, key):
             raise ValueError(f"{owner}: the label {key} is Karpenter's to set. Ask for it in requirements.")
+    if options.get("expire_after") == timedelta():
+        raise ValueError(
+            f"{owner}: expire_after is zero, so each node would be replaced at once. Write None for never."
+        )
     node: Json = {
         "nodeClassRef": {"group": _AWS, "kind": "EC2NodeClass", "name": name},
         "requirements": _requirements(owner, site, options),
@@ -141,11 +146,10 @@ def class_spec(owner: str, site: Site, options: NodePoolOptions, *, bottlerocket
     if (max_pods := options.get("max_pods")) is not None:
         spec["kubelet"] = {"maxPods": arguments.whole_number(f"{owner}: max_pods", max_pods, 1, 1000)}
     elif site.prefixes:
-        spec["kubelet"] = {"maxPods": PODS_WITH_PREFIXES}
-    if (text := options.get("user_data")) is not None:
-        if not isinstance(text, str):
-            raise ValueError(f"{owner}: user_data is {text!r}. Write one string.")
-        spec["userData"] = text
+        spec["kubelet"] = {"maxPods": user_data.PODS_WITH_PREFIXES}
+    if given := options.get("user_data"):
+        parts = arguments.strings(f"{owner}: user_data", [given] if isinstance(given, str) else given, "[script]")
+        spec["userData"] = user_data.for_pool(owner, parts, bottlerocket=bottlerocket)
     return spec
 
 
@@ -230,30 +234,46 @@ def _requirement(owner: str, given: Json) -> Json:
     what = f"{owner}: a requirement's"
     for key in given:
         arguments.one_of(f"{what} field", key, ("key", "operator", "values", "minValues"))
-    arguments.label_key(f"{what} key", given.get("key"))
-    if arguments.one_of(f"{what} operator", given.get("operator"), _OPERATORS) not in ("Exists", "DoesNotExist"):
-        arguments.strings(f"{what} values", given.get("values"), '["4"]', 1)
+    if re.fullmatch(_RESERVED_REQUIREMENT, arguments.label_key(f"{what} key", given.get("key"))):
+        raise ValueError(f"{what} key is {given['key']}, which Karpenter does not let a pool ask for. Remove it.")
+    operator = arguments.one_of(f"{what} operator", given.get("operator"), _OPERATORS)
+    if operator in ("Exists", "DoesNotExist"):
+        return given
+    values = arguments.strings(f"{what} values", given.get("values"), '["4"]', 1)
+    if operator in _COMPARISONS and not terraform.has_tokens(values):
+        arguments.matching(f"{what} value for {operator}", ", ".join(values), r"\d+", "one whole number, such as '4'")
+    if operator == "In" and "minValues" in given and not terraform.is_list_token(values):
+        arguments.number(f"{what} minValues", given["minValues"], 1, len(values))
     return given
 
 
 def _disruption(owner: str, options: NodePoolOptions) -> Json:
     budgets = _mappings(f"{owner}: disruption_budgets", options.get("disruption_budgets", [{"nodes": "10%"}]))
-    for each in budgets:
-        for key in each:
-            arguments.one_of(f"{owner}: a budget's field", key, ("nodes", "reasons", "schedule", "duration"))
-        count = each.get("nodes")
-        count = terraform.as_text(count) if isinstance(count, int | float) else count
-        each["nodes"] = arguments.matching(f"{owner}: a budget's nodes", count, r"(100|\d\d?)%|\d+", "'10%' or '2'")
-        if ("schedule" in each) != ("duration" in each):
-            raise ValueError(f"{owner}: a budget has only one of schedule and duration. Write both.")
     after = options.get("consolidate_after", timedelta(minutes=5))
     return {
         "consolidationPolicy": arguments.one_of(
             f"{owner}: consolidation", options.get("consolidation", _POLICIES[0]), _POLICIES
         ),
         "consolidateAfter": _duration(f"{owner}: consolidate_after", after),
-        "budgets": budgets,
+        "budgets": [_budget(owner, each) for each in budgets],
     }
+
+
+def _budget(owner: str, given: Json) -> Json:
+    what = f"{owner}: a budget's"
+    for key in given:
+        arguments.one_of(f"{what} field", key, ("nodes", "reasons", "schedule", "duration"))
+    if ("schedule" in given) != ("duration" in given):
+        raise ValueError(f"{owner}: a budget has only one of schedule and duration. Write both.")
+    if "schedule" in given:
+        cron = r"@(annually|yearly|monthly|weekly|daily|midnight|hourly)|\S+(\s+\S+){4}"
+        arguments.matching(f"{what} schedule", given["schedule"], cron, "five cron fields in UTC, or '@daily'")
+        arguments.matching(f"{what} duration", given["duration"], r"(\d+h|(\d+h)?\d+m)(0s)?", "'8h', '30m' or '1h30m'")
+    if "reasons" in given:
+        _choices(f"{what} reasons", given["reasons"], ("Drifted", "Empty", "Underutilized"))
+    count = given.get("nodes")
+    count = terraform.as_text(count) if isinstance(count, int | float) else count
+    return {**given, "nodes": arguments.matching(f"{what} nodes", count, r"(100|\d\d?)%|\d+", "'10%' or '2'")}
 
 
 def _limits(owner: str, limits: Mapping[str, Any]) -> dict[str, str]:

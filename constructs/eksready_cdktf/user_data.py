@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from eksready.model import configuration
@@ -22,15 +22,29 @@ PODS_WITH_PREFIXES = 110
 
 def render(site: Site, nodes: Nodes, *, joins: bool) -> str:
     """A template for Terraform, or empty. ``joins`` is False where EKS adds what the node needs in order to join."""
-    if any(re.search("register-?with-?taints|node-taints", part, re.IGNORECASE) for part in nodes.user_data):
-        raise ValueError(f"{nodes.owner}: user_data sets taints, which add-ons would not learn of. Write taints=[...].")
+    _refuse_taints(nodes.owner, nodes.user_data)
     max_pods = nodes.max_pods or (PODS_WITH_PREFIXES if joins and site.prefixes else None)
     text = (_bottlerocket if nodes.image.bottlerocket else _al2023)(site, nodes, joins, max_pods)
+    return str(terraform.literal(_fitting(nodes.owner, text)))
+
+
+def for_pool(owner: str, parts: Sequence[str], *, bottlerocket: bool) -> str:
+    """For Karpenter to merge with its own. It takes any bare YAML for a NodeConfig, so each part is given its type."""
+    _refuse_taints(owner, parts)
+    if len(parts) == 1 and parts[0].lstrip().startswith(("MIME-Version:", "Content-Type:", "${TfToken[")):
+        return _fitting(owner, parts[0])
+    return _fitting(owner, _toml(owner, {}, parts) if bottlerocket else _mime([_part(owner, x) for x in parts]))
+
+
+def _refuse_taints(owner: str, parts: Sequence[str]) -> None:
+    if any(re.search("register-?with-?taints|node-taints", part, re.IGNORECASE) for part in parts):
+        raise ValueError(f"{owner}: user_data sets taints, which add-ons would not learn of. Write taints=[...].")
+
+
+def _fitting(owner: str, text: str) -> str:
     if (size := len(text.encode())) > _MOST_BYTES:
-        raise ValueError(
-            f"{nodes.owner}: user_data comes to {size} bytes, and {_MOST_BYTES} fit. Move some into an AMI."
-        )
-    return str(terraform.literal(text))
+        raise ValueError(f"{owner}: user_data comes to {size} bytes, and {_MOST_BYTES} fit. Move some into an AMI.")
+    return text
 
 
 def _al2023(site: Site, nodes: Nodes, joins: bool, max_pods: int | None) -> str:
@@ -47,7 +61,10 @@ def _al2023(site: Site, nodes: Nodes, joins: bool, max_pods: int | None) -> str:
         spec.setdefault("kubelet", {})["flags"] = [f"--{flag}={','.join(each)}" for flag, each in flags.items() if each]
     ours = json.dumps({"apiVersion": "node.eks.aws/v1alpha1", "kind": "NodeConfig", "spec": spec}, indent=2)
     # nodeadm merges the documents in order, so the user's come last.
-    parts = [*([(_NODE_CONFIG, ours)] if spec else []), *(_part(nodes.owner, each) for each in nodes.user_data)]
+    return _mime([*([(_NODE_CONFIG, ours)] if spec else []), *(_part(nodes.owner, each) for each in nodes.user_data)])
+
+
+def _mime(parts: Sequence[tuple[str, str]]) -> str:
     if not parts:
         return ""
     body = "".join(f"--{_BOUNDARY}\nContent-Type: {kind}\n\n{text}\n\n" for kind, text in parts)
@@ -81,15 +98,19 @@ def _bottlerocket(site: Site, nodes: Nodes, joins: bool, max_pods: int | None) -
             "node-labels": nodes.labels,
             "node-taints": taints,
         }
+    return _toml(nodes.owner, ours, nodes.user_data)
+
+
+def _toml(owner: str, kubernetes: Mapping[str, Any], parts: Sequence[str]) -> str:
     # TOML forbids a table to appear twice, so the texts cannot simply be joined.
-    settings: dict[str, Any] = {"settings": {"kubernetes": ours}}
+    settings: dict[str, Any] = {"settings": {"kubernetes": kubernetes}}
     try:
-        for part in nodes.user_data:
+        for part in parts:
             settings = configuration.merge(settings, tomllib.loads(part))
     except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{nodes.owner}: user_data is not TOML ({error}). Write Bottlerocket's settings.") from None
+        raise ValueError(f"{owner}: user_data is not TOML ({error}). Write Bottlerocket's settings.") from None
     if stray := sorted(settings.keys() - {"settings"}):
-        raise ValueError(f"{nodes.owner}: user_data sets {stray[0]}. Put it under a table such as [settings.kernel].")
+        raise ValueError(f"{owner}: user_data sets {stray[0]}. Put it under a table such as [settings.kernel].")
     return "".join(_tables((), settings))
 
 

@@ -1,7 +1,9 @@
 """The load balancer controller, Karpenter's charts and pools, and roles for service accounts."""
 
+import email
 import json
 import re
+import tomllib
 from datetime import timedelta
 
 import pytest
@@ -148,6 +150,18 @@ def test_the_load_balancer_controller_suits_its_cluster(stack, options, expected
     assert values(stack.synth(), controller.release).items() >= {"defaultTargetType": "ip", **expected}.items()
 
 
+@pytest.mark.parametrize(("version", "has_gate"), [(None, True), ("3.0.0", True), ("1.13.4", False), ("var", False)])
+def test_an_objects_own_tags_win_where_the_controller_has_the_gate(stack, version, has_gate):
+    if version == "var":
+        version = TerraformVariable(stack, "chart", type="string").string_value
+    cluster = with_system_group(stack, tags={"team": "web", "service.k8s.aws/stack": "a"})
+    controller = cluster.add_load_balancer_controller(version=version)
+    written = values(stack.synth(), controller.release)
+    assert written["defaultTags"] == {"team": "web"}
+    gates = {"featureGates": {"EnableDefaultTagsLowPriority": True}}
+    assert written.get("controllerConfig") == (gates if has_gate else None)
+
+
 def test_on_fargate_both_controllers_use_irsa_and_coredns_waits_for_the_pool(stack):
     cluster = stack.cluster()
     cluster.add_fargate_profile("controllers", namespaces=["controllers"])
@@ -223,6 +237,13 @@ def test_karpenter_comes_in_order_and_goes_before_what_it_needs(stack):
 def test_karpenter_has_no_more_replicas_than_nodes(stack, nodes, replicas):
     karpenter = with_system_group(stack, nodes).add_karpenter(install=True)
     assert values(stack.synth(), karpenter.release)["replicas"] == replicas
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_karpenter_may_read_zonal_shifts_if_it_is_told_to_follow_them(stack, enabled):
+    karpenter = with_system_group(stack).add_karpenter(install=True, values={"settings": {"enableZonalShift": enabled}})
+    actions = {action for each in stack.synth().statements(karpenter.controller_role) for action in each["Action"]}
+    assert ("arc-zonal-shift:GetManagedResource" in actions) == enabled
 
 
 def test_karpenter_without_install_is_as_it_was_released(stack):
@@ -309,12 +330,46 @@ def test_a_pool_has_safe_defaults(stack):
         ({"os": "bottlerocket", "architectures": ["arm64"]}, ["aws-k8s-1.34/arm64"]),
         ({"ami_alias": "bottlerocket@v1.52.0"}, []),
         ({"image_id": "ami-0abc"}, []),
+        ({"node_class_spec": {"amiFamily": "Bottlerocket"}}, ["aws-k8s-1.34/x86_64"]),
     ],
 )
 def test_a_pools_images_suit_its_instances(stack, options, images):
     with_system_group(stack).add_karpenter(install=True).add_node_pool("general", **options)
     parameters = stack.synth().json["data"].get("aws_ssm_parameter", {}).values()
     assert sorted("/".join(each["name"].split("/")[-4:-2]) for each in parameters) == images
+
+
+@pytest.mark.parametrize(
+    ("os", "own", "family", "disks"),
+    [
+        (None, {"amiSelectorTerms": [{"name": "mine-*"}]}, "AL2023", 1),
+        ("bottlerocket", {"amiSelectorTerms": [{"name": "mine-*"}]}, "Bottlerocket", 2),
+        (None, {"amiSelectorTerms": [{"name": "mine-*"}], "amiFamily": "Custom"}, "Custom", 1),
+        (None, {"amiSelectorTerms": [{"alias": "bottlerocket@latest"}]}, None, 2),
+        (None, {"amiFamily": "Bottlerocket"}, "Bottlerocket", 2),
+    ],
+)
+def test_the_family_and_the_disks_suit_images_that_the_spec_names(stack, os, own, family, disks):
+    pool = with_system_group(stack).add_karpenter(install=True).add_node_pool("general", os=os, node_class_spec=own)
+    node_class, _ = specs(stack.synth(), pool)
+    assert (node_class.get("amiFamily"), len(node_class["blockDeviceMappings"])) == (family, disks)
+
+
+def test_a_pools_user_data_leaves_karpenter_nothing_to_guess(stack):
+    karpenter = with_system_group(stack).add_karpenter(install=True)
+    whole = 'MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="b"\n\n--b--\n'
+    tables = ["[settings.kernel]\nlockdown = 'integrity'", "[settings.kernel.sysctl]\n'vm.swappiness' = '1'"]
+    pools = [
+        karpenter.add_node_pool("parts", user_data=["#cloud-config\npackages: [jq]", "#!/bin/sh\necho a: ${HOME}"]),
+        karpenter.add_node_pool("whole", user_data=whole),
+        karpenter.add_node_pool("toml", user_data=tables, os="bottlerocket"),
+    ]
+    output = stack.synth()
+    mime, kept, toml = (specs(output, each)[0]["userData"] for each in pools)
+    config, script = email.message_from_string(mime).get_payload()
+    assert (config.get_content_type(), script.get_content_type()) == ("text/cloud-config", "text/x-shellscript")
+    assert "a: $${HOME}" in script.get_payload() and kept == whole
+    assert tomllib.loads(toml) == {"settings": {"kernel": {"lockdown": "integrity", "sysctl": {"vm.swappiness": "1"}}}}
 
 
 def test_a_pools_options_reach_its_objects(stack):
@@ -381,6 +436,20 @@ def test_only_the_pools_in_the_code_count_as_compute(stack, pool, fits):
         ({"labels": {"karpenter.sh/nodepool": "a"}}, "Karpenter's to set"),
         ({"tags": {"kubernetes.io/cluster/main": "owned"}}, "Karpenter's to set"),
         ({"disruption_budgets": [{"nodes": "1", "schedule": "@daily"}]}, "Write both"),
+        ({"disruption_budgets": [{"nodes": "1", "schedule": "@daily", "duration": "1d"}]}, "'8h', '30m'"),
+        ({"disruption_budgets": [{"nodes": "1", "schedule": "0 9 * *", "duration": "1h"}]}, "five cron fields"),
+        ({"disruption_budgets": [{"nodes": "1", "reasons": ["Drift"]}]}, "Did you mean 'Drifted'"),
+        ({"requirements": [{"key": "a", "operator": "Gt", "values": ["4Gi"]}]}, "one whole number"),
+        ({"requirements": [{"key": "a", "operator": "Lt", "values": ["4", "5"]}]}, "one whole number"),
+        ({"requirements": [{"key": "a", "operator": "In", "values": ["b"], "minValues": 2}]}, "from 1 to 1"),
+        ({"requirements": [{"key": "karpenter.sh/nodepool", "operator": "Exists"}]}, "does not let a pool"),
+        ({"capacity_types": ["reserved", "on-demand"]}, "capacityReservationSelectorTerms"),
+        ({"user_data": "#!/bin/sh\ntrue\nexit", "os": "bottlerocket"}, "not TOML"),
+        ({"user_data": "#!/bin/sh\nkubelet --register-with-taints=a:NoSchedule"}, "sets taints"),
+        ({"os": "al2023", "node_class_spec": {"amiFamily": "Bottlerocket"}}, "Keep one of them"),
+        ({"image_id": "ami-0a", "node_class_spec": {"amiSelectorTerms": [{"name": "a"}]}}, "Leave out ami_alias"),
+        ({"node_class_spec": {"blockDeviceMappings": [{"ebs": {"kmsKeyID": "alias/disks"}}]}}, "a key's ARN"),
+        ({"expire_after": timedelta()}, "Write None for never"),
         ({"expire_after": "720h"}, "Write timedelta"),
         ({"ami_alias": "al2023"}, "al2023@latest"),
         ({"ami_alias": "al2023@latest", "os": "bottlerocket"}, "Keep one of them"),
