@@ -137,6 +137,16 @@ def test_a_cluster_is_in_one_region_and_is_a_leftover(box, cluster):
     assert box.leftovers() == ["eks:cluster shared", f"ec2:security-group {group}"]
 
 
+def test_a_key_of_aws_itself_is_no_leftover(box):
+    ec2, kms, before = box.client("ec2"), box.client("kms"), set(box.leftovers())
+    volume = ec2.create_volume(AvailabilityZone="us-east-1a", Size=1, Encrypted=True)
+    ec2.delete_volume(VolumeId=volume["VolumeId"])
+    own = kms.create_key()["KeyMetadata"]["KeyId"]
+    assert volume["KmsKeyId"] and set(box.leftovers()) - before == {f"kms:key {own}"}
+    kms.schedule_key_deletion(KeyId=own, PendingWindowInDays=7)
+    assert set(box.leftovers()) == before
+
+
 @pytest.mark.parametrize("service", ["iam", "eks"])
 def test_a_retried_write_is_done_once_and_logged_once(box, cluster, service):
     client, attempts = box.client(service), []

@@ -1,5 +1,7 @@
 """What exists beyond the contents of a new account."""
 
+from typing import Any
+
 import jmespath  # type: ignore[import-untyped]
 
 from eksready_sandbox.aws.account import USER_NAME, Account, signing_name
@@ -49,7 +51,13 @@ def leftovers(account: Account) -> list[str]:
                 ):
                     if identifier in DEFAULT_GATEWAYS:
                         continue
-                    # A key cannot be deleted at once, only scheduled for deletion.
-                    if service != "kms" or not client.describe_key(KeyId=identifier)["KeyMetadata"].get("DeletionDate"):
+                    if service != "kms" or _can_be_deleted(client, identifier):
                         found.add(f"{service}:{kind} {identifier}")
     return sorted(found)
+
+
+def _can_be_deleted(kms: Any, key: str) -> bool:
+    """A key is only ever scheduled for deletion. AWS makes its own, as for the first encrypted disk, and keeps them."""
+    if kms.describe_key(KeyId=key)["KeyMetadata"].get("DeletionDate"):
+        return False
+    return not any(each["AliasName"].startswith("alias/aws/") for each in kms.list_aliases(KeyId=key)["Aliases"])
