@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict
 
+from eksready.model import configuration
 from eksready.model.timeouts import Timeouts
+from eksready.model.unknown import Unknown
 from eksready_cdktf import arguments, helm_values, terraform
 from eksready_cdktf.addon import Addon
 from eksready_cdktf.helm_release import HelmRelease
@@ -93,6 +95,17 @@ class Source:
         return [
             f"{self.owner}: its image is in ECR Public, which a VPC with no NAT cannot reach. Copy it to ECR in your "
             "account, or make a pull-through cache there, and write image_repository."
+        ]
+
+    def other_service_account(self, name: str) -> list[str]:
+        """The error for values that run the pods as anyone but ``name``, who alone gets the role."""
+        values = helm_values.merged(helm_values.checked(self.owner, self.options.get("values")))
+        given = None if isinstance(values, Unknown) else configuration.lookup(values, ("serviceAccount", "name"))
+        if not given or given == name or terraform.has_tokens(given):
+            return []
+        return [
+            f"{self.owner}: its role goes to the service account {name}, and values names {given!r}, whose pods could "
+            "not call AWS. Leave out serviceAccount.name."
         ]
 
     def _release(self, name: str, values: helm_values.Values, where: dict[str, Any]) -> HelmRelease:

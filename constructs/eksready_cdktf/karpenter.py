@@ -265,7 +265,9 @@ class Karpenter(Construct):
         self.release._defaults = configuration.merge(self.release._defaults, self._source.image(*_IMAGE))
         self.release._identity = Identity.IRSA if on_fargate else Identity.POD_IDENTITY
         self.release._grants = (Grant(self._role.as_seen, SERVICE_ACCOUNT),)
-        return self._source.unreachable_image(*_IMAGE) if isolated else []
+        # With IRSA, the trust of a role that was brought may name any service account.
+        errors = [] if on_fargate and not self.controller_role else self._source.other_service_account(SERVICE_ACCOUNT)
+        return [*errors, *(self._source.unreachable_image(*_IMAGE) if isolated else [])]
 
     def _more_values(self, groups: Sequence[Nodes] | None) -> dict[str, Any]:
         """For a chart that we install, on these groups or else on Fargate. In ``helm_values`` they would be changes."""

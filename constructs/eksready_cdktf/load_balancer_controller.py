@@ -110,7 +110,9 @@ class LoadBalancerController(Construct):
         role._precede([self.release])
         if self.crds:
             take_over_objects(self.crds)  # An earlier install leaves them behind.
-        return self._errors
+        # The trust of a role that was brought may name any service account.
+        is_free = self.role is None and account["annotations"]
+        return [*self._errors, *([] if is_free else self._source.other_service_account(NAME))]
 
 
 def _default_tags(tags: Mapping[str, str], version: str) -> dict[str, Any]:

@@ -195,6 +195,21 @@ def test_a_vpc_without_nat_needs_a_mirror_of_the_image(tmp_path, method):
     assert output.waits(release.resource, endpoint)
 
 
+@pytest.mark.parametrize(
+    ("method", "options"), [("add_karpenter", {"install": True}), ("add_load_balancer_controller", {})]
+)
+def test_values_cannot_take_a_controller_away_from_its_role(stack, method, options):
+    getattr(with_system_group(stack), method)(values="serviceAccount: {name: other}", **options)
+    with pytest.raises(RuntimeError, match=r"Leave out serviceAccount\.name"):
+        stack.synth()
+
+
+def test_a_brought_role_goes_by_irsa_to_the_service_account_that_values_name(stack):
+    own = {"serviceAccount": {"name": "other"}}
+    controller = with_system_group(stack).add_load_balancer_controller(role=ROLE, identity="irsa", values=own)
+    assert values(stack.synth(), controller.release)["serviceAccount"]["name"] == "other"
+
+
 def test_the_policies_fit_in_a_role_with_the_longest_name(stack):
     cluster = with_system_group(stack, name="n" * 100)
     controller, karpenter = cluster.add_load_balancer_controller(), cluster.add_karpenter(install=True)
