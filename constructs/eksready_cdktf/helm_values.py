@@ -36,7 +36,7 @@ def _checked(document: object) -> Document:
             raise ValueError("a token for a whole map or list needs Fn.jsonencode")
         raise ValueError(f"it holds a {type(document).__name__}")
     if not terraform.has_tokens(document):
-        configuration.parse(document)
+        configuration.parse(document, as_helm=True)
     return document
 
 
@@ -46,7 +46,8 @@ def merged(documents: Sequence[Document]) -> Maybe[Mapping[str, Any]]:
         return Unknown("its values are known only to Terraform")
     values: Mapping[str, Any] = {}
     for each in documents:
-        values = configuration.merge(values, configuration.parse(each) if isinstance(each, str) else each)
+        document = configuration.parse(each, as_helm=True) if isinstance(each, str) else each
+        values = configuration.merge(values, document)
     return values
 
 

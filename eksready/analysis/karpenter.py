@@ -5,7 +5,7 @@ from dataclasses import replace
 from eksready.analysis import releases
 from eksready.catalogue.system_software import KARPENTER, Service
 from eksready.model.addons import Addon
-from eksready.model.changes import creates
+from eksready.model.changes import creates, follows
 from eksready.model.cluster import Cluster
 from eksready.model.installations import Installation
 from eksready.model.pools import KARPENTER_NODES, OF_KARPENTER
@@ -31,6 +31,22 @@ def left_out(cluster: Cluster) -> Cluster:
     unseen = "" if cluster.unseen_compute == KARPENTER_NODES else cluster.unseen_compute
     pools = tuple(each for each in cluster.node_pools if each.name != OF_KARPENTER)
     return replace(cluster, unseen_compute=unseen, node_pools=pools)
+
+
+def held_up_by(cluster: Cluster, installation: Installation) -> tuple[str, ...]:
+    """The addresses of its release, or else of all that may give it a pool, if they wait for this installation."""
+    release = planned(cluster) if cluster.unseen_compute == KARPENTER_NODES else None
+    if release is None or release.address == installation.address:
+        return ()
+    if follows(release.change, installation.address):
+        return (release.address,)
+    makers = [each for each in cluster.installers if each.has_pool or not each.software]
+    return tuple(x.address for x in makers) if all(installation.address in x.waits_for for x in makers) else ()
+
+
+def has_pool(cluster: Cluster) -> bool:
+    """Whether a plan is seen to give it one. What that pool's nodes take is not read."""
+    return cluster.unseen_compute == KARPENTER_NODES and any(each.has_pool for each in cluster.installers)
 
 
 def needs_cluster_dns(release: Release) -> bool:

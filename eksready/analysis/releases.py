@@ -59,8 +59,9 @@ def rendered(release: Release) -> Maybe[Mapping[str, Any]]:
     read = [x for each in chart.workloads for x in (*each.scheduling_paths, each.switch) if x]
     read += filter(None, (chart.selector_path, chart.namespace_path))
     for late in late_paths(values):
-        if any(each[: len(late)] == late[: len(each)] for each in read):
-            return Unknown(f"its value {'.'.join(late[:2])}, which places its pods, {_LATE}")
+        # The keys below the chart's own may be sensitive too.
+        if path := next((x[: len(late)] for x in read if x[: len(late)] == late[: len(x)]), ()):
+            return Unknown(f"its value {'.'.join(path)}, which places its pods, {_LATE}")
     defaults: dict[str, Any] = {}
     for each in chart.workloads:
         defaults = merge(defaults, nest(each.prefix, _defaults(each)) if each.prefix else _defaults(each))

@@ -87,10 +87,12 @@ class ChartTraits(AddonTraits):
         if (release.applied or isinstance(spec.configuration, Unknown)) and (seen := self._seen(release)):
             full, account = seen[0], seen[1] or account
         labels = {INSTANCE_LABEL: spec.release} if spec.release else {}
+        is_named = bool(spec.release) and lookup(values, ("nameOverride",)) != LATE
+        workloads = (replace(x, labels_complete=x.labels_complete and is_named) for x in self.workloads)
         return replace(
             self,
             namespace=(self.namespace_path and text(*self.namespace_path)) or spec.namespace or self.namespace,
-            workloads=tuple(self._named(each, full, short, labels) for each in self.workloads),
+            workloads=tuple(self._named(each, full, short, labels) for each in workloads),
             service_account=self.service_account and account,
         )
 

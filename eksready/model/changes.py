@@ -57,6 +57,8 @@ class Installer:
     """Empty if it may install anything."""
     waits_for: frozenset[str] = frozenset()
     """The addresses of the add-ons and the compute that it surely follows."""
+    has_pool: bool = False
+    """It is seen to make a node pool of Karpenter's."""
 
 
 def creates(change: Change | None) -> bool:

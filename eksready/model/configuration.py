@@ -10,14 +10,14 @@ LATE = "(known after apply)"
 """Stands for one value in a configuration of which the rest is known. It is never one that a rule reads."""
 
 
-def parse(text: str) -> Mapping[str, Any]:
-    """Reads JSON or YAML, as EKS does. Raises ValueError with the reason otherwise."""
+def parse(text: str, *, as_helm: bool = False) -> Mapping[str, Any]:
+    """Reads JSON or YAML, as EKS does or as Helm does. Raises ValueError with the reason otherwise."""
     try:
         values = json.loads(text)
     except (ValueError, RecursionError):
         from eksready.model import yaml_text  # Deferred: most values are JSON, and importing PyYAML is slow.
 
-        values = yaml_text.parse(text)
+        values = yaml_text.parse(text, as_helm=as_helm)
     if values is None:
         return {}
     if not isinstance(values, dict):

@@ -13,6 +13,8 @@ _MOST_INDEX = 65536
 _STEP = re.compile(r"((?:[^\\.\[=,]|\\.)+)((?:\[\d{1,9}])*)(\.|\Z)", re.DOTALL)
 _INTEGER = re.compile(r"0|[-+]\d{1,18}|[1-9]\d{0,17}", re.ASCII)
 _WORDS = {"true": True, "false": False, "null": None}
+_LABELS = ("nodeSelector", "podLabels")
+"""Their keys are the user's own, and findings quote them."""
 
 
 def key_of(name: str) -> Key:
@@ -104,7 +106,7 @@ def over_defaults(defaults: Mapping[str, Any], values: Mapping[str, Any]) -> dic
 def masked(value: Any) -> Any:
     """Its keys and its switches, with ``LATE`` for each text and number, any of which may be the secret."""
     if isinstance(value, Mapping):
-        return {key: masked(each) for key, each in value.items()}
+        return {key: LATE if key in _LABELS and each else masked(each) for key, each in value.items()}
     if isinstance(value, list):
         return list(map(masked, value))
     return value if isinstance(value, bool | None) else LATE

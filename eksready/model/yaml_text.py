@@ -2,23 +2,53 @@
 
 import json
 import math
+import re
 
 import yaml
+from yaml.composer import Composer
 
 # A few lines of nested aliases can stand for gigabytes.
 MOST_GROWTH = 100
 MOST_ADDED = 2**20
+
+# Go has no numbers in base 60 and no tag for `=`, and Helm keeps a date as it is written.
+_OTHERWISE_IN_GO = re.compile(
+    r"(?P<bool>[yYnN])|(?P<float>[-+]?\d+(?:\.\d*)?[eE][-+]?\d\d?)"
+    r"|(?P<str>=|[-+]?\d[\d_]*:[\d_:.]+|\d{4}-\d\d?-\d\d?.*)",
+    re.ASCII | re.DOTALL,
+)
 
 
 class _TooLargeError(Exception):
     pass
 
 
-def parse(text: str) -> object:
-    """Raises ValueError with the reason, which never quotes the text: that may hold secrets."""
+class _HelmLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Reads as Go's library does. That is a port of libyaml, which takes tabs where PyYAML's own scanner does not."""
+
+    def resolve(self, kind: type[yaml.Node], value: str, implicit: tuple[bool, bool]) -> str:
+        if kind is yaml.ScalarNode and implicit[0] and (found := _OTHERWISE_IN_GO.fullmatch(value)):
+            return f"tag:yaml.org,2002:{found.lastgroup}"
+        return str(super().resolve(kind, value, implicit))
+
+    bool_values = yaml.SafeLoader.bool_values | {"y": True, "n": False}
+
+    def first_node(self) -> yaml.Node | None:
+        """Composed in Python, where nesting that is too deep raises an error and does not end the process."""
+        composer = Composer()
+        for name in ("check_event", "peek_event", "get_event", "resolve", "descend_resolver", "ascend_resolver"):
+            setattr(composer, name, getattr(self, name))
+        return composer.get_node() if composer.check_node() else None
+
+
+def parse(text: str, *, as_helm: bool = False) -> object:
+    """Raises ValueError with the reason, which never quotes the text: that may hold secrets.
+
+    Helm's provider reads the first document of a text, and ignores the rest.
+    """
     try:
-        loader = yaml.SafeLoader(text)
-        root = loader.get_single_node()
+        loader = _HelmLoader(text) if as_helm else yaml.SafeLoader(text)
+        root = loader.first_node() if isinstance(loader, _HelmLoader) else loader.get_single_node()
         if root is None:
             return None
         # Measured before anything is built, since merge keys are expanded while building.

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from eksready.model import helm_values
 from eksready.model.configuration import LATE
+from eksready.model.unknown import Unknown
 from eksready.sources.terraform.release_values import document_in
+from tests.check.test_yaml import TOO_MUCH
 
 SETS = [
     ("a", "1", "auto", {"a": 1}),
@@ -77,8 +79,27 @@ def test_a_key_survives_being_written(rest, first):
         "%YAML 1.1\n---\na: 1\n...\n",
         "---\r\na: 1\r\n---\r\nb: 2\r\n",
         "a: 2\na: 1\n",
+        "a: 1\n---\n",
+        "a:\t1\t# one\n",
+        '\ufeff{"a": 1}',
         '{\n\t"a": 1\n}',
     ],
 )
 def test_a_file_is_read_however_it_was_saved(text):
     assert document_in(text) == {"a": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *((x, x) for x in ("=", "12:30", "2024-01-01", "2024-01-01T10:00:00Z", "1.2.3")),
+        *(("y", True), ("N", False), ("off", False), ("'y'", "y"), ("010", 8), ("1e3", 1000.0)),
+    ],
+)
+def test_a_scalar_is_read_as_helm_reads_it(text, expected):
+    assert repr(document_in(f"a: {text}")) == repr({"a": expected})
+
+
+@pytest.mark.parametrize("text", [*TOO_MUCH.values(), "a: " + "[" * 200_000, "a: \ud800", "a: \0"], ids=len)
+def test_a_hostile_document_is_not_read(text):
+    assert isinstance(document_in(text), Unknown)

@@ -76,6 +76,19 @@ CRITICAL = [{"key": "CriticalAddonsOnly", "value": "", "effect": "NO_SCHEDULE"}]
 FOR_KARPENTER = [NEW[0], group(taint=[{**CRITICAL[0], "key": "own"}]), OIDC, POOL]
 OWN = {"tolerations": [{"key": "own", "operator": "Exists"}]}
 METRICS = "metrics-server"
+RUNNING = release(own=OWN | {"dnsPolicy": "Default"})
+ONLY_DNS = resource(
+    "aws_eks_fargate_profile.a",
+    cluster_name="main",
+    selector=[{"namespace": "kube-system", "labels": {"k8s-app": "kube-dns"}}],
+)
+NAMESPACE = resource("kubernetes_namespace_v1.a", metadata=[{"name": "certs"}])
+IN_NAMESPACE = {"namespace": UNKNOWN, "refers": {"namespace": "kubernetes_namespace_v1.a.id"}}
+
+
+def pool(*after):
+    return resource("kubectl_manifest.pool", api_version="karpenter.sh/v1", kind="NodePool", after=list(after))
+
 
 # The plan, what is found, and words that the findings must have.
 CASES = {
@@ -212,6 +225,51 @@ CASES = {
         [*FOR_KARPENTER, release(own=OWN | {"dnsPolicy": "Default"}), release(CA, address="helm_release.b")],
         "",
     ),
+    "compute for CoreDNS": ([*FOR_KARPENTER, RUNNING, addon()], ""),
+    "a chart that may have a pool": (
+        [*FOR_KARPENTER[:3], RUNNING, release("own", address="helm_release.b"), addon()],
+        "warning addon-unschedulable",
+    ),
+    "Karpenter waits for CoreDNS": (
+        [*FOR_KARPENTER, release(own=OWN | {"dnsPolicy": "Default"}, after=[GROUP, "aws_eks_addon.this"]), addon()],
+        STRANDED,
+        f"awaited by {RELEASE}",
+    ),
+    "the pool waits for a release": (
+        [*FOR_KARPENTER[:3], pool("helm_release.b"), RUNNING, release(CA, address="helm_release.b")],
+        STRANDED,
+        "awaited by kubectl_manifest.pool",
+    ),
+    "the pool follows a release that does not wait": (
+        [*FOR_KARPENTER[:3], pool("helm_release.b"), RUNNING, release(CA, address="helm_release.b", wait=False)],
+        "",
+    ),
+    "a folder of pools that is named karpenter": (
+        [*FOR_KARPENTER[:3], RUNNING, release("./karpenter", address="helm_release.b", name="karpenter"), addon()],
+        "",
+    ),
+    "a profile for CoreDNS alone": ([*CLOSED, ONLY_DNS, release(LBC)], STRANDED, "no profile selects"),
+    "the kubelet's port on Fargate": (
+        [NEW[0], profile(), release("cert-manager", **ON_FARGATE)],
+        "error fargate-unsupported",
+        "securePort = 10260",
+    ),
+    "another port on Fargate": (
+        [NEW[0], profile(), release("cert-manager", set=sets(**{"webhook.securePort": "10260"}), **ON_FARGATE)],
+        "",
+    ),
+    "a secret port on Fargate": (
+        [NEW[0], profile(), release("cert-manager", set_sensitive=sets(**{"webhook.securePort": "1"}), **ON_FARGATE)],
+        "",
+    ),
+    "in a namespace's ID": ([*CLOSED, NAMESPACE, release("cert-manager", **IN_NAMESPACE)], STRANDED),
+    "a profile for a namespace's ID": (
+        [*CLOSED, NAMESPACE, profile("certs"), release(CA, **IN_NAMESPACE, **ON_FARGATE)],
+        "",
+    ),
+    "values that are reused": ([*OLD, release(LBC, values=[], reuse_values=True, **UPDATE)], ""),
+    "no values to reuse": ([*NEW, release(LBC, {"clusterName": ""}, reuse_values=True)], MISSING),
+    "another publisher's chart": ([*CLOSED, release("cert-manager", repository="oci://a.test/bitnamicharts")], ""),
     "tainted": ([*OLD, release(**TAINTED)], "warning release-replaced", "untaint"),
     "replaced": ([*OLD, release(**REPLACE)], ""),
     "its CRDs are replaced": ([*OLD, release("karpenter-crd", **TAINTED)], "error release-replaced", "NodePool"),
@@ -294,6 +352,8 @@ IN_A_TOLERATION = [{"name": "tolerations[0].key", "value": SECRET}]
         release(set=IN_A_TOLERATION, secret=["set"]),
         release(own={"tolerations": [{"key": SECRET}], "nameOverride": SECRET}, secret=["values"]),
         release(own={"nameOverride": SECRET}, secret=["values"]),
+        release(own={"nodeSelector": {SECRET: "a"}}, secret=["values"]),
+        release("cert-manager", {"nodeSelector": {SECRET: True}}, secret=["values"]),
         release(values=[f"a: [{SECRET}"], secret=["values"]),
         release(version=f"1.0.0-{SECRET}", namespace=SECRET, secret=["version", "namespace"]),
     ],
@@ -303,6 +363,12 @@ def test_no_sensitive_text_reaches_a_report(given, form):
     assert SECRET not in repr(describe(found).releases())
     result = run("check", "-", f"--format={form}", stdin=json.dumps(found))
     assert result.exit_code in (0, 1) and SECRET not in result.output
+
+
+def test_a_sensitive_name_is_not_shown():
+    change, block = release(set=sets(**{f"nodeSelector.{SECRET}": "a"}))
+    change["change"]["after_sensitive"] = {"set": [{"name": True}]}
+    assert SECRET not in repr(report_of(*CLOSED, (change, block)))
 
 
 def test_a_secret_beside_the_placement_hides_nothing():

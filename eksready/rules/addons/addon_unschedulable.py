@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from eksready.analysis import autoscaling, fargate, groups, installations, releases, remedies, slips
+from eksready.analysis import autoscaling, fargate, groups, installations, karpenter, releases, remedies, slips
 from eksready.analysis.fit import Barrier
 from eksready.analysis.placement import Outlook, Placement, place
 from eksready.catalogue import traits_of
@@ -16,6 +16,7 @@ from eksready.model.fixes import Fix, Instruction, instruct
 from eksready.model.installations import Installation, Workload
 from eksready.model.releases import Matter, Release
 from eksready.model.unknown import Unknown, known_or
+from eksready.model.wording import some
 from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -40,10 +41,22 @@ _GENERAL_FIXES = {
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in installations.with_known_pods(cluster):
         result = _of_release(cluster, addon) if isinstance(addon, Release) else _judge(cluster, addon)
+        if isinstance(result, NotChecked):
+            result = _before_karpenter(cluster, addon) or result
         if isinstance(result, NotChecked) and isinstance(addon, Addon) and addon.change:
             result = _as_far_as_seen(cluster, addon) or result
         if result:
             yield result
+
+
+def _before_karpenter(cluster: Cluster, addon: Installation) -> Finding | None:
+    """Karpenter's nodes are no place for pods that Terraform waits for before it lets Karpenter launch any."""
+    waiting = karpenter.held_up_by(cluster, addon)
+    seen = _judge(replace(cluster, unseen_compute=""), addon) if waiting and creates(addon.change) else None
+    if not isinstance(seen, Finding) or seen.severity is not Severity.ERROR:
+        return None
+    cause = f"Karpenter can launch no node for it, since it is awaited by {some(waiting)}"
+    return replace(seen, evidence=(*seen.evidence, cause))
 
 
 def _of_release(cluster: Cluster, release: Release) -> Result | None:
@@ -94,6 +107,8 @@ def _as_far_as_seen(cluster: Cluster, addon: Addon) -> Finding | None:
     """A warning when all that a plan does show is against the add-on."""
     changes = [addon.change, *(x.change for x in cluster.node_groups), *(x.change for x in cluster.fargate_profiles)]
     if addon.spec.malformed or all(each is None or keeps(each) for each in changes):
+        return None
+    if karpenter.has_pool(cluster) and not karpenter.held_up_by(cluster, addon):
         return None
     doubts = [f"there may be other compute: {cluster.unseen_compute}"] if cluster.unseen_compute else []
     if isinstance(addon.spec.configuration, Unknown):

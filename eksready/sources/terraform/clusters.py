@@ -377,7 +377,8 @@ class _Reader:
     def _installers(self) -> tuple[Installer, ...]:
         """Which cluster one is for is rarely traceable, so each counts for every cluster."""
         found = dict.fromkeys(self._others.of_software, "") | software.installed(self._resources)
-        found |= self._others.of_kinds
+        with_pools = self._others.of_pools
+        found = dict.fromkeys(sorted(with_pools, key=lambda x: x.address), KARPENTER) | found | self._others.of_kinds
         awaited = self._ordered.awaited(found, self._resources.staying(*_ORDERED, RELEASE)) if found else {}
         unplanned = [Installer("the part of the configuration that has not been planned")] * self._partial
-        return (*unplanned, *(Installer(each.address, name, awaited[each][0]) for each, name in found.items()))
+        return (*unplanned, *(Installer(x.address, name, awaited[x][0], x in with_pools) for x, name in found.items()))

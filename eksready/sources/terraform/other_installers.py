@@ -7,6 +7,7 @@ import re
 from functools import cached_property
 
 from eksready.catalogue import CATALOGUE, charts
+from eksready.catalogue.system_software import KARPENTER
 from eksready.model.changes import CRD, ENI_CONFIG
 from eksready.model.marks import GUARD_NODE, is_guard_input
 from eksready.model.unknown import Unknown
@@ -51,17 +52,25 @@ class OtherInstallers:
     @cached_property
     def may_add_pools(self) -> bool:
         """For Karpenter or Auto Mode."""
-        return (
-            bool(self._of_anything)
-            or any(kind in ("NodePool", "Provisioner") for _, _, kind in self._manifests)
-            or any(map(_may_hold_pools, self._resources.staying("helm_release")))
-        )
+        return bool(self._of_anything or self.of_pools)
+
+    @cached_property
+    def of_pools(self) -> frozenset[Resource]:
+        """Those that are seen to make one."""
+        manifests = (each for each, _, kind in self._manifests if kind in ("NodePool", "Provisioner"))
+        releases = filter(_may_hold_pools, self._resources.staying("helm_release"))
+        return frozenset((*manifests, *releases, *(x for x in self._namesakes if software.of_release(x) == KARPENTER)))
+
+    @cached_property
+    def _namesakes(self) -> list[Resource]:
+        return software.namesakes(self._resources)
 
     @cached_property
     def _of_anything(self) -> list[Resource]:
         resources, block = self._resources, self._configuration.block
         found = [each for each, group, kind in self._manifests if not kind or group.endswith(_GITOPS_GROUPS)]
         found += [x for x in resources.staying("helm_release") if not charts.is_self_contained(x.identifier("chart"))]
+        found += self._namesakes
         found += resources.staying(*(each for each in resources.types() if each.startswith(_APPLY_ANYTHING)))
         scripts = resources.staying("null_resource", "terraform_data", "aws_eks_cluster")
         return found + [x for x in scripts if block(x).provisioners and not is_guard_step(x)]

@@ -3,7 +3,6 @@
 Only ``in_clear`` gives what the plan marks sensitive. Elsewhere ``LATE`` stands for it, as for what is not known.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
@@ -17,8 +16,6 @@ from eksready.sources.terraform.configuration import Configuration
 from eksready.sources.terraform.resources import Resource
 
 SETS = ("set", "set_list", "set_sensitive", "set_wo")
-
-_NEXT_DOCUMENT = re.compile(r"^---(?:\s|$)", re.MULTILINE)
 
 
 class _UnreadError(Exception):
@@ -62,17 +59,10 @@ def set_keys(release: Resource, code: Configuration) -> dict[Key, str]:
     return found
 
 
-def document_in(text: str) -> Maybe[Mapping[str, Any]]:
-    """Helm's provider reads the first document of a text, and ignores the rest."""
-    return _parsed(text.removeprefix("\ufeff"))
-
-
 @lru_cache(maxsize=256)
-def _parsed(text: str) -> Maybe[Mapping[str, Any]]:
-    ends = (each.start() for each in _NEXT_DOCUMENT.finditer(text))
-    end = next((x for x in ends if re.search(r"(?m)^[ \t]*[^#%\s]", text[:x])), len(text))
+def document_in(text: str) -> Maybe[Mapping[str, Any]]:
     try:
-        return configuration.parse(text[:end])
+        return configuration.parse(text, as_helm=True)
     except ValueError as error:
         return Unknown(str(error))
 
@@ -105,7 +95,7 @@ def _assignments(release: Resource, code: Configuration) -> Iterator[tuple[str, 
             name = entry["name"].unmarked().text()
             if isinstance(name, Unknown):
                 raise _UnreadError(f"a name in {argument} is known only after apply")
-            is_secret = argument in SETS[2:] or release[argument].with_marks()[2] is True or entry["value"].is_sensitive
+            is_secret = argument in SETS[2:] or release[argument].with_marks()[2] is True or entry.is_sensitive
             try:
                 yield from ((argument, *each) for each in _of_entry(name, entry, is_secret))
             except ValueError:

@@ -22,6 +22,7 @@ from eksready.sources.terraform.roles import Roles
 from eksready.sources.terraform.tracing import Tracer
 
 _ACCOUNTS = ("kubernetes_service_account", "kubernetes_service_account_v1")
+_NAMESPACES = ("kubernetes_namespace", "kubernetes_namespace_v1")
 _OWN_KEYS = re.compile(r"AWS_(ACCESS_KEY_ID|ROLE_ARN|SHARED_CREDENTIALS_FILE|PROFILE)|iam\.amazonaws\.com/role")
 _PLACES_PODS = frozenset({"taint", "labels", "launch_template", "selector"})
 _COMPUTE = ("aws_eks_node_group", "aws_eks_fargate_profile", "aws_autoscaling_group")
@@ -51,6 +52,7 @@ class PlannedReleases:
         """YAML is slow, so the values of a chart that no rule knows are read only with ``all_values``."""
         spec = self._spec(resource)
         name = charts.installed_by_chart(spec.chart) or software.of_release(resource) or _own_name(spec)
+        name = "" if resource in self._namesakes else name
         release = self._with_values(resource, Release(name or resource.address, resource.address, spec), all_values)
         release = replace(release, change=change)
         if change.action in (PlannedAction.REPLACE, PlannedAction.DELETE):
@@ -62,6 +64,19 @@ class PlannedReleases:
             release = replace(release, spec=replace(release.spec, identity=identity, grants=given))
         return replace(release, untouched=self._untouched(release)) if change.action is PlannedAction.KEEP else release
 
+    @cached_property
+    def _namesakes(self) -> frozenset[Resource]:
+        return frozenset(software.namesakes(self._tracer.resources))
+
+    def _namespace(self, resource: Resource) -> Maybe[str]:
+        """The ID of a namespace that is yet to be made will be its name."""
+        namespace = resource["namespace"]
+        if namespace.is_unknown and not namespace.is_sensitive:
+            origin = self._tracer.origin(resource, "namespace", *_NAMESPACES)
+            if origin.only and not origin.hidden and (name := known_or(origin.only["metadata"]["name"].text(), "")):
+                return name
+        return namespace.text()
+
     def _spec(self, resource: Resource) -> ReleaseSpec:
         chart, version = resource.identifier("chart"), resource["version"].text()
         waits, atomic = resource["wait"].flag(default=True), resource["atomic"].flag()
@@ -70,7 +85,7 @@ class PlannedReleases:
         described = self._file_of_chart(resource, "Chart.yaml") or {}
         return ReleaseSpec(
             release=known_or(resource["name"].text(), ""),
-            namespace=known_or(resource["namespace"].text(), "") or "default",
+            namespace=known_or(self._namespace(resource), "") or "default",
             chart=str(described.get("name") or charts.name_of(chart)),
             version=version if is_exact else ReleaseSpec.version,
             waits=True if atomic is True else waits,
@@ -90,10 +105,16 @@ class PlannedReleases:
             values = release_values.merged(resource, self._code, defaults or {})
             if isinstance(known_or(values, {}).get(chart.name), Mapping):
                 values = Unknown(f"its chart is a wrapper around that of {chart.name}, and is not read")
-            elif known_or(resource["namespace"].text(), None) is None:
+            elif "bitnami" in resource.identifier("repository") + resource.identifier("chart"):
+                values = Unknown(f"its chart is Bitnami's, whose values are not those of {chart.name}'s own")
+            elif resource["reuse_values"].raw is True and resource.action in (PlannedAction.UPDATE, PlannedAction.KEEP):
+                values = Unknown("with reuse_values it keeps earlier values, which the plan does not show")
+            elif isinstance(self._namespace(resource), Unknown):
                 values = Unknown("its namespace is known only after apply")
             if defaults is None:
                 spec = replace(spec, doubt="its chart is a folder that was not read, and may have other defaults")
+            elif spec.in_folder and "tolerations" not in defaults:
+                spec = replace(spec, doubt=f"its chart is a folder whose values.yaml is unlike that of {chart.name}")
         elif all_values or (chart and chart.other_ports):
             values = release_values.merged(resource, self._code, {})
             if chart and chart.workloads:

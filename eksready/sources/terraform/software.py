@@ -21,6 +21,7 @@ class ObjectIdentity(NamedTuple):
 def installed(resources: PlannedResources) -> dict[Resource, str]:
     """The plan's Helm releases and manifests that install well-known software, each with its name."""
     found = {each: of_release(each) for each in resources.staying("helm_release")}
+    found |= dict.fromkeys(namesakes(resources), "")
     found |= {each: _of_object(*identity) for each, identity in manifests(resources).items()}
     return {each: name for each, name in found.items() if name}
 
@@ -55,6 +56,16 @@ def of_release(release: Resource) -> str:
     is_own = not chart or (is_in_folder(release) and not chart.endswith(("-crd", "-crds")))
     by_name = charts.installed_by_chart(release.identifier("name")) if is_own else ""
     return charts.installed_by_chart(chart) or by_name
+
+
+def namesakes(resources: PlannedResources) -> list[Resource]:
+    """The releases of folders that are named after software which another release installs from its published chart.
+
+    Such a folder holds objects for that software, such as Karpenter's pools or cert-manager's issuers.
+    """
+    releases = {each: name for each in resources.staying("helm_release") if (name := of_release(each))}
+    published = {name for each, name in releases.items() if not is_in_folder(each)}
+    return [each for each, name in releases.items() if name in published and is_in_folder(each)]
 
 
 def _of_object(api_version: str, kind: str, namespace: str, name: str) -> str:

@@ -18,7 +18,7 @@ def attributes_of(resource: Resource) -> Any:
         if unknown is True and (name == "id" or name.endswith("_id")):
             return Identifier(sources, late=True, is_set=True, is_verbatim=True, attribute=name)
         if unknown is True:
-            return certain if name in _ALWAYS_SET or name.endswith("_arn") else doubtful
+            return certain if name in _ALWAYS_SET or name.endswith(("_arn", "_endpoint")) else doubtful
         if sensitive is True and raw is not None:
             return Pending(sources, late=bool(unknown), is_set=raw != "")
         if isinstance(raw, dict):
