@@ -12,6 +12,7 @@ from eksready.analysis.workloads import deployments_of
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, Node, NodeGroup
 from eksready.model.installations import Installation
+from eksready.model.releases import Release
 from eksready.model.scheduling import Host, PodSpec, Taint
 from eksready.model.start_up import UNINITIALIZED
 from eksready.model.unknown import Unknown, known_or
@@ -103,10 +104,18 @@ def stranded(cluster: Cluster, installation: Installation) -> Placement | None:
     return next((each for pod in pods if (each := _place(cluster, pod, False)).outlook is Outlook.NOWHERE), None)
 
 
+def karpenter_will_launch(cluster: Cluster) -> bool:
+    """Whether a plan shows a pool for it, and pods of its own that have what they need."""
+    release = karpenter.planned(cluster) if karpenter.has_pool(cluster) else None
+    return release is not None and bool(known_or(deployments_of(release), ())) and not _hindrance(cluster, release)
+
+
 def _why_karpenter_is_idle(cluster: Cluster) -> str:
     release = karpenter.planned(cluster) if karpenter.is_counted_on(cluster) else None
-    if release is None or release.spec.doubt:
-        return ""
+    return "" if release is None or release.spec.doubt else _hindrance(cluster, release)
+
+
+def _hindrance(cluster: Cluster, release: Release) -> str:
     rest, dns = karpenter.left_out(cluster), karpenter.dns_of(cluster)
     if stranded(rest, release):
         return "its own pods have nowhere to run"

@@ -226,6 +226,10 @@ CASES = {
         "",
     ),
     "compute for CoreDNS": ([*FOR_KARPENTER, RUNNING, addon()], ""),
+    "a pool, and values that are hidden": (
+        [*FOR_KARPENTER, release(values=UNKNOWN), addon()],
+        "warning addon-unschedulable",
+    ),
     "a chart that may have a pool": (
         [*FOR_KARPENTER[:3], RUNNING, release("own", address="helm_release.b"), addon()],
         "warning addon-unschedulable",

@@ -80,11 +80,11 @@ STACK = '{"Resources": {"a": {"Type": "%s"}}}'
             "error",
         ),
         ([resource("null_resource.validation"), resource("kubernetes_storage_class_v1.gp3")], "error"),
-        ([resource("kubectl_manifest.pool", **POOL)], "warning"),
+        ([resource("kubectl_manifest.pool", **POOL)], ""),
         ([resource("kubectl_manifest.any", kind=UNKNOWN)], "warning"),
         ([resource("helm_release.b", chart="./charts/platform")], "warning"),
         ([resource("helm_release.b", chart="argo-cd")], "warning"),
-        ([resource("helm_release.b", chart="external-secrets", values=["kind: NodePool"])], "warning"),
+        ([resource("helm_release.b", chart="external-secrets", values=["kind: NodePool"])], ""),
         (
             [resource("aws_cloudformation_stack.a", template_body=STACK % "AWS::CloudFormation::WaitConditionHandle")],
             "error",
@@ -99,7 +99,9 @@ STACK = '{"Resources": {"a": {"Type": "%s"}}}'
 )
 def test_a_new_cluster_has_other_nodes_only_if_something_in_the_plan_may_bring_them(others, severity):
     report = report_of(cluster(), group(taint=TAINTS), addon(), KARPENTER, *others)
-    assert [(x.severity, x.rule) for x in report.findings if x.subject == ADDON] == [(severity, "addon-unschedulable")]
+    found = [(x.severity, x.rule) for x in report.findings if x.subject == ADDON]
+    found += [("", x.rule) for x in report.not_checked if x.subject == ADDON and "Karpenter" in x.reason]
+    assert found == [(severity, "addon-unschedulable")]
 
 
 def test_karpenter_in_a_cluster_that_exists_may_have_pools():

@@ -4,7 +4,7 @@ from typing import Any
 
 from eksready.analysis import autoscaling, fargate, groups, installations, karpenter, releases, remedies, slips
 from eksready.analysis.fit import Barrier
-from eksready.analysis.placement import Outlook, Placement, place
+from eksready.analysis.placement import Outlook, Placement, karpenter_will_launch, place
 from eksready.catalogue import traits_of
 from eksready.catalogue.system_software import KARPENTER
 from eksready.model import configuration
@@ -108,7 +108,7 @@ def _as_far_as_seen(cluster: Cluster, addon: Addon) -> Finding | None:
     changes = [addon.change, *(x.change for x in cluster.node_groups), *(x.change for x in cluster.fargate_profiles)]
     if addon.spec.malformed or all(each is None or keeps(each) for each in changes):
         return None
-    if karpenter.has_pool(cluster) and not karpenter.held_up_by(cluster, addon):
+    if karpenter_will_launch(cluster) and not karpenter.held_up_by(cluster, addon):
         return None
     doubts = [f"there may be other compute: {cluster.unseen_compute}"] if cluster.unseen_compute else []
     if isinstance(addon.spec.configuration, Unknown):

@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
-from eksready.catalogue import CATALOGUE, CHARTS, chart_of, charts
+from eksready.catalogue import CATALOGUE, CHARTS, StoredData, chart_of, charts
 from eksready.model.changes import Change, PlannedAction
 from eksready.model.configuration import LATE, lookup
 from eksready.model.iam import IRSA_ANNOTATION, Grant
@@ -115,7 +115,7 @@ class PlannedReleases:
                 spec = replace(spec, doubt="its chart is a folder that was not read, and may have other defaults")
             elif spec.in_folder and "tolerations" not in defaults:
                 spec = replace(spec, doubt=f"its chart is a folder whose values.yaml is unlike that of {chart.name}")
-        elif all_values or (chart and chart.other_ports):
+        elif all_values or (chart and (chart.other_ports or chart.stored_data is StoredData.NODE_POOLS)):
             values = release_values.merged(resource, self._code, {})
             if chart and chart.workloads:
                 spec = replace(spec, doubt=f"its chart may not be that of {chart.name}")
