@@ -23,6 +23,8 @@ from eksready_cdktf.helm_provider import HelmProvider
 
 _LABEL = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?"
 _BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
+# What an override can add that changes the release's objects.
+_OTHER_INPUTS = ("set", "set_list", "set_sensitive", "postrender")
 _REVISIONS_KEPT = 10  # As Helm's own command does. The provider would keep a Secret for every upgrade, for ever.
 
 
@@ -164,7 +166,8 @@ class HelmRelease(Construct):
     def _fingerprint(self) -> list[object]:
         """Changes whenever the release does, which makes the guard run again."""
         written = terraform.body(self.resource)
-        return [written.get(key) for key in ("name", "namespace", "chart", "repository", "version", "values")]
+        usual = [written.get(key) for key in ("name", "namespace", "chart", "repository", "version", "values")]
+        return [*usual, *([key, written[key]] for key in _OTHER_INPUTS if written.get(key))]
 
 
 def _hides_placement(release: Release, values: Mapping[str, Any]) -> bool:

@@ -3,14 +3,17 @@
 from datetime import timedelta
 
 from eksready.analysis import health
+from eksready.analysis.placement import Outlook, place
 from eksready.catalogue import CHARTS, chart_of, charts
 from eksready.model.cluster import Cluster
-from eksready.model.installations import DEPLOYMENT, Workload
+from eksready.model.installations import DEPLOYMENT, JOB, Pod, Workload
 from eksready.model.releases import DEFAULT_TIMEOUT, Release, ReleaseStatus
 from eksready.model.unknown import Unknown, known_or
 
 LONGEST_TIMEOUT = timedelta(hours=1)
 """Helm does not record a release's timeout. Few are longer than this."""
+
+_TIME_TO_SEND = timedelta(minutes=1)
 
 
 def objects_are_ready(status: ReleaseStatus) -> bool:
@@ -26,7 +29,36 @@ def is_serving(status: ReleaseStatus) -> bool:
 
 
 def _has_enough(workload: Workload) -> bool:
-    return lacks_only_room(workload) or health.lacks_only_a_few(workload)
+    return lacks_only_room(workload) or lacks_only_a_few(workload)
+
+
+def lacks_only_a_few(workload: Workload) -> bool:
+    """A DaemonSet whose latest pods run on nearly every node. No status of EKS's vouches for its rollout."""
+    is_near = workload.desired - workload.ready <= max(1, workload.desired // 10)
+    return health.lacks_only_a_few(workload) and is_near and not workload.rolling
+
+
+def pods_that_count(workload: Workload) -> tuple[Pod, ...]:
+    """Without those that a rollout is about to replace, whose trouble it may be the cure for."""
+    latest = tuple(each for each in workload.pods if not each.outdated)
+    return latest if latest and workload.rolling and not workload.is_ordered else workload.pods
+
+
+def blocks_its_rollout(workload: Workload, pod: Pod) -> bool:
+    """A StatefulSet replaces no pod until all are ready, even the one whose template has been corrected."""
+    return workload.is_ordered and workload.rolling and pod.outdated and not pod.ready
+
+
+def stays_down(cluster: Cluster, workload: Workload, pod: Pod) -> bool:
+    """It fails, or has had the time to start, or no node that exists or could come would take it."""
+    is_refused = bool(pod.unschedulable) and place(cluster, pod.spec).outlook is Outlook.NOWHERE
+    return is_refused or health.is_stuck(cluster, workload, pod)
+
+
+def runs_an_early_hook(status: ReleaseStatus) -> bool:
+    """Helm has yet to send this revision's objects, so the workloads are still those of the one before."""
+    hooks = (each for each in health.unhealthy_workloads(status) if "pre-" in each.hook and not each.failure)
+    return status.is_pending and any(x.node and not health.is_failing(x) for each in hooks for x in each.pods)
 
 
 def lacks_only_room(workload: Workload) -> bool:
@@ -46,20 +78,27 @@ def crashing_without_vpc(release: Release) -> list[Workload]:
 
 def is_locked(release: Release) -> bool:
     """Its newest revision has been pending for longer than Helm would wait, so no Helm is at work on it."""
-    status = release.status
-    return status is not None and status.is_pending and status.unchanged_for > timeout_of(release)
+    status, timeout = release.status, release.spec.timeout
+    limit = LONGEST_TIMEOUT if isinstance(timeout, Unknown) else longest_silence(timeout)
+    return status is not None and status.is_pending and status.unchanged_for > limit
+
+
+def longest_silence(timeout: timedelta) -> timedelta:
+    """Helm writes to the record as a hook begins. That hook, and the wait after it, each get the whole timeout."""
+    return 2 * timeout + _TIME_TO_SEND
 
 
 def may_be_locked(release: Release) -> bool:
     """It has been pending for long, and nothing is left that Helm could be waiting for."""
-    status = release.status
-    is_late = status is not None and status.is_pending and status.unchanged_for > DEFAULT_TIMEOUT
+    status, limit = release.status, max(DEFAULT_TIMEOUT, known_or(release.spec.timeout, DEFAULT_TIMEOUT))
+    is_late = status is not None and status.is_pending and status.unchanged_for > limit
     return is_late and status is not None and objects_are_ready(status)
 
 
-def timeout_of(release: Release) -> timedelta:
-    """Helm writes to the record at each hook, and gives each hook and the wait this long."""
-    return known_or(release.spec.timeout, LONGEST_TIMEOUT)
+def runs_as_it_should(status: ReleaseStatus) -> bool:
+    """Its workloads serve, whatever became of Helm's last operation and its Jobs."""
+    lasting = (each for each in known_or(status.workloads, ()) if each.kind != JOB)
+    return all(each.healthy or _has_enough(each) for each in lasting)
 
 
 def is_application(cluster: Cluster, release: Release) -> bool:
@@ -68,4 +107,12 @@ def is_application(cluster: Cluster, release: Release) -> bool:
         return False
     webhooks = () if cluster.seen.webhooks is None else known_or(cluster.seen.webhooks, ())
     is_called = any(each.release == release.id and each.fails_closed for each in webhooks)
-    return not is_called and release.spec.namespace != "kube-system"
+    return not is_called and release.spec.namespace != "kube-system" and not _serves_an_api(cluster, release)
+
+
+def _serves_an_api(cluster: Cluster, release: Release) -> bool:
+    """Its ready pods are behind an aggregated API, or behind a webhook that its operator has declared."""
+    listeners = () if cluster.seen.listeners is None else known_or(cluster.seen.listeners, ())
+    workloads = known_or(release.status.workloads, ()) if release.status else ()
+    called = ((x.service.partition("/")[0], pod) for x in listeners if x.is_required for pod in x.pods)
+    return any(x.pod.namespace == where and pod.startswith(f"{x.name}-") for where, pod in called for x in workloads)

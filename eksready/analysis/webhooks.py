@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from eksready.model.changes import keeps
 from eksready.model.cluster import Cluster
 from eksready.model.releases import Release
 from eksready.model.unknown import Unknown, known_or
@@ -27,7 +28,8 @@ def refusal_in(message: str) -> Refusal | None:
 
 def has_objects_to_send(release: Release) -> bool:
     """Helm is about to send its objects, or has not finished, or has failed."""
-    return not release.applied or (release.status is not None and not release.status.is_settled)
+    is_planned = not release.applied and not keeps(release.change)
+    return is_planned or (release.status is not None and not release.status.is_settled)
 
 
 def refusing_services(cluster: Cluster, release: Release) -> list[Webhook]:

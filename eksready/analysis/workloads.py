@@ -21,7 +21,18 @@ def deployments_of(addon: Installation) -> Maybe[tuple[Workload, ...]]:
     workloads = planned_deployments(addon) if not addon.applied or addon.status is None else addon.status.workloads
     if isinstance(workloads, Unknown):
         return workloads
-    return tuple(each for each in workloads if each.kind != DAEMON_SET and each.desired > 0 and not each.failure)
+    wanting = (each for each in workloads if each.kind != DAEMON_SET and each.desired > 0 and not each.failure)
+    return tuple(map(_as_admitted, wanting) if isinstance(addon, Release) else wanting)
+
+
+def _as_admitted(workload: Workload) -> Workload:
+    """A RuntimeClass, a namespace's default or a webhook can give pods tolerations that their template lacks."""
+    latest = next((each for each in workload.pods if not each.outdated), None)
+    if latest is None or (workload.rolling and not workload.revision):
+        return workload
+    own = workload.pod.tolerations
+    added = [x for x in latest.spec.tolerations if x not in own and not x.key.startswith("node.kubernetes.io/")]
+    return replace(workload, pod=replace(workload.pod, tolerations=(*own, *added))) if added else workload
 
 
 def likely_deployments(addon: Installation) -> tuple[Workload, ...]:

@@ -62,6 +62,8 @@ class Pod:
     """The names of the PersistentVolumeClaims that it mounts."""
     last_words: frozenset[str] = frozenset()
     """The well-known phrases in its containers' termination messages. The rest may hold secrets, and is not kept."""
+    outdated: bool = False
+    """It was made from an earlier template than its workload's."""
 
     @property
     def unchanged_for(self) -> timedelta:
@@ -113,6 +115,10 @@ class Workload:
     """When Helm runs it, such as ``post-install``, if it is a hook."""
     failure: str = ""
     """Why Kubernetes has given up on a Job, such as BackoffLimitExceeded."""
+    revision: str = ""
+    """The hash that labels the pods of its latest template, where its status shows that."""
+    is_ordered: bool = False
+    """It is a StatefulSet that acts on one pod at a time."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pod.namespace}/{self.name}"

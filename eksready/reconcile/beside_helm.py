@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from eksready.analysis import release_health
 from eksready.clock import format_duration
 from eksready.model.events import Remaining, WaitEnded
 from eksready.model.findings import Link, Report
@@ -43,7 +44,9 @@ def follow(draft: Draft, observation: Observation, everything: Report) -> None:
             draft.say(f"Helm's progress with {release.name} cannot be followed: {release.status.unrecorded}")
         if wait.stage is Stage.BUSY:
             draft.show_progress(release, report.findings, wait.began)
-            if observation.cluster and _is_slow(wait, draft.now):
+            if release.status and release_health.runs_an_early_hook(release.status):
+                draft.remember_release(release.id, hopeless_since=None)
+            elif observation.cluster and _is_slow(wait, draft.now):
                 _attend(draft, guarded, report, lasted(wait.began, draft.now))
         elif wait.stage in (Stage.DONE, Stage.FAILED):
             _end_wait(draft, release, report)

@@ -1,7 +1,8 @@
 """What the rules say of the add-ons that a run is for, and whether waiting could change that."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from datetime import timedelta
 
 from eksready import rules
 from eksready.analysis import release_health
@@ -9,6 +10,19 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, Report, Severity, with_effects, worst_first
 from eksready.model.installations import Installation
 from eksready.repairs import registry
+from eksready.rules.addons import addon_unschedulable, claim_unbound, release_unhealthy, webhook_blocks
+from eksready.rules.lifecycle import release_failed, release_locked
+from eksready.rules.network import load_balancer_pending
+
+_ABANDONED = timedelta(days=1)
+# Of a release whose workloads serve, these can speak only of its record, its hooks and what else Helm waited for.
+_OF_A_DEPLOY = frozenset(
+    each.NAME
+    for each in (
+        *(release_failed, release_locked, release_unhealthy, addon_unschedulable),
+        *(claim_unbound, load_balancer_pending, webhook_blocks),
+    )
+)
 
 
 def diagnose(cluster: Cluster) -> Report:
@@ -16,17 +30,36 @@ def diagnose(cluster: Cluster) -> Report:
     return registry.with_heal_options(rules.evaluate(cluster))
 
 
-def for_the_cluster(cluster: Cluster, report: Report) -> Report:
-    """An application that Helm has deployed and that fails later is its owner's trouble, and only a warning here."""
-    mild = {
-        each.address
-        for each in cluster.releases
-        if each.status and each.status.is_settled and release_health.is_application(cluster, each)
-    }
-    if not any(each.subject in mild for each in report.errors):
+def for_the_cluster(cluster: Cluster, report: Report, *, before_upgrade: bool = False) -> Report:
+    """Makes warnings of what is only a release's owner's trouble.
+
+    A deploy that is under way, or has just failed, is what a reader most likely asks about, so its errors stay.
+    """
+    applications, serving = set(), set()
+    for release in cluster.releases:
+        status = release.status
+        if status is None or not (before_upgrade or status.is_settled or status.unchanged_for > _ABANDONED):
+            continue
+        if release_health.is_application(cluster, release):
+            applications.add(release.address)
+        elif not status.is_settled and release_health.runs_as_it_should(status):
+            serving.add(release.address)
+    return _as_warnings(
+        report, lambda x: x.subject in applications or (x.subject in serving and x.rule in _OF_A_DEPLOY)
+    )
+
+
+def for_a_plan(cluster: Cluster, report: Report) -> Report:
+    """A release that the plan does not have is read only to explain what it does to those that the plan has."""
+    others = {each.address for each in cluster.releases if each.applied}
+    return _as_warnings(report, lambda finding: finding.subject in others)
+
+
+def _as_warnings(report: Report, is_mild: Callable[[Finding], bool]) -> Report:
+    if not any(map(is_mild, report.errors)):
         return report
     findings = (
-        replace(x, severity=Severity.WARNING) if x.subject in mild and x.severity is Severity.ERROR else x
+        replace(x, severity=Severity.WARNING) if x.severity is Severity.ERROR and is_mild(x) else x
         for x in report.findings
     )
     return replace(report, findings=worst_first(with_effects(findings)))

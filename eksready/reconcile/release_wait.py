@@ -3,13 +3,12 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
+from eksready.analysis.release_health import longest_silence
 from eksready.model.releases import ReleaseStatus
 from eksready.model.timeouts import Deadlines
 from eksready.reconcile.terraform_wait import Stage
 from eksready.reconcile.timing import lasted
 
-# Helm polls every 2 seconds, and then has to write its verdict.
-_TIME_TO_RECORD = timedelta(seconds=30)
 # A revision's time is cut to a whole second.
 _ROUNDING = timedelta(seconds=1)
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -32,7 +31,7 @@ class ReleaseWait:
         self, state: ReleaseStatus | None, now: datetime, applying_since: datetime, limits: Deadlines
     ) -> "ReleaseWait":
         """As it stands once Kubernetes has shown ``state``."""
-        longest = max(limits.create, limits.update) + _TIME_TO_RECORD
+        longest = longest_silence(max(limits.create, limits.update))
         if state and state.unrecorded:
             return replace(self, stage=Stage.IDLE) if lasted(self.began, now) > longest else self
         if state is None or state.created_at is None or state.phase == "uninstalling":

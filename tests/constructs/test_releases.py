@@ -343,6 +343,18 @@ def test_adopting_turns_off_the_claim_and_keeps_its_node(tmp_path):
     assert "${" not in usual["triggers_replace"]
 
 
+@pytest.mark.parametrize("key", ["set", "set_list", "set_sensitive"])
+def test_a_value_that_is_set_by_an_override_makes_the_guard_run_again(tmp_path, key):
+    def trigger(value):
+        stack = Stack(tmp_path / value)
+        release = Cluster.from_name(stack, "eks", name="main").add_helm_release("web", **REMOTE)
+        release.resource.add_override(key, [{"name": "password", "value": value}])
+        return stack.synth().guard("release-web-post")["triggers_replace"]
+
+    first = trigger("hunter2")
+    assert (first != trigger("hunter3"), "hunter2" in first) == (True, False)
+
+
 def test_a_release_that_is_not_waited_for_is_not_guarded(stack, cluster):
     release = cluster.add_helm_release("web", **REMOTE, wait=False)
     out = stack.synth()

@@ -194,6 +194,8 @@ def test_the_guard_before_beside_and_after_helm(cluster, installing, tmp_path, c
     assert "Helm has not installed web" in finished(watch).stdout
     assert watch.returncode == 1
 
+    # The next revision inherits this label.
+    cluster.kubectl("label", "--overwrite", "secret", "sh.helm.release.v1.web.v1", "modifiedAt=1700000000")
     watch, installer = follow(ON_APPS | {"tolerations": [TOLERATION]}, "5m")
     assert (installer.wait(), finished(watch).returncode, step("post").returncode) == (0, 0, 0)
 

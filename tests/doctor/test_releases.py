@@ -5,13 +5,16 @@ from datetime import timedelta
 
 import pytest
 
+from eksready.analysis import release_health
+from eksready.model.changes import Change, PlannedAction
 from eksready.model.releases import Release, ReleaseSpec
-from eksready.reconcile.diagnosis import diagnose, for_the_cluster
+from eksready.reconcile.diagnosis import diagnose, for_a_plan, for_the_cluster
 from eksready.reconcile.observation import observe, observe_in
 from eksready.reports import text
 from tests.doctor.objects import daemon_set, deployment, pod, workload
 
 MINUTE = timedelta(minutes=1)
+DAY = timedelta(days=1)
 CONTROLLER = "aws-load-balancer-controller"
 SECRET = "hunter2-do-not-print"
 
@@ -64,10 +67,10 @@ class Site:
         event = {"type": kind, "reason": reason, "message": message, "lastTimestamp": self.ago(MINUTE)}
         self.objects.append({"kind": "Event", "metadata": {"namespace": "shop"}, **event})
 
-    def examine(self):
+    def examine(self, **terms):
         with self.estate.connected() as connection:
             self.cluster, self.calls = observe_in(connection, None), connection.kubernetes.calls
-        self.report = for_the_cluster(self.cluster, diagnose(self.cluster))
+        self.report = for_the_cluster(self.cluster, diagnose(self.cluster), **terms)
         self.text = "\n".join(text.render_finding(each, 0) for each in self.report.findings)
         self.unchecked = {(x.rule, x.subject) for x in self.report.not_checked if "release" in x.rule + x.subject}
         return [f"{'  ' * x.effect}{x.severity} {x.rule}" for x in self.report.findings]
@@ -335,3 +338,133 @@ def test_a_loop_reads_the_release_that_it_is_given_and_those_that_it_follows(sit
         "web": ["web", "agent"],
         CONTROLLER: ["lbc"],
     }
+
+
+def test_an_upgrade_is_as_old_as_its_revision_whatever_labels_it_inherits(site):
+    site.release("web", "deployed", "pending-upgrade")
+    site.objects[-2]["metadata"]["labels"]["modifiedAt"] = str(int((site.estate.now - 90 * DAY).timestamp()))
+    assert (site.examine(), site.cluster.releases[0].status.unchanged_for) == ([], MINUTE)
+
+
+@pytest.mark.parametrize("terms", [({"age": 2 * DAY}, {}), ({"age": 61 * MINUTE}, {"before_upgrade": True})])
+@pytest.mark.parametrize("status", ["failed", "pending-upgrade"])
+@pytest.mark.parametrize(
+    ("namespace", "ready", "is_error"),
+    [("shop", 0, False), ("shop", 1, False), ("kube-system", 1, False), ("kube-system", 0, True)],
+)
+def test_an_old_deploy_and_any_before_an_upgrade_is_an_error_only_if_the_cluster_suffers(
+    site, terms, status, namespace, ready, is_error
+):
+    web = site.release("web", "deployed", status, namespace=namespace, ready=ready, **terms[0])
+    site.pod(web, "CrashLoopBackOff") if not ready else None
+    hook(site, "web-migrate", failed=True)["metadata"]["namespace"] = namespace
+    assert (bool(site.examine(**terms[1])), bool(site.report.errors)) == (True, is_error)
+
+
+def test_a_release_behind_an_aggregated_api_is_no_application(site):
+    site.record("adapter", "deployed", namespace="monitoring")
+    site.pod(site.own(deployment("adapter", ready=1, namespace="monitoring"), "adapter"), "CrashLoopBackOff")
+    assert site.examine() == ["warning release-unhealthy"]
+    site.estate.add_service("adapter", "apps-0", (443, 6443))
+    site.objects[-1]["metadata"]["namespace"] = "monitoring"
+    site.estate.add_api("adapter", True)
+    site.objects[-1]["spec"]["service"]["namespace"] = "monitoring"
+    assert site.examine() == ["error release-unhealthy"]
+
+
+@pytest.mark.parametrize(("ready", "updated", "severity"), [(99, 100, "warning"), (50, 100, "error"), (99, 1, "error")])
+def test_a_daemon_set_serves_once_its_latest_pods_run_nearly_everywhere(site, ready, updated, severity):
+    site.record("logs", "deployed", namespace="kube-system")
+    logs = site.own(daemon_set("logs", 100, ready), "logs")
+    logs["status"]["updatedNumberScheduled"] = updated
+    site.pod(logs, "ContainerCreating", age=10 * MINUTE)
+    assert site.examine() == [f"{severity} release-unhealthy"]
+    assert release_health.is_serving(site.cluster.releases[0].status) is (severity == "warning")
+
+
+@pytest.mark.parametrize(
+    ("waiting", "found"), [("ContainerCreating", []), ("ErrImagePull", ["error release-unhealthy"])]
+)
+def test_a_rollout_is_judged_by_its_new_pods(site, waiting, found):
+    web = site.release("web", "failed", "pending-upgrade", ready=0)
+    web["status"] |= {"replicas": 2, "conditions": [{"type": "Progressing", "message": 'ReplicaSet "web-2" is'}]}
+    site.pod(web, "CrashLoopBackOff", age=DAY)
+    new = site.pod(web, waiting)["metadata"]
+    new["labels"]["pod-template-hash"], new["ownerReferences"][0]["name"] = "2", "web-2"
+    assert (site.examine(), "keep crashing" in site.text) == (found, False)
+
+
+def test_a_paused_deployment_is_not_waited_for(site):
+    web = site.release("web")
+    web["spec"]["paused"], web["status"]["updatedReplicas"] = True, 0
+    assert (site.examine(), release_health.is_serving(site.cluster.releases[0].status)) == ([], True)
+
+
+@pytest.mark.parametrize("waiting", ["", "ImagePullBackOff"])
+@pytest.mark.parametrize(
+    ("revision", "policy", "is_told"), [("old", "", True), ("new", "", False), ("old", "Parallel", False)]
+)
+def test_a_stateful_set_that_does_not_replace_its_broken_pod(site, waiting, revision, policy, is_told):
+    site.record("db", "failed", "pending-upgrade")
+    database = site.own(workload("StatefulSet", "db", 1, 0, namespace="shop"), "db")
+    database["spec"]["podManagementPolicy"] = policy
+    database["status"] |= {"updatedReplicas": 0, "updateRevision": "new"}
+    broken = site.pod(database, waiting)
+    broken["metadata"]["labels"]["controller-revision-hash"] = revision
+    broken["spec"]["nodeSelector"] = {"no": "where"}
+    site.examine()
+    assert ("kubectl -n shop delete pod db-pod" in site.text) is is_told
+
+
+@pytest.mark.parametrize("given", ["resources", "webhook", ""])
+def test_tolerations_that_pods_get_on_admission_count(site, given):
+    site.objects[0]["spec"]["taints"] = [{"key": "nvidia.com/gpu", "value": "true", "effect": "NoSchedule"}]
+    asked = {"limits": {"nvidia.com/gpu": "1"} if given == "resources" else {"memory": "1Mi"}}
+    model = site.release("model", "pending-install", ready=0, containers=[{"name": "model", "resources": asked}])
+    tolerations = [{"key": "nvidia.com/gpu", "operator": "Exists"}] * (given == "webhook")
+    site.pod(model, "ContainerCreating")["spec"]["tolerations"] = tolerations
+    assert site.examine() == ["error addon-unschedulable"] * (not given)
+
+
+@pytest.mark.parametrize("name", ["web", "cluster-autoscaler"])
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"args": [f"--key={SECRET}"]},
+        {"livenessProbe": {"exec": {"command": ["redis-cli", "-a", SECRET]}}},
+        {"lifecycle": {"preStop": {"httpGet": {"path": f"/quit?token={SECRET}"}}}},
+    ],
+)
+def test_a_refusal_quotes_no_command_of_a_release_under_any_rule(site, name, given):
+    refused = site.release(name, chart=name, namespace="kube-system", ready=0, containers=[{"name": name, **given}])
+    refused["status"]["conditions"] = [{"type": "ReplicaFailure", "status": "True", "message": f"no {SECRET} \x1b[2J"}]
+    site.examine()
+    assert ("no (withheld)" in site.text, SECRET in repr(site.cluster), "\x1b" in site.text) == (True, False, False)
+
+
+def test_jobs_are_not_listed_for_a_release_that_is_deployed(site):
+    site.pod(site.release("web", ready=0), "CrashLoopBackOff")
+    assert (site.examine(), "Job" in site.calls) == (["warning release-unhealthy"], False)
+
+
+@pytest.mark.parametrize(
+    ("action", "software", "found"),
+    [
+        (PlannedAction.KEEP, "web", {("warning", "webhook")}),
+        (PlannedAction.CREATE, "web", {("warning", "release"), ("warning", "helm_release.web")}),
+        (PlannedAction.CREATE, "cert-manager", {("warning", "release"), ("error", "helm_release.web")}),
+    ],
+)
+def test_a_plan_fails_for_another_release_only_where_that_stops_its_own(site, action, software, found):
+    site.pod(site.release("lbc", chart=CONTROLLER, namespace="kube-system", ready=0, nodeSelector={"no": "where"}))
+    site.estate.add_webhook("lbc")
+    site.objects[-1]["webhooks"][0]["rules"] = [
+        {"apiGroups": [""], "resources": ["services"], "operations": ["CREATE"]}
+    ]
+    site.own(site.objects.pop(), "lbc", namespace="kube-system")
+    site.release("web") if action is PlannedAction.KEEP else None
+    spec = ReleaseSpec(release="web", namespace="shop", configuration={"crds": {"enabled": True}})
+    with site.estate.connected() as connection:
+        cluster = observe(connection, (), releases=[Release(software, "helm_release.web", spec, change=Change(action))])
+    findings = for_a_plan(cluster, diagnose(cluster)).findings
+    assert {(each.severity, each.subject.partition(" ")[0]) for each in findings} == found

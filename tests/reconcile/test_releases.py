@@ -4,19 +4,22 @@ from dataclasses import replace
 
 import pytest
 
+from eksready import rules
 from eksready.commands.guard import relay
 from eksready.commands.guard.watch_files import Status
+from eksready.model.cluster import Dialect
 from eksready.model.compute import NodePool, NodePoolStatus
 from eksready.model.installations import Pod, Workload
 from eksready.model.releases import Release, ReleaseSpec, ReleaseStatus
-from eksready.model.scheduling import PodSpec
+from eksready.model.scheduling import PodSpec, Toleration
 from eksready.model.timeouts import Timeouts
 from eksready.model.webhooks import Webhook
 from eksready.reconcile.policy import Goal
 from eksready.reconcile.terraform_wait import Stage
+from eksready.rules.lifecycle import release_failed
 from tests.reconcile.helm_world import CONTROLLER, TOLERANT, HelmWorld
 from tests.reconcile.world import SECOND, Switches, existing, setting
-from tests.support.models import node
+from tests.support.models import changed, live, node
 
 MINUTE = 60
 MUTATOR = Webhook(
@@ -90,7 +93,7 @@ def test_pre_stops_an_upgrade_only_for_harm_that_it_would_do(phase, running, cra
     assert (bool(pre(world)), world.seconds) == (is_stopped, 8 * is_stopped)
 
 
-@pytest.mark.parametrize(("age", "ends_at", "seconds"), [(26 * MINUTE, 999, 8), (MINUTE, 999, 31), (MINUTE, 20, 20)])
+@pytest.mark.parametrize(("age", "ends_at", "seconds"), [(52 * MINUTE, 999, 8), (MINUTE, 999, 31), (MINUTE, 20, 20)])
 def test_pre_waits_a_little_for_another_operation_and_stops_at_a_lock(age, ends_at, seconds):
     world = HelmWorld(values=TOLERANT, script=[(ends_at, lambda x: setattr(x.revisions[0], "phase", "deployed"))])
     failure = pre(world.having("pending-install", TOLERANT, age))
@@ -158,7 +161,35 @@ def test_what_an_earlier_apply_left_is_not_this_ones_wait(phase):
 
 
 def test_watch_does_not_wait_for_ever_on_a_helm_that_was_killed():
-    assert 25 * MINUTE < HelmWorld().deploy(killed_at=10)["failed"] < 26 * MINUTE
+    assert 51 * MINUTE < HelmWorld().deploy(killed_at=10)["failed"] < 52 * MINUTE
+
+
+def test_a_hook_and_then_the_wait_may_each_take_the_whole_timeout():
+    limits = Timeouts(create=100 * SECOND, update=100 * SECOND, repair=SECOND, health_lag=SECOND)
+    world = HelmWorld(values=TOLERANT, start_up=200, timeouts=limits)
+    assert (list(world.deploy(timeout=210)), "release-locked" in world.text) == (["absent", "busy", "done"], False)
+
+
+def test_an_upgrade_is_not_stuck_on_the_old_pods_while_its_hook_runs(monkeypatch):
+    world = HelmWorld()
+    pod = Pod(
+        "migrate-1", "uid", PodSpec("kube-system", tolerations=(Toleration(operator="Exists"),)), SECOND, node="apps"
+    )
+    hook, seen = Workload("Job", "migrate", pod.spec, pods=(pod,), hook="pre-upgrade"), world._status
+
+    def with_the_hook():
+        status = seen()
+        return replace(status, workloads=(*status.workloads, hook)) if world.seconds < 60 else status
+
+    monkeypatch.setattr(world.having("failed", {}), "_status", with_the_hook)
+    assert 68 <= world.deploy()["stuck"] < 75
+
+
+def test_a_first_install_of_the_constructs_needs_only_another_deploy():
+    status = ReleaseStatus("failed", 1)
+    cluster = changed(live(node()), self_managed=(Release("web", "web", status=status, applied=True),))
+    fixes = {x: rules.evaluate(replace(cluster, dialect=x), [release_failed.RULE]).findings[0].fix for x in Dialect}
+    assert ("untaint" in fixes[Dialect.HCL], fixes[Dialect.PYTHON].endswith("by deploying again")) == (True, True)
 
 
 def test_an_outage_of_kubernetes_is_not_a_failure_of_helm():

@@ -108,9 +108,9 @@ def _as_far_as_proved(report: Report, unpaired: Report) -> Report:
 def _judged(cluster: Cluster, *, live: bool) -> Report:
     if not live:
         return rules.evaluate(cluster)
-    from eksready.reconcile.diagnosis import diagnose  # Deferred: the repairs import boto3.
+    from eksready.reconcile.diagnosis import diagnose, for_a_plan  # Deferred: the repairs import boto3.
 
-    return unread.said_once(cluster, diagnose(cluster))
+    return unread.said_once(cluster, for_a_plan(cluster, diagnose(cluster)))
 
 
 def _unconfirmed(planned: PlannedCluster, read: Cluster) -> Iterator[NotChecked]:

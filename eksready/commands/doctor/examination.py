@@ -60,7 +60,7 @@ def examine(
 ) -> Examination:
     """Without a calendar, the support of the cluster's version is not judged."""
     cluster = readiness.with_offers(replace(observe_in(connection, network), calendar=calendar), offers.of)
-    report = unread.said_once(cluster, for_the_cluster(cluster, diagnose(cluster)))
+    report = unread.said_once(cluster, for_the_cluster(cluster, diagnose(cluster), before_upgrade=bool(upgrade_to)))
     return Examination(
         cluster, upgrade.with_readiness(connection, cluster, report, upgrade_to) if upgrade_to else report
     )

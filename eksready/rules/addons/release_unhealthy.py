@@ -6,7 +6,7 @@ from eksready.analysis.placement import Outlook, place
 from eksready.catalogue.last_words import LAST_WORDS, Lack
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, NotChecked, Severity
-from eksready.model.fixes import Fix
+from eksready.model.fixes import Fix, ShellCommand, instruct
 from eksready.model.installations import JOB, Pod, Workload
 from eksready.model.releases import Release, ReleaseStatus
 from eksready.model.unknown import Unknown
@@ -71,14 +71,22 @@ def _finding(cluster: Cluster, release: Release, status: ReleaseStatus) -> Findi
         (each, pod)
         for each in workloads
         if each not in short
-        for pod in sorted(each.pods, key=health.is_failing, reverse=True)
+        for pod in sorted(release_health.pods_that_count(each), key=health.is_failing, reverse=True)
         if not (pod.ready or _is_at_work(each, pod) or (pod.node in down and health.lacks_only_a_few(each)))
     ]
     for each, pod in unready:
-        if health.is_stuck(cluster, each, pod) or _holds_helm_up(cluster, status, pod):
-            return finding(Severity.ERROR, *_why(each, pod))
-    for each, pod in unready if status.is_pending and not isinstance(release.spec.timeout, Unknown) else ():
-        if pod.unchanged_for > release_health.timeout_of(release) / 2:
+        if release_health.blocks_its_rollout(each, pod) and release_health.stays_down(cluster, each, pod):
+            delete = ShellCommand(("kubectl", "-n", each.pod.namespace, "delete", "pod", pod.name))
+            what = "has a pod of an earlier revision that is not ready, so its StatefulSet updates none"
+            cure = instruct("delete that pod. It comes back from the new template, with the same claims", delete)
+            return finding(Severity.ERROR, what, cure)
+    stuck = [(x, pod) for x, pod in unready if health.is_stuck(cluster, x, pod) or _holds_helm_up(cluster, status, pod)]
+    # A large cluster always has a node that is full or ill.
+    grave = [(each, pod) for each, pod in stuck if not (status.is_settled and release_health.lacks_only_a_few(each))]
+    if stuck:
+        return finding(Severity.ERROR if grave else Severity.WARNING, *_why(*(grave or stuck)[0]))
+    for each, pod in unready if status.is_pending else ():
+        if not isinstance(timeout := release.spec.timeout, Unknown) and pod.unchanged_for > timeout / 2:
             return finding(Severity.WARNING, *_why(each, pod))
     # In a diagnosis, the second replica of a new release may yet get its node.
     is_late = not cluster.seen.is_whole or any(health.is_stuck(cluster, x, pod) for x in short for pod in x.pods)
@@ -134,7 +142,8 @@ RULE = Rule(
     "A Helm release's pods are failing, or one of its hooks is.",
     "Any chart is judged by the Deployments, DaemonSets, StatefulSets and Jobs that it has in the cluster. Pods that "
     "have been starting for less than five minutes, and workloads that are scaled to 0, give nothing. A Deployment "
-    "that has enough pods for Helm, and further replicas that find no node, gives a warning.",
+    "that has enough pods for Helm, and further replicas that find no node, gives a warning. So does a deployed "
+    "DaemonSet that lacks one pod, or a tenth of them, unless more than a tenth fail.",
     check,
     caused_by=(*addon_unhealthy.CAUSES, "claim-unbound", "metadata-unreachable"),
     link=Link.HEALTH,

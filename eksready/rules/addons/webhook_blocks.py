@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import health, installations
+from eksready.analysis import health, installations, release_health
 from eksready.analysis.webhooks import Refusal, refusal_in, refusing_services
 from eksready.catalogue import traits_of
 from eksready.model.cluster import Cluster
@@ -73,10 +73,8 @@ def _refuses_services(cluster: Cluster, release: Release, webhook: Webhook) -> F
         return Finding(
             NAME, Severity.ERROR if is_sure else Severity.WARNING, release.address, message, evidence, _revive(webhook)
         )
-    pods = [pod for each in sick for pod in each.pods]
-    is_coming = not any(health.is_stuck(cluster, x, pod) for x in sick for pod in x.pods) and bool(
-        pods or webhook.endpoints
-    )
+    pods = [(each, pod) for each in sick for pod in release_health.pods_that_count(each)]
+    is_coming = bool(pods or webhook.endpoints) and not any(release_health.stays_down(cluster, *x) for x in pods)
     # An upgrade that adds no Service gets past.
     is_new = release.status is None or not release.status.deployed_revision
     is_needed = is_new and (traits_of(release).has_service or (owner is not None and owner.name in release.spec.after))

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from eksready.analysis import release_health
-from eksready.model.cluster import Cluster
+from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.releases import Release, ReleaseStatus
 from eksready.model.unknown import Unknown
@@ -15,19 +15,20 @@ def check(cluster: Cluster) -> Iterator[Result]:
     for release in cluster.releases:
         # One that is planned is about to be upgraded, which is the repair.
         if release.status and release.applied and release.status.phase == "failed":
-            yield _finding(release, release.status)
+            yield _finding(cluster, release, release.status)
     if unread := [x.status.unrecorded for x in cluster.releases if x.status and x.status.unrecorded]:
         yield NotChecked(NAME, cluster.address, f"whether a Helm release has failed or is locked: {unread[0]}")
 
 
-def _finding(release: Release, status: ReleaseStatus) -> Finding:
+def _finding(cluster: Cluster, release: Release, status: ReleaseStatus) -> Finding:
     what = f"The last {'upgrade' if status.deployed_revision else 'install'} of {release.name} failed"
     evidence = (
         f"revision {status.revision} of the Helm release {release.id} is failed",
         f"Helm's own error: `helm -n {release.spec.namespace} history {release.spec.release}`",
     )
     fix = "upgrade it in place, by deploying again"
-    if not status.deployed_revision:
+    # The constructs' releases are upgraded by the next deploy, even after a first install that failed.
+    if not status.deployed_revision and cluster.dialect is not Dialect.PYTHON:
         fix = (
             "upgrade it in place, since a replacement deletes its objects. Under Terraform, run `eksready apply`, "
             "or else untaint it (provider 2) or set upgrade_install = true (provider 3.1)"

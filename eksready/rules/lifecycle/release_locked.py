@@ -48,8 +48,9 @@ RULE = Rule(
     NAME,
     "The newest revision of a Helm release is pending, and no Helm is at work on it.",
     "A Helm that is killed leaves its revision pending, and that is a lock with no owner and no end. It is an error "
-    "after the release's timeout, or after an hour where that is not known. It is a warning after five minutes if "
-    "nothing is left that Helm could be waiting for, and before a deploy of that release.",
+    "after twice the release's timeout and a minute, which is the longest that a running Helm leaves its record alone, "
+    "or after an hour where the timeout is not known. It is a warning after five minutes if nothing is left that Helm "
+    "could be waiting for, and before a deploy of that release.",
     check,
     link=Link.REQUEST,
     concern=Concern.REQUEST,

@@ -53,16 +53,21 @@ def with_pods(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster
 
 def _with_pods(connection: Connection, workload: Workload) -> Workload:
     now = connection.clock.now()
-    pods = connection.kubernetes.read(
-        "Pod",
-        lambda pod: pod_from(pod, now) if _owns(workload, pod) else None,
-        workload.pod.namespace,
-        labels=workload.selector,
-    )
+
+    def own(item: Json) -> Pod | None:
+        return replace(pod_from(item, now), outdated=_is_outdated(workload, item)) if _owns(workload, item) else None
+
+    pods = connection.kubernetes.read("Pod", own, workload.pod.namespace, labels=workload.selector)
     workload = replace(workload, pods=tuple(_without(workload.secrets, pod) for pod in pods if pod))
     if workload.kind == DEPLOYMENT or workload.failure or len(workload.pods) >= workload.desired:
         return workload
     return replace(workload, refusal=redaction.without(workload.secrets, _refusal(connection, workload)))
+
+
+def _is_outdated(workload: Workload, pod: Json) -> bool:
+    key = "pod-template-hash" if workload.kind == DEPLOYMENT else "controller-revision-hash"
+    revision = (pod["metadata"].get("labels") or {}).get(key)
+    return bool(workload.revision and revision) and revision != workload.revision
 
 
 def _without(secrets: frozenset[str], pod: Pod) -> Pod:

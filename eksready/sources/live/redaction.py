@@ -65,11 +65,23 @@ def values_in(item: Mapping[str, Any]) -> set[str]:
     template = (item.get("spec") or {}).get("template") or {}
     pod = template.get("spec") or {}
     containers = (*(pod.get("initContainers") or ()), *(pod.get("containers") or ()))
-    words = [word for each in containers for key in ("command", "args") for word in each.get(key) or ()]
+    words = list(_commands(list(containers)))
     for metadata in (item["metadata"], template.get("metadata") or {}):
         words += (x for key, x in (metadata.get("annotations") or {}).items() if not _OWN_ANNOTATION.search(key))
     pieces = (piece for word in words for piece in (word, word.partition("=")[2]))
     return {each for each in pieces if len(each) >= _SHORTEST} - {item["metadata"][x] for x in ("name", "namespace")}
+
+
+def _commands(value: object, is_one: bool = False) -> Iterator[str]:
+    """Of a container, and of its probes and its lifecycle hooks, which may also be paths with a query."""
+    if isinstance(value, Mapping):
+        for key, below in value.items():
+            yield from _commands(below, key in ("command", "args", "path"))
+    elif isinstance(value, list):
+        for each in value:
+            yield from _commands(each, is_one)
+    elif is_one and isinstance(value, str):
+        yield value
 
 
 def issue_without(secrets: Collection[str], issue: HealthIssue) -> HealthIssue:

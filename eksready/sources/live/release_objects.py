@@ -16,8 +16,8 @@ from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Unknown, known_or
 from eksready.sources.live import redaction
 from eksready.sources.live.objects import age_of, release_of
-from eksready.sources.live.releases import MANAGED
-from eksready.sources.live.workloads import HOOK, workload_from
+from eksready.sources.live.releases import MANAGED, workload_of
+from eksready.sources.live.workloads import HOOK
 
 T = TypeVar("T", bound=Unfulfilled)
 
@@ -32,8 +32,7 @@ def with_objects(connection: Connection, cluster: Cluster, scope: Scope) -> Clus
     wanted = {x.id: (x, x.status) for x in cluster.releases if x.status and scope.has(Topic.RELEASE_OBJECTS, x.id)}
     if not wanted:
         return cluster
-    namespaces = {namespace for release, status in wanted.values() for namespace in _namespaces(release, status)}
-    listed, failure = _listed(connection, sorted(namespaces) if len(namespaces) <= _FEW_NAMESPACES else [None])
+    listed, failure = _listed(connection, list(wanted.values()))
 
     def completed(each: Installation) -> Installation:
         if not isinstance(each, Release) or each.id not in wanted:
@@ -57,15 +56,19 @@ def _namespaces(release: Release, status: ReleaseStatus) -> set[str]:
     return {release.spec.namespace, *(each.pod.namespace for each in known_or(status.workloads, ()))}
 
 
-def _listed(connection: Connection, namespaces: Sequence[str | None]) -> tuple[dict[str, list[Json]], str]:
+def _listed(
+    connection: Connection, wanted: Sequence[tuple[Release, ReleaseStatus]]
+) -> tuple[dict[str, list[Json]], str]:
     """By kind, the objects that Helm may be waiting for. Then why some could not be listed."""
     found: dict[str, list[Json]] = {JOB: [], _CLAIM: [], _SERVICE: []}
     failure = ""
     for kind, items in found.items():
         # A hook has only the labels that its chart gives it, and a StatefulSet's claims have those of its pods.
         labels: Mapping[str, str] = MANAGED if kind == _SERVICE else {}
+        # A cluster can have many thousands of Jobs, and none matters to a release that is deployed.
+        namespaces = {x for each in wanted if kind != JOB or not each[1].is_settled for x in _namespaces(*each)}
         try:
-            for namespace in namespaces:
+            for namespace in sorted(namespaces) if len(namespaces) <= _FEW_NAMESPACES else [None]:
                 items += filter(
                     None, connection.kubernetes.read(kind, partial(_awaited, kind), namespace, labels=labels)
                 )
@@ -92,7 +95,7 @@ def _jobs(cluster: Cluster, release: Release, status: ReleaseStatus, items: list
         metadata = item["metadata"]
         is_recent = status.created_at and datetime.fromisoformat(metadata["creationTimestamp"]) >= status.created_at
         if is_recent and (release_of(metadata) or _hooked_to(cluster, metadata)) == release.id:
-            yield workload_from(JOB, item, redaction.values_in(item))
+            yield workload_of(JOB, item)
 
 
 def _hooked_to(cluster: Cluster, metadata: Json) -> str:

@@ -20,9 +20,9 @@ from eksready.model.compute import NOT_READ
 from eksready.model.installations import DAEMON_SET, DEPLOYMENT, STATEFUL_SET, Workload
 from eksready.model.manifests import Json
 from eksready.model.releases import Release, ReleaseSpec, ReleaseStatus
+from eksready.model.scheduling import Toleration
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready.sources.live import redaction
 from eksready.sources.live.objects import release_of
 from eksready.sources.live.workloads import Listed, workload_from
 
@@ -98,7 +98,8 @@ def _revision(now: datetime, metadata: Json) -> tuple[str, ReleaseStatus] | None
     created = written = datetime.fromisoformat(metadata["creationTimestamp"])
     with suppress(ValueError, OverflowError, OSError):
         written = datetime.fromtimestamp(int(labels.get("modifiedAt") or labels.get("createdAt") or ""), UTC)
-    age = max(now - written, timedelta())
+    # A new revision starts with the labels of the one before it, so it can say that it was written months ago.
+    age = max(now - (max(written, created) if int(labels["version"]) > 1 else written), timedelta())
     status = ReleaseStatus(labels["status"], int(labels["version"]), created_at=created, unchanged_for=age)
     return f"{metadata['namespace']}/{labels['name']}", status
 
@@ -199,8 +200,24 @@ def _status(release: str, records: Maybe[Records], owned: _Owned) -> ReleaseStat
         return None
     if owned.failure:
         return replace(status, workloads=Unknown(owned.failure))
-    workloads = tuple(workload_from(kind, item, redaction.values_in(item)) for kind, item in items)
+    workloads = tuple(workload_of(kind, item) for kind, item in items)
     return replace(status, workloads=workloads, version=_chart(release, items)[1], unread=owned.unread)
+
+
+def workload_of(kind: str, item: Json) -> Workload:
+    """EKS has each pod that asks for a GPU, or a like resource, tolerate the taint of that name."""
+    workload, pod = workload_from(kind, item), item["spec"]["template"]["spec"]
+    containers = (*(pod.get("initContainers") or ()), *(pod.get("containers") or ()))
+    asked = {name for x in containers for amounts in _amounts(x.get("resources") or {}) for name in amounts}
+    extended = sorted(name for name in asked if "/" in name and "kubernetes.io/" not in name)
+    tolerations = dict.fromkeys(
+        (*workload.pod.tolerations, *(Toleration(x, "Exists", "", "NoSchedule") for x in extended))
+    )
+    return replace(workload, pod=replace(workload.pod, tolerations=tuple(tolerations))) if extended else workload
+
+
+def _amounts(resources: Json) -> tuple[Json, Json]:
+    return resources.get("requests") or {}, resources.get("limits") or {}
 
 
 def _chart(release: str, items: Listed) -> tuple[str, str]:

@@ -26,12 +26,13 @@ from eksready.model.manifests import Json
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.live import redaction
-from eksready.sources.live.objects import condition_of
+from eksready.sources.live.objects import condition_of, release_of
 
 HOOK = "helm.sh/hook"
 
 _EKS_MANAGER = "eks"
 _FLAG = re.compile(r"(--[a-z][a-z-]*)(?:=.|$)")
+_REPLICA_SET = re.compile(r'(?:ReplicaSet|replica set) "[^"]+-([^"-]+)"')
 _NAME_LABELS = ("app.kubernetes.io/instance", "app.kubernetes.io/name", "eks.amazonaws.com/component")
 
 Listed = list[tuple[str, Json]]
@@ -163,7 +164,7 @@ def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workloa
     metadata, spec, status = item["metadata"], item["spec"], item.get("status") or {}
     if kind == DEPLOYMENT:
         desired, ready = spec.get("replicas", 1), status.get("readyReplicas", 0)
-        behind = status.get("updatedReplicas", 0) < max(desired, status.get("replicas", 0))
+        behind = not spec.get("paused") and status.get("updatedReplicas", 0) < max(desired, status.get("replicas", 0))
     elif kind == STATEFUL_SET:
         desired, ready = spec.get("replicas", 1), status.get("readyReplicas", 0)
         strategy = spec.get("updateStrategy") or {}
@@ -177,10 +178,11 @@ def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workloa
         on_delete = (spec.get("updateStrategy") or {}).get("type") == "OnDelete"
         behind = not on_delete and status.get("updatedNumberScheduled", 0) < desired
     tolerations = ("f:spec", "f:template", "f:spec", "f:tolerations")
-    withheld, failure = (
-        frozenset((*redaction.secrets_in(spec["template"]), *secrets)),
-        condition_of(item, "ReplicaFailure"),
-    )
+    hook = (metadata.get("annotations") or {}).get(HOOK, "")
+    # Wherever it is read: a release's workload may also be an autoscaler, the CNI or an add-on's prerequisite.
+    of_chart = redaction.values_in(item) if hook or release_of(metadata) else ()
+    withheld = frozenset((*redaction.secrets_in(spec["template"]), *of_chart, *secrets))
+    failure = condition_of(item, "ReplicaFailure")
     refusal = failure.get("message", "") if failure.get("status") == "True" else ""
     containers = spec["template"]["spec"].get("containers") or ()
     image = next((each.get("image", "") for each in containers), "")
@@ -211,6 +213,16 @@ def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workloa
         service_account=spec["template"]["spec"].get("serviceAccountName", ""),
         settings=frozenset((*flags, *given)),
         may_lack=_max_unavailable(spec, desired) if kind == DEPLOYMENT else 0,
-        hook=(metadata.get("annotations") or {}).get(HOOK, ""),
+        hook=hook,
         failure=gave_up.get("reason", "Failed") if gave_up.get("status") == "True" else "",
+        revision="" if is_unseen else _revision(kind, item),
+        is_ordered=kind == STATEFUL_SET and spec.get("podManagementPolicy") != "Parallel",
     )
+
+
+def _revision(kind: str, item: Json) -> str:
+    if kind != DEPLOYMENT:
+        return str((item.get("status") or {}).get("updateRevision", ""))
+    # Only this message names its newest ReplicaSet, short of listing them.
+    named = _REPLICA_SET.search(condition_of(item, "Progressing").get("message", ""))
+    return named[1] if named else ""
