@@ -28,7 +28,6 @@ ONLY_IN_A_PLAN = {
     "change",
     "transition",
     "installers",
-    "called_releases",
     "calendar",
 }
 STUCK = live(node(Taint(UNINITIALIZED, "true")), start_ups=StartUps(), role=Role("control", exhaustive=True))
