@@ -22,6 +22,7 @@ from eksready_cdktf import (
     ingress,
     lifecycle,
     pod_role,
+    release_order,
     safeguards,
     sequencing,
     terraform,
@@ -524,7 +525,7 @@ class Cluster(ClusterBase):
             return (*_NODE_ADDONS, "coredns")
         return ("coredns",) if cluster.fargate_profiles else ()
 
-    def _sequence(self, scope: Construct, graph: sequencing.Graph) -> list[sequencing.Wave]:
+    def _sequence(self, scope: Construct, graph: sequencing.Graph, order: release_order.Order) -> list[sequencing.Wave]:
         waves, groups = sequencing.sequence(scope, graph), [self._groups[name] for name in sorted(self._groups)]
         # These nodes come before the cluster or outlast it, so they cannot read its attributes.
         spec = replace(graph.guard_spec, cluster_name=self.name, cluster_arn=self._arn)
@@ -537,7 +538,8 @@ class Cluster(ClusterBase):
         lifecycle.check_rollouts(scope, graph, groups, waves)
         lifecycle.hand_over_access(scope, spec, self.resource, self._entries.admins)
         sweep = lifecycle.sweep_after(scope, spec, self.vpc, [self.resource, self.log_group])
-        lifecycle.protect(scope, spec, self)
+        releases = [self._releases[name] for name in sorted(self._releases)]
+        lifecycle.protect(scope, spec, self, lifecycle.clear_before_uninstall(scope, spec, graph, releases, order))
         control_plane.keep_what_is_unsaid(self.resource, self._settings.omitted)
         adopted = safeguards.add(self, self.resource, sweep, self._settings, self.vpc, self._key)
         for addon in self._addons.values():

@@ -489,7 +489,7 @@ class ClusterBase(Construct):
         asked = self._model()
         return replace(asked, addons=tuple(self._addons[x.name]._complete(asked, self._issuer) for x in asked.addons))
 
-    def _sequence(self, scope: Construct, graph: sequencing.Graph) -> list[sequencing.Wave]:
+    def _sequence(self, scope: Construct, graph: sequencing.Graph, order: release_order.Order) -> list[sequencing.Wave]:
         guard.record(scope, "record", replace(graph.guard_spec, wave="cluster"))
         for each in self._addons.values():
             each._keep_identity(adopted=None)
@@ -519,7 +519,7 @@ class ClusterBase(Construct):
             return
         scope = Construct(self, _GUARD_ID)
         graph, posts = release_waves.sequence(scope, graph, releases, order, self._release_needs())
-        posts += [each.post for each in self._sequence(scope, graph)]
+        posts += [each.post for each in self._sequence(scope, graph, order)]
         if self.node.try_find_child("ready"):
             compute = (each.resource for each in graph.compute)
             terraform.add_dependencies(self.ready, [self.resource, *self._guard_needs, *compute, *posts])

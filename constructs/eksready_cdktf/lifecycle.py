@@ -3,6 +3,7 @@
 upgrade -> control plane -> add-ons that nodes need -> rollout -> node group -> other add-ons
 
 VPC -> sweep -> control plane        so a destroy reaches the sweep after the cluster, and before the subnets
+Karpenter -> drain -> what may run on its nodes -> unpublish        so each step has the controllers that it needs
 everything -> protect                so a destroy reaches that first
 """
 
@@ -12,7 +13,9 @@ from dataclasses import replace
 from eksready.model.guard_input import GuardInput, Rollout, Upgrade
 from eksready_cdktf import guard, terraform
 from eksready_cdktf.binding import Construct, TerraformResource, eks_cluster
+from eksready_cdktf.helm_release import HelmRelease
 from eksready_cdktf.node_group import NodeGroup
+from eksready_cdktf.release_order import Order
 from eksready_cdktf.sequencing import Graph, Wave
 from eksready_cdktf.vpc import ExistingVpc, Vpc
 
@@ -86,12 +89,35 @@ def sweep_after(
     return node
 
 
-def protect(scope: Construct, spec: GuardInput, cluster: Construct) -> None:
+def clear_before_uninstall(
+    scope: Construct, spec: GuardInput, graph: Graph, releases: Sequence[HelmRelease], order: Order
+) -> list[TerraformResource]:
+    """Neither step stops a destroy, since the sweep deletes what they leave."""
+    if not releases:
+        return []
+    spec = replace(spec, wave="cluster")
+    installed: list[TerraformResource] = [each.resource for each in graph.members.values()]
+    installed += [each.resource for each in releases]
+    unpublish = guard.destroy_node(scope, "unpublish", spec, on_failure="continue")
+    terraform.add_dependencies(unpublish, installed)
+    suppliers = {terraform.address(each.resource): each.resource for each in releases if each._supplies_nodes}
+    if not suppliers:
+        return [unpublish]
+    drain = guard.destroy_node(scope, "drain", spec, on_failure="continue")
+    terraform.add_dependencies(drain, list(suppliers.values()))
+    terraform.add_dependencies(unpublish, [drain])
+    for each in installed:
+        if order.follows[terraform.address(each)] >= suppliers.keys():
+            terraform.add_dependencies(each, [drain])
+    return [unpublish, drain]
+
+
+def protect(scope: Construct, spec: GuardInput, cluster: Construct, steps: Sequence[TerraformResource]) -> None:
     """For deletion protection that ``prevent_destroy`` does not know of: a variable's, or one set elsewhere."""
     parts = (each for each in cluster.node.find_all() if isinstance(each, TerraformResource))
     in_aws = sorted((each for each in parts if each.terraform_resource_type != "terraform_data"), key=terraform.address)
     node = guard.destroy_node(scope, "protect", replace(spec, wave="cluster"), on_failure="fail")
-    terraform.add_dependencies(node, in_aws)
+    terraform.add_dependencies(node, [*in_aws, *steps])
 
 
 def _plain(versions: Mapping[str, str | None]) -> dict[str, str]:

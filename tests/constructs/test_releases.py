@@ -395,3 +395,33 @@ def test_ready_and_after_take_in_the_whole_of_a_controller(stack, cluster):
 def test_a_release_does_not_pass_for_the_software_that_it_is_named_after(stack, cluster):
     cluster.add_helm_release("karpenter", **REMOTE)
     assert "values" not in stack.synth().all("helm_release")[0]
+
+
+def test_a_destroy_clears_what_each_controller_made_while_it_runs(stack, cluster):
+    balancer = cluster.add_load_balancer_controller().release.resource
+    karpenter = cluster.add_karpenter(install=True)
+    pool = karpenter.add_node_pool("general").release.resource
+    own = cluster.add_helm_release("reloader", **REMOTE).resource
+    out = stack.synth()
+    controller, crds = karpenter.release.resource, karpenter.crds.resource
+    chain = ["cluster-protect", "cluster-unpublish", own, balancer, "cluster-drain", pool, controller, crds]
+    assert all(map(out.waits, chain, chain[1:]))
+    assert [name for name in out.resources if name.startswith("aws_") and out.waits(name, "cluster-drain")] == []
+
+
+def test_a_release_that_a_pool_follows_is_uninstalled_after_the_drain(stack, cluster):
+    own = cluster.add_helm_release("reloader", **REMOTE)
+    karpenter = cluster.add_karpenter(install=True)
+    karpenter.add_node_pool("general", after=[own])
+    out = stack.synth()
+    assert out.waits("cluster-drain", own.resource)
+    assert not out.waits(own.resource, "cluster-drain")
+
+
+@pytest.mark.parametrize(("releases", "steps"), [((), []), (("reloader",), ["unpublish"])])
+def test_a_stack_gets_only_the_steps_of_a_destroy_that_it_needs(stack, cluster, releases, steps):
+    cluster.add_karpenter()
+    for name in releases:
+        cluster.add_helm_release(name, **REMOTE)
+    names = " ".join(stack.synth().resources)
+    assert [step for step in ("unpublish", "drain") if f"cluster-{step}" in names] == steps

@@ -99,7 +99,13 @@ def test_one_deploy_of_production_gives_nodes_and_load_balancers_and_a_destroy_l
     code.write_text(code.read_text().replace("deletion_protection=True", "deletion_protection=False"))
     app.run("python", "main.py", "production")
     terraform.apply()
-    app.run("cdktf", "destroy", *which, **VARIABLES)
+    (step,) = (each for each in terraform.addresses() if "cluster-unpublish" in each)
+    assert "so nothing in it is deleted" in terraform.run("destroy", "-auto-approve", f"-target={step}").text
+    assert scenes.balancers(box)
+    terraform.apply()
+
+    output = app.run("cdktf", "destroy", *which, **VARIABLES).output
+    print(output)
     assert (box.leftovers(), scenes.karpenter_instances(box), scenes.balancers(box)) == ([], [], [])
 
 
