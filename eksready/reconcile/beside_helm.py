@@ -16,6 +16,7 @@ from eksready.reconcile.release_wait import ReleaseWait
 from eksready.reconcile.state import Memory, Observation
 from eksready.reconcile.terraform_wait import Stage
 from eksready.reconcile.timing import CONFIRMATION, HEAD_START, lasted, since
+from eksready.rules.lifecycle import release_locked
 
 
 def needs_the_cluster(memory: Memory, policy: Policy, now: datetime) -> bool:
@@ -43,6 +44,8 @@ def follow(draft: Draft, observation: Observation, everything: Report) -> None:
         if release.status and release.status.unrecorded:
             draft.say(f"Helm's progress with {release.name} cannot be followed: {release.status.unrecorded}")
         if wait.stage is Stage.BUSY:
+            # The revision is this apply's own, and Helm needs a moment past its timeout to write its verdict.
+            report = replace(report, findings=tuple(x for x in report.findings if x.rule != release_locked.NAME))
             draft.show_progress(release, report.findings, wait.began)
             if release.status and release_health.runs_an_early_hook(release.status):
                 draft.remember_release(release.id, hopeless_since=None)
@@ -73,6 +76,8 @@ def _end_wait(draft: Draft, release: Release, report: Report) -> None:
         waited = format_duration(lasted(known.wait.began, draft.now))
         draft.say(f"Helm has not {'installed' if known.wait.creating else 'upgraded'} {release.name} after {waited}")
         # With atomic, the evidence has gone with the revision.
-        left = report.findings if release.status and release.status.phase == "failed" else known.causes
+        status = release.status
+        is_there = status is not None and status.phase in ("failed", "pending-install", "pending-upgrade")
+        left = report.findings if is_there else known.causes
         draft.show(left)
         draft.events.append(Remaining(frozenset({release.address}), left))

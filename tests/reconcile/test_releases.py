@@ -161,7 +161,15 @@ def test_what_an_earlier_apply_left_is_not_this_ones_wait(phase):
 
 
 def test_watch_does_not_wait_for_ever_on_a_helm_that_was_killed():
-    assert 51 * MINUTE < HelmWorld().deploy(killed_at=10)["failed"] < 52 * MINUTE
+    world = HelmWorld()
+    assert 51 * MINUTE < world.deploy(killed_at=10)["failed"] < 52 * MINUTE
+    assert "release-locked" in world.text
+
+
+def test_a_helm_that_is_writing_its_verdict_is_not_taken_for_one_that_was_killed():
+    world = HelmWorld()
+    assert "failed" in world.deploy(timeout=2 * world.limits.create.total_seconds() + 10)
+    assert ("addon-unschedulable" in world.text, "release-locked" in world.text) == (True, False)
 
 
 def test_a_hook_and_then_the_wait_may_each_take_the_whole_timeout():

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from tests.sandbox.driver import descendants_of, eventually
-from tests.support import helm
+from tests.support import hcl, helm
 from tests.support.app import App
 from tests.support.hcl import Folder, findings, read_until
 
@@ -26,6 +26,26 @@ def sensitive(major):
     pairs = {"secret": SECRET, "image.tag": TAG}.items()
     entries = [f'{{\n name = "{name}"\n value = "{value}"\n}}' for name, value in pairs]
     return f"set_sensitive = [{', '.join(entries)}]" if major == 3 else "\n".join(f"set_sensitive {x}" for x in entries)
+
+
+def from_a_data_source(major):
+    """The Helm provider as most roots set it up."""
+    equals = "=" if major == 3 else ""
+    required = f'helm = {{ source = "hashicorp/helm", version = "{helm.PROVIDER_VERSIONS[major]}" }}'
+    return (
+        hcl.PROVIDER.replace("required_providers {", f"required_providers {{\n{required}")
+        + f"""
+data "aws_eks_cluster" "main" {{ name = "main" }}
+data "aws_eks_cluster_auth" "main" {{ name = "main" }}
+provider "helm" {{
+  kubernetes {equals} {{
+    host                   = data.aws_eks_cluster.main.endpoint
+    cluster_ca_certificate = base64decode(data.aws_eks_cluster.main.certificate_authority[0].data)
+    token                  = data.aws_eks_cluster_auth.main.token
+  }}
+}}
+"""
+    )
 
 
 class Root(Folder):
@@ -245,7 +265,7 @@ def test_instances_in_a_module_are_kept_even_where_their_replacement_is_an_error
     write(timeout=2)
     names = [f"first{major}", f"second{major}"]
     call = f'module "inner" {{\n source = "./inner"\n count = 1\n names = {json.dumps(names)}\n}}'
-    root = Folder(cluster.box, tmp_path, helm.provider(cluster.box, "main", major) + call)
+    root = Folder(cluster.box, tmp_path, from_a_data_source(major) + call)
     failed = root.run(*APPLY)
     assert (failed.returncode, f'module.inner[0].helm_release.this["{names[1]}"]' in failed.text) == (1, True)
 
@@ -299,7 +319,8 @@ def test_a_release_of_the_constructs(cluster, tmp_path, major):
         return app.run("eksready", *APPLY, f"-chdir={terraform.folder}", check=False, **terraform.attaching())
 
     failed = apply({"secret": SECRET})
-    assert (failed.returncode, 'key = "dedicated"' in failed.text, "eksready cannot" in failed.text) == (1, True, False)
+    assert (failed.returncode, '"key": "dedicated"' in failed.text) == (1, True)
+    assert [each for each in ("yamlencode({", "eksready cannot", "release-locked") if each in failed.text] == []
     recovered = app.run("eksready", "recover", "--format=json", check=False)
     assert SECRET not in recovered.output
     assert [rule for rule, _ in findings(recovered) if rule.startswith("release-")] == ["release-not-in-state"] * (

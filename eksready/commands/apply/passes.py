@@ -42,7 +42,7 @@ class Apply:
     _examined: set[str] = field(default_factory=set)
     _passes: list[Progress] = field(default_factory=list)
     _kept: set[tuple[str, str]] = field(default_factory=set)
-    """The creates that Terraform did not finish, and whose add-ons were healed and kept."""
+    """The creates that Terraform did not finish, and whose add-ons or releases were kept."""
 
     @cached_property
     def _releases(self) -> Releases:
@@ -197,6 +197,7 @@ class Apply:
         kept = unfinished & self._untainted(planned) if unfinished else set()
         self._kept |= {("create", each) for each in kept if creates(planned.addons[each].model.change)}
         ready, left = self._releases.after(planned, progress, result.release_causes)
+        self._kept |= {("create", each) for each in ready if creates(planned.releases[each].change)}
         kept, findings = kept | ready, [*findings, *left]
         if result.blocked:
             self.repairs.console(Remaining(frozenset(each.subject for each in result.blocked), result.blocked))

@@ -93,9 +93,9 @@ class Supervisor:
     def _open_for(self, release: PlannedRelease, progress: Progress) -> LiveCluster:
         if release.home is None:
             cluster = release_clusters.locate(release.target, self.repairs.access)
-            return self.repairs.open(cluster, Dialect.HCL, release.target.access)
+            return self.repairs.open(cluster, release.dialect, release.target.access)
         member = InCluster(release.model, release.home)
-        return self.repairs.open(self.cluster_of(member, progress), release.home.model.dialect, member.access)
+        return self.repairs.open(self.cluster_of(member, progress), release.dialect, member.access)
 
     def _watch(self, progress: Progress, started: datetime) -> None:
         for address, action in progress.running.items():

@@ -9,6 +9,7 @@ from typing import Any
 
 from eksready.model import configuration
 from eksready.model.changes import Change, creates
+from eksready.model.cluster import Dialect
 from eksready.model.guard_input import GuardedRelease
 from eksready.model.releases import DEFAULT_TIMEOUT, Release
 from eksready.model.timeouts import deadlines_of
@@ -43,6 +44,7 @@ class PlannedRelease:
     resets_values: bool = False
     """Without that, an upgrade that is given no values takes those of the last revision."""
     chart_folder: Path | None = None
+    dialect: Dialect = Dialect.HCL
     values: Maybe[Mapping[str, Any]] = field(default_factory=dict, repr=False)
     """As Helm is given them, with the sensitive ones. They are compared, and never shown."""
 
@@ -83,6 +85,7 @@ def releases_of(plan: Plan, with_code: Plan, folder: Path, moves: Mapping[str, s
     models = {each.address: each for each in plan.releases()}
     clusters = {each.model.address: each for each in plan.clusters}
     placed = {x.address: each.model.address for each in with_code.clusters for x in each.model.releases}
+    dialects = {x.address: each.model.dialect for each in with_code.clusters for x in each.model.releases}
     targets: dict[str, Target] = {}
     for each in (x for x in tracer.resources.staying("helm_release") if x.address in models):
         block, model = tracer.configuration.block(each), models[each.address]
@@ -106,6 +109,7 @@ def releases_of(plan: Plan, with_code: Plan, folder: Path, moves: Mapping[str, s
             has_write_only_values=block.argument("set_wo") is not None,
             resets_values=each["reset_values"].raw is True,
             chart_folder=chart_folder,
+            dialect=dialects.get(each.address, Dialect.HCL),
             values=release_values.in_clear(each, tracer.configuration),
         )
 

@@ -16,6 +16,7 @@ from eksready.sources.live.release_record import Record
 from eksready.sources.terraform.state import StoredRelease
 
 TAINTED, NOT_IN_STATE = "release-still-tainted", "release-not-in-state"
+NOT_SEEN_HEALTHY = "its workloads have not been seen healthy"
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def decide(case: Case) -> Keep | Finding | None:
         why = "nothing is seen to stand in the way of an upgrade"
     else:
         cure = ", and the plan has no cure for that" if may_try else ""
-        return not_kept(planned, case.stored, f"its workloads have not been seen healthy{cure}")
+        return not_kept(planned, case.stored, NOT_SEEN_HEALTHY + cure)
     if case.stored:
         return Keep(Keeping.UNTAINT, why)
     if case.upgrade_follows or not planned.hides_values:

@@ -195,13 +195,33 @@ class _Look:
         elif seen.status.is_pending:
             self._unlock(live, seen, record, doubt)
         elif stored is None and planned.reuses_name and (self.upgrade_follows or doubt or planned.hides_values):
-            live.console.say(f"{seen.id} is not in the state, and needs no import: its code lets it take the name over")
+            self._await_the_next_apply(live, doubt)
         elif doubt and stored is None and planned.is_guessed:
             self.failed(InputError(f"cluster {live.name} has a release of its name, and may not be its cluster"))
         elif doubt:
             self._leave(f"eksready cannot tell that this Terraform installed it: {doubt}")
         else:
             self._keep(live, record)
+
+    def _await_the_next_apply(self, live: LiveCluster, doubt: str) -> None:
+        """For a release whose code lets it take its name over, so that it needs no import."""
+        if self.upgrade_follows:
+            return
+        planned = self.planned
+        if doubt:
+            live.console.leave(
+                f"{planned.model.id} exists and is not in the state, and the code of {planned.address} lets an apply "
+                f"take it over. eksready cannot tell that this Terraform installed it: {doubt}."
+            )
+            return
+        status, causes = health_of(live, planned, self._patience(live))
+        if verdicts.is_healthy(status):
+            live.console.leave(f"Apply again. That upgrades {planned.model.id} in place, and puts it into the state.")
+        else:
+            self.survey.findings += (*causes, verdicts.not_kept(planned, None, verdicts.NOT_SEEN_HEALTHY))
+
+    def _patience(self, live: LiveCluster) -> timedelta:
+        return self.releases.recovery.repairs.patience if live.enforcing else timedelta()
 
     def _leave(self, why: str) -> None:
         self.survey.findings.append(verdicts.left_to_the_user(self.planned, self.stored, why, self._program))
@@ -244,8 +264,7 @@ class _Look:
         cure = ""
         if self.upgrade_follows and not self.is_applied:
             cure = verdicts.changes(planned, record) or self.releases.planned.change_that_may_help(planned)
-        patience = timedelta() if cure or not live.enforcing else recovery.repairs.patience
-        status, causes = health_of(live, planned, patience)
+        status, causes = health_of(live, planned, timedelta() if cure else self._patience(live))
         verdict = verdicts.decide(
             Case(planned, self.stored, status, record, causes, cure, self.upgrade_follows, self.is_applied)
         )

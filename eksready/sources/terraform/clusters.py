@@ -294,8 +294,8 @@ class _Reader:
 
     def _is_of_constructs(self, members: Members) -> bool:
         """An exported module has the guard too, and is Terraform code to its user."""
-        addons = members.staying(ADDON)
-        return bool(addons) and all(not x.scope and self._tracer.configuration.guards(x) for x in addons)
+        installed = members.staying(ADDON) or [x for x in members.releases if x.action is not PlannedAction.DELETE]
+        return bool(installed) and all(not x.scope and self._tracer.configuration.guards(x) for x in installed)
 
     def _addons(
         self, members: Members, changes: dict[Resource, Change], associations: list[tuple[Resource, Change]]
