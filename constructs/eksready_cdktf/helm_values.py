@@ -28,7 +28,10 @@ def checked(owner: str, values: Values) -> list[Document]:
 
 def _checked(document: object) -> Document:
     if isinstance(document, Path):
-        document = read_text(document).replace("\r\n", "\n")
+        try:
+            return _checked(read_text(document).replace("\r\n", "\n"))
+        except ValueError as error:
+            raise ValueError(f"in {document}, {error}") from None
     if isinstance(document, Mapping) and not terraform.is_map_token(document):
         return dict(arguments.plain(document))
     if not isinstance(document, str) or terraform.is_list_token([document]):

@@ -22,6 +22,8 @@ class Required(NamedTuple):
     outcome: str
     """What happens without it."""
     stops_helm: bool = False
+    variable: tuple[Path, str, str] | None = None
+    """The list of its container's variables, the one that will do in its place, and the version from which it won't."""
 
 
 @dataclass(frozen=True)

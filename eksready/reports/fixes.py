@@ -80,6 +80,6 @@ def _key(fix: str | Instruction, subject: str) -> str:
 
 
 def _code_key(piece: Code, subject: str) -> str:
-    """The same values are the same change in any language."""
-    plain = replace(piece, dialect=Dialect.JSON) if isinstance(piece, MergeValues | MergeReleaseValues) else piece
+    """The same values are the same change in any language. Only HCL can spell all of them."""
+    plain = replace(piece, dialect=Dialect.HCL) if isinstance(piece, MergeValues | MergeReleaseValues) else piece
     return f"{subject}\n{code.render(plain)}"

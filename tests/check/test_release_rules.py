@@ -76,6 +76,7 @@ CRITICAL = [{"key": "CriticalAddonsOnly", "value": "", "effect": "NO_SCHEDULE"}]
 FOR_KARPENTER = [NEW[0], group(taint=[{**CRITICAL[0], "key": "own"}]), OIDC, POOL]
 OWN = {"tolerations": [{"key": "own", "operator": "Exists"}]}
 METRICS = "metrics-server"
+BY_VARIABLE = {"settings": None, "controller": {"env": [{"name": "CLUSTER_NAME", "value": "main"}]}}
 RUNNING = release(own=OWN | {"dnsPolicy": "Default"})
 ONLY_DNS = resource(
     "aws_eks_fargate_profile.a",
@@ -164,6 +165,12 @@ CASES = {
     "no name": ([*NEW, release(LBC, {"clusterName": ""})], MISSING, "aws_eks_cluster.main.name"),
     "an old key for the name": (
         [*NEW, release(own={"settings": {"clusterName": "", "aws": {"clusterName": "a"}}})],
+        "",
+    ),
+    "a variable for the name": ([*NEW, release(own=BY_VARIABLE, version="1.4.0")], "warning chart-too-old"),
+    "a variable is no longer enough": ([*NEW, release(own=BY_VARIABLE, version="1.8.0")], MISSING),
+    "an association whose namespace is late": (
+        [*NEW, AGENT, association(namespace=UNKNOWN), release(own=NO_ROLE, name="prod")],
         "",
     ),
     "no Deployment": ([*CLOSED, release(CA, {"autoDiscovery": None})], "warning release-values-missing", "success"),
@@ -300,6 +307,16 @@ def test_a_release_is_judged(case):
     assert all(word in said for word in words), said
 
 
+@pytest.mark.parametrize("case", [name for name, (_, expected, *_) in CASES.items() if expected])
+def test_every_format_shows_it(case, tmp_path):
+    resources, expected, *_ = CASES[case]
+    files = {each: tmp_path / each for each in ("json", "markdown", "sarif", "junit")}
+    outputs = (f"--output={form}={file}" for form, file in files.items())
+    result = run("check", "-", *outputs, stdin=json.dumps(document(*resources)))
+    assert result.exit_code == ("error" in expected)
+    assert all(expected.split()[-1] in x for x in (result.stdout, *(each.read_text() for each in files.values())))
+
+
 @pytest.mark.parametrize(
     ("chart", "name", "own", "deployment", "account"),
     [
@@ -317,7 +334,9 @@ def test_names_follow_the_release(chart, name, own, deployment, account):
     assert (traits.workloads[0].name, traits.service_account) == (deployment, account)
 
 
-@pytest.mark.parametrize("given", [release("reloader"), release(values=UNKNOWN), release(set=UNKNOWN)])
+@pytest.mark.parametrize(
+    "given", [*map(release, ("reloader", "cilium", "coredns")), release(values=UNKNOWN), release(set=UNKNOWN)]
+)
 def test_what_is_not_checked_is_said_once(given):
     assert [each.rule for each in report_of(*CLOSED, given).not_checked if each.subject == RELEASE] == [
         "addon-unschedulable"

@@ -382,6 +382,16 @@ def test_values_come_from_a_file_however_it_was_saved(stack, cluster, tmp_path, 
     assert stack.synth()[release.resource]["values"] == ["a: é\n"]
 
 
+def test_a_values_file_is_read_as_helm_reads_it(stack, cluster, tmp_path):
+    text, file = "matchType:\t=\n---\n", tmp_path / "values.yaml"
+    file.write_text(text)
+    release = cluster.add_helm_release("web", **REMOTE, values=file)
+    assert stack.synth()[release.resource]["values"] == [text]
+    file.write_text("a: [")
+    with pytest.raises(ValueError, match=r"values\.yaml, it is neither JSON nor YAML"):
+        cluster.add_helm_release("other", **REMOTE, values=file)
+
+
 def test_ready_and_after_take_in_the_whole_of_a_controller(stack, cluster):
     controller = cluster.add_load_balancer_controller()
     pool = cluster.add_karpenter(install=True).add_node_pool("general")

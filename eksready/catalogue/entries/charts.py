@@ -43,7 +43,10 @@ ENTRIES = (
         has_service=True,
         stored_data=StoredData.NONE,
         cluster_name=Required(
-            (("settings", "clusterName"), ("settings", "aws", "clusterName"), ("clusterName",)), _REFUSED, True
+            (("settings", "clusterName"), ("settings", "aws", "clusterName"), ("clusterName",)),
+            "the chart refuses to render without it, or before 1.5.0 its pods exit",
+            stops_helm=True,
+            variable=(("controller", "env"), "CLUSTER_NAME", "1.5.0"),
         ),
         key_paths=(("controller", "envFrom"),),
         registry="public.ecr.aws",

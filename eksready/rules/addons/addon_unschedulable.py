@@ -26,6 +26,7 @@ _ON_FARGATE = (
     "without computeType, EKS may keep them off Fargate, and pods that are older than the profile stay Pending"
 )
 _ONCE_IT_RUNS = "run `eksready doctor` after the apply"
+_OF_NETWORKING = "its chart is taken to supply the cluster's networking, and its pods are not known before they exist"
 _USUAL_KEY = "most charts call the key tolerations, and `helm show values` shows whether this one does"
 
 _GENERAL_FIXES = {
@@ -39,7 +40,11 @@ _GENERAL_FIXES = {
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    for addon in installations.with_known_pods(cluster):
+    judged = installations.with_known_pods(cluster)
+    addresses = {each.address for each in judged}
+    for release in (each for each in releases.in_code(cluster) if each.address not in addresses):
+        yield NotChecked(NAME, release.address, _OF_NETWORKING, settled_by=_ONCE_IT_RUNS)
+    for addon in judged:
         result = _of_release(cluster, addon) if isinstance(addon, Release) else _judge(cluster, addon)
         if isinstance(result, NotChecked):
             result = _before_karpenter(cluster, addon) or result

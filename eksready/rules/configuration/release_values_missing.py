@@ -17,7 +17,7 @@ from eksready.model.fixes import Expression, Fix
 from eksready.model.installations import Identity
 from eksready.model.references import split_address
 from eksready.model.releases import Matter, Release
-from eksready.model.unknown import known_or
+from eksready.model.unknown import Unknown, known_or
 from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -38,6 +38,11 @@ def _cluster_name(cluster: Cluster, release: Release, chart: ChartTraits) -> Ite
     needed = chart.cluster_name
     if needed is None or releases.sets_any(release, needed.paths) is not False:
         return
+    if needed.variable:
+        path, variable, refused_since = needed.variable
+        given = releases.value(release, path)
+        if releases.is_before(release, refused_since) and (isinstance(given, Unknown) or variable in str(given)):
+            return
     doubt = release.spec.doubt or _OWN_TEMPLATES * release.spec.in_folder
     name = _of_cluster(cluster, release, "{}.name", cluster.name * bool(re.fullmatch(r"[\w-]+", cluster.name)))
     yield Finding(

@@ -30,7 +30,7 @@ def associated(
         where, name = each["namespace"].unmarked().text(), each["service_account"].unmarked().text()
         if (where, name) == (namespace, account):
             own.append(_grant(each, change, account, roles))
-        elif isinstance(name, Unknown) or (isinstance(where, Unknown) and name == account):
+        elif isinstance(name, Unknown) or (isinstance(where, Unknown) and name in (account, usual or account)):
             unsure = Unknown(f"whose role {each.address} gives is known only after apply")
         elif where == namespace and (is_slip(name, account) or (usual and usual in name)):
             near.append(_grant(each, change, each["service_account"].text(), roles))
