@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.export.test_in_a_repo import create_role
 from tests.sandbox.driver import Driver
 from tests.support import hcl, helm
 from tests.support.app import CORE, App
@@ -82,13 +83,18 @@ def box(module_sandbox):
 @pytest.mark.slow
 def test_an_export_takes_over_a_release_only_when_told_to(box, tmp_path):
     helm.run(box, "main", "install", "web", helm.APP)
+    role, cluster = create_role(box, "applier"), Driver(box, "main")
+    cluster.call("create_access_entry", principalArn=role)
+    policy = "arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
+    cluster.call("associate_access_policy", principalArn=role, policyArn=policy, accessScope={"type": "cluster"})
+    call = f'module "eks" {{\n source = "./eks"\n guard_assume_role = [{{ role_arn = "{role}" }}]\n}}'
     app, terraform = App(box, tmp_path, ""), Terraform(tmp_path / "repo", box.env, provider_of=box)
 
     def export(body):
         app.write(body)
         app.synth()
         app.run("eksready", "export", "repo/eks")
-        (tmp_path / "repo/main.tf").write_text(hcl.PROVIDER + 'module "eks" { source = "./eks" }')
+        (tmp_path / "repo/main.tf").write_text(hcl.PROVIDER + call)
         terraform.init()
 
     export(existing({"replicaCount": 2}))
@@ -99,10 +105,13 @@ def test_an_export_takes_over_a_release_only_when_told_to(box, tmp_path):
     terraform.apply()
     assert values_of(box, "web") == {"replicaCount": 2}
     export(existing({"replicaCount": 2}))
+    assumed = len(app.calls("AssumeRole"))
     assert terraform.plan_is_empty()
+    assert len(app.calls("AssumeRole")) > assumed, "only the provider's token can have done that in a plan"
 
     # As the provider does when it is refused.
-    terraform.run("state", "rm", *(each for each in terraform.addresses() if ".helm_release." in each))
+    (release,) = (each for each in terraform.addresses() if ".helm_release." in each)
+    app.run("terraform", "-chdir=repo", "state", "rm", release)
     assert "helm uninstall web --namespace default" in terraform.destroy(check=False).text
     helm.run(box, "main", "uninstall", "web")
     terraform.destroy()
