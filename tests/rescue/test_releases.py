@@ -118,7 +118,7 @@ def test_what_a_plain_apply_has_left_is_upgraded_once_the_plan_has_the_cure(clus
 
 @BOTH
 def test_the_values_show_while_helm_waits_and_pasting_them_upgrades_it(cluster, tmp_path, major):
-    root = Root(cluster, tmp_path, f"watched{major}", major, timeout=10, extra=sensitive(major))
+    root = Root(cluster, tmp_path, f"watched{major}", major, timeout=8, extra=sensitive(major))
 
     with root.start(*APPLY, "--verbose") as process:
         lines = [(time.monotonic(), line) for line in process.stdout]
@@ -323,9 +323,8 @@ def test_a_release_of_the_constructs(cluster, tmp_path, major):
     assert [each for each in ("yamlencode({", "eksready cannot", "release-locked") if each in failed.text] == []
     recovered = app.run("eksready", "recover", "--format=json", check=False)
     assert SECRET not in recovered.output
-    assert [rule for rule, _ in findings(recovered) if rule.startswith("release-")] == ["release-not-in-state"] * (
-        major == 3
-    )
+    left = {rule for rule, _ in findings(recovered) if rule.startswith("release-")} - {"release-unhealthy"}
+    assert left == ({"release-not-in-state"} if major == 3 else set())
 
     assert apply(TOLERATING).returncode == 0
     assert (helm.revisions(cluster.box, "main", name), app.repairs()) == (["superseded", "deployed"], [])

@@ -50,7 +50,7 @@ class ReleaseWatch:
             for each in driver.policy.releases:
                 if each not in running:
                     self.console(WaitEnded(cluster, each.release.name))
-                elif driver.memory.of_release(each.release.id).stuck:
+                elif driver.memory.of_release(each.release.id).hopeless_since:
                     self.console.say(_what_to_expect(self.planned.releases[each.release.address]))
             driver.policy = replace(driver.policy, releases=running)
 
