@@ -106,6 +106,12 @@ def test_a_renamed_cluster_is_given_its_moved_block(old, new, moved):
 @pytest.mark.parametrize(
     ("options", "is_tried"), [((), True), (("--deny=keep-release",), False), ((f"-replace={RELEASE}",), False)]
 )
-def test_a_tainted_release_with_crds_is_never_replaced_for_want_of_being_kept(applies, options, is_tried):
+def test_a_tainted_release_with_crds_is_never_replaced_for_want_of_being_kept(applies, monkeypatch, options, is_tried):
+    monkeypatch.setattr("eksready.commands.recover.releases.ReleaseRecovery.why_not_to_keep", lambda *_: "")
     assert not applies([*OLD, release("karpenter-crd", **TAINTED)], "-auto-approve", *options)
     assert (f"release-replaced  {RELEASE}" in applies.said, "will try to keep" in applies.said) == (True, is_tried)
+
+
+def test_nor_is_it_where_its_cluster_cannot_be_seen(applies):
+    assert not applies([*OLD, release("karpenter-crd", **TAINTED)], "-auto-approve")
+    assert (f"release-replaced  {RELEASE}" in applies.said, "will not try to keep" in applies.said) == (True, True)

@@ -186,6 +186,39 @@ def test_an_import_never_leaves_a_plan_that_prints_sensitive_values(cluster, tmp
 
 
 @SLOW
+def test_a_release_whose_cluster_is_not_found_is_left_to_terraform(cluster, tmp_path):
+    root = Root(cluster, tmp_path, "foreign", 2)
+    root.fail()
+    uid, real = root.uid(), cluster.box.kubeconfig("main")
+    # No EKS cluster has this endpoint.
+    (tmp_path / "kubeconfig").write_text(real.read_text().replace("127.0.0.1", "localhost"))
+    root.rewrite(values=TOLERATING, timeout=60)
+    (tmp_path / "main.tf").write_text((tmp_path / "main.tf").read_text().replace(str(real), "kubeconfig"))
+
+    result = root.run(*APPLY)
+
+    assert (result.returncode, root.repairs(), root.revisions(), root.uid() == uid) == (0, [], ["deployed"], False)
+    assert ("will not try to keep" in result.text, "will try to keep" in result.text) == (True, False)
+
+
+@SLOW
+def test_neither_a_skipped_wait_nor_a_failed_upgrade_passes_for_health(cluster, tmp_path):
+    root = Root(cluster, tmp_path, "hasty", 3, extra="wait = false")
+    result = root.run(*APPLY)
+    assert (result.returncode, "Nothing is left" in result.text, 'key = "dedicated"' in result.text) == (0, False, True)
+
+    root.rewrite(extra="", values={"replicaCount": 2})
+    root.fail()
+    recovered = root.run("recover", "--format=json")
+    assert (recovered.returncode, ("addon-unschedulable", "helm_release.hasty") in findings(recovered)) == (1, True)
+
+    open_the_nodes(cluster)
+    cluster.kubectl("rollout", "status", "deployment", "--selector=app.kubernetes.io/instance=hasty")
+    assert "Apply again" in root.run("recover").text
+    assert "Nothing is left" in root.run(*APPLY).text
+
+
+@SLOW
 def test_someone_elses_release_is_never_adopted(cluster, tmp_path):
     theirs, ours = (Root(cluster, tmp_path / each, "shared", 3) for each in ("theirs", "ours"))
     theirs.fail()

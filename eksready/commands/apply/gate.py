@@ -7,7 +7,6 @@ from eksready.analysis import remedies
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of
 from eksready.catalogue import StoredData, traits_of
-from eksready.clients.terraform.options import Options
 from eksready.commands.check import suppressions
 from eksready.commands.recover.planned import Planned, PlannedAddon
 from eksready.errors import EksreadyError
@@ -40,12 +39,8 @@ def require_repairable(planned: Planned, allowed: frozenset[str], to_keep: Colle
         )
 
 
-def releases_to_keep(planned: Planned, allowed: frozenset[str], options: Options) -> list[str]:
-    """Those that the plan replaces for no other reason than their taint, if a repair may prevent that."""
-    if not any(release_replaced.NAME in registry.declared()[name].addresses for name in allowed):
-        return []
-    tainted = (x for x in planned.releases.values() if x.change.tainted and not x.awaits_its_cluster)
-    return [each.address for each in tainted if not (each.change.forced_by or options.replaces(each.address))]
+def may_keep_releases(allowed: frozenset[str]) -> bool:
+    return any(release_replaced.NAME in registry.declared()[name].addresses for name in allowed)
 
 
 def is_about_keeping(finding: Finding, to_keep: Collection[str]) -> bool:

@@ -75,6 +75,7 @@ class Apply:
         for name in sorted(approval.invocations(approved.document).keys() - self._done):
             self.repairs.console.leave(f"{name} was approved and has not run, since the add-on was kept. Use -invoke")
         sick = tuple(bystanders.sick(self._recovery(planned), planned.addons.keys() - self._examined))
+        sick += tuple(self._releases.stranded(planned, self._done))
         self.repairs.console(Remaining(frozenset(each.subject for each in sick), sick))
 
     def _summarize(self, *, finished: bool) -> None:
@@ -92,7 +93,8 @@ class Apply:
         if not saved and self.terraform.interactive("plan", f"-out={plan}", *self.options.for_plan()):
             raise TerraformError(f"{self.terraform.name} plan failed, so nothing was applied.")
         planned = upgrades.with_readiness(self._read(plan), self.repairs, self.terraform.folder)
-        to_keep = gate.releases_to_keep(planned, self.repairs.allowed, self.options)
+        keepable = self._releases.to_keep(planned)
+        to_keep = keepable if gate.may_keep_releases(self.repairs.allowed) else []
         self._show_review(planned, planned.review.findings, to_keep)
         self._require_repairable(planned, to_keep)
         self._require_access(planned)

@@ -1,17 +1,20 @@
 """What ``eksready apply`` does about Helm releases before and after each pass of Terraform."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from eksready.clients.terraform.events import Progress
 from eksready.commands.recover import release_verdicts
 from eksready.commands.recover.planned import Planned
+from eksready.commands.recover.planned_releases import PlannedRelease
 from eksready.commands.recover.recovery import Recovery
 from eksready.commands.recover.releases import ReleaseRecovery, Step, Survey, health_of, is_allowed
 from eksready.errors import EksreadyError, InputError, UnreachableError
-from eksready.model.changes import keeps
+from eksready.model.changes import PlannedAction, keeps
 from eksready.model.events import Remaining
 from eksready.model.findings import Finding, Severity
+from eksready.reconcile.diagnosis import about, diagnose
 from eksready.repairs.repair import FailedRelease, Keeping, LockedRelease
 
 
@@ -24,11 +27,37 @@ class Releases:
     """The addresses whose approved create or replacement has become an upgrade."""
     _exposed: dict[str, tuple[ReleaseRecovery, Step]] = field(default_factory=dict)
     """Imports after which a plan prints sensitive values, until the release has been upgraded."""
+    _replaced: set[str] = field(default_factory=set)
+    """Left to Terraform to uninstall and install again, which no lock prevents."""
+
+    def to_keep(self, planned: Planned) -> list[str]:
+        """Those that the plan replaces for no other reason than their taint, and that eksready can try to keep.
+
+        It is asked before the plan is approved, so that no release is uninstalled after a promise to keep it.
+        """
+        replaced = [x for x in planned.releases.values() if x.change.action is PlannedAction.REPLACE]
+        tainted = [
+            each
+            for each in replaced
+            if each.change.tainted and not (each.change.forced_by or each.awaits_its_cluster)
+            if not self.recovery.options.replaces(each.address)
+        ]
+        found = []
+        if tainted:
+            releases, state = ReleaseRecovery(self.recovery, planned), self.recovery.state()
+            for each in tainted:
+                if why := releases.why_not_to_keep(each, state):
+                    self.recovery.repairs.console.say(f"eksready will not try to keep {each.address}: {why}")
+                else:
+                    found.append(each.address)
+        self._replaced = {each.address for each in replaced}.difference(found)
+        return found
 
     def before(self, planned: Planned) -> bool:
         """Unlocks and keeps what an earlier run has left, or raises. Returns whether the plan still stands."""
         releases = ReleaseRecovery(self.recovery, planned)
-        addresses, stands = {address for address, x in planned.releases.items() if not keeps(x.change)}, True
+        addresses = {address for address, x in planned.releases.items() if not keeps(x.change)} - self._replaced
+        stands = True
         # Under a lock there may be a failed install, so an unlocked release is looked at again.
         for _ in range(2):
             survey = releases.survey(addresses, upgrade_follows=True)
@@ -81,6 +110,28 @@ class Releases:
             return False, ()
         # After an atomic upgrade, it is the earlier revision that is healthy.
         return status.phase == "failed" and release_verdicts.is_healthy(status), causes
+
+    def stranded(self, planned: Planned, done: Collection[str]) -> Iterator[Finding]:
+        """A warning for each cause that keeps the pods of these from running, although Helm has called them deployed.
+
+        Helm may have been told not to wait, and its wait ends with as many pods down as a Deployment allows.
+        """
+        by_cluster: dict[object, list[PlannedRelease]] = defaultdict(list)
+        for each in (x for x in planned.releases.values() if x.address in done and x.is_named):
+            by_cluster[each.cluster_key].append(each)
+        if not by_cluster:
+            return
+        releases, state = ReleaseRecovery(self.recovery, planned), self.recovery.state()
+        for group in by_cluster.values():
+            try:
+                cluster = releases.open(group[0], state).read((), releases=[each.guarded for each in group])
+            except (InputError, UnreachableError):
+                continue  # It has been said that they cannot be watched.
+            addresses = {each.address for each in group}
+            seen = (each for each in cluster.releases if each.address in addresses)
+            sick = [x for x in seen if x.status and not release_verdicts.is_healthy(x.status)]
+            errors = about(diagnose(cluster), sick).errors if sick else ()
+            yield from (replace(x, severity=Severity.WARNING) for x in errors if not (x.may_clear or x.effect))
 
     def note(self, planned: Planned, progress: Progress) -> None:
         """After each pass, however it has ended."""

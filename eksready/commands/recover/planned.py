@@ -87,10 +87,10 @@ class Planned:
     clusters: tuple[PlannedCluster, ...] = ()
     releases: Mapping[str, PlannedRelease] = field(default_factory=dict)
 
-    def change_that_may_help(self, release: PlannedRelease) -> str:
+    def change_that_may_help(self, release: PlannedRelease, *, of_any_kind: bool = False) -> str:
         """The address of another change that could let a failed release's pods run. Empty if there is none."""
         for address, each in approval.changes(self.document).items():
-            if address != release.address and each["type"].startswith(_SUPPORTS):
+            if address != release.address and (of_any_kind or each["type"].startswith(_SUPPORTS)):
                 other = self.releases.get(address)
                 # One that follows it, or that has failed with it, is in the plan for that reason.
                 if not other or not (other.change.tainted or release.address in other.change.waits_for):

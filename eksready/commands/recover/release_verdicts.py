@@ -110,6 +110,7 @@ def not_kept(planned: PlannedRelease, stored: StoredRelease | None, why: str, fi
     fix = fix or (
         "make the fix in your code and run `eksready apply`, which upgrades the release in place. If the cause is "
         "elsewhere, remove it and run `eksready recover`"
+        + (". To have it installed afresh, give apply the -replace option with its address" if stored else "")
     )
     if stored:
         return _tainted(planned.address, release, why, fix)

@@ -77,6 +77,18 @@ class ReleaseRecovery:
                 look.failed(error)
         return found
 
+    def why_not_to_keep(self, release: PlannedRelease, state: State) -> str:
+        """For a tainted release. Empty if it is what a failed install has left, and eksready can look at it."""
+        stored = state.release(release.address) or state.release(release.moves_from)
+        if stored and stored.status == "deployed":
+            return "its install did not fail"
+        try:
+            live = self.open(release, state)
+            (seen,) = with_records(live.connection, [release.model])
+        except (InputError, UnreachableError) as error:
+            return str(error)
+        return seen.status.unrecorded if seen.status else f"it is not in cluster {live.name}"
+
     def open(self, release: PlannedRelease, state: State) -> LiveCluster:
         key = release.cluster_key
         if key not in self._clusters:
@@ -165,11 +177,8 @@ class _Look:
         return self.stored is not None and self.stored.tainted and self.stored.status != "deployed" and not asked
 
     def failed(self, error: InputError | UnreachableError) -> None:
-        why = f"eksready cannot look at it: {error}"
-        if self._is_lost and isinstance(error, KubernetesError):
-            self.survey.findings.append(verdicts.lost(self.planned, why))
-        elif self._is_tainted and not self._is_lost:
-            self._leave(why)
+        if self._is_tainted and not self._is_lost:
+            self._leave(f"eksready cannot look at it: {error}")
         else:
             self.survey.not_checked.append(NotChecked(verdicts.NOT_IN_STATE, self.planned.address, str(error)))
 
@@ -185,6 +194,8 @@ class _Look:
         # With an import block, it is not in the state and is not created.
         is_absent = stored is None and (self.is_applied or planned.change.action is PlannedAction.CREATE)
         if not (seen.status.is_pending or self._is_lost or self._is_tainted or is_absent):
+            if seen.status.phase == "failed" and not (self.upgrade_follows or planned.is_guessed):
+                self._report_failure(live)
             return
         record = release_record.read(live.connection, seen)
         if stored is None and any(x.may_be(seen.id, record.first_deployed) for x in self.state.releases):
@@ -202,6 +213,14 @@ class _Look:
             self._leave(f"eksready cannot tell that this Terraform installed it: {doubt}")
         else:
             self._keep(live, record)
+
+    def _report_failure(self, live: LiveCluster) -> None:
+        """For a release that needs no keeping, as after a failed upgrade."""
+        status, causes = health_of(live, self.planned, self._patience(live))
+        if any(each.severity is Severity.ERROR for each in causes):
+            self.survey.findings += causes
+        else:
+            live.console.leave(f"Apply again. Revision {status.revision} of {self.planned.model.id} has failed.")
 
     def _await_the_next_apply(self, live: LiveCluster, doubt: str) -> None:
         """For a release whose code lets it take its name over, so that it needs no import."""
@@ -265,6 +284,9 @@ class _Look:
         if self.upgrade_follows and not self.is_applied:
             cure = verdicts.changes(planned, record) or self.releases.planned.change_that_may_help(planned)
         status, causes = health_of(live, planned, timedelta() if cure else self._patience(live))
+        # Only what gives it a node can place a pod. One that fails may lack anything, such as a database or an image.
+        if self.upgrade_follows and not any(x.severity is Severity.ERROR and x.link is Link.PLACEMENT for x in causes):
+            cure = cure or self.releases.planned.change_that_may_help(planned, of_any_kind=True)
         verdict = verdicts.decide(
             Case(planned, self.stored, status, record, causes, cure, self.upgrade_follows, self.is_applied)
         )
