@@ -219,6 +219,29 @@ def test_neither_a_skipped_wait_nor_a_failed_upgrade_passes_for_health(cluster, 
 
 
 @SLOW
+@pytest.mark.parametrize(
+    ("major", "extra"),
+    [
+        (2, 'set_sensitive {\n name = "nodeSelector.s"\n value = terraform_data.made.output\n}'),
+        (3, 'set_sensitive = [{ name = "nodeSelector.s", value = terraform_data.made.output }]'),
+        (3, 'set_wo = [{ name = "nodeSelector.s", value = terraform_data.made.output }]\nset_wo_revision = 1'),
+    ],
+    ids=["2", "3", "write-only"],
+)
+def test_a_secret_that_the_plan_does_not_hold_is_withheld(cluster, tmp_path, request, major, extra):
+    values = TOLERATING | {"nodeSelector": {"pool": "plain"}}
+    root = Root(cluster, tmp_path, f"made-{request.node.callspec.id}", major, timeout=5, values=values, extra=extra)
+    (tmp_path / "made.tf").write_text(f'resource "terraform_data" "made" {{ input = "{SECRET}" }}')
+
+    applied, recovered = root.run(*APPLY), root.run("recover")
+
+    assert ["pool=plain does not match; nodeSelector s=(withheld)" in x.text for x in (applied, recovered)] == [
+        True
+    ] * 2
+    root.assert_nothing_leaks(applied.stderr, applied.stdout.partition("Creating...")[2], recovered.output)
+
+
+@SLOW
 def test_someone_elses_release_is_never_adopted(cluster, tmp_path):
     theirs, ours = (Root(cluster, tmp_path / each, "shared", 3) for each in ("theirs", "ours"))
     theirs.fail()

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from eksready.clients.terraform.events import Progress
 from eksready.clock import format_duration
+from eksready.commands.recover import release_secrets
 from eksready.commands.recover.planned import Planned
 from eksready.commands.recover.planned_releases import PlannedRelease
 from eksready.errors import EksreadyError
@@ -30,8 +31,8 @@ class ReleaseWatch:
     console: Console
     open: Callable[[PlannedRelease], LiveCluster]
     started: datetime
-    _drivers: dict[object, tuple[str, Driver]] = field(default_factory=dict)
-    """Each after its cluster's name, by what leads to that cluster."""
+    _drivers: dict[object, tuple[LiveCluster, Driver]] = field(default_factory=dict)
+    """Each after its cluster, by what leads to that cluster."""
     _retry_at: dict[object, datetime] = field(default_factory=dict)
     _followed: dict[str, Driver] = field(default_factory=dict)
     """By address."""
@@ -40,16 +41,20 @@ class ReleaseWatch:
         for address, action in progress.running.items():
             if address in self.planned.releases and action != "delete" and address not in self._followed:
                 self._follow(self.planned.releases[address], now)
-        for cluster, driver in self._drivers.values():
+        for live, driver in self._drivers.values():
             try:
                 if driver.policy.releases:
-                    driver.act_on(driver.look())
+                    seen = driver.look()
+                    # After the look, so that the record is no older than the objects. Without them, none is described.
+                    for each in driver.policy.releases if seen.cluster else ():
+                        release_secrets.withhold(live, self.planned.releases[each.release.address])
+                    driver.act_on(seen)
             except (EksreadyError, OSError) as error:
                 self.console.say(f"eksready cannot watch just now: {error}")
             running = tuple(x for x in driver.policy.releases if x.release.address in progress.running)
             for each in driver.policy.releases:
                 if each not in running:
-                    self.console(WaitEnded(cluster, each.release.name))
+                    self.console(WaitEnded(live.name, each.release.name))
                 elif driver.memory.of_release(each.release.id).hopeless_since:
                     self.console.say(_what_to_expect(self.planned.releases[each.release.address]))
             driver.policy = replace(driver.policy, releases=running)
@@ -62,7 +67,7 @@ class ReleaseWatch:
         if key not in self._drivers and now >= self._retry_at.get(key, now):
             try:
                 live = self.open(release)
-                self._drivers[key] = live.name, live.driver(Goal.TERRAFORM_DONE, terraform_started=self.started)
+                self._drivers[key] = live, live.driver(Goal.TERRAFORM_DONE, terraform_started=self.started)
             except EksreadyError as error:
                 self._retry_at[key] = now + _RETRY
                 self.console.say(f"eksready cannot watch {release.address}: {error}")

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 from eksready.clients.terraform.events import Progress
-from eksready.commands.recover import release_verdicts
+from eksready.commands.recover import release_secrets, release_verdicts
 from eksready.commands.recover.planned import Planned
 from eksready.commands.recover.planned_releases import PlannedRelease
 from eksready.commands.recover.recovery import Recovery
@@ -89,7 +90,7 @@ class Releases:
             findings += left
             ready |= set() if left else {step.planned.address}
         for address in sorted(failed - _subjects(survey)):
-            is_ready, found = self._in_the_state(releases, address)
+            is_ready, found = self._in_the_state(releases, address, may_wait=address in progress.timed_out)
             if is_ready and address in progress.timed_out:
                 ready.add(address)
             else:
@@ -98,14 +99,16 @@ class Releases:
         self.recovery.repairs.console(Remaining(frozenset(touched), tuple(findings)))
         return ready, findings
 
-    def _in_the_state(self, releases: ReleaseRecovery, address: str) -> tuple[bool, tuple[Finding, ...]]:
+    def _in_the_state(
+        self, releases: ReleaseRecovery, address: str, *, may_wait: bool
+    ) -> tuple[bool, tuple[Finding, ...]]:
         """For a release that needs no keeping, as after a failed upgrade. Whether it is healthy, and else why not."""
         release = releases.planned.releases[address]
         try:
             if not release.is_named:
                 return False, ()
             live = releases.open(release, self.recovery.state())
-            status, causes = health_of(live, release, self.recovery.repairs.patience)
+            status, causes = health_of(live, release, self.recovery.repairs.patience if may_wait else timedelta())
         except (InputError, UnreachableError):
             return False, ()
         # After an atomic upgrade, it is the earlier revision that is healthy.
@@ -124,7 +127,10 @@ class Releases:
         releases, state = ReleaseRecovery(self.recovery, planned), self.recovery.state()
         for group in by_cluster.values():
             try:
-                cluster = releases.open(group[0], state).read((), releases=[each.guarded for each in group])
+                live = releases.open(group[0], state)
+                for each in group:
+                    release_secrets.withhold(live, each)
+                cluster = live.read((), releases=[each.guarded for each in group])
             except (InputError, UnreachableError):
                 continue  # It has been said that they cannot be watched.
             addresses = {each.address for each in group}

@@ -12,6 +12,7 @@ from eksready.model.changes import Change, creates
 from eksready.model.cluster import Dialect
 from eksready.model.guard_input import GuardedRelease
 from eksready.model.releases import DEFAULT_TIMEOUT, Release
+from eksready.model.secrets import strings_in
 from eksready.model.timeouts import deadlines_of
 from eksready.model.unknown import Maybe, known_or
 from eksready.sources.terraform import helm_providers, release_values
@@ -47,6 +48,8 @@ class PlannedRelease:
     dialect: Dialect = Dialect.HCL
     values: Maybe[Mapping[str, Any]] = field(default_factory=dict, repr=False)
     """As Helm is given them, with the sensitive ones. They are compared, and never shown."""
+    strings: frozenset[str] = field(default=frozenset(), repr=False)
+    """Those among its values that the plan holds, even where ``values`` as a whole is unknown."""
 
     @property
     def address(self) -> str:
@@ -105,13 +108,20 @@ def releases_of(plan: Plan, with_code: Plan, folder: Path, moves: Mapping[str, s
             moves.get(each.address, ""),
             timedelta(seconds=max(seconds)) or DEFAULT_TIMEOUT,
             reuses_name=each["upgrade_install"].raw is True or each["replace"].raw is True,
-            hides_values=any(x.is_set for x in hidden) or each["values"].is_sensitive or each["set"].is_sensitive,
+            hides_values=any(x.is_set for x in hidden)
+            or any(each[x].is_sensitive for x in ("values", "set", "set_list")),
             has_write_only_values=block.argument("set_wo") is not None,
             resets_values=each["reset_values"].raw is True,
             chart_folder=chart_folder,
             dialect=dialects.get(each.address, Dialect.HCL),
             values=release_values.in_clear(each, tracer.configuration),
+            strings=_strings(each),
         )
+
+
+def _strings(release: Resource) -> frozenset[str]:
+    documents = [known_or(release_values.document_in(each), {}) for each in strings_in(release["values"].raw)]
+    return frozenset(strings_in([documents, release["set"].raw, release["set_list"].raw]))
 
 
 def _local_chart(release: Resource, folder: Path) -> tuple[Path | None, Mapping[str, Any]]:

@@ -129,6 +129,12 @@ def unexamined(stored: StoredRelease) -> Finding:
     return _tainted(stored.address, stored.id, why, "give `eksready recover` the -var options that a plan needs")
 
 
+def unseen(stored: StoredRelease, why: str, program: str) -> Finding:
+    advice = "while eksready cannot look at it, `eksready apply` replaces it too. To keep it, run this first"
+    fix = instruct(advice, ShellCommand((program, "untaint", stored.address)))
+    return _tainted(stored.address, stored.id, f"eksready cannot look at it: {why}", fix)
+
+
 def left_to_the_user(planned: PlannedRelease, stored: StoredRelease | None, why: str, program: str) -> Finding:
     """For a release that eksready may not keep, or that it cannot tell from someone else's."""
     if stored:

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from eksready.clients.kubernetes import KubernetesError
 from eksready.clients.terraform.program import TerraformError
-from eksready.commands.recover import ownership, release_clusters
+from eksready.commands.recover import ownership, release_clusters, release_secrets
 from eksready.commands.recover import release_verdicts as verdicts
 from eksready.commands.recover.planned import Planned
 from eksready.commands.recover.planned_releases import PlannedRelease
@@ -178,7 +178,8 @@ class _Look:
 
     def failed(self, error: InputError | UnreachableError) -> None:
         if self._is_tainted and not self._is_lost:
-            self._leave(f"eksready cannot look at it: {error}")
+            assert self.stored is not None
+            self.survey.findings.append(verdicts.unseen(self.stored, str(error), self._program))
         else:
             self.survey.not_checked.append(NotChecked(verdicts.NOT_IN_STATE, self.planned.address, str(error)))
 
@@ -306,6 +307,7 @@ def health_of(
     live: LiveCluster, planned: PlannedRelease, patience: timedelta
 ) -> tuple[ReleaseStatus, tuple[Finding, ...]]:
     """Its status, and what is wrong with its objects. It waits only for pods and nodes that are on their way."""
+    release_secrets.withhold(live, planned)
     for cluster, waited in poll(lambda: live.read((), releases=[planned.guarded]), live.connection.clock, live.console):
         seen = next(each for each in cluster.releases if each.address == planned.address)
         status = seen.status or ReleaseStatus()
@@ -314,7 +316,7 @@ def health_of(
         found = about(diagnose(cluster), [seen]).findings
         causes = tuple(each for each in found if each.rule != release_failed.NAME and not each.is_passing)
         is_blocked = any(x.severity is Severity.ERROR and not x.converging and x.link is not Link.CALLS for x in causes)
-        if is_blocked or waited >= patience or not known_or(status.workloads, ()):
+        if is_blocked or waited >= patience or status.unrecorded or not known_or(status.workloads, ()):
             return status, causes
         live.console.say(f"waiting for the pods of {seen.id}")
     raise AssertionError("the polling has no end of its own")

@@ -1,7 +1,7 @@
 """What a Helm release's record says of who made it, and from what.
 
-This is the one reader of a release's Secret. It serves ``apply`` and ``recover``, for a release that has failed or is
-locked. The values are compared with the code's, and never shown.
+This is the one reader of a release's Secret. It serves ``apply`` and ``recover``, for a release that has failed, is
+locked, or has secrets that no plan shows. The values are compared with the code's, or withheld, and never shown.
 """
 
 import base64
