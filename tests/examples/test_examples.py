@@ -1,6 +1,7 @@
 """The stacks that users copy, through the real programs."""
 
 import json
+import re
 
 import pytest
 
@@ -105,7 +106,8 @@ def test_one_deploy_of_production_gives_nodes_and_load_balancers_and_a_destroy_l
     terraform.apply()
 
     output = app.run("cdktf", "destroy", *which, **VARIABLES).output
-    print(output)
+    steps = (("unpublish", "Service default/web"), ("drain", "NodePool general"), ("drain", "EC2NodeClass general"))
+    assert all(re.search(rf"cluster-{step}.*: deleted  {what}", output) for step, what in steps)
     assert (box.leftovers(), scenes.karpenter_instances(box), scenes.balancers(box)) == ([], [], [])
 
 
