@@ -34,7 +34,10 @@ class Chart:
         """A local chart is copied into the stack's folder, under a name that changes whenever the chart does."""
         chart = terraform.literal(self.reference)
         if self.path:
-            chart = TerraformAsset(scope, "chart", path=str(self.path), asset_hash=self.digest).path
+            # A plan shows only the path, so ``eksready check`` knows a chart by the end of that.
+            is_named = self.path.is_dir() and re.fullmatch(r"\w[\w.-]*", self.name, re.ASCII)
+            folder = f"{self.digest}/{self.name}" if is_named else self.digest
+            chart = TerraformAsset(scope, "chart", path=str(self.path), asset_hash=folder).path
         return {"chart": chart, **terraform.literal({"repository": self.repository, "version": self.version})}
 
 
