@@ -27,9 +27,10 @@ class NodePool(Construct):
     ) -> None:
         for key in options:
             arguments.one_of(f"{owner}: an option", key, NodePoolOptions.__annotations__)
-        own_pool = arguments.json_mapping(f"{owner}: node_pool_spec", options.get("node_pool_spec", {}))
-        own_class = arguments.json_mapping(f"{owner}: node_class_spec", options.get("node_class_spec", {}))
+        own_pool = _own_spec(f"{owner}: node_pool_spec", options.get("node_pool_spec", {}))
+        own_class = _own_spec(f"{owner}: node_class_spec", options.get("node_class_spec", {}))
         self._pool = configuration.merge(node_pool_options.pool_spec(owner, name, site, options), own_pool)
+        node_pool_options.check_template(f"{owner}: node_pool_spec", self._pool["template"])
         options = _with_own_system(owner, options, own_class)
         bottlerocket = _is_bottlerocket(owner, options)
         node_class = node_pool_options.class_spec(owner, site, options, bottlerocket=bottlerocket)
@@ -84,11 +85,13 @@ class NodePool(Construct):
 
     @property
     def _disk_keys(self) -> list[str]:
-        return [key for each in self._class["blockDeviceMappings"] if (key := each.get("ebs", {}).get("kmsKeyID"))]
+        disks = self._class["blockDeviceMappings"]
+        found = (configuration.lookup(each, ("ebs", "kmsKeyID")) for each in disks) if isinstance(disks, list) else ()
+        return [each for each in found if each]
 
     def _model(self) -> compute.NodePool:
         template = self._pool["template"]
-        given = template["spec"].get("taints", ())
+        given = template["spec"].get("taints") or ()
         taints: Maybe[tuple[scheduling.Taint, ...]] = Unknown("its taints are known only to Terraform")
         if not terraform.has_tokens(given):
             taints = tuple(scheduling.Taint(each["key"], each.get("value", ""), each["effect"]) for each in given)
@@ -97,9 +100,16 @@ class NodePool(Construct):
         for key in (each["key"] for each in self._requirements if each["operator"] != "DoesNotExist"):
             values = allowed(self._requirements, key)
             labels[key] = values[0] if len(values) == 1 and not terraform.has_tokens(values) else chosen
-        for key, value in template.get("metadata", {}).get("labels", {}).items():
+        for key, value in (configuration.lookup(template, ("metadata", "labels")) or {}).items():
             labels[key] = Unknown("it is known only to Terraform") if terraform.has_tokens(value) else value
         return pools.declared(self.name, labels, taints)
+
+
+def _own_spec(what: str, given: Mapping[str, Any]) -> Json:
+    spec = arguments.json_mapping(what, given)
+    if "spec" in spec:
+        raise ValueError(f"{what} has the key spec. Write only what is under that.")
+    return spec
 
 
 def _aliases(node_class: Json) -> list[str]:

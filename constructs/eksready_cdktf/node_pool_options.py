@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any, TypedDict
 
 from eksready.catalogue import instances
+from eksready.model import configuration, scheduling
 from eksready_cdktf import arguments, nodes, terraform, user_data
 from eksready_cdktf.compute import Site
 from eksready_cdktf.images import Image
@@ -109,6 +110,20 @@ def pool_spec(owner: str, name: str, site: Site, options: NodePoolOptions) -> Js
     if "weight" in options:
         spec["weight"] = arguments.number(f"{owner}: weight", options["weight"], 1, 100)
     return spec
+
+
+def check_template(owner: str, template: Any) -> None:
+    """The parts of a merged NodePool that synth reads, since they decide which pods its nodes take."""
+    node = arguments.json_mapping(f"{owner}: template", template).get("spec")
+    node = arguments.json_mapping(f"{owner}: template.spec", node)
+    for each in _mappings(f"{owner}: requirements", node["requirements"]):
+        _requirement(owner, each)
+    if (labels := configuration.lookup(template, ("metadata", "labels"))) is not None:
+        arguments.json_mapping(f"{owner}: labels", labels)
+    if (taints := node.get("taints")) and not terraform.has_tokens(taints):
+        for each in _mappings(f"{owner}: taints", taints):
+            arguments.label_key(f"{owner}: a taint's key", each.get("key"))
+            arguments.one_of(f"{owner}: a taint's effect", each.get("effect"), scheduling.EFFECTS.values())
 
 
 def class_spec(owner: str, site: Site, options: NodePoolOptions, *, bottlerocket: bool) -> Json:
