@@ -553,6 +553,7 @@ class Cluster(ClusterBase):
         for addon in self._addons.values():
             addon._follow(str(self.resource.version_input))
         if self._karpenter:
-            isolated = is_isolated(self.vpc)
-            self._errors += self._karpenter._complete(self._model(), self._issuer, self._system_nodes, isolated)
+            self._errors += self._karpenter._complete(
+                self._model(), self._issuer, self._system_nodes, self._releases.values(), is_isolated(self.vpc)
+            )
         return super()._complete()

@@ -16,7 +16,7 @@ from eksready.model.installations import Identity
 from eksready.model.releases import Release, ReleaseSpec
 from eksready.model.timeouts import Timeouts, release_deadlines_of
 from eksready.model.unknown import Maybe, Unknown
-from eksready_cdktf import arguments, helm_values, terraform
+from eksready_cdktf import arguments, conditions, helm_values, terraform
 from eksready_cdktf.binding import Construct, TerraformResource
 from eksready_cdktf.charts import Chart
 from eksready_cdktf.helm_provider import HelmProvider
@@ -64,6 +64,8 @@ class HelmRelease(Construct):
         """Values beneath the user's."""
         self._needs: list[terraform.Dependable] = []
         """The cluster's own resources that it waits for, such as its role's policies and another release."""
+        self._crds: HelmRelease | None = None
+        """The release of its CRDs, which is among ``_needs``."""
         self._identity: Maybe[Identity] = Unknown("its role is not known")
         self._grants: tuple[Grant, ...] | None = None
         self._supplies_nodes = False
@@ -103,6 +105,20 @@ class HelmRelease(Construct):
     def _admits_services(self) -> bool:
         """It has a webhook that sees every new Service."""
         return self._software == "aws-load-balancer-controller"
+
+    @property
+    def _is_karpenter(self) -> bool:
+        return self._software == "karpenter"
+
+    def _stay_in_first_namespace(self) -> None:
+        """A release that moves is uninstalled, which one that owns CRDs must not be."""
+        first = terraform.data_node(self, "first-namespace")
+        first.add_override("input", self.namespace)
+        conditions.ignore(first, "input")
+        self.namespace = first.get_string_attribute("input")
+        self.resource.add_override("namespace", self.namespace)
+        is_built_in = f"contains({terraform.operand(_BUILT_IN_NAMESPACES)}, {terraform.address(first)}.input)"
+        self.resource.add_override("create_namespace", f"${{!{is_built_in}}}")
 
     def _model(self, derived: Mapping[str, Any] | None = None) -> Release:
         """As the user asked for it, and with ``derived`` on top."""

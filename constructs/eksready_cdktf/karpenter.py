@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Unpack
 
 from eksready.analysis.placement import place
@@ -47,6 +47,8 @@ SERVICE_ACCOUNT = "karpenter"
 _REPOSITORY = "oci://public.ecr.aws/karpenter"
 _IMAGE = ("controller", "image", "repository")
 _POOL_NAME = r"[a-z0-9]([a-z0-9-]{0,36}[a-z0-9])?"  # Helm's name for its release may have 53 characters.
+# Not the controller's. A release that follows that to another namespace is uninstalled, and its nodes go with it.
+_POOLS_NAMESPACE = "kube-system"
 _POD_LABELS = {"app.kubernetes.io/name": "karpenter", "app.kubernetes.io/instance": "karpenter"}
 _EVENTS = {
     "health": ("aws.health", ["AWS Health Event"]),
@@ -146,7 +148,7 @@ class Karpenter(Construct):
         pool.release = self._add_release(
             f"karpenter-pool-{name}",
             chart=OBJECTS_CHART,
-            namespace=self.namespace,
+            namespace=_POOLS_NAMESPACE,
             after=after or (),
             timeouts=timeouts,
         )
@@ -161,10 +163,12 @@ class Karpenter(Construct):
         )
         # Helm never upgrades the CRDs in the controller's own chart. Deleting one would delete every pool and node.
         self.crds = source.release("karpenter-crd", {"additionalAnnotations": {"helm.sh/resource-policy": "keep"}})
+        self.crds._stay_in_first_namespace()
         self.release, self._source = source.release("karpenter", options.get("values")), source
         karpenter_versions.check(self, self._owner, self.release._chart.version, str(self._site.resource.version_input))
         self.release.resource.add_override("skip_crds", True)
         self.release._needs += [self.crds.resource, *endpoints]
+        self.release._crds = self.crds
         self.crds._supplies_nodes = self.release._supplies_nodes = True
 
     def _interruption_queue(self, name: str) -> sqs_queue.SqsQueue:
@@ -216,7 +220,12 @@ class Karpenter(Construct):
         return declared if self.release else [*declared, pools.of_karpenter()]
 
     def _complete(
-        self, cluster: Cluster, issuer: pod_role.Issuer, system: Sequence[Nodes], isolated: bool
+        self,
+        cluster: Cluster,
+        issuer: pod_role.Issuer,
+        system: Sequence[Nodes],
+        releases: Iterable[HelmRelease],
+        isolated: bool,
     ) -> list[str]:
         """Finds the controller a place that Karpenter does not itself supply. Returns errors."""
         values: dict[str, Any] = {
@@ -255,7 +264,8 @@ class Karpenter(Construct):
         # The controller needs all of these until its last node is gone.
         own = (x for x in self.node.find_all() if isinstance(x, TerraformResource))
         needs = [each for each in own if each.terraform_resource_type != "terraform_data"]
-        for release in [self.release] if self.release else [each.release for each in self._pools.values()]:
+        of_user = [*(x for x in releases if x._is_karpenter), *(x.release for x in self._pools.values())]
+        for release in [self.release] if self.release else of_user:
             release._needs += [each for each in (*needs, *self._role.needs) if each not in release._needs]
         if not (self.release and self.crds and self._source):
             return []

@@ -100,7 +100,8 @@ def clear_before_uninstall(
     installed += [each.resource for each in releases]
     unpublish = guard.destroy_node(scope, "unpublish", spec, on_failure="continue")
     terraform.add_dependencies(unpublish, installed)
-    suppliers = {terraform.address(each.resource): each.resource for each in releases if each._supplies_nodes}
+    of_nodes = (each.resource for each in releases if each._supplies_nodes or each._is_karpenter)
+    suppliers = {terraform.address(each): each for each in of_nodes}
     if not suppliers:
         return [unpublish]
     drain = guard.destroy_node(scope, "drain", spec, on_failure="continue")

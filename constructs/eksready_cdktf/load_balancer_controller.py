@@ -79,6 +79,7 @@ class LoadBalancerController(Construct):
         crds._defaults = {"crds": Fn.sensitive(chart.interpolation_for_attribute("crds"))}
         self.release.resource.add_override("skip_crds", True)
         self.release._needs.append(crds.resource)
+        self.release._crds = crds
         return crds
 
     def _suit(self, *, ipv6: bool, auto_mode: bool, endpoints: Sequence[TerraformResource] | None) -> None:

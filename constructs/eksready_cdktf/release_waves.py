@@ -20,7 +20,9 @@ from eksready_cdktf.terraform import Dependable, address
 
 @dataclass(frozen=True)
 class _Wave:
-    first: TerraformResource
+    claim: TerraformResource
+    installing: list[TerraformResource]
+    """The release, and the guard's node that starts with it."""
     ends: list[TerraformResource]
     """What has to be over before anything follows the release."""
 
@@ -40,8 +42,16 @@ def sequence(
         earlier = (end for each in sorted(order.follows[key]) for end in ends[each])
         awaited = [*needs, *compute, *earlier, *release._needs, *release._waits_for]
         # The release's own edges are direct, so that the order holds for someone who removes the guard's nodes.
-        for each in (waves[key].first, release.resource):
+        for each in waves[key].installing:
             terraform.add_dependencies(each, awaited)
+        if release._crds:
+            # A controller that someone else has installed keeps its CRDs too, so it is looked for before they change.
+            crds = waves[address(release._crds.resource)]
+            terraform.add_dependencies(waves[key].claim, [crds.claim])
+            for each in crds.installing:
+                terraform.add_dependencies(each, [waves[key].claim])
+        else:
+            terraform.add_dependencies(waves[key].claim, awaited)
         if release.node.try_find_child("ready"):
             terraform.add_dependencies(release.ready, waves[key].ends)
 
@@ -76,7 +86,7 @@ def _guard(scope: Construct, graph: Graph, release: HelmRelease) -> _Wave:
         terraform.add_dependencies(check, [claim])
         terraform.add_dependencies(release.resource, [check])
     if not (release._waits or release._admits_services):
-        return _Wave(claim, [release.resource])
+        return _Wave(claim, [release.resource], [release.resource])
     spec = _spec(graph, release, release._guarded())
     triggers: dict[str, object] = {
         "cluster": list(graph.cluster_fingerprint),
@@ -88,7 +98,7 @@ def _guard(scope: Construct, graph: Graph, release: HelmRelease) -> _Wave:
     terraform.add_dependencies(release.resource, [pre])
     created = {"created": release.resource.get_string_attribute("id")}
     post = guard.node(scope, "post", spec, triggers | created, [watch, release.resource])
-    return _Wave(claim, [release.resource, post])
+    return _Wave(claim, [pre, release.resource], [release.resource, post])
 
 
 def _spec(graph: Graph, release: HelmRelease, guarded: GuardedRelease) -> GuardInput:

@@ -301,6 +301,32 @@ def test_crds_that_exist_are_taken_over_where_the_provider_can(stack, provider, 
     assert all(("take_ownership" in output[each.crds.resource]) == bool(takes_over) for each in made)
 
 
+def test_a_controller_that_exists_stops_the_deploy_before_its_crds_change(stack):
+    cluster = with_system_group(stack)
+    made = [cluster.add_load_balancer_controller(), cluster.add_karpenter(install=True)]
+    output = stack.synth()
+    for each in made:
+        claim = f"release-{each.release.name}-claim"
+        assert output.waits(each.crds.resource, claim) and output.waits(claim, "coredns")
+        assert output.waits(f"release-{each.release.name}-pre", each.crds.resource)
+
+
+def test_karpenter_moves_to_another_namespace_without_its_crds_and_its_pools(tmp_path):
+    def synth(namespace):
+        stack = Stack(tmp_path / namespace)
+        karpenter = with_system_group(stack).add_karpenter(install=True, namespace=namespace)
+        pool = karpenter.add_node_pool("general")
+        output = stack.synth()
+        return output, output[karpenter.crds.resource], output[pool.release.resource]
+
+    (_, _, old_pool), (output, crds, new_pool) = synth("kube-system"), synth("karpenter")
+    assert new_pool["namespace"] == old_pool["namespace"], "uninstalling it would terminate its nodes"
+    first = output.address_of("first-namespace")
+    (guarded,) = output.spec("release-karpenter-crd-post")["releases"]
+    assert crds["namespace"] == guarded["namespace"] == f"${{{first}.input}}"
+    assert output.resources[first] == {"input": "karpenter", "lifecycle": {"ignore_changes": ["input"]}}
+
+
 def test_a_chart_that_is_too_old_for_the_cluster_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"Kubernetes 1\.34 needs 1\.6\.0 or later"):
         with_system_group(Stack(tmp_path / "old")).add_karpenter(install=True, version="1.5.8")
@@ -368,6 +394,14 @@ def test_the_family_and_the_disks_suit_images_that_the_spec_names(stack, os, own
     pool = with_system_group(stack).add_karpenter(install=True).add_node_pool("general", os=os, node_class_spec=own)
     node_class, _ = specs(stack.synth(), pool)
     assert (node_class.get("amiFamily"), len(node_class["blockDeviceMappings"])) == (family, disks)
+
+
+def test_none_in_a_spec_takes_a_default_out(stack):
+    karpenter = with_system_group(stack).add_karpenter(install=True)
+    bare = {"template": {"metadata": None, "spec": {"taints": None}}}
+    pool = karpenter.add_node_pool("general", node_pool_spec=bare, node_class_spec={"blockDeviceMappings": None})
+    node_class, _ = specs(stack.synth(), pool)
+    assert node_class["blockDeviceMappings"] in (None, "${null}")
 
 
 def test_a_pools_user_data_leaves_karpenter_nothing_to_guess(stack):
@@ -469,6 +503,11 @@ def test_only_the_pools_in_the_code_count_as_compute(stack, pool, fits):
         ({"ami_alias": "al2023"}, "al2023@latest"),
         ({"ami_alias": "al2023@latest", "os": "bottlerocket"}, "Keep one of them"),
         ({"node_class_spec": {"role": "nodes"}}, "cannot write to IAM"),
+        ({"node_class_spec": {"spec": {"detailedMonitoring": True}}}, "only what is under that"),
+        ({"node_pool_spec": {"template": {"spec": None}}}, "template.spec cannot be used"),
+        ({"node_pool_spec": {"template": {"spec": {"requirements": [{"key": "a"}]}}}}, "operator is None"),
+        ({"node_pool_spec": {"template": {"spec": {"taints": [{"key": "a"}]}}}}, "effect is None"),
+        ({"node_pool_spec": {"template": {"metadata": {"labels": ["a"]}}}}, "labels cannot be used"),
     ],
 )
 def test_a_wrong_pool_says_what_to_write(stack, options, message):

@@ -10,6 +10,7 @@ import pytest
 from cdktf import Fn, TerraformProvider, TerraformProviderGeneratorMetadata, TerraformVariable
 from constructs import Construct
 
+from eksready.catalogue.charts import name_of
 from eksready.model.timeouts import release_deadlines_of
 from eksready.sources import guard_input
 from eksready_cdktf import Cluster, Timeouts
@@ -219,6 +220,7 @@ def test_a_local_chart_is_shipped_under_a_name_that_follows_its_files(tmp_path):
         return written["chart"]
 
     first = synth(chart)
+    assert name_of(first) == "app", "that is all that a plan shows of it"
     assert synth(shutil.copytree(chart, tmp_path / "elsewhere")) == first
     (chart / ".helmignore").write_text("# mine\n*.swp\n.idea/\n")
     first = synth(chart)
@@ -417,6 +419,15 @@ def test_a_destroy_clears_what_each_controller_made_while_it_runs(stack, cluster
     chain = ["cluster-protect", "cluster-unpublish", own, balancer, "cluster-drain", pool, controller, crds]
     assert all(map(out.waits, chain, chain[1:]))
     assert [name for name in out.resources if name.startswith("aws_") and out.waits(name, "cluster-drain")] == []
+
+
+def test_karpenter_removes_its_nodes_with_its_rights_when_the_user_installs_its_chart(stack, cluster):
+    values = cluster.add_karpenter().helm_values
+    own = cluster.add_helm_release("own", chart=helm.KARPENTER, namespace="kube-system", values=values)
+    out = stack.synth()
+    needs = [name for name in out.resources if re.match(r"aws_\w+\.eks_karpenter_", name)]
+    assert needs and all(out.waits(own.resource, each) for each in needs)
+    assert out.waits("cluster-drain", own.resource)
 
 
 def test_a_release_that_a_pool_follows_is_uninstalled_after_the_drain(stack, cluster):
