@@ -116,6 +116,9 @@ class World:
         described = {"status": "ACTIVE", "addonVersion": self.addons[addonName], "createdAt": NOW - timedelta(days=1)}
         return {"addon": described}
 
+    def read_metadata(self, *_, **__):
+        return ()
+
     def read(self, kind, convert, *_, **__):
         if "kubernetes" in self.denied:
             raise KubernetesError("Kubernetes cannot be reached")
