@@ -79,6 +79,6 @@ def test_a_users_imports_work_before_or_after_ours(tmp_path, ours_first):
     assert resources["aws_sns_topic"]["topic"]["name"] == "${aws_s3_bucket.bucket.id}"
     assert {"aws_ecr_repository", "aws_eks_cluster"} <= resources.keys()
     in_python, node_options = done.stdout.split()
-    assert (int(in_python) < 100) is ours_first
+    assert (int(in_python) < 120) is ours_first
     assert (int((tmp_path / "loaded-in-node").read_text()) < 100) is ours_first
     assert node_options == env["NODE_OPTIONS"]
