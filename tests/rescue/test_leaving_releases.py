@@ -1,5 +1,6 @@
 """The releases that `eksready apply` leaves to Terraform, since it has no proof that the plan is wrong."""
 
+import json
 from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import MagicMock
@@ -9,12 +10,13 @@ import pytest
 from eksready.clients.kubernetes import KubernetesError
 from eksready.commands.apply.releases import Releases
 from eksready.commands.recover import releases as recovering
-from eksready.commands.recover.planned import Planned
+from eksready.commands.recover.planned import Planned, read_planned
 from eksready.errors import EksreadyError
 from eksready.model.changes import Change, PlannedAction
 from eksready.model.findings import Link, Report
 from eksready.sources.terraform.helm_providers import Target
 from eksready.sources.terraform.state import State
+from tests.check import builders
 from tests.rescue.test_release_verdicts import ERROR, MODEL, PLANNED, TAINTED, record, status
 
 REPLACED = Change(PlannedAction.REPLACE, tainted=True)
@@ -76,3 +78,20 @@ def test_any_change_may_cure_pods_that_have_a_node(begin, monkeypatch, link, oth
     else:
         with pytest.raises(EksreadyError, match="Stopped before applying"):
             begin(REPLACED, TAINTED, status(0), *others)
+
+
+@pytest.mark.parametrize(
+    ("written", "ignored"),
+    [("all", ("values",)), ("[values[0], set]", ("values",)), ('["values"]', ("values",)), ("[set, timeout]", ())],
+)
+@pytest.mark.parametrize("file", ["main.tf", "main.tf.json"])
+def test_the_values_that_an_upgrade_would_ignore(tmp_path, file, written, ignored):
+    given = {"name": "web", "chart": "app", "values": ["a: 1"]}
+    lines = "".join(f"{name} = {json.dumps(value)}\n" for name, value in given.items())
+    code = f'resource "helm_release" "web" {{\n{lines}lifecycle {{\nignore_changes = {written}\n}}\n}}'
+    if file.endswith("json"):
+        names = "all" if written == "all" else written[1:-1].replace('"', "").split(", ")
+        code = json.dumps({"resource": {"helm_release": {"web": given | {"lifecycle": {"ignore_changes": names}}}}})
+    (tmp_path / file).write_text(code)
+    document = builders.plan(builders.resource(MODEL.address, **given))
+    assert read_planned(document, tmp_path).releases[MODEL.address].ignored == ignored

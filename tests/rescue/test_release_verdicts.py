@@ -72,6 +72,7 @@ VERDICTS = {
     "sensitive values, in apply": (HEALTHY, APPLYING | {"planned": HIDING}, Keeping.IMPORT),
     "other sensitive values": (HEALTHY, {"planned": replace(HIDING, values={"a": 1})}, "would print"),
     "no values are left": (HEALTHY, APPLYING | {"planned": replace(PLANNED, values={})}, "keep the failed ones"),
+    "ignored values": (HEALTHY, APPLYING | {"planned": replace(PLANNED, ignored=("values",))}, "ignore_changes"),
     "values are reset": (HEALTHY, {"planned": replace(PLANNED, values={}, resets_values=True)}, Keeping.IMPORT),
 }
 

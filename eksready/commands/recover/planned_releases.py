@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from eksready.model import configuration
 from eksready.model.changes import Change, creates
@@ -16,10 +17,14 @@ from eksready.model.secrets import strings_in
 from eksready.model.timeouts import deadlines_of
 from eksready.model.unknown import Maybe, known_or
 from eksready.sources.terraform import helm_providers, release_values
-from eksready.sources.terraform.clusters import Plan, PlannedCluster
+from eksready.sources.terraform.clusters import Plan, PlannedCluster, Written
 from eksready.sources.terraform.helm_providers import Target
 from eksready.sources.terraform.resources import Resource
+from eksready.sources.terraform.source_files import Whereabouts
 from eksready.sources.terraform.tracing import Tracer
+
+if TYPE_CHECKING:
+    from eksready.sources.terraform.hcl.source import Source
 
 FOREVER = timedelta(days=7)
 """Terraform keeps the time, and tells us when it has given up."""
@@ -44,6 +49,8 @@ class PlannedRelease:
     has_write_only_values: bool = False
     resets_values: bool = False
     """Without that, an upgrade that is given no values takes those of the last revision."""
+    ignored: tuple[str, ...] = ()
+    """The arguments that this plan would send, and that ``ignore_changes`` keeps from an upgrade."""
     chart_folder: Path | None = None
     dialect: Dialect = Dialect.HCL
     values: Maybe[Mapping[str, Any]] = field(default_factory=dict, repr=False)
@@ -90,6 +97,7 @@ def releases_of(plan: Plan, with_code: Plan, folder: Path, moves: Mapping[str, s
     placed = {x.address: each.model.address for each in with_code.clusters for x in each.model.releases}
     dialects = {x.address: each.model.dialect for each in with_code.clusters for x in each.model.releases}
     targets: dict[str, Target] = {}
+    source = cache(partial(_source, with_code.written, folder))
     for each in (x for x in tracer.resources.staying("helm_release") if x.address in models):
         block, model = tracer.configuration.block(each), models[each.address]
         if block.provider not in targets:
@@ -112,11 +120,33 @@ def releases_of(plan: Plan, with_code: Plan, folder: Path, moves: Mapping[str, s
             or any(each[x].is_sensitive for x in ("values", "set", "set_list")),
             has_write_only_values=block.argument("set_wo") is not None,
             resets_values=each["reset_values"].raw is True,
+            ignored=_ignored(each, source()) if creates(each.change()) else (),
             chart_folder=chart_folder,
             dialect=dialects.get(each.address, Dialect.HCL),
             values=release_values.in_clear(each, tracer.configuration),
             strings=_strings(each),
         )
+
+
+def _source(written: Written, folder: Path) -> "Source | None":
+    """A review leaves the code unread where the plan has nothing of EKS."""
+    from eksready.sources.terraform.hcl.source import find  # Deferred: it loads the parser.
+
+    code = written.configuration
+    return code.source or find(Whereabouts([folder]), code.graph, written.resources, is_whole=False)[0]
+
+
+def _ignored(release: Resource, source: "Source | None") -> tuple[str, ...]:
+    names = source.ignored_changes(release) if source else frozenset()
+    # An import gives a release its chart and version, and none of its values.
+    of_the_chart = (each for each in ("chart", "version") if release.before.raw and release[each].raw)
+    arguments = ("values", "set", "set_list", "set_sensitive", *of_the_chart)
+    return tuple(
+        name
+        for name in arguments
+        if names & {name, "all"}
+        if release[name].is_unknown or (release[name].raw or None) != (release.before[name].raw or None)
+    )
 
 
 def _strings(release: Resource) -> frozenset[str]:

@@ -54,6 +54,11 @@ def decide(case: Case) -> Keep | Finding | None:
     if case.stored is None and planned.has_write_only_values:
         fix = "set `upgrade_install = true` on it, and apply"
         return not_kept(planned, None, "an import would put its write-only values into the state", fix)
+    if planned.ignored:
+        cure = (
+            "give apply the -replace option with its address" if case.stored else "set `upgrade_install = true` on it"
+        )
+        return not_kept(planned, case.stored, ignoring(planned), f"take that out of ignore_changes for now, or {cure}")
     if planned.values == {} and case.record.values and not planned.resets_values:
         fix = "set `reset_values = true` on it, and run `eksready apply`"
         return not_kept(planned, case.stored, "its code gives no values, so an upgrade would keep the failed ones", fix)
@@ -75,6 +80,10 @@ def decide(case: Case) -> Keep | Finding | None:
         why = "after an import alone, the next plan would print its sensitive values"
         return not_kept(planned, None, why, "run `eksready apply`, which imports it and upgrades it in one go")
     return Keep(Keeping.IMPORT_AND_UPGRADE, why)
+
+
+def ignoring(planned: PlannedRelease) -> str:
+    return f"with ignore_changes, an upgrade would not give it the code's {' and '.join(planned.ignored)}"
 
 
 def is_healthy(status: ReleaseStatus) -> bool:
@@ -141,7 +150,7 @@ def left_to_the_user(planned: PlannedRelease, stored: StoredRelease | None, why:
         advice = "to have it installed afresh, give apply the -replace option with its address. To keep it, run this"
         return not_kept(planned, stored, why, instruct(advice, ShellCommand((program, "untaint", stored.address))))
     advice = "if it is someone else's, give yours another name. If it is yours, "
-    if planned.hides_values:
+    if planned.hides_values or planned.ignored:
         return not_kept(planned, None, why, f"{advice}set `upgrade_install = true` on it, and apply")
     command = ShellCommand((program, "import", planned.address, planned.model.id))
     return not_kept(

@@ -82,6 +82,8 @@ class ReleaseRecovery:
         stored = state.release(release.address) or state.release(release.moves_from)
         if stored and stored.status == "deployed":
             return "its install did not fail"
+        if release.ignored:
+            return verdicts.ignoring(release)
         try:
             live = self.open(release, state)
             (seen,) = with_records(live.connection, [release.model])

@@ -9,7 +9,7 @@ from eksready.model.expressions import ExpressionGraph
 from eksready.model.findings import NotChecked
 from eksready.model.references import ModuleInstance
 from eksready.model.values import Values
-from eksready.sources.terraform.hcl import agreement, documents, graph, planned_values
+from eksready.sources.terraform.hcl import agreement, documents, graph, ignored_changes, planned_values
 from eksready.sources.terraform.hcl.evaluation import Evaluator
 from eksready.sources.terraform.hcl.folders import InPlan, OnDisk, relative
 from eksready.sources.terraform.hcl.loading import Modules
@@ -51,6 +51,9 @@ class Source:
             return given
         # Where nothing that it is made of is unknown, only null is shown as unknown.
         return False if resource[name].is_unknown and not value.late and self.evaluator.leaps == before else None
+
+    def ignored_changes(self, resource: Resource) -> frozenset[str]:
+        return ignored_changes.of(resource, self.evaluator)
 
     def is_given(self, value: object) -> bool | None:
         """For a value from the code, whether it is neither null nor empty."""
