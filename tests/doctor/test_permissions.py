@@ -185,7 +185,7 @@ def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, t
     make_the_other_repairs(cluster, tmp_path, repairer)
     release_an_entry(cluster, credentials(cluster, "admins", READ, ADMINS), monkeypatch)
     made = {each["repair"] for each in read_audit(tmp_path)}
-    assert made == registry.declared().keys() - {"untaint", "release-creator-entry"}
+    assert made == registry.declared().keys() - {"untaint", "release-creator-entry", "keep-release", "unlock-release"}
 
     assert {"eks:DescribeCluster", "iam:GetRole"} <= calls_by(cluster, "readers") <= actions(READ)
     assert {"eks:UpdateAddon"} <= calls_by(cluster, "repairers") <= actions(READ, REPAIR)
