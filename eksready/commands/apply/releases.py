@@ -120,7 +120,8 @@ class Releases:
         Helm may have been told not to wait, and its wait ends with as many pods down as a Deployment allows.
         """
         by_cluster: dict[object, list[PlannedRelease]] = defaultdict(list)
-        for each in (x for x in planned.releases.values() if x.address in {*done, *self.kept} and x.is_named):
+        done_or_kept = {*done, *self.kept}
+        for each in (x for x in planned.releases.values() if x.address in done_or_kept and x.is_named):
             by_cluster[each.cluster_key].append(each)
         if not by_cluster:
             return
