@@ -16,7 +16,7 @@ from eksready.model.network import Addresses
 from eksready.model.node_access import Access
 from eksready.model.releases import Release
 from eksready.model.requests import Request
-from eksready.model.scope import WHOLE_CLUSTER, Part
+from eksready.model.scope import WHOLE_CLUSTER, Part, Topic
 from eksready.model.start_up import StartUps
 from eksready.model.system import SystemSoftware
 from eksready.model.topology import ApiEndpoint, Network
@@ -105,6 +105,11 @@ class ClusterStatus:
     def is_whole(self) -> bool:
         """All of the cluster was read, and not just what some add-ons depend on."""
         return self.parts >= WHOLE_CLUSTER.parts
+
+    @property
+    def looks_ahead(self) -> bool:
+        """The reader also wants to know what has not broken yet, and what was proved."""
+        return Part(Topic.NEXT_NODES) in self.parts
 
 
 _NOTHING_SEEN = ClusterStatus()

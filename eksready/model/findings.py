@@ -85,6 +85,14 @@ class NotChecked:
 
 
 @dataclass(frozen=True)
+class Proved:
+    """A question about the future that was answered with a yes, and not merely left without a finding."""
+
+    rule: str
+    statement: str
+
+
+@dataclass(frozen=True)
 class Suppressed:
     finding: Finding
     reason: str
@@ -126,6 +134,7 @@ class Report:
     """The least severity that fails the run. None if no finding does."""
     plans: tuple[ReviewedPlan, ...] = ()
     unread: tuple[UnreadPlan, ...] = ()
+    proved: tuple[Proved, ...] = ()
 
     def fails(self, finding: Finding) -> bool:
         return self.fail_on is not None and finding.severity.reaches(self.fail_on)

@@ -63,6 +63,8 @@ class Topic(Enum):
     WEBHOOKS = auto()
     INSIGHTS = auto()
     """EKS's upgrade insights."""
+    NEXT_NODES = auto()
+    """No fact of its own. It asks for all that says whether the cluster would survive losing its nodes."""
 
 
 class Part(NamedTuple):
@@ -96,5 +98,5 @@ PATHS = frozenset({Part(Topic.NETWORK), Part(Topic.LISTENERS)})
 _WHOLE = (Topic.ADDON, Topic.SYSTEM_SOFTWARE, Topic.CLUSTER_ROLE, Topic.ADDRESSES, Topic.TIGHT_BUDGETS, Topic.WEBHOOKS)
 WHOLE_CLUSTER = Scope(parts=frozenset(map(Part, _WHOLE)) | PATHS)
 """Where a diagnosis starts."""
-WITH_RELEASES = Scope(parts=WHOLE_CLUSTER.parts | {Part(Topic.RELEASE)})
-"""Where one starts that is for a reader. A repair or a guard has no use for releases that it was not given."""
+FOR_A_READER = Scope(parts=WHOLE_CLUSTER.parts | {Part(Topic.RELEASE), Part(Topic.NEXT_NODES)})
+"""Where doctor starts. A repair or a guard has no use for other releases, or for what has not broken yet."""

@@ -8,7 +8,7 @@ from eksready.clients.connection import Connection
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.releases import Release
-from eksready.model.scope import WHOLE_CLUSTER, WITH_RELEASES, Part, Scope
+from eksready.model.scope import FOR_A_READER, WHOLE_CLUSTER, Part, Scope
 from eksready.model.topology import Network
 from eksready.sources import live
 
@@ -36,9 +36,7 @@ def observe(
 
 def observe_in(connection: Connection, network: Network | None) -> Cluster:
     """The whole cluster with every Helm release. Its network may have been read already."""
-    return with_what_is_worth_reading(
-        connection, live.read_cluster(connection, replace(WITH_RELEASES, network=network))
-    )
+    return with_what_is_worth_reading(connection, live.read_cluster(connection, replace(FOR_A_READER, network=network)))
 
 
 def with_what_is_worth_reading(connection: Connection, cluster: Cluster) -> Cluster:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, NotChecked, Report, Severity, worst_first
+from eksready.model.findings import Finding, NotChecked, Proved, Report, Severity, worst_first
 from eksready.model.unknown import Unknown
 from eksready.rules import discovery
 from eksready.rules.outcomes import OUTCOMES
@@ -24,6 +24,7 @@ def evaluate(cluster: Cluster, only: Collection[Rule] = ()) -> Report:
     return Report(
         _by_cause(cluster, (each for each in results if isinstance(each, Finding))),
         tuple(each for each in results if isinstance(each, NotChecked)),
+        proved=tuple(each for each in results if isinstance(each, Proved)),
     )
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, Link, NotChecked
+from eksready.model.findings import Finding, Link, NotChecked, Proved
 
-Result = Finding | NotChecked
+Result = Finding | NotChecked | Proved
 
 
 class Concern(IntEnum):

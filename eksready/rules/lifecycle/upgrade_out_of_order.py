@@ -40,7 +40,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
             yield from _group(group, target, current if current != target else None)
 
 
-def _kubelets(cluster: Cluster, step: Step) -> Iterator[Result]:
+def _kubelets(cluster: Cluster, step: Step) -> Iterator[Finding | NotChecked]:
     """Nodes move after the control plane, so they are judged as they are."""
     if isinstance(cluster.seen.nodes, Unknown):
         yield NotChecked(NAME, cluster.address, cluster.seen.nodes.reason)
@@ -55,7 +55,7 @@ def _kubelets(cluster: Cluster, step: Step) -> Iterator[Result]:
         yield Finding(NAME, Severity.WARNING, cluster.address, message, (upgrades.counted(behind),), restart)
 
 
-def _own_proxy(cluster: Cluster, step: Step) -> Iterator[Result]:
+def _own_proxy(cluster: Cluster, step: Step) -> Iterator[Finding | NotChecked]:
     """A kube-proxy that is an add-on is version-unsupported's."""
     for each in cluster.self_managed:
         for workload in known_or(each.status.workloads, ()) if each.name == "kube-proxy" and each.status else ():
