@@ -123,6 +123,20 @@ def aws_eks(cluster_arn: str, *arguments: str) -> ShellCommand:
     return ShellCommand(("aws", "eks", *arguments, "--region", cluster_arn.split(":")[3]))
 
 
+def gives_commands(cluster: Cluster) -> bool:
+    """Whether the cluster is known only as it runs. Where its code is at hand, a fix is a change to that."""
+    return cluster.dialect is Dialect.JSON and bool(cluster.arn)
+
+
+def kubectl(cluster: Cluster, *arguments: str, namespace: str = "") -> ShellCommand:
+    """A command that reaches this cluster or none: `aws eks update-kubeconfig` names a context after the ARN."""
+    context = ("--context", cluster.arn) if gives_commands(cluster) else ()
+    # What follows "--" is a container's command.
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    where = ("-n", namespace) if namespace else ()
+    return ShellCommand(("kubectl", *where, *arguments[:end], *context, *arguments[end:]))
+
+
 def moved(old: str, new: str) -> Instruction:
     return instruct("tell Terraform that it moved", moved_block(old, new))
 

@@ -81,7 +81,10 @@ def _start(context: Context, plane: ControlPlane) -> list[Callable[[], None]]:
 
     kubeconfig = plane.folder / "kubeconfig"
     name = cluster.name if cluster.region == REGION else f"{cluster.name}.{cluster.region}"
-    kubeconfig.write_text(json.dumps(plane.kubeconfig(name)))
+    config = plane.kubeconfig(name)
+    # Also under the name that `aws eks update-kubeconfig` gives it.
+    config["contexts"].append(config["contexts"][0] | {"name": cluster.document["arn"]})
+    kubeconfig.write_text(json.dumps(config))
     cluster.kubeconfig, cluster.plane = kubeconfig, plane
     world.write_kubeconfig()
     with cluster.lock:
