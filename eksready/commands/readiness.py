@@ -78,4 +78,5 @@ def joined(first: Report, second: Report) -> Report:
         findings=worst_first([*with_effects(first.findings), *rest]),
         not_checked=tuple(dict.fromkeys((*first.not_checked, *second.not_checked))),
         not_looked_at=tuple(dict.fromkeys((*second.not_looked_at, *first.not_looked_at))),
+        proved=tuple(dict.fromkeys((*second.proved, *first.proved))),
     )

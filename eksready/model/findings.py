@@ -160,6 +160,11 @@ class Report:
         return tuple(finding for finding in self.findings if finding.severity is Severity.ERROR)
 
     @property
+    def reassurances(self) -> tuple[Proved, ...]:
+        """What was proved, for a person to read. Beside an error it would only be in the way."""
+        return () if self.errors else self.proved
+
+    @property
     def failed_rules(self) -> tuple[NotChecked, ...]:
         return tuple(each for each in self.not_checked if each.rule_failed)
 

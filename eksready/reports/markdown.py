@@ -36,6 +36,7 @@ def render(report: Report, graphs: Sequence[mermaid.Graph] = (), scope: str = ""
         ("unread plan", "", unread),
         ("finding", "", map(_finding, report.findings)),
         ("unchecked item", "Not checked", _not_checked(report)),
+        ("proof", "Proved", (f"- {_prose(each.statement)}\n" for each in report.reassurances)),
         ("known finding", "In the baseline", (_item(x, f"{x.severity}: {x.message}") for x in report.known or ())),
         ("suppression", "Suppressed", (_item(x.finding, x.reason) for x in report.suppressed)),
         ("graph", "", (_graph(each) for each in graphs if 0 < len(each.text) < _LARGEST_GRAPH)),

@@ -7,7 +7,7 @@ import click
 from eksready.model.findings import Finding, Report, Severity
 from eksready.model.wording import printable
 from eksready.reports.summary import summary
-from eksready.reports.text import not_checked_lines, place, render_finding
+from eksready.reports.text import not_checked_lines, place, proved_lines, render_finding
 from eksready.reports.wrapping import wrap
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "cyan"}
@@ -24,7 +24,8 @@ def render(report: Report, scope: str = "", *, colour: bool = False, width: int 
     last = verdict[0].upper() + verdict[1:] + (f" ({printable(scope)})." if scope else ".")
     shown: dict[str, set[str]] = defaultdict(set)  # By plan: two environments have the same addresses.
     findings = (_coloured(each, render_finding(each, width, shown[each.plan]), colour) for each in report.findings)
-    return "\n\n".join(filter(None, [*findings, "\n".join(aside), wrap(last, width, hang="")]))
+    proved = "\n".join(proved_lines(report, width))
+    return "\n\n".join(filter(None, [*findings, proved, "\n".join(aside), wrap(last, width, hang="")]))
 
 
 def _briefly(label: str, finding: Finding, words: str, width: int) -> str:

@@ -49,6 +49,10 @@ def not_checked_lines(report: Report, width: int = 0) -> list[str]:
     return [wrap(printable(each), width) for each in lines]
 
 
+def proved_lines(report: Report, width: int = 0) -> list[str]:
+    return [wrap(printable(f"proved  {each.statement}"), width) for each in report.reassurances]
+
+
 def _in_plans(names: Sequence[str]) -> str:
     return f"in plan{'s' if names[1:] else ''} {', '.join(names)}" if names else ""
 

@@ -29,7 +29,9 @@ def said_once(cluster: Cluster, report: Report) -> Report:
     else:
         entry = NotChecked(NAME, cluster.address, f"{reason}. Fix: {_fix(cluster, reason)}")
     rest = (x for x in report.not_checked if not any(each.reason in x.reason for each in cluster.seen.unread))
-    return replace(report, not_checked=(entry, *rest), not_looked_at=(*report.not_looked_at, *not_looked_at([cluster])))
+    unseen = (*report.not_looked_at, *not_looked_at([cluster]))
+    # What was not read may hold a pool or a pod that a proof would have to cover.
+    return replace(report, not_checked=(entry, *rest), not_looked_at=unseen, proved=())
 
 
 def not_looked_at(clusters: Iterable[Cluster]) -> tuple[str, ...]:
