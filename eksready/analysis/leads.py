@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from eksready.analysis import budgets, groups, health, installations, ordering, release_health, stuck_nodes, webhooks
+from eksready.analysis.restart import leads as pod_leads
 from eksready.analysis.trust import leads as trust_leads
 from eksready.catalogue import traits_of
 from eksready.catalogue.system_software import Service
@@ -34,6 +35,7 @@ def worth_reading(cluster: Cluster) -> frozenset[Part]:
     leads += trust_leads.about_nodes(cluster, is_wary={*leads, *read.parts} >= PATHS)
     if cluster.seen.is_whole:
         leads += _for_a_diagnosis(cluster)
+        leads += pod_leads.to_look_ahead(cluster)
     elif (
         cluster.network
         and not read.has(Topic.SYSTEM_SOFTWARE)

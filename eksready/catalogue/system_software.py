@@ -36,6 +36,9 @@ CNI_FOLDERS = ("/etc/cni/net.d", "/opt/cni/bin")
 CALICO_OVER_VPC_CNI = {"name": "FELIX_INTERFACEPREFIX", "value": "eni"}
 """The environment variable with which Calico only enforces network policies."""
 
+BY_HAND = ("kubectl", "k9s")
+"""How the names start of the field managers that a person works through."""
+
 _DAEMON_SETS = {
     "aws-node": "vpc-cni",
     "aws-vpc-cni": "vpc-cni",

@@ -1,5 +1,6 @@
 """A cluster, in three parts: what is asked of it (spec), what is seen (status), and what a plan does to it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -8,6 +9,7 @@ from eksready.model.budgets import Budget
 from eksready.model.calendar import Calendar
 from eksready.model.changes import Change, Installer
 from eksready.model.compute import NOT_READ, FargateProfile, HealthIssue, Node, NodeGroup, NodePool
+from eksready.model.corefile import Corefile
 from eksready.model.iam import Role
 from eksready.model.identities import Identities
 from eksready.model.insights import Insight
@@ -98,8 +100,9 @@ class ClusterStatus:
     listeners: Maybe[tuple[Listener, ...]] | None = None
     system: Maybe[SystemSoftware] | None = None
     insights: Maybe[tuple[Insight, ...]] | None = None
-    corefile: str | None = None
-    """As CoreDNS's ConfigMap has it."""
+    corefile: Maybe[Corefile] | None = None
+    service_accounts: Mapping[str, Maybe[bool]] = field(default_factory=dict)
+    """Whether each that was asked for exists, by NAMESPACE/NAME."""
 
     @property
     def is_whole(self) -> bool:

@@ -218,6 +218,8 @@ class Node:
     os_image: str = ""
     addresses: tuple[str, ...] = ()
     """Its InternalIP addresses."""
+    labels_by_hand: frozenset[str] = frozenset()
+    """The keys that someone has set with kubectl or k9s."""
 
     @property
     def was_never_ready(self) -> bool:

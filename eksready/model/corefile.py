@@ -1,9 +1,11 @@
-"""The words of a Corefile, split as CoreDNS splits them."""
+"""CoreDNS's Corefile, and its words, split as CoreDNS splits them."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import timedelta
 
+KEY = "Corefile"
 OPEN, CLOSE, IMPORT = "{", "}", "import"
 
 # Go's unicode.IsSpace, which unlike Python's leaves out the separators U+001C to U+001F.
@@ -14,6 +16,23 @@ _QUOTED = r'"(?P<quoted>(?:[^"\\]|\\.)*)(?P<end>"|\\?\Z)'
 _BARE = rf"(?P<bare>[^{_SPACE}#](?:[^{_SPACE}#]|\r)*)(?:#(?:[^{_SPACE}]|\r)*)?"
 _PIECE = re.compile(f"{_COMMENT}|{_QUOTED}|{_BARE}", re.DOTALL)
 _VARIABLE = re.compile(r"\{\$[^}]+\}|\{%.+?%\}")
+
+
+@dataclass(frozen=True)
+class Corefile:
+    """As CoreDNS's ConfigMap has it."""
+
+    namespace: str
+    config_map: str
+    text: str | None = field(repr=False)
+    """None if the ConfigMap, or its key, is missing. It may hold secrets, and is never shown."""
+    has_config_map: bool = True
+    is_required: bool = True
+    """The pods' volume names what was looked for, so they cannot start without it."""
+    unchanged_for: timedelta | None = None
+
+    def __str__(self) -> str:
+        return f"ConfigMap {self.namespace}/{self.config_map}"
 
 
 @dataclass(frozen=True)

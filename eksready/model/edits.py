@@ -1,6 +1,7 @@
 """Fields of an add-on's objects that were set in the cluster, and not through EKS."""
 
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from eksready.model.manifests import Json
 
@@ -13,6 +14,10 @@ class Edit:
     """As the API server names it in a conflict, such as ``.data.Corefile``."""
     manager: str
     """The program that set it, such as ``kubectl-edit``."""
+    age: timedelta | None = None
+    """Since that program last changed the object."""
+    is_in_manifest: bool = False
+    """EKS's manifests are known to have the field. They may have any other too."""
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,15 @@ class Pod:
 
 
 @dataclass(frozen=True)
+class MountedConfigMap:
+    """A ConfigMap without which a pod does not start."""
+
+    name: str
+    keys: tuple[str, ...] = ()
+    """Those that the volume picks. Empty for all."""
+
+
+@dataclass(frozen=True)
 class Workload:
     """A Deployment or a DaemonSet, as the cluster has it or as a configuration will make it.
 
@@ -119,6 +128,11 @@ class Workload:
     """The hash that labels the pods of its latest template, where its status shows that."""
     is_ordered: bool = False
     """It is a StatefulSet that acts on one pod at a time."""
+    image_name: str = ""
+    """The last two parts of its first container's repository, such as ``eks/coredns``."""
+    probes: frozenset[str] = frozenset()
+    """Which of ``/health`` and ``/ready`` the kubelet asks its first container for."""
+    config_maps: tuple[MountedConfigMap, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pod.namespace}/{self.name}"

@@ -33,6 +33,8 @@ class Topic(Enum):
     OIDC_PROVIDER = auto()
     POD_IDENTITIES = auto()
     COREFILE = auto()
+    SERVICE_ACCOUNT = auto()
+    """Of one, named as ``kube-system/coredns``: whether it exists."""
     NODE_PATH = auto()
     """Of a node group: its launches, and the age and role of an instance."""
     STRAGGLERS = auto()

@@ -20,3 +20,5 @@ class SystemSoftware:
     """Software whose service account is there without its workload."""
     dns_is_served: bool = False
     """The kube-dns Service has a ready endpoint. Read only while the usual CoreDNS wants no pod."""
+    controllers: tuple[Workload, ...] = ()
+    """The Deployments of other well-known software, such as cert-manager. Some may also be an installation's."""

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from eksready import rules
+from eksready.clock import SystemClock
 from eksready.commands.check import lookups
 from eksready.model.cluster import ClusterStatus
 from eksready.reports.fixes import render as render_fix
@@ -32,7 +33,7 @@ def findings(*resources, kubernetes=None, entries=(), zones=()):
     document = plan(*resources) | {"prior_state": {"values": {"root_module": {"resources": [CALLER]}}}}
     subnets = [{"SubnetId": f"subnet-{x}", "AvailabilityZone": x[0]} for x in zones]
     aws = SimpleNamespace(eks=pages(accessEntries=entries), ec2=pages(Subnets=subnets))
-    connection = SimpleNamespace(name="main", description={}, aws=aws, kubernetes=kubernetes)
+    connection = SimpleNamespace(name="main", description={}, aws=aws, kubernetes=kubernetes, clock=SystemClock())
     cluster = replace(describe(document).clusters[0].model, status=ClusterStatus(nodes=()))
     return rules.evaluate(lookups.completed(connection, cluster)).findings
 

@@ -52,7 +52,7 @@ RESTARTED = {"f:annotations": {".": {}, "f:kubectl.kubernetes.io/restartedAt": {
     ],
 )
 def test_what_counts_as_an_edit(entries, paths):
-    assert [each.path for each in edited_object(*item("Deployment", "coredns", *entries)).edits] == paths
+    assert [each.path for each in edited_object(*item("Deployment", "coredns", *entries), NOW).edits] == paths
 
 
 @pytest.fixture

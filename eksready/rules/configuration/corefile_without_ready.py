@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from eksready.analysis import health, installations, stuck_nodes
 from eksready.model.cluster import Cluster
+from eksready.model.corefile import Corefile
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import known_or
 from eksready.rules.rule import Concern, Result, Rule
@@ -19,7 +20,10 @@ def check(cluster: Cluster) -> Iterator[Result]:
     addon = installations.named(cluster, "coredns")
     if addon is None:
         return
-    corefile = cluster.seen.corefile or known_or(addon.spec.configuration, {}).get("corefile")
+    mounted, values = cluster.seen.corefile, known_or(addon.spec.configuration, {})
+    corefile = (isinstance(mounted, Corefile) and mounted.text) or known_or(addon.spec.configuration, {}).get(
+        "corefile"
+    )
     if not isinstance(corefile, str) or not corefile.strip() or _READY.search(corefile):
         return
     seen = addon.status if addon.applied else None

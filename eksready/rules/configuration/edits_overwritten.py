@@ -13,7 +13,7 @@ NAME = "edits-overwritten"
 
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        if addon.edits is None:
+        if addon.edits is None or cluster.seen.looks_ahead:
             continue
         if objects := edits.at_stake(addon, addon.edits):
             operation = "creation" if creates(addon.change) else "update"

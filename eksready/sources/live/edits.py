@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import cache
 
+from eksready.catalogue.system_software import BY_HAND
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import FIELD_MANAGER, KubernetesError
 from eksready.model.addons import Addon
@@ -13,6 +15,8 @@ from eksready.model.installations import DAEMON_SET, DEPLOYMENT
 from eksready.model.manifests import Json
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live import workloads
+from eksready.sources.live.objects import age_of, config_map
+from eksready.sources.live.workloads import Listed
 
 _Path = tuple[str, ...]
 
@@ -28,34 +32,39 @@ _NOT_EDITORS = (
     "before-first-apply",
 )
 _RESTARTED = "f:kubectl.kubernetes.io/restartedAt"
+_WHOLE_FILES = (("f:data", "f:Corefile"), ("f:data", "f:config"))
 
 
-def read_edits(connection: Connection, cluster: Cluster, addons: Sequence[Addon]) -> dict[str, Edits]:
-    """By add-on, whether or not EKS has it yet. It lists each namespace's workloads once, and raises no refusal."""
+def read_edits(
+    connection: Connection, cluster: Cluster, addons: Sequence[Addon], surveyed: Listed | None = None
+) -> dict[str, Edits]:
+    """By add-on, whether or not EKS has it yet. It lists each namespace's workloads once, and raises no refusal.
+
+    ``surveyed`` has all that is in the namespaces of ``addons``, if that is read.
+    """
 
     @cache
     def listed(kind: str, namespace: str) -> Maybe[Sequence[Json]]:
+        if surveyed is not None and namespace:
+            return [item for its, item in surveyed if (its, item["metadata"]["namespace"]) == (kind, namespace)]
         try:
             return connection.kubernetes.read(kind, dict, namespace)
         except KubernetesError as error:
             return Unknown(str(error))
 
-    def config_map(namespace: str, name: str) -> Maybe[Sequence[Json]]:
-        try:
-            item = connection.kubernetes.get(_CONFIG_MAP, namespace, name)
-        except KubernetesError as error:
-            return Unknown(str(error))
-        return [item] if item else []
+    def config_maps(namespace: str, name: str) -> Maybe[Sequence[Json]]:
+        item = config_map(connection, namespace, name)
+        return item if isinstance(item, Unknown) else [item] if item else []
 
     reserved = workloads.reserved_names(cluster.addons)
 
     def of(addon: Addon) -> Edits:
         namespace = workloads.namespace_of(addon)
         name = _CONFIG_MAPS.get(addon.name)
-        found = {_CONFIG_MAP: config_map(namespace, name) if name else ()}
+        found = {_CONFIG_MAP: config_maps(namespace, name) if name else ()}
         found |= {kind: listed(kind, namespace) for kind in (DEPLOYMENT, DAEMON_SET)}
         own = (
-            edited_object(kind, item)
+            edited_object(kind, item, connection.clock.now())
             for kind, items in found.items()
             for item in known_or(items, ())
             if kind == _CONFIG_MAP or workloads.belongs(addon, item, reserved)
@@ -68,13 +77,18 @@ def read_edits(connection: Connection, cluster: Cluster, addons: Sequence[Addon]
     return {addon.name: of(addon) for addon in addons}
 
 
-def edited_object(kind: str, item: Json) -> EditedObject:
+def edited_object(kind: str, item: Json, now: datetime) -> EditedObject:
     metadata = item["metadata"]
     entries = metadata.get("managedFields") or ()
     # A field has two managers only while both give it the same value.
     shared = {path for each in entries if each.get("manager") in _EKS for path in _paths(each.get("fieldsV1") or {})}
     edits = (
-        Edit(_shown(path), each.get("manager") or "an unnamed client")
+        Edit(
+            _shown(path),
+            each.get("manager") or "an unnamed client",
+            age_of(each["time"], now) if each.get("time") else None,
+            _is_in_manifest(path, shared),
+        )
         for each in entries
         if _is_editor(each)
         for path in _paths(each.get("fieldsV1") or {})
@@ -86,10 +100,15 @@ def edited_object(kind: str, item: Json) -> EditedObject:
     return EditedObject(kind, metadata["namespace"], metadata["name"], tuple(dict.fromkeys(edits)), manifest)
 
 
+def _is_in_manifest(path: _Path, of_eks: set[_Path]) -> bool:
+    """EKS loses a field to whoever edits it, and keeps the name of the container or the variable that has it."""
+    return path in _WHOLE_FILES or (path[-1] in ("f:image", "f:value") and (*path[:-1], "f:name") in of_eks)
+
+
 def _is_editor(entry: Json) -> bool:
     manager, subresource = entry.get("manager") or "", entry.get("subresource")
     # Autoscalers use the subresource too, and set the number again by themselves.
-    by_hand = subresource == "scale" and manager.startswith(("kubectl", "k9s"))
+    by_hand = subresource == "scale" and manager.startswith(BY_HAND)
     return manager not in _NOT_EDITORS and (not subresource or by_hand)
 
 

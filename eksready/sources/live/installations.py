@@ -8,7 +8,7 @@ from eksready.clients.deadline import started
 from eksready.model.cluster import Cluster
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Unknown
-from eksready.sources.live import addons, releases, system, workloads
+from eksready.sources.live import addons, edits, releases, system, workloads
 
 
 def with_installations(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
@@ -20,8 +20,12 @@ def with_installations(connection: Connection, cluster: Cluster, scope: Scope) -
     surveys = scope.has(Topic.SYSTEM_SOFTWARE)
     listed = system.survey(connection, namespaces, with_releases=records is not None) if surveys else None
     # One who may not list the whole cluster may still list an add-on's namespace.
-    found = workloads.with_workloads(connection, found, cluster.addons, None if isinstance(listed, Unknown) else listed)
+    shared = None if isinstance(listed, Unknown) else listed
+    found = workloads.with_workloads(connection, found, cluster.addons, shared)
     cluster = replace(cluster, addons=(*cluster.addons, *found))
+    if scope.has(Topic.NEXT_NODES):
+        edited = edits.read_edits(connection, cluster, cluster.addons, shared)
+        cluster = replace(cluster, addons=tuple(replace(x, edits=edited[x.name]) for x in cluster.addons))
     if listed is not None:
         cluster = system.with_system_software(connection, cluster, listed)
     cluster = releases.with_wanted(connection, cluster, scope.releases)

@@ -4,11 +4,13 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from eksready.catalogue import instances
+from eksready.catalogue.system_software import BY_HAND
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
 from eksready.model import manifests
 from eksready.model.cluster import Cluster, Unread
 from eksready.model.compute import ACCELERATORS, ANY_SIZE, Node, NodePool, NodePoolStatus
+from eksready.model.configuration import lookup
 from eksready.model.manifests import Json
 from eksready.model.scheduling import Host, Requirement
 from eksready.model.unknown import Maybe, Unknown
@@ -67,7 +69,14 @@ def node_from(item: Json, now: datetime) -> Node:
         kubelet=system.get("kubeletVersion", ""),
         os_image=system.get("osImage", ""),
         addresses=tuple(each["address"] for each in addresses if each.get("type") == "InternalIP"),
+        labels_by_hand=_labels_by_hand(metadata),
     )
+
+
+def _labels_by_hand(metadata: Json) -> frozenset[str]:
+    entries = (x for x in metadata.get("managedFields") or () if (x.get("manager") or "").startswith(BY_HAND))
+    keys = (key for each in entries for key in lookup(each, ("fieldsV1", "f:metadata", "f:labels")) or ())
+    return frozenset(key.removeprefix("f:") for key in keys if key != ".")
 
 
 def pool_from(item: Json, now: datetime) -> NodePool:

@@ -5,13 +5,14 @@ from collections.abc import Container
 from dataclasses import replace
 from functools import partial
 
-from eksready.catalogue import CATALOGUE, traits_of
+from eksready.catalogue import CATALOGUE, CHARTS, traits_of
 from eksready.catalogue.system_software import (
     CALICO_OVER_VPC_CNI,
     CNI_FOLDERS,
     CNIS,
     SUPPLIES,
     Service,
+    is_named,
     is_usual_dns,
     recognise,
 )
@@ -28,6 +29,10 @@ from eksready.sources.live.objects import release_of
 from eksready.sources.live.workloads import Listed
 
 _CATALOGUED = frozenset(workload.name for traits in CATALOGUE.values() for workload in traits.workloads)
+_CONTROLLERS = tuple(
+    {x.name for traits in (*CATALOGUE.values(), *CHARTS.values()) for x in traits.workloads if x.kind == DEPLOYMENT}
+    - {Service.DNS.value}
+)
 
 
 def survey(connection: Connection, namespaces: Container[str], *, with_releases: bool) -> Maybe[Listed]:
@@ -35,6 +40,7 @@ def survey(connection: Connection, namespaces: Container[str], *, with_releases:
 
     def kept(kind: str, item: Json) -> tuple[str, Json] | None:
         wanted = item["metadata"]["namespace"] in namespaces or _software(kind, item) or _installs_a_cni(kind, item)
+        wanted = wanted or _is_controller(kind, item)
         return (kind, item) if wanted or (with_releases and release_of(item["metadata"])) else None
 
     try:
@@ -80,7 +86,7 @@ def _read(connection: Connection, cluster: Cluster, listed: Listed) -> SystemSof
     kubernetes = connection.kubernetes
     seen = {str(x): x for addon in cluster.addons if addon.status for x in known_or(addon.status.workloads, ())}
     found: dict[str, tuple[Workload, ...]] = defaultdict(tuple)
-    others, chained = [], set()
+    others, controllers, chained = [], [], set()
     for kind, item in listed:
         if software := _software(kind, item):
             workload = workloads.workload_from(kind, item)
@@ -91,6 +97,8 @@ def _read(connection: Connection, cluster: Cluster, listed: Listed) -> SystemSof
             workload = workloads.workload_from(kind, item)
             if workload.name not in _CATALOGUED and str(workload) not in seen:
                 others.append(workload)
+        elif _is_controller(kind, item):
+            controllers.append(workloads.workload_from(kind, item))
     dns = found.pop(Service.DNS.value, ())
     usual = tuple(each for each in dns if is_usual_dns(each.name, each.pod.labels))
     served = None if any(x.desired for x in usual) else webhooks.is_served(connection, "kube-system", "kube-dns")
@@ -99,13 +107,23 @@ def _read(connection: Connection, cluster: Cluster, listed: Listed) -> SystemSof
         found[Service.DNS.value] = dns
     absent = (service.value for service in Service if service not in found)
     removed = (x for x in absent if kubernetes.get("ServiceAccount", "kube-system", traits_of(x).workloads[0].name))
-    return SystemSoftware(dict(found), tuple(others), frozenset(chained), frozenset(removed), bool(served))
+    return SystemSoftware(
+        dict(found), tuple(others), frozenset(chained), frozenset(removed), bool(served), tuple(controllers)
+    )
 
 
 def _software(kind: str, item: Json) -> str:
-    metadata = item["metadata"]
-    labels = (item["spec"]["template"].get("metadata") or {}).get("labels") or {}
-    return recognise(kind, metadata["namespace"], metadata["name"], labels)
+    return recognise(kind, item["metadata"]["namespace"], item["metadata"]["name"], _pod_labels(item))
+
+
+def _is_controller(kind: str, item: Json) -> bool:
+    name = item["metadata"]["name"]
+    may_be = kind == DEPLOYMENT and name.endswith(_CONTROLLERS)
+    return may_be and any(is_named(name, _pod_labels(item), usual) for usual in _CONTROLLERS)
+
+
+def _pod_labels(item: Json) -> Json:
+    return (item["spec"]["template"].get("metadata") or {}).get("labels") or {}
 
 
 def _installs_a_cni(kind: str, item: Json) -> bool:

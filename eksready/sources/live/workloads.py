@@ -20,6 +20,7 @@ from eksready.model.installations import (
     Installation,
     InstallationSpec,
     InstallationStatus,
+    MountedConfigMap,
     Workload,
 )
 from eksready.model.manifests import Json
@@ -120,19 +121,6 @@ def self_managed(name: str, found: tuple[Workload, ...]) -> Installation:
     return Installation(name, str(found[0]), spec, InstallationStatus(workloads=found), applied=True)
 
 
-def with_corefile(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
-    """Adds the Corefile in CoreDNS's ConfigMap, which can differ from the add-on's configuration."""
-    coredns = cluster.installation("coredns")
-    if not scope.has(Topic.COREFILE) or coredns is None:
-        return cluster
-    try:
-        item = connection.kubernetes.get("ConfigMap", coredns.spec.namespace or "kube-system", "coredns") or {}
-    except KubernetesError:
-        return cluster
-    corefile = str((item.get("data") or {}).get("Corefile", "")) or None
-    return replace(cluster, status=replace(cluster.seen, corefile=corefile))
-
-
 def belongs(addon: Addon, item: Json, reserved: frozenset[tuple[str, str]]) -> bool:
     """Whether a workload in the add-on's namespace is one of the add-on's."""
     metadata, traits = item["metadata"], traits_of(addon)
@@ -217,7 +205,21 @@ def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workloa
         failure=gave_up.get("reason", "Failed") if gave_up.get("status") == "True" else "",
         revision="" if is_unseen else _revision(kind, item),
         is_ordered=kind == STATEFUL_SET and spec.get("podManagementPolicy") != "Parallel",
+        image_name="/".join(image.partition("@")[0].split("/")[-2:]).partition(":")[0],
+        probes=frozenset(path for each in containers[:1] for path in _probed(each)),
+        config_maps=_config_maps(spec["template"]["spec"]),
     )
+
+
+def _probed(container: Json) -> list[str]:
+    paths = [configuration.lookup(container, (f"{x}Probe", "httpGet", "path")) for x in ("liveness", "readiness")]
+    return [each for each in ("/health", "/ready") if each in paths]
+
+
+def _config_maps(pod: Json) -> tuple[MountedConfigMap, ...]:
+    sources = (each.get("configMap") or {} for each in pod.get("volumes") or ())
+    required = (each for each in sources if each.get("name") and not each.get("optional"))
+    return tuple(MountedConfigMap(x["name"], tuple(each["key"] for each in x.get("items") or ())) for x in required)
 
 
 def _revision(kind: str, item: Json) -> str:
