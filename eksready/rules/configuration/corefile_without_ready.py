@@ -21,9 +21,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     if addon is None:
         return
     mounted, values = cluster.seen.corefile, known_or(addon.spec.configuration, {})
-    corefile = (isinstance(mounted, Corefile) and mounted.text) or known_or(addon.spec.configuration, {}).get(
-        "corefile"
-    )
+    corefile = (isinstance(mounted, Corefile) and mounted.text) or values.get("corefile")
     if not isinstance(corefile, str) or not corefile.strip() or _READY.search(corefile):
         return
     seen = addon.status if addon.applied else None
