@@ -12,10 +12,9 @@ from eksready.model.budgets import Budget, GuardedPod
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
 from eksready.model.installations import DAEMON_SET, Pod
-from eksready.model.scheduling import Taint
+from eksready.model.scheduling import CORDON
 from eksready.model.unknown import Unknown, known_or
 
-_CORDON = Taint("node.kubernetes.io/unschedulable")
 _LEAVING = ("karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler")
 # A drain leaves these alone. A static pod's owner is its node.
 _STAYS = (DAEMON_SET, "Node")
@@ -163,7 +162,7 @@ def _shortage(after: Cluster, budget: Budget, evicted: list[GuardedPod]) -> Bloc
 def _has_room(cluster: Cluster, pod: Pod) -> bool:
     """False only when it is sure that a pod like this one has nowhere to go."""
     nodes = known_or(cluster.seen.nodes, ())
-    if pod.on_fargate or any(each.tolerates(_CORDON) for each in pod.spec.tolerations):
+    if pod.on_fargate or any(each.tolerates(CORDON) for each in pod.spec.tolerations):
         return True
     # The usual answer, without judging every node.
     if any(

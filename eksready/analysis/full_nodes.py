@@ -23,6 +23,8 @@ class Refusal:
     pod: Pod
     nodes: tuple[Option, ...]
     """The nodes that would take it if they were empty."""
+    is_daemon: bool = False
+    """It is for one node, so another would not help it."""
 
 
 def refusals(cluster: Cluster, addon: Installation, words: re.Pattern[str]) -> Iterator[Refusal]:
@@ -34,7 +36,7 @@ def refusals(cluster: Cluster, addon: Installation, words: re.Pattern[str]) -> I
             continue
         options = [each for each in place(cluster, pod.spec).options if not each.fit.obstacles]
         if workload.kind == DAEMON_SET or not any(_may_add_room(cluster, each) for each in options):
-            yield Refusal(pod, tuple(each for each in options if each.is_node))
+            yield Refusal(pod, tuple(each for each in options if each.is_node), workload.kind == DAEMON_SET)
 
 
 def _may_add_room(cluster: Cluster, option: Option) -> bool:

@@ -13,7 +13,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, Node, NodeGroup
 from eksready.model.installations import Installation
 from eksready.model.releases import Release
-from eksready.model.scheduling import Host, PodSpec, Taint
+from eksready.model.scheduling import CORDON, Host, PodSpec, Taint
 from eksready.model.start_up import UNINITIALIZED
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import plural
@@ -201,7 +201,8 @@ def _node(cluster: Cluster, node: Node, pod: PodSpec, lasting: bool, stuck: bool
     result = fit(pod, node.host, lasting=lasting)
     startup = [each for each in result.obstacles if each.taint and each.taint.is_startup]
     obstacles = [each for each in result.obstacles if each not in startup]
-    if node.cordoned and not any(each.taint and each.taint.key.endswith("/unschedulable") for each in obstacles):
+    is_closed = node.cordoned and not any(each.tolerates(CORDON) for each in pod.tolerations)
+    if is_closed and not any(each.taint == CORDON for each in obstacles):
         obstacles.append(Obstacle(Barrier.UNAVAILABLE, "cordoned"))
     if node.ready and not startup:
         return Option(title, Outlook.READY, Fit(tuple(obstacles), result.unknowns), node.host, is_node=True)

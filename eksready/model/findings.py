@@ -51,6 +51,8 @@ class Finding:
     """The other subjects whose findings it can explain. None if it is not known to be limited to some."""
     independent: bool = False
     """Known not to follow from the usual causes of its rule, so it is never listed as an effect."""
+    cause: str = ""
+    """The subject whose trouble this follows from, or else any name that findings with one cause share."""
     holds_in_any_cluster: bool = False
     """It is about the resource alone, though its rule's findings need not be."""
     link: Link | None = None

@@ -77,6 +77,8 @@ class MergeReleaseValues:
     """Empty if it is not known."""
     overruled: tuple[tuple[str, ...], ...] = ()
     """The paths among ``values`` that a ``set`` assigns too, and so would win."""
+    context: str = ""
+    """The kubeconfig context for Helm's command."""
 
 
 @dataclass(frozen=True)
@@ -168,6 +170,8 @@ class RunHeal:
     cluster: str
     allow: tuple[str, ...] = ()
     """The repairs to switch on. A rule leaves this empty, and the registry of repairs fills it."""
+    options: tuple[str, ...] = ()
+    """Those that say where the cluster is, such as ``--region`` and its value."""
 
 
 Code = (
@@ -245,6 +249,21 @@ def allowing(fix: Fix, repairs: tuple[str, ...]) -> Fix:
     if isinstance(fix, Instruction):
         return replace(fix, advice=tuple(x if isinstance(x, str) else replace(x, allow=repairs) for x in fix.advice))
     return fix
+
+
+def with_profile(fix: Fix, profile: str) -> Fix:
+    """The fix, with this AWS profile given to the AWS CLI and to eksready."""
+    if isinstance(fix, Alternatives):
+        return Alternatives(tuple(with_profile(each, profile) for each in fix.options))
+    if isinstance(fix, str) or not profile:
+        return fix
+    option = ("--profile", profile)
+    advice = (x if isinstance(x, str) else replace(x, options=(*x.options, *option)) for x in fix.advice)
+    code = (
+        ShellCommand((*x.words, *option)) if isinstance(x, ShellCommand) and x.words[0] in ("aws", "eksready") else x
+        for x in fix.code
+    )
+    return replace(fix, advice=tuple(advice), code=tuple(code))
 
 
 def has_list(value: object) -> bool:

@@ -63,6 +63,10 @@ class Taint:
         return self.is_startup or self.key.startswith(_LIFECYCLE_PREFIXES)
 
 
+CORDON = Taint("node.kubernetes.io/unschedulable")
+"""Kubernetes puts it on a node that is cordoned."""
+
+
 @dataclass(frozen=True)
 class Toleration:
     key: str = ""

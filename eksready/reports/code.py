@@ -176,7 +176,7 @@ def _release_values(code: MergeReleaseValues) -> str:
     words += ["--version", code.version or "VERSION", "--reuse-values"]
     for path, value in configuration.leaves(code.values):
         words += ["--set-json", f"{helm_values.name_of(path)}={json.dumps(value, separators=(',', ':'))}"]
-    return str(ShellCommand(tuple(words)))
+    return str(ShellCommand((*words, *(("--kube-context", code.context) if code.context else ()))))
 
 
 def _block(block: Block) -> Iterator[str]:

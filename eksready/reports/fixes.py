@@ -71,7 +71,8 @@ def _either(options: list[WrittenFix]) -> WrittenFix:
 
 
 def _heal(heal: RunHeal) -> str:
-    return f"`eksready heal {shlex.quote(heal.cluster)}{''.join(f' --allow {each}' for each in heal.allow)}`"
+    allowed = (word for each in heal.allow for word in ("--allow", each))
+    return f"`{shlex.join(('eksready', 'heal', heal.cluster, *allowed, *heal.options))}`"
 
 
 def _key(fix: str | Instruction, subject: str) -> str:

@@ -6,6 +6,7 @@ import click
 
 from eksready.model.findings import Finding, Report, Severity
 from eksready.model.wording import printable
+from eksready.reports import contexts
 from eksready.reports.summary import summary
 from eksready.reports.text import not_checked_lines, place, proved_lines, render_finding
 from eksready.reports.wrapping import wrap
@@ -16,6 +17,7 @@ _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "c
 def render(report: Report, scope: str = "", *, colour: bool = False, width: int = 0) -> str:
     """``scope`` says what was looked at, such as ``2 clusters, 7 add-ons``."""
     aside = [
+        *(wrap(each, width) for each in contexts.lines(report)),
         *not_checked_lines(report, width),
         *(_briefly(f"known {x.severity}", x, x.message, width) for x in report.known or ()),
         *(_briefly("suppressed", x.finding, x.reason, width) for x in report.suppressed),

@@ -19,6 +19,7 @@ from eksready.model.fixes import (
     MergeReleaseValues,
     MergeValues,
     Order,
+    RunHeal,
     SetArguments,
     ShellCommand,
     has_list,
@@ -69,7 +70,7 @@ def values_change(cluster: Cluster, release: Release, change: Mapping[str, Any],
     if overruled:
         entries = ", ".join(f"{helm_values.name_of(each)} out of {spec.set_keys[each]}" for each in overruled)
         advice = f"take {entries}, where it would win, and {advice}"
-    merge = MergeReleaseValues(release.address, change, cluster.dialect, *names, overruled)
+    merge = MergeReleaseValues(release.address, change, cluster.dialect, *names, overruled, context_of(cluster))
     return instruct(advice, merge, purpose=f"change the release's values{remark}")
 
 
@@ -99,7 +100,18 @@ def add_compute(cluster: Cluster) -> Fix:
     if cluster.change and not module and block.startswith("aws_eks_cluster."):
         advice = "add nodes such as these, and give the add-on depends_on = [aws_eks_node_group.system]"
         return instruct(advice, AddNodeGroup(cluster.address))
-    return "add a node group, or a Fargate profile that selects the add-on's namespace"
+    return new_group(cluster, "add a node group, or a Fargate profile that selects the add-on's namespace")
+
+
+def new_group(cluster: Cluster, advice: str) -> Fix:
+    """Its role is the user's to choose, so no command can create it."""
+    policy = f"arn:{cluster.partition}:iam::aws:policy/AmazonEKSWorkerNodePolicy"
+    return with_command(
+        cluster,
+        advice,
+        aws(cluster, "iam", "list-entities-for-policy", "--policy-arn", policy, "--entity-filter", "Role"),
+        more=" (in code: an aws_eks_node_group, or add_node_group). See the roles that a group could have",
+    )
 
 
 def order(first: Iterable[str], then: Iterable[str], *, reverses: bool = False) -> Instruction:
@@ -128,9 +140,28 @@ def gives_commands(cluster: Cluster) -> bool:
     return cluster.dialect is Dialect.JSON and bool(cluster.arn)
 
 
+def with_command(cluster: Cluster, advice: str, *commands: ShellCommand, more: str = "") -> str | Instruction:
+    """The advice. For a cluster that ``gives_commands``, it goes on with ``more``, and the commands follow."""
+    return instruct(advice + more, *commands) if gives_commands(cluster) else advice
+
+
+def aws(cluster: Cluster, *arguments: str) -> ShellCommand:
+    """A command of the AWS CLI for any service, in the cluster's region."""
+    return ShellCommand(("aws", *arguments, "--region", cluster.region))
+
+
+def heal(cluster: Cluster) -> RunHeal:
+    return RunHeal(cluster.name, options=("--region", cluster.region) if gives_commands(cluster) else ())
+
+
+def context_of(cluster: Cluster) -> str:
+    """The name that `aws eks update-kubeconfig` gives its context. Empty where commands name none."""
+    return cluster.arn if gives_commands(cluster) else ""
+
+
 def kubectl(cluster: Cluster, *arguments: str, namespace: str = "") -> ShellCommand:
-    """A command that reaches this cluster or none: `aws eks update-kubeconfig` names a context after the ARN."""
-    context = ("--context", cluster.arn) if gives_commands(cluster) else ()
+    """A command that reaches this cluster or none, whichever context is current."""
+    context = ("--context", context_of(cluster)) if context_of(cluster) else ()
     # What follows "--" is a container's command.
     end = arguments.index("--") if "--" in arguments else len(arguments)
     where = ("-n", namespace) if namespace else ()
@@ -157,10 +188,18 @@ def import_block(address: str, identifier: str) -> AddBlock:
     return AddBlock(Block("import", {"to": Expression(address), "id": identifier}))
 
 
+def create_addon(cluster: Cluster, name: str) -> ShellCommand:
+    """It overwrites nothing: EKS stops at a field that someone else has set."""
+    return aws(cluster, "eks", "create-addon", "--cluster-name", cluster.name, "--addon-name", name)
+
+
 def add_addon(cluster: Cluster, name: str, waiters: Iterable[str] = ()) -> str | Instruction:
     """``waiters`` are the resources that cannot finish without it."""
     if cluster.dialect is Dialect.PYTHON:
         return f"add cluster.add_addon({json.dumps(name)})"
+    if gives_commands(cluster):
+        advice = f"install the {name} add-on (in code: an aws_eks_addon, or add_addon)"
+        return instruct(advice, create_addon(cluster, name))
     if cluster.dialect is not Dialect.HCL:
         return f"install the {name} add-on"
     code = AddAddon(cluster.address, name, tuple(waiters))

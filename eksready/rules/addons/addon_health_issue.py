@@ -1,14 +1,18 @@
 from collections.abc import Iterator
 
 from eksready.analysis import webhooks
+from eksready.catalogue import traits_of
+from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding
-from eksready.rules import health_codes
+from eksready.model.fixes import Fix, instruct
+from eksready.rules import addon_commands, fixes, health_codes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-health-issue"
 
 _ELSEWHERE = (health_codes.TOO_FEW_REPLICAS, health_codes.CONFLICT)
+_OF_THE_CLUSTER = ("AccessDenied", "ClusterUnreachable")
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -20,9 +24,31 @@ def check(cluster: Cluster) -> Iterator[Result]:
             if issue.code not in _ELSEWHERE and not webhooks.refusal_in(issue.message):
                 meaning = health_codes.meaning_of(issue.code)
                 severity = health_codes.severity_of(status, passes=meaning.passes)
-                yield Finding(
-                    NAME, severity, addon.address, meaning.what.format(addon.name), (f"EKS: {issue}",), meaning.fix
-                )
+                message, fix = meaning.what.format(addon.name), _fix(cluster, addon, issue.code, meaning.fix)
+                cause = issue.code if issue.code in _OF_THE_CLUSTER else ""
+                yield Finding(NAME, severity, addon.address, message, (f"EKS: {issue}",), fix, cause=cause)
+
+
+def _fix(cluster: Cluster, addon: Addon, code: str, advice: str) -> Fix:
+    if not fixes.gives_commands(cluster):
+        return advice
+    if code == "AccessDenied":
+        ask = ("auth", "can-i", "--list", "--as", "eks:addon-manager")
+        namespace = addon.spec.namespace or traits_of(addon).namespace
+        return instruct(f"{advice}. See what it may do", fixes.kubectl(cluster, *ask, namespace=namespace))
+    if code == "AddonPermissionFailure":
+        advice = "give it a role with the policies that EKS recommends (in code: its pod_identity_association)"
+        return instruct(advice, addon_commands.describe_configuration(cluster, addon, "podIdentityConfiguration"))
+    if code == "AddonSubscriptionNeeded":
+        which = ("--addon-name", addon.name, "--query", "addons[].marketplaceInformation")
+        return instruct(f"{advice}. See its page", fixes.aws(cluster, "eks", "describe-addon-versions", *which))
+    if code == "AdmissionRequestDenied":
+        return instruct(f"{advice}. See which there are", addon_commands.admission_policies(cluster))
+    if code == "ClusterUnreachable":
+        return instruct(advice, addon_commands.cluster_health(cluster))
+    if code in ("InternalFailure", "K8sResourceNotFound") and not addon.phase.endswith("ING"):
+        return instruct(f"{advice}. This update keeps its version and values", addon_commands.update(cluster, addon))
+    return instruct(f"{advice}. See the objects that EKS names", addon_commands.health(cluster, addon))
 
 
 RULE = Rule(

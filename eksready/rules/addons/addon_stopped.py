@@ -6,10 +6,11 @@ from eksready.catalogue import traits_of
 from eksready.catalogue.system_software import Service
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
-from eksready.model.fixes import Fix, RunHeal, ShellCommand, instruct
+from eksready.model.fixes import Fix, ShellCommand, instruct
 from eksready.model.installations import Installation, InstallationStatus, Workload
 from eksready.model.releases import Release
 from eksready.model.unknown import known_or
+from eksready.rules import addon_commands, fixes, pod_commands
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-stopped"
@@ -23,11 +24,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
             continue
         other = services.stand_in(cluster, addon)
         if gone := stopped.missing(addon):
-            yield _excused(_deleted(cluster, addon, status, gone), addon, other)
+            yield _excused(cluster, _deleted(cluster, addon, status, gone), addon, other)
         elif status.phase == "ACTIVE" and status.workloads == ():
             yield NotChecked(NAME, addon.address, "no workload of its was found, and their names are not known")
         if (idle := stopped.scaled_to_zero(addon)) and not other:
-            yield _scaled_to_zero(addon, status, idle)
+            yield _scaled_to_zero(cluster, addon, status, idle)
 
 
 def _deleted(cluster: Cluster, addon: Installation, status: InstallationStatus, gone: tuple[str, ...]) -> Finding:
@@ -37,35 +38,45 @@ def _deleted(cluster: Cluster, addon: Installation, status: InstallationStatus, 
         addon.address,
         f"{addon.name} is {status.phase}, and lacks a workload that EKS made for it{_harm(addon)}.",
         (*(f"not found: {each}" for each in gone), *(f"EKS: {issue}" for issue in status.issues)),
-        instruct("an update of the add-on creates it again: ", RunHeal(cluster.name)),
+        instruct("an update of the add-on creates it again: ", fixes.heal(cluster)),
     )
 
 
-def _excused(finding: Finding, addon: Installation, other: str) -> Finding:
+def _excused(cluster: Cluster, finding: Finding, addon: Installation, other: str) -> Finding:
     if not other:
         return finding
     return replace(
         finding,
         severity=Severity.WARNING,
         message=f"{addon.name} lacks its workload, and its next update will create that again, beside {other}.",
-        fix=f"if its job is now done by {other}, remove the add-on. Otherwise update it",
+        fix=fixes.with_command(
+            cluster,
+            f"if its job is now done by {other}, remove the add-on. Otherwise update it",
+            addon_commands.forget(cluster, addon),
+            more=". To remove it, take it out of your code, and run this, which deletes none of its objects",
+        ),
     )
 
 
-def _scaled_to_zero(addon: Installation, status: InstallationStatus, idle: tuple[Workload, ...]) -> Finding:
+def _scaled_to_zero(
+    cluster: Cluster, addon: Installation, status: InstallationStatus, idle: tuple[Workload, ...]
+) -> Finding:
     traits = traits_of(addon)
 
     def command(workload: Workload) -> ShellCommand:
         usual = traits.workload(workload.name)
-        replicas = usual.replicas if usual else 1
-        scale = ("scale", "deployment", workload.name, f"--replicas={replicas}")
-        return ShellCommand(("kubectl", "-n", workload.pod.namespace, *scale))
+        return pod_commands.scale(cluster, workload, usual.replicas if usual else 1)
 
     fix: Fix = instruct("scale it up, or remove the add-on if it is not needed", *map(command, idle))
     if addon.name == Service.DNS:
         configured = any(each.scaled_by_eks for each in idle)
         fix = (
-            "raise replicaCount in the add-on's configuration"
+            fixes.with_command(
+                cluster,
+                "raise replicaCount in the add-on's configuration",
+                command(idle[0]),
+                more=". Until EKS next applies that, this brings DNS back",
+            )
             if configured
             else instruct("scale it up", command(idle[0]))
         )

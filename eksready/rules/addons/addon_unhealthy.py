@@ -1,15 +1,18 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
 from eksready.analysis import health, installations, stopped
 from eksready.catalogue import traits_of
+from eksready.catalogue.system_software import SUPPLIES, Service
 from eksready.clock import format_duration
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, Severity
-from eksready.model.fixes import Fix, RunHeal, instruct
-from eksready.model.installations import Installation, InstallationStatus
+from eksready.model.fixes import Fix, instruct
+from eksready.model.installations import Installation, InstallationStatus, Pod
 from eksready.model.releases import Release
 from eksready.model.unknown import Unknown
+from eksready.rules import addon_commands, fixes, pod_commands
 from eksready.rules.health_codes import TOO_FEW_REPLICAS
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -25,6 +28,7 @@ CAUSES = (
     "nodes-not-ready",
     "nodes-cannot-join",
     "nodes-may-not-join",
+    "nodes-cordoned",
     "drain-blocked",
     "addresses-exhausted",
     "startup-taint-stays",
@@ -64,6 +68,16 @@ def _only_lacks_workloads(cluster: Cluster, addon: Installation, status: Install
     return cluster.seen.is_whole and no_other_fault and bool(stopped.missing(addon))
 
 
+def sick_cni(cluster: Cluster, pod: Pod) -> str:
+    """The address of the CNI, if the pod waits for its network on a node where the CNI's own pod is failing."""
+    for each in installations.with_known_pods(cluster) if pod.waiting == "ContainerCreating" else ():
+        is_cni = Service.CNI in SUPPLIES.get(each.name, ())
+        workloads = health.unhealthy_workloads(each.status) if is_cni and each.status else ()
+        if any(x.node == pod.node and health.is_failing(x) for workload in workloads for x in workload.pods):
+            return each.address
+    return ""
+
+
 def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) -> Finding:
     workloads, allowance = health.unhealthy_workloads(status), health.time_to_finish(cluster)
     evidence = (
@@ -76,15 +90,19 @@ def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) 
         return Finding(NAME, severity, addon.address, message, evidence, fix, converging=severity is not Severity.ERROR)
 
     if status.phase.endswith("_FAILED"):
-        return finding(Severity.ERROR, "", "remove the cause that EKS names, then deploy again")
+        advice, more = "remove the cause that EKS names, then deploy again", ". To see more"
+        look = pod_commands.why_down(cluster, workloads[0]) if workloads else addon_commands.health(cluster, addon)
+        return finding(Severity.ERROR, "", fixes.with_command(cluster, advice, look, more=more))
     down = health.nodes_that_are_down(cluster) if health.is_serving(status) else frozenset()
     for workload in workloads:
         pods = (x for x in workload.pods if health.is_stuck(cluster, workload, x) and x.node not in down)
         if stuck := next(pods, None):
-            fix = f"see why: `kubectl -n {workload.pod.namespace} describe pod {stuck.name}`"
+            fix = f"see why: `{pod_commands.why(cluster, stuck)}`"
             if isinstance(cluster.seen.nodes, Unknown) and health.is_serving(status) and not health.is_failing(stuck):
                 return finding(Severity.WARNING, ", and has pods that are not ready, on nodes that may be down", fix)
-            return finding(Severity.ERROR, ", and its pods are not coming up", fix)
+            return replace(
+                finding(Severity.ERROR, ", and its pods are not coming up", fix), cause=sick_cni(cluster, stuck)
+            )
     if status.phase in ("CREATING", "UPDATING") and status.unchanged_for > allowance:
         why = f" after more than {format_duration(allowance)}"
         if status.workloads == ():
@@ -93,7 +111,9 @@ def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) 
             )
             known = traits_of(addon).has_sure_workload
             return finding(
-                Severity.ERROR if known else Severity.WARNING, f"{why}, and none of its workloads exists", fix
+                Severity.ERROR if known else Severity.WARNING,
+                f"{why}, and none of its workloads exists",
+                fixes.with_command(cluster, fix, addon_commands.admission_policies(cluster)),
             )
         if health.pods_are_healthy(status):
             return finding(Severity.WARNING, f"{why}, although its pods are healthy", "wait, or ask AWS Support")
@@ -102,12 +122,13 @@ def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) 
     if any(workload.refusal for workload in workloads):
         # A quota or a policy does not give way, whereas a webhook that is starting soon answers.
         severity = Severity.WARNING if any("failed calling" in x.refusal for x in workloads) else Severity.ERROR
-        return finding(severity, ", and its pods cannot be created", "remove what refuses them")
+        refused = next(each for each in workloads if each.refusal)
+        return finding(severity, ", and its pods cannot be created", pod_commands.unrefuse(cluster, refused))
     if any(issue.code != TOO_FEW_REPLICAS for issue in status.issues):
         return finding(Severity.NOTE, "")
     if health.pods_are_healthy(status):
         if status.issues and status.unchanged_for > allowance and not traits_of(addon).has_sure_workload:
-            update = instruct("an update creates any that were deleted: ", RunHeal(cluster.name))
+            update = instruct("an update creates any that were deleted: ", fixes.heal(cluster))
             return finding(Severity.WARNING, ", and may have lost a workload: those that remain are healthy", update)
         return finding(Severity.NOTE, " although its pods are healthy: EKS can take 15 minutes to notice")
     if isinstance(status.workloads, Unknown) and status.phase == "DEGRADED":

@@ -6,6 +6,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.compute import COMPUTE_TYPE_LABEL
 from eksready.model.findings import Finding, Severity
 from eksready.model.unknown import Unknown, known_or
+from eksready.rules import addon_commands, fixes
 from eksready.rules.rule import Result, Rule
 
 NAME = "auto-mode-redundant"
@@ -26,7 +27,12 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 addon.address,
                 f"Auto Mode already does the job of {addon.name}.",
                 ("no compute but Auto Mode's was found",),
-                "remove the add-on, unless nodes from elsewhere need it",
+                fixes.with_command(
+                    cluster,
+                    "remove the add-on, unless nodes from elsewhere need it",
+                    addon_commands.forget(cluster, addon),
+                    more=". Take it out of your code. This ends EKS's part, and leaves its objects for you to delete",
+                ),
             )
 
 

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 
 from eksready.analysis import health
@@ -36,25 +37,34 @@ def _finding(cluster: Cluster, release: Release, status: ReleaseStatus, claim: C
         evidence = (named, *([f"{claim.reason}: {claim.message}"] if claim.reason else []))
         return Finding(NAME, Severity.ERROR, release.address, message, evidence, fix, converging=may_pass)
 
-    describe = f"`kubectl -n {claim.namespace} describe pvc {claim.name}`"
+    def with_classes(advice: str) -> Fix:
+        listing = fixes.kubectl(cluster, "get", "storageclasses")
+        return fixes.with_command(cluster, advice, listing, more=". See which there are")
+
+    describe = fixes.kubectl(cluster, "describe", "pvc", claim.name, namespace=claim.namespace)
     if not claim.storage_class:
         fix = "name a StorageClass in the chart's values, or mark one as the default: a new EKS cluster has no default"
-        return finding(": it names no StorageClass, and no volume matches it", fix)
+        return finding(": it names no StorageClass, and no volume matches it", with_classes(fix))
     if claim.lacks_driver:
         driver = _DRIVERS.get(claim.provisioner)
         fix_driver = fixes.add_addon(cluster, driver) if driver else "install that CSI driver"
-        return finding(f": the driver {claim.provisioner} is not installed", fix_driver)
+        return replace(
+            finding(f": the driver {claim.provisioner} is not installed", fix_driver), cause=claim.provisioner
+        )
     if claim.is_warning and claim.message.startswith("storageclass.") and claim.message.endswith("not found"):
-        return finding(": its StorageClass does not exist", "create it, or name another in the chart's values")
+        return finding(
+            ": its StorageClass does not exist", with_classes("create it, or name another in the chart's values")
+        )
     if claim.is_warning:
-        return finding("", "remove the cause that the provisioner names", may_pass=True)
+        advice = "remove the cause that the provisioner names"
+        return finding("", fixes.with_command(cluster, advice, describe), may_pass=True)
     if claim.reason in ("WaitForFirstConsumer", "WaitForPodScheduled"):
         # While a pod may yet mount it, what keeps that pod from a node is the cause.
         if status.is_settled or health.unhealthy_workloads(status):
             return None
         fix = "its class binds only when a pod mounts it: turn the claim off in the chart's values, or do not wait"
         return finding(": no pod mounts it, and Helm waits for it all the same", fix)
-    return finding("", f"see why: {describe}", may_pass=True) if claim.age > health.TIME_TO_START else None
+    return finding("", f"see why: `{describe}`", may_pass=True) if claim.age > health.TIME_TO_START else None
 
 
 RULE = Rule(

@@ -11,7 +11,7 @@ from eksready.model.findings import Finding, Severity
 from eksready.model.installations import JOB, Identity, Workload
 from eksready.model.releases import Matter, Release
 from eksready.model.unknown import known_or
-from eksready.rules import fixes
+from eksready.rules import fixes, network_commands
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "fargate-unsupported"
@@ -41,8 +41,14 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 addon.address,
                 f"{addon.name} is sent to Fargate, where it cannot work.",
                 (f"Fargate profile {profile.name} selects the pods of {workload}, even if there are nodes", reason),
-                "run it on nodes, and narrow the profile with labels so that it does not select these pods "
-                "(k8s-app=kube-dns selects CoreDNS alone)",
+                fixes.with_command(
+                    cluster,
+                    "run it on nodes, and narrow the profile with labels so that it does not select these pods "
+                    "(k8s-app=kube-dns selects CoreDNS alone)",
+                    network_commands.describe_profile(cluster, profile),
+                    more=". A profile cannot be changed, so replace it (in code: its selector's labels). See it",
+                ),
+                cause=f"the selectors of {profile.address}",
             )
 
 

@@ -47,7 +47,8 @@ def _failing(cluster: Cluster, installation: Installation, pods: list[Pod]) -> I
     if found := [replace(each, doubt="") for each in answers if isinstance(each, Barrier)]:
         seen = [f"the kubelet: {each.pull_failure}" for each in pods if each.pull_failure][:1]
         message = f"The nodes cannot pull the images of {installation.name}."
-        yield barriers.finding(NAME, Severity.ERROR, installation.address, message, found, seen)
+        finding = barriers.finding(NAME, Severity.ERROR, installation.address, message, found, seen)
+        yield replace(finding, cause=found[0].cause)
 
 
 def _to_come(cluster: Cluster, addon: Installation) -> Iterator[Finding]:

@@ -4,8 +4,9 @@ from eksready.analysis import installations, stale_pods
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.model.fixes import RunHeal, instruct
+from eksready.model.fixes import instruct
 from eksready.model.wording import some
+from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "pods-need-restart"
@@ -14,8 +15,9 @@ NAME = "pods-need-restart"
 def check(cluster: Cluster) -> Iterator[Result]:
     for addon in installations.with_known_pods(cluster):
         for stale in () if not addon.applied else stale_pods.created_too_early(cluster, addon):
-            restart = f"kubectl -n {stale.workload.pod.namespace} rollout restart {stale.workload.kind.lower()}"
-            how = RunHeal(cluster.name) if isinstance(addon, Addon) else f"`{restart} {stale.workload.name}`"
+            words = ("rollout", "restart", stale.workload.kind.lower(), stale.workload.name)
+            restart = fixes.kubectl(cluster, *words, namespace=stale.workload.pod.namespace)
+            how = fixes.heal(cluster) if isinstance(addon, Addon) else f"`{restart}`"
             yield Finding(
                 NAME,
                 Severity.ERROR,

@@ -8,7 +8,7 @@ from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.fixes import instruct
 from eksready.model.installations import Installation
 from eksready.model.unknown import known_or
-from eksready.rules import fixes
+from eksready.rules import fixes, pod_commands
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "prerequisite-not-ready"
@@ -20,15 +20,15 @@ def check(cluster: Cluster) -> Iterator[Result]:
             continue
         for name in dict.fromkeys((*ordering.prerequisites(cluster, addon), *sorted(addon.spec.after))):
             needed = cluster.addon(name)
-            yield from _unhealthy(addon, needed) if needed else _missing(cluster, addon, name)
+            yield from _unhealthy(cluster, addon, needed) if needed else _missing(cluster, addon, name)
     # One that runs shows for itself whether it has credentials.
     for release in (each for each in releases.in_code(cluster) if not keeps(each.change) and not each.status):
         for name in ordering.prerequisites(cluster, release):
             needed = cluster.addon(name)
-            yield from _unhealthy(release, needed) if needed else _missing(cluster, release, name)
+            yield from _unhealthy(cluster, release, needed) if needed else _missing(cluster, release, name)
 
 
-def _unhealthy(addon: Installation, needed: Addon) -> Iterator[Result]:
+def _unhealthy(cluster: Cluster, addon: Installation, needed: Addon) -> Iterator[Result]:
     status = needed.status
     # One that is planned is about to be created or changed, and how it is now says little.
     if status is None or not needed.applied or health.pods_are_healthy(status):
@@ -40,10 +40,11 @@ def _unhealthy(addon: Installation, needed: Addon) -> Iterator[Result]:
     evidence = (f"{needed.name} is {status.phase}", *(line for each in down for line in health.describe(each)))
     if status.phase == "CREATE_FAILED" or any(health.is_failing(pod) for each in down for pod in each.pods):
         message = f"{addon.name} needs {needed.name}, which is failing."
-        yield Finding(NAME, Severity.ERROR, addon.address, message, evidence, f"get {needed.name} healthy first")
+        fix = pod_commands.heal_first(cluster, needed)
+        yield Finding(NAME, Severity.ERROR, addon.address, message, evidence, fix, cause=needed.address)
     else:
         message = f"{addon.name} is waiting for {needed.name}."
-        yield Finding(NAME, Severity.NOTE, addon.address, message, evidence, converging=True)
+        yield Finding(NAME, Severity.NOTE, addon.address, message, evidence, converging=True, cause=needed.address)
 
 
 def _missing(cluster: Cluster, addon: Installation, name: str) -> Iterator[Result]:
@@ -71,14 +72,16 @@ def _missing(cluster: Cluster, addon: Installation, name: str) -> Iterator[Resul
             fix = instruct(fix, unless, purpose=f"add {name}{unless}")
             yield Finding(NAME, Severity.WARNING, addon.address, message, evidence, fix)
         return
-    yield Finding(NAME, Severity.ERROR, addon.address, message, ("nor is it installed in another way",), fix)
+    yield Finding(
+        NAME, Severity.ERROR, addon.address, message, ("nor is it installed in another way",), fix, cause=name
+    )
 
 
 def _self_managed(addon: Installation, needed: Installation) -> Iterator[Result]:
     found = known_or(needed.status.workloads, ()) if needed.status else ()
     if down := [line for each in found if each.desired and not each.ready for line in health.describe(each)]:
         waiting = f"{addon.name} is waiting for {needed.name}."
-        yield Finding(NAME, Severity.NOTE, addon.address, waiting, tuple(down), converging=True)
+        yield Finding(NAME, Severity.NOTE, addon.address, waiting, tuple(down), converging=True, cause=needed.address)
 
 
 RULE = Rule(

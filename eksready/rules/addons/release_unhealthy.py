@@ -1,15 +1,18 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from eksready.analysis import groups, health, release_health
 from eksready.analysis.placement import Outlook, place
 from eksready.catalogue.last_words import LAST_WORDS, Lack
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, NotChecked, Severity
-from eksready.model.fixes import Fix, ShellCommand, instruct
+from eksready.model.fixes import Fix, instruct
 from eksready.model.installations import JOB, Pod, Workload
 from eksready.model.releases import Release, ReleaseStatus
 from eksready.model.unknown import Unknown
+from eksready.rules import fixes, pod_commands
 from eksready.rules.addons import addon_unhealthy
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -60,12 +63,12 @@ def _finding(cluster: Cluster, release: Release, status: ReleaseStatus) -> Findi
 
     for each in workloads:
         if each.failure:
-            logs = f"see why: `kubectl -n {each.pod.namespace} logs job/{each.name}`"
+            logs = f"see why: `{fixes.kubectl(cluster, 'logs', f'job/{each.name}', namespace=each.pod.namespace)}`"
             return finding(Severity.ERROR, f"has a {_noun(each)} that has failed", logs)
         if each.refusal:
             # A quota or a policy does not give way, whereas a webhook that is starting soon answers.
             severity = Severity.WARNING if "failed calling" in each.refusal else Severity.ERROR
-            return finding(severity, "has pods that cannot be created", "remove what refuses them")
+            return finding(severity, "has pods that cannot be created", pod_commands.unrefuse(cluster, each))
     short = [each for each in workloads if release_health.lacks_only_room(each)]
     unready = [
         (each, pod)
@@ -76,7 +79,7 @@ def _finding(cluster: Cluster, release: Release, status: ReleaseStatus) -> Findi
     ]
     for each, pod in unready:
         if release_health.blocks_its_rollout(each, pod) and release_health.stays_down(cluster, each, pod):
-            delete = ShellCommand(("kubectl", "-n", each.pod.namespace, "delete", "pod", pod.name))
+            delete = fixes.kubectl(cluster, "delete", "pod", pod.name, namespace=each.pod.namespace)
             what = "has a pod of an earlier revision that is not ready, so its StatefulSet updates none"
             cure = instruct("delete that pod. It comes back from the new template, with the same claims", delete)
             return finding(Severity.ERROR, what, cure)
@@ -84,15 +87,21 @@ def _finding(cluster: Cluster, release: Release, status: ReleaseStatus) -> Findi
     # A large cluster always has a node that is full or ill.
     grave = [(each, pod) for each, pod in stuck if not (status.is_settled and release_health.lacks_only_a_few(each))]
     if stuck:
-        return finding(Severity.ERROR if grave else Severity.WARNING, *_why(*(grave or stuck)[0]))
+        each, pod = (grave or stuck)[0]
+        found = finding(Severity.ERROR if grave else Severity.WARNING, *_why(cluster, each, pod))
+        return replace(found, cause=addon_unhealthy.sick_cni(cluster, pod))
     for each, pod in unready if status.is_pending else ():
         if not isinstance(timeout := release.spec.timeout, Unknown) and pod.unchanged_for > timeout / 2:
-            return finding(Severity.WARNING, *_why(each, pod))
+            return finding(Severity.WARNING, *_why(cluster, each, pod))
     # In a diagnosis, the second replica of a new release may yet get its node.
     is_late = not cluster.seen.is_whole or any(health.is_stuck(cluster, x, pod) for x in short for pod in x.pods)
     if short and is_late and not status.is_pending:
         fix = "add a node that takes them, in another zone if they spread over zones, or lower its replicas"
-        return finding(Severity.WARNING, "runs, but not all of its replicas find a node", fix)
+        return finding(
+            Severity.WARNING,
+            "runs, but not all of its replicas find a node",
+            fixes.with_command(cluster, fix, pod_commands.why_down(cluster, short[0]), more=". See why none does"),
+        )
     return None
 
 
@@ -118,20 +127,23 @@ def _noun(workload: Workload) -> str:
     return "hook" if workload.hook else "Job"
 
 
-def _why(workload: Workload, pod: Pod) -> tuple[str, ...]:
+def _why(cluster: Cluster, workload: Workload, pod: Pod) -> tuple[str, Fix] | tuple[str, Fix, str]:
     """What is wrong, its fix, and any further evidence."""
-    kubectl = f"kubectl -n {workload.pod.namespace}"
-    describe, logs = f"see why: `{kubectl} describe pod {pod.name}`", f"`{kubectl} logs --previous {pod.name}`"
+    kubectl = partial(fixes.kubectl, cluster, namespace=workload.pod.namespace)
+    events, logs = kubectl("describe", "pod", pod.name), f"`{kubectl('logs', '--previous', pod.name)}`"
+    describe = f"see why: `{events}`"
     pods = f"a {_noun(workload)} whose pods" if workload.kind == JOB else "pods that"
     if pod.waiting.startswith(("ImagePull", "ErrImage", "InvalidImageName")):
         fix = "correct the image in the chart's values, or give the nodes a way to its registry and the right to pull"
-        return f"has {pods} cannot pull their image", fix
+        return f"has {pods} cannot pull their image", fixes.with_command(cluster, fix, events)
     if pod.waiting == "CreateContainerConfigError":
         return f"has {pods} cannot be set up, as when a Secret or a ConfigMap is missing", describe
     if phrase := next((each for each in LAST_WORDS if each in pod.last_words), ""):
         cause, fix = _LACKS[LAST_WORDS[phrase]]
         fix = fix.format(account=f"{workload.pod.namespace}/{pod.service_account}", logs=logs)
-        return f"has {pods} keep crashing: {cause}", fix, f"a container ended with: {phrase}"
+        shown = events if LAST_WORDS[phrase] is Lack.MEMORY else kubectl("logs", "--previous", pod.name)
+        cure = fix if logs in fix else fixes.with_command(cluster, fix, shown, more=". To see more")
+        return f"has {pods} keep crashing: {cause}", cure, f"a container ended with: {phrase}"
     if pod.waiting == "CrashLoopBackOff":
         return f"has {pods} keep crashing", f"see why: {logs}"
     return f"has {pods} {'no node takes' if pod.unschedulable else 'are not coming up'}", describe

@@ -1,15 +1,17 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
 from eksready.analysis import health, installations, release_health
 from eksready.analysis.webhooks import Refusal, refusal_in, refusing_services
 from eksready.catalogue import traits_of
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import Instruction, ShellCommand
 from eksready.model.installations import Installation, InstallationStatus
 from eksready.model.releases import Release
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.webhooks import Webhook
-from eksready.rules import health_codes
+from eksready.rules import addon_commands, fixes, health_codes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "webhook-blocks"
@@ -26,35 +28,55 @@ def check(cluster: Cluster) -> Iterator[Result]:
         for refusal, text in {found: text for text in said if (found := refusal_in(text))}.items():
             named.add(refusal.webhook)
             webhook = next((each for each in webhooks if each.name == refusal.webhook), None)
-            yield _refused(addon, addon.status, refusal, text, webhook)
+            finding = _refused(cluster, addon, addon.status, refusal, text, webhook)
+            yield replace(finding, cause=_cause(cluster, webhook) if webhook else f"webhook {refusal.webhook}")
     for release in cluster.releases:
         for each in refusing_services(cluster, release)[:1]:
-            if finding := _refuses_services(cluster, release, each):
+            if refusing := _refuses_services(cluster, release, each):
                 named.add(each.name)
-                yield finding
+                yield replace(refusing, cause=_cause(cluster, each))
     if isinstance(cluster.seen.webhooks, Unknown):
         yield NotChecked(NAME, cluster.address, cluster.seen.webhooks.reason)
     silent: dict[str, list[Webhook]] = {}
     for each in webhooks:
         if each.fails_closed and each.service and not each.ready and each.name not in named:
             silent.setdefault(each.service, []).append(each)
-    yield from map(_unserved, silent.values())
+    yield from (_unserved(cluster, each) for each in silent.values())
+
+
+def _cause(cluster: Cluster, webhook: Webhook) -> str:
+    """The software whose pods should answer it and do not, or else its Service."""
+    for each in installations.with_known_pods(cluster) if not webhook.ready else ():
+        sick = health.unhealthy_workloads(each.status) if each.status else ()
+        is_owner = isinstance(each, Release) and each.id == webhook.release
+        if any(is_owner or webhook.service == f"{x.pod.namespace}/{x.name}" for x in sick):
+            return each.address
+    return f"webhook {webhook.service or webhook.name}"
 
 
 def _refused(
-    addon: Installation, status: InstallationStatus, refusal: Refusal, text: str, webhook: Webhook | None
+    cluster: Cluster,
+    addon: Installation,
+    status: InstallationStatus,
+    refusal: Refusal,
+    text: str,
+    webhook: Webhook | None,
 ) -> Finding:
     evidence = (text, *([_describe(webhook)] if webhook else []))
     again = ", then update the add-on or create it again" if status.phase.endswith("_FAILED") else ""
     if refusal.denied:
         message = f"The webhook {refusal.webhook} denies the objects of {addon.name}."
-        fix = f"exempt the add-on's namespace from that webhook's policy{again}"
+        advice = f"exempt the add-on's namespace from that webhook's policy{again}"
+        fix = fixes.with_command(cluster, advice, _show(cluster, webhook), more=". See which requests it gets")
         return Finding(NAME, health_codes.severity_of(status), addon.address, message, evidence, fix)
     abandoned = webhook is not None and bool(webhook.service) and webhook.endpoints == 0
     severity = Severity.ERROR if abandoned or status.phase.endswith("_FAILED") else Severity.WARNING
     message = f"The webhook {refusal.webhook} did not answer, so the objects of {addon.name} were refused."
-    fix = _revive(webhook) if webhook and webhook.service and not webhook.ready else "make sure that it answers now"
-    return Finding(NAME, severity, addon.address, message, evidence, fix + again, converging=severity != Severity.ERROR)
+    if webhook and webhook.service and not webhook.ready:
+        fix = _revive(cluster, webhook, again)
+    else:
+        fix = fixes.with_command(cluster, f"make sure that it answers now{again}", _show(cluster, webhook))
+    return Finding(NAME, severity, addon.address, message, evidence, fix, converging=severity != Severity.ERROR)
 
 
 def _refuses_services(cluster: Cluster, release: Release, webhook: Webhook) -> Finding | None:
@@ -71,7 +93,12 @@ def _refuses_services(cluster: Cluster, release: Release, webhook: Webhook) -> F
         )
         is_sure = not health.unhealthy_workloads(release.status)
         return Finding(
-            NAME, Severity.ERROR if is_sure else Severity.WARNING, release.address, message, evidence, _revive(webhook)
+            NAME,
+            Severity.ERROR if is_sure else Severity.WARNING,
+            release.address,
+            message,
+            evidence,
+            _revive(cluster, webhook),
         )
     pods = [(each, pod) for each in sick for pod in release_health.pods_that_count(each)]
     is_coming = bool(pods or webhook.endpoints) and not any(release_health.stays_down(cluster, *x) for x in pods)
@@ -84,17 +111,23 @@ def _refuses_services(cluster: Cluster, release: Release, webhook: Webhook) -> F
     outcome = f"so Helm could not install {release.name}" if is_needed else f"which {release.name} may have"
     message = f"The webhook {webhook.name} refuses every new Service, {outcome}."
     return Finding(
-        NAME, Severity.ERROR if is_needed else Severity.WARNING, release.address, message, evidence, _revive(webhook)
+        NAME,
+        Severity.ERROR if is_needed else Severity.WARNING,
+        release.address,
+        message,
+        evidence,
+        _revive(cluster, webhook),
     )
 
 
-def _unserved(webhooks: list[Webhook]) -> Result:
+def _unserved(cluster: Cluster, webhooks: list[Webhook]) -> Result:
     first = webhooks[0]
     subject = f"webhook {first.name}"
     if isinstance(first.endpoints, Unknown):
         return NotChecked(NAME, subject, first.endpoints.reason)
     message = f"Nothing serves {', '.join(x.name for x in webhooks)}, so every request that is sent there is refused."
-    return Finding(NAME, Severity.WARNING, subject, message, (_describe(first),), _revive(first))
+    fix = _revive(cluster, first)
+    return Finding(NAME, Severity.WARNING, subject, message, (_describe(first),), fix, cause=_cause(cluster, first))
 
 
 def _describe(webhook: Webhook) -> str:
@@ -104,8 +137,29 @@ def _describe(webhook: Webhook) -> str:
     return f"{webhook.configuration} sends it to Service {webhook.service}, which has {ready}"
 
 
-def _revive(webhook: Webhook) -> str:
-    return f"get the pods behind {webhook.service} ready, or delete {webhook.configuration} if its software is gone"
+def _revive(cluster: Cluster, webhook: Webhook, then: str = "") -> str | Instruction:
+    """The deletion is not among the lines to paste, since it has to be chosen."""
+    advice = f"get the pods behind {webhook.service} ready, or delete {webhook.configuration} if its software is gone"
+    namespace, _, service = webhook.service.partition("/")
+    return fixes.with_command(
+        cluster,
+        advice + then,
+        fixes.kubectl(cluster, "describe", "service", service, namespace=namespace),
+        fixes.kubectl(cluster, "get", "deployments,pods", "--show-labels", namespace=namespace),
+        more=f". After `{fixes.kubectl(cluster, 'delete', *_object(webhook))}`, none of its webhooks checks or changes "
+        "a request, so any policy that they enforce is off. See first what should be serving it",
+    )
+
+
+def _show(cluster: Cluster, webhook: Webhook | None) -> ShellCommand:
+    if webhook is None:
+        return addon_commands.admission_policies(cluster)
+    return fixes.kubectl(cluster, "describe", *_object(webhook))
+
+
+def _object(webhook: Webhook) -> tuple[str, str]:
+    kind, _, name = webhook.configuration.partition(" ")
+    return kind.lower(), name
 
 
 RULE = Rule(

@@ -4,7 +4,7 @@ from eksready.catalogue import traits_of
 from eksready.model.changes import PlannedAction, creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
-from eksready.model.fixes import RunHeal, instruct
+from eksready.model.fixes import instruct
 from eksready.rules import fixes, health_codes
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -48,7 +48,7 @@ def _reported(cluster: Cluster) -> Iterator[Finding]:
                 tuple(line for each in issues for line in f"EKS: {each}".splitlines() if line.strip()),
                 instruct(
                     "put the values that you need into its configuration, then let EKS overwrite the fields. ",
-                    RunHeal(cluster.name),
+                    fixes.heal(cluster),
                     " saves the objects first",
                 ),
             )

@@ -8,10 +8,10 @@ from eksready.model.addons import Addon
 from eksready.model.changes import creates, keeps
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, NotChecked, Severity
-from eksready.model.fixes import Fix
+from eksready.model.fixes import Fix, instruct
 from eksready.model.offers import Offer
 from eksready.model.unknown import Unknown
-from eksready.rules import fixes
+from eksready.rules import addon_commands, fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "version-unsupported"
@@ -149,8 +149,17 @@ def _unlisted(
     elif working:
         advice = f"use {working}"
         fix = fixes.setting(advice, addon.address, addon_version=working) if addon.change else advice
+        if fixes.gives_commands(cluster) and addon.status:
+            fix = _move(cluster, addon, working, offer)
     message = f"{addon.name} {version} {verb} offered for Kubernetes {kubernetes}."
     return Finding(NAME, severity, addon.address, message, (evidence,), fix)
+
+
+def _move(cluster: Cluster, addon: Addon, version: str, offer: Offer) -> Fix:
+    running = cluster.change.previous_version if cluster.change else cluster.spec.version
+    when = "" if running in offer.versions.get(version, ()) else " once the control plane is upgraded"
+    advice = f'use {version}{when} (in code: addon_version = "{version}"). This keeps its values'
+    return instruct(advice, addon_commands.update(cluster, addon, version))
 
 
 def _nearest(version: str, supported: tuple[str, ...]) -> str:

@@ -2,6 +2,8 @@ from collections.abc import Iterator
 
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import Fix
+from eksready.rules import addon_commands, fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "cluster-unhealthy"
@@ -16,12 +18,18 @@ def check(cluster: Cluster) -> Iterator[Result]:
     )
     if cluster.seen.phase == "FAILED":
         fix = "remove the cause that EKS names, then create the cluster again"
-        yield Finding(NAME, Severity.ERROR, cluster.address, f"{message}.", evidence, fix)
+        yield Finding(NAME, Severity.ERROR, cluster.address, f"{message}.", evidence, _shown(cluster, fix))
     elif cluster.seen.issues:
         fix = "restore what EKS names. It can take hours to clear the issue afterwards"
-        yield Finding(NAME, Severity.WARNING, cluster.address, f"{message}, with health issues.", evidence, fix)
+        yield Finding(
+            NAME, Severity.WARNING, cluster.address, f"{message}, with health issues.", evidence, _shown(cluster, fix)
+        )
     elif cluster.seen.phase != "ACTIVE":
         yield Finding(NAME, Severity.NOTE, cluster.address, f"{message}.", converging=True)
+
+
+def _shown(cluster: Cluster, advice: str) -> Fix:
+    return fixes.with_command(cluster, advice, addon_commands.cluster_health(cluster), more=". See the resources' IDs")
 
 
 RULE = Rule(

@@ -7,7 +7,9 @@ from eksready.model.calendar import Calendar
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import Fix, ShellCommand, instruct
 from eksready.model.wording import plural
+from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
 
 NAME = "extended-support"
@@ -44,7 +46,7 @@ def _note(cluster: Cluster, calendar: Calendar, version: str, *, begun: bool) ->
     return Finding(NAME, Severity.NOTE, cluster.address, message, tuple(evidence), way_out(cluster, calendar))
 
 
-def way_out(cluster: Cluster, calendar: Calendar) -> str:
+def way_out(cluster: Cluster, calendar: Calendar) -> Fix:
     """Advice and no edit: pasted into the code of a cluster that exists, a distant version would be refused."""
     goal = support.oldest_in_standard_support(calendar)
     if not goal:
@@ -53,6 +55,12 @@ def way_out(cluster: Cluster, calendar: Calendar) -> str:
         return f"create it on {goal} or later"
     steps = (minor(goal) or 0) - (minor(cluster.spec.version) or 0)
     advice = f"upgrade to {goal} or later{', one minor version at a time' if steps > 1 else ''}"
+    if fixes.gives_commands(cluster):
+        now = minor(cluster.change.previous_version if cluster.change else cluster.spec.version) or 0
+        doctor = ShellCommand(
+            ("eksready", "doctor", cluster.name, "--upgrade-to", f"1.{now + 1}", "--region", cluster.region)
+        )
+        return instruct(f"{advice} (in code: the cluster's version). See what stands in the way of the next", doctor)
     return f"{advice}. `eksready doctor CLUSTER --upgrade-to VERSION` says what stands in the way"
 
 

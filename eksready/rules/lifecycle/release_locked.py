@@ -4,8 +4,9 @@ from eksready.analysis import release_health
 from eksready.clock import format_duration
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, Severity
-from eksready.model.fixes import Fix, ShellCommand, instruct
+from eksready.model.fixes import Fix, instruct
 from eksready.model.releases import Release, ReleaseStatus
+from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "release-locked"
@@ -17,12 +18,14 @@ def check(cluster: Cluster) -> Iterator[Result]:
         if status is None or not status.is_pending:
             continue
         if release_health.is_locked(release):
-            yield _finding(release, status, Severity.ERROR, "is locked by a Helm operation that never ended")
+            yield _finding(cluster, release, status, Severity.ERROR, "is locked by a Helm operation that never ended")
         elif not release.applied or release_health.may_be_locked(release):
-            yield _finding(release, status, Severity.WARNING, "is locked by a Helm operation that may have been killed")
+            yield _finding(
+                cluster, release, status, Severity.WARNING, "is locked by a Helm operation that may have been killed"
+            )
 
 
-def _finding(release: Release, status: ReleaseStatus, severity: Severity, what: str) -> Finding:
+def _finding(cluster: Cluster, release: Release, status: ReleaseStatus, severity: Severity, what: str) -> Finding:
     age = format_duration(status.unchanged_for)
     return Finding(
         NAME,
@@ -30,13 +33,13 @@ def _finding(release: Release, status: ReleaseStatus, severity: Severity, what: 
         release.address,
         f"{release.name} {what}, so Helm refuses to install or upgrade it.",
         (f"revision {status.revision} of the Helm release {release.id} has been {status.phase} for {age}",),
-        _fix(release, status),
+        _fix(cluster, release, status),
         converging=severity is not Severity.ERROR,
     )
 
 
-def _fix(release: Release, status: ReleaseStatus) -> Fix:
-    delete = ShellCommand(("kubectl", "-n", release.spec.namespace, "delete", "secret", release.record))
+def _fix(cluster: Cluster, release: Release, status: ReleaseStatus) -> Fix:
+    delete = fixes.kubectl(cluster, "delete", "secret", release.record, namespace=release.spec.namespace)
     kept = f"upgrades from revision {status.deployed_revision}" if status.deployed_revision else "adopts its objects"
     return instruct(
         f"once no deploy is running, delete that one revision and deploy again. No pod is touched, and Helm {kept}",

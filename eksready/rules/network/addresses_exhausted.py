@@ -7,7 +7,8 @@ from eksready.model.installations import Pod
 from eksready.model.network import Subnet
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.model.wording import plural, some
-from eksready.rules import fixes
+from eksready.rules import fixes, pod_commands
+from eksready.rules.network_commands import add_eni_config, holders
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addresses-exhausted"
@@ -41,7 +42,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
         yield _refusals(cluster, refused, sorted(sources, key=lambda each: each.free), for_pods)
     elif cluster.spec.ip_family != "ipv6" and (full := [each for each in own if each.free < _ALMOST_NONE]):
         message = "New nodes and pods may get no IP address."
-        yield Finding(NAME, Severity.WARNING, cluster.address, message, tuple(map(str, full)), _FIX)
+        yield Finding(
+            NAME, Severity.WARNING, cluster.address, message, tuple(map(str, full)), holders(cluster, _FIX, full)
+        )
 
 
 def before_upgrade(cluster: Cluster) -> Iterator[Result]:
@@ -58,7 +61,7 @@ def before_upgrade(cluster: Cluster) -> Iterator[Result]:
     elif len({each.zone for each in own if each.free >= _FOR_AN_UPGRADE}) < 2:
         message = f"The upgrade to 1.{step.target} needs {_FOR_AN_UPGRADE} free addresses in each of two zones."
         fix = "free some addresses, or first give the cluster roomier subnets in the same zones, in an apply of its own"
-        yield Finding(NAME, Severity.ERROR, cluster.address, message, tuple(map(str, own)), fix)
+        yield Finding(NAME, Severity.ERROR, cluster.address, message, tuple(map(str, own)), holders(cluster, fix, own))
     for group in cluster.node_groups:
         subnets = [each for each in addresses.subnets if each.id in known_or(group.spec.subnet_ids, ())]
         # EKS launches up to two nodes for each zone before it drains one. In IPv6, pods take no IPv4 address.
@@ -67,7 +70,8 @@ def before_upgrade(cluster: Cluster) -> Iterator[Result]:
         if group.managed and known_or(group.spec.desired_size, 1) and sum(each.free for each in subnets) < needed:
             message = f"Node group {group.name} may lack addresses for the nodes that replace its own."
             evidence = f"EKS adds up to {surge} nodes at a time, which with their pods take about {needed}"
-            yield Finding(NAME, Severity.WARNING, group.address, message, (evidence, *map(str, subnets)), _FIX)
+            cure = holders(cluster, _FIX, subnets)
+            yield Finding(NAME, Severity.WARNING, group.address, message, (evidence, *map(str, subnets)), cure)
 
 
 def _refusals(
@@ -89,7 +93,13 @@ def _refusals(
         for addon in installations.with_known_pods(cluster)
         if addon.status and any(x.uid in uids for each in health.unhealthy_workloads(addon.status) for x in each.pods)
     )
-    fix = _advice(for_pods, has_room=bool(subnets and not low))
+    advice = _advice(for_pods, has_room=bool(subnets and not low))
+    if advice == fixes.ADD_ENI_CONFIG:
+        fix = add_eni_config(cluster)
+    elif low:
+        fix = holders(cluster, advice, low)
+    else:
+        fix = fixes.with_command(cluster, advice, pod_commands.why(cluster, refused[0]), more=". See the pod's events")
     return Finding(NAME, Severity.ERROR, cluster.address, message, evidence, fix, affects=affected)
 
 

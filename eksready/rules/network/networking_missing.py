@@ -8,7 +8,7 @@ from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.fixes import instruct
 from eksready.model.system import SystemSoftware
 from eksready.model.wording import some
-from eksready.rules import fixes
+from eksready.rules import fixes, pod_commands
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "networking-missing"
@@ -81,11 +81,10 @@ def _absent(cluster: Cluster, system: SystemSoftware, service: Service) -> Itera
     if not removed and oldest is not None and oldest <= patience:
         yield Finding(NAME, Severity.NOTE, cluster.address, f"No {title} runs on the new nodes yet.", converging=True)
         return
-    fix = (
-        "let its pods onto the nodes: see their nodeSelector and affinity"
-        if idle
-        else fixes.add_addon(cluster, service)
-    )
+    fix = fixes.add_addon(cluster, service)
+    if idle:
+        advice = "let its pods onto the nodes: see their nodeSelector and affinity"
+        fix = fixes.with_command(cluster, advice, pod_commands.describe(cluster, idle[0]))
     if others := services.unknown_suppliers(cluster, service):
         evidence.append(f"one of these may do its job: {some(others)}")
         message = f"No {title} was found, and without one {harm}."
@@ -93,7 +92,9 @@ def _absent(cluster: Cluster, system: SystemSoftware, service: Service) -> Itera
         yield Finding(NAME, Severity.WARNING, cluster.address, message, tuple(evidence), unless)
     else:
         message = f"The cluster runs no {title}, so {harm}."
-        yield Finding(NAME, Severity.ERROR, cluster.address, message, tuple(evidence), fix, affects=frozenset())
+        yield Finding(
+            NAME, Severity.ERROR, cluster.address, message, tuple(evidence), fix, affects=frozenset(), cause=service
+        )
 
 
 RULE = Rule(

@@ -46,7 +46,14 @@ def _left_behind(cluster: Cluster, target: int) -> Iterator[Finding]:
         message = (
             f"Amazon Linux 2 nodes cannot follow the cluster to 1.{target}: their images end at 1.{_LAST_WITH_AL2}."
         )
-        fix = "before the upgrade, move them to AL2023 or Bottlerocket"
+        ami_type = next((known_or(x.spec.ami_type, "") for x in cluster.node_groups if x.address == address), "")
+        code = f" (in code: a new group with ami_type = {_SUCCESSORS[ami_type]})" if ami_type in _SUCCESSORS else ""
+        fix = fixes.with_command(
+            cluster,
+            "before the upgrade, move them to AL2023 or Bottlerocket",
+            fixes.kubectl(cluster, "get", "nodes", "--output", "wide"),
+            more=f"{code}. See each node's image",
+        )
         yield Finding(NAME, Severity.WARNING, address, message, (evidence,), fix)
 
 

@@ -4,6 +4,8 @@ from eksready.analysis import joining
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup, NodeGroupStatus
 from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.fixes import ShellCommand
+from eksready.rules import fixes, network_commands
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "compute-unhealthy"
@@ -19,6 +21,7 @@ _FIXES = {
     "Ec2LaunchTemplate": "put its Auto Scaling group back on the launch template version that EKS made, or replace it",
 }
 _OTHERWISE = "restore what EKS names, or replace the group"
+_OF_A_PROFILE = "check that its pod execution role exists and that its subnets are private, then create it again"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -28,7 +31,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         status = group.status
         # nodes-cannot-join has said all of this about a group that is blocked.
         if status and (status.issues or status.phase.endswith("_FAILED")) and not joining.blockers(cluster, group):
-            yield _group(group, status)
+            yield _group(cluster, group, status)
     for profile in cluster.fargate_profiles:
         if profile.status and (profile.phase.endswith("_FAILED") or profile.status.issues):
             yield Finding(
@@ -37,24 +40,40 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 profile.address,
                 f"Fargate profile {profile.name} is {profile.phase}, and cannot start pods.",
                 tuple(f"EKS: {issue}" for issue in profile.status.issues),
-                "check that its pod execution role exists and that its subnets are private, then create it again",
+                fixes.with_command(cluster, _OF_A_PROFILE, network_commands.describe_profile(cluster, profile)),
                 affects=frozenset(),
             )
     if cluster.unseen_compute:
         yield NotChecked(NAME, cluster.address, cluster.unseen_compute)
 
 
-def _group(group: NodeGroup, status: NodeGroupStatus) -> Finding:
-    fixes = (next((fix for code, fix in _FIXES.items() if x.code.startswith(code)), _OTHERWISE) for x in status.issues)
+def _group(cluster: Cluster, group: NodeGroup, status: NodeGroupStatus) -> Finding:
+    looks = dict.fromkeys(_look(cluster, group, status, code) for code in [x.code for x in status.issues] or [""])
+    advice = (next((fix for code, fix in _FIXES.items() if x.code.startswith(code)), _OTHERWISE) for x in status.issues)
     return Finding(
         NAME,
         Severity.ERROR if status.phase.endswith("_FAILED") else Severity.WARNING,
         group.address,
         f"Node group {group.name} is {status.phase}{', with health issues' if status.issues else ''}.",
         tuple(f"EKS: {issue}" for issue in status.issues),
-        "; ".join(dict.fromkeys(fixes)) or _OTHERWISE,
+        fixes.with_command(cluster, "; ".join(dict.fromkeys(advice)) or _OTHERWISE, *looks, more=". To see more"),
         affects=frozenset(),
     )
+
+
+def _look(cluster: Cluster, group: NodeGroup, status: NodeGroupStatus, code: str) -> ShellCommand:
+    """The command that shows the next fact about an issue."""
+    if code == "PodEvictionFailure":
+        return fixes.kubectl(cluster, "get", "pdb", "--all-namespaces")
+    if code == "InsufficientFreeAddresses":
+        return network_commands.subnets(cluster)
+    if code == "AccessDenied":
+        return fixes.aws(cluster, "eks", "list-access-entries", "--cluster-name", cluster.name)
+    if status.scaling_group and code in ("AsgInstanceLaunchFailures", "InstanceLimitExceeded"):
+        which = ("--auto-scaling-group-name", status.scaling_group, "--max-items", "5")
+        return fixes.aws(cluster, "autoscaling", "describe-scaling-activities", *which)
+    names = ("--cluster-name", cluster.name, "--nodegroup-name", group.name)
+    return fixes.aws(cluster, "eks", "describe-nodegroup", *names, "--query", "nodegroup.[health,launchTemplate]")
 
 
 RULE = Rule(

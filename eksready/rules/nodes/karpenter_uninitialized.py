@@ -7,9 +7,10 @@ from eksready.clock import format_duration
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
 from eksready.model.findings import Finding, Link, Severity
-from eksready.model.fixes import RunHeal, instruct
+from eksready.model.fixes import instruct
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import plural, some
+from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "karpenter-uninitialized"
@@ -35,7 +36,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 *_claims(cluster, stuck),
                 other if found.siblings else "the cluster role allows what the cloud controller needs",
             ),
-            instruct("delete their NodeClaims, a few at a time: ", RunHeal(cluster.name)),
+            instruct("delete their NodeClaims, a few at a time: ", fixes.heal(cluster)),
             affects=affected_by(cluster, stuck),
         )
 

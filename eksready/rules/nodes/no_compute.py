@@ -24,7 +24,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
         is_waited_for = isinstance(addon, Addon) or (isinstance(addon, Release) and (addon.change or not addon.applied))
         if not is_waited_for and all(health.awaits_first_nodes(cluster, each) for each in deployments):
             message = f"{addon.name} is waiting for the cluster's first nodes."
-            yield Finding(NAME, Severity.NOTE, addon.address, message, fix=fixes.add_compute(cluster), converging=True)
+            yield Finding(
+                NAME, Severity.NOTE, addon.address, message, fix=fixes.add_compute(cluster), converging=True, cause=NAME
+            )
         else:
             outcome = ", so it will never become ACTIVE" if isinstance(addon, Addon) else ""
             if isinstance(addon, Release):
@@ -36,6 +38,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
                 f"{addon.name} has nowhere to run{outcome}.",
                 (f"cluster {cluster.name} has no nodes, node groups, node pools or Fargate profiles",),
                 fixes.add_compute(cluster),
+                cause=NAME,
             )
 
 

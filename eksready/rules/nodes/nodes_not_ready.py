@@ -1,16 +1,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eksready.analysis import groups, health, installations, joining, stuck_nodes
+from eksready.analysis import groups, health, installations, joining, services, stopped, stuck_nodes
 from eksready.analysis.affected_addons import affected_by
 from eksready.analysis.budgets import is_leaving
+from eksready.catalogue.system_software import SUPPLIES, Service
 from eksready.clock import format_duration
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import Fix
 from eksready.model.unknown import Unknown
 from eksready.model.wording import plural, some
-from eksready.rules import fixes
+from eksready.rules import fixes, network_commands, pod_commands
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "nodes-not-ready"
@@ -30,7 +32,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
         Severity.WARNING if any(node.ready and not node.is_fargate for node in cluster.seen.nodes) else Severity.ERROR
     )
     if unwired:
-        yield _finding(cluster, unwired, Severity.ERROR, _cni_fix(cluster), lack_cni=True)
+        finding = _finding(cluster, unwired, Severity.ERROR, _cni_fix(cluster, unwired[0]), lack_cni=True)
+        yield replace(finding, cause=_faulty_cni(cluster))
     names = {node.name for node in unwired}
     stopped = [each for each in cluster.node_groups if down and joining.blockers(cluster, each)]
     if cut_off := [x for x in down if x.name not in names and any(groups.owns(each, x) for each in stopped)]:
@@ -38,11 +41,12 @@ def check(cluster: Cluster) -> Iterator[Result]:
         finding = _finding(cluster, cut_off, severity, "remove what keeps their group's nodes out", lack_cni=False)
         yield replace(finding, independent=False)
     if others := [node for node in down if node.name not in names]:
-        fix = f"see why with `kubectl describe node {others[0].name}`, and replace the instance if it has stopped"
+        describe = fixes.kubectl(cluster, "describe", "node", others[0].name)
+        fix = f"see why with `{describe}`, and replace the instance if it has stopped"
         yield _finding(cluster, others, severity, fix, lack_cni=False)
 
 
-def _finding(cluster: Cluster, nodes: list[Node], severity: Severity, fix: str, *, lack_cni: bool) -> Finding:
+def _finding(cluster: Cluster, nodes: list[Node], severity: Severity, fix: Fix, *, lack_cni: bool) -> Finding:
     longest = format_duration(max(node.unready_for for node in nodes))
     homes = {group.address for group in cluster.node_groups if any(groups.owns(group, node) for node in nodes)}
     cni, why = installations.named(cluster, _CNI), ", for want of a CNI" if lack_cni else ""
@@ -59,15 +63,32 @@ def _finding(cluster: Cluster, nodes: list[Node], severity: Severity, fix: str, 
     )
 
 
-def _cni_fix(cluster: Cluster) -> str:
+def _faulty_cni(cluster: Cluster) -> str:
+    """The address of a CNI whose own finding says why the nodes lack one."""
+    for each in installations.with_known_pods(cluster):
+        is_cni = Service.CNI in SUPPLIES.get(each.name, ())
+        if is_cni and each.status and (not health.is_healthy(each.status) or stopped.missing(each)):
+            return each.address
+    return "" if installations.named(cluster, _CNI) else Service.CNI
+
+
+def _cni_fix(cluster: Cluster, node: Node) -> Fix:
     cni = installations.named(cluster, _CNI)
     if cluster.seen.addresses and cluster.seen.addresses.lacks_eni_config:
-        return fixes.ADD_ENI_CONFIG
+        return network_commands.add_eni_config(cluster)
     if cni and cni.status and not health.is_healthy(cni.status):
-        return f"get {_CNI} healthy first"
+        return pod_commands.heal_first(cluster, cni)
     if cni:
-        return f"check that the tolerations and affinity of {_CNI} let its pods onto these nodes"
-    return f"create the {_CNI} add-on without waiting for the nodes, or get the CNI that you installed running on them"
+        advice = f"check that the tolerations and affinity of {_CNI} let its pods onto these nodes"
+        agent = fixes.kubectl(cluster, "describe", "daemonset", "aws-node", namespace="kube-system")
+        return fixes.with_command(cluster, advice, agent, fixes.kubectl(cluster, "describe", "node", node.name))
+    advice = (
+        f"create the {_CNI} add-on without waiting for the nodes, or get the CNI that you installed running on them"
+    )
+    # Beside another CNI, the add-on would break the cluster's network.
+    if installations.has_self_managed_cni(cluster) or services.unknown_suppliers(cluster, Service.CNI):
+        return fixes.with_command(cluster, advice, pod_commands.on_node(cluster, node), more=". See what runs there")
+    return fixes.with_command(cluster, advice, fixes.create_addon(cluster, _CNI), more=". If you use no other CNI")
 
 
 RULE = Rule(

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 
 from eksready.analysis import health, stale_pods, stuck_nodes
@@ -8,10 +9,11 @@ from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
 from eksready.model.findings import Finding, Link, Severity
-from eksready.model.fixes import Fix, RunHeal, instruct
-from eksready.model.installations import Pod
+from eksready.model.fixes import Fix, instruct
+from eksready.model.installations import DAEMON_SET, Pod
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import plural, some
+from eksready.rules import fixes, pod_commands
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "startup-taint-stays"
@@ -48,27 +50,33 @@ def _kept(cluster: Cluster, name: str, nodes: list[Node]) -> Finding:
     addon = cluster.addon(name)
     if addon is None or addon.status is None:
         fix = f"add the {name} add-on, or if you installed the driver yourself, restart its pods on these nodes"
-        return finding(f"the node pod of {name} removes it, and that is not an add-on of this cluster", fix)
+        more = f". See whether it runs there with `{pod_commands.on_node(cluster, nodes[0])}`. If not"
+        cure = fixes.with_command(cluster, fix, fixes.create_addon(cluster, name), more=more)
+        return finding(f"the node pod of {name} removes it, and that is not an add-on of this cluster", cure)
     if isinstance(addon.status.workloads, Unknown):
-        return finding(f"the driver's pods were not read: {addon.status.workloads.reason}", "restart its pods there")
+        cure = fixes.with_command(cluster, "restart its pods there", pod_commands.on_node(cluster, nodes[0]))
+        return finding(f"the driver's pods were not read: {addon.status.workloads.reason}", cure)
     if idle := [pod for each in stale_pods.left_their_taint(cluster, addon) for pod in each.pods]:
         why = f"the driver is ready there, and has not removed it: {some(pod.name for pod in idle)}"
-        otherwise = f". If the taint stays, {_read_log(idle[0])}"
-        return finding(why, instruct("restart those pods: ", RunHeal(cluster.name), otherwise))
+        otherwise = f". If the taint stays, {_read_log(cluster, idle[0])}"
+        return finding(why, instruct("restart those pods: ", fixes.heal(cluster), otherwise))
     pods = [pod for _, each in stale_pods.on_tainted_nodes(cluster, addon) for pod in each]
     if refused := [pod for pod in pods if pod.ready and pod.unchanged_for > _TIME_TO_REMOVE]:
         why = f"the driver has lately started there, and has not removed it: {some(pod.name for pod in refused)}"
-        return finding(why, _read_log(refused[0]))
+        return finding(why, _read_log(cluster, refused[0]))
     if any(health.is_failing(pod) or pod.unchanged_for > stuck_nodes.grace(cluster) for pod in pods):
-        return finding("the driver's pods there are not ready", f"get {name} healthy first")
+        sick = finding("the driver's pods there are not ready", pod_commands.heal_first(cluster, addon))
+        return replace(sick, cause=addon.address)
     if pods or not health.is_healthy(addon.status):
-        fix = f"if the taint stays, {_read_log(pods[0])}" if pods else ""
+        fix = f"if the taint stays, {_read_log(cluster, pods[0])}" if pods else ""
         return finding("the driver is starting there", fix, Severity.NOTE)
-    return finding("the driver has no pod there", f"let the node pods of {name} tolerate and select these nodes")
+    agents = (pod_commands.describe(cluster, each) for each in addon.status.workloads if each.kind == DAEMON_SET)
+    advice = f"let the node pods of {name} tolerate and select these nodes"
+    return finding("the driver has no pod there", fixes.with_command(cluster, advice, *agents))
 
 
-def _read_log(pod: Pod) -> str:
-    command = f"kubectl -n {pod.spec.namespace} logs {pod.name} --all-containers"
+def _read_log(cluster: Cluster, pod: Pod) -> str:
+    command = fixes.kubectl(cluster, "logs", pod.name, "--all-containers", namespace=pod.spec.namespace)
     return f"see in the driver's log what refuses its change to the node: `{command}`"
 
 

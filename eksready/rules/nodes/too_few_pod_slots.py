@@ -15,6 +15,7 @@ from eksready.model.installations import DAEMON_SET, Installation
 from eksready.model.scheduling import ResourceList
 from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import plural
+from eksready.rules import node_commands
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "too-few-pod-slots"
@@ -72,7 +73,8 @@ def _refused(cluster: Cluster, addon: Installation) -> Iterator[Finding]:
         pod, sizes = refusal.pod, [known_or(x.host.free, ResourceList()).pods for x in refusal.nodes if x.host]
         slots = [f"pod slots on the {plural(len(sizes), 'node')} that it can use: {sum(sizes)}"] if sizes else []
         message = f"The nodes have no free pod slot for {addon.name}."
-        yield Finding(NAME, Severity.ERROR, addon.address, message, (f"{pod.name}: {pod.unschedulable}", *slots), _FIX)
+        evidence, fix = (f"{pod.name}: {pod.unschedulable}", *slots), node_commands.make_room(cluster, _FIX, refusal)
+        yield Finding(NAME, Severity.ERROR, addon.address, message, evidence, fix, cause=NAME)
 
 
 def _uses_plain_cni(cluster: Cluster) -> bool:

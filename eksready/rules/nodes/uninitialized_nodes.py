@@ -4,12 +4,13 @@ from eksready.analysis import stuck_nodes
 from eksready.analysis.affected_addons import affected_by
 from eksready.analysis.stuck_nodes import Cause, Uninitialized
 from eksready.clock import format_duration
-from eksready.model.cluster import Cluster
+from eksready.model.cluster import Cluster, log_group_name
 from eksready.model.findings import Finding, Link, Severity
-from eksready.model.fixes import Instruction, RunHeal, instruct
+from eksready.model.fixes import Instruction, instruct
 from eksready.model.iam import Role
 from eksready.model.start_up import UNINITIALIZED
 from eksready.model.wording import plural, some
+from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "uninitialized-nodes"
@@ -51,12 +52,17 @@ def _cause(cluster: Cluster, found: Uninitialized) -> tuple[tuple[str, ...], str
         role = f"a possible cause: IAM's policy simulator says that {denials} to the cluster role"
     if found.cause is Cause.ISOLATED:
         siblings = f"it initialized {plural(found.siblings, 'other node')} of the same age or younger"
-        return (*([siblings] if found.siblings else []), role), instruct("replace them: ", RunHeal(cluster.name))
+        return (*([siblings] if found.siblings else []), role), instruct("replace them: ", fixes.heal(cluster))
     fix = (
         "read the cloud-controller-manager stream of the control plane's log. A service control policy or a "
         "permissions boundary can deny ec2:DescribeAvailabilityZones or ec2:DescribeInstances to the cluster role"
     )
-    return ("no node has been initialized since, so a replacement would probably stick too", role), fix
+    log = ("--log-group-name", log_group_name(cluster.name), "--log-stream-name-prefix", "cloud-controller-manager")
+    about = ("--filter-pattern", f'"{found.stuck[0].name}"', "--max-items", "20")
+    read = fixes.aws(cluster, "logs", "filter-log-events", *log, *about)
+    more = ". The stream exists only if enabled_cluster_log_types has controllerManager"
+    why = "no node has been initialized since, so a replacement would probably stick too"
+    return (why, role), fixes.with_command(cluster, fix, read, more=more)
 
 
 RULE = Rule(
