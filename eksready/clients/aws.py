@@ -111,12 +111,16 @@ def if_present(read: Callable[[], T]) -> T | None:
 
 
 class Aws:
+    profile = ""
+    """The one that the user named, if any."""
+
     def __init__(self, access: AwsAccess, *, crowded: bool = False, clock: Clock | None = None) -> None:
         """``crowded`` is for many threads, which can use up an account's rate limit by themselves."""
         with asking():
             core = open_session(access, _CROWD_CONFIG if crowded else _CONFIG, ReplyChecker(clock or SystemClock()))
             log_calls(core)
             self._session = boto3.Session(botocore_session=core)
+        self.profile = access.profile
         self._clients: dict[str, Any] = {}
         self._creating = threading.RLock()  # A session is not thread-safe, though its clients are.
 

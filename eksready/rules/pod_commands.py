@@ -16,11 +16,15 @@ from eksready.rules import fixes
 
 def why(cluster: Cluster, pod: Pod) -> ShellCommand:
     """Shows why a pod is not ready: the log of one that crashes, and otherwise its events."""
-    words = ("describe", "pod", pod.name)
+    if pod.waiting == "CrashLoopBackOff" and fixes.gives_commands(cluster):
+        return last_log(cluster, pod)
+    return fixes.kubectl(cluster, "describe", "pod", pod.name, namespace=pod.spec.namespace)
+
+
+def last_log(cluster: Cluster, pod: Pod) -> ShellCommand:
     # Any of its containers may be the one that has crashed, and the others have no previous log.
-    logs = ("logs", "--previous", pod.name, "--all-containers", "--ignore-errors")
-    is_crashing = pod.waiting == "CrashLoopBackOff" and fixes.gives_commands(cluster)
-    return fixes.kubectl(cluster, *(logs if is_crashing else words), namespace=pod.spec.namespace)
+    every = ("--all-containers", "--ignore-errors") if fixes.gives_commands(cluster) else ()
+    return fixes.kubectl(cluster, "logs", "--previous", pod.name, *every, namespace=pod.spec.namespace)
 
 
 def why_down(cluster: Cluster, workload: Workload) -> ShellCommand:

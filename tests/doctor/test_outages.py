@@ -152,7 +152,7 @@ def test_the_service_shows_whether_a_second_coredns_is_the_clusters(objects, add
 def test_self_managed_pods_that_came_before_their_profile_are_not_left_to_heal():
     cluster = examined(NO_DNS, pod(NO_DNS, age=timedelta(hours=1)), nodes=[], fargate_profiles=(SYSTEM_PROFILE,))
     assert render_fix(rules.evaluate(cluster).errors[0].fix).endswith(
-        "`kubectl -n kube-system rollout restart deployment coredns`"
+        f"`kubectl -n kube-system rollout restart deployment coredns --context {cluster.arn}`"
     )
 
 

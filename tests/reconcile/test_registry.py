@@ -28,7 +28,8 @@ def test_nothing_outside_the_package_names_a_repair():
         )
         imported = {name for x in imports for name in (x.module, *(f"{x.module}.{each.name}" for each in x.names))}
         found += [(path.name, each) for each in (*names.findall(source), *imported & modules)]
-    assert found == []
+    # The AWS CLI's command of that name.
+    assert found == [("addon_commands.py", "update-addon")]
 
 
 def test_a_repair_addresses_rules_that_exist():

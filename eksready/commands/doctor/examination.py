@@ -11,6 +11,7 @@ from eksready.commands.doctor import upgrade
 from eksready.model.calendar import Calendar
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Report
+from eksready.model.fixes import with_profile
 from eksready.model.offers import Offer
 from eksready.model.topology import Network
 from eksready.model.unknown import Maybe
@@ -61,6 +62,6 @@ def examine(
     """Without a calendar, the support of the cluster's version is not judged."""
     cluster = readiness.with_offers(replace(observe_in(connection, network), calendar=calendar), offers.of)
     report = unread.said_once(cluster, for_the_cluster(cluster, diagnose(cluster), before_upgrade=bool(upgrade_to)))
-    return Examination(
-        cluster, upgrade.with_readiness(connection, cluster, report, upgrade_to) if upgrade_to else report
-    )
+    report = upgrade.with_readiness(connection, cluster, report, upgrade_to) if upgrade_to else report
+    findings = tuple(replace(each, fix=with_profile(each.fix, connection.aws.profile)) for each in report.findings)
+    return Examination(cluster, replace(report, findings=findings))

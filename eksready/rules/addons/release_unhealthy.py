@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
 
 from eksready.analysis import groups, health, release_health
 from eksready.analysis.placement import Outlook, place
@@ -129,9 +128,8 @@ def _noun(workload: Workload) -> str:
 
 def _why(cluster: Cluster, workload: Workload, pod: Pod) -> tuple[str, Fix] | tuple[str, Fix, str]:
     """What is wrong, its fix, and any further evidence."""
-    kubectl = partial(fixes.kubectl, cluster, namespace=workload.pod.namespace)
-    events, logs = kubectl("describe", "pod", pod.name), f"`{kubectl('logs', '--previous', pod.name)}`"
-    describe = f"see why: `{events}`"
+    events = fixes.kubectl(cluster, "describe", "pod", pod.name, namespace=workload.pod.namespace)
+    describe, logs = f"see why: `{events}`", f"`{pod_commands.last_log(cluster, pod)}`"
     pods = f"a {_noun(workload)} whose pods" if workload.kind == JOB else "pods that"
     if pod.waiting.startswith(("ImagePull", "ErrImage", "InvalidImageName")):
         fix = "correct the image in the chart's values, or give the nodes a way to its registry and the right to pull"
@@ -141,7 +139,7 @@ def _why(cluster: Cluster, workload: Workload, pod: Pod) -> tuple[str, Fix] | tu
     if phrase := next((each for each in LAST_WORDS if each in pod.last_words), ""):
         cause, fix = _LACKS[LAST_WORDS[phrase]]
         fix = fix.format(account=f"{workload.pod.namespace}/{pod.service_account}", logs=logs)
-        shown = events if LAST_WORDS[phrase] is Lack.MEMORY else kubectl("logs", "--previous", pod.name)
+        shown = events if LAST_WORDS[phrase] is Lack.MEMORY else pod_commands.last_log(cluster, pod)
         cure = fix if logs in fix else fixes.with_command(cluster, fix, shown, more=". To see more")
         return f"has {pods} keep crashing: {cause}", cure, f"a container ended with: {phrase}"
     if pod.waiting == "CrashLoopBackOff":

@@ -67,7 +67,7 @@ def _faulty_cni(cluster: Cluster) -> str:
     """The address of a CNI whose own finding says why the nodes lack one."""
     for each in installations.with_known_pods(cluster):
         is_cni = Service.CNI in SUPPLIES.get(each.name, ())
-        if is_cni and each.status and (not health.is_healthy(each.status) or stopped.missing(each)):
+        if is_cni and each.status and (health.unhealthy_workloads(each.status) or stopped.missing(each)):
             return each.address
     return "" if installations.named(cluster, _CNI) else Service.CNI
 
