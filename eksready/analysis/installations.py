@@ -3,6 +3,7 @@
 from collections.abc import Container
 
 from eksready.analysis import services
+from eksready.catalogue.entries.charts import CONTROLLERS
 from eksready.catalogue.system_software import CNIS, SUPPLIES
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
@@ -17,6 +18,12 @@ def with_known_pods(cluster: Cluster) -> tuple[Installation, ...]:
     if not networking or services.left_to_auto_mode(cluster):
         return (*cluster.addons, *releases)
     return (*cluster.addons, *networking, *releases)
+
+
+def other_controllers(cluster: Cluster) -> tuple[Installation, ...]:
+    """Those that Helm did not install, and that were found by their Deployments. Only their roles are judged."""
+    found = (each for each in cluster.self_managed if each.name in CONTROLLERS and not isinstance(each, Release))
+    return tuple(each for each in found if each.status and cluster.seen.looks_ahead)
 
 
 def at_stake(cluster: Cluster, matter: Matter) -> tuple[Installation, ...]:

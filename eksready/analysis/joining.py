@@ -4,16 +4,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from ipaddress import ip_address
 
-from eksready.analysis import groups, stuck_nodes
+from eksready.analysis import commands, groups, launching, stuck_nodes
 from eksready.analysis.answers import Answer, Barrier, doubted
-from eksready.analysis.reach.nodes import of_node
+from eksready.analysis.commands import runnable
+from eksready.analysis.reach.nodes import credentials_of, of_node
+from eksready.analysis.reach.services import to_services
 from eksready.analysis.reach.sites import Site, Survey, sites
 from eksready.analysis.trust import node_access
 from eksready.analysis.trust.nodes import may_pull, of_nodes
+from eksready.catalogue.system_software import Service
 from eksready.clock import format_duration
 from eksready.model.changes import creates
 from eksready.model.cluster import CLUSTER_TAG, Cluster
-from eksready.model.compute import Instance, Node, NodeGroup, NodeGroupStatus
+from eksready.model.compute import Instance, Launcher, Node, NodeGroup, NodeGroupStatus
+from eksready.model.fixes import instruct
 from eksready.model.topology import Subnet
 from eksready.model.unknown import Unknown, known_or
 
@@ -59,10 +63,15 @@ def prospect(cluster: Cluster, group: NodeGroup) -> Prospect:
     status, nodes = group.status, groups.nodes_of(cluster, group)
     if status and status.deleting:
         return Prospect()
-    stopping = list(_launch_failures(cluster, status)) if status and group.spec.desired_size != 0 and not nodes else []
+    stopping = (
+        list(_launch_failures(cluster, group, status)) if status and group.spec.desired_size != 0 and not nodes else []
+    )
     threatening, outranked, witness, unknown = [], [], None, []
     spared = set() if stopping or status is None else set(status.stragglers)
-    everywhere = ((None, each) for each in (*_start(cluster, group), *of_nodes(cluster, group)))
+    everywhere = (
+        (None, each)
+        for each in (*_start(cluster, group), *launching.answers(cluster, group), *of_nodes(cluster, group))
+    )
     for subnet, answer in (*_reach(cluster, group), *everywhere):
         if isinstance(answer, Unknown):
             unknown.append(answer.reason)
@@ -123,7 +132,9 @@ def _reach(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[Subnet, Answer]
     survey, attachment = Survey.of(cluster), group.attachment
     if survey is None or attachment is None:
         return
-    found: dict[Site, tuple[Answer, ...]] = {x: of_node(cluster, x) for x in sites("the nodes", survey, attachment)}
+    found: dict[Site, tuple[Answer, ...]] = {
+        x: _from(cluster, group, x) for x in sites("the nodes", survey, attachment)
+    }
     barriers = [[each for each in answers if isinstance(each, Barrier)] for answers in found.values()]
     is_proved = all(any(not each.doubt for each in own) for own in barriers)
     for site, answers in found.items():
@@ -135,6 +146,16 @@ def _reach(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[Subnet, Answer]
                 yield subnet, each if is_proved else doubted(each, _SOME_SUBNETS)
         if isinstance(survey.network.endpoints, Unknown):  # One would take the traffic even where there is a way out.
             yield subnet, survey.network.endpoints
+
+
+def _from(cluster: Cluster, group: NodeGroup, site: Site) -> tuple[Answer, ...]:
+    found = of_node(cluster, site, asks_ec2=group.kind is not Launcher.AUTO_MODE)
+    cni = cluster.installation(Service.CNI)
+    # aws-unreachable follows the CNI's calls from the subnets of the groups.
+    is_followed = any(site.subnet.key in known_or(each.spec.subnet_ids, ()) for each in cluster.node_groups)
+    if found or cni is None or group.kind is not Launcher.POOL or is_followed:
+        return found
+    return to_services(site, credentials_of(cni), is_extra=True)
 
 
 def _wants_nodes(cluster: Cluster, group: NodeGroup, nodes: tuple[Node, ...]) -> bool:
@@ -185,14 +206,18 @@ def _bears_out(cluster: Cluster, instance: Instance, barrier: Barrier) -> bool:
     return instance.has_given_up or instance.age > graces * stuck_nodes.grace(cluster)
 
 
-def _launch_failures(cluster: Cluster, status: NodeGroupStatus) -> Iterator[Barrier]:
+def _launch_failures(cluster: Cluster, group: NodeGroup, status: NodeGroupStatus) -> Iterator[Barrier]:
     failure = status.launch_failure
     passing = _NO_CAPACITY + (_RETRIED if status.failing_for <= stuck_nodes.grace(cluster) else ())
     if failure and status.instance_ids == frozenset() and not any(words in failure.lower() for words in passing):
-        yield Barrier(f"no instance could be launched: {failure}", "remove the cause that EC2 names")
+        words = ("autoscaling", "describe-scaling-activities", "--auto-scaling-group-name", status.scaling_group)
+        fix = instruct("remove the cause that EC2 names, and watch the next try", commands.aws(cluster.region, *words))
+        yield Barrier(f"no instance could be launched: {failure}", fix)
     elif status.phase == "CREATE_FAILED":
         causes = "; ".join(map(str, status.issues)) or "EKS gives no reason"
-        yield Barrier(f"it is CREATE_FAILED: {causes}", "remove the cause, then replace the node group")
+        show = commands.eks(cluster, "describe-nodegroup", "--nodegroup-name", group.name)
+        advice = "remove the cause, then replace the node group. This shows the resources that EKS blames"
+        yield Barrier(f"it is CREATE_FAILED: {causes}", runnable(advice, "apply -replace with its address", show))
 
 
 def _once(barriers: Iterable[Barrier]) -> tuple[Barrier, ...]:

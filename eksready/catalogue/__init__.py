@@ -32,7 +32,7 @@ def traits_of(addon: Installation | str) -> AddonTraits:
     A description takes the place of the catalogue's workloads, and leaves the rest of an entry as it is.
     """
     name, told = (addon, None) if isinstance(addon, str) else (addon.name, addon.spec.description)
-    listed = chart_of(addon) if isinstance(addon, Release) else CATALOGUE.get(name)
+    listed = chart_of(addon) if isinstance(addon, Release) else CATALOGUE.get(name) or _of_controller(addon)
     listed = listed or AddonTraits(name, namespace="", service_account=_crashing_as(addon))
     if told is None:
         return listed
@@ -43,6 +43,14 @@ def traits_of(addon: Installation | str) -> AddonTraits:
         runs_on="",
         before_compute=told.before_compute,
     )
+
+
+def _of_controller(addon: Installation | str) -> ChartTraits | None:
+    """For a chart's software that was found by its workload alone, as when Argo CD renders the chart."""
+    if type(addon) is not Installation or addon.name not in CHARTS or addon.status is None:
+        return None
+    found = known_or(addon.status.workloads, ())
+    return replace(CHARTS[addon.name], service_account=found[0].service_account) if found else None
 
 
 def _crashing_as(addon: Installation | str) -> str:

@@ -23,6 +23,25 @@ NODE_ROLE = (*NODE_START, *NODE_PULL)
 POD_IDENTITY_AGENT = ("eks-auth:AssumeRoleForPodIdentity",)
 """The agent calls it as its node's role."""
 
+IPV6_CNI = (
+    {
+        "Effect": "Allow",
+        "Action": [
+            *("ec2:AssignIpv6Addresses", "ec2:DescribeInstances", "ec2:DescribeTags"),
+            *("ec2:DescribeNetworkInterfaces", "ec2:DescribeInstanceTypes", "ec2:DescribeSubnets"),
+        ],
+        "Resource": "*",
+    },
+    {"Effect": "Allow", "Action": ["ec2:CreateTags"], "Resource": "arn:*:ec2:*:*:network-interface/*"},
+)
+"""The statements of the CNI's policy in an IPv6 cluster, for which AWS manages none."""
+
+PUBLISHED = {
+    "aws-load-balancer-controller": "https://raw.githubusercontent.com/kubernetes-sigs/aws-load-balancer-controller/"
+    "main/docs/install/iam_policy.json"
+}
+"""Where a project has its policy for the standard partition."""
+
 
 class ManagedPolicy(NamedTuple):
     path: str

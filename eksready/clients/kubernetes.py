@@ -85,6 +85,7 @@ _KINDS: dict[str, Any] = {
         for kind in kinds.split()
     },
     "EC2NodeClass": create_global_resource("karpenter.k8s.aws", "v1", "EC2NodeClass", "ec2nodeclasses"),
+    "NodeClass": create_global_resource("eks.amazonaws.com", "v1", "NodeClass", "nodeclasses"),
     "NodeClaim": create_global_resource("karpenter.sh", "v1", "NodeClaim", "nodeclaims"),
     "NodePool": create_global_resource("karpenter.sh", "v1", "NodePool", "nodepools"),
 }

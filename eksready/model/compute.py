@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
+from enum import StrEnum
+from typing import Literal
 
 from eksready.model.changes import Change
 from eksready.model.iam import DiskKey, Role
 from eksready.model.identities import Metadata
-from eksready.model.node_path import LaunchTemplate, UserData
+from eksready.model.node_path import InstanceProfile, LaunchTemplate, UserData
 from eksready.model.scheduling import Host, ResourceList, Taint
 from eksready.model.topology import Attachment
 from eksready.model.unknown import Maybe, Unknown, known_or
@@ -30,6 +32,9 @@ ACCELERATORS = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron", "haban
 
 ANY_SIZE = ResourceList(millicpu=10**6, memory=2**42, pods=110)
 """What a pool offers, since it launches whatever size the pod needs."""
+
+KARPENTER_CLASS, AUTO_CLASS = "EC2NodeClass", "NodeClass"
+"""The kinds of node class."""
 
 NOT_READ = Unknown("it was not read")
 
@@ -89,6 +94,8 @@ class TemplateVersion:
     id: str
     version: str
     """A number, ``$Latest`` or ``$Default``."""
+    is_mixed: bool = field(default=False, compare=False)
+    """A mixed instances policy names it."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +110,10 @@ class NodeGroupStatus:
     """The name of its Auto Scaling group, if that was found."""
     launches_from: Maybe[TemplateVersion] | None = None
     """None for a managed group that was given no launch template."""
+    lost: Literal["", "template", "version"] = ""
+    """What EC2 says does not exist, of ``launches_from``."""
+    profile: InstanceProfile | None = None
+    """That of its next node. None if it was not read, as for a managed group, whose profile is EKS's."""
     launch_failure: str = ""
     """The message of the latest scaling activity, if that failed."""
     failing_for: timedelta = timedelta()
@@ -166,6 +177,14 @@ class NodeGroupSpec:
     """It is self-managed, and nothing in the plan gives its instances the cluster's tag."""
 
 
+class Launcher(StrEnum):
+    """What launches nodes, as a message names it."""
+
+    GROUP = "node group"
+    POOL = "NodePool"
+    AUTO_MODE = "Auto Mode's NodePool"
+
+
 @dataclass(frozen=True)
 class NodeGroup:
     """A managed node group, or an Auto Scaling group of self-managed nodes."""
@@ -186,6 +205,12 @@ class NodeGroup:
     roll: Roll | None = None
     previous_types: tuple[str, ...] = ()
     """The instance types that it has before a plan is applied."""
+    kind: Launcher = Launcher.GROUP
+    """A pool is given this shape for the questions about its next node. It is never among a cluster's groups."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} {self.name}"
 
     def lagging_instances(self, nodes: Maybe[tuple["Node", ...]]) -> frozenset[str]:
         """Those that have not joined, or have never been Ready. Without nodes, only a failed creation shows any."""
@@ -246,6 +271,21 @@ class NodePoolStatus:
     """The quantity of each resource that its nodes have."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class NodeClass:
+    """What a pool's nodes are launched with: an EC2NodeClass of Karpenter's, or a NodeClass of Auto Mode's."""
+
+    attachment: Attachment
+    failing: tuple[str, ...] = ()
+    """Its conditions that are false, each with its reason."""
+    role_arn: Maybe[str] = NOT_READ
+    role: Maybe[Role] = NOT_READ
+    profile: InstanceProfile | None = None
+    """None unless it names one. Otherwise the controller makes its own."""
+    metadata: Metadata | None = None
+    user_data: UserData = field(default_factory=UserData)
+
+
 @dataclass(frozen=True)
 class NodePool:
     """A Karpenter or Auto Mode pool, which launches nodes for Pending pods."""
@@ -257,6 +297,10 @@ class NodePool:
     limits: Mapping[str, str] = field(default_factory=dict)
     status: NodePoolStatus | None = None
     """None if it is only in code."""
+    class_kind: str = ""
+    class_name: str = ""
+    node_class: Maybe[NodeClass] | None = None
+    """None if it was not read, or does not exist."""
 
 
 @dataclass(frozen=True)
@@ -270,6 +314,10 @@ class FargateSelector:
 @dataclass(frozen=True)
 class FargateProfileSpec:
     selectors: Maybe[tuple[FargateSelector, ...]]
+    role_arn: Maybe[str] = NOT_READ
+    """Of its pod execution role."""
+    role: Maybe[Role] | None = None
+    """None if that was not read."""
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,8 @@ class Role:
 
     name: str
     documents: tuple[Policy, ...] = ()
+    origins: tuple[str, ...] = field(default=(), kw_only=True)
+    """For each of ``documents`` that was read from IAM: the ARN of an attached policy, or the name of an inline one."""
     managed: tuple[str, ...] = ()
     """The names of attached AWS managed policies whose text is not among ``documents``."""
     unread: str = ""
@@ -116,6 +118,8 @@ class Grant:
     """Set for a role that is to be read from IAM before the add-on is given it."""
     association: str = ""
     """The ID of an association that exists."""
+    lacks_annotation: bool = False
+    """EKS has this role for the add-on, and the service account is seen not to name it."""
 
 
 @dataclass(frozen=True)

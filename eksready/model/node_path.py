@@ -31,3 +31,19 @@ class LaunchTemplate:
     has_user_data: Maybe[bool]
     names_node_by_id: bool = False
     """Of a group that exists, for which nothing else is concluded from what its user data mentions."""
+    profile: str = ""
+    """The name of its instance profile, if it was read from EC2."""
+    lost_image: str = ""
+    """The ID of its image, if EC2 shows no such image."""
+    own_groups: tuple[str, ...] = ()
+    """Its ``SecurityGroupIds``, if it was read from EC2. It may give them to an interface instead."""
+
+
+@dataclass(frozen=True)
+class InstanceProfile:
+    """What gives an instance its role, as IAM shows it."""
+
+    name: str
+    exists: bool = True
+    role_arn: str = ""
+    """Empty if it has no role."""

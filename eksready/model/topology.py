@@ -223,6 +223,8 @@ class Vpc:
     default_acl: Named = Named()
     default_group: Named = Named()
     """These two are given only by AWS. A plan names them in the parts that have them."""
+    gateways: tuple[str, ...] = ()
+    """Its internet gateway, which EC2 is asked for only if it has a NAT gateway and no route shows one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -272,3 +274,5 @@ class ApiEndpoint:
     is_private: Maybe[bool]
     is_public: Maybe[bool] = True
     public_ranges: tuple[Maybe[Range], ...] = (IPv4Network("0.0.0.0/0"),)
+    cluster: str = ""
+    """The cluster's name, if this was read from EKS."""

@@ -3,12 +3,14 @@
 from dataclasses import replace
 from functools import partial
 
+from eksready.analysis import commands
 from eksready.analysis.answers import Answer, Barrier, all_of, any_of, one_of
+from eksready.analysis.commands import runnable
 from eksready.analysis.reach import names, proxies
 from eksready.analysis.reach.inside import across
 from eksready.analysis.reach.routes import way_out
 from eksready.analysis.reach.sites import HTTPS, Outside, Site, holds, remembered, sites
-from eksready.model.fixes import Alternatives
+from eksready.model.fixes import Alternatives, Fix
 from eksready.model.topology import ApiEndpoint, NatGateway
 from eksready.model.unknown import Unknown, known_or
 
@@ -40,10 +42,18 @@ def _private(site: Site, endpoint: ApiEndpoint) -> Answer:
 
 def _public(site: Site, endpoint: ApiEndpoint) -> Answer:
     peer = Outside("the cluster's public endpoint", version=site.version)
-    return way_out(site, peer, partial(_admitted, endpoint, site.version))
+    return way_out(site, peer, partial(_admitted, site, endpoint))
 
 
-def _admitted(endpoint: ApiEndpoint, version: int, nat: NatGateway | None) -> Answer:
+def _update(site: Site, endpoint: ApiEndpoint, advice: str, **settings: object) -> Fix:
+    if not endpoint.cluster:
+        return advice
+    words = ("update-cluster-config", "--name", endpoint.cluster, "--resources-vpc-config", commands.as_json(settings))
+    return runnable(advice, "vpc_config of the aws_eks_cluster", commands.aws(site.survey.region, "eks", *words))
+
+
+def _admitted(site: Site, endpoint: ApiEndpoint, nat: NatGateway | None) -> Answer:
+    version = site.version
     if unknown := [each for each in endpoint.public_ranges if isinstance(each, Unknown)]:
         return unknown[0]
     ranges = [each for each in endpoint.public_ranges if not isinstance(each, Unknown) and each.version == version]
@@ -53,9 +63,15 @@ def _admitted(endpoint: ApiEndpoint, version: int, nat: NatGateway | None) -> An
     private = "turn on the cluster's private endpoint (endpoint_private_access)"
     if nat is None:
         cause = f"{limit} is unlikely to hold a new node's own address"
-        return Barrier(cause, private, "that address is known only once the node runs")
+        return Barrier(
+            cause,
+            _update(site, endpoint, private, endpointPrivateAccess=True),
+            "that address is known only once the node runs",
+        )
     addresses = known_or(nat.addresses, ())
-    fix = Alternatives((private, f"add {', '.join(map(str, addresses)) or 'its address'} to public_access_cidrs"))
+    advice = f"add {', '.join(map(str, addresses)) or 'its address'} to public_access_cidrs"
+    wider = [str(each) for each in (*endpoint.public_ranges, *addresses)]
+    fix = Alternatives((private, _update(site, endpoint, advice, publicAccessCidrs=wider)))
     if nat.has_new_address:
         return Barrier(f"{limit} does not name the new address of {nat.name}", fix, "it is known only after apply")
     if not addresses:

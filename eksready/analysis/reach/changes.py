@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from eksready.analysis import commands
+from eksready.analysis.commands import runnable
 from eksready.analysis.reach.matching import share
 from eksready.analysis.reach.sites import Outside, Peer, Port, Site, Survey, part, remembered, sites
 from eksready.model.cluster import Dialect
@@ -16,14 +18,38 @@ from eksready.model.fixes import (
     ShellCommand,
     instruct,
 )
-from eksready.model.topology import Acl, AclRule, Endpoint, NatGateway, RouteTable, SecurityGroup, Target, Vpc
+from eksready.model.iam import Policy
+from eksready.model.topology import (
+    Acl,
+    AclRule,
+    Dhcp,
+    Endpoint,
+    Named,
+    NatGateway,
+    RouteTable,
+    SecurityGroup,
+    Target,
+    Vpc,
+)
 from eksready.model.unknown import Unknown, known_or
 
 _ANYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
 _RANGES = {4: "cidr_blocks", 6: "ipv6_cidr_blocks"}
 _PROTOCOL_NUMBERS = {"tcp": "6", "udp": "17"}
 _LAST_RULE = 32766
-_IN_CODE_TOO = ", in the code that owns it or with this command"
+_IN_CODE = {
+    "authorize-security-group-egress": "an aws_vpc_security_group_egress_rule",
+    "authorize-security-group-ingress": "an aws_vpc_security_group_ingress_rule",
+    "create-dhcp-options": "domain_name of the aws_vpc_dhcp_options",
+    "create-nat-gateway": "an aws_nat_gateway and an aws_route",
+    "create-network-acl-entry": "an aws_network_acl_rule",
+    "create-route": "an aws_route",
+    "create-vpc-endpoint": "an aws_vpc_endpoint",
+    "modify-subnet-attribute": "map_public_ip_on_launch of the aws_subnet",
+    "modify-vpc-attribute": "that argument of the aws_vpc",
+    "modify-vpc-endpoint": "the same in the aws_vpc_endpoint",
+    "replace-route": "the target of the aws_route",
+}
 
 
 def open_group(survey: Survey, group: SecurityGroup, peer: Peer, port: Port, outbound: bool) -> Fix:
@@ -108,21 +134,45 @@ def route_out(site: Site, table: RouteTable, replaces: bool) -> Fix:
     for each in known_or(site.network.nat_gateways, {}).values():
         homes = (known_or(part(site.network.subnets, key), None) for key in each.subnet.sure)
         if each.state == "available" and each.is_public is True and any(x and table.key in x.table.sure for x in homes):
+            if gateway := _only_gateway(site, table):
+                return _route(site.survey, table, "gateway-id", gateway, gateway, replaces)
             return f"route 0.0.0.0/0 of {table.name} to an internet gateway, which {each.name} needs too"
     nat = _nat_beside(site)
+    if nat is None and (vpc := _live_vpc(site)):
+        # A regional one needs no subnet and no address, so one command makes it.
+        advice = f"add a NAT gateway, and route 0.0.0.0/0 of {table.name} to it: the next run gives that command"
+        return _run(site.survey, advice, "create-nat-gateway", "--vpc-id", vpc, "--availability-mode", "regional")
     if nat is None:
         return f"add a NAT gateway in a public subnet, and route 0.0.0.0/0 of {table.name} to it"
     return _route(site.survey, table, "nat-gateway-id", nat.key, nat.name, replaces)
 
 
 def publish_nat(site: Site, table: RouteTable, nat: NatGateway) -> Fix:
-    """Where the table has no default route, another table may show the VPC's gateway."""
+    gateway = _only_gateway(site, table)
+    default = [each.target for each in table.routes if str(each.destination) == _ANYWHERE[4]]
+    if not gateway or default not in ([], [Target.BLACKHOLE]):
+        advice = f"put {nat.name} in a subnet whose default route leads to an internet gateway"
+        if not (vpc := _live_vpc(site)):
+            return advice
+        words = ("create-nat-gateway", "--vpc-id", vpc, "--availability-mode", "regional")
+        return _run(site.survey, f"{advice}, or route through a regional one, which needs no subnet", *words)
+    return _route(site.survey, table, "gateway-id", gateway, gateway, replaces=bool(default))
+
+
+def replace_nat(site: Site) -> Fix:
+    """For a private one."""
+    advice, vpc = "route through a public NAT gateway", _live_vpc(site)
+    words = ("create-nat-gateway", "--vpc-id", vpc, "--availability-mode", "regional")
+    return _run(site.survey, f"{advice}, such as this new one", *words) if vpc else advice
+
+
+def _only_gateway(site: Site, table: RouteTable) -> str:
+    """The VPC's internet gateway, as a live table shows it or else as EC2 lists it."""
     tables = known_or(site.network.tables, {}).values() if _is_id(table.name) else ()
     gateways = {key for x in tables for y in x.routes if y.target is Target.INTERNET_GATEWAY for key in y.via.sure}
-    if len(gateways) != 1 or any(str(each.destination) == _ANYWHERE[4] for each in table.routes):
-        return f"put {nat.name} in a subnet whose default route leads to an internet gateway"
-    (gateway,) = gateways
-    return _route(site.survey, table, "gateway-id", gateway, gateway, replaces=False)
+    vpc = site.vpc
+    gateways = gateways or set(() if isinstance(vpc, Unknown) else vpc.gateways)
+    return min(gateways) if len(gateways) == 1 else ""
 
 
 def _route(survey: Survey, table: RouteTable, option: str, key: str, name: str, replaces: bool) -> Fix:
@@ -148,7 +198,11 @@ def _nat_beside(site: Site) -> NatGateway | None:
     used = {key for table in known_or(site.network.tables, {}).values() for x in table.routes for key in x.via.keys}
     for nat in sorted(known_or(site.network.nat_gateways, {}).values(), key=lambda each: each.key in used):
         subnets = (part(site.network.subnets, key) for key in nat.subnet.keys)
-        is_beside = any(not isinstance(x, Unknown) and share(x.vpc, site.subnet.vpc) is True for x in subnets)
+        # A regional one has no subnet, and a live source shows only those of this VPC.
+        is_beside = nat.subnet == Named() and _is_id(nat.name)
+        is_beside = is_beside or any(
+            not isinstance(x, Unknown) and share(x.vpc, site.subnet.vpc) is True for x in subnets
+        )
         if is_beside and nat.state == "available" and nat.is_public is True:
             return nat
     return None
@@ -176,7 +230,8 @@ def turn_on(survey: Survey, vpc: Vpc, attribute: str) -> Fix:
 def use_endpoint(site: Site, endpoint: Endpoint) -> Fix:
     modify = ("modify-vpc-endpoint", "--vpc-endpoint-id", endpoint.key)
     if endpoint.state.lower() != "available":
-        return f"create {endpoint.name} again"
+        is_live = _is_id(endpoint.name) and isinstance(endpoint.service, str)
+        return add_endpoints(site, [str(endpoint.service)]) if is_live else f"create {endpoint.name} again"
     if endpoint.is_gateway is not True:
         advice = f"turn on private DNS for {endpoint.name}"
         if _is_id(endpoint.name):
@@ -188,21 +243,64 @@ def use_endpoint(site: Site, endpoint: Endpoint) -> Fix:
     return _run(site.survey, advice, *modify, "--add-route-table-ids", *keys) if _is_id(endpoint.name) else advice
 
 
-def add_endpoints(services: Sequence[str]) -> str:
+def add_endpoints(site: Site, services: Sequence[str]) -> Fix:
     interfaces = ", ".join(each for each in services if each != "s3")
     kinds = [f"interface endpoints for {interfaces}, with private DNS and port 443 open to the nodes"] * bool(
         interfaces
     )
-    return f"add {', and '.join(kinds + ['a gateway endpoint for s3'] * ('s3' in services))}"
+    advice = f"add {', and '.join(kinds + ['a gateway endpoint for s3'] * ('s3' in services))}"
+    vpc, tables, groups = _live_vpc(site), site.subnet.table.sure, site.attachment.groups.sure
+    if not (vpc and tables and groups and site.survey.region):
+        return advice
+    region = site.survey.region
+    # One subnet serves the whole VPC, and the same one is named for each of a group's.
+    subnet = min(site.attachment.subnets.sure, default=site.subnet.key)
+    interface = ("Interface", "--subnet-ids", subnet, "--security-group-ids", *groups, "--private-dns-enabled")
+
+    def create(service: str) -> ShellCommand:
+        name = f"{'cn.' * (region.startswith('cn-') and service != 's3')}com.amazonaws.{region}.{service}"
+        kind = ("Gateway", "--route-table-ids", *tables) if service == "s3" else interface
+        words = ("create-vpc-endpoint", "--vpc-id", vpc, "--service-name", name, "--vpc-endpoint-type", *kind)
+        return commands.aws(region, "ec2", *words)
+
+    return runnable(advice, _IN_CODE["create-vpc-endpoint"], *map(create, services))
 
 
-def in_words(fix: Instruction) -> str:
-    return "".join(each for each in fix.advice if isinstance(each, str)).replace(_IN_CODE_TOO, "")
+def place_endpoint(site: Site, endpoint: Endpoint) -> Fix:
+    advice = "give it a subnet in each zone"
+    words = ("modify-vpc-endpoint", "--vpc-endpoint-id", endpoint.key, "--add-subnet-ids", site.subnet.key)
+    return _run(site.survey, advice, *words) if _is_id(endpoint.name) and _is_id(site.subnet.name) else advice
 
 
-def _run(survey: Survey, advice: str, *arguments: str) -> Instruction:
-    region = ("--region", survey.region) if survey.region else ()
-    return instruct(advice + _IN_CODE_TOO, ShellCommand(("aws", "ec2", *arguments, *region)))
+def allow_through(survey: Survey, endpoint: Endpoint, advice: str, policy: Policy | None) -> Fix:
+    """``policy`` is the endpoint's with the change. None if no statement that is added would do."""
+    if not _is_id(endpoint.name):
+        return advice
+    if policy is None:
+        show = commands.aws(survey.region, "ec2", "describe-vpc-endpoints", "--vpc-endpoint-ids", endpoint.key)
+        return runnable(f"{advice}, which has a Deny for it", "policy of the aws_vpc_endpoint", show)
+    words = ("modify-vpc-endpoint", "--vpc-endpoint-id", endpoint.key, "--policy-document", commands.as_json(policy))
+    return _run(survey, advice, *words)
+
+
+def name_domain(survey: Survey, dhcp: Dhcp) -> Fix:
+    """A set of DHCP options cannot be changed."""
+    if not (_is_id(dhcp.name) and survey.region):
+        return "give them the domain name REGION.compute.internal, or ec2.internal in us-east-1"
+    domain = "ec2.internal" if survey.region == "us-east-1" else f"{survey.region}.compute.internal"
+    options = (f"Key=domain-name,Values={domain}", "Key=domain-name-servers,Values=AmazonProvidedDNS")
+    advice = f"create options with the domain name {domain}, and associate them with the VPC"
+    return _run(survey, advice, "create-dhcp-options", "--dhcp-configurations", *options)
+
+
+def _live_vpc(site: Site) -> str:
+    """Its ID, if it was read from EC2."""
+    vpc = site.vpc
+    return vpc.key if not isinstance(vpc, Unknown) and _is_id(vpc.name) else ""
+
+
+def _run(survey: Survey, advice: str, operation: str, *arguments: str) -> Instruction:
+    return runnable(advice, _IN_CODE[operation], commands.aws(survey.region, "ec2", operation, *arguments))
 
 
 def _set(survey: Survey, advice: str, address: str, **arguments: Any) -> Fix:

@@ -30,7 +30,7 @@ def resolves(site: Site) -> Answer:
     if vpc.dhcp and vpc.dhcp.has_domain_name is False:
         return Barrier(
             f"the DHCP options {vpc.dhcp.name} have no domain name, so a node may not find its own DNS name",
-            "give them the domain name REGION.compute.internal, or ec2.internal in us-east-1",
+            changes.name_domain(site.survey, vpc.dhcp),
             "newer images ask EC2 for that name",
         )
     return next((each for each in (vpc.dns_support, vpc.dns_hostnames) if isinstance(each, Unknown)), True)

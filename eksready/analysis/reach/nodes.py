@@ -18,8 +18,8 @@ _IMAGES = ("ecr.api", "ecr.dkr", "s3")
 _CREDENTIALS = {Identity.IRSA: "sts", Identity.POD_IDENTITY: "eks-auth"}
 
 
-def of_node(cluster: Cluster, site: Site) -> tuple[Answer, ...]:
-    """What is not a yes."""
+def of_node(cluster: Cluster, site: Site, *, asks_ec2: bool = True) -> tuple[Answer, ...]:
+    """What is not a yes. A node that ``asks_ec2`` learns its name in that way."""
     endpoint = cluster.endpoint
     api = to_api(site, endpoint, cluster.spec.ip_family == "ipv6") if endpoint else Unknown("the cluster is elsewhere")
     is_public_only = endpoint is not None and endpoint.is_private is False
@@ -27,7 +27,7 @@ def of_node(cluster: Cluster, site: Site) -> tuple[Answer, ...]:
     pulls = cluster.addons or cluster.spec.bootstraps_addons is not False
     later = sorted({service for each in cluster.addons for service in credentials_of(each)})
     rest = [f"one for {' and one for '.join(later)}"] * bool(later) + ["the private endpoint"] * is_public_only
-    services = to_services(site, ("ec2", *(_IMAGES if pulls else ())), " and ".join(rest))
+    services = to_services(site, (*["ec2"] * asks_ec2, *(_IMAGES if pulls else ())), " and ".join(rest))
     found = _with_public_endpoint(api, services) if is_public_only and isinstance(api, Barrier) else (api, *services)
     return tuple(each for each in (names.resolves(site), *found) if each is not True)
 

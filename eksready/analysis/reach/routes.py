@@ -109,7 +109,7 @@ def _along(
 def _has_public_address(site: Site, table: RouteTable, nat: NatGateway | None) -> Answer:
     if nat:
         cause = f"{nat.name} is a private NAT gateway, whose traffic an internet gateway drops"
-        return nat.is_public if nat.is_public is not False else Barrier(cause, "route through a public NAT gateway")
+        return nat.is_public if nat.is_public is not False else Barrier(cause, changes.replace_nat(site))
     chosen = site.attachment.public_address
     has_one = site.version == 6 or (site.subnet.gives_public_address if chosen is None else chosen)
     if has_one is not False:

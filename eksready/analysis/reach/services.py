@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from eksready.analysis import commands
 from eksready.analysis.answers import Answer, Barrier, all_of, any_of, doubted, one_of
 from eksready.analysis.logic import every
 from eksready.analysis.reach import changes, names, proxies, routes, shared_endpoints
@@ -26,7 +27,7 @@ def to_services(site: Site, services: tuple[str, ...], rest: str = "", *, is_ext
     unused: dict[str, Endpoint] = {}
     for service in services:
         ways, idle = _endpoints_for(site, service)
-        answers = [all_of((_through(site, each, service), permits(each, service))) for each, _ in ways]
+        answers = [all_of((_through(site, each, service), permits(site.survey, each, service))) for each, _ in ways]
         if not any(is_used is True for _, is_used in ways):
             answers.append(_without_endpoint(site, service))
         answer = any_of(answers) if len(answers) == len(ways) else one_of(answers, f"the way to {service} is not known")
@@ -85,9 +86,8 @@ def _through(site: Site, endpoint: Endpoint, service: str) -> Answer:
     if endpoint.sight is Sight.PART:
         return Unknown(doubt)
     if endpoint.subnets == Named():
-        return Barrier(
-            f"the {service} endpoint {endpoint.name} is in no subnet", "give it a subnet in each zone", doubt
-        )
+        cause = f"the {service} endpoint {endpoint.name} is in no subnet"
+        return Barrier(cause, changes.place_endpoint(site, endpoint), doubt)
     ends = sites(f"the {service} endpoint {endpoint.name}", site.survey, Attachment(endpoint.subnets, endpoint.groups))
     return doubted(any_of(between(site, each, HTTPS) for each in ends), doubt)
 
@@ -129,9 +129,9 @@ def _with_endpoints_named(
     clauses = [f"the VPC has no endpoint for {', '.join(missing)}"] if missing else []
     clauses += [f"the {service} endpoint {each.name} {_why_unused(each)}" for service, each in unused.items()]
     fixes: list[Fix] = [changes.use_endpoint(site, each) for each in unused.values()]
-    fixes += [changes.add_endpoints(missing)] if missing else []
+    fixes += [changes.add_endpoints(site, missing)] if missing else []
     by_endpoints = together(fixes)
-    in_words = changes.in_words(by_endpoints) + (f", with {rest}" if rest else "")
+    in_words = commands.in_words(by_endpoints) + (f", with {rest}" if rest else "")
     fix: Fix = by_endpoints if is_private else Alternatives((barrier.fix, in_words))
     # A gateway endpoint leads to S3's public addresses, so a group or an ACL that closes those closes it too.
     if "s3" in missing and isinstance(routes.leaving(site, Outside("s3", "s3")), Barrier) and not is_private:

@@ -4,10 +4,11 @@ import json
 from collections.abc import Sequence
 
 from eksready.analysis.answers import Answer, Barrier
+from eksready.analysis.commands import runnable
 from eksready.analysis.trust import policies
 from eksready.analysis.trust.conditions import Test
 from eksready.analysis.trust.policies import Principal, Refusal, Request, Statement
-from eksready.model.fixes import Fix, ShellCommand, instruct
+from eksready.model.fixes import Fix, ShellCommand
 from eksready.model.iam import Policy, Role, shown, statements
 from eksready.model.unknown import Maybe, Unknown
 from eksready.model.wording import some
@@ -53,7 +54,9 @@ def barrier(role: Role, found: Refusal, wanted: str, statement: Statement, cause
     """``wanted`` is an action and whom it is for, and ``statement`` one that allows it."""
     if found.denial is not None:
         cause = f"a Deny in the trust policy of role {role.name} refuses {wanted}"
-        return Barrier(cause, "take it out of that Deny", role.trust_doubt)
+        rest = [each for each in statements_of(role) if each != found.denial]
+        fix = rewrite(role, "take it out of that Deny. If that is not meant at all, this removes it", rest)
+        return Barrier(cause, fix if role.exhaustive and rest else "take it out of that Deny", role.trust_doubt)
     if found.failed:
         cause = cause or f"role {role.name} allows {wanted} only if {' or '.join(_told(role, x) for x in found.failed)}"
     cause = cause or f"the trust policy of role {role.name} does not allow {wanted}"
@@ -71,7 +74,7 @@ def rewrite(role: Role, advice: str, wanted: Sequence[Statement]) -> Fix:
         return advice
     document = json.dumps({**role.trust, "Statement": list(wanted)}, separators=(",", ":"))
     words = ("aws", "iam", "update-assume-role-policy", "--role-name", role.name, "--policy-document", document)
-    return instruct(advice, ShellCommand(words))
+    return runnable(advice, "its assume_role_policy", ShellCommand(words))
 
 
 def _told(role: Role, test: Test) -> str:

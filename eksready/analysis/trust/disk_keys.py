@@ -4,14 +4,16 @@ Its service-linked role has no rights to KMS of its own, and can be given none. 
 to IAM, as the default one does, is not enough: the policy or a grant has to name the role.
 """
 
+from eksready.analysis import commands
 from eksready.analysis.answers import Answer, Barrier
+from eksready.analysis.commands import runnable
 from eksready.analysis.trust import policies
 from eksready.analysis.trust.conditions import Context
 from eksready.analysis.trust.patterns import equals
 from eksready.analysis.trust.policies import Principal, Request
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
-from eksready.model.fixes import Fix, ShellCommand, instruct
+from eksready.model.fixes import Fix, ShellCommand
 from eksready.model.iam import GAP, DiskKey
 from eksready.model.unknown import Unknown
 
@@ -24,7 +26,7 @@ _OPERATIONS = (*_USUAL, "DescribeKey", "CreateGrant")
 
 def is_usable(cluster: Cluster, group: NodeGroup, key: DiskKey) -> Answer:
     if not key.exists:
-        return Barrier(f"the key of its disks, {key.name}, does not exist", "name another in its launch template")
+        return Barrier(f"the key of its disks, {key.name}, does not exist", _another(cluster, group))
     if not key.enabled:
         return Barrier(f"the key of its disks, {key.name}, is not enabled", _enable(key))
     if isinstance(key.policy, Unknown):
@@ -48,9 +50,17 @@ def is_usable(cluster: Cluster, group: NodeGroup, key: DiskKey) -> Answer:
     )
 
 
+def _another(cluster: Cluster, group: NodeGroup) -> Fix:
+    advice = "name another in its launch template"
+    if group.status is None or not commands.are_wanted(cluster):
+        return advice
+    listing = commands.aws(cluster.region, "kms", "list-aliases")
+    return runnable(f"{advice}, such as one that this lists", "kms_key_id of the aws_launch_template", listing)
+
+
 def _enable(key: DiskKey) -> Fix:
     advice = "enable the key, after cancelling any deletion"
-    return instruct(advice, _kms(key, "enable-key")) if key.arn else advice
+    return runnable(advice, "is_enabled of the aws_kms_key", _kms(key, "enable-key")) if key.arn else advice
 
 
 def _allow(cluster: Cluster, key: DiskKey) -> Fix:
@@ -61,7 +71,7 @@ def _allow(cluster: Cluster, key: DiskKey) -> Fix:
         )
     role = f"arn:{cluster.partition}:iam::{cluster.account}:{_PATH}{_ROLE}"
     command = _kms(key, "create-grant", "--grantee-principal", role, "--operations", *_OPERATIONS)
-    return instruct(f"grant {_ROLE} the use of the key", command)
+    return runnable(f"grant {_ROLE} the use of the key", "an aws_kms_grant", command)
 
 
 def _kms(key: DiskKey, command: str, *more: str) -> ShellCommand:

@@ -3,8 +3,9 @@
 import json
 import re
 
-from eksready.analysis import installations
+from eksready.analysis import commands, installations
 from eksready.analysis.answers import Answer, Barrier, all_of
+from eksready.analysis.commands import runnable
 from eksready.analysis.trust import assuming
 from eksready.analysis.trust.conditions import Context
 from eksready.analysis.trust.patterns import equals
@@ -29,6 +30,19 @@ _ABSENT = ("*:sub", "*:aud", "aws:SourceArn", "aws:SourceAccount")
 def assumes(cluster: Cluster, installation: Installation, role: Role, namespace: str, account: str) -> Answer:
     subject = f"system:serviceaccount:{namespace}:{account}"
     return all_of((_has_provider(cluster, installation, role), _is_trusted(cluster, role, subject)))
+
+
+def admitting(cluster: Cluster, role: Role, namespace: str, account: str) -> Statement:
+    """The statement of a trust policy that lets in a live cluster's service account."""
+    return _statement(
+        role, known_or(cluster.identities.issuer, "ISSUER"), f"system:serviceaccount:{namespace}:{account}"
+    )
+
+
+def missing_provider(cluster: Cluster) -> list[ShellCommand]:
+    """The command that creates a live cluster's provider, if IAM is known to have none."""
+    issuer = known_or(cluster.identities.issuer, "")
+    return [_create_provider(issuer)] if issuer and cluster.identities.providers == () else []
 
 
 def _is_trusted(cluster: Cluster, role: Role, subject: str) -> Answer:
@@ -124,14 +138,17 @@ def _add_audience(provider: Provider) -> Fix:
     advice = f"add {_AUDIENCE} to its client IDs"
     words = ("aws", "iam", "add-client-id-to-open-id-connect-provider", "--open-id-connect-provider-arn")
     command = ShellCommand((*words, provider.name, "--client-id", _AUDIENCE))
-    return instruct(advice, command) if provider.name.startswith("arn:") else advice
+    return runnable(advice, "its client_id_list", command) if provider.name.startswith("arn:") else advice
+
+
+def _create_provider(issuer: str) -> ShellCommand:
+    return commands.iam("create-open-id-connect-provider", "--url", f"https://{issuer}", "--client-id-list", _AUDIENCE)
 
 
 def _add_provider(cluster: Cluster, role: Role, issuer: str) -> Fix:
     advice = "create an OIDC provider for the cluster"
     if role.exhaustive:
-        words = ("aws", "iam", "create-open-id-connect-provider", "--url", f"https://{issuer}")
-        return instruct(advice, ShellCommand((*words, "--client-id-list", _AUDIENCE)))
+        return runnable(advice, "an aws_iam_openid_connect_provider", _create_provider(issuer))
     if cluster.dialect is not Dialect.HCL or not re.fullmatch(r"aws_eks_cluster\.[\w-]+", cluster.address):
         return advice
     label = json.dumps(cluster.address.partition(".")[2])

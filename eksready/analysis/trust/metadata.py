@@ -1,10 +1,11 @@
 """Can a pod without a role of its own get its node's from the instance metadata service?"""
 
 from eksready.analysis.answers import Answer, Barrier
+from eksready.analysis.commands import runnable
 from eksready.catalogue import traits_of
-from eksready.model.compute import NodeGroup
+from eksready.model.compute import Launcher, NodeGroup
 from eksready.model.configuration import at_any_depth
-from eksready.model.fixes import ShellCommand, instruct
+from eksready.model.fixes import ShellCommand
 from eksready.model.installations import Installation
 from eksready.model.unknown import Unknown, known_or
 
@@ -27,11 +28,14 @@ def reaches(installation: Installation, group: NodeGroup, region: str, what: str
     cause = f"{metadata.owner} has a metadata hop limit of 1, {effect}"
     doubt = "its image may allow IMDSv1" if isinstance(metadata.requires_tokens, Unknown) else ""
     advice = f"{_FIX} in the launch template of group {group.name}"
+    if group.kind is not Launcher.GROUP:
+        return Barrier(cause, f"{_FIX} in metadataOptions of {metadata.owner}, which replaces its nodes", doubt)
     if not metadata.instance:
         return Barrier(cause, advice, doubt)
     words = ("aws", "ec2", "modify-instance-metadata-options", "--instance-id", metadata.instance)
     command = ShellCommand((*words, "--http-put-response-hop-limit", "2", "--region", region))
-    return Barrier(cause, instruct(f"{advice}, and on each instance that it has now", command), doubt)
+    in_code = "metadata_options of the aws_launch_template"
+    return Barrier(cause, runnable(f"{advice}, and on each instance that it has now", in_code, command), doubt)
 
 
 def _by_default(group: NodeGroup, effect: str) -> Answer:

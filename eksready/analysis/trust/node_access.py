@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Iterator
 
-from eksready.analysis import stuck_nodes
+from eksready.analysis import commands, stuck_nodes
 from eksready.analysis.answers import Answer, Barrier
+from eksready.analysis.commands import runnable
 from eksready.analysis.trust.patterns import equals
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster, Dialect
-from eksready.model.compute import NOT_READ, NodeGroup
-from eksready.model.fixes import AddBlock, Block, Expression, Fix, ShellCommand, instruct
+from eksready.model.compute import NOT_READ, Launcher, NodeGroup
+from eksready.model.fixes import AddBlock, Alternatives, Block, Expression, Fix, Instruction, instruct
 from eksready.model.iam import GAP, Role, principal_key
 from eksready.model.node_access import Access, AccessEntry, MappedRole
 from eksready.model.unknown import Maybe, Unknown, known_or
@@ -40,7 +41,9 @@ def _is_known(cluster: Cluster, group: NodeGroup, access: Access) -> Answer:
         return True  # The plan makes it.
     # An entry takes the place of any row in aws-auth.
     if entry := next((each for each, is_own in own if is_own is True), None):
-        if entry.type not in _NOT_FOR_INSTANCES:
+        if isinstance(entry.type, Unknown):
+            return entry.type if cluster.seen.looks_ahead else True
+        if entry.type == "EC2" if group.kind is Launcher.AUTO_MODE else entry.type not in _NOT_FOR_INSTANCES:
             return True
         cause = f"the access entry of role {name} is of type {entry.type}, {_REJECTED}"
         return Barrier(cause, _entry(cluster, group, access, entry))
@@ -66,12 +69,10 @@ def _is_known(cluster: Cluster, group: NodeGroup, access: Access) -> Answer:
     if rows and _has_path(rows[0]):
         plain = "its ARN without the path" if GAP in rows[0].role else re.sub(r":role/.*/", ":role/", rows[0].role)
         cause = f"aws-auth has role {name} with its path, which matches no caller, {_REJECTED}"
-        return Barrier(cause, f"in the ConfigMap kube-system/aws-auth, write {plain}", doubt)
+        return Barrier(cause, _row(cluster, group, access, f"write {plain}"), doubt)
     if rows:
         cause = f"aws-auth does not put role {name} in {_NODES}, {_REJECTED}"
-        return Barrier(
-            cause, f"in the ConfigMap kube-system/aws-auth, give it system:bootstrappers and {_NODES}", doubt
-        )
+        return Barrier(cause, _row(cluster, group, access, f"give it system:bootstrappers and {_NODES}"), doubt)
     places = ["access entry"] * access.takes_entries + ["row in aws-auth"] * access.reads_aws_auth
     who = f"role {name}" if name else "its role"
     return Barrier(f"{who} has no {' and no '.join(places)}, {_REJECTED}", _entry(cluster, group, access), doubt)
@@ -108,16 +109,59 @@ def _may_share_a_role(one: NodeGroup, other: NodeGroup) -> bool:
     return _is_for(AccessEntry(other.spec.role_arn, "", _address(other)), one) is not False
 
 
+def of_fargate(cluster: Cluster, arn: str) -> Answer:
+    """For a pod execution role, which EKS admits as it creates a profile."""
+    access = cluster.access
+    if access is None or isinstance(access, Unknown):
+        return True if access is None else access
+    if any(principal_key(known_or(each.principal, "")) == principal_key(arn) for each in access.entries):
+        return True
+    if isinstance(access.mappings, Unknown):
+        return access.mappings
+    if any(_may_be(each.role, arn) for each in access.mappings):
+        return True
+    places = ["access entry"] * access.takes_entries + ["row in aws-auth"] * access.reads_aws_auth
+    return Barrier(f"role {arn} has no {' and no '.join(places)}, {_REJECTED}", _admit(cluster, arn, "FARGATE_LINUX"))
+
+
+def _kind(group: NodeGroup) -> str:
+    if group.kind is Launcher.AUTO_MODE:
+        return "EC2"
+    return "EC2_WINDOWS" if known_or(group.spec.ami_type, "").startswith("WINDOWS") else "EC2_LINUX"
+
+
+def _row(cluster: Cluster, group: NodeGroup, access: Access, change: str) -> Fix:
+    """No command changes one row of aws-auth, and to write it whole could lock others out. An entry outranks it."""
+    advice, arn = f"in the ConfigMap kube-system/aws-auth, {change}", known_or(group.spec.role_arn, "")
+    if not (cluster.status and arn and cluster.arn):
+        return advice
+    return Alternatives((advice, _admit(cluster, arn, _kind(group))))
+
+
+def _admit(cluster: Cluster, arn: str, kind: str, *, replaces: bool = False) -> Instruction:
+    advice, which = f"create an access entry of type {kind} for the role", ("--principal-arn", arn)
+    steps = [commands.eks(cluster, "create-access-entry", *which, "--type", kind)]
+    if replaces:
+        advice = advice.replace("create", "replace it with")
+        steps.insert(0, commands.eks(cluster, "delete-access-entry", *which))
+    if kind == "EC2":
+        policy = f"arn:{cluster.partition}:eks::aws:cluster-access-policy/AmazonEKSAutoNodePolicy"
+        scope = ("--policy-arn", policy, "--access-scope", "type=cluster")
+        steps.append(commands.eks(cluster, "associate-access-policy", *which, *scope))
+    if isinstance(cluster.access, Access) and not cluster.access.takes_entries:
+        advice = f"let the cluster take access entries too, which cannot be undone, and when that is done, {advice}"
+        mode = ("--name", cluster.name, "--access-config", "authenticationMode=API_AND_CONFIG_MAP")
+        steps.insert(0, commands.aws(cluster.region, "eks", "update-cluster-config", *mode))
+    return runnable(advice, "an aws_eks_access_entry", *steps)
+
+
 def _entry(cluster: Cluster, group: NodeGroup, access: Access, wrong: AccessEntry | None = None) -> Fix:
-    kind = "EC2_WINDOWS" if known_or(group.spec.ami_type, "").startswith("WINDOWS") else "EC2_LINUX"
-    arn, address = known_or(group.spec.role_arn, ""), _address(group)
+    kind, arn, address = _kind(group), known_or(group.spec.role_arn, ""), _address(group)
     if not access.takes_entries:
-        return f"in the ConfigMap kube-system/aws-auth, map {arn or 'its role'} to system:bootstrappers and {_NODES}"
-    advice = f"{'replace it with' if wrong else 'create'} an access entry of type {kind} for the role"
+        return _row(cluster, group, access, f"map {arn or 'its role'} to system:bootstrappers and {_NODES}")
     if cluster.status and arn and cluster.arn:
-        which = ("--cluster-name", cluster.name, "--principal-arn", arn, "--region", cluster.region)
-        create = ShellCommand(("aws", "eks", "create-access-entry", *which, "--type", kind))
-        return instruct(advice, *[ShellCommand(("aws", "eks", "delete-access-entry", *which))] * bool(wrong), create)
+        return _admit(cluster, arn, kind, replaces=bool(wrong))
+    advice = f"{'replace it with' if wrong else 'create'} an access entry of type {kind} for the role"
     is_in_root = re.fullmatch(r"aws_eks_cluster\.[\w-]+ aws_iam_role\.[\w-]+", f"{cluster.address} {address}")
     if wrong or cluster.dialect is not Dialect.HCL or not is_in_root:
         return advice

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from eksready.analysis import installations
 from eksready.analysis.answers import Answer, Barrier, doubted
-from eksready.analysis.trust import assuming, disk_keys, node_access, shortfall
+from eksready.analysis.trust import assuming, disk_keys, new_roles, node_access, rights, shortfall
 from eksready.analysis.trust.patterns import equals
 from eksready.analysis.trust.shortfall import Need
 from eksready.catalogue import policies, traits_of
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
-from eksready.model.compute import NodeGroup
+from eksready.model.compute import FargateProfile, Launcher, NodeGroup
+from eksready.model.fixes import Fix
 from eksready.model.iam import Role
 from eksready.model.installations import Installation
 from eksready.model.node_path import UserData
@@ -23,6 +24,11 @@ _EC2 = "ec2.amazonaws.com"
 _START = Need(policies.NODE_START, ("AmazonEKSWorkerNodePolicy",))
 _AGENT = Need(policies.POD_IDENTITY_AGENT, _START.policies)
 _PULL = Need(policies.NODE_PULL, ("AmazonEC2ContainerRegistryPullOnly",))
+_FARGATE = "eks-fargate-pods.amazonaws.com"
+_FARGATE_PULL = Need(policies.NODE_PULL, ("AmazonEKSFargatePodExecutionRolePolicy",))
+_BUILT_IN = "Auto Mode's nodes need no image to become Ready"
+# An entry is tied to the ID of a role, which a new one of the same name does not have.
+_NEW_ENTRY = ", and make any access entry of its anew"
 
 
 def of_nodes(cluster: Cluster, group: NodeGroup) -> Iterator[Answer]:
@@ -34,20 +40,51 @@ def of_nodes(cluster: Cluster, group: NodeGroup) -> Iterator[Answer]:
     role = group.spec.role
     if isinstance(role, Role):
         if role.is_gone:
-            yield Barrier(f"its role {role.name} does not exist", "create the role again, or replace the group")
+            yield Barrier(f"its role {role.name} does not exist", _role_again(cluster, group, role))
             return
         # For a managed group in code, that is among EKS's constraints.
         if not isinstance(role.trust, Unknown) and (role.exhaustive or not group.managed):
             yield assuming.by_service(role, _EC2)
-    if role is not None:
+    if role is not None and group.kind is not Launcher.AUTO_MODE:
         yield _starts(cluster, group, role)
     yield from node_access.answers(cluster, group)
     if role is not None:
         has_other_cni = installations.has_self_managed_cni(cluster) and not cluster.installation(_CNI)
-        yield doubted(may_pull(cluster, group, role), "its CNI may come from another registry" * has_other_cni)
+        doubt = "its CNI may come from another registry" * has_other_cni
+        yield doubted(may_pull(cluster, group, role), _BUILT_IN if group.kind is Launcher.AUTO_MODE else doubt)
         # The add-on's own rights are a matter of its pods.
         if creates(cluster.change) and cluster.spec.bootstraps_addons is True and not cluster.addon(_CNI):
             yield _serves_the_cni(cluster, group, role)
+
+
+def of_fargate(cluster: Cluster, profile: FargateProfile) -> Iterator[Answer]:
+    """The same for a profile's pod execution role, if that was read."""
+    role = profile.spec.role
+    if not isinstance(role, Role):
+        yield from () if role is None else (role,)
+    elif role.is_gone:
+        fix = new_roles.again(cluster, role, new_roles.trusting(_FARGATE), _FARGATE_PULL, _NEW_ENTRY)
+        yield Barrier(f"its pod execution role {role.name} does not exist", fix)
+    else:
+        # AWS advises a condition on the profile's ARN, which is not followed.
+        trusted = assuming.by_service(role, _FARGATE)
+        yield trusted if isinstance(trusted, Barrier) else True
+        yield node_access.of_fargate(cluster, role.arn)
+        pulls = shortfall.has(cluster, profile.address, role, _FARGATE_PULL, ", so its pods cannot pull from ECR")
+        yield doubted(pulls, "their images may come from another registry")
+
+
+def _role_again(cluster: Cluster, group: NodeGroup, role: Role) -> Fix:
+    if not role.exhaustive:
+        return "create the role again, or replace the group"
+    start = "AmazonEKSWorkerNodeMinimalPolicy" if group.kind is Launcher.AUTO_MODE else _START.policies[0]
+    then = f", put it back in its instance profile{_NEW_ENTRY}"
+    return new_roles.again(cluster, role, new_roles.trusting(_EC2), Need((), (start, *_PULL.policies)), then)
+
+
+def runs_the_agent(group: NodeGroup) -> bool:
+    """Whether its role is known to let the Pod Identity agent get credentials."""
+    return group.spec.role is not None and rights.missing(group.spec.role, _AGENT.actions) == ()
 
 
 def may_pull(cluster: Cluster, group: NodeGroup, role: Maybe[Role]) -> Answer:
@@ -58,7 +95,7 @@ def serves_pod_identity(cluster: Cluster, group: NodeGroup) -> Answer:
     """A role that cannot be read is a gap of the group's, so it is not told again for each add-on."""
     if not isinstance(role := group.spec.role, Role) or role.is_gone:
         return True
-    effect = f", which the Pod Identity agent calls on node group {group.name}"
+    effect = f", which the Pod Identity agent calls on {group.title}"
     answer = shortfall.has(cluster, group.address, role, _AGENT, effect)
     return answer if isinstance(answer, Barrier) else True
 
@@ -66,8 +103,9 @@ def serves_pod_identity(cluster: Cluster, group: NodeGroup) -> Answer:
 def need_of(cluster: Cluster, installation: Installation | str) -> Need:
     traits = traits_of(installation)
     if cluster.spec.ip_family == "ipv6" and traits.ipv6_actions:
-        return Need(traits.ipv6_actions)
-    return Need(traits.actions, traits.policies)
+        return Need(traits.ipv6_actions, statements=policies.IPV6_CNI)
+    published = policies.PUBLISHED.get(traits.name, "") if cluster.partition == "aws" and cluster.status else ""
+    return Need(traits.actions, traits.policies, published=published)
 
 
 def _starts(cluster: Cluster, group: NodeGroup, role: Maybe[Role]) -> Answer:

@@ -9,6 +9,8 @@ from eksready.model.installations import JOB
 from eksready.model.scheduling import Requirement, Toleration
 
 LOAD_BALANCER_CONTROLLER = "aws-load-balancer-controller"
+CONTROLLERS = ("karpenter", "cluster-autoscaler", LOAD_BALANCER_CONTROLLER)
+"""The charts whose pods do nothing without AWS."""
 
 _LINUX = {"kubernetes.io/os": "linux"}
 _REFUSED = "the chart refuses to render without it"

@@ -1,10 +1,13 @@
 from collections.abc import Iterator
 
-from eksready.analysis.trust import rights
+from eksready.analysis import commands
+from eksready.analysis.answers import Barrier
+from eksready.analysis.trust import rights, shortfall
+from eksready.analysis.trust.shortfall import Need
 from eksready.catalogue import policies
 from eksready.model.cluster import Cluster, Dialect
-from eksready.model.findings import Finding, Link, NotChecked, Severity
-from eksready.model.fixes import AllowActions, Fix, instruct
+from eksready.model.findings import Finding, Link, NotChecked, Proved, Severity
+from eksready.model.fixes import AllowActions, Fix, instruct, together
 from eksready.model.iam import Role
 from eksready.model.unknown import Unknown, known_or
 from eksready.rules.rule import Concern, Result, Rule
@@ -28,6 +31,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
         )
     elif isinstance(missing, Unknown):
         yield NotChecked(NAME, cluster.address, missing.reason)
+    elif not missing and cluster.seen.looks_ahead:
+        yield Proved(NAME, "The cluster role's policies allow what EKS needs to initialize a new node.")
     elif missing and not isinstance(role, Unknown):
         blocks_nodes = any(action in policies.NODE_INITIALIZATION for action in missing)
         effect = ", so new nodes will keep the uninitialized taint" if blocks_nodes else ", which EKS requires"
@@ -53,6 +58,12 @@ def _fix(cluster: Cluster, role: Role, missing: tuple[str, ...]) -> Fix:
     advice = []
     if role.overruled:
         advice.append(f"allow {', '.join(role.overruled)} in {' and '.join(dict.fromkeys(role.overruled.values()))}")
+    if missing and role.exhaustive and commands.are_wanted(cluster):
+        lack = shortfall.has(cluster, cluster.address, role, Need(missing, ("AmazonEKSClusterPolicy",)))
+        return together((*advice, lack.fix if isinstance(lack, Barrier) else ""))
+    if role.overruled and commands.are_wanted(cluster):
+        words = ("--policy-source-arn", role.arn, "--action-names", *role.overruled)
+        return instruct(f"{advice[0]}. This asks IAM again", commands.iam("simulate-principal-policy", *words))
     if missing:
         advice.append(f"attach AmazonEKSClusterPolicy, or allow {', '.join(missing)} in the role's policy")
     code = [AllowActions(missing)] if missing and cluster.dialect is Dialect.HCL else []

@@ -1,16 +1,19 @@
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 from eksready.analysis import health, installations
 from eksready.analysis.answers import Barrier
-from eksready.analysis.trust import pods
+from eksready.analysis.trust import pods, restarts
 from eksready.catalogue import traits_of
 from eksready.model.changes import PlannedAction, creates
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.findings import Finding, NotChecked, Proved, Severity
+from eksready.model.fixes import together
 from eksready.model.installations import Installation
 from eksready.model.releases import Matter, Release
 from eksready.model.unknown import Unknown
+from eksready.model.wording import some
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "identity-missing"
@@ -19,14 +22,33 @@ _TRIGGER = "its pods fail when they restart, or when the credentials that they h
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    for addon in installations.at_stake(cluster, Matter.IDENTITY):
-        answer = pods.of_pods(cluster, addon)
+    # Pods that are well may all lack one thing, such as the OIDC provider or the agent.
+    threatened: dict[str, list[tuple[Installation, Barrier]]] = defaultdict(list)
+    proved = []
+    for addon in (*installations.at_stake(cluster, Matter.IDENTITY), *installations.other_controllers(cluster)):
+        is_well = pods.is_well(cluster, addon)
+        answer = restarts.of_next_pods(cluster, addon) if is_well else pods.of_pods(cluster, addon)
         if isinstance(answer, Unknown):
             yield NotChecked(NAME, addon.address, answer.reason)
+        elif isinstance(answer, Barrier) and is_well:
+            threatened[answer.cause].append((addon, answer))
         elif isinstance(answer, Barrier):
             # Nodes are not Ready without the CNI.
             affected = frozenset({cluster.address}) if addon.name == "vpc-cni" else None
             yield replace(_finding(cluster, addon, answer), affects=affected)
+        elif restarts.is_proved(cluster, addon):
+            proved.append(addon.name)
+    yield from map(_foretold, threatened.values())
+    if proved:
+        yield Proved(NAME, f"IAM would give new pods of {some(dict.fromkeys(proved))} the rights that they need.")
+
+
+def _foretold(found: list[tuple[Installation, Barrier]]) -> Finding:
+    (first, barrier), names = found[0], some(each.name for each, _ in found)
+    outcome = "may not" if barrier.doubt else "will not"
+    message = f"When the pods of {names} next start, or their credentials expire, they {outcome} be able to call AWS."
+    evidence = (barrier.cause, *([f"this is not certain: {barrier.doubt}"] if barrier.doubt else []))
+    return Finding(NAME, Severity.WARNING, first.address, message, evidence, together(x.fix for _, x in found))
 
 
 def _finding(cluster: Cluster, addon: Installation, barrier: Barrier) -> Finding:
@@ -67,7 +89,8 @@ RULE = Rule(
     "eks-auth:AssumeRoleForPodIdentity on the nodes' role. Without a role of its own, it needs the nodes' role to "
     "have the policy, and a metadata hop limit of 2 unless it is on the host network. It is an error if the pods are "
     "crashing, and for the CNI and the EBS driver if the cause is proved and the pods are not running on credentials "
-    "that they already hold. Otherwise it is a warning.",
+    "that they already hold. Otherwise it is a warning. doctor asks the same of pods that are well, for their next "
+    "start, and also looks for a deleted association, annotation or Pod Identity agent.",
     check,
     concern=Concern.NODE_JOIN,
 )

@@ -12,7 +12,7 @@ from eksready.analysis.reach.sites import Survey, sites
 from eksready.catalogue import traits_of
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
-from eksready.model.compute import FargateProfile
+from eksready.model.compute import FargateProfile, NodeClass
 from eksready.model.findings import Finding, Severity
 from eksready.model.installations import Installation
 from eksready.model.pools import BUILT_IN
@@ -53,6 +53,8 @@ def _images(cluster: Cluster, profile: FargateProfile) -> Iterator[Finding]:
 def _auto_mode(cluster: Cluster) -> Iterator[Finding]:
     """The built-in pools launch their nodes in the cluster's own subnets."""
     survey = Survey.of(cluster)
+    if any(each.name in BUILT_IN and isinstance(each.node_class, NodeClass) for each in cluster.node_pools):
+        return  # nodes-may-not-join follows their class.
     if not (
         survey and cluster.endpoint and cluster.spec.auto_mode and any(x.name in BUILT_IN for x in cluster.node_pools)
     ):

@@ -2,38 +2,42 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from eksready.analysis import groups, installations, joining, slips, stuck_nodes
+from eksready.analysis import commands, groups, installations, joining, slips, stuck_nodes
 from eksready.analysis.affected_addons import stranded_without
 from eksready.analysis.answers import Barrier
 from eksready.analysis.joining import Prospect
 from eksready.clock import format_duration
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
-from eksready.model.compute import Node, NodeGroup
+from eksready.model.compute import Launcher, Node, NodeGroup
 from eksready.model.findings import Finding, NotChecked, Severity
-from eksready.model.unknown import Unknown
+from eksready.model.fixes import instruct
+from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import some
 from eksready.rules import barriers, fixes
+from eksready.rules.forecast import Forecast
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "nodes-may-not-join"
 
 _CNI = "vpc-cni"
-_UNSEEN = Barrier(
-    "nothing is seen to close its path, and its image and user data cannot be judged from outside",
-    "read an instance's console output, and check that its user data names this cluster",
-)
+_UNSEEN = "nothing is seen to close its path, and its image and user data cannot be judged from outside"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
     overdue = [each for each in cluster.node_groups if cluster.seen.is_whole and _is_overdue(cluster, each)]
-    for group in cluster.node_groups:
+    forecast = Forecast(NAME, cluster)
+    for group in (*cluster.node_groups, *forecast.pools()):
         prospect = joining.prospect(cluster, group)
         if prospect.stopping:
-            continue
-        if group in overdue:
+            forecast.told(prospect)
+        elif group in overdue:
+            forecast.told(prospect)
             yield _never_joined(cluster, group, prospect, stranded_without(cluster, overdue))
+        elif prospect.threatening and cluster.seen.looks_ahead and not joining.complaints(cluster, group):
+            forecast.threaten(group.title, group.address, prospect.threatening)
         elif prospect.threatening or joining.has_stuck_instances(cluster, group):
+            forecast.told(prospect)
             yield _threatened(cluster, group, prospect)
         elif prospect.witness:
             yield _outranked(group, prospect, prospect.witness)
@@ -41,7 +45,18 @@ def check(cluster: Cluster) -> Iterator[Result]:
             yield NotChecked(NAME, group.address, f"its launches and its instances: {group.status.launches_unread}")
         elif prospect.unknown and (cluster.seen.is_whole or creates(group.change)):
             yield NotChecked(NAME, group.address, f"whether its nodes can join: {prospect.unknown[0]}")
+        else:
+            forecast.clear(group)
+    yield from forecast.results()
     yield from _network(cluster)
+
+
+def _unseen(cluster: Cluster, group: NodeGroup) -> Barrier:
+    advice, status = "read an instance's console output, and check that its user data names this cluster", group.status
+    stuck = [each.id for each in status.stragglers] if status else []
+    instances = stuck or sorted(known_or(status.instance_ids, frozenset()) if status else ())
+    shows = (("ec2", "get-console-output", "--instance-id", each, "--output", "text") for each in instances[:1])
+    return Barrier(_UNSEEN, instruct(advice, *(commands.aws(cluster.region, *each) for each in shows)))
 
 
 def _is_overdue(cluster: Cluster, group: NodeGroup) -> bool:
@@ -57,12 +72,12 @@ def _never_joined(cluster: Cluster, group: NodeGroup, prospect: Prospect, affect
     message = f"No instance of group {group.name} has joined, {waited} after launch."
     # An Auto Scaling group may carry the cluster's tag without being meant to join it.
     severity = Severity.ERROR if group.managed or not cluster.seen.nodes else Severity.WARNING
-    found, seen = prospect.threatening or (_UNSEEN,), joining.complaints(cluster, group)
+    found, seen = prospect.threatening or (_unseen(cluster, group),), joining.complaints(cluster, group)
     return replace(barriers.finding(NAME, severity, group.address, message, found, seen), affects=affected)
 
 
 def _threatened(cluster: Cluster, group: NodeGroup, prospect: Prospect) -> Finding:
-    found, seen = prospect.threatening or (_UNSEEN,), joining.complaints(cluster, group)
+    found, seen = prospect.threatening or (_unseen(cluster, group),), joining.complaints(cluster, group)
     if creates(group.change):
         message = f"The nodes of group {group.name} may never become Ready."
     elif seen:
@@ -74,9 +89,8 @@ def _threatened(cluster: Cluster, group: NodeGroup, prospect: Prospect) -> Findi
 
 
 def _outranked(group: NodeGroup, prospect: Prospect, node: Node) -> Finding:
-    message = (
-        f"Group {group.name} has just got a node, though its path looks closed. If that is new, the next will fail."
-    )
+    title = f"Group {group.name}" if group.kind is Launcher.GROUP else group.title
+    message = f"{title} has just got a node, though its path looks closed. If that is new, the next will fail."
     seen = [f"{node.name} joined from there {format_duration(node.age)} ago"]
     return barriers.finding(NAME, Severity.NOTE, group.address, message, prospect.outranked, seen)
 
@@ -110,12 +124,14 @@ def _network(cluster: Cluster) -> Iterator[Finding]:
 
 RULE = Rule(
     NAME,
-    "Something may keep a group's next node out.",
+    "Something may keep the next node of a group or a pool out.",
     "It is what nodes-cannot-join looks for, where that is no proof or no node is wanted yet: other code may add to a "
     "route table that exists, and a running group needs its path only when it scales. It is a note if a node has just "
     "joined from the same place. No CNI is an error for a managed group in a new cluster, unless something else in the "
     "plan may install one. In a live cluster it is an error once the group's instances have run for three grace "
-    "periods and none has joined.",
+    "periods and none has joined. doctor also asks it of each pool of Karpenter or Auto Mode, by its node class, and "
+    "of each Fargate profile's role, and looks for a template, image, subnet, security group or instance profile that "
+    "has been deleted.",
     check,
     concern=Concern.NODE_JOIN,
 )

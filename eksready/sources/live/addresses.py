@@ -8,6 +8,7 @@ from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
 from eksready.model.changes import ENI_CONFIG
 from eksready.model.cluster import Cluster
+from eksready.model.compute import NodeClass
 from eksready.model.installations import Pod
 from eksready.model.manifests import Json
 from eksready.model.network import Addresses, Subnet
@@ -25,6 +26,8 @@ def with_addresses(connection: Connection, cluster: Cluster, scope: Scope) -> Cl
     own = frozenset(connection.description.get("resourcesVpcConfig", {}).get("subnetIds", ()))
     for_pods = _for_pods(connection, cluster)
     ids = own.union(*(known_or(group.spec.subnet_ids, ()) for group in cluster.node_groups))
+    classes = (each.node_class for each in cluster.node_pools if isinstance(each.node_class, NodeClass))
+    ids = ids.union(*(each.attachment.subnets.keys for each in classes))
     ids |= for_pods if isinstance(for_pods, frozenset) else frozenset()
     addresses = Addresses(if_allowed(lambda: _subnets(connection, ids)), _refused(connection), own, for_pods)
     return replace(cluster, status=replace(cluster.seen, addresses=addresses))

@@ -5,6 +5,7 @@ import zlib
 from dataclasses import replace
 from functools import partial
 from ipaddress import ip_network
+from typing import Literal
 
 from eksready.clients.aws import Aws, if_allowed, side_by_side
 from eksready.clients.connection import Connection
@@ -19,6 +20,15 @@ from eksready.sources.live.replies import Reply
 _GZIP = b"\x1f\x8b"
 _LONGEST_SCRIPT = 2**22
 _AMAZONS_IMAGES = ("amazon-eks-", "bottlerocket-aws-k8s-", "Windows_Server-")
+_NO_VERSION = "lacks that version"
+_LOST: dict[str, Literal["template", "version"]] = {
+    "InvalidLaunchTemplateId.NotFound": "template",
+    "InvalidLaunchTemplateId.VersionNotFound": "version",
+    _NO_VERSION: "version",
+}
+
+_Images = Maybe[dict[str, bool]]
+"""Those that exist, each with whether it is Amazon's own for EKS."""
 
 
 def endpoint_of(cluster: Reply) -> ApiEndpoint | None:
@@ -33,6 +43,7 @@ def endpoint_of(cluster: Reply) -> ApiEndpoint | None:
         is_private=bool(settings.get("endpointPrivateAccess")),
         is_public=bool(settings.get("endpointPublicAccess", True)),
         public_ranges=tuple(ip_network(each, strict=False) for each in ranges),
+        cluster=cluster.get("arn", "").partition("/")[2],
     )
 
 
@@ -54,7 +65,7 @@ def with_attachments(connection: Connection, cluster: Cluster, scope: Scope) -> 
         return cluster
     named = (each.status.launches_from for each in cluster.node_groups if each.status)
     wanted = tuple(dict.fromkeys(each for each in named if isinstance(each, TemplateVersion)))
-    templates, amazons = connection.recently(wanted, partial(_read, connection.aws, wanted)) if wanted else ({}, set())
+    templates, images = connection.recently(wanted, partial(_read, connection.aws, wanted)) if wanted else ({}, {})
 
     def completed(group: NodeGroup) -> NodeGroup:
         version = group.status.launches_from if group.status else None
@@ -63,48 +74,62 @@ def with_attachments(connection: Connection, cluster: Cluster, scope: Scope) -> 
         subnets = _subnets(known_or(group.spec.subnet_ids, ()))
         data = version if isinstance(version, Unknown) else templates[version]
         if isinstance(data, Unknown):
-            return replace(group, attachment=Attachment(subnets, Named(unseen=data.reason), data, data, data))
+            lost = next((what for code, what in _LOST.items() if code in data.reason), None)
+            status = replace(group.status, lost=lost) if group.status and lost else group.status
+            attachment = Attachment(subnets, Named(unseen=data.reason), data, data, data)
+            return replace(group, status=status, attachment=attachment)
         assert isinstance(version, TemplateVersion)
         image, primary = data.get("ImageId", ""), _primary_interface(data)
         script = _decoded(data.get("UserData", ""))
+        is_amazons = known_or(images, {}).get(image, False)
         attachment = Attachment(
             subnets,
             _groups(connection.description, group, data),
             public_address=primary.get("AssociatePublicIpAddress"),
-            uses_proxy=script if isinstance(script, Unknown) else _mentions_proxy(script),
-            own_image=bool(image) and image not in amazons and not image.startswith("resolve:ssm:/aws/service/"),
+            uses_proxy=script if isinstance(script, Unknown) else mentions_proxy(script),
+            own_image=bool(image) and not is_amazons and not image.startswith("resolve:ssm:/aws/service/"),
         )
         keys = (each.get("Ebs", {}).get("KmsKeyId") for each in data.get("BlockDeviceMappings", ()))
         status = group.status and replace(group.status, disk_key_ids=tuple(dict.fromkeys(filter(None, keys))))
         group = replace(group, status=status)
         name = f"version {version.version} of launch template {version.id}"
         by_id = UserData.of(known_or(script, "")).names_node_by_id
-        template = LaunchTemplate(name, bool(image), bool(data.get("UserData")), by_id)
+        profile = data.get("IamInstanceProfile") or {}
+        is_lost = image.startswith("ami-") and not isinstance(images, Unknown) and image not in images
+        template = LaunchTemplate(
+            name,
+            bool(image),
+            bool(data.get("UserData")),
+            by_id,
+            profile=profile.get("Name") or profile.get("Arn", "").rpartition("/")[2],
+            lost_image=image if is_lost else "",
+            own_groups=tuple(data.get("SecurityGroupIds") or ()),
+        )
         return replace(group, attachment=attachment, template=template)
 
     return replace(cluster, node_groups=tuple(map(completed, cluster.node_groups)))
 
 
-def _read(aws: Aws, wanted: tuple[TemplateVersion, ...]) -> tuple[dict[TemplateVersion, Maybe[Reply]], set[str]]:
-    """Each version's data, and those of their images that are Amazon's own for EKS."""
+def _read(aws: Aws, wanted: tuple[TemplateVersion, ...]) -> tuple[dict[TemplateVersion, Maybe[Reply]], _Images]:
+    """Each version's data, and their images."""
     found = dict(zip(wanted, side_by_side(partial(_data, aws, each) for each in wanted), strict=True))
     named = {known_or(each, {}).get("ImageId", "") for each in found.values()}
     images = sorted(each for each in named if each.startswith("ami-"))
-    return found, known_or(if_allowed(lambda: _amazons(aws, images)), set()) if images else set()
+    return found, if_allowed(lambda: _images(aws, images)) if images else {}
 
 
 def _data(aws: Aws, template: TemplateVersion) -> Maybe[Reply]:
     reply = aws.ec2.describe_launch_template_versions(LaunchTemplateId=template.id, Versions=[template.version])
     versions = reply.get("LaunchTemplateVersions", ())
-    return versions[0].get("LaunchTemplateData", {}) if versions else Unknown(f"{template.id} lacks that version")
+    return versions[0].get("LaunchTemplateData", {}) if versions else Unknown(f"{template.id} {_NO_VERSION}")
 
 
-def _amazons(aws: Aws, images: list[str]) -> set[str]:
+def _images(aws: Aws, images: list[str]) -> _Images:
     found = aws.ec2.describe_images(Filters=[{"Name": "image-id", "Values": images}], IncludeDeprecated=True)["Images"]
     return {
-        each["ImageId"]
+        each["ImageId"]: each.get("ImageOwnerAlias") == "amazon" and each.get("Name", "").startswith(_AMAZONS_IMAGES)
         for each in found
-        if each.get("ImageOwnerAlias") == "amazon" and each.get("Name", "").startswith(_AMAZONS_IMAGES)
+        if each.get("State") != "deregistered"
     }
 
 
@@ -141,7 +166,7 @@ def _decoded(user_data: str) -> Maybe[str]:
     return script.decode(errors="replace")
 
 
-def _mentions_proxy(script: str) -> Maybe[bool]:
+def mentions_proxy(script: str) -> Maybe[bool]:
     if PROXY_SETTING.search(script):
         return True
     is_encoded = "content-transfer-encoding: base64" in script.lower()

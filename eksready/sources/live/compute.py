@@ -152,11 +152,13 @@ def _own_template(scaling_group: Reply) -> Maybe[TemplateVersion]:
     template = scaling_group.get("LaunchTemplate") or mixed.get("LaunchTemplateSpecification")
     if not template:
         return Unknown("it has a launch configuration, which is not read")
-    return _version(template.get("LaunchTemplateId"), template.get("Version"))
+    return _version(template.get("LaunchTemplateId"), template.get("Version"), is_mixed=bool(mixed))
 
 
-def _version(template: str | None, version: str | None) -> Maybe[TemplateVersion]:
-    return TemplateVersion(template, version or "$Default") if template else Unknown("its launch template has no ID")
+def _version(template: str | None, version: str | None, *, is_mixed: bool = False) -> Maybe[TemplateVersion]:
+    if not template:
+        return Unknown("its launch template has no ID")
+    return TemplateVersion(template, version or "$Default", is_mixed)
 
 
 def _profiles(connection: Connection) -> tuple[FargateProfile, ...]:
@@ -169,7 +171,8 @@ def _profiles(connection: Connection) -> tuple[FargateProfile, ...]:
         found = reply["fargateProfile"]
         selectors = tuple(FargateSelector(x.get("namespace", ""), x.get("labels") or {}) for x in found["selectors"])
         status = FargateProfileStatus(found["status"], health_issues(found))
-        spec, attachment = FargateProfileSpec(selectors), attachments.of_profile(connection.description, found)
+        spec = FargateProfileSpec(selectors, found.get("podExecutionRoleArn") or NOT_READ)
+        attachment = attachments.of_profile(connection.description, found)
         return FargateProfile(profile, f"Fargate profile {profile}", spec, status, attachment=attachment)
 
     pages = eks.get_paginator("list_fargate_profiles").paginate(clusterName=name)

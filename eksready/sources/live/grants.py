@@ -14,7 +14,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.iam import IRSA_ANNOTATION, Grant, Role
 from eksready.model.installations import AnyInstallation, Identity, Installation
 from eksready.model.scope import Scope, Topic
-from eksready.model.unknown import Maybe, Unknown
+from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live import associations
 from eksready.sources.live.associations import Association
 from eksready.sources.live.roles import Roles
@@ -42,7 +42,7 @@ def with_pod_roles(connection: Connection, cluster: Cluster, scope: Scope) -> Cl
             return partial(_planned, each, read)
         if isinstance(listed, Unknown):
             return lambda: listed
-        return _applied(connection, listed, each, read, is_whole)
+        return _applied(connection, listed, each, read, is_whole, cluster.seen.looks_ahead)
 
     reads = list(map(reading, wanted))
     found = dict(zip((each.address for each in wanted), side_by_side(reads), strict=True))
@@ -78,7 +78,12 @@ def _planned(installation: Installation, read: _Reader) -> _Given:
 
 
 def _applied(
-    connection: Connection, listed: list[Association], installation: Installation, read: _Reader, is_whole: bool
+    connection: Connection,
+    listed: list[Association],
+    installation: Installation,
+    read: _Reader,
+    is_whole: bool,
+    looks_ahead: bool,
 ) -> Callable[[], Maybe[_Given]]:
     """Asks Kubernetes now, and returns what asks AWS, which another thread may do.
 
@@ -99,13 +104,15 @@ def _applied(
 
     if own := [each for each in listed if _whose(each) == (namespace, account)]:
         return lambda: (Identity.POD_IDENTITY, (grant(own[0]),))
-    arn = (status.role_arn if isinstance(status, AddonStatus) else "") or _annotated(connection, namespace, account)
-    if isinstance(arn, str) and arn:
-        return lambda: (Identity.IRSA, (Grant(read(arn)),))
+    declared = status.role_arn if isinstance(status, AddonStatus) else ""
+    annotated = _annotated(connection, namespace, account) if looks_ahead or not declared else None
+    # The annotation is what a new pod gets.
+    if given := known_or(annotated, "") or declared:
+        return lambda: (Identity.IRSA, (Grant(read(given), lacks_annotation=annotated == ""),))
     if not is_whole:
         return lambda: (spec.identity, None)  # Its pods are well, and may get rights in a way that cannot be seen.
-    if isinstance(arn, Unknown):
-        return lambda: arn
+    if isinstance(annotated, Unknown):
+        return lambda: annotated
     return lambda: (spec.identity, tuple(map(grant, _meant_for(connection, listed, installation))))
 
 
@@ -128,9 +135,10 @@ def _described(connection: Connection, association: str) -> Any:
     return connection.recently(association, read)["association"]
 
 
-def _annotated(connection: Connection, namespace: str, account: str) -> Maybe[str]:
+def _annotated(connection: Connection, namespace: str, account: str) -> Maybe[str] | None:
+    """None if there is no such service account."""
     try:
-        item = connection.kubernetes.get("ServiceAccount", namespace, account) or {"metadata": {}}
+        item = connection.kubernetes.get("ServiceAccount", namespace, account)
     except KubernetesError as error:
         return Unknown(str(error))
-    return str((item["metadata"].get("annotations") or {}).get(IRSA_ANNOTATION, ""))
+    return None if item is None else str((item["metadata"].get("annotations") or {}).get(IRSA_ANNOTATION, ""))

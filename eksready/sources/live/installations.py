@@ -29,4 +29,5 @@ def with_installations(connection: Connection, cluster: Cluster, scope: Scope) -
     if listed is not None:
         cluster = system.with_system_software(connection, cluster, listed)
     cluster = releases.with_wanted(connection, cluster, scope.releases)
-    return releases.with_discovered(connection, cluster, scope, records, None if records is None else listed)
+    cluster = releases.with_discovered(connection, cluster, scope, records, None if records is None else listed)
+    return system.with_controllers(cluster, listed) if scope.has(Topic.NEXT_NODES) and listed is not None else cluster

@@ -9,6 +9,7 @@ from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NOT_READ, NodeGroup
 from eksready.model.identities import Metadata
+from eksready.model.node_path import InstanceProfile
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live.replies import Reply
@@ -31,6 +32,39 @@ def with_node_roles(connection: Connection, cluster: Cluster, scope: Scope) -> C
     read = dict(zip((each.name for each in asked), side_by_side(reads), strict=True))
     groups = (replace(x, spec=replace(x.spec, role=read[x.name])) if x.name in read else x for x in found)
     return replace(cluster, node_groups=tuple(groups))
+
+
+def with_profiles(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    """A self-managed group's next node gets the role of its template's profile, whatever its present ones have."""
+    if not scope.has(Topic.NEXT_NODES):
+        return cluster
+    named = {x.address: x.template.profile for x in cluster.node_groups if not x.managed and x.template}
+    names, roles = sorted(set(named.values()) - {""}), Roles(connection)
+    found = dict(zip(names, side_by_side(partial(roles.profile, each) for each in names), strict=True))
+
+    def completed(group: NodeGroup) -> NodeGroup:
+        profile = found.get(named.get(group.address, ""))
+        if profile is None or group.status is None:
+            return group
+        status = replace(group.status, profile=known_or(profile, None))
+        return replace(group, spec=replace(group.spec, role_arn=role_in(profile)), status=status)
+
+    return replace(cluster, node_groups=tuple(map(completed, cluster.node_groups)))
+
+
+def role_in(profile: Maybe[InstanceProfile]) -> Maybe[str]:
+    if isinstance(profile, Unknown):
+        return profile
+    return profile.role_arn or Unknown(f"the instance profile {profile.name} gives no role")
+
+
+def with_fargate_roles(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
+    if not scope.has(Topic.NEXT_NODES):
+        return cluster
+    roles, profiles = Roles(connection), cluster.fargate_profiles
+    found = side_by_side(partial(roles.whole, each.spec.role_arn) for each in profiles)
+    completed = (replace(x, spec=replace(x.spec, role=role)) for x, role in zip(profiles, found, strict=True))
+    return replace(cluster, fargate_profiles=tuple(completed))
 
 
 def _instances(connection: Connection, groups: Sequence[NodeGroup]) -> dict[str, Maybe[Reply]]:
@@ -68,9 +102,4 @@ def role_of(connection: Connection, instance: Reply) -> Maybe[str]:
     """The ARN of an instance's role."""
     name = instance.get("IamInstanceProfile", {}).get("Arn", "").rpartition("/")[2]
 
-    def read() -> Maybe[str]:
-        iam = connection.aws.iam
-        roles = iam.get_instance_profile(InstanceProfileName=name)["InstanceProfile"]["Roles"] if name else []
-        return roles[0]["Arn"] if roles else Unknown("the instances show no IAM role")
-
-    return connection.recently((role_of, name), partial(if_allowed, read))
+    return role_in(Roles(connection).profile(name)) if name else Unknown("the instances show no IAM role")

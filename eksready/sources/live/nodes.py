@@ -100,7 +100,9 @@ def pool_from(item: Json, now: datetime) -> NodePool:
     )
     asked = item.get("spec") or {}
     limits = {name: str(limit) for name, limit in (asked.get("limits") or {}).items()}
-    return NodePool(item["metadata"]["name"], host, asked.get("replicas"), limits, _pool_status(item, now))
+    pool = NodePool(item["metadata"]["name"], host, asked.get("replicas"), limits, _pool_status(item, now))
+    named = spec.get("nodeClassRef") or {}
+    return replace(pool, class_kind=named.get("kind", ""), class_name=named.get("name", ""))
 
 
 def _pool_status(item: Json, now: datetime) -> NodePoolStatus:

@@ -12,8 +12,10 @@ from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
 from eksready.model.cluster import Cluster
 from eksready.model.iam import Policy, Role
+from eksready.model.node_path import InstanceProfile
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown, known_or
+from eksready.sources.live.replies import Reply
 
 T = TypeVar("T")
 
@@ -47,6 +49,31 @@ class Roles:
         """In one call."""
         return self._read(arn, self._with_managed)
 
+    def arn_of(self, name: str) -> Maybe[str]:
+        """With the role's path, which its name does not tell. One that is gone is taken to have had none."""
+        _, partition, _, _, account, _ = self._connection.arn.split(":", 5)
+        plain = f"arn:{partition}:iam::{account}:role/{name}"
+
+        def read() -> str:
+            try:
+                return str(self._described(Role(name.rpartition("/")[2])).get("Arn", plain))
+            except self._connection.aws.iam.exceptions.NoSuchEntityException:
+                return plain
+
+        return if_allowed(read)
+
+    def profile(self, name: str) -> Maybe[InstanceProfile]:
+        def read() -> InstanceProfile:
+            iam = self._connection.aws.iam
+            try:
+                roles = iam.get_instance_profile(InstanceProfileName=name)["InstanceProfile"]["Roles"]
+            except iam.exceptions.NoSuchEntityException:
+                return InstanceProfile(name, exists=False)
+            return InstanceProfile(name, role_arn=roles[0]["Arn"] if roles else "")
+
+        with self._locks.setdefault(f"profile/{name}", threading.Lock()):
+            return self._connection.recently((InstanceProfile, name), lambda: if_allowed(read))
+
     def _read(self, arn: Maybe[str], *steps: Callable[[Role], Role]) -> Maybe[Role]:
         if isinstance(arn, Unknown):
             return arn
@@ -68,11 +95,13 @@ class Roles:
             return if_allowed(read)
 
     def _once(self, role: Role, what: str, read: Callable[[], T]) -> T:
-        return self._connection.recently((role.arn, what), read)
+        return self._connection.recently((Role, role.name, what), read)
+
+    def _described(self, role: Role) -> Reply:
+        return self._once(role, "trust", lambda: self._connection.aws.iam.get_role(RoleName=role.name)["Role"])
 
     def _with_trust(self, role: Role) -> Role:
-        found = self._once(role, "trust", lambda: self._connection.aws.iam.get_role(RoleName=role.name)["Role"])
-        trust: object = found.get("AssumeRolePolicyDocument")
+        trust: object = self._described(role).get("AssumeRolePolicyDocument")
         return replace(role, trust=trust) if isinstance(trust, dict) else role
 
     def _attached(self, role: Role) -> list[str]:
@@ -86,18 +115,18 @@ class Roles:
 
     def _with_documents(self, role: Role) -> Role:
         found = self._once(role, "documents", lambda: list(self._documents(role)))
-        parsed: list[Policy] = [each for each in found if isinstance(each, dict)]
+        parsed: dict[str, Policy] = {origin: each for origin, each in found if isinstance(each, dict)}
         unread = "" if len(parsed) == len(found) else f"a policy of role {role.name} is not JSON"
-        return replace(role, documents=tuple(parsed), unread=unread)
+        return replace(role, documents=tuple(parsed.values()), origins=tuple(parsed), unread=unread)
 
-    def _documents(self, role: Role) -> Iterator[object]:
+    def _documents(self, role: Role) -> Iterator[tuple[str, object]]:
         iam = self._connection.aws.iam
         for arn in (each for each in self._attached(role) if not _is_shipped(each)):
             version = iam.get_policy(PolicyArn=arn)["Policy"]["DefaultVersionId"]
-            yield iam.get_policy_version(PolicyArn=arn, VersionId=version)["PolicyVersion"]["Document"]
+            yield arn, iam.get_policy_version(PolicyArn=arn, VersionId=version)["PolicyVersion"]["Document"]
         for page in iam.get_paginator("list_role_policies").paginate(RoleName=role.name):
             for each in page.get("PolicyNames", ()):
-                yield iam.get_role_policy(RoleName=role.name, PolicyName=each)["PolicyDocument"]
+                yield each, iam.get_role_policy(RoleName=role.name, PolicyName=each)["PolicyDocument"]
 
 
 def _is_shipped(arn: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from eksready.catalogue import CATALOGUE, CHARTS, traits_of
+from eksready.catalogue.entries.charts import CONTROLLERS, LOAD_BALANCER_CONTROLLER
 from eksready.catalogue.system_software import (
     CALICO_OVER_VPC_CNI,
     CNI_FOLDERS,
@@ -64,6 +65,18 @@ def with_system_software(connection: Connection, cluster: Cluster, listed: Maybe
         if name in SUPPLIES and not cluster.installation(name)
     )
     return replace(cluster, status=replace(cluster.seen, system=system), self_managed=(*cluster.self_managed, *own))
+
+
+def with_controllers(cluster: Cluster, listed: Maybe[Listed]) -> Cluster:
+    """Adds the controllers that call AWS and are no Helm release. None of them can work as the default account."""
+    found = []
+    for kind, item in (each for each in known_or(listed, []) if each[0] == DEPLOYMENT):
+        name = item["metadata"]["name"]
+        software = LOAD_BALANCER_CONTROLLER if name.endswith(LOAD_BALANCER_CONTROLLER) else _software(kind, item)
+        if software in CONTROLLERS and not cluster.installation(software):
+            workload = workloads.workload_from(kind, item)
+            found += [workloads.self_managed(software, (workload,))] * (workload.service_account not in ("", "default"))
+    return replace(cluster, self_managed=(*cluster.self_managed, *found))
 
 
 def with_cnis(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:

@@ -32,7 +32,21 @@ def vpc_from(aws: Aws, listing: Listing, endpoints: Iterable[Endpoint], account:
         main_table=routing.tables_by_subnet(listing.tables, key)(_NO_SUBNET),
         default_acl=firewalls.acls_by_subnet(listing.acls, key)(_NO_SUBNET),
         default_group=Named(tuple(each["GroupId"] for each in _default_groups(listing, key))),
+        gateways=known_or(if_allowed(lambda: _gateways(aws, key)), ()) if _has_lost_its_way_out(listing, key) else (),
     )
+
+
+def _has_lost_its_way_out(listing: Listing, vpc: str) -> bool:
+    routes = (x for each in known_or(listing.tables, []) if each.get("VpcId") == vpc for x in each.get("Routes", ()))
+    nats = (each for each in known_or(listing.nat_gateways, []) if each.get("VpcId") == vpc)
+    has_nat = any(each.get("ConnectivityType", "public") == "public" for each in nats)
+    leading_out = (x for x in routes if x.get("GatewayId", "").startswith("igw-") and x.get("State") != "blackhole")
+    return has_nat and not any(leading_out)
+
+
+def _gateways(aws: Aws, vpc: str) -> tuple[str, ...]:
+    reply = aws.ec2.describe_internet_gateways(Filters=[{"Name": "attachment.vpc-id", "Values": [vpc]}])
+    return tuple(each["InternetGatewayId"] for each in reply.get("InternetGateways", ()))
 
 
 def _is_shared(listing: Listing, account: str, vpc: Reply) -> bool:
