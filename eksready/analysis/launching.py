@@ -27,7 +27,10 @@ def answers(cluster: Cluster, group: NodeGroup) -> Iterator[Answer]:
     # A managed group launches from EKS's copy of its template, which outlives the original.
     if status.lost and not group.managed and isinstance(status.launches_from, TemplateVersion):
         yield _lost_template(cluster, status, status.launches_from)
-    if group.template and (image := group.template.lost_image):
+    image = group.template.lost_image if group.template else ""
+    if isinstance(image, Unknown):
+        yield image
+    elif image and group.template:
         restore = commands.aws(cluster.region, "ec2", "restore-image-from-recycle-bin", "--image-id", image)
         advice = "name another image in a new version of the template, or restore this one if the Recycle Bin has it"
         cause = f"EC2 has no image {image}, which {group.template.address} names"

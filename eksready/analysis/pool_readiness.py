@@ -3,6 +3,7 @@
 from eksready.analysis import autoscaling, commands, installations, joining, stuck_nodes
 from eksready.analysis.answers import Barrier
 from eksready.analysis.fit import fit
+from eksready.analysis.trust import restarts
 from eksready.catalogue.system_software import KARPENTER
 from eksready.model.cluster import Cluster
 from eksready.model.compute import AUTO_CLASS, KARPENTER_CLASS, NodeClass, NodeGroup, NodePool
@@ -13,31 +14,44 @@ from eksready.model.unknown import known_or
 _RESOURCES = {KARPENTER_CLASS: "ec2nodeclass", AUTO_CLASS: "nodeclass.eks.amazonaws.com"}
 
 
-def barriers(cluster: Cluster, pool: NodePool, group: NodeGroup | None) -> tuple[Barrier, ...]:
-    """Empty if it is Ready, or too new to tell. ``group`` stands for it, if its class was read."""
+def is_held_up(cluster: Cluster, pool: NodePool) -> bool:
+    """It is not Ready, and is too old for that to be a start."""
     status = pool.status
-    if status is None or status.ready or (status.ready is None and status.age <= stuck_nodes.grace(cluster)):
-        return ()
-    # A missing role or profile is the cause of a class that is not Ready, and has a cure.
-    if group and (found := tuple(x for x in joining.prospect(cluster, group).threatening if not x.doubt)):
+    return status is not None and (
+        status.ready is False or (not status.ready and status.age > stuck_nodes.grace(cluster))
+    )
+
+
+def barriers(cluster: Cluster, pool: NodePool, group: NodeGroup | None) -> tuple[Barrier, ...]:
+    """Why a pool is held up, unless another finding says. ``group`` stands for it, if its class was read."""
+    # A missing role or route can be why a class is not Ready. Only a proof outweighs a condition that names a cause.
+    failing = pool.node_class.failing if isinstance(pool.node_class, NodeClass) else ()
+    threats = joining.prospect(cluster, group).threatening if group else ()
+    if found := tuple(each for each in threats if not (each.doubt and failing)):
         return found
+    if _is_told(cluster, pool):
+        return ()
     title, resource = f"{pool.class_kind} {pool.class_name}", _RESOURCES.get(pool.class_kind)
     if resource and pool.node_class is None:
         advice = "create it again, or name another in nodeClassRef of the pool's manifest. This lists those there are"
         return (Barrier(f"{title} does not exist", instruct(advice, commands.kubectl(cluster, "get", resource))),)
-    if resource and isinstance(pool.node_class, NodeClass) and pool.node_class.failing:
+    if resource and failing:
         show = commands.kubectl(cluster, "describe", resource, pool.class_name)
         advice = "restore the tags that its selectors match or the controller's rights, or correct its manifest"
-        cause = f"{title} is not Ready: {', '.join(pool.node_class.failing)}"
+        cause = f"{title} is not Ready: {', '.join(failing)}"
         return (Barrier(cause, instruct(f"{advice}. This shows which", show)),)
     show = commands.kubectl(cluster, "describe", "nodepool", pool.name)
-    cause = f"NodePool {pool.name} is not Ready ({status.message or 'Karpenter has given it no status'})"
+    why = (pool.status and pool.status.message) or "Karpenter has given it no status"
+    cause = f"NodePool {pool.name} is not Ready ({why})"
     return (Barrier(cause, instruct("correct the manifest of the pool or its class, as its conditions say", show)),)
 
 
-def is_told(cluster: Cluster, pool: NodePool) -> bool:
+def _is_told(cluster: Cluster, pool: NodePool) -> bool:
     """Whether the findings about Karpenter itself, or about pods that wait for this pool, give the cause."""
     if autoscaling.outage(cluster, KARPENTER):
+        return True
+    controller = cluster.installation(KARPENTER) if pool.class_kind != AUTO_CLASS else None
+    if controller and isinstance(restarts.of_next_pods(cluster, controller), Barrier):
         return True
     statuses = (each.status for each in installations.with_known_pods(cluster) if each.status)
     pods = (pod for status in statuses for each in known_or(status.workloads, ()) for pod in each.pods)

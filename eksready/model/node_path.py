@@ -33,7 +33,7 @@ class LaunchTemplate:
     """Of a group that exists, for which nothing else is concluded from what its user data mentions."""
     profile: str = ""
     """The name of its instance profile, if it was read from EC2."""
-    lost_image: str = ""
+    lost_image: Maybe[str] = ""
     """The ID of its image, if EC2 shows no such image."""
     own_groups: tuple[str, ...] = ()
     """Its ``SecurityGroupIds``, if it was read from EC2. It may give them to an interface instead."""

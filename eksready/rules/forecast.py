@@ -38,12 +38,11 @@ class Forecast:
         for pool in next_nodes.pools_in_use(cluster) if cluster.seen.looks_ahead else ():
             address, node_class = next_nodes.address_of(pool), pool.node_class
             group = next_nodes.as_group(cluster, pool, node_class) if isinstance(node_class, NodeClass) else None
-            if barrier := pool_readiness.barriers(cluster, pool, group):
-                if not pool_readiness.is_told(cluster, pool):
-                    self.threaten(address, address, barrier)
+            if pool_readiness.is_held_up(cluster, pool):
+                self.threaten(address, address, pool_readiness.barriers(cluster, pool, group))
             elif isinstance(node_class, Unknown):
                 self._unchecked.append(NotChecked(self._rule, address, f"its node class: {node_class.reason}"))
-            elif group:
+            elif group and pool.status and pool.status.ready:
                 yield group
 
     def told(self, prospect: Prospect) -> None:

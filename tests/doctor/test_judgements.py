@@ -231,7 +231,8 @@ def test_a_role_that_is_both_overruled_and_short_gets_both_fixes():
     (finding,) = rules.evaluate(examined(node(), role=role)).findings
     assert render_fix(finding.fix) == (
         "allow ec2:DescribeInstances in a boundary; "
-        "attach AmazonEKSClusterPolicy, or allow ec2:CreateTags in the role's policy"
+        "give role control AmazonEKSClusterPolicy (in Terraform: an aws_iam_role_policy_attachment)\n"
+        "aws iam attach-role-policy --role-name control --policy-arn arn:aws:iam::aws:policy/AmazonEKSClusterPolicy"
     )
 
 

@@ -11,7 +11,7 @@ from eksready.reconcile.policy import Goal
 from eksready.repairs import replace_node
 from eksready.repairs.action import Action
 from eksready.repairs.repair import StuckNode
-from eksready.reports.fixes import written
+from eksready.reports.fixes import render, written
 from tests.doctor import clinic, objects
 from tests.doctor.estate import ALL, ANYWHERE, IMAGE, REGION, rule
 
@@ -213,7 +213,10 @@ def test_no_table_is_told_to_route_to_its_own_nat_gateway(estate):
     estate.cut(estate.public_table)
     starting(estate, subnets=[estate.public])
     (finding,) = findings(estate)
-    assert ("to an internet gateway" in str(finding.fix), "--nat-gateway-id" in str(finding.fix)) == (True, False)
+    assert (f"--gateway-id {estate.gateway}" in render(finding.fix), "--nat-gateway-id" in str(finding.fix)) == (
+        True,
+        False,
+    )
 
 
 def test_a_group_that_has_nodes_and_gets_no_more_is_an_error(estate):

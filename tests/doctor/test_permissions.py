@@ -81,8 +81,8 @@ def test_the_policy_has_each_call_about_the_network_and_none_is_essential(estate
     estate.add_group(size=2, joined=1, ImageId=IMAGE)
     usual = {each.rule for each in estate.report().findings}
     calls = set(estate.calls)
-    unmentioned = set(calls)
-    assert {f"ec2:{each}" for each in calls} == {each for each in actions(READ) if each.startswith("ec2:")}
+    unmentioned, for_a_fix = set(calls), "ec2:DescribeInternetGateways"
+    assert {f"ec2:{each}" for each in calls} | {for_a_fix} == {x for x in actions(READ) if x.startswith("ec2:")}
     for call in calls:
         estate.denied = {call}
         report = estate.report()

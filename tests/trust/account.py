@@ -5,15 +5,18 @@ import json
 from copy import deepcopy
 from types import SimpleNamespace
 
+import botocore.session
+
 from eksready.analysis.answers import Barrier
 from eksready.analysis.trust.nodes import of_nodes
 from eksready.catalogue import traits_of
 from eksready.model.fixes import ShellCommand
 from eksready.reconcile.diagnosis import diagnose
-from eksready.reconcile.observation import observe
+from eksready.reconcile.observation import observe, observe_in
 from eksready.reports.fixes import written
 from tests.doctor import objects
 from tests.doctor.estate import ACCOUNT, REGION, Estate, refusal
+from tests.support import aws_cli
 
 EBS, ACCOUNT_NAME = "aws-ebs-csi-driver", "ebs-csi-controller-sa"
 EBS_POLICY, ECR = "service-role/AmazonEBSCSIDriverPolicy", "AmazonEC2ContainerRegistryPullOnly"
@@ -73,7 +76,7 @@ class Account(Estate):
     It shares the VPC and the instances of ``estate``, which take long to make, and its network is not read.
     """
 
-    def __init__(self, estate):
+    def __init__(self, estate, node_group="apps"):
         vars(self).update(vars(estate))
         self.description, self.groups, self.objects = deepcopy((estate.description, estate.groups, estate.objects))
         self.iam, self.addons, self.associations, self.asked = self.aws.iam, {}, [], []
@@ -83,7 +86,9 @@ class Account(Estate):
         self.iam.create_open_id_connect_provider(Url=f"https://{self.issuer}", ClientIDList=["sts.amazonaws.com"])
         self.description["identity"] = {"oidc": {"issuer": f"https://{self.issuer}"}}
         self.description["accessConfig"] = {"authenticationMode": "API"}
-        self.node_role = self.groups["apps"]["nodeRole"] = self.role("node", service("ec2"), *NODE_POLICIES)
+        self.node_role = self.role("node", service("ec2"), *NODE_POLICIES)
+        if node_group:
+            self.groups[node_group]["nodeRole"] = self.node_role
         self.entries = {self.node_role: "EC2_LINUX"}
 
     def add_nodes(self, name, **more):
@@ -116,20 +121,21 @@ class Account(Estate):
         found = {"associationId": str(len(self.associations)), "namespace": namespace, "serviceAccount": account}
         self.associations.append({**found, "roleArn": role, **more})
 
-    def add_addon(self, name=EBS, *, waiting="", **more):
-        """Its one pod is ready, or waits for that reason."""
+    def add_addon(self, name=EBS, *, waiting="", pod_spec=None, **more):
+        """Its one pod is ready, or waits for that reason. Returns its workload."""
         described = {"addonVersion": "v1.50.0-eksbuild.1", "createdAt": self.now, "status": "ACTIVE"}
         self.addons[name] = described | more
         make = objects.daemon_set if name == "vpc-cni" else objects.deployment
-        workload = make(traits_of(name).workloads[0].name, 1, 0 if waiting else 1, eks=["f:replicas"])
+        workload = make(traits_of(name).workloads[0].name, 1, 0 if waiting else 1, eks=["f:replicas"], **pod_spec or {})
         self.objects += [workload, *[objects.pod(workload, waiting)] * bool(waiting)]
+        return workload
 
     def map_roles(self, text):
         self.description["accessConfig"] = {"authenticationMode": "API_AND_CONFIG_MAP"}
         metadata = {"name": "aws-auth", "namespace": "kube-system"}
         self.objects.append({"kind": "ConfigMap", "metadata": metadata, "data": {"mapRoles": text}})
 
-    def read(self, addons=None):
+    def read(self, addons=None, *, ahead=False):
         def before(model, **_):
             self.note(model.name)
 
@@ -139,7 +145,7 @@ class Account(Estate):
             for client in (self.iam, self.aws.kms):
                 client.meta.events.register("before-call", before)
             try:
-                return observe(connection, addons)
+                return observe_in(connection, None) if ahead else observe(connection, addons)
             finally:
                 for client in (self.iam, self.aws.kms):
                     client.meta.events.unregister("before-call", before)
@@ -157,31 +163,28 @@ class Account(Estate):
         """Does what its commands would."""
         commands = [each.words for each in written(fix).code if isinstance(each, ShellCommand)]
         assert commands
-        for _, name, operation, *words in commands:
-            given = {}
-            for word in words:
-                given.setdefault(word, []) if word.startswith("--") else given[next(reversed(given))].append(word)
-            if name == "eks":
-                self._in_eks(operation, {key: values[0] for key, values in given.items()})
+        for words in (each for each in commands if each[0] == "aws"):
+            assert "--region" not in words or words[words.index("--region") + 1] == REGION
+            if words[1] == "eks":
+                self._in_eks(*aws_cli.parsed(botocore.session.Session().get_service_model("eks"), words))
             else:
-                self._in_moto(getattr(self.aws, name), operation.replace("-", "_"), given)
+                aws_cli.run(lambda name: getattr(self.aws, name), words)
 
     def _in_eks(self, operation, given):
-        assert given["--cluster-name"] == self.name
-        if operation == "create-pod-identity-association":
-            self.associate(given["--role-arn"], given["--service-account"], given["--namespace"])
-        elif operation == "delete-access-entry":
-            del self.entries[given["--principal-arn"]]
-        else:
-            assert given["--principal-arn"] not in self.entries
-            self.entries[given["--principal-arn"]] = given["--type"]
-
-    def _in_moto(self, client, operation, given):
-        assert given.pop("--region", [REGION]) == [REGION]
-        shapes = client.meta.service_model.operation_model(client.meta.method_to_api_mapping[operation]).input_shape
-        arguments = {}
-        for name, shape in shapes.members.items():
-            for values in (x for key, x in given.items() if key.replace("-", "") == name.lower()):
-                arguments[name] = {"list": list, "integer": lambda x: int(x[0])}.get(shape.type_name, min)(values)
-        assert len(arguments) == len(given)
-        getattr(client, operation)(**arguments)
+        assert self.name in (given.get("clusterName"), given.get("name"))
+        match operation:
+            case "create_pod_identity_association":
+                self.associate(given["roleArn"], given["serviceAccount"], given["namespace"])
+            case "create_addon":
+                self.add_addon(given["addonName"])
+            case "update_addon":
+                self.addons[given["addonName"]]["serviceAccountRoleArn"] = given["serviceAccountRoleArn"]
+            case "update_cluster_config":
+                self.description["accessConfig"] = given["accessConfig"]
+            case "delete_access_entry":
+                del self.entries[given["principalArn"]]
+            case "associate_access_policy":
+                assert self.entries[given["principalArn"]] == "EC2"
+            case _:
+                assert (operation, given["principalArn"] in self.entries) == ("create_access_entry", False)
+                self.entries[given["principalArn"]] = given["type"]

@@ -95,14 +95,14 @@ def with_attachments(connection: Connection, cluster: Cluster, scope: Scope) -> 
         name = f"version {version.version} of launch template {version.id}"
         by_id = UserData.of(known_or(script, "")).names_node_by_id
         profile = data.get("IamInstanceProfile") or {}
-        is_lost = image.startswith("ami-") and not isinstance(images, Unknown) and image not in images
+        lost_image = images if isinstance(images, Unknown) else "" if image in images else image
         template = LaunchTemplate(
             name,
             bool(image),
             bool(data.get("UserData")),
             by_id,
             profile=profile.get("Name") or profile.get("Arn", "").rpartition("/")[2],
-            lost_image=image if is_lost else "",
+            lost_image=lost_image if image.startswith("ami-") else "",
             own_groups=tuple(data.get("SecurityGroupIds") or ()),
         )
         return replace(group, attachment=attachment, template=template)
