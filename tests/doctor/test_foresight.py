@@ -8,10 +8,10 @@ import pytest
 from tests.doctor.clinic import doctor, text
 from tests.sandbox.driver import SUBNETS, eventually, holds, make_node_role, make_role
 from tests.support import aws_cli
+from tests.trust.account import MANAGED, document, service
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("foresight")]
 
-MANAGED = "arn:aws:iam::aws:policy/"
 EFS, EFS_POLICY, AGENT = "aws-efs-csi-driver", "service-role/AmazonEFSCSIDriverPolicy", "eks-pod-identity-agent"
 JOINING, IDENTITY = "nodes-may-not-join", "identity-missing"
 APPS, POOL = "eks.amazonaws.com/nodegroup=apps", "karpenter.sh/nodepool=batch"
@@ -159,8 +159,7 @@ def test_a_pool_whose_role_has_lost_the_policy_of_the_cni(scene):
 
 
 def test_a_node_role_that_no_longer_trusts_ec2(scene):
-    document = '{"Statement": [{"Effect": "Allow", "Principal": {"Service": "ssm.amazonaws.com"}, "Action": "sts:*"}]}'
-    scene.iam.update_assume_role_policy(RoleName="batch", PolicyDocument=document)
+    scene.iam.update_assume_role_policy(RoleName="batch", PolicyDocument=document(service("ssm")))
     scene.cure(scene.foretold(JOINING, "When NodePool batch next", "ec2.amazonaws.com"))
 
 
