@@ -1,9 +1,10 @@
 """The command that doctor prints, run as printed, clears the finding."""
 
+import re
 import subprocess
 
 from tests.doctor import printed
-from tests.doctor.clinic import doctor, errors
+from tests.doctor.clinic import doctor, errors, run
 from tests.sandbox.driver import eventually
 
 
@@ -38,11 +39,9 @@ def test_a_cordon_a_stopped_coredns_and_a_taint(shared_cluster):
     cluster.kubectl("-n", "kube-system", "delete", "pod", "-l", "k8s-app=kube-dns", "--wait=false")
     eventually(lambda: not cluster.ready_pods("k8s-app=kube-dns"))
     report = diagnosed(cluster, "nodes-cordoned")
-    assert [x["rule"] for x in report["findings"] if x["severity"] == "error" and not x["effect"]] == ["nodes-cordoned"]
-    assert ("drain-blocked" in errors(report), f"kubectl uncordon {node} " in report["findings"][0]["fix"]) == (
-        False,
-        True,
-    )
+    assert re.findall(r"(?m)^error  (\S+)", run(cluster.box, "doctor", cluster.name).stdout) == ["nodes-cordoned"]
+    assert errors(report) == ["nodes-cordoned", "addon-unschedulable"]
+    assert f"kubectl uncordon {node} " in report["findings"][0]["fix"]
     cure(cluster, report)
 
     cluster.kubectl("-n", "kube-system", "scale", "deployment", "coredns", "--replicas=0")
