@@ -1,5 +1,6 @@
 """What to do about a finding, as data. ``reports/fixes.py`` writes it out for its reader."""
 
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -8,6 +9,8 @@ from typing import Any
 
 from eksready.model.cluster import Dialect
 from eksready.model.location import Location
+
+_AWS_IN_A_SPAN = re.compile(r"(?<=`)aws [^`]* --region [^`]*(?=`)")
 
 
 @dataclass(frozen=True)
@@ -255,10 +258,16 @@ def with_profile(fix: Fix, profile: str) -> Fix:
     """The fix, with this AWS profile given to the AWS CLI and to eksready."""
     if isinstance(fix, Alternatives):
         return Alternatives(tuple(with_profile(each, profile) for each in fix.options))
-    if isinstance(fix, str) or not profile:
+    if not profile:
         return fix
     option = ("--profile", profile)
-    advice = (x if isinstance(x, str) else replace(x, options=(*x.options, *option)) for x in fix.advice)
+
+    def in_spans(text: str) -> str:
+        return _AWS_IN_A_SPAN.sub(lambda command: f"{command[0]} {shlex.join(option)}", text)
+
+    if isinstance(fix, str):
+        return in_spans(fix)
+    advice = (in_spans(x) if isinstance(x, str) else replace(x, options=(*x.options, *option)) for x in fix.advice)
     code = (
         ShellCommand((*x.words, *option)) if isinstance(x, ShellCommand) and x.words[0] in ("aws", "eksready") else x
         for x in fix.code

@@ -482,6 +482,16 @@ def test_the_profile_goes_to_aws_and_to_heal_and_not_to_kubectl():
             assert (words[-2:] == ["--profile", "my prod"]) is (words[0] != "kubectl")
 
 
+def test_the_profile_goes_to_a_whole_command_in_a_sentence():
+    fix = "run `aws eks list-addons --region r`, or see `aws eks help`"
+    assert with_profile(fix, "prod") == "run `aws eks list-addons --region r --profile prod`, or see `aws eks help`"
+
+
+def test_a_command_that_cures_the_effects_too_is_printed_once():
+    cluster = whole(cordoned("a"), addons=(pending(), pending("metrics-server")))
+    assert terminal.render(diagnose(cluster)).count("kubectl uncordon") == 1
+
+
 def test_the_context_comes_before_a_containers_command():
     assert str(fixes.kubectl(whole(), "exec", "a", "--", "ls")) == f"kubectl exec a {CONTEXT} -- ls"
 
@@ -490,3 +500,11 @@ def test_the_report_says_once_how_to_get_the_context():
     how = "with the credentials of account 111122223333: `aws eks update-kubeconfig --name main --region eu-west-1`"
     assert terminal.render(diagnose(with_dns(cordoned("a")))).count(how) == 1
     assert "update-kubeconfig" not in terminal.render(Report())
+
+
+def test_helm_is_given_the_context_too():
+    cluster = release("failed")
+    (failed,) = (each for each in diagnose(cluster).findings if each.rule == "release-failed")
+    assert failed.evidence[1].endswith(f"`helm -n shop history web --kube-context {cluster.arn}`")
+    upgrade = render(fixes.values_change(cluster, cluster.releases[0], {"a": 1}))
+    assert upgrade.endswith(f"--reuse-values --set-json a=1 --kube-context {cluster.arn}")
