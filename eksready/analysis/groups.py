@@ -12,7 +12,7 @@ from eksready.model.unknown import Maybe, Unknown, known_or
 GROUP_LABEL = "eks.amazonaws.com/nodegroup"
 
 # Labels that the kubelet, the cloud controller, EKS and node add-ons set, with values that we cannot foresee.
-_PLATFORM_LABELS = (
+PLATFORM_LABELS = (
     "kubernetes.io/hostname",
     "*.kubernetes.io/*",
     "k8s.io/*",
@@ -55,7 +55,7 @@ def _host(group: NodeGroup, type_name: Maybe[str]) -> Host:
         labels=labels,
         taints=_taints(group.spec),
         free=kind.capacity,
-        open_labels=_PLATFORM_LABELS if complete else ("*",),
+        open_labels=PLATFORM_LABELS if complete else ("*",),
         accelerator=kind.accelerator or ami_type.endswith(("NVIDIA", "NEURON", "GPU")),
     )
 

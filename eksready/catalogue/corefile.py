@@ -34,6 +34,15 @@ NEWEST = (1, 14, 7)
 REMOVED = {"proxy": "forward", "federation": "", "reverse": "template", "startup": "on", "shutdown": "on"}
 """Plugins that CoreDNS once had, each with what took its place."""
 
+STRICT = frozenset({"cache", "forward", "health", "kubernetes"})
+"""The usual plugins with a block, each of which refuses a property that it does not know."""
+
+PROPERTIES_TOO = frozenset({"reload", "tls", "transfer"})
+"""Plugins whose name is also that of another's property."""
+
+STOCK_IMAGES = ("eks/coredns", "coredns/coredns")
+"""How the repositories end of the images that have these plugins and no other."""
+
 KEYWORDS = frozenset({*PLUGINS, *REMOVED, IMPORT})
 """The words that mean something at the start of a line, and so say nothing of the user."""
 

@@ -10,9 +10,18 @@ from eksready.rules import fixes
 
 def update(cluster: Cluster, addon: Addon, version: str = "") -> ShellCommand:
     """To this version, or to the one that it has. Its values, its role and any edits of its objects stay."""
+    return _update(cluster, addon, version, "PRESERVE")
+
+
+def overwrite(cluster: Cluster, addon: Addon) -> ShellCommand:
+    """Has EKS apply the add-on as it is, over any edits of its objects."""
+    return _update(cluster, addon, "", "OVERWRITE")
+
+
+def _update(cluster: Cluster, addon: Addon, version: str, resolution: str) -> ShellCommand:
     # Left out, the role would fall back to the node's.
     role = ("--service-account-role-arn", addon.status.role_arn) if addon.status and addon.status.role_arn else ()
-    wanted = ("--addon-version", version or _version(addon), "--resolve-conflicts", "PRESERVE")
+    wanted = ("--addon-version", version or _version(addon), "--resolve-conflicts", resolution)
     return _about(cluster, addon, "update-addon", *wanted, *role)
 
 

@@ -118,7 +118,7 @@ def test_an_addon_with_nearly_the_right_name_is_pointed_out():
         ("coredns", {"nodeselector": {}}, {"error configuration-misplaced"}),
         (EBS, {"controler": {}}, {"error configuration-misplaced"}),
         ("cert-manager", {"webhook": {"tolerattions": []}}, {"warning configuration-misplaced"}),
-        ("coredns", {"podAnnotations": {}, "corefile": "ready"}, set()),
+        ("coredns", {"podAnnotations": {}, "corefile": ".:53 {\n  ready\n}"}, set()),
     ],
 )
 def test_a_key_that_is_a_letter_off(name, values, expected):

@@ -131,6 +131,12 @@ CASES = {
     "malformed": ([*NEW, addon(values='{"replicaCount": 2')], "error configuration-invalid"),
     "misplaced": ([*NEW, addon(EBS, {"tolerations": ALL})], "error configuration-misplaced"),
     "corefile": ([*NEW, addon(values={"corefile": ".:53 {\n  # ready\n}"})], "warning corefile-without-ready"),
+    "corefile with a slip": ([*NEW, addon(values={"corefile": ".:53 {\n  redy\n}"})], "error corefile-invalid"),
+    "corefile cut off": ([*NEW, addon(values={"corefile": ".:53 {\n  ready\n"})], "error corefile-invalid"),
+    "corefile with a plugin that a later version may have": (
+        [*NEW, addon(values={"corefile": ".:53 {\n  ready\n  teleport\n}"})],
+        "warning corefile-invalid",
+    ),
     "corefile with ready": ([*NEW, addon(values={"corefile": ".:53 {\n  ready\n}"})], ""),
     "respelled": (
         [*OLD, addon(values={"replicaCount": 3}, before={"configuration_values": "replicaCount: 3"}, **UPDATE)],

@@ -8,7 +8,7 @@ import botocore.session
 import jmespath
 from botocore import xform_name
 
-_PROGRAMS = ("aws", "kubectl", "eksready", "helm")
+_PROGRAMS = ("aws", "kubectl", "eksready", "helm", "env")
 _OF_THE_CLI = {"--region", "--profile", "--query", "--output"}
 
 

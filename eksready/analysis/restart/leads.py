@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator
 
-from eksready.analysis.restart import system_pods
+from eksready.analysis.restart import rescheduling, system_pods
 from eksready.catalogue.system_software import Service
 from eksready.model.cluster import Cluster
 from eksready.model.installations import DEPLOYMENT
 from eksready.model.scope import Part, Topic
+from eksready.model.unknown import Unknown
 
 
 def to_look_ahead(cluster: Cluster) -> Iterator[Part]:
-    for each in system_pods.running(cluster) if cluster.seen.looks_ahead else ():
+    if not cluster.seen.looks_ahead:
+        return
+    # Where they run shows which nodes have changed under them.
+    homeless = () if isinstance(cluster.seen.nodes, Unknown) else rescheduling.without_a_node(cluster)
+    yield from (Part(Topic.PODS, str(each.workload)) for each in homeless)
+    for each in system_pods.running(cluster):
         if each.account:
             yield Part(Topic.SERVICE_ACCOUNT, each.account)
         if each.owner and each.owner.name == Service.DNS:

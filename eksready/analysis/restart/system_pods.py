@@ -50,5 +50,11 @@ def running(cluster: Cluster) -> list[SystemWorkload]:
     return [each for each in wanted(cluster) if each.workload.healthy]
 
 
+def subject_of(cluster: Cluster, found: list[SystemWorkload]) -> str:
+    """For a finding about all of these."""
+    addresses = {each.address for each in found}
+    return addresses.pop() if len(addresses) == 1 else cluster.address
+
+
 def were_all_read(cluster: Cluster) -> bool:
     return isinstance(cluster.seen.system, SystemSoftware) and all(x.what != "workloads" for x in cluster.seen.unread)

@@ -18,6 +18,8 @@ from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-unhealthy"
 CAUSES = (
+    "corefile-invalid",
+    "corefile-without-health",
     "corefile-without-ready",
     "uninitialized-nodes",
     "karpenter-uninitialized",

@@ -1,43 +1,51 @@
-import re
 from collections.abc import Iterator
 from datetime import timedelta
 
-from eksready.analysis import health, installations, stuck_nodes
+from eksready.analysis import health, stuck_nodes
+from eksready.analysis.restart import dns
+from eksready.analysis.restart.dns import NextCorefile
 from eksready.model.cluster import Cluster
-from eksready.model.corefile import Corefile
 from eksready.model.findings import Finding, Severity
-from eksready.model.unknown import known_or
+from eksready.rules import corefile_fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "corefile-without-ready"
 
-# An import may bring the plugin in.
-_READY = re.compile(r"(?m)^[^#\n]*(?<![^\s{])(ready|import)(?![^\s}])")
 _PROBED_BY = timedelta(minutes=1)
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    addon = installations.named(cluster, "coredns")
-    if addon is None:
+    found = dns.next_corefile(cluster)
+    if found is None or not dns.lacks(found, "ready"):
         return
-    mounted, values = cluster.seen.corefile, known_or(addon.spec.configuration, {})
-    corefile = (isinstance(mounted, Corefile) and mounted.text) or values.get("corefile")
-    if not isinstance(corefile, str) or not corefile.strip() or _READY.search(corefile):
-        return
+    addon = found.owner
     seen = addon.status if addon.applied else None
-    # Older builds probe another port.
     if seen and (health.is_healthy(seen) or health.pods_are_healthy(seen)):
+        # Older builds probe another port.
+        if cluster.seen.looks_ahead and dns.is_probed(addon, "/ready"):
+            outcome = "will not be Ready once it has reloaded or restarted, and DNS will go down"
+            yield _finding(cluster, found, Severity.WARNING, outcome)
         return
     pods = (pod for each in health.unhealthy_workloads(seen) for pod in each.pods) if seen else ()
     patience = min(_PROBED_BY, stuck_nodes.grace(cluster))
-    proven = any(x.node and not x.waiting and not x.ready and x.unchanged_for > patience for x in pods)
-    yield Finding(
+    if any(x.node and not x.waiting and not x.ready and x.unchanged_for > patience for x in pods):
+        yield _finding(cluster, found, Severity.ERROR, "runs and is not Ready")
+    else:
+        yield _finding(cluster, found, Severity.WARNING, "may never become Ready")
+
+
+def _finding(cluster: Cluster, found: NextCorefile, severity: Severity, outcome: str) -> Finding:
+    also = ("health",) if dns.is_probed(found.owner, "/health") and dns.lacks(found, "health") else ()
+    return Finding(
         NAME,
-        Severity.ERROR if proven else Severity.WARNING,
-        addon.address,
-        f"The Corefile has no ready plugin, so CoreDNS {'runs and is not' if proven else 'may never become'} Ready.",
-        ("corefile: the pods' readiness probe asks that plugin",),
-        "add a line with the word ready to the Corefile's main server block",
+        severity,
+        found.owner.address,
+        f"The Corefile has no ready plugin, so CoreDNS {outcome}.",
+        (
+            "corefile: the pods' readiness probe asks that plugin",
+            *(f"it lacks {each} too, which their liveness probe asks" for each in also),
+        ),
+        corefile_fixes.adding(cluster, found, "ready", *also),
     )
 
 

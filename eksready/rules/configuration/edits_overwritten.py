@@ -1,19 +1,50 @@
 from collections.abc import Iterator
 
 from eksready.analysis import edits
+from eksready.analysis.restart import next_update
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
-from eksready.model.findings import Finding, NotChecked, Severity
-from eksready.model.fixes import Alternatives, Fix
-from eksready.rules import fixes
+from eksready.model.edits import EditedObject, Edits
+from eksready.model.findings import Finding, NotChecked, Proved, Severity
+from eksready.model.fixes import Alternatives, Fix, ShellCommand, instruct
+from eksready.rules import addon_commands, fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "edits-overwritten"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
+    yield from _at_the_next_update(cluster) if cluster.seen.looks_ahead else _in_a_plan(cluster)
+
+
+def _at_the_next_update(cluster: Cluster) -> Iterator[Result]:
     for addon in cluster.addons:
-        if addon.edits is None or cluster.seen.looks_ahead:
+        if objects := next_update.edits_at_stake(cluster, addon):
+            verb = "will" if all(each.is_in_manifest for item in objects for each in item.edits) else "may"
+            message = (
+                f"The next update of {addon.name} {verb} erase edits that were made in the cluster (with OVERWRITE), "
+                "or fail on them (with NONE)."
+            )
+            fix = instruct(
+                'move what you need into its configuration_values, or set resolve_conflicts_on_update = "PRESERVE". '
+                "The last command erases now what is not in its configuration, so look first",
+                *(_shown(cluster, each) for each in objects),
+                addon_commands.overwrite(cluster, addon),
+            )
+            yield Finding(NAME, Severity.WARNING, addon.address, message, tuple(map(edits.described, objects)), fix)
+        if addon.edits and addon.edits.unread:
+            yield NotChecked(NAME, addon.address, addon.edits.unread)
+    if cluster.addons and all(each.edits == Edits() for each in cluster.addons):
+        yield Proved(NAME, "No add-on's workload or main ConfigMap has an edit that an update would erase.")
+
+
+def _shown(cluster: Cluster, item: EditedObject) -> ShellCommand:
+    return fixes.kubectl(cluster, "get", item.kind.lower(), item.name, "-o", "yaml", namespace=item.namespace)
+
+
+def _in_a_plan(cluster: Cluster) -> Iterator[Result]:
+    for addon in cluster.addons:
+        if addon.edits is None:
             continue
         if objects := edits.at_stake(addon, addon.edits):
             operation = "creation" if creates(addon.change) else "update"
@@ -33,11 +64,12 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 RULE = Rule(
     NAME,
-    "The plan has EKS apply an add-on over fields that a person or another tool has set.",
+    "EKS will apply an add-on over fields that a person or another tool has set.",
     "With OVERWRITE, EKS resets every field that its manifests have, such as a Corefile edited with kubectl. With "
     "NONE, the update fails on them. A field that its manifests lack survives, and Kubernetes does not show which "
-    "those are. This needs --live, and looks at the add-on's Deployments and DaemonSets, and at the ConfigMaps of "
-    "CoreDNS, kube-proxy and the VPC CNI.",
+    "those are. It looks at the add-on's Deployments and DaemonSets, and at the ConfigMaps of CoreDNS, kube-proxy and "
+    "the VPC CNI. check --live reports it for the add-ons that a plan applies, and doctor for each healthy one. doctor "
+    "leaves out an edit that is older than the add-on's last change, unless the manifests are known to have its field.",
     check,
     concern=Concern.CHANGE,
 )

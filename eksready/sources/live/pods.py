@@ -45,7 +45,8 @@ def with_pods(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster
     system = cluster.seen.system
     if isinstance(system, SystemSoftware):
         try:
-            system = replace(system, workloads={name: filled(found) for name, found in system.workloads.items()})
+            software = {name: filled(found) for name, found in system.workloads.items()}
+            system = replace(system, workloads=software, controllers=filled(system.controllers))
         except KubernetesError as error:
             system = Unknown(str(error))
     return replace(cluster, addons=addons, self_managed=self_managed, status=replace(cluster.seen, system=system))

@@ -148,6 +148,7 @@ def _pod(release: Release, workload: Workload, values: Json) -> Json:
         tolerations = [EVERYTHING] if values.get("tolerateAllTaints", True) else values.get("tolerations", [])
     cpu, memory = workload.requests
     resources = values.get("resources", {})
+    mount = {"name": "config-volume", "mountPath": "/etc/coredns"}
     container = {
         "name": workload.name,
         # Only ever text: the kubelets work out whether a pull would succeed, and make none.
@@ -155,10 +156,12 @@ def _pod(release: Release, workload: Workload, values: Json) -> Json:
         "resources": resources | {"requests": {"cpu": cpu, "memory": memory, **(resources.get("requests") or {})}},
         "env": [{"name": name, "value": str(value)} for name, value in values.get("env", {}).items()] or None,
         "readinessProbe": {"httpGet": {"path": "/ready", "port": 8181}} if "corefile" in workload.keys else None,
+        "volumeMounts": [mount] if "corefile" in workload.keys else None,
         "ports": workload.aggregated_api
         and [{"name": "https", "containerPort": workload.aggregated_api[2], "protocol": "TCP"}],
         "securityContext": {"privileged": True} if workload.privileged else None,
     }
+    corefile = {"name": workload.name, "items": [{"key": "Corefile", "path": "Corefile"}]}
     priority = "system-node-critical" if workload.replicas is None else "system-cluster-critical"
     return without_none(
         {
@@ -169,6 +172,7 @@ def _pod(release: Release, workload: Workload, values: Json) -> Json:
             "nodeSelector": {**workload.selector, **values.get("nodeSelector", {})} or None,
             "affinity": _affinity(workload) | values.get("affinity", {}),
             "containers": [without_none(container)],
+            "volumes": [{"name": "config-volume", "configMap": corefile}] if "corefile" in workload.keys else None,
         }
     )
 

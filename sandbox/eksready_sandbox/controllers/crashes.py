@@ -1,8 +1,8 @@
-"""Why the containers that call AWS exit."""
+"""Why CoreDNS, and the containers that call AWS, exit."""
 
 from dataclasses import dataclass
 
-from eksready_sandbox.controllers import paths
+from eksready_sandbox.controllers import coredns, paths
 from eksready_sandbox.controllers.context import Context, Host
 from eksready_sandbox.controllers.credentials import NO_METADATA, REGION_VARIABLES, Call, call_error, has_metadata
 from eksready_sandbox.controllers.processes import KARPENTER, Process, program_of
@@ -29,8 +29,11 @@ def crash(context: Context, pod: Json, host: Host) -> Crash | None:
         return Crash(f"Failed health check (verify network connection and IAM credentials): {error}") if error else None
     if service_account == "aws-node":
         return _cni(context, pod, host) if context.settings.check_node_role else None
-    # The two controllers exit only as they start. Later, a call that fails is tried again.
+    # CoreDNS and the two controllers exit only as they start. Later, what fails is tried again.
     is_running = "running" in dig(pod, "status", "containerStatuses", default=[{}])[0].get("state", {})
+    if not is_running and service_account == "coredns":
+        error = coredns.parse_error(coredns.corefile_of(context, pod) or "")
+        return Crash(error) if error else None
     if is_running or not (program := program_of(pod)):
         return None
     message = (_karpenter if program == KARPENTER else _load_balancer_controller)(Process(context, pod, host))

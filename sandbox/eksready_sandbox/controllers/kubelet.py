@@ -7,6 +7,7 @@ import zlib
 from collections import defaultdict
 from datetime import UTC, datetime
 
+from eksready_sandbox.controllers import coredns
 from eksready_sandbox.controllers.context import Context, Host
 from eksready_sandbox.controllers.crashes import crash
 from eksready_sandbox.controllers.instances import api_failure
@@ -27,6 +28,7 @@ _NO_ADDRESS = (
     "Failed to create pod sandbox: rpc error: code = Unknown desc = failed to setup network for sandbox: "
     'plugin type="aws-cni" name="aws-cni" failed (add): add cmd: failed to assign an IP address to container'
 )
+_NOT_LISTENING = "Readiness probe failed: GET /ready on port 8181: connect: connection refused"
 # The taint that a CSI driver's node pod removes, by its service account.
 _START_UP_TAINTS = {
     "ebs-csi-node-sa": "ebs.csi.aws.com/agent-not-ready",
@@ -125,6 +127,10 @@ class Kubelets:
             self._report(pod, node, _CREATING)
         elif waiting == "ContainerCreating" and not is_ready(node):
             return
+        elif dig(pod, "status", "phase") != "Running" and coredns.lacks_volume(self._context, pod):
+            if not container:
+                self._report(pod, node, _CREATING)
+                self._context.warn(pod, "FailedMount", coredns.NOT_MOUNTED)
         elif (missing := self._missing_image(pod, host)) is not None:
             image, cause = missing
             message = f'Back-off pulling image "{image}": ErrImagePull: {cause}'
@@ -191,11 +197,11 @@ class Kubelets:
         if pod["spec"].get("serviceAccountName") != "coredns":
             return None
         # Only the `ready` plugin answers the probe, and CoreDNS reloads its Corefile while it runs.
-        config = self._context.system_config_maps.get("coredns", pod["metadata"]["namespace"])
-        corefile = dig(config, "data", "Corefile")
-        if corefile is None or re.search(r"^\s*ready\b", corefile, re.MULTILINE):
-            return None
-        return "Readiness probe failed: GET /ready on port 8181: connect: connection refused"
+        corefile = coredns.corefile_of(self._context, pod)
+        if corefile is None or coredns.parse_error(corefile):
+            # It keeps what it had loaded.
+            return None if is_ready(pod) or corefile is None else _NOT_LISTENING
+        return None if re.search(r"^\s*ready\b", corefile, re.MULTILINE) else _NOT_LISTENING
 
     def _remove_start_up_taint(self, pod: Json, node: Json) -> None:
         """A driver tries until one try succeeds, which finding no taint counts as. Then it never looks again."""

@@ -1,0 +1,55 @@
+from collections.abc import Iterator
+
+from eksready.analysis.restart import dns, dns_spread
+from eksready.analysis.restart.dns_spread import Spread
+from eksready.model.addons import Addon
+from eksready.model.cluster import Cluster
+from eksready.model.findings import Finding, Proved, Severity
+from eksready.model.fixes import Fix, instruct
+from eksready.rules import fixes
+from eksready.rules.rule import Concern, Result, Rule
+
+NAME = "dns-on-one-node"
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    found = dns_spread.spread(cluster) if cluster.seen.looks_ahead else None
+    if found and len(found.nodes) > 1:
+        yield Proved(NAME, f"CoreDNS runs on {len(found.nodes)} nodes, so DNS would outlast the loss of one.")
+    elif found and found.is_needlessly_narrow:
+        pods = "CoreDNS has a single pod" if len(found.pods) == 1 else f"CoreDNS's {len(found.pods)} pods share a node"
+        other = "Fargate" if found.pods[0].on_fargate else found.other_node
+        yield Finding(
+            NAME,
+            Severity.WARNING,
+            found.owner.address,
+            f"{pods}, so no name will resolve for a while if that node fails.",
+            (f"{found.workload} runs only on {found.pods[0].node}", f"{other} would take a pod"),
+            _fix(cluster, found),
+        )
+
+
+def _fix(cluster: Cluster, found: Spread) -> Fix:
+    workload, is_addon = found.workload, isinstance(found.owner, Addon)
+    namespace, code = workload.pod.namespace, "the add-on's configuration" if is_addon else "whatever installs it"
+    first = "once the Corefile is mended, " * dns.is_at_fault(cluster)
+    if len(found.pods) == 1:
+        advice = f"{first}run two, and set {'replicaCount' if is_addon else 'its replicas'} to 2 in {code}"
+        words = ("scale", "deployment", workload.name, "--replicas=2")
+        return instruct(advice, fixes.kubectl(cluster, *words, namespace=namespace))
+    advice = (
+        f"{first}delete one pod, whose successor prefers another node. To keep them apart, give them a required "
+        f"podAntiAffinity on kubernetes.io/hostname in {code}"
+    )
+    return instruct(advice, fixes.kubectl(cluster, "delete", "pod", found.pods[-1].name, namespace=namespace))
+
+
+RULE = Rule(
+    NAME,
+    "All of CoreDNS's pods are on one node, although another would take one.",
+    "They land on the first node that joins, and nothing moves them later. If it fails, DNS is down until Kubernetes "
+    "has noticed and replaced them, which takes minutes. On Fargate, this is a single replica. Nothing is reported "
+    "during a rollout, or while no other node that suits them is older than the grace period.",
+    check,
+    concern=Concern.CAPACITY,
+)
