@@ -6,7 +6,7 @@ from typing import Any
 
 from eksready.analysis.restart import supply
 from eksready.analysis.restart.rescheduling import Refusal
-from eksready.analysis.restart.supply import Launcher
+from eksready.analysis.restart.supply import GroupOrPool
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup, NodePool
 from eksready.model.configuration import nest
@@ -83,11 +83,13 @@ def _labels(refusal: Refusal) -> _Labels:
     return found
 
 
-def _is_passed_on(launcher: Launcher | None, taint: Taint) -> bool:
+def _is_passed_on(launcher: GroupOrPool | None, taint: Taint) -> bool:
     return isinstance(launcher, NodeGroup) and launcher.managed and taint in known_or(launcher.spec.taints, ())
 
 
-def _change(cluster: Cluster, launcher: Launcher, labels: _Labels, taints: tuple[Taint, ...]) -> Iterator[ShellCommand]:
+def _change(
+    cluster: Cluster, launcher: GroupOrPool, labels: _Labels, taints: tuple[Taint, ...]
+) -> Iterator[ShellCommand]:
     has = launcher.host if isinstance(launcher, NodePool) else launcher.spec
     declared: Mapping[str, object] = known_or(has.labels, {})
     labels = {key: value for key, value in labels.items() if declared.get(key) != value}

@@ -9,7 +9,7 @@ from eksready.model.fixes import ShellCommand, instruct
 from eksready.model.scope import FOR_A_READER, Part, Scope, Topic
 from eksready.reports.fixes import render
 from eksready.reports.text import render_finding
-from eksready.sources.live import edits, read_more, system, workloads
+from eksready.sources.live import edits, pods, start_needs, system, workloads
 from eksready.sources.live.nodes import node_from, pool_from
 from tests.doctor import printed
 from tests.doctor.objects import addon, daemon_set, deployment, service_account, serving
@@ -151,7 +151,9 @@ class Running:
         cluster = system.with_system_software(connection, cluster, listed)
         # A diagnosis also reads these of a CoreDNS that is in trouble.
         leads = {*to_look_ahead(cluster), *_IN_TROUBLE}
-        self.cluster = read_more(connection, cluster, Scope(parts=frozenset(leads)))
+        for reader in (pods.with_pods, start_needs.with_corefile, start_needs.with_service_accounts):
+            cluster = reader(connection, cluster, Scope(parts=frozenset(leads)))
+        self.cluster = cluster
         self.calls, self.report = connection.kubernetes.calls, rules.evaluate(self.cluster, _RULES)
         self.text = " ".join(word for each in self.report.findings for word in render_finding(each, 0).split())
         for words in (x for each in self.report.findings for x in printed.commands(render(each.fix)) if x[0] == "aws"):

@@ -8,6 +8,7 @@ import pytest
 from tests.doctor import printed
 from tests.doctor.clinic import doctor, first_cause, text
 from tests.sandbox.driver import eventually
+from tests.support import aws_cli
 
 pytestmark = [pytest.mark.sandbox, pytest.mark.slow]
 
@@ -30,7 +31,10 @@ def run_fix(cluster, finding):
     commands = printed.commands(finding["fix"])
     assert commands, text(finding)
     for command in commands:
-        subprocess.run(command, env=cluster.box.env, check=True, capture_output=True)
+        if command[0] == "aws":
+            aws_cli.run(cluster.box.client, command)
+        else:
+            subprocess.run(command, env=cluster.box.env, stdin=subprocess.DEVNULL, check=True)
 
 
 def clear(cluster, finding, grace=300):

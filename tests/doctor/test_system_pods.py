@@ -118,7 +118,7 @@ def test_a_label_that_the_group_may_not_have(site, settings, manager, found, is_
     site.label("role", "system", manager=manager)
     assert site.examine() == found
     assert site.commands == [f'{UPDATE_GROUP} --labels {{"addOrUpdateLabels":{{"role":"system"}}}}'] * len(found)
-    assert any("if all nodes were replaced" in each.statement for each in site.report.proved) == is_proved
+    assert any("whose new nodes suit it" in each.statement for each in site.report.proved) == is_proved
     assert bool(site.unchecked) == (not found and not is_proved)
 
 

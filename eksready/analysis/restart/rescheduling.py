@@ -12,7 +12,7 @@ from eksready.analysis.fit import fit
 from eksready.analysis.placement import Option, Outlook, place
 from eksready.analysis.restart import mismatch, supply, system_pods
 from eksready.analysis.restart.mismatch import Mismatch
-from eksready.analysis.restart.supply import Kind, Launcher, NextNode
+from eksready.analysis.restart.supply import GroupOrPool, Kind, NextNode
 from eksready.analysis.restart.system_pods import SystemWorkload
 from eksready.catalogue.system_software import CLUSTER_AUTOSCALER, KARPENTER, SUPPLIES, Service, recognise
 from eksready.model.cluster import Cluster
@@ -31,10 +31,10 @@ class Refusal:
     workloads: list[SystemWorkload] = field(default_factory=list)
     nodes: dict[str, Node] = field(default_factory=dict)
     """Those that have their pods, or one that is like them."""
-    launchers: dict[str, Launcher] = field(default_factory=dict)
+    launchers: dict[str, GroupOrPool] = field(default_factory=dict)
     """By title."""
 
-    def add(self, workload: SystemWorkload, node: Node | None, launcher: Launcher | None) -> None:
+    def add(self, workload: SystemWorkload, node: Node | None, launcher: GroupOrPool | None) -> None:
         self.workloads += [workload] * (workload not in self.workloads)
         self.nodes |= {node.name: node} if node else {}
         self.launchers |= {supply.title_of(launcher): launcher} if launcher else {}

@@ -19,7 +19,7 @@ _SET_BY_PLATFORM = (
     *("kubernetes.io/*", "*.k8s.io/*", "eks.amazonaws.com/*", "karpenter.sh/*", "nvidia.com/*"),
 )
 
-Launcher = NodeGroup | NodePool
+GroupOrPool = NodeGroup | NodePool
 
 
 @dataclass(frozen=True)
@@ -27,18 +27,18 @@ class Kind:
     """Nodes that the pods in question cannot tell apart."""
 
     example: Node
-    launcher: Launcher | None
+    launcher: GroupOrPool | None
 
 
 @dataclass(frozen=True)
 class NextNode:
-    launcher: Launcher
+    launcher: GroupOrPool
     host: Host
     like: Node | None = None
     """The node that it would replace. Without one, it is judged by what its launcher declares."""
 
 
-def title_of(launcher: Launcher) -> str:
+def title_of(launcher: GroupOrPool) -> str:
     return launcher.address if isinstance(launcher, NodeGroup) else f"node pool {launcher.name}"
 
 
@@ -46,14 +46,14 @@ def is_set_by_platform(key: str) -> bool:
     return any(fnmatchcase(key, pattern) for pattern in _SET_BY_PLATFORM)
 
 
-def launchers(cluster: Cluster) -> Mapping[str, Launcher]:
+def launchers(cluster: Cluster) -> Mapping[str, GroupOrPool]:
     """By node, for those that something would replace."""
     managed = {each.name: each for each in _groups(cluster) if each.managed}
     own = (each for each in _groups(cluster) if not each.managed)
     by_instance = {x: each for each in own if each.status for x in known_or(each.status.instance_ids, frozenset())}
     pools = {each.name: each for each in _pools(cluster)}
 
-    def of(node: Node) -> Launcher | None:
+    def of(node: Node) -> GroupOrPool | None:
         group = managed.get(known_or(node.host.labels.get(groups.GROUP_LABEL, ""), ""))
         return group or by_instance.get(node.instance_id) or pools.get(stuck_nodes.pool_of(node))
 

@@ -25,7 +25,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         yield _finding(cluster, refusal, message)
     yield from (NotChecked(NAME, address, reason) for address, reason in placed.unknowns.items())
     if placed.is_yes and system_pods.were_all_read(cluster):
-        yield Proved(NAME, "Each system Deployment would find a place if all nodes were replaced.")
+        yield Proved(NAME, "Each system Deployment has a group, a pool or a profile whose new nodes suit it.")
     if agents.is_yes:
         yield Proved(NAME, "The DaemonSets of the cluster's network would land on every new node.")
 
