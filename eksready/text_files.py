@@ -47,17 +47,18 @@ def read_text(path: Path, limit: int = MOST_BYTES) -> str:
     return decode(data, str(path))
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, content: str | bytes) -> None:
     """A reader, or a crash, sees the old file or the new one.
 
     A pipe, a device, and a file that the shell has redirected one of our streams to are written to, and not replaced.
     """
+    data = content.encode() if isinstance(content, str) else content
     try:
         if stream := _as_stream(path):
             with stream:
-                stream.write(text.encode())
+                stream.write(data)
         else:
-            with replacing(path, text.encode()):
+            with replacing(path, data):
                 pass
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from eksready.model.configuration import LATE, late_paths
+from eksready.model.configuration import LATE, is_withheld, late_paths
 
 Place = tuple[str | int, ...]
 
@@ -114,7 +114,7 @@ class _Validator:
         if isinstance(schema, bool):
             yield from () if schema else [Fault(place, "false", {}, value)]
             return
-        if value == LATE:
+        if value == LATE or is_withheld(value):
             yield None
             return
         if "$ref" in schema:

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -97,3 +98,12 @@ def emit(
     if failures:
         raise InputError("\n".join(failures))
     return 1 if report.failures else 0
+
+
+def is_among(path: Path, others: Iterable[Path]) -> bool:
+    """Whether it is a regular file that one of the others is too."""
+    for other in others:
+        with suppress(OSError):
+            if path.is_file() and path.samefile(other):
+                return True
+    return False

@@ -1,13 +1,14 @@
 import re
 import sys
 from datetime import timedelta
+from pathlib import Path
 
 import click
 
 from eksready.cli._access import access_from, not_an_option, role_option
 from eksready.cli._grace import grace_option
-from eksready.cli._output import Outputs, emit, report_options
-from eksready.errors import UnreachableError
+from eksready.cli._output import Outputs, emit, is_among, report_options
+from eksready.errors import InputError, UnreachableError
 from eksready.model.wording import plural
 
 
@@ -35,6 +36,12 @@ def _minor_version(context: click.Context, parameter: click.Parameter, value: st
 @click.option(
     "--profile", "profiles", multiple=True, metavar="NAME", callback=not_an_option, help="The AWS profile. Likewise."
 )
+@click.option(
+    "--snapshot",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Examine what `eksready snapshot` saved, with no credentials and no network.",
+)
 @click.option("--aws-only", is_flag=True, help="Leave Kubernetes alone, and go by what AWS shows.")
 @click.option(
     "--upgrade-to",
@@ -50,6 +57,7 @@ def doctor(
     everything: bool,
     regions: tuple[str, ...],
     profiles: tuple[str, ...],
+    snapshot: Path | None,
     aws_only: bool,
     upgrade_to: str,
     role_arn: tuple[str, ...],
@@ -67,9 +75,14 @@ def doctor(
       eksready doctor prod --region eu-west-1
       eksready doctor prod --upgrade-to 1.36
       eksready doctor --all --region eu-west-1 --region us-east-1
+      eksready doctor --snapshot prod.json.gz
     """
-    if everything == bool(cluster):
-        raise click.UsageError("Name one cluster, or give --all.")
+    if snapshot and (everything or regions or profiles or role_arn):
+        raise click.UsageError("--snapshot asks nothing of AWS. Leave out --all, --region, --profile and --role-arn.")
+    if not snapshot and everything == bool(cluster):
+        raise click.UsageError("Name one cluster, or give --all or --snapshot.")
+    if snapshot and is_among(snapshot, (path for _, path in outputs)):
+        raise click.UsageError(f"--output would replace the snapshot {snapshot}. Name another file.")
     places = [
         access_from(profile, role_arn, region)
         for profile in dict.fromkeys(profiles or ("",))
@@ -81,19 +94,24 @@ def doctor(
     from eksready.clients.aws import Aws
     from eksready.clients.connection import Connection
     from eksready.clock import SystemClock
-    from eksready.commands.doctor import examination, fleet, upgrade
+    from eksready.commands.doctor import examination, fleet
     from eksready.rules.unread import lacks_access
+    from eksready.sources.live.calendar import read_calendar
     from eksready.sources.live.unread import AwsOnlyConnection
+    from eksready.sources.snapshot.file import load
 
-    if cluster:
-        connect = AwsOnlyConnection if aws_only else Connection
-        connection = connect(Aws(places[0]), cluster, SystemClock(), grace=grace)
-        offers = examination.Offers(connection.aws)
-        if upgrade_to:
-            upgrade.require_an_upgrade(connection, upgrade_to)
-            upgrade.require_a_version(offers.calendar(), upgrade_to)
-        found = examination.examine(connection, offers, offers.calendar(), upgrade_to)
-        status = emit(found.report, format, outputs, scope=f"cluster {cluster}")
+    if snapshot or cluster:
+        if snapshot:
+            saved = load(snapshot)
+            if cluster and cluster != saved.cluster:
+                raise InputError(f"{snapshot} is a snapshot of {saved.cluster}, not of {cluster}.")
+            found, scope = examination.examine_snapshot(saved, grace, upgrade_to, aws_only=aws_only), str(saved)
+        else:
+            connect = AwsOnlyConnection if aws_only else Connection
+            connection = connect(Aws(places[0]), cluster or "", SystemClock(), grace=grace)
+            calendar = read_calendar(connection.aws)
+            found, scope = examination.examine_alone(connection, calendar, upgrade_to), f"cluster {cluster}"
+        status = emit(found.report, format, outputs, scope=scope)
         sys.exit(status or (UnreachableError.exit_status if lacks_access(found.report) else 0))
     survey = fleet.survey(places, SystemClock(), grace, aws_only=aws_only, upgrade_to=upgrade_to)
     missed = f", {survey.missed} out of reach" if survey.missed else ""

@@ -136,7 +136,8 @@ class Aws:
         with self._creating, asking():
             return self._session.get_credentials() is not None
 
-    def _shared(self, service: str) -> Any:
+    def shared(self, service: str) -> Any:
+        """The one client of a service."""
         with self._creating:
             if service not in self._clients:
                 self._clients[service] = self.client(service)
@@ -144,23 +145,23 @@ class Aws:
 
     @cached_property
     def eks(self) -> EKSClient:
-        return cast("EKSClient", self._shared("eks"))
+        return cast("EKSClient", self.shared("eks"))
 
     @cached_property
     def ec2(self) -> EC2Client:
-        return cast("EC2Client", self._shared("ec2"))
+        return cast("EC2Client", self.shared("ec2"))
 
     @cached_property
     def autoscaling(self) -> AutoScalingClient:
-        return cast("AutoScalingClient", self._shared("autoscaling"))
+        return cast("AutoScalingClient", self.shared("autoscaling"))
 
     @cached_property
     def iam(self) -> IAMClient:
-        return cast("IAMClient", self._shared("iam"))
+        return cast("IAMClient", self.shared("iam"))
 
     @cached_property
     def kms(self) -> Any:
-        return self._shared("kms")
+        return self.shared("kms")
 
     def client(self, service: str) -> Any:
         """A new client for a service that has no property here."""

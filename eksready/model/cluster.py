@@ -32,6 +32,9 @@ CLUSTER_TAG = "kubernetes.io/cluster/"
 LEFT_ALONE = "--aws-only leaves Kubernetes alone"
 """The reason for what is unread because the user asked for that."""
 
+NOT_SAVED = "it is not in the snapshot"
+"""The end of the reason for what a snapshot was never asked to hold."""
+
 
 def log_group_name(cluster_name: str) -> str:
     """Where EKS sends the control plane's logs."""

@@ -9,6 +9,13 @@ Path = tuple[str, ...]
 LATE = "(known after apply)"
 """Stands for one value in a configuration of which the rest is known. It is never one that a rule reads."""
 
+WITHHELD_PREFIX = "withheld-"
+"""With a number after it, it stands for a value that a snapshot does not hold."""
+
+
+def is_withheld(value: object) -> bool:
+    return isinstance(value, str) and WITHHELD_PREFIX in value
+
 
 def parse(text: str, *, as_helm: bool = False) -> Mapping[str, Any]:
     """Reads JSON or YAML, as EKS does or as Helm does. Raises ValueError with the reason otherwise."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from eksready.model.cluster import LEFT_ALONE, Cluster
+from eksready.model.cluster import LEFT_ALONE, NOT_SAVED, Cluster
 from eksready.model.findings import NotChecked, Report
 from eksready.rules import fixes
 
@@ -51,6 +51,8 @@ def _fix(cluster: Cluster, reason: str) -> str:
         fix = f"run `{command}` for your IAM role, or map it in aws-auth, and apply {_RBAC}"
     elif "answered 403" in reason:
         fix = f"bind your IAM role's Kubernetes group to {_RBAC}, or give its access entry AmazonEKSAdminViewPolicy"
+    elif reason.endswith(NOT_SAVED):
+        fix = "take a new snapshot with this release of eksready"
     elif "Kubernetes answered" in reason:
         fix = "run this again when the API server has recovered"
     else:

@@ -209,8 +209,8 @@ def test_a_few_stragglers_are_read_also_beside_nodes(estate):
     ],
 )
 def test_console_output_is_put_in_our_own_words(output, words):
-    assert words in complaint_in(output)
-    assert bool(words) == bool(complaint_in(output))
+    complaint = complaint_in(output)
+    assert words in complaint.words if words else complaint is None
 
 
 def test_listeners_have_the_port_and_the_nodes_of_their_pods(estate):

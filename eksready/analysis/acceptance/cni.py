@@ -9,7 +9,7 @@ from eksready.analysis.acceptance.table import GUIDE, Fault, Neighbours, Stage, 
 from eksready.catalogue import instances
 from eksready.catalogue.system_software import CUSTOM_NETWORKING, POD_ENI
 from eksready.model.changes import ENI_CONFIG, creates
-from eksready.model.configuration import LATE, lookup
+from eksready.model.configuration import LATE, is_withheld, lookup
 from eksready.model.findings import Severity
 from eksready.model.requests import Kind, Request, Step
 from eksready.model.unknown import known_or
@@ -32,9 +32,9 @@ def _env(values: Mapping[str, Any] | None) -> dict[str, str]:
 
 
 def _own_env(addon: Request, others: Neighbours) -> dict[str, str]:
-    """Empty for another add-on. It lacks the values that are known only after apply."""
+    """Empty for another add-on. It lacks the values that are known only after apply, or that a snapshot lacks."""
     env = _env(_values(others)) if addon["addon_name"].text() == _NAME else {}
-    return {key: value for key, value in env.items() if value != LATE}
+    return {key: value for key, value in env.items() if value != LATE and not is_withheld(value)}
 
 
 def _is_on(env: Mapping[str, str], name: str) -> bool:

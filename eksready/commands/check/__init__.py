@@ -11,6 +11,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from eksready import rules
 from eksready.analysis import upgrades
@@ -25,6 +26,9 @@ from eksready.rules import unread
 from eksready.sources.calendar import shipped_calendar
 from eksready.sources.lock import Lock
 from eksready.sources.terraform.clusters import Plan, PlannedCluster
+
+if TYPE_CHECKING:
+    from eksready.sources.snapshot.file import Snapshot
 
 NO_EKS = "no EKS cluster, add-on, node group or Fargate profile was found in the plan"
 _PAIRED = (
@@ -48,24 +52,30 @@ def review(
     suppressions: Sequence[Suppression] = (),
     live: bool = False,
     aws_only: bool = False,
+    snapshots: "Sequence[Snapshot]" = (),
 ) -> Review:
-    """With ``live``, asks AWS and each cluster that exists, and raises UnreachableError if AWS cannot be asked."""
+    """With ``live``, asks AWS and each cluster that exists, and raises UnreachableError if AWS cannot be asked.
+
+    If there are ``snapshots``, they answer instead.
+    """
     inline: list[Suppressed] = []
     clusters: list[Cluster] = []
     findings: list[Finding] = []
     unconfirmed: list[NotChecked] = []
     not_checked, code = list(plan.not_checked), InCode(plan)
-    complete = partial(_completed, lock=lock, calendar=shipped_calendar(), live=live, aws_only=aws_only)
+    complete = partial(
+        _completed, lock=lock, calendar=shipped_calendar(), live=live, aws_only=aws_only, snapshots=snapshots
+    )
     for index, planned in enumerate(plan.clusters):
         cluster = complete(planned)
-        unconfirmed += _unconfirmed(planned, cluster)
+        unconfirmed += () if snapshots else _unconfirmed(planned, cluster)
         report = secrets.judged_discreetly(cluster, partial(_judged, live=live))
         if any(rules.RULES[each.rule].reads_network for each in report.errors) and (unpaired := plan.unpaired()):
             report = _as_far_as_proved(report, rules.evaluate(complete(unpaired[index])))
         if cluster.status and upgrades.step_of(cluster):
             from eksready.commands.check.upgrading import with_readiness  # Deferred: likewise.
 
-            report = with_readiness(report, planned, aws_only=aws_only)
+            report = with_readiness(report, planned, snapshots, aws_only=aws_only)
         report = code.placed(report, cluster)
         findings += (_hedged(planned, each) for each in report.findings)
         inline += (replace(x, finding=_hedged(planned, x.finding), inline=True) for x in report.suppressed)
@@ -84,13 +94,20 @@ def review(
     return Review(report, tuple(clusters), unused)
 
 
-def _completed(planned: PlannedCluster, lock: Lock | None, calendar: Calendar, live: bool, aws_only: bool) -> Cluster:
+def _completed(
+    planned: PlannedCluster,
+    lock: Lock | None,
+    calendar: Calendar,
+    live: bool,
+    aws_only: bool,
+    snapshots: "Sequence[Snapshot]",
+) -> Cluster:
     cluster = replace(lock.applied_to(planned.model) if lock else planned.model, calendar=calendar)
     if not live:
         return cluster
     from eksready.commands.check.overlay import with_live  # Deferred: it imports boto3.
 
-    return with_live(replace(planned, model=cluster), aws_only=aws_only)
+    return with_live(replace(planned, model=cluster), snapshots, aws_only=aws_only)
 
 
 def _as_far_as_proved(report: Report, unpaired: Report) -> Report:

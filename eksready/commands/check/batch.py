@@ -7,6 +7,7 @@ import gc
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eksready.commands.check import NO_EKS, review, settling
 from eksready.commands.check.companions import Companions
@@ -19,6 +20,9 @@ from eksready.sources.terraform.clusters import Plan
 from eksready.sources.terraform.plan_files import read_plans
 from eksready.sources.terraform.source_files import CODE_UNUSED
 
+if TYPE_CHECKING:
+    from eksready.sources.snapshot.file import Snapshot
+
 
 @dataclass(frozen=True)
 class Options:
@@ -26,6 +30,7 @@ class Options:
     aws_only: bool = False
     graphs: bool = False
     """Whether a format that shows them is asked for."""
+    snapshots: "tuple[Snapshot, ...]" = ()
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,14 @@ def _reviewed(file: PlanFile, companions: Companions, options: Options) -> list[
     plans, results = read_plans(file.source, file.homes), []
     lock, suppressions = companions.lock_for(file), companions.suppressions_for(file)
     for number, plan in enumerate(plans, start=1):
-        result = review(plan, lock=lock, suppressions=suppressions, live=options.live, aws_only=options.aws_only)
+        result = review(
+            plan,
+            lock=lock,
+            suppressions=suppressions,
+            live=options.live,
+            aws_only=options.aws_only,
+            snapshots=options.snapshots,
+        )
         companions.note_use(suppressions, result.unused)
         report, clusters, has_source = result.report, result.clusters, _has_source(plan)
         advised = (settling.advised(x, live=options.live, has_source=has_source) for x in report.not_checked)

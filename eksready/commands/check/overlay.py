@@ -1,17 +1,17 @@
 """Gives a plan's spec the live cluster's status, so that the rules judge the cluster as it will be."""
 
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from eksready.analysis import groups, stuck_nodes
 from eksready.catalogue.system_software import KARPENTER
-from eksready.clients.aws import Aws, asking, if_present
-from eksready.clients.connection import Connection
-from eksready.clock import SystemClock
+from eksready.clients.aws import asking, if_present
 from eksready.commands.check import lookups
 from eksready.commands.check.network import with_network
+from eksready.commands.check.surroundings import Surroundings, is_leaving, surroundings
 from eksready.errors import UnreachableError
-from eksready.model.access import AwsAccess
-from eksready.model.changes import Change, PlannedAction, creates, updates
+from eksready.model.changes import Change, creates, updates
 from eksready.model.cluster import Cluster, ClusterSpec
 from eksready.model.compute import Node, NodeGroup
 from eksready.model.iam import Role
@@ -23,9 +23,9 @@ from eksready.model.start_up import UNINITIALIZED
 from eksready.model.topology import Attachment
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.reconcile.observation import observe
-from eksready.sources.live.calendar import read_calendar
-from eksready.sources.live.unread import AwsOnlyConnection
 from eksready.sources.lock.offers import with_offer
+from eksready.sources.snapshot.connection import refusing_damage
+from eksready.sources.snapshot.file import Snapshot
 from eksready.sources.terraform.clusters import PlannedCluster
 
 # After a change to any other argument, a group's nodes are still what they are now.
@@ -33,16 +33,15 @@ _SHAPES_NODES = frozenset({"taint", "labels", "scaling_config", "launch_template
 _PLACES_NODES = frozenset({"launch_template", "mixed_instances_policy", "vpc_zone_identifier"})
 
 
-def aws_of(planned: PlannedCluster) -> Aws:
-    """Where the provider's settings are computed, the environment's credentials are used, and the ARN is checked."""
-    return Aws(known_or(planned.access, AwsAccess(known_or(planned.region, ""))))
+def with_live(planned: PlannedCluster, snapshots: Sequence[Snapshot] = (), *, aws_only: bool = False) -> Cluster:
+    with refusing_damage() if snapshots else nullcontext():
+        return _overlaid(planned, surroundings(planned, snapshots, aws_only=aws_only))
 
 
-def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
-    aws, cluster = aws_of(planned), planned.model
-    leaves = cluster.change is not None and cluster.change.action is PlannedAction.DELETE
-    if not creates(cluster.change) and not leaves and not isinstance(planned.name, Unknown) and planned.name:
-        name = planned.name
+def _overlaid(planned: PlannedCluster, around: Surroundings) -> Cluster:
+    aws, cluster = around.aws, planned.model
+    if connection := around.connection:
+        name = connection.name
         if not if_present(lambda: aws.eks.describe_cluster(name=name)):
             with asking():
                 region = aws.eks.meta.region_name
@@ -50,13 +49,12 @@ def with_live(planned: PlannedCluster, *, aws_only: bool = False) -> Cluster:
                 f"These credentials see no cluster named {name} in {region}. Give eksready the same account as "
                 "Terraform's AWS provider, or leave out --live if the cluster does not exist yet."
             )
-        connection = (AwsOnlyConnection if aws_only else Connection)(aws, name, SystemClock(), cluster.arn)
         named = [each for each in cluster.releases if each.spec.release]
         live = observe(connection, cluster.addons, cluster.dialect, PATHS, releases=named)
         cluster = lookups.completed(connection, merged(planned, live))
-    elif not leaves and (network := lookups.network_under(aws, cluster)):
+    elif not is_leaving(planned) and (network := lookups.network_under(aws, cluster)):
         cluster = with_network(cluster, network)
-    cluster = replace(cluster, calendar=read_calendar(aws))
+    cluster = replace(cluster, calendar=around.calendar())
     cluster = lookups.with_subnets(aws, cluster)
     return replace(cluster, addons=tuple(with_offer(aws, cluster, x) if x.change else x for x in cluster.addons))
 

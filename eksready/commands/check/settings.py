@@ -16,6 +16,7 @@ _PATHS = ("source", "baseline", "lock", "suppressions")
 _REFUSED = {
     "output": "make the check write files",
     "live": "make the check use the job's credentials",
+    "snapshot": "choose the cluster that it is judged against",
     "aws-only": "change what --live reads",
     "verbose": "add to the job's log",
     "config": "lead to another such file",

@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from eksready.clients.aws import Aws, if_allowed
 from eksready.clients.connection import Connection
@@ -20,6 +21,8 @@ from eksready.reconcile.observation import observe_in
 from eksready.rules import unread
 from eksready.sources.live.calendar import read_calendar
 from eksready.sources.lock.offers import read_offer
+from eksready.sources.snapshot import connection as saved
+from eksready.sources.snapshot.file import Snapshot
 
 
 @dataclass(frozen=True)
@@ -65,3 +68,18 @@ def examine(
     report = upgrade.with_readiness(connection, cluster, report, upgrade_to) if upgrade_to else report
     findings = tuple(replace(each, fix=with_profile(each.fix, connection.aws.profile)) for each in report.findings)
     return Examination(cluster, replace(report, findings=findings))
+
+
+def examine_alone(connection: Connection, calendar: Calendar, upgrade_to: str = "") -> Examination:
+    """Of a cluster that the user has named, for which an upgrade that is none is bad usage."""
+    if upgrade_to:
+        upgrade.require_an_upgrade(connection, upgrade_to)
+        upgrade.require_a_version(calendar, upgrade_to)
+    return examine(connection, Offers(connection.aws), calendar, upgrade_to)
+
+
+def examine_snapshot(
+    snapshot: Snapshot, grace: timedelta | None = None, upgrade_to: str = "", *, aws_only: bool = False
+) -> Examination:
+    with saved.refusing_damage():
+        return examine_alone(saved.connect(snapshot, grace, aws_only=aws_only), saved.calendar_of(snapshot), upgrade_to)

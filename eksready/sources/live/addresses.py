@@ -17,7 +17,8 @@ from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live.pods import pod_from
 from eksready.sources.live.subnets import described
 
-_NO_ADDRESS = ("failed to assign an ip address", "no available ip")
+SANDBOX_FAILED = "FailedCreatePodSandBox"
+NO_ADDRESS = ("failed to assign an ip address", "no available ip")
 
 
 def with_addresses(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
@@ -58,7 +59,7 @@ def _refused(connection: Connection) -> Maybe[tuple[Pod, ...]]:
     now = connection.clock.now()
 
     def subject(event: Json) -> str:
-        about_addresses = any(each in event.get("message", "").lower() for each in _NO_ADDRESS)
+        about_addresses = any(each in event.get("message", "").lower() for each in NO_ADDRESS)
         return event["involvedObject"].get("uid", "") if about_addresses else ""
 
     def waiting(item: Json) -> Pod | None:
@@ -67,7 +68,7 @@ def _refused(connection: Connection) -> Maybe[tuple[Pod, ...]]:
 
     try:
         read = connection.kubernetes.read
-        uids = set(filter(None, read("Event", subject, fields={"reason": "FailedCreatePodSandBox"})))
+        uids = set(filter(None, read("Event", subject, fields={"reason": SANDBOX_FAILED})))
         return tuple(filter(None, read("Pod", waiting, fields={"status.phase": "Pending"}))) if uids else ()
     except KubernetesError as error:
         return Unknown(str(error))

@@ -17,6 +17,8 @@ from eksready.model.topology import ApiEndpoint, Attachment, Named
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live.replies import Reply
 
+ENCODED_PART = "content-transfer-encoding: base64"
+
 _GZIP = b"\x1f\x8b"
 _LONGEST_SCRIPT = 2**22
 _AMAZONS_IMAGES = ("amazon-eks-", "bottlerocket-aws-k8s-", "Windows_Server-")
@@ -80,7 +82,7 @@ def with_attachments(connection: Connection, cluster: Cluster, scope: Scope) -> 
             return replace(group, status=status, attachment=attachment)
         assert isinstance(version, TemplateVersion)
         image, primary = data.get("ImageId", ""), _primary_interface(data)
-        script = _decoded(data.get("UserData", ""))
+        script = decoded(data.get("UserData", ""))
         is_amazons = known_or(images, {}).get(image, False)
         attachment = Attachment(
             subnets,
@@ -156,7 +158,7 @@ def _groups(cluster: Reply, group: NodeGroup, template: Reply) -> Named:
     return _cluster_group(cluster) if group.managed else Named(unseen="it gets the VPC's default security group")
 
 
-def _decoded(user_data: str) -> Maybe[str]:
+def decoded(user_data: str) -> Maybe[str]:
     try:
         script = base64.b64decode(user_data)
         if script.startswith(_GZIP):
@@ -169,5 +171,5 @@ def _decoded(user_data: str) -> Maybe[str]:
 def mentions_proxy(script: str) -> Maybe[bool]:
     if PROXY_SETTING.search(script):
         return True
-    is_encoded = "content-transfer-encoding: base64" in script.lower()
+    is_encoded = ENCODED_PART in script.lower()
     return Unknown("a part of its user data is encoded") if is_encoded else False

@@ -21,7 +21,7 @@ from eksready.sources.live.workloads import Listed
 _Path = tuple[str, ...]
 
 _CONFIG_MAP = "ConfigMap"
-_CONFIG_MAPS = {"coredns": "coredns", "kube-proxy": "kube-proxy-config", "vpc-cni": "amazon-vpc-cni"}
+CONFIG_MAPS = {"coredns": "coredns", "kube-proxy": "kube-proxy-config", "vpc-cni": "amazon-vpc-cni"}
 _EKS = ("eks", "eks-bootstrap", "eks-defaults")
 # The last is the API server's name for whoever wrote an object before its fields were tracked.
 _NOT_EDITORS = (
@@ -60,7 +60,7 @@ def read_edits(
 
     def of(addon: Addon) -> Edits:
         namespace = workloads.namespace_of(addon)
-        name = _CONFIG_MAPS.get(addon.name)
+        name = CONFIG_MAPS.get(addon.name)
         found = {_CONFIG_MAP: config_maps(namespace, name) if name else ()}
         found |= {kind: listed(kind, namespace) for kind in (DEPLOYMENT, DAEMON_SET)}
         own = (

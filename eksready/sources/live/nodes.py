@@ -16,7 +16,7 @@ from eksready.model.scheduling import Host, Requirement
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.live.objects import age_of, condition_of
 
-_PROTECTIONS = ("karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/scale-down-disabled")
+PROTECTIONS = ("karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/scale-down-disabled")
 
 
 def with_nodes(connection: Connection, cluster: Cluster) -> Cluster:
@@ -65,7 +65,7 @@ def node_from(item: Json, now: datetime) -> Node:
         instance_id=(spec.get("providerID") or "").rpartition("/")[2],
         uid=metadata.get("uid", ""),
         deleting="deletionTimestamp" in metadata,
-        protected=any((metadata.get("annotations") or {}).get(key) == "true" for key in _PROTECTIONS),
+        protected=any((metadata.get("annotations") or {}).get(key) == "true" for key in PROTECTIONS),
         kubelet=system.get("kubeletVersion", ""),
         os_image=system.get("osImage", ""),
         addresses=tuple(each["address"] for each in addresses if each.get("type") == "InternalIP"),

@@ -72,8 +72,8 @@ def _is_outdated(workload: Workload, pod: Json) -> bool:
 
 
 def _without(secrets: frozenset[str], pod: Pod) -> Pod:
-    unschedulable, pull_failure = (_cleaned(secrets, each) for each in (pod.unschedulable, pod.pull_failure))
-    return replace(pod, unschedulable=unschedulable, pull_failure=pull_failure)
+    unschedulable, unpulled = (_cleaned(secrets, each) for each in (pod.unschedulable, pod.pull_failure))
+    return replace(pod, unschedulable=unschedulable, pull_failure=unpulled)
 
 
 # The pods of a workload mostly have one message.
@@ -121,7 +121,7 @@ def pod_from(item: Json, now: datetime) -> Pod:
         node=spec.get("nodeName", ""),
         unschedulable=scheduled.get("message", "unschedulable") if scheduled.get("status") == "False" else "",
         waiting=next(filter(None, map(_waiting, containers)), ""),
-        pull_failure=next(filter(None, map(_pull_failure, containers)), ""),
+        pull_failure=next(filter(None, map(pull_failure, containers)), ""),
         on_fargate=spec.get("schedulerName") == "fargate-scheduler",
         service_account=spec.get("serviceAccountName", ""),
         changed_ago=age_of(changed, now)
@@ -148,7 +148,7 @@ def _last_words(container: Json) -> list[str]:
     return [each for each in LAST_WORDS if each in said]
 
 
-def _pull_failure(container: Json) -> str:
+def pull_failure(container: Json) -> str:
     waiting = (container.get("state") or {}).get("waiting") or {}
     is_pull = waiting.get("reason") in ("ErrImagePull", "ImagePullBackOff")
     return _SECRET_IN_URL.sub("", waiting.get("message") or "") if is_pull else ""

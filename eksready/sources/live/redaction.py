@@ -62,14 +62,7 @@ def values_in(item: Mapping[str, Any]) -> set[str]:
 
     A release's values are not read, so any of these may be one of its secrets.
     """
-    template = (item.get("spec") or {}).get("template") or {}
-    pod = template.get("spec") or {}
-    containers = (*(pod.get("initContainers") or ()), *(pod.get("containers") or ()))
-    words = list(_commands(list(containers)))
-    for metadata in (item["metadata"], template.get("metadata") or {}):
-        words += (x for key, x in (metadata.get("annotations") or {}).items() if not _OWN_ANNOTATION.search(key))
-    pieces = (piece for word in words for piece in (word, word.partition("=")[2]))
-    return {each for each in pieces if len(each) >= _SHORTEST} - {item["metadata"][x] for x in ("name", "namespace")}
+    return {each for each in every_value_in(item) if len(each) >= _SHORTEST}
 
 
 def _commands(value: object, is_one: bool = False) -> Iterator[str]:
@@ -84,21 +77,35 @@ def _commands(value: object, is_one: bool = False) -> Iterator[str]:
         yield value
 
 
+def every_value_in(item: Mapping[str, Any]) -> set[str]:
+    """The environment values, arguments and annotations of any object, however short, and whoever installed it."""
+    metadata, spec = item["metadata"], item.get("spec") or {}
+    template = spec.get("template") or {"spec": spec}
+    pod = template.get("spec") or {}
+    containers = [*(pod.get("initContainers") or ()), *(pod.get("containers") or ())]
+    words = [*_commands(containers), *(x.get("value") or "" for each in containers for x in each.get("env") or ())]
+    for each in (metadata, template.get("metadata") or {}):
+        words += (x for key, x in (each.get("annotations") or {}).items() if not _OWN_ANNOTATION.search(key))
+    pieces = {piece for word in words for piece in (word, word.partition("=")[2])}
+    return pieces - {metadata.get("name"), metadata.get("namespace"), ""}
+
+
 def issue_without(secrets: Collection[str], issue: HealthIssue) -> HealthIssue:
-    """The objects in a list of conflicts keep their names, since a repair has to save a copy of each."""
+    return replace(issue, message=outside_conflicts(secrets, issue.message))
+
+
+def outside_conflicts(secrets: Collection[str], message: str) -> str:
+    """As ``without``, but the objects in a list of conflicts keep their names, since a repair saves a copy of each."""
     parts, done = [], 0
-    for match in CONFLICTING_FIELD.finditer(issue.message):
-        parts += [
-            without(secrets, issue.message[done : match.start()]),
-            issue.message[match.start() : match.start("field")],
-        ]
+    for match in CONFLICTING_FIELD.finditer(message):
+        parts += [without(secrets, message[done : match.start()]), message[match.start() : match.start("field")]]
         done = match.start("field")
-    return replace(issue, message="".join((*parts, without(secrets, issue.message[done:]))))
+    return "".join((*parts, without(secrets, message[done:])))
 
 
 def without(secrets: Iterable[str], text: str) -> str:
     """The text, with "(withheld)" in place of each secret and of each telling piece of one."""
-    if not text:
+    if not text or not secrets:
         return text
     letters, places = _decoded(text)
     spans: list[_Span] = []

@@ -24,8 +24,8 @@ T = TypeVar("T", bound=Unfulfilled)
 _FEW_NAMESPACES = 3
 _CLAIM, _SERVICE = "PersistentVolumeClaim", "Service"
 _HOOKS = ("install", "upgrade", "rollback")
-_PROVISIONER = "volume.kubernetes.io/storage-provisioner"
-_BALANCER_TYPE = "service.beta.kubernetes.io/aws-load-balancer-type"
+PROVISIONER = "volume.kubernetes.io/storage-provisioner"
+BALANCER_TYPE = "service.beta.kubernetes.io/aws-load-balancer-type"
 
 
 def with_objects(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
@@ -70,14 +70,14 @@ def _listed(
         try:
             for namespace in sorted(namespaces) if len(namespaces) <= _FEW_NAMESPACES else [None]:
                 items += filter(
-                    None, connection.kubernetes.read(kind, partial(_awaited, kind), namespace, labels=labels)
+                    None, connection.kubernetes.read(kind, partial(awaited, kind), namespace, labels=labels)
                 )
         except KubernetesError as error:
             failure = failure or str(error)
     return found, failure
 
 
-def _awaited(kind: str, item: Json) -> Json | None:
+def awaited(kind: str, item: Json) -> Json | None:
     metadata, status = item["metadata"], item.get("status") or {}
     if kind == JOB:
         is_open = bool(release_of(metadata)) or HOOK in (metadata.get("annotations") or {})
@@ -122,7 +122,7 @@ def _is_its_claim(release: Release, status: ReleaseStatus, metadata: Json) -> bo
 
 def _claim(connection: Connection, item: Json) -> Claim:
     metadata = item["metadata"]
-    provisioner = (metadata.get("annotations") or {}).get(_PROVISIONER, "")
+    provisioner = (metadata.get("annotations") or {}).get(PROVISIONER, "")
     claim = Claim(
         metadata["namespace"],
         metadata["name"],
@@ -143,8 +143,8 @@ def _lacks_driver(connection: Connection, name: str) -> bool:
 
 def _balancer(connection: Connection, item: Json) -> Balancer:
     metadata = item["metadata"]
-    kind = (metadata.get("annotations") or {}).get(_BALANCER_TYPE)
-    wants = f"the annotation {_BALANCER_TYPE}: {kind}" if kind in ("external", "nlb-ip") else ""
+    kind = (metadata.get("annotations") or {}).get(BALANCER_TYPE)
+    wants = f"the annotation {BALANCER_TYPE}: {kind}" if kind in ("external", "nlb-ip") else ""
     balancer = Balancer(
         metadata["namespace"],
         metadata["name"],

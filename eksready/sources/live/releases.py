@@ -34,6 +34,8 @@ _STATUSES = (
     *("deployed", "failed", "pending-install", "pending-upgrade", "pending-rollback"),
     *("uninstalling", "uninstalled", "unknown"),
 )
+RECORD_LABELS: Mapping[str, str | Sequence[str]] = {"owner": "helm", "status": _STATUSES}
+RECORD_FIELDS = {"type": "helm.sh/release.v1"}
 _KINDS = (DEPLOYMENT, DAEMON_SET, STATEFUL_SET)
 # In a label, an underscore stands for a version's plus sign.
 _CHART_LABEL = re.compile(r"(?P<chart>.+?)(?:-(?P<version>v?\d+\.\d+\.\d+.*))?")
@@ -71,16 +73,14 @@ class _Owned:
 
 
 def records_in(connection: Connection, namespace: str | None = None, names: Sequence[str] = ()) -> Maybe[Records]:
-    labels: dict[str, str | Sequence[str]] = {"owner": "helm", "status": _STATUSES}
-    if names:
-        labels["name"] = names
+    labels = {**RECORD_LABELS, "name": names} if names else RECORD_LABELS
     try:
         revisions = connection.kubernetes.read_metadata(
             "Secret",
             partial(_revision, connection.clock.now()),
             namespace,
             labels=labels,
-            fields={"type": "helm.sh/release.v1"},
+            fields=RECORD_FIELDS,
         )
     except KubernetesError as error:
         return Unknown(str(error))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from eksready.clients.aws import Aws, AwsError, asking, if_allowed, side_by_side
 from eksready.clients.connection import Connection
@@ -14,26 +15,61 @@ from eksready.model.unknown import Unknown, known_or
 
 _DESCRIBED, _KEPT = 50, 3
 _TIMEOUT = r"(?:i/o timeout|deadline exceeded|[Cc]onnect timeout|timed out|no route to host)"
-_FINAL = {
-    r"could not find NodeConfig within UserData": "nodeadm found no NodeConfig in its user data",
-    r"is missing in cluster configuration": "its NodeConfig lacks the cluster's name, endpoint, CA or service range",
-    r"bootstrap\.sh has been removed": "its user data calls bootstrap.sh, which its image does not have",
-}
+
+
+class Complaint(NamedTuple):
+    """A known error in a console's output."""
+
+    pattern: str
+    words: str
+    """Ours for it."""
+    example: str
+    """A line that matches no earlier pattern. A snapshot has it in the output's place."""
+    is_final: bool = False
+    """The step is not tried again."""
+
+
+def _final(line: str, words: str) -> Complaint:
+    return Complaint(re.escape(line), words, line, is_final=True)
+
+
 # The first that matches counts, so what names a cause comes before what only shows its effect.
-_COMPLAINTS = {
-    **_FINAL,
-    r"RegionDisabledException": "STS is not active in its region",
-    r"not authorized to perform:? ec2:DescribeInstances|DescribeInstances.*UnauthorizedOperation": (
-        "its role may not call ec2:DescribeInstances"
+COMPLAINTS = (
+    _final("could not find NodeConfig within UserData", "nodeadm found no NodeConfig in its user data"),
+    _final(
+        "is missing in cluster configuration", "its NodeConfig lacks the cluster's name, endpoint, CA or service range"
     ),
-    r"Unable to register node.*Unauthorized": "the API server does not know its role",
-    r'node \\?"\\?" not found': "it has no private DNS name",
-    r"lookup \S+.*(?:no such host|server misbehaving|:53: )": "it cannot resolve names",
-    rf"ec2\.[\w-]+\.(?:amazonaws\.com|api\.aws).*{_TIMEOUT}": "its calls to EC2 time out",
-    rf"\.ecr\.[\w.-]+.*{_TIMEOUT}": "its calls to ECR time out",
-    rf"TLS handshake timeout|(?:\.eks\.|Unable to register node).*{_TIMEOUT}": "its calls to the API server time out",
-    rf"dial tcp \S+:443.*{_TIMEOUT}": "its connections to port 443 time out",
-}
+    _final("bootstrap.sh has been removed", "its user data calls bootstrap.sh, which its image does not have"),
+    Complaint("RegionDisabledException", "STS is not active in its region", "RegionDisabledException"),
+    Complaint(
+        r"not authorized to perform:? ec2:DescribeInstances|DescribeInstances.*UnauthorizedOperation",
+        "its role may not call ec2:DescribeInstances",
+        "DescribeInstances: UnauthorizedOperation",
+    ),
+    Complaint(
+        r"Unable to register node.*Unauthorized",
+        "the API server does not know its role",
+        "Unable to register node: Unauthorized",
+    ),
+    Complaint(r'node \\?"\\?" not found', "it has no private DNS name", 'node "" not found'),
+    Complaint(
+        r"lookup \S+.*(?:no such host|server misbehaving|:53: )", "it cannot resolve names", "lookup name: no such host"
+    ),
+    Complaint(
+        rf"ec2\.[\w-]+\.(?:amazonaws\.com|api\.aws).*{_TIMEOUT}",
+        "its calls to EC2 time out",
+        "ec2.region.amazonaws.com: i/o timeout",
+    ),
+    Complaint(rf"\.ecr\.[\w.-]+.*{_TIMEOUT}", "its calls to ECR time out", "api.ecr.region.amazonaws.com: i/o timeout"),
+    Complaint(
+        rf"TLS handshake timeout|(?:\.eks\.|Unable to register node).*{_TIMEOUT}",
+        "its calls to the API server time out",
+        "Unable to register node: i/o timeout",
+    ),
+    Complaint(
+        rf"dial tcp \S+:443.*{_TIMEOUT}", "its connections to port 443 time out", "dial tcp address:443: i/o timeout"
+    ),
+)
 # The SSM agent writes its errors to the console, and a node does not need it.
 _OF_SSM = re.compile(r"(?im)^.*(?:ssm[- ]agent|\b(?:ssm|ssmmessages|ec2messages)\.).*$")
 
@@ -82,8 +118,8 @@ def _read(connection: Connection, ids: Collection[str], joined: Collection[str])
     oldest = {each.subnet: each for each in reversed(found)}.values()
     kept = sorted(found, key=lambda each: each not in oldest)[:_KEPT]
     outputs = side_by_side(partial(_console, aws, each.id) for each in kept)
-    heard = (replace(x, complaint=complaint_in(known_or(said, ""))) for x, said in zip(kept, outputs, strict=True))
-    told = tuple(replace(each, has_given_up=each.complaint in _FINAL.values()) for each in heard)
+    heard = zip(kept, (complaint_in(known_or(each, "")) for each in outputs), strict=True)
+    told = tuple(replace(x, complaint=said.words, has_given_up=said.is_final) if said else x for x, said in heard)
     return told, next((each.reason for each in outputs if isinstance(each, Unknown)), "")
 
 
@@ -97,6 +133,6 @@ def _console(aws: Aws, instance: str) -> str:
     return aws.ec2.get_console_output(InstanceId=instance).get("Output", "")
 
 
-def complaint_in(output: str) -> str:
+def complaint_in(output: str) -> Complaint | None:
     output = _OF_SSM.sub("", output)
-    return next((words for pattern, words in _COMPLAINTS.items() if re.search(pattern, output)), "")
+    return next((each for each in COMPLAINTS if re.search(each.pattern, output)), None)

@@ -15,7 +15,7 @@ from eksready.model.webhooks import Webhook
 from eksready.sources.live.objects import release_of
 
 _KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
-_SERVICE_LABEL = "kubernetes.io/service-name"
+SERVICE_LABEL = "kubernetes.io/service-name"
 
 
 def with_webhooks(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
@@ -47,12 +47,12 @@ def declared(connection: Connection) -> list[Webhook]:
 def slices_of(connection: Connection, services: Iterable[str]) -> tuple[Json, ...]:
     """The EndpointSlices of these Services, and of any of the same name in another namespace."""
     names = sorted({each.partition("/")[2] for each in services if each})
-    return connection.kubernetes.read("EndpointSlice", dict, labels={_SERVICE_LABEL: names}) if names else ()
+    return connection.kubernetes.read("EndpointSlice", dict, labels={SERVICE_LABEL: names}) if names else ()
 
 
 def service_of(endpoint_slice: Json) -> str:
     metadata = endpoint_slice["metadata"]
-    return f"{metadata['namespace']}/{metadata['labels'][_SERVICE_LABEL]}"
+    return f"{metadata['namespace']}/{metadata['labels'][SERVICE_LABEL]}"
 
 
 def is_ready(endpoint: Json) -> bool:
@@ -61,7 +61,7 @@ def is_ready(endpoint: Json) -> bool:
 
 def is_served(connection: Connection, namespace: str, service: str) -> bool | None:
     """Whether a Service has a ready endpoint. None if there is no such Service."""
-    slices = connection.kubernetes.read("EndpointSlice", _endpoints, namespace, labels={_SERVICE_LABEL: service})
+    slices = connection.kubernetes.read("EndpointSlice", _endpoints, namespace, labels={SERVICE_LABEL: service})
     return any(any(ready) for _, ready in slices) if slices else None
 
 
