@@ -30,6 +30,8 @@ from eksready.sources.live import redaction
 from eksready.sources.live.objects import condition_of, release_of
 
 HOOK = "helm.sh/hook"
+PROBES = ("/health", "/ready")
+"""The paths that CoreDNS serves only if its Corefile says so."""
 
 _EKS_MANAGER = "eks"
 _FLAG = re.compile(r"(--[a-z][a-z-]*)(?:=.|$)")
@@ -213,7 +215,7 @@ def workload_from(kind: str, item: Json, secrets: Iterable[str] = ()) -> Workloa
 
 def _probed(container: Json) -> list[str]:
     paths = [configuration.lookup(container, (f"{x}Probe", "httpGet", "path")) for x in ("liveness", "readiness")]
-    return [each for each in ("/health", "/ready") if each in paths]
+    return [each for each in PROBES if each in paths]
 
 
 def _config_maps(pod: Json) -> tuple[MountedConfigMap, ...]:

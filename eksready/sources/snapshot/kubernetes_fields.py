@@ -75,7 +75,7 @@ _POD: Shape = {
     "spec": {
         **_POD_SPEC,
         **each({**_CONTAINER, "env": Reduced(stand_ins.aws_variables, {"name": NAME})}, "containers initContainers"),
-        "volumes": Reduced(stand_ins.claims_and_cni_folders, {"persistentVolumeClaim": {"claimName": NAME}}),
+        "volumes": Reduced(stand_ins.claims, {"persistentVolumeClaim": {"claimName": NAME}}),
     },
     "status": {
         "phase": PUBLIC,
@@ -93,11 +93,12 @@ _TEMPLATE_CONTAINER: Shape = {
     **each(NAME, "name image"),
     "env": Reduced(stand_ins.variables, each(NAME, "name value")),
     **each(Reduced(stand_ins.known_flags, PUBLIC), "command args"),
+    **each({"httpGet": {"path": Reduced(stand_ins.known_probe, PUBLIC)}}, "livenessProbe readinessProbe"),
 }
+_VOLUME: Shape = {"hostPath": {"path": NAME}, "configMap": {"name": NAME, "optional": PUBLIC, "items": {"key": NAME}}}
 _STRATEGY: Shape = {"type": PUBLIC, "rollingUpdate": each(PUBLIC, "maxUnavailable partition")}
-_MANAGED_FIELDS = Reduced(
-    stand_ins.field_owners, {"manager": NAME, **each(PUBLIC, "operation subresource time"), "fieldsV1": Leaf.TREE}
-)
+_OWNER: Shape = {"manager": NAME, **each(PUBLIC, "subresource time"), "fieldsV1": Leaf.TREE}
+_MANAGED_FIELDS = Reduced(stand_ins.field_owners, _OWNER)
 _WORKLOAD: Shape = Reduced(
     stand_ins.with_owners_if_system,
     {
@@ -111,7 +112,7 @@ _WORKLOAD: Shape = Reduced(
                 "spec": {
                     **_POD_SPEC,
                     **each(_TEMPLATE_CONTAINER, "containers initContainers"),
-                    "volumes": Reduced(stand_ins.claims_and_cni_folders, {"hostPath": {"path": NAME}}),
+                    "volumes": Reduced(stand_ins.config_maps_and_cni_folders, _VOLUME),
                 },
             },
         },
@@ -125,7 +126,9 @@ _WORKLOAD: Shape = Reduced(
 )
 
 _NODE: Shape = {
-    "metadata": _metadata(*nodes.PROTECTIONS, labels=Keyed(NAME)),
+    "metadata": _metadata(
+        *nodes.PROTECTIONS, labels=Keyed(NAME), managedFields=Reduced(stand_ins.labels_by_hand, _OWNER)
+    ),
     "spec": {"providerID": NAME, "unschedulable": PUBLIC, "taints": TAINT},
     "status": {
         "allocatable": QUANTITIES,

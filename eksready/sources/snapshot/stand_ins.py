@@ -7,12 +7,13 @@ from typing import Any
 
 from eksready.catalogue import CATALOGUE, CHARTS
 from eksready.catalogue.last_words import LAST_WORDS
-from eksready.catalogue.system_software import CALICO_OVER_VPC_CNI, CNI_FOLDERS
+from eksready.catalogue.system_software import BY_HAND, CALICO_OVER_VPC_CNI, CNI_FOLDERS
+from eksready.model.configuration import lookup, nest
 from eksready.model.manifests import Json
 from eksready.model.node_access import mapped_roles
 from eksready.model.node_path import UserData
 from eksready.model.unknown import Unknown
-from eksready.sources.live import addresses, attachments, pods, stragglers
+from eksready.sources.live import addresses, attachments, pods, stragglers, workloads
 from eksready.sources.snapshot.shapes import NAME, Encoded, Reduced, Withhold, each
 
 _SWITCHES = frozenset({"", "true", "false", "t", "f", "0", "1"})
@@ -45,13 +46,24 @@ def known_flags(words: list[str], _: Withhold) -> list[str] | None:
     ]
 
 
-def claims_and_cni_folders(volumes: list[Json], _: Withhold) -> list[Json] | None:
-    def matters(volume: Json) -> bool:
-        return "persistentVolumeClaim" in volume or (volume.get("hostPath") or {}).get("path", "").startswith(
-            CNI_FOLDERS
-        )
+def known_probe(path: str, _: Withhold) -> str | None:
+    """Another path may have a query."""
+    return path if path in workloads.PROBES else None
 
-    return list(filter(matters, volumes)) or None
+
+def claims(volumes: list[Json], _: Withhold) -> list[Json] | None:
+    return [volume for volume in volumes if "persistentVolumeClaim" in volume] or None
+
+
+def config_maps_and_cni_folders(volumes: list[Json], _: Withhold) -> list[Json]:
+    return [x for x in volumes if "configMap" in x or (x.get("hostPath") or {}).get("path", "").startswith(CNI_FOLDERS)]
+
+
+def labels_by_hand(entries: list[Json], _: Withhold) -> list[Json] | None:
+    """Of a node's managed fields, the keys of the labels that a person has set."""
+    path = ("fieldsV1", "f:metadata", "f:labels")
+    by_hand = (x for x in entries if (x.get("manager") or "").startswith(BY_HAND) and lookup(x, path))
+    return [{"manager": x["manager"], **nest(path, lookup(x, path))} for x in by_hand] or None
 
 
 def waiting(state: Json, _: Withhold) -> Json:
