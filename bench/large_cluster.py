@@ -1,4 +1,4 @@
-"""`doctor` on a thousand nodes and ten thousand pods in the real API server."""
+"""`doctor` and `snapshot` on a thousand nodes and ten thousand pods in the real API server."""
 
 import json
 import re
@@ -15,6 +15,7 @@ from bench.timing import EKSREADY, Command, medians, require
 from eksready_sandbox import Sandbox
 
 _NAME, _MOST_MEGABYTES, _MOST_REQUESTS = "large", 300, 100
+_MOST_SNAPSHOT_MEGABYTES, _MOST_SNAPSHOT_SECONDS = 2, 2
 _ARGUMENTS = ("doctor", _NAME, "--format=json")
 _LOGGING_REQUESTS = "import logging; logging.basicConfig(level='INFO'); from eksready.cli import main; main()"
 
@@ -52,7 +53,10 @@ def _compare(box: Sandbox, kube: Kube, folder: Path, what: str, rules: set[str])
     crowd.renew_leases(kube)
     kubectl = Command(["kubectl", f"--cache-dir={folder}", "get", "nodes,pods", "-A", "-o", "json"], box.env)
     doctor = Command([EKSREADY, *_ARGUMENTS], box.env, statuses=(0, 1))
-    baseline, ours = medians(kubectl, doctor, runs=3)
+    file = folder / "snapshot.json.gz"
+    taking = Command([EKSREADY, "snapshot", _NAME, f"--output={file}"], box.env)
+    examining = Command([EKSREADY, "doctor", f"--snapshot={file}", "--format=json"], box.env, statuses=(0, 1))
+    baseline, ours, taken, examined = medians(kubectl, doctor, taking, examining, runs=3)
     listed, report = len(json.loads(baseline.stdout)["items"]), json.loads(ours.stdout)
     require(listed == crowd.NODES + crowd.PODS, f"kubectl listed {listed} objects")
     found = {each["rule"] for each in report["findings"]}
@@ -75,3 +79,13 @@ def _compare(box: Sandbox, kube: Kube, folder: Path, what: str, rules: set[str])
         "paged, none for each node or pod",
         0 < len(urls) < _MOST_REQUESTS and not unpaged,
     )
+
+    same = [each["rule"] for each in json.loads(examined.stdout)["findings"]] == [x["rule"] for x in report["findings"]]
+    require(same, f"of the snapshot, doctor said {examined.stdout[:3000]}")
+    yield ratio("`snapshot` of it, against `kubectl get`", baseline.seconds, taken.seconds, 1)
+    yield _limited("The size of that file", file.stat().st_size / 1e6, _MOST_SNAPSHOT_MEGABYTES, "MB")
+    yield _limited("`doctor --snapshot` of that file", examined.seconds, _MOST_SNAPSHOT_SECONDS, "s")
+
+
+def _limited(what: str, value: float, most: float, unit: str) -> Figure:
+    return Figure(what, "", f"{value:.2f} {unit}", "", f"at most {most:g} {unit}", value <= most)

@@ -231,7 +231,7 @@ _EC2: dict[str, Shape] = {
                 **each(NAME, "DestinationCidrBlock DestinationIpv6CidrBlock DestinationPrefixListId"),
                 **each(NAME, "GatewayId NatGatewayId EgressOnlyInternetGatewayId TransitGatewayId InstanceId"),
                 **each(NAME, "VpcPeeringConnectionId NetworkInterfaceId LocalGatewayId CarrierGatewayId"),
-                **each(NAME, "CoreNetworkArn VpcEndpointId"),
+                "CoreNetworkArn": NAME,
             },
         }
     },

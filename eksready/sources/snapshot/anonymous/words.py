@@ -20,11 +20,11 @@ _BEFORE_A_STAR, _AFTER_A_STAR = re.compile(rf"({WORD.pattern})\*"), re.compile(r
 
 @cache
 def public_words() -> frozenset[str]:
-    """Those of AWS, Kubernetes and well-known software, in lower case. They tell nothing of who uses them."""
+    """Those of AWS, Kubernetes and well-known software. They tell nothing of who uses them."""
     lines = Path(__file__).with_name("public_words.txt").read_text().splitlines()
-    listed = (each for each in lines if not each.startswith("#"))
-    shipped = (*facts.table("policies").rows, *facts.table("instances").rows)
-    return frozenset(WORD.findall(" ".join((*listed, *shipped, repr((CATALOGUE, CHARTS, OUTLINES)))).lower()))
+    listed = (word for each in lines if not each.startswith("#") for word in each.split())
+    shipped = (*facts.table("policies").rows, *facts.table("instances").rows, repr((CATALOGUE, CHARTS, OUTLINES)))
+    return frozenset((*listed, *WORD.findall(" ".join(shipped).lower())))
 
 
 class Pseudonyms:
@@ -46,7 +46,7 @@ class Pseudonyms:
         return word if self._is_public(word) else "".join(map(self._of_piece, self._pieces(word)))
 
     def _is_public(self, word: str) -> bool:
-        if word.lower() in self._public or _NUMBER.fullmatch(word):
+        if word in self._public or word.lower() in self._public or _NUMBER.fullmatch(word):
             return True
         humps = _HUMP.findall(word) if not word.islower() and not word.isupper() else ()
         return len(humps) > 1 and all(len(each) > 1 and each.lower() in self._public for each in humps)
