@@ -50,7 +50,7 @@ class _Quotable:
     def note(self, item: Json) -> None:
         metadata = item["metadata"]
         own = frozenset(redaction.every_value_in(item))
-        if "template" in (item.get("spec") or {}) and stand_ins.is_system(metadata):
+        if "template" in (item.get("spec") or {}) and "namespace" in metadata and stand_ins.is_system(metadata):
             self._of_addons.update(own)
             self._addon_namespaces.add(metadata["namespace"])
         if own and "uid" in metadata:

@@ -66,7 +66,7 @@ def each(shape: Shape, names: str) -> dict[str, Shape]:
 
 def rewritten(shape: Shape, value: Any, change: Callable[[Leaf, str], Any]) -> Any:
     """A copy of what a snapshot holds, with each string changed. A key that is a name counts as one."""
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [rewritten(shape, item, change) for item in value]
     if isinstance(shape, Reduced):
         return rewritten(shape.shape, value, change)
