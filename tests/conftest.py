@@ -17,7 +17,7 @@ from tests.support.fixed_day import fixed_day  # noqa: F401
 _MARKERS = {"sandbox": "sandbox", "module_sandbox": "sandbox", "recorded_data": "recorded"}
 _LONGEST_FIRST = (
     *("doctor", "rescue", "acceptance", "upgrade", "package", "deploy", "examples", "constructs", "check", "teardown"),
-    *("sandbox", "export", "docs", "guard"),
+    *("snapshots", "sandbox", "export", "docs", "guard"),
 )
 
 
