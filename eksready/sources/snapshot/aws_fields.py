@@ -242,6 +242,7 @@ _EC2: dict[str, Shape] = {
             "NatGatewayAddresses": {"PublicIp": NAME},
         }
     },
+    "describe_internet_gateways": {"InternetGateways": {"InternetGatewayId": NAME}},
     "describe_vpc_endpoints": {
         "VpcEndpoints": {
             **each(NAME, "VpcEndpointId VpcId ServiceName RouteTableIds SubnetIds"),

@@ -155,6 +155,22 @@ _NODE_POOL: Shape = {
     },
     "status": {"nodes": PUBLIC, "resources": QUANTITIES, "conditions": _conditions("Ready")},
 }
+_NODE_CLASS: Shape = {
+    "metadata": {"name": NAME},
+    "spec": {
+        **each(NAME, "role instanceProfile"),
+        "associatePublicIPAddress": PUBLIC,
+        "metadataOptions": each(PUBLIC, "httpPutResponseHopLimit httpTokens"),
+        "amiSelectorTerms": {"alias": PUBLIC},
+        "subnetSelectorTerms": {"id": NAME},
+        "advancedNetworking": {
+            "associatePublicIPAddress": PUBLIC,
+            "httpsProxy": Reduced(stand_ins.switch_or_word, PUBLIC),
+        },
+        "userData": Reduced(stand_ins.script, PUBLIC),
+    },
+    "status": {**each({"id": NAME}, "subnets securityGroups"), "conditions": each(PUBLIC, "type status reason")},
+}
 _WEBHOOKS: Shape = {
     "metadata": _metadata(*_OF_HELM),
     "webhooks": {
@@ -219,6 +235,7 @@ KINDS: dict[str, Kind] = {
         matters=lambda item: (item.get("spec") or {}).get("service"),
     ),
     "NodePool": Kind(_NODE_POOL),
+    **dict.fromkeys(("EC2NodeClass", "NodeClass"), Kind(_NODE_CLASS, is_listed=False)),
     "NodeClaim": Kind(
         {"metadata": _metadata(), "status": {"nodeName": NAME, "conditions": _conditions("Initialized")}}
     ),

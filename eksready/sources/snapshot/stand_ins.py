@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from eksready.catalogue import CATALOGUE, CHARTS
@@ -118,20 +118,26 @@ def _mapped_roles(text: str, _: Withhold) -> Any:
 MAPPED_ROLES = Reduced(_mapped_roles, Encoded(each(NAME, "rolearn groups")))
 
 
-def user_data(encoded: str, _: Withhold) -> str:
-    """A few words of ours for what it mentions, in base64 as EC2 has it."""
-    script = attachments.decoded(encoded)
-    if not encoded or isinstance(script, Unknown):
-        return encoded and "A"  # One letter is no base64.
-    return base64.b64encode(" ".join(("withheld", *_mentions(script))).encode()).decode()
+def user_data(encoded: str, withhold: Withhold) -> str:
+    """In base64, as EC2 has it."""
+    text = attachments.decoded(encoded)
+    if isinstance(text, Unknown):
+        return "A"  # One letter is no base64 either.
+    return base64.b64encode(script(text, withhold).encode()).decode()
 
 
-def _mentions(script: str) -> Iterator[str]:
-    proxy = attachments.mentions_proxy(script)
-    if proxy is not False:
-        yield attachments.ENCODED_PART if isinstance(proxy, Unknown) else "https_proxy"
-    if UserData.of(script).names_node_by_id:
-        yield "InstanceIdNodeName"
+def script(text: str, _: Withhold) -> str:
+    """A few words of ours for what a node's user data mentions."""
+    proxy, found = attachments.mentions_proxy(text), UserData.of(text)
+    mentions = {
+        "withheld": bool(text),
+        "https_proxy": proxy is True,
+        attachments.ENCODED_PART: isinstance(proxy, Unknown),
+        "node-labels": found.mentions_labels,
+        "taints": found.mentions_taints,
+        "InstanceIdNodeName": found.names_node_by_id,
+    }
+    return " ".join(word for word, is_there in mentions.items() if is_there)
 
 
 def console_output(output: str, _: Withhold) -> str:
