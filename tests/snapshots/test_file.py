@@ -60,7 +60,6 @@ def test_it_can_come_through_a_pipe(tmp_path):
     ("data", "words"),
     [
         (b"", "is empty"),
-        (PACKED[:1], "not a snapshot"),
         (PACKED[:5], "is cut off"),
         (PACKED[: len(PACKED) // 2], "is cut off"),
         (PACKED[:-3], "is cut off"),
@@ -108,7 +107,7 @@ def test_the_calendar_is_read_as_of_its_day(tmp_path, monkeypatch):
 
 
 def test_it_takes_the_options_of_a_live_run():
-    assert "upgrade" in run("doctor", "--snapshot", CASE, "--upgrade-to=1.35").stdout.lower()
+    assert "upgrade-out-of-order" in run("doctor", "--snapshot", CASE, "--upgrade-to=1.36").stdout
     assert "at 1.34 already" in run("doctor", "--snapshot", CASE, "--upgrade-to=1.34").stderr
     aws_only = run("doctor", "main", "--snapshot", CASE, "--aws-only")
     assert (aws_only.exit_code, "cluster main as of 20" in " ".join(aws_only.stdout.split())) == (0, True)

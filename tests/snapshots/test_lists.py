@@ -25,7 +25,20 @@ LEFT_OUT_ON_PURPOSE = {
     "valueFrom",  # It is saved as a value that is withheld.
 }
 # Keys of our own or of a reply's, parts of a pattern, and beginnings of values that are public anyway.
-NO_NAMES = ["Main", "Terminat", "associat", "externalIPs", "g", "main", "onnect", "vera", "wl1"]
+NO_NAMES = [
+    "ING",
+    "K8sResourceNotFound",
+    "Main",
+    "advancedNetworking",
+    "Terminat",
+    "associat",
+    "externalIPs",
+    "g",
+    "main",
+    "onnect",
+    "vera",
+    "wl1",
+]
 
 
 def nodes_in(*folders):

@@ -28,6 +28,7 @@ def own_group(**values):
 
 
 def new_cluster():
+    """In the VPC of the one that runs."""
     owner = {"cluster_name": "other"}
     return builders.cluster(name="other", **NETWORK), own_group(**owner), addon("vpc-cni", {}, **owner)
 
@@ -39,6 +40,7 @@ def written(folder, *resources):
 
 OVERWRITING = {"resolve_conflicts_on_update": "OVERWRITE", "before": {"configuration_values": ""}, **UPDATE}
 RELEASE = {"name": "karpenter", "namespace": "kube-system", "chart": "karpenter", "values": []}
+# Each under the name of a rule that it raises.
 PLANS = {
     "addon-unschedulable": (running(), addon("metrics-server", {})),
     "addon-exists": (running(), addon("coredns", {})),
@@ -48,7 +50,7 @@ PLANS = {
     "upgrade-out-of-order": (running(version="1.36", before={"version": "1.34"}, **UPDATE),),
     "release-values-missing": (running(), resource("helm_release.karpenter", **RELEASE)),
     "nodes-cannot-join": (running(), own_group()),
-    "a new cluster in the same VPC": new_cluster(),
+    "nodes-may-not-join": new_cluster(),
 }
 
 
@@ -72,7 +74,7 @@ def test_each_plan_gets_the_report_of_a_live_check(cluster, tmp_path):
     findings = json.loads(live.stdout)["findings"]
     assert (later.returncode, json.loads(later.stdout)["findings"]) == (live.returncode, findings)
     found = {(Path(each["plan"]).parent.name, each["rule"]) for each in findings}
-    assert {(name, name if " " not in name else "nodes-cannot-join") for name in PLANS} <= found
+    assert {(name, name) for name in PLANS} <= found
 
 
 def test_a_plan_is_judged_against_the_nodes_of_a_snapshot(tmp_path):
