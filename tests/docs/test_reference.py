@@ -18,6 +18,7 @@ from eksready.repairs import audit, registry
 from eksready.rules import RULES
 from eksready.sources import guard_input, lock
 from eksready.sources.lock import file as lock_file
+from eksready.sources.snapshot import file as snapshot_file
 from eksready_sandbox import SCENARIOS, Settings
 from tests.docs.pages import PAGES, ROOT, code_in, covers, keys, rows
 
@@ -105,6 +106,7 @@ def test_the_formats_have_their_versions():
         settings.FILE_NAME: settings.SCHEMA_VERSION,
         export_folder.RECORD: export_folder.SCHEMA_VERSION,
         guard_input.VARIABLE: guard_input.SCHEMA_VERSION,
+        "NAME.json.gz": snapshot_file.SCHEMA_VERSION,
         "audit.jsonl": audit.SCHEMA_VERSION,
     }
 

@@ -80,7 +80,7 @@ def test_the_plan_that_mends_the_cluster_role_is_not_failed_for_the_nodes_that_w
     ],
 )
 def test_a_cluster_that_may_not_be_terraforms_gets_no_tick(monkeypatch, region, access, arn, confirmed):
-    monkeypatch.setattr(overlay, "with_live", lambda planned, **_: merged(planned, live(node())))
+    monkeypatch.setattr(overlay, "with_live", lambda planned, *_, **__: merged(planned, live(node())))
     planned = PlannedCluster(replace(PLAN, arn=arn), "main", region, access)
     report = review(Plan((planned,)), live=True).report
     named = any(STUCK.arn in each.reason for each in report.not_checked)

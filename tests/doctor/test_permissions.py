@@ -22,6 +22,7 @@ from tests.doctor import clinic
 from tests.doctor.clinic import EFS_TAINT, doctor, errors, heal, tainted
 from tests.doctor.estate import IMAGE
 from tests.sandbox.driver import ROLE, eventually, make_node_role, make_role
+from tests.snapshots.taking import examined, take, verdicts
 from tests.support.app import read_audit
 from tests.support.guard import finished, guard_process, run_guard
 
@@ -197,7 +198,7 @@ def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, t
 
 
 @pytest.mark.slow
-def test_the_documented_permissions_show_what_is_broken_in_iam(cluster):
+def test_the_documented_permissions_show_what_is_broken_in_iam(cluster, tmp_path):
     iam, kms, ec2 = map(cluster.box.client, ("iam", "kms", "ec2"))
     issuer = cluster.eks.describe_cluster(name=cluster.name)["cluster"]["identity"]["oidc"]["issuer"]
     made = iam.create_open_id_connect_provider(Url=issuer, ClientIDList=["sts.amazonaws.com"], ThumbprintList=[])
@@ -222,6 +223,8 @@ def test_the_documented_permissions_show_what_is_broken_in_iam(cluster):
     said = json.dumps(report["findings"])
     assert all(each in said for each in ("no OIDC provider", "AWSServiceRoleForAutoScaling", "no access entry"))
     assert report["not_checked"] == []
+    assert "Not read (AccessDenied" not in take(cluster, saved := tmp_path / "saved.json.gz", env=auditor).stderr
+    assert verdicts(examined(saved)) == verdicts(report)
     assert {"iam:GetOpenIDConnectProvider", "kms:ListGrants"} <= calls_by(cluster, "auditors") <= actions(READ)
 
     # The cluster has no such kind, and a reader who may not list it is told 403 all the same.
@@ -246,6 +249,9 @@ def test_what_may_not_be_read_is_not_checked(cluster, tmp_path):
     assert "iam:GetRole" in reasons["cluster-role-incomplete"]
     assert "eks:ListNodegroups" in reasons["compute-unhealthy"]
     assert "nodes is forbidden" in reasons["kubernetes"]
+    taken = take(cluster, saved := tmp_path / "saved.json.gz", env=stranger)
+    assert (taken.returncode, "iam:get_role" in taken.stderr, "answered 403): " in taken.stderr) == (3, True, True)
+    assert examined(saved) == report
 
     upgrade = run_guard(cluster, tmp_path, "upgrade", upgrade={"version": "1.35"}, env=stranger)
     assert (upgrade.returncode, "eks:ListInsights" in upgrade.stdout) == (0, True)

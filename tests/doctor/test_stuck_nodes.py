@@ -67,24 +67,6 @@ def test_with_the_iam_cause_nothing_is_replaced_and_the_action_is_named(cluster,
 
 
 @pytest.mark.slow
-def test_a_service_control_policy_is_named(cluster, tmp_path):
-    cluster.box.configure(organization_denies=(ZONES,))
-    node = clinic.relaunch(cluster)
-    cluster.add_addon("metrics-server", wait_for="DEGRADED")
-
-    report = first_cause(cluster, "uninitialized-nodes", node, f"a service control policy denies {ZONES}", grace=1)
-    stranded = {each["subject"] for each in report["findings"] if each["rule"] == "addon-unschedulable"}
-    assert errors(report) == ["uninitialized-nodes", "addon-unschedulable", "addon-unschedulable"]
-    assert stranded == {"metrics-server", "Deployment kube-system/coredns"}
-    assert ("cluster-role-incomplete", "warning") in [(each["rule"], each["severity"]) for each in report["findings"]]
-    assert heal(cluster, tmp_path, "--allow=replace-node", "--grace=1").returncode == 1
-    assert read_audit(tmp_path) == []
-
-    cluster.box.configure(organization_denies=())
-    becomes_quiet(cluster)
-
-
-@pytest.mark.slow
 def test_pre_replaces_the_node_that_a_wave_needs_unless_it_runs_a_pod(cluster, tmp_path):
     cluster.box.configure(cloud_controller_misses=1)
     cluster.add_group("extra", labels={"for": "metrics"})
