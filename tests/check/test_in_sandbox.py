@@ -210,7 +210,8 @@ def test_live_sees_the_nodes_and_add_ons_of_a_cluster_from_another_stack(box, tm
 
     assert errors(check(addons, box.env, "plan.json")) == {}
     kubectl = ["kubectl", "--context=old", "--namespace=kube-system"]
-    for edit in ('patch configmap/coredns --patch={"data":{"Corefile":"ready"}}', "rollout restart deployment/coredns"):
+    patch = r'patch configmap/coredns --patch={"data":{"Corefile":".:53\nready"}}'
+    for edit in (patch, "rollout restart deployment/coredns"):
         subprocess.run([*kubectl, *edit.split()], env=box.env, check=True)
     report = check(addons, box.env, "plan.json", "--live")
     assert [each["evidence"] for each in report["findings"] if each["rule"] == "edits-overwritten"] == [

@@ -58,7 +58,8 @@ def first_cause(cluster, rule, *words, severity="error", grace=300):
 
 
 def becomes_quiet(cluster):
-    eventually(lambda: doctor(cluster, "--grace=1")["findings"] == [])
+    """CoreDNS stays on the first node, which is rightly a warning once there are others."""
+    eventually(lambda: {each["rule"] for each in doctor(cluster, "--grace=1")["findings"]} <= {"dns-on-one-node"})
 
 
 def errors(report):

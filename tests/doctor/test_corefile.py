@@ -2,13 +2,16 @@
 
 import json
 import subprocess
+import zlib
 from datetime import timedelta
 
 import pytest
 
+from eksready.analysis.restart.corefile_faults import Build, judge, mends
 from eksready.catalogue.corefile import meant
 from eksready.model.corefile import tokens
 from eksready.model.fixes import instruct
+from eksready.sources.snapshot.corefiles import outline
 from tests.doctor.running import COREFILE, DAY, Running
 
 
@@ -179,3 +182,9 @@ def test_a_config_map_that_is_gone(site, waiting, severity):
     site.remove("ConfigMap", "coredns")
     site.run_on(site.dns, "a", "b", waiting=waiting)
     assert (site.examine(), site.commands[0].endswith("PRESERVE")) == ([f"{severity} corefile-invalid"], True)
+
+
+@pytest.mark.parametrize("text", [COREFILE, *(text for text, _ in (*MENDED.values(), *RESTORED.values()))])
+def test_a_snapshot_keeps_what_the_verdict_and_the_command_rest_on(text):
+    kept, build = outline(text, lambda word: f"x{zlib.crc32(word.encode())}"), Build(version=(1, 11, 4))
+    assert (judge(kept, build).faults, mends(kept, build)) == (judge(text, build).faults, mends(text, build))
