@@ -54,7 +54,7 @@ class World:
         self.insights, self.nodes, self.groups, self.daemon_sets, self.addons = [], [], {}, [], {}
         self.add_insight({"name": "Cluster health issues"}, "PASSING")
         self.eks = self.ec2 = self.autoscaling = self
-        self.meta = SimpleNamespace(region_name="eu-west-1")
+        self.meta, self.profile = SimpleNamespace(region_name="eu-west-1"), ""
 
     def add_insight(self, details, status="ERROR", version="1.34"):
         usual = {"id": str(len(self.insights)), "kubernetesVersion": version, "lastRefreshTime": NOW}
