@@ -20,7 +20,7 @@ def in_words(fix: Fix) -> str:
     return "".join(each.partition(IN_CODE)[0] for each in instruct(fix).advice if isinstance(each, str))
 
 
-def are_wanted(cluster: Cluster) -> bool:
+def gives_commands(cluster: Cluster) -> bool:
     """Whether the cluster is known only as it runs. Where its code is at hand, a fix is a change to that."""
     return cluster.dialect is Dialect.JSON and bool(cluster.arn)
 
@@ -37,9 +37,14 @@ def iam(*arguments: str) -> ShellCommand:
     return ShellCommand(("aws", "iam", *arguments))
 
 
+def context_of(cluster: Cluster) -> str:
+    """The name that `aws eks update-kubeconfig` gives its context. Empty where commands name none."""
+    return cluster.arn if gives_commands(cluster) else ""
+
+
 def kubectl(cluster: Cluster, *arguments: str, namespace: str = "") -> ShellCommand:
-    """A command that reaches this cluster or none: `aws eks update-kubeconfig` names a context after the ARN."""
-    context = ("--context", cluster.arn) if are_wanted(cluster) else ()
+    """A command that reaches this cluster or none, whichever context is current."""
+    context = ("--context", context_of(cluster)) if context_of(cluster) else ()
     # What follows "--" is a container's command.
     end = arguments.index("--") if "--" in arguments else len(arguments)
     where = ("-n", namespace) if namespace else ()

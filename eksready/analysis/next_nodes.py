@@ -36,6 +36,7 @@ def as_group(cluster: Cluster, pool: NodePool, node_class: NodeClass) -> NodeGro
         managed=False,
         spec=NodeGroupSpec(
             user_data=node_class.user_data,
+            ami_type="WINDOWS" if pool.host.labels.get("kubernetes.io/os") == "windows" else NOT_READ,
             desired_size=0,
             max_size=NOT_READ,
             subnet_ids=attachment.subnets.keys,

@@ -1,12 +1,12 @@
 """Whether a live pool's controller would try to launch a node at all."""
 
-from eksready.analysis import autoscaling, commands, installations, joining, stuck_nodes
+from eksready.analysis import autoscaling, commands, installations, joining, pools, stuck_nodes
 from eksready.analysis.answers import Barrier
 from eksready.analysis.fit import fit
 from eksready.analysis.trust import restarts
 from eksready.catalogue.system_software import KARPENTER
 from eksready.model.cluster import Cluster
-from eksready.model.compute import AUTO_CLASS, KARPENTER_CLASS, NodeClass, NodeGroup, NodePool
+from eksready.model.compute import AUTO_CLASS, KARPENTER_CLASS, Launcher, NodeClass, NodeGroup, NodePool
 from eksready.model.fixes import instruct
 from eksready.model.system import SystemSoftware
 from eksready.model.unknown import known_or
@@ -58,6 +58,11 @@ def _is_told(cluster: Cluster, pool: NodePool) -> bool:
     return any(pod.unschedulable and not fit(pod.spec, pool.host).obstacles for pod in pods)
 
 
-def has_controller(cluster: Cluster) -> bool:
+def would_launch(cluster: Cluster, group: NodeGroup) -> bool:
+    """Whether the pool that ``group`` stands for is below its limits, and has a controller at work."""
+    if any(each.name == group.name and pools.why_idle(cluster, each) for each in cluster.node_pools):
+        return False
+    if group.kind is Launcher.AUTO_MODE:
+        return cluster.spec.auto_mode
     system = cluster.seen.system
     return isinstance(system, SystemSoftware) and any(each.ready for each in system.workloads.get(KARPENTER, ()))

@@ -4,6 +4,9 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from eksready.analysis.commands import context_of as context_of
+from eksready.analysis.commands import gives_commands as gives_commands
+from eksready.analysis.commands import kubectl as kubectl
 from eksready.model import helm_values
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import SYSTEM_LABEL
@@ -135,11 +138,6 @@ def aws_eks(cluster_arn: str, *arguments: str) -> ShellCommand:
     return ShellCommand(("aws", "eks", *arguments, "--region", cluster_arn.split(":")[3]))
 
 
-def gives_commands(cluster: Cluster) -> bool:
-    """Whether the cluster is known only as it runs. Where its code is at hand, a fix is a change to that."""
-    return cluster.dialect is Dialect.JSON and bool(cluster.arn)
-
-
 def with_command(cluster: Cluster, advice: str, *commands: ShellCommand, more: str = "") -> str | Instruction:
     """The advice. For a cluster that ``gives_commands``, it goes on with ``more``, and the commands follow."""
     return instruct(advice + more, *commands) if gives_commands(cluster) else advice
@@ -152,20 +150,6 @@ def aws(cluster: Cluster, *arguments: str) -> ShellCommand:
 
 def heal(cluster: Cluster) -> RunHeal:
     return RunHeal(cluster.name, options=("--region", cluster.region) if gives_commands(cluster) else ())
-
-
-def context_of(cluster: Cluster) -> str:
-    """The name that `aws eks update-kubeconfig` gives its context. Empty where commands name none."""
-    return cluster.arn if gives_commands(cluster) else ""
-
-
-def kubectl(cluster: Cluster, *arguments: str, namespace: str = "") -> ShellCommand:
-    """A command that reaches this cluster or none, whichever context is current."""
-    context = ("--context", context_of(cluster)) if context_of(cluster) else ()
-    # What follows "--" is a container's command.
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    where = ("-n", namespace) if namespace else ()
-    return ShellCommand(("kubectl", *where, *arguments[:end], *context, *arguments[end:]))
 
 
 def moved(old: str, new: str) -> Instruction:

@@ -103,7 +103,7 @@ class Forecast:
             each.free >= launching.ALMOST_NO_ADDRESSES for each in subnets
         )
         is_read = isinstance(group.spec.role, Role) and isinstance(cluster.access, Access)
-        can_launch = group.kind is not Launcher.POOL or pool_readiness.has_controller(cluster)
+        can_launch = group.kind is Launcher.GROUP or pool_readiness.would_launch(cluster, group)
         return bool(subnets and has_room and is_read and can_launch and cluster.network and group.attachment)
 
 

@@ -165,7 +165,8 @@ def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, t
     cluster.kubectl("taint", "nodes", "-l", "eks.amazonaws.com/nodegroup", f"{EFS_TAINT}:NoSchedule")
     causes = {"karpenter-uninitialized", "startup-taint-stays", "identity-missing"}
     report = eventually(lambda: causes <= set(errors(found := doctor(cluster, "--grace=5", env=reader))) and found)
-    assert report["not_checked"] == []
+    # The EFS driver has no role, and may need none.
+    assert [each["subject"] for each in report["not_checked"]] == ["aws-efs-csi-driver"]
     assert heal(cluster, tmp_path, "--allow=replace-node", "--grace=5", "--dry-run", env=reader).returncode == 1
     cluster.call("delete_addon", addonName="aws-ebs-csi-driver")
     eventually(lambda: "aws-ebs-csi-driver" not in cluster.call("list_addons")["addons"])

@@ -92,9 +92,24 @@ def add_pool(account, kind="EC2NodeClass", entry="EC2_LINUX", ready="True", stat
     [("EC2NodeClass", "", "EC2_LINUX"), ("EC2NodeClass", "STANDARD", "EC2_LINUX"), ("NodeClass", "EC2_LINUX", "EC2")],
 )
 def test_a_pool_needs_an_access_entry_of_its_type(account, kind, entry, right):
+    account.description["computeConfig"] = {"enabled": kind == "NodeClass"}
     add_pool(account, kind, entry)
     account.run(foretold(account, JOINING, "batch", f"--type {right}").fix)
     assert is_proved(account, JOINING, "group apps and pool batch")
+
+
+def test_a_pool_of_windows_nodes_is_given_their_type_of_entry(account):
+    add_pool(account, entry="")
+    account.objects[-2]["spec"]["template"]["metadata"] = {"labels": {"kubernetes.io/os": "windows"}}
+    foretold(account, JOINING, "batch", "--type EC2_WINDOWS")
+
+
+@pytest.mark.parametrize("used", [4, 8])
+def test_a_pool_at_its_limit_is_not_said_to_launch(account, used):
+    add_pool(account)
+    pool = account.objects[-2]
+    pool["spec"]["limits"], pool["status"]["resources"] = {"cpu": 8}, {"cpu": used}
+    assert is_proved(account, JOINING, "batch") == (used < 8)
 
 
 def test_the_type_of_a_running_groups_entry_is_read(account):

@@ -52,7 +52,7 @@ def is_usable(cluster: Cluster, group: NodeGroup, key: DiskKey) -> Answer:
 
 def _another(cluster: Cluster, group: NodeGroup) -> Fix:
     advice = "name another in its launch template"
-    if group.status is None or not commands.are_wanted(cluster):
+    if group.status is None or not commands.gives_commands(cluster):
         return advice
     listing = commands.aws(cluster.region, "kms", "list-aliases")
     return runnable(f"{advice}, such as one that this lists", "kms_key_id of the aws_launch_template", listing)

@@ -167,7 +167,7 @@ def _by_its_nodes(cluster: Cluster, installation: Installation) -> Answer:
     if not answers and not everywhere and (cluster.node_groups or _lends_no_role(cluster)):
         cause = "it has no IAM role of its own, and neither Fargate nor Auto Mode lends it a node's"
         advice = f"give it a role with {nodes.need_of(cluster, installation)}"
-        fix = own_role(cluster, installation) if commands.are_wanted(cluster) else advice
+        fix = own_role(cluster, installation) if commands.gives_commands(cluster) else advice
         return Barrier(cause, fix, "it may get keys elsewhere")
     unknown = (each.reason for each in answers if isinstance(each, Unknown))
     reason = next(unknown, "" if answers else cluster.unseen_compute)
@@ -237,12 +237,12 @@ def _borrows(cluster: Cluster, installation: Installation, group: NodeGroup) -> 
     if isinstance(allowed, Barrier):
         allowed = replace(allowed, cause=f"it has no IAM role of its own, and on {group.title}, {allowed.cause}")
         # A live CNI has run on the nodes' role, so the least change is to give the policy back.
-        is_lent = commands.are_wanted(cluster) and traits_of(installation).before_compute
+        is_lent = commands.gives_commands(cluster) and traits_of(installation).before_compute
         allowed = _with_ipv6_hint(cluster, installation, allowed if is_lent else replace(allowed, fix=own))
     if isinstance(reached, Barrier):
         # To raise the limit is a cure only where the node's role will do.
         # Commands are given for one way only. A role of its own outlasts the instances that there are now.
-        other = commands.in_words(reached.fix) if commands.are_wanted(cluster) else reached.fix
+        other = commands.in_words(reached.fix) if commands.gives_commands(cluster) else reached.fix
         fix = own if isinstance(allowed, Barrier) else Alternatives((other, own))
         reached = replace(reached, cause=f"it has no IAM role of its own, and {reached.cause}", fix=fix)
     return all_of((allowed, reached))
@@ -265,7 +265,7 @@ def _lends_no_role(cluster: Cluster) -> bool:
 
 def own_role(cluster: Cluster, installation: Installation) -> Fix:
     need = nodes.need_of(cluster, installation)
-    if commands.are_wanted(cluster):
+    if commands.gives_commands(cluster):
         return new_roles.for_pods(cluster, installation, namespace_of(installation), need)
     advice = f"give it a role with {need}, through Pod Identity (which needs {IDENTITY_AGENT})"
     if isinstance(installation, Release):

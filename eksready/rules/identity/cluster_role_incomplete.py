@@ -58,10 +58,10 @@ def _fix(cluster: Cluster, role: Role, missing: tuple[str, ...]) -> Fix:
     advice = []
     if role.overruled:
         advice.append(f"allow {', '.join(role.overruled)} in {' and '.join(dict.fromkeys(role.overruled.values()))}")
-    if missing and role.exhaustive and commands.are_wanted(cluster):
+    if missing and role.exhaustive and commands.gives_commands(cluster):
         lack = shortfall.has(cluster, cluster.address, role, Need(missing, ("AmazonEKSClusterPolicy",)))
         return together((*advice, lack.fix if isinstance(lack, Barrier) else ""))
-    if role.overruled and commands.are_wanted(cluster):
+    if role.overruled and commands.gives_commands(cluster):
         words = ("--policy-source-arn", role.arn, "--action-names", *role.overruled)
         return instruct(f"{advice[0]}. This asks IAM again", commands.iam("simulate-principal-policy", *words))
     if missing:
