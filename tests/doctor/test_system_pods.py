@@ -171,6 +171,7 @@ def test_a_cni_that_would_not_land_on_a_new_node(site, other, found):
     site.label("cni", "aws")
     site.objects += [daemon_set(other)] * bool(other)
     assert (site.examine(), "no pod of aws-node" in site.text) == (found, bool(found))
+    assert not any("DaemonSets" in each.statement for each in site.report.proved)
 
 
 def test_windows_nodes_need_no_daemon_set(site):
