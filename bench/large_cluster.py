@@ -59,7 +59,8 @@ def _compare(box: Sandbox, kube: Kube, folder: Path, what: str, rules: set[str])
     baseline, ours, taken, examined = medians(kubectl, doctor, taking, examining, runs=3)
     listed, report = len(json.loads(baseline.stdout)["items"]), json.loads(ours.stdout)
     require(listed == crowd.NODES + crowd.PODS, f"kubectl listed {listed} objects")
-    found = {each["rule"] for each in report["findings"]}
+    # CoreDNS's pods may both have gone to the first node, which is a warning once the others are five minutes old.
+    found = {each["rule"] for each in report["findings"]} - {"dns-on-one-node"}
     require(found == rules and not report["not_checked"], f"doctor said {ours.stdout[:3000]}")
 
     yield ratio(f"`doctor` on {what}, against `kubectl get`", baseline.seconds, ours.seconds, 0.5)
