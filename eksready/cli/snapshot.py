@@ -15,7 +15,7 @@ from eksready.model.wording import printable, some
     required=True,
     metavar="FILE",
     type=click.Path(dir_okay=False, readable=False, path_type=Path),
-    help="Such as prod.json.gz.",
+    help="Such as prod.json.gz, or - for standard output.",
 )
 @click.option("--anonymize", is_flag=True, help="Replace account IDs, names and addresses, for a public bug report.")
 @click.option("--aws-only", is_flag=True, help="Leave Kubernetes alone, and save what AWS shows.")
@@ -34,6 +34,11 @@ def snapshot(
       eksready snapshot prod --region eu-west-1 --output prod.json.gz
       eksready snapshot prod --anonymize --output report.json.gz
     """
+    if str(output) == "-":
+        if sys.stdout.isatty():
+            raise click.UsageError("A snapshot is compressed, and standard output is a terminal. Name a file.")
+        output = Path("/dev/stdout")
+
     from eksready.clients.aws import Aws
     from eksready.clients.connection import Connection
     from eksready.clock import SystemClock

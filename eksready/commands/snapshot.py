@@ -42,6 +42,7 @@ _WITHOUT_A_SYMPTOM = frozenset(
         (
             *(Topic.POD_ROLE, Topic.POD_IDENTITIES, Topic.OIDC_PROVIDER, Topic.COREFILE, Topic.ROLE_SIMULATION),
             *(Topic.NODE_PATH, Topic.NODE_ROLE, Topic.METADATA, Topic.DISK_KEYS, Topic.STRAGGLERS, Topic.INSIGHTS),
+            Topic.OTHER_COMPUTE,
         ),
     )
 )
