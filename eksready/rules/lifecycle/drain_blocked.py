@@ -56,7 +56,8 @@ def _under_way(cluster: Cluster, blockage: Blockage) -> Finding:
         message = f"The drain of {node} has to wait for a disruption budget."
         return Finding(NAME, Severity.NOTE, _subject(blockage), message, (str(blockage),), converging=True)
     message = f"The drain of {node} cannot finish, because {blockage.pods[0]} may not be evicted."
-    affected = frozenset(_failed_updates(cluster, blockage)) | _owners(cluster, blockage)
+    waiting = {each.pod.uid for each in blockage.budget.pods if each.pod.unschedulable}
+    affected = frozenset(_failed_updates(cluster, blockage)) | _owners(cluster, waiting)
     fix = _fix(cluster, blockage)
     return Finding(NAME, Severity.ERROR, _subject(blockage), message, (str(blockage),), fix, affects=affected)
 
@@ -66,9 +67,9 @@ def _to_come(cluster: Cluster, blockage: Blockage) -> Finding:
     message = f"A node update or removal will stop at {blockage.pods[0]}, which may not be evicted."
     severity = Severity.ERROR if failed else Severity.WARNING
     evidence = (str(blockage), *(f"the update of {group} failed with {issue}" for group, issue in failed.items()))
-    return Finding(
-        NAME, severity, _subject(blockage), message, evidence, _fix(cluster, blockage), affects=frozenset(failed)
-    )
+    failing = {x.pod.uid for x in blockage.budget.pods if blockage.hold is Hold.FAILING and health.is_failing(x.pod)}
+    cause, fix = min(_owners(cluster, failing), default=""), _fix(cluster, blockage)
+    return Finding(NAME, severity, _subject(blockage), message, evidence, fix, affects=frozenset(failed), cause=cause)
 
 
 def _fix(cluster: Cluster, blockage: Blockage) -> Fix:
@@ -115,14 +116,13 @@ def _failed_updates(cluster: Cluster, blockage: Blockage) -> dict[str, HealthIss
     }
 
 
-def _owners(cluster: Cluster, blockage: Blockage) -> frozenset[str]:
-    """The add-ons whose evicted pods are the ones that the budget is waiting for."""
-    waiting = {each.pod.uid for each in blockage.budget.pods if each.pod.unschedulable}
+def _owners(cluster: Cluster, pods: set[str]) -> frozenset[str]:
+    """The add-ons that have any of the pods with these UIDs."""
     return frozenset(
         addon.address
         for addon in installations.with_known_pods(cluster)
         if addon.status and not isinstance(addon.status.workloads, Unknown)
-        if any(pod.uid in waiting for workload in addon.status.workloads for pod in workload.pods)
+        if any(pod.uid in pods for workload in addon.status.workloads for pod in workload.pods)
     )
 
 

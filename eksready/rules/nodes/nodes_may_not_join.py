@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from eksready.analysis import commands, groups, installations, joining, slips, stuck_nodes
+from eksready.analysis import commands, groups, health, installations, joining, slips, stuck_nodes
 from eksready.analysis.affected_addons import stranded_without
 from eksready.analysis.answers import Barrier
 from eksready.analysis.joining import Prospect
@@ -36,6 +36,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
             yield _never_joined(cluster, group, prospect, stranded_without(cluster, overdue))
         elif prospect.threatening and cluster.seen.looks_ahead and not joining.complaints(cluster, group):
             forecast.threaten(group.title, group.address, prospect.threatening)
+        elif not prospect.threatening and _only_lack_a_cni(cluster, group):
+            forecast.told(prospect)
         elif prospect.threatening or joining.has_stuck_instances(cluster, group):
             forecast.told(prospect)
             yield _threatened(cluster, group, prospect)
@@ -57,6 +59,13 @@ def _unseen(cluster: Cluster, group: NodeGroup) -> Barrier:
     instances = stuck or sorted(known_or(status.instance_ids, frozenset()) if status else ())
     shows = (("ec2", "get-console-output", "--instance-id", each, "--output", "text") for each in instances[:1])
     return Barrier(_UNSEEN, instruct(advice, *(commands.aws(cluster.region, *each) for each in shows)))
+
+
+def _only_lack_a_cni(cluster: Cluster, group: NodeGroup) -> bool:
+    """Its stuck instances have all joined, and nodes-not-ready says why they are not Ready."""
+    stuck = {each.id for each in group.status.stragglers} if group.status and cluster.seen.is_whole else set()
+    unwired = (x.instance_id for x in groups.nodes_of(cluster, group) if not x.ready and health.lacks_cni(x))
+    return bool(stuck) and stuck <= set(unwired)
 
 
 def _is_overdue(cluster: Cluster, group: NodeGroup) -> bool:
