@@ -80,7 +80,6 @@ def _arns(cluster: Cluster, need: Need) -> list[str]:
 
 
 def _undeny(cluster: Cluster, role: Role, denied: list[str]) -> Fix:
-    advice = f"take {', '.join(denied)} out of that Deny"
     steps, names = [], []
     for origin, policy in zip(role.origins, role.documents, strict=False):
         alone = replace(role, documents=(policy,))
@@ -100,8 +99,9 @@ def _undeny(cluster: Cluster, role: Role, denied: list[str]) -> Fix:
         else:
             steps.append(commands.iam("delete-role-policy", *which))
     if not steps:
-        return advice
-    return runnable(f"{advice}, in {', '.join(names)}, if it is not meant", "that policy's document", *steps)
+        return f"take {', '.join(denied)} out of that Deny"
+    advice = f"take {', '.join(denied)} out of the Deny in policy {', '.join(names)}"
+    return runnable(advice, "that policy's document", *steps)
 
 
 def _without(statement: Statement, actions: list[str]) -> Statement | None:
