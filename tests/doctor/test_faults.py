@@ -74,5 +74,6 @@ def test_all_goes_on_past_a_bad_profile(ailing):
 
     ailing.remove_addons()
     assert everywhere()[0] == 3
-    assert "No errors, 2 notes (2 clusters)" in clinic.run(box, "doctor", "--all").stdout
+    # The taint is still there, and CoreDNS runs under it.
+    assert "No errors, 1 warning, 2 notes (2 clusters)" in clinic.run(box, "doctor", "--all").stdout
     assert clinic.run(box, "doctor", "nowhere").returncode == 2
