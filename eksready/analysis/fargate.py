@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, FargateSelector
+from eksready.model.configuration import is_withheld
 from eksready.model.scheduling import PodSpec
 from eksready.model.unknown import Maybe, Unknown
 
@@ -38,7 +39,7 @@ def _selects(selector: FargateSelector, pod: PodSpec) -> Maybe[bool]:
     for key, value in selector.labels.items():
         if any(_glob(key, name) and _glob(value, text) for name, text in pod.labels.items()):
             continue
-        if pod.labels_complete or key in pod.labels:
+        if (pod.labels_complete or key in pod.labels) and not is_withheld(pod.labels.get(key)):
             return False
         result = Unknown(
             f"whether its pods have the label {key}={value}, which a Fargate profile selects, is not known"

@@ -8,16 +8,45 @@ import pytest
 
 from eksready.sources.snapshot.anonymous import anonymized
 from eksready.sources.snapshot.anonymous.addresses import Addresses
-from eksready.sources.snapshot.file import AwsCall, Snapshot
+from eksready.sources.snapshot.aws_fields import CALLS
+from eksready.sources.snapshot.file import AwsCall, KubernetesRead, Snapshot
+from eksready.sources.snapshot.kubernetes_fields import KINDS
+from eksready.sources.snapshot.sieve import Sieve
 from tests.support.models import NOW
+
+
+def anonymous(replies, **objects):
+    """Of cluster acme, with what is kept of these replies and objects."""
+    aws = [AwsCall(call, {}, Sieve().kept(CALLS[call], reply)) for call, reply in replies.items()]
+    reads = [KubernetesRead(kind, items=[Sieve().kept(KINDS[kind].shape, x)]) for kind, x in objects.items()]
+    arn = "arn:aws:eks:eu-west-1:111122223333:cluster/acme"
+    saved = Snapshot(eksready="1", cluster="acme", arn=arn, taken_at=NOW, day=NOW.date(), aws=aws, kubernetes=reads)
+    return anonymized(saved)
 
 
 def renamed(*texts):
     """As they come out of one snapshot."""
-    call = AwsCall("eks:list_nodegroups", {}, {"nodegroups": list(texts)})
-    arn = "arn:aws:eks:eu-west-1:111122223333:cluster/acme"
-    saved = Snapshot(eksready="1", cluster="acme", arn=arn, taken_at=NOW, day=NOW.date(), aws=[call], kubernetes=[])
-    return anonymized(saved).aws[0].reply["nodegroups"]
+    return anonymous({"eks:list_nodegroups": {"nodegroups": texts}}).aws[0].reply["nodegroups"]
+
+
+def policy(**statement):
+    return {"iam:get_role_policy": {"PolicyDocument": {"Statement": [statement]}}}
+
+
+@pytest.mark.parametrize(
+    ("private", "replies", "objects"),
+    [
+        ("0abc123", {"eks:describe_nodegroup": {"nodegroup": {"releaseVersion": "ami-0abc1234def567890"}}}, {}),
+        ("111122223333", policy(Condition={"StringEquals": {"aws:SourceAccount": 111122223333}}), {}),
+        ("cluster/acme", policy(Action="acme:*"), {}),
+        ("cluster/acme", {"eks:describe_addon_versions": {"addons": [{"addonName": "acme_agent"}]}}, {}),
+        ("acme", {}, {"Node": {"status": {"nodeInfo": {"osImage": "Acme Linux 3"}}}}),
+        ("acme", {}, {"NodePool": {"spec": {"template": {"spec": {"nodeClassRef": {"group": "nodes.acme.io"}}}}}}),
+    ],
+    ids=["image", "number", "service", "vendor", "system", "provider"],
+)
+def test_no_name_stays_by_way_of_a_field_that_is_usually_public(private, replies, objects):
+    assert private not in repr(anonymous(replies, **objects)).lower()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -43,7 +72,8 @@ def test_amazons_name_server_stays_the_third_address_of_its_vpc():
 @pytest.mark.parametrize(
     "text",
     [
-        *("0.0.0.0/0", "::/0", "169.254.170.23", "fd00:ec2::253", "kube-system", "eks.amazonaws.com/nodegroup"),
+        *("0.0.0.0/0", "::/0", "64:ff9b::/96", "Amazon Linux 2"),
+        *("169.254.170.23", "fd00:ec2::253", "kube-system", "eks.amazonaws.com/nodegroup"),
         *("AWS_WEB_IDENTITY_TOKEN_FILE", "ebs-csi-controller-sa", "arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy"),
         *("0/3 nodes are available: 3 Insufficient cpu.", "m6i.large", "eu-west-1a", "v1.33.0-eksbuild.2", "12:30:05"),
     ],
@@ -59,6 +89,8 @@ def test_what_is_the_same_for_everyone_stays(text):
         ("dial tcp 52.1.2.3:443: i/o timeout", ("52.1.2.3",)),
         ("https://[2600:1f14:abc::1]:10250 or 2600:1f14:abc::/56.", ("1f14", "abc")),
         ("ip-10-7-8-9.ec2.internal, ec2-52-1-2-3.compute-1.amazonaws.com", ("10-7-8-9", "52-1-2-3")),
+        ("http://52.1.2.3/64 and [::ffff:52.7.8.9]:443", ("1.2.3", "7.8.9")),
+        ("address:2600:1234:5678::1 and 2600:4321::/200", ("1234:5678", "4321")),
         ("subnet-0aaa1111 and i-0123456789abcdef0", ("0aaa1111", "0123456789abcdef0")),
         ("assumed-role/Admin/zoë.müller@acme.example", ("zoë", "müller", "acme")),
         ("registry.acme.io/billing_ledger:v2", ("acme", "billing", "ledger")),

@@ -24,21 +24,8 @@ LEFT_OUT_ON_PURPOSE = {
     *("chart", "release"),  # Labels.
     "valueFrom",  # It is saved as a value that is withheld.
 }
-# Keys of our own or of a reply's, parts of a pattern, and beginnings of values that are public anyway.
-NO_NAMES = [
-    "ING",
-    "K8sResourceNotFound",
-    "Main",
-    "advancedNetworking",
-    "Terminat",
-    "associat",
-    "externalIPs",
-    "g",
-    "main",
-    "onnect",
-    "vera",
-    "wl1",
-]
+# Keys of our own, parts of a pattern, and beginnings of values that are public anyway.
+NO_NAMES = ["ING", "K8sResourceNotFound", "Terminat", "associat", "externalIPs", "g", "main", "onnect", "vera", "wl1"]
 
 
 def nodes_in(*folders):
@@ -63,14 +50,16 @@ def fields_of(shape):
     return {x for key, below in shape.items() for x in (key, *fields_of(below))} if isinstance(shape, dict) else set()
 
 
+KEPT = {x for shape in (*CALLS.values(), *(each.shape for each in KINDS.values())) for x in fields_of(shape)}
+
+
 def test_each_field_that_the_live_source_reads_is_kept():
-    kept = {x for shape in (*CALLS.values(), *(each.shape for each in KINDS.values())) for x in fields_of(shape)}
     read = set()
     for node in nodes_in("sources/live"):
         read |= strings(node.args[0]) if is_call(node, "get") else set()
         read |= strings(node.slice) if isinstance(node, ast.Subscript) else set()
     assert len(read) > 200
-    assert {each for each in read - kept - KINDS.keys() if each.isalnum()} == LEFT_OUT_ON_PURPOSE
+    assert {each for each in read - KEPT - KINDS.keys() if each.isalnum()} == LEFT_OUT_ON_PURPOSE
 
 
 def test_each_word_that_the_code_compares_with_is_public():
@@ -82,15 +71,20 @@ def test_each_word_that_the_code_compares_with_is_public():
             compared |= strings(node.args[0])
     for node in nodes_in("sources/live"):
         compared |= strings(node.value) if isinstance(node, ast.Assign) else set()
+    # A field's name is never replaced. One in lower case may be a value too.
+    compared -= {each for each in KEPT if not each.islower()}
     words = {x for each in compared for x in WORD.findall(re.sub(r"\\.|\[.*?\]|\(\?(P<\w+>|\w+)", " ", each))}
     pseudonyms = Pseudonyms(words, ())
     assert len(words) > 300
     assert sorted(each for each in words if pseudonyms.of(each) != each and each not in NO_NAMES) == []
 
 
-@pytest.mark.parametrize("name", ["main", "prod", "production", "staging", "dev", "web", "shop", "payments", "apps"])
+@pytest.mark.parametrize(
+    "name",
+    ["main", "prod", "production", "staging", "dev", "web", "shop", "payments", "apps", "live", "audit", "SandBox"],
+)
 def test_a_usual_name_is_not_public(name):
-    assert Pseudonyms([name], ()).of(name) == "anon1"
+    assert Pseudonyms([name], ()).of(name).lower() == "anon1"
 
 
 def mismatches(shape, model, path):

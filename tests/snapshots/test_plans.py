@@ -1,12 +1,14 @@
 """`check --snapshot` says of a plan what `check --live` said at that time."""
 
 import json
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from eksready.sources.snapshot.anonymous import anonymized
-from eksready.sources.snapshot.file import load, packed
+from eksready.sources.snapshot.file import Failure, load, packed
 from tests.check import builders
 from tests.check.builders import addon, group, plan, resource, run
 from tests.doctor import clinic
@@ -105,3 +107,15 @@ def test_a_snapshot_among_the_plans_is_not_taken_for_one(tmp_path):
     (saved := tmp_path / "main.json").write_bytes(CASE.read_bytes())
     assert run("check", tmp_path, "--snapshot", saved).exit_code == 0
     assert run("check", tmp_path, "--snapshot", saved, f"--output=json={saved}").exit_code == 2
+
+
+def test_a_new_cluster_goes_by_the_newest_reply_that_did_not_fail(tmp_path):
+    own, path = load(CASE), written(tmp_path, *new_cluster())
+    refused = [replace(each, reply={}, failure=Failure("no", "AccessDenied")) for each in own.aws]
+    emptied = [replace(each, reply={}) for each in own.aws]
+    alone = run("check", path, "--snapshot", CASE).stdout
+    for calls, days in ((refused, 1), (emptied, -1)):
+        other = replace(own, arn=ARN + "2", aws=calls, taken_at=own.taken_at + timedelta(days))
+        (saved := tmp_path / "other.gz").write_bytes(packed(other))
+        assert run("check", path, "--snapshot", saved).stdout != alone
+        assert run("check", path, "--snapshot", CASE, "--snapshot", saved).stdout == alone

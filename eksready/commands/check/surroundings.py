@@ -44,7 +44,9 @@ def surroundings(planned: PlannedCluster, snapshots: Sequence[Snapshot], *, aws_
         connection = saved.connect(own, aws_only=aws_only)
         return Surroundings(connection.aws, partial(saved.calendar_of, own), connection)
     # What EKS offers is the same for a region, and a new cluster may be in the VPC of another.
-    aws = SavedAws(region or snapshots[0].region, (call for each in near for call in each.aws))
+    # Of two replies to one call the last counts, so that is the newest that did not fail.
+    calls = (call for each in sorted(near, key=lambda each: each.taken_at) for call in each.aws)
+    aws = SavedAws(region or snapshots[0].region, sorted(calls, key=lambda call: call.failure is None))
     day = max(each.day for each in snapshots)
     return Surroundings(aws, lambda: read_calendar(aws)._replace(today=day))
 

@@ -20,7 +20,7 @@ from eksready.sources.live.objects import age_of, condition_of
 
 _CREDENTIAL_VARIABLES = ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_WEB_IDENTITY_TOKEN_FILE")
 # A layer's URL is signed, and a proxy's may have a password.
-_SECRET_IN_URL = re.compile(r"\?[^\s\"']+|(?<=://)[^\s/@]+@")
+SECRET_IN_URL = re.compile(r"\?[^\s\"']+|(?<=://)[^\s/@]+@")
 
 
 def with_pods(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
@@ -151,4 +151,4 @@ def _last_words(container: Json) -> list[str]:
 def pull_failure(container: Json) -> str:
     waiting = (container.get("state") or {}).get("waiting") or {}
     is_pull = waiting.get("reason") in ("ErrImagePull", "ImagePullBackOff")
-    return _SECRET_IN_URL.sub("", waiting.get("message") or "") if is_pull else ""
+    return SECRET_IN_URL.sub("", waiting.get("message") or "") if is_pull else ""

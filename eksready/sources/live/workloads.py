@@ -35,7 +35,7 @@ PROBES = ("/health", "/ready")
 
 _EKS_MANAGER = "eks"
 _FLAG = re.compile(r"(--[a-z][a-z-]*)(?:=.|$)")
-_REPLICA_SET = re.compile(r'(?:ReplicaSet|replica set) "[^"]+-([^"-]+)"')
+REPLICA_SET = re.compile(r'(?:ReplicaSet|replica set) "[^"]+-([^"-]+)"')
 _NAME_LABELS = ("app.kubernetes.io/instance", "app.kubernetes.io/name", "eks.amazonaws.com/component")
 
 Listed = list[tuple[str, Json]]
@@ -228,5 +228,5 @@ def _revision(kind: str, item: Json) -> str:
     if kind != DEPLOYMENT:
         return str((item.get("status") or {}).get("updateRevision", ""))
     # Only this message names its newest ReplicaSet, short of listing them.
-    named = _REPLICA_SET.search(condition_of(item, "Progressing").get("message", ""))
+    named = REPLICA_SET.search(condition_of(item, "Progressing").get("message", ""))
     return named[1] if named else ""

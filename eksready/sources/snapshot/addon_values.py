@@ -18,6 +18,7 @@ _COUNT = re.compile(r"\d{1,5}%?")
 _QUANTITY = re.compile(r"[\d.]{1,12}(m|[kKMGT]i?)?")
 _KIND = re.compile(r"(?i)deployment|daemonset")
 _NAME = re.compile(r"[a-z0-9.-]{1,63}")
+_VARIABLES = re.compile(r"(env|\w+Env)(s|Vars)?")
 _PLAIN = {
     **dict.fromkeys(("replicas", "replicaCount", "minReplicas", "maxReplicas"), _COUNT),
     **dict.fromkeys(("minAvailable", "maxUnavailable"), _COUNT),
@@ -50,13 +51,15 @@ def _kept(parent: str, key: str, value: Any, withhold: Withhold) -> Any:
     if isinstance(value, list):
         return [_kept(parent, key, each, withhold) for each in value]
     if isinstance(value, Mapping):
-        if key == "env" and isinstance(name := value.get("name"), str) and "value" in value:
-            return {"name": name, "value": _kept(key, name, value["value"], withhold)}
-        return {str(name): _kept(key, str(name), each, withhold) for name, each in value.items()}
+        is_variable = _VARIABLES.fullmatch(key) and ("value" in value or "valueFrom" in value)
+        if is_variable and isinstance(variable := value.get("name"), str):
+            rest = {x: _kept(key, variable if x == "value" else x, value[x], withhold) for x in value if x != "name"}
+            return {"name": variable, **rest}
+        return {name: _kept(key, name, each, withhold) for name, each in value.items()}
     if isinstance(value, str) and key == "corefile":
         return corefiles.outline(value, withhold)
     if isinstance(value, str) and key.lower() == "no_proxy":
-        return ",".join(each if _is_address(each) else withhold(each) for each in value.split(","))
+        return ",".join(x if _is_address(x) else stand_ins.switch_or_word(x, withhold) for x in value.split(","))
     plain = _PLAIN.get(key) or _PLAIN.get(f"{parent}.{key}")
     return value if plain and plain.fullmatch(str(value)) else stand_ins.switch_or_word(value, withhold)
 

@@ -34,7 +34,8 @@ def _conditions(operators: Any, withhold: Withhold) -> Any:
     def kept(key: str, values: Any) -> Any:
         if isinstance(values, list):
             return [kept(key, x) for x in values]
-        return values if _CONDITION_KEY.fullmatch(key) else stand_ins.switch_or_word(values, withhold)
+        value = str(values) if type(values) is int else values  # As an account's ID can be written.
+        return value if _CONDITION_KEY.fullmatch(key) else stand_ins.switch_or_word(value, withhold)
 
     tests = operators.items() if isinstance(operators, dict) else ()
     return {name: {key: kept(key, x) for key, x in keys.items()} for name, keys in tests if isinstance(keys, dict)}
@@ -78,7 +79,7 @@ _ADDON: Shape = {
 }
 _NODE_GROUP: Shape = {
     **each(NAME, "nodegroupName nodeRole subnets"),
-    **each(PUBLIC, "status version releaseVersion capacityType instanceTypes amiType"),
+    **each(PUBLIC, "status version capacityType instanceTypes amiType"),
     "health": _HEALTH,
     "labels": Keyed(NAME),
     "taints": TAINT,

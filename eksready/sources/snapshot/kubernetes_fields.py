@@ -30,15 +30,13 @@ def _annotations(*keys: str) -> Shape:
     return Reduced(lambda found, _: {key: found[key] for key in keys if key in found} or None, Keyed(NAME))
 
 
-def _conditions(types: str, message: Shape = MESSAGE) -> Shape:
-    """One that is met keeps no message."""
+def _conditions(types: str) -> Shape:
     wanted = types.split()
 
     def kept(conditions: list[Json], _: object) -> list[Json]:
-        found = (x for x in conditions if x.get("type") in wanted)
-        return [{**x, "message": None} if x.get("status") == "True" and x["type"] not in _TELLING else x for x in found]
+        return [{**x, "message": stand_ins.complaint(x)} for x in conditions if x.get("type") in wanted]
 
-    return Reduced(kept, {**each(PUBLIC, "type status reason lastTransitionTime"), "message": message})
+    return Reduced(kept, {**each(PUBLIC, "type status reason lastTransitionTime"), "message": MESSAGE})
 
 
 def _metadata(*annotations: str, **more: Shape) -> dict[str, Shape]:
@@ -46,7 +44,6 @@ def _metadata(*annotations: str, **more: Shape) -> dict[str, Shape]:
     return {**each(NAME, "name namespace uid"), **times, "annotations": _annotations(*annotations), **more}
 
 
-_TELLING = ("ReplicaFailure", "Progressing")
 _OF_HELM = ("meta.helm.sh/release-name", "meta.helm.sh/release-namespace", HOOK)
 _COMPUTE_TYPE = "eks.amazonaws.com/compute-type"
 _SERVICE: Shape = {**each(NAME, "namespace name"), "port": PUBLIC}
@@ -108,7 +105,7 @@ _WORKLOAD: Shape = Reduced(
             **each(_STRATEGY, "strategy updateStrategy"),
             "selector": SELECTOR,
             "template": {
-                "metadata": {"labels": Leaf.LABELS, "annotations": _annotations(_COMPUTE_TYPE)},
+                "metadata": {"labels": Leaf.TEMPLATE_LABELS, "annotations": _annotations(_COMPUTE_TYPE)},
                 "spec": {
                     **_POD_SPEC,
                     **each(_TEMPLATE_CONTAINER, "containers initContainers"),
@@ -133,7 +130,7 @@ _NODE: Shape = {
     "status": {
         "allocatable": QUANTITIES,
         "conditions": _conditions("Ready"),
-        "nodeInfo": each(PUBLIC, "kubeletVersion osImage"),
+        "nodeInfo": {"kubeletVersion": PUBLIC, "osImage": NAME},
         "addresses": Reduced(
             lambda found, _: [x for x in found if x.get("type") == "InternalIP"], {"type": PUBLIC, "address": NAME}
         ),
@@ -149,7 +146,7 @@ _NODE_POOL: Shape = {
             "spec": {
                 "requirements": REQUIREMENT,
                 **each(TAINT, "taints startupTaints"),
-                "nodeClassRef": {**each(PUBLIC, "group kind"), "name": NAME},
+                "nodeClassRef": each(NAME, "group kind name"),
             },
         },
     },

@@ -9,6 +9,7 @@ from botocore.exceptions import ClientError
 from eksready.clients.aws import AwsError, asking
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
+from eksready.model.configuration import lookup
 from eksready.model.manifests import Json
 from eksready.sources.live import redaction, releases
 from eksready.sources.live.objects import condition_of
@@ -42,26 +43,31 @@ class _Quotable:
         self._of_addons: set[str] = set()
         """One add-on's values reach its workloads, its pods and what EKS says of it, so all of them count for each."""
         self._addon_namespaces = {"kube-system"}
-        self._by_uid: dict[str, frozenset[str]] = {}
+        self._by_uid: dict[str, set[str]] = {}
+        self._webhook_urls: set[str] = set()
+        """One may hold a token, and is quoted to whoever its webhook fails."""
 
     def note_addon(self, addon: Json) -> None:
         self._of_addons.update(addon_values.withheld_from(addon.get("configurationValues") or ""))
 
     def note(self, item: Json) -> None:
-        metadata = item["metadata"]
-        own = frozenset(redaction.every_value_in(item))
-        if "template" in (item.get("spec") or {}) and "namespace" in metadata and stand_ins.is_system(metadata):
+        metadata, template = item["metadata"], (item.get("spec") or {}).get("template")
+        own = {*redaction.every_value_in(item), *redaction.secrets_in(template)}
+        if template and "namespace" in metadata and stand_ins.is_system(metadata):
             self._of_addons.update(own)
             self._addon_namespaces.add(metadata["namespace"])
         if own and "uid" in metadata:
             self._by_uid[metadata["uid"]] = own
+        urls = (lookup(each, ("clientConfig", "url")) for each in item.get("webhooks") or ())
+        self._webhook_urls.update(filter(None, urls))
 
     def in_aws(self) -> set[str]:
-        return self._of_addons
+        return self._of_addons | self._webhook_urls
 
-    def in_object(self, namespace: str, uid: str) -> Iterator[str]:
+    def in_object(self, kind: str, namespace: str, uid: str) -> Iterator[str]:
         yield from self._by_uid.get(uid, ())
-        yield from self._of_addons if namespace in self._addon_namespaces else ()
+        if kind != "Pod":  # The scheduler and the kubelet can quote only what the pod itself has.
+            yield from self.in_aws() if namespace in self._addon_namespaces else self._webhook_urls
 
 
 class _RecordingAws(SavedAws):
@@ -144,8 +150,8 @@ class _RecordingKubernetes(SavedKubernetes):
         subject = item.get("involvedObject") or item["metadata"]
         if kind != "Pod" or not _is_ready(item):  # A ready pod has no message, and most pods are ready.
             self._quotable.note(item)
-        quotable = partial(self._quotable.in_object, subject.get("namespace", ""), subject.get("uid", ""))
-        return self._sieve.kept(KINDS[kind].shape, item, quotable)
+        about = (subject.get("kind", kind), subject.get("namespace", ""), subject.get("uid", ""))
+        return self._sieve.kept(KINDS[kind].shape, item, partial(self._quotable.in_object, *about))
 
 
 def _is_ready(pod: Json) -> bool:

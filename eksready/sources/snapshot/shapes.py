@@ -24,6 +24,8 @@ class Leaf(Enum):
     """A sentence. It loses any value of its object's that it quotes, and ``--anonymize`` replaces the names in it."""
     LABELS = auto()
     """Only those stay that are well known, or that a selector in the snapshot names."""
+    TEMPLATE_LABELS = auto()
+    """As ``LABELS``, but the others keep their keys, since a plan may come to select by one."""
     SELECTOR = auto()
     """Labels that select pods."""
     SELECTOR_KEY = auto()

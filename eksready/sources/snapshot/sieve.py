@@ -3,13 +3,14 @@
 import json
 import re
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
 from eksready.model.configuration import WITHHELD_PREFIX
-from eksready.sources.live import redaction
+from eksready.sources.snapshot import messages
 from eksready.sources.snapshot.shapes import Encoded, Keyed, Leaf, Reduced, Shape
 
 Secrets = Callable[[], Iterable[str]]
@@ -20,8 +21,6 @@ _WELL_KNOWN_LABEL = re.compile(
     r"app|k8s-app|chart|release|component|pod-template-hash|controller-revision-hash|helm\.sh/chart"
     r"|app\.kubernetes\.io/(name|instance|component|managed-by)|eks\.amazonaws\.com/[\w-]+"
 )
-# A shorter value could be part of any word, so it is looked for only between quotes.
-_LONG_VALUE, _SHORTEST_VALUE = 8, 3
 
 
 class Sieve:
@@ -31,7 +30,7 @@ class Sieve:
         self._words: dict[str, str] = {}
         self._numbering = threading.Lock()
         self._selected: set[str] = set()
-        self._labels: list[dict[str, str]] = []
+        self._labels: list[tuple[Leaf, dict[str, str]]] = []
         self._messages: list[tuple[dict[str, Any], str, Secrets]] = []
 
     def kept(self, shape: Shape, value: Any, secrets: Secrets = tuple) -> Any:
@@ -62,16 +61,16 @@ class Sieve:
                 self._selected.add(str(value))
             return value
         if isinstance(value, datetime):
-            return value.isoformat()
+            return value.astimezone(UTC).isoformat()  # boto3's has the user's time zone.
         if leaf is Leaf.TREE:
             return value
-        if not isinstance(value, dict) or leaf not in (Leaf.LABELS, Leaf.SELECTOR):
+        if not isinstance(value, dict) or leaf not in (Leaf.LABELS, Leaf.TEMPLATE_LABELS, Leaf.SELECTOR):
             return None
         labels = {key: each for key, each in value.items() if isinstance(each, str)}
         if leaf is Leaf.SELECTOR:
             self._selected.update(labels)
         else:
-            self._labels.append(labels)
+            self._labels.append((leaf, labels))
         return labels
 
     def withhold(self, value: object) -> str:
@@ -81,15 +80,15 @@ class Sieve:
     def finish(self) -> None:
         """Changes what ``kept`` has returned. A selector, or a value that a message quotes, may be read after it."""
         is_needed = cache(lambda key: key in self._selected or bool(_WELL_KNOWN_LABEL.fullmatch(key)))
-        for labels in self._labels:
+        for leaf, labels in self._labels:
             for key in [each for each in labels if not is_needed(each)]:
-                del labels[key]
-        cleaned = cache(_without)
+                value = labels.pop(key)
+                if leaf is Leaf.TEMPLATE_LABELS:
+                    labels[key] = self.withhold(value)
+        # Thousands of pods can have one message, and most of their values in common.
+        quotable: dict[str, set[str]] = defaultdict(set)
         for holder, key, secrets in self._messages:
-            holder[key] = cleaned(frozenset(secrets()), str(holder[key]))
-
-
-def _without(secrets: frozenset[str], message: str) -> str:
-    for short in (each for each in secrets if _SHORTEST_VALUE <= len(each) < _LONG_VALUE):
-        message = re.sub(rf"(?<=[\"'`]){re.escape(short)}(?=\\*[\"'`])", "(withheld)", message)
-    return redaction.outside_conflicts([each for each in secrets if len(each) >= _LONG_VALUE], message)
+            quotable[str(holder[key])].update(secrets())
+        cleaned = {message: messages.without(values, message) for message, values in quotable.items()}
+        for holder, key, _ in self._messages:
+            holder[key] = cleaned[str(holder[key])]

@@ -23,7 +23,10 @@ _CATALOGUED = frozenset(workload.name for traits in CATALOGUE.values() for workl
 
 def switch_or_word(value: Any, withhold: Withhold) -> Any:
     """On, off and nothing are no secrets."""
-    return value if value is None or str(value).lower() in _SWITCHES else withhold(value)
+    if value is None or str(value).lower() in _SWITCHES:
+        return value
+    # One that refers to a variable still does, since it could turn out to be anything.
+    return f"$({withhold(value)})" if "$(" in str(value) or "${" in str(value) else withhold(value)
 
 
 def variables(env: list[Json], withhold: Withhold) -> list[Json]:
@@ -64,6 +67,15 @@ def labels_by_hand(entries: list[Json], _: Withhold) -> list[Json] | None:
     path = ("fieldsV1", "f:metadata", "f:labels")
     by_hand = (x for x in entries if (x.get("manager") or "").startswith(BY_HAND) and lookup(x, path))
     return [{"manager": x["manager"], **nest(path, lookup(x, path))} for x in by_hand] or None
+
+
+def complaint(condition: Json) -> str | None:
+    """The message of a condition, unless all is well. Of a rollout's, only the ReplicaSet that it names."""
+    if condition["type"] == "Progressing":
+        named = workloads.REPLICA_SET.search(condition.get("message") or "")
+        return named[0] if named else None
+    is_well = condition.get("status") == "True" and condition["type"] != "ReplicaFailure"
+    return None if is_well else condition.get("message")
 
 
 def waiting(state: Json, _: Withhold) -> Json:

@@ -19,8 +19,9 @@ _Change = Callable[[Leaf, str], str]
 # A host's name has its address with dashes, as in ip-10-0-1-5.
 _PIECE = re.compile(
     rf"""(?P<address>
-        (?<!\d\.)\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?:/\d{{1,2}})?(?!\d)
-        | (?<![\w:])(?:[0-9a-f]{{0,4}}:){{2,7}}[0-9a-f]{{0,4}}(?:/\d{{1,3}})?(?!\w)
+        (?<!\d\.)\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?:/(?:3[0-2]|[12]?\d))?(?!\d)
+        | (?<!\w)(?:(?<!:)|(?=[0-9a-f]{{4}}:))
+          (?:[0-9a-f]{{0,4}}:){{2,7}}[0-9a-f]{{0,4}}(?:/(?:12[0-8]|1[01]\d|\d?\d))?(?!\w|\.\d)
     )
     | (?P<dashed>\d{{1,3}}(?:-\d{{1,3}}){{3}})(?![^\W_])
     | {WORD.pattern}""",
@@ -37,7 +38,8 @@ def anonymized(snapshot: Snapshot) -> Snapshot:
         (public if leaf in (PUBLIC, TIME) else private).add(text)
         return text
 
-    _changed(snapshot, note)
+    # The list of all add-ons has the names of many companies, and one of them may be the user's.
+    _changed(replace(snapshot, aws=[x for x in snapshot.aws if x.call != "eks:describe_addon_versions"]), note)
     words, addresses = Pseudonyms(private, public), Addresses(_vpc_ranges(snapshot))
 
     def replaced(piece: re.Match[str]) -> str:

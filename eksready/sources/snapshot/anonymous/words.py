@@ -32,7 +32,8 @@ class Pseudonyms:
 
     def __init__(self, texts: Collection[str], public_values: Collection[str]) -> None:
         """``public_values`` are kept as they are elsewhere in the file, as a region or an add-on's name is."""
-        terms = " ".join(each for each in public_values if len(each.split()) == 1 and not each.startswith("{"))
+        single = (each for each in public_values if len(each.split()) == 1 and not each.startswith("{"))
+        terms = " ".join(each.rpartition(":")[2] for each in single)  # A policy's athena:* leaves athena a name.
         self._public = public_words() | set(WORD.findall(terms.lower()))
         words = {each for each in set(WORD.findall("\n".join(texts))) if not self._is_public(each)}
         # A pattern such as prod* has to go on matching production, so that word is replaced in two pieces.
