@@ -82,6 +82,11 @@ def test_what_is_the_same_for_everyone_stays(text):
     assert renamed(text) == [text]
 
 
+def test_ecrs_bucket_keeps_a_word_that_any_other_name_loses():
+    bucket = "arn:aws:s3:::prod-eu-west-1-starport-layer-bucket/*"
+    assert renamed(bucket, "prod-eu-west-1") == [bucket, "anon3-eu-west-1"]
+
+
 @pytest.mark.parametrize(
     ("text", "private"),
     [

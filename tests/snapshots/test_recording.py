@@ -10,12 +10,14 @@ from eksready.analysis.fargate import _selects
 from eksready.analysis.reach.identity_agent import _setting
 from eksready.analysis.webhooks import refusal_in
 from eksready.model.compute import FargateSelector
+from eksready.model.node_access import mapped_roles
 from eksready.model.unknown import Unknown
 from eksready.sources.live import redaction
 from eksready.sources.live.pods import pod_from
 from eksready.sources.live.workloads import workload_from
 from eksready.sources.snapshot import addon_values, messages
 from eksready.sources.snapshot.file import KubernetesRead
+from eksready.sources.snapshot.kubernetes_fields import KINDS
 from eksready.sources.snapshot.recording import Recording
 from eksready.sources.snapshot.saved_kubernetes import SavedKubernetes
 from eksready.sources.snapshot.shapes import TIME
@@ -143,3 +145,15 @@ def test_a_variable_that_could_be_anything_still_could(name, given):
 def test_a_variable_keeps_its_name_in_any_list_of_them(key):
     saved = saved_values({key: [{"name": "HTTPS_PROXY", "value": "canary"}], "users": [{"name": "canary"}]})
     assert saved == {key: [{"name": "HTTPS_PROXY", "value": "withheld-1"}], "users": [{"name": "withheld-1"}]}
+
+
+@pytest.mark.parametrize(
+    "text", ["- {rolearn: 'arn:aws:iam::1:role/a', username: canary, groups: ['system:nodes']}", "", "rolearn: canary"]
+)
+def test_the_rows_of_aws_auth_read_as_they_did(text):
+    saved = Sieve().kept(KINDS["ConfigMap"].shape, {"data": {"mapRoles": text}})["data"]["mapRoles"]
+    assert (mapped_roles(saved), "canary" in saved) == (mapped_roles(text), False)
+
+
+def test_values_that_cannot_be_read_are_not_saved_as_none():
+    assert Sieve().kept(addon_values.SHAPE, "canary: [") == "[]"

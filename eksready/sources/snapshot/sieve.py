@@ -37,12 +37,12 @@ class Sieve:
         """None if nothing of it is kept."""
         if isinstance(shape, Reduced):
             return self.kept(shape.shape, shape.reduce(value, self.withhold), secrets)
+        if isinstance(shape, Encoded):
+            return None if value is None else json.dumps(self.kept(shape.shape, value))
         if isinstance(value, list | tuple):
             return [x for each in value if (x := self.kept(shape, each, secrets)) is not None]
         if isinstance(shape, Leaf):
             return self._leaf(shape, value)
-        if isinstance(shape, Encoded):
-            return None if value is None else json.dumps(self.kept(shape.shape, value))
         if not isinstance(value, dict):
             return value if value == "*" else None  # As a policy's principal can be.
         if isinstance(shape, Keyed):

@@ -16,7 +16,7 @@ from eksready.sources.snapshot.shapes import MESSAGE, NAME, PUBLIC, TIME, Leaf, 
 
 _Change = Callable[[Leaf, str], str]
 
-# A host's name has its address with dashes, as in ip-10-0-1-5.
+# A host's name has its address with dashes, as in ip-10-0-1-5. ECR's bucket of layers is prod-REGION-starport-...
 _PIECE = re.compile(
     rf"""(?P<address>
         (?<!\d\.)\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?:/(?:3[0-2]|[12]?\d))?(?!\d)
@@ -24,6 +24,7 @@ _PIECE = re.compile(
           (?:[0-9a-f]{{0,4}}:){{2,7}}[0-9a-f]{{0,4}}(?:/(?:12[0-8]|1[01]\d|\d?\d))?(?!\w|\.\d)
     )
     | (?P<dashed>\d{{1,3}}(?:-\d{{1,3}}){{3}})(?![^\W_])
+    | (?P<layers>prod)(?=-[\w*?-]+-starport)
     | {WORD.pattern}""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -47,7 +48,7 @@ def anonymized(snapshot: Snapshot) -> Snapshot:
             return address
         if piece["dashed"] and (address := addresses.of(piece[0].replace("-", "."))):
             return address.replace(".", "-")
-        return WORD.sub(lambda word: words.of(word[0]), piece[0])
+        return piece["layers"] or WORD.sub(lambda word: words.of(word[0]), piece[0])
 
     renamed = cache(lambda text: _PIECE.sub(replaced, text))
     return replace(_changed(snapshot, lambda leaf, x: x if leaf in (PUBLIC, TIME) else renamed(x)), anonymized=True)
