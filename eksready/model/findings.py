@@ -163,7 +163,7 @@ class Report:
 
     @property
     def reassurances(self) -> tuple[Proved, ...]:
-        """What was proved, for a person to read. Beside an error it would only be in the way."""
+        """What was proved, to be shown. An error may belie any of it."""
         return () if self.errors else self.proved
 
     @property

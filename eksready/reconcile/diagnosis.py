@@ -9,7 +9,7 @@ from eksready.analysis import release_health
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, Report, Severity, with_effects, worst_first
 from eksready.model.installations import Installation
-from eksready.reconcile import common_causes
+from eksready.reconcile import common_causes, proofs
 from eksready.repairs import registry
 from eksready.rules.addons import addon_unschedulable, claim_unbound, release_unhealthy, webhook_blocks
 from eksready.rules.lifecycle import release_failed, release_locked
@@ -45,6 +45,7 @@ def for_the_cluster(cluster: Cluster, report: Report, *, before_upgrade: bool = 
             applications.add(release.address)
         elif not status.is_settled and release_health.runs_as_it_should(status):
             serving.add(release.address)
+    report = proofs.undisputed(cluster, report)
     return common_causes.gathered(
         _as_warnings(report, lambda x: x.subject in applications or (x.subject in serving and x.rule in _OF_A_DEPLOY))
     )

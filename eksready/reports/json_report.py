@@ -20,7 +20,7 @@ def to_data(report: Report) -> dict[str, Any]:
         **_if_any(
             known=[_finding(each) for each in report.known or ()],
             suppressed=[{**_finding(each.finding), "reason": each.reason} for each in report.suppressed],
-            proved=[asdict(each) for each in report.proved],
+            proved=[asdict(each) for each in report.reassurances],
             caveats=caveats(report),
             plans=[_plan(each) for each in report.plans],
             unread=[{"plan": each.name, "reason": each.reason} for each in report.unread],

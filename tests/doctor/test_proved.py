@@ -2,11 +2,17 @@
 
 from dataclasses import replace
 
+import pytest
+
 from eksready.commands.readiness import joined
 from eksready.model.cluster import Unread
 from eksready.model.findings import Finding, Proved, Report, Severity
+from eksready.reconcile import proofs
+from eksready.reconcile.diagnosis import for_the_cluster
 from eksready.reports import json_report, markdown, terminal
+from eksready.rules import RULES
 from eksready.rules.unread import said_once
+from tests.doctor.objects import addon
 from tests.support.models import live, node
 
 PROOF = Proved("nodes-may-not-join", "A new node can join.")
@@ -26,6 +32,7 @@ def test_a_report_with_no_error_lists_what_was_proved():
 def test_an_error_is_not_crowded_by_proofs():
     report = with_finding(Severity.ERROR)
     assert PROOF.statement not in terminal.render(report) + markdown.render(report)
+    assert "proved" not in json_report.to_data(report)
 
 
 def test_json_has_the_key_only_if_something_was_proved():
@@ -41,3 +48,22 @@ def test_nothing_is_claimed_while_a_part_of_kubernetes_is_unread():
     cluster = live(node())
     unread = replace(cluster, status=replace(cluster.seen, unread=(Unread("node pools", "Kubernetes answered 403"),)))
     assert (said_once(cluster, HEALTHY).proved, said_once(unread, HEALTHY).proved) == ((PROOF,), ())
+
+
+@pytest.mark.parametrize(
+    ("rule", "subject", "stands"),
+    [
+        ("identity-missing", "vpc-cni", False),
+        ("identity-missing", "aws-ebs-csi-driver", True),
+        ("uninitialized-nodes", "main", False),
+        ("drain-blocked", "main", True),
+    ],
+)
+def test_a_proof_goes_when_another_rule_puts_it_in_doubt(rule, subject, stands):
+    report = replace(HEALTHY, findings=(Finding(rule, Severity.WARNING, subject, "Something is wrong."),))
+    assert for_the_cluster(live(addons=(addon("vpc-cni"),)), report).proved == (PROOF,) * stands
+
+
+def test_the_rules_that_doubt_each_other_exist():
+    named = {x for rule, others in proofs._DOUBTED_BY.items() for x in (rule, *others, *proofs._OF_THE_CNI)}
+    assert named <= RULES.keys()
