@@ -7,6 +7,7 @@ import pytest
 
 from eksready.model.compute import NodeGroup
 from eksready.model.fixes import ShellCommand
+from eksready.reconcile.common_causes import gathered
 from eksready.reconcile.policy import Goal
 from eksready.repairs import replace_node
 from eksready.repairs.action import Action
@@ -518,3 +519,25 @@ def test_an_image_of_ones_own_is_never_an_error(estate):
     estate.replies["DescribeImages"] = lambda reply: reply["Images"].clear()
     starting(estate, ImageId=IMAGE, user_data="#!/bin/sh\n/opt/join")
     assert [each.severity for each in findings(estate)] == ["warning"]
+
+
+def are_effects(estate, name):
+    return [each.effect for each in gathered(estate.report()).findings if each.rule == name]
+
+
+@pytest.mark.parametrize("port", [9443, 8443])
+def test_webhooks_behind_one_closed_port_have_one_cause(estate, port):
+    estate.add_group(SecurityGroupIds=[own_group(estate, 10250)])
+    for name, own in (("one", 9443), ("other", port)):
+        estate.add_service(name, "apps-0", (443, own))
+        estate.add_webhook(name, "Fail")
+    assert are_effects(estate, "port-closed") == [False, port == 9443]
+
+
+def test_add_ons_that_lack_one_way_out_have_one_cause(estate):
+    without_nat(estate, *PRIVATE)
+    estate.add_group()
+    for kind in ("ebs", "efs"):
+        controller = objects.deployment(f"{kind}-csi-controller", eks=())
+        estate.add_addon(f"aws-{kind}-csi-driver", controller, serviceAccountRoleArn=f"arn:role/{kind}")
+    assert are_effects(estate, "aws-unreachable") == [False, True]

@@ -75,6 +75,7 @@ def _calls(cluster: Cluster, addon: Installation, wanted: tuple[str, ...]) -> It
         f"{addon.name} {'cannot' if pod_paths.is_proved(found) else 'may not'} reach the AWS services that it calls."
     )
     finding = barriers.finding(NAME, Severity.ERROR if sure else Severity.WARNING, addon.address, message, found)
+    finding = replace(finding, cause=found[0].hop or found[0].cause)
     # Nodes are not Ready without the CNI.
     yield replace(finding, affects=frozenset({cluster.address})) if traits.before_compute else finding
 

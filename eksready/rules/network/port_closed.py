@@ -1,4 +1,5 @@
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from eksready.analysis import installations, pod_paths, releases
@@ -59,7 +60,8 @@ def _closed(cluster: Cluster, places: Places, port: int) -> list[Barrier]:
 
 def _finding(subject: str, whose: str, port: int, found: Sequence[Barrier], sure: bool, *seen: str) -> Finding:
     message = f"The control plane {'cannot' if pod_paths.is_proved(found) else 'may not'} reach {whose} on port {port}."
-    return barriers.finding(NAME, Severity.ERROR if sure else Severity.WARNING, subject, message, found, seen)
+    finding = barriers.finding(NAME, Severity.ERROR if sure else Severity.WARNING, subject, message, found, seen)
+    return replace(finding, cause=found[0].cause)
 
 
 def _owner(cluster: Cluster, listener: Listener) -> Installation | None:
