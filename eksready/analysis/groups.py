@@ -80,5 +80,11 @@ def owns(group: NodeGroup, node: Node) -> bool:
     return group.status is not None and node.instance_id in known_or(group.status.instance_ids, frozenset())
 
 
+def runs_windows(cluster: Cluster, group: NodeGroup) -> bool:
+    """Only its nodes show that of a self-managed group, or of one with an image of its own."""
+    systems = {node.host.labels.get("kubernetes.io/os") for node in nodes_of(cluster, group)}
+    return systems == {"windows"} or known_or(group.spec.ami_type, "").startswith("WINDOWS")
+
+
 def nodes_of(cluster: Cluster, group: NodeGroup) -> tuple[Node, ...]:
     return tuple(node for node in known_or(cluster.seen.nodes, ()) if owns(group, node))

@@ -6,7 +6,7 @@ from eksready.analysis import commands
 from eksready.analysis.answers import Answer, Barrier
 from eksready.analysis.commands import runnable
 from eksready.model.cluster import Cluster
-from eksready.model.compute import Launcher, NodeGroup, NodeGroupStatus, TemplateVersion
+from eksready.model.compute import Launcher, NodeClass, NodeGroup, NodeGroupStatus, TemplateVersion
 from eksready.model.fixes import Fix, ShellCommand, instruct
 from eksready.model.iam import principal_key
 from eksready.model.network import Subnet
@@ -88,10 +88,12 @@ def _empty_profile(cluster: Cluster, profile: InstanceProfile) -> Barrier:
 
 
 def _role_for(cluster: Cluster, profile: InstanceProfile) -> str:
-    """Of the roles that are admitted as nodes, the one with its name, or else the only one that no group has."""
+    """Of the roles that are admitted as nodes, the one with its name, or else the only one that is not in use."""
     entries = cluster.access.entries if isinstance(cluster.access, Access) else ()
     arns = [known_or(each.principal, "") for each in entries if each.type in ("EC2_LINUX", "EC2_WINDOWS", "EC2")]
-    taken = {principal_key(known_or(each.spec.role_arn, "")) for each in cluster.node_groups}
+    classes = (each.node_class for each in cluster.node_pools if isinstance(each.node_class, NodeClass))
+    in_use = (*(each.spec.role_arn for each in cluster.node_groups), *(each.role_arn for each in classes))
+    taken = {principal_key(known_or(each, "")) for each in in_use}
     fitting = [x for x in arns if x.endswith(f"/{profile.name}")] or [x for x in arns if principal_key(x) not in taken]
     return fitting[0].rpartition("/")[2] if len(fitting) == 1 else ""
 

@@ -1,5 +1,7 @@
 """All that can launch a node in a live cluster. A pool is given a group's shape, so one analysis serves both."""
 
+from dataclasses import replace
+
 from eksready.analysis import groups, stuck_nodes
 from eksready.model.cluster import Cluster
 from eksready.model.compute import (
@@ -57,11 +59,16 @@ def address_of(pool: NodePool) -> str:
 
 def with_hosts(cluster: Cluster) -> list[tuple[NodeGroup, tuple[Host, ...]]]:
     """Each group and pool whose nodes lend pods their role, with the nodes that it would launch."""
-    found = [(each, groups.hosts_of(each)) for each in cluster.node_groups if _makes_nodes(cluster, each)]
+    found = [(each, _hosts(cluster, each)) for each in cluster.node_groups if _makes_nodes(cluster, each)]
     pools = (x for x in pools_in_use(cluster) if x.class_kind != AUTO_CLASS)
     return found + [
         (as_group(cluster, x, x.node_class), (x.host,)) for x in pools if isinstance(x.node_class, NodeClass)
     ]
+
+
+def _hosts(cluster: Cluster, group: NodeGroup) -> tuple[Host, ...]:
+    system = {"kubernetes.io/os": "windows"} if groups.runs_windows(cluster, group) else {}
+    return tuple(replace(each, labels={**each.labels, **system}) for each in groups.hosts_of(group))
 
 
 def _makes_nodes(cluster: Cluster, group: NodeGroup) -> bool:

@@ -5,12 +5,14 @@ from datetime import timedelta
 import botocore.session
 import pytest
 
+from eksready.analysis import next_nodes
 from eksready.model.iam import IRSA_ANNOTATION
 from eksready.reconcile.diagnosis import diagnose
 from eksready.reports.fixes import render
 from tests.doctor import objects
 from tests.doctor.estate import IMAGE, Estate, serving_moto
 from tests.support import aws_cli
+from tests.support.models import group, live, node
 from tests.trust.account import (
     ACCOUNT_NAME,
     EBS,
@@ -360,3 +362,36 @@ def test_a_reader_who_does_not_look_ahead_is_told_and_asks_nothing_of_it(account
     report = diagnose(account.read())
     assert ([x for x in report.findings if x.rule in (JOINING, IDENTITY)], report.proved) == ([], ())
     assert "ListRolePolicies" not in account.asked
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_fargate_role_is_proved_only_if_its_condition_is_for_this_cluster(account, is_own):
+    profiles = account.read().arn.replace(":cluster/", ":fargateprofile/") + ("/*" if is_own else "-old/*")
+    trust = service("eks-fargate-pods", Condition={"ArnLike": {"aws:SourceArn": profiles}})
+    arn = account.role("fargate", trust, "AmazonEKSFargatePodExecutionRolePolicy")
+    account.entries[arn] = "FARGATE_LINUX"
+    usual = {"status": "ACTIVE", "selectors": [{"namespace": "shop"}], "subnets": [account.a]}
+    account.profiles["shop"] = usual | {"podExecutionRoleArn": arn}
+    findings, reasons, proved = outlook(account, JOINING)
+    assert (findings, bool(reasons), "shop" in proved) == ([], not is_own, is_own)
+
+
+def test_an_entry_that_admits_running_nodes_is_not_replaced_for_a_pool(account):
+    account.description["computeConfig"] = {"enabled": True}
+    add_pool(account, "NodeClass", role=f"{account.prefix}-node")
+    assert "delete-access-entry" not in render(foretold(account, JOINING, "batch", "a role of their own").fix)
+
+
+def test_a_pools_role_is_not_taken_for_the_one_that_a_profile_has_lost(own):
+    role = add_pool(own)
+    own.entries.pop(own.node_role)
+    own.iam.remove_role_from_instance_profile(InstanceProfileName=own.prefix, RoleName=f"{own.prefix}-node")
+    (finding,), _, _ = outlook(own, JOINING)
+    assert ("has no role" in finding.evidence[0], role in render(finding.fix)) == (True, False)
+
+
+@pytest.mark.parametrize("system", ["linux", "windows"])
+def test_the_nodes_of_a_group_with_its_own_image_show_that_it_runs_windows(system):
+    cluster = live(node(labels={"kubernetes.io/os": system}), node_groups=(group(ami_type="CUSTOM"),))
+    ((_, (host,)),) = next_nodes.with_hosts(cluster)
+    assert host.labels["kubernetes.io/os"] == system

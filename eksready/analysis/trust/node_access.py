@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from eksready.analysis import commands, stuck_nodes
+from eksready.analysis import commands, groups, next_nodes, stuck_nodes
 from eksready.analysis.answers import Answer, Barrier
 from eksready.analysis.commands import runnable
 from eksready.analysis.trust.patterns import equals
@@ -124,10 +124,10 @@ def of_fargate(cluster: Cluster, arn: str) -> Answer:
     return Barrier(f"role {arn} has no {' and no '.join(places)}, {_REJECTED}", _admit(cluster, arn, "FARGATE_LINUX"))
 
 
-def _kind(group: NodeGroup) -> str:
+def _kind(cluster: Cluster, group: NodeGroup) -> str:
     if group.kind is Launcher.AUTO_MODE:
         return "EC2"
-    return "EC2_WINDOWS" if known_or(group.spec.ami_type, "").startswith("WINDOWS") else "EC2_LINUX"
+    return "EC2_WINDOWS" if groups.runs_windows(cluster, group) else "EC2_LINUX"
 
 
 def _row(cluster: Cluster, group: NodeGroup, access: Access, change: str) -> Fix:
@@ -135,7 +135,7 @@ def _row(cluster: Cluster, group: NodeGroup, access: Access, change: str) -> Fix
     advice, arn = f"in the ConfigMap kube-system/aws-auth, {change}", known_or(group.spec.role_arn, "")
     if not (cluster.status and arn and cluster.arn):
         return advice
-    return Alternatives((advice, _admit(cluster, arn, _kind(group))))
+    return Alternatives((advice, _admit(cluster, arn, _kind(cluster, group))))
 
 
 def _admit(cluster: Cluster, arn: str, kind: str, *, replaces: bool = False) -> Instruction:
@@ -155,10 +155,23 @@ def _admit(cluster: Cluster, arn: str, kind: str, *, replaces: bool = False) -> 
     return runnable(advice, "an aws_eks_access_entry", *steps)
 
 
+def _serves_others(cluster: Cluster, group: NodeGroup, entry: AccessEntry) -> bool:
+    """A role has one entry, so to replace it would cut off the nodes that it admits now."""
+    if entry.type == "FARGATE_LINUX":
+        roles = [each.spec.role_arn for each in cluster.fargate_profiles]
+    elif entry.type in ("EC2_LINUX", "EC2_WINDOWS"):
+        roles = [each.spec.role_arn for each, _ in next_nodes.with_hosts(cluster)]
+    else:
+        return entry.type == "HYBRID_LINUX"
+    return any(_is_for(AccessEntry(each, ""), group) is True for each in roles)
+
+
 def _entry(cluster: Cluster, group: NodeGroup, access: Access, wrong: AccessEntry | None = None) -> Fix:
-    kind, arn, address = _kind(group), known_or(group.spec.role_arn, ""), _address(group)
+    kind, arn, address = _kind(cluster, group), known_or(group.spec.role_arn, ""), _address(group)
     if not access.takes_entries:
         return _row(cluster, group, access, f"map {arn or 'its role'} to system:bootstrappers and {_NODES}")
+    if wrong and _serves_others(cluster, group, wrong):
+        return f"give its nodes a role of their own, with an access entry of type {kind}: other nodes need this entry"
     if cluster.status and arn and cluster.arn:
         return _admit(cluster, arn, kind, replaces=bool(wrong))
     advice = f"{'replace it with' if wrong else 'create'} an access entry of type {kind} for the role"

@@ -6,14 +6,16 @@ from dataclasses import replace
 from eksready.analysis import installations
 from eksready.analysis.answers import Answer, Barrier, doubted
 from eksready.analysis.trust import assuming, disk_keys, new_roles, node_access, rights, shortfall
+from eksready.analysis.trust.conditions import Context
 from eksready.analysis.trust.patterns import equals
+from eksready.analysis.trust.policies import Principal, Request
 from eksready.analysis.trust.shortfall import Need
 from eksready.catalogue import policies, traits_of
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, Launcher, NodeGroup
 from eksready.model.fixes import Fix
-from eksready.model.iam import Role
+from eksready.model.iam import GAP, Role
 from eksready.model.installations import Installation
 from eksready.model.node_path import UserData
 from eksready.model.releases import Release
@@ -66,12 +68,20 @@ def of_fargate(cluster: Cluster, profile: FargateProfile) -> Iterator[Answer]:
         fix = new_roles.again(cluster, role, new_roles.trusting(_FARGATE), _FARGATE_PULL, _NEW_ENTRY)
         yield Barrier(f"its pod execution role {role.name} does not exist", fix)
     else:
-        # AWS advises a condition on the profile's ARN, which is not followed.
         trusted = assuming.by_service(role, _FARGATE)
-        yield trusted if isinstance(trusted, Barrier) else True
+        yield _trusts_for(cluster, profile, role) if isinstance(trusted, Unknown) else trusted
         yield node_access.of_fargate(cluster, role.arn)
         pulls = shortfall.has(cluster, profile.address, role, _FARGATE_PULL, ", so its pods cannot pull from ECR")
         yield doubted(pulls, "their images may come from another registry")
+
+
+def _trusts_for(cluster: Cluster, profile: FargateProfile, role: Role) -> Answer:
+    """AWS advises a condition on the profile's ARN, which ends in an ID that is not read."""
+    arn = f"{cluster.arn.replace(':cluster/', ':fargateprofile/')}/{profile.name}/{GAP}"
+    context = Context({"aws:SourceArn": (arn,), "aws:SourceAccount": (cluster.account,)})
+    if assuming.refusal(role, [Request(assuming.ASSUME, Principal("Service", _FARGATE), context=context)]) is None:
+        return True
+    return Unknown(f"the trust policy of role {role.name} has a condition that this profile may not meet")
 
 
 def _role_again(cluster: Cluster, group: NodeGroup, role: Role) -> Fix:
