@@ -1,9 +1,9 @@
 """The commands that let nodes, and the nodes that follow them, take pods that they refuse."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from eksready.analysis.commands import as_json
 from eksready.analysis.restart import supply
 from eksready.analysis.restart.rescheduling import Refusal
 from eksready.analysis.restart.supply import GroupOrPool
@@ -101,16 +101,16 @@ def _change(
         kept = [_spelt(each, each.effect) for each in own if each not in taints]
         template: dict[str, Any] = {"metadata": {"labels": labels}} if labels else {}
         template |= {"spec": {"taints": kept}} if taints else {}
-        patch = _json({"spec": {"template": template}})
+        patch = as_json({"spec": {"template": template}})
         yield fixes.kubectl(cluster, "patch", "nodepool", launcher.name, "--type=merge", "-p", patch)
     elif launcher.managed:
         added = {key: value for key, value in labels.items() if value is not None}
         change = {"addOrUpdateLabels": added, "removeLabels": [key for key in labels if key not in added]}
         words = ["--cluster-name", cluster.name, "--nodegroup-name", launcher.name]
         if labels:
-            words += ["--labels", _json({key: value for key, value in change.items() if value})]
+            words += ["--labels", as_json({key: value for key, value in change.items() if value})]
         if taints:
-            words += ["--taints", _json({"removeTaints": [_spelt(x, _EKS_EFFECTS[x.effect]) for x in taints]})]
+            words += ["--taints", as_json({"removeTaints": [_spelt(x, _EKS_EFFECTS[x.effect]) for x in taints]})]
         yield fixes.aws_eks(cluster.arn, "update-nodegroup-config", *words)
 
 
@@ -122,12 +122,8 @@ def _deselect(cluster: Cluster, refusal: Refusal, unsettable: list[Requirement])
             yield fixes.kubectl(cluster, "edit", *name, namespace=namespace)
         else:
             patch = nest(("spec", "template", "spec", "nodeSelector"), dict.fromkeys(each.key for each in unsettable))
-            yield fixes.kubectl(cluster, "patch", *name, "--type=merge", "-p", _json(patch), namespace=namespace)
+            yield fixes.kubectl(cluster, "patch", *name, "--type=merge", "-p", as_json(patch), namespace=namespace)
 
 
 def _spelt(taint: Taint, effect: str) -> dict[str, str]:
     return {"key": taint.key, **({"value": taint.value} if taint.value else {}), "effect": effect}
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"))

@@ -1,10 +1,10 @@
 """Commands about a live cluster's pods and workloads."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
 from eksready.analysis import health
+from eksready.analysis.commands import as_json
 from eksready.model import manifests
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
@@ -75,7 +75,7 @@ def unrefuse(cluster: Cluster, workload: Workload) -> Fix:
 
 
 def _patch(cluster: Cluster, workload: Workload, kind: str, patch: object) -> ShellCommand:
-    return _about(cluster, workload, "patch", "--type", kind, "--patch", json.dumps(patch, separators=(",", ":")))
+    return _about(cluster, workload, "patch", "--type", kind, "--patch", as_json(patch))
 
 
 def _about(cluster: Cluster, workload: Workload, verb: str, *more: str) -> ShellCommand:

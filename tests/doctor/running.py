@@ -136,7 +136,7 @@ class Running:
 
     def examine(self):
         connection = serving(*self.objects, forbidden=self.forbidden)
-        listed = system.survey(connection, {"kube-system"}, with_releases=False)
+        listed = system.survey(connection, {"kube-system", "amazon-cloudwatch"}, with_releases=False)
         addons = [changed(addon(each), unchanged_for=2 * HOUR) for each in self.addons]
         cluster = live(
             *(node_from(each, NOW) for each in self.nodes.values()),

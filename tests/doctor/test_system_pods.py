@@ -61,6 +61,7 @@ def test_a_taint_of_the_group_is_removed_from_the_group(site):
     site.groups = [group(desired_size=2, taints=(Taint("patching"),))]
     removal = f'{UPDATE_GROUP} --taints {{"removeTaints":[{{"key":"patching","effect":"NO_SCHEDULE"}}]}}'
     assert (site.examine(), site.commands) == ([NEXT_REFUSED], [removal])
+    assert "If a controller removes it" in site.text
     site.taint("patching")
     assert (site.examine(), site.commands) == ([NOW_REFUSED], [removal])
 
@@ -251,7 +252,8 @@ def test_an_edited_corefile_is_named_and_not_shown(site):
     site.edit_corefile(f"{COREFILE}corp.example {{\n    forward . 10.1.2.3\n}}\n")
     assert (site.examine(), "10.1.2.3" in site.text) == (["warning edits-overwritten"], False)
     assert "ConfigMap kube-system/coredns: .data.Corefile (set by kubectl-edit)" in site.text
-    assert site.commands[-1] == f"{UPDATE_ADDON} --resolve-conflicts OVERWRITE"
+    assert site.commands == ["kubectl -n kube-system get configmap coredns -o yaml"]
+    assert f"`{UPDATE_ADDON} --resolve-conflicts OVERWRITE --region eu-west-1` erases" in site.text
 
 
 @pytest.mark.parametrize(
@@ -273,3 +275,48 @@ def test_a_scaling_that_causes_another_finding_is_left_to_that(site, nodes, foun
     site.run_on(site.dns, *nodes)
     site.dns["metadata"]["managedFields"].append(owned("kubectl", {"f:spec": {"f:replicas": {}}}, subresource="scale"))
     assert site.examine() == found
+
+
+@pytest.mark.parametrize(
+    ("manager", "fields"),
+    [
+        ("Reloader", variable({"f:name": {}, "f:value": {}})),
+        ("rancher", {"f:spec": {"f:template": {"f:metadata": {"f:annotations": {"f:cattle.io/timestamp": {}}}}}}),
+    ],
+)
+def test_what_a_tool_writes_to_restart_pods_is_no_edit(site, manager, fields):
+    site.dns["metadata"]["managedFields"].append(owned(manager, fields))
+    assert site.examine() == []
+
+
+@pytest.mark.parametrize(("eks", "found"), [(None, []), ((), ["warning edits-overwritten"])])
+def test_a_workload_that_the_add_ons_operator_made_has_no_edits(site, eks, found):
+    agent = daemon_set("cloudwatch-agent", namespace="amazon-cloudwatch", eks=eks)
+    agent["metadata"]["managedFields"].append(owned("manager", variable({"f:value": {}})))
+    site.addons.append("amazon-cloudwatch-observability")
+    site.objects.append(agent)
+    assert site.examine() == found
+
+
+@pytest.mark.parametrize(("field", "found"), [("tolerations", ["warning edits-overwritten"]), ("hostAliases", [])])
+def test_tolerations_that_an_update_has_preserved_are_still_at_stake(site, field, found):
+    fields = {"f:spec": {"f:template": {"f:spec": {f"f:{field}": {}}}}}
+    site.dns["metadata"]["managedFields"].append(owned("kubectl-patch", fields, DAY))
+    assert (site.examine(), "will erase" in site.text) == (found, bool(found))
+
+
+@pytest.mark.parametrize(("limit", "found"), [(0, [NEXT_REFUSED]), (8, [])])
+def test_a_pool_with_a_limit_of_zero_gives_no_new_node(site, limit, found):
+    site.deploy("cert-manager", "a", nodeSelector=ROLE)
+    site.label("role", "system")
+    site.add_pool("ops", ROLE)
+    site.pools[0]["spec"]["limits"] = {"cpu": limit}
+    assert site.examine() == found
+
+
+@pytest.mark.parametrize("is_gone", [True, False])
+def test_a_dns_pod_is_not_to_be_deleted_while_it_could_have_no_successor(site, is_gone):
+    site.run_on(site.dns, "a", "a")
+    site.remove("ServiceAccount", "coredns" * is_gone)
+    assert "warning dns-on-one-node" in site.examine()
+    assert ("once its service account is back, delete one pod" in site.text) == is_gone

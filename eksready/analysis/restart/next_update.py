@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from eksready.analysis import health
 from eksready.analysis.restart import dns, dns_spread
+from eksready.catalogue import traits_of
 from eksready.catalogue.system_software import Service
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
@@ -13,6 +14,8 @@ from eksready.model.edits import Edit, EditedObject
 from eksready.model.unknown import known_or
 
 _REPLICAS = ".spec.replicas"
+_TOLERATIONS = ".spec.template.spec.tolerations"
+_POD_ANNOTATIONS = ".spec.template.metadata.annotations"
 # Kubernetes drops the fraction of a second.
 _ROUNDING = timedelta(seconds=1)
 
@@ -30,9 +33,22 @@ def edits_at_stake(cluster: Cluster, addon: Addon) -> list[EditedObject]:
             named.add((str(spread.workload), _REPLICAS))
 
     def is_at_stake(item: EditedObject, edit: Edit) -> bool:
+        # Tools add these to restart pods or to find them, under keys of their own.
+        if edit.path.startswith(_POD_ANNOTATIONS):
+            return False
         # A field that EKS's manifests lack outlives every update, and nothing else tells it from one that they have.
         has_outlived = edit.age is not None and edit.age > status.unchanged_for + _ROUNDING
         return (str(item), edit.path) not in named and (edit.is_in_manifest or not has_outlived)
 
-    found = (replace(item, edits=tuple(x for x in item.edits if is_at_stake(item, x))) for item in addon.edits.objects)
+    objects = (_with_defaults_known(addon, each) for each in addon.edits.objects)
+    found = (replace(item, edits=tuple(x for x in item.edits if is_at_stake(item, x))) for item in objects)
     return [each for each in found if each.edits]
+
+
+def _with_defaults_known(addon: Addon, item: EditedObject) -> EditedObject:
+    """The list of tolerations is one field, which EKS's manifests have if the workload has any by default."""
+    known = traits_of(addon).workload(item.name)
+    if known is None or known.kind != item.kind or not known.tolerations:
+        return item
+    edits = (replace(each, is_in_manifest=True) if each.path == _TOLERATIONS else each for each in item.edits)
+    return replace(item, edits=tuple(edits))

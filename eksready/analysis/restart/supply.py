@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from eksready.analysis import groups, stuck_nodes
 from eksready.analysis.acceptance.labels import is_refused_by_kubelet
+from eksready.analysis.next_nodes import pools_in_use
 from eksready.model.cluster import Cluster
 from eksready.model.compute import COMPUTE_TYPE_LABEL, Node, NodeGroup, NodePool
 from eksready.model.scheduling import Host, PodSpec, Taint
@@ -101,7 +102,7 @@ def _groups(cluster: Cluster) -> list[NodeGroup]:
 
 
 def _pools(cluster: Cluster) -> list[NodePool]:
-    return [x for x in cluster.node_pools if x.status and not x.status.deleting and x.status.ready is not False]
+    return [each for each in pools_in_use(cluster) if each.status and each.status.ready is not False]
 
 
 def _of_group(group: NodeGroup, node: Node) -> Host:

@@ -1,9 +1,9 @@
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from eksready.analysis import autoscaling, cordons, fargate, groups, installations, karpenter, releases, remedies, slips
+from eksready.analysis.commands import as_json
 from eksready.analysis.fit import Barrier
 from eksready.analysis.placement import Option, Outlook, Placement, karpenter_will_launch, place
 from eksready.catalogue import traits_of
@@ -280,7 +280,7 @@ def _mark(cluster: Cluster, advice: str, example: Option | None) -> Fix:
     if group is None or not group.managed or not fixes.gives_commands(cluster):
         return _with_nodes(cluster, advice)
     which = ("--cluster-name", cluster.name, "--nodegroup-name", group.name)
-    labels = json.dumps({"addOrUpdateLabels": {SYSTEM_LABEL: "true"}}, separators=(",", ":"))
+    labels = as_json({"addOrUpdateLabels": {SYSTEM_LABEL: "true"}})
     return instruct(
         f"{advice}. If that is group {group.name}, label it (in code: its labels), and then run ",
         fixes.heal(cluster),

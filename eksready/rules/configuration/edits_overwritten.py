@@ -25,11 +25,11 @@ def _at_the_next_update(cluster: Cluster) -> Iterator[Result]:
                 f"The next update of {addon.name} {verb} erase edits that were made in the cluster (with OVERWRITE), "
                 "or fail on them (with NONE)."
             )
+            # To erase them is the very harm that is foretold, so that is not among the lines to paste.
             fix = instruct(
                 'move what you need into its configuration_values, or set resolve_conflicts_on_update = "PRESERVE". '
-                "The last command erases now what is not in its configuration, so look first",
+                f"If they are not needed, `{addon_commands.overwrite(cluster, addon)}` erases them now. See them first",
                 *(_shown(cluster, each) for each in objects),
-                addon_commands.overwrite(cluster, addon),
             )
             yield Finding(NAME, Severity.WARNING, addon.address, message, tuple(map(edits.described, objects)), fix)
         if addon.edits and addon.edits.unread:

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from eksready.analysis.restart import dns, dns_spread
 from eksready.analysis.restart.dns_spread import Spread
+from eksready.analysis.restart.system_pods import SystemWorkload
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Proved, Severity
@@ -33,6 +34,8 @@ def _fix(cluster: Cluster, found: Spread) -> Fix:
     workload, is_addon = found.workload, isinstance(found.owner, Addon)
     namespace, code = workload.pod.namespace, "the add-on's configuration" if is_addon else "whatever installs it"
     first = "once the Corefile is mended, " * dns.is_at_fault(cluster)
+    if cluster.seen.service_accounts.get(SystemWorkload(workload).account) is False:
+        first += "once its service account is back, "
     if len(found.pods) == 1:
         advice = f"{first}run two, and set {'replicaCount' if is_addon else 'its replicas'} to 2 in {code}"
         words = ("scale", "deployment", workload.name, "--replicas=2")

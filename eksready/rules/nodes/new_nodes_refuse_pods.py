@@ -4,7 +4,7 @@ from eksready.analysis.restart import rescheduling, supply, system_pods
 from eksready.analysis.restart.rescheduling import Refusal
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Proved, Severity
-from eksready.model.unknown import Unknown
+from eksready.model.unknown import Unknown, known_or
 from eksready.model.wording import some
 from eksready.rules import placement_fixes
 from eksready.rules.rule import Concern, Result, Rule
@@ -44,6 +44,9 @@ def _finding(cluster: Cluster, refusal: Refusal, message: str) -> Finding:
 
 
 def _origins(refusal: Refusal) -> Iterator[str]:
+    for taint in refusal.mismatch.taints:
+        if node := next((x for x in refusal.nodes.values() if taint not in known_or(x.host.taints, ())), None):
+            yield f"{node.name} lacks the taint {taint}. If a controller removes it, new nodes will lose it too"
     for key in dict.fromkeys(each.key for each in (*refusal.mismatch.selected, *refusal.mismatch.required)):
         node = next((each for each in refusal.nodes.values() if key in each.host.labels), None)
         if node and key in node.labels_by_hand:

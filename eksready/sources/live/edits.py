@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 
+from eksready.catalogue import traits_of
 from eksready.catalogue.system_software import BY_HAND
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import FIELD_MANAGER, KubernetesError
@@ -29,6 +30,7 @@ _NOT_EDITORS = (
     FIELD_MANAGER,
     "kube-controller-manager",
     "cluster-proportional-autoscaler",
+    "Reloader",
     "before-first-apply",
 )
 _RESTARTED = "f:kubectl.kubernetes.io/restartedAt"
@@ -67,7 +69,7 @@ def read_edits(
             edited_object(kind, item, connection.clock.now())
             for kind, items in found.items()
             for item in known_or(items, ())
-            if kind == _CONFIG_MAP or workloads.belongs(addon, item, reserved)
+            if kind == _CONFIG_MAP or (workloads.belongs(addon, item, reserved) and not _is_an_operators(addon, item))
         )
         unread = next((each.reason for each in found.values() if isinstance(each, Unknown)), "")
         return Edits(tuple(each for each in own if each.edits), unread)
@@ -75,6 +77,14 @@ def read_edits(
     if isinstance(cluster.seen.nodes, Unknown) and "answered 403" not in cluster.seen.nodes.reason:
         return {addon.name: Edits(unread=cluster.seen.nodes.reason) for addon in addons}
     return {addon.name: of(addon) for addon in addons}
+
+
+def _is_an_operators(addon: Addon, item: Json) -> bool:
+    """The add-on's own operator made it, as CloudWatch's makes its agent, so EKS never applies it."""
+    metadata = item["metadata"]
+    known = traits_of(addon).workload(metadata["name"])
+    is_applied = any(each.get("manager") in _EKS for each in metadata.get("managedFields") or ())
+    return addon.status is not None and known is not None and not known.always_there and not is_applied
 
 
 def edited_object(kind: str, item: Json, now: datetime) -> EditedObject:
