@@ -8,9 +8,9 @@ from eksready.model.fixes import Alternatives, Fix, Instruction, ShellCommand, i
 IN_CODE = " (in Terraform: "
 
 
-def runnable(advice: str, in_code: str, *commands: ShellCommand) -> Instruction:
+def runnable(advice: str, in_code: str, *commands: ShellCommand, caution: str = "") -> Instruction:
     """``in_code`` is the same change in Terraform, which would otherwise undo the commands or trip over them."""
-    return instruct(f"{advice}{IN_CODE}{in_code})", *commands)
+    return instruct(f"{advice}{IN_CODE}{in_code}){caution}", *commands)
 
 
 def in_words(fix: Fix) -> str:

@@ -320,3 +320,12 @@ def test_a_dns_pod_is_not_to_be_deleted_while_it_could_have_no_successor(site, i
     site.remove("ServiceAccount", "coredns" * is_gone)
     assert "warning dns-on-one-node" in site.examine()
     assert ("once its service account is back, delete one pod" in site.text) == is_gone
+
+
+@pytest.mark.parametrize("is_picky", [True, False])
+def test_another_agent_does_not_prove_that_an_empty_group_would_get_the_cni(site, is_picky):
+    pod_spec(site.cni)["nodeSelector"] = {"eks.amazonaws.com/nodegroup": "apps"} if is_picky else {}
+    site.objects.append(daemon_set("cilium"))
+    site.groups.append(group("spare", desired_size=0))
+    assert site.examine() == []
+    assert any("DaemonSets" in each.statement for each in site.report.proved) != is_picky

@@ -247,7 +247,7 @@ def test_a_network_with_no_nat_gateway_or_no_endpoint_gets_the_commands(own):
     own.ec2.delete_nat_gateway(NatGatewayId=own.nat)
     foretold(own, JOINING, "own", f"create-nat-gateway --vpc-id {own.vpc}")
     own.endpoint("ec2")
-    own.run(foretold(own, JOINING, "own", "create-vpc-endpoint").fix)
+    own.run(foretold(own, JOINING, "own", "create-vpc-endpoint", "sends the whole VPC there").fix)
     assert is_proved(own, JOINING, "own")
 
 

@@ -263,9 +263,8 @@ def add_endpoints(site: Site, services: Sequence[str]) -> Fix:
         words = ("create-vpc-endpoint", "--vpc-id", vpc, "--service-name", name, "--vpc-endpoint-type", *kind)
         return commands.aws(region, "ec2", *words)
 
-    if interfaces:
-        advice += ". The whole VPC will then call those services there, so open that port to its other clients too"
-    return runnable(advice, _IN_CODE["create-vpc-endpoint"], *map(create, services))
+    caution = ". Private DNS sends the whole VPC there, so open that port to its other clients too" * bool(interfaces)
+    return runnable(advice, _IN_CODE["create-vpc-endpoint"], *map(create, services), caution=caution)
 
 
 def place_endpoint(site: Site, endpoint: Endpoint) -> Fix:

@@ -131,8 +131,8 @@ def agents_on_next_nodes(cluster: Cluster) -> Answer:
         for found in agents.values():
             fits = [fit(each.pod, node.host) for each in found]
             answer.asked += 1
-            # Whether another can stand in for one that the node has now is not read.
-            had = (node.like and fit(each.pod, node.like.host).certain for each in found)
+            # Whether another can stand in for one that the node has now is not read. With no node, any may be needed.
+            had = (fit(each.pod, node.like.host).certain if node.like else each.desired > 0 for each in found)
             is_short = any(was and not now.certain for was, now in zip(had, fits, strict=True))
             answer.passed += any(each.certain for each in fits) and not is_short
             # A node that lacks its CNI now is not Ready, which is reported as that.
