@@ -150,12 +150,11 @@ def _reach(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[Subnet, Answer]
 
 def _from(cluster: Cluster, group: NodeGroup, site: Site) -> tuple[Answer, ...]:
     found = of_node(cluster, site, asks_ec2=group.kind is not Launcher.AUTO_MODE)
-    cni = cluster.installation(Service.CNI)
+    if found or group.kind is not Launcher.POOL or (cni := cluster.installation(Service.CNI)) is None:
+        return found
     # aws-unreachable follows the CNI's calls from the subnets of the groups.
     is_followed = any(site.subnet.key in known_or(each.spec.subnet_ids, ()) for each in cluster.node_groups)
-    if found or cni is None or group.kind is not Launcher.POOL or is_followed:
-        return found
-    return to_services(site, credentials_of(cni), is_extra=True)
+    return () if is_followed else to_services(site, credentials_of(cni), is_extra=True)
 
 
 def _wants_nodes(cluster: Cluster, group: NodeGroup, nodes: tuple[Node, ...]) -> bool:

@@ -54,6 +54,11 @@ UNKNOWN = {
     ("synth", "self-managed", "role_arn"): "likewise",
     ("synth", "managed", "metadata"): "the constructs write launch templates, and do not read them back",
     ("synth", "self-managed", "metadata"): "likewise",
+    **{
+        (source, "Fargate profile", path): "in code, the pod execution role is among its requests"
+        for source in ("synth", "plan")
+        for path in ("role", "role_arn")
+    },
     ("synth", "self-managed", "version"): "the image decides it",
     ("synth", "add-on", "version"): "without a lock file, EKS chooses it",
     ("plan", "self-managed", "version"): "the image decides it",

@@ -29,7 +29,7 @@ def test_nothing_outside_the_package_names_a_repair():
         imported = {name for x in imports for name in (x.module, *(f"{x.module}.{each.name}" for each in x.names))}
         found += [(path.name, each) for each in (*names.findall(source), *imported & modules)]
     # The AWS CLI's command of that name.
-    assert found == [("addon_commands.py", "update-addon")]
+    assert sorted(found) == [("addon_commands.py", "update-addon"), ("new_roles.py", "update-addon")]
 
 
 def test_a_repair_addresses_rules_that_exist():

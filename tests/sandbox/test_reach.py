@@ -208,9 +208,11 @@ def test_ipv6_has_routes_and_acl_entries_of_its_own(lab):
 
 
 def test_the_default_vpc_has_a_way_out_and_a_group_that_admits_itself(lab):
-    subnet = next(each for each in lab.ec2.describe_subnets()["Subnets"] if each["DefaultForAz"])
+    region = "ap-south-1"  # Another test's plain moto may have made the usual region's VPC first.
+    ec2 = lab.account.client("ec2", region)
+    subnet = next(each for each in ec2.describe_subnets()["Subnets"] if each["DefaultForAz"])
     filters = [{"Name": "vpc-id", "Values": [subnet["VpcId"]]}]
-    (group,) = lab.ec2.describe_security_groups(Filters=filters)["SecurityGroups"]
-    instance = Interface(REGION, subnet["SubnetId"], (group["GroupId"],), public_ip="54.1.1.1")
+    (group,) = ec2.describe_security_groups(Filters=filters)["SecurityGroups"]
+    instance = Interface(region, subnet["SubnetId"], (group["GroupId"],), public_ip="54.1.1.1")
     assert reach.reaches_internet(lab.account, instance)
     assert reach.reaches(lab.account, instance, instance, 10250)

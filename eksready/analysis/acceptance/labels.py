@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from eksready.analysis.acceptance.images import has_own_image
 from eksready.analysis.acceptance.table import API, GUIDE, MEASURED, Fault, Stage, alone, known, surely
 from eksready.catalogue import eks_api
+from eksready.catalogue.kubelet import is_refused_by_kubelet
 from eksready.model.requests import Kind, Request, Step
 from eksready.model.scheduling import LABEL_KEY, LABEL_VALUE
 from eksready.model.unknown import Maybe, known_or
@@ -16,16 +17,7 @@ KUBELET = "the kubelet's --node-labels; terraform-aws-modules/terraform-aws-eks#
 _CREATE = f"{API}, CreateNodegroup"
 _SYNTAX = "letters, digits, -, _ and ., with a letter or a digit at each end"
 _RESERVED_BY_EKS = ("kubernetes.io/", "k8s.io/", "eks.amazonaws.com/")
-_OF_KUBERNETES = r"([^/]*\.)?(kubernetes|k8s)\.io/.*"
-_OPEN_TO_KUBELET = (
-    r"([^/]*\.)?(node|kubelet)\.kubernetes\.io/.*|kubernetes\.io/(arch|hostname|os)"
-    r"|beta\.kubernetes\.io/(arch|instance-type|os)|(topology|failure-domain\.beta)\.kubernetes\.io/(region|zone)"
-)
 _MOST_TAINTS = 50
-
-
-def is_refused_by_kubelet(key: str) -> bool:
-    return bool(re.fullmatch(_OF_KUBERNETES, key)) and not re.fullmatch(_OPEN_TO_KUBELET, key)
 
 
 def _sent(group: Request) -> dict[str, Maybe[str]]:

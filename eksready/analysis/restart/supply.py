@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from eksready.analysis import groups, stuck_nodes
-from eksready.analysis.acceptance.labels import is_refused_by_kubelet
 from eksready.analysis.next_nodes import pools_in_use
+from eksready.catalogue.kubelet import is_refused_by_kubelet
 from eksready.model.cluster import Cluster
 from eksready.model.compute import COMPUTE_TYPE_LABEL, Node, NodeGroup, NodePool
 from eksready.model.scheduling import Host, PodSpec, Taint

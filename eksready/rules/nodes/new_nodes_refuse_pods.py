@@ -61,7 +61,7 @@ RULE = Rule(
     "A label that was put on a node by hand goes with that node, and a taint that a group or a pool has gained comes "
     "with the next. A Deployment needs one group, pool or Fargate profile that takes it, and Karpenter one that is not "
     "its own. The CNI and the Service proxy have to land on the nodes of each. A label that user data may set is not "
-    "checked, unless Kubernetes shows that kubectl set it.",
+    "checked, unless Kubernetes shows that it was set by hand.",
     check,
     concern=Concern.PLACEMENT,
 )
