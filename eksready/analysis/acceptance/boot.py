@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from eksready.analysis.acceptance.images import CUSTOM, TEMPLATE, ami_type
-from eksready.analysis.acceptance.labels import KUBELET, is_refused_by_kubelet
+from eksready.analysis.acceptance.labels import KUBELET
 from eksready.analysis.acceptance.table import GUIDE, Fault, Neighbours, Stage, alone, among, known, surely
 from eksready.analysis.acceptance.templates import GROUPS
 from eksready.analysis.versions import minor
+from eksready.catalogue.kubelet import is_refused_by_kubelet
 from eksready.model.boot import Boot, Form
 from eksready.model.findings import Severity
 from eksready.model.requests import Kind, Request, Template
