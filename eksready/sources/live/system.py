@@ -29,7 +29,7 @@ from eksready.sources.live import webhooks, workloads
 from eksready.sources.live.objects import release_of
 from eksready.sources.live.workloads import Listed
 
-_CATALOGUED = frozenset(workload.name for traits in CATALOGUE.values() for workload in traits.workloads)
+CATALOGUED = frozenset(workload.name for traits in CATALOGUE.values() for workload in traits.workloads)
 _CONTROLLERS = tuple(
     {x.name for traits in (*CATALOGUE.values(), *CHARTS.values()) for x in traits.workloads if x.kind == DEPLOYMENT}
     - {Service.DNS.value}
@@ -108,7 +108,7 @@ def _read(connection: Connection, cluster: Cluster, listed: Listed) -> SystemSof
                 chained.add(software)
         elif _installs_a_cni(kind, item):
             workload = workloads.workload_from(kind, item)
-            if workload.name not in _CATALOGUED and str(workload) not in seen:
+            if workload.name not in CATALOGUED and str(workload) not in seen:
                 others.append(workload)
         elif _is_controller(kind, item):
             controllers.append(workloads.workload_from(kind, item))

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from eksready.catalogue import CATALOGUE, CHARTS
+from eksready.catalogue import CHARTS
 from eksready.catalogue.last_words import LAST_WORDS
 from eksready.catalogue.system_software import BY_HAND, CALICO_OVER_VPC_CNI, CNI_FOLDERS
 from eksready.model.configuration import lookup, nest
@@ -13,12 +13,11 @@ from eksready.model.manifests import Json
 from eksready.model.node_access import mapped_roles
 from eksready.model.node_path import UserData
 from eksready.model.unknown import Unknown
-from eksready.sources.live import addresses, attachments, pods, stragglers, workloads
+from eksready.sources.live import addresses, attachments, pods, stragglers, system, workloads
 from eksready.sources.snapshot.shapes import NAME, Encoded, Reduced, Withhold, each
 
 _SWITCHES = frozenset({"", "true", "false", "t", "f", "0", "1"})
 _FLAGS = frozenset(flag for chart in CHARTS.values() for flag in chart.vpc_settings if flag.startswith("--"))
-_CATALOGUED = frozenset(workload.name for traits in CATALOGUE.values() for workload in traits.workloads)
 
 
 def switch_or_word(value: Any, withhold: Withhold) -> Any:
@@ -104,7 +103,7 @@ def with_owners_if_system(workload: Json, _: Withhold) -> Json:
 
 def is_system(metadata: Json) -> bool:
     managers = (entry.get("manager") or "" for entry in metadata.get("managedFields") or ())
-    is_known = metadata.get("namespace") == "kube-system" or metadata.get("name") in _CATALOGUED
+    is_known = metadata.get("namespace") == "kube-system" or metadata.get("name") in system.CATALOGUED
     return is_known or any(manager.startswith("eks") for manager in managers)
 
 
