@@ -1,14 +1,15 @@
 """What reach and trust answer: yes, a barrier, or unknown."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, NoReturn, TypeAlias
 
+from eksready.frozen import frozen
 from eksready.model.fixes import Fix
 from eksready.model.unknown import Unknown
 
 
-@dataclass(frozen=True)
+@frozen
 class Barrier:
     """A "no", with the hop at which the path fails."""
 

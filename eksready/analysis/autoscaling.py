@@ -1,11 +1,10 @@
 """Will anything add a node for Pending pods? Karpenter and Cluster Autoscaler are pods, and need a place first."""
 
-from dataclasses import dataclass
-
 from eksready.analysis import fargate, health, joining, stuck_nodes
 from eksready.analysis.placement import START_UP_GRACE, Option, Outlook, Placement, place
 from eksready.analysis.workloads import deployments_of, planned_deployments
 from eksready.catalogue.system_software import CLUSTER_AUTOSCALER, KARPENTER
+from eksready.frozen import frozen
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup
 from eksready.model.installations import Installation, Workload
@@ -17,7 +16,7 @@ SCALED_TO_ZERO = "is scaled to 0"
 _NOTHING_RUNS = "the cluster has no running node, so an autoscaler has nowhere to run either"
 
 
-@dataclass(frozen=True)
+@frozen
 class Outage:
     """An autoscaler that has no ready pod, and will get none by itself."""
 

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 
 from eksready.analysis import health
 from eksready.analysis.fit import fit
 from eksready.analysis.placement import Outlook, place
+from eksready.frozen import frozen
 from eksready.model.budgets import Budget, GuardedPod
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
@@ -37,7 +38,7 @@ class Hold(Enum):
     """It waits for pods that are on their way."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Blockage:
     """A disruption budget that stops a drain, with the reason and the fix."""
 

@@ -1,10 +1,10 @@
 """Whether the scheduler would put one pod on one host."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
 from fnmatch import fnmatchcase
 
+from eksready.frozen import frozen
 from eksready.model.scheduling import Host, PodSpec, Requirement, ResourceList, Taint
 from eksready.model.unknown import Maybe, Unknown
 
@@ -26,7 +26,7 @@ class Barrier(Enum):
     UNINITIALIZED = auto()
 
 
-@dataclass(frozen=True)
+@frozen
 class Obstacle:
     """One reason for which a pod cannot go on a host."""
 
@@ -35,7 +35,7 @@ class Obstacle:
     taint: Taint | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Fit:
     """What keeps a pod off a host, and what could not be judged. It fits if there is neither."""
 

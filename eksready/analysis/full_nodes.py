@@ -5,18 +5,18 @@ The model does not hold what other pods use, so here the scheduler's own message
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import timedelta
 
 from eksready.analysis import groups, health, stuck_nodes
 from eksready.analysis.placement import Option, Outlook, place
+from eksready.frozen import frozen
 from eksready.model.cluster import Cluster
 from eksready.model.installations import DAEMON_SET, Installation, Pod
 
 _PREEMPTION = timedelta(minutes=1)
 
 
-@dataclass(frozen=True)
+@frozen
 class Refusal:
     """A pod that the scheduler has refused for want of room."""
 

@@ -1,7 +1,6 @@
 """Can a new node of a group join and become Ready? Reach and trust answer, and what the cluster shows weighs them."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from ipaddress import ip_address
 
 from eksready.analysis import commands, groups, launching, stuck_nodes
@@ -14,6 +13,7 @@ from eksready.analysis.trust import node_access
 from eksready.analysis.trust.nodes import may_pull, of_nodes
 from eksready.catalogue.system_software import Service
 from eksready.clock import format_duration
+from eksready.frozen import frozen
 from eksready.model.changes import creates
 from eksready.model.cluster import CLUSTER_TAG, Cluster
 from eksready.model.compute import Instance, Launcher, Node, NodeGroup, NodeGroupStatus
@@ -35,7 +35,7 @@ GRACES_TO_JOIN = 3
 """Fifteen minutes by default, which is EKS's own deadline."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Prospect:
     """What stands in the way of a group's next node."""
 

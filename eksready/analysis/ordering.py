@@ -1,9 +1,9 @@
 """The order in which add-ons are created."""
 
-from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from eksready.catalogue import IDENTITY_AGENT, traits_of
+from eksready.frozen import frozen
 from eksready.model.cluster import Cluster
 from eksready.model.installations import Identity, Installation
 
@@ -11,7 +11,7 @@ COMPUTE = "the nodes"
 """Stands for every node group and Fargate profile among the add-ons' names."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Wave:
     """Add-ons that can be created side by side."""
 

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from enum import IntEnum
 
 from eksready.analysis import fargate, groups, joining, karpenter, pools, stuck_nodes
 from eksready.analysis.fit import Barrier, Fit, Obstacle, fit
 from eksready.analysis.workloads import deployments_of
+from eksready.frozen import frozen
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, Node, NodeGroup
 from eksready.model.installations import Installation
@@ -35,7 +36,7 @@ class Outlook(IntEnum):
     NOWHERE = 4
 
 
-@dataclass(frozen=True)
+@frozen
 class Option:
     """One node, group, pool or Fargate profile, judged as a place for a pod."""
 
@@ -61,7 +62,7 @@ class Option:
         return {each.barrier for each in self.fit.obstacles} == {Barrier.UNINITIALIZED}
 
 
-@dataclass(frozen=True)
+@frozen
 class Placement:
     """Every place that was judged for a pod."""
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +13,7 @@ from eksready.analysis.reach.inside import across
 from eksready.analysis.reach.sites import Port, Site, Survey, sites
 from eksready.analysis.workloads import deployments_of, likely_deployments
 from eksready.catalogue.system_software import CNIS, CUSTOM_NETWORKING, POD_ENI, Service
+from eksready.frozen import frozen
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile, NodeGroup
 from eksready.model.configuration import lookup
@@ -24,7 +24,7 @@ from eksready.model.unknown import Unknown, known_or
 Place = NodeGroup | FargateProfile
 
 
-@dataclass(frozen=True)
+@frozen
 class Places:
     """Where some pods run, or can."""
 

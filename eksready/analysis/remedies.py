@@ -1,7 +1,7 @@
 """The configuration that lets an add-on's pods run. Synth writes it, fixes print it, and repairs apply it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from eksready.analysis import fargate
@@ -9,6 +9,7 @@ from eksready.analysis.fit import Barrier
 from eksready.analysis.placement import Option, Outlook, Placement, place
 from eksready.analysis.workloads import deployments_of
 from eksready.catalogue import traits_of
+from eksready.frozen import frozen
 from eksready.model import configuration, manifests
 from eksready.model.cluster import Cluster
 from eksready.model.compute import ACCELERATORS, SYSTEM_LABEL
@@ -18,7 +19,7 @@ from eksready.model.scheduling import PodSpec, Taint, Toleration
 from eksready.model.unknown import Unknown, known_or
 
 
-@dataclass(frozen=True)
+@frozen
 class Choice:
     """The taints to tolerate. With none, ``refusal`` says why, unless taints are not the trouble."""
 

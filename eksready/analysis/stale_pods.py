@@ -1,17 +1,17 @@
 """An add-on's pods that will do their job only if they are created again."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from eksready.analysis import fargate, health, stuck_nodes
 from eksready.catalogue import IDENTITY_AGENT, traits_of
+from eksready.frozen import frozen
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile
 from eksready.model.installations import DAEMON_SET, DEPLOYMENT, Identity, Installation, Pod, Workload
 from eksready.model.unknown import known_or
 
 
-@dataclass(frozen=True)
+@frozen
 class Stale:
     """Pods of one workload that need a restart."""
 

@@ -1,11 +1,11 @@
 """Nodes that keep a start-up taint, and whether a replacement would do better."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 from enum import Enum, auto
 
 from eksready.analysis.trust import rights
 from eksready.catalogue import CATALOGUE, policies
+from eksready.frozen import frozen
 from eksready.model.cluster import Cluster
 from eksready.model.compute import COMPUTE_TYPE_LABEL, Node
 from eksready.model.start_up import DEFAULT_GRACE, UNINITIALIZED, NodeClaim
@@ -31,7 +31,7 @@ class Cause(Enum):
     """Nothing shows that the cloud controller can initialize a node now."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Uninitialized:
     """The nodes that have the uninitialized taint: those past the grace period, and those within it."""
 

@@ -1,9 +1,10 @@
 """Whether pods keep a place to run while a plan takes compute away."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from eksready.analysis import fargate
 from eksready.analysis.placement import Outlook, place
+from eksready.frozen import frozen
 from eksready.model.changes import Change, creates, is_guarded
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NAME_LABEL, FargateProfile, NodeGroup
@@ -13,7 +14,7 @@ from eksready.model.unknown import Maybe, Unknown, known_or
 Compute = NodeGroup | FargateProfile
 
 
-@dataclass(frozen=True)
+@frozen
 class Turnover:
     """A cluster's compute, by what a plan does to it."""
 

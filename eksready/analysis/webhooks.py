@@ -1,8 +1,8 @@
 """Which webhook the API server's refusal names, and which would refuse a release's Services."""
 
 import re
-from dataclasses import dataclass
 
+from eksready.frozen import frozen
 from eksready.model.changes import keeps
 from eksready.model.cluster import Cluster
 from eksready.model.releases import Release
@@ -12,7 +12,7 @@ from eksready.model.webhooks import Webhook
 _NAMED = re.compile(r'(?P<how>failed calling|admission) webhook \\?"(?P<name>[^"\\]+)\\?"')
 
 
-@dataclass(frozen=True)
+@frozen
 class Refusal:
     """A webhook that has stopped a request to the API server."""
 

@@ -1,10 +1,11 @@
 """The shape of a chart's entry, and the names that its objects have in one release."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
 from eksready.catalogue.traits import AddonTraits, Port, WorkloadTraits, version_key
+from eksready.frozen import frozen
 from eksready.model.configuration import LATE, Path, lookup
 from eksready.model.installations import DEPLOYMENT
 from eksready.model.releases import Release
@@ -26,7 +27,7 @@ class Required(NamedTuple):
     """The list of its container's variables, the one that will do in its place, and the version from which it won't."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ChartTraits(AddonTraits):
     """What is particular to one Helm chart. Its names are those of a release that is named as ``usual_name``."""
 

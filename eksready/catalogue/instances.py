@@ -1,11 +1,12 @@
 """EC2's instance types, from the shipped facts or else from their names, and the architecture of an AMI type."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from eksready.catalogue import facts
+from eksready.frozen import frozen
 from eksready.model.scheduling import ResourceList
 from eksready.model.unknown import Maybe, Unknown
 
@@ -40,7 +41,7 @@ class Row(NamedTuple):
     network_cards: int
 
 
-@dataclass(frozen=True)
+@frozen
 class InstanceType:
     architecture: Maybe[str]
     capacity: Maybe[ResourceList]

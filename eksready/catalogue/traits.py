@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, NamedTuple
 
 from eksready.catalogue.stored_data import StoredData
+from eksready.frozen import frozen
 from eksready.model.configuration import Path
 from eksready.model.installations import DAEMON_SET, DEPLOYMENT
 from eksready.model.scheduling import Requirement, ResourceList, Toleration
@@ -46,7 +47,7 @@ class Port(NamedTuple):
     """The key that closes it when it is false."""
 
 
-@dataclass(frozen=True)
+@frozen
 class WorkloadTraits:
     """One of an add-on's workloads as its defaults make it, and where its configuration can change that."""
 
@@ -102,7 +103,7 @@ class WorkloadTraits:
         return (*self.prefix, "tolerations")
 
 
-@dataclass(frozen=True)
+@frozen
 class AddonTraits:
     """What is particular to one add-on: its workloads, its place in the order, and the rights that it needs."""
 

@@ -1,7 +1,7 @@
 import os
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from click.core import ParameterSource
 
 from eksready.cli._output import FORMATS, Outputs, emit, is_among, report_options
 from eksready.errors import InputError, UnreachableError
+from eksready.frozen import frozen
 from eksready.model.findings import Severity
 from eksready.model.wording import printable
 
@@ -21,7 +22,7 @@ _THRESHOLDS = {"error": Severity.ERROR, "warning": Severity.WARNING, "never": No
 _CODE = (".tf", ".tf.json", ".tofu", ".tofu.json", ".tfvars", ".tfvars.json", ".hcl")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Settings:
     """The options that a settings file may give too."""
 

@@ -1,10 +1,12 @@
 """How to reach AWS. Nothing here is a secret."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from eksready.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class AssumedRole:
     arn: str
     external_id: str = ""
@@ -17,7 +19,7 @@ class AssumedRole:
     policy_arns: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class AwsAccess:
     """The region, profile and roles with which to call AWS. Empty values leave the choice to the environment."""
 

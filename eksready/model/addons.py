@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime
 from typing import Any
 
+from eksready.frozen import frozen
 from eksready.model.edits import Edits
 from eksready.model.installations import Installation, InstallationSpec, InstallationStatus
 from eksready.model.offers import Offer
@@ -15,7 +16,7 @@ CONFLICTING_FIELD = re.compile(r"(?P<kind>[A-Z]\w+)(?:\.[\w.-]+)? (?P<name>[\w.:
 """In a health issue, as in "ConfigMap coredns - .data.Corefile" and "Deployment.apps coredns - .spec.replicas"."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class AddonSpec(InstallationSpec):
     """What is asked of an add-on, with how Terraform gives its ``configuration_values``."""
 
@@ -34,7 +35,7 @@ class AddonSpec(InstallationSpec):
     """The Kubernetes version for which a data source has ``version`` from EKS. Unknown if it asks during the apply."""
 
 
-@dataclass(frozen=True)
+@frozen
 class AddonStatus(InstallationStatus):
     """What EKS and Kubernetes show of an add-on that exists. ``phase`` is what DescribeAddon calls its status."""
 
@@ -44,7 +45,7 @@ class AddonStatus(InstallationStatus):
     role_arn: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class AddonTransition:
     """What a plan shows of an add-on as it stands, and of the update that it sends. Other sources leave this out."""
 
@@ -63,7 +64,7 @@ class AddonTransition:
     """The service accounts for which it already has a Pod Identity association of its own."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Addon(Installation):
     """An installation whose installer is EKS."""
 

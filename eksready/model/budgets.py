@@ -1,11 +1,10 @@
 """Pod disruption budgets, and the pods that they protect."""
 
-from dataclasses import dataclass
-
+from eksready.frozen import frozen
 from eksready.model.installations import Pod
 
 
-@dataclass(frozen=True)
+@frozen
 class GuardedPod:
     """A pod that a disruption budget selects."""
 
@@ -19,7 +18,7 @@ class GuardedPod:
         return f"{self.pod.spec.namespace}/{self.pod.name}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Budget:
     """A PodDisruptionBudget, with the counts in its status."""
 

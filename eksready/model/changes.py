@@ -1,10 +1,11 @@
 """What a plan does to a resource. Other sources leave this out, and the rules that need it stay silent."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import timedelta
 from enum import StrEnum
 
+from eksready.frozen import frozen
 from eksready.model.unknown import Maybe
 
 
@@ -18,7 +19,7 @@ class PlannedAction(StrEnum):
     DELETE = "delete"
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     """A resource's entry in a plan, with what it waits for."""
 
@@ -48,7 +49,7 @@ CRD = "CustomResourceDefinition"
 """The ``software`` of a manifest that is one."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Installer:
     """A Helm release, a manifest or a script in a plan."""
 

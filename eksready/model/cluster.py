@@ -1,9 +1,10 @@
 """A cluster, in three parts: what is asked of it (spec), what is seen (status), and what a plan does to it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 
+from eksready.frozen import frozen
 from eksready.model.addons import Addon
 from eksready.model.budgets import Budget
 from eksready.model.calendar import Calendar
@@ -49,7 +50,7 @@ class Dialect(StrEnum):
     JSON = "json"
 
 
-@dataclass(frozen=True)
+@frozen
 class Unread:
     """Something that Kubernetes was asked for and did not give."""
 
@@ -58,7 +59,7 @@ class Unread:
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ClusterSpec:
     """The control plane's settings. Each add-on, node group and Fargate profile has a spec of its own."""
 
@@ -77,7 +78,7 @@ class ClusterSpec:
     """The cluster role. None if its policies were not read."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ClusterStatus:
     """What AWS and Kubernetes show of a cluster that exists. A field is None if ``parts`` does not have it."""
 
@@ -121,7 +122,7 @@ class ClusterStatus:
 _NOTHING_SEEN = ClusterStatus()
 
 
-@dataclass(frozen=True)
+@frozen
 class Cluster:
     """What every source gives, and every rule is a function of."""
 

@@ -1,11 +1,12 @@
 """What pods can run on: nodes, the groups and pools that launch them, and Fargate."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import timedelta
 from enum import StrEnum
 from typing import Literal
 
+from eksready.frozen import frozen
 from eksready.model.changes import Change
 from eksready.model.iam import DiskKey, Role
 from eksready.model.identities import Metadata
@@ -62,7 +63,7 @@ def _declared(tags: Mapping[str, str], kind: str) -> dict[str, str]:
     return {key.removeprefix(prefix): value for key, value in tags.items() if key.startswith(prefix)}
 
 
-@dataclass(frozen=True)
+@frozen
 class HealthIssue:
     """A fault that EKS reports of a cluster, an add-on, a node group or a Fargate profile."""
 
@@ -73,7 +74,7 @@ class HealthIssue:
         return f"{self.code}: {self.message}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Instance:
     """A running instance of a group that is not a Ready node."""
 
@@ -87,7 +88,7 @@ class Instance:
     lacks_cluster_tag: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class TemplateVersion:
     """The launch template that a group which exists launches from."""
 
@@ -98,7 +99,7 @@ class TemplateVersion:
     """A mixed instances policy names it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class NodeGroupStatus:
     """What AWS shows of a node group that exists."""
 
@@ -135,7 +136,7 @@ class NodeGroupStatus:
         return self.phase in ("DELETING", "DELETE_FAILED")
 
 
-@dataclass(frozen=True)
+@frozen
 class Roll:
     """An update that replaces a managed group's nodes. It comes before any change of size or of pace."""
 
@@ -148,7 +149,7 @@ class Roll:
     """The address of the launch template whose version names an image, where the group's last one named none."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class NodeGroupSpec:
     """The nodes that a group is asked to launch."""
 
@@ -185,7 +186,7 @@ class Launcher(StrEnum):
     AUTO_MODE = "Auto Mode's NodePool"
 
 
-@dataclass(frozen=True)
+@frozen
 class NodeGroup:
     """A managed node group, or an Auto Scaling group of self-managed nodes."""
 
@@ -222,7 +223,7 @@ class NodeGroup:
         return launched - {node.instance_id for node in nodes if not node.was_never_ready}
 
 
-@dataclass(frozen=True)
+@frozen
 class Node:
     """A node that has joined the cluster."""
 
@@ -256,7 +257,7 @@ class Node:
         return self.host.labels.get(COMPUTE_TYPE_LABEL) == "fargate"
 
 
-@dataclass(frozen=True)
+@frozen
 class NodePoolStatus:
     """What Kubernetes shows of a node pool that exists."""
 
@@ -271,7 +272,7 @@ class NodePoolStatus:
     """The quantity of each resource that its nodes have."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class NodeClass:
     """What a pool's nodes are launched with: an EC2NodeClass of Karpenter's, or a NodeClass of Auto Mode's."""
 
@@ -286,7 +287,7 @@ class NodeClass:
     user_data: UserData = field(default_factory=UserData)
 
 
-@dataclass(frozen=True)
+@frozen
 class NodePool:
     """A Karpenter or Auto Mode pool, which launches nodes for Pending pods."""
 
@@ -303,7 +304,7 @@ class NodePool:
     """None if it was not read, or does not exist."""
 
 
-@dataclass(frozen=True)
+@frozen
 class FargateSelector:
     """Selects the pods of a namespace that have all of these labels. Each may have wildcards."""
 
@@ -311,7 +312,7 @@ class FargateSelector:
     labels: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class FargateProfileSpec:
     selectors: Maybe[tuple[FargateSelector, ...]]
     role_arn: Maybe[str] = NOT_READ
@@ -320,14 +321,14 @@ class FargateProfileSpec:
     """None if that was not read."""
 
 
-@dataclass(frozen=True)
+@frozen
 class FargateProfileStatus:
     phase: str = "ACTIVE"
     """What DescribeFargateProfile calls its status."""
     issues: tuple[HealthIssue, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class FargateProfile:
     """Sends the pods that it selects to Fargate."""
 

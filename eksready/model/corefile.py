@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import timedelta
+
+from eksready.frozen import frozen
 
 KEY = "Corefile"
 OPEN, CLOSE, IMPORT = "{", "}", "import"
@@ -18,7 +20,7 @@ _PIECE = re.compile(f"{_COMMENT}|{_QUOTED}|{_BARE}", re.DOTALL)
 _VARIABLE = re.compile(r"\{\$[^}]+\}|\{%.+?%\}")
 
 
-@dataclass(frozen=True)
+@frozen
 class Corefile:
     """As CoreDNS's ConfigMap has it."""
 
@@ -35,7 +37,7 @@ class Corefile:
         return f"ConfigMap {self.namespace}/{self.config_map}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Token:
     """One word. A brace is a token only where it stands alone, and quotes do not stop it from being one."""
 

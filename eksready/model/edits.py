@@ -1,12 +1,13 @@
 """Fields of an add-on's objects that were set in the cluster, and not through EKS."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import timedelta
 
+from eksready.frozen import frozen
 from eksready.model.manifests import Json
 
 
-@dataclass(frozen=True)
+@frozen
 class Edit:
     """One field that a client other than EKS has set."""
 
@@ -20,7 +21,7 @@ class Edit:
     """EKS's manifests are known to have the field. They may have any other too."""
 
 
-@dataclass(frozen=True)
+@frozen
 class EditedObject:
     """A ConfigMap, Deployment or DaemonSet of an add-on, with the fields that others have set."""
 
@@ -35,7 +36,7 @@ class EditedObject:
         return f"{self.kind} {self.namespace}/{self.name}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Edits:
     """The edited objects of one add-on."""
 

@@ -1,21 +1,21 @@
 """What a run has to tell while it works. Commands and the reconcile step emit these, and reports show them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
 
+from eksready.frozen import frozen
 from eksready.model.findings import Finding, NotChecked
 
 
-@dataclass(frozen=True)
+@frozen
 class Notice:
     """A sentence for the user that is no finding."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Found:
     """A finding, when it is seen. A loop emits it on each look, and it is shown once."""
 
@@ -24,7 +24,7 @@ class Found:
     """A repair is at work on it, so its fix is not yet the user's concern."""
 
 
-@dataclass(frozen=True)
+@frozen
 class AddonProgress:
     """How one add-on stands during a wait."""
 
@@ -38,7 +38,7 @@ class AddonProgress:
     cause: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class WaitEnded:
     """The run no longer waits for this add-on."""
 
@@ -59,7 +59,7 @@ class Attempt(StrEnum):
     """It had begun when the run was stopped, so it may have been made in part or whole."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempted:
     """An action of a repair was made, or was not."""
 
@@ -75,7 +75,7 @@ class Attempted:
     """How many times it has now been made on this target."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Deleted:
     """A teardown has deleted something."""
 
@@ -84,7 +84,7 @@ class Deleted:
     target: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Remaining:
     """What is left for the user to do about some subjects. It replaces what was said of them before."""
 

@@ -10,6 +10,7 @@ Parts are compared by identity, so that what is worked out from one can be kept 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from eksready.frozen import frozen
 from eksready.model.references import ModulePath, Reference
 
 
@@ -84,7 +85,7 @@ class Module:
     """Of its variables. None for one that has no default."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Provider:
     """One configuration of a provider."""
 
@@ -93,7 +94,7 @@ class Provider:
     in_root: bool = True
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ExpressionGraph:
     root: Module
     providers: Mapping[str, Provider] = field(default_factory=dict)

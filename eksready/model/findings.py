@@ -1,9 +1,10 @@
 """What the rules report."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 
+from eksready.frozen import frozen
 from eksready.model.fixes import Fix
 from eksready.model.location import Location
 
@@ -35,7 +36,7 @@ class Link(StrEnum):
     """The end of the chain. A finding here is a symptom with no known cause."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     rule: str
     severity: Severity
@@ -73,7 +74,7 @@ class Finding:
         return self.converging or self.link is Link.HEALTH
 
 
-@dataclass(frozen=True)
+@frozen
 class NotChecked:
     rule: str
     subject: str
@@ -86,7 +87,7 @@ class NotChecked:
     """The name of its plan, in a report of several."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Proved:
     """A question about the future that was answered with a yes, and not merely left without a finding."""
 
@@ -94,7 +95,7 @@ class Proved:
     statement: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Suppressed:
     finding: Finding
     reason: str
@@ -102,7 +103,7 @@ class Suppressed:
     """By a comment in the code, and not by a suppressions file."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ReviewedPlan:
     """What a report keeps of a plan: enough to know it again, when the report is a baseline."""
 
@@ -113,7 +114,7 @@ class ReviewedPlan:
     not_looked_at: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class UnreadPlan:
     """One of several plans, which could not be read."""
 
@@ -121,7 +122,7 @@ class UnreadPlan:
     reason: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Report:
     findings: tuple[Finding, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()

@@ -4,23 +4,24 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
+from eksready.frozen import frozen
 from eksready.model.cluster import Dialect
 from eksready.model.location import Location
 
 _AWS_IN_A_SPAN = re.compile(r"(?<=`)aws [^`]* --region [^`]*(?=`)")
 
 
-@dataclass(frozen=True)
+@frozen
 class Expression:
     """Terraform code, such as an address, in a place where a string would be quoted."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Encoded:
     """The text of a value, as ``jsonencode`` or ``yamlencode`` gives it."""
 
@@ -28,7 +29,7 @@ class Encoded:
     function: str = "jsonencode"
 
 
-@dataclass(frozen=True)
+@frozen
 class Block:
     """A block of Terraform code. An argument is a JSON value, an ``Expression`` or a tuple of those."""
 
@@ -37,7 +38,7 @@ class Block:
     blocks: tuple["Block", ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class SetArguments:
     """Give a resource these arguments."""
 
@@ -46,7 +47,7 @@ class SetArguments:
     arguments: Mapping[str, Any] = field(hash=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class AddBlock:
     """Add a block to a resource, or with no ``address``, to the root module."""
 
@@ -54,7 +55,7 @@ class AddBlock:
     address: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class MergeValues:
     """Merge these values into an add-on's configuration."""
 
@@ -66,7 +67,7 @@ class MergeValues:
     """The paths of keys to take out of it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class MergeReleaseValues:
     """Merge these values into a Helm release's. In JSON's dialect, that is a command of Helm's."""
 
@@ -84,7 +85,7 @@ class MergeReleaseValues:
     """The kubeconfig context for Helm's command."""
 
 
-@dataclass(frozen=True)
+@frozen
 class AddRole:
     """Add a role that pods may assume through Pod Identity."""
 
@@ -93,7 +94,7 @@ class AddRole:
     """AWS managed policies, after ``arn:<partition>:iam::aws:policy/``."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Associate:
     """Give an add-on a Pod Identity association with the ``AddRole`` of this name."""
 
@@ -102,7 +103,7 @@ class Associate:
     role: str
 
 
-@dataclass(frozen=True)
+@frozen
 class RenameAccount:
     """Have one of an add-on's own Pod Identity associations name another service account."""
 
@@ -111,7 +112,7 @@ class RenameAccount:
     new: str
 
 
-@dataclass(frozen=True)
+@frozen
 class AddAddon:
     """Add an add-on to the cluster at this address, and have these resources wait for it."""
 
@@ -120,7 +121,7 @@ class AddAddon:
     waiters: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Order:
     """Have each of ``then`` wait for all of ``first``."""
 
@@ -130,7 +131,7 @@ class Order:
     """They wait the other way now, which has to stop."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Edit:
     """Put this text into one of the user's files, in place of ``replaces`` lines or else before the line."""
 
@@ -142,21 +143,21 @@ class Edit:
     """What the lines are part of, such as ``addons.coredns of module "eks"``."""
 
 
-@dataclass(frozen=True)
+@frozen
 class AddNodeGroup:
     """Add a small node group, with its role, to the cluster at this address."""
 
     cluster: str
 
 
-@dataclass(frozen=True)
+@frozen
 class AllowActions:
     """Add a statement that allows these IAM actions to a role's policy."""
 
     actions: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class ShellCommand:
     """Run this."""
 
@@ -166,7 +167,7 @@ class ShellCommand:
         return shlex.join(self.words)
 
 
-@dataclass(frozen=True)
+@frozen
 class RunHeal:
     """Run ``eksready heal`` on a cluster."""
 
@@ -194,7 +195,7 @@ Code = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Instruction:
     """A line of advice, in pieces, and the code that follows it. ``instruct`` makes one."""
 
@@ -204,7 +205,7 @@ class Instruction:
     """Takes the advice's place once the code is written for the user's own files, if the advice says how to do it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Alternatives:
     """Fixes of which any one will do."""
 

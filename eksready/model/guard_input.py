@@ -1,9 +1,10 @@
 """What Terraform tells a guard step: the cluster, the add-ons or releases of one wave, and what is about to change."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from eksready.frozen import frozen
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
 from eksready.model.cluster import Dialect
@@ -11,7 +12,7 @@ from eksready.model.releases import Release
 from eksready.model.timeouts import Deadlines
 
 
-@dataclass(frozen=True)
+@frozen
 class GuardedAddon:
     """An add-on of a wave, with its timeouts and what Terraform does with it."""
 
@@ -24,7 +25,7 @@ class GuardedAddon:
     """All of its values, if synth has derived them and the user has given none."""
 
 
-@dataclass(frozen=True)
+@frozen
 class GuardedRelease:
     """A Helm release of a wave, with its timeouts."""
 
@@ -32,7 +33,7 @@ class GuardedRelease:
     deadlines: Deadlines
 
 
-@dataclass(frozen=True)
+@frozen
 class Upgrade:
     """What the cluster is about to become."""
 
@@ -46,7 +47,7 @@ class Upgrade:
     standard_support_only: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Rollout:
     """What a managed node group is about to become. An empty value is not declared, so it replaces no node."""
 
@@ -60,7 +61,7 @@ class Rollout:
     """Its nodes are to be replaced whatever runs on them."""
 
 
-@dataclass(frozen=True)
+@frozen
 class GuardInput:
     """The input of one step. The manual calls its JSON form the guard spec."""
 

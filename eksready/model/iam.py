@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from eksready.frozen import frozen
 from eksready.model.changes import Change
 from eksready.model.configuration import at_any_depth
 from eksready.model.unknown import Maybe, Unknown
@@ -67,7 +68,7 @@ def principal_key(arn: str) -> str:
     return "/".join((account, kind, *names[-1:]))
 
 
-@dataclass(frozen=True)
+@frozen
 class Role:
     """An IAM role, with its trust policy and the policies that give it rights."""
 
@@ -83,7 +84,7 @@ class Role:
     """Read from IAM. Code cannot show what other code attaches to the same role."""
     is_new: bool = False
     """The plan creates it, so it starts with no policy but the plan's."""
-    trust: Maybe[Policy] = Unknown("its trust policy was not read")  # noqa: RUF009
+    trust: Maybe[Policy] = Unknown("its trust policy was not read")
     trust_doubt: str = ""
     """Why its real trust policy may differ."""
     trust_is_secret: bool = False
@@ -100,7 +101,7 @@ class Role:
     """
 
 
-@dataclass(frozen=True)
+@frozen
 class Grant:
     """A role given to an add-on's pods."""
 
@@ -122,7 +123,7 @@ class Grant:
     """EKS has this role for the add-on, and the service account is seen not to name it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class DiskKey:
     """A customer's KMS key that encrypts a node's disks."""
 

@@ -1,11 +1,10 @@
 """What lies between a pod and its credentials, beside its role."""
 
-from dataclasses import dataclass
-
+from eksready.frozen import frozen
 from eksready.model.unknown import Maybe, Unknown
 
 
-@dataclass(frozen=True)
+@frozen
 class Provider:
     """An OIDC provider in IAM."""
 
@@ -18,11 +17,11 @@ class Provider:
     """A plan creates it or changes it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Identities:
     """How a cluster's service accounts are known to IAM."""
 
-    issuer: Maybe[str] = Unknown("the cluster's OIDC issuer is not known")  # noqa: RUF009
+    issuer: Maybe[str] = Unknown("the cluster's OIDC issuer is not known")
     """Without ``https://``. For a new cluster it is a stand-in, which equals no other."""
     providers: Maybe[tuple[Provider, ...]] | None = None
     """Those that may be for it. None if they were not read."""
@@ -32,7 +31,7 @@ class Identities:
     """The namespace and service account of each Pod Identity association of a plan, with gaps."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Metadata:
     """The settings of a node's instance metadata service, from which a pod without a role gets the node's."""
 

@@ -1,11 +1,12 @@
 """Software that is installed in a cluster, whoever installs it: its spec, its status, and its workloads and pods."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, field
 from datetime import timedelta
 from enum import StrEnum
 from typing import Any, TypeVar
 
+from eksready.frozen import frozen
 from eksready.model.changes import Change
 from eksready.model.compute import HealthIssue
 from eksready.model.iam import Grant, annotated_role
@@ -35,7 +36,7 @@ class Identity(StrEnum):
         return cls.IRSA if has_role or annotated_role(known_or(configuration, {})) else cls.NONE
 
 
-@dataclass(frozen=True)
+@frozen
 class Pod:
     """A pod that exists."""
 
@@ -71,7 +72,7 @@ class Pod:
         return self.age if self.changed_ago is None else self.changed_ago
 
 
-@dataclass(frozen=True)
+@frozen
 class MountedConfigMap:
     """A ConfigMap without which a pod does not start."""
 
@@ -80,7 +81,7 @@ class MountedConfigMap:
     """Those that the volume picks. Empty for all."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Workload:
     """A Deployment or a DaemonSet, as the cluster has it or as a configuration will make it.
 
@@ -142,7 +143,7 @@ class Workload:
         return self.ready >= self.desired and not self.rolling
 
 
-@dataclass(frozen=True)
+@frozen
 class DescribedDeployment:
     """One Deployment of a ``Description``. ``prefix`` is where its keys sit in the add-on's configuration."""
 
@@ -151,7 +152,7 @@ class DescribedDeployment:
     tolerations: tuple[Toleration, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Description:
     """What the user says of an add-on that the catalogue lacks."""
 
@@ -160,7 +161,7 @@ class Description:
     before_compute: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class InstallationSpec:
     """What is asked of an installation."""
 
@@ -176,7 +177,7 @@ class InstallationSpec:
     description: Description | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class InstallationStatus:
     """What the cluster shows of an installation that exists."""
 
@@ -195,7 +196,7 @@ class InstallationStatus:
         return self.phase == "ACTIVE"
 
 
-@dataclass(frozen=True)
+@frozen
 class Installation:
     """Software with workloads, an identity and prerequisites.
 

@@ -1,9 +1,9 @@
 """A place in the user's code."""
 
-from dataclasses import dataclass
+from eksready.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Location:
     path: str
     """Relative to the working folder."""

@@ -1,12 +1,11 @@
 """Free addresses, and the pods that are waiting for one."""
 
-from dataclasses import dataclass
-
+from eksready.frozen import frozen
 from eksready.model.installations import Pod
 from eksready.model.unknown import Maybe
 
 
-@dataclass(frozen=True)
+@frozen
 class Subnet:
     id: str
     zone: str
@@ -17,7 +16,7 @@ class Subnet:
         return f"{self.id} ({self.zone}, {self.cidr}): {self.free} free {'address' if self.free == 1 else 'addresses'}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Addresses:
     """The evidence that a cluster has run out of IP addresses, or has not."""
 

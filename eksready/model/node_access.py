@@ -1,7 +1,6 @@
 """Whom a cluster's API server knows: its access entries, and the roles in aws-auth."""
 
-from dataclasses import dataclass
-
+from eksready.frozen import frozen
 from eksready.model.iam import strings
 from eksready.model.unknown import Maybe, Unknown
 
@@ -9,7 +8,7 @@ AWS_AUTH = "aws-auth"
 """The name of that ConfigMap, in kube-system."""
 
 
-@dataclass(frozen=True)
+@frozen
 class AccessEntry:
     principal: Maybe[str]
     type: Maybe[str]
@@ -18,7 +17,7 @@ class AccessEntry:
     """The address of its role, if that is in the same plan."""
 
 
-@dataclass(frozen=True)
+@frozen
 class MappedRole:
     """A row of ``mapRoles``."""
 
@@ -26,7 +25,7 @@ class MappedRole:
     groups: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Access:
     entries: tuple[AccessEntry, ...] = ()
     mappings: Maybe[tuple[MappedRole, ...]] = ()

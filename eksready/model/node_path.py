@@ -1,8 +1,8 @@
 """How a group's instances start: their launch template and their user data."""
 
 import re
-from dataclasses import dataclass
 
+from eksready.frozen import frozen
 from eksready.model.unknown import Maybe
 
 _NAMED_BY_ID = re.compile(r"InstanceIdNodeName(?!\W*false)")
@@ -10,7 +10,7 @@ PROXY_SETTING = re.compile(r"(?i)https?[_-]proxy")
 """In user data."""
 
 
-@dataclass(frozen=True)
+@frozen
 class UserData:
     """What the text that instances run at start-up mentions. It may hold secrets, so the text is not kept."""
 
@@ -24,7 +24,7 @@ class UserData:
         return cls("node-labels" in text, "taints" in text.lower(), bool(_NAMED_BY_ID.search(text)))
 
 
-@dataclass(frozen=True)
+@frozen
 class LaunchTemplate:
     address: str
     names_image: bool
@@ -39,7 +39,7 @@ class LaunchTemplate:
     """Its ``SecurityGroupIds``, if it was read from EC2. It may give them to an interface instead."""
 
 
-@dataclass(frozen=True)
+@frozen
 class InstanceProfile:
     """What gives an instance its role, as IAM shows it."""
 

@@ -1,16 +1,17 @@
 """The versions of an add-on that EKS offers, and their configuration schemas."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from eksready.frozen import frozen
 from eksready.model.unknown import Unknown
 
 NOT_LOCKED = Unknown("there is no lock file entry for it")
 """In place of an offer, where EKS was not asked either. The shipped facts then answer."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Offer:
     """What EKS offers of one add-on, as EKS itself, a lock file or the shipped facts tell it."""
 

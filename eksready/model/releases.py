@@ -1,11 +1,12 @@
 """Helm releases: the installations that Helm installs and keeps a record of."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
+from eksready.frozen import frozen
 from eksready.model.helm_values import Key
 from eksready.model.installations import Installation, InstallationSpec, InstallationStatus, Workload
 from eksready.model.unknown import Maybe, Unknown
@@ -22,7 +23,7 @@ class Matter(StrEnum):
     IDENTITY = "identity"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ReleaseSpec(InstallationSpec):
     """What is asked of a release. ``configuration`` is its values, merged, and ``version`` is its chart's."""
 
@@ -48,7 +49,7 @@ class ReleaseSpec(InstallationSpec):
     public: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True)
+@frozen
 class Unfulfilled:
     """An object that waits for a controller, and that Helm waits for."""
 
@@ -61,7 +62,7 @@ class Unfulfilled:
     is_warning: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Claim(Unfulfilled):
     """A PersistentVolumeClaim that is not bound."""
 
@@ -72,7 +73,7 @@ class Claim(Unfulfilled):
     """No CSIDriver has the provisioner's name."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Balancer(Unfulfilled):
     """A Service of type LoadBalancer that has no address."""
 
@@ -82,7 +83,7 @@ class Balancer(Unfulfilled):
     """A controller has put its finalizer on it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ReleaseStatus(InstallationStatus):
     """What Kubernetes shows of a release. ``phase`` is the status of its newest revision, such as ``failed``.
 
@@ -120,7 +121,7 @@ class ReleaseStatus(InstallationStatus):
         return self.phase.startswith("pending-")
 
 
-@dataclass(frozen=True)
+@frozen
 class Release(Installation):
     """An installation whose installer is Helm. Its ``name`` is that of well-known software, or else Helm's for it."""
 

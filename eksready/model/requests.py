@@ -1,10 +1,11 @@
 """What Terraform asks of EKS: each resource's arguments under the provider's names, and what they lead to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from typing import NamedTuple
 
+from eksready.frozen import frozen
 from eksready.model.boot import Boot
 from eksready.model.iam import Role
 from eksready.model.unknown import Maybe, Unknown
@@ -118,7 +119,7 @@ class Principal(NamedTuple):
 NOBODY, NO_SUBNETS = Principal(), SubnetChoice()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Request:
     """One resource. One that stays as it is has only its values and its principal, for the others to be held to."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from eksready.frozen import frozen
 from eksready.model.unknown import Maybe
 
 EFFECTS = {"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}
@@ -67,7 +68,7 @@ CORDON = Taint("node.kubernetes.io/unschedulable")
 """Kubernetes puts it on a node that is cordoned."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Toleration:
     key: str = ""
     operator: str = "Equal"
@@ -85,7 +86,7 @@ class Toleration:
         return self.operator == "Exists" or (self.operator == "Equal" and self.value == taint.value)
 
 
-@dataclass(frozen=True)
+@frozen
 class Requirement:
     """One ``matchExpressions`` entry, or with ``is_field`` one ``matchFields`` entry."""
 
@@ -98,7 +99,7 @@ class Requirement:
         return f"{self.key} {self.operator} {', '.join(self.values)}".rstrip()
 
 
-@dataclass(frozen=True)
+@frozen
 class ResourceList:
     """Amounts of CPU, memory (in bytes) and pod slots, as a pod requests them or a node offers them."""
 
@@ -113,7 +114,7 @@ class ResourceList:
         return ResourceList(self.millicpu - other.millicpu, self.memory - other.memory, self.pods - other.pods)
 
 
-@dataclass(frozen=True)
+@frozen
 class PodSpec:
     """What the scheduler, and Fargate, go by when they place a pod."""
 
@@ -132,7 +133,7 @@ class PodSpec:
     """That annotation was not seen. CoreDNS without ``computeType`` once had it, and may not have it now."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Host:
     """A node, or the kind of node that a group or pool launches."""
 

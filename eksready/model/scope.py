@@ -1,9 +1,9 @@
 """What to read of a live cluster, beside its description, its nodes and its compute, which every reading has."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from eksready.frozen import frozen
 from eksready.model.addons import Addon
 from eksready.model.releases import Release
 from eksready.model.topology import Network
@@ -75,7 +75,7 @@ class Part(NamedTuple):
     """The name of the one add-on, group or workload that it is read for. Empty for all of them."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Scope:
     """All that a source is to read. It reads no more when it meets a symptom, and no less when it meets none."""
 

@@ -1,8 +1,8 @@
 """What decides whether a node that has not finished starting is young or stuck."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 
+from eksready.frozen import frozen
 from eksready.model.unknown import Maybe
 
 UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
@@ -13,7 +13,7 @@ LONGEST_GRACE = timedelta(days=1)
 GRACE_VARIABLE = "EKSREADY_GRACE"
 
 
-@dataclass(frozen=True)
+@frozen
 class NodeClaim:
     """Karpenter's record of one node."""
 
@@ -27,7 +27,7 @@ class NodeClaim:
     deleting: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class StartUps:
     """How long a cluster's nodes may take to start, and what Karpenter says of them."""
 

@@ -1,12 +1,13 @@
 """What a live cluster shows of the software that its pods and nodes depend on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from eksready.frozen import frozen
 from eksready.model.installations import Workload
 
 
-@dataclass(frozen=True)
+@frozen
 class SystemSoftware:
     """The CNI, the Service proxy, DNS and the autoscalers, whether they are EKS add-ons or not."""
 

@@ -6,12 +6,13 @@ by: the address in a plan, and the ID in a live cluster.
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 from functools import cached_property
 from ipaddress import IPv4Network, IPv6Network
 from typing import TypeAlias
 
+from eksready.frozen import frozen
 from eksready.model.iam import Policy
 from eksready.model.unknown import Maybe, known_or
 
@@ -23,7 +24,7 @@ ANY_OTHER = "any part that exists"
 """In a plan, the key of a table, group or ACL with the entries that may be in any that the plan does not show."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Named:
     """The parts that an argument names, by their keys. A key that the network lacks is a part from elsewhere."""
 
@@ -49,7 +50,7 @@ class Sight(Enum):
     """Only what the plan adds to it or takes from it. What it lacks says nothing."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Entry:
     """A route or a rule. Two are equal if they do the same."""
 
@@ -73,7 +74,7 @@ class Target(Enum):
     """Its target has been deleted."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Route(Entry):
     """A table need not list the local route, nor that of a gateway endpoint, which lists its tables itself."""
 
@@ -84,7 +85,7 @@ class Route(Entry):
     """The gateway, endpoint or other target."""
 
 
-@dataclass(frozen=True)
+@frozen
 class RouteTable:
     key: str
     name: str
@@ -94,7 +95,7 @@ class RouteTable:
     """Those that the plan takes out. They are not among ``routes``."""
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupRule(Entry):
     """A rule of a security group. It admits each of its ranges, groups and prefix lists."""
 
@@ -108,7 +109,7 @@ class GroupRule(Entry):
     """For one of AWS's own, the service, such as ``s3``, if the source shows it. Otherwise its ID or address."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SecurityGroup:
     key: str
     name: str
@@ -123,7 +124,7 @@ class SecurityGroup:
     """The keys of the groups that Terraform may have to create first: those that its blocks or its cluster name."""
 
 
-@dataclass(frozen=True)
+@frozen
 class AclRule(Entry):
     number: Maybe[int]
     outbound: Maybe[bool]
@@ -133,7 +134,7 @@ class AclRule(Entry):
     range: Maybe[Range]
 
 
-@dataclass(frozen=True)
+@frozen
 class Acl:
     """A network ACL. It denies what no rule matches."""
 
@@ -144,7 +145,7 @@ class Acl:
     removed: tuple[AclRule, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Subnet:
     key: str
     name: str
@@ -160,7 +161,7 @@ class Subnet:
     """Why it may come to have another table or ACL: it exists, and other code may associate it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class NatGateway:
     key: str
     name: str
@@ -174,7 +175,7 @@ class NatGateway:
     state: str = "available"
 
 
-@dataclass(frozen=True)
+@frozen
 class Endpoint:
     """A VPC endpoint."""
 
@@ -198,7 +199,7 @@ class Endpoint:
     """The tables, subnets and groups whose associations the plan takes out."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Dhcp:
     """A set of DHCP options other than the one that AWS gives a VPC."""
 
@@ -208,7 +209,7 @@ class Dhcp:
     """It names AmazonProvidedDNS or that resolver's address, and no other server."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Vpc:
     key: str
     name: str
@@ -227,7 +228,7 @@ class Vpc:
     """Its internet gateway, which EC2 is asked for only if it has a NAT gateway and no route shows one."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Network:
     """Parts by their keys. A kind of part is unknown if it could not be read."""
 
@@ -252,7 +253,7 @@ class Network:
     """The IDs of the parts that the plan deletes or replaces."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Attachment:
     """Where the interfaces of a node group, a Fargate profile or a control plane are."""
 
@@ -266,7 +267,7 @@ class Attachment:
     own_image: Maybe[bool] = False
 
 
-@dataclass(frozen=True)
+@frozen
 class ApiEndpoint:
     """The ways in to a cluster's API server."""
 

@@ -1,7 +1,6 @@
 """What a plan does to a cluster as it stands, and what it takes away from it. Other sources leave this out."""
 
-from dataclasses import dataclass
-
+from eksready.frozen import frozen
 from eksready.model.addons import Addon
 from eksready.model.changes import PlannedAction
 from eksready.model.compute import FargateProfile, NodeGroup
@@ -9,7 +8,7 @@ from eksready.model.releases import Release
 from eksready.model.unknown import Maybe
 
 
-@dataclass(frozen=True)
+@frozen
 class ControlPlane:
     """A cluster's settings, before a plan or after it."""
 
@@ -22,14 +21,14 @@ class ControlPlane:
     """EKS makes an access entry for whoever creates the cluster."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ZonedSubnet:
     name: str
     """Its ID, or its address while it has none."""
     zone: Maybe[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class SubnetChange:
     """A change of the control plane's subnets. A plan may not show which of the new subnets it will use."""
 
@@ -44,7 +43,7 @@ class SubnetChange:
     """It will have none but those in ``after`` and ``possible``."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Key:
     """The KMS key that encrypts the cluster's Secrets."""
 
@@ -55,7 +54,7 @@ class Key:
     """The address of the new key that the cluster's code names in its place."""
 
 
-@dataclass(frozen=True)
+@frozen
 class LogGroup:
     """The log group of the control plane."""
 
@@ -64,7 +63,7 @@ class LogGroup:
     skips_destroy: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class NewAccessEntry:
     """An access entry that the plan creates."""
 
@@ -76,7 +75,7 @@ class NewAccessEntry:
     """None if EKS was not asked."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ScopeChange:
     """An access policy that a principal has before the plan and after it. A scope is ``cluster`` or ``namespace``."""
 
@@ -87,7 +86,7 @@ class ScopeChange:
     after: Maybe[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Renaming:
     """How the resources of a cluster that changes its address pair up."""
 
@@ -97,7 +96,7 @@ class Renaming:
     """The former ID, if the addresses are those of a renamed ``Cluster`` construct."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Transition:
     """The cluster before and after a plan, and the resources around it that the plan changes."""
 

@@ -1,12 +1,13 @@
 """A value that a source could not supply."""
 
-from dataclasses import dataclass
 from typing import NoReturn, TypeAlias, TypeVar
+
+from eksready.frozen import frozen
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@frozen
 class Unknown:
     """Stands for a value, and says why that is not known. It has no truth value."""
 

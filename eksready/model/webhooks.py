@@ -1,11 +1,10 @@
 """Admission webhooks, which stand between EKS and an add-on's objects."""
 
-from dataclasses import dataclass
-
+from eksready.frozen import frozen
 from eksready.model.unknown import Maybe
 
 
-@dataclass(frozen=True)
+@frozen
 class Webhook:
     """An admission webhook, with how many endpoints its Service has and how many are ready."""
 
@@ -26,7 +25,7 @@ class Webhook:
     """The id of the Helm release that declares it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Listener:
     """Pods that the control plane calls: those behind an admission webhook or an aggregated API."""
 

@@ -1,8 +1,9 @@
 """A fix written out: a line of advice, then any code to paste."""
 
 import shlex
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from eksready.frozen import frozen
 from eksready.model.cluster import Dialect
 from eksready.model.fixes import (
     Alternatives,
@@ -17,7 +18,7 @@ from eksready.model.fixes import (
 from eksready.reports import code
 
 
-@dataclass(frozen=True)
+@frozen
 class WrittenFix:
     """A fix with its advice in words."""
 

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from xml.etree import ElementTree
 
+from eksready.frozen import frozen
 from eksready.model.findings import Finding, Report
 from eksready.model.location import Location
 from eksready.model.wording import printable
@@ -15,7 +15,7 @@ _SUITE = "eksready"
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-@dataclass(frozen=True)
+@frozen
 class _Case:
     plan: str
     name: str

@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from eksready.frozen import frozen
 from eksready.model.findings import NotChecked, Report
 
 _INSTANCE = re.compile(r'(.+)\[(\d+|"(?:[^"\\]|\\.)*")]')
 
 
-@dataclass(frozen=True)
+@frozen
 class Subjects:
     addresses: tuple[str, ...]
     """The instances of one resource are one item, as in ``aws_eks_addon.this["coredns", "vpc-cni"]``."""
@@ -18,7 +18,7 @@ class Subjects:
     """Those that have just these subjects. Empty in a report of one plan."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Group:
     """The entries that have one reason."""
 

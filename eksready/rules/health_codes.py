@@ -1,7 +1,6 @@
 """What each of EKS's add-on health codes means, and what to do about it."""
 
-from dataclasses import dataclass
-
+from eksready.frozen import frozen
 from eksready.model.findings import Severity
 from eksready.model.installations import InstallationStatus
 
@@ -10,7 +9,7 @@ TOO_FEW_REPLICAS = "InsufficientNumberOfReplicas"
 CONFLICT = "ConfigurationConflict"
 
 
-@dataclass(frozen=True)
+@frozen
 class Meaning:
     what: str
     """A sentence, with ``{}`` for the add-on."""

@@ -1,9 +1,9 @@
 """What a rule is."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from enum import IntEnum, auto
 
+from eksready.frozen import frozen
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, NotChecked, Proved
 
@@ -39,7 +39,7 @@ class Concern(IntEnum):
     SYMPTOM = auto()
 
 
-@dataclass(frozen=True)
+@frozen
 class Rule:
     """A question about a cluster. A module under ``rules/`` declares one as ``RULE``."""
 

@@ -1,13 +1,13 @@
 """The two ends of a path, and the port between them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import wraps
 from ipaddress import ip_network
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from eksready.analysis.answers import Answer, one_of
+from eksready.frozen import frozen
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.topology import Attachment, Named, Network, Range, Sight, Subnet, Vpc
 from eksready.model.unknown import Maybe, Unknown
@@ -38,7 +38,7 @@ class Port(NamedTuple):
 HTTPS = Port(443)
 
 
-@dataclass(frozen=True)
+@frozen
 class Survey:
     """A network, and what it takes to word a change to it."""
 
@@ -51,7 +51,7 @@ class Survey:
         return None if cluster.network is None else cls(cluster.network, cluster.dialect, cluster.region)
 
 
-@dataclass(frozen=True)
+@frozen
 class Site:
     """An interface in one subnet, with its addresses of one IP version."""
 
@@ -78,7 +78,7 @@ class Site:
         return part(self.network.vpcs, named.keys[0])
 
 
-@dataclass(frozen=True)
+@frozen
 class Outside:
     """A public address of AWS's."""
 

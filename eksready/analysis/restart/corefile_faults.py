@@ -1,12 +1,13 @@
 """What is wrong with a Corefile, and the few edits that would mend it. A plugin's arguments are not judged."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import IntEnum
 from itertools import pairwise
 
 from eksready.analysis.restart.corefile_syntax import ENDS_EARLY, Directive, Parsed, parse
 from eksready.catalogue.corefile import NEWEST, PLUGINS, PROPERTIES_TOO, REMOVED, STRICT, meant
+from eksready.frozen import frozen
 from eksready.model.corefile import CLOSE, OPEN, Token, tokens
 
 _MOST_MENDS = 5
@@ -21,7 +22,7 @@ class Harm(IntEnum):
     CERTAIN = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Build:
     """What is known of CoreDNS's image."""
 
@@ -31,7 +32,7 @@ class Build:
     """A pod has started with this very Corefile, so the image has each of its plugins."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Mend:
     """Replaces the first ``old`` on a line. With none, ``new`` is a line to put before that one, or with 0, last."""
 
@@ -48,7 +49,7 @@ class Mend:
         return "\n".join(lines)
 
 
-@dataclass(frozen=True)
+@frozen
 class Fault:
     line: int
     text: str
@@ -60,7 +61,7 @@ class Fault:
         return f"line {self.line}: {self.text}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     faults: tuple[Fault, ...]
     plugins: frozenset[str]

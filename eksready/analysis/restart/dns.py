@@ -1,6 +1,6 @@
 """The Corefile that CoreDNS's next pod would be given."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import timedelta
 
 from eksready.analysis import health, installations
@@ -8,6 +8,7 @@ from eksready.analysis.restart.corefile_faults import Build, Harm, Verdict, judg
 from eksready.catalogue.corefile import STOCK_IMAGES
 from eksready.catalogue.system_software import Service
 from eksready.catalogue.traits import version_key
+from eksready.frozen import frozen
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.corefile import Corefile
@@ -18,7 +19,7 @@ from eksready.model.unknown import known_or
 _MARGIN = timedelta(seconds=2)
 
 
-@dataclass(frozen=True)
+@frozen
 class NextCorefile:
     owner: Installation
     text: str = field(repr=False)

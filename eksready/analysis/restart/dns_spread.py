@@ -1,16 +1,15 @@
 """Whether DNS would outlast the loss of one node."""
 
-from dataclasses import dataclass
-
 from eksready.analysis import installations, services, stuck_nodes
 from eksready.analysis.restart import dns, rescheduling, supply
 from eksready.catalogue.system_software import Service
+from eksready.frozen import frozen
 from eksready.model.cluster import Cluster
 from eksready.model.installations import DEPLOYMENT, Installation, Pod, Workload
 from eksready.model.system import SystemSoftware
 
 
-@dataclass(frozen=True)
+@frozen
 class Spread:
     owner: Installation
     workload: Workload

@@ -1,12 +1,13 @@
 """What would have to change on a node for it to take a pod."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from eksready.analysis.fit import Barrier, fit
+from eksready.frozen import frozen
 from eksready.model.scheduling import CORDON, Host, PodSpec, Requirement, Taint
 
 
-@dataclass(frozen=True)
+@frozen
 class Mismatch:
     """Equal for pods that are kept off for one cause."""
 

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from eksready.analysis import groups, stuck_nodes
 from eksready.analysis.next_nodes import pools_in_use
 from eksready.catalogue.kubelet import is_refused_by_kubelet
+from eksready.frozen import frozen
 from eksready.model.cluster import Cluster
 from eksready.model.compute import COMPUTE_TYPE_LABEL, Node, NodeGroup, NodePool
 from eksready.model.scheduling import Host, PodSpec, Taint
@@ -23,7 +24,7 @@ _SET_BY_PLATFORM = (
 GroupOrPool = NodeGroup | NodePool
 
 
-@dataclass(frozen=True)
+@frozen
 class Kind:
     """Nodes that the pods in question cannot tell apart."""
 
@@ -31,7 +32,7 @@ class Kind:
     launcher: GroupOrPool | None
 
 
-@dataclass(frozen=True)
+@frozen
 class NextNode:
     launcher: GroupOrPool
     host: Host

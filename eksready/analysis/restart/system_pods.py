@@ -1,8 +1,7 @@
 """The workloads that a cluster depends on, whoever installed them."""
 
-from dataclasses import dataclass
-
 from eksready.analysis import installations, release_health
+from eksready.frozen import frozen
 from eksready.model.cluster import Cluster
 from eksready.model.installations import JOB, Installation, Workload
 from eksready.model.releases import Release
@@ -10,7 +9,7 @@ from eksready.model.system import SystemSoftware
 from eksready.model.unknown import known_or
 
 
-@dataclass(frozen=True)
+@frozen
 class SystemWorkload:
     workload: Workload
     owner: Installation | None = None

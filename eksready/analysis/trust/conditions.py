@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import NamedTuple
 
 from eksready.analysis.logic import every, negated, some
 from eksready.analysis.trust.patterns import Truth, equals, is_like
+from eksready.frozen import frozen
 from eksready.model.iam import GAP
 
 _OPERATOR = re.compile(r"(?:(forallvalues|foranyvalue):)?(\w+?)(ifexists)?")
@@ -15,7 +16,7 @@ _VARIABLE = re.compile(r"\$\{[^}]*\}")
 _ARN_PARTS = 6
 
 
-@dataclass(frozen=True)
+@frozen
 class Context:
     """The condition keys of a request. One that is in neither field may be absent, or have any value."""
 

@@ -5,13 +5,14 @@ whatever they say.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
 from eksready.analysis.logic import every, negated, some
 from eksready.analysis.trust import conditions
 from eksready.analysis.trust.conditions import Context, Test
 from eksready.analysis.trust.patterns import Truth, equals, is_like
+from eksready.frozen import frozen
 from eksready.model.iam import GAP, PROVIDER_PATH, Policy, statements, strings
 
 Statement = Mapping[str, Any]
@@ -26,7 +27,7 @@ class Principal(NamedTuple):
     name: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     action: str
     principal: Principal | None = None

@@ -9,7 +9,7 @@
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,7 @@ from eksready.analysis import upgrades
 from eksready.commands.check import secrets
 from eksready.commands.check.in_code import InCode
 from eksready.commands.check.suppressions import Suppression, suppress
+from eksready.frozen import frozen
 from eksready.model.calendar import Calendar
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Report, Severity, Suppressed, with_effects, worst_first
@@ -37,7 +38,7 @@ _PAIRED = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Review:
     report: Report
     clusters: tuple[Cluster, ...]

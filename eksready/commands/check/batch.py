@@ -5,7 +5,7 @@ Only its findings and its graphs are kept of a plan, so a hundred plans need abo
 
 import gc
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from eksready.commands.check import NO_EKS, review, settling
 from eksready.commands.check.companions import Companions
 from eksready.commands.check.search import STANDARD_INPUT, Found, PlanFile
 from eksready.errors import InputError, UnreachableError
+from eksready.frozen import frozen
 from eksready.model.findings import Report, ReviewedPlan, UnreadPlan, with_effects, worst_first
 from eksready.model.wording import plural
 from eksready.reports import mermaid
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from eksready.sources.snapshot.file import Snapshot
 
 
-@dataclass(frozen=True)
+@frozen
 class Options:
     live: bool = False
     aws_only: bool = False
@@ -33,7 +34,7 @@ class Options:
     snapshots: "tuple[Snapshot, ...]" = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Batch:
     report: Report
     scope: str
@@ -45,7 +46,7 @@ class Batch:
     """For ``Baseline.applied_to``."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Reviewed:
     file: PlanFile
     plan: ReviewedPlan

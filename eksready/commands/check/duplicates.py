@@ -3,17 +3,17 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from eksready.commands.check import sniffing, terragrunt
 from eksready.commands.check.sniffing import Kind
+from eksready.frozen import frozen
 
 _USUAL_STEMS = ("plan", "tfplan")
 
 
-@dataclass(frozen=True)
+@frozen
 class Candidate:
     """A file that holds a plan."""
 

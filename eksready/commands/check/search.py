@@ -8,6 +8,7 @@ from pathlib import Path
 
 from eksready.commands.check import terragrunt
 from eksready.errors import InputError
+from eksready.frozen import frozen
 from eksready.model.findings import UnreadPlan
 from eksready.sources.terraform.decoding import HOW
 from eksready.sources.terraform.source_files import SAVED_PLAN, STACK_FILE, TERRAGRUNT_CACHE, Whereabouts
@@ -18,7 +19,7 @@ _HERE = Path()
 _SKIPPED = frozenset({".git", ".terraform", "node_modules", ".venv", "__pycache__"})
 
 
-@dataclass(frozen=True)
+@frozen
 class PlanFile:
     source: str
     """For ``read_plans``."""

@@ -4,18 +4,19 @@ import difflib
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from eksready.errors import InputError
+from eksready.frozen import frozen
 from eksready.model.findings import Finding, NotChecked, Report, Suppressed, set_aside
 from eksready.rules import RULES
 
 FILE_NAME = "eksready.suppressions.toml"
 
 
-@dataclass(frozen=True)
+@frozen
 class Suppression:
     """Sets aside the findings of one rule about the addresses that match."""
 

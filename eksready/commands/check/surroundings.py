@@ -1,13 +1,13 @@
 """Where a check learns what exists: from AWS and the cluster, or from a snapshot of them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from eksready.clients.aws import Aws
 from eksready.clients.connection import Connection
 from eksready.clock import SystemClock
 from eksready.errors import InputError
+from eksready.frozen import frozen
 from eksready.model.access import AwsAccess
 from eksready.model.calendar import Calendar
 from eksready.model.changes import PlannedAction, creates
@@ -20,7 +20,7 @@ from eksready.sources.snapshot.saved_aws import SavedAws
 from eksready.sources.terraform.clusters import PlannedCluster
 
 
-@dataclass(frozen=True)
+@frozen
 class Surroundings:
     """Of one cluster of a plan."""
 

@@ -3,11 +3,12 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any, TypedDict
 
 from eksready.errors import InputError
+from eksready.frozen import frozen
 from eksready.model.cluster import Cluster
 from eksready.model.offers import Offer
 from eksready.model.unknown import Maybe, Unknown
@@ -20,7 +21,7 @@ SCHEMA_VERSION = 1
 _ADVICE = "Restore it, or delete it and run `eksready lock`."
 
 
-@dataclass(frozen=True)
+@frozen
 class Lock:
     """What EKS offered of each add-on when it was recorded, and the versions that were chosen from that."""
 

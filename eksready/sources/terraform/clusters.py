@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from eksready.catalogue.system_software import KARPENTER
+from eksready.frozen import frozen
 from eksready.model import pools
 from eksready.model.access import AwsAccess
 from eksready.model.addons import Addon
@@ -60,7 +61,7 @@ _DOCTOR = "run `eksready doctor` after the apply"
 _NAME_ARGUMENTS = {NODE_GROUP: "node_group_name", SCALING_GROUP: "name", PROFILE: "fargate_profile_name"}
 
 
-@dataclass(frozen=True)
+@frozen
 class PlannedCluster:
     """A cluster in a plan, with the way to reach it in AWS."""
 
@@ -77,7 +78,7 @@ class PlannedCluster:
     """The names of the groups and profiles that go, replaced ones included."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     """The clusters of one plan, and what could not be read of it."""
 

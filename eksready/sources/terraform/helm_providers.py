@@ -8,11 +8,12 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from eksready.frozen import frozen
 from eksready.model import configuration
 from eksready.model.access import AssumedRole, AwsAccess
 from eksready.model.expressions import NOT_SHOWN, Block, Provider
@@ -29,7 +30,7 @@ _HOST = re.compile(r"\.(?P<region>[a-z]+(?:-[a-z]+)+-\d+)\.(?:eks\.amazonaws\.co
 _ENVIRONMENT = {"host": "KUBE_HOST", "config_path": "KUBE_CONFIG_PATH", "config_context": "KUBE_CTX"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Target:
     """What shows a provider's cluster. All of it is empty if nothing does."""
 

@@ -5,14 +5,14 @@ Thousands of instances of a block often have the same origin, which may itself b
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 
+from eksready.frozen import frozen
 from eksready.model.changes import PlannedAction
 from eksready.sources.terraform.resources import Resource
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Origin:
     """The resource instances that an argument refers to, directly or not."""
 

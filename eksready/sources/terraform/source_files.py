@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from eksready.frozen import frozen
 
 MOST_BYTES = 16 * 2**20
 STACK_FILE = "cdk.tf.json"
@@ -17,7 +18,7 @@ CODE_UNUSED = "its code was not used"
 _ENDINGS = (".tf", ".tf.json", ".tofu", ".tofu.json")
 
 
-@dataclass(frozen=True)
+@frozen
 class Whereabouts:
     """Where a plan's code may be."""
 

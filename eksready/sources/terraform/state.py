@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime
 from typing import Any
 
 from eksready.clients.terraform.program import Terraform, TerraformError
+from eksready.frozen import frozen
 from eksready.model import hcl
 from eksready.model.marks import is_guard_input
 from eksready.model.values import Values
@@ -16,7 +17,7 @@ from eksready.sources.terraform import this_run
 _ARN = re.compile(r"arn:[\w-]+:[\w-]+:(?P<region>[\w-]*):(?P<account>\d{12}):")
 
 
-@dataclass(frozen=True)
+@frozen
 class ClusterRef:
     name: str
     region: str
@@ -32,7 +33,7 @@ class ClusterRef:
         return self.name == other.name and self.region in ("", other.region) and self.account in ("", other.account)
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredEntry:
     """An ``aws_eks_access_entry``."""
 
@@ -40,7 +41,7 @@ class StoredEntry:
     principal: str
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredAddon:
     address: str
     name: str
@@ -54,7 +55,7 @@ class StoredAddon:
     """Where the state has it, if ``address`` is one that a plan has yet to move it to."""
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredRelease:
     """A ``helm_release``."""
 
@@ -71,7 +72,7 @@ class StoredRelease:
         return self.id == release_id and self.first_deployed in (0, int(first_deployed.timestamp()))
 
 
-@dataclass(frozen=True)
+@frozen
 class State:
     addons: tuple[StoredAddon, ...]
     clusters: tuple[ClusterRef, ...]
@@ -98,7 +99,7 @@ class State:
         return replace(self, addons=tuple(addons))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Instance:
     type: str
     address: str

@@ -4,10 +4,10 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
+from eksready.frozen import frozen
 from eksready.model import hcl, manifests
 from eksready.model.configuration import merge
 from eksready.model.fixes import Edit, Encoded, Expression
@@ -28,14 +28,14 @@ class Gone(Enum):
     REMOVED = "the key is taken out"
 
 
-@dataclass(frozen=True)
+@frozen
 class New:
     """A value that takes the place of whatever is there."""
 
     value: Any
 
 
-@dataclass(frozen=True)
+@frozen
 class LastDocument:
     """Values to add, as one more YAML text, to the end of a list of them."""
 
@@ -51,7 +51,7 @@ class LastDocument:
 Patch = New | Gone | LastDocument | dict[Step, "Patch"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Splice:
     file: File
     start: int

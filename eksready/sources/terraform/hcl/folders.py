@@ -7,11 +7,11 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from io import BytesIO
 from pathlib import Path
 
+from eksready.frozen import frozen
 from eksready.model.references import ModulePath
 from eksready.model.values import mapping, sequence
 from eksready.sources.terraform.hcl.parser import SourceError
@@ -21,7 +21,7 @@ from eksready.sources.terraform.source_files import MOST_BYTES, TERRAGRUNT_CACHE
 _EMBEDDED = "tfconfig/"
 
 
-@dataclass(frozen=True)
+@frozen
 class Folder:
     """One module's folder."""
 

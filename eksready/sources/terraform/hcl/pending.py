@@ -1,9 +1,9 @@
 """The values that evaluation gives: JSON's, and these for what it cannot spell out."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from eksready.frozen import frozen
 from eksready.model.references import ModuleInstance
 from eksready.sources.terraform.resources import Resource
 
@@ -14,7 +14,7 @@ class InvalidError(Exception):
     """Terraform would certainly refuse the expression, which is what ``try`` and ``can`` ask."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Pending:
     """A value that is not known here. With no flag set, Terraform knows it: it is secret, or a function was skipped."""
 
@@ -33,7 +33,7 @@ class Pending:
 HIDDEN = Pending(late=True, hidden=True)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Encoded(Pending):
     """The JSON or YAML text of ``value``."""
 
@@ -41,33 +41,33 @@ class Encoded(Pending):
     is_json: bool = True
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Base64(Pending):
     text: Any = None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Text(Pending):
     """A string of which parts are known."""
 
     parts: tuple["str | Pending", ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class OneOf(Pending):
     """Terraform has chosen among these by something that is not known here, such as the workspace."""
 
     options: tuple[Any, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Identifier(Pending):
     """An ID that its one resource has only after apply."""
 
     attribute: str = ""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Unordered(Pending):
     """A list or a set of exactly these items, whose order depends on IDs that are known only after apply."""
 
@@ -84,7 +84,7 @@ class Members(list[Any]):
     """A set, in Terraform's order."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Outputs(Pending):
     """An instance of a module. Each output is worked out when it is asked for."""
 

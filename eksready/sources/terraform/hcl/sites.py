@@ -7,9 +7,10 @@ reach this instance alone.
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, TypeVar, cast
 
+from eksready.frozen import frozen
 from eksready.model.references import Reference, module_path
 from eksready.sources.terraform.hcl import conversion, fitting
 from eksready.sources.terraform.hcl.evaluation import Evaluator
@@ -35,7 +36,7 @@ from eksready.sources.terraform.hcl.syntax import (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class InText:
     """A step into the JSON or YAML in a string."""
 
@@ -57,7 +58,7 @@ _WRAPPERS = ("()", "tomap", "tolist", "toset")
 _ENCODERS = ("jsonencode", "yamlencode")
 
 
-@dataclass(frozen=True)
+@frozen
 class Site:
     """The value to change is at ``path`` within ``node``. With no node, ``path`` starts with what ``body`` lacks."""
 

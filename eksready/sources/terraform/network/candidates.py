@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from eksready.frozen import frozen
 from eksready.model.expressions import Expression
 from eksready.model.references import Key, Reference
 from eksready.sources.terraform.configuration import references
@@ -16,7 +17,7 @@ from eksready.sources.terraform.resources import Resource
 from eksready.sources.terraform.tracing import Step, Tracer
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Candidates:
     """Thousands of instances may have the same thousands of keys. They share one tuple, and so what follows from it."""
 

@@ -1,12 +1,11 @@
 """What has arguments: a resource, or one of its nested blocks."""
 
-from dataclasses import dataclass
-
+from eksready.frozen import frozen
 from eksready.model.values import Values, sequence
 from eksready.sources.terraform.resources import Resource
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Nested:
     """One of a resource's nested blocks."""
 

@@ -1,12 +1,12 @@
 """The kinds of ID that a network's resources name each other by, and the resources that have them."""
 
 import re
-from dataclasses import dataclass
 
+from eksready.frozen import frozen
 from eksready.sources.terraform.resources import Resource
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Kind:
     prefix: str
     """Of its IDs."""
