@@ -40,7 +40,7 @@ def _compare(folder: Path, shape: str, *documents: dict[str, Any]) -> Iterator[F
         require(len(clusters) == expected, f"check found errors in {len(clusters)} clusters, not {expected}")
 
     what = f"`check` of {_RESOURCES:,} resources in {_CLUSTERS} clusters ({shape}, {plan.stat().st_size / 1e6:.0f} MB)"
-    yield ratio(f"{what}, against `json.load`", baseline.seconds, ours.seconds, 4)
+    yield ratio(f"{what}, against `json.load`", baseline.seconds, ours.seconds, 3)
     yield ratio("Its peak memory", baseline.megabytes, ours.megabytes, 2, "MB")
     yield ratio("`check` of ten times that plan, against that plan", ours.seconds, larger.seconds, 12)
 

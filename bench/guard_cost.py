@@ -13,7 +13,7 @@ from bench.timing import Command, require
 from eksready.model.marks import GUARD_NODE
 from eksready_sandbox import Sandbox
 
-_RUNS, _ADDONS, _MOST_SECONDS = 3, 5, 15
+_RUNS, _ADDONS, _MOST_SECONDS = 3, 5, 3
 _STACK = """
     cluster = Cluster(stack, "eks", name="main", version="1.34")
     cluster.add_node_group("apps", min_size=2, max_size=4)

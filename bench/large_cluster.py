@@ -63,7 +63,7 @@ def _compare(box: Sandbox, kube: Kube, folder: Path, what: str, rules: set[str])
     found = {each["rule"] for each in report["findings"]} - {"dns-on-one-node"}
     require(found == rules and not report["not_checked"], f"doctor said {ours.stdout[:3000]}")
 
-    yield ratio(f"`doctor` on {what}, against `kubectl get`", baseline.seconds, ours.seconds, 0.5)
+    yield ratio(f"`doctor` on {what}, against `kubectl get`", baseline.seconds, ours.seconds, 0.25)
     memory = ratio("Its peak memory", baseline.megabytes, ours.megabytes, None, "MB")
     yield replace(memory, target=f"under {amount(_MOST_MEGABYTES, 'MB')}", met=ours.megabytes < _MOST_MEGABYTES)
     log = replace(doctor, words=[sys.executable, "-c", _LOGGING_REQUESTS, *_ARGUMENTS]).run().stderr
