@@ -15,6 +15,13 @@ The same rules run at synth, on a plan and against a live cluster. Each is silen
 matter, and reports "not checked" where a value that it needs is unknown. An `error` will fail, or will replace a
 cluster or a core add-on. A `warning` may fail. [check.md](check.md#suppressing-a-finding) shows how to suppress one."""
 
+_TERMS = """\
+On this page, synth is the step in which the constructs write Terraform code, and the guard is the checks that they add
+to the apply. `--live` has `eksready check` read the running cluster as well as the plan. The grace period is how long a
+node may take to start, which is five minutes by default. The shipped facts are eksready's own copy of EKS's lists of
+add-ons, versions, schemas and instance types. The lock file is a newer copy for your add-ons, which `eksready lock`
+writes."""
+
 _OF_CONSTRAINTS = """\
 # What EKS refuses
 
@@ -32,7 +39,7 @@ def index() -> str:
 
 
 def page(rule: Rule, *, markdown: bool = False) -> str:
-    paragraphs = [rule.summary, rule.explanation]
+    paragraphs = [rule.summary, *rule.explanation.split("\n\n")]
     if rule.caused_by:
         paragraphs.append(f"It is listed as an effect when it follows from {', '.join(rule.caused_by)}.")
     wrapped = (textwrap.fill(each, 120 if markdown else 80, break_on_hyphens=False) for each in paragraphs)
@@ -42,7 +49,7 @@ def page(rule: Rule, *, markdown: bool = False) -> str:
 def manual() -> str:
     rules = [RULES[name] for name in sorted(RULES)]
     table = ["| Rule | Finds |", "|---|---|", *(f"| [{x.name}](#{x.name}) | {x.summary} |" for x in rules)]
-    return "\n\n".join((_INTRODUCTION, "\n".join(table), *(page(rule, markdown=True) for rule in rules)))
+    return "\n\n".join((_INTRODUCTION, _TERMS, "\n".join(table), *(page(x, markdown=True) for x in rules)))
 
 
 def constraints(*, markdown: bool = False) -> str:

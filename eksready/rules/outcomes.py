@@ -6,16 +6,16 @@ OUTCOMES = (
     Rule(
         "repair-reverted",
         "The same repair keeps being undone.",
-        "EKS applies an add-on's manifests again, which can take back a direct patch of its Deployment. After three "
-        "rounds eksready stops patching. The finding gives the configuration that makes the change last, and the "
-        "opt-in repair that would apply it.",
+        "EKS applies an add-on's manifests again, which can undo a direct patch of its Deployment. After three "
+        "rounds, eksready stops patching. The finding gives the configuration that makes the change last, and names "
+        "the opt-in repair that would apply it.",
     ),
     Rule(
         "repair-ignored",
         "An add-on's pods run after a patch, and EKS still does not report it ACTIVE.",
-        "EKS can take 15 minutes to notice healthy pods, and has been seen never to count those of a Deployment that "
-        "was patched directly. It is a warning while eksready waits, and an error when no allowed repair is left. An "
-        "update that puts the change into the add-on's configuration settles it.",
+        "EKS can take 15 minutes to notice that an add-on's pods are healthy. It may also never count the pods of a "
+        "Deployment that was patched directly. This is a warning while eksready waits, and an error when no allowed "
+        "repair is left. To clear it, update the add-on with the same change in its configuration.",
     ),
     Rule(
         "repair-not-durable",
@@ -26,33 +26,35 @@ OUTCOMES = (
     Rule(
         "repair-outside-code",
         "A repair changed an add-on's configuration in EKS.",
-        "Terraform leaves the change alone if it does not declare configuration_values. Code that does declare them "
-        "takes it back at the next apply, unless you add the values that the finding gives.",
+        "Terraform leaves the change alone as long as the add-on has no `configuration_values` in your code. If it "
+        "has them, the next apply undoes the change, unless you add the values that the finding gives.",
     ),
     Rule(
         "repair-exhausted",
         "The repairs that are allowed have not removed a fault.",
-        "An add-on is still sick, or stuck nodes were not all replaced. The finding says what stood in the way, and "
-        "names an opt-in repair if there is one that would help.",
+        "An add-on is still unhealthy, or some stuck nodes were not replaced. The finding says what stood in the way, "
+        "and names an opt-in repair if there is one that would help.",
     ),
     Rule(
         "repair-unfinished",
         "A run was killed between deleting an add-on and creating it again.",
-        "The repair deletes with preserve, so the pods still run, but EKS no longer manages them. The request that "
-        "creates the add-on is kept on the machine that ran the repair, and `heal` there prints the commands to run.",
+        "The repair deletes the add-on with `preserve`, so its pods still run, but EKS no longer manages them. The "
+        "request that creates the add-on again is saved on the machine that ran the repair. Run `heal` on that "
+        "machine, and it prints the commands that finish the job.",
     ),
     Rule(
         "addon-still-tainted",
         "An add-on is still tainted in the Terraform state.",
-        "eksready untaints only an add-on that it has seen healthy, or whose cure is in the approved plan. A plain "
-        "apply replaces one that is left tainted, and deletes its workloads unless preserve is set. Make the fix in "
-        "your code and run `eksready apply`, or remove the cause and run `eksready recover` again.",
+        "eksready untaints an add-on only when it has seen the add-on healthy, or when the approved plan has the "
+        "change that cures it. A plain `terraform apply` replaces an add-on that is left tainted, and deletes its "
+        "workloads unless `preserve` is set. Make the fix in your code and run `eksready apply`, or remove the cause "
+        "and run `eksready recover` again.",
     ),
     Rule(
         "addon-not-in-state",
         "An add-on exists in the cluster and not in the Terraform state.",
-        "If the Terraform would create it, EKS will answer that it already exists, so that is an error. Otherwise it "
-        "is a note. Either way the finding gives the import block.",
+        "If your Terraform code would create this add-on, EKS will answer that it already exists, so that is an "
+        "error. Otherwise it is a note. In both cases the finding gives the `import` block.",
     ),
     Rule(
         "release-still-tainted",
@@ -64,8 +66,10 @@ OUTCOMES = (
     Rule(
         "release-not-in-state",
         "A Helm release exists in the cluster, and Terraform would install it.",
-        "Version 3 of the Helm provider leaves a failed install out of the state, and takes a release that it cannot "
-        "read for one that is gone. Helm then refuses the name. eksready imports only a release that this folder is "
-        "shown to have made. For any other, the finding says what is in doubt and gives the command.",
+        "Version 3 of the Helm provider leaves a failed install out of the state. It also takes a release that it "
+        "cannot read for one that is gone. In both cases the next apply installs the release again, and Helm refuses "
+        "because the name is in use.\n\n"
+        "eksready imports a release only when it can show that this Terraform folder installed it. For any other, the "
+        "finding says what is in doubt, and gives the command.",
     ),
 )

@@ -46,7 +46,9 @@ class Rule:
     name: str
     """Stable: users suppress it and match on it."""
     summary: str
+    """One sentence on what it finds."""
     explanation: str
+    """For a newcomer: why that matters, and when it is an error. A blank line starts a paragraph."""
     check: Callable[[Cluster], Iterable[Result]] = lambda _cluster: ()
     """A pure function of the model. There is none for what only a repair or a Terraform state can show."""
     caused_by: tuple[str, ...] = ()

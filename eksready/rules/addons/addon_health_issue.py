@@ -54,10 +54,13 @@ def _fix(cluster: Cluster, addon: Addon, code: str, advice: str) -> Fix:
 RULE = Rule(
     NAME,
     "EKS reports why it cannot manage an add-on.",
-    "This explains AccessDenied, AddonPermissionFailure, AddonSubscriptionNeeded, AdmissionRequestDenied, "
-    "ClusterUnreachable, InternalFailure, K8sResourceNotFound and UnsupportedAddonModification. It is a warning while "
-    "EKS is still trying. ConfigurationConflict is reported by configuration-conflict, a webhook's refusal by "
-    "webhook-blocks, and InsufficientNumberOfReplicas by whichever rule finds what is wrong with the pods.",
+    "The finding says what one of EKS's health codes means, and what to do about it. It covers AccessDenied, "
+    "AddonPermissionFailure, AddonSubscriptionNeeded, AdmissionRequestDenied, ClusterUnreachable, InternalFailure, "
+    "K8sResourceNotFound and UnsupportedAddonModification. It is an error once the add-on has failed, or is DEGRADED "
+    "for a cause that will not pass by itself. Otherwise it is a warning.\n\n"
+    "Other rules report the remaining issues. configuration-conflict reports ConfigurationConflict, and "
+    "webhook-blocks reports a refusal by a webhook. InsufficientNumberOfReplicas is reported by whichever rule finds "
+    "what is wrong with the pods.",
     check,
     caused_by=("cluster-unhealthy", "prerequisite-not-ready", "identity-missing", "aws-unreachable", "port-closed"),
     concern=Concern.ADDON,

@@ -99,9 +99,10 @@ def _harm(addon: Installation) -> str:
 RULE = Rule(
     NAME,
     "An add-on's Deployment or DaemonSet has been deleted, or scaled to 0.",
-    "EKS may go on reporting such an add-on ACTIVE. An update creates a deleted workload again. A workload that the "
-    "add-on's configuration turns off is left out, unless it is the cluster's only DNS. When Auto Mode or other "
-    "software may be doing the job, a deleted workload is a warning, and heal leaves it alone.",
+    "EKS may go on reporting such an add-on as ACTIVE. An update of the add-on creates a deleted workload again. A "
+    "workload that the add-on's own configuration turns off is not reported, unless it is the cluster's only DNS.\n\n"
+    "When Auto Mode or other software may be doing the add-on's job, a deleted workload is only a warning, and `heal` "
+    "leaves it alone.",
     check,
     caused_by=("webhook-blocks", "addon-health-issue", "configuration-conflict"),
     needs_kubernetes=True,

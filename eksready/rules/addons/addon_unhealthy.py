@@ -147,10 +147,13 @@ def _finding(cluster: Cluster, addon: Installation, status: InstallationStatus) 
 RULE = Rule(
     NAME,
     "An add-on is not ACTIVE, or its pods are not ready.",
-    "This joins EKS's health issues to the add-on's pods. Pods that are starting, a DaemonSet's pods on a few nodes "
-    "that are down, and healthy pods under a status that EKS has not caught up with, give only a note. An add-on that "
-    "has been CREATING or UPDATING for four grace periods is a warning, or an error if EKS has made none of its "
-    "workloads. A diagnosis also examines a CNI, kube-proxy or CoreDNS that is not an EKS add-on.",
+    "This rule reports the symptom: it shows EKS's health issues beside the state of the add-on's pods. When another "
+    "rule finds the cause, this finding is listed under that one. `doctor` also applies it to a CNI, kube-proxy or "
+    "CoreDNS that is not an EKS add-on.\n\n"
+    "It is an error when the add-on has failed, or when its pods keep failing or have had five minutes to start. It "
+    "is only a note while pods are starting, when a DaemonSet lacks pods only on a few nodes that are down, or when "
+    "the pods are healthy and EKS has not caught up. An add-on that has been CREATING or UPDATING for four grace "
+    "periods gives a warning, or an error if EKS has created none of its workloads.",
     check,
     caused_by=CAUSES,
     link=Link.HEALTH,

@@ -52,9 +52,12 @@ def _unknown(addon: Addon, is_denied: bool) -> Iterator[Finding]:
 RULE = Rule(
     NAME,
     "An add-on's name is not one of EKS's.",
-    "EKS refuses the name only once the cluster and its nodes are up. The names of the AWS and community add-ons ship "
-    "with eksready and age, so this is a warning, and an error when EKS itself says so with --live. An add-on that "
-    "exists, one in the lock file, and a Marketplace name such as vendor_product are not reported.",
+    "Terraform sends an add-on's name to EKS only once the cluster, and usually its nodes, are up, so a misspelt name "
+    "fails late. eksready ships with the names of the AWS and community add-ons. That list ages, so a name that it "
+    "lacks is a warning. With `--live`, a name that EKS itself does not know is an error.\n\n"
+    "An add-on that already exists, or that is in the lock file, is not reported. A Marketplace name such as "
+    "`vendor_product` is reported only if EKS does not know it, or if it looks like a misspelling of a known add-on "
+    "or chart.",
     check,
     concern=Concern.REQUEST,
     holds_in_any_cluster=True,

@@ -332,12 +332,15 @@ def _configure(cluster: Cluster, addon: Installation, change: dict[str, Any]) ->
 RULE = Rule(
     NAME,
     "No node accepts an add-on's pods.",
-    "EKS reports an add-on ACTIVE only once its pods run. When taints, selectors, affinities or requests keep them off "
-    "every node, Terraform waits out its timeout, gives no cause, and taints the add-on. Nodes that are on their way "
-    "give a note. A group at zero gives a warning, or an error if its autoscaler is down or has nowhere to run. "
-    "When a plan does not show all of the compute or the configuration, and what it shows refuses the pods, that is a "
-    "warning. So is CoreDNS without computeType where only Fargate could take it, until the cluster shows what "
-    "EKS does.",
+    "EKS reports an add-on as ACTIVE only once its pods run. When taints, selectors, affinities or resource requests "
+    "keep them off every node, Terraform waits until its timeout, gives no cause, and taints the add-on. The pods of "
+    "a Helm release are judged in the same way.\n\n"
+    "If a suitable node is on its way, this is a note. If only a node group that is scaled to zero would take the "
+    "pods, it is a warning, unless an autoscaler is seen to run. If the autoscaler is down, or has nowhere to run "
+    "itself, it is an error.\n\n"
+    "A plan may not show all of the compute or all of the configuration. If the part that it does show refuses the "
+    "pods, this is a warning. It is also a warning when only Fargate could take CoreDNS and `computeType` is not set, "
+    "because only the running cluster shows whether EKS lets those pods onto Fargate.",
     check,
     caused_by=(
         "uninitialized-nodes",

@@ -43,8 +43,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "An add-on's version is built for none of the cluster's processor architectures.",
-    "A few versions have no arm64 image, so on Graviton nodes their pods never start, or crash. It is judged only "
-    "when node groups are all of the cluster's compute, and their instance types are known.",
+    "A few add-on versions have no arm64 image, so on Graviton nodes their pods never start, or crash. This is a "
+    "warning. The rule applies only when node groups are all of the cluster's compute, and their instance types are "
+    "known.",
     check,
     concern=Concern.ADDON,
 )

@@ -39,7 +39,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "A cluster that has only Auto Mode gets an add-on that Auto Mode includes.",
-    "Auto Mode has its own networking, DNS, block storage, Pod Identity and node monitoring. The add-on does nothing "
-    "there, and one with a Deployment keeps a node running or stays DEGRADED.",
+    "Auto Mode has its own networking, DNS, block storage, Pod Identity and node monitoring. An add-on for one of "
+    "these does nothing on Auto Mode's nodes. If it has a Deployment, it either keeps a node running or stays "
+    "DEGRADED.",
     check,
 )

@@ -70,8 +70,9 @@ def _finding(cluster: Cluster, release: Release, status: ReleaseStatus, claim: C
 RULE = Rule(
     NAME,
     "A Helm release has a PersistentVolumeClaim that gets no volume.",
-    "Helm waits for a chart's claims, and a pod waits for those that it mounts. A new EKS cluster has no default "
-    "StorageClass and no EBS driver. A claim that is being provisioned gives nothing for five minutes.",
+    "Helm waits until a chart's claims are bound, and a pod waits for the claims that it mounts. The usual cause is "
+    "that a new EKS cluster has no default StorageClass and no EBS driver. A claim whose volume is being provisioned "
+    "is not reported for its first five minutes.",
     check,
     concern=Concern.ADDON,
 )

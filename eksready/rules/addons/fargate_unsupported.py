@@ -77,8 +77,9 @@ def _port_taken(cluster: Cluster, release: Release, workload: Workload, profile:
 RULE = Rule(
     NAME,
     "A Fargate profile selects pods that cannot work on Fargate.",
-    "A pod that a profile selects goes to Fargate whether or not the cluster has nodes. Fargate runs no privileged "
-    "pods and has no Pod Identity. Its kubelet takes port 10250, which is where cert-manager's chart puts its webhook.",
+    "A pod that a Fargate profile selects goes to Fargate, whether or not the cluster has nodes. Fargate runs no "
+    "privileged pods and has no Pod Identity. A Fargate pod also shares its address with a kubelet that listens on "
+    "port 10250, which is the port that cert-manager's chart gives its webhook.",
     check,
     concern=Concern.POD_CREATION,
 )

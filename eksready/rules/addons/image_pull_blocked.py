@@ -85,9 +85,10 @@ def _has_way(cluster: Cluster, place: Place, addresses: Sequence[str]) -> Answer
 RULE = Rule(
     NAME,
     "Nodes that are running cannot pull an add-on's images.",
-    "A node stays Ready after it has lost its way to ECR and S3, or its role has lost the right to pull, and the next "
-    "add-on or version then fails. It is an error for pods that are waiting for an image, and for a new add-on if it "
-    "is proved wherever its pods can run. It needs a live cluster.",
+    "A node stays Ready after it has lost its route to ECR and S3, or after its role has lost the right to pull. The "
+    "next add-on, or the next version of one, then fails to start.\n\n"
+    "It is an error for pods that are already waiting for an image. For a new add-on, it is an error if the fault is "
+    "proved wherever its pods can run, and otherwise a warning. The rule needs a live cluster.",
     check,
     caused_by=("nodes-cannot-join",),
     reads_network=True,

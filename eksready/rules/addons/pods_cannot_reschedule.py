@@ -34,10 +34,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "A system pod runs, and no node would take it again.",
-    "The scheduler looks at NoSchedule taints, cordons and labels only as it places a pod, so a later change to them "
-    "shows when the pod is next created. doctor asks this of the add-ons, of CoreDNS, the autoscalers and well-known "
-    "controllers whoever installed them, and of the Helm releases that the cluster depends on. A node that a running "
-    "autoscaler would add counts, except for that autoscaler's own pods.",
+    "The scheduler looks at NoSchedule taints, cordons and labels only when it places a pod, so a later change to "
+    "them shows when the pod is next created. Only `doctor` looks for this, and it is a warning.\n\n"
+    "The rule covers the add-ons and the Helm releases that the cluster depends on. It also covers CoreDNS, the "
+    "autoscalers and well-known controllers, however they were installed. A node that a running autoscaler would add "
+    "counts as a place for a pod, except for that autoscaler's own pods.",
     check,
     concern=Concern.PLACEMENT,
 )

@@ -31,8 +31,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "An add-on's pods are older than their Fargate profile or their IAM identity.",
-    "A pod is given to Fargate, and given credentials, only when it is created. One that came first stays Pending or "
-    "keeps crashing. `eksready heal` replaces it.",
+    "A pod is assigned to Fargate, and is given its AWS credentials, only when it is created. A pod that is older "
+    "than its Fargate profile stays Pending, and one that is older than its identity keeps crashing. `eksready heal` "
+    "replaces such pods of an add-on.",
     check,
     needs_kubernetes=True,
     concern=Concern.POD_CREATION,

@@ -87,9 +87,11 @@ def _self_managed(addon: Installation, needed: Installation) -> Iterator[Result]
 RULE = Rule(
     NAME,
     "Something that an add-on needs is missing or unhealthy.",
-    "ADOT needs cert-manager, and an add-on that uses Pod Identity needs the Pod Identity agent. Either may be an EKS "
-    "add-on or be installed in another way, so a missing one is an error only when the live cluster shows it, or when "
-    "the plan creates the cluster and has nothing else that could install it.",
+    "For example, ADOT needs cert-manager, and an add-on that uses Pod Identity needs the Pod Identity agent. A "
+    "prerequisite that keeps failing is an error, and one that is still starting is a note.\n\n"
+    "A prerequisite may be an EKS add-on, or be installed in another way. So a missing one is an error only when the "
+    "live cluster shows that it is missing, or when the plan creates the cluster and has nothing else that could "
+    "install it.",
     check,
     caused_by=("nodes-cannot-join",),
     concern=Concern.ADDON,

@@ -150,10 +150,12 @@ def _why(cluster: Cluster, workload: Workload, pod: Pod) -> tuple[str, Fix] | tu
 RULE = Rule(
     NAME,
     "A Helm release's pods are failing, or one of its hooks is.",
-    "Any chart is judged by the Deployments, DaemonSets, StatefulSets and Jobs that it has in the cluster. Pods that "
-    "have been starting for less than five minutes, and workloads that are scaled to 0, give nothing. A Deployment "
-    "that has enough pods for Helm, and further replicas that find no node, gives a warning. So does a deployed "
-    "DaemonSet that lacks one pod, or a tenth of them, unless more than a tenth fail.",
+    "The rule works for any chart, since it judges the Deployments, DaemonSets, StatefulSets and Jobs that the "
+    "release has in the cluster. It does not report pods that have been starting for less than five minutes, or "
+    "workloads that are scaled to 0.\n\n"
+    "Pods that keep failing and Jobs that have failed are errors. It is a warning when a Deployment has enough ready "
+    "pods for Helm, and its other replicas find no node. It is also a warning when a deployed DaemonSet lacks only "
+    "one pod, or up to a tenth of them, unless more than a tenth keep failing.",
     check,
     caused_by=(*addon_unhealthy.CAUSES, "claim-unbound", "metadata-unreachable"),
     link=Link.HEALTH,

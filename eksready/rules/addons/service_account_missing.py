@@ -49,7 +49,8 @@ def _fix(cluster: Cluster, users: list[SystemWorkload]) -> Fix:
 RULE = Rule(
     NAME,
     "The service account of a system pod that runs has been deleted.",
-    "Its pods stay Ready, and Kubernetes refuses to create another. Only doctor looks for this.",
+    "The pods that run stay Ready, but Kubernetes refuses to create another, so the workload goes down at its next "
+    "eviction or update. Only `doctor` looks for this, and it is a warning.",
     check,
     concern=Concern.POD_CREATION,
 )

@@ -165,10 +165,12 @@ def _object(webhook: Webhook) -> tuple[str, str]:
 RULE = Rule(
     NAME,
     "An admission webhook refuses an add-on's objects, or has nothing behind it.",
-    "The webhook is named from EKS's health issue or from the failure to create a pod, and joined to its Service's "
-    "endpoints. One that fails closed and has no ready endpoint gives a warning even before it has refused an add-on. "
-    "One that sees every new Service, as the load balancer controller's does, is named for a Helm release that has "
-    "failed or is about to be installed. eksready never deletes a webhook.",
+    "The rule takes the webhook's name from EKS's health issue, or from Kubernetes's failure to create a pod, and "
+    "shows whether the webhook's Service has ready endpoints. A webhook that fails closed and has no ready endpoint "
+    "gives a warning even before it has refused anything.\n\n"
+    "Some webhooks, such as the load balancer controller's, are asked about every new Service. If nothing answers "
+    "such a webhook, it is reported for each Helm release that has failed or is about to be installed. eksready never "
+    "deletes a webhook.",
     check,
     caused_by=("port-closed",),
     concern=Concern.POD_CREATION,

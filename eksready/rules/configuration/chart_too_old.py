@@ -53,9 +53,9 @@ def _image(cluster: Cluster, release: Release, target: int) -> Iterator[Finding]
 RULE = Rule(
     NAME,
     "A Helm release is older than its project supports on the cluster's Kubernetes.",
-    "Karpenter and cert-manager each name the first version for a Kubernetes version, and Cluster Autoscaler has an "
-    "image for each. An older one installs, and may then misbehave. A release is judged when a plan creates it, "
-    "changes it, or upgrades the cluster under it.",
+    "Karpenter and cert-manager each publish the first of their versions that supports a given version of Kubernetes, "
+    "and Cluster Autoscaler has an image for each version of Kubernetes. An older one installs, and may then "
+    "misbehave, so this is a warning. A release is judged when a plan creates it, changes it, or upgrades its cluster.",
     check,
     concern=Concern.REQUEST,
 )

@@ -57,9 +57,10 @@ def _reported(cluster: Cluster) -> Iterator[Finding]:
 RULE = Rule(
     NAME,
     "An add-on conflicts, or may conflict, with fields that someone else has set.",
-    "Unless bootstrap_self_managed_addons is false, EKS installs CoreDNS, kube-proxy and the CNI itself. Creating the "
-    "add-on over one of them ends in ConfigurationConflict when a field differs, and Terraform taints it. In a live "
-    "cluster, the fields that EKS names are shown.",
+    "Unless `bootstrap_self_managed_addons` is false, EKS installs its own copies of CoreDNS, kube-proxy and the VPC "
+    "CNI. Creating an add-on over one of those ends in ConfigurationConflict if any field differs, and Terraform then "
+    "taints the add-on. In a plan, the rule reports such an add-on unless it is set to overwrite conflicts. In a live "
+    "cluster, it shows the fields that EKS names.",
     check,
     concern=Concern.CHANGE,
 )

@@ -38,10 +38,10 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "An add-on's configuration, or a Helm release, has a value that will be refused.",
-    "The text must be a JSON or YAML mapping. "
-    "EKS's schemas accept almost any toleration, selector or affinity, so a mistake there surfaces only when the "
-    "workload is applied. The usual one is a taint effect spelled as a node group spells it (NO_SCHEDULE) where a "
-    "toleration needs Kubernetes's spelling (NoSchedule).",
+    "`configuration_values` must be a JSON or YAML mapping. EKS's schemas accept almost any toleration, selector or "
+    "affinity, so a mistake in one of those shows only when Kubernetes is given the workload. The usual mistake is to "
+    "spell a taint's effect as a node group does (`NO_SCHEDULE`), where a toleration needs Kubernetes's spelling "
+    "(`NoSchedule`).",
     check,
     link=Link.REQUEST,
     concern=Concern.REQUEST,

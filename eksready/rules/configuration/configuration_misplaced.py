@@ -76,10 +76,12 @@ def _proper_path(addon: Addon, key: str) -> tuple[str, ...]:
 RULE = Rule(
     NAME,
     "A scheduling key is where this add-on does not take it.",
-    "CoreDNS takes tolerations at the top level, the EBS driver under controller, and kube-proxy not at all; "
-    "metrics-server says replicas where others say replicaCount. EKS refuses unknown top-level keys. A scheduling "
-    "key that is a letter off, such as toleration, is reported too. For a pinned version that is newer than the "
-    "shipped facts, it is a warning until a lock file or --live gives that version's schema.",
+    "Add-ons take their scheduling keys in different places, and EKS refuses a top-level key that it does not know. "
+    "CoreDNS takes `tolerations` at the top level, the EBS driver takes it under `controller`, and kube-proxy does "
+    "not take it at all. metrics-server says `replicas` where others say `replicaCount`. A scheduling key that is a "
+    "letter off, such as `toleration`, is reported too.\n\n"
+    "If the add-on is pinned to a version that is newer than the shipped facts, this is only a warning, until a lock "
+    "file or `--live` gives that version's schema.",
     check,
     concern=Concern.REQUEST,
     holds_in_any_cluster=True,

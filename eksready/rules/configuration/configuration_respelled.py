@@ -19,6 +19,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "The text of configuration_values changes, and its meaning does not.",
-    "The provider compares the text, so a different spelling makes an update, and can do so in every plan.",
+    "The provider compares the text of `configuration_values`, and not its meaning. So a change of spacing, key order "
+    "or notation updates the add-on, and can do so in every plan. This is a note.",
     check,
 )

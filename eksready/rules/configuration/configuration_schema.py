@@ -80,10 +80,11 @@ def _ignored(cluster: Cluster, addon: Addon, verdict: schemas.Verdict) -> Iterat
 RULE = Rule(
     NAME,
     "An add-on's configuration does not fit its version's schema.",
-    "EKS validates the values when it is sent them, which may be long into an apply. The schema comes from EKS with "
-    "--live, else from the lock file, else from the facts that ship with eksready. Those age, so they give an error "
-    "only for a pinned version that they have, and a warning for EKS's default or a version that they lack. A near "
-    "miss of a key, where the schema lets any key through, is a warning too.",
+    "EKS validates an add-on's values when it is sent them, which may be long into an apply. With `--live`, the "
+    "schema comes from EKS. Otherwise it comes from the lock file, or else from the shipped facts.\n\n"
+    "The shipped facts age, so they give an error only for a pinned version whose schema they have. For EKS's default "
+    "version, or one that they lack, they give a warning. Where a schema accepts any key, a key that looks like a "
+    "misspelling of one that it lists is a warning too.",
     check,
     caused_by=("configuration-invalid", "configuration-misplaced"),
     concern=Concern.REQUEST,

@@ -111,10 +111,12 @@ def _missing(cluster: Cluster, owner: Installation, mounted: Corefile) -> Findin
 RULE = Rule(
     NAME,
     "CoreDNS's Corefile does not parse, names a plugin that CoreDNS lacks, or is gone.",
-    "A running CoreDNS keeps its old configuration when a reload fails, so the fault shows only at the next restart. "
-    "That is a warning, and an error once pods crash. In an add-on's configuration it is an error if CoreDNS is sure "
-    "to refuse the file. Braces, quotes, snippets and the names of plugins are judged, and arguments are not. In an "
-    "image other than CoreDNS's own, only a name that is one slip away from a plugin's is reported.",
+    "A running CoreDNS keeps its old configuration when a reload fails, so a fault in the Corefile shows only at the "
+    "next restart. In a live cluster this is a warning, and an error once pods crash or cannot start. In an add-on's "
+    "planned configuration, it is an error if CoreDNS is sure to refuse the file.\n\n"
+    "The rule judges braces, quotes, snippets and the names of plugins. It does not judge a plugin's arguments. An "
+    "image other than CoreDNS's own may have more plugins, so there an unknown name is reported only if it is one "
+    "typing mistake away from a known plugin, or if the pods crash.",
     check,
     concern=Concern.REQUEST,
 )

@@ -31,8 +31,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "A Corefile leaves out the health plugin, which CoreDNS's pods are probed through.",
-    "The kubelet restarts a container whose liveness probe fails. The probes are read from the cluster, so a plan "
-    "shows this only with --live.",
+    "The health plugin answers the pods' liveness probe, and the kubelet restarts a container whose liveness probe "
+    "fails. This is a warning, and an error once the pods crash. The probes are read from the cluster, so `check` "
+    "finds this only with `--live`.",
     check,
     concern=Concern.REQUEST,
 )

@@ -52,8 +52,9 @@ def _finding(cluster: Cluster, found: NextCorefile, severity: Severity, outcome:
 RULE = Rule(
     NAME,
     "A custom Corefile leaves out the ready plugin.",
-    "Current builds of the CoreDNS add-on probe the ready plugin's port. A Corefile copied from an older cluster fits "
-    "the schema, but its pods never become Ready.",
+    "Current builds of the CoreDNS add-on use the ready plugin for their readiness probe. A Corefile that was copied "
+    "from an older cluster fits the add-on's schema, but its pods never become Ready. This is a warning, and an error "
+    "once pods run and stay unready.",
     check,
     concern=Concern.REQUEST,
 )

@@ -65,11 +65,13 @@ def _in_a_plan(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "EKS will apply an add-on over fields that a person or another tool has set.",
-    "With OVERWRITE, EKS resets every field that its manifests have, such as a Corefile edited with kubectl. With "
-    "NONE, the update fails on them. A field that its manifests lack survives, and Kubernetes does not show which "
-    "those are. It looks at the add-on's Deployments and DaemonSets, and at the ConfigMaps of CoreDNS, kube-proxy and "
-    "the VPC CNI. check --live reports it for the add-ons that a plan applies, and doctor for each healthy one. doctor "
-    "leaves out an edit that is older than the add-on's last change, unless the manifests are known to have its field.",
+    "When EKS applies an add-on with OVERWRITE, it resets every field that its manifests have, such as a Corefile "
+    "that someone has edited in the cluster. With NONE, the update fails on those fields. An edit to a field that the "
+    "manifests lack survives, but Kubernetes does not show which fields those are, so this is a warning.\n\n"
+    "The rule looks at the add-on's Deployments and DaemonSets, and at the ConfigMaps of CoreDNS, kube-proxy and the "
+    "VPC CNI. `check --live` reports the add-ons that the plan creates or updates, and `doctor` reports every healthy "
+    "one. `doctor` leaves out an edit that has already survived the add-on's last change, unless EKS's manifests are "
+    "known to have that field.",
     check,
     concern=Concern.CHANGE,
 )

@@ -136,10 +136,11 @@ def _giving(cluster: Cluster, release: Release, wanted: dict[Path, Any]) -> Fix:
 RULE = Rule(
     NAME,
     "A Helm release lacks a value that its chart cannot work without.",
-    "Karpenter and the load balancer controller refuse to render without the cluster's name, and Cluster Autoscaler "
-    "then installs no Deployment and reports success. cert-manager installs no CRDs unless it is told to. The load "
-    "balancer controller asks the instance metadata service for its VPC, and exits on Fargate or behind a hop limit "
-    "of 1. It asks for its region too, unless it has a role of its own.",
+    "The charts of Karpenter and the load balancer controller refuse to render without the cluster's name. Without "
+    "that name, the chart of Cluster Autoscaler installs no Deployment, and Helm reports success. cert-manager "
+    "installs none of its CRDs unless it is told to.\n\n"
+    "If the load balancer controller is not told its VPC, it asks the instance metadata service, and so it exits on "
+    "Fargate or on a node with a hop limit of 1. The same goes for its region, unless it has an IAM role of its own.",
     check,
     concern=Concern.REQUEST,
 )

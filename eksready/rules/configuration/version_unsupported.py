@@ -172,10 +172,12 @@ def _nearest(version: str, supported: tuple[str, ...]) -> str:
 RULE = Rule(
     NAME,
     "An add-on's version is not offered for the cluster's version of Kubernetes.",
-    "The list comes from EKS with --live, else from the lock file, else from the facts that ship with eksready. A "
-    "version that the file or the facts have never seen may be newer than they are, and one that an upgrade leaves "
-    "behind keeps running, so each of those gives a warning. A version that a data source has from EKS is taken as "
-    "offered.",
+    "With `--live`, the list of versions comes from EKS. Otherwise it comes from the lock file, or else from the "
+    "shipped facts. It is an error when Terraform is about to send a version that is known not to run on the "
+    "cluster's Kubernetes.\n\n"
+    "A version that the lock file or the shipped facts do not have at all may be newer than they are, so it gives a "
+    "warning. A version that an upgrade of the control plane leaves behind keeps running, so that is a warning too. A "
+    "version that comes from the `aws_eks_addon_version` data source is taken to be offered.",
     check,
     concern=Concern.REQUEST,
 )

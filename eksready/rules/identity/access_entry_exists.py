@@ -44,9 +44,11 @@ def _refused(cluster: Cluster, entry: NewAccessEntry, severity: Severity, why: s
 RULE = Rule(
     NAME,
     "The plan creates an access entry for a principal that already has one.",
-    "EKS makes an entry for a cluster's creator, and a second is refused (409) on every apply. A plan shows only who "
-    "made it, through aws_caller_identity or the provider's assume_role, so for a cluster that exists this is a "
-    "warning. With --live, EKS is asked about every new entry.",
+    "EKS creates an access entry for the principal that creates a cluster. It refuses a second entry for that "
+    "principal with a 409, on every apply.\n\n"
+    "A plan shows who made it, through `aws_caller_identity` or the provider's `assume_role`, but not who created the "
+    "cluster. So this is an error when the plan creates the cluster, and a warning when the cluster exists. With "
+    "`--live`, eksready asks EKS about every new entry, and one that exists is an error.",
     check,
     concern=Concern.CLUSTER,
 )

@@ -82,9 +82,9 @@ def _span(cidr: str) -> tuple[int, int, int] | None:
 RULE = Rule(
     NAME,
     "The plan widens access to a cluster that exists.",
-    "It turns on the public endpoint, admits addresses that public_access_cidrs did not cover, or takes an access "
-    "policy from some namespaces to the whole cluster. Each can follow from leaving an argument out, as when a private "
-    "cluster is imported into code that has the defaults.",
+    "This is a warning when the plan turns on the public endpoint, admits addresses that `public_access_cidrs` did "
+    "not cover, or extends an access policy from some namespaces to the whole cluster. Each can happen just because "
+    "an argument was left out, as when a private cluster is imported into code that uses the provider's defaults.",
     check,
     concern=Concern.CLUSTER,
 )

@@ -45,8 +45,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "The plan turns aws-auth off, or changes the authentication mode in a way that EKS refuses.",
-    "The mode goes from CONFIG_MAP to API_AND_CONFIG_MAP to API, one step at a time and never back. The last step "
-    "locks out whoever has no access entry, so it gives a warning.",
+    "The authentication mode can go only from CONFIG_MAP to API_AND_CONFIG_MAP to API, one step at a time and never "
+    "back. Any other change is an error. The last step is a warning, because it locks out everyone who is mapped only "
+    "in the aws-auth ConfigMap and has no access entry.",
     check,
     concern=Concern.CLUSTER,
 )

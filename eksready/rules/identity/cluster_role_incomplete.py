@@ -73,10 +73,12 @@ def _fix(cluster: Cluster, role: Role, missing: tuple[str, ...]) -> Fix:
 RULE = Rule(
     NAME,
     "The cluster role lacks an action that EKS needs.",
-    "The cloud controller uses this role to label each new node, and only then removes its uninitialized taint. "
-    "Without ec2:DescribeAvailabilityZones nodes are Ready and take no pods. Code cannot show what is attached "
-    "elsewhere, so this is a warning unless the role was read from IAM. A denial that only IAM's policy simulator "
-    "shows is a warning too.",
+    "EKS's cloud controller uses the cluster role to label each new node, and only then removes the node's "
+    "uninitialized taint. Without `ec2:DescribeAvailabilityZones` or `ec2:DescribeInstances`, nodes become Ready and "
+    "take no pods.\n\n"
+    "It is an error when the role was read from IAM and lacks one of those two actions. Terraform code cannot show "
+    "what other code attaches to the role, so there it is a warning. It is also a warning for another action that EKS "
+    "requires, and for a denial that only IAM's policy simulator shows.",
     check,
     link=Link.NODE_START,
     concern=Concern.NODE_START,

@@ -84,13 +84,17 @@ def _has_no_other_way(cluster: Cluster, addon: Installation) -> bool:
 RULE = Rule(
     NAME,
     "An add-on that calls AWS has no identity that lets it.",
-    "Its role's trust policy does not admit its service account, by IRSA or by Pod Identity. Or the cluster has no "
-    "OIDC provider, the role goes to another service account, or it lacks the policy. Pod Identity also needs "
-    "eks-auth:AssumeRoleForPodIdentity on the nodes' role. Without a role of its own, it needs the nodes' role to "
-    "have the policy, and a metadata hop limit of 2 unless it is on the host network. It is an error if the pods are "
-    "crashing, and for the CNI and the EBS driver if the cause is proved and the pods are not running on credentials "
-    "that they already hold. Otherwise it is a warning. doctor asks the same of pods that are well, for their next "
-    "start, and also looks for a deleted association, annotation or Pod Identity agent.",
+    "For an add-on with a role of its own, the rule checks that the role's trust policy admits its service account, "
+    "by IRSA or by Pod Identity, and that the role has the policy that it needs. It also finds a role that is given "
+    "to another service account. IRSA needs an OIDC provider for the cluster, and Pod Identity needs "
+    "`eks-auth:AssumeRoleForPodIdentity` on the nodes' role.\n\n"
+    "An add-on without a role of its own uses its node's. That role then needs the policy, and the node needs a "
+    "metadata hop limit of 2, unless the pods are on the host network.\n\n"
+    "It is an error if the pods are crashing. For the VPC CNI, the EBS driver, Karpenter and Cluster Autoscaler, "
+    "which do nothing without AWS, it is also an error if the cause is proved and their pods are not running on "
+    "credentials that they already hold. Otherwise it is a warning. `doctor` also asks whether healthy pods would get "
+    "credentials at their next start, and so finds an association, an annotation or a Pod Identity agent that has "
+    "been deleted.",
     check,
     concern=Concern.NODE_JOIN,
 )

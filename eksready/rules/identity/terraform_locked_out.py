@@ -46,8 +46,9 @@ def _gives_rights(request: Request) -> bool:
 RULE = Rule(
     NAME,
     "The plan creates a cluster that nobody may use, and resources inside it.",
-    "Without bootstrap_cluster_creator_admin_permissions, the creator gets no access. Unless the plan grants some, the "
-    "providers for Kubernetes and Helm fail once the cluster is up.",
+    "When `bootstrap_cluster_creator_admin_permissions` is false, the cluster's creator gets no access to Kubernetes. "
+    "Unless the plan grants some with an access entry, the Kubernetes and Helm providers fail with Unauthorized once "
+    "the cluster is up.",
     check,
     concern=Concern.CLUSTER,
 )

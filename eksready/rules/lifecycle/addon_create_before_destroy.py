@@ -32,8 +32,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "An add-on is replaced by creating the new one first.",
-    "A cluster cannot have two add-ons of one name, so every retry fails with 'Addon already exists'. The setting is "
-    "often inherited from a node group that depends on the add-on. A plan shows it only once a replacement is due.",
+    'A cluster cannot have two add-ons of one name, so a replacement under `create_before_destroy` fails with "Addon '
+    'already exists" on every apply. The add-on often inherits that setting from a node group that depends on it. A '
+    "plan shows the setting only once a replacement is due.",
     check,
     concern=Concern.CHANGE,
     holds_in_any_cluster=True,

@@ -44,8 +44,9 @@ def _refused(addon: Addon, why: str, fix: Fix) -> Finding:
 RULE = Rule(
     NAME,
     "The plan creates an add-on that the cluster already has.",
-    "A cluster has one add-on of each name, and the provider does not adopt it. This finds an add-on that is declared "
-    "twice, one whose address changed without a moved block, and with --live one that was made outside Terraform.",
+    "A cluster has one add-on of each name, and the provider does not adopt one that is already there. The rule finds "
+    "an add-on that is declared twice, and one whose address has changed without a `moved` block. With `--live`, it "
+    "also finds an add-on that was created outside Terraform.",
     check,
     concern=Concern.CHANGE,
 )

@@ -34,10 +34,13 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "The plan deletes a core add-on, or one that holds data, without preserve.",
-    "EKS removes the workloads too, and the cluster loses DNS, pod networking or credentials. Deleting a storage "
-    "driver, snapshot-controller or cert-manager can delete volumes, snapshots or keys. The provider reads preserve "
-    "from the state, so it has to be applied before the removal. With a cluster that is not in the plan, or a core "
-    "add-on under Auto Mode, this is a warning.",
+    "When an add-on is deleted without `preserve`, EKS removes its workloads too, and the cluster loses DNS, pod "
+    "networking or its pods' credentials. Deleting a storage driver, snapshot-controller or cert-manager can delete "
+    "volumes, snapshots or keys. The provider reads `preserve` from the state, so it has to be applied before the "
+    "removal.\n\n"
+    "This is an error, with two exceptions that are warnings. One is a cluster that is not in the plan, since it may "
+    "be about to be deleted too. The other is a core add-on in an Auto Mode cluster, since Auto Mode may have taken "
+    "over its job.",
     check,
     concern=Concern.CHANGE,
 )

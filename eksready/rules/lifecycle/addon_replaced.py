@@ -71,11 +71,14 @@ def _fix(addon: Addon, change: Change, contested: list[str]) -> Fix:
 RULE = Rule(
     NAME,
     "The plan replaces an add-on that is tainted, that may hold data, or that the cluster cannot do without.",
-    "Replacing CoreDNS, the CNI, kube-proxy or the Pod Identity agent interrupts the whole cluster, so it is an error. "
-    "So is replacing a storage driver, snapshot-controller or cert-manager without preserve, which can delete data. "
-    "So is replacing a preserved add-on that has a Pod Identity association, since the new one cannot adopt it. "
-    "Any other tainted add-on gives a warning: making it again rarely removes the cause, and it may be healthy by now. "
-    "So does replacing an add-on without preserve when it is not known to hold no data.",
+    "Terraform replaces an add-on by deleting it and creating it again. That is an error in three cases. Replacing "
+    "CoreDNS, the VPC CNI, kube-proxy or the Pod Identity agent interrupts the whole cluster. Replacing an add-on "
+    "that holds data, such as a storage driver, snapshot-controller or cert-manager, can delete that data unless "
+    "`preserve` is set. And a preserved add-on leaves its Pod Identity association behind, which the new add-on "
+    "cannot adopt.\n\n"
+    "Any other tainted add-on gives a warning, because creating it again rarely removes the cause, and it may be "
+    "healthy by now. It is also a warning to replace a preserved add-on that holds data, or to replace an add-on "
+    "without `preserve` when eksready does not know whether it holds any.",
     check,
     caused_by=("cluster-replaced",),
     concern=Concern.CHANGE,

@@ -101,9 +101,11 @@ def _identities(cluster: Cluster, addon: Installation) -> Iterator[tuple[str, st
 RULE = Rule(
     NAME,
     "An add-on or a Helm release does not wait for its compute, its prerequisite or its identity.",
-    "Terraform creates them side by side. That often works, and fails when the add-on wins: its timeout runs without "
-    "nodes, its pods miss their Fargate profile or their credentials, or EKS refuses it. A release races the nodes "
-    "only if Helm waits for it, and for less than 15 minutes.",
+    "Terraform creates resources side by side unless one depends on the other. That often works, and it fails when "
+    "the add-on gets there first. Its timeout then runs while there is no node, or its pods are created before their "
+    "Fargate profile or their credentials, or EKS refuses it because a prerequisite is missing. This is a warning.\n\n"
+    "A Helm release that does not wait for the nodes is reported only if Helm waits for its pods, with a timeout of "
+    "less than 15 minutes.",
     check,
     concern=Concern.CHANGE,
     question="order",

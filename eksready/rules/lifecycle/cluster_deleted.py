@@ -23,8 +23,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "The plan deletes a cluster.",
-    "Load balancers, network interfaces and nodes that the cluster's controllers made outlive it, and keep its subnets "
-    "and security groups from being deleted. A disruption budget can also stall the draining of its last nodes.",
+    "The load balancers, network interfaces and nodes that the cluster's controllers created are not in Terraform's "
+    "state. They outlive the cluster, and keep its subnets and security groups from being deleted. A disruption "
+    "budget can also stall the draining of its last nodes. `eksready teardown` clears these first.",
     check,
     concern=Concern.DESTRUCTION,
 )

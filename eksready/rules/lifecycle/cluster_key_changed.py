@@ -34,8 +34,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "The plan changes key_arn on a cluster that already has a key.",
-    "EKS cannot change a cluster's key, and the provider sends nothing. The code then names a key that is not in use, "
-    "and the one in use looks safe to delete.",
+    "EKS cannot change the KMS key of a cluster, and the provider ignores the change. The code then names a key that "
+    "is not in use, and the key that is in use looks safe to delete.",
     check,
     caused_by=(cluster_key_lost.NAME,),
     concern=Concern.CLUSTER,

@@ -31,8 +31,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "The plan deletes or replaces a cluster that has deletion protection.",
-    "The protection covers only the control plane. Terraform deletes what depends on the cluster first, and so leaves "
-    "it running with no nodes and no add-ons. Turning the protection off in the same plan does not help.",
+    "Deletion protection covers only the control plane. Terraform first deletes everything that depends on the "
+    "cluster, and fails only then, which leaves the cluster running with no nodes and no add-ons. Turning the "
+    "protection off in the same plan does not help.",
     check,
     caused_by=(cluster_replaced.NAME,),
     concern=Concern.DESTRUCTION,

@@ -63,9 +63,10 @@ def _moves(cluster: Cluster) -> Fix:
 RULE = Rule(
     NAME,
     "The plan replaces a cluster.",
-    "Everything in the cluster is lost. The usual cause is a flag that looks harmless, such as "
-    "bootstrap_self_managed_addons, which module upgrades and Auto Mode guides change. Another is a resource or a "
-    "module that is renamed without a moved block. For a renamed construct, the fix has a block for each resource.",
+    "Everything in the cluster is lost. The usual cause is a change to an argument that looks harmless, such as "
+    "`bootstrap_self_managed_addons`, which module upgrades and Auto Mode guides change. Another is a resource or a "
+    "module that is renamed without a `moved` block. If a `Cluster` construct was renamed, the fix has a `moved` "
+    "block for each of its resources.",
     check,
     concern=Concern.DESTRUCTION,
 )

@@ -35,8 +35,9 @@ def _shown(cluster: Cluster, advice: str) -> Fix:
 RULE = Rule(
     NAME,
     "The control plane has failed, is changing, or has a health issue.",
-    "EKS reports an issue when something that the control plane uses is gone or full, such as its role, a subnet or "
-    "its encryption key. The cluster may go on working until it next needs that, so an issue is a warning.",
+    "EKS reports a health issue when something that the control plane uses is gone or full, such as its role, a "
+    "subnet or its encryption key. The cluster may go on working until it next needs that, so an issue is a warning. "
+    "A FAILED cluster is an error, and one that is being created, updated or deleted is a note.",
     check,
     concern=Concern.CLUSTER,
 )

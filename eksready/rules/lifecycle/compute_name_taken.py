@@ -46,7 +46,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "A node group or a Fargate profile is replaced by creating the new one first, under the same name.",
-    "Two cannot have one name, so the creation is refused (409) on every apply. The old one keeps running.",
+    "Two node groups, Auto Scaling groups or Fargate profiles cannot have the same name. So under "
+    "`create_before_destroy`, AWS refuses to create the replacement, on every apply. The old one keeps running.",
     check,
     concern=Concern.REQUEST,
     holds_in_any_cluster=True,

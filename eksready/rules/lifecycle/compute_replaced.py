@@ -99,10 +99,12 @@ def _titles(compute: list[Compute]) -> str:
 RULE = Rule(
     NAME,
     "The plan takes away all the compute that an add-on can use, before the new compute is up.",
-    "Terraform destroys a node group, an Auto Scaling group or a Fargate profile before it creates the replacement, "
-    "and does not order a deletion after an unrelated creation. If nothing else takes the add-on's pods, it is down in "
-    "between. Where CoreDNS is not an add-on in the plan, it is judged by its defaults. create_before_destroy spreads "
-    "to what the group depends on, so an add-on that the group follows can then no longer be replaced.",
+    "By default, Terraform destroys a node group, an Auto Scaling group or a Fargate profile before it creates the "
+    "replacement. It also does not hold back a deletion until an unrelated resource has been created. If no other "
+    "compute takes an add-on's pods, the add-on is down in between, so this is a warning. CoreDNS is judged even "
+    "where the plan has no add-on for it, by its default settings.\n\n"
+    "The fix is usually `create_before_destroy` and a new name. Terraform extends that setting to everything that the "
+    "group depends on, so an add-on that the group depends on can then no longer be replaced.",
     check,
     concern=Concern.CHANGE,
 )

@@ -28,8 +28,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "Add-ons and nodes wait for each other.",
-    "Nodes wait for the CNI, kube-proxy and the Pod Identity agent. Every other add-on waits for the nodes and for its "
-    "prerequisites. An order of your own that runs against these can never be met.",
+    "The constructs create the VPC CNI, kube-proxy and the Pod Identity agent before the nodes. They create every "
+    "other add-on after the nodes and after its prerequisites. If an order of your own runs against that, the add-on "
+    "ends up waiting for itself.",
     check,
     concern=Concern.REQUEST,
 )

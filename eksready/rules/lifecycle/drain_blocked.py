@@ -129,11 +129,13 @@ def _owners(cluster: Cluster, pods: set[str]) -> frozenset[str]:
 RULE = Rule(
     NAME,
     "A disruption budget keeps a pod on a node that is, or will be, drained.",
-    "A budget never gives way when it allows no unavailable pod, when another budget selects the same pod, when "
-    "Kubernetes cannot count its pods, or when it waits for a pod that keeps failing or that no node will take. That "
-    "is an error on a cordoned node or after an update that ended in PodEvictionFailure, and otherwise a warning about "
-    "the next update. A budget that only waits for a pod to start gives a note. A node that is only cordoned, under a "
-    "budget that still allows an eviction, is not being drained, and gives at most a warning.",
+    "Waiting does not help when a budget allows no unavailable pod, when another budget selects the same pod, or when "
+    "Kubernetes cannot count the budget's pods. Nor does it help when the budget waits for a pod that keeps failing, "
+    "or that no node will take.\n\n"
+    "Such a budget is an error when a node is being drained, or after a node group's update has ended in "
+    "PodEvictionFailure. Otherwise it is a warning about the next update. A budget that only waits for a pod to start "
+    "gives a note. If a node is cordoned and the budget still has an unused eviction, nobody is draining that node, "
+    "so it gives at most a warning.",
     check,
     caused_by=("nodes-cordoned",),
     concern=Concern.COMPUTE,

@@ -48,8 +48,11 @@ def _allows_no_eviction(budget: object, replicas: int) -> bool:
 RULE = Rule(
     NAME,
     "A node group is rolled, and an add-on's pods cannot be drained from it.",
-    "EKS gives up on an update after 15 minutes when a disruption budget allows no eviction, or when a Deployment "
-    "tolerates every taint. Only the add-ons' own configuration is seen here, not your workloads' budgets.",
+    "EKS gives up on a node group's update when it cannot drain a node in 15 minutes. That happens when a disruption "
+    "budget allows no eviction. It also happens when a Deployment tolerates every taint, because its pods return to "
+    "the node that is being drained.\n\n"
+    "This rule reads only the add-ons' configuration. drain-blocked judges the budgets of your own workloads, which "
+    "takes a live cluster.",
     check,
     concern=Concern.CHANGE,
 )

@@ -67,9 +67,10 @@ def way_out(cluster: Cluster, calendar: Calendar) -> Fix:
 RULE = Rule(
     NAME,
     "The cluster's version of Kubernetes is in extended support, or within 90 days of it.",
-    "Extended support follows 14 months of standard support, lasts 12 more, and costs six times as much. A cluster "
-    "whose upgrade policy is STANDARD pays no more, and EKS upgrades it instead. The dates come from EKS where it is "
-    "asked, and otherwise from the calendar that ships with eksready. This is a note, which synth shows as a warning "
-    "once extended support has begun.",
+    "Each version has 14 months of standard support. Extended support lasts 12 months more, and the control plane "
+    "then costs six times as much. A cluster whose upgrade policy is STANDARD pays no more, because EKS upgrades it "
+    "instead.\n\n"
+    "The dates come from EKS where eksready can ask it, and otherwise from the shipped facts. This is a note, which "
+    "synth shows as a warning once extended support has begun.",
     check,
 )

@@ -37,8 +37,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "A managed group on EKS's image is updated to a launch template version that has an image_id.",
-    "Whether a group uses EKS's image or your own is fixed when it is created. The provider computes ami_type, so it "
-    "plans an update, and EKS answers 'You cannot specify an image id within the launch template'.",
+    "Whether a managed node group uses EKS's image or your own is fixed when the group is created. The provider "
+    'computes `ami_type`, so it plans an update and not a replacement. EKS then answers "You cannot specify an image '
+    'id within the launch template".',
     check,
     concern=Concern.REQUEST,
     holds_in_any_cluster=True,

@@ -53,9 +53,11 @@ def _unlisted(cluster: Cluster, calendar: Calendar, version: str) -> Finding:
 RULE = Rule(
     NAME,
     "EKS does not offer the cluster's version of Kubernetes, or no longer does.",
-    "The version is past the end of extended support, or is not in the calendar, and then its likely meaning is given. "
-    "By the shipped calendar, which ages, this is a warning. Where EKS has been asked, as with --live and in the "
-    "guard, it is an error for a new cluster, and for a change to a version that EKS does not list.",
+    "The version is past the end of extended support, or it is not in EKS's calendar of versions. If it looks like a "
+    "typing mistake, the finding says which version was probably meant.\n\n"
+    "The calendar that ships with eksready ages, so by itself it gives only a warning. `--live` and the guard ask "
+    "EKS. It is then an error to create a cluster on a version whose support has ended, or to ask for a version that "
+    "EKS does not list.",
     check,
     concern=Concern.CLUSTER,
 )

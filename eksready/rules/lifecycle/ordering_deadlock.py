@@ -142,11 +142,11 @@ def _addon_needs_addon(cluster: Cluster, addon: Installation) -> Iterator[Result
 RULE = Rule(
     NAME,
     "Terraform's order makes a resource wait for something that cannot finish without it.",
-    "Nodes are not Ready without a CNI, so vpc-cni, or the Helm release of another, must not follow a managed group "
-    "in a cluster that starts without one. "
-    "An add-on with a Deployment is not ACTIVE without compute, nor ADOT without cert-manager, so those must not "
-    "follow it. Nor must the nodes of a release that Helm waits for. Terraform sees no cycle, and waits until a "
-    "timeout.",
+    "Nodes are not Ready without a CNI, and Terraform waits for a managed group's nodes to be Ready. So in a cluster "
+    "that starts without a CNI, neither vpc-cni nor the Helm release of another CNI may depend on a managed group.\n\n"
+    "An add-on with a Deployment is not ACTIVE until it has compute, so that compute must not depend on the add-on. "
+    "The same holds for a release whose pods Helm waits for, and for a prerequisite, such as cert-manager for ADOT. "
+    "In each case Terraform sees no cycle, and waits until a timeout.",
     check,
     concern=Concern.REQUEST,
     question="order",

@@ -48,10 +48,11 @@ def _finding(cluster: Cluster, release: Release, status: ReleaseStatus) -> Findi
 RULE = Rule(
     NAME,
     "The newest revision of a Helm release is failed.",
-    "Helm never changes that status, whatever the pods do later. It is a warning once the release's workloads are "
-    "healthy. After a failed install, Terraform's next apply uninstalls the release (provider 2) or is refused "
-    "(provider 3), so it has to be upgraded in place. The status is a label of a Secret, so a reader who may not list "
-    "Secrets is told that it was not checked.",
+    "Helm never changes a failed status, whatever the pods do later. It is an error while the release's workloads are "
+    "unhealthy, and a warning once they are healthy.\n\n"
+    "After a failed install, Terraform's next apply uninstalls the release under version 2 of the Helm provider, and "
+    "is refused under version 3. So the release has to be upgraded in place. Helm keeps the status in a label of a "
+    "Secret, so the rule is reported as not checked if you may not list Secrets.",
     check,
     caused_by=(*release_unhealthy.RULE.caused_by, "load-balancer-pending", release_unhealthy.NAME),
     concern=Concern.SYMPTOM,

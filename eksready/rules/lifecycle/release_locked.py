@@ -50,10 +50,12 @@ def _fix(cluster: Cluster, release: Release, status: ReleaseStatus) -> Fix:
 RULE = Rule(
     NAME,
     "The newest revision of a Helm release is pending, and no Helm is at work on it.",
-    "A Helm that is killed leaves its revision pending, and that is a lock with no owner and no end. It is an error "
-    "after twice the release's timeout and a minute, which is the longest that a running Helm leaves its record alone, "
-    "or after an hour where the timeout is not known. It is a warning after five minutes if nothing is left that Helm "
-    "could be waiting for, and before a deploy of that release.",
+    "When Helm is killed, it leaves its revision pending. That acts as a lock which nobody owns and which never "
+    "expires, and Helm refuses every later install or upgrade of the release.\n\n"
+    "It is an error once the revision has been pending for twice the release's timeout and a minute more, since a "
+    "running Helm writes to its record sooner than that. If the timeout is not known, the limit is an hour. It is a "
+    "warning when the release is about to be deployed. It is also one when nothing is left that Helm could be waiting "
+    "for, after five minutes or the release's timeout, whichever is longer.",
     check,
     link=Link.REQUEST,
     concern=Concern.REQUEST,

@@ -73,10 +73,12 @@ def _fix(release: Release, successor: Release | None) -> Fix:
 RULE = Rule(
     NAME,
     "The plan uninstalls a Helm release that is tainted, or whose CRDs go with it.",
-    "Terraform replaces a release by uninstalling it, which deletes the CRDs among its templates and every object of "
-    "those kinds. That is an error for karpenter-crd and cert-manager, unless they keep their CRDs. It is a warning "
-    "if one of those is only removed, for any other tainted release, for a release that moves to another address, and "
-    "for the replacement of a chart that is not in the catalogue.",
+    "Terraform replaces a release by uninstalling it. That deletes the CRDs among its templates, and so every object "
+    "of those kinds. It is an error to replace karpenter-crd or cert-manager, unless they are set to keep their "
+    "CRDs.\n\n"
+    "It is a warning when one of those two is removed and not installed again. It is also a warning when any other "
+    "release is tainted, when a release changes its address without a `moved` block, or when the plan replaces a "
+    "chart whose CRDs eksready does not know.",
     check,
     concern=Concern.CHANGE,
     holds_in_any_cluster=True,

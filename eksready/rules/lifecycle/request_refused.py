@@ -10,10 +10,12 @@ NAME = "request-refused"
 RULE = Rule(
     NAME,
     "AWS will refuse a request that Terraform's own validation lets through.",
-    "It covers clusters, node groups and their launch templates, Fargate profiles, add-ons, access entries and "
-    "policies, Pod Identity associations and identity providers, alone and against each other. Only what EKS is sent "
-    "anew is judged, since it has accepted the rest. Where the sources disagree, or the plan leaves a doubt, it is a "
-    "warning. `eksready explain constraints` lists each constraint with its source.",
+    "The rule covers clusters, node groups and their launch templates, Fargate profiles, add-ons, access entries, "
+    "access policies, Pod Identity associations and identity providers. It judges each request by itself, and against "
+    "the cluster's other resources. It judges only what the plan creates or changes, since EKS has already accepted "
+    "the rest.\n\n"
+    "`eksready explain constraints` lists each constraint with its source. Where those sources disagree, or the plan "
+    "leaves a doubt, the finding is a warning.",
     partial(refusals.results, rule=NAME, stage=Stage.REQUEST),
     link=Link.REQUEST,
     reads_network=True,

@@ -45,9 +45,11 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "A managed group's nodes may take longer to replace than Terraform waits.",
-    "A change of version, release_version or the launch template's version replaces every node, and users report about "
-    "5 minutes for each batch. Terraform waits 60 minutes by default, and then fails the apply while EKS goes on. The "
-    "provider rolls the nodes before it changes the group's size or update_config, so their present values count.",
+    "A change of `version`, `release_version` or the launch template's version replaces every node, and users report "
+    "that each batch of nodes takes about 5 minutes. Terraform waits 60 minutes by default, and then fails the apply "
+    "while EKS goes on.\n\n"
+    "The provider replaces the nodes before it changes the group's size or its `update_config`. So the estimate uses "
+    "the values that the group has now, and a larger batch has to be set in an earlier apply.",
     check,
     concern=Concern.CHANGE,
 )

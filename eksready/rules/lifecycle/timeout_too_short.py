@@ -38,8 +38,8 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "An add-on's timeout may end before EKS reports it healthy.",
-    "EKS can take 15 minutes to turn an add-on ACTIVE after its pods are ready. A timeout that is no longer than that "
-    "can taint an add-on that works. The provider's default of 20 minutes passes.",
+    "EKS can take 15 minutes to report an add-on as ACTIVE after its pods are ready. With a timeout of 15 minutes or "
+    "less, Terraform can taint an add-on that works. The provider's default of 20 minutes is not reported.",
     check,
     concern=Concern.CHANGE,
 )

@@ -97,10 +97,12 @@ def _refresh(cluster: Cluster) -> str:
 RULE = Rule(
     NAME,
     "One of EKS's upgrade insights does not pass for the version that the cluster is about to have.",
-    "EKS looks for deprecated APIs in use, version skew, add-ons that do not suit the next version, Amazon Linux 2 and "
-    "health issues. An insight in ERROR is an error, unless the cluster has force_update_version or the same apply "
-    "moves the add-ons that it names. One in WARNING is a warning. One in UNKNOWN, or a read that is refused, is not "
-    "checked. An insight is as old as EKS's last look, and eksready never starts another.",
+    "EKS's upgrade insights look for deprecated APIs that are in use, version skew, add-ons that do not suit the next "
+    "version, Amazon Linux 2 nodes and health issues. An insight in ERROR is an error, unless the cluster has "
+    "`force_update_version`, or the same apply updates or removes the add-ons that it names. An insight in WARNING is "
+    "a warning.\n\n"
+    "An insight in UNKNOWN, or one that eksready may not read, is reported as not checked. Each is only as fresh as "
+    "EKS's last refresh. eksready never starts a refresh, but an error gives the command for one.",
     check,
     concern=Concern.CLUSTER,
 )

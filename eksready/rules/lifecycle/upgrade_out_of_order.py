@@ -128,9 +128,11 @@ def _upgrade(cluster: Cluster, advice: str, group: NodeGroup | None, version: in
 RULE = Rule(
     NAME,
     "An upgrade skips a version, or leaves nodes too far from the control plane.",
-    "The control plane moves one minor version at a time. Nodes may never be ahead of it and may trail by three, and "
-    "EKS asks that managed groups and Fargate nodes match it before it is upgraded. Where the cluster is read, a "
-    "kubelet or a self-managed kube-proxy that the upgrade would leave further behind is an error.",
+    "The control plane moves one minor version at a time. Nodes may never be newer than the control plane, and may be "
+    "up to three minor versions older. EKS also asks that managed node groups and Fargate nodes match the control "
+    "plane before it is upgraded.\n\n"
+    "When eksready can read the live cluster, it is an error if the upgrade would leave a kubelet or a self-managed "
+    "kube-proxy more than three versions behind, unless the cluster has `force_update_version`.",
     check,
     concern=Concern.CLUSTER,
 )

@@ -30,6 +30,7 @@ def needless(cluster: Cluster) -> Finding:
 RULE = Rule(
     NAME,
     "No error stands in the way of an upgrade.",
-    "A note from `doctor --upgrade-to`. It calls a cluster ready only if there is no warning either, and everything "
-    "was checked. With --all, it also names each cluster that has the version already, or a later one.",
+    "This is the note that `doctor --upgrade-to` gives when it has found no error. It calls the cluster ready only if "
+    "there is no warning either, and everything was checked. With `--all`, a note of this rule also names each "
+    "cluster that already has that version or a later one.",
 )

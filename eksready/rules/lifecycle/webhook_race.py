@@ -76,10 +76,12 @@ def _race(controller: Release, other: Installation) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "An add-on or a release creates a Service while the load balancer controller is starting.",
-    "The controller's chart registers a webhook for every new Service before its pods are ready. Whatever creates one "
-    "in that time fails with `no endpoints available for service aws-load-balancer-webhook-service`. Either order "
-    "avoids it, as long as Helm waits for the controller. So does enableServiceMutatorWebhook: false, after which a "
-    "Service has to ask for the controller by its class.",
+    "The controller's chart registers a webhook for every new Service before its pods are ready. Anything that "
+    'creates a Service in that time fails with "no endpoints available for service '
+    'aws-load-balancer-webhook-service".\n\n'
+    "To avoid that, create the other add-on or release first, or create it after the controller and have Helm wait "
+    "for the controller's pods. Setting `enableServiceMutatorWebhook: false` also avoids it, but each Service then "
+    "has to ask for the controller by its load balancer class.",
     check,
     concern=Concern.CHANGE,
     question="order",

@@ -118,11 +118,12 @@ def _advice(for_pods: Maybe[frozenset[str]] | None, *, has_room: bool) -> str:
 RULE = Rule(
     NAME,
     "Pods cannot get an IP address, or the nodes' subnets are full.",
-    "This joins the CNI's refusals, for pods that are still waiting, to the free addresses of the subnets. With custom "
-    "networking, those are the subnets of the ENIConfigs, and it says if there is no ENIConfig. It is an "
-    "error when a subnet is full or a pod has waited past the grace period. A full subnet that has refused nothing yet "
-    "gives a warning. Before an upgrade, it is an error if the control plane lacks five free addresses in each of two "
-    "zones, and a warning if a managed group has little room for the nodes that its rollout adds.",
+    "The finding shows the waiting pods that the CNI could not give an address, beside the free addresses of their "
+    "subnets. With custom networking, those are the subnets that the ENIConfigs name, and the finding says so if "
+    "there is no ENIConfig. It is an error when a pod has been refused and either a subnet is full or the pod has "
+    "waited past the grace period. A full subnet that has not refused a pod yet gives a warning.\n\n"
+    "Before an upgrade, the control plane needs five free addresses in each of two zones, and it is an error if it "
+    "lacks them. It is a warning if a managed node group has little room for the extra nodes that its update launches.",
     check,
     concern=Concern.COMPUTE,
 )

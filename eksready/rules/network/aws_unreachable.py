@@ -102,10 +102,13 @@ def _is_well(addon: Installation) -> bool:
 RULE = Rule(
     NAME,
     "An add-on's pods have no way to an AWS service that they need, or Fargate or Auto Mode has none to the images.",
-    "In a network with no way out, each service needs a VPC endpoint: sts for IRSA, eks-auth for Pod Identity, and the "
-    "one that the add-on calls. It is an error if that is proved for the CNI or the EBS driver, which do nothing "
-    "without AWS, and their pods are not seen to be well. It is one for a new Fargate profile too. It is a "
-    "warning if an add-on that uses Pod Identity is given a proxy, and no_proxy leaves out the agent's address.",
+    "In a network with no route to the internet, each AWS service needs a VPC endpoint. An add-on needs `sts` for "
+    "IRSA or `eks-auth` for Pod Identity, and the endpoint of the service that it calls. Fargate and Auto Mode need a "
+    "way to ECR and S3 for their images.\n\n"
+    "The VPC CNI, the EBS driver, Karpenter and Cluster Autoscaler do nothing without AWS. For those, this is an "
+    "error if the path is proved to be closed and their pods are not seen to be healthy. It is also an error for a "
+    "new Fargate profile that is proved to be cut off. Every other case is a warning, including an add-on that uses "
+    "Pod Identity and is given a proxy whose `no_proxy` leaves out the Pod Identity agent's address.",
     check,
     caused_by=("nodes-cannot-join",),
     reads_network=True,

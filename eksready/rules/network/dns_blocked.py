@@ -51,7 +51,8 @@ RULE = Rule(
     NAME,
     "A security group or a network ACL closes port 53 between a node group and CoreDNS.",
     "CoreDNS stays Ready while the lookups of pods on other nodes time out. It is an error if UDP is proved to be "
-    "closed from a group to every place where CoreDNS can run. TCP, which long answers need, is a warning.",
+    "closed from a node group to every place where CoreDNS can run. A closed TCP port, which only long answers need, "
+    "is a warning.",
     check,
     caused_by=("nodes-cannot-join",),
     link=Link.CALLS,

@@ -50,9 +50,11 @@ def _fix(cluster: Cluster, found: Spread) -> Fix:
 RULE = Rule(
     NAME,
     "All of CoreDNS's pods are on one node, although another would take one.",
-    "They land on the first node that joins, and nothing moves them later. If it fails, DNS is down until Kubernetes "
-    "has noticed and replaced them, which takes minutes. On Fargate, this is a single replica. Nothing is reported "
-    "during a rollout, or while no other node that suits them is older than the grace period.",
+    "CoreDNS's pods land on the first node that joins, and nothing moves them later. If that node fails, DNS is down "
+    "until Kubernetes has noticed and replaced them, which takes minutes. On Fargate, where each pod has its own "
+    "node, the rule reports a single replica.\n\n"
+    "Only `doctor` looks for this. It reports nothing during a rollout, or while every other suitable node is younger "
+    "than the grace period.",
     check,
     concern=Concern.CAPACITY,
 )

@@ -57,8 +57,9 @@ def _finding(release: Release, balancer: Balancer, why: str, fix: Fix) -> Findin
 RULE = Rule(
     NAME,
     "A Helm release has a Service of type LoadBalancer that gets no address.",
-    "Helm waits for that address, and then times out over healthy pods. The cause is the controller's latest warning, "
-    "or that no controller has taken the Service. It is looked for while Helm waits and after it has failed.",
+    "Helm waits for such a Service to get an address, and times out even though the pods are healthy. The finding "
+    "gives the load balancer controller's latest warning, or says that no controller has taken the Service. The rule "
+    "looks for this while Helm waits, and after Helm has failed.",
     check,
     concern=Concern.ADDON,
 )

@@ -60,8 +60,9 @@ def _cause(cluster: Cluster, release: Release, pods: list[Pod]) -> tuple[str, bo
 RULE = Rule(
     NAME,
     "The load balancer controller crashes for want of its VPC and region.",
-    "Unless its values give them, it asks the instance metadata service, which pods cannot reach on Fargate or on a "
-    "node with a hop limit of 1. This goes by the flags of its Deployment and by its nodes. It reads no log.",
+    "Unless its values give it a VPC and a region, the controller asks the instance metadata service for them. Pods "
+    "cannot reach that service on Fargate, or on a node with a hop limit of 1. The rule goes by the flags of the "
+    "controller's Deployment, its containers' termination messages and its nodes' settings. It reads no log.",
     check,
     concern=Concern.ADDON,
 )

@@ -100,10 +100,12 @@ def _absent(cluster: Cluster, system: SystemSoftware, service: Service) -> Itera
 RULE = Rule(
     NAME,
     "Nodes need a CNI, kube-proxy or CoreDNS, and the cluster runs none.",
-    "Any of them may be an EKS add-on or be installed in another way. Cilium, Calico and other well-known CNIs count, "
-    "also in place of kube-proxy, and Auto Mode, Fargate and Windows need less. It is a warning when an unknown "
-    "DaemonSet installs a CNI plugin, and a note while the nodes are new and nothing has been deleted. In a "
-    "plan it is a warning for a new cluster whose CoreDNS gets no kube-proxy.",
+    "Each of the three may be an EKS add-on, or be installed in another way. Cilium, Calico and other well-known CNIs "
+    "count as the CNI, and may take kube-proxy's place too. Auto Mode's nodes have all three built in, and Fargate "
+    "and Windows nodes need only DNS.\n\n"
+    "It is only a warning when a DaemonSet that eksready does not know installs a CNI plugin, since that may be doing "
+    "the job. It is a note while the nodes are new and nothing has been deleted. In a plan, the rule warns of a new "
+    "cluster that gets CoreDNS and no kube-proxy.",
     check,
     needs_kubernetes=True,
     concern=Concern.COMPUTE,

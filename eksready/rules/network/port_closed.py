@@ -145,10 +145,11 @@ def _scraping(cluster: Cluster) -> Iterator[Finding]:
 RULE = Rule(
     NAME,
     "A security group or a network ACL closes a port that the control plane or metrics-server calls.",
-    "The control plane calls the pods behind webhooks and aggregated APIs, and the kubelets on port 10250, as "
-    "metrics-server does. Any security group in a launch template takes the place of the cluster's, which lets all of "
-    "this pass. It is an error if a webhook or an API is proved to be cut off wherever its pods can run. A closed "
-    "kubelet port is a warning, since nodes join without it.",
+    "The control plane calls the pods behind admission webhooks and aggregated APIs. Both it and metrics-server also "
+    "call the kubelets, on port 10250. The cluster security group lets all of this pass, but when a launch template "
+    "names any security groups, its nodes get only those.\n\n"
+    "It is an error if a webhook or an API is proved to be cut off wherever its pods can run. A closed kubelet port "
+    "is a warning, since nodes join without it.",
     check,
     caused_by=("nodes-cannot-join",),
     link=Link.CALLS,

@@ -59,8 +59,9 @@ def _ask(cluster: Cluster, registry: str, place: Place) -> Answer:
 RULE = Rule(
     NAME,
     "A Helm release's image is in a public registry, and its nodes have no way out of the VPC.",
-    "EKS's add-ons come from ECR, which VPC endpoints reach. The images of Karpenter, the load balancer controller, "
-    "cert-manager and Cluster Autoscaler do not, so their pods stay in ImagePullBackOff until Helm gives up.",
+    "The images of EKS's add-ons are in ECR, which VPC endpoints can reach. Those of Karpenter, the load balancer "
+    "controller, cert-manager and Cluster Autoscaler are in public registries, which they cannot. Without a way out "
+    "of the VPC, those pods stay in ImagePullBackOff until Helm gives up.",
     check,
     caused_by=("nodes-cannot-join",),
     reads_network=True,

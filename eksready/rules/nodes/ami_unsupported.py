@@ -79,8 +79,8 @@ def _al2(cluster: Cluster, group: NodeGroup, ami_type: str) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "A node group's AMI type does not exist for its Kubernetes version or its instances.",
-    "There are no Amazon Linux 2 images from Kubernetes 1.33, and an image boots on one processor architecture only. "
-    "Amazon Linux 2 nodes that an upgrade would leave behind give a warning.",
+    "EKS has no Amazon Linux 2 images for Kubernetes 1.33 or later, and each image boots on only one processor "
+    "architecture. If an upgrade of the control plane would leave Amazon Linux 2 nodes behind, that is a warning.",
     check,
     concern=Concern.REQUEST,
 )

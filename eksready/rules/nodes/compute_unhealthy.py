@@ -79,7 +79,9 @@ def _look(cluster: Cluster, group: NodeGroup, status: NodeGroupStatus, code: str
 RULE = Rule(
     NAME,
     "A node group or a Fargate profile has failed, or has a health issue.",
-    "A degraded group usually keeps its nodes, and fails when it next scales or is updated, so that is a warning.",
+    "A node group that has failed is an error. So is a Fargate profile that has failed or has a health issue. A "
+    "degraded node group usually keeps its nodes, and fails only when it next scales or is updated, so that is a "
+    "warning.",
     check,
     caused_by=("drain-blocked", "nodes-not-ready"),
     concern=Concern.COMPUTE,

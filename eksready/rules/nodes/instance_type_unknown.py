@@ -37,8 +37,9 @@ def _accepted(group: NodeGroup) -> tuple[str, ...]:
 RULE = Rule(
     NAME,
     "A node group or its launch template names an instance type that eksready has not heard of.",
-    "EKS and Auto Scaling refuse a type that does not exist, and by then the control plane has been created. "
-    "The list ships with eksready and ages, so this is a warning. A type that a group already has is not reported.",
+    "EKS and Auto Scaling refuse an instance type that does not exist, and by then the control plane has been "
+    "created. The list of types ships with eksready and ages, so this is a warning. A type that a node group already "
+    "uses is not reported.",
     check,
     concern=Concern.REQUEST,
     holds_in_any_cluster=True,

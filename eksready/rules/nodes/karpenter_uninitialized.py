@@ -53,9 +53,9 @@ def _claims(cluster: Cluster, stuck: list[Node]) -> Iterator[str]:
 RULE = Rule(
     NAME,
     "Some of Karpenter's nodes keep the uninitialized taint, while others start.",
-    "Karpenter has no timeout for a node that has registered and is not initialized. It counts the node as capacity on "
-    "its way, so it launches nothing for the pods that are waiting. When the cluster role is the cause, or no new node "
-    "starts at all, uninitialized-nodes reports it instead.",
+    "Karpenter has no timeout for a node that has registered and is never initialized. It counts that node as "
+    "capacity that is on its way, so it launches nothing for the pods that are waiting. When the cluster role is the "
+    "cause, or when no new node starts at all, uninitialized-nodes reports the fault instead.",
     check,
     needs_kubernetes=True,
     link=Link.NODE_START,

@@ -52,9 +52,9 @@ def _why_no_dns(cluster: Cluster, release: Release) -> tuple[str, ...]:
 RULE = Rule(
     NAME,
     "Karpenter needs CoreDNS, which cannot start before it.",
-    "Karpenter calls EC2 as it starts, and exits if it cannot resolve the name. In a new cluster that never ends if "
-    "there is no CoreDNS, if CoreDNS waits for the release, or if it can run only on the nodes that Karpenter would "
-    "launch. With dnsPolicy: Default, Karpenter uses the VPC's resolver instead.",
+    "Karpenter calls EC2 as it starts, and exits if it cannot resolve EC2's name. In a new cluster it keeps exiting "
+    "if there is no CoreDNS, if CoreDNS waits for Karpenter's release, or if CoreDNS can run only on the nodes that "
+    "Karpenter would launch. With `dnsPolicy: Default`, Karpenter uses the VPC's resolver instead.",
     check,
     caused_by=("nodes-cannot-join",),
     concern=Concern.ADDON,

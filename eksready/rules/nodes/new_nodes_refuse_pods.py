@@ -58,10 +58,12 @@ def _origins(refusal: Refusal) -> Iterator[str]:
 RULE = Rule(
     NAME,
     "The nodes that the groups and pools would launch do not suit a system pod that runs now.",
-    "A label that was put on a node by hand goes with that node, and a taint that a group or a pool has gained comes "
-    "with the next. A Deployment needs one group, pool or Fargate profile that takes it, and Karpenter one that is not "
-    "its own. The CNI and the Service proxy have to land on the nodes of each. A label that user data may set is not "
-    "checked, unless Kubernetes shows that it was set by hand.",
+    "A label that was put on a node by hand disappears with that node. A taint that a node group or a node pool has "
+    "gained may show only on its next node. Either way, pods that run today can have nowhere to go once the nodes are "
+    "replaced. Only `doctor` looks for this, and it is a warning.\n\n"
+    "A Deployment needs one node group, node pool or Fargate profile that takes its pods, and Karpenter needs one "
+    "that it does not manage itself. The CNI and kube-proxy have to land on every new node. A label that user data "
+    "may set is reported as not checked, unless Kubernetes shows that it was set by hand.",
     check,
     concern=Concern.PLACEMENT,
 )

@@ -45,9 +45,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "An add-on needs pods to run, and the cluster has no compute.",
-    "An add-on with a Deployment is ACTIVE only once its pods run. Without compute it stays DEGRADED until Terraform "
-    "gives up and taints it. Add-ons that have only DaemonSets do not need nodes. The CoreDNS that EKS installs in a "
-    "new cluster gives a note at first.",
+    "An add-on with a Deployment becomes ACTIVE only once its pods run. Without compute it stays DEGRADED, until "
+    "Terraform gives up and taints it. An add-on that has only DaemonSets needs no nodes. The CoreDNS that EKS itself "
+    "installs in a new cluster gives only a note while the cluster waits for its first nodes.",
     check,
     link=Link.PLACEMENT,
     concern=Concern.COMPUTE,

@@ -46,11 +46,13 @@ def _affected(cluster: Cluster, group: NodeGroup) -> frozenset[str]:
 RULE = Rule(
     NAME,
     "A node group wants nodes, and something is proved to keep them out.",
-    "Its instances fail to launch, their role is not trusted or lacks a right, or they cannot reach the API server, "
-    "EC2 or the images in ECR and S3. The finding names the hop that fails. A plan proves this only of what it "
-    "creates. In a live cluster it is read from AWS, so it is found even when Kubernetes cannot be reached. A lack of "
-    "capacity is not an error, and a new role or instance profile that EC2 does not know yet is one only after the "
-    "grace period.",
+    "The group's instances fail to launch, or their role is not trusted or lacks a permission, or they cannot reach "
+    "the API server, EC2, or the images in ECR and S3. The finding names the step that fails, such as a route table "
+    "or a security group.\n\n"
+    "A plan can prove this only of the resources that it creates, since other code may add to those that exist. In a "
+    "live cluster the evidence is read from AWS, so the rule works even when Kubernetes cannot be reached. A lack of "
+    "EC2 capacity is not an error. If EC2 does not know a new role or instance profile yet, that is an error only "
+    "after the grace period.",
     check,
     caused_by=("node-settings-refused", "request-refused"),
     reads_network=True,

@@ -66,10 +66,12 @@ def _workloads(cluster: Cluster) -> Iterator[tuple[str, str, Workload]]:
 RULE = Rule(
     NAME,
     "Nodes were left cordoned, and pods have no other place.",
-    "It is an error when every Ready node is cordoned and no other will come, or when the pods of an add-on, an "
-    "autoscaler or a release that the cluster depends on wait for cordoned nodes. A node that an update, Karpenter, "
-    "Cluster Autoscaler or its Auto Scaling group is taking away is never offered for uncordoning. A `kubectl drain` "
-    "leaves no such mark, so see first that nobody is running one.",
+    "It is an error when every Ready node is cordoned and no other node will come. It is also an error when only "
+    "cordoned nodes suit the waiting pods of an add-on, an autoscaler, or a Helm release that the cluster depends "
+    "on.\n\n"
+    "The fix never uncordons a node that a node group update, Karpenter, Cluster Autoscaler or its Auto Scaling group "
+    "is taking away. A `kubectl drain` leaves no mark that eksready can see, so make sure that nobody is running one "
+    "before you uncordon.",
     check,
     needs_kubernetes=True,
     concern=Concern.COMPUTE,

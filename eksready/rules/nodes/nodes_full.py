@@ -35,8 +35,9 @@ def check(cluster: Cluster) -> Iterator[Result]:
 RULE = Rule(
     NAME,
     "Other pods have taken the CPU or memory that an add-on's pods need.",
-    "Most add-ons have the priority to push other pods off a full node, but some, such as CloudWatch's, do not. It is "
-    "an error when the scheduler has said Insufficient for a minute and no other node is coming.",
+    "Most add-ons have a priority that lets them push other pods off a full node, but some, such as CloudWatch's, do "
+    'not. It is an error when the scheduler has refused a pod with "Insufficient" for a minute, and no other node is '
+    "coming.",
     check,
     needs_kubernetes=True,
     concern=Concern.CAPACITY,

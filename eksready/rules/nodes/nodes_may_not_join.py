@@ -134,13 +134,16 @@ def _network(cluster: Cluster) -> Iterator[Finding]:
 RULE = Rule(
     NAME,
     "Something may keep the next node of a group or a pool out.",
-    "It is what nodes-cannot-join looks for, where that is no proof or no node is wanted yet: other code may add to a "
-    "route table that exists, and a running group needs its path only when it scales. It is a note if a node has just "
-    "joined from the same place. No CNI is an error for a managed group in a new cluster, unless something else in the "
-    "plan may install one. In a live cluster it is an error once the group's instances have run for three grace "
-    "periods and none has joined. doctor also asks it of each pool of Karpenter or Auto Mode, by its node class, and "
-    "of each Fargate profile's role, and looks for a template, image, subnet, security group or instance profile that "
-    "has been deleted.",
+    "This rule looks for the same faults as nodes-cannot-join, and warns of those that are not proved or do no harm "
+    "yet. For example, other code may add a missing route to a table that exists, and a running group needs its route "
+    "only when it next adds a node. If a node has just joined from the same place in spite of the fault, it is only a "
+    "note.\n\n"
+    "Two cases are errors. One is a managed node group in a new cluster that has no CNI, unless something else in the "
+    "plan may install one. The other is a group whose instances have run for three grace periods without any of them "
+    "joining. For a self-managed group in a cluster that has other nodes, that stays a warning, since its instances "
+    "may not be meant as nodes.\n\n"
+    "`doctor` also judges the node class of each Karpenter or Auto Mode pool, and the role of each Fargate profile. "
+    "It looks for a launch template, image, subnet, security group or instance profile that has been deleted.",
     check,
     concern=Concern.NODE_JOIN,
 )

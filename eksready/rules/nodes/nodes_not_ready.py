@@ -94,8 +94,9 @@ def _cni_fix(cluster: Cluster, node: Node) -> Fix:
 RULE = Rule(
     NAME,
     "Nodes have been NotReady for longer than the grace period.",
-    "A node without a CNI never becomes Ready, which is what happens when vpc-cni is made to wait for the nodes. For "
-    "any other reason it is an error only when no node is Ready. Nodes that are being removed are left out.",
+    "A node without a CNI never becomes Ready, which is what happens when vpc-cni is made to wait for the nodes. That "
+    "is an error. When nodes are not Ready for any other reason, it is a warning, or an error if no node is Ready. "
+    "Nodes that are being removed are not reported.",
     check,
     caused_by=("identity-missing", "nodes-cannot-join", "aws-unreachable"),
     needs_kubernetes=True,

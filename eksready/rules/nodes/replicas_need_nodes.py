@@ -54,9 +54,10 @@ def _keeps_apart(release: Release) -> bool:
 RULE = Rule(
     NAME,
     "Karpenter has more replicas than there are nodes for it.",
-    "Its chart keeps two replicas off one node, and off the nodes that Karpenter launches. Helm's wait passes with one "
-    "pod Pending, which is a warning: nothing takes over if the other fails, and its disruption budget then blocks a "
-    "drain of the only node. With two or more Pending, the wait fails.",
+    "Karpenter's chart keeps its replicas on different nodes, and off the nodes that Karpenter launches. Helm's wait "
+    "passes with one pod Pending, so that is a warning. Still, nothing takes over if the running pod fails, and "
+    "Karpenter's disruption budget blocks a drain of that pod's node. With two or more pods Pending, Helm's wait "
+    "fails, which is an error.",
     check,
     concern=Concern.CAPACITY,
 )

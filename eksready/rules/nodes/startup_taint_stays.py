@@ -83,9 +83,11 @@ def _read_log(cluster: Cluster, pod: Pod) -> str:
 RULE = Rule(
     NAME,
     "Nodes have a CSI driver's start-up taint, and nothing removes it.",
-    "A start-up taint keeps pods off a node until the driver's own pod there removes it. Without the driver it stays. "
-    "In a live cluster it is an error after the grace period, and `heal` restarts a driver pod that is ready and "
-    "has left the taint. That does not help a driver whose change to the node is refused: its log says why.",
+    "A start-up taint keeps pods off a node until the CSI driver's own pod on that node removes it. Without the "
+    "driver, the taint stays. In a plan for a new cluster, it is a warning if nothing installs the driver. In a live "
+    "cluster, it is an error after the grace period.\n\n"
+    "If the driver's pod is ready and has left the taint in place, `heal` restarts it. That does not help a driver "
+    "whose change to the node is refused, and the driver's log then says why.",
     check,
     needs_kubernetes=True,
     link=Link.NODE_START,

@@ -88,9 +88,11 @@ def _uses_plain_cni(cluster: Cluster) -> bool:
 RULE = Rule(
     NAME,
     "The nodes have too few pod slots for the add-ons' pods.",
-    "With the VPC CNI, a node's network interfaces limit its pods: four on a t3.micro, most of which DaemonSets take. "
-    "A plan is judged when the cluster is new and the shipped facts describe all of its instance types. "
-    "In a live cluster it is an error when the scheduler says so and no other node is coming.",
+    "With the VPC CNI, a node's network interfaces limit how many pods it can run. A t3.micro has room for four, and "
+    "DaemonSets take most of those.\n\n"
+    "In a plan this is a warning, and it is judged only when the cluster is new and the shipped facts describe all of "
+    'its instance types. In a live cluster, it is an error when the scheduler says "Too many pods" and no other node '
+    "is coming.",
     check,
     needs_kubernetes=True,
     concern=Concern.PLACEMENT,

@@ -68,9 +68,11 @@ def _cause(cluster: Cluster, found: Uninitialized) -> tuple[tuple[str, ...], str
 RULE = Rule(
     NAME,
     "Nodes keep the cloud provider's uninitialized taint.",
-    "Such nodes are Ready and take almost no pods. It is an error once the grace period is over, or at once when IAM "
-    "shows that the cluster role lacks an action that the cloud controller needs. Younger nodes give a note. "
-    "Replacing them helps only when other new nodes are being initialized.",
+    "A new node has this taint until EKS's cloud controller has labelled it. A node that keeps the taint is Ready, "
+    "and takes almost no pods. It is an error once the grace period is over, or at once when IAM shows that the "
+    "cluster role lacks an action that the cloud controller needs. Younger nodes give a note.\n\n"
+    "Replacing the nodes helps only when other new nodes are being initialized. Do not remove the taint by hand, "
+    "since the node would never get its zone and instance type labels.",
     check,
     caused_by=("cluster-role-incomplete",),
     needs_kubernetes=True,
