@@ -4,7 +4,8 @@ Importing this package is cheap and needs no extra: moto is only imported by the
 """
 
 from eksready_sandbox.errors import SandboxError
-from eksready_sandbox.programs import install, is_installed, programs_path
+from eksready_sandbox.installation import install
+from eksready_sandbox.programs import is_installed, programs_path
 from eksready_sandbox.ready_made import READY_MADE
 from eksready_sandbox.request_log import Request
 from eksready_sandbox.sandbox import Sandbox

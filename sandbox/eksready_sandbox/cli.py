@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from eksready_sandbox import programs
+from eksready_sandbox import installation
 from eksready_sandbox.command import run_command
 from eksready_sandbox.errors import SandboxError
 from eksready_sandbox.real_state import find_real_state
@@ -63,7 +63,7 @@ def sandbox() -> None:
 def install() -> None:
     """Install Terraform, Kubernetes and the other programs."""
     with _reporting_errors():
-        programs.install(click.echo)
+        installation.install(click.echo)
 
 
 @sandbox.command(context_settings={"allow_interspersed_args": False})

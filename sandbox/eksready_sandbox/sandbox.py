@@ -16,7 +16,7 @@ from typing import Any, Self
 
 from eksready_sandbox import programs
 from eksready_sandbox.environment import REGION, child_environment, write_config_files
-from eksready_sandbox.errors import SandboxError
+from eksready_sandbox.errors import NO_EXTRA, SandboxError
 from eksready_sandbox.request_log import Request
 from eksready_sandbox.settings import Settings
 
@@ -65,7 +65,7 @@ class Connection:
 def start_server(settings: Settings, *, detached: bool = False) -> tuple["subprocess.Popen[bytes]", Connection]:
     """Start a server and wait until it answers. Unless detached, it stops when this process does, however that ends."""
     if not all(importlib.util.find_spec(name) for name in ("moto", "flask", "cryptography")):
-        raise SandboxError("The sandbox needs an extra: run `pip install '.[sandbox]'` in a checkout of eksready.")
+        raise SandboxError(NO_EXTRA)
     programs.require_installed()
     folder = Path(tempfile.mkdtemp(prefix="eksready-sandbox-"))
     write_config_files(folder)

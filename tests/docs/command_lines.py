@@ -10,7 +10,7 @@ from botocore import xform_name
 
 from eksready.cli import main
 from eksready.clients.terraform.options import Options
-from eksready_sandbox.programs import CDKTF_CLI
+from eksready_sandbox.programs import CLIS
 from tests.docs.pages import ROOT
 
 _PLUMBING = {".", "cd", "cp", "echo", "eval", "export", "git", "mkdir", "source", "time", "unset"}
@@ -77,7 +77,7 @@ def _pip(arguments):
 
 
 def _npm(arguments):
-    assert {each for each in arguments if each.startswith("cdktf-cli")} <= {CDKTF_CLI}
+    assert {each for each in arguments if each.startswith("cdkt")} <= {*CLIS.values()}
 
 
 def _python(arguments):
@@ -110,5 +110,6 @@ _CHECKS = {
     "python": _python,
     "python3": _python,
     "cdktf": _cdktf,
+    "cdktn": _cdktf,
     "aws": _aws,
 }

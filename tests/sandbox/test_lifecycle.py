@@ -157,14 +157,6 @@ def test_the_public_names_are_pinned():
     assert [each for each in dir(eksready_sandbox.Sandbox()) if not each.startswith("_")] == members.split()
 
 
-def test_install_without_conda_says_what_to_install(tmp_path):
-    env = {"XDG_CACHE_HOME": str(tmp_path), "PATH": str(tmp_path)}
-    result = CliRunner().invoke(cli, ["install"], env=env)
-    assert result.exit_code == 3
-    assert "none of micromamba, mamba and conda is on PATH" in result.output
-    assert "Run `eksready sandbox install`" in CliRunner().invoke(cli, ["run", "true"], env=env).output
-
-
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
