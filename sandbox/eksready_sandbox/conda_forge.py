@@ -39,7 +39,8 @@ async def _create(folder: Path, packages: Sequence[str], cache: Path, report: Ca
     client = rattler.Client.from_config(rattler.Config.load_from_default_locations("rattler"))
     gateway = rattler.Gateway(cache / "repodata", client=client)
     records = await rattler.solve(["conda-forge"], packages, gateway, virtual_packages=rattler.VirtualPackage.detect())
-    progress = _Progress({each.name.normalized: each.size or 0 for each in records}, report)
+    sizes = {each.name.normalized: each.size or 0 for each in records}
+    progress = _Progress(sizes, report)  # type: ignore[abstract]  # The protocol's other methods do nothing.
     await rattler.install(records, folder, cache, client=client, reporter=progress)
 
 
