@@ -23,7 +23,7 @@ class ChartOptions(TypedDict, total=False):
     """The keyword options for a controller's chart."""
 
     version: str | None
-    """The chart's exact version. Default: the one that docs/controllers.md gives."""
+    """The chart's exact version. Default: the one that docs/helm.md gives."""
     values: helm_values.Values
     """They win over ours."""
     repository: str | Path | None

@@ -42,12 +42,12 @@ def export(shell, code):
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("jq"), reason="jq is not installed")
 @covers(
-    stack="adopting.md: other_nodes",
-    listing="adopting.md: jq -r",
-    moves="adopting.md: moved {",
+    stack="existing-repos.md: other_nodes",
+    listing="existing-repos.md: jq -r",
+    moves="existing-repos.md: moved {",
     call='existing-repos.md: module "eks"',
     roles="existing-repos.md: guard_profile",
-    gate="changing.md: jq -e",
+    gate="upgrades.md: jq -e",
 )
 def test_adoption_changes_nothing_that_runs(sandbox, tmp_path, stack, listing, moves, call, roles, gate):
     box = sandbox()

@@ -16,6 +16,8 @@ each_page = pytest.mark.parametrize("page", PAGES.values(), ids=str)
 
 # Tests elsewhere that read these blocks from the page, by its name and their language.
 ELSEWHERE = {
+    ("deleting.md", "text"): "tests/teardown/test_verdicts.py",
+    ("upgrades.md", "text"): "tests/upgrade/test_readiness.py",
     ("installing.md", "json"): "tests/package/test_installed.py",
     ("installing.md", "python"): "tests/package/test_installed.py",
     ("permissions.md", "json"): "tests/doctor/test_permissions.py",

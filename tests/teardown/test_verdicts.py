@@ -10,6 +10,7 @@ from eksready.clients.kubernetes import KubernetesError
 from eksready.commands.teardown import provisioner
 from eksready.model.access import AwsAccess
 from eksready.reports.console import Console
+from tests.docs.pages import only
 from tests.teardown.fakes import ACCOUNT, ARN, VPC
 from tests.teardown.scenes import tags
 
@@ -57,6 +58,14 @@ def test_an_interface_that_only_its_instance_ties_to_the_cluster_is_found(world)
     interface = {"NetworkInterfaceId": "eni-1", "Status": "available", "Description": "aws-K8S-i-1", "VpcId": VPC}
     world.replies["NetworkInterfaces"] += [interface]
     assert "delete  network interface eni-1" in world.run("teardown shop --dry-run").stdout
+
+
+def test_the_manuals_sample_is_real(world):
+    world.kubernetes.add("Service", "web", BALANCED)
+    world.kubernetes.add("PodDisruptionBudget", "web", {"minAvailable": 1})
+    owned = tags(**{"kubernetes.io/cluster/shop": "owned"})
+    world.replies["Volumes"] += [{"VolumeId": "vol-0123abcd", "Size": 20, "State": "in-use", "Tags": owned}]
+    assert world.run("teardown shop --dry-run").stdout == only("deleting.md: Teardown of").text
 
 
 def test_the_question_names_the_account_and_region(world):

@@ -22,6 +22,7 @@ from eksready.model.findings import Report
 from eksready.reports import text
 from eksready.sources import guard_input
 from tests.check.builders import UNKNOWN, addon, cluster, plan, run
+from tests.docs.pages import only
 from tests.support.models import NOW
 
 ARN = "arn:aws:eks:eu-west-1:111122223333:cluster/main"
@@ -324,6 +325,7 @@ def test_doctor_gives_the_way_to_a_distant_version(doctor):
     result = doctor("main", "--upgrade-to=1.36")
     assert (result.exit_code, "1.33 -> 1.34 -> 1.35 -> 1.36" in result.output) == (1, True)
     assert "ready for Kubernetes 1.34" in result.output
+    assert only("upgrades.md: would skip").text in result.output
 
 
 @pytest.mark.parametrize(

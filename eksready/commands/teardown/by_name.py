@@ -81,5 +81,5 @@ def _require_checked(found: Sequence[Found]) -> None:
     if lines := listed(found, Unchecked):
         raise UnreachableError(
             f"Something may still be in the way, since these could not be read:{lines}\n"
-            "Allow those reads, and run this again. docs/deleting.md lists the permissions."
+            "Allow those reads, and run this again. docs/permissions.md lists the permissions."
         )
