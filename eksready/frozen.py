@@ -1,17 +1,19 @@
 """Frozen dataclasses that are quick to define and to build.
 
-``dataclass(frozen=True)`` compiles six methods for each class, which for the model is a third of a short run, and
-builds an instance at a third of the speed. Here only ``__init__`` is compiled, and it is the type checker that refuses
-an assignment. ``dataclasses.field``, ``fields`` and ``asdict`` work as usual. A class that users get is a plain
-frozen dataclass, since their code may not be type-checked.
+``dataclass(frozen=True)`` compiles six methods for each class, which for the model is a third of a short run, and is
+slow to build an instance. Here only ``__init__`` is compiled, when it is first called, and it is the type checker that
+refuses an assignment. ``dataclasses.field``, ``fields``, ``replace`` and ``asdict`` work as usual. A class that users
+get is a plain frozen dataclass, since their code may not be type-checked.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from functools import partialmethod, wraps
 from operator import attrgetter
 from typing import Any, TypeVar, dataclass_transform, overload
 
 T = TypeVar("T")
+Result = TypeVar("Result")
 
 
 @overload
@@ -24,7 +26,8 @@ def frozen(cls: Any = None, /, *, eq: bool = True, repr: bool = True, kw_only: b
 
     def define(cls: Any) -> Any:
         cls.__doc__ = cls.__doc__ or cls.__name__  # Or dataclass would work out a signature to put there.
-        dataclass(cls, eq=False, repr=False, kw_only=kw_only)
+        dataclass(cls, init=False, eq=False, repr=False, kw_only=kw_only)
+        cls.__init__ = partialmethod(_first_init, cls)
         if repr:
             cls.__repr__ = _repr
         if eq:
@@ -32,6 +35,28 @@ def frozen(cls: Any = None, /, *, eq: bool = True, repr: bool = True, kw_only: b
         return cls
 
     return define(cls) if cls else define
+
+
+def derived(work: Callable[[T], Result]) -> Callable[[T], Result]:
+    """For a pure function of one frozen instance. Its result is kept on that instance, as by ``cached_property``."""
+    name = f"{work.__module__}.{work.__qualname__}"
+
+    @wraps(work)
+    def once(instance: T) -> Result:
+        kept: dict[str, Result] = vars(instance)
+        if name not in kept:
+            kept[name] = work(instance)
+        return kept[name]
+
+    return once
+
+
+def _first_init(self: object, cls: Any, /, *args: object, **kwargs: object) -> None:
+    """Gives the class the ``__init__`` that ``dataclass`` writes for an empty subclass of it."""
+    subclass: Any = type(cls.__qualname__, (cls,), {"__doc__": cls.__doc__})
+    dataclass(subclass, eq=False, repr=False)
+    cls.__init__ = subclass.__init__
+    cls.__init__(self, *args, **kwargs)
 
 
 def _repr(self: Any) -> str:

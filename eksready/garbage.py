@@ -17,6 +17,15 @@ def without_collection() -> Iterator[None]:
 
 
 @contextmanager
+def loading_data() -> Iterator[None]:
+    """What is loaded goes straight to the oldest generation, which is seldom searched."""
+    with without_collection():
+        yield
+        gc.freeze()
+        gc.unfreeze()
+
+
+@contextmanager
 def loading_modules() -> Iterator[None]:
     """Modules last as long as the process, so no later search looks through what has been loaded by the end of this."""
     with without_collection():

@@ -39,8 +39,10 @@ def doubted(answer: Answer, doubt: str) -> Answer:
 def all_of(answers: Iterable[Answer]) -> Answer:
     """For hops that must all pass. One that is closed settles it, whatever is unknown of the others."""
     found = [each for each in answers if each is not True]
+    if not found:
+        return True
     barriers = [each for each in found if isinstance(each, Barrier)]
-    return min(barriers, key=lambda each: bool(each.doubt)) if barriers else next(iter(found), True)
+    return min(barriers, key=lambda each: bool(each.doubt)) if barriers else found[0]
 
 
 def any_of(answers: Iterable[Answer]) -> Answer:

@@ -2,6 +2,7 @@
 
 from eksready.catalogue import instances
 from eksready.catalogue.system_software import CLUSTER_AUTOSCALER
+from eksready.frozen import derived
 from eksready.model.cluster import Cluster
 from eksready.model.compute import CAPACITY_LABEL, Node, NodeGroup, NodeGroupSpec
 from eksready.model.node_path import UserData
@@ -25,6 +26,7 @@ PLATFORM_LABELS = (
 )
 
 
+@derived
 def hosts_of(group: NodeGroup) -> tuple[Host, ...]:
     """One host for each of the group's instance types."""
     types: tuple[Maybe[str], ...] = (Unknown("its instance types are not known"),)

@@ -132,12 +132,10 @@ def _reach(cluster: Cluster, group: NodeGroup) -> Iterator[tuple[Subnet, Answer]
     survey, attachment = Survey.of(cluster), group.attachment
     if survey is None or attachment is None:
         return
-    found: dict[Site, tuple[Answer, ...]] = {
-        x: _from(cluster, group, x) for x in sites("the nodes", survey, attachment)
-    }
-    barriers = [[each for each in answers if isinstance(each, Barrier)] for answers in found.values()]
+    found = [(each, _from(cluster, group, each)) for each in sites("the nodes", survey, attachment)]
+    barriers = [[each for each in answers if isinstance(each, Barrier)] for _, answers in found]
     is_proved = all(any(not each.doubt for each in own) for own in barriers)
-    for site, answers in found.items():
+    for site, answers in found:
         subnet = site.subnet
         for each in answers:
             if isinstance(each, Barrier) and not all(barriers) and subnet.key not in attachment.subnets.sure:

@@ -7,6 +7,7 @@ from typing import Any
 
 from eksready.analysis import releases
 from eksready.catalogue import ChartTraits, WorkloadTraits, chart_of, traits_of
+from eksready.frozen import derived
 from eksready.model import manifests
 from eksready.model.changes import keeps
 from eksready.model.configuration import Path, lookup, merge, nest
@@ -43,6 +44,7 @@ def likely_deployments(addon: Installation) -> tuple[Workload, ...]:
     return found
 
 
+@derived
 def planned_deployments(addon: Installation) -> Maybe[tuple[Workload, ...]]:
     traits = traits_of(addon)
     if isinstance(addon, Release):

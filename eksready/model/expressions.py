@@ -50,6 +50,8 @@ class Block:
 
     def argument(self, name: str) -> Expression | None:
         """A dot in ``name`` leads into the first nested block of that name."""
+        if "." not in name:
+            return self.arguments.get(name)
         first, *rest = name.split(".")
         found = self.arguments.get(first)
         for part in rest:

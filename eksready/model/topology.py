@@ -10,7 +10,7 @@ from dataclasses import field
 from enum import Enum, auto
 from functools import cached_property
 from ipaddress import IPv4Network, IPv6Network
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from eksready.frozen import frozen
 from eksready.model.iam import Policy
@@ -36,7 +36,7 @@ class Named:
 
     @property
     def keys(self) -> tuple[str, ...]:
-        return (*self.sure, *self.maybe)
+        return self.sure + self.maybe
 
 
 class Sight(Enum):
@@ -239,6 +239,8 @@ class Network:
     endpoints: Maybe[Mapping[str, Endpoint]] = field(default_factory=dict)
     groups: Maybe[Mapping[str, SecurityGroup]] = field(default_factory=dict)
     acls: Maybe[Mapping[str, Acl]] = field(default_factory=dict)
+    removed: frozenset[str] = frozenset()
+    """The IDs of the parts that the plan deletes or replaces."""
 
     @cached_property
     def endpoints_by_vpc(self) -> Mapping[str, list[Endpoint]]:
@@ -249,8 +251,10 @@ class Network:
                 found[key].append(each)
         return found
 
-    removed: frozenset[str] = frozenset()
-    """The IDs of the parts that the plan deletes or replaces."""
+    @cached_property
+    def notes(self) -> dict[object, Any]:
+        """A place for what has been worked out about it."""
+        return {}
 
 
 @frozen

@@ -20,6 +20,8 @@ def sequence(value: object) -> list[Any]:
 
 
 def _marked(marks: object) -> bool:
+    if not marks or marks is True:
+        return marks is True
     pending = [marks]
     while pending:
         mark = pending.pop()
@@ -85,7 +87,7 @@ class Values:
 
     @property
     def is_set(self) -> bool:
-        return self.is_unknown or bool(self.raw)
+        return self._unknown is True or bool(self.raw)
 
     def with_marks(self) -> tuple[Any, object, object]:
         """The value, and the marks for what is unknown and what is sensitive in it."""
@@ -93,7 +95,7 @@ class Values:
 
     def unmarked(self) -> "Values":
         """For values that are compared or parsed, and never shown."""
-        return Values(self.raw, self._unknown, None, self.name)
+        return self if self._sensitive is None else Values(self.raw, self._unknown, None, self.name)
 
     def _read(self, kind: type[T], default: T) -> Maybe[T]:
         if self._unknown and _marked(self._unknown):
@@ -108,6 +110,8 @@ class Values:
         return Unknown(f"{self.name} does not have the type that the AWS provider gives it")
 
     def text(self) -> Maybe[str]:
+        if type(self.raw) is str and not self._unknown and not self._sensitive:
+            return self.raw
         return self._read(str, "")
 
     def flag(self, default: bool = False) -> Maybe[bool]:

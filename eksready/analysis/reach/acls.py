@@ -10,7 +10,7 @@ from eksready.analysis.logic import every
 from eksready.analysis.reach import changes
 from eksready.analysis.reach.firewalls import carries
 from eksready.analysis.reach.matching import equals
-from eksready.analysis.reach.sites import Peer, Port, Site, covers, doubt_about, notes_on, through
+from eksready.analysis.reach.sites import Peer, Port, Site, covers, doubt_about, through
 from eksready.model.fixes import together
 from eksready.model.topology import Acl, AclRule, Sight
 from eksready.model.unknown import Maybe, Unknown, known_or
@@ -26,10 +26,10 @@ _TOO_FEW = 0.1
 
 def is_open(site: Site) -> bool:
     """Whether its subnet's ACL lets everything pass, as a default one does."""
-    notes, key = notes_on(site.network), (site.subnet.acl, site.version)
-    if key not in notes:
-        notes[key] = through(site.network.acls, site.subnet.acl, "", partial(_allows_all, site.version)) is True
-    return bool(notes[key])
+    network, acl = site.survey.network, site.subnet.acl
+    if (key := (is_open, acl.keys, acl.unseen, site.version)) not in network.notes:
+        network.notes[key] = through(network.acls, acl, "", partial(_allows_all, site.version)) is True
+    return bool(network.notes[key])
 
 
 def _allows_all(version: int, acl: Acl) -> Answer:
@@ -45,6 +45,8 @@ def _allows_all(version: int, acl: Acl) -> Answer:
 
 def crossing(site: Site, peer: Peer, port: Port, *, outbound: bool, replies: range = LINUX_PORTS) -> Answer:
     """For a connection that the site makes, or if not ``outbound``, that it accepts."""
+    if is_open(site):
+        return True
 
     def ask(acl: Acl) -> Answer:
         if acl.sight is Sight.PART:
@@ -55,7 +57,7 @@ def crossing(site: Site, peer: Peer, port: Port, *, outbound: bool, replies: ran
             request = replace(request, fix=together((request.fix, reply.fix)))
         return doubted(all_of((request, reply)), doubt_about(acl.sight, acl.name) or site.subnet.doubt)
 
-    return is_open(site) or through(site.network.acls, site.subnet.acl, f"the network ACL of {site.subnet.name}", ask)
+    return through(site.network.acls, site.subnet.acl, f"the network ACL of {site.subnet.name}", ask)
 
 
 def _passes(site: Site, acl: Acl, peer: Peer, protocol: str, ports: range, outbound: bool) -> Answer:

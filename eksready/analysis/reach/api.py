@@ -9,7 +9,7 @@ from eksready.analysis.commands import runnable
 from eksready.analysis.reach import names, proxies
 from eksready.analysis.reach.inside import across
 from eksready.analysis.reach.routes import way_out
-from eksready.analysis.reach.sites import HTTPS, Outside, Site, holds, remembered, sites
+from eksready.analysis.reach.sites import HTTPS, Outside, Site, holds, sites
 from eksready.model.fixes import Alternatives, Fix
 from eksready.model.topology import ApiEndpoint, NatGateway
 from eksready.model.unknown import Unknown, known_or
@@ -17,7 +17,6 @@ from eksready.model.unknown import Unknown, known_or
 CONTROL_PLANE = "the control plane"
 
 
-@remembered
 def to_api(site: Site, endpoint: ApiEndpoint, dual_stack: bool = False) -> Answer:
     """The endpoint of an IPv6 cluster has both kinds of address."""
     ends = (site, replace(site, version=6)) if dual_stack else (site,)

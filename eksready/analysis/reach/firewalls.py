@@ -6,7 +6,7 @@ from eksready.analysis.answers import Answer, Barrier
 from eksready.analysis.logic import every, some
 from eksready.analysis.reach import changes
 from eksready.analysis.reach.matching import equals, share
-from eksready.analysis.reach.sites import Outside, Peer, Port, Site, covers, doubt_about, notes_on, part
+from eksready.analysis.reach.sites import Outside, Peer, Port, Site, covers, doubt_about, part
 from eksready.model.topology import GroupRule, Network, SecurityGroup, Sight
 from eksready.model.unknown import Maybe, Unknown
 
@@ -22,16 +22,17 @@ def lets_in(site: Site, peer: Peer, port: Port) -> Answer:
 
 
 def _passes(site: Site, peer: Peer, port: Port, outbound: bool) -> Answer:
-    named = site.attachment.groups
-    unknown = Unknown(named.unseen or f"the security groups of {site.title} were not traced")
-    open_question = unknown if named.unseen or not named.keys else None
+    named, network = site.attachment.groups, site.network
+    open_question = None
+    if named.unseen or not named.keys:
+        open_question = Unknown(named.unseen or f"the security groups of {site.title} were not traced")
     closed: list[SecurityGroup] = []
     for key in named.keys:
-        group = part(site.network.groups, key)
+        group = part(network.groups, key)
         if isinstance(group, Unknown):
             open_question = group
             continue
-        admits = some(every((applies, _names(x, peer))) for x, applies in _about(site.network, group, port, outbound))
+        admits = some(every((applies, _names(x, peer))) for x, applies in _about(network, group, port, outbound))
         if admits is True and (key in named.sure or len(named.keys) == 1):
             return True
         if admits is False and group.sight is not Sight.PART:
@@ -52,11 +53,11 @@ def _passes(site: Site, peer: Peer, port: Port, outbound: bool) -> Answer:
 
 def _about(network: Network, group: SecurityGroup, port: Port, outbound: bool) -> list[tuple[GroupRule, Maybe[bool]]]:
     """Its rules for a port and a direction, each with whether it surely is one."""
-    notes, key = notes_on(network), (group.key, port, outbound)
+    notes, key = network.notes, (_about, group.key, port, outbound)
     if key not in notes:
         found = ((each, _applies(each, port, outbound)) for each in group.rules)
         notes[key] = [each for each in found if each[1] is not False]
-    return cast(list[tuple[GroupRule, Maybe[bool]]], notes[key])
+    return cast("list[tuple[GroupRule, Maybe[bool]]]", notes[key])
 
 
 def _applies(rule: GroupRule, port: Port, outbound: bool) -> Maybe[bool]:

@@ -7,11 +7,12 @@ from eksready.analysis.answers import Answer, Barrier, all_of, one_of
 from eksready.analysis.reach import names
 from eksready.analysis.reach.api import to_api
 from eksready.analysis.reach.services import to_services
-from eksready.analysis.reach.sites import Site
+from eksready.analysis.reach.sites import Site, remembered
 from eksready.model.cluster import Cluster
 from eksready.model.fixes import Alternatives
 from eksready.model.installations import Identity, Installation
-from eksready.model.unknown import Unknown
+from eksready.model.topology import ApiEndpoint
+from eksready.model.unknown import Maybe, Unknown
 
 _IMAGES = ("ecr.api", "ecr.dkr", "s3")
 """ECR keeps the layers in S3."""
@@ -20,14 +21,26 @@ _CREDENTIALS = {Identity.IRSA: "sts", Identity.POD_IDENTITY: "eks-auth"}
 
 def of_node(cluster: Cluster, site: Site, *, asks_ec2: bool = True) -> tuple[Answer, ...]:
     """What is not a yes. A node that ``asks_ec2`` learns its name in that way."""
-    endpoint = cluster.endpoint
-    api = to_api(site, endpoint, cluster.spec.ip_family == "ipv6") if endpoint else Unknown("the cluster is elsewhere")
-    is_public_only = endpoint is not None and endpoint.is_private is False
     # Without EKS's own add-ons, every image may come from another registry.
     pulls = cluster.addons or cluster.spec.bootstraps_addons is not False
-    later = sorted({service for each in cluster.addons for service in credentials_of(each)})
+    needed = (*["ec2"] * asks_ec2, *(_IMAGES if pulls else ()))
+    identities = frozenset([each.spec.identity for each in cluster.addons])
+    return _of_node(site, cluster.endpoint, cluster.spec.ip_family == "ipv6", needed, identities)
+
+
+@remembered
+def _of_node(
+    site: Site,
+    endpoint: ApiEndpoint | None,
+    dual_stack: bool,
+    needed: tuple[str, ...],
+    identities: frozenset[Maybe[Identity]],
+) -> tuple[Answer, ...]:
+    api = to_api(site, endpoint, dual_stack) if endpoint else Unknown("the cluster is elsewhere")
+    is_public_only = endpoint is not None and endpoint.is_private is False
+    later = sorted(service for identity, service in _CREDENTIALS.items() if identity in identities)
     rest = [f"one for {' and one for '.join(later)}"] * bool(later) + ["the private endpoint"] * is_public_only
-    services = to_services(site, (*["ec2"] * asks_ec2, *(_IMAGES if pulls else ())), " and ".join(rest))
+    services = to_services(site, needed, " and ".join(rest))
     found = _with_public_endpoint(api, services) if is_public_only and isinstance(api, Barrier) else (api, *services)
     return tuple(each for each in (names.resolves(site), *found) if each is not True)
 

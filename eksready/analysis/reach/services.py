@@ -27,11 +27,9 @@ def to_services(site: Site, services: tuple[str, ...], rest: str = "", *, is_ext
     unused: dict[str, Endpoint] = {}
     for service in services:
         ways, idle = _endpoints_for(site, service)
-        answers = [all_of((_through(site, each, service), permits(site.survey, each, service))) for each, _ in ways]
-        if not any(is_used is True for _, is_used in ways):
-            answers.append(_without_endpoint(site, service))
-        answer = any_of(answers) if len(answers) == len(ways) else one_of(answers, f"the way to {service} is not known")
-        if isinstance(answer, Barrier) and not ways:
+        if ways:
+            found.append(_by_endpoints(site, service, ways))
+        elif isinstance(answer := _without_endpoint(site, service), Barrier):
             lacking.append((service, answer))
             unused.update((service, each) for each in idle)
         else:
@@ -39,6 +37,13 @@ def to_services(site: Site, services: tuple[str, ...], rest: str = "", *, is_ext
     if lacking:
         found.append(_with_endpoints_named(site, lacking, unused, rest, is_extra or len(lacking) < len(services)))
     return tuple(proxies.allowing_for(site, each) for each in found if each is not True)
+
+
+def _by_endpoints(site: Site, service: str, ways: list[tuple[Endpoint, Maybe[bool]]]) -> Answer:
+    answers = [all_of((_through(site, each, service), permits(site.survey, each, service))) for each, _ in ways]
+    if any(is_used is True for _, is_used in ways):
+        return any_of(answers)
+    return one_of((*answers, _without_endpoint(site, service)), f"the way to {service} is not known")
 
 
 def _endpoints_for(site: Site, service: str) -> tuple[list[tuple[Endpoint, Maybe[bool]]], list[Endpoint]]:
@@ -101,12 +106,12 @@ def _way_out(site: Site, service: str) -> Answer:
 
 def _without_endpoint(site: Site, service: str) -> Answer:
     """It is a barrier only if no endpoint can have been missed."""
-    answer, vpc = _way_out(site, service if service == "s3" else ""), site.vpc
+    answer = _way_out(site, service if service == "s3" else "")
     if not isinstance(answer, Barrier):
         return answer
     if isinstance(site.network.endpoints, Unknown):
         return site.network.endpoints
-    if isinstance(vpc, Unknown):
+    if isinstance(vpc := site.vpc, Unknown):
         return vpc
     if vpc.sight is Sight.PART:
         return Unknown(f"the endpoints of {vpc.name} are not described here")

@@ -11,6 +11,8 @@ from eksready.model.unknown import Unknown, known_or
 
 def allowing_for(site: Site, peer: Outside, answer: Answer) -> Answer:
     """``answer`` is about the way to the service's public addresses."""
+    if answer is True:
+        return answer
     tables = (known_or(part(site.network.tables, key), None) for key in site.subnet.table.keys)
     found = [route for table in tables if table for route in table.routes]
     own, away = _destinations(found, Target.LOCAL), _destinations(found, Target.ELSEWHERE)

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import wraps
 from ipaddress import ip_network
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
-from weakref import WeakKeyDictionary
+from typing import Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from eksready.analysis.answers import Answer, one_of
 from eksready.frozen import frozen
@@ -90,30 +89,30 @@ class Outside:
 Peer = Site | Outside
 
 
-_NOTES: WeakKeyDictionary[Network, dict[object, Any]] = WeakKeyDictionary()
-
-
-def notes_on(network: Network) -> dict[object, Any]:
-    """A place for what has been worked out about a network, which lasts as long as that does."""
-    return _NOTES[network] if network in _NOTES else _NOTES.setdefault(network, {})
-
-
 def remembered(ask: Callable[Concatenate[Site, P], Part]) -> Callable[Concatenate[Site, P], Part]:
-    """Groups share subnets, and several rules put the same question."""
+    """Groups share subnets, and several rules put the same question.
+
+    A yes has no words in it, so it also serves a site that has another title.
+    """
 
     @wraps(ask)
     def once(site: Site, /, *args: P.args, **kwargs: P.kwargs) -> Part:
-        answers, survey = notes_on(site.network), site.survey
-        place = (site.title, site.subnet.key, site.attachment, site.version, survey.dialect, survey.region)
-        if (key := (ask, place, args, *kwargs.items())) not in answers:
-            answers[key] = ask(site, *args, **kwargs)
-        return cast(Part, answers[key])
+        survey = site.survey
+        question = (ask, site.subnet.key, site.attachment, site.version, args, *kwargs.items())
+        answers = survey.network.notes.setdefault(question, {})
+        wording = None if None in answers else (site.title, survey.dialect, survey.region)
+        if wording not in answers:
+            answer = ask(site, *args, **kwargs)
+            answers[None if answer is True or answer == () else wording] = answer
+            return answer
+        return cast(Part, answers[wording])
 
     return once
 
 
 def part(parts: Maybe[Mapping[str, Part]], key: str) -> Maybe[Part]:
-    return parts if isinstance(parts, Unknown) else parts.get(key, Unknown(f"{key} is not described here"))
+    found = parts if isinstance(parts, Unknown) else parts.get(key)
+    return Unknown(f"{key} is not described here") if found is None else found
 
 
 def through(parts: Maybe[Mapping[str, Part]], named: Named, what: str, ask: Callable[[Part], Answer]) -> Answer:
@@ -146,8 +145,8 @@ def covers(wide: Maybe[Range], peer: Peer) -> Maybe[bool]:
     """Whether a rule's or a route's range holds every address that the peer may have. False if it holds none."""
     if isinstance(wide, Unknown):
         return wide
-    if wide.version != peer.version or wide.prefixlen == 0:
-        return wide.version == peer.version
+    if not (is_alike := wide.version == peer.version) or wide.prefixlen == 0:
+        return is_alike
     if isinstance(peer, Outside):
         is_private = any(holds(each, wide) for each in _NOT_PUBLIC)
         return False if is_private else Unknown(f"whether {wide} holds the addresses of {peer.title} is not known")

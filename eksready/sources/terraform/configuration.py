@@ -20,9 +20,9 @@ class Configuration:
 
     def block(self, resource: Resource) -> Block:
         """The block that it is an instance of, or ``NOT_SHOWN``."""
-        if resource not in self._blocks:
-            self._blocks[resource] = self.graph.resource(module_path(resource.scope), resource.block)
-        return self._blocks[resource]
+        if (found := self._blocks.get(resource)) is None:
+            found = self._blocks[resource] = self.graph.resource(module_path(resource.scope), resource.block)
+        return found
 
     def value(self, resource: Resource, name: str) -> Values:
         """An argument from the plan or, where that has it unknown as a whole, as much of it as the code shows."""

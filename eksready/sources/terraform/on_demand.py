@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from eksready.model.values import mapping
 from eksready.sources.terraform.decoding import Document
@@ -23,6 +23,9 @@ class ByKey(Mapping[str, T]):
                 raise KeyError(key)
             self._made[key] = self._make(key)
         return self._made[key]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self._made.get(key) or (self[key] if key in self._keys else default)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._keys)
@@ -46,6 +49,9 @@ class Deferred(Mapping[str, T]):
 
     def __getitem__(self, key: str) -> T:
         return self._made()[key]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self._made().get(key, default)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._made())

@@ -45,7 +45,9 @@ class Unions:
         self._singles: dict[Resource, Origin] = {}
 
     def single(self, resource: Resource) -> Origin:
-        return self._singles.setdefault(resource, Origin((resource,)))
+        if resource not in self._singles:
+            self._singles[resource] = Origin((resource,))
+        return self._singles[resource]
 
     def of(self, origins: Iterable[Origin]) -> Origin:
         parts = [each for each in dict.fromkeys(origins) if each is not NOWHERE]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from eksready.errors import InputError
-from eksready.garbage import without_collection
+from eksready.garbage import loading_data
 from eksready.sources.terraform import decoding
 from eksready.sources.terraform.clusters import Plan, describe
 from eksready.sources.terraform.decoding import HOW, MOST_BYTES, Document
@@ -25,7 +25,7 @@ def read_plans(source: str | Path, homes: Sequence[Path] = ()) -> tuple[Plan, ..
     ``homes`` are the folders that may have the plan's root module. The first whose code matches the plan is used.
     """
     # A large plan is a million objects with no cycle among them, and looking for one would double the time.
-    with without_collection():
+    with loading_data():
         path = Path(source)
         if source == "-":
             return _standard_input(homes)

@@ -38,26 +38,15 @@ class Resource:
         self._change: Document = entry["change"]
         self.action = _action(self._change["actions"])
         self.scope = parse_module_instance(str(entry.get("module_address") or ""))
-        self.block = f"{'data.' if self.is_data else ''}{self.type}.{entry.get('name')}"
-        """Its address within its module, without an index."""
-
-    @property
-    def is_data(self) -> bool:
-        return self._entry.get("mode") == "data"
-
-    @property
-    def kind(self) -> str:
+        self.is_data = entry.get("mode") == "data"
+        self.is_new = self.action in (PlannedAction.CREATE, PlannedAction.REPLACE)
+        self.kind = f"data.{self.type}" if self.is_data else self.type
         """Its type, with ``data.`` for a data source."""
-        return self.block.rpartition(".")[0]
-
-    @property
-    def key(self) -> Key:
-        index = self._entry.get("index")
-        return index if isinstance(index, str | int) else None
-
-    @property
-    def is_new(self) -> bool:
-        return self.action in (PlannedAction.CREATE, PlannedAction.REPLACE)
+        self.block = f"{self.kind}.{entry.get('name')}"
+        """Its address within its module, without an index."""
+        self.key: Key = index if isinstance(index := entry.get("index"), (str, int)) else None
+        self.values = self._values()
+        """As it will be, or as it was if it is deleted."""
 
     @cached_property
     def before(self) -> Values:
@@ -66,9 +55,7 @@ class Resource:
         marks.update((key, True) for key, mark in mapping(self._change.get("after_sensitive")).items() if mark is True)
         return Values(self._change.get("before"), None, self._change.get("before_sensitive") is True or marks)
 
-    @cached_property
-    def values(self) -> Values:
-        """As it will be, or as it was if it is deleted."""
+    def _values(self) -> Values:
         change = self._change
         if change.get("after") is None and change.get("before") is not None:
             return self.before
@@ -79,7 +66,8 @@ class Resource:
 
     def identifier(self, name: str) -> str:
         """An argument to match on and not to show. Empty if it is not known."""
-        return known_or(self[name].unmarked().text(), "")
+        text = self.values[name].unmarked().text()
+        return text if isinstance(text, str) else ""
 
     def former(self, name: str) -> str:
         """Like ``identifier``, before the plan."""
@@ -149,6 +137,7 @@ class PlannedResources:
         self._made: dict[str, list[Resource]] = {}
         self._blocks: dict[str, dict[tuple[ModulePath, str], list[Resource]]] = {}
         self._scopes: dict[tuple[ModulePath, str, tuple[bool, ...]], dict[ModuleInstance, Instances]] = {}
+        self._instances: dict[tuple[ModuleInstance, str], Instances] = {}
         changes = document.get("resource_changes")
         if not isinstance(changes, list | None):
             raise InputError(f"The plan is damaged: resource_changes is not a list. {HOW}")
@@ -173,13 +162,18 @@ class PlannedResources:
 
     def instances(self, scope: ModuleInstance, block: str) -> Instances:
         """Those of a block that exist after the plan is applied. A key of None in the scope stands for any."""
+        if (found := self._instances.get((scope, block))) is None:
+            found = self._instances[scope, block] = self._by_scope(scope, block).get(scope, _NO_INSTANCES)
+        return found
+
+    def _by_scope(self, scope: ModuleInstance, block: str) -> dict[ModuleInstance, Instances]:
+        """For every scope that has its keys of None where this one has."""
         path, wild = module_path(scope), tuple([key is None for _, key in scope])
         if (index := self._scopes.get((path, block, wild))) is None:
             index = self._scopes[path, block, wild] = defaultdict(Instances)
             for each in self._of_block(path, block):
-                pattern = zip(each.scope, wild, strict=True)
-                index[tuple([(name, None if is_any else key) for (name, key), is_any in pattern])].add(each)
-        return index.get(scope, _NO_INSTANCES)
+                index[_without_keys(each.scope, wild) if True in wild else each.scope].add(each)
+        return index
 
     def _of_block(self, path: ModulePath, block: str) -> list[Resource]:
         kind = block.rpartition(".")[0]
@@ -188,6 +182,10 @@ class PlannedResources:
             for each in self.staying(kind):
                 index.setdefault((module_path(each.scope), each.block), []).append(each)
         return self._blocks[kind].get((path, block), [])
+
+
+def _without_keys(scope: ModuleInstance, wild: tuple[bool, ...]) -> ModuleInstance:
+    return tuple([(name, None if is_any else key) for (name, key), is_any in zip(scope, wild, strict=True)])
 
 
 def _is_change(entry: Any) -> bool:

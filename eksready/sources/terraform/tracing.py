@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from eksready.model.expressions import NOT_SHOWN, Block, Expression
@@ -61,6 +62,11 @@ _Node = Step | _Argument | list[Resource]
 """What a trace passes through: an expression, an argument, or the instances that a reference names."""
 
 
+@cache
+def _may_be_set(name: str, is_unknown: bool) -> Unknown:
+    return Unknown(f"{name} is known only after apply, or is not set" if is_unknown else f"{name} may be set")
+
+
 class Tracer:
     """Follows references through variables, locals, outputs and relays. Each expression is walked once."""
 
@@ -96,19 +102,21 @@ class Tracer:
 
     def _trace(self, start: Step | _Argument, kinds: tuple[str, ...]) -> Origin:
         """With no kinds, stops at every resource. It is not recursive: a chain of relays can be thousands long."""
-        traced = self._traced[kinds]
-        pending: list[tuple[_Node, list[_Node | Origin] | None]] = [(start, None)]
+        traced, first = self._traced[kinds], self._mark(start)
+        # A node comes up twice: to be taken apart, and then with its parts' origins or marks, to be joined.
+        pending: list[tuple[object, _Node, list[object] | None]] = [] if first in traced else [(first, start, None)]
         while pending:
-            node, parts = pending.pop()
-            mark = self._mark(node)
+            mark, node, parts = pending.pop()
             if parts is not None:
-                traced[mark] = self._unions.of(x if isinstance(x, Origin) else traced[self._mark(x)] for x in parts)
+                traced[mark] = self._unions.of([x if isinstance(x, Origin) else traced[x] for x in parts])
             elif mark not in traced:
-                traced[mark] = NOWHERE
-                parts = list(self._parts(node, kinds))
-                pending.append((node, parts))
-                pending += [(each, None) for each in parts if not isinstance(each, Origin)]
-        return traced[self._mark(start)]
+                traced[mark], parts = NOWHERE, []
+                pending.append((mark, node, parts))
+                for each in self._parts(node, kinds):
+                    parts.append(each if isinstance(each, Origin) else self._mark(each))
+                    if not isinstance(each, Origin) and parts[-1] not in traced:
+                        pending.append((parts[-1], each, None))
+        return traced[first]
 
     def _mark(self, node: _Node) -> object:
         """What its trace is kept under: the same for all instances of a block, unless their keys make a difference."""
@@ -119,9 +127,9 @@ class Tracer:
         place = (node.scope, node.expression)
         if node.key is None:
             return place
-        if place not in self._keyed:
-            self._keyed[place] = any(self._takes_key(node.scope, each) for each in references(node.expression))
-        return (*place, node.key) if self._keyed[place] else place
+        if (is_keyed := self._keyed.get(place)) is None:
+            is_keyed = self._keyed[place] = any(self._takes_key(node.scope, x) for x in references(node.expression))
+        return (*place, node.key) if is_keyed else place
 
     def _parts(self, node: _Node, kinds: tuple[str, ...]) -> Iterator[_Node | Origin]:
         if isinstance(node, Step):
@@ -224,9 +232,7 @@ class Tracer:
         value, block = resource[name], self.configuration.block(resource)
         if not value.is_unknown and (value.raw is None or resource.is_new or value.raw != resource.before[name].raw):
             return value.raw is not None
-        unsure = Unknown(
-            f"{name} is known only after apply, or is not set" if value.is_unknown else f"{name} may be set"
-        )
+        unsure = _may_be_set(name, value.is_unknown)
         if block is NOT_SHOWN:
             return unsure
         if self._source and (written := self._source.declares(resource, name)) is not None:

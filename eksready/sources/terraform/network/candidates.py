@@ -36,7 +36,7 @@ class Candidates:
         return not (self.keys or self.hidden or self.foreign)
 
     def loosely(self) -> "Candidates":
-        return replace(self, exact=False) if self.exact else self
+        return Candidates(self.keys, False, self.hidden, self.foreign, self.may_omit_known) if self.exact else self
 
 
 NONE = Candidates()
@@ -60,16 +60,14 @@ class Joiner:
         return self._made[mark][1]
 
     def all(self, candidates: Iterable[Candidates]) -> Candidates:
-        found = list(candidates)
-        if len(found) == 1:
-            return found[0]
-        return Candidates(
-            self.keys(each.keys for each in found),
-            all(each.exact for each in found),
-            any(each.hidden for each in found),
-            next((each.foreign for each in found if each.foreign), ""),
-            any(each.may_omit_known for each in found),
-        )
+        found = [each for each in candidates if each is not NONE]
+        if len(found) < 2:
+            return found[0] if found else NONE
+        exact, hidden, foreign, may_omit_known = True, False, "", False
+        for each in found:
+            exact, hidden, foreign = exact and each.exact, hidden or each.hidden, foreign or each.foreign
+            may_omit_known = may_omit_known or each.may_omit_known
+        return Candidates(self.keys([each.keys for each in found]), exact, hidden, foreign, may_omit_known)
 
 
 @dataclass
@@ -81,6 +79,11 @@ class Pairing:
 
     is_allowed: bool = True
     was_used: bool = False
+
+
+def uses_key(expression: Expression | None) -> bool:
+    """Whether it may differ between the instances of its block."""
+    return any(each.kind in ("each", "count") for each in references(expression))
 
 
 class Walk:
@@ -102,8 +105,7 @@ class Walk:
         return sum(not each.is_empty for each in self._parts(step, kind, resource))
 
     def _step(self, step: Step, kind: Kind) -> Candidates:
-        is_keyed = any(x.kind in ("each", "count") for x in references(step.expression))
-        is_keyed = is_keyed or step.expression is step.block.for_each
+        is_keyed = uses_key(step.expression) or step.expression is step.block.for_each
         mark = (step.scope, step.expression, step.key if is_keyed else None, kind)
         if mark not in self._steps:
             self._steps[mark] = HIDDEN  # Code that does not match may have a cycle.
@@ -132,8 +134,7 @@ class Walk:
         if expression is block.for_each:
             return key if len({each.block for each in used}) == 1 else None
         others = {each.block for each in used if not self._tracer.is_own_key(each, scope, block, key)}
-        has_index = any(each.block not in others for each in used)
-        return key if has_index and len(others) == 1 else None
+        return key if len(others) == 1 and any(each.block not in others for each in used) else None
 
     def _instances(self, step: Step, reference: Reference, key: Key, kind: Kind, own: Resource | None) -> Candidates:
         instances = self._resources.instances(step.scope, reference.block)

@@ -1,5 +1,6 @@
 """Ranges, protocols and ports, as the provider spells them."""
 
+from functools import lru_cache
 from ipaddress import ip_network
 
 from eksready.model.topology import ALL_PORTS, Range
@@ -50,9 +51,14 @@ def _items(value: Values) -> list[Values]:
 def _range(holder: Holder, value: Values) -> Maybe[Range]:
     found = value.text()
     try:
-        return _about(holder, found) if isinstance(found, Unknown) else ip_network(found, strict=False)
+        return _about(holder, found) if isinstance(found, Unknown) else _parsed(found)
     except ValueError:
         return _about(holder, Unknown(f"{value.name} is not an address range"))
+
+
+@lru_cache(maxsize=4096)
+def _parsed(text: str) -> Range:
+    return ip_network(text, strict=False)
 
 
 def protocol(holder: Holder, name: str) -> Maybe[str]:

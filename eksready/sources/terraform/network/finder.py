@@ -4,10 +4,20 @@ from dataclasses import replace
 from typing import Any
 
 from eksready.model.expressions import Expression
+from eksready.model.references import ModuleInstance
 from eksready.model.unknown import known_or
 from eksready.model.values import Values, sequence
 from eksready.sources.terraform.network import kinds
-from eksready.sources.terraform.network.candidates import HIDDEN, NONE, Candidates, Joiner, Pairing, Reading, Walk
+from eksready.sources.terraform.network.candidates import (
+    HIDDEN,
+    NONE,
+    Candidates,
+    Joiner,
+    Pairing,
+    Reading,
+    Walk,
+    uses_key,
+)
 from eksready.sources.terraform.network.holders import Holder, Nested, is_pending, resource_of
 from eksready.sources.terraform.network.inventory import Inventory
 from eksready.sources.terraform.network.kinds import CLUSTERS, GROUP, SUBNET, VPC, Kind, key_of
@@ -34,17 +44,28 @@ class Finder:
         self._tracer, self._code = inventory.tracer, inventory.tracer.configuration
         self._walk, self._reading = Walk(self._tracer, self.held_by, joiner, pairing), Reading(self.held_by, joiner)
         self._named: dict[tuple[Resource, str, Kind], Candidates] = {}
+        self._of_blocks: dict[tuple[ModuleInstance, Expression, Kind], Candidates] = {}
 
     def may_name(self, resource: Resource, expression: Expression, kind: Kind) -> bool:
         return not self._walk.of(resource, expression, kind).is_empty
 
     def of(self, holder: Holder, name: str, kind: Kind) -> Candidates:
-        value = holder[name]
-        written = self._written(value, kind)
+        value = holder.values[name]
         if not is_pending(value):
-            return written
-        resource = resource_of(holder)
-        if isinstance(holder, Resource) and value.is_unknown and self._tracer.declares(resource, name) is False:
+            return self._written(value, kind)
+        if self._code.source or not value.is_unknown or isinstance(holder, Nested):
+            return self._pending(holder, value, kind)
+        # Only references can tell, and without a key they tell the same of every instance of a block.
+        expression = self._code.block(holder).argument(name)
+        if expression is None or uses_key(expression):
+            return self._pending(holder, value, kind)
+        if (found := self._of_blocks.get(mark := (holder.scope, expression, kind))) is None:
+            found = self._of_blocks[mark] = self._pending(holder, value, kind)
+        return found
+
+    def _pending(self, holder: Holder, value: Values, kind: Kind) -> Candidates:
+        name = value.name
+        if isinstance(holder, Resource) and value.is_unknown and self._tracer.declares(holder, name) is False:
             return NONE
         try:
             evaluated = self._in_code(holder, name, kind)
@@ -53,12 +74,13 @@ class Finder:
             followed = self._followed(holder, name, kind)
         except RecursionError:
             return HIDDEN
-        if followed.is_empty:
-            followed = HIDDEN
-        return replace(self._join.all((followed, written)), may_omit_known=value.is_unknown)
+        found = self._join.all((HIDDEN if followed.is_empty else followed, self._written(value, kind)))
+        return Candidates(found.keys, found.exact, found.hidden, found.foreign, may_omit_known=value.is_unknown)
 
     def _written(self, value: Values, kind: Kind) -> Candidates:
         """The IDs that the plan has."""
+        if value.raw is None:
+            return NONE
         items, marks = value.raw if isinstance(value.raw, list) else [value.raw], value.with_marks()[1]
         late = marks if isinstance(marks, list) else [marks] * len(items)
         ids = tuple(

@@ -1,7 +1,7 @@
 """What has arguments: a resource, or one of its nested blocks."""
 
 from eksready.frozen import frozen
-from eksready.model.values import Values, sequence
+from eksready.model.values import Values
 from eksready.sources.terraform.resources import Resource
 
 
@@ -29,4 +29,4 @@ def resource_of(holder: Holder) -> Resource:
 def is_pending(value: Values) -> bool:
     """Whether it, or an item of it, is known only after apply."""
     marks = value.with_marks()[1]
-    return marks is True or True in sequence(marks)
+    return marks is True or (isinstance(marks, list) and True in marks)
