@@ -32,7 +32,7 @@ test-unit: setup
 test-all:
 	$(MAKE) test MARKS=
 
-# These two use your AWS account, and the first costs money. See docs/test-aws.md.
+# These two use your AWS account, and the first costs money. See docs/sandbox.md.
 test-aws: .venv/.installed
 	@$(BIN)/python -m acceptance
 
@@ -52,6 +52,6 @@ bench: setup
 examples: setup
 	$(BIN)/eksready sandbox run -- python -m stacks.examples
 
-# Derives the shipped facts again. See docs/facts.md.
+# Derives the shipped facts again. See docs/analysis.md.
 facts: .venv/.installed
 	@$(BIN)/python -m refresh $(if $(AS_OF),--as-of $(AS_OF))

@@ -1,1 +1,1 @@
-"""The founding scenarios, in the AWS account of whoever runs `make test-aws`. See docs/test-aws.md."""
+"""The founding scenarios, in the AWS account of whoever runs `make test-aws`. See docs/sandbox.md."""

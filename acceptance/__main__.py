@@ -71,7 +71,7 @@ def main(arguments: list[str]) -> int:
     home = Path(os.environ.get("TEST_AWS_FOLDER") or programs.ROOT / ".test-aws").absolute()
     try:
         if arguments not in ([], ["clean"]):
-            raise InputError("Usage: python -m acceptance [clean]. docs/test-aws.md lists the variables.")
+            raise InputError("Usage: python -m acceptance [clean]. docs/sandbox.md lists the variables.")
         return clean(home) if arguments else test(home)
     except (EksreadyError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)

@@ -26,6 +26,11 @@ class Block:
     def lines(self):
         return self.text.splitlines()
 
+    def is_excerpt_of(self, output):
+        """A line of `...` stands for any lines."""
+        parts = re.split(r"^ *\.\.\.\n", self.text, flags=re.M)
+        return bool(re.search(".*".join(map(re.escape, parts)), output, re.S))
+
 
 class Page:
     def __init__(self, path):

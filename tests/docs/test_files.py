@@ -13,7 +13,7 @@ from eksready_sandbox import programs_path
 from tests.check.builders import PLANS, addon, cluster, group, plan, run
 from tests.check.pipelines import BAD, HASTY, save
 from tests.docs import command_lines
-from tests.docs.pages import blocks, covers, covers_each
+from tests.docs.pages import ROOT, blocks, covers, covers_each
 
 
 @pytest.fixture(autouse=True)
@@ -27,14 +27,14 @@ def test_the_json_report_is_real(block):
     assert json.loads(run("check", "-", "--format", "json", stdin=json.dumps(hasty)).stdout) == json.loads(block.text)
 
 
-@covers(block="lock.md: pinned")
+@covers(block="commands.md: pinned")
 def test_the_lock_file_is_read_and_written_back(block, tmp_path):
     (tmp_path / lock.FILE_NAME).write_text(block.text)
     lock.save(lock.find(tmp_path), tmp_path / "again.json")
     assert json.loads((tmp_path / "again.json").read_text()) == json.loads(block.text)
 
 
-@covers(block="check.md: [[suppress]]")
+@covers(block="pull-requests.md: [[suppress]]")
 def test_the_suppression_sets_a_finding_aside(block, tmp_path):
     (tmp_path / "eksready.suppressions.toml").write_text(block.text)
     changes = json.loads((PLANS / "ebs-no-identity.json").read_text())
@@ -44,7 +44,7 @@ def test_the_suppression_sets_a_finding_aside(block, tmp_path):
     assert [each["rule"] for each in report["suppressed"]] == ["identity-missing"]
 
 
-@covers(block="check.md: --output markdown")
+@covers(block="commands.md: --output markdown")
 def test_reports_are_written_to_files(block, tmp_path):
     shutil.copy(PLANS / "every-node-tainted.json", tmp_path / "plan.json")
     assert run(*shlex.split(block.text)[1:]).exit_code == 1
@@ -52,12 +52,23 @@ def test_reports_are_written_to_files(block, tmp_path):
     assert json.loads((tmp_path / "eksready.sarif").read_text())["version"] == "2.1.0"
 
 
-@covers(block="check.md: to settle")
+@covers(block="commands.md: to settle")
 def test_the_sample_of_what_was_not_checked_is_real(block):
     assert run("check", PLANS / "cluster-elsewhere.json").stdout == block.text
 
 
-@covers(commands="pull-requests.md: > baseline.json", settings="pull-requests.md: [check]")
+@covers(sample="pull-requests.md: error  addon-unschedulable")
+def test_the_sample_of_a_report_is_real(sample):
+    assert sample.is_excerpt_of(run("check", PLANS / "every-node-tainted.json").stdout)
+
+
+@covers(sample="on-call.md: error  addon-stopped")
+def test_the_sample_of_a_command_to_paste_is_real(sample):
+    snapshot = ROOT / "tests/snapshots/cases/coredns-scaled-to-zero.json.gz"
+    assert sample.is_excerpt_of(run("doctor", "--snapshot", snapshot).stdout)
+
+
+@covers(commands="pull-requests.md: > baseline.json", settings="commands.md: [check]")
 def test_a_baseline_and_the_settings_that_name_it(commands, settings):
     save("envs/dev/plan.json", BAD)
     record, use = (shlex.split(each)[1:] for each in commands.lines)

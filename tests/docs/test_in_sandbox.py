@@ -70,14 +70,14 @@ def test_terraform_accepts_what_the_python_gives(synthesized, shell):
 
 @pytest.fixture(scope="module")
 def repo(box, tmp_path_factory):
-    """A repository whose `infra` has made the cluster `prod`, as existing-repos.md and rescue.md say."""
+    """A repository whose `infra` has made the cluster `prod`, as existing-repos.md and on-call.md say."""
     shell = Shell(box, tmp_path_factory.mktemp("repo"))
     (shell.folder / "infra").mkdir()
     (shell.folder / "infra/main.tf").write_text(INFRA)
     (shell.folder / "infra/addons.tf").write_text(only('existing-repos.md: module "guard"').text)
     (shell.folder / "infra/prod.tfvars").write_text('name = "prod"\n')
     shell.run("eksready export --guard-module modules/guard && terraform init", cwd="infra")
-    shell.run(only("rescue.md: eksready apply").lines[0], answer="yes\n")
+    shell.run(only("on-call.md: eksready apply").lines[0], answer="yes\n")
     shell.env["TF_VAR_name"] = "prod"
     return shell
 
@@ -88,7 +88,7 @@ def prod(box, repo):
 
 
 @pytest.mark.slow
-@covers(hcl='existing-repos.md: module "guard"', apply="rescue.md: eksready apply")
+@covers(hcl='existing-repos.md: module "guard"', apply="on-call.md: eksready apply")
 def test_the_guard_module_under_apply(repo, prod, hcl, apply):
     assert {prod.addon(name)["status"] for name in re.findall(r"([\w-]+) += \{ configuration", hcl.text)} == {"ACTIVE"}
     assert "No changes" in repo.run("terraform -chdir=infra plan -out=saved.tfplan")
@@ -109,7 +109,7 @@ def test_the_guard_module_around_a_release(box, repo, hcl):
 
 
 @pytest.mark.slow
-@covers(piped="check.md: terraform plan")
+@covers(piped="pull-requests.md: | eksready check -")
 def test_checking_a_plan(repo, piped):
     assert "No errors" in repo.run(piped.text, cwd="infra")
 
@@ -156,7 +156,7 @@ def test_the_atlantis_recipe(pull_request, recipe):
 
 
 @pytest.mark.slow
-@covers(block="lock.md: --upgrade", stack="upgrades.md: Cluster(")
+@covers(block="pull-requests.md: --upgrade", stack="upgrades.md: Cluster(")
 def test_locking(shell, synthesized, block, stack):
     shutil.copytree(synthesized[stack], shell.folder / "cdktf.out")
     shutil.copy(PLANS / "ebs-no-identity.json", shell.folder / "plan.json")
@@ -167,7 +167,7 @@ def test_locking(shell, synthesized, block, stack):
 
 
 @pytest.mark.slow
-@covers(block="doctor.md: doctor --all")
+@covers(block="on-call.md: doctor --all")
 def test_doctor(repo, block):
     keys = f"aws_access_key_id = {repo.env['AWS_ACCESS_KEY_ID']}\n"
     keys += f"aws_secret_access_key = {repo.env['AWS_SECRET_ACCESS_KEY']}\n"
@@ -183,7 +183,7 @@ def resize(prod, size):
 
 
 @pytest.mark.slow
-@covers(sample="doctor.md: error  cluster-role-incomplete")
+@covers(sample="on-call.md: error  cluster-role-incomplete")
 def test_doctors_sample_is_real(repo, prod, sample):
     iam, role = prod.box.client("iam"), {"RoleName": "prod-cluster"}
     denial = {"Effect": "Deny", "Action": "ec2:DescribeAvailabilityZones", "Resource": "*"}
@@ -195,12 +195,11 @@ def test_doctors_sample_is_real(repo, prod, sample):
     finally:
         iam.delete_role_policy(**role, PolicyName="narrow")
     eventually(lambda: not tainted(prod))
-    parts = re.split(r"^ *\.\.\.\n", sample.text, flags=re.M)
-    assert re.search(".*".join(map(re.escape, parts)), output, re.S)
+    assert sample.is_excerpt_of(output)
 
 
 @pytest.mark.slow
-@covers(block="doctor.md: replace-node --dry-run")
+@covers(block="on-call.md: replace-node --dry-run")
 def test_replacing_a_stuck_node(repo, prod, block):
     prod.box.configure(cloud_controller_misses=1)
     resize(prod, 4)
@@ -260,7 +259,7 @@ def test_reviewing_the_default_stack(shell, block):
 
 
 @pytest.mark.slow
-@covers(block="sandbox.md: eksready sandbox run")
+@covers(block="sandbox.md: eksready sandbox install")
 def test_a_sandbox_from_a_shell(shell, block):
     (shell.folder / "main.tf").write_text('resource "terraform_data" "nothing" {}\n')
     assert "Apply complete!" in shell.run(block.text, answer="yes\n")

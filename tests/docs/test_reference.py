@@ -65,7 +65,7 @@ def says(quote, *folders):
 @pytest.mark.parametrize(("name", "command"), LEAVES.items(), ids=LEAVES)
 def test_a_command_is_described_as_it_is(name, command):
     section, shared = COMMANDS.section(name), options_in(COMMANDS.section("Shared options"))
-    borrowed = code_in(section.partition("Shared: ")[2])
+    borrowed = code_in(section.partition("Shared options: ")[2])
     described = options_in(section) | {flag: shared[flag] for flag in (*borrowed, "--verbose")}
     options = {each.opts[0]: each for each in command.params if isinstance(each, click.Option)}
     assert described.keys() == options.keys()
@@ -112,12 +112,12 @@ def test_the_formats_have_their_versions():
 
 
 def test_the_repairs_are_listed_with_their_defaults():
-    listed = {code_in(row[0])[0]: row[1].startswith("on") for row in rows(PAGES["repairs.md"].section("Repairs"))}
+    listed = {code_in(row[0])[0]: row[1].startswith("on") for row in rows(COMMANDS.section("Repairs"))}
     assert listed == {name: each.on_by_default for name, each in registry.declared().items()}
 
 
 def test_doctors_rules_exist():
-    named = {name for row in rows(PAGES["doctor.md"].section("What it finds")) for name in code_in(row[1])}
+    named = {name for row in rows(PAGES["analysis.md"].section("What doctor finds")) for name in code_in(row[1])}
     assert named
     assert named <= RULES.keys()
 
@@ -164,9 +164,9 @@ def test_the_diagram_names_parts_that_exist(block):
 
 @pytest.mark.parametrize(
     "quote",
-    [x for name in ("From the guard", "From eksready") for x in keys(PAGES["troubleshooting.md"].section(name))],
+    [x for name in ("From the guard", "From eksready") for x in keys(PAGES["on-call.md"].section(name))],
 )
-def test_a_message_that_troubleshooting_quotes_is_ours(quote):
+def test_a_message_that_the_manual_looks_up_is_ours(quote):
     assert says(quote, *PRODUCT)
 
 

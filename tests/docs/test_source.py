@@ -1,4 +1,4 @@
-"""The page on the code beside a plan, from a real plan to the action's annotation."""
+"""The manual's sample of a fix in your own code, from a real plan to the action's annotation."""
 
 import textwrap
 from contextlib import chdir
@@ -9,7 +9,7 @@ from tests.check.source import roots
 from tests.docs.pages import covers
 
 
-@covers(block="source.md: before_compute")
+@covers(block="pull-requests.md: before_compute")
 def test_the_sample_of_a_fix_is_real(block, sandbox, tmp_path, capsys):
     roots.write(tmp_path, {"main.tf": roots.call(roots.addons("vpc-cni = {}"), source="./eks")})
     roots.plan(sandbox(), tmp_path)

@@ -56,7 +56,7 @@ def test_tab_completes_in_bash(run, tmp_path):
     (tmp_path / "rehearse.sh").touch()
     (tmp_path / "modules").mkdir()
     setup = 'eval "$(_EKSREADY_COMPLETE=bash_source eksready)"'
-    assert setup in (ROOT / "docs/installing.md").read_text()
+    assert setup in (ROOT / "docs/commands.md").read_text()
     # Tab, then Ctrl-A and `echo`, so that the line is printed and not run.
     keys = "".join(f"{line}\t\x01echo \n" for line in LINES)
 
