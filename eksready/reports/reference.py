@@ -13,7 +13,7 @@ _INTRODUCTION = """\
 
 The same rules run at synth, on a plan and against a live cluster. Each is silent where its source says nothing of the
 matter, and reports "not checked" where a value that it needs is unknown. An `error` will fail, or will replace a
-cluster or a core add-on. A `warning` may fail. [pull-requests.md](pull-requests.md#suppress-a-finding) shows how to suppress one."""
+cluster or a core add-on. A `warning` may fail. You can [suppress a finding](pull-requests.md#suppress-a-finding)."""
 
 _TERMS = """\
 On this page, synth is the step in which the constructs write Terraform code, and the guard is the checks that they add
@@ -29,8 +29,8 @@ _OF_CONSTRAINTS = """\
 
 Terraform's own validation lets most of these through, and AWS refuses them during the apply. eksready holds each
 request to them at synth and in a plan, and a new node group's also in the guard.
-[analysis.md](analysis.md#what-eks-will-refuse) says when a finding is an error. None was tried against AWS here: each comes
-from the source beside it."""
+[analysis.md](analysis.md#what-eks-will-refuse) says when a finding is an error. None was tried against AWS here:
+each comes from the source beside it."""
 
 
 def index() -> str:
