@@ -16,7 +16,7 @@ import click
 
 from eksready.clock import format_duration
 from eksready.model.events import AddonProgress, Attempt, Attempted, Deleted, Event, Found, Notice, Remaining, WaitEnded
-from eksready.model.findings import Finding, NotChecked, Severity
+from eksready.model.findings import Finding, Link, NotChecked, Severity
 from eksready.model.secrets import Secrets
 from eksready.model.wording import printable
 from eksready.reports import fixes, text
@@ -82,8 +82,10 @@ class Console:
                 self.say(f"deleted  {event.target}")
                 self.history.add(ChangeMade(event.place, "", "", self._clean(event.target), "", Verdict.DONE))
             case Remaining():
-                kept = (x for x in self._remaining if x.subject not in event.subjects and x not in event.findings)
-                self._remaining = [*kept, *event.findings]
+                # Several subjects can have one cause, and each look at it has other evidence.
+                latest = {_identity(each): each for each in event.findings}
+                kept = (x for x in self._remaining if x.subject not in event.subjects and _identity(x) not in latest)
+                self._remaining = [*kept, *latest.values()]
                 for each in event.findings:
                     self._note_wrong(self.secrets.finding(each))
 
@@ -168,13 +170,18 @@ class Console:
         return [wrap(f"    {self._clean(each)}", self.width) for each in lines]
 
     def _to_do(self, finding: Finding) -> list[str]:
-        if finding.is_passing or (finding.effect and not (finding.fix and self.shows_fixes)):
+        if finding.is_passing or (finding.effect and not self._needs_its_own_fix(finding)):
             return []
         fix = text.fix_lines(finding, "      ", self.width, self.history.fixes) if self.shows_fixes else []
         # A finding that was never shown has its evidence here.
         unseen = finding.evidence if self.shows_fixes and _identity(finding) not in self.history.said else ()
         what = finding.subject if finding.message in self.history.wrong.values() else finding.message
         return [*self._items([f"{what} ({finding.rule})", *(f"  {each}" for each in unseen)]), *fix]
+
+    def _needs_its_own_fix(self, effect: Finding) -> bool:
+        """A symptom goes with its cause, so it is listed only for a fix that the reader has not seen."""
+        is_new = fixes.is_new(effect.fix, effect.subject, self.history.fixes)
+        return self.shows_fixes and bool(effect.fix) and (is_new or effect.link is not Link.HEALTH)
 
     def _found(self, finding: Finding, *, with_fix: bool) -> None:
         self._note_wrong(finding)

@@ -377,6 +377,7 @@ def test_a_release_of_the_constructs(cluster, tmp_path, major):
     failed = apply({"secret": SECRET})
     assert (failed.returncode, '"key": "dedicated"' in failed.text) == (1, True)
     assert [each for each in ("yamlencode({", "eksready cannot", "release-locked") if each in failed.text] == []
+    assert "release-unhealthy" not in failed.stderr.partition("\nSummary\n")[2]
     recovered = app.run("eksready", "recover", "--format=json", check=False)
     assert SECRET not in recovered.output
     left = {rule for rule, _ in findings(recovered) if rule.startswith("release-")} - {"release-unhealthy"}

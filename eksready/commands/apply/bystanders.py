@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterator
 
+from eksready.clients.connection import Connection
 from eksready.commands.recover.recovery import Recovery, by_cluster
 from eksready.errors import EksreadyError
 from eksready.model.findings import Finding, Severity
+from eksready.model.fixes import ShellCommand
 from eksready.rules.addons import addon_unhealthy
 from eksready.sources.live import addons
 
@@ -24,5 +26,10 @@ def sick(recovery: Recovery, addresses: Collection[str]) -> Iterator[Finding]:
         for each in stored:
             if (seen := found.get(each.name)) and seen.phase != "ACTIVE":
                 message = f"{each.name} is {seen.phase}, and the plan has no change for it."
-                fix = f"see why: `eksready doctor {cluster.name} --region {connection.arn.split(':')[3]}`"
+                fix = f"see why: `{_doctor(connection)}`"
                 yield Finding(addon_unhealthy.NAME, Severity.WARNING, each.address, message, fix=fix)
+
+
+def _doctor(connection: Connection) -> ShellCommand:
+    profile = ("--profile", connection.aws.profile) if connection.aws.profile else ()
+    return ShellCommand(("eksready", "doctor", connection.name, "--region", connection.arn.split(":")[3], *profile))

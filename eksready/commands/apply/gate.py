@@ -39,6 +39,12 @@ def require_repairable(planned: Planned, allowed: frozenset[str], to_keep: Colle
         )
 
 
+def last_word(findings: Iterable[Finding]) -> str:
+    """The message to stop with, which is a cause's and not its effect's. Empty if there is no error."""
+    errors = [each for each in findings if each.severity is Severity.ERROR]
+    return ([each for each in errors if not each.effect] or errors)[-1].message if errors else ""
+
+
 def may_keep_releases(allowed: frozenset[str]) -> bool:
     return any(release_replaced.NAME in registry.declared()[name].addresses for name in allowed)
 

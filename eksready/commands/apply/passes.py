@@ -19,7 +19,7 @@ from eksready.errors import EksreadyError, InputError
 from eksready.model.changes import PlannedAction, creates, keeps
 from eksready.model.cluster import Dialect
 from eksready.model.events import Found, Remaining
-from eksready.model.findings import Finding, Severity
+from eksready.model.findings import Finding
 from eksready.model.unknown import Unknown
 from eksready.sources.terraform import approval, sensitive
 
@@ -204,8 +204,8 @@ class Apply:
         if result.blocked:
             self.repairs.console(Remaining(frozenset(each.subject for each in result.blocked), result.blocked))
             raise EksreadyError(f"Not finished: {result.blocked[0].message} The next apply replaces the group.")
-        if errors := [each for each in findings if each.severity is Severity.ERROR]:
-            raise EksreadyError(f"Not finished: {self.repairs.console.secrets.text(errors[-1].message)}")
+        if why := gate.last_word(findings):
+            raise EksreadyError(f"Not finished: {self.repairs.console.secrets.text(why)}")
         if result.status == 0:
             return True
         if not self._can_go_on(result, unfinished - planned.watch_nodes, kept):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from eksready.clients.terraform.events import Progress
+from eksready.commands.apply import gate
 from eksready.commands.recover import release_secrets, release_verdicts
 from eksready.commands.recover.planned import Planned
 from eksready.commands.recover.planned_releases import PlannedRelease
@@ -21,7 +22,7 @@ from eksready.repairs.repair import FailedRelease, Keeping, LockedRelease
 
 @dataclass
 class Releases:
-    """It lives as long as the command."""
+    """The releases of one run of the command, across its passes."""
 
     recovery: Recovery
     kept: set[str] = field(default_factory=set)
@@ -167,11 +168,11 @@ class Releases:
         return []
 
     def _stop_for(self, findings: Sequence[Finding]) -> None:
-        if errors := [each for each in findings if each.severity is Severity.ERROR]:
+        if why := gate.last_word(findings):
             console = self.recovery.repairs.console
             console.show(findings)
             console(Remaining(frozenset(each.subject for each in findings), tuple(findings)))
-            raise EksreadyError(f"Stopped before applying this plan. {console.secrets.text(errors[-1].message)}")
+            raise EksreadyError(f"Stopped before applying this plan. {console.secrets.text(why)}")
 
 
 def _subjects(survey: Survey) -> set[str]:

@@ -39,7 +39,6 @@ class PassResult:
     """How one pass of Terraform ended."""
 
     status: int
-    progress: Progress
     stuck: frozenset[str]
     """The add-ons and node groups for whose sake we interrupted it."""
     blocked: tuple[Finding, ...] = ()
@@ -88,7 +87,7 @@ class Supervisor:
         stuck = progress.halted - self.planned.watch_nodes
         failed = sorted((stuck | progress.errored) - progress.completed.keys())
         blocked = tuple(dict.fromkeys(x for y in failed for x in groups.causes(y)))
-        return PassResult(run.status, progress, stuck, blocked, {each: releases.causes(each) for each in failed})
+        return PassResult(run.status, stuck, blocked, {each: releases.causes(each) for each in failed})
 
     def _open_for(self, release: PlannedRelease, progress: Progress) -> LiveCluster:
         if release.home is None:
