@@ -134,8 +134,8 @@ class Planned:
 
 def read_planned(document: dict[str, Any], folder: Path) -> Planned:
     """The code, the lock file and the suppressions are those of the Terraform folder."""
-    # Only the review reads the code. It may give part of a configuration, which no repair may take for the whole.
-    plan, with_code = describe(document), describe(document, code=Whereabouts([folder]))
+    # Values come from the plan alone: the code may give part of them, which no repair may take for the whole.
+    plan, with_code = describe(document), describe(document, code=Whereabouts([folder]), for_any_release=True)
     reviewed = review(with_code, lock=lock.find(folder), suppressions=suppressions.find(folder))
     changes = approval.changes(document)
     previous = {each["address"]: each.get("previous_address") or "" for each in document.get("resource_changes") or ()}

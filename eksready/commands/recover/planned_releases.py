@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +16,9 @@ from eksready.model.secrets import strings_in
 from eksready.model.timeouts import deadlines_of
 from eksready.model.unknown import Maybe, known_or
 from eksready.sources.terraform import helm_providers, release_values
-from eksready.sources.terraform.clusters import Plan, PlannedCluster, Written
+from eksready.sources.terraform.clusters import Plan, PlannedCluster
 from eksready.sources.terraform.helm_providers import Target
 from eksready.sources.terraform.resources import Resource
-from eksready.sources.terraform.source_files import Whereabouts
 from eksready.sources.terraform.tracing import Tracer
 
 if TYPE_CHECKING:
@@ -97,7 +95,6 @@ def releases_of(plan: Plan, with_code: Plan, folder: Path, moves: Mapping[str, s
     placed = {x.address: each.model.address for each in with_code.clusters for x in each.model.releases}
     dialects = {x.address: each.model.dialect for each in with_code.clusters for x in each.model.releases}
     targets: dict[str, Target] = {}
-    source = cache(partial(_source, with_code.written, folder))
     for each in (x for x in tracer.resources.staying("helm_release") if x.address in models):
         block, model = tracer.configuration.block(each), models[each.address]
         if block.provider not in targets:
@@ -120,20 +117,12 @@ def releases_of(plan: Plan, with_code: Plan, folder: Path, moves: Mapping[str, s
             or any(each[x].is_sensitive for x in ("values", "set", "set_list")),
             has_write_only_values=block.argument("set_wo") is not None,
             resets_values=each["reset_values"].raw is True,
-            ignored=_ignored(each, source()) if creates(each.change()) else (),
+            ignored=_ignored(each, tracer.configuration.source) if creates(each.change()) else (),
             chart_folder=chart_folder,
             dialect=dialects.get(each.address, Dialect.HCL),
             values=release_values.in_clear(each, tracer.configuration),
             strings=_strings(each),
         )
-
-
-def _source(written: Written, folder: Path) -> "Source | None":
-    """A review leaves the code unread where the plan has nothing of EKS."""
-    from eksready.sources.terraform.hcl.source import find  # Deferred: it loads the parser.
-
-    code = written.configuration
-    return code.source or find(Whereabouts([folder]), code.graph, written.resources, is_whole=False)[0]
 
 
 def _ignored(release: Resource, source: "Source | None") -> tuple[str, ...]:

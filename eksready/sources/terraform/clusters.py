@@ -102,17 +102,26 @@ class Written(NamedTuple):
     resources: PlannedResources
 
 
-def describe(document: Document, graph: ExpressionGraph | None = None, code: Whereabouts | None = None) -> Plan:
+def describe(
+    document: Document,
+    graph: ExpressionGraph | None = None,
+    code: Whereabouts | None = None,
+    *,
+    for_any_release: bool = False,
+) -> Plan:
     """Takes the parsed output of ``terraform show -json``. Raises InputError if it is damaged.
 
-    ``graph`` takes the place of the plan's own ``configuration`` section.
+    ``graph`` takes the place of the plan's own ``configuration`` section. The code is read only if the plan has
+    something of EKS or, with ``for_any_release``, a Helm release.
     """
     graph, resources = graph or plan_expressions.read_graph(document), PlannedResources(document)
     gaps, source, unused = tuple(coverage.gaps(document, resources)), None, list[NotChecked]()
-    if code and (code.binary or code.with_code) and _has_eks(resources):
+    has_eks = _has_eks(resources)
+    if code and (code.binary or code.with_code) and (has_eks or (for_any_release and RELEASE in resources.types())):
         from eksready.sources.terraform.hcl.source import find  # Deferred: it loads the parser.
 
-        source, unused = find(code, graph, resources, is_whole=not gaps)
+        # Only resources of EKS show that a plan of OpenTofu's is partial.
+        source, unused = find(code, graph, resources, is_whole=has_eks and not gaps)
     configuration, is_whole = Configuration(graph, source), not {coverage.DEFERRED, coverage.PARTIAL} & set(gaps)
     reader = partial(_Reader, resources, configuration, bool(document.get("deferred_changes")), is_whole)
     pairing = Pairing()
