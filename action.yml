@@ -1,5 +1,5 @@
 name: eksready check
-description: Reviews Terraform plans for EKS add-on failures, annotates the lines, keeps one comment up to date, and fails on errors.
+description: Finds what will fail in EKS before a Terraform plan is applied, annotates the lines, keeps one comment up to date, and fails on errors.
 
 inputs:
   plan:

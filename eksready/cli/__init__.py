@@ -86,7 +86,10 @@ def _fail(error: EksreadyError) -> NoReturn:
 def main() -> None:
     """Amazon EKS clusters whose add-ons come up the first time.
 
-    Exit status: 0, no errors; 1, errors found or left; 2, bad usage or input; 3, AWS or the cluster could not be asked.
+    Start with check, on a Terraform plan, or with doctor, on a running cluster. Neither changes anything.
+
+    Exit status: 0, no errors; 1, errors found or left; 2, bad usage or input; 3, AWS or the cluster could not be asked;
+    130, interrupted.
 
     \b
     Examples:

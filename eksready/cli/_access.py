@@ -18,12 +18,16 @@ def not_an_option(_context: click.Context, _parameter: click.Parameter, value: s
     return value
 
 
-def region_option(help: str = "The cluster's region.") -> Callable[[_Command], _Command]:
+def region_option(help: str = "The cluster's region. Default: the environment's.") -> Callable[[_Command], _Command]:
     return click.option("--region", default="", metavar="NAME", callback=not_an_option, help=help)
 
 
 role_option = click.option(
-    "--role-arn", multiple=True, metavar="ARN", callback=not_an_option, help="A role to assume. Several make a chain."
+    "--role-arn",
+    multiple=True,
+    metavar="ARN",
+    callback=not_an_option,
+    help="An IAM role to assume. Repeat it to assume several in turn.",
 )
 
 

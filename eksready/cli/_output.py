@@ -89,12 +89,9 @@ def emit(
             write_atomically(path, render(other) + "\n")
         except InputError as error:
             failures.append(str(error))
-    if sys.stdout is None:
-        failures.append("Standard output is closed, so the report was not printed. To discard it, use >/dev/null.")
-    else:
-        text = render(format, sys.stdout.isatty() and not os.environ.get("NO_COLOR"), width_of(sys.stdout))
-        encoding = sys.stdout.encoding or "utf-8"
-        click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+    text = render(format, sys.stdout.isatty() and not os.environ.get("NO_COLOR"), width_of(sys.stdout))
+    encoding = sys.stdout.encoding or "utf-8"
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
     if failures:
         raise InputError("\n".join(failures))
     return 1 if report.failures else 0

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import sys
+import textwrap
 from collections.abc import Callable, Sequence
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the repairs and make none.")
-yes_option = click.option("--yes", is_flag=True, help="Do not ask. Only a terminal is asked.")
+yes_option = click.option("--yes", is_flag=True, help="Do not ask first. Without a terminal, it never asks.")
 
 
 class _RepairName(click.Choice[str]):
@@ -34,23 +35,37 @@ class _RepairName(click.Choice[str]):
         return tuple(registry.declared())
 
 
-def repair_options(command: F) -> F:
-    names = _RepairName()
-    for option in (
-        access_options,
-        click.option(
-            "--patience",
-            type=click.IntRange(1, 86400),
-            default=60,
-            show_default=True,
-            metavar="SECONDS",
-            help="How long EKS may ignore a patch before the next step.",
-        ),
-        click.option("--deny", multiple=True, type=names, metavar="REPAIR", help="Forbid a repair."),
-        click.option("--allow", multiple=True, type=names, help="Allow an opt-in repair."),
-    ):
-        command = option(command)
-    return command
+class _RepairSwitch(click.Option):
+    """``--allow`` or ``--deny``. Its help lists the repairs that it would change."""
+
+    def __init__(self, declarations: Sequence[str], *, terraform_may_wait: bool, **settings: Any) -> None:
+        super().__init__(declarations, multiple=True, type=_RepairName(), metavar="REPAIR", **settings)
+        self._terraform_may_wait = terraform_may_wait
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        from eksready.repairs import registry
+
+        usual = registry.allowed(terraform_may_wait=self._terraform_may_wait)
+        names = sorted(usual if self.name == "deny" else registry.declared().keys() - usual)
+        # click would break a name at its hyphen. After \b it leaves the lines as they are.
+        lines = textwrap.fill(", ".join(names), 45, break_on_hyphens=False)
+        return f"--{self.name} {self.metavar}", f"\b\n{self.help}\n{lines}"
+
+
+def repair_options(*, terraform_may_wait: bool = False) -> Callable[[F], F]:
+    """Adds the parameters for ``repairs_from``, which takes the same argument."""
+    switch = partial(click.option, cls=_RepairSwitch, terraform_may_wait=terraform_may_wait)
+    allow = switch("--allow", help="Allow one of these repairs. May be repeated.")
+    deny = switch("--deny", help="Forbid one of these. They are on by default.")
+    patience = click.option(
+        "--patience",
+        type=click.IntRange(1, 86400),
+        default=60,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long to wait for EKS to notice a repair before trying the next.",
+    )
+    return lambda command: allow(deny(patience(access_options(command))))
 
 
 def repairs_from(

@@ -7,15 +7,17 @@ from eksready.cli import _repairs, _terraform
 
 
 @click.command(context_settings=_terraform.SETTINGS)
-@_repairs.repair_options
+@_repairs.repair_options()
 @_terraform.terraform_options("[-chdir=DIR] [TERRAFORM OPTIONS] [PLAN]")
 def apply(arguments: tuple[str, ...], program: str | None, **settings: Any) -> None:
-    """Apply any Terraform, and see its add-ons through.
+    """Run terraform apply, and repair add-ons that get stuck.
 
-    It plans, reviews the plan, asks, and applies with the watcher beside Terraform. An error that no repair addresses
-    stops it first. When an add-on cannot finish, it interrupts Terraform once nothing else is running, heals and
-    untaints the add-on, and goes on within the approved plan. Terraform's own options, such as -var, -var-file,
-    -target and -auto-approve, pass through.
+    It plans, checks the plan, asks, and watches the cluster while Terraform applies. It stops before applying a plan
+    with an error that it cannot repair. When an add-on cannot finish, it interrupts Terraform once nothing else is
+    running, repairs and untaints the add-on, and goes on within the approved plan. For a node group or a Helm release
+    that is stuck, it names the cause.
+
+    Terraform's own options, such as -var, -var-file, -target and -auto-approve, pass through. PLAN is a saved plan.
 
     \b
     Examples:

@@ -40,7 +40,7 @@ class _Settings:
     "--source",
     metavar="DIR",
     type=click.Path(path_type=Path),
-    help="Where the plan's HCL is. Default: inside a binary plan, else beside the plan, else here.",
+    help="The plan's Terraform code. Default: inside a binary plan, else beside the plan, else here.",
 )
 @click.option(
     "--fail-on",
@@ -58,10 +58,16 @@ class _Settings:
     multiple=True,
     help="As --live, from what `eksready snapshot` saved. Give one for each cluster that exists.",
 )
-@click.option("--aws-only", is_flag=True, help="With --live or --snapshot, leave Kubernetes alone.")
-@click.option("--lock", type=_FILE, help="Default: eksready.lock.json, here or beside the plan.")
-@click.option("--suppressions", type=_FILE, help="Default: eksready.suppressions.toml, here and beside the plan.")
-@click.option("--config", type=_FILE, help="Defaults for these options. Default: eksready.toml, here.")
+@click.option("--aws-only", is_flag=True, help="With --live or --snapshot, do not read Kubernetes.")
+@click.option(
+    "--lock", type=_FILE, help="What `eksready lock` wrote. Default: eksready.lock.json, here or beside the plan."
+)
+@click.option(
+    "--suppressions",
+    type=_FILE,
+    help="The findings to ignore. Default: eksready.suppressions.toml, here and beside the plan.",
+)
+@click.option("--config", type=_FILE, help="Settings for some of these options. Default: eksready.toml, here.")
 @report_options
 def check(
     plan: tuple[str, ...],
@@ -72,7 +78,7 @@ def check(
     outputs: Outputs,
     **rest: Any,
 ) -> None:
-    """Review Terraform plans for EKS add-ons that will not come up.
+    """Find what will fail in EKS before a plan is applied.
 
     PLAN is the output of `terraform show -json`, a binary plan, a folder of plans, a cdktf.out folder, or - for
     standard input. No credentials are needed without --live.

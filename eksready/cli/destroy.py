@@ -21,9 +21,12 @@ def destroy(
     timeout: timedelta,
     dry_run: bool,
 ) -> None:
-    """Destroy any Terraform, with a teardown of each cluster that it deletes.
+    """Run terraform destroy, and clear what would block it.
 
-    It plans, shows the teardown, asks, clears each cluster while its controllers run, and sweeps up beside Terraform.
+    It plans, shows what it will delete, and asks. Before Terraform starts, it does what `eksready teardown` does to
+    each cluster that the plan deletes. While Terraform runs, it deletes the load balancers, instances, network
+    interfaces and security groups that those clusters leave. It never deletes a volume itself.
+
     Terraform's own options, such as -var, -var-file, -target and -auto-approve, pass through.
 
     \b

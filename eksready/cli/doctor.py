@@ -34,7 +34,12 @@ def _minor_version(context: click.Context, parameter: click.Parameter, value: st
     help="The region. With --all, may be repeated.",
 )
 @click.option(
-    "--profile", "profiles", multiple=True, metavar="NAME", callback=not_an_option, help="The AWS profile. Likewise."
+    "--profile",
+    "profiles",
+    multiple=True,
+    metavar="NAME",
+    callback=not_an_option,
+    help="The AWS profile. With --all, may be repeated.",
 )
 @click.option(
     "--snapshot",
@@ -42,7 +47,7 @@ def _minor_version(context: click.Context, parameter: click.Parameter, value: st
     type=click.Path(dir_okay=False, path_type=Path),
     help="Examine what `eksready snapshot` saved, with no credentials and no network.",
 )
-@click.option("--aws-only", is_flag=True, help="Leave Kubernetes alone, and go by what AWS shows.")
+@click.option("--aws-only", is_flag=True, help="Do not read Kubernetes, and go by what AWS shows.")
 @click.option(
     "--upgrade-to",
     metavar="VERSION",
@@ -67,8 +72,9 @@ def doctor(
 ) -> None:
     """Say why a cluster's add-ons or nodes are not healthy. Read-only.
 
-    The first cause comes first, with its evidence and its fix. What cannot be read is listed as not checked. If that
-    is Kubernetes, and no error was found, the exit status is 3.
+    The first cause comes first, with its evidence and its fix. It also warns of what will fail at the next restart
+    or scaling. What cannot be read is listed as not checked. If that is Kubernetes, and no error was found, the exit
+    status is 3.
 
     \b
     Examples:

@@ -13,11 +13,18 @@ def _rule_names(context: click.Context, parameter: click.Parameter, incomplete: 
 
 @click.command()
 @click.argument("rule", required=False, shell_complete=_rule_names)
-@click.option("--format", type=click.Choice(("text", "markdown")), default="text", show_default=True)
+@click.option(
+    "--format",
+    type=click.Choice(("text", "markdown")),
+    default="text",
+    show_default=True,
+    help="What goes to standard output.",
+)
 def explain(rule: str | None, format: str) -> None:
-    """Say what a rule finds and why. Without RULE, list the rules.
+    """Say what a rule finds and why.
 
-    `eksready explain constraints` lists what EKS refuses, with the sources.
+    RULE is the name in a finding's first line. Without it, this lists the rules. `eksready explain constraints`
+    lists what EKS refuses, with the sources.
 
     \b
     Example:

@@ -11,20 +11,25 @@ from eksready.model.wording import printable
     "--from",
     "source",
     type=click.Path(path_type=Path),
-    help="CDKTF's output folder, or one stack in it.  [default: cdktf.out]",
+    help="The synth's output folder, or one stack in it.  [default: cdktf.out]",
 )
 @click.option("--stack", "name", metavar="NAME", help="The stack, if there are several.")
-@click.option("--guard-module", is_flag=True, help="Write the guard alone, for your own add-ons and Helm releases.")
+@click.option(
+    "--guard-module",
+    is_flag=True,
+    help="Write a module that guards add-ons and Helm releases of your own HCL. It needs no stack.",
+)
 @click.option("--no-helm-provider", is_flag=True, help="Leave the Helm provider for the module's caller to pass in.")
 def export(folder: Path, source: Path | None, name: str | None, guard_module: bool, no_helm_provider: bool) -> None:
-    """Write a synthesized stack to FOLDER as a Terraform module.
+    """Write a synthesized stack as a plain Terraform module.
 
-    Run `cdktf synth` first. Files in FOLDER that an export did not write, or that were edited since, are never
-    replaced or deleted.
+    Run `cdktf synth` or `cdktn synth` first. Files in FOLDER that an export did not write, or that were edited since,
+    are never replaced or deleted.
 
     \b
-    Example:
+    Examples:
       eksready export infra/modules/eks
+      eksready export --guard-module infra/modules/guard
     """
     from eksready.commands.export import folder as destination
     from eksready.commands.export import guard, module, stack

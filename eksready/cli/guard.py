@@ -21,12 +21,23 @@ _FUNCTIONS = {
 
 
 @click.command()
-@click.argument("step", type=click.Choice((*STEPS, *CLUSTER_STEPS, *RELEASE_STEPS)))
+@click.argument("step", type=click.Choice((*STEPS, *CLUSTER_STEPS, *RELEASE_STEPS)), metavar="STEP")
 def guard(step: str) -> None:
-    """Run a guard step, as the Terraform graph does.
+    """Run a step of the guard. Terraform calls this.
 
-    The step reads its input from EKSREADY_GUARD_SPEC. With EKSREADY_GUARD=warn it only reports, and with
-    EKSREADY_GUARD=off it does nothing.
+    The constructs and the guard module put these steps into the Terraform graph, so you do not run them yourself. A
+    step reads its input from EKSREADY_GUARD_SPEC. With EKSREADY_GUARD=warn it only reports, and with EKSREADY_GUARD=off
+    it does nothing.
+
+    \b
+    STEP is one of:
+      pre, watch, post    before, during and after add-ons or a release
+      upgrade, rollout    before the control plane or a node group changes
+      access              before the administrators' access entries are made
+      claim, uninstalled  before a release's first install, and after its last
+                          uninstall
+      protect, unpublish, drain, sweep
+                          in a destroy
 
     \b
     Example:

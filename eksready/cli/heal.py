@@ -14,16 +14,17 @@ from eksready.errors import UnreachableError
 @click.command()
 @click.argument("cluster")
 @region_option()
-@repair_options
+@repair_options(terraform_may_wait=True)
 @grace_option
 @dry_run_option
 @yes_option
 @report_options
 def heal(cluster: str, grace: timedelta, yes: bool, format: str, outputs: Outputs, **options: Any) -> None:
-    """Diagnose a cluster and repair what may be repaired.
+    """Diagnose a running cluster and repair it.
 
-    It updates an add-on through EKS only where --allow names that repair: if Terraform is waiting on the add-on
-    somewhere, an update makes it fail and taint the add-on. Replacing stuck nodes has to be allowed too.
+    By default it only adds tolerations to an add-on's Deployments and restarts an add-on's pods. To have it update an
+    add-on through EKS, give --allow update-addon, and only when no Terraform is waiting on that add-on: Terraform
+    would fail and taint it. To have it replace stuck nodes, give --allow replace-node.
 
     \b
     Example:

@@ -9,11 +9,17 @@ from eksready.model.wording import printable
 
 @click.command()
 @click.argument("plan", required=False, shell_complete=click.Path().shell_complete)
-@click.option("--kubernetes", metavar="VERSION", multiple=True, help="Such as 1.36. May be repeated.")
-@click.option("--addon", "addons", metavar="NAME[=VERSION]", multiple=True, help="May be repeated.")
+@click.option(
+    "--kubernetes", metavar="VERSION", multiple=True, help="A version to lock for, such as 1.36. May be repeated."
+)
+@click.option("--addon", "addons", metavar="NAME[=VERSION]", multiple=True, help="An add-on to lock. May be repeated.")
 @click.option("--upgrade", is_flag=True, help="Move the pins to EKS's current defaults.")
 @click.option(
-    "--file", type=click.Path(dir_okay=False, path_type=Path), default="eksready.lock.json", show_default=True
+    "--file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="eksready.lock.json",
+    show_default=True,
+    help="The lock file.",
 )
 @region_option("Where to ask. Default: the plan's region, then the environment's.")
 @access_options
@@ -27,7 +33,10 @@ def lock(
     profile: str,
     role_arn: tuple[str, ...],
 ) -> None:
-    """Record add-on versions and their schemas from EKS, in a file to commit.
+    """Pin add-on versions in a file to commit.
+
+    It records the versions that EKS offers and their configuration schemas, so that synth and check can use them
+    without credentials.
 
     The add-ons are those in PLAN (anything that `check` reads; default: cdktf.out, if it is here), those given with
     --addon, and those already in the file. No cluster is needed.

@@ -11,7 +11,7 @@ _TERRAFORM_OPTIONS = ("chdir", "var", "var-file", "lock", "lock-timeout", "auto-
 
 
 @click.command(context_settings=_terraform.SETTINGS)
-@_repairs.repair_options
+@_repairs.repair_options()
 @_terraform.terraform_options("[-chdir=DIR] [-lock-timeout=...] [-var=...]")
 @_repairs.dry_run_option
 @_repairs.yes_option
@@ -19,10 +19,12 @@ _TERRAFORM_OPTIONS = ("chdir", "var", "var-file", "lock", "lock-timeout", "auto-
 def recover(
     arguments: tuple[str, ...], program: str | None, yes: bool, format: str, outputs: Outputs, **settings: Any
 ) -> None:
-    """Heal tainted add-ons and untaint them, so that Terraform keeps them.
+    """Keep the add-ons and releases that a failed apply left.
 
-    It reads the state of the Terraform folder, or of every stack of a CDKTF project. For an add-on that exists but
-    is not in the state, it prints the import block.
+    Terraform would replace what it has tainted. This repairs such an add-on and untaints it, and keeps a failed Helm
+    release once its pods are healthy. For an add-on that exists but is not in the state, it prints the import block.
+
+    It reads the state of the Terraform folder, or of every stack of a CDKTF or CDK Terrain project.
 
     \b
     Example:

@@ -15,19 +15,19 @@ from eksready.model.wording import printable, some
     required=True,
     metavar="FILE",
     type=click.Path(dir_okay=False, readable=False, path_type=Path),
-    help="Such as prod.json.gz, or - for standard output.",
+    help="The file to write, such as prod.json.gz, or - for standard output.",
 )
 @click.option("--anonymize", is_flag=True, help="Replace account IDs, names and addresses, for a public bug report.")
-@click.option("--aws-only", is_flag=True, help="Leave Kubernetes alone, and save what AWS shows.")
+@click.option("--aws-only", is_flag=True, help="Do not read Kubernetes, and save what AWS shows.")
 @region_option()
 @access_options
 def snapshot(
     cluster: str, output: Path, anonymize: bool, aws_only: bool, region: str, profile: str, role_arn: tuple[str, ...]
 ) -> None:
-    """Save what doctor and check --live can read of a cluster, without its secrets. Read-only.
+    """Save a cluster to a file, for doctor and check. Read-only.
 
-    `doctor --snapshot FILE` and `check --snapshot FILE` then need no credentials and no network. What cannot be read
-    is saved as such. If that is Kubernetes, the exit status is 3.
+    The file leaves out secrets. `doctor --snapshot FILE` and `check --snapshot FILE` then need no credentials and no
+    network. What cannot be read is saved as such. If that is Kubernetes, the exit status is 3.
 
     \b
     Examples:

@@ -25,13 +25,13 @@ def _vpc_id(_context: click.Context, _parameter: click.Parameter, value: str) ->
     default="",
     metavar="ID",
     callback=_vpc_id,
-    help="Where a deleted cluster was. Default: where its tags are found.",
+    help="The VPC that a deleted cluster was in. Default: the one that has its tags.",
 )
 @access_options
 @_teardown.timeout_option
 @_teardown.dry_run_option
 @click.option("--missing-ok", is_flag=True, help="Succeed if there is no such cluster, and no trace of one.")
-@click.option("--yes", is_flag=True, help="Do not ask for the cluster's name.")
+@click.option("--yes", is_flag=True, help="Do not ask to confirm by typing the cluster's name.")
 def teardown(
     cluster: str,
     region: str,

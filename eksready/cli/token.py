@@ -8,10 +8,10 @@ from eksready.cli._access import access_from, access_options, not_an_option, reg
 @region_option()
 @access_options
 def token(cluster: str, region: str, profile: str, role_arn: tuple[str, ...]) -> None:
-    """Print a Kubernetes credential for a cluster, as `aws eks get-token` does.
+    """Print a Kubernetes credential for a cluster.
 
-    It is the exec program of the Helm provider that the constructs set up, and works for kubectl too. Without
-    --profile and --role-arn, it takes the profile and the roles in EKSREADY_AWS_ACCESS.
+    It does what `aws eks get-token` does. The Helm provider that the constructs set up runs it, and kubectl can too.
+    Without --profile and --role-arn, it takes the profile and the roles in EKSREADY_AWS_ACCESS.
 
     \b
     Example:

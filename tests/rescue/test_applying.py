@@ -98,3 +98,14 @@ def test_when_our_own_work_fails_terraform_is_followed_to_its_end(terraform, tmp
         raise MemoryError
 
     assert (lines[0].startswith("eksready: stopped working"), lines[1:]) == (True, ["saved"])
+
+
+@pytest.mark.parametrize(("command", "option"), [("apply", "--deny"), ("recover", "--deny"), ("heal", "--allow")])
+def test_help_lists_a_repair_under_the_option_that_changes_it(command, option):
+    shown = CliRunner().invoke(main, [command, "--help"]).output.partition("Options:")[2]
+    assert shown.partition("update-addon")[0].rpartition(" REPAIR")[0].endswith(option)
+
+
+def test_the_list_of_commands_cuts_no_description_short():
+    listed = CliRunner().invoke(main, ["--help"]).output.partition("Commands:")[2]
+    assert ("doctor" in listed, "..." in listed) == (True, False)

@@ -68,7 +68,7 @@ def from_stack(stack: Stack, *, with_helm_provider: bool = True) -> Module:
     try:
         body, notes = _convert(stack, with_helm_provider)
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
-        raise InputError(f"The stack {stack.name} is not as CDKTF writes it ({error}). Run `cdktf synth`.") from error
+        raise InputError(f"The stack {stack.name} is not as CDKTF writes it ({error}). Synthesize it again.") from error
     contents: dict[str, dict[str, Any]] = {}
     for section, blocks in body.items():
         if blocks:

@@ -1,4 +1,4 @@
-"""Reads a stack that CDKTF has synthesized."""
+"""Reads a stack that CDKTF or CDK Terrain has synthesized."""
 
 import json
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from eksready.errors import InputError
 
 _MANIFEST = "manifest.json"
 _STACK = "cdk.tf.json"
+_SYNTH = "`cdktf synth` or `cdktn synth`"
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,11 @@ def read(source: Path, name: str | None = None) -> Stack:
         path = _locate(source, name)
         body, folder = _load(path), path.parent.resolve()
         if not isinstance(body.get("resource") or body.get("module"), dict):
-            raise InputError(f"{path} has no resources or modules. Give the output of `cdktf synth`.")
+            raise InputError(f"{path} has no resources or modules. Give the output of {_SYNTH}.")
         in_output = folder.parent.name == "stacks"
         return Stack(folder.name, body, _assets(folder), folder.parent.parent.parent if in_output else None)
     except OSError as error:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}. Run `cdktf synth` first.") from error
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}. Run {_SYNTH} first.") from error
 
 
 def _locate(source: Path, name: str | None) -> Path:
@@ -50,14 +51,14 @@ def _stack_file(folder: Path) -> Path:
     if (folder / _STACK).is_file():
         return folder / _STACK
     if (folder / "cdk.tf").is_file():
-        raise InputError(f"{folder} was synthesized as HCL. Run `cdktf synth` again without --hcl.")
-    raise InputError(f"There is no synthesized stack in {folder}. Run `cdktf synth`, and give its cdktf.out folder.")
+        raise InputError(f"{folder} was synthesized as HCL. Synthesize it again without --hcl.")
+    raise InputError(f"There is no synthesized stack in {folder}. Run {_SYNTH}, and give its cdktf.out.")
 
 
 def _choose(manifest: Path, name: str | None) -> str:
     stacks = _load(manifest).get("stacks")
     if not stacks or not isinstance(stacks, dict) or not all(isinstance(each, dict) for each in stacks.values()):
-        raise InputError(f"{manifest} lists no stacks. Run `cdktf synth` again.")
+        raise InputError(f"{manifest} lists no stacks. Synthesize it again.")
     if name is None and len(stacks) == 1:
         (name,) = stacks
     if name not in stacks:
@@ -74,9 +75,9 @@ def _load(path: Path) -> dict[str, Any]:
     try:
         data = json.loads(path.read_bytes())  # From bytes, json detects a BOM and UTF-16.
     except (RecursionError, ValueError) as error:
-        raise InputError(f"{path} is not valid JSON ({error}). Run `cdktf synth` again.") from error
+        raise InputError(f"{path} is not valid JSON ({error}). Synthesize it again.") from error
     if not isinstance(data, dict):
-        raise InputError(f"{path} is not a JSON object. Give the output of `cdktf synth`.")
+        raise InputError(f"{path} is not a JSON object. Give the output of {_SYNTH}.")
     return data
 
 
