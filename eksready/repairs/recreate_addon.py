@@ -26,11 +26,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.fixes import ShellCommand, instruct
 from eksready.model.unknown import Unknown
-from eksready.repairs import (
-    field_ownership,
-    overwrite_conflicts,
-    pod_identity,
-)
+from eksready.repairs import field_ownership, overwrite_conflicts, pod_identity
 from eksready.repairs.action import Action, OvertakenError, Waiting
 from eksready.repairs.conflicts import conflicts, save_conflicting_objects
 from eksready.repairs.repair import ExistingAddon, Repair, Tier

@@ -1,1 +1,1 @@
-"""Findings, written for people and for programs."""
+"""Findings and events, written for people and for programs."""

@@ -42,7 +42,7 @@ class History:
     fixes: set[str] = field(default_factory=set)
     """The fixes and the pieces of code that have been shown."""
     wrong: dict[str, str] = field(default_factory=dict)
-    """The message of each error that was a first cause, by its rule and subject."""
+    """The message of each error that was a first cause, by its subject."""
     changes: list[ChangeMade] = field(default_factory=list)
 
     def add(self, change: ChangeMade) -> None:

@@ -55,9 +55,3 @@ def proved_lines(report: Report, width: int = 0) -> list[str]:
 
 def _in_plans(names: Sequence[str]) -> str:
     return f"in plan{'s' if names[1:] else ''} {', '.join(names)}" if names else ""
-
-
-def render(report: Report) -> str:
-    shown: set[str] = set()
-    findings = (render_finding(each, shown=shown) for each in report.findings)
-    return "\n".join((*findings, *map(render_not_checked, report.not_checked)))

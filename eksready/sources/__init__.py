@@ -1,1 +1,1 @@
-"""Readers that record facts in the model: from Terraform, the live cluster, the lock file and the guard's input."""
+"""Readers that record facts in the model: from Terraform, a cluster, a snapshot, the lock and the guard's input."""

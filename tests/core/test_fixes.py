@@ -13,7 +13,7 @@ from eksready.model.fixes import Alternatives, MergeValues, RunHeal, instruct
 from eksready.model.references import split_address, without_keys
 from eksready.model.secrets import Secrets
 from eksready.repairs import registry
-from eksready.reports import fixes, text
+from eksready.reports import fixes, terminal, text
 
 
 def finding(fix, rule="rule"):
@@ -39,7 +39,7 @@ def test_values_are_written_in_the_readers_language(dialect, code):
 def test_a_report_gives_each_change_once():
     change = merge(Dialect.HCL)
     given = (change, merge(Dialect.JSON), Alternatives(("wait", change)), instruct("stop, and ", change))
-    shown = text.render(Report(tuple(map(finding, given))))
+    shown = terminal.render(Report(tuple(map(finding, given))))
     assert shown.count("true") == 1
     assert re.findall("fix: (.*)", shown) == [
         "merge this",

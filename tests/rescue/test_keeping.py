@@ -145,19 +145,19 @@ def test_the_watcher_goes_only_where_terraform_went(provider, profile, state, ex
 def test_the_watcher_waits_until_the_state_shows_a_computed_region():
     planned = read_planned(plan(cluster(), group(), addon()), Path("/nowhere"))
     coredns = replace(planned.addons[ADDON], home=replace(planned.addons[ADDON].home, region=Unknown("computed")))
-    rescue = MagicMock(access=AwsAccess(profile="prod"))
+    repairs = MagicMock(access=AwsAccess(profile="prod"))
     terraform = MagicMock(**{"capture.side_effect": ["", TerraformError("the backend is busy"), STATE]})
-    supervisor = Supervisor(rescue, terraform, replace(planned, addons={ADDON: coredns}), print)
-    rescue.open.return_value.driver.return_value.policy = Policy(Goal.TERRAFORM_DONE)
+    supervisor = Supervisor(repairs, terraform, replace(planned, addons={ADDON: coredns}), print)
+    repairs.open.return_value.driver.return_value.policy = Policy(Goal.TERRAFORM_DONE)
     for _ in range(3):
         supervisor._watch(Progress(running={ADDON: "create"}), NOW)
-    assert [each.args[0] for each in rescue.open.call_args_list] == [ClusterRef("main", "eu-west-1", "111122223333")]
+    assert [each.args[0] for each in repairs.open.call_args_list] == [ClusterRef("main", "eu-west-1", "111122223333")]
 
 
 @pytest.mark.parametrize(("profile", "tried"), [("", 1), ("prod", 0)])
 def test_credentials_that_are_a_guess_are_tried_before_the_apply(profile, tried):
     document = plan(cluster(actions=("no-op",), arn=live().arn), addon())
     document["configuration"]["provider_config"] = {"aws": {"expressions": {"profile": {"references": ["local.p"]}}}}
-    rescue = MagicMock(access=AwsAccess(profile=profile))
-    Apply(rescue, None, None, print, print)._require_access(read_planned(document, Path("/nowhere")))
-    assert (rescue.open.call_count, rescue.console.say.call_count) == (tried, tried)
+    repairs = MagicMock(access=AwsAccess(profile=profile))
+    Apply(repairs, None, None, print, print)._require_access(read_planned(document, Path("/nowhere")))
+    assert (repairs.open.call_count, repairs.console.say.call_count) == (tried, tried)

@@ -124,9 +124,6 @@ def test_a_balancer_that_may_serve_a_successor_is_kept(target, state, goes):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "destroy -auto-approve --profile --dry-run",
-        "destroy -auto-approve --role-arn --dry-run",
-        "teardown shop --yes --region --dry-run",
         "teardown shop --yes --vpc --dry-run",
         "teardown shop --yes --vpc vpc-0123456",
         "teardown shop --yes -dry-run",

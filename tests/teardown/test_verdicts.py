@@ -2,17 +2,14 @@
 
 import re
 from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 
 from eksready.clients.kubernetes import KubernetesError
-from eksready.commands.teardown import provisioner
-from eksready.model.access import AwsAccess
-from eksready.reports.console import Console
 from tests.docs.pages import only
-from tests.teardown.fakes import ACCOUNT, ARN, VPC
+from tests.teardown.fakes import ACCOUNT, VPC
 from tests.teardown.scenes import tags
+from tests.teardown.steps import guard
 
 ALL_CLEAR = "Nothing is in the way"
 PLACE = f"account {ACCOUNT}, region us-east-1"
@@ -131,9 +128,7 @@ def test_the_guards_sweep_names_guardduty_and_keeps_it(world):
     world.clusters.clear()
     world.add_guardduty()
     world.api.describe_subnets.return_value = {"Subnets": [{"VpcId": VPC}]}
-    spec, said = SimpleNamespace(cluster_name="shop", cluster_arn=ARN, access=AwsAccess(), subnets=["subnet-1"]), []
-    provisioner.run(spec, Console(said.append), True)
-    assert ("keep    VPC endpoint vpce-1" in "".join(said), world.audit()) == (True, "")
+    assert ("keep    VPC endpoint vpce-1" in guard(world, "sweep").stdout, world.audit()) == (True, "")
 
 
 @pytest.mark.parametrize("kind", ["alb", "nlb"])

@@ -150,7 +150,9 @@ def guard(version="1.34", **more):
         upgrade.run(given, console, True)
     except EksreadyError:
         stops = True
-    return stops, text.render(Report(*console.show.call_args.args))
+    report = Report(*console.show.call_args.args)
+    lines = (*map(text.render_finding, report.findings), *map(text.render_not_checked, report.not_checked))
+    return stops, "\n".join(lines)
 
 
 def test_a_ready_cluster_passes_in_silence(world):

@@ -1,1 +1,1 @@
-"""``eksready recover``: heals tainted add-ons and untaints them, so that Terraform keeps them."""
+"""``eksready recover``: keeps the add-ons and Helm releases that a failed apply has left. ``apply`` uses it too."""

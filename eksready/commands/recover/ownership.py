@@ -16,6 +16,7 @@ from eksready.model.releases import Release
 from eksready.model.unknown import Unknown
 from eksready.sources.live.release_record import Record
 from eksready.state_home import state_home
+from eksready.text_files import write_atomically
 
 _REMEDIES = frozenset(
     {"tolerations", "nodeSelector", "affinity", "topologySpreadConstraints", "dnsPolicy"}
@@ -74,7 +75,7 @@ def _text(value: object) -> str:
 def receipt_for(cluster_arn: str, release: Release, record: Record) -> str:
     """Empty if there is none."""
     try:
-        return _path(cluster_arn, release, record).read_text()
+        return _path(cluster_arn, release, record).read_text(encoding="utf-8")
     except (EksreadyError, OSError, ValueError):
         return ""
 
@@ -84,8 +85,7 @@ def keep_receipt(cluster_arn: str, release: Release, record: Record, own: str) -
     with suppress(EksreadyError, OSError):
         path = _path(cluster_arn, release, record)
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        (draft := path.with_suffix(".new")).write_text(own)
-        draft.replace(path)
+        write_atomically(path, own)
 
 
 def _path(cluster_arn: str, release: Release, record: Record) -> Path:

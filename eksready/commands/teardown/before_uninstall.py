@@ -39,9 +39,8 @@ def _clear(steps: Sequence[Step], given: GuardInput, console: Console, enforcing
     if not enforcing:
         for each in found:
             console.say(describe(each))
-    elif left := obstacles(teardown.clear_inside()):
-        for line in f"Going on. What these leave is deleted after the cluster:{left}".splitlines():
-            console.say(line)
+    else:
+        teardown.go_on_despite(obstacles(teardown.clear_inside()))
 
 
 unpublish = partial(_clear, PUBLISHED)

@@ -144,9 +144,7 @@ class Destroy:
             left = obstacles(teardown.clear_inside())
         except KubernetesError as error:
             left = f"\n  {error}"
-        if left:
-            for line in f"Going on. What these leave is deleted after the cluster:{left}".splitlines():
-                teardown.console.say(line)
+        teardown.go_on_despite(left)
 
     def _sweep_beside(self, run: RunningApply, sweeps: Sequence[Teardown | VpcSweep]) -> None:
         """Terraform retries a subnet or a group for many minutes while something holds it."""

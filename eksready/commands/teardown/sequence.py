@@ -80,6 +80,11 @@ class Teardown:
         remaining = {label_of(each) for step in steps for each in step(self.target)} if left else ()
         return [each for each in left if each.target in remaining]
 
+    def go_on_despite(self, left: str) -> None:
+        """``left`` is as ``obstacles`` gives it."""
+        for line in f"Going on. What these leave is deleted after the cluster:{left}".splitlines() if left else ():
+            self.console.say(line)
+
     def sweep(self) -> list[Left]:
         return self._clear(outside.leftovers)
 

@@ -89,7 +89,10 @@ class Target:
 
     def require_gone(self) -> None:
         if self.describe() is not None:
-            raise EksreadyError(f"{self.arn} has been created since this began, so it is left as it is.")
+            raise self._is_new()
+
+    def _is_new(self) -> EksreadyError:
+        return EksreadyError(f"{self.arn} has been created since this began, so it is left as it is.")
 
     def admit(self) -> None:
         """Refuses a cluster that cannot be deleted or is not the one first admitted, and learns its VPC."""
@@ -100,7 +103,7 @@ class Target:
         if description is None:
             return
         if created != self._first_seen:
-            raise EksreadyError(f"{self.arn} has been created since this began, so it is left as it is.")
+            raise self._is_new()
         if description.get("deletionProtection"):
             raise EksreadyError(
                 f"{self.arn} has deletion protection, so it is left as it is. If it is meant to go, turn that off."

@@ -82,13 +82,10 @@ def _json_in(path: Path) -> object:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        fault = (
-            "has a merge conflict"
-            if "\n<<<<<<<" in text
-            else "is empty"
-            if not text.strip()
-            else f"is not valid JSON ({error})"
-        )
+        if "\n<<<<<<<" in text:
+            fault = "has a merge conflict"
+        else:
+            fault = f"is not valid JSON ({error})" if text.strip() else "is empty"
         raise InputError(f"{path} {fault}. {_ADVICE}") from None
 
 
