@@ -12,17 +12,10 @@ from pathlib import Path
 import pytest
 
 from tests.check.source.roots import paste
+from tests.support.hcl import PROVIDER
 from tests.support.terraform import Terraform
 
 ROOT = Path(__file__).parents[2]
-PROVIDER = """
-terraform {
-  required_providers {
-    aws = { source = "hashicorp/aws", version = "6.25.0" }
-  }
-}
-provider "aws" {}
-"""
 SUBNETS = 'subnet_ids = ["subnet-0aaa1111", "subnet-0bbb2222"]'
 CLUSTER_ROLE, NODE_ROLE, POD_ROLE = (f'"arn:aws:iam::123456789012:role/{x}"' for x in ("cluster", "node", "pods"))
 TAINT = 'taint {\nkey = "dedicated"\nvalue = "apps"\neffect = "NO_SCHEDULE"\n}'

@@ -1,5 +1,7 @@
 """What `check --live` asks because of a change in the plan, with EKS, EC2 and Kubernetes answering from memory."""
 
+import subprocess
+import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -7,11 +9,12 @@ import pytest
 
 from eksready import rules
 from eksready.clock import SystemClock
-from eksready.commands.check import lookups
+from eksready.commands.check import lookups, overlay, review, upgrading
 from eksready.model.cluster import ClusterStatus
+from eksready.model.findings import Report
 from eksready.reports.fixes import render as render_fix
 from eksready.sources.terraform.clusters import describe
-from tests.check.builders import addon, plan
+from tests.check.builders import addon, cluster, plan
 from tests.check.test_second_day import (
     CALLER,
     KEEP,
@@ -34,8 +37,8 @@ def findings(*resources, kubernetes=None, entries=(), zones=()):
     subnets = [{"SubnetId": f"subnet-{x}", "AvailabilityZone": x[0]} for x in zones]
     aws = SimpleNamespace(eks=pages(accessEntries=entries), ec2=pages(Subnets=subnets))
     connection = SimpleNamespace(name="main", description={}, aws=aws, kubernetes=kubernetes, clock=SystemClock())
-    cluster = replace(describe(document).clusters[0].model, status=ClusterStatus(nodes=()))
-    return rules.evaluate(lookups.completed(connection, cluster)).findings
+    model = replace(describe(document).clusters[0].model, status=ClusterStatus(nodes=()))
+    return rules.evaluate(lookups.completed(connection, model)).findings
 
 
 def test_eks_says_whether_an_entry_exists():
@@ -77,3 +80,23 @@ def test_an_edited_corefile(one, outcome):
     assert [(x.severity, outcome in x.message, x.evidence) for x in found] == (
         [("warning", True, evidence)] if outcome else []
     )
+
+
+def test_an_upgrades_readiness_is_read_through_the_same_connection(monkeypatch):
+    used = []
+
+    def overlaid(planned, around):
+        used.append(around.connection)
+        return replace(planned.model, status=ClusterStatus(nodes=()))
+
+    monkeypatch.setattr(overlay, "with_live", overlaid)
+    monkeypatch.setattr(upgrading, "readiness_of", lambda connection, *_: used.append(connection) or Report())
+    review(describe(plan(cluster(before={"version": "1.33"}, **UPDATE))), live=True)
+    first, second = used
+    assert first is second
+
+
+def test_a_live_check_loads_nothing_of_snapshots():
+    code = "import sys; from eksready.commands.check import overlay, upgrading; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "eksready.sources.snapshot" not in loaded

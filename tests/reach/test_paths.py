@@ -7,6 +7,8 @@ from ipaddress import ip_network as net
 import pytest
 
 from eksready import rules
+from eksready.analysis.answers import Barrier
+from eksready.analysis.reach.sites import Survey, remembered, sites
 from eksready.model.addons import Addon
 from eksready.model.cluster import ClusterSpec, ClusterStatus
 from eksready.model.compute import Instance, NodeGroupStatus
@@ -275,3 +277,18 @@ def test_endpoints_are_not_offered_where_a_group_would_close_them_too():
     closed = report(cluster(security_group("sg-cluster", rule(False, "sg-cluster"), rule(True, "sg-cluster"))))
     (fix,) = (str(each.fix) for each in closed.findings if each.rule == "nodes-cannot-join")
     assert ("TCP port 443 to 0.0.0.0/0" in fix, "gateway endpoint" in fix) == (True, False)
+
+
+def test_groups_with_one_network_share_a_yes_and_each_has_its_own_barrier():
+    asked = []
+
+    @remembered
+    def ask(site, is_open):
+        asked.append(site.title)
+        return is_open or Barrier(f"{site.title} cannot", "")
+
+    model = cluster()
+    ends = [sites(title, Survey.of(model), model.node_groups[0].attachment)[0] for title in "aba"]
+    assert ([ask(each, True) for each in ends], asked) == ([True] * 3, ["a"])
+    assert [ask(each, False).cause for each in ends] == ["a cannot", "b cannot", "a cannot"]
+    assert asked == ["a", "a", "b"]

@@ -85,6 +85,6 @@ def tags_are_valid(request: Request) -> Iterator[Fault]:
         if (not 0 < len(key) <= longest_key or len(value) > longest_value) and "${" not in key + value:
             advice = f"write a key of 1 to {longest_key} characters, and a value of up to {longest_value}"
             yield Fault(f"the tag {key[:longest_key]} is too long, or has no key", advice)
-    for key in tags.keys() - own.keys():
+    for key in (each for each in tags if each not in own):
         # The provider leaves out those in small letters, and then plans them for ever.
         yield Fault(f"the tag {key} has AWS's own prefix", "rename it", surely(not key.startswith("aws:")))

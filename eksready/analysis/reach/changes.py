@@ -139,9 +139,8 @@ def route_out(site: Site, table: RouteTable, replaces: bool) -> Fix:
             return f"route 0.0.0.0/0 of {table.name} to an internet gateway, which {each.name} needs too"
     nat = _nat_beside(site)
     if nat is None and (vpc := _live_vpc(site)):
-        # A regional one needs no subnet and no address, so one command makes it.
         advice = f"add a NAT gateway, and route 0.0.0.0/0 of {table.name} to it: the next run gives that command"
-        return _run(site.survey, advice, "create-nat-gateway", "--vpc-id", vpc, "--availability-mode", "regional")
+        return _add_regional_nat(site, vpc, advice)
     if nat is None:
         return f"add a NAT gateway in a public subnet, and route 0.0.0.0/0 of {table.name} to it"
     return _route(site.survey, table, "nat-gateway-id", nat.key, nat.name, replaces)
@@ -154,16 +153,19 @@ def publish_nat(site: Site, table: RouteTable, nat: NatGateway) -> Fix:
         advice = f"put {nat.name} in a subnet whose default route leads to an internet gateway"
         if not (vpc := _live_vpc(site)):
             return advice
-        words = ("create-nat-gateway", "--vpc-id", vpc, "--availability-mode", "regional")
-        return _run(site.survey, f"{advice}, or route through a regional one, which needs no subnet", *words)
+        return _add_regional_nat(site, vpc, f"{advice}, or route through a regional one, which needs no subnet")
     return _route(site.survey, table, "gateway-id", gateway, gateway, replaces=bool(default))
 
 
 def replace_nat(site: Site) -> Fix:
     """For a private one."""
     advice, vpc = "route through a public NAT gateway", _live_vpc(site)
-    words = ("create-nat-gateway", "--vpc-id", vpc, "--availability-mode", "regional")
-    return _run(site.survey, f"{advice}, such as this new one", *words) if vpc else advice
+    return _add_regional_nat(site, vpc, f"{advice}, such as this new one") if vpc else advice
+
+
+def _add_regional_nat(site: Site, vpc: str, advice: str) -> Fix:
+    """It needs no subnet and no address, so one command makes it."""
+    return _run(site.survey, advice, "create-nat-gateway", "--vpc-id", vpc, "--availability-mode", "regional")
 
 
 def _only_gateway(site: Site, table: RouteTable) -> str:

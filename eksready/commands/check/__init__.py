@@ -29,6 +29,7 @@ from eksready.sources.lock import Lock
 from eksready.sources.terraform.clusters import Plan, PlannedCluster
 
 if TYPE_CHECKING:
+    from eksready.commands.check.surroundings import Surroundings
     from eksready.sources.snapshot.file import Snapshot
 
 NO_EKS = "no EKS cluster, add-on, node group or Fargate profile was found in the plan"
@@ -64,19 +65,19 @@ def review(
     findings: list[Finding] = []
     unconfirmed: list[NotChecked] = []
     not_checked, code = list(plan.not_checked), InCode(plan)
-    complete = partial(
-        _completed, lock=lock, calendar=shipped_calendar(), live=live, aws_only=aws_only, snapshots=snapshots
-    )
+    calendar = shipped_calendar()
     for index, planned in enumerate(plan.clusters):
+        around = _surroundings(planned, snapshots, aws_only) if live else None
+        complete = partial(_completed, lock=lock, calendar=calendar, around=around)
         cluster = complete(planned)
         unconfirmed += () if snapshots else _unconfirmed(planned, cluster)
         report = secrets.judged_discreetly(cluster, partial(_judged, live=live))
         if any(rules.RULES[each.rule].reads_network for each in report.errors) and (unpaired := plan.unpaired()):
             report = _as_far_as_proved(report, rules.evaluate(complete(unpaired[index])))
-        if cluster.status and upgrades.step_of(cluster):
-            from eksready.commands.check.upgrading import with_readiness  # Deferred: likewise.
+        if around and cluster.status and upgrades.step_of(cluster):
+            from eksready.commands.check.upgrading import with_readiness  # Deferred: it imports boto3.
 
-            report = with_readiness(report, planned, snapshots, aws_only=aws_only)
+            report = with_readiness(report, planned, around, cluster.calendar)
         report = code.placed(report, cluster)
         findings += (_hedged(planned, each) for each in report.findings)
         inline += (replace(x, finding=_hedged(planned, x.finding), inline=True) for x in report.suppressed)
@@ -95,20 +96,26 @@ def review(
     return Review(report, tuple(clusters), unused)
 
 
+def _surroundings(planned: PlannedCluster, snapshots: "Sequence[Snapshot]", aws_only: bool) -> "Surroundings":
+    # Deferred: each loads its own clients.
+    if snapshots:
+        from eksready.commands.check.saved_surroundings import in_snapshots
+
+        return in_snapshots(planned, snapshots, aws_only=aws_only)
+    from eksready.commands.check.surroundings import in_aws
+
+    return in_aws(planned, aws_only=aws_only)
+
+
 def _completed(
-    planned: PlannedCluster,
-    lock: Lock | None,
-    calendar: Calendar,
-    live: bool,
-    aws_only: bool,
-    snapshots: "Sequence[Snapshot]",
+    planned: PlannedCluster, lock: Lock | None, calendar: Calendar, around: "Surroundings | None"
 ) -> Cluster:
     cluster = replace(lock.applied_to(planned.model) if lock else planned.model, calendar=calendar)
-    if not live:
+    if around is None:
         return cluster
     from eksready.commands.check.overlay import with_live  # Deferred: it imports boto3.
 
-    return with_live(replace(planned, model=cluster), snapshots, aws_only=aws_only)
+    return with_live(replace(planned, model=cluster), around)
 
 
 def _as_far_as_proved(report: Report, unpaired: Report) -> Report:

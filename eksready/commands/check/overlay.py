@@ -1,7 +1,5 @@
 """Gives a plan's spec the live cluster's status, so that the rules judge the cluster as it will be."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 
 from eksready.analysis import groups, stuck_nodes
@@ -9,7 +7,7 @@ from eksready.catalogue.system_software import KARPENTER
 from eksready.clients.aws import asking, if_present
 from eksready.commands.check import lookups
 from eksready.commands.check.network import with_network
-from eksready.commands.check.surroundings import Surroundings, is_leaving, surroundings
+from eksready.commands.check.surroundings import Surroundings, is_leaving
 from eksready.errors import UnreachableError
 from eksready.model.changes import Change, creates, updates
 from eksready.model.cluster import Cluster, ClusterSpec
@@ -24,8 +22,6 @@ from eksready.model.topology import Attachment
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.reconcile.observation import observe
 from eksready.sources.lock.offers import with_offer
-from eksready.sources.snapshot.connection import refusing_damage
-from eksready.sources.snapshot.file import Snapshot
 from eksready.sources.terraform.clusters import PlannedCluster
 
 # After a change to any other argument, a group's nodes are still what they are now.
@@ -33,9 +29,9 @@ _SHAPES_NODES = frozenset({"taint", "labels", "scaling_config", "launch_template
 _PLACES_NODES = frozenset({"launch_template", "mixed_instances_policy", "vpc_zone_identifier"})
 
 
-def with_live(planned: PlannedCluster, snapshots: Sequence[Snapshot] = (), *, aws_only: bool = False) -> Cluster:
-    with refusing_damage() if snapshots else nullcontext():
-        return _overlaid(planned, surroundings(planned, snapshots, aws_only=aws_only))
+def with_live(planned: PlannedCluster, around: Surroundings) -> Cluster:
+    with around.reading():
+        return _overlaid(planned, around)
 
 
 def _overlaid(planned: PlannedCluster, around: Surroundings) -> Cluster:

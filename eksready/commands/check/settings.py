@@ -1,6 +1,5 @@
 """``eksready.toml``, whose ``[check]`` table holds defaults for the long options."""
 
-import difflib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -55,5 +54,7 @@ def load(path: Path, choices: Mapping[str, Sequence[str]]) -> dict[str, str | Pa
 
 
 def _nearest(key: str, known: Iterable[str], otherwise: str) -> str:
+    import difflib  # Deferred: only a slip needs it.
+
     close = difflib.get_close_matches(key.lower(), known, n=1)
     return f"Did you mean {close[0]}?" if close else f"{otherwise} {', '.join(known)}."

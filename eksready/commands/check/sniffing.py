@@ -80,7 +80,7 @@ def made_at(path: Path, kind: Kind) -> str:
 
 
 def _is_binary_plan(path: Path, head: bytes, named: bool) -> bool:
-    import zipfile  # Deferred, as above.
+    import zipfile  # Deferred: it loads three compressors.
 
     try:
         with zipfile.ZipFile(path) as archive:

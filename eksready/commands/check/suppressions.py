@@ -1,6 +1,5 @@
 """Findings that a team has chosen to live with, each with its reason."""
 
-import difflib
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -73,6 +72,8 @@ def load(path: Path) -> tuple[Suppression, ...]:
 
 def known_rule(rule: str, where: str) -> str:
     if rule not in RULES:
+        import difflib  # Deferred: only a slip needs it.
+
         close = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(rule, RULES, n=1))
         raise InputError(f"{where}: there is no rule {rule}.{close} `eksready explain` lists them.")
     return rule

@@ -1,29 +1,24 @@
 """The readiness of a cluster whose version a plan raises, for ``check --live`` and ``apply``."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 
 from eksready.clients.aws import if_allowed
 from eksready.clients.connection import Connection
 from eksready.commands import readiness
 from eksready.commands.check.overlay import merged
-from eksready.commands.check.surroundings import surroundings
+from eksready.commands.check.surroundings import Surroundings
 from eksready.model.calendar import Calendar
 from eksready.model.findings import Report
 from eksready.rules import unread
 from eksready.sources.live.calendar import read_calendar
 from eksready.sources.lock.offers import read_offer
-from eksready.sources.snapshot.connection import refusing_damage
-from eksready.sources.snapshot.file import Snapshot
 from eksready.sources.terraform.clusters import PlannedCluster
 
 
-def with_readiness(report: Report, planned: PlannedCluster, snapshots: Sequence[Snapshot], *, aws_only: bool) -> Report:
-    around = surroundings(planned, snapshots, aws_only=aws_only)
+def with_readiness(report: Report, planned: PlannedCluster, around: Surroundings, calendar: Calendar | None) -> Report:
     assert around.connection, "it has been read"
-    with refusing_damage() if snapshots else nullcontext():
-        return readiness.joined(readiness_of(around.connection, planned, around.calendar()), report)
+    with around.reading():
+        return readiness.joined(readiness_of(around.connection, planned, calendar), report)
 
 
 def readiness_of(connection: Connection, planned: PlannedCluster, calendar: Calendar | None = None) -> Report:

@@ -122,7 +122,7 @@ def _items(flags: list[tuple[str, str]], name: str) -> Iterator[str]:
 
 def _bottlerocket(text: str, is_whole: bool) -> Boot | None:
     """None if it is not TOML."""
-    import tomllib  # Deferred, as above.
+    import tomllib  # Deferred: most plans have no user data.
 
     try:
         settings = mapping(mapping(tomllib.loads(text).get("settings")).get("kubernetes"))

@@ -168,6 +168,8 @@ def _built_in_pools(members: Members) -> tuple[NodePool, ...]:
 
 
 class _Reader:
+    """Holds a reader for each subject, and calls them for each cluster."""
+
     def __init__(
         self,
         resources: PlannedResources,

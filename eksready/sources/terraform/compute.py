@@ -124,9 +124,7 @@ class Compute:
 
     def launched_from(self, group: Resource) -> Maybe[Resource] | None:
         """Its launch template, if the plan shows the version that it uses. None if it has none."""
-        mixed = group["mixed_instances_policy"]["launch_template"]["launch_template_specification"]
-        choice = group["launch_template"] if group["launch_template"].is_set else mixed
-        if not choice.is_set:
+        if not (choice := template_choice(group)).is_set:
             return None
         template = self.template_of(group) or self._named_templates.get(str(choice["name"].raw))
         if template is None and choice["id"].is_unknown and len(near := self._new_templates[group.scope]) == 1:
@@ -170,6 +168,13 @@ class Compute:
             return NOT_READ if resource["launch_template"].is_set else _DEFAULT_TYPES
         name = template["instance_type"].text()
         return name if isinstance(name, Unknown) else (name,) if name else _DEFAULT_TYPES
+
+
+def template_choice(group: Resource) -> Values:
+    """The block in which it names a launch template and a version."""
+    if (own := group["launch_template"]).is_set:
+        return own
+    return group["mixed_instances_policy"]["launch_template"]["launch_template_specification"]
 
 
 def _lacks_cluster_tag(group: Resource, template: Resource | None) -> bool:

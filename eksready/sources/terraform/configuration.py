@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class Configuration:
+    """Leads from an instance to its block in the graph of expressions, and to its HCL if that was read."""
+
     def __init__(self, graph: ExpressionGraph, source: "Source | None" = None) -> None:
         self.graph = source.graph if source else graph
         self.source = source

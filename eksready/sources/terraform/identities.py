@@ -11,7 +11,7 @@ from eksready.model.node_access import AWS_AUTH, Access, AccessEntry, MappedRole
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.model.values import mapping
 from eksready.sources.terraform import stand_ins
-from eksready.sources.terraform.compute import Compute
+from eksready.sources.terraform.compute import Compute, template_choice
 from eksready.sources.terraform.disk_keys import DiskKeys
 from eksready.sources.terraform.membership import ACCESS_ENTRY, ASSOCIATION, CLUSTER, NODE_GROUP, Members
 from eksready.sources.terraform.resources import Resource
@@ -24,6 +24,8 @@ _SCHEME = "https://"
 
 
 class Trust:
+    """Reads OIDC providers, access entries, aws-auth, and a template's metadata service and disk keys."""
+
     def __init__(self, tracer: Tracer, roles: Roles, compute: Compute) -> None:
         self._tracer, self._roles, self._compute = tracer, roles, compute
         self._resources, self._policies = tracer.resources, roles.policies
@@ -118,7 +120,6 @@ def _issuer(cluster: Resource) -> str:
 
 def _uses_latest(group: Resource, template: Resource) -> bool:
     """A plan shows no other version of a template."""
-    mixed = group["mixed_instances_policy"]["launch_template"]["launch_template_specification"]
-    version = (group["launch_template"] if group["launch_template"].is_set else mixed)["version"]
+    version = template_choice(group)["version"]
     is_latest = version.is_unknown or str(version.raw) in ("$Latest", str(template["latest_version"].raw))
     return template.is_new or is_latest

@@ -97,7 +97,7 @@ def _stacks(folder: Path) -> tuple[Plan, ...]:
 
 
 def _stack(path: Path) -> tuple[Plan, ...]:
-    from eksready.sources.terraform import synthesized  # Deferred, as above.
+    from eksready.sources.terraform import synthesized  # Deferred: most plans are not stacks.
 
     saved, why, name = path.with_name(SAVED_PLAN), "it has no saved plan", path.absolute().parent.name
     try:

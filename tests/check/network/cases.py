@@ -126,7 +126,7 @@ SECOND_GROUP = group(
 PUBLIC_ONLY = 'public_access_cidrs = [<<"198.18.0.0/24"|"0.0.0.0/0">>]'
 
 CASES = {
-    # Row 13.
+    # Names.
     "hostnames_left_out": Case(
         ROUTED.replace("enable_dns_hostnames = true", unless_bad("enable_dns_hostnames = true")) + eks(),
         GROUP,
@@ -144,7 +144,7 @@ CASES = {
         "aws_vpc_dhcp_options.d",
         "warning",
     ),
-    # Row 14.
+    # The way out.
     "inline_route": Case(UNROUTED + inner(unless_bad(inline(**TO_NAT))) + eks(), GROUP, NO_ROUTE),
     "standalone_route": Case(UNROUTED + inner() + unless_bad(route(**TO_NAT)) + eks(), GROUP, NO_ROUTE),
     "route_in_the_wrong_table": Case(
@@ -251,7 +251,7 @@ CASES = {
         GROUP,
         "public address",
     ),
-    # Rows 14 and 20, without a way out.
+    # VPC endpoints, where there is no way out.
     "no_ec2_endpoint": Case(isolated(ec2=unless_bad(endpoint("ec2"))), GROUP, "ec2"),
     "s3_not_in_the_table": Case(
         isolated(s3=endpoint("s3") + unless_bad(link("route_table", "s3", "a", "aws_route_table.inner.id"))),
@@ -291,10 +291,10 @@ CASES = {
     "fargate_without_a_route": Case(
         UNROUTED + inner(unless_bad(inline(**TO_NAT))) + cluster(subnets=INNER) + profile(), PROFILE, NO_ROUTE
     ),
-    # Row 16.
+    # The cluster's endpoint.
     "public_endpoint_only": Case(isolated(on=eks(network=unless_bad(PRIVATE))), GROUP, "public only"),
     "public_ranges": Case(ROUTED + eks(network=PUBLIC_ONLY), GROUP, "public_access_cidrs", "warning"),
-    # Row 17.
+    # Security groups and ACLs on the way to it.
     "group_without_egress": Case(own_groups(unless_bad(ALL_OUT), *OPEN[1:]), GROUP, "aws_security_group.nodes"),
     "plane_admits_no_node": Case(
         own_groups(*OPEN, plane="") + unless_bad(old_rule("api", PLANE, 443, source_security_group_id=NODES)),
@@ -369,7 +369,7 @@ CASES = {
         GROUP,
         "aws_default_network_acl.d",
     ),
-    # Row 25.
+    # From pods to CoreDNS.
     "dns_over_tcp_only": Case(
         own_groups(*OPEN)
         + SECOND_GROUP
@@ -396,7 +396,7 @@ CASES = {
         "UDP port 53",
         "warning",
     ),
-    # Rows 26 and 27.
+    # To the kubelets, and to metrics-server.
     "kubelets_closed_to_each_other": Case(
         own_groups(ALL_OUT, from_plane(10250), from_plane(10251), unless_bad(AMONG_ITSELF)) + addon("metrics-server"),
         ADDON,
@@ -437,7 +437,7 @@ CASES = {
         "10251",
         needs_source=True,
     ),
-    # Row 31.
+    # From an add-on to its credentials.
     "no_eks_auth_endpoint": Case(
         isolated()
         + unless_bad(endpoint("eks-auth"))

@@ -25,14 +25,13 @@ from eksready.sources.terraform.hcl.pending import (
     options_of,
 )
 from eksready.sources.terraform.hcl.planned_values import attributes_of
-from eksready.sources.terraform.hcl.syntax import (
-    Body,
-    Literal,
-)
+from eksready.sources.terraform.hcl.syntax import Body, Literal
 from eksready.sources.terraform.resources import PlannedResources, Resource
 
 
 class Evaluator(Expressions):
+    """Gives the names in expressions their values: variables, locals, outputs and the plan's resources."""
+
     def __init__(self, modules: Modules, resources: PlannedResources) -> None:
         super().__init__()
         self.modules, self._resources = modules, resources

@@ -32,6 +32,8 @@ class Gathered(NamedTuple, Generic[E]):
 
 
 class Entries(ABC, Generic[E]):
+    """A subclass says how one kind of part has its entries written, and reads one."""
+
     kind: Kind
     blocks: tuple[str, ...]
     """The nested blocks in which a part lists its entries. Once it exists, they also list those of other resources."""

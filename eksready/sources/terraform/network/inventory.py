@@ -14,6 +14,8 @@ from eksready.sources.terraform.tracing import Tracer
 
 
 class Inventory:
+    """The VPCs, subnets, tables, groups and so on by key, and which of them a resource's code can name."""
+
     def __init__(self, tracer: Tracer) -> None:
         self.tracer, self.resources, self._code = tracer, tracer.resources, tracer.configuration
         self._parts: dict[Kind, dict[str, Resource]] = {}

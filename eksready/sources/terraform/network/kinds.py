@@ -8,6 +8,8 @@ from eksready.sources.terraform.resources import Resource
 
 @frozen(eq=False)
 class Kind:
+    """One kind of part, such as a subnet."""
+
     prefix: str
     """Of its IDs."""
     types: tuple[str, ...]

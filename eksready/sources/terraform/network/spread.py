@@ -20,7 +20,7 @@ class Share(NamedTuple, Generic[T]):
 
 
 class Spread(Generic[T]):
-    """Takes all of its items at once."""
+    """Items by the key of the part that each surely belongs to, or may belong to."""
 
     def __init__(self, items: Iterable[tuple[Named, T]]) -> None:
         self.sure: dict[str, list[T]] = defaultdict(list)
