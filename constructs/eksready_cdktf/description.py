@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from eksready.analysis.workloads import toleration_fault
+from eksready.analysis.scheduling_faults import toleration_fault
 from eksready.catalogue import traits_of
 from eksready.model import manifests
 from eksready.model.installations import DEFAULT_VERSION, DescribedDeployment, Description

@@ -4,17 +4,15 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from eksready.analysis import health, installations, pools
-from eksready.analysis.fit import fit
+from eksready.analysis.fit import ANY_POD, fit
 from eksready.analysis.groups import has_autoscaler, hosts_of
 from eksready.analysis.placement import Outlook, place
 from eksready.analysis.workloads import deployments_of
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node, NodeGroup
 from eksready.model.installations import Installation, Workload
-from eksready.model.scheduling import Host, PodSpec, Toleration
+from eksready.model.scheduling import PodSpec
 from eksready.model.unknown import Unknown, known_or
-
-_FITS_ANY_NODE = PodSpec("kube-system", tolerations=(Toleration(operator="Exists"),))
 
 
 def affected_by(cluster: Cluster, nodes: Iterable[Node]) -> frozenset[str]:
@@ -23,10 +21,10 @@ def affected_by(cluster: Cluster, nodes: Iterable[Node]) -> frozenset[str]:
     names = {node.name for node in nodes}
     found = set()
     for addon in installations.with_known_pods(cluster):
-        sick = health.unhealthy_workloads(addon.status) if addon.status else ()
+        sick = health.unhealthy_workloads(addon.status)
         unplaced = _unplaced(known_or(deployments_of(addon), ()))
         if any(not pod.ready and pod.node in names for each in sick for pod in each.pods) or any(
-            _would_take(node.host, pod) for pod in unplaced for node in nodes
+            fit(pod, node.host).but_for_lifecycle_taints for pod in unplaced for node in nodes
         ):
             found.add(addon.address)
     return frozenset(found)
@@ -47,10 +45,10 @@ def _is_stranded(rest: Cluster, groups: Collection[NodeGroup], addon: Installati
     # Compute that we cannot see has not helped pods that the scheduler has refused.
     if any(pod.unschedulable for each in known_or(deployments, ()) for pod in each.pods):
         useless.add(Outlook.UNKNOWN)
-    for pod in [_FITS_ANY_NODE] if isinstance(deployments, Unknown) else _unplaced(deployments):
+    for pod in [ANY_POD] if isinstance(deployments, Unknown) else _unplaced(deployments):
         elsewhere = place(rest, pod)
         # A group that would refuse the pod is no loss to it, unless the cluster has nothing else.
-        missed = any(_would_take(host, pod) for group in groups for host in hosts_of(group))
+        missed = any(fit(pod, host).but_for_lifecycle_taints for group in groups for host in hosts_of(group))
         if elsewhere.outlook in useless and (missed or not any(each.host for each in elsewhere.options)):
             return True
     return False
@@ -62,8 +60,3 @@ def _unplaced(deployments: Iterable[Workload]) -> list[PodSpec]:
         for each in deployments
         if not each.healthy and (not each.pods or any(pod.unschedulable for pod in each.pods))
     ]
-
-
-def _would_take(host: Host, pod: PodSpec) -> bool:
-    """If it had none of the taints that say that it is starting, ill or leaving."""
-    return all(each.taint and each.taint.is_lifecycle for each in fit(pod, host).obstacles)

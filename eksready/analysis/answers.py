@@ -1,4 +1,4 @@
-"""What reach and trust answer: yes, a barrier, or unknown."""
+"""The answer to a question about a network path (``reach``) or about IAM (``trust``): yes, a barrier, or unknown."""
 
 from collections.abc import Iterable
 from dataclasses import replace

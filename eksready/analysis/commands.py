@@ -1,4 +1,4 @@
-"""The commands that open a barrier in a live cluster."""
+"""Builds the AWS CLI and kubectl commands that fixes give, each aimed at one cluster."""
 
 import json
 
@@ -31,6 +31,15 @@ def aws(region: str, *arguments: str) -> ShellCommand:
 
 def eks(cluster: Cluster, operation: str, *arguments: str) -> ShellCommand:
     return aws(cluster.region, "eks", operation, "--cluster-name", cluster.name, *arguments)
+
+
+def nodegroup(cluster: Cluster, operation: str, name: str, *arguments: str) -> ShellCommand:
+    return eks(cluster, operation, "--nodegroup-name", name, *arguments)
+
+
+def aws_eks(cluster_arn: str, *arguments: str) -> ShellCommand:
+    """For a caller that has the cluster's ARN, and no model of it."""
+    return aws(cluster_arn.split(":")[3], "eks", *arguments)
 
 
 def iam(*arguments: str) -> ShellCommand:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from eksready.analysis import autoscaling, groups
-from eksready.analysis.fit import fit
+from eksready.analysis.fit import ANY_POD, fit
 from eksready.analysis.placement import Option, Outlook, place
 from eksready.catalogue.system_software import CLUSTER_AUTOSCALER, KARPENTER
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
-from eksready.model.scheduling import CORDON, PodSpec, Toleration
+from eksready.model.scheduling import CORDON, PodSpec
 from eksready.model.unknown import known_or
 
 # By the start of the key of the taint that each puts on a node that it drains.
@@ -17,7 +17,6 @@ _REMOVERS = {
     "ToBeDeletedByClusterAutoscaler": "Cluster Autoscaler",
     "aws-node-termination-handler/": "the node termination handler",
 }
-_ANY_POD = PodSpec("kube-system", tolerations=(Toleration(operator="Exists"),))
 
 
 def remover(cluster: Cluster, node: Node) -> str:
@@ -59,9 +58,7 @@ def keeping_out(cluster: Cluster, pod: PodSpec) -> tuple[Node, ...]:
 def removers_of_its_nodes(cluster: Cluster, pod: PodSpec) -> tuple[str, ...]:
     """What is taking away nodes that would otherwise suit the pod."""
     leaving = ((node, remover(cluster, node)) for node in known_or(cluster.seen.nodes, ()) if node.ready)
-    found = (
-        who for x, who in leaving if who and all(y.taint and y.taint.is_lifecycle for y in fit(pod, x.host).obstacles)
-    )
+    found = (who for x, who in leaving if who and fit(pod, x.host).but_for_lifecycle_taints)
     return tuple(dict.fromkeys(found))
 
 
@@ -70,7 +67,7 @@ def closes_the_cluster(cluster: Cluster) -> bool:
     nodes = known_or(cluster.seen.nodes, ())
     if not nodes or cluster.fargate_profiles or any(x.ready and not x.cordoned for x in nodes):
         return False
-    others = (each for each in place(cluster, _ANY_POD).options if not each.is_node or each.offers is Outlook.COMING)
+    others = (each for each in place(cluster, ANY_POD).options if not each.is_node or each.offers is Outlook.COMING)
     return not any(_is_a_place(cluster, each) for each in others)
 
 

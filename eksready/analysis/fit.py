@@ -5,8 +5,11 @@ from enum import Enum, auto
 from fnmatch import fnmatchcase
 
 from eksready.frozen import frozen
-from eksready.model.scheduling import Host, PodSpec, Requirement, ResourceList, Taint
+from eksready.model.scheduling import Host, PodSpec, Requirement, ResourceList, Taint, Toleration
 from eksready.model.unknown import Maybe, Unknown
+
+ANY_POD = PodSpec("kube-system", tolerations=(Toleration(operator="Exists"),))
+"""One that fits on any node."""
 
 # Requests this small are not worth a "not checked" on an instance type whose size we do not know.
 _FITS_ANYWHERE = ResourceList(millicpu=500, memory=512 * 2**20, pods=1)
@@ -45,6 +48,11 @@ class Fit:
     @property
     def certain(self) -> bool:
         return not self.obstacles and not self.unknowns
+
+    @property
+    def but_for_lifecycle_taints(self) -> bool:
+        """Nothing is in the way but the taints that say that a node is starting, ill or leaving."""
+        return all(each.taint and each.taint.is_lifecycle for each in self.obstacles)
 
 
 def fit(pod: PodSpec, host: Host, *, lasting: bool = False) -> Fit:

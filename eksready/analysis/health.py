@@ -45,8 +45,8 @@ def _spare(workload: Workload) -> int:
     return 0 if workload.rolling else workload.desired // 10
 
 
-def unhealthy_workloads(status: InstallationStatus) -> tuple[Workload, ...]:
-    return tuple(workload for workload in known_or(status.workloads, ()) if not workload.healthy)
+def unhealthy_workloads(status: InstallationStatus | None) -> tuple[Workload, ...]:
+    return tuple(each for each in known_or(status.workloads, ()) if not each.healthy) if status else ()
 
 
 def pods_are_healthy(status: InstallationStatus) -> bool:

@@ -27,7 +27,7 @@ def other_controllers(cluster: Cluster) -> tuple[Installation, ...]:
 
 
 def at_stake(cluster: Cluster, matter: Matter) -> tuple[Installation, ...]:
-    """Those of them that a rule about this matter judges. A release that a plan leaves alone works as it did."""
+    """The installations that a rule about this matter judges. A release that a plan leaves alone works as it did."""
     found = with_known_pods(cluster)
     return tuple(each for each in found if not (isinstance(each, Release) and matter in each.untouched))
 

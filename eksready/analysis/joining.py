@@ -212,7 +212,7 @@ def _launch_failures(cluster: Cluster, group: NodeGroup, status: NodeGroupStatus
         yield Barrier(f"no instance could be launched: {failure}", fix)
     elif status.phase == "CREATE_FAILED":
         causes = "; ".join(map(str, status.issues)) or "EKS gives no reason"
-        show = commands.eks(cluster, "describe-nodegroup", "--nodegroup-name", group.name)
+        show = commands.nodegroup(cluster, "describe-nodegroup", group.name)
         advice = "remove the cause, then replace the node group. This shows the resources that EKS blames"
         yield Barrier(f"it is CREATE_FAILED: {causes}", runnable(advice, "apply -replace with its address", show))
 

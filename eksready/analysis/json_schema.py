@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from eksready.analysis.logic import some
 from eksready.model.configuration import LATE, is_withheld, late_paths
 
 Place = tuple[str | int, ...]
@@ -146,12 +147,12 @@ class _Validator:
             holds = self._holds(schema["not"], value)
             yield "not", None if holds is None else not holds
         if "anyOf" in schema:
-            yield "anyOf", _any([self._holds(each, value) for each in schema["anyOf"]])
+            yield "anyOf", some([self._holds(each, value) for each in schema["anyOf"]])
         if "oneOf" in schema:
             outcomes = [self._holds(each, value) for each in schema["oneOf"]]
             yield "oneOf", None if None in outcomes and outcomes.count(True) < 2 else outcomes.count(True) == 1
         if "contains" in schema and isinstance(value, list):
-            yield "contains", _any([self._holds(schema["contains"], each) for each in value])
+            yield "contains", some([self._holds(schema["contains"], each) for each in value])
 
     def _members(self, schema: Mapping[str, Any], value: Mapping[str, Any], place: Place) -> _Results:
         named, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
@@ -182,10 +183,6 @@ class _Validator:
             first, rest = rest, schema.get("additionalItems", True)
         for index, item in enumerate(value):
             yield from self.judge(first[index] if index < len(first) else rest, item, (*place, index))
-
-
-def _any(outcomes: Sequence[bool | None]) -> bool | None:
-    return True if True in outcomes else None if None in outcomes else False
 
 
 def _assertions(schema: Mapping[str, Any], value: Any) -> Iterator[tuple[str, bool | None]]:

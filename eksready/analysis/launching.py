@@ -20,7 +20,7 @@ _LATEST = "$Latest"
 
 
 def answers(cluster: Cluster, group: NodeGroup) -> Iterator[Answer]:
-    """What is not a yes. Only a reader who looks ahead is told: a launch that has failed names its own cause."""
+    """A barrier or an unknown for each thing that is gone. Only doctor asks: a failed launch names its own cause."""
     status = group.status
     if status is None or not cluster.seen.looks_ahead:
         return
@@ -111,7 +111,7 @@ def _lost_subnets(cluster: Cluster, group: NodeGroup, status: NodeGroupStatus) -
     fix: Fix
     if group.managed:
         advice = "replace the group, since EKS cannot change its subnets. This shows its settings"
-        show = commands.eks(cluster, "describe-nodegroup", "--nodegroup-name", group.name)
+        show = commands.nodegroup(cluster, "describe-nodegroup", group.name)
         fix = runnable(advice, "subnet_ids of the aws_eks_node_group", show)
     else:
         update = _update_group(cluster, status, "--vpc-zone-identifier", ",".join(others))
@@ -142,7 +142,7 @@ def _lost_groups(cluster: Cluster, group: NodeGroup, status: NodeGroupStatus) ->
         steps = _use_latest(cluster, status, version)
         if group.managed:
             latest = ("--launch-template", commands.as_json({"id": version.id, "version": _LATEST}))
-            steps = [commands.eks(cluster, "update-nodegroup-version", "--nodegroup-name", group.name, *latest)]
+            steps = [commands.nodegroup(cluster, "update-nodegroup-version", group.name, *latest)]
             advice += ", and update the group, which replaces its nodes"
     else:
         words, steps = ("ec2", "describe-launch-template-versions", *source, "--versions", version.version), []

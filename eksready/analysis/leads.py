@@ -15,7 +15,7 @@ from eksready.model.installations import Installation, InstallationStatus, Pod
 from eksready.model.releases import ReleaseStatus
 from eksready.model.scope import PATHS, Part, Scope, Topic
 from eksready.model.system import SystemSoftware
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import Unknown, known_items, known_or
 
 # Every node has the uninitialized taint for a moment, which is no reason to ask IAM.
 _A_MOMENT = timedelta(seconds=5)
@@ -87,7 +87,7 @@ def _about_pods(cluster: Cluster) -> Iterator[Part]:
     drivers, system = stuck_nodes.awaiting_drivers(cluster), cluster.seen.system
     yield from (Part(Topic.ADDON, name) for name in drivers if not cluster.addon(name))
     for each in installations.with_known_pods(cluster):
-        for workload in known_or(each.status.workloads, ()) if each.status else ():
+        for workload in each.seen_workloads:
             if not workload.healthy or each.name in drivers:
                 yield Part(Topic.PODS, str(workload))
             if not workload.healthy and any(map(health.is_failing, workload.pods)):
@@ -170,7 +170,7 @@ def _for_a_diagnosis(cluster: Cluster) -> Iterator[Part]:
     for each in judged:
         if each.name == Service.DNS and each.status and health.unhealthy_workloads(each.status):
             yield Part(Topic.COREFILE)
-    tight = () if seen.budgets is None else known_or(seen.budgets, ())
+    tight = known_items(seen.budgets)
     blocked = {x.pod.node for each in budgets.at_next_update(cluster, tight) for x in each.pods} if tight else set()
     for group in cluster.node_groups:
         if blocked and group.managed and any(node.name in blocked for node in groups.nodes_of(cluster, group)):

@@ -20,7 +20,7 @@ def at_the_top(cluster: Cluster, addon: Addon) -> frozenset[str]:
 
 
 def misspelt(cluster: Cluster, addon: Addon) -> dict[Path, Path]:
-    """Each with the key that was meant."""
+    """The scheduling keys that are a letter or two off, each with the key that was meant."""
     found = {x: meant for x, meant in slips.misspelt_keys(addon).items() if len(x) > 1 or x[0] not in PLACEMENT_KEYS}
     if not found or traits_of(addon).top_level is None:
         return {}
@@ -34,5 +34,5 @@ def misspelt(cluster: Cluster, addon: Addon) -> dict[Path, Path]:
 
 
 def reported(cluster: Cluster, addon: Addon) -> list[str]:
-    """The paths of both kinds."""
+    """The paths of the keys that configuration-misplaced reports, so that no other rule repeats them."""
     return [*at_the_top(cluster, addon), *map(".".join, misspelt(cluster, addon))]

@@ -37,7 +37,7 @@ def needed_change(cluster: Cluster, addon: Addon) -> dict[str, Any]:
         change = configuration.merge(
             change, remedies.tolerations_change(addon, workload.name, workload.pod.tolerations)
         )
-    for workload in health.unhealthy_workloads(addon.status) if addon.status else ():
+    for workload in health.unhealthy_workloads(addon.status):
         if any(pod.unschedulable for pod in workload.pods):
             change = configuration.merge(change, remedies.change_for(cluster, addon, workload))
     return change
@@ -54,5 +54,5 @@ def patched_workloads(cluster: Cluster, addon: Addon) -> list[Workload]:
         stranded = remedies.choose_taints(cluster, pod)
         return bool(stranded.taints or stranded.refusal) and place(cluster, workload.pod).outlook is Outlook.READY
 
-    workloads = known_or(addon.status.workloads, ()) if addon.status else ()
+    workloads = addon.seen_workloads
     return [each for each in workloads if each.patched or patched_by_hand(each)]

@@ -1,4 +1,4 @@
-"""Reach, asked of an installation's pods: from the control plane, to other nodes, and to AWS."""
+"""The network paths of an installation's pods, wherever they run: from the control plane, to other nodes, to AWS."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence

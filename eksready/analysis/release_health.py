@@ -8,7 +8,7 @@ from eksready.catalogue import CHARTS, chart_of, charts
 from eksready.model.cluster import Cluster
 from eksready.model.installations import DEPLOYMENT, JOB, Pod, Workload
 from eksready.model.releases import DEFAULT_TIMEOUT, Release, ReleaseStatus
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import Unknown, known_items, known_or
 
 LONGEST_TIMEOUT = timedelta(hours=1)
 """Helm does not record a release's timeout. Few are longer than this."""
@@ -105,14 +105,14 @@ def is_application(cluster: Cluster, release: Release) -> bool:
     """Nothing shows that the cluster, or anything else in it, depends on it."""
     if release.name in CHARTS or charts.installed_by_chart(release.spec.chart):
         return False
-    webhooks = () if cluster.seen.webhooks is None else known_or(cluster.seen.webhooks, ())
+    webhooks = known_items(cluster.seen.webhooks)
     is_called = any(each.release == release.id and each.fails_closed for each in webhooks)
     return not is_called and release.spec.namespace != "kube-system" and not _serves_an_api(cluster, release)
 
 
 def _serves_an_api(cluster: Cluster, release: Release) -> bool:
     """Its ready pods are behind an aggregated API, or behind a webhook that its operator has declared."""
-    listeners = () if cluster.seen.listeners is None else known_or(cluster.seen.listeners, ())
-    workloads = known_or(release.status.workloads, ()) if release.status else ()
+    listeners = known_items(cluster.seen.listeners)
+    workloads = release.seen_workloads
     called = ((x.service.partition("/")[0], pod) for x in listeners if x.is_required for pod in x.pods)
     return any(x.pod.namespace == where and pod.startswith(f"{x.name}-") for where, pod in called for x in workloads)

@@ -91,7 +91,7 @@ def accepting_version(cluster: Cluster, addon: Addon, verdict: Verdict) -> str:
 
 
 def _likely_versions(cluster: Cluster, addon: Addon) -> Iterator[tuple[str, bool]]:
-    """Each with whether it is certain."""
+    """The versions that the add-on may get, the likeliest first, each with whether that is certain."""
     version, kubernetes = addon.spec.version, cluster.spec.version
     offer, recorded = offers.of(addon, kubernetes), shipped.offer(addon.name)
     if isinstance(version, str):

@@ -68,7 +68,7 @@ def stand_in(cluster: Cluster, addon: Installation) -> str:
         return "Auto Mode"
     if not isinstance(cluster.seen.system, SystemSoftware):
         return ""
-    service, own = Service(addon.name), known_or(addon.status.workloads, ()) if addon.status else ()
+    service, own = Service(addon.name), addon.seen_workloads
     copies = (str(x) for x in cluster.seen.system.workloads.get(service, ()) if x.desired and x not in own)
     others = (each for each in suppliers(cluster, service) if each != service)
     return ", ".join((*copies, *others, *unknown_suppliers(cluster, service)))

@@ -23,7 +23,7 @@ class Stale:
 
 def created_too_early(cluster: Cluster, addon: Installation) -> Iterator[Stale]:
     """Pods that are not ready, now that what they missed is there."""
-    for workload in health.unhealthy_workloads(addon.status) if addon.status else ():
+    for workload in health.unhealthy_workloads(addon.status):
         stale = [(pod, why) for pod in workload.pods if (why := _missed(cluster, addon, workload, pod))]
         if stale:
             yield Stale(workload, tuple(pod for pod, _ in stale), "; ".join(dict.fromkeys(why for _, why in stale)))

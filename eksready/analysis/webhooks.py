@@ -6,7 +6,7 @@ from eksready.frozen import frozen
 from eksready.model.changes import keeps
 from eksready.model.cluster import Cluster
 from eksready.model.releases import Release
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import Unknown, known_items
 from eksready.model.webhooks import Webhook
 
 _NAMED = re.compile(r'(?P<how>failed calling|admission) webhook \\?"(?P<name>[^"\\]+)\\?"')
@@ -34,7 +34,7 @@ def has_objects_to_send(release: Release) -> bool:
 
 def refusing_services(cluster: Cluster, release: Release) -> list[Webhook]:
     """Those of other software that are asked about every new Service, and have nothing to answer them."""
-    webhooks = () if cluster.seen.webhooks is None else known_or(cluster.seen.webhooks, ())
+    webhooks = known_items(cluster.seen.webhooks)
     silent = (
         x for x in webhooks if x.fails_closed and x.service and not isinstance(x.endpoints, Unknown) and not x.ready
     )

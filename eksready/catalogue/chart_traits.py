@@ -102,7 +102,7 @@ class ChartTraits(AddonTraits):
     def _seen(self, release: Release) -> tuple[str, str] | None:
         """The name of its main Deployment, and that one's service account."""
         others = tuple(each.name.removeprefix(self.usual_name) for each in self.workloads[1:])
-        found = known_or(release.status.workloads, ()) if release.status else ()
+        found = release.seen_workloads
         main = [each for each in found if each.kind == DEPLOYMENT and not each.name.endswith(others)]
         return (main[0].name, main[0].service_account) if len(main) == 1 else None
 

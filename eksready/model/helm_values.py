@@ -30,7 +30,7 @@ def key_of(name: str) -> Key:
 
 
 def name_of(key: Sequence[str | int]) -> str:
-    """The other way."""
+    """The name that ``key_of`` reads as this key."""
     steps = (f"[{x}]" if isinstance(x, int) else "." + re.sub(r"([\\.\[=,])", r"\\\1", x) for x in key)
     return "".join(steps).removeprefix(".")
 

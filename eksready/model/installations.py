@@ -214,10 +214,14 @@ class Installation:
     change: Change | None = None
 
     @property
+    def seen_workloads(self) -> tuple[Workload, ...]:
+        """Those that the cluster shows. Empty too if it does not exist, or they could not be read."""
+        return known_or(self.status.workloads, ()) if self.status else ()
+
+    @property
     def switches(self) -> frozenset[str]:
         """The environment variables that its workloads are seen to set to ``true``."""
-        workloads = known_or(self.status.workloads, ()) if self.status else ()
-        return frozenset(name for each in workloads for name in each.switches)
+        return frozenset(name for each in self.seen_workloads for name in each.switches)
 
 
 AnyInstallation = TypeVar("AnyInstallation", bound=Installation)

@@ -1,4 +1,4 @@
-"""Free addresses, and the pods that are waiting for one."""
+"""Free IP addresses, and the pods that are waiting for one. The parts of a VPC are in ``topology``."""
 
 from eksready.frozen import frozen
 from eksready.model.installations import Pod

@@ -99,6 +99,6 @@ PATHS = frozenset({Part(Topic.NETWORK), Part(Topic.LISTENERS)})
 
 _WHOLE = (Topic.ADDON, Topic.SYSTEM_SOFTWARE, Topic.CLUSTER_ROLE, Topic.ADDRESSES, Topic.TIGHT_BUDGETS, Topic.WEBHOOKS)
 WHOLE_CLUSTER = Scope(parts=frozenset(map(Part, _WHOLE)) | PATHS)
-"""Where a diagnosis starts."""
+"""What is read first for a diagnosis of the whole cluster."""
 FOR_A_READER = Scope(parts=WHOLE_CLUSTER.parts | {Part(Topic.RELEASE), Part(Topic.NEXT_NODES)})
 """Where doctor starts. A repair or a guard has no use for other releases, or for what has not broken yet."""

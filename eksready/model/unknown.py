@@ -23,3 +23,8 @@ Maybe: TypeAlias = T | Unknown
 
 def known_or(value: Maybe[T], fallback: T) -> T:
     return fallback if isinstance(value, Unknown) else value
+
+
+def known_items(value: Maybe[tuple[T, ...]] | None) -> tuple[T, ...]:
+    """Empty for a list that was not asked for, and for one that could not be read."""
+    return () if value is None or isinstance(value, Unknown) else value

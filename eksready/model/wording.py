@@ -1,4 +1,4 @@
-"""Phrases that messages about many things share."""
+"""Helpers for messages: counts, short lists, printable text, and the name that a misspelt one was meant to be."""
 
 from collections.abc import Iterable
 

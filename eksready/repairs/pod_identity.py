@@ -1,9 +1,9 @@
 """Deleting a Pod Identity association that ``preserve`` has kept, which two repairs do and which a user may have to."""
 
+from eksready.analysis.commands import aws_eks
 from eksready.clients.aws import if_present
 from eksready.clients.connection import Connection
 from eksready.model.fixes import ShellCommand
-from eksready.rules import fixes
 from eksready.sources.live.associations import Association
 
 
@@ -14,4 +14,4 @@ def delete(connection: Connection, association: Association) -> None:
 
 def delete_command(connection: Connection, association: Association) -> ShellCommand:
     which = ("--cluster-name", connection.name, "--association-id", association["associationId"])
-    return fixes.aws_eks(connection.arn, "delete-pod-identity-association", *which)
+    return aws_eks(connection.arn, "delete-pod-identity-association", *which)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from eksready.analysis import patches
+from eksready.analysis.commands import aws_eks
 from eksready.catalogue import traits_of
 from eksready.clients.aws import AwsError, asking, if_present
 from eksready.clients.connection import Connection
@@ -31,7 +32,6 @@ from eksready.repairs.action import Action, OvertakenError, Waiting
 from eksready.repairs.conflicts import conflicts, save_conflicting_objects
 from eksready.repairs.repair import ExistingAddon, Repair, Tier
 from eksready.reports.wrapping import CODE_INDENT
-from eksready.rules import fixes
 from eksready.sources.live import associations
 from eksready.sources.live.associations import Association
 from eksready.state_home import backups_folder, save_backup
@@ -180,7 +180,7 @@ def _way_back(connection: Connection, request: Request, saved: Path) -> tuple[Sh
     namespace = request.get("namespaceConfig", {}).get("namespace") or traits_of(request["addonName"]).namespace
     existing = associations.readable(connection) if accounts else []
     in_the_way = [each for each in existing if each["namespace"] == namespace and each["serviceAccount"] in accounts]
-    create = fixes.aws_eks(connection.arn, "create-addon", "--cli-input-json", f"file://{saved}")
+    create = aws_eks(connection.arn, "create-addon", "--cli-input-json", f"file://{saved}")
     return (*(pod_identity.delete_command(connection, each) for each in in_the_way), create)
 
 

@@ -1,11 +1,11 @@
 """Commands about a live cluster's add-ons. None sends or prints configuration values, which may be secret."""
 
+from eksready.analysis import commands
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.fixes import ShellCommand
 from eksready.model.installations import Installation
 from eksready.model.unknown import known_or
-from eksready.rules import fixes
 
 
 def update(cluster: Cluster, addon: Addon, version: str = "") -> ShellCommand:
@@ -36,16 +36,16 @@ def health(cluster: Cluster, addon: Installation) -> ShellCommand:
 
 def describe_configuration(cluster: Cluster, addon: Installation, part: str) -> ShellCommand:
     which = ("--addon-name", addon.name, "--addon-version", _version(addon))
-    return fixes.aws(cluster, "eks", "describe-addon-configuration", *which, "--query", part)
+    return commands.aws(cluster.region, "eks", "describe-addon-configuration", *which, "--query", part)
 
 
 def cluster_health(cluster: Cluster) -> ShellCommand:
-    return fixes.aws(cluster, "eks", "describe-cluster", "--name", cluster.name, "--query", "cluster.health")
+    return commands.aws(cluster.region, "eks", "describe-cluster", "--name", cluster.name, "--query", "cluster.health")
 
 
 def admission_policies(cluster: Cluster) -> ShellCommand:
     kinds = "validatingwebhookconfigurations,mutatingwebhookconfigurations,validatingadmissionpolicybindings"
-    return fixes.kubectl(cluster, "get", kinds)
+    return commands.kubectl(cluster, "get", kinds)
 
 
 def _version(addon: Installation) -> str:
@@ -53,4 +53,4 @@ def _version(addon: Installation) -> str:
 
 
 def _about(cluster: Cluster, addon: Installation, operation: str, *more: str) -> ShellCommand:
-    return fixes.aws(cluster, "eks", operation, "--cluster-name", cluster.name, "--addon-name", addon.name, *more)
+    return commands.eks(cluster, operation, "--addon-name", addon.name, *more)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from eksready.analysis import commands
 from eksready.analysis.restart.corefile_faults import Mend
 from eksready.analysis.restart.dns import NextCorefile
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.corefile import KEY
 from eksready.model.fixes import Fix, ShellCommand, instruct
-from eksready.rules import addon_commands, fixes
+from eksready.rules import addon_commands
 
 # Its dots stand for quotes, which would make the command hard to read.
 _IN_JSON = f"^ *.{KEY}.: ."
@@ -24,13 +25,13 @@ def adding(cluster: Cluster, found: NextCorefile, *plugins: str) -> Fix:
 def mending(cluster: Cluster, found: NextCorefile, advice: str, mends: Sequence[Mend]) -> Fix:
     """With no ``mends``, an edited add-on is put back as EKS has it, and any other Corefile is opened in an editor."""
     mounted, owner = found.mounted, found.owner
-    if mounted is None or not fixes.gives_commands(cluster):
+    if mounted is None or not commands.gives_commands(cluster):
         return advice
     if isinstance(owner, Addon):
         code = "under corefile in the add-on's configuration"
     else:
         code = "in whatever installs CoreDNS"
-    edit = fixes.kubectl(cluster, "edit", "configmap", mounted.config_map, namespace=mounted.namespace)
+    edit = commands.kubectl(cluster, "edit", "configmap", mounted.config_map, namespace=mounted.namespace)
     if mends:
         # kubectl has a shell run the editor.
         script = "; ".join(map(_substitution, mends)).replace(r"\\n", r"\\\\n")

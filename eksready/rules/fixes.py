@@ -4,9 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from eksready.analysis.commands import context_of as context_of
-from eksready.analysis.commands import gives_commands as gives_commands
-from eksready.analysis.commands import kubectl as kubectl
+from eksready.analysis.commands import aws, context_of, eks, gives_commands
 from eksready.model import helm_values
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.compute import SYSTEM_LABEL
@@ -112,7 +110,7 @@ def new_group(cluster: Cluster, advice: str) -> Fix:
     return with_command(
         cluster,
         advice,
-        aws(cluster, "iam", "list-entities-for-policy", "--policy-arn", policy, "--entity-filter", "Role"),
+        aws(cluster.region, "iam", "list-entities-for-policy", "--policy-arn", policy, "--entity-filter", "Role"),
         more=" (in code: an aws_eks_node_group, or add_node_group). See the roles that a group could have",
     )
 
@@ -133,19 +131,9 @@ def order(first: Iterable[str], then: Iterable[str], *, reverses: bool = False) 
     return instruct("remove that dependency, and " if reverses else "", advice, code, purpose=purpose)
 
 
-def aws_eks(cluster_arn: str, *arguments: str) -> ShellCommand:
-    """A command of the AWS CLI, in the cluster's region."""
-    return ShellCommand(("aws", "eks", *arguments, "--region", cluster_arn.split(":")[3]))
-
-
 def with_command(cluster: Cluster, advice: str, *commands: ShellCommand, more: str = "") -> str | Instruction:
     """The advice. For a cluster that ``gives_commands``, it goes on with ``more``, and the commands follow."""
     return instruct(advice + more, *commands) if gives_commands(cluster) else advice
-
-
-def aws(cluster: Cluster, *arguments: str) -> ShellCommand:
-    """A command of the AWS CLI for any service, in the cluster's region."""
-    return ShellCommand(("aws", *arguments, "--region", cluster.region))
 
 
 def heal(cluster: Cluster) -> RunHeal:
@@ -174,7 +162,7 @@ def import_block(address: str, identifier: str) -> AddBlock:
 
 def create_addon(cluster: Cluster, name: str) -> ShellCommand:
     """It overwrites nothing: EKS stops at a field that someone else has set."""
-    return aws(cluster, "eks", "create-addon", "--cluster-name", cluster.name, "--addon-name", name)
+    return eks(cluster, "create-addon", "--addon-name", name)
 
 
 def add_addon(cluster: Cluster, name: str, waiters: Iterable[str] = ()) -> str | Instruction:

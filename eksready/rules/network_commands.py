@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from eksready.analysis import commands
 from eksready.model.cluster import Cluster
 from eksready.model.compute import FargateProfile
 from eksready.model.fixes import Fix, ShellCommand
@@ -15,7 +16,7 @@ def subnets(cluster: Cluster) -> ShellCommand:
     vpcs = list(known_or(cluster.network.vpcs, {})) if cluster.network else []
     which = ("--filters", f"Name=vpc-id,Values={','.join(vpcs)}") if vpcs else ()
     shown = "Subnets[].[SubnetId,AvailabilityZone,CidrBlock,AvailableIpAddressCount,Tags]"
-    return fixes.aws(cluster, "ec2", "describe-subnets", *which, "--query", shown)
+    return commands.aws(cluster.region, "ec2", "describe-subnets", *which, "--query", shown)
 
 
 def holders(cluster: Cluster, advice: str, full: Iterable[Subnet]) -> Fix:
@@ -23,7 +24,9 @@ def holders(cluster: Cluster, advice: str, full: Iterable[Subnet]) -> Fix:
     ids = ",".join(each.id for each in full)
     which = ("--filters", f"Name=subnet-id,Values={ids}")
     shown = "NetworkInterfaces[].[SubnetId,NetworkInterfaceId,Status,length(PrivateIpAddresses),Description]"
-    listing = fixes.aws(cluster, "ec2", "describe-network-interfaces", *which, "--query", shown, "--output", "text")
+    listing = commands.aws(
+        cluster.region, "ec2", "describe-network-interfaces", *which, "--query", shown, "--output", "text"
+    )
     code = " (in code: env in the vpc-cni add-on's configuration)" * ("WARM_IP_TARGET" in advice)
     return fixes.with_command(
         cluster, advice, listing if ids else subnets(cluster), more=f"{code}. See what holds them"
@@ -35,5 +38,4 @@ def add_eni_config(cluster: Cluster) -> Fix:
 
 
 def describe_profile(cluster: Cluster, profile: FargateProfile) -> ShellCommand:
-    which = ("--cluster-name", cluster.name, "--fargate-profile-name", profile.name)
-    return fixes.aws(cluster, "eks", "describe-fargate-profile", *which)
+    return commands.eks(cluster, "describe-fargate-profile", "--fargate-profile-name", profile.name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from eksready.analysis import groups
+from eksready.analysis import commands, groups
 from eksready.analysis.fit import fit
 from eksready.analysis.full_nodes import Refusal
 from eksready.analysis.placement import Option
@@ -30,25 +30,25 @@ def uncordon(cluster: Cluster, nodes: Sequence[Node]) -> Instruction:
         is_exact = not any(each.host.labels.get(key) in values for each in others)
         if is_exact and len(values) <= _MOST_NAMED and all(isinstance(each, str) for each in values):
             selector = f"{key} in ({','.join(sorted(map(str, values)))})"
-            return instruct(f"{advice} them", fixes.kubectl(cluster, "uncordon", "--selector", selector))
+            return instruct(f"{advice} them", commands.kubectl(cluster, "uncordon", "--selector", selector))
     return instruct(
         f"{advice} them by name, since other nodes like them have to stay cordoned. These are the first "
         f"{_MOST_NAMED}, and the second command lists all that are still cordoned",
         _uncordon(cluster, nodes[:_MOST_NAMED]),
-        fixes.kubectl(cluster, "get", "nodes", "--field-selector", "spec.unschedulable=true"),
+        commands.kubectl(cluster, "get", "nodes", "--field-selector", "spec.unschedulable=true"),
     )
 
 
 def _uncordon(cluster: Cluster, nodes: Iterable[Node]) -> ShellCommand:
-    return fixes.kubectl(cluster, "uncordon", *(each.name for each in nodes))
+    return commands.kubectl(cluster, "uncordon", *(each.name for each in nodes))
 
 
 def add_node(cluster: Cluster, advice: str, pod: PodSpec) -> Fix:
     """The advice, with the command that gives one more node to a group whose nodes would take the pod."""
     usable = (x for x in cluster.node_groups if _can_grow(x) and _takes(cluster, x, pod))
-    group = next(usable, None) if fixes.gives_commands(cluster) else None
+    group = next(usable, None) if commands.gives_commands(cluster) else None
     if group is None:
-        return fixes.with_command(cluster, advice, fixes.kubectl(cluster, "get", "nodes", "--show-labels"))
+        return fixes.with_command(cluster, advice, commands.kubectl(cluster, "get", "nodes", "--show-labels"))
     wanted = known_or(group.spec.desired_size, 0) + 1
     most = wanted if wanted > known_or(group.spec.max_size, wanted) else None
     # A group at zero has no autoscaler to count on, or the pod would not be waiting.
@@ -56,15 +56,14 @@ def add_node(cluster: Cluster, advice: str, pod: PodSpec) -> Fix:
     sizes = {name: size for name, size in (("min", least), ("max", most), ("desired", wanted)) if size}
     code = ", ".join(f"{name}_size = {size}" for name, size in sizes.items())
     if group.managed:
-        which = ("--cluster-name", cluster.name, "--nodegroup-name", group.name)
         scaling = ",".join(f"{name}Size={size}" for name, size in sizes.items())
-        command = fixes.aws_eks(cluster.arn, "update-nodegroup-config", *which, "--scaling-config", scaling)
+        command = commands.nodegroup(cluster, "update-nodegroup-config", group.name, "--scaling-config", scaling)
     else:
         code = code.replace("desired_size", "desired_capacity")
         flags = {"min": "--min-size", "max": "--max-size", "desired": "--desired-capacity"}
         words = (word for name, size in sizes.items() for word in (flags[name], str(size)))
-        command = fixes.aws(
-            cluster, "autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name", group.name, *words
+        command = commands.aws(
+            cluster.region, "autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name", group.name, *words
         )
     return instruct(f"{advice}. This adds a node to group {group.name} (in code: {code})", command)
 
@@ -76,7 +75,7 @@ def make_room(cluster: Cluster, advice: str, refusal: Refusal) -> Fix:
     if not names:
         return fixes.with_command(cluster, advice, pod_commands.why(cluster, refusal.pod))
     more = ". This pod is for one node, so another would not help it. See what fills that one"
-    return fixes.with_command(cluster, advice, fixes.kubectl(cluster, "describe", "node", names[0]), more=more)
+    return fixes.with_command(cluster, advice, commands.kubectl(cluster, "describe", "node", names[0]), more=more)
 
 
 def _can_grow(group: NodeGroup) -> bool:
@@ -87,7 +86,7 @@ def _can_grow(group: NodeGroup) -> bool:
 def _takes(cluster: Cluster, group: NodeGroup, pod: PodSpec) -> bool:
     """Its nodes show what its settings may not. A new one has none of the taints of a node that is ill or leaving."""
     hosts = [each.host for each in groups.nodes_of(cluster, group)[:1]] or groups.hosts_of(group)
-    return any(all(x.taint and x.taint.is_lifecycle for x in fit(pod, host).obstacles) for host in hosts)
+    return any(fit(pod, host).but_for_lifecycle_taints for host in hosts)
 
 
 def group_of(cluster: Cluster, option: Option) -> NodeGroup | None:

@@ -1,9 +1,9 @@
-"""The commands that let nodes, and the nodes that follow them, take pods that they refuse."""
+"""For pods that run and could not be placed again: the commands that let the nodes, or their successors, take them."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from eksready.analysis.commands import as_json
+from eksready.analysis import commands
 from eksready.analysis.restart import supply
 from eksready.analysis.restart.rescheduling import Refusal
 from eksready.analysis.restart.supply import GroupOrPool
@@ -14,7 +14,6 @@ from eksready.model.fixes import Fix, ShellCommand, instruct
 from eksready.model.scheduling import CORDON, EFFECTS, Requirement, Taint
 from eksready.model.unknown import known_or
 from eksready.model.wording import some
-from eksready.rules import fixes
 
 _Labels = Mapping[str, str | None]
 """None for one to remove."""
@@ -26,15 +25,15 @@ def for_present_nodes(cluster: Cluster, refusal: Refusal) -> Fix:
     """EKS passes a managed group's labels and taints on to the nodes that it has."""
     cause, labels, launcher_of = refusal.mismatch, _labels(refusal), supply.launchers(cluster)
     taints = tuple(each for each in cause.taints if each != CORDON)
-    commands = [fixes.kubectl(cluster, "uncordon", *refusal.nodes)] * (taints != cause.taints)
+    steps = [commands.kubectl(cluster, "uncordon", *refusal.nodes)] * (taints != cause.taints)
     for taint in taints:
         if names := [x for x in refusal.nodes if not _is_passed_on(launcher_of.get(x), taint)]:
-            commands.append(fixes.kubectl(cluster, "taint", "nodes", *names, f"{taint.key}:{taint.effect}-"))
+            steps.append(commands.kubectl(cluster, "taint", "nodes", *names, f"{taint.key}:{taint.effect}-"))
     if labels:
         words = (f"{key}-" if value is None else f"{key}={value}" for key, value in labels.items())
-        commands.append(fixes.kubectl(cluster, "label", "--overwrite", "nodes", *refusal.nodes, *words))
+        steps.append(commands.kubectl(cluster, "label", "--overwrite", "nodes", *refusal.nodes, *words))
     advice = ["unless someone is draining them on purpose, uncordon the nodes"] * (taints != cause.taints)
-    return _with_launchers(cluster, refusal, advice, commands)
+    return _with_launchers(cluster, refusal, advice, steps)
 
 
 def for_next_nodes(cluster: Cluster, refusal: Refusal) -> Fix:
@@ -43,7 +42,7 @@ def for_next_nodes(cluster: Cluster, refusal: Refusal) -> Fix:
     return _with_launchers(cluster, refusal, [], [])
 
 
-def _with_launchers(cluster: Cluster, refusal: Refusal, advice: list[str], commands: list[ShellCommand]) -> Fix:
+def _with_launchers(cluster: Cluster, refusal: Refusal, advice: list[str], steps: list[ShellCommand]) -> Fix:
     cause, labels = refusal.mismatch, _labels(refusal)
     taints = tuple(each for each in cause.taints if each != CORDON)
     where = some(refusal.launchers) or "the nodes"
@@ -56,15 +55,15 @@ def _with_launchers(cluster: Cluster, refusal: Refusal, advice: list[str], comma
         changes = (f"no label {key}" if value is None else f"the label {key}={value}" for key, value in labels.items())
         in_script = any(isinstance(x, NodeGroup) and not x.managed for x in refusal.launchers.values())
         advice.append(f"give {where} {some(changes)}, {'in its user data' if in_script else 'here and in your code'}")
-    commands += (x for each in refusal.launchers.values() for x in _change(cluster, each, labels, taints))
+    steps += (x for each in refusal.launchers.values() for x in _change(cluster, each, labels, taints))
     if unsettable := [each for each in (*cause.selected, *cause.required) if each.key not in labels]:
         keys = some(each.key for each in unsettable)
         advice.append(f"stop selecting nodes by {keys}, here and in the pods' configuration")
-        commands += _deselect(cluster, refusal, unsettable)
+        steps += _deselect(cluster, refusal, unsettable)
     if (labels or taints) and any(isinstance(each, NodePool) for each in refusal.launchers.values()):
         advice.append("Karpenter replaces the nodes of a pool that has changed")
     advice += ["use larger instances, or lower the pods' requests"] * bool(cause.shortages)
-    return instruct("; ".join(advice), *commands)
+    return instruct("; ".join(advice), *steps)
 
 
 def _labels(refusal: Refusal) -> _Labels:
@@ -101,17 +100,20 @@ def _change(
         kept = [_spelt(each, each.effect) for each in own if each not in taints]
         template: dict[str, Any] = {"metadata": {"labels": labels}} if labels else {}
         template |= {"spec": {"taints": kept}} if taints else {}
-        patch = as_json({"spec": {"template": template}})
-        yield fixes.kubectl(cluster, "patch", "nodepool", launcher.name, "--type=merge", "-p", patch)
+        patch = commands.as_json({"spec": {"template": template}})
+        yield commands.kubectl(cluster, "patch", "nodepool", launcher.name, "--type=merge", "-p", patch)
     elif launcher.managed:
         added = {key: value for key, value in labels.items() if value is not None}
         change = {"addOrUpdateLabels": added, "removeLabels": [key for key in labels if key not in added]}
-        words = ["--cluster-name", cluster.name, "--nodegroup-name", launcher.name]
+        words = []
         if labels:
-            words += ["--labels", as_json({key: value for key, value in change.items() if value})]
+            words += ["--labels", commands.as_json({key: value for key, value in change.items() if value})]
         if taints:
-            words += ["--taints", as_json({"removeTaints": [_spelt(x, _EKS_EFFECTS[x.effect]) for x in taints]})]
-        yield fixes.aws_eks(cluster.arn, "update-nodegroup-config", *words)
+            words += [
+                "--taints",
+                commands.as_json({"removeTaints": [_spelt(x, _EKS_EFFECTS[x.effect]) for x in taints]}),
+            ]
+        yield commands.nodegroup(cluster, "update-nodegroup-config", launcher.name, *words)
 
 
 def _deselect(cluster: Cluster, refusal: Refusal, unsettable: list[Requirement]) -> Iterator[ShellCommand]:
@@ -119,10 +121,12 @@ def _deselect(cluster: Cluster, refusal: Refusal, unsettable: list[Requirement])
     for workload in (each.workload for each in refusal.workloads):
         name, namespace = (workload.kind.lower(), workload.name), workload.pod.namespace
         if any(each in refusal.mismatch.required for each in unsettable):
-            yield fixes.kubectl(cluster, "edit", *name, namespace=namespace)
+            yield commands.kubectl(cluster, "edit", *name, namespace=namespace)
         else:
             patch = nest(("spec", "template", "spec", "nodeSelector"), dict.fromkeys(each.key for each in unsettable))
-            yield fixes.kubectl(cluster, "patch", *name, "--type=merge", "-p", as_json(patch), namespace=namespace)
+            yield commands.kubectl(
+                cluster, "patch", *name, "--type=merge", "-p", commands.as_json(patch), namespace=namespace
+            )
 
 
 def _spelt(taint: Taint, effect: str) -> dict[str, str]:

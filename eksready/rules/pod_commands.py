@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from eksready.analysis import health
-from eksready.analysis.commands import as_json
+from eksready.analysis import commands, health
 from eksready.model import manifests
 from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
@@ -16,15 +15,15 @@ from eksready.rules import fixes
 
 def why(cluster: Cluster, pod: Pod) -> ShellCommand:
     """Shows why a pod is not ready: the log of one that crashes, and otherwise its events."""
-    if pod.waiting == "CrashLoopBackOff" and fixes.gives_commands(cluster):
+    if pod.waiting == "CrashLoopBackOff" and commands.gives_commands(cluster):
         return last_log(cluster, pod)
-    return fixes.kubectl(cluster, "describe", "pod", pod.name, namespace=pod.spec.namespace)
+    return commands.kubectl(cluster, "describe", "pod", pod.name, namespace=pod.spec.namespace)
 
 
 def last_log(cluster: Cluster, pod: Pod) -> ShellCommand:
     # Any of its containers may be the one that has crashed, and the others have no previous log.
-    every = ("--all-containers", "--ignore-errors") if fixes.gives_commands(cluster) else ()
-    return fixes.kubectl(cluster, "logs", "--previous", pod.name, *every, namespace=pod.spec.namespace)
+    every = ("--all-containers", "--ignore-errors") if commands.gives_commands(cluster) else ()
+    return commands.kubectl(cluster, "logs", "--previous", pod.name, *every, namespace=pod.spec.namespace)
 
 
 def why_down(cluster: Cluster, workload: Workload) -> ShellCommand:
@@ -42,7 +41,9 @@ def scale(cluster: Cluster, workload: Workload, replicas: int) -> ShellCommand:
 
 
 def on_node(cluster: Cluster, node: Node) -> ShellCommand:
-    return fixes.kubectl(cluster, "get", "pods", "--all-namespaces", "--field-selector", f"spec.nodeName={node.name}")
+    return commands.kubectl(
+        cluster, "get", "pods", "--all-namespaces", "--field-selector", f"spec.nodeName={node.name}"
+    )
 
 
 def tolerate(cluster: Cluster, workload: Workload, taints: Iterable[Taint]) -> ShellCommand:
@@ -59,7 +60,7 @@ def unannotate(cluster: Cluster, workload: Workload, key: str) -> ShellCommand:
 
 
 def heal_first(cluster: Cluster, needed: Installation) -> Fix:
-    sick = health.unhealthy_workloads(needed.status) if needed.status else ()
+    sick = health.unhealthy_workloads(needed.status)
     looks = [why_down(cluster, each) for each in sick[:1]]
     return fixes.with_command(
         cluster, f"get {needed.name} healthy first", *looks, more=". See why it is not" * len(looks)
@@ -70,13 +71,15 @@ def unrefuse(cluster: Cluster, workload: Workload) -> Fix:
     """For a workload whose pods the API server will not create."""
     words = ("get", "events", "--field-selector", "reason=FailedCreate")
     look = ("describe", "resourcequotas") if "quota" in workload.refusal else words
-    command = fixes.kubectl(cluster, *look, namespace=workload.pod.namespace)
+    command = commands.kubectl(cluster, *look, namespace=workload.pod.namespace)
     return fixes.with_command(cluster, "remove what refuses them", command, more=". To see more")
 
 
 def _patch(cluster: Cluster, workload: Workload, kind: str, patch: object) -> ShellCommand:
-    return _about(cluster, workload, "patch", "--type", kind, "--patch", as_json(patch))
+    return _about(cluster, workload, "patch", "--type", kind, "--patch", commands.as_json(patch))
 
 
 def _about(cluster: Cluster, workload: Workload, verb: str, *more: str) -> ShellCommand:
-    return fixes.kubectl(cluster, verb, workload.kind.lower(), workload.name, *more, namespace=workload.pod.namespace)
+    return commands.kubectl(
+        cluster, verb, workload.kind.lower(), workload.name, *more, namespace=workload.pod.namespace
+    )

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from eksready.analysis import commands
 from eksready.model.cluster import LEFT_ALONE, NOT_SAVED, Cluster
 from eksready.model.findings import NotChecked, Report
-from eksready.rules import fixes
 
 NAME = "kubernetes"
 """Stands in a report for all of those rules."""
@@ -47,7 +47,7 @@ def not_looked_at(clusters: Iterable[Cluster]) -> tuple[str, ...]:
 def _fix(cluster: Cluster, reason: str) -> str:
     if "answered 401" in reason:
         entry = ("--principal-arn", "ROLE_ARN", "--kubernetes-groups", "eksready-readers")
-        command = fixes.aws_eks(cluster.arn, "create-access-entry", "--cluster-name", cluster.name, *entry)
+        command = commands.eks(cluster, "create-access-entry", *entry)
         fix = f"run `{command}` for your IAM role, or map it in aws-auth, and apply {_RBAC}"
     elif "answered 403" in reason:
         fix = f"bind your IAM role's Kubernetes group to {_RBAC}, or give its access entry AmazonEKSAdminViewPolicy"

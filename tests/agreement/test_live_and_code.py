@@ -64,7 +64,7 @@ UNKNOWN = {
     ("plan", "self-managed", "version"): "the image decides it",
     ("plan", "self-managed", "ami_type"): "only a managed group has this argument",
     ("live", "cluster", "bootstraps_addons"): "DescribeCluster does not give it",
-    ("live", "managed", "user_data"): "launch templates are not read",
+    ("live", "managed", "user_data"): "a running group's labels and taints are read from EKS and its nodes",
     ("live", "self-managed", "user_data"): "likewise",
     ("live", "self-managed", "version"): "the image decides it",
     ("live", "self-managed", "ami_type"): "only a managed group has one",

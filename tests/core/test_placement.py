@@ -1,3 +1,5 @@
+"""Where a pod can run, and which taints it may be made to tolerate."""
+
 from dataclasses import replace
 from datetime import timedelta
 

@@ -1,3 +1,5 @@
+"""What the repairs propose for an add-on that cannot be placed, and what the rules say of it."""
+
 from dataclasses import replace
 
 import pytest

@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from eksready import rules
+from eksready.analysis.commands import kubectl
 from eksready.commands import readiness
 from eksready.model.cluster import Dialect
 from eksready.model.compute import FargateProfileStatus, HealthIssue, NodeGroupStatus, NodePool
@@ -493,7 +494,7 @@ def test_a_command_that_cures_the_effects_too_is_printed_once():
 
 
 def test_the_context_comes_before_a_containers_command():
-    assert str(fixes.kubectl(whole(), "exec", "a", "--", "ls")) == f"kubectl exec a {CONTEXT} -- ls"
+    assert str(kubectl(whole(), "exec", "a", "--", "ls")) == f"kubectl exec a {CONTEXT} -- ls"
 
 
 def test_the_report_says_once_how_to_get_the_context():

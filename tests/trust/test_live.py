@@ -15,7 +15,7 @@ from eksready.reconcile.diagnosis import diagnose
 from eksready.sources import guard_input
 from eksready.sources.terraform.clusters import describe
 from tests.check import builders
-from tests.doctor.estate import ACCOUNT, IMAGE, Estate, serving_moto
+from tests.doctor.estate import ACCOUNT, IMAGE
 from tests.trust.account import (
     ACCOUNT_NAME,
     EBS,
@@ -31,14 +31,6 @@ from tests.trust.account import (
 
 CRASH = "CrashLoopBackOff"
 JOINING = ("nodes-cannot-join", "nodes-may-not-join")
-
-
-@pytest.fixture(scope="module")
-def estate():
-    with serving_moto() as aws:
-        estate = Estate(aws)
-        estate.add_group()
-        yield estate
 
 
 @pytest.fixture

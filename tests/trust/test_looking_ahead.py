@@ -10,7 +10,7 @@ from eksready.model.iam import IRSA_ANNOTATION
 from eksready.reconcile.diagnosis import diagnose
 from eksready.reports.fixes import render
 from tests.doctor import objects
-from tests.doctor.estate import IMAGE, Estate, serving_moto
+from tests.doctor.estate import IMAGE, Estate
 from tests.support import aws_cli
 from tests.support.models import group, live, node
 from tests.trust.account import (
@@ -29,14 +29,6 @@ from tests.trust.account import (
 JOINING, IDENTITY, AGENT = "nodes-may-not-join", "identity-missing", "eks-pod-identity-agent"
 EFS, BALANCER = "aws-efs-csi-driver", "aws-load-balancer-controller"
 AS_EBS = {"serviceAccountName": ACCOUNT_NAME}
-
-
-@pytest.fixture(scope="module")
-def estate():
-    with serving_moto() as aws:
-        estate = Estate(aws)
-        estate.add_group()
-        yield estate
 
 
 @pytest.fixture

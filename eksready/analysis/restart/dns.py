@@ -63,7 +63,7 @@ def _build_of(owner: Installation, mounted: Corefile) -> Build:
 
 
 def workloads_of(owner: Installation) -> list[Workload]:
-    return [each for each in known_or(owner.status.workloads, ()) if each.desired] if owner.status else []
+    return [each for each in owner.seen_workloads if each.desired]
 
 
 def pods_of(owner: Installation) -> list[Pod]:

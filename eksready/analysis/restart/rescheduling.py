@@ -44,7 +44,7 @@ class Refusal:
 class Answer:
     refusals: dict[Mismatch, Refusal] = field(default_factory=dict)
     unknowns: dict[str, str] = field(default_factory=dict)
-    """Why, by address."""
+    """For each workload that could not be judged, by its address, the reason."""
     asked: int = 0
     passed: int = 0
 

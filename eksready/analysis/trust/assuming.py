@@ -1,14 +1,13 @@
 """Whether a role's trust policy lets a service or a pod in, and what to change if it does not."""
 
-import json
 from collections.abc import Sequence
 
 from eksready.analysis.answers import Answer, Barrier
-from eksready.analysis.commands import runnable
+from eksready.analysis.commands import as_json, iam, runnable
 from eksready.analysis.trust import policies
 from eksready.analysis.trust.conditions import Test
 from eksready.analysis.trust.policies import Principal, Refusal, Request, Statement
-from eksready.model.fixes import Fix, ShellCommand
+from eksready.model.fixes import Fix
 from eksready.model.iam import Policy, Role, shown, statements
 from eksready.model.unknown import Maybe, Unknown
 from eksready.model.wording import some
@@ -72,9 +71,9 @@ def rewrite(role: Role, advice: str, wanted: Sequence[Statement]) -> Fix:
     advice = f"in the trust policy of role {role.name}, {advice}"
     if not role.exhaustive or isinstance(role.trust, Unknown):
         return advice
-    document = json.dumps({**role.trust, "Statement": list(wanted)}, separators=(",", ":"))
-    words = ("aws", "iam", "update-assume-role-policy", "--role-name", role.name, "--policy-document", document)
-    return runnable(advice, "its assume_role_policy", ShellCommand(words))
+    document = as_json({**role.trust, "Statement": list(wanted)})
+    command = iam("update-assume-role-policy", "--role-name", role.name, "--policy-document", document)
+    return runnable(advice, "its assume_role_policy", command)
 
 
 def _told(role: Role, test: Test) -> str:

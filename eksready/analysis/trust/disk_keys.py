@@ -75,4 +75,4 @@ def _allow(cluster: Cluster, key: DiskKey) -> Fix:
 
 
 def _kms(key: DiskKey, command: str, *more: str) -> ShellCommand:
-    return ShellCommand(("aws", "kms", command, "--key-id", key.arn, *more, "--region", key.arn.split(":")[3]))
+    return commands.aws(key.arn.split(":")[3], "kms", command, "--key-id", key.arn, *more)

@@ -136,8 +136,8 @@ def _has_provider(cluster: Cluster, installation: Installation, role: Role) -> A
 
 def _add_audience(provider: Provider) -> Fix:
     advice = f"add {_AUDIENCE} to its client IDs"
-    words = ("aws", "iam", "add-client-id-to-open-id-connect-provider", "--open-id-connect-provider-arn")
-    command = ShellCommand((*words, provider.name, "--client-id", _AUDIENCE))
+    words = ("add-client-id-to-open-id-connect-provider", "--open-id-connect-provider-arn")
+    command = commands.iam(*words, provider.name, "--client-id", _AUDIENCE)
     return runnable(advice, "its client_id_list", command) if provider.name.startswith("arn:") else advice
 
 

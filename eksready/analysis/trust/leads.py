@@ -66,7 +66,7 @@ def about_nodes(cluster: Cluster, *, is_wary: bool) -> Iterator[Part]:
     cannot_pull = any(
         pod.waiting.startswith(("ImagePull", "ErrImage"))
         for each in cluster.installations
-        for workload in (health.unhealthy_workloads(each.status) if each.status else ())
+        for workload in health.unhealthy_workloads(each.status)
         for pod in workload.pods
     )
     for group in cluster.node_groups if is_wary else ():

@@ -1,11 +1,10 @@
 """Can a pod without a role of its own get its node's from the instance metadata service?"""
 
 from eksready.analysis.answers import Answer, Barrier
-from eksready.analysis.commands import runnable
+from eksready.analysis.commands import aws, runnable
 from eksready.catalogue import traits_of
 from eksready.model.compute import Launcher, NodeGroup
 from eksready.model.configuration import at_any_depth
-from eksready.model.fixes import ShellCommand
 from eksready.model.installations import Installation
 from eksready.model.unknown import Unknown, known_or
 
@@ -32,8 +31,8 @@ def reaches(installation: Installation, group: NodeGroup, region: str, what: str
         return Barrier(cause, f"{_FIX} in metadataOptions of {metadata.owner}, which replaces its nodes", doubt)
     if not metadata.instance:
         return Barrier(cause, advice, doubt)
-    words = ("aws", "ec2", "modify-instance-metadata-options", "--instance-id", metadata.instance)
-    command = ShellCommand((*words, "--http-put-response-hop-limit", "2", "--region", region))
+    words = ("ec2", "modify-instance-metadata-options", "--instance-id", metadata.instance)
+    command = aws(region, *words, "--http-put-response-hop-limit", "2")
     in_code = "metadata_options of the aws_launch_template"
     return Barrier(cause, runnable(f"{advice}, and on each instance that it has now", in_code, command), doubt)
 

@@ -54,7 +54,7 @@ def for_pods(cluster: Cluster, installation: Installation, namespace: str, need:
         steps = [] if cluster.installation(IDENTITY_AGENT) or cluster.spec.auto_mode else [add_agent(cluster)]
         steps += _creation(cluster, role, _POD_IDENTITY, need)
         steps.append(commands.eks(cluster, "create-pod-identity-association", *whose))
-    running = known_or(installation.status.workloads, ()) if installation.status else ()
+    running = installation.seen_workloads
     ailing = (each for each in running if each.service_account == account and not each.healthy)
     restarts = (("rollout", "restart", f"{each.kind.lower()}/{each.name}") for each in ailing)
     steps += [commands.kubectl(cluster, *each, namespace=namespace) for each in restarts]

@@ -73,9 +73,12 @@ def _is_known(cluster: Cluster, group: NodeGroup, access: Access) -> Answer:
     if rows:
         cause = f"aws-auth does not put role {name} in {_NODES}, {_REJECTED}"
         return Barrier(cause, _row(cluster, group, access, f"give it system:bootstrappers and {_NODES}"), doubt)
-    places = ["access entry"] * access.takes_entries + ["row in aws-auth"] * access.reads_aws_auth
     who = f"role {name}" if name else "its role"
-    return Barrier(f"{who} has no {' and no '.join(places)}, {_REJECTED}", _entry(cluster, group, access), doubt)
+    return Barrier(f"{who} has {_no_mapping(access)}, {_REJECTED}", _entry(cluster, group, access), doubt)
+
+
+def _no_mapping(access: Access) -> str:
+    return " and ".join(["no access entry"] * access.takes_entries + ["no row in aws-auth"] * access.reads_aws_auth)
 
 
 def _may_be(one: str, other: str) -> bool:
@@ -120,8 +123,7 @@ def of_fargate(cluster: Cluster, arn: str) -> Answer:
         return access.mappings
     if any(_may_be(each.role, arn) for each in access.mappings):
         return True
-    places = ["access entry"] * access.takes_entries + ["row in aws-auth"] * access.reads_aws_auth
-    return Barrier(f"role {arn} has no {' and no '.join(places)}, {_REJECTED}", _admit(cluster, arn, "FARGATE_LINUX"))
+    return Barrier(f"role {arn} has {_no_mapping(access)}, {_REJECTED}", _admit(cluster, arn, "FARGATE_LINUX"))
 
 
 def _kind(cluster: Cluster, group: NodeGroup) -> str:

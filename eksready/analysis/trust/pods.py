@@ -23,7 +23,6 @@ from eksready.model.fixes import (
     Fix,
     RenameAccount,
     SetArguments,
-    ShellCommand,
     instruct,
 )
 from eksready.model.iam import Grant, Role
@@ -142,9 +141,8 @@ def _for_another_account(
     advice = "name its service account"
     if grant.association and isinstance(grant.role, Role):
         advice = f"associate the role with its service account{commands.IN_CODE}service_account of the association)"
-        words = ("aws", "eks", "create-pod-identity-association", "--cluster-name", cluster.name)
         whose = ("--namespace", namespace, "--service-account", account, "--role-arn", grant.role.arn)
-        code = [ShellCommand((*words, *whose, "--region", cluster.region))]
+        code = [commands.eks(cluster, "create-pod-identity-association", *whose)]
     elif grant.association:
         code = []
     elif grant.address:
@@ -214,7 +212,7 @@ def hosts_of(cluster: Cluster, installation: Installation) -> list[NodeGroup]:
 
 def _next_hosts(cluster: Cluster, installation: Installation) -> list[NodeGroup] | None:
     """The groups and pools that would take its running workload. None if that was not read."""
-    running = known_or(installation.status.workloads, ()) if installation.status else ()
+    running = installation.seen_workloads
     account = traits_of(installation).service_account
     caller = next((each for each in running if each.service_account == account), None)
     if caller is None:

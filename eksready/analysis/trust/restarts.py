@@ -17,7 +17,7 @@ from eksready.model.cluster import Cluster
 from eksready.model.iam import IRSA_ANNOTATION, Grant, Role
 from eksready.model.installations import Identity, Installation, Workload
 from eksready.model.scope import Scope, Topic
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import Unknown
 
 _OWN_KEYS = frozenset(
     {"AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_ROLE_ARN", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"}
@@ -26,7 +26,7 @@ _OWN_KEYS = frozenset(
 
 def is_stopped(installation: Installation) -> bool:
     """It wants no pod, so no pod of it will start."""
-    found = _workloads(installation)
+    found = installation.seen_workloads
     return bool(found) and not any(each.desired for each in found)
 
 
@@ -63,7 +63,7 @@ def by_the_nodes(cluster: Cluster, installation: Installation) -> Answer:
 def callers(installation: Installation) -> list[Workload]:
     """Those of its workloads that run as the service account which calls AWS."""
     account = traits_of(installation).service_account
-    return [each for each in _workloads(installation) if each.service_account == account]
+    return [each for each in installation.seen_workloads if each.service_account == account]
 
 
 def is_proved(cluster: Cluster, installation: Installation) -> bool:
@@ -77,10 +77,6 @@ def is_proved(cluster: Cluster, installation: Installation) -> bool:
     if installation.spec.identity is Identity.POD_IDENTITY and not all(map(nodes.runs_the_agent, hosts)):
         return False
     return bool(traits_of(installation).actions) and not grant.has_target
-
-
-def _workloads(installation: Installation) -> tuple[Workload, ...]:
-    return known_or(installation.status.workloads, ()) if installation.status else ()
 
 
 def _by_its_role(cluster: Cluster, installation: Installation, grant: Grant) -> Answer:

@@ -3,19 +3,19 @@
 from dataclasses import replace
 
 from eksready.catalogue.chart_traits import NAME_LABEL, ChartTraits, Required
+from eksready.catalogue.entries.defaults import CRITICAL, LINUX_SELECTOR
 from eksready.catalogue.stored_data import StoredData
 from eksready.catalogue.traits import Port, WorkloadTraits
 from eksready.model.installations import JOB
-from eksready.model.scheduling import Requirement, Toleration
+from eksready.model.scheduling import Requirement
 
 LOAD_BALANCER_CONTROLLER = "aws-load-balancer-controller"
 CONTROLLERS = ("karpenter", "cluster-autoscaler", LOAD_BALANCER_CONTROLLER)
 """The charts whose pods do nothing without AWS."""
 
-_LINUX = {"kubernetes.io/os": "linux"}
 _REFUSED = "the chart refuses to render without it"
 _CERT_MANAGER = WorkloadTraits(
-    "cert-manager", labels={NAME_LABEL: "cert-manager"}, node_selector=_LINUX, replicas_key="replicaCount"
+    "cert-manager", labels={NAME_LABEL: "cert-manager"}, node_selector=LINUX_SELECTOR, replicas_key="replicaCount"
 )
 
 
@@ -33,8 +33,8 @@ ENTRIES = (
                 replicas_key="replicas",
                 labels={NAME_LABEL: "karpenter"},
                 labels_complete=True,
-                tolerations=(Toleration("CriticalAddonsOnly", "Exists"),),
-                node_selector=_LINUX,
+                tolerations=(CRITICAL,),
+                node_selector=LINUX_SELECTOR,
                 affinity=(Requirement("karpenter.sh/nodepool", "DoesNotExist"),),
                 resources_path=("controller", "resources"),
             ),

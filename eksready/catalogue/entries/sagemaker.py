@@ -2,10 +2,7 @@
 
 from dataclasses import replace
 
-from eksready.catalogue.entries.defaults import (
-    MIB,
-    WEBHOOK,
-)
+from eksready.catalogue.entries.defaults import MIB, WEBHOOK
 from eksready.catalogue.stored_data import StoredData
 from eksready.catalogue.traits import AddonTraits, Port, WorkloadTraits
 from eksready.model.configuration import Path

@@ -7,6 +7,7 @@ named, EKS refuses Terraform's entry in every apply.
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from eksready.analysis.commands import aws_eks
 from eksready.clients.aws import AwsError
 from eksready.clients.terraform.program import TerraformError
 from eksready.clock import SystemClock
@@ -123,6 +124,6 @@ def _advise(live: LiveCluster, reasons: Mapping[str, str]) -> None:
             "To keep it, add to the root module:",
             *(f"{CODE_INDENT}{line}" for line in block.split("\n")),
             "Or delete it, and let Terraform make a new one:",
-            f"{CODE_INDENT}{fixes.aws_eks(live.connection.arn, *delete)}",
+            f"{CODE_INDENT}{aws_eks(live.connection.arn, *delete)}",
         )
         live.console.write("\n".join(map(printable, lines)))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
+from eksready.analysis.commands import aws_eks
 from eksready.analysis.groups import GROUP_LABEL
 from eksready.clients.aws import if_present
 from eksready.clients.kubernetes import KubernetesError
@@ -16,7 +17,6 @@ from eksready.model.wording import some
 from eksready.reconcile.live_cluster import LiveCluster
 from eksready.reconcile.polling import poll
 from eksready.reports.wrapping import CODE_INDENT
-from eksready.rules import fixes
 
 # The provider retries CreateAddon for two minutes while IAM catches up. An add-on with no nodes is ACTIVE in seconds.
 _PATIENCE = timedelta(minutes=2, seconds=30)
@@ -37,7 +37,7 @@ def name_failed_group(live: LiveCluster, name: str) -> None:
     arguments = ("delete-nodegroup", "--cluster-name", live.connection.name, "--nodegroup-name", name)
     live.console.write(
         f"node group {name} is CREATE_FAILED, and keeps its instances until its successor is ACTIVE.\n"
-        f"To free them first:\n{CODE_INDENT}{fixes.aws_eks(live.connection.arn, *arguments)}"
+        f"To free them first:\n{CODE_INDENT}{aws_eks(live.connection.arn, *arguments)}"
     )
 
 

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
-from eksready.analysis import webhooks
+from eksready.analysis import commands, webhooks
 from eksready.catalogue import traits_of
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding
 from eksready.model.fixes import Fix, instruct
-from eksready.rules import addon_commands, fixes, health_codes
+from eksready.rules import addon_commands, health_codes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-health-issue"
@@ -30,18 +30,20 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 
 def _fix(cluster: Cluster, addon: Addon, code: str, advice: str) -> Fix:
-    if not fixes.gives_commands(cluster):
+    if not commands.gives_commands(cluster):
         return advice
     if code == "AccessDenied":
         ask = ("auth", "can-i", "--list", "--as", "eks:addon-manager")
         namespace = addon.spec.namespace or traits_of(addon).namespace
-        return instruct(f"{advice}. See what it may do", fixes.kubectl(cluster, *ask, namespace=namespace))
+        return instruct(f"{advice}. See what it may do", commands.kubectl(cluster, *ask, namespace=namespace))
     if code == "AddonPermissionFailure":
         advice = "give it a role with the policies that EKS recommends (in code: its pod_identity_association)"
         return instruct(advice, addon_commands.describe_configuration(cluster, addon, "podIdentityConfiguration"))
     if code == "AddonSubscriptionNeeded":
         which = ("--addon-name", addon.name, "--query", "addons[].marketplaceInformation")
-        return instruct(f"{advice}. See its page", fixes.aws(cluster, "eks", "describe-addon-versions", *which))
+        return instruct(
+            f"{advice}. See its page", commands.aws(cluster.region, "eks", "describe-addon-versions", *which)
+        )
     if code == "AdmissionRequestDenied":
         return instruct(f"{advice}. See which there are", addon_commands.admission_policies(cluster))
     if code == "ClusterUnreachable":

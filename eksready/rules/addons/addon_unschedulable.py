@@ -1,25 +1,19 @@
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
-from eksready.analysis import autoscaling, cordons, fargate, groups, installations, karpenter, releases, remedies, slips
-from eksready.analysis.commands import as_json
-from eksready.analysis.fit import Barrier
-from eksready.analysis.placement import Option, Outlook, Placement, karpenter_will_launch, place
+from eksready.analysis import autoscaling, fargate, groups, installations, karpenter, releases, slips
+from eksready.analysis.placement import Outlook, Placement, karpenter_will_launch, place
 from eksready.catalogue import traits_of
 from eksready.catalogue.system_software import KARPENTER
-from eksready.model import configuration
 from eksready.model.addons import Addon
 from eksready.model.changes import creates, keeps, updates
-from eksready.model.cluster import Cluster, Dialect
-from eksready.model.compute import COMPUTE_TYPE_LABEL, SYSTEM_LABEL
+from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, NotChecked, Severity
-from eksready.model.fixes import Fix, Instruction, instruct
 from eksready.model.installations import Installation, Workload
 from eksready.model.releases import Matter, Release
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import Unknown
 from eksready.model.wording import some
-from eksready.rules import addon_commands, fixes, node_commands, pod_commands
+from eksready.rules import fixes, node_commands, unschedulable_fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "addon-unschedulable"
@@ -29,16 +23,6 @@ _ON_FARGATE = (
 )
 _ONCE_IT_RUNS = "run `eksready doctor` after the apply"
 _OF_NETWORKING = "its chart is taken to supply the cluster's networking, and its pods are not known before they exist"
-_USUAL_KEY = "most charts call the key tolerations, and `helm show values` shows whether this one does"
-
-_GENERAL_FIXES = {
-    Barrier.SIZE: "use larger instances, or lower the add-on's requests",
-    Barrier.SELECTOR: "change the add-on's nodeSelector or affinity, or add compute that it selects",
-    Barrier.UNAVAILABLE: "get at least one node Ready and schedulable",
-    Barrier.TAINT: "add a node group that these pods tolerate",
-    Barrier.IDLE: "add a node group that takes these pods",
-    Barrier.UNINITIALIZED: "deal with the stuck nodes first",
-}
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
@@ -148,8 +132,8 @@ def _result(cluster: Cluster, addon: Installation, workloads: list[Workload], pl
             return NotChecked(NAME, addon.address, "; ".join(Placement(unsure).evidence()))
         if reasons := autoscaling.why_no_node_comes(cluster, addon, placement):
             message = f"{addon.name} cannot run: it needs a new node, and nothing will add one."
-            wake, evidence = _wake(cluster, workloads[0], placement), (*evidence, *reasons)
-            return Finding(NAME, Severity.ERROR, addon.address, message, evidence, wake, cause=reasons[0])
+            wake = unschedulable_fixes.for_no_autoscaler(cluster, workloads[0], placement)
+            return Finding(NAME, Severity.ERROR, addon.address, message, (*evidence, *reasons), wake, cause=reasons[0])
         if groups.has_autoscaler(cluster) or any(each.is_pool and not each.fit.obstacles for each in placement.options):
             return Finding(NAME, Severity.NOTE, addon.address, f"{addon.name} will need a new node.", evidence)
         if _starts_empty(cluster):
@@ -161,7 +145,8 @@ def _result(cluster: Cluster, addon: Installation, workloads: list[Workload], pl
         message = f"{addon.name} can run only on nodes that an autoscaler has yet to add."
         fix = "make sure that an autoscaler is already running, or give the group a minimum size of 1"
         evidence += (_ON_FARGATE,) if fargate.may_take(cluster, workloads[0].pod) else ()
-        cure = _of_cordons(cluster, workloads[0]) or _add_node(cluster, fix, workloads[0])
+        cure = unschedulable_fixes.for_cordons(cluster, workloads[0])
+        cure = cure or node_commands.add_node(cluster, fix, workloads[0].pod)
         return Finding(NAME, Severity.WARNING, addon.address, message, evidence, cure, cause="; ".join(evidence))
     doubt = _ON_FARGATE if fargate.may_take(cluster, workloads[0].pod) else _doubt(addon, workloads[0], placement)
     names = "" if [each.name for each in workloads] == [addon.name] else f" ({', '.join(x.name for x in workloads)})"
@@ -176,7 +161,7 @@ def _result(cluster: Cluster, addon: Installation, workloads: list[Workload], pl
         addon.address,
         f"{addon.name}{names} {'may not' if doubt else 'cannot'} run on any node{outcome}.",
         (*evidence, *_slips(addon, workloads[0], placement), *([doubt] if doubt else [])),
-        _fix(cluster, addon, workloads, placement),
+        unschedulable_fixes.for_nowhere(cluster, addon, workloads, placement),
         cause="; ".join(evidence),
     )
 
@@ -188,38 +173,6 @@ def _slips(addon: Installation, workload: Workload, placement: Placement) -> Ite
     yield from slips.about_tolerations(workload.pod.tolerations, taints)
 
 
-def _add_node(cluster: Cluster, advice: str, workload: Workload) -> Fix:
-    return node_commands.add_node(cluster, advice, workload.pod)
-
-
-def _of_cordons(cluster: Cluster, workload: Workload) -> Fix:
-    """Empty unless nodes that suit the pods are cordoned or leaving."""
-    if nodes := cordons.keeping_out(cluster, workload.pod):
-        return node_commands.uncordon(cluster, nodes)
-    if removers := cordons.removers_of_its_nodes(cluster, workload.pod):
-        advice = f"its nodes are being drained by {some(removers, 3)}, so do not uncordon them: wait, or add a node"
-        return _add_node(cluster, advice, workload)
-    return ""
-
-
-def _wake(cluster: Cluster, workload: Workload, placement: Placement) -> Fix:
-    if not autoscaling.nothing_runs(cluster):
-        advice = "get the autoscaler running, or add a node that these pods can use"
-        return _of_cordons(cluster, workload) or _add_node(cluster, advice, workload)
-    if not cluster.node_groups:
-        return fixes.new_group(
-            cluster, "add a node group with a minimum size of 1, or a Fargate profile, for Karpenter to run on"
-        )
-    advice = "scale a node group up, and give it a minimum size of 1 in your code"
-    usable = {each.title for each in placement.options if each.outlook is Outlook.ON_DEMAND}
-    group = next((x for x in cluster.node_groups if x.managed and f"node group {x.name}" in usable), None)
-    if group is None or group.change:
-        return _add_node(cluster, advice, workload)
-    names = ("--cluster-name", cluster.name, "--nodegroup-name", group.name)
-    sizes = ("--scaling-config", "minSize=1,desiredSize=1")
-    return instruct(advice, fixes.aws_eks(cluster.arn, "update-nodegroup-config", *names, *sizes))
-
-
 def _doubt(addon: Installation, workload: Workload, placement: Placement) -> str:
     traits = traits_of(addon).workload(workload.name)
     if isinstance(addon, Release) and not addon.applied:
@@ -228,105 +181,6 @@ def _doubt(addon: Installation, workload: Workload, placement: Placement) -> str
         return ""
     only_taints = any(all(each.taint for each in option.fit.obstacles) for option in placement.options)
     return traits.tolerations_doubt if only_taints else ""
-
-
-def _fix(cluster: Cluster, addon: Installation, workloads: list[Workload], placement: Placement) -> Fix:
-    if any(option.awaits_cloud for option in placement.options):
-        return _GENERAL_FIXES[Barrier.UNINITIALIZED]
-    if cordoned := _of_cordons(cluster, workloads[0]):
-        return cordoned
-    if isinstance(addon, Release):
-        return _release_fix(cluster, addon, workloads, placement)
-    if not isinstance(addon, Addon) and (wanted := remedies.choose_taints(cluster, workloads[0].pod).taints):
-        advice = f"add tolerations for {', '.join(map(str, wanted))} to {workloads[0]}, in whatever installs it"
-        patch = pod_commands.tolerate(cluster, workloads[0], wanted)
-        return fixes.with_command(cluster, advice, patch, more=". Until then")
-    change: dict[str, Any] = {}
-    for workload in workloads:
-        change = configuration.merge(change, remedies.change_for(cluster, addon, workload))
-    if change and not isinstance(addon, Addon):
-        advice = f"remove the annotation {COMPUTE_TYPE_LABEL} from the pod template of {workloads[0]}"
-        return fixes.with_command(cluster, advice, pod_commands.unannotate(cluster, workloads[0], COMPUTE_TYPE_LABEL))
-    if change and fixes.gives_commands(cluster):
-        how = " does this and keeps its other values. In code, "
-        return instruct(fixes.heal(cluster), how, _configure(cluster, addon, change))
-    if change:
-        return _configure(cluster, addon, change)
-    choice = remedies.choose_taints(cluster, workloads[0].pod)
-    # In Terraform's own code a label alone changes nothing, since no synth derives tolerations from it.
-    is_code = addon.change and cluster.dialect is Dialect.HCL
-    if is_code and choice.example and (change := remedies.change_to_run_on(choice.example, addon, workloads)):
-        fix, which = _configure(cluster, addon, change), f"choose the nodes for it. For {choice.example.title}, "
-        return instruct(which, fix, purpose=which + fix.purpose)
-    if choice.refusal:
-        return _mark(cluster, f"{choice.refusal}: {fixes.mark_system_group(cluster)}", choice.example)
-    if choice.taints:
-        taints = ", ".join(map(str, choice.taints))
-        traits = traits_of(addon).workload(workloads[0].name)
-        if traits and traits.tolerations_since:
-            version = known_or(addon.spec.version, "")
-            return f"{version} takes no tolerations: use {traits.tolerations_since} or later, and tolerate {taints}"
-        if traits and traits.tolerations_since is None:
-            return fixes.takes_no_tolerations(workloads[0].name, taints)
-        if fixes.gives_commands(cluster) and isinstance(addon.spec.version, str):
-            advice = f"tolerate {taints} in the add-on's configuration. Its schema shows where"
-            return instruct(advice, addon_commands.describe_configuration(cluster, addon, "configurationSchema"))
-        return fixes.tolerate_by_hand(taints)
-    return _with_next_step(cluster, _general_fix(workloads, placement), workloads[0])
-
-
-def _mark(cluster: Cluster, advice: str, example: Option | None) -> Fix:
-    group = node_commands.group_of(cluster, example) if example else None
-    if group is None or not group.managed or not fixes.gives_commands(cluster):
-        return _with_nodes(cluster, advice)
-    which = ("--cluster-name", cluster.name, "--nodegroup-name", group.name)
-    labels = as_json({"addOrUpdateLabels": {SYSTEM_LABEL: "true"}})
-    return instruct(
-        f"{advice}. If that is group {group.name}, label it (in code: its labels), and then run ",
-        fixes.heal(cluster),
-        fixes.aws_eks(cluster.arn, "update-nodegroup-config", *which, "--labels", labels),
-    )
-
-
-def _with_nodes(cluster: Cluster, advice: str) -> Fix:
-    return fixes.with_command(cluster, advice, fixes.kubectl(cluster, "get", "nodes", "--show-labels"))
-
-
-def _with_next_step(cluster: Cluster, advice: str, workload: Workload) -> Fix:
-    nodes = fixes.kubectl(cluster, "get", "nodes", "--show-labels")
-    more = ". See what the pods ask for, and what nodes there are"
-    return fixes.with_command(cluster, advice, pod_commands.describe(cluster, workload), nodes, more=more)
-
-
-def _release_fix(cluster: Cluster, release: Release, workloads: list[Workload], placement: Placement) -> Fix:
-    choice = remedies.choose_taints(cluster, workloads[0].pod)
-    if choice.taints and all(each.hook and not traits_of(release).workload(each.name) for each in workloads):
-        taints = ", ".join(map(str, choice.taints))
-        return f"have the hook tolerate {taints}. A chart mostly has a key of its own for that: see `helm show values`"
-    if choice.taints:
-        change, which = remedies.release_change(release, workloads, choice.taints), ""
-    elif choice.example:
-        change = remedies.change_to_run_on(choice.example, release, workloads)
-        which = f"choose the nodes for it. For {choice.example.title}, "
-    else:
-        advice = _general_fix(workloads, placement).replace("the add-on's", "the release's")
-        return _with_next_step(cluster, advice, workloads[0])
-    is_guess = not all(traits_of(release).workload(each.name) for each in workloads)
-    fix = fixes.values_change(cluster, release, change, _USUAL_KEY * is_guess)
-    return instruct(which, fix, purpose=which + fix.purpose)
-
-
-def _general_fix(workloads: list[Workload], placement: Placement) -> str:
-    barriers = {obstacle.barrier for option in placement.options for obstacle in option.fit.obstacles}
-    if not any(option.host for option in placement.options) and Barrier.UNAVAILABLE not in barriers:
-        return f"add the namespace {workloads[0].pod.namespace} to a Fargate profile, or add a node group"
-    return next(fix for barrier, fix in _GENERAL_FIXES.items() if barrier in barriers)
-
-
-def _configure(cluster: Cluster, addon: Installation, change: dict[str, Any]) -> Instruction:
-    # What was meant to be one of these keys would still be refused.
-    removed = tuple(x for x, meant in slips.misspelt_keys(addon).items() if configuration.lookup(change, meant))
-    return fixes.configuration_change(cluster, addon, change, removed)
 
 
 RULE = Rule(

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from eksready.analysis import health
+from eksready.analysis import commands, health
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.fixes import Fix
@@ -38,10 +38,10 @@ def _finding(cluster: Cluster, release: Release, status: ReleaseStatus, claim: C
         return Finding(NAME, Severity.ERROR, release.address, message, evidence, fix, converging=may_pass)
 
     def with_classes(advice: str) -> Fix:
-        listing = fixes.kubectl(cluster, "get", "storageclasses")
+        listing = commands.kubectl(cluster, "get", "storageclasses")
         return fixes.with_command(cluster, advice, listing, more=". See which there are")
 
-    describe = fixes.kubectl(cluster, "describe", "pvc", claim.name, namespace=claim.namespace)
+    describe = commands.kubectl(cluster, "describe", "pvc", claim.name, namespace=claim.namespace)
     if not claim.storage_class:
         fix = "name a StorageClass in the chart's values, or mark one as the default: a new EKS cluster has no default"
         return finding(": it names no StorageClass, and no volume matches it", with_classes(fix))

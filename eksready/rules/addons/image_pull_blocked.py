@@ -33,7 +33,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _waiting_for_ecr(installation: Installation) -> list[Pod]:
     """EKS keeps the images of its add-ons in ECR. Any other's may be anywhere."""
-    workloads = health.unhealthy_workloads(installation.status) if installation.status else ()
+    workloads = health.unhealthy_workloads(installation.status)
     pods = (pod for each in workloads for pod in each.pods if pod.waiting in ("ErrImagePull", "ImagePullBackOff"))
     unanswered = (each for each in pods if not _ANOTHER_CAUSE.search(each.pull_failure))
     return [each for each in unanswered if isinstance(installation, Addon) or ".dkr.ecr." in each.pull_failure]

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import installations, stale_pods
+from eksready.analysis import commands, installations, stale_pods
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
@@ -16,7 +16,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     for addon in installations.with_known_pods(cluster):
         for stale in () if not addon.applied else stale_pods.created_too_early(cluster, addon):
             words = ("rollout", "restart", stale.workload.kind.lower(), stale.workload.name)
-            restart = fixes.kubectl(cluster, *words, namespace=stale.workload.pod.namespace)
+            restart = commands.kubectl(cluster, *words, namespace=stale.workload.pod.namespace)
             how = fixes.heal(cluster) if isinstance(addon, Addon) else f"`{restart}`"
             yield Finding(
                 NAME,

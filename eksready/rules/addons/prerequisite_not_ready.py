@@ -7,7 +7,6 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.fixes import instruct
 from eksready.model.installations import Installation
-from eksready.model.unknown import known_or
 from eksready.rules import fixes, pod_commands
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -78,7 +77,7 @@ def _missing(cluster: Cluster, addon: Installation, name: str) -> Iterator[Resul
 
 
 def _self_managed(addon: Installation, needed: Installation) -> Iterator[Result]:
-    found = known_or(needed.status.workloads, ()) if needed.status else ()
+    found = needed.seen_workloads
     if down := [line for each in found if each.desired and not each.ready for line in health.describe(each)]:
         waiting = f"{addon.name} is waiting for {needed.name}."
         yield Finding(NAME, Severity.NOTE, addon.address, waiting, tuple(down), converging=True, cause=needed.address)

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from eksready.analysis import groups, health, release_health
+from eksready.analysis import commands, groups, health, release_health
 from eksready.analysis.placement import Outlook, place
 from eksready.catalogue.last_words import LAST_WORDS, Lack
 from eksready.model.cluster import Cluster
@@ -62,7 +62,7 @@ def _finding(cluster: Cluster, release: Release, status: ReleaseStatus) -> Findi
 
     for each in workloads:
         if each.failure:
-            logs = f"see why: `{fixes.kubectl(cluster, 'logs', f'job/{each.name}', namespace=each.pod.namespace)}`"
+            logs = f"see why: `{commands.kubectl(cluster, 'logs', f'job/{each.name}', namespace=each.pod.namespace)}`"
             return finding(Severity.ERROR, f"has a {_noun(each)} that has failed", logs)
         if each.refusal:
             # A quota or a policy does not give way, whereas a webhook that is starting soon answers.
@@ -78,7 +78,7 @@ def _finding(cluster: Cluster, release: Release, status: ReleaseStatus) -> Findi
     ]
     for each, pod in unready:
         if release_health.blocks_its_rollout(each, pod) and release_health.stays_down(cluster, each, pod):
-            delete = fixes.kubectl(cluster, "delete", "pod", pod.name, namespace=each.pod.namespace)
+            delete = commands.kubectl(cluster, "delete", "pod", pod.name, namespace=each.pod.namespace)
             what = "has a pod of an earlier revision that is not ready, so its StatefulSet updates none"
             cure = instruct("delete that pod. It comes back from the new template, with the same claims", delete)
             return finding(Severity.ERROR, what, cure)
@@ -128,7 +128,7 @@ def _noun(workload: Workload) -> str:
 
 def _why(cluster: Cluster, workload: Workload, pod: Pod) -> tuple[str, Fix] | tuple[str, Fix, str]:
     """What is wrong, its fix, and any further evidence."""
-    events = fixes.kubectl(cluster, "describe", "pod", pod.name, namespace=workload.pod.namespace)
+    events = commands.kubectl(cluster, "describe", "pod", pod.name, namespace=workload.pod.namespace)
     describe, logs = f"see why: `{events}`", f"`{pod_commands.last_log(cluster, pod)}`"
     pods = f"a {_noun(workload)} whose pods" if workload.kind == JOB else "pods that"
     if pod.waiting.startswith(("ImagePull", "ErrImage", "InvalidImageName")):

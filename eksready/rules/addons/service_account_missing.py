@@ -1,6 +1,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from eksready.analysis import commands
 from eksready.analysis.restart import system_pods
 from eksready.analysis.restart.system_pods import SystemWorkload
 from eksready.model.addons import Addon
@@ -9,7 +10,7 @@ from eksready.model.findings import Finding, NotChecked, Proved, Severity
 from eksready.model.fixes import Fix, instruct
 from eksready.model.unknown import Unknown
 from eksready.model.wording import some
-from eksready.rules import addon_commands, fixes
+from eksready.rules import addon_commands
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "service-account-missing"
@@ -43,7 +44,7 @@ def _fix(cluster: Cluster, users: list[SystemWorkload]) -> Fix:
         advice = f"have EKS create it again, and remove whatever deleted it from your code. {restart}"
         return instruct(advice, addon_commands.update(cluster, owner))
     advice = f"create it, and apply again whatever installs it, which restores any IAM role's annotation. {restart}"
-    return instruct(advice, fixes.kubectl(cluster, "create", "serviceaccount", name, namespace=namespace))
+    return instruct(advice, commands.kubectl(cluster, "create", "serviceaccount", name, namespace=namespace))
 
 
 RULE = Rule(

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eksready.analysis import health, installations, release_health
+from eksready.analysis import commands, health, installations, release_health
 from eksready.analysis.webhooks import Refusal, refusal_in, refusing_services
 from eksready.catalogue import traits_of
 from eksready.model.cluster import Cluster
@@ -9,7 +9,7 @@ from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.fixes import Instruction, ShellCommand
 from eksready.model.installations import Installation, InstallationStatus
 from eksready.model.releases import Release
-from eksready.model.unknown import Unknown, known_or
+from eksready.model.unknown import Unknown, known_items
 from eksready.model.webhooks import Webhook
 from eksready.rules import addon_commands, fixes, health_codes
 from eksready.rules.rule import Concern, Result, Rule
@@ -18,7 +18,7 @@ NAME = "webhook-blocks"
 
 
 def check(cluster: Cluster) -> Iterator[Result]:
-    webhooks = () if cluster.seen.webhooks is None else known_or(cluster.seen.webhooks, ())
+    webhooks = known_items(cluster.seen.webhooks)
     named = set()
     for addon in installations.with_known_pods(cluster):
         if addon.status is None or not addon.applied or addon.status.phase == "DELETING":
@@ -47,7 +47,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
 def _cause(cluster: Cluster, webhook: Webhook) -> str:
     """The software whose pods should answer it and do not, or else its Service."""
     for each in installations.with_known_pods(cluster) if not webhook.ready else ():
-        sick = health.unhealthy_workloads(each.status) if each.status else ()
+        sick = health.unhealthy_workloads(each.status)
         is_owner = isinstance(each, Release) and each.id == webhook.release
         if any(is_owner or webhook.service == f"{x.pod.namespace}/{x.name}" for x in sick):
             return each.address
@@ -141,20 +141,21 @@ def _revive(cluster: Cluster, webhook: Webhook, then: str = "") -> str | Instruc
     """The deletion is not among the lines to paste, since it has to be chosen."""
     advice = f"get the pods behind {webhook.service} ready, or delete {webhook.configuration} if its software is gone"
     namespace, _, service = webhook.service.partition("/")
+    delete = commands.kubectl(cluster, "delete", *_object(webhook))
     return fixes.with_command(
         cluster,
         advice + then,
-        fixes.kubectl(cluster, "describe", "service", service, namespace=namespace),
-        fixes.kubectl(cluster, "get", "deployments,pods", "--show-labels", namespace=namespace),
-        more=f". After `{fixes.kubectl(cluster, 'delete', *_object(webhook))}`, none of its webhooks checks or changes "
-        "a request, so any policy that they enforce is off. See first what should be serving it",
+        commands.kubectl(cluster, "describe", "service", service, namespace=namespace),
+        commands.kubectl(cluster, "get", "deployments,pods", "--show-labels", namespace=namespace),
+        more=f". After `{delete}`, none of its webhooks checks or changes a request, so any policy that they enforce "
+        "is off. See first what should be serving it",
     )
 
 
 def _show(cluster: Cluster, webhook: Webhook | None) -> ShellCommand:
     if webhook is None:
         return addon_commands.admission_policies(cluster)
-    return fixes.kubectl(cluster, "describe", *_object(webhook))
+    return commands.kubectl(cluster, "describe", *_object(webhook))
 
 
 def _object(webhook: Webhook) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis.workloads import configuration_faults
+from eksready.analysis.scheduling_faults import configuration_faults
 from eksready.model.changes import keeps
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, NotChecked, Severity

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from eksready.analysis import misplaced, offers, schema_faults, schemas
-from eksready.analysis.workloads import configuration_faults
+from eksready.analysis.scheduling_faults import configuration_faults
 from eksready.catalogue import offers as shipped
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import health, installations
+from eksready.analysis import commands, health, installations
 from eksready.analysis.restart import corefile_faults, dns
 from eksready.analysis.restart.corefile_faults import Harm
 from eksready.analysis.restart.dns import NextCorefile
@@ -13,7 +13,7 @@ from eksready.model.findings import Finding, NotChecked, Proved, Severity
 from eksready.model.fixes import Fix, instruct
 from eksready.model.installations import Installation
 from eksready.model.unknown import Unknown
-from eksready.rules import addon_commands, corefile_fixes, fixes
+from eksready.rules import addon_commands, corefile_fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "corefile-invalid"
@@ -87,17 +87,17 @@ def _fix(cluster: Cluster, found: NextCorefile) -> Fix:
 
 
 def _missing(cluster: Cluster, owner: Installation, mounted: Corefile) -> Finding:
-    sick = health.unhealthy_workloads(owner.status) if owner.status else ()
+    sick = health.unhealthy_workloads(owner.status)
     is_down = any(pod.waiting == "ContainerCreating" for each in sick for pod in each.pods)
     what = f"has no key {KEY}" if mounted.has_config_map else "does not exist"
     fix: Fix = "apply again whatever installs CoreDNS"
-    if isinstance(owner, Addon) and fixes.gives_commands(cluster):
+    if isinstance(owner, Addon) and commands.gives_commands(cluster):
         advice = "have EKS create it again. A Corefile of your own belongs under corefile in the add-on's configuration"
         fix = instruct(advice, addon_commands.update(cluster, owner))
-    elif mounted.config_map == "coredns" and fixes.gives_commands(cluster):
-        names = ("--cluster-name", cluster.name, "--addon-name", "coredns", "--resolve-conflicts", "OVERWRITE")
+    elif mounted.config_map == "coredns" and commands.gives_commands(cluster):
+        names = ("--addon-name", "coredns", "--resolve-conflicts", "OVERWRITE")
         advice = f"{fix}. If that was EKS, this makes it an add-on with the default Corefile, to be added to your code"
-        fix = instruct(advice, fixes.aws_eks(cluster.arn, "create-addon", *names))
+        fix = instruct(advice, commands.eks(cluster, "create-addon", *names))
     return Finding(
         NAME,
         Severity.ERROR if is_down else Severity.WARNING,

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import edits
+from eksready.analysis import commands, edits
 from eksready.analysis.restart import next_update
 from eksready.model.changes import creates
 from eksready.model.cluster import Cluster
@@ -39,7 +39,7 @@ def _at_the_next_update(cluster: Cluster) -> Iterator[Result]:
 
 
 def _shown(cluster: Cluster, item: EditedObject) -> ShellCommand:
-    return fixes.kubectl(cluster, "get", item.kind.lower(), item.name, "-o", "yaml", namespace=item.namespace)
+    return commands.kubectl(cluster, "get", item.kind.lower(), item.name, "-o", "yaml", namespace=item.namespace)
 
 
 def _in_a_plan(cluster: Cluster) -> Iterator[Result]:

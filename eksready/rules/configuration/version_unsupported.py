@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from eksready.analysis import offers, upgrades
+from eksready.analysis import commands, offers, upgrades
 from eksready.analysis.versions import MOST_SKEW, minor
 from eksready.catalogue import offers as shipped
 from eksready.catalogue.traits import version_key
 from eksready.model.addons import Addon
-from eksready.model.changes import creates, keeps
+from eksready.model.changes import creates, keeps, updates
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.fixes import Fix, instruct
@@ -22,7 +22,7 @@ PIN = "set addon_version to a value that the plan knows, or if it is not set, ch
 def check(cluster: Cluster) -> Iterator[Result]:
     kubernetes = cluster.spec.version
     for addon in cluster.addons:
-        if addon.offer is None or (keeps(addon.change) and not _upgrades(cluster)):
+        if addon.offer is None or (keeps(addon.change) and not updates(cluster.change, "version")):
             continue
         version, offer = addon.spec.version, offers.of(addon, kubernetes)
         if offer and offer.current and not offer.versions and not offers.exists(addon):
@@ -37,10 +37,6 @@ def check(cluster: Cluster) -> Iterator[Result]:
             yield NotChecked(NAME, addon.address, f"the cluster's version is not known: {kubernetes.reason}")
         else:
             yield from _pinned(cluster, addon, version, kubernetes)
-
-
-def _upgrades(cluster: Cluster) -> bool:
-    return cluster.change is not None and "version" in cluster.change.changed
 
 
 def _severity(addon: Addon) -> Severity:
@@ -90,7 +86,7 @@ def _pinned(cluster: Cluster, addon: Addon, version: str, kubernetes: str) -> It
             yield _unlisted(cluster, addon, version, kubernetes, offer, Severity.WARNING)
     elif offer and not offers.exists(addon) and (absent := list(_not_offered(addon, kubernetes, offer))):
         yield from absent
-    elif unread or _upgrades(cluster) or not offers.has_accepted_version(addon):
+    elif unread or updates(cluster.change, "version") or not offers.has_accepted_version(addon):
         missing = version if offer and offer.supported(kubernetes) else f"Kubernetes {kubernetes}"
         reason = f"{missing} is not in {offers.title(offer)}" if offer else "its versions are not in the shipped facts"
         yield NotChecked(NAME, addon.address, unread or reason, settled_by=offers.how_to_ask(addon))
@@ -149,7 +145,7 @@ def _unlisted(
     elif working:
         advice = f"use {working}"
         fix = fixes.setting(advice, addon.address, addon_version=working) if addon.change else advice
-        if fixes.gives_commands(cluster) and addon.status:
+        if commands.gives_commands(cluster) and addon.status:
             fix = _move(cluster, addon, working, offer)
     message = f"{addon.name} {version} {verb} offered for Kubernetes {kubernetes}."
     return Finding(NAME, severity, addon.address, message, (evidence,), fix)

@@ -1,14 +1,14 @@
 from collections.abc import Iterator
 from functools import partial
 
-from eksready.analysis import cordons, groups, health, installations
+from eksready.analysis import commands, cordons, groups, health, installations
 from eksready.analysis.budgets import Blockage, Hold, at_next_update, blockages, is_leaving
 from eksready.model.cluster import Cluster
 from eksready.model.compute import HealthIssue
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.fixes import Fix, instruct
 from eksready.model.unknown import Unknown, known_or
-from eksready.rules import fixes, node_commands, pod_commands
+from eksready.rules import node_commands, pod_commands
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "drain-blocked"
@@ -73,10 +73,10 @@ def _to_come(cluster: Cluster, blockage: Blockage) -> Finding:
 
 
 def _fix(cluster: Cluster, blockage: Blockage) -> Fix:
-    if not fixes.gives_commands(cluster):
+    if not commands.gives_commands(cluster):
         return blockage.fix
     budget, pod = blockage.budget, blockage.pods[0].pod
-    kubectl = partial(fixes.kubectl, cluster, namespace=budget.namespace)
+    kubectl = partial(commands.kubectl, cluster, namespace=budget.namespace)
     if blockage.hold is Hold.NO_ROOM:
         advice = f"if the cluster is being deleted, delete the budget {budget}. Otherwise, add a node that it can use"
         return node_commands.add_node(cluster, advice, pod.spec)

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import support
+from eksready.analysis import commands, support
 from eksready.analysis.support import Stage
 from eksready.analysis.versions import minor
 from eksready.model.calendar import Calendar
@@ -9,7 +9,6 @@ from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.fixes import Fix, ShellCommand, instruct
 from eksready.model.wording import plural
-from eksready.rules import fixes
 from eksready.rules.rule import Result, Rule
 
 NAME = "extended-support"
@@ -55,7 +54,7 @@ def way_out(cluster: Cluster, calendar: Calendar) -> Fix:
         return f"create it on {goal} or later"
     steps = (minor(goal) or 0) - (minor(cluster.spec.version) or 0)
     advice = f"upgrade to {goal} or later{', one minor version at a time' if steps > 1 else ''}"
-    if fixes.gives_commands(cluster):
+    if commands.gives_commands(cluster):
         now = minor(cluster.change.previous_version if cluster.change else cluster.spec.version) or 0
         doctor = ShellCommand(
             ("eksready", "doctor", cluster.name, "--upgrade-to", f"1.{now + 1}", "--region", cluster.region)

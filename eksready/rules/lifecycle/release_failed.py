@@ -1,12 +1,11 @@
 from collections.abc import Iterator
 
-from eksready.analysis import release_health
+from eksready.analysis import commands, release_health
 from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.fixes import ShellCommand
 from eksready.model.releases import Release, ReleaseStatus
 from eksready.model.unknown import Unknown
-from eksready.rules import fixes
 from eksready.rules.addons import release_unhealthy
 from eksready.rules.rule import Concern, Result, Rule
 
@@ -24,7 +23,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _finding(cluster: Cluster, release: Release, status: ReleaseStatus) -> Finding:
     what = f"The last {'upgrade' if status.deployed_revision else 'install'} of {release.name} failed"
-    context = ("--kube-context", fixes.context_of(cluster)) if fixes.context_of(cluster) else ()
+    context = ("--kube-context", commands.context_of(cluster)) if commands.context_of(cluster) else ()
     history = ShellCommand(("helm", "-n", release.spec.namespace, "history", release.spec.release, *context))
     evidence = (
         f"revision {status.revision} of the Helm release {release.id} is failed",

@@ -1,12 +1,11 @@
 from collections.abc import Iterator
 
-from eksready.analysis import release_health
+from eksready.analysis import commands, release_health
 from eksready.clock import format_duration
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Link, Severity
 from eksready.model.fixes import Fix, instruct
 from eksready.model.releases import Release, ReleaseStatus
-from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "release-locked"
@@ -39,7 +38,7 @@ def _finding(cluster: Cluster, release: Release, status: ReleaseStatus, severity
 
 
 def _fix(cluster: Cluster, release: Release, status: ReleaseStatus) -> Fix:
-    delete = fixes.kubectl(cluster, "delete", "secret", release.record, namespace=release.spec.namespace)
+    delete = commands.kubectl(cluster, "delete", "secret", release.record, namespace=release.spec.namespace)
     kept = f"upgrades from revision {status.deployed_revision}" if status.deployed_revision else "adopts its objects"
     return instruct(
         f"once no deploy is running, delete that one revision and deploy again. No pod is touched, and Helm {kept}",

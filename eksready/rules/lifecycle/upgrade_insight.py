@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from eksready.analysis import upgrades
+from eksready.analysis import commands, upgrades
 from eksready.analysis.upgrades import Step
 from eksready.analysis.versions import minor
 from eksready.model.cluster import Cluster, Dialect
@@ -9,7 +9,6 @@ from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.insights import DeprecatedUse, Insight
 from eksready.model.unknown import Unknown
 from eksready.model.wording import some
-from eksready.rules import fixes
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "upgrade-insight"
@@ -91,7 +90,7 @@ def _time(moment: datetime) -> str:
 
 
 def _refresh(cluster: Cluster) -> str:
-    return str(fixes.aws_eks(cluster.arn, "start-insights-refresh", "--cluster-name", cluster.name))
+    return str(commands.eks(cluster, "start-insights-refresh"))
 
 
 RULE = Rule(

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import upgrades
+from eksready.analysis import commands, upgrades
 from eksready.analysis.upgrades import Step
 from eksready.analysis.versions import MOST_SKEW, minor
 from eksready.model.changes import PlannedAction, keeps
@@ -50,7 +50,7 @@ def _kubelets(cluster: Cluster, step: Step) -> Iterator[Finding | NotChecked]:
     restart = fixes.with_command(
         cluster,
         "restart their pods, which gives them nodes of the cluster's version",
-        fixes.kubectl(cluster, "get", "pods", "--all-namespaces", "--selector", _ON_FARGATE, "--output", "wide"),
+        commands.kubectl(cluster, "get", "pods", "--all-namespaces", "--selector", _ON_FARGATE, "--output", "wide"),
     )
     too_old = upgrades.by_owner(cluster, upgrades.kubelets_before(cluster, step.target - MOST_SKEW))
     for owner, nodes in too_old.items():
@@ -111,18 +111,18 @@ def _group(cluster: Cluster, group: NodeGroup, target: int, upgraded_from: int |
         )
         cure = _upgrade(cluster, "upgrade the node group first", group, upgraded_from)
         yield Finding(
-            NAME, Severity.WARNING, group.address, message, fix=cure if fixes.gives_commands(cluster) else fix
+            NAME, Severity.WARNING, group.address, message, fix=cure if commands.gives_commands(cluster) else fix
         )
 
 
 def _upgrade(cluster: Cluster, advice: str, group: NodeGroup | None, version: int) -> str | Instruction:
     """EKS chooses the image only for a managed group that has none of its own."""
     if group is None or not group.managed or group.spec.ami_type == "CUSTOM":
-        nodes = fixes.kubectl(cluster, "get", "nodes", "--output", "wide")
+        nodes = commands.kubectl(cluster, "get", "nodes", "--output", "wide")
         return fixes.with_command(cluster, advice, nodes, more=f", with an image for 1.{version}")
-    which = ("--cluster-name", cluster.name, "--nodegroup-name", group.name, "--kubernetes-version", f"1.{version}")
+    update = commands.nodegroup(cluster, "update-nodegroup-version", group.name, "--kubernetes-version", f"1.{version}")
     more = f', which drains and replaces the nodes (in code: the group\'s version = "1.{version}")'
-    return fixes.with_command(cluster, advice, fixes.aws(cluster, "eks", "update-nodegroup-version", *which), more=more)
+    return fixes.with_command(cluster, advice, update, more=more)
 
 
 RULE = Rule(

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from eksready.analysis import health, installations, stuck_nodes, upgrades
+from eksready.analysis.launching import ALMOST_NO_ADDRESSES, subnets_of
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, NotChecked, Severity
 from eksready.model.installations import Pod
@@ -15,7 +16,6 @@ NAME = "addresses-exhausted"
 
 # The CNI asks for a prefix of 16 addresses, or for an interface's worth, at a time.
 _LOW = 16
-_ALMOST_NONE = 3
 _FOR_AN_UPGRADE = 5
 _FIX = "add subnets or a secondary CIDR for the nodes, or lower the CNI's WARM_IP_TARGET so that it holds fewer spare"
 _OWN_CONFIG = "each node's zone or label names an ENIConfig"
@@ -40,7 +40,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         named = known_or(for_pods, frozenset())
         sources = (own or subnets) if named is None else [each for each in subnets if each.id in named]
         yield _refusals(cluster, refused, sorted(sources, key=lambda each: each.free), for_pods)
-    elif cluster.spec.ip_family != "ipv6" and (full := [each for each in own if each.free < _ALMOST_NONE]):
+    elif cluster.spec.ip_family != "ipv6" and (full := [each for each in own if each.free < ALMOST_NO_ADDRESSES]):
         message = "New nodes and pods may get no IP address."
         yield Finding(
             NAME, Severity.WARNING, cluster.address, message, tuple(map(str, full)), holders(cluster, _FIX, full)
@@ -63,7 +63,7 @@ def before_upgrade(cluster: Cluster) -> Iterator[Result]:
         fix = "free some addresses, or first give the cluster roomier subnets in the same zones, in an apply of its own"
         yield Finding(NAME, Severity.ERROR, cluster.address, message, tuple(map(str, own)), holders(cluster, fix, own))
     for group in cluster.node_groups:
-        subnets = [each for each in addresses.subnets if each.id in known_or(group.spec.subnet_ids, ())]
+        subnets = subnets_of(cluster, group)
         # EKS launches up to two nodes for each zone before it drains one. In IPv6, pods take no IPv4 address.
         surge = 2 * len({each.zone for each in subnets})
         needed = surge * (1 if cluster.spec.ip_family == "ipv6" else _LOW)
@@ -85,7 +85,7 @@ def _refusals(
     message = f"No IP address could be found for {plural(len(refused), 'pod')}."
     # On a new node, or in a burst of pods, the CNI refuses some while it attaches an interface.
     overdue = any(pod.age > stuck_nodes.grace(cluster) for pod in refused)
-    if not overdue and not any(each.free < _ALMOST_NONE for each in low):
+    if not overdue and not any(each.free < ALMOST_NO_ADDRESSES for each in low):
         return Finding(NAME, Severity.NOTE, cluster.address, message, evidence, converging=True)
     uids = {pod.uid for pod in refused}
     affected = frozenset(

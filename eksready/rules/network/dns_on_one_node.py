@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from eksready.analysis import commands
 from eksready.analysis.restart import dns, dns_spread
 from eksready.analysis.restart.dns_spread import Spread
 from eksready.analysis.restart.system_pods import SystemWorkload
@@ -7,7 +8,7 @@ from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Proved, Severity
 from eksready.model.fixes import Fix, instruct
-from eksready.rules import fixes
+from eksready.rules import pod_commands
 from eksready.rules.rule import Concern, Result, Rule
 
 NAME = "dns-on-one-node"
@@ -38,13 +39,12 @@ def _fix(cluster: Cluster, found: Spread) -> Fix:
         first += "once its service account is back, "
     if len(found.pods) == 1:
         advice = f"{first}run two, and set {'replicaCount' if is_addon else 'its replicas'} to 2 in {code}"
-        words = ("scale", "deployment", workload.name, "--replicas=2")
-        return instruct(advice, fixes.kubectl(cluster, *words, namespace=namespace))
+        return instruct(advice, pod_commands.scale(cluster, workload, 2))
     advice = (
         f"{first}delete one pod, whose successor prefers another node. To keep them apart, give them a required "
         f"podAntiAffinity on kubernetes.io/hostname in {code}"
     )
-    return instruct(advice, fixes.kubectl(cluster, "delete", "pod", found.pods[-1].name, namespace=namespace))
+    return instruct(advice, commands.kubectl(cluster, "delete", "pod", found.pods[-1].name, namespace=namespace))
 
 
 RULE = Rule(

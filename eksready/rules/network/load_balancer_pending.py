@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from eksready.analysis import health
+from eksready.analysis import commands, health
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Finding, Severity
 from eksready.model.fixes import Fix
@@ -24,7 +24,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _cause(cluster: Cluster, balancer: Balancer) -> tuple[str, Fix] | None:
     """Words to follow "gets no address", and the fix."""
-    describe = fixes.kubectl(cluster, "describe", "service", balancer.name, namespace=balancer.namespace)
+    describe = commands.kubectl(cluster, "describe", "service", balancer.name, namespace=balancer.namespace)
     if balancer.is_warning and "subnet" in balancer.message.lower():
         advice = (
             "tag a subnet in each zone with kubernetes.io/role/elb=1, or kubernetes.io/role/internal-elb=1 for an "
@@ -39,7 +39,7 @@ def _cause(cluster: Cluster, balancer: Balancer) -> tuple[str, Fix] | None:
             "install the controller that it asks for, such as the AWS Load Balancer Controller, or get that healthy"
         )
         label = "app.kubernetes.io/name=aws-load-balancer-controller"
-        pods = fixes.kubectl(cluster, "get", "pods", "--all-namespaces", "--selector", label)
+        pods = commands.kubectl(cluster, "get", "pods", "--all-namespaces", "--selector", label)
         fix = fixes.with_command(cluster, advice, pods, more=". See whether that one runs")
         return f": it has {balancer.wants}, and no controller has taken it", fix
     if balancer.age > health.TIME_TO_START:

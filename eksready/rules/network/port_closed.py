@@ -68,7 +68,7 @@ def _owner(cluster: Cluster, listener: Listener) -> Installation | None:
     """The installation with a Deployment that its pods are named after."""
     namespace = listener.service.partition("/")[0]
     for each in cluster.installations:
-        workloads = known_or(each.status.workloads, ()) if each.status else ()
+        workloads = each.seen_workloads
         if any(
             x.pod.namespace == namespace and pod.startswith(f"{x.name}-") for x in workloads for pod in listener.pods
         ):

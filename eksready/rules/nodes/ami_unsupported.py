@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import upgrades
+from eksready.analysis import commands, upgrades
 from eksready.analysis.acceptance import Stage
 from eksready.analysis.versions import minor
 from eksready.model.changes import creates, keeps, updates
@@ -51,7 +51,7 @@ def _left_behind(cluster: Cluster, target: int) -> Iterator[Finding]:
         fix = fixes.with_command(
             cluster,
             "before the upgrade, move them to AL2023 or Bottlerocket",
-            fixes.kubectl(cluster, "get", "nodes", "--output", "wide"),
+            commands.kubectl(cluster, "get", "nodes", "--output", "wide"),
             more=f"{code}. See each node's image",
         )
         yield Finding(NAME, Severity.WARNING, address, message, (evidence,), fix)

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import joining
+from eksready.analysis import commands, joining
 from eksready.model.cluster import Cluster
 from eksready.model.compute import NodeGroup, NodeGroupStatus
 from eksready.model.findings import Finding, NotChecked, Severity
@@ -64,16 +64,15 @@ def _group(cluster: Cluster, group: NodeGroup, status: NodeGroupStatus) -> Findi
 def _look(cluster: Cluster, group: NodeGroup, status: NodeGroupStatus, code: str) -> ShellCommand:
     """The command that shows the next fact about an issue."""
     if code == "PodEvictionFailure":
-        return fixes.kubectl(cluster, "get", "pdb", "--all-namespaces")
+        return commands.kubectl(cluster, "get", "pdb", "--all-namespaces")
     if code == "InsufficientFreeAddresses":
         return network_commands.subnets(cluster)
     if code == "AccessDenied":
-        return fixes.aws(cluster, "eks", "list-access-entries", "--cluster-name", cluster.name)
+        return commands.eks(cluster, "list-access-entries")
     if status.scaling_group and code in ("AsgInstanceLaunchFailures", "InstanceLimitExceeded"):
         which = ("--auto-scaling-group-name", status.scaling_group, "--max-items", "5")
-        return fixes.aws(cluster, "autoscaling", "describe-scaling-activities", *which)
-    names = ("--cluster-name", cluster.name, "--nodegroup-name", group.name)
-    return fixes.aws(cluster, "eks", "describe-nodegroup", *names, "--query", "nodegroup.[health,launchTemplate]")
+        return commands.aws(cluster.region, "autoscaling", "describe-scaling-activities", *which)
+    return commands.nodegroup(cluster, "describe-nodegroup", group.name, "--query", "nodegroup.[health,launchTemplate]")
 
 
 RULE = Rule(

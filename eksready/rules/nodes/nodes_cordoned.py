@@ -7,9 +7,8 @@ from eksready.model.cluster import Cluster
 from eksready.model.compute import Node
 from eksready.model.findings import Finding, Severity
 from eksready.model.installations import Workload
-from eksready.model.releases import Release
 from eksready.model.system import SystemSoftware
-from eksready.model.unknown import known_or
+from eksready.model.unknown import known_items, known_or
 from eksready.model.wording import plural, some
 from eksready.rules import node_commands
 from eksready.rules.rule import Concern, Result, Rule
@@ -27,9 +26,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         if not workload.healthy and (nodes := cordons.keeping_out(cluster, workload.pod)):
             waiting[subject] = name
             wanted |= {each.name: each for each in nodes}
-    applications = {
-        x.address for x in cluster.releases if isinstance(x, Release) and release_health.is_application(cluster, x)
-    }
+    applications = {x.address for x in cluster.releases if release_health.is_application(cluster, x)}
     names = some(dict.fromkeys(waiting.values()))
     if cordons.closes_the_cluster(cluster):
         nodes, message = left, "Every Ready node is cordoned, so no new pod can start."
@@ -38,7 +35,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
     else:
         return
     closed = {each.name for each in nodes}
-    budgets = () if cluster.seen.budgets is None else known_or(cluster.seen.budgets, ())
+    budgets = known_items(cluster.seen.budgets)
     held = (f"disruption budget {x}" for x in budgets if any(each.pod.node in closed for each in x.pods))
     yield Finding(
         NAME,

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eksready.analysis import groups, health, installations, joining, services, stopped, stuck_nodes
+from eksready.analysis import commands, groups, health, installations, joining, services, stopped, stuck_nodes
 from eksready.analysis.affected_addons import affected_by
 from eksready.analysis.budgets import is_leaving
 from eksready.catalogue.system_software import SUPPLIES, Service
@@ -41,7 +41,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
         finding = _finding(cluster, cut_off, severity, "remove what keeps their group's nodes out", lack_cni=False)
         yield replace(finding, independent=False)
     if others := [node for node in down if node.name not in names]:
-        describe = fixes.kubectl(cluster, "describe", "node", others[0].name)
+        describe = commands.kubectl(cluster, "describe", "node", others[0].name)
         fix = f"see why with `{describe}`, and replace the instance if it has stopped"
         yield _finding(cluster, others, severity, fix, lack_cni=False)
 
@@ -80,8 +80,8 @@ def _cni_fix(cluster: Cluster, node: Node) -> Fix:
         return pod_commands.heal_first(cluster, cni)
     if cni:
         advice = f"check that the tolerations and affinity of {_CNI} let its pods onto these nodes"
-        agent = fixes.kubectl(cluster, "describe", "daemonset", "aws-node", namespace="kube-system")
-        return fixes.with_command(cluster, advice, agent, fixes.kubectl(cluster, "describe", "node", node.name))
+        agent = commands.kubectl(cluster, "describe", "daemonset", "aws-node", namespace="kube-system")
+        return fixes.with_command(cluster, advice, agent, commands.kubectl(cluster, "describe", "node", node.name))
     advice = (
         f"create the {_CNI} add-on without waiting for the nodes, or get the CNI that you installed running on them"
     )

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from eksready.analysis import health, stale_pods, stuck_nodes
+from eksready.analysis import commands, health, stale_pods, stuck_nodes
 from eksready.analysis.affected_addons import affected_by
 from eksready.catalogue import traits_of
 from eksready.model.changes import creates
@@ -76,7 +76,7 @@ def _kept(cluster: Cluster, name: str, nodes: list[Node]) -> Finding:
 
 
 def _read_log(cluster: Cluster, pod: Pod) -> str:
-    command = fixes.kubectl(cluster, "logs", pod.name, "--all-containers", namespace=pod.spec.namespace)
+    command = commands.kubectl(cluster, "logs", pod.name, "--all-containers", namespace=pod.spec.namespace)
     return f"see in the driver's log what refuses its change to the node: `{command}`"
 
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from eksready.analysis import stuck_nodes
+from eksready.analysis import commands, stuck_nodes
 from eksready.analysis.affected_addons import affected_by
 from eksready.analysis.stuck_nodes import Cause, Uninitialized
 from eksready.clock import format_duration
@@ -59,7 +59,7 @@ def _cause(cluster: Cluster, found: Uninitialized) -> tuple[tuple[str, ...], str
     )
     log = ("--log-group-name", log_group_name(cluster.name), "--log-stream-name-prefix", "cloud-controller-manager")
     about = ("--filter-pattern", f'"{found.stuck[0].name}"', "--max-items", "20")
-    read = fixes.aws(cluster, "logs", "filter-log-events", *log, *about)
+    read = commands.aws(cluster.region, "logs", "filter-log-events", *log, *about)
     more = ". The stream exists only if enabled_cluster_log_types has controllerManager"
     why = "no node has been initialized since, so a replacement would probably stick too"
     return (why, role), fixes.with_command(cluster, fix, read, more=more)
