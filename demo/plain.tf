@@ -8,7 +8,9 @@ terraform {
 
 provider "aws" {}
 
-variable "create_timeout" {}
+variable "create_timeout" {
+  default = null
+}
 
 resource "aws_eks_cluster" "plain" {
   name     = "plain"

@@ -1,4 +1,4 @@
-"""Deploys the same tainted nodes twice in the sandbox: with plain Terraform, then with eksready."""
+"""`make demo`: `check` foretells a failure, plain Terraform has it, and the constructs deploy the same nodes."""
 
 import json
 import re
@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,44 +18,50 @@ ROOT = Path(__file__).resolve().parents[1]
 SHORT_TIMEOUT = "20s"
 
 
-def run(folder: Path, env: Mapping[str, str], *command: str, expect: tuple[int, ...] = (0,)) -> tuple[int, str]:
+def run(folder: Path, env: Mapping[str, str], *command: str, expect: int = 0) -> str:
     done = subprocess.run(
         command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
     )
     output = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", done.stdout + done.stderr)
-    if done.returncode not in expect:
+    if done.returncode != expect:
         sys.exit(f"{output}\nThe demo did not expect `{' '.join(command)}` to exit with {done.returncode}.")
-    return done.returncode, output
+    return output
 
 
 def next_plan(folder: Path, env: Mapping[str, str]) -> str:
-    _, output = run(folder, env, "terraform", "plan", "-no-color")
+    output = run(folder, env, "terraform", "plan", "-no-color")
     return " ".join(re.findall(r"\S+ is tainted, so must be replaced|No changes\.", output)) or "has changes"
 
 
 def without_eksready(box: Sandbox, folder: Path) -> None:
-    print(f"1. Plain Terraform, with the add-on's 20-minute timeout shortened to {SHORT_TIMEOUT}")
+    print("1. eksready check on a plan of plain Terraform, before anything is applied")
     shutil.copy(ROOT / "demo/plain.tf", folder)
-    env = {**box.env, "TF_VAR_create_timeout": SHORT_TIMEOUT}
+    env = box.env
     run(folder, env, "terraform", "init")
-    _, output = run(folder, env, "terraform", "apply", "-auto-approve", "-no-color", expect=(1,))
+    run(folder, env, "terraform", "plan", "-out=tfplan")
+    report = run(folder, env, "eksready", "check", "tfplan", expect=1)
+    print(textwrap.indent(report, "   "))
+
+    print(f"2. terraform apply all the same, with the add-on's 20-minute timeout shortened to {SHORT_TIMEOUT}")
+    shortened = f"-var=create_timeout={SHORT_TIMEOUT}"
+    output = run(folder, env, "terraform", "apply", "-auto-approve", "-no-color", shortened, expect=1)
     error = re.search(r"timeout while waiting for state[^)]*\)", " ".join(output.split()))
     print(f"   apply fails:  {error[0] if error else output}")
     print(f"   next plan:    {next_plan(folder, env)}\n")
 
 
 def with_eksready(box: Sandbox, folder: Path) -> None:
-    print("2. cdktf deploy of stacks/default.py, on the same nodes")
+    print("3. cdktf deploy of stacks/default.py, on the same nodes")
     for name in ("cdktf.json", "main.py"):
         shutil.copy(ROOT / name, folder)
     shutil.copytree(ROOT / "stacks", folder / "stacks")
     env, began = {**box.env, "XDG_STATE_HOME": str(folder)}, time.time()
-    _, output = run(folder, env, "cdktf", "deploy", "--auto-approve")
+    output = run(folder, env, "cdktf", "deploy", "--auto-approve")
     summary = re.search(r"Apply complete![^.]*\.", output)
     print(f"   apply ends:   {summary[0] if summary else 'without an error'}")
     print(f"   next plan:    {next_plan(folder / 'cdktf.out/stacks/eksready', env)}\n")
 
-    print("3. What eksready did about it")
+    print("4. What eksready did about it")
     creates = [each for each in box.requests() if each.time > began and each.service == "eks"]
     for request in (each for each in creates if each.operation in ("CreateAddon", "CreateNodegroup")):
         print(f"   {request.time - began:3.0f}s  {describe(box, request.parameters)}".rstrip())
