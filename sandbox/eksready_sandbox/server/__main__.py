@@ -1,5 +1,6 @@
 """The server's life: start, say where it listens, serve until told to stop or orphaned, and leave nothing behind."""
 
+import functools
 import gc
 import json
 import logging
@@ -11,6 +12,7 @@ import sys
 import threading
 import time
 from pathlib import Path
+from typing import Any
 
 from eksready_sandbox.aws import images
 from eksready_sandbox.environment import ACCOUNT_ID
@@ -39,6 +41,7 @@ def main() -> None:
 
     gc.disable()  # Collecting would take a quarter of the time that moto takes to load, and nearly all of it stays.
     _configure_moto(folder)
+    _share_service_models()
     from werkzeug.serving import make_server
 
     from eksready_sandbox.server.gateway import Gateway
@@ -82,6 +85,14 @@ def _configure_moto(folder: Path) -> None:
         MOTO_AMIS_PATH=str(folder / "images.json"),
         MOTO_IAM_LOAD_MANAGED_POLICIES="true",
     )
+
+
+def _share_service_models() -> None:
+    """moto makes several botocore sessions, each of which would parse EC2's large model again."""
+    import botocore.session
+
+    module: Any = botocore.session
+    module.create_loader = functools.cache(module.create_loader)
 
 
 if __name__ == "__main__":
