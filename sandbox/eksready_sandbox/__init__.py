@@ -1,4 +1,4 @@
-"""A local EKS that the real Terraform, AWS provider and cdktf CLI run against.
+"""A local EKS for the real Terraform and its AWS provider, run directly or by the `cdktf` or `cdktn` CLI.
 
 Importing this package is cheap and needs no extra: moto is only imported by the server's own process.
 """

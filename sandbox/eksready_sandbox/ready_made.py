@@ -7,7 +7,7 @@ from eksready_sandbox.environment import ACCOUNT_ID
 
 @dataclass(frozen=True)
 class ReadyMade:
-    """They are the same in every sandbox, so Terraform can spell them out."""
+    """The ready-made subnets and roles. They are the same in every sandbox, so Terraform can spell them out."""
 
     subnet_ids: tuple[str, ...] = ("subnet-0aaa1111", "subnet-0bbb2222")
     """Private, in two zones, with a way out for IPv4 and IPv6."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-UNCERTAIN_STATUSES = ("ACTIVE", "DEGRADED", "CREATE_FAILED", "UPDATE_FAILED")
-_ALWAYS_REFUSED = ("CREATING", "UPDATING", "DELETING")
+_UNCERTAIN_STATUSES = ("ACTIVE", "DEGRADED", "CREATE_FAILED", "UPDATE_FAILED")
+NEVER_UPDATED_IN = ("CREATING", "UPDATING", "DELETING")
 # The health codes that have no known cause. No message of EKS's is known for them either, so these are the sandbox's.
 ADDON_FAULTS = {
     "InternalFailure": "An internal error occurred.",
@@ -23,7 +23,10 @@ LATE_TAINT = re.compile(
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Times are in seconds. The defaults are quick and free of faults. docs/sandbox.md describes each setting."""
+    """How a sandbox behaves. docs/sandbox.md describes each setting.
+
+    Times are in seconds. The defaults are quick and free of faults.
+    """
 
     # What AWS does not document about add-ons.
     update_refused_in: tuple[str, ...] = ()
@@ -90,8 +93,8 @@ class Settings:
             raise ValueError(
                 f"addon_fault is ADDON:CODE, with one of {', '.join(ADDON_FAULTS)}, not {self.addon_fault!r}"
             )
-        if unknown := set(self.update_refused_in) - {*UNCERTAIN_STATUSES, *_ALWAYS_REFUSED}:
-            raise ValueError(f"update_refused_in takes {', '.join(UNCERTAIN_STATUSES)}, not {', '.join(unknown)}")
+        if unknown := set(self.update_refused_in) - {*_UNCERTAIN_STATUSES, *NEVER_UPDATED_IN}:
+            raise ValueError(f"update_refused_in takes {', '.join(_UNCERTAIN_STATUSES)}, not {', '.join(unknown)}")
         if self.taint_on_addon_create and not LATE_TAINT.fullmatch(self.taint_on_addon_create):
             raise ValueError(
                 f"taint_on_addon_create is like coredns:dedicated=apps:NoSchedule, not {self.taint_on_addon_create!r}"

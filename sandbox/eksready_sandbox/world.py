@@ -23,7 +23,10 @@ from eksready_sandbox.settings import Settings
 
 
 class World:
-    """Locks are taken in this order: a cluster's, the world's, the account's."""
+    """A sandbox's settings, AWS account, clusters and control planes.
+
+    Locks are taken in this order: a cluster's, the world's, the account's.
+    """
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.settings = settings

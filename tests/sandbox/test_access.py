@@ -1,43 +1,15 @@
 """Tokens, access entries, and the API's own manners."""
 
-import base64
-import ssl
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import boto3
 import pytest
 import urllib3
-from botocore.config import Config
 
+from tests.sandbox.callers import client_for, status, token
 from tests.sandbox.driver import ROLE, SUBNETS, eventually, refusal
 
 POLICY = "arn:aws:eks::aws:cluster-access-policy/"
-
-
-def token(sts, cluster_name):
-    """As `aws eks get-token` makes it."""
-
-    def sign_name(request, **_):
-        request.headers["x-k8s-aws-id"] = cluster_name
-
-    sts.meta.events.register("before-sign.sts.GetCallerIdentity", sign_name)
-    url = sts.generate_presigned_url("get_caller_identity", ExpiresIn=60, HttpMethod="GET")
-    return "k8s-aws-v1." + base64.urlsafe_b64encode(url.encode()).decode().rstrip("=")
-
-
-def status(cluster, bearer, path="/api/v1/nodes"):
-    described = cluster.describe()
-    context = ssl.create_default_context(cadata=base64.b64decode(described["certificateAuthority"]["data"]).decode())
-    context.verify_flags |= ssl.VERIFY_X509_STRICT
-    with urllib3.PoolManager(ssl_context=context, retries=False) as pool:
-        return pool.request("GET", described["endpoint"] + path, headers={"Authorization": f"Bearer {bearer}"}).status
-
-
-def client_for(box, service, role):
-    keys = box.client("sts").assume_role(RoleArn=role, RoleSessionName="test")["Credentials"]
-    session = boto3.Session(keys["AccessKeyId"], keys["SecretAccessKey"], keys["SessionToken"], "us-east-1")
-    return session.client(service, endpoint_url=box.endpoint, config=Config(proxies={}, retries={"max_attempts": 0}))
 
 
 def test_the_creators_token_works_for_this_cluster_until_it_expires(box, cluster):

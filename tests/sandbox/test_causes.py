@@ -6,8 +6,8 @@ import time
 import pytest
 
 from eksready_sandbox import SCENARIOS
+from tests.sandbox.callers import client_for, status, token
 from tests.sandbox.driver import Driver, eventually, holds, make_role, make_subnet, refusal
-from tests.sandbox.test_access import client_for, status, token
 
 UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 ZONES = "ec2:DescribeAvailabilityZones"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from eksready_sandbox.json_types import Json, dig
-from eksready_sandbox.kube.objects import condition, is_ready, is_unschedulable, labels_of
+from eksready_sandbox.kube.objects import condition, is_deleted, is_ready, is_unschedulable, labels_of
 
 TOO_FEW = "it doesn't have the desired number of replicas."
 
@@ -28,9 +28,9 @@ def diagnose(workloads: Sequence[Json | None], pods: Sequence[Json]) -> Ailment 
     present = [workload for workload in workloads if workload]
     if len(present) < len(workloads):
         return Ailment(TOO_FEW, stuck=True)
-    sick = [pod for workload in present if not _is_rolled_out(workload) for pod in _pods_of(workload, pods)]
     if all(map(_is_rolled_out, present)):
         return None
+    sick = [pod for workload in present if not _is_rolled_out(workload) for pod in _pods_of(workload, pods)]
     if unscheduled := [pod for pod in sick if is_unschedulable(pod)]:
         deployed = [pod for workload in present if "replicas" in workload["spec"] for pod in _pods_of(workload, pods)]
         everything = deployed and all(map(is_unschedulable, deployed))
@@ -66,6 +66,6 @@ def _pods_of(workload: Json, pods: Sequence[Json]) -> list[Json]:
         pod
         for pod in pods
         if pod["metadata"]["namespace"] == workload["metadata"]["namespace"]
-        and "deletionTimestamp" not in pod["metadata"]
+        and not is_deleted(pod)
         and selector <= labels_of(pod).items()
     ]

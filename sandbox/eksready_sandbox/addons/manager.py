@@ -26,7 +26,7 @@ _STUCK_GRACE, _ROLLOUT_GRACE = 1.5, 20
 
 @dataclass
 class _Progress:
-    """What the manager remembers about one add-on."""
+    """The objects last applied for one add-on, and the clocks that its health and the undoing of edits go by."""
 
     manifests: list[Manifest] = field(default_factory=list)
     templates: dict[str, Json] = field(default_factory=dict)
@@ -96,11 +96,10 @@ class AddonManager:
         if not addon.preserve:
             for manifest in reversed(progress.manifests):
                 self._context.kube.delete(path_of(manifest.body))
+            for association in cluster.associations_of(addon).values():
+                del cluster.associations[association["associationId"]]
         if addon.update:
             addon.update.finish({"errorCode": "Unknown", "errorMessage": "The add-on was deleted."})
-        for identifier, association in list(cluster.associations.items()):
-            if association.get("ownerArn") == addon.document["addonArn"] and not addon.preserve:
-                del cluster.associations[identifier]
         del cluster.addons[name], self._progress[name]
 
     def _install(self, name: str, addon: Addon, progress: _Progress) -> None:
@@ -128,14 +127,14 @@ class AddonManager:
             progress.healthy_since = None
 
     def _release(self, name: str, addon: Addon) -> Release:
-        document, associations = addon.document, self._context.cluster.associations.values()
+        document = addon.document
         return Release(
             name,
             document["addonVersion"],
             document["namespaceConfig"]["namespace"],
             parse_configuration(document.get("configurationValues", "")),
             document.get("serviceAccountRoleArn"),
-            {a["serviceAccount"]: a["roleArn"] for a in associations if a.get("ownerArn") == document["addonArn"]},
+            self._context.cluster.roles_of(addon),
             prefers_ec2=self._context.settings.coredns_prefers_ec2,
             region=self._context.cluster.region,
         )

@@ -10,7 +10,8 @@ CRITICAL: Json = {"key": "CriticalAddonsOnly", "operator": "Exists"}
 EVERYTHING: Json = {"operator": "Exists"}
 BRIEFLY: Json = {"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
 CONTROL_PLANE: Json = {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}
-ONLY_EC2 = ("fargate", "hybrid", "auto")
+PLACED = ("tolerations", "nodeSelector", "affinity", "resources")
+SCALED = (*PLACED, "replicaCount", "podDisruptionBudget")
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Workload:
     replicas: int | None = None
     section: tuple[str, ...] = ()
     """Where its keys are in the configuration."""
-    keys: tuple[str, ...] = ("tolerations", "nodeSelector", "affinity", "resources")
+    keys: tuple[str, ...] = PLACED
     """The keys in that section that reach it."""
     tolerations: tuple[Json, ...] = ()
     inherits_tolerations: bool = False
@@ -49,11 +50,11 @@ class Workload:
 
 @dataclass(frozen=True)
 class AddonSpec:
-    """An add-on."""
+    """An add-on on offer: its versions, and the workloads that it installs."""
 
     type: str
     versions: tuple[str, ...]
-    """Newest first. The default is the second of those that a cluster supports."""
+    """Newest first. The default is the second of those that a cluster supports. Without any, they follow Kubernetes."""
     workloads: tuple[Workload, ...]
     namespace: str = "kube-system"
     owner: str = "aws"
@@ -63,11 +64,7 @@ class AddonSpec:
     """A version that Kubernetes 1.34 no longer supports. With one, the newest version needs 1.34 or later."""
 
 
-PLACED = ("tolerations", "nodeSelector", "affinity", "resources")
-SCALED = (*PLACED, "replicaCount", "podDisruptionBudget")
-
-
 def agent(name: str, service_account: str, **traits: Any) -> Workload:
     """A privileged DaemonSet for every EC2 node."""
-    defaults: Json = {"tolerations": (EVERYTHING,), "not_on": ONLY_EC2, "privileged": True}
+    defaults: Json = {"tolerations": (EVERYTHING,), "not_on": ("fargate", "hybrid", "auto"), "privileged": True}
     return Workload(name, service_account, **(defaults | traits))

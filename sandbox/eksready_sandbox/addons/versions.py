@@ -9,7 +9,7 @@ import yaml
 
 from eksready_sandbox.addons.catalogue import CATALOGUE
 from eksready_sandbox.addons.spec import AddonSpec
-from eksready_sandbox.eks.versions import KUBERNETES_VERSIONS, minor
+from eksready_sandbox.eks.versions import KUBERNETES_VERSIONS, MOST_MINORS_BEHIND, minor
 from eksready_sandbox.json_types import Json
 from eksready_sandbox.yaml_aliases import limited
 
@@ -102,8 +102,8 @@ def check_configuration(text: str, schema: Json | None) -> None:
 def _supported(spec: AddonSpec, kubernetes: str) -> list[str]:
     """Newest first."""
     if not spec.versions:
-        # kube-proxy may trail the control plane by three minor versions.
-        return [f"v{each}.3-eksbuild.2" for each in KUBERNETES_VERSIONS if 0 <= minor(kubernetes) - minor(each) <= 3]
+        near = (each for each in KUBERNETES_VERSIONS if 0 <= minor(kubernetes) - minor(each) <= MOST_MINORS_BEHIND)
+        return [f"v{each}.3-eksbuild.2" for each in near]
     return [*spec.versions[1:], spec.retired] if spec.retired and minor(kubernetes) < 34 else list(spec.versions)
 
 

@@ -1,7 +1,8 @@
 """The instances of Auto Scaling groups and of NodeClaims.
 
 moto launches every instance into a group's first subnet from the template's default version, never fails, and keeps no
-scaling activities. This module replaces those two methods of moto's, and remembers what each instance booted with.
+scaling activities. This module replaces its launch and its list of activities, and remembers what each
+instance booted with.
 """
 
 import base64
@@ -28,7 +29,7 @@ from eksready_sandbox.environment import ACCOUNT_ID
 from eksready_sandbox.json_types import Json, dig
 
 _FROM_SSM = "resolve:ssm:"
-QUOTA_MESSAGE = (
+_QUOTA_MESSAGE = (
     "Could not launch On-Demand Instances. VcpuLimitExceeded - You have requested more vCPU capacity than your current "
     "vCPU limit allows for the instance bucket that the specified instance type belongs to. "
     "Launching EC2 instance failed."
@@ -184,7 +185,7 @@ class Fleet:
     def _obstacle(self, group: Any) -> str | None:
         """Why a group cannot launch an instance now."""
         if not self._has_room(group):
-            return QUOTA_MESSAGE
+            return _QUOTA_MESSAGE
         launch = self._resolved_launch(group)
         if not all(keys.encrypts_disks(self._account, group.region, key) for key in launch.disk_keys):
             return _KEY_MESSAGE

@@ -21,7 +21,7 @@ _ROLES = {
 
 
 def make(account: Account) -> None:
-    """A role whose name is taken is left as it is."""
+    """Add the ready-made VPC and roles to an account. A role whose name is taken is left as it is."""
     with account.lock:
         _make_vpc(account)
         client = account.client("iam")

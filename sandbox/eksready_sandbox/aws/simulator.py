@@ -11,6 +11,7 @@ from moto.iam.responses import IamResponse
 
 from eksready_sandbox.aws import iam
 from eksready_sandbox.aws.account import Account
+from eksready_sandbox.aws.policies import ALLOWED, EXPLICIT_DENY
 from eksready_sandbox.json_types import Json
 
 
@@ -36,8 +37,8 @@ def _result(account: Account, role: str, action: str, keys: list[str]) -> Json:
         "OrganizationsDecisionDetail": {"AllowedByOrganizations": not iam.organization_denies(account, action)},
     }
     if iam.boundary_denies_without_keys(account, role, action, keys):
-        result["EvalDecision"] = "explicitDeny"
+        result["EvalDecision"] = EXPLICIT_DENY
         result["PermissionsBoundaryDecisionDetail"] = {"AllowedByPermissionsBoundary": False}
     elif boundary := iam.boundary_decision(account, role, action):
-        result["PermissionsBoundaryDecisionDetail"] = {"AllowedByPermissionsBoundary": boundary == "allowed"}
+        result["PermissionsBoundaryDecisionDetail"] = {"AllowedByPermissionsBoundary": boundary == ALLOWED}
     return result

@@ -14,7 +14,7 @@ DEFAULT_GATEWAYS: set[str] = set()
 
 
 def correct() -> None:
-    """Make them all."""
+    """Patch moto with every correction in this file."""
     _connect_default_vpcs()
     _complete_default_rules()
     _report_blackholes()

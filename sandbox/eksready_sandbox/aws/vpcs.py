@@ -19,7 +19,10 @@ def block(text: str) -> Block:
 
 
 class Vpcs:
-    """Each kind is read when it is first needed. Get one from `vpcs_of`, which keeps it until something changes."""
+    """One region's network, each kind of part being read when it is first needed.
+
+    Get one from `vpcs_of`, which keeps it until something changes.
+    """
 
     def __init__(self, account: Account, region: str) -> None:
         self._account, self._region = account, region

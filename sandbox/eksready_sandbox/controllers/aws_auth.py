@@ -12,7 +12,7 @@ _FARGATE: Json = {"username": "system:node:{{SessionName}}", "groups": [*_NODE["
 
 
 class AwsAuth:
-    """Each row is written once, so whoever overwrites the ConfigMap shuts the nodes out."""
+    """Adds a row to aws-auth for each role, only once, so whoever overwrites the ConfigMap shuts the nodes out."""
 
     def __init__(self, context: Context) -> None:
         self._context = context

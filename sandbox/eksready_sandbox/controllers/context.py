@@ -10,7 +10,7 @@ from eksready_sandbox.eks.state import Cluster
 from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.kube.client import MERGE, Kube
 from eksready_sandbox.kube.mirror import Mirror
-from eksready_sandbox.kube.objects import pod_path, timestamp
+from eksready_sandbox.kube.objects import node_path, pod_path, timestamp
 from eksready_sandbox.settings import Settings
 from eksready_sandbox.world import World
 
@@ -90,7 +90,7 @@ class Context:
         """Replace a node's taints and merge labels. It fails if the node has changed, so no one's taint is lost."""
         metadata = {"resourceVersion": node["metadata"]["resourceVersion"], "labels": labels or {}}
         patch = {"metadata": metadata, "spec": {"taints": taints}}
-        self.nodes.put(self.kube.request("PATCH", f"/api/v1/nodes/{node['metadata']['name']}", patch, MERGE))
+        self.nodes.put(self.kube.request("PATCH", node_path(node), patch, MERGE))
 
     def remove_node(self, name: str) -> None:
         """Delete a node and its pods at once. Kubernetes would take a minute to collect the pods."""

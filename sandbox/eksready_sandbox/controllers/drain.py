@@ -5,7 +5,7 @@ import time
 from eksready_sandbox.controllers.context import Context
 from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.kube.client import MERGE, KubeError
-from eksready_sandbox.kube.objects import is_daemon, is_deleted, pod_path
+from eksready_sandbox.kube.objects import is_daemon, is_deleted, node_path, pod_path
 
 _RETRY = 1
 
@@ -20,7 +20,7 @@ class Drainer:
     def cordon(self, node: Json, *, cordoned: bool = True) -> None:
         """Close a node to new pods, or open it again."""
         if node["spec"].get("unschedulable", False) != cordoned:
-            path, patch = f"/api/v1/nodes/{node['metadata']['name']}", {"spec": {"unschedulable": cordoned}}
+            path, patch = node_path(node), {"spec": {"unschedulable": cordoned}}
             self._context.nodes.put(self._context.kube.request("PATCH", path, patch, MERGE))
 
     def drain(self, node: Json | None) -> bool:

@@ -17,7 +17,16 @@ from eksready_sandbox.controllers.pulls import pull_failure
 from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.karpenter.kinds import CLAIMS
 from eksready_sandbox.kube.client import MERGE, STRATEGIC, KubeError
-from eksready_sandbox.kube.objects import condition, is_job, is_ready, pod_path, taints_of, timestamp
+from eksready_sandbox.kube.objects import (
+    condition,
+    is_deleted,
+    is_job,
+    is_ready,
+    node_path,
+    pod_path,
+    taints_of,
+    timestamp,
+)
 
 _HEARTBEAT = 10
 _TAINT_RETRY = 1
@@ -75,7 +84,7 @@ class Kubelets:
                 started = [pod for pod in pods[name] if dig(pod, "status", "phase") == "Running"]
                 context.world.addresses.hold(host.machine, sum(map(self._needs_address, started)))
             for pod in pods[name]:
-                if "deletionTimestamp" in pod["metadata"]:
+                if is_deleted(pod):
                     if pod["metadata"].get("deletionGracePeriodSeconds"):
                         context.remove_pod(pod)
                 elif dig(pod, "status", "phase") not in ("Succeeded", "Failed"):
@@ -100,7 +109,7 @@ class Kubelets:
         return True
 
     def _set_ready(self, node: Json, ready: Json) -> Json:
-        path = f"/api/v1/nodes/{node['metadata']['name']}/status"
+        path = f"{node_path(node)}/status"
         node = self._context.kube.request("PATCH", path, {"status": {"conditions": [ready]}}, STRATEGIC)
         self._context.nodes.put(node)
         return node

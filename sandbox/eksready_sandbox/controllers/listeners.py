@@ -20,7 +20,10 @@ class Listeners:
         """Whether each node's port that has been called could be reached."""
 
     def probe(self, address: str, port: int) -> Port:
-        """It takes no lock of the cluster's, since a controller's own request may be what waits for the answer."""
+        """What the control plane meets at a pod's address and port.
+
+        It takes no lock of the cluster's, since a controller's own request may be what waits for the answer.
+        """
         context = self._context
         nodes = (pod["spec"]["nodeName"] for pod in context.pods.all() if _listens(pod, address, port))
         if (node := next(nodes, "")) not in context.hosts:

@@ -31,6 +31,7 @@ class Bootstrap:
     cluster_fields: set[str] = field(default_factory=set)
     """Those that its NodeConfigs give under `spec.cluster`."""
     named_by_id: bool = False
+    """Whether the node takes the instance's ID for its name, and not its private DNS name."""
 
 
 @functools.lru_cache(maxsize=256)

@@ -4,15 +4,14 @@ import json
 import time
 import uuid
 
-from eksready_sandbox.addons.catalogue import CATALOGUE
+from eksready_sandbox.addons.catalogue import workloads_of
 from eksready_sandbox.addons.versions import check_configuration
 from eksready_sandbox.eks import pod_identity
 from eksready_sandbox.eks.call import Call, update_parameters
 from eksready_sandbox.eks.errors import in_use, invalid_parameter, not_found
 from eksready_sandbox.eks.state import Addon, Cluster
 from eksready_sandbox.json_types import Json, dig
-
-_NEVER_UPDATED_IN = ("CREATING", "UPDATING", "DELETING")
+from eksready_sandbox.settings import NEVER_UPDATED_IN
 
 
 def create_addon(call: Call) -> Json:
@@ -49,7 +48,7 @@ def list_addons(call: Call) -> Json:
 
 def update_addon(call: Call) -> Json:
     cluster, addon, settings = call.active_cluster, named_addon(call), call.world.settings
-    if addon.status in (*_NEVER_UPDATED_IN, *settings.update_refused_in):
+    if addon.status in (*NEVER_UPDATED_IN, *settings.update_refused_in):
         raise in_use(f"Addon {call['addonName']} cannot be updated as it is currently in {addon.status} state")
     running = [other.update for other in cluster.addons.values() if other.update]
     if settings.concurrent_update_limit is not None and len(running) >= settings.concurrent_update_limit:
@@ -105,9 +104,8 @@ def describe_addon_configuration(call: Call) -> Json:
     schema = call.world.addon_versions.schema(name, version)
     if schema is None:
         raise not_found("Addon or version specified is not supported")
-    workloads = CATALOGUE[name].workloads if name in CATALOGUE else ()
     identities = {
-        workload.service_account: workload.policies for workload in workloads if workload.policies is not None
+        workload.service_account: workload.policies for workload in workloads_of(name) if workload.policies is not None
     }
     return {
         "addonName": name,
@@ -154,18 +152,13 @@ def _check_values(call: Call, version: str, text: str) -> None:
         raise invalid_parameter(str(error)) from error
 
 
-def _owned(cluster: Cluster, addon: Addon) -> dict[str, Json]:
-    associations = cluster.associations.values()
-    return {a["serviceAccount"]: a for a in associations if a.get("ownerArn") == addon.document["addonArn"]}
-
-
 def _intent(cluster: Cluster, addon: Addon) -> object:
     fields = [addon.document.get(key) for key in ("addonVersion", "configurationValues", "serviceAccountRoleArn")]
-    return fields, {account: association["roleArn"] for account, association in _owned(cluster, addon).items()}
+    return fields, cluster.roles_of(addon)
 
 
 def _set_identities(cluster: Cluster, addon: Addon, wanted: list[Json]) -> None:
-    document, owned = addon.document, _owned(cluster, addon)
+    document, owned = addon.document, cluster.associations_of(addon)
     namespace = document["namespaceConfig"]["namespace"]
     roles = {identity["serviceAccount"]: identity["roleArn"] for identity in wanted}
     for account in roles.keys() - owned.keys():
@@ -176,4 +169,4 @@ def _set_identities(cluster: Cluster, addon: Addon, wanted: list[Json]) -> None:
     for account, role in roles.items():
         fields = {"namespace": namespace, "serviceAccount": account, "ownerArn": document["addonArn"]}
         (owned.get(account) or pod_identity.associate(cluster, fields | {"roleArn": role}))["roleArn"] = role
-    document["podIdentityAssociations"] = [a["associationArn"] for a in _owned(cluster, addon).values()]
+    document["podIdentityAssociations"] = [a["associationArn"] for a in cluster.associations_of(addon).values()]

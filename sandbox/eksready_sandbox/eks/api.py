@@ -15,7 +15,7 @@ from botocore import xform_name
 from botocore.validate import ParamValidator
 from werkzeug.wrappers import Request, Response
 
-from eksready_sandbox.aws.account import Caller
+from eksready_sandbox.aws.account import Caller, is_write
 from eksready_sandbox.eks import access, addons, clusters, fargate, insights, nodegroups, pod_identity, tags, updates
 from eksready_sandbox.eks.call import Call
 from eksready_sandbox.eks.errors import EksError, access_denied, invalid_parameter, invalid_request
@@ -88,7 +88,7 @@ class EksApi:
             reply = self._replies.get((name, token)) or json.dumps(handlers[0](call))
             if token:
                 self._replies[name, token] = reply
-        if cluster and not name.startswith(("Describe", "List")):
+        if cluster and is_write(name):
             cluster.changed.set()
         return reply
 

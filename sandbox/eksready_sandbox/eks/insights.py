@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 from eksready_sandbox.eks.call import Call
 from eksready_sandbox.eks.errors import not_found
-from eksready_sandbox.eks.versions import KUBERNETES_VERSIONS, minor
+from eksready_sandbox.eks.versions import KUBERNETES_VERSIONS, LAST_MINOR_WITH_AL2, MOST_MINORS_BEHIND, minor
 from eksready_sandbox.json_types import Json, dig
 from eksready_sandbox.kube.client import Kube
+from eksready_sandbox.kube.objects import node_path
 
-_MOST_SKEW, _LAST_WITH_AL2 = 3, 32
 _DETAILS = ("recommendation", "resources", "categorySpecificSummary")
 _DEPRECATED_CALL = re.compile(r"^apiserver_requested_deprecated_apis\{(.*)\} 1$", re.MULTILINE)
 
@@ -76,7 +76,7 @@ def _insight(name: str, statuses: dict[str, str], reason: str, recommendation: s
 
 def _kubelets(kube: Kube) -> dict[str, str]:
     nodes = kube.request("GET", "/api/v1/nodes")["items"]
-    return {f"/api/v1/nodes/{x['metadata']['name']}": dig(x, "status", "nodeInfo", "kubeletVersion") for x in nodes}
+    return {node_path(x): dig(x, "status", "nodeInfo", "kubeletVersion") for x in nodes}
 
 
 def _proxies(kube: Kube) -> dict[str, str]:
@@ -89,7 +89,7 @@ def _skew(component: str, versions: dict[str, str], control_plane: str) -> Json:
     behind = {key: minor(control_plane) - minor(x) for key, x in versions.items() if re.match(r"v1\.\d+\.", x or "")}
     return _insight(
         f"{component} version skew",
-        {key: "ERROR" if gap >= _MOST_SKEW else "WARNING" for key, gap in behind.items() if gap > 0},
+        {key: "ERROR" if gap >= MOST_MINORS_BEHIND else "WARNING" for key, gap in behind.items() if gap > 0},
         f"At least one {component.lower()} is older than the control plane.",
         f"Update each {component.lower()} to the version of the control plane.",
     )
@@ -113,7 +113,7 @@ def _addons(call: Call, following: str) -> Json:
 
 def _images(call: Call, following: str) -> Json:
     groups = (each.document for each in call.cluster.nodegroups.values())
-    status = "ERROR" if minor(following) > _LAST_WITH_AL2 else "WARNING"
+    status = "ERROR" if minor(following) > LAST_MINOR_WITH_AL2 else "WARNING"
     return _insight(
         "Amazon Linux 2 compatibility",
         {each["nodegroupArn"]: status for each in groups if each["amiType"].startswith("AL2_")},

@@ -80,12 +80,13 @@ class Nodegroup(Resource):
 
 @dataclass
 class Addon(Resource):
-    """An add-on."""
+    """An add-on, and what the add-on manager has been asked to do with it."""
 
     resolve_conflicts: str = "NONE"
     needs_apply: bool = True
     update: Update | None = None
     update_is_empty: bool = False
+    """Whether the latest update changed neither its version, its values nor its roles."""
     preserve: bool = False
 
 
@@ -96,6 +97,7 @@ class AccessEntry:
     document: Json
     policies: dict[str, Json] = field(default_factory=dict)
     automatic: bool = False
+    """Whether EKS made it, for a managed node group or a Fargate profile."""
 
 
 @dataclass
@@ -160,6 +162,15 @@ class Cluster(Resource):
         return next(
             (a for a in list(self.associations.values()) if (a["namespace"], a["serviceAccount"]) == wanted), None
         )
+
+    def associations_of(self, addon: Addon) -> dict[str, Json]:
+        """The Pod Identity associations that an add-on owns, by service account."""
+        owner = addon.document["addonArn"]
+        return {a["serviceAccount"]: a for a in self.associations.values() if a.get("ownerArn") == owner}
+
+    def roles_of(self, addon: Addon) -> dict[str, str]:
+        """The role of each association that an add-on owns, by service account."""
+        return {account: association["roleArn"] for account, association in self.associations_of(addon).items()}
 
     def drop_unused_entries(self) -> None:
         """Remove the access entries that EKS made for node groups and Fargate profiles that are gone."""

@@ -12,6 +12,9 @@ KUBERNETES_VERSIONS = {
     "1.30": ("2024-05-23", "2025-07-23"),
 }
 DEFAULT_VERSION = "1.36"
+MOST_MINORS_BEHIND = 3
+"""How far a kubelet or kube-proxy may trail the control plane."""
+LAST_MINOR_WITH_AL2 = 32
 
 
 def minor(version: str) -> int:

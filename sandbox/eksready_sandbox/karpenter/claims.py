@@ -24,6 +24,7 @@ from eksready_sandbox.kube.objects import (
     is_deleted,
     is_ready,
     labels_of,
+    node_path,
     taints_of,
 )
 
@@ -169,8 +170,7 @@ class Claims:
 
     def _hold(self, node: Json, *, held: bool) -> None:
         if (FINALIZER in node["metadata"].get("finalizers", [])) != held:
-            path = f"/api/v1/nodes/{node['metadata']['name']}"
-            self._context.nodes.put(self._context.set_finalizer(path, node, FINALIZER, present=held))
+            self._context.nodes.put(self._context.set_finalizer(node_path(node), node, FINALIZER, present=held))
 
     def _patch(self, path: str, patch: Json) -> Json:
         claim = self._context.kube.request("PATCH", path, patch, MERGE)

@@ -1,6 +1,7 @@
 """The four real programs of one cluster, and the HTTPS server for its webhooks."""
 
 import contextlib
+import functools
 import json
 import os
 import shutil
@@ -32,7 +33,7 @@ _ETCD, _ETCD_PEER = "unix://etcd-client:0", "unix://etcd-peer:0"
 
 
 class ControlPlane:
-    """Starts in the background as soon as it is made."""
+    """etcd, the API server, the scheduler and the controller manager. They start in the background when it is made."""
 
     def __init__(self, folder: Path, *, old_certificates: bool = False) -> None:
         self.folder = folder
@@ -207,7 +208,7 @@ class ControlPlane:
                 "--profiling=false",
             )
             with contextlib.closing(Kube(self.port, self.folder)) as kube:
-                if self._wait(server, lambda kube=kube: kube.request("GET", "/readyz")):  # type: ignore[misc]
+                if self._wait(server, functools.partial(kube.request, "GET", "/readyz")):
                     return
             if "address already in use" not in self._log("kube-apiserver"):
                 break

@@ -38,7 +38,7 @@ def is_ready(item: Json | None) -> bool:
 
 def is_unschedulable(pod: Json) -> bool:
     """Whether a scheduler has tried a pod and found no place for it."""
-    return condition(pod, "PodScheduled").get("status") == "False" and "deletionTimestamp" not in pod["metadata"]
+    return condition(pod, "PodScheduled").get("status") == "False" and not is_deleted(pod)
 
 
 def is_deleted(item: Json) -> bool:
@@ -75,6 +75,11 @@ def taints_of(node: Json) -> list[Json]:
 def pod_path(pod: Json) -> str:
     """The URL path of a pod. Items of a list carry no kind, so it cannot be derived."""
     return f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
+
+
+def node_path(node: Json) -> str:
+    """The URL path of a node."""
+    return f"/api/v1/nodes/{node['metadata']['name']}"
 
 
 def timestamp() -> str:

@@ -5,10 +5,15 @@ from moto.ec2.models.instance_types import INSTANCE_TYPES
 from eksready_sandbox.aws.images import IMAGES
 from eksready_sandbox.eks.call import Call
 from eksready_sandbox.eks.errors import invalid_parameter, invalid_request
-from eksready_sandbox.eks.versions import KUBERNETES_VERSIONS, minor, release_version
+from eksready_sandbox.eks.versions import (
+    KUBERNETES_VERSIONS,
+    LAST_MINOR_WITH_AL2,
+    MOST_MINORS_BEHIND,
+    minor,
+    release_version,
+)
 from eksready_sandbox.json_types import Json, dig
 
-_MOST_MINORS_BEHIND = 3
 _AMAZON_LINUX_GIB = 20
 
 
@@ -69,14 +74,14 @@ def is_release_of(release: str, version: str) -> bool:
 
 def _check_version(group: Json, cluster_version: str) -> None:
     # The API reference allows only the cluster's own version. This is how EKS is reported to answer.
-    supported = [f"1.{minor(cluster_version) - behind}" for behind in range(_MOST_MINORS_BEHIND + 1)]
+    supported = [f"1.{minor(cluster_version) - behind}" for behind in range(MOST_MINORS_BEHIND + 1)]
     supported = [each for each in supported if each in KUBERNETES_VERSIONS]
     if group["version"] not in supported:
         raise invalid_parameter(
             f"Cluster Kubernetes version {cluster_version} supports the following Nodegroup Kubernetes versions: "
             f"[{', '.join(supported)}]"
         )
-    if group["amiType"].startswith("AL2_") and minor(group["version"]) >= 33:
+    if group["amiType"].startswith("AL2_") and minor(group["version"]) > LAST_MINOR_WITH_AL2:
         raise invalid_parameter(
             f"AMI Type {group['amiType']} is only supported for kubernetes versions 1.32 or earlier"
         )
