@@ -143,8 +143,10 @@ def test_karpenter_runs_on_the_system_group_and_touches_only_its_own(stack):
     (values,) = (each for each in output.locals.values() if "settings" in each)
     assert values["tolerations"][0] == output.values("coredns")["tolerations"][0] == toleration(SYSTEM)
     assert "aws_eks_pod_identity_association" in values["serviceAccount"]["name"]
-    for statement in output.statements(karpenter.controller_role):
-        if {"ec2:TerminateInstances", "ec2:CreateTags", "ec2:CreateLaunchTemplate"} & set(statement["Action"]):
+    for action in ("ec2:TerminateInstances", "ec2:CreateTags", "ec2:CreateLaunchTemplate"):
+        allowing = [each for each in output.statements(karpenter.controller_role) if action in each["Action"]]
+        assert allowing, action
+        for statement in allowing:
             assert any(key.endswith("kubernetes.io/cluster/main") for key in statement["Condition"]["StringEquals"])
     assert [(each["key"], each["value"]) for each in output.all("aws_ec2_tag")] == [
         ("karpenter.sh/discovery", "main")

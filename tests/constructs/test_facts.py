@@ -13,7 +13,6 @@ from cdktf_cdktf_provider_aws.eks_addon import EksAddon
 from eksready_cdktf import GuardAddons
 from eksready_sandbox import programs_path
 
-PINNED = "v1.12.4-eksbuild.1"
 APP = """
 from eksready_cdktf import Cluster
 from cdktf import App, TerraformStack

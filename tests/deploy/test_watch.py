@@ -14,7 +14,6 @@ CLUSTER = """
 """
 PATIENT = CLUSTER.format(timeouts="create=240, repair=120, health_lag=60")
 OTHERS = (
-    "adot",
     "amazon-cloudwatch-observability",
     "aws-ebs-csi-driver",
     "aws-efs-csi-driver",
@@ -118,10 +117,9 @@ def test_with_one_slot(sandbox, tmp_path):
 
 @pytest.mark.slow
 def test_under_opentofu_with_more_add_ons_than_slots(sandbox, tmp_path):
-    names = [name for name in OTHERS if name != "adot"]
-    body = PATIENT + "".join(f"    cluster.add_addon({name!r})\n" for name in names)
+    body = PATIENT + "".join(f"    cluster.add_addon({name!r})\n" for name in OTHERS)
     # Any of them may be the one that waits for a slot, so the taint comes with whichever is first.
-    taint = f"coredns,{','.join(names)}:dedicated=apps:NoSchedule"
+    taint = f"coredns,{','.join(OTHERS)}:dedicated=apps:NoSchedule"
     app = App(sandbox(taint_on_addon_create=taint, create_delay=4), tmp_path, body)
 
     app.synth("tofu").apply()
@@ -129,7 +127,7 @@ def test_under_opentofu_with_more_add_ons_than_slots(sandbox, tmp_path):
     patched = {each["addon"] for each in app.repairs() if each["repair"] == "add-tolerations"}
     assert {"coredns", "aws-ebs-csi-driver", "cert-manager", "kube-state-metrics"} <= patched
     assert changes_during_create_waits(app) == []
-    app.assert_settled("main", (*CORE, *names), "tofu")
+    app.assert_settled("main", (*CORE, *OTHERS), "tofu")
 
 
 @pytest.mark.slow

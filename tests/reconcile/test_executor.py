@@ -103,8 +103,7 @@ def test_a_line_is_not_joined_to_half_of_an_earlier_one(tmp_path):
     assert [json.loads(x)["outcome"] for x in (tmp_path / "log").read_text().splitlines()[1:]] == ["started", "done"]
 
 
-def test_a_backup_is_whole_or_absent(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+def test_a_backup_is_whole_or_absent(tmp_path):
     with pytest.raises(OSError, match="too large"), room_for(10):
         save_backup("objects.json", "x" * 100)
     assert list((tmp_path / "eksready/backups").iterdir()) == []

@@ -24,7 +24,8 @@ def take(cluster, path, *options, env=None):
 def offline(*arguments):
     variables = {key: value for key, value in os.environ.items() if not key.startswith(("AWS_", "KUBE"))} | _NO_ACCESS
     command = [Path(sys.executable).with_name("eksready"), *map(str, arguments)]
-    return clinic.finish(subprocess.Popen(command, env=variables, stdin=-3, stdout=-1, stderr=-1, text=True))
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return clinic.finish(subprocess.Popen(command, env=variables, text=True, **streams))
 
 
 def examined(path, *options):

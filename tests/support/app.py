@@ -18,6 +18,7 @@ from tests.sandbox.driver import SUBNETS, eventually
 from tests.support.terraform import Result, Terraform
 
 ROOT = Path(__file__).parents[2]
+CORE = ("coredns", "eks-pod-identity-agent", "kube-proxy", "vpc-cni")
 
 _MAIN = """\
 from datetime import timedelta
@@ -142,6 +143,3 @@ class App:
         assert self.terraform(program).tainted() == []
         assert self.terraform(program).plan_is_empty()
         assert_nothing_lingers(self.state_home)
-
-
-CORE = ("coredns", "eks-pod-identity-agent", "kube-proxy", "vpc-cni")
