@@ -13,6 +13,11 @@ PLANS = Path(__file__).parent / "plans"
 UNKNOWN = object()
 CLUSTER, GROUP, ADDON = "aws_eks_cluster.main", "aws_eks_node_group.apps", "aws_eks_addon.this"
 TAINTS = [{"key": "dedicated", "value": "apps", "effect": "NO_SCHEDULE"}]
+NODE_POLICIES = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy")
+# What a plan does to a resource, as keywords for any builder.
+KEEP, UPDATE, DELETE = ({"actions": (each,)} for each in ("no-op", "update", "delete"))
+REPLACE, CREATE_FIRST = {"actions": ("delete", "create")}, {"actions": ("create", "delete")}
+TAINTED = {**REPLACE, "entry": {"action_reason": "replace_because_tainted"}}
 
 
 def resource(address, *, actions=("create",), before=None, after=(), refers=None, secret=(), entry=None, **values):

@@ -17,7 +17,7 @@ from eksready.model.installations import DAEMON_SET, HealthIssue, Workload
 from eksready.model.scheduling import PodSpec
 from eksready.model.unknown import Unknown
 from tests.check.builders import TAINTS, addon, cluster, group, raised, report_of, resource
-from tests.doctor.objects import NOW
+from tests.support.models import NOW
 
 PUBLISHED = json.loads(aws_managed_policies_data)
 ASKED = {

@@ -14,13 +14,11 @@ from eksready.model.cluster import ClusterStatus
 from eksready.model.findings import Report
 from eksready.reports.fixes import render as render_fix
 from eksready.sources.terraform.clusters import describe
-from tests.check.builders import addon, cluster, plan
+from tests.check.builders import KEEP, UPDATE, addon, cluster, plan
 from tests.check.test_second_day import (
     CALLER,
-    KEEP,
     OLD,
     ROLE,
-    UPDATE,
     created_by_an_admin,
     entry,
     in_subnets,

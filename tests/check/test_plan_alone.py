@@ -8,10 +8,22 @@ from eksready.analysis import slips
 from eksready.catalogue import CATALOGUE
 from eksready.model.addons import Addon, AddonSpec
 from eksready.model.marks import GUARD_NODE
-from tests.check.builders import ADDON, GROUP, UNKNOWN, addon, cluster, group, raised, report_of, resource, role, run
+from tests.check.builders import (
+    ADDON,
+    GROUP,
+    NODE_POLICIES,
+    UNKNOWN,
+    addon,
+    cluster,
+    group,
+    raised,
+    report_of,
+    resource,
+    role,
+    run,
+)
 
 EBS = "aws-ebs-csi-driver"
-NODE = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy")
 BARE = cluster(bootstrap_self_managed_addons=False)
 ASSOCIATED = {
     "pod_identity_association": [{"role_arn": "arn:aws:iam::1:role/ebs", "service_account": "ebs-csi-controller-sa"}]
@@ -27,7 +39,7 @@ def script(**values):
 
 CERTAIN = {
     "nodes-may-not-join": [BARE, group()],
-    "identity-missing": [cluster(), group(), role("n", *NODE), addon(EBS)],
+    "identity-missing": [cluster(), group(), role("n", *NODE_POLICIES), addon(EBS)],
     "prerequisite-not-ready": [cluster(), group(), EBS_ROLE, addon(EBS, **ASSOCIATED)],
 }
 
@@ -82,13 +94,13 @@ def test_a_cni_with_pod_identity_needs_its_agent_before_the_nodes():
 
 
 def test_a_role_that_exists_may_have_other_policies():
-    change, block = role("n", *NODE)
+    change, block = role("n", *NODE_POLICIES)
     change["change"] |= {"actions": ["no-op"], "before": change["change"]["after"]}
     assert raised(report_of(cluster(), group(), (change, block), addon(EBS))) == {"warning identity-missing"}
 
 
 def test_an_addon_that_can_start_without_a_role_gets_a_warning():
-    report = report_of(cluster(), group(), role("n", *NODE), addon("aws-efs-csi-driver"))
+    report = report_of(cluster(), group(), role("n", *NODE_POLICIES), addon("aws-efs-csi-driver"))
     assert raised(report) == {"warning identity-missing"}
 
 

@@ -9,11 +9,26 @@ from eksready.commands.check import review
 from eksready.model.configuration import merge
 from eksready.reports.fixes import render
 from eksready.sources.terraform.clusters import describe
-from tests.check.builders import CLUSTER, GROUP, TAINTS, UNKNOWN, addon, cluster, group, plan, resource, role, run
+from tests.check.builders import (
+    CLUSTER,
+    DELETE,
+    GROUP,
+    KEEP,
+    REPLACE,
+    TAINTED,
+    TAINTS,
+    UNKNOWN,
+    UPDATE,
+    addon,
+    cluster,
+    group,
+    plan,
+    resource,
+    role,
+    run,
+)
 
 RELEASE, LBC, CA = "helm_release.this", "aws-load-balancer-controller", "cluster-autoscaler"
-KEEP, UPDATE, DELETE, REPLACE = ({"actions": x} for x in (("no-op",), ("update",), ("delete",), ("delete", "create")))
-TAINTED = {"entry": {"action_reason": "replace_because_tainted"}, **REPLACE}
 ANY = [{"operator": "Exists"}]
 IRSA = {"annotations": {"eks.amazonaws.com/role-arn": "arn:aws:iam::1:role/elsewhere"}}
 USUAL = {

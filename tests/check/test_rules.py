@@ -13,10 +13,16 @@ from eksready.model.unknown import Unknown
 from tests.check.builders import (
     ADDON,
     CLUSTER,
+    DELETE,
     GROUP,
+    KEEP,
+    NODE_POLICIES,
     PLANS,
+    REPLACE,
+    TAINTED,
     TAINTS,
     UNKNOWN,
+    UPDATE,
     addon,
     cluster,
     group,
@@ -28,11 +34,8 @@ from tests.check.builders import (
 )
 
 EXPECTED = json.loads((PLANS / "expected.json").read_text())
-KEEP, UPDATE, DELETE, REPLACE = ({"actions": x} for x in (("no-op",), ("update",), ("delete",), ("delete", "create")))
-TAINTED = {"entry": {"action_reason": "replace_because_tainted"}}
 NEW, OLD = [cluster(), group()], [cluster(**KEEP), group(**KEEP)]
 EBS, ALL = "aws-ebs-csi-driver", [{"operator": "Exists"}]
-NODE = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy")
 AUTO = {
     "compute_config": [{"enabled": True}],
     "storage_config": [{"block_storage": [{"enabled": True}]}],
@@ -146,13 +149,21 @@ CASES = {
     "identity": (ebs(), ""),
     "identity for another account": (ebs("ebs"), "warning identity-missing"),
     "identity with the wrong trust": (ebs(service="ec2.amazonaws.com"), "error identity-missing"),
-    "identity by annotation": ([*NEW, role("n", *NODE), addon("aws-efs-csi-driver", ANNOTATED)], ""),
+    "identity by annotation": ([*NEW, role("n", *NODE_POLICIES), addon("aws-efs-csi-driver", ANNOTATED)], ""),
     "identity in unknown values": (
-        [*NEW, role("n", *NODE), role("ebs"), addon(EBS, refers={"configuration_values": "aws_iam_role.ebs.arn"})],
+        [
+            *NEW,
+            role("n", *NODE_POLICIES),
+            role("ebs"),
+            addon(EBS, refers={"configuration_values": "aws_iam_role.ebs.arn"}),
+        ],
         "",
     ),
-    "cni policy": ([*NEW, role("n", *NODE), addon("vpc-cni")], ""),
-    "cni policy for IPv4": ([cluster(**IPV6), group(), role("n", *NODE), addon("vpc-cni")], "error identity-missing"),
+    "cni policy": ([*NEW, role("n", *NODE_POLICIES), addon("vpc-cni")], ""),
+    "cni policy for IPv4": (
+        [cluster(**IPV6), group(), role("n", *NODE_POLICIES), addon("vpc-cni")],
+        "error identity-missing",
+    ),
     "bare cluster role": ([cluster(), role("c")], "warning cluster-role-incomplete"),
     "cluster policy": ([cluster(), role("c", "AmazonEKSClusterPolicy")], ""),
     "skipped version": ([cluster(before={"version": "1.32"}, **UPDATE)], "error upgrade-out-of-order"),
@@ -164,7 +175,7 @@ CASES = {
     "architecture": ([cluster(), group(ami_type="AL2023_ARM_64_STANDARD")], "error ami-unsupported"),
     "cluster replaced": ([cluster(**REPLACE)], "error cluster-replaced"),
     "destroy": ([cluster(**DELETE), addon(**DELETE)], "warning cluster-deleted"),
-    "other add-on tainted": ([*OLD, addon("metrics-server", **REPLACE, **TAINTED)], "warning addon-replaced"),
+    "other add-on tainted": ([*OLD, addon("metrics-server", **TAINTED)], "warning addon-replaced"),
     "create first": (
         [*OLD, addon("metrics-server", actions=("create", "delete"))],
         "error addon-create-before-destroy",

@@ -5,10 +5,25 @@ import json
 
 import pytest
 
-from tests.check.builders import ADDON, CLUSTER, GROUP, TAINTS, UNKNOWN, addon, cluster, group, plan, resource, run
+from tests.check.builders import (
+    ADDON,
+    CLUSTER,
+    CREATE_FIRST,
+    DELETE,
+    GROUP,
+    KEEP,
+    REPLACE,
+    TAINTS,
+    UNKNOWN,
+    UPDATE,
+    addon,
+    cluster,
+    group,
+    plan,
+    resource,
+    run,
+)
 
-KEEP, UPDATE, DELETE = ({"actions": (x,)} for x in ("no-op", "update", "delete"))
-REPLACE, CREATE_FIRST = {"actions": ("delete", "create")}, {"actions": ("create", "delete")}
 OLD, DNS = cluster(**KEEP), addon(values="", **KEEP)
 OTHER, PROFILE, ENTRY = "aws_eks_node_group.other", "aws_eks_fargate_profile.pods", "aws_eks_access_entry.me"
 KEY, KEY_ARN = "aws_kms_key.old", "arn:aws:kms:us-east-1:1:key/old"

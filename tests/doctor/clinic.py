@@ -75,12 +75,24 @@ def policy(effect, *actions):
     return json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": effect, "Action": actions, "Resource": "*"}]})
 
 
+def keys_of(box, role):
+    """The environment of someone who has assumed it."""
+    keys = box.client("sts").assume_role(RoleArn=role, RoleSessionName="test")["Credentials"]
+    names = {"ACCESS_KEY_ID": "AccessKeyId", "SECRET_ACCESS_KEY": "SecretAccessKey", "SESSION_TOKEN": "SessionToken"}
+    return {f"AWS_{name}": keys[key] for name, key in names.items()}
+
+
+def terminate(box, provider_id):
+    """The node's group launches another."""
+    box.client("autoscaling").terminate_instance_in_auto_scaling_group(
+        InstanceId=provider_id.rpartition("/")[2], ShouldDecrementDesiredCapacity=False
+    )
+
+
 def relaunch(cluster):
     """Has the cluster's only node replaced by one that is not initialized, and returns that one's name."""
     (old,) = cluster.nodes()
-    cluster.box.client("autoscaling").terminate_instance_in_auto_scaling_group(
-        InstanceId=old["spec"]["providerID"].rpartition("/")[2], ShouldDecrementDesiredCapacity=False
-    )
+    terminate(cluster.box, old["spec"]["providerID"])
     return eventually(lambda: len(cluster.nodes()) == 1 and tainted(cluster)).pop()
 
 

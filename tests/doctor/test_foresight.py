@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.doctor.clinic import doctor, text
+from tests.doctor.clinic import doctor, terminate, text
 from tests.sandbox.driver import SUBNETS, eventually, holds, make_node_role, make_role
 from tests.support import aws_cli
 from tests.trust.account import MANAGED, document, service
@@ -101,9 +101,7 @@ class Scene:
     def replace_node(self):
         """Of the group apps. Returns when the old one has gone."""
         (old,) = self.ready(APPS)
-        self.box.client("autoscaling").terminate_instance_in_auto_scaling_group(
-            InstanceId=old.rpartition("/")[2], ShouldDecrementDesiredCapacity=False
-        )
+        terminate(self.box, old)
         eventually(lambda: old not in {each["spec"]["providerID"] for each in self.cluster.nodes(APPS)})
 
     def grow_pool(self):

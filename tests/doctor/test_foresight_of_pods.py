@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.doctor import printed
-from tests.doctor.clinic import doctor, first_cause, text
+from tests.doctor.clinic import doctor, first_cause, terminate, text
 from tests.sandbox.driver import eventually
 from tests.support import aws_cli
 
@@ -50,9 +50,7 @@ def edit_corefile(cluster, old, new):
 
 def replace_node(cluster):
     (old,) = cluster.nodes()
-    cluster.box.client("autoscaling").terminate_instance_in_auto_scaling_group(
-        InstanceId=old["spec"]["providerID"].rpartition("/")[2], ShouldDecrementDesiredCapacity=False
-    )
+    terminate(cluster.box, old["spec"]["providerID"])
     eventually(lambda: [each["metadata"]["uid"] != old["metadata"]["uid"] for each in cluster.nodes()] == [True])
     eventually(lambda: all(pod["spec"].get("nodeName") != old["metadata"]["name"] for pod in cluster.pods(DNS)))
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.doctor.clinic import doctor, heal, text
+from tests.doctor.clinic import doctor, heal, keys_of, text
 from tests.sandbox.driver import APPS_TAINT, eventually, make_role
 from tests.support import helm
 from tests.support.guard import finished, guard_process, run_guard
@@ -98,9 +98,7 @@ def as_viewer(cluster):
     cluster.call("create_access_entry", principalArn=role, kubernetesGroups=["eksready-readers"])
     page = (helm.CHARTS.parents[1] / "docs/permissions.md").read_text()
     cluster.kubectl("apply", "-f", "-", text=re.findall(r"```yaml\n(.*?)```", page, re.S)[0])
-    keys = cluster.box.client("sts").assume_role(RoleArn=role, RoleSessionName="test")["Credentials"]
-    names = {"ACCESS_KEY_ID": "AccessKeyId", "SECRET_ACCESS_KEY": "SecretAccessKey", "SESSION_TOKEN": "SessionToken"}
-    return {f"AWS_{name}": keys[key] for name, key in names.items()}
+    return keys_of(cluster.box, role)
 
 
 def test_doctor_names_the_cause_while_helm_waits_and_afterwards(cluster, installing, tmp_path, capsys):

@@ -46,12 +46,7 @@ def credentials(cluster, name, *documents):
     for index, document in enumerate(documents):
         cluster.box.client("iam").put_role_policy(RoleName=name, PolicyName=f"p{index}", PolicyDocument=document)
     cluster.call("create_access_entry", principalArn=role, kubernetesGroups=[f"eksready-{name}"])
-    keys = cluster.box.client("sts").assume_role(RoleArn=role, RoleSessionName="test")["Credentials"]
-    return {
-        "AWS_ACCESS_KEY_ID": keys["AccessKeyId"],
-        "AWS_SECRET_ACCESS_KEY": keys["SecretAccessKey"],
-        "AWS_SESSION_TOKEN": keys["SessionToken"],
-    }
+    return clinic.keys_of(cluster.box, role)
 
 
 def calls_by(cluster, name):

@@ -6,10 +6,9 @@ import sys
 import pytest
 
 from eksready.reports.fixes import render as render_fix
-from tests.check.builders import TAINTS, addon, cluster, group, plan, report_of, run
-from tests.check.test_release_rules import RELEASE, TAINTED, release
+from tests.check.builders import DELETE, KEEP, REPLACE, TAINTED, TAINTS, addon, cluster, group, plan, report_of, run
+from tests.check.test_release_rules import RELEASE, release
 
-REPLACE, DELETE, KEEP = ({"actions": x} for x in (("delete", "create"), ("delete",), ("no-op",)))
 OLD = [cluster(**KEEP), group(**KEEP)]
 TERRAFORM = f"""#!{sys.executable} -S
 import sys
@@ -81,7 +80,7 @@ def test_only_an_error_that_no_allowed_repair_addresses_stops_it(applies, resour
 
 
 def test_a_tainted_addon_that_the_state_does_not_show_is_not_replaced_unseen(applies):
-    tainted = addon("cert-manager", entry={"action_reason": "replace_because_tainted"}, **REPLACE)
+    tainted = addon("cert-manager", **TAINTED)
     assert not applies([*OLD, tainted], "-auto-approve")
 
 

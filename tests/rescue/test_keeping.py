@@ -24,10 +24,9 @@ from eksready.reconcile import advice
 from eksready.reconcile.policy import Goal, Policy
 from eksready.reports.console import Console
 from eksready.sources.terraform.state import ClusterRef, StoredAddon
-from tests.check.builders import ADDON, CLUSTER, UNKNOWN, addon, cluster, group, plan
+from tests.check.builders import ADDON, CLUSTER, TAINTED, UNKNOWN, addon, cluster, group, plan
 from tests.support.models import APPS, NOW, changed, live, node, pending
 
-TAINTED = {"actions": ("delete", "create"), "entry": {"action_reason": "replace_because_tainted"}}
 FROM_A_LOCAL = {"refers": {"configuration_values": "local.values"}}
 FIX = {"tolerations": [{"key": "dedicated", "operator": "Exists"}]}
 IDENTITY = {"pod_identity_association": [{"service_account": "aws-node", "role_arn": "arn:aws:iam::1:role/r"}]}

@@ -12,10 +12,9 @@ from eksready.commands.check import lookups
 from eksready.reports import reference
 from eksready.rules import refusals
 from eksready.sources.terraform.clusters import describe
-from tests.check.builders import CLUSTER, GROUP, UNKNOWN, cluster, group, plan, report_of, resource, run
+from tests.check.builders import CLUSTER, GROUP, KEEP, UNKNOWN, UPDATE, cluster, group, plan, report_of, resource, run
 from tests.docs.pages import ROOT
 
-KEEP, UPDATE = {"actions": ("no-op",)}, {"actions": ("update",)}
 OLD = cluster(**KEEP)
 ROLE, AL2023 = "arn:aws:iam::1:role/dev", "AL2023_x86_64_STANDARD"
 API = [{"authentication_mode": "API"}]

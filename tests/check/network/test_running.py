@@ -5,11 +5,10 @@ import pytest
 from eksready import rules
 from eksready.commands.check.overlay import merged
 from eksready.sources.terraform.clusters import describe
-from tests.check.builders import UNKNOWN, cluster, group, plan, resource
+from tests.check.builders import DELETE, KEEP, UNKNOWN, UPDATE, cluster, group, plan, resource
 from tests.doctor.estate import ANYWHERE, Estate, serving_moto
 
 RULES = ("nodes-cannot-join", "nodes-may-not-join", "port-closed")
-KEEP, UPDATE, DELETE = ({"actions": (each,)} for each in ("no-op", "update", "delete"))
 
 
 @pytest.fixture(scope="module")
