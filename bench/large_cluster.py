@@ -67,10 +67,7 @@ def _compare(box: Sandbox, kube: Kube, folder: Path, what: str, rules: set[str])
     memory = ratio("Its peak memory", baseline.megabytes, ours.megabytes, None, "MB")
     yield replace(memory, target=f"under {amount(_MOST_MEGABYTES, 'MB')}", met=ours.megabytes < _MOST_MEGABYTES)
     log = replace(doctor, words=[sys.executable, "-c", _LOGGING_REQUESTS, *_ARGUMENTS]).run().stderr
-    # A request passes through lightkube's HTTP client and then our own, and each of the two logs it.
-    logged = re.findall(r"HTTP Request: GET (\S+)", log)
-    urls = logged[::2]
-    require(urls == logged[1::2], f"the requests were not each logged twice: {logged}")
+    urls = re.findall(r"HTTP Request: GET (\S+)", log)
     unpaged = [url for url in urls if re.search("/(nodes|pods)", url) and "limit=" not in url]
     yield Figure(
         "Its Kubernetes requests",

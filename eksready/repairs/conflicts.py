@@ -4,7 +4,8 @@ import re
 
 from eksready.catalogue import traits_of
 from eksready.clients.connection import Connection
-from eksready.clients.kubernetes import KubernetesError, is_known_kind
+from eksready.clients.kubernetes import KubernetesError
+from eksready.clients.kubernetes_kinds import is_known_kind
 from eksready.model.addons import CONFLICTING_FIELD, Addon
 from eksready.rules.health_codes import CONFLICT
 from eksready.state_home import save_objects

@@ -128,7 +128,7 @@ def test_check_imports_nothing_slow():
     )
     loaded = set(done.stdout.split())
     assert "eksready.rules" in loaded
-    assert not loaded & {"boto3", "botocore", "jsii", "jsonschema", "yaml", "lightkube", "msgspec", "psutil", "tomllib"}
+    assert not loaded & {"boto3", "botocore", "jsii", "jsonschema", "yaml", "httpx2", "msgspec", "psutil", "tomllib"}
 
 
 def slots(value):

@@ -47,7 +47,7 @@ class Request(BaseHTTPRequestHandler):
         with contextlib.suppress(OSError):
             self.server.answer(self)
 
-    do_POST = do_GET
+    do_POST = do_PATCH = do_DELETE = do_GET
 
     def log_message(self, *_):
         pass

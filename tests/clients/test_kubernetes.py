@@ -9,6 +9,7 @@ import threading
 from datetime import timedelta
 from itertools import pairwise
 from types import SimpleNamespace
+from urllib.parse import unquote_plus
 
 import pytest
 
@@ -94,6 +95,51 @@ def test_the_limit_is_for_each_page_of_a_list(server):
 
     server.answer = slow_page
     assert len(nodes(kubernetes)) == 6
+
+
+def test_the_next_page_is_asked_for_while_this_one_is_converted(server):
+    second = threading.Event()
+
+    def page(request):
+        if "continue=next" in request.path:
+            second.set()
+        request.reply({"metadata": {} if second.is_set() else {"continue": "next"}, "items": [{}]})
+
+    server.answer = page
+    labels = {"app": "web", "tier": ("b", "a")}
+    assert connect(server)[0].read("Pod", lambda _: second.wait(5), "shop", labels=labels) == (True, True)
+    first = "/api/v1/namespaces/shop/pods?limit=500&labelSelector=app=web,tier in (a,b)"
+    assert [unquote_plus(each.path) for each in server.requests] == [first, f"{first}&continue=next"]
+
+
+def test_a_list_that_fails_on_a_later_page_is_no_shorter_list(server):
+    first = {"metadata": {"continue": "next"}, "items": [{"metadata": {"name": "a"}}]}
+    server.answer = lambda x: x.reply({"message": "too old"}, 410) if "continue" in x.path else x.reply(first)
+    with pytest.raises(KubernetesError, match=r"answered 410: too old$"):
+        nodes(connect(server)[0])
+
+
+def test_an_object_without_items_is_no_empty_list(server):
+    server.answer = lambda request: request.reply({"error": "sign in first"})
+    with pytest.raises(KubernetesError, match="Is a proxy in the way"):
+        nodes(connect(server)[0])
+
+
+def test_a_change_goes_to_one_object(server):
+    kubernetes, _ = connect(server)
+    kubernetes.patch("Ingress", "shop", "web", {"spec": None})
+    kubernetes.delete("NetworkPolicy", "shop", "a/b?c")
+    kubernetes.delete_if("NodeClaim", "ignored", "a", {"uid": "1"})
+    with pytest.raises(ValueError, match="needs a name"):
+        kubernetes.delete("Pod", "shop", "")
+    patch, _, conditional = server.requests
+    assert [f"{each.command} {each.path}" for each in server.requests] == [
+        "PATCH /apis/networking.k8s.io/v1/namespaces/shop/ingresses/web?fieldManager=eksready",
+        "DELETE /apis/networking.k8s.io/v1/namespaces/shop/networkpolicies/a%2Fb%3Fc",
+        "DELETE /apis/karpenter.sh/v1/nodeclaims/a",
+    ]
+    assert (patch.headers["Content-Type"], patch.body) == ("application/merge-patch+json", '{"spec":null}')
+    assert json.loads(conditional.body)["preconditions"] == {"uid": "1"}
 
 
 def test_a_server_that_restarts_is_waited_for(server):

@@ -83,4 +83,4 @@ def test_completion_loads_no_heavy_library(run, line):
     loaded = {each.rpartition("|")[2].strip() for each in done.stderr.splitlines()}
     assert done.stdout.startswith("plain,")
     assert "click" in loaded
-    assert not loaded & {"botocore", "httpx2", "jsii", "jsonschema", "lightkube", "moto"}
+    assert not loaded & {"botocore", "httpx2", "jsii", "jsonschema", "moto"}

@@ -1,10 +1,11 @@
 """Answers the live source's reads of Kubernetes from a snapshot."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from eksready.clients.kubernetes import Kubernetes, KubernetesError
+from eksready.clients.kubernetes_lists import Selector
 from eksready.model.cluster import NOT_SAVED
 from eksready.model.configuration import lookup
 from eksready.model.manifests import Json
@@ -13,7 +14,6 @@ from eksready.sources.snapshot.kubernetes_fields import HELM_REVISION, KINDS
 
 T = TypeVar("T")
 
-_Selector = Mapping[str, str | Sequence[str]]
 _FORBIDDEN = 403
 
 
@@ -27,7 +27,7 @@ class SavedKubernetes(Kubernetes):
         self._by_namespace: dict[str, dict[str, list[Json]]] = {}
 
     def read(
-        self, kind: str, convert: Callable[[Json], T], namespace: str | None = None, **selectors: _Selector
+        self, kind: str, convert: Callable[[Json], T], namespace: str | None = None, **selectors: Selector
     ) -> tuple[T, ...]:
         labels, fields = (dict(selectors.get(each, {})) for each in ("labels", "fields"))
         if kind not in KINDS or not KINDS[kind].is_listed:
@@ -38,7 +38,7 @@ class SavedKubernetes(Kubernetes):
         return tuple(convert(each) for each in found if all(_has(each, *x) for x in wanted))
 
     def read_metadata(
-        self, kind: str, convert: Callable[[Json], T], namespace: str | None = None, **selectors: _Selector
+        self, kind: str, convert: Callable[[Json], T], namespace: str | None = None, **selectors: Selector
     ) -> tuple[T, ...]:
         saved_as = HELM_REVISION if kind == "Secret" else kind
         return self.read(saved_as, lambda x: convert(x["metadata"]), namespace, labels=selectors.get("labels", {}))
