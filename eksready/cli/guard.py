@@ -5,8 +5,9 @@ from functools import partial
 import click
 
 from eksready.commands.guard.command import CLUSTER_STEPS, RELEASE_STEPS, STEPS
+from eksready.garbage import loading_modules
 
-# Imported only when asked for, since the watch step has no use for boto3.
+# Imported only when asked for, since the watch step has no use for botocore.
 _FUNCTIONS = {
     "upgrade": "eksready.commands.guard.upgrade:run",
     "rollout": "eksready.commands.guard.rollout:run",
@@ -43,8 +44,9 @@ def guard(step: str) -> None:
     Example:
       eksready guard pre
     """
-    from eksready.commands.guard import steps
-    from eksready.reports.console import Console
+    with loading_modules():
+        from eksready.commands.guard import steps
+        from eksready.reports.console import Console
 
-    perform = partial(steps.around_wave, step) if step in STEPS else pkgutil.resolve_name(_FUNCTIONS[step])
+        perform = partial(steps.around_wave, step) if step in STEPS else pkgutil.resolve_name(_FUNCTIONS[step])
     steps.run(perform, Console.on(sys.stdout), step)

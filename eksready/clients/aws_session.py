@@ -11,6 +11,7 @@ import botocore.session
 from botocore.config import Config
 from botocore.credentials import AssumeRoleCredentialFetcher, DeferredRefreshableCredentials, EnvProvider
 
+from eksready.clients import aws_models
 from eksready.clients.aws_replies import AwsError, ReplyChecker
 from eksready.model.access import AssumedRole, AwsAccess
 
@@ -40,6 +41,7 @@ class _Session(botocore.session.Session):
         if access.region:
             self.set_config_variable("region", access.region)
         self.set_default_client_config(config)
+        self.register_component("data_loader", aws_models.loader(self.get_config_variable("data_path")))
         self._checker = checker
 
     def create_client(self, *arguments: Any, **options: Any) -> Any:

@@ -105,7 +105,7 @@ def test_the_tests_hear_of_a_rule_that_raises_in_another_process(tmp_path, faile
 
 
 def test_finding_the_rules_imports_no_repair():
-    code = "import sys, eksready.commands.check; print({'boto3', 'eksready.repairs'} & sys.modules.keys())"
+    code = "import sys, eksready.commands.check; print({'botocore', 'eksready.repairs'} & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 

@@ -349,8 +349,8 @@ def test_bad_usage(arguments):
     assert CliRunner().invoke(main, ["doctor", *arguments]).exit_code == 2
 
 
-def test_help_does_not_import_boto3():
-    code = "import sys, eksready.cli.doctor, eksready.cli.heal; sys.exit('boto3' in sys.modules)"
+def test_help_does_not_import_botocore():
+    code = "import sys, eksready.cli.doctor, eksready.cli.heal; sys.exit('botocore' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

@@ -1,1 +1,1 @@
-"""The steps that run inside a Terraform apply: pre, watch and post, for each wave of add-ons."""
+"""The steps that run inside a Terraform apply: around each wave, and before a cluster or its nodes change."""

@@ -23,6 +23,12 @@ _SILENCE = timedelta(minutes=3)
 _LINGER = {Stage.ABSENT: timedelta(seconds=15), Stage.IDLE: timedelta(seconds=3)}
 # Nothing in the cluster shows an upgrade until the provider has fetched and rendered the chart.
 _TIME_TO_FETCH_A_CHART = timedelta(seconds=8)
+_WATCHER = """
+from eksready.garbage import loading_modules
+with loading_modules():
+    from eksready.commands.guard.watcher import main
+main()
+"""
 
 
 def start_watcher(files: WatchFiles, terraform: TerraformProcess) -> None:
@@ -33,7 +39,7 @@ def start_watcher(files: WatchFiles, terraform: TerraformProcess) -> None:
         # Terraform waits for a provisioner's pipes to close, so the watcher must not hold them.
         with files.log.open("ab") as log:
             subprocess.Popen(
-                [sys.executable, "-P", "-m", "eksready.commands.guard.watcher"],
+                [sys.executable, "-P", "-c", _WATCHER],
                 env={**os.environ, TERRAFORM_PID_VARIABLE: str(terraform.pid)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -72,9 +78,8 @@ def follow(files: WatchFiles, clock: Clock, write: Callable[[str], None], *, has
         clock.sleep(_TICK)
 
 
-def stop_watcher(files: WatchFiles, clock: Clock, write: Callable[[str], None]) -> History:
-    """Returns what it did, for the wave's summary."""
-    files.ask_to_stop()
+def await_watcher(files: WatchFiles, clock: Clock, write: Callable[[str], None]) -> History:
+    """It has been asked to stop. Returns what it did, for the wave's summary."""
     deadline = clock.now() + timedelta(minutes=1)
     while files.has_watcher() and clock.now() < deadline:
         clock.sleep(_TICK)

@@ -52,7 +52,9 @@ def around_wave(step: str, wave: GuardInput, console: Console, enforcing: bool) 
         relay.follow(files, clock, console.write, has_releases=bool(wave.releases))
         return
 
-    with loading_modules():  # Deferred: the watch step has no use for boto3, which is slow to import.
+    if step == "post":
+        WatchFiles(wave, terraform).ask_to_stop()  # Now, so that the watcher ends while the modules load.
+    with loading_modules():  # Deferred: the watch step has no use for botocore, which is slow to import.
         from eksready.commands.guard import post, pre
         from eksready.reconcile.live_cluster import LiveCluster
 
@@ -63,5 +65,5 @@ def around_wave(step: str, wave: GuardInput, console: Console, enforcing: bool) 
         files.hand_on(console.history)
         relay.start_watcher(files, terraform)
     else:
-        console.history = relay.stop_watcher(WatchFiles(wave, terraform), clock, console.write)
+        console.history = relay.await_watcher(WatchFiles(wave, terraform), clock, console.write)
         post.run(live, wave)

@@ -67,7 +67,3 @@ def _wait(clock: Clock, terraform: TerraformProcess, files: WatchFiles, duration
     while (goes_on := terraform.is_running() and not files.stop_requested()) and clock.now() < until:
         clock.sleep(_TICK)
     return goes_on
-
-
-if __name__ == "__main__":
-    main()
