@@ -171,7 +171,9 @@ def _for_a_diagnosis(cluster: Cluster) -> Iterator[Part]:
         if each.name == Service.DNS and each.status and health.unhealthy_workloads(each.status):
             yield Part(Topic.COREFILE)
     tight = known_items(seen.budgets)
-    blocked = {x.pod.node for each in budgets.at_next_update(cluster, tight) for x in each.pods} if tight else set()
-    for group in cluster.node_groups:
-        if blocked and group.managed and any(node.name in blocked for node in groups.nodes_of(cluster, group)):
+    unread = [x for x in cluster.node_groups if x.managed and Part(Topic.LAST_ROLLOUT, x.name) not in seen.parts]
+    blockages = budgets.at_next_update(cluster, tight) if tight and unread else ()
+    blocked = {x.pod.node for each in blockages for x in each.pods}
+    for group in unread:
+        if blocked and any(node.name in blocked for node in groups.nodes_of(cluster, group)):
             yield Part(Topic.LAST_ROLLOUT, group.name)

@@ -9,6 +9,7 @@ from eksready.cli._access import access_from, not_an_option, role_option
 from eksready.cli._grace import grace_option
 from eksready.cli._output import Outputs, emit, is_among, report_options
 from eksready.errors import InputError, UnreachableError
+from eksready.garbage import loading_modules
 from eksready.model.wording import plural
 
 
@@ -97,21 +98,24 @@ def doctor(
     if cluster and places[1:]:
         raise click.UsageError("One cluster has one --region and one --profile. Several go with --all.")
 
-    from eksready.clients.aws import Aws
-    from eksready.clients.connection import Connection
-    from eksready.clock import SystemClock
-    from eksready.commands.doctor import examination, fleet
-    from eksready.rules.unread import lacks_access
-    from eksready.sources.live.calendar import read_calendar
-    from eksready.sources.live.unread import AwsOnlyConnection
-    from eksready.sources.snapshot.file import load
+    with loading_modules():
+        from eksready.clients.aws import Aws
+        from eksready.clients.connection import Connection
+        from eksready.clock import SystemClock
+        from eksready.commands.doctor import examination, fleet
+        from eksready.rules.unread import lacks_access
+        from eksready.sources.live.calendar import read_calendar
+        from eksready.sources.live.unread import AwsOnlyConnection
 
     if snapshot or cluster:
         if snapshot:
+            from eksready.commands.doctor.saved import examine_snapshot
+            from eksready.sources.snapshot.file import load
+
             saved = load(snapshot)
             if cluster and cluster != saved.cluster:
                 raise InputError(f"{snapshot} is a snapshot of {saved.cluster}, not of {cluster}.")
-            found, scope = examination.examine_snapshot(saved, grace, upgrade_to, aws_only=aws_only), str(saved)
+            found, scope = examine_snapshot(saved, grace, upgrade_to, aws_only=aws_only), str(saved)
         else:
             connect = AwsOnlyConnection if aws_only else Connection
             connection = connect(Aws(places[0]), cluster or "", SystemClock(), grace=grace)

@@ -13,7 +13,7 @@ from eksready.catalogue import CATALOGUE
 from eksready.clients.aws import if_allowed, side_by_side
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
-from eksready.commands.doctor.examination import examine_snapshot
+from eksready.commands.doctor.saved import examine_snapshot
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Report
@@ -23,9 +23,9 @@ from eksready.model.unknown import known_or
 from eksready.reconcile.observation import observe_in, with_what_is_worth_reading
 from eksready.rules import unread
 from eksready.sources import live
+from eksready.sources.live.access_entries import principals_with_entries
 from eksready.sources.live.calendar import read_calendar
 from eksready.sources.live.edits import CONFIG_MAPS, read_edits
-from eksready.sources.live.principals import principals_with_entries
 from eksready.sources.lock.offers import read_offer, with_schemas
 from eksready.sources.snapshot import anonymous
 from eksready.sources.snapshot.connection import SavedConnection

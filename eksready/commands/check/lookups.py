@@ -12,9 +12,9 @@ from eksready.model.requests import SubnetChoice
 from eksready.model.topology import Network
 from eksready.model.transition import NewAccessEntry, SubnetChange, ZonedSubnet
 from eksready.model.unknown import Unknown, known_or
+from eksready.sources.live.access_entries import principals_with_entries
 from eksready.sources.live.edits import read_edits
 from eksready.sources.live.network import read_network
-from eksready.sources.live.principals import principals_with_entries
 from eksready.sources.live.subnets import described, read_subnets
 
 

@@ -3,7 +3,6 @@
 import threading
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
 from eksready.clients.aws import Aws, if_allowed
 from eksready.clients.connection import Connection
@@ -21,8 +20,6 @@ from eksready.reconcile.observation import observe_in
 from eksready.rules import unread
 from eksready.sources.live.calendar import read_calendar
 from eksready.sources.lock.offers import read_offer
-from eksready.sources.snapshot import connection as saved
-from eksready.sources.snapshot.file import Snapshot
 
 
 @dataclass(frozen=True)
@@ -76,10 +73,3 @@ def examine_alone(connection: Connection, calendar: Calendar, upgrade_to: str = 
         upgrade.require_an_upgrade(connection, upgrade_to)
         upgrade.require_a_version(calendar, upgrade_to)
     return examine(connection, Offers(connection.aws), calendar, upgrade_to)
-
-
-def examine_snapshot(
-    snapshot: Snapshot, grace: timedelta | None = None, upgrade_to: str = "", *, aws_only: bool = False
-) -> Examination:
-    with saved.refusing_damage():
-        return examine_alone(saved.connect(snapshot, grace, aws_only=aws_only), saved.calendar_of(snapshot), upgrade_to)

@@ -1,13 +1,27 @@
-"""One principal's access entry and its policies, as EKS describes them."""
+"""Who has an access entry, and each entry with its policies, as EKS describes them."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from eksready.clients.aws import if_allowed, if_present
 from eksready.clients.connection import Connection
-from eksready.model.unknown import Maybe
+from eksready.model.iam import principal_key
+from eksready.model.unknown import Maybe, Unknown
 
 Entry = Mapping[str, Any]
+
+
+def principals(connection: Connection) -> list[str]:
+    """Their ARNs. EKS refuses this of a cluster that takes no access entries."""
+    pages = connection.aws.eks.get_paginator("list_access_entries").paginate(clusterName=connection.name)
+    return [each for page in pages for each in page.get("accessEntries", ())]
+
+
+def principals_with_entries(connection: Connection) -> Maybe[frozenset[str]]:
+    """Each as ``principal_key`` gives it."""
+    if connection.description.get("accessConfig", {}).get("authenticationMode") == "CONFIG_MAP":
+        return Unknown("EKS makes the creator's entry once the cluster takes access entries")
+    return frozenset(map(principal_key, principals(connection)))
 
 
 def entry_of(connection: Connection, principal: str) -> Entry | None:

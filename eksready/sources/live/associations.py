@@ -14,7 +14,7 @@ Association = Mapping[str, Any]
 
 
 def readable(connection: Connection) -> list[Association]:
-    """None if they may not be listed. They serve only to clear the way for a create, which EKS then judges itself."""
+    """Empty if they may not be listed. They serve only to clear the way for a create, which EKS then judges itself."""
     return known_or(if_allowed(partial(listed, connection)), [])
 
 

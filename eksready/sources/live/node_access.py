@@ -12,7 +12,7 @@ from eksready.model.iam import principal_key
 from eksready.model.node_access import AWS_AUTH, Access, AccessEntry, MappedRole, mapped_roles
 from eksready.model.scope import Scope, Topic
 from eksready.model.unknown import Maybe, Unknown, known_or
-from eksready.sources.live.access_entries import entry_of
+from eksready.sources.live.access_entries import entry_of, principals
 
 
 def with_access(connection: Connection, cluster: Cluster, scope: Scope) -> Cluster:
@@ -49,9 +49,7 @@ def _key(entry: AccessEntry) -> str:
 def _listed(connection: Connection) -> Access:
     access = Access(mode=connection.description.get("accessConfig", {}).get("authenticationMode", "CONFIG_MAP"))
     if access.takes_entries:  # Otherwise EKS refuses to list them.
-        pages = connection.aws.eks.get_paginator("list_access_entries").paginate(clusterName=connection.name)
-        arns = (each for page in pages for each in page.get("accessEntries", ()))
-        access = replace(access, entries=tuple(AccessEntry(each, NOT_READ) for each in arns))
+        access = replace(access, entries=tuple(AccessEntry(each, NOT_READ) for each in principals(connection)))
     return replace(access, mappings=NOT_READ) if access.reads_aws_auth else access
 
 

@@ -101,5 +101,4 @@ def _from_instance(connection: Connection, group: NodeGroup, instances: dict[str
 def role_of(connection: Connection, instance: Reply) -> Maybe[str]:
     """The ARN of an instance's role."""
     name = instance.get("IamInstanceProfile", {}).get("Arn", "").rpartition("/")[2]
-
     return role_in(Roles(connection).profile(name)) if name else Unknown("the instances show no IAM role")

@@ -1,30 +1,25 @@
 """Subnets and their route tables, as EC2 describes them."""
 
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable
 
 from eksready.clients.aws import Aws
 from eksready.model.requests import PlacedSubnet, Vpc
+from eksready.sources.live.network.routing import tables_by_subnet
+from eksready.sources.live.replies import Reply
 
-_MAIN = "main"
 
-
-def described(aws: Aws, ids: Collection[str]) -> list[Mapping[str, Any]]:
+def described(aws: Aws, ids: Collection[str]) -> list[Reply]:
     """A subnet that does not exist is left out. Naming one without a filter would fail the whole call."""
     pages = aws.ec2.get_paginator("describe_subnets").paginate(Filters=[{"Name": "subnet-id", "Values": sorted(ids)}])
     return [each for page in pages for each in page.get("Subnets", ())]
 
 
-def route_tables(aws: Aws, vpc: str, ids: Iterable[str]) -> dict[str, Mapping[str, Any]]:
+def _route_tables(aws: Aws, vpc: str, ids: Iterable[str]) -> dict[str, Reply]:
     """By subnet. Those of a shared VPC are not visible, and so are left out."""
     pages = aws.ec2.get_paginator("describe_route_tables").paginate(Filters=[{"Name": "vpc-id", "Values": [vpc]}])
-    tables = {
-        _MAIN if link.get("Main") else link.get("SubnetId"): table
-        for page in pages
-        for table in page.get("RouteTables", ())
-        for link in table.get("Associations", ())
-    }
-    return {each: table for each in ids if (table := tables.get(each) or tables.get(_MAIN))}
+    tables: dict[str, Reply] = {x["RouteTableId"]: x for page in pages for x in page.get("RouteTables", ())}
+    table_of = tables_by_subnet(list(tables.values()), vpc)
+    return {each: tables[key] for each in ids for key in table_of(each).keys}
 
 
 def read_subnets(aws: Aws, ids: Collection[str]) -> dict[str, PlacedSubnet]:
@@ -34,7 +29,7 @@ def read_subnets(aws: Aws, ids: Collection[str]) -> dict[str, PlacedSubnet]:
         subnets = {each["SubnetId"]: each for each in everything if each["VpcId"] == name}
         # Its subnets' ranges are all that is read of the VPC's.
         vpc = Vpc(name, tuple(each["CidrBlock"] for each in subnets.values() if each.get("CidrBlock")))
-        tables = route_tables(aws, name, subnets)
+        tables = _route_tables(aws, name, subnets)
         for key, each in subnets.items():
             found[key] = PlacedSubnet(
                 key,
@@ -50,5 +45,5 @@ def read_subnets(aws: Aws, ids: Collection[str]) -> dict[str, PlacedSubnet]:
     return found
 
 
-def _leads_to_gateway(route: Mapping[str, Any]) -> bool:
+def _leads_to_gateway(route: Reply) -> bool:
     return route.get("DestinationCidrBlock") == "0.0.0.0/0" and route.get("GatewayId", "").startswith("igw-")

@@ -1,4 +1,4 @@
-"""Finds each installation's Deployments, DaemonSets and pods."""
+"""Finds each installation's Deployments and DaemonSets, and reads a workload of any kind."""
 
 import re
 from collections.abc import Iterable, Sequence
