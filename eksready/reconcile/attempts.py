@@ -1,10 +1,11 @@
 """The count of what a run has tried, which limits and spaces the attempts at each repair."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime, timedelta
 
 from eksready.errors import UnreachableError
+from eksready.frozen import frozen
 from eksready.model.events import Attempt, Attempted, Event, Notice
 from eksready.repairs import registry
 from eksready.repairs.action import Action, Outcome, Result
@@ -15,14 +16,14 @@ PAUSE = timedelta(seconds=5)
 """Between two attempts at one target. AWS and Kubernetes go on showing what was there for a while."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Count:
     made: int = 0
     failed: int = 0
     last_tried: datetime | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempts:
     counts: Mapping[tuple[str, str, str], _Count] = field(default_factory=dict)
     """By repair, target and phase."""

@@ -1,11 +1,12 @@
 """The terms of one run of the reconcile step. Pre, watch, post, heal, apply and recover differ only in these."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime, timedelta
 from enum import Enum
 from typing import Any
 
+from eksready.frozen import frozen
 from eksready.model.compute import NodeGroup
 from eksready.model.guard_input import GuardedAddon, GuardedRelease
 from eksready.model.timeouts import Deadlines
@@ -26,7 +27,7 @@ class Goal(Enum):
     """No node is stuck that could be replaced."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Policy:
     goal: Goal
     addons: tuple[GuardedAddon, ...] = ()

@@ -1,9 +1,10 @@
 """Whether Terraform is waiting on a Helm release, inferred from its newest revision from one look to the next."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from eksready.analysis.release_health import longest_silence
+from eksready.frozen import frozen
 from eksready.model.releases import ReleaseStatus
 from eksready.model.timeouts import Deadlines
 from eksready.reconcile.terraform_wait import Stage
@@ -14,7 +15,7 @@ _ROUNDING = timedelta(seconds=1)
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
-@dataclass(frozen=True)
+@frozen
 class ReleaseWait:
     """One release in one apply."""
 

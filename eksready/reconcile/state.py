@@ -1,9 +1,10 @@
 """What goes into the reconcile step and what comes out of it. All of it is frozen data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime, timedelta
 
+from eksready.frozen import frozen
 from eksready.model.addons import Addon
 from eksready.model.cluster import Cluster
 from eksready.model.events import Event
@@ -17,7 +18,7 @@ from eksready.reconcile.terraform_wait import TerraformWait
 from eksready.repairs.action import Action
 
 
-@dataclass(frozen=True)
+@frozen
 class Observation:
     """One look at a cluster."""
 
@@ -36,7 +37,7 @@ class Observation:
     """Those of the policy's releases that were looked at."""
 
 
-@dataclass(frozen=True)
+@frozen
 class AddonMemory:
     """What the step has to know of an add-on's past. Each time is None while its condition does not hold."""
 
@@ -52,7 +53,7 @@ class AddonMemory:
     """Terraform's wait for it can only end in a timeout."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ReleaseMemory:
     """What the step has to know of a Helm release's past."""
 
@@ -66,7 +67,7 @@ class ReleaseMemory:
     """At the latest look at which Kubernetes answered."""
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupMemory:
     """Of a node group that Terraform is creating."""
 
@@ -75,7 +76,7 @@ class GroupMemory:
     """Why none of its nodes can become Ready, once that has lasted."""
 
 
-@dataclass(frozen=True)
+@frozen
 class NodeRound:
     """A few nodes whose replacements are awaited."""
 
@@ -85,7 +86,7 @@ class NodeRound:
     """The uids of all the nodes that there were."""
 
 
-@dataclass(frozen=True)
+@frozen
 class NodeMemory:
     """How far the replacing of stuck nodes has got."""
 
@@ -102,7 +103,7 @@ class NodeMemory:
     """Why stuck nodes have been left as they are."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Memory:
     """All that one step hands to the next."""
 
@@ -124,7 +125,7 @@ class Memory:
         return self.addons.get(addon, AddonMemory())
 
 
-@dataclass(frozen=True)
+@frozen
 class Ending:
     """How a run has ended."""
 
@@ -139,7 +140,7 @@ class Ending:
     sick_releases: tuple[Release, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Decision:
     memory: Memory
     actions: tuple[Action, ...]

@@ -1,10 +1,11 @@
 """Whether Terraform is waiting on an add-on, inferred from what EKS shows of it from one look to the next."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
 
+from eksready.frozen import frozen
 from eksready.model.addons import AddonStatus
 from eksready.model.timeouts import Deadlines
 
@@ -21,7 +22,7 @@ class Stage(StrEnum):
     DONE = "done"
 
 
-@dataclass(frozen=True)
+@frozen
 class TerraformWait:
     """One add-on in one apply."""
 

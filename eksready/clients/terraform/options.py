@@ -3,10 +3,10 @@
 import os
 import shlex
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from eksready.errors import InputError
+from eksready.frozen import frozen
 
 VARIABLE = "TF_CLI_ARGS"
 
@@ -28,7 +28,7 @@ _REFUSED = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Options:
     pairs: tuple[tuple[str, str | None], ...] = ()
     positional: tuple[str, ...] = ()

@@ -8,7 +8,6 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +15,7 @@ import psutil
 
 from eksready.clients.terraform.options import VARIABLE
 from eksready.errors import EksreadyError, InputError, StoppedError
+from eksready.frozen import frozen
 from eksready.interrupts import catching_interrupts, holding_interrupts
 
 _LOG = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ class TerraformError(EksreadyError):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class Terraform:
     program: str
     folder: Path

@@ -2,12 +2,13 @@
 
 import threading
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from eksready.clients.aws import Aws, if_allowed
 from eksready.clients.connection import Connection
 from eksready.commands import readiness
 from eksready.commands.doctor import upgrade
+from eksready.frozen import frozen
 from eksready.model.calendar import Calendar
 from eksready.model.cluster import Cluster
 from eksready.model.findings import Report
@@ -22,7 +23,7 @@ from eksready.sources.live.calendar import read_calendar
 from eksready.sources.lock.offers import read_offer
 
 
-@dataclass(frozen=True)
+@frozen
 class Examination:
     """A live cluster as it was read, and what the rules found in it."""
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
@@ -13,6 +13,7 @@ from eksready.clock import Clock
 from eksready.commands.doctor import upgrade
 from eksready.commands.doctor.examination import Offers, examine
 from eksready.errors import InputError, UnreachableError
+from eksready.frozen import frozen
 from eksready.model.access import AwsAccess
 from eksready.model.findings import NotChecked, Report
 from eksready.model.wording import plural
@@ -25,7 +26,7 @@ _EVERY_RULE = "all"
 _FEW_AT_ONCE = 2
 
 
-@dataclass(frozen=True)
+@frozen
 class Survey:
     report: Report
     examined: int
@@ -33,7 +34,7 @@ class Survey:
     """Clusters, and whole regions, that could not be asked."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Target:
     aws: Aws
     offers: Offers
@@ -41,7 +42,7 @@ class _Target:
     label: str
 
 
-@dataclass(frozen=True)
+@frozen
 class _Outcome:
     report: Report
     arn: str = ""

@@ -8,7 +8,6 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
@@ -16,6 +15,7 @@ import msgspec
 import psutil
 
 from eksready.commands.guard.command import TERRAFORM_PID_VARIABLE
+from eksready.frozen import frozen
 from eksready.model.guard_input import GuardInput
 from eksready.reconcile.terraform_wait import Stage
 from eksready.reports.history import History
@@ -26,7 +26,7 @@ T = TypeVar("T")
 _KEPT_FOR = timedelta(days=7)
 
 
-@dataclass(frozen=True)
+@frozen
 class Status:
     """How far Terraform had got with the wave, at the watcher's latest look."""
 

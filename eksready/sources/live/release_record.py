@@ -9,12 +9,13 @@ import json
 import re
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from typing import Any
 
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import KubernetesError
+from eksready.frozen import frozen
 from eksready.model.manifests import Json
 from eksready.model.releases import Release
 
@@ -23,7 +24,7 @@ _LARGEST = 64 * 2**20
 _PROVIDER = re.compile(r"terraform-provider-helm(?:_v?(?P<major>\d+)\..*|\.exe)?")
 
 
-@dataclass(frozen=True)
+@frozen
 class Hook:
     name: str
     events: frozenset[str]
@@ -35,7 +36,7 @@ class Hook:
         return self.phase == "Succeeded"
 
 
-@dataclass(frozen=True)
+@frozen
 class Revision:
     """One Secret, from its metadata."""
 
@@ -54,7 +55,7 @@ class Revision:
         return any(x and x["major"] and int(x["major"]) < 3 for x in map(_PROVIDER.fullmatch, self.writers))
 
 
-@dataclass(frozen=True)
+@frozen
 class Record:
     """A release's newest revision, with the list of them all."""
 

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -11,6 +10,7 @@ from eksready.clients.aws import Aws
 from eksready.clients.connection import Connection
 from eksready.clients.kubernetes import Kubernetes
 from eksready.errors import InputError
+from eksready.frozen import frozen
 from eksready.model.calendar import Calendar
 from eksready.sources.live.calendar import read_calendar
 from eksready.sources.live.unread import AwsOnlyConnection
@@ -19,7 +19,7 @@ from eksready.sources.snapshot.saved_aws import SavedAws
 from eksready.sources.snapshot.saved_kubernetes import SavedKubernetes
 
 
-@dataclass(frozen=True)
+@frozen
 class StoppedClock:
     moment: datetime
 

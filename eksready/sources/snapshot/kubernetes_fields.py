@@ -1,9 +1,10 @@
 """The list of what a snapshot holds of Kubernetes: these kinds, these objects of each, and these fields of those."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from eksready.frozen import frozen
 from eksready.model.iam import IRSA_ANNOTATION
 from eksready.model.manifests import Json
 from eksready.sources.live import nodes, release_objects, releases, webhooks
@@ -16,7 +17,7 @@ HELM_REVISION = "HelmRevision"
 """A snapshot's kind for the labels of the Secret in which Helm keeps a revision. It has no other part of a Secret."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Kind:
     shape: Shape
     is_listed: bool = True

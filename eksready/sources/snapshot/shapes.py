@@ -5,9 +5,11 @@ A shape that meets a list applies to each of its items.
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 from typing import Any, TypeAlias
+
+from eksready.frozen import frozen
 
 Withhold = Callable[[object], str]
 """Gives the word that stands for a value. Equal values get the same word."""
@@ -33,7 +35,7 @@ class Leaf(Enum):
     """Any JSON, all of it names. It is only for what has been reduced, and for our own requests."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Keyed:
     """A mapping whose keys are names. ``fixed`` has the keys that have a shape of their own."""
 
@@ -41,7 +43,7 @@ class Keyed:
     fixed: Mapping[str, "Shape"] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Reduced:
     """What ``reduce`` makes of a value takes its place when the snapshot is taken. For None, it is left out."""
 
@@ -49,7 +51,7 @@ class Reduced:
     shape: "Shape"
 
 
-@dataclass(frozen=True)
+@frozen
 class Encoded:
     """JSON in a string."""
 

@@ -1,11 +1,11 @@
 """The calls that describe VPCs: one for each kind of part, however many VPCs there are, and all side by side."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from eksready.clients.aws import Aws, side_by_side
+from eksready.frozen import frozen
 from eksready.model.unknown import Maybe, Unknown, known_or
 from eksready.sources.live.replies import Reply
 
@@ -15,7 +15,7 @@ MOST_VPCS = 200
 _DNS_ATTRIBUTES = ("enableDnsSupport", "enableDnsHostnames")
 
 
-@dataclass(frozen=True)
+@frozen
 class Listing:
     """EC2's replies about some VPCs."""
 
