@@ -44,7 +44,7 @@ class Finder:
         self._tracer, self._code = inventory.tracer, inventory.tracer.configuration
         self._walk, self._reading = Walk(self._tracer, self.held_by, joiner, pairing), Reading(self.held_by, joiner)
         self._named: dict[tuple[Resource, str, Kind], Candidates] = {}
-        self._of_blocks: dict[tuple[ModuleInstance, Expression, Kind], Candidates] = {}
+        self._of_blocks: dict[tuple[ModuleInstance, Expression | None, Kind], Candidates] = {}
 
     def may_name(self, resource: Resource, expression: Expression, kind: Kind) -> bool:
         return not self._walk.of(resource, expression, kind).is_empty
@@ -57,10 +57,10 @@ class Finder:
             return self._pending(holder, value, kind)
         # Only references can tell, and without a key they tell the same of every instance of a block.
         expression = self._code.block(holder).argument(name)
-        if expression is None or uses_key(expression):
-            return self._pending(holder, value, kind)
         if (found := self._of_blocks.get(mark := (holder.scope, expression, kind))) is None:
-            found = self._of_blocks[mark] = self._pending(holder, value, kind)
+            found = self._pending(holder, value, kind)
+            if expression and not uses_key(expression):
+                self._of_blocks[mark] = found
         return found
 
     def _pending(self, holder: Holder, value: Values, kind: Kind) -> Candidates:
