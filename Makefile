@@ -14,7 +14,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "eksready needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.[cdktf,sandbox,dev]'
+	$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.[cdktf,cdktn,sandbox,dev]'
 	@touch $@
 
 setup: .venv/.installed

@@ -1,4 +1,4 @@
-"""The CDKTF app. `cdktf deploy` builds the default stack, and `cdktf deploy --app "python main.py NAME"` another."""
+"""The app. `cdktf deploy` or `cdktn deploy` builds the default stack, or with `--app "python main.py NAME"` another."""
 
 import sys
 

@@ -1,10 +1,9 @@
 """EKS Auto Mode, which replaces node groups, the CNI, kube-proxy, CoreDNS and the EBS driver."""
 
-from cdktf import LocalBackend, TerraformStack
-from cdktf_cdktf_provider_aws.provider import AwsProvider
 from constructs import Construct
 
 from eksready_cdktf import Cluster
+from stacks.library import AwsProvider, LocalBackend, TerraformStack
 
 
 class AutoModeStack(TerraformStack):

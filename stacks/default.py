@@ -1,10 +1,9 @@
 """A cluster in which every node is tainted: add-ons run on the system group, and applications on their own."""
 
-from cdktf import LocalBackend, TerraformStack
-from cdktf_cdktf_provider_aws.provider import AwsProvider
 from constructs import Construct
 
 from eksready_cdktf import Cluster, Taint
+from stacks.library import AwsProvider, LocalBackend, TerraformStack
 
 
 class DefaultStack(TerraformStack):

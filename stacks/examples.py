@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
-from cdktf import App, TerraformStack
-
 from stacks.auto_mode import AutoModeStack
 from stacks.default import DefaultStack
 from stacks.existing_cluster import ExistingClusterStack
 from stacks.fargate import FargateStack
 from stacks.fleet import FLEET, FleetStack
 from stacks.ipv6 import Ipv6Stack
+from stacks.library import App, TerraformStack
 from stacks.minimal import MinimalStack
 from stacks.private import PrivateStack
 from stacks.production import ProductionStack

@@ -1,10 +1,9 @@
 """Add-ons for a cluster that was made elsewhere, and that has the Pod Identity agent."""
 
-from cdktf import LocalBackend, TerraformStack, TerraformVariable
-from cdktf_cdktf_provider_aws.provider import AwsProvider
 from constructs import Construct
 
 from eksready_cdktf import Cluster
+from stacks.library import AwsProvider, LocalBackend, TerraformStack, TerraformVariable
 
 
 class ExistingClusterStack(TerraformStack):

@@ -1,10 +1,9 @@
 """No nodes. CoreDNS is set to run on Fargate, and external-dns gets its role by IRSA."""
 
-from cdktf import LocalBackend, TerraformStack
-from cdktf_cdktf_provider_aws.provider import AwsProvider
 from constructs import Construct
 
 from eksready_cdktf import Cluster
+from stacks.library import AwsProvider, LocalBackend, TerraformStack
 
 
 class FargateStack(TerraformStack):

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from cdktf import S3Backend, TerraformStack
-from cdktf_cdktf_provider_aws.provider import AwsProvider, AwsProviderAssumeRole
 from constructs import Construct
 
 from eksready_cdktf import Cluster
+from stacks.library import AwsProvider, AwsProviderAssumeRole, S3Backend, TerraformStack
 
 STATE_BUCKET = "example-terraform-state"
 STATE_REGION = "us-east-1"

@@ -1,10 +1,9 @@
 """IPv6 for pods and services, in a dual-stack VPC. The CNI's role gets the IPv6 permissions."""
 
-from cdktf import LocalBackend, TerraformStack
-from cdktf_cdktf_provider_aws.provider import AwsProvider
 from constructs import Construct
 
 from eksready_cdktf import Cluster
+from stacks.library import AwsProvider, LocalBackend, TerraformStack
 
 
 class Ipv6Stack(TerraformStack):

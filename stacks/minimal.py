@@ -1,10 +1,9 @@
 """The least that works: a VPC, a cluster, two nodes and the core add-ons."""
 
-from cdktf import LocalBackend, TerraformStack
-from cdktf_cdktf_provider_aws.provider import AwsProvider
 from constructs import Construct
 
 from eksready_cdktf import Cluster
+from stacks.library import AwsProvider, LocalBackend, TerraformStack
 
 
 class MinimalStack(TerraformStack):

@@ -1,10 +1,9 @@
 """No way to or from the internet: a private endpoint, VPC endpoints and self-managed nodes."""
 
-from cdktf import LocalBackend, TerraformStack
-from cdktf_cdktf_provider_aws.provider import AwsProvider
 from constructs import Construct
 
 from eksready_cdktf import Cluster, Endpoint, Taint, Vpc
+from stacks.library import AwsProvider, LocalBackend, TerraformStack
 
 
 class PrivateStack(TerraformStack):

@@ -2,11 +2,10 @@
 
 import os
 
-from cdktf import LocalBackend, TerraformStack, TerraformVariable
-from cdktf_cdktf_provider_aws.provider import AwsProvider
 from constructs import Construct
 
 from eksready_cdktf import Cluster, Taint, Vpc
+from stacks.library import AwsProvider, LocalBackend, TerraformStack, TerraformVariable
 
 
 class ProductionStack(TerraformStack):

@@ -1,4 +1,4 @@
-"""CDKTF constructs for Amazon EKS clusters whose add-ons come up the first time.
+"""Constructs for Amazon EKS clusters whose add-ons come up the first time, on CDKTF or CDK Terrain.
 
 The names exported here are the public interface. The modules beneath them are internal.
 """
@@ -23,6 +23,7 @@ from eksready_cdktf.node_group import NodeGroup
 from eksready_cdktf.node_pool import NodePool
 from eksready_cdktf.node_pool_options import NodePoolOptions
 from eksready_cdktf.nodes import NodeOptions
+from eksready_cdktf.provider_version import set_aws_provider_version
 from eksready_cdktf.self_managed import SelfManagedGroup
 from eksready_cdktf.service_account import ServiceAccountRole
 from eksready_cdktf.settings import Endpoint
@@ -52,4 +53,5 @@ __all__ = [
     "Taint",
     "Timeouts",
     "Vpc",
+    "set_aws_provider_version",
 ]

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from eksready.model.access import AssumedRole, AwsAccess
-from eksready_cdktf import arguments, conditions
+from eksready_cdktf import arguments, conditions, libraries
 from eksready_cdktf.binding import (
     Construct,
     TerraformDataSource,
@@ -38,6 +38,7 @@ class Account:
         tags: Mapping[str, str] | None = None,
         permissions_boundary: arguments.HasArn | str | None = None,
     ) -> None:
+        libraries.refuse_mixture(scope)  # At synth, CDK Terrain would stumble over it before any hook of ours runs.
         if not isinstance(provider, AwsProvider | None):
             raise ValueError(f"{owner}: provider is {provider!r}. Write the AwsProvider itself, not its alias.")
         self._scope, self.provider = scope, provider

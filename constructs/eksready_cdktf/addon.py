@@ -1,3 +1,5 @@
+"""An EKS add-on: its resource, its role, and the values that let its pods run."""
+
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -14,7 +14,17 @@ from eksready.model.installations import Identity
 from eksready.model.timeouts import Deadlines, Timeouts, deadlines_of
 from eksready.model.unknown import Maybe, Unknown
 from eksready.sources.lock import Lock
-from eksready_cdktf import addon, arguments, guard, review, sequencing, stack_review, terraform, written_values
+from eksready_cdktf import (
+    addon,
+    arguments,
+    guard,
+    libraries,
+    review,
+    sequencing,
+    stack_review,
+    terraform,
+    written_values,
+)
 from eksready_cdktf.account import Account, AwsProvider
 from eksready_cdktf.binding import (
     Annotations,
@@ -28,7 +38,7 @@ from eksready_cdktf.binding import (
     eks_cluster,
     eks_fargate_profile,
     eks_node_group,
-    jsii,
+    implements,
 )
 from eksready_cdktf.compute import ComputeResource
 from eksready_cdktf.references import References
@@ -39,7 +49,7 @@ _UNREAD = Unknown("it was not made by eksready")
 _COMPUTE = (eks_node_group.EksNodeGroup, eks_fargate_profile.EksFargateProfile)
 
 
-@jsii.implements(IAspect)
+@implements(IAspect)
 class GuardAddons:
     """An Aspect for a stack or an app: ``Aspects.of(stack).add(GuardAddons())``.
 
@@ -60,17 +70,22 @@ class GuardAddons:
         deny_repairs: Sequence[str] = (),
     ) -> None:
         self._compute = arguments.items("GuardAddons: compute", compute, "[scaling_group]")
-        if not all(isinstance(each, Dependable) for each in self._compute):
-            raise ValueError(f"GuardAddons: compute is {compute!r}. Write a list of resources or modules.")
+        for each in self._compute:
+            if isinstance(each, Construct):
+                libraries.follow(each)
+            if not isinstance(each, Dependable):
+                raise ValueError(f"GuardAddons: compute is {compute!r}. Write a list of resources or modules.")
         self._policy = guard.Policy.checked("GuardAddons", timeouts, allow_repairs, deny_repairs)
 
     def visit(self, node: IConstruct) -> None:
+        libraries.follow(node)
         if isinstance(node, TerraformStack) and not node.node.try_find_child(_ID):
             self._adopt(node)
         elif isinstance(node, eks_addon.EksAddon) and not node.cdktf_stack.node.try_find_child(_ID):
             Annotations.of(node).add_error("GuardAddons has to see the whole stack. Write Aspects.of(stack).add(...).")
 
     def _adopt(self, stack: TerraformStack) -> None:
+        libraries.refuse_mixture(stack)
         scope, parts = Construct(stack, _ID), stack.node.find_all()
         stack_review.add(stack)
         # A resource may name its cluster by text, or by either of two attributes.
@@ -103,7 +118,7 @@ class GuardAddons:
             _Adoption(inner, self._policy, references, cluster, resources).sequence([*compute, *own])
 
 
-@jsii.implements(IValidation)
+@implements(IValidation)
 class _Adoption:
     """One cluster's add-ons. The edges that they have stay, so ours must not close a cycle with them."""
 

@@ -58,12 +58,12 @@ def checked(scope: Construct, owner: str, chart: str | Path, repository: str | N
 
 
 def _local(scope: Construct, owner: str, chart: str | Path, version: str | None) -> Chart:
-    """cdktf runs the app in the folder of cdktf.json, so a relative path starts there."""
+    """The CLI runs the app in the folder of cdktf.json, so a relative path starts there."""
     path = Path(chart).expanduser().resolve()
     if not path.exists():
         raise ValueError(f"{owner}: there is no chart at {path}. For one that is published, give repository too.")
     if Path(App.of(scope).outdir).resolve().is_relative_to(path):
-        raise ValueError(f"{owner}: the chart's folder, {path}, holds CDKTF's output. Give it a folder of its own.")
+        raise ValueError(f"{owner}: the chart's folder, {path}, holds synth's output. Give it a folder of its own.")
     name, own_version = _identity(owner, path)
     if version is not None and str(version).removeprefix("v") != own_version.removeprefix("v"):
         raise ValueError(f"{owner}: version is {version!r}, and the chart at {path} is {own_version}. Leave it out.")
@@ -101,7 +101,7 @@ def _manifest(path: Path) -> bytes:
 
 
 def _digest(path: Path) -> str:
-    """CDKTF's own leaves out the files' names, which decide what is a template, and counts Git's line endings."""
+    """The libraries' own hashes differ, count Git's line endings, and may leave out the files' names."""
     walk = os.walk(path, followlinks=True)
     files = [Path(folder, name) for folder, _, names in walk for name in names] if path.is_dir() else [path]
     digest, ignored = hashlib.sha256(), _ignored(path)

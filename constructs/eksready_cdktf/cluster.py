@@ -1,3 +1,5 @@
+"""A cluster that the stack creates, and the compute and access that can be added to it."""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -20,6 +22,8 @@ from eksready_cdktf import (
     guard,
     iam,
     ingress,
+    karpenter,
+    libraries,
     lifecycle,
     pod_role,
     release_order,
@@ -35,7 +39,7 @@ from eksready_cdktf.cluster_base import ClusterBase
 from eksready_cdktf.compute import Site
 from eksready_cdktf.controller_charts import ChartOptions
 from eksready_cdktf.fargate import FargateProfile
-from eksready_cdktf.karpenter import SERVICE_ACCOUNT, Karpenter
+from eksready_cdktf.karpenter import Karpenter
 from eksready_cdktf.load_balancer_controller import LoadBalancerController
 from eksready_cdktf.node_group import NodeGroup
 from eksready_cdktf.nodes import NodeOptions, Nodes, checked_subnets
@@ -137,6 +141,7 @@ class Cluster(ClusterBase):
         other_nodes: bool = False,
         moved_from: str | None = None,
     ) -> None:
+        libraries.follow(scope)
         owner = f"Cluster {id}"
         self.version = version
         self._settings = Settings.checked(
@@ -370,16 +375,8 @@ class Cluster(ClusterBase):
         owner = f"{self._owner}, Karpenter"
         if self._karpenter:
             raise ValueError(f"{owner}: it is added twice. Give all of its options in one call.")
-        arguments.matching(f"{owner}: namespace", namespace, r"[a-z0-9][a-z0-9-]{0,62}", "a namespace's name")
+        karpenter.check_options(owner, namespace, install, options, auto_mode=self._auto_mode)
         arguments.tags(owner, {discovery_tag: self.name})
-        if not arguments.flag(f"{owner}: install", install) and options:
-            key = arguments.one_of(f"{owner}: an option", next(iter(options)), ChartOptions.__annotations__)
-            raise ValueError(f"{owner}: {key} is set, and the chart is not installed. Write install=True.")
-        if install and self._auto_mode:
-            raise ValueError(
-                f"{owner}: Auto Mode owns the CRDs of NodePool and NodeClaim, so the chart cannot install them. Use "
-                "Auto Mode's pools, or leave out install and install the controller's chart yourself."
-            )
         self._karpenter = Karpenter(
             self,
             owner=owner,
@@ -482,7 +479,7 @@ class Cluster(ClusterBase):
         balancer._suit(ipv6=self._site.ipv6, auto_mode=self._auto_mode, endpoints=endpoints)
 
     def _accounts_with_roles(self) -> dict[tuple[str, str], str]:
-        own = {(self._karpenter.namespace, SERVICE_ACCOUNT): "add_karpenter"} if self._karpenter else {}
+        own = {(self._karpenter.namespace, karpenter.SERVICE_ACCOUNT): "add_karpenter"} if self._karpenter else {}
         return super()._accounts_with_roles() | own
 
     def _usual_grants(self, name: str, own: iam.Grants) -> iam.Grants:

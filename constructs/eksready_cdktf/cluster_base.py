@@ -1,6 +1,6 @@
 """Add-ons on a cluster, whoever made the cluster."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -19,36 +19,31 @@ from eksready_cdktf import (
     charts,
     credentials,
     guard,
+    helm_provider,
     helm_values,
     iam,
     kubernetes_access,
+    libraries,
     load_balancer_controller,
     locking,
     made_roles,
     moves,
     pod_role,
+    predecessors,
     release_order,
     release_waves,
     review,
     sequencing,
     stack_review,
+    synth_hooks,
     terraform,
 )
 from eksready_cdktf.account import Account, AwsProvider
 from eksready_cdktf.addon import Addon
 from eksready_cdktf.binding import (
-    Aspects,
     Construct,
-    IAspect,
-    IConstruct,
-    IValidation,
-    TerraformOutput,
     TerraformProvider,
     TerraformResource,
-    TerraformStack,
-    data_aws_eks_cluster,
-    eks_cluster,
-    jsii,
 )
 from eksready_cdktf.compute import ComputeResource
 from eksready_cdktf.controller_charts import ChartOptions
@@ -57,21 +52,20 @@ from eksready_cdktf.helm_provider import HelmProvider
 from eksready_cdktf.helm_release import HelmRelease, checked_identity, checked_login
 from eksready_cdktf.kubernetes_access import KubernetesAccess
 from eksready_cdktf.load_balancer_controller import LoadBalancerController
+from eksready_cdktf.predecessors import Earlier
 from eksready_cdktf.service_account import Rights, ServiceAccountRole, Subject
+from eksready_cdktf.stack_bound import StackBound
 
 _GUARD_ID = "guard"
 
-Earlier = Construct | str
-"""What an add-on or a release can follow: another, its name, a resource, a module, or a construct that has some."""
 
-
-class ClusterBase(Construct):
+class ClusterBase(StackBound):
     """What ``Cluster`` and ``Cluster.from_name`` both offer. Made by one of those two.
 
     ``name`` is the cluster's name in AWS, and ``resource`` is the resource or the data source.
     """
 
-    resource: eks_cluster.EksCluster | data_aws_eks_cluster.DataAwsEksCluster
+    resource: kubernetes_access.ClusterResource
     _issuer: pod_role.Issuer
     _owned = False
 
@@ -89,6 +83,7 @@ class ClusterBase(Construct):
         permissions_boundary: arguments.HasArn | str | None,
         moved_from: str | None,
     ) -> None:
+        libraries.follow(scope)
         self._owner = f"Cluster {id}"
         self.name = arguments.name(f"{self._owner}: name", name, 100)
         if version is not None or self._owned:
@@ -111,9 +106,7 @@ class ClusterBase(Construct):
         self._guard_needs: list[TerraformResource] = []
         self._errors: list[str] = []
         # Add-ons and compute come in any order, so what joins them waits until synth.
-        hooks = _Hooks(self, self._finish, lambda: self._errors)
-        Aspects.of(self).add(hooks)
-        self.node.add_validation(hooks)
+        synth_hooks.add(self, self._finish, lambda: self._errors)
         stack_review.add(self)
 
     def add_addon(
@@ -169,7 +162,7 @@ class ClusterBase(Construct):
         if name in self._addons:
             raise ValueError(f"{self._owner}: {name} is added twice. Give all of its options in one call.")
         owner = f"Add-on {name}"
-        names, resources = self._checked_after(owner, after)
+        names, resources = predecessors.checked(self, owner, after, self._addons)
         own_timeouts = guard.checked_timeouts(owner, timeouts)
         try:
             deadlines = deadlines_of(own_timeouts, self._policy.timeouts, traits_of(name).timeouts)
@@ -254,7 +247,7 @@ class ClusterBase(Construct):
         identity = checked_identity(owner, name if release_name is None else release_name, namespace)
         if twin := next((x for x in self._releases.values() if (x.name, x.namespace) == identity), None):
             raise ValueError(f"{owner}: {twin._id} is already the release {identity[0]} in {namespace}.")
-        names, resources = self._checked_after(owner, after)
+        names, resources = predecessors.checked(self, owner, after, self._addons)
         self._releases[name] = HelmRelease(
             self,
             name,
@@ -380,44 +373,11 @@ class ClusterBase(Construct):
 
     def add_outputs(self, prefix: str = "") -> None:
         """Adds the outputs ``cluster_name``, ``cluster_arn``, ``cluster_endpoint`` and ``kubeconfig_command``."""
-        arguments.child_name(f"{self._owner}: an output's name", f"{prefix}cluster_name", 100)
-        stack = TerraformStack.of(self)
-        if stack.node.try_find_child(f"{prefix}cluster_name"):
-            raise ValueError(f"{self._owner}: the stack has these outputs already. Write add_outputs(prefix='other_').")
-        outputs = {
-            "cluster_name": self.resource.name,
-            "cluster_arn": self.resource.arn,
-            "cluster_endpoint": self.resource.endpoint,
-            "kubeconfig_command": self.kubeconfig_command,
-        }
-        for name, value in outputs.items():
-            TerraformOutput(stack, prefix + name, value=value)
+        kubernetes_access.add_outputs(self._owner, self.resource, self._account, prefix)
 
     def _helm_provider(self) -> HelmProvider:
-        self._helm = self._helm or HelmProvider(self, self.resource, self._account)
+        self._helm = self._helm or helm_provider.new(self, self.resource, self._account)
         return self._helm
-
-    def _checked_after(self, owner: str, after: Sequence[Earlier]) -> tuple[frozenset[str], list[terraform.Dependable]]:
-        names, resources = set(), []
-        for each in arguments.items(f"{owner}: after", after, '["cert-manager", release]'):
-            each = next((own for own in self._addons.values() if own.resource is each), each)
-            each = getattr(each, "release", None) or each  # A controller, or a pool.
-            each = each.resource if isinstance(each, HelmRelease) else each
-            if isinstance(each, Addon):
-                if self._addons.get(each.name) is not each:
-                    raise ValueError(f"{owner}: after names an add-on of another cluster. Write its .resource.")
-                names.add(each.name)
-            elif isinstance(each, str):
-                names.add(arguments.child_name(f"{owner}: a name in after", each, 100))
-            elif isinstance(each, terraform.Dependable) and each.cdktf_stack is TerraformStack.of(self):
-                resources.append(each)
-            elif parts := self._parts_of(each):
-                resources += parts
-            else:
-                raise ValueError(
-                    f"{owner}: after holds {each!r}. Write add-ons, releases, or resources of the same stack."
-                )
-        return frozenset(names), sorted(resources, key=terraform.address)
 
     def _add_controller(self, name: str, **options: Any) -> HelmRelease:
         self._controllers.append(self.add_helm_release(name, **options))
@@ -442,12 +402,6 @@ class ClusterBase(Construct):
             role._precede(users)
         if self._balancer:
             self._errors += self._balancer._complete()
-
-    def _parts_of(self, construct: object) -> list[terraform.Dependable]:
-        """The resources of a construct in this stack, such as a role, unless the cluster itself is among them."""
-        is_here = isinstance(construct, Construct) and TerraformStack.of(self) in construct.node.scopes
-        found = construct.node.find_all() if is_here and isinstance(construct, Construct) else []
-        return [] if self in found else [each for each in found if isinstance(each, terraform.Dependable)]
 
     def _usual_grants(self, name: str, own: iam.Grants) -> iam.Grants:
         return credentials.catalogue_grants(name, self._account, own)
@@ -527,16 +481,3 @@ class ClusterBase(Construct):
         self._account.stamp()
         if self._moved_from:
             moves.from_id(self._owner, self, self._moved_from)
-
-
-@jsii.implements(IAspect, IValidation)
-class _Hooks:
-    def __init__(self, owner: Construct, finish: Callable[[], None], errors: Callable[[], list[str]]) -> None:
-        self._owner, self._finish, self._errors = owner, finish, errors
-
-    def visit(self, node: IConstruct) -> None:
-        if node is self._owner:
-            self._finish()
-
-    def validate(self) -> list[str]:
-        return self._errors()

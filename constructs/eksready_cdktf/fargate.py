@@ -1,3 +1,5 @@
+"""Fargate profiles, and the role that runs their pods."""
+
 from collections.abc import Mapping, Sequence
 
 from eksready.model import compute

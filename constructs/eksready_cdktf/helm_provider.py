@@ -1,11 +1,12 @@
 """The Helm provider of one cluster. It is written by hand, so that no binding has to be installed."""
 
-from typing import Any
+import functools
+from typing import TYPE_CHECKING, Any
 
 from eksready.catalogue.traits import version_key
 from eksready.model import configuration
 from eksready.sources import guard_input
-from eksready_cdktf import arguments, kubernetes_access, terraform
+from eksready_cdktf import arguments, kubernetes_access, libraries, stand_ins, terraform
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import (
     Construct,
@@ -18,13 +19,17 @@ from eksready_cdktf.binding import (
 NAME = "helm"
 _VERSION = "3.1.1"
 _SOURCE = "hashicorp/helm"
-_AWS = "cdktf_cdktf_provider_aws"  # Its resources are not asked, since each question is a call to Node.js.
 # It becomes part of the alias. Terraform names that when the last release has left the code, and this call is the cure.
 _ID = "add_helm_provider"
 
+if TYPE_CHECKING:
+    _Base = TerraformProvider
+else:
+    _Base = object
 
-class HelmProvider(TerraformProvider):
-    """Has an alias, and gets each token from ``eksready token``.
+
+class HelmProvider(_Base):
+    """Has an alias, and gets each token from ``eksready token``. ``new`` joins it to the library's own class.
 
     Terraform takes one version of a provider for a whole stack, so one that a binding in the stack pins wins.
     """
@@ -90,13 +95,23 @@ class HelmProvider(TerraformProvider):
         return {"terraform": {"required_providers": {NAME: self._requirement}}, "provider": {NAME: [block]}}
 
 
+def new(scope: Construct, cluster: kubernetes_access.ClusterResource, account: Account) -> HelmProvider:
+    return _class_on(stand_ins.real(TerraformProvider))(scope, cluster, account)
+
+
+@functools.cache
+def _class_on(base: type) -> type[HelmProvider]:
+    return type(HelmProvider.__name__, (HelmProvider, base), {})
+
+
 def _required_in(stack: TerraformStack) -> dict[str, str]:
     """What a binding pins, or else what the user has asked of one of our providers."""
     version = _VERSION
+    aws = libraries.current().aws  # Its resources are not asked, since each question is a call to Node.js.
     for each in stack.node.find_all():
         if isinstance(each, HelmProvider):
             version = each._pinned or version
-        elif isinstance(each, TerraformProvider | TerraformResource) and not type(each).__module__.startswith(_AWS):
+        elif isinstance(each, TerraformProvider | TerraformResource) and not type(each).__module__.startswith(aws):
             metadata = each.terraform_generator_metadata
             pin = metadata and metadata.provider_name == NAME and _pin_of(metadata)
             if pin:

@@ -1,3 +1,5 @@
+"""A Helm release: its resource, and the values that let its pods run."""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -20,6 +22,7 @@ from eksready_cdktf import arguments, conditions, helm_values, terraform
 from eksready_cdktf.binding import Construct, TerraformResource
 from eksready_cdktf.charts import Chart
 from eksready_cdktf.helm_provider import HelmProvider
+from eksready_cdktf.stack_bound import StackBound
 
 _LABEL = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?"
 _BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
@@ -28,7 +31,7 @@ _OTHER_INPUTS = ("set", "set_list", "set_sensitive", "postrender")
 _REVISIONS_KEPT = 10  # As Helm's own command does. The provider would keep a Secret for every upgrade, for ever.
 
 
-class HelmRelease(Construct):
+class HelmRelease(StackBound):
     """A Helm release. Made by ``add_helm_release``.
 
     ``resource`` is the ``helm_release``. ``name`` is Helm's name for it, in ``namespace``.

@@ -1,3 +1,5 @@
+"""Karpenter's roles, queue, tags and charts, and a place for its controller."""
+
 from collections.abc import Iterable, Sequence
 from typing import Any, Unpack
 
@@ -40,6 +42,7 @@ from eksready_cdktf.helm_release import HelmRelease
 from eksready_cdktf.node_pool import NodePool
 from eksready_cdktf.node_pool_options import NodePoolOptions
 from eksready_cdktf.nodes import Nodes
+from eksready_cdktf.stack_bound import StackBound
 from eksready_cdktf.vpc import ExistingVpc, Vpc
 
 SERVICE_ACCOUNT = "karpenter"
@@ -64,7 +67,19 @@ _EVENTS = {
 }
 
 
-class Karpenter(Construct):
+def check_options(owner: str, namespace: str, install: bool, options: ChartOptions, *, auto_mode: bool) -> None:
+    arguments.matching(f"{owner}: namespace", namespace, r"[a-z0-9][a-z0-9-]{0,62}", "a namespace's name")
+    if not arguments.flag(f"{owner}: install", install) and options:
+        key = arguments.one_of(f"{owner}: an option", next(iter(options)), ChartOptions.__annotations__)
+        raise ValueError(f"{owner}: {key} is set, and the chart is not installed. Write install=True.")
+    if install and auto_mode:
+        raise ValueError(
+            f"{owner}: Auto Mode owns the CRDs of NodePool and NodeClaim, so the chart cannot install them. Use "
+            "Auto Mode's pools, or leave out install and install the controller's chart yourself."
+        )
+
+
+class Karpenter(StackBound):
     """Karpenter's AWS side, and with ``install=True`` its charts. Made by ``Cluster.add_karpenter``.
 
     ``release`` and ``crds`` are the ``HelmRelease`` of each chart, or None if you install them.

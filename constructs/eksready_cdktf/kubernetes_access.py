@@ -3,9 +3,9 @@
 import shlex
 from dataclasses import dataclass
 
-from eksready_cdktf import terraform
+from eksready_cdktf import arguments, terraform
 from eksready_cdktf.account import Account
-from eksready_cdktf.binding import Fn, data_aws_eks_cluster, eks_cluster
+from eksready_cdktf.binding import Fn, TerraformOutput, data_aws_eks_cluster, eks_cluster
 
 ClusterResource = eks_cluster.EksCluster | data_aws_eks_cluster.DataAwsEksCluster
 
@@ -33,6 +33,21 @@ def for_providers(cluster: ClusterResource, account: Account) -> KubernetesAcces
 def kubeconfig_command(cluster: ClusterResource, account: Account) -> str:
     words = ["aws", "eks", "update-kubeconfig", "--name", cluster.name, *_options(account)]
     return " ".join(word if terraform.has_tokens(word) else shlex.quote(word) for word in words)
+
+
+def add_outputs(owner: str, cluster: ClusterResource, account: Account, prefix: str) -> None:
+    arguments.child_name(f"{owner}: an output's name", f"{prefix}cluster_name", 100)
+    stack = cluster.cdktf_stack
+    if stack.node.try_find_child(f"{prefix}cluster_name"):
+        raise ValueError(f"{owner}: the stack has these outputs already. Write add_outputs(prefix='other_').")
+    outputs = {
+        "cluster_name": cluster.name,
+        "cluster_arn": cluster.arn,
+        "cluster_endpoint": cluster.endpoint,
+        "kubeconfig_command": kubeconfig_command(cluster, account),
+    }
+    for name, value in outputs.items():
+        TerraformOutput(stack, prefix + name, value=value)
 
 
 def _options(account: Account) -> list[str]:

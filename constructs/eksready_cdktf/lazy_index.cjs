@@ -2,7 +2,7 @@
 // another beside it that requires each on first use. This serves the second in place of the first.
 const { existsSync } = require("node:fs");
 
-const INDEX = /[\\/]@cdktf[\\/]provider-aws[\\/](.*[\\/])?lib[\\/]index\.js$/;
+const INDEX = /[\\/]@cdkt[fn][\\/]provider-aws[\\/](.*[\\/])?lib[\\/]index\.js$/;
 const load = require.extensions[".js"];
 
 require.extensions[".js"] = (module, filename) => {

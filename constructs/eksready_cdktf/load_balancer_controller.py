@@ -1,3 +1,5 @@
+"""The AWS Load Balancer Controller: its role, its chart, and a release that upgrades its CRDs."""
+
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -12,7 +12,7 @@ from eksready.sources import lock
 
 
 def read(owner: str, path: str | Path | None) -> lock.Lock:
-    """cdktf runs the app in the folder of cdktf.json, which is where the file usually is."""
+    """The CLI runs the app in the folder of cdktf.json, which is where the file usually is."""
     try:
         return lock.find(Path.cwd()) if path is None else lock.load(Path(path))
     except InputError as error:

@@ -1,16 +1,17 @@
+"""A node group that EKS manages."""
+
 import math
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import timedelta
 
-from eksready.catalogue.traits import version_key
 from eksready.clock import format_duration
 from eksready.model.compute import NAME_LABEL, NOT_READ
 from eksready.model.guard_input import Rollout
 from eksready.model.requests import Kind, Template
 from eksready.model.scheduling import EFFECTS
 from eksready.model.values import Values
-from eksready_cdktf import arguments, conditions, iam, succession, template, terraform
+from eksready_cdktf import arguments, conditions, iam, provider_version, succession, template, terraform
 from eksready_cdktf.admission import admit
 from eksready_cdktf.binding import Construct, Token, eks_node_group
 from eksready_cdktf.compute import ComputeResource, Site
@@ -134,12 +135,14 @@ class NodeGroup(Construct):
 
 
 def _check_provider_knows(nodes: Nodes, site: Site) -> None:
-    metadata, ami_type = site.resource.terraform_generator_metadata, nodes.image.ami_type
-    version = metadata.provider_version if metadata else None
-    if ami_type.endswith("_NVIDIA_FIPS") and version and version_key(version) < version_key(_NVIDIA_FIPS_SINCE):
+    if not (ami_type := nodes.image.ami_type).endswith("_NVIDIA_FIPS"):
+        return
+    version = provider_version.of(site.resource)
+    if version and not provider_version.reaches(version, _NVIDIA_FIPS_SINCE):
         raise ValueError(
             f"{nodes.owner}: version {version} of the AWS provider refuses the ami_type {ami_type} for a managed "
-            "group. Use add_self_managed_group, or give that image as image_id."
+            f'group. Write set_aws_provider_version(stack, "{_NVIDIA_FIPS_SINCE}") before this, use '
+            "add_self_managed_group, or give that image as image_id."
         )
 
 

@@ -1,3 +1,5 @@
+"""A Karpenter node pool, as the two Kubernetes objects that describe it."""
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 

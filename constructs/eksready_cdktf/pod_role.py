@@ -8,13 +8,12 @@ from eksready_cdktf.binding import (
     Construct,
     Fn,
     TerraformStack,
-    data_aws_eks_cluster,
     data_aws_iam_openid_connect_provider,
     eks_addon,
-    eks_cluster,
     eks_pod_identity_association,
     iam_openid_connect_provider,
 )
+from eksready_cdktf.kubernetes_access import ClusterResource
 
 _AUDIENCE = "sts.amazonaws.com"
 _POD_IDENTITY = iam.service_trust("pods.eks", tag_session=True)
@@ -23,9 +22,7 @@ _POD_IDENTITY = iam.service_trust("pods.eks", tag_session=True)
 class Issuer:
     """The cluster as an OpenID Connect provider in IAM. It is made, or looked up, on first use."""
 
-    def __init__(
-        self, scope: Construct, cluster: eks_cluster.EksCluster | data_aws_eks_cluster.DataAwsEksCluster, create: bool
-    ) -> None:
+    def __init__(self, scope: Construct, cluster: ClusterResource, create: bool) -> None:
         self._scope, self._cluster, self._create = scope, cluster, create
 
     @cached_property

@@ -40,7 +40,7 @@ def shown(scope: Construct, report: Report, more: Sequence[Finding] = ()) -> lis
 
 
 def warn(scope: Construct, warning: str) -> None:
-    """Only the cdktf CLI prints annotations. It sets this variable to say that it will."""
+    """Only the CLI, cdktf or cdktn, prints annotations. It sets this variable to say that it will."""
     Annotations.of(scope).add_warning(warning)
     if "CDKTF_CONTINUE_SYNTH_ON_ERROR_ANNOTATIONS" not in os.environ:
         print(*map(printable, f"[{scope.node.path}] {warning}".split("\n")), sep="\n", file=sys.stderr)

@@ -1,3 +1,5 @@
+"""Nodes in an Auto Scaling group that the stack manages itself."""
+
 from collections.abc import Sequence
 
 from eksready.model.boot import Boot

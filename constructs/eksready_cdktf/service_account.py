@@ -13,6 +13,7 @@ from eksready_cdktf import arguments, credentials, iam, pod_role, review, terraf
 from eksready_cdktf.account import Account
 from eksready_cdktf.binding import Construct, TerraformResource, Token
 from eksready_cdktf.helm_release import HelmRelease
+from eksready_cdktf.stack_bound import StackBound
 
 _IDENTITIES = {"pod-identity": Identity.POD_IDENTITY, "irsa": Identity.IRSA}
 _LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
@@ -70,7 +71,7 @@ class Rights:
         return cls(grants, None if role is None else iam.brought_role(scope, account, f"{owner}: role", role))
 
 
-class ServiceAccountRole(Construct):
+class ServiceAccountRole(StackBound):
     """An IAM role for the pods of one service account. Made by ``add_service_account_role``.
 
     ``role`` is the ``aws_iam_role``, or None if you brought your own, and ``arn`` is its ARN either way. The service

@@ -7,8 +7,8 @@ from eksready.model.cluster import Cluster, Dialect
 from eksready.model.findings import Finding, Severity
 from eksready.rules import refusals
 from eksready.sources.terraform import synthesized
-from eksready_cdktf import review
-from eksready_cdktf.binding import Construct, IValidation, TerraformStack, jsii
+from eksready_cdktf import libraries, provider_version, review
+from eksready_cdktf.binding import Construct, IValidation, TerraformStack, implements
 
 _ID = "eksready-review"
 _OF_PATHS = ("nodes-cannot-join", "nodes-may-not-join", "aws-unreachable", "port-closed", "dns-blocked")
@@ -16,18 +16,20 @@ _OF_PATHS = ("nodes-cannot-join", "nodes-may-not-join", "aws-unreachable", "port
 
 def add(scope: Construct) -> None:
     """Once for the stack that ``scope`` is in."""
+    provider_version.keep_installable(scope)
     stack = TerraformStack.of(scope)
     if not stack.node.try_find_child(_ID):
         holder = Construct(stack, _ID)
         holder.node.add_validation(_Review(stack, holder))
 
 
-@jsii.implements(IValidation)
+@implements(IValidation)
 class _Review:
     def __init__(self, stack: TerraformStack, holder: Construct) -> None:
         self._stack, self._holder = stack, holder
 
     def validate(self) -> list[str]:
+        libraries.follow(self._stack)
         errors: list[str] = []
         for planned in synthesized.as_first_deploy(self._stack.to_terraform()).clusters:
             # The stack serves every deploy, so no group is known to be new.

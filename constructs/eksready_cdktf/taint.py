@@ -1,3 +1,5 @@
+"""A taint, as users write it."""
+
 from dataclasses import dataclass
 
 from eksready.model import scheduling

@@ -23,14 +23,14 @@ from eksready_cdktf.binding import (
     TerraformStack,
     Token,
     Tokenization,
-    jsii,
+    implements,
 )
 
 Dependable = TerraformResource | TerraformDataSource | TerraformModule
 
-# How CDKTF encodes tokens, which its own API cannot tell us. Token.is_unresolved does not look inside a mapping, and
-# calling Node.js for each string adds a fifth to a synth. The text around the tokens of Tokenization.reverse_string
-# does not pass through jsii. tests/constructs/test_tokens.py holds these to what CDKTF makes.
+# How both libraries encode tokens, which their API cannot tell us. Token.is_unresolved does not look inside a mapping,
+# and calling Node.js for each string adds a fifth to a synth. The text around the tokens of Tokenization.reverse_string
+# does not pass through jsii. tests/constructs/test_tokens.py holds these to what each library makes.
 _TOKEN = re.compile(r"([$#&]\{TfToken\[[^\]]*\]\})")
 _NUMBER_TOKEN = -1e280
 """A token for a number is a float below this."""
@@ -94,7 +94,7 @@ def as_local(scope: Construct, id: str, text: str) -> str:
     return TerraformLocal(scope, id, text).as_string if is_template(_TOKEN.sub("", text)) else text
 
 
-@jsii.implements(IResolvable)
+@implements(IResolvable)
 class _Template:
     def __init__(self, text: str) -> None:
         self._text = text

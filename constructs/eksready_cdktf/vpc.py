@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from eksready_cdktf import arguments, ingress, moves
+from eksready_cdktf import arguments, ingress, libraries, moves, provider_version
 from eksready_cdktf.account import Account, AwsProvider
 from eksready_cdktf.binding import (
     Construct,
@@ -88,6 +88,7 @@ class Vpc(Construct):
         control_plane_zones: int | None = None,
         moved_from: str | None = None,
     ) -> None:
+        libraries.follow(scope)
         owner = f"Vpc {id}"
         self._cidr, self._range = cidr, None if has_tokens(cidr) else _network(f"{owner}: cidr", cidr)
         arguments.whole_number(f"{owner}: zones", zones, 2, _MOST_ZONES)
@@ -101,6 +102,7 @@ class Vpc(Construct):
                 raise ValueError(f"{owner}: an endpoint is {each!r}. Write a service's short name, such as 'logs'.")
         super().__init__(scope, id)
         self._account = Account(self, owner, provider, tags)
+        provider_version.keep_installable(self)
         self.resource = vpc.Vpc(
             self,
             "this",

@@ -36,6 +36,7 @@ def child_environment(
     }
     direct = [inherited.get("no_proxy") or inherited.get("NO_PROXY"), "127.0.0.1", "localhost"]
     no_proxy = "*" if direct[0] == "*" else ",".join(filter(None, direct))
+    aws_providers = programs.provider_mirror().glob("registry.terraform.io/hashicorp/aws/*")
     return kept | {
         "PATH": os.pathsep.join([programs.programs_path(), inherited.get("PATH", os.defpath)]),
         "AWS_ENDPOINT_URL": endpoint,
@@ -51,6 +52,8 @@ def child_environment(
         # Terraform and its provider start many times, and each start is quicker with fewer garbage collections.
         "GOGC": inherited.get("GOGC", "400"),
         "TF_CLI_CONFIG_FILE": str(folder / "terraform.rc"),
+        # The constructs read this, since a binding may pin a version that the mirror lacks.
+        "EKSREADY_AWS_PROVIDER_VERSIONS": ",".join(sorted(each.name for each in aws_providers)),
         "KUBECONFIG": str(folder / "kubeconfig"),
         "KUBECACHEDIR": str(folder / "kube-cache"),
         **{f"HELM_{kind.upper()}_HOME": str(folder / "helm" / kind) for kind in ("cache", "config", "data")},

@@ -35,7 +35,9 @@ def signature(function):
 
 def describe(kind, instance):
     name = kind.__name__
-    if kind is Endpoint:
+    if inspect.isfunction(kind):
+        yield name + signature(kind)
+    elif kind is Endpoint:
         yield from (f"Endpoint.{each.name} = {each.value}" for each in Endpoint)
     elif is_typeddict(kind):
         yield from (f"{name}[{each}]" for each in public(kind.__annotations__))
@@ -68,6 +70,6 @@ def test_names_signatures_and_attributes_are_pinned(stack):
     ]
     instances = {type(each): each for each in made}
     kinds = [getattr(eksready_cdktf, name) for name in eksready_cdktf.__all__]
-    assert {each for each in kinds if issubclass(each, Construct)} <= instances.keys()
+    assert {each for each in kinds if isinstance(each, type) and issubclass(each, Construct)} <= instances.keys()
     lines = [line for each in kinds for line in describe(each, instances.get(each))]
     assert lines == Path(__file__).with_name("interface.txt").read_text().splitlines()

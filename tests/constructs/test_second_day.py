@@ -10,7 +10,7 @@ from cdktf_cdktf_provider_aws.iam_role_policy_attachment import IamRolePolicyAtt
 from click.testing import CliRunner
 
 from eksready.cli import main
-from eksready_cdktf import Cluster, Vpc
+from eksready_cdktf import Cluster, Vpc, set_aws_provider_version
 from tests.constructs.synth import POLICY, ROLE, SYSTEM, Stack, toleration
 
 ON_SYSTEM = {"eksready/system": "true"}
@@ -89,6 +89,8 @@ def test_an_image_that_the_provider_does_not_know_is_refused_for_a_managed_group
     cluster.add_self_managed_group("fine", **options)
     with pytest.raises(ValueError, match=r"6\.25\.0 of the AWS provider refuses"):
         cluster.add_node_group("gpu", **options)
+    set_aws_provider_version(stack, "~> 6.46")
+    assert cluster.add_node_group("gpu", **options).resource.ami_type_input == options["ami_type"]
 
 
 def test_a_groups_later_names_fit_and_leave_room_for_its_siblings(stack):

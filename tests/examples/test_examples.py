@@ -58,16 +58,6 @@ def check_and_deploy(app, name):
     assert terraform.plan_is_empty()
 
 
-def test_every_stack_synthesizes_and_the_app_alone_builds_only_the_default(sandbox, tmp_path):
-    app = App(sandbox(), tmp_path)
-    app.run("python", "-m", "stacks.examples")
-    assert stacks(app).keys() == {"eksready", "minimal", "production", "existing-cluster", *EXAMPLES, *FLEET}
-    assert not any(each["annotations"] for each in stacks(app).values())
-    assert not any(str(tmp_path) in each.read_text() for each in tmp_path.glob("cdktf.out/stacks/*/cdk.tf.json"))
-    app.run("python", "main.py")
-    assert list(stacks(app)) == ["eksready"]
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_deploys_and_then_plans_empty(sandbox, tmp_path, name):

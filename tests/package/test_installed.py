@@ -16,6 +16,7 @@ from eksready_sandbox import programs
 from tests.sandbox.driver import Driver
 from tests.support.app import CORE, ROOT, assert_nothing_lingers, plain, read_audit
 from tests.support.hcl import PROVIDER, findings
+from tests.support.libraries import BINDINGS, for_library
 from tests.support.terraform import Result, Terraform
 
 pytestmark = [pytest.mark.slow, pytest.mark.sandbox]
@@ -48,6 +49,21 @@ resource "aws_eks_addon" "coredns" {
   timeouts { create = "5m" }
 }
 """
+TYPED = """
+from eksready_cdktf import Cluster, GuardAddons, set_aws_provider_version
+
+from cdktf import App, Aspects, TerraformResource, TerraformStack
+from cdktf_cdktf_provider_aws.provider import AwsProvider
+
+stack = TerraformStack(App(), "typed")
+set_aws_provider_version(stack, "6.46.0")
+cluster = Cluster(stack, "eks", name="typed", version="1.36", provider=AwsProvider(stack, "aws"))
+ready: TerraformResource = cluster.ready
+Aspects.of(stack).add(GuardAddons(compute=[ready]))
+wrong_attribute: int = cluster.resource.arn  # type: ignore[assignment]
+wrong_class: TerraformStack = cluster.ready  # type: ignore[assignment]
+Cluster(stack, "other", name="other", version="1.36", provider=ready)  # type: ignore[arg-type]
+"""
 
 
 def isolated(env):
@@ -65,9 +81,12 @@ def run(*command, cwd, env=None, status=0):
 
 
 def install(folder, requirement):
-    """The bin folder of a new environment."""
-    venv.create(folder, symlinks=True)
+    """The bin folder of an environment, in which this takes the place of any eksready that was there."""
     pip = (sys.executable, "-m", "pip", "--python", folder / "bin/python")
+    if (folder / "bin").exists():
+        run(*pip, "uninstall", "--yes", "eksready", cwd=folder)
+    else:
+        venv.create(folder, symlinks=True)
     run(*pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement, cwd=folder)
     return folder / "bin"
 
@@ -146,7 +165,7 @@ assert eksready.__file__.startswith(sys.prefix), eksready.__file__
 for module in pkgutil.walk_packages(eksready.__path__, "eksready."):
     if not module.name.endswith("__main__"):
         importlib.import_module(module.name)
-print(*filter(importlib.util.find_spec, ["boto3", "cdktf", "constructs", "flask", "jsii", "moto"]))
+print(*filter(importlib.util.find_spec, ["boto3", "cdktf", "cdktn", "constructs", "flask", "jsii", "moto"]))
 """
     assert run("python", "-c", program, cwd=tmp_path, env=core).stdout.split() == ["boto3"]
     assert "Rehearse against a local EKS" in run("eksready", "--help", cwd=tmp_path, env=core).stdout
@@ -157,7 +176,7 @@ def test_what_needs_an_extra_says_how_to_install_it(core, tmp_path):
     constructs = run("python", "-c", "import eksready_cdktf", cwd=tmp_path, env=core, status=1)
 
     assert "`pip install '.[sandbox]'` in a checkout" in sandbox.stderr
-    assert "`pip install '.[cdktf]'` in a checkout" in constructs.stderr.splitlines()[-1]
+    assert all(f"`pip install '.[{each}]'`" in constructs.stderr.splitlines()[-1] for each in BINDINGS)
 
 
 def test_the_core_checks_a_plan(core, tmp_path):
@@ -193,21 +212,44 @@ def test_the_core_guards_an_apply_and_diagnoses_the_cluster(core, sandbox, tmp_p
     assert "dedicated=apps:NoSchedule" in str(findings(result)["addon-unschedulable", "metrics-server"]["evidence"])
 
 
-def test_with_the_extras_the_manuals_new_app_deploys(repository, tmp_path):
+def manuals_app(library):
+    """The files of the manual's first app, for this library."""
+    (page,) = (text for each in ROOT.glob("docs/*.md") if '"projectId"' in (text := each.read_text()))
+    blocks = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
+    settings, code = (next(each for each in blocks if mark in each) for mark in ('"projectId"', "app.synth()"))
+    return {"cdktf.json": settings, "main.py": for_library(library, code)}
+
+
+def assert_types_are_the_librarys(folder, library, app):
+    """mypy accepts a right use and refuses a wrong one, so the types are neither Any nor the other library's."""
+    # It would take minutes to read the thousands of submodules that the binding's `__init__` names.
+    (index,) = folder.parent.glob(f"lib/*/site-packages/{BINDINGS[library]}/__init__.py")
+    unused = r"(?m)^ *from \. import (?!(eks_cluster|provider)\b).*\n"
+    index.write_text(re.sub(unused, "", index.read_text()))
+    (app / "typed.py").write_text(for_library(library, TYPED))
+    run(sys.executable, "-m", "mypy", "--strict", "--python-executable", folder / "python", "typed.py", cwd=app)
+
+
+@pytest.mark.parametrize("library", BINDINGS)
+def test_with_one_librarys_extra_the_manuals_app_deploys_and_has_types(repository, wheel, tmp_path, library):
     url = repository.as_uri().replace("file://", "file://localhost")  # After a name, an older pip needs a host.
-    folder = install(tmp_path / "environment", f"eksready[cdktf,sandbox] @ git+{url}")
-    section = (ROOT / "docs/installing.md").read_text().split("## A new app")[1].split("\n## ")[0]
-    snippets = dict(re.findall(r"```(\w+)\n(.*?)```", section, re.DOTALL))
-    app = tmp_path / "app"
-    app.mkdir()
-    (app / "cdktf.json").write_text(snippets["json"])
-    (app / "main.py").write_text(snippets["python"])
-    env = os.environ | {"PATH": os.pathsep.join([str(folder), os.defpath]), "XDG_STATE_HOME": str(tmp_path / "state")}
+    sources = {"wheel": f"{wheel}[{library},sandbox]", "git": f"eksready[{library},sandbox] @ git+{url}"}
+    for source, requirement in sources.items():
+        folder = install(tmp_path / "environment", requirement)  # The second finds its dependencies there.
+        assert {each.name for each in folder.parent.glob("lib/*/site-packages/cdkt[fn]")} == {library}
+        (origin,) = folder.parent.glob("lib/*/site-packages/eksready-*/direct_url.json")
+        assert ("vcs_info" in origin.read_text()) is (source == "git")
+        app, state = tmp_path / source, tmp_path / "state"
+        app.mkdir()
+        for name, text in manuals_app(library).items():
+            (app / name).write_text(text)
+        env = os.environ | {"PATH": os.pathsep.join([str(folder), os.defpath]), "XDG_STATE_HOME": str(state)}
 
-    output = run("sh", "-ec", snippets["sh"], cwd=app, env=env).output
+        output = run("eksready", "sandbox", "run", "--", library, "deploy", "--auto-approve", cwd=app, env=env).output
 
-    assert "Apply complete!" in output
-    for name in CORE:
-        assert f"{name} is ACTIVE" in output
-    assert (app / "terraform.demo.tfstate").exists()
-    assert_nothing_lingers(tmp_path / "state")
+        assert "Apply complete!" in output
+        assert all(f"{name} is ACTIVE" in output for name in CORE)
+        assert ("The sandbox lacks the AWS provider" in output) is (library == "cdktn")
+        assert list(app.glob("terraform.*.tfstate"))
+        assert_nothing_lingers(state)
+    assert_types_are_the_librarys(folder, library, app)

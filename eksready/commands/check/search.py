@@ -10,7 +10,7 @@ from eksready.commands.check import terragrunt
 from eksready.errors import InputError
 from eksready.frozen import frozen
 from eksready.model.findings import UnreadPlan
-from eksready.sources.terraform.decoding import HOW
+from eksready.sources.terraform.decoding import HOW_FOR_A_FOLDER
 from eksready.sources.terraform.source_files import SAVED_PLAN, STACK_FILE, TERRAGRUNT_CACHE, Whereabouts
 
 STANDARD_INPUT = "-"
@@ -98,7 +98,7 @@ def _search(top: Path, source: Path | None, is_output: Callable[[Path], bool], f
     found.notes += notes
     found.files += [*stacks, *(each.with_name(SAVED_PLAN) for each in stacks), *(each.path for each in candidates)]
     if not paths and len(found.unread) == failures:
-        reason = f"{top} is a folder with no plan and no {STACK_FILE}. For CDKTF, run `cdktf synth`. For HCL: {HOW}"
+        reason = f"{top} is a folder with no plan and no {STACK_FILE}. {HOW_FOR_A_FOLDER}"
         found.unread.append(UnreadPlan(_shown(top), reason))
 
 

@@ -13,6 +13,7 @@ Document = dict[str, Any]
 MOST_BYTES = 512 * 2**20
 MOST_DEPTH = 200
 HOW = "Run `terraform plan -out=tfplan`, then `terraform show -json tfplan > plan.json`."
+HOW_FOR_A_FOLDER = f"For an app, run `cdktf synth` or `cdktn synth`. For HCL: {HOW}"
 
 _FORMATS = ("0", "1")
 """The major versions of ``format_version`` that are read."""

@@ -11,7 +11,7 @@ from eksready.errors import InputError
 from eksready.garbage import loading_data
 from eksready.sources.terraform import decoding
 from eksready.sources.terraform.clusters import Plan, describe
-from eksready.sources.terraform.decoding import HOW, MOST_BYTES, Document
+from eksready.sources.terraform.decoding import HOW, HOW_FOR_A_FOLDER, MOST_BYTES, Document
 from eksready.sources.terraform.source_files import SAVED_PLAN, STACK_FILE, Whereabouts
 from eksready.text_files import decode, read_at_most, read_text
 
@@ -93,7 +93,7 @@ def _stacks(folder: Path) -> tuple[Plan, ...]:
         homes = [folder] if pattern == "." else sorted(folder.glob(pattern))
         if found := [each / STACK_FILE for each in homes if os.path.lexists(each / STACK_FILE)]:
             return tuple(plan for each in found for plan in _stack(each))
-    raise InputError(f"{folder} is a folder with no {STACK_FILE}. For CDKTF, run `cdktf synth`. For HCL: {HOW}")
+    raise InputError(f"{folder} is a folder with no {STACK_FILE}. {HOW_FOR_A_FOLDER}")
 
 
 def _stack(path: Path) -> tuple[Plan, ...]:

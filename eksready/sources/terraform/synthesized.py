@@ -29,8 +29,9 @@ def describe_stack(text: str, path: Path, name: str, why: str) -> Plan:
             raise ValueError
         plan = as_first_deploy(stack)
     except (ValueError, RecursionError):
-        raise InputError(f"{path} is cut off or damaged. Run `cdktf synth` again.") from None
-    reason = f"{why}, so it was read as a first deploy; for replacements, upgrades and modules, run `cdktf diff` first"
+        raise InputError(f"{path} is cut off or damaged. Run `cdktf synth` or `cdktn synth` again.") from None
+    advice = "for replacements, upgrades and modules, run `cdktf diff` or `cdktn diff` first"
+    reason = f"{why}, so it was read as a first deploy; {advice}"
     gaps = ["replacements"]
     if stack.get("module"):
         gaps.append("modules")
