@@ -245,12 +245,11 @@ def test_teardown(repo, prod, block):
 
 
 @pytest.mark.slow
-@covers(block="deploying.md: cdktf diff")
-def test_reviewing_the_default_stack(shell, block):
-    """The page goes on to deploy and destroy it, as tests/deploy and tests/teardown do."""
-    for name in ("cdktf.json", "main.py"):
-        shutil.copy(ROOT / name, shell.folder)
-    shutil.copytree(ROOT / "stacks", shell.folder / "stacks")
+@covers(settings="first-cluster.md: projectId", app="first-cluster.md: App()", block="first-cluster.md: cdktf diff")
+def test_reviewing_a_new_app(shell, settings, app, block):
+    """The page goes on to deploy and destroy it, as tests/package and tests/teardown do."""
+    (shell.folder / "cdktf.json").write_text(settings.text)
+    (shell.folder / "main.py").write_text(app.text)
 
     output = shell.run(block.text)
 

@@ -18,8 +18,7 @@ each_page = pytest.mark.parametrize("page", PAGES.values(), ids=str)
 ELSEWHERE = {
     ("deleting.md", "text"): "tests/teardown/test_verdicts.py",
     ("upgrades.md", "text"): "tests/upgrade/test_readiness.py",
-    ("installing.md", "json"): "tests/package/test_installed.py",
-    ("installing.md", "python"): "tests/package/test_installed.py",
+    ("first-cluster.md", "text"): "tests/package/test_installed.py",
     ("permissions.md", "json"): "tests/doctor/test_permissions.py",
     ("permissions.md", "yaml"): "tests/doctor/test_permissions.py",
 }

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from eksready_sandbox import programs
+from tests.docs.pages import only
 from tests.sandbox.driver import Driver
 from tests.support.app import CORE, ROOT, assert_nothing_lingers, plain, read_audit
 from tests.support.hcl import PROVIDER, findings
@@ -249,6 +250,7 @@ def test_with_one_librarys_extra_the_manuals_app_deploys_and_has_types(repositor
 
         assert "Apply complete!" in output
         assert all(f"{name} is ACTIVE" in output for name in CORE)
+        assert all(line in output for line in only("first-cluster.md: pods ready").lines)
         assert ("The sandbox lacks the AWS provider" in output) is (library == "cdktn")
         assert list(app.glob("terraform.*.tfstate"))
         assert_nothing_lingers(state)
