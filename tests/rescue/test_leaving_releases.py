@@ -95,3 +95,15 @@ def test_the_values_that_an_upgrade_would_ignore(tmp_path, file, written, ignore
     (tmp_path / file).write_text(code)
     document = builders.plan(builders.resource(MODEL.address, **given))
     assert read_planned(document, tmp_path).releases[MODEL.address].ignored == ignored
+
+
+def test_ignored_values_are_read_from_a_partial_plan_that_is_not_marked(tmp_path):
+    (tmp_path / "main.tf").write_text(
+        'resource "helm_release" "web" {\nname = "web"\nvalues = ["a: 1"]\nlifecycle {\nignore_changes = all\n}\n}\n'
+        'resource "aws_eks_addon" "each" {\nfor_each = toset(["coredns", "adot"])\naddon_name = each.key\n}\n'
+    )
+    instance = {"address": 'aws_eks_addon.each["coredns"]', "index": "coredns"}
+    targeted = builders.resource("aws_eks_addon.each", entry=instance, addon_name="coredns")
+    targeted[1].update(expressions={"addon_name": {"references": ["each.key"]}}, for_each_expression={})
+    document = builders.plan(builders.resource(MODEL.address, name="web", values=["a: 1"]), targeted)
+    assert read_planned(document, tmp_path).releases[MODEL.address].ignored == ("values",)

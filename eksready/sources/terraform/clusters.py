@@ -116,12 +116,12 @@ def describe(
     """
     graph, resources = graph or plan_expressions.read_graph(document), PlannedResources(document)
     gaps, source, unused = tuple(coverage.gaps(document, resources)), None, list[NotChecked]()
-    has_eks = _has_eks(resources)
-    if code and (code.binary or code.with_code) and (has_eks or (for_any_release and RELEASE in resources.types())):
+    for_release = for_any_release and RELEASE in resources.types()
+    if code and (code.binary or code.with_code) and (for_release or _has_eks(resources)):
         from eksready.sources.terraform.hcl.source import find  # Deferred: it loads the parser.
 
-        # Only resources of EKS show that a plan of OpenTofu's is partial.
-        source, unused = find(code, graph, resources, is_whole=has_eks and not gaps)
+        # OpenTofu does not mark a plan made with -target, and a release's ignore_changes must be read even then.
+        source, unused = find(code, graph, resources, is_whole=not gaps and not for_release)
     configuration, is_whole = Configuration(graph, source), not {coverage.DEFERRED, coverage.PARTIAL} & set(gaps)
     reader = partial(_Reader, resources, configuration, bool(document.get("deferred_changes")), is_whole)
     pairing = Pairing()
