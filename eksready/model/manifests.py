@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from eksready.model.scheduling import PodSpec, Requirement, ResourceList, Taint, Toleration
@@ -25,11 +26,12 @@ def quantity(text: object) -> Decimal:
 
 
 def resources(amounts: Json) -> ResourceList:
-    return ResourceList(
-        millicpu=math.ceil(quantity(amounts.get("cpu") or 0) * 1000),
-        memory=math.ceil(quantity(amounts.get("memory") or 0)),
-        pods=int(quantity(amounts.get("pods") or 0)),
-    )
+    return _resources(str(amounts.get("cpu") or 0), str(amounts.get("memory") or 0), str(amounts.get("pods") or 0))
+
+
+@lru_cache(maxsize=1024)  # Thousands of pods and nodes have a few sizes between them.
+def _resources(cpu: str, memory: str, pods: str) -> ResourceList:
+    return ResourceList(math.ceil(quantity(cpu) * 1000), math.ceil(quantity(memory)), int(quantity(pods)))
 
 
 def taints(items: Iterable[Json] | None) -> tuple[Taint, ...]:

@@ -33,5 +33,8 @@ def release_of(metadata: Json) -> str:
 
 
 def condition_of(item: Json, name: str) -> Json:
-    conditions = (item.get("status") or {}).get("conditions") or ()
-    return next((each for each in conditions if each.get("type") == name), {})
+    conditions: list[Json] = (item.get("status") or {}).get("conditions") or []
+    for each in conditions:
+        if each.get("type") == name:
+            return each
+    return {}

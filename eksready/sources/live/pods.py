@@ -108,7 +108,7 @@ def _owns(workload: Workload, pod: Json) -> bool:
 
 def pod_from(item: Json, now: datetime) -> Pod:
     metadata, spec, status = item["metadata"], item["spec"], item.get("status") or {}
-    scheduled = condition_of(item, "PodScheduled")
+    scheduled, ready = condition_of(item, "PodScheduled"), condition_of(item, "Ready")
     containers = (*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ()))
     variables = {variable["name"] for container in spec["containers"] for variable in container.get("env") or ()}
     volumes = spec.get("volumes") or ()
@@ -117,16 +117,14 @@ def pod_from(item: Json, now: datetime) -> Pod:
         uid=metadata["uid"],
         spec=manifests.pod_spec(metadata["namespace"], item),
         age=age_of(metadata.get("creationTimestamp"), now),
-        ready=condition_of(item, "Ready").get("status") == "True",
+        ready=ready.get("status") == "True",
         node=spec.get("nodeName", ""),
         unschedulable=scheduled.get("message", "unschedulable") if scheduled.get("status") == "False" else "",
         waiting=next(filter(None, map(_waiting, containers)), ""),
         pull_failure=next(filter(None, map(pull_failure, containers)), ""),
         on_fargate=spec.get("schedulerName") == "fargate-scheduler",
         service_account=spec.get("serviceAccountName", ""),
-        changed_ago=age_of(changed, now)
-        if (changed := condition_of(item, "Ready").get("lastTransitionTime"))
-        else None,
+        changed_ago=age_of(changed, now) if (changed := ready.get("lastTransitionTime")) else None,
         has_credentials=not variables.isdisjoint(_CREDENTIAL_VARIABLES),
         resource_version=metadata.get("resourceVersion", ""),
         claims=tuple(x["persistentVolumeClaim"]["claimName"] for x in volumes if "persistentVolumeClaim" in x),
@@ -143,7 +141,9 @@ def _waiting(container: Json) -> str:
 
 
 def _last_words(container: Json) -> list[str]:
-    ends = ((container.get(key) or {}).get("terminated") or {} for key in ("state", "lastState"))
+    ends = [end for key in ("state", "lastState") if (end := (container.get(key) or {}).get("terminated"))]
+    if not ends:
+        return []
     said = " ".join(each.get(key) or "" for each in ends for key in ("reason", "message"))
     return [each for each in LAST_WORDS if each in said]
 
