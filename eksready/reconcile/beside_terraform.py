@@ -27,6 +27,12 @@ def needs_the_cluster(memory: Memory, policy: Policy, now: datetime) -> bool:
     return is_slow or beside_helm.needs_the_cluster(memory, policy, now)
 
 
+def may_be_done_soon(memory: Memory, policy: Policy, now: datetime) -> bool:
+    """Whether Terraform has only just begun on an add-on, and a look is still a few calls."""
+    is_busy = any(memory.of(each.addon.name).wait.stage is Stage.BUSY for each in policy.addons)
+    return is_busy and not needs_the_cluster(memory, policy, now)
+
+
 def _is_slow(wait: TerraformWait, now: datetime) -> bool:
     return wait.stage is Stage.BUSY and lasted(wait.began, now) >= HEAD_START
 

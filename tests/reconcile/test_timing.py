@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from itertools import islice
 
 import pytest
 
 from eksready.clients.aws import AwsError
 from eksready.model.timeouts import Timeouts
+from eksready.reconcile.beside_terraform import may_be_done_soon
 from eksready.reconcile.policy import Goal
 from eksready.reconcile.state import Memory
 from eksready.reconcile.step import step
@@ -60,6 +62,14 @@ def test_a_look_comes_each_second_at_first_and_every_five_later():
         if decision.ending:
             break
     assert (pauses[0], pauses[30], max(pauses.values())) == (1, 1, 5)
+
+
+def test_the_watcher_hurries_only_in_the_first_two_seconds_of_an_add_on():
+    world = World(script=[(3, lambda x: existing(x, phase="CREATING"))])
+    driver, hurried = world.driver(Goal.TERRAFORM_DONE), []
+    for _ in islice(driver.decisions(rides_out=None), 10):
+        hurried += [world.seconds] * may_be_done_soon(driver.memory, driver.policy, world.now())
+    assert hurried == [3, 4]
 
 
 def test_post_needs_two_healthy_looks_in_a_row():

@@ -17,7 +17,7 @@ from eksready.errors import EksreadyError
 from eksready.reconcile.terraform_wait import Stage
 from eksready.reports.history import History
 
-_TICK = timedelta(seconds=0.1)
+_TICK = timedelta(seconds=0.05)
 _SILENCE = timedelta(minutes=3)
 # How long to hold one of Terraform's slots in case it is about to start on an add-on.
 _LINGER = {Stage.ABSENT: timedelta(seconds=15), Stage.IDLE: timedelta(seconds=3)}

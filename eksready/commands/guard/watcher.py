@@ -3,13 +3,13 @@
 import os
 from contextlib import suppress
 from datetime import timedelta
-from functools import partial
 
 from eksready.clock import Clock, SystemClock
 from eksready.commands.guard.command import MODE_VARIABLE
 from eksready.commands.guard.watch_files import Status, TerraformProcess, WatchFiles
 from eksready.errors import EksreadyError
 from eksready.model.guard_input import GuardInput
+from eksready.reconcile.beside_terraform import may_be_done_soon
 from eksready.reconcile.live_cluster import LiveCluster
 from eksready.reconcile.policy import Goal
 from eksready.reconcile.terraform_wait import Stage, most_pressing
@@ -17,7 +17,9 @@ from eksready.reports import verbose
 from eksready.reports.console import Console
 from eksready.sources import guard_input
 
-_TICK = timedelta(seconds=0.1)
+_TICK = timedelta(seconds=0.05)
+# The deploy goes on only once a look has seen the wave done, and the provider's own first looks are as close.
+_SOON = timedelta(seconds=0.25)
 
 
 def main() -> None:
@@ -46,8 +48,12 @@ def _watch(live: LiveCluster, wave: GuardInput, terraform: TerraformProcess, fil
                 if wave.guarded(addon.name):
                     live.release(addon)
 
+    def wait(duration: timedelta) -> bool:
+        is_soon = may_be_done_soon(driver.memory, driver.policy, clock.now())
+        return _wait(clock, terraform, files, _SOON if is_soon else duration)
+
     # No outage ends it, since Terraform goes on waiting.
-    for _ in driver.decisions(rides_out=timedelta.max, wait=partial(_wait, clock, terraform, files)):
+    for _ in driver.decisions(rides_out=timedelta.max, wait=wait):
         stages = {driver.memory.of(each.addon.name).wait.stage for each in wave.addons}
         stages |= {driver.memory.of_release(each.release.id).wait.stage for each in wave.releases}
         # An add-on that is absent may never be created, since it follows the one that has failed.
