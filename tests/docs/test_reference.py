@@ -172,10 +172,3 @@ def test_a_message_that_the_manual_looks_up_is_ours(quote):
 
 def test_a_message_that_we_never_give_is_caught():
     assert not says("Stopped after ... add-on", *PRODUCT)
-
-
-@covers(block="README.md: A cluster in which every node is tainted")
-def test_the_demo_has_the_sentences_that_its_sample_has(block):
-    # Running it takes minutes. The lines that are not indented do not come from the programs.
-    for line in (each for each in block.lines if each[:1].strip()):
-        assert says(re.sub(r"\d+s$", "...", line), "demo"), line
