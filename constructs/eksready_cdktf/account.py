@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from eksready.model.access import AssumedRole, AwsAccess
-from eksready_cdktf import arguments, conditions, libraries
+from eksready_cdktf import arguments, conditions, libraries, terraform
 from eksready_cdktf.binding import (
     Construct,
     TerraformDataSource,
@@ -80,7 +80,7 @@ class Account:
         for each in self._scope.node.find_all():
             if not isinstance(each, TerraformResource | TerraformDataSource):
                 continue
-            if self.provider and not each.provider and each.terraform_resource_type.startswith("aws_"):
+            if self.provider and not each.provider and terraform.type_of(each).startswith("aws_"):
                 each.provider = self.provider
             if self.tags and isinstance(each, TerraformResource) and hasattr(type(each), "tags_input"):
                 taggable: Any = each

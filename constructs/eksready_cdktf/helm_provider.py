@@ -1,6 +1,7 @@
 """The Helm provider of one cluster. It is written by hand, so that no binding has to be installed."""
 
 import functools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from eksready.catalogue.traits import version_key
@@ -40,6 +41,8 @@ class HelmProvider(_Base):
         self._cluster, self._account = cluster, account
         self._requirement = {"source": _SOURCE, "version": _VERSION}
         self._pinned = ""
+        self._is_agreed = False
+        """Another cluster's provider has just set ``_requirement``, so the stack need not be searched again."""
         self._settings: dict[str, Any] = {}
         self._alias = self.friendly_unique_id
 
@@ -61,7 +64,9 @@ class HelmProvider(_Base):
 
     def _complete(self) -> list[str]:
         """Returns errors."""
-        self._requirement = _required_in(TerraformStack.of(self))
+        if not self._is_agreed:
+            _agree(TerraformStack.of(self))
+        self._is_agreed = False  # A stack may be synthesized more than once.
         access = kubernetes_access.for_providers(self._cluster, self._account)
         self.node.try_remove_child("aws")
         command = {
@@ -104,11 +109,19 @@ def _class_on(base: type) -> type[HelmProvider]:
     return type(HelmProvider.__name__, (HelmProvider, base), {})
 
 
-def _required_in(stack: TerraformStack) -> dict[str, str]:
+def _agree(stack: TerraformStack) -> None:
+    parts = stack.node.find_all()
+    requirement = _required_by(parts)
+    for each in parts:
+        if isinstance(each, HelmProvider):
+            each._requirement, each._is_agreed = requirement, True
+
+
+def _required_by(parts: Sequence[object]) -> dict[str, str]:
     """What a binding pins, or else what the user has asked of one of our providers."""
     version = _VERSION
     aws = libraries.current().aws  # Its resources are not asked, since each question is a call to Node.js.
-    for each in stack.node.find_all():
+    for each in parts:
         if isinstance(each, HelmProvider):
             version = each._pinned or version
         elif isinstance(each, TerraformProvider | TerraformResource) and not type(each).__module__.startswith(aws):

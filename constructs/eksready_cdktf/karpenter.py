@@ -278,7 +278,7 @@ class Karpenter(StackBound):
         self._grant_for_pools()
         # The controller needs all of these until its last node is gone.
         own = (x for x in self.node.find_all() if isinstance(x, TerraformResource))
-        needs = [each for each in own if each.terraform_resource_type != "terraform_data"]
+        needs = [each for each in own if terraform.type_of(each) != "terraform_data"]
         of_user = [*(x for x in releases if x._is_karpenter), *(x.release for x in self._pools.values())]
         for release in [self.release] if self.release else of_user:
             release._needs += [each for each in (*needs, *self._role.needs) if each not in release._needs]

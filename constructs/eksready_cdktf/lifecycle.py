@@ -116,7 +116,7 @@ def clear_before_uninstall(
 def protect(scope: Construct, spec: GuardInput, cluster: Construct, steps: Sequence[TerraformResource]) -> None:
     """For deletion protection that ``prevent_destroy`` does not know of: a variable's, or one set elsewhere."""
     parts = (each for each in cluster.node.find_all() if isinstance(each, TerraformResource))
-    in_aws = sorted((each for each in parts if each.terraform_resource_type != "terraform_data"), key=terraform.address)
+    in_aws = sorted((each for each in parts if terraform.type_of(each) != "terraform_data"), key=terraform.address)
     node = guard.destroy_node(scope, "protect", replace(spec, wave="cluster"), on_failure="fail")
     terraform.add_dependencies(node, [*in_aws, *steps])
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from eksready.model import configuration
 from eksready.model.marks import FIRST_DEPLOY
+from eksready_cdktf import libraries
 from eksready_cdktf.binding import (
     Construct,
     DefaultTokenResolver,
@@ -35,6 +36,8 @@ _TOKEN = re.compile(r"([$#&]\{TfToken\[[^\]]*\]\})")
 _NUMBER_TOKEN = -1e280
 """A token for a number is a float below this."""
 _SURROGATES = re.compile(r"\\\\|(\\ud[89ab]..\\ud[c-f]..)")
+
+_types: dict[object, str] = {}
 
 
 def has_tokens(value: object) -> bool:
@@ -202,13 +205,22 @@ def name_prefix(text: str, longest: int) -> str:
     return "eksready-" if has_tokens(text) else f"{text[: longest - 27]}-"
 
 
+def type_of(element: TerraformResource | TerraformDataSource) -> str:
+    """Such as ``aws_vpc``. Each read is a call to Node.js, so it is made once for a class of the AWS binding."""
+    kind = type(element)
+    key = kind if kind.__module__.startswith(libraries.current().aws) else element
+    if key not in _types:
+        _types[key] = element.terraform_resource_type
+    return _types[key]
+
+
 @functools.cache
 def address(element: Dependable) -> str:
     """Cached, since each read is a call to Node.js, and CDKTF too fixes the name when it is first read."""
     if isinstance(element, TerraformModule):
         return f"module.{element.friendly_unique_id}"
     prefix = "data." if isinstance(element, TerraformDataSource) else ""
-    return f"{prefix}{element.terraform_resource_type}.{element.friendly_unique_id}"
+    return f"{prefix}{type_of(element)}.{element.friendly_unique_id}"
 
 
 def add_dependencies(resource: TerraformResource, others: Iterable[Dependable]) -> None:
@@ -239,4 +251,6 @@ def on_first_deploy(resource: TerraformResource, **arguments: object) -> None:
 
 def data_node(scope: Construct, id: str) -> TerraformResource:
     # Not CDKTF's DataResource, which runs `terraform version` at synth and fails without the binary.
-    return TerraformResource(scope, id, terraform_resource_type="terraform_data")
+    node = TerraformResource(scope, id, terraform_resource_type="terraform_data")
+    _types[node] = "terraform_data"
+    return node

@@ -101,7 +101,7 @@ class Vpc(Construct):
             if not isinstance(each, str) or not re.fullmatch(r"(?!.*amazonaws)[a-z0-9][a-z0-9.-]*", each):
                 raise ValueError(f"{owner}: an endpoint is {each!r}. Write a service's short name, such as 'logs'.")
         super().__init__(scope, id)
-        self._account = Account(self, owner, provider, tags)
+        self._account, self._path = Account(self, owner, provider, tags), self.node.path
         provider_version.keep_installable(self)
         self.resource = vpc.Vpc(
             self,
@@ -141,7 +141,7 @@ class Vpc(Construct):
             moves.from_id(self._owner, self, self._moved_from)
 
     def _tags(self, part: str) -> dict[str, str]:
-        return {"Name": literal(f"{self.node.path}/{part}".rstrip("/"))}
+        return {"Name": literal(f"{self._path}/{part}".rstrip("/"))}
 
     def _block(self, bits: int, position: int) -> str:
         if self._range is None:
