@@ -20,7 +20,7 @@ def is_withheld(value: object) -> bool:
 def parse(text: str, *, as_helm: bool = False) -> Mapping[str, Any]:
     """Reads JSON or YAML, as EKS does or as Helm does. Raises ValueError with the reason otherwise."""
     try:
-        values = json.loads(text)
+        values = json.loads(text or "{}")
     except (ValueError, RecursionError):
         from eksready.model import yaml_text  # Deferred: most values are JSON, and importing PyYAML is slow.
 

@@ -14,6 +14,7 @@ from eksready_cdktf.terraform import address
 SUBNETS = ExistingVpc(private_subnet_ids=["subnet-a", "subnet-b"])
 APPS = Taint("dedicated", "apps", "NoSchedule")
 SYSTEM = Taint("dedicated", "system", "NoSchedule")
+CRITICAL = {"key": "CriticalAddonsOnly", "operator": "Exists"}
 ROLE = "arn:aws:iam::111122223333:role/team/mine"
 POLICY = "arn:aws:iam::111122223333:policy/extra"
 KEY = "arn:aws:kms:us-east-1:111122223333:key/1234"

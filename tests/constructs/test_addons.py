@@ -5,9 +5,8 @@ from cdktf import TerraformOutput, TerraformVariable
 
 from eksready.model.configuration import lookup
 from eksready_cdktf import Cluster, Taint, Timeouts
-from tests.constructs.synth import APPS, POLICY, ROLE, SYSTEM, Stack, toleration
+from tests.constructs.synth import APPS, CRITICAL, POLICY, ROLE, SYSTEM, Stack, toleration
 
-CRITICAL = {"key": "CriticalAddonsOnly", "operator": "Exists"}
 PREFIXES = {
     "coredns": [()],
     "aws-ebs-csi-driver": [("controller",)],

@@ -7,9 +7,7 @@ import pytest
 from eksready.analysis.workloads import planned_deployments
 from eksready.sources import guard_input
 from eksready_cdktf import AddonDeployment
-from tests.constructs.synth import APPS, toleration
-
-CRITICAL = {"key": "CriticalAddonsOnly", "operator": "Exists"}
+from tests.constructs.synth import APPS, CRITICAL, toleration
 
 
 def test_a_described_deployment_gets_tolerations_and_reaches_the_guard(stack):

@@ -1,8 +1,8 @@
 """Add-ons whose default role gives way to whatever the stack gives them."""
 
 import pytest
+from cdktf_cdktf_provider_aws import eks_addon, eks_pod_identity_association
 
-from eksready_cdktf.binding import eks_addon, eks_pod_identity_association
 from tests.constructs.synth import POLICY, ROLE
 
 FSX, ACCOUNT = "aws-fsx-csi-driver", "fsx-csi-controller-sa"

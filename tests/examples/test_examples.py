@@ -20,7 +20,6 @@ VARIABLES = {
     "TF_VAR_public_access_cidrs": '["8.8.4.0/24"]',
     "TF_VAR_developers_role_arn": "arn:aws:iam::123456789012:role/developers",
 }
-FLEET = {"staging-us", "prod-us", "prod-eu"}
 
 OWN_RESOURCES = """
 from cdktf import Aspects, TerraformResource
