@@ -33,6 +33,8 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     for item in items:
         for fixture in _MARKERS.keys() & getattr(item, "fixturenames", ()):
             item.add_marker(_MARKERS[fixture])
+        if item.get_closest_marker("sandbox") and not item.get_closest_marker("main_scenario"):
+            item.add_marker("slow")
         # A file stays on one worker for the sake of its shared fixtures. A test with its own sandbox can go anywhere.
         if "sandbox" not in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}/{item.path.stem}"))

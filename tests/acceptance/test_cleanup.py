@@ -14,8 +14,6 @@ from tests.acceptance import entry
 from tests.sandbox.driver import eventually, holds, make_network, make_role
 from tests.support.hcl import read_until
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture(scope="module")
 def box(module_sandbox):

@@ -7,8 +7,6 @@ import pytest
 
 from tests.acceptance import entry
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture(scope="module")
 def box(module_sandbox):

@@ -1,12 +1,8 @@
 """`make test-aws` from start to finish, in a sandbox that is told nothing of the scenarios."""
 
-import pytest
-
 from acceptance import tagged
 from tests.acceptance import entry
 from tests.support.hcl import read_until
-
-pytestmark = pytest.mark.slow
 
 # EKS and EC2 make these. A launch template has tags for its volumes, which moto ignores.
 UNTAGGED = ("ec2:security-group", "ec2:network-interface", "ec2:volume")

@@ -6,8 +6,6 @@ from contextlib import closing
 from dataclasses import fields, is_dataclass, replace
 from unittest import mock
 
-import pytest
-
 from eksready.catalogue import traits_of
 from eksready.clients.aws import Aws
 from eksready.clients.connection import Connection
@@ -121,7 +119,6 @@ def comparable(value, name):
     return sorted(value, key=repr) if isinstance(value, tuple) else value
 
 
-@pytest.mark.slow
 def test_the_three_sources_give_the_same_specs(sandbox, tmp_path):
     app = App(sandbox(), tmp_path, STACK)
     with evaluations() as made:

@@ -74,6 +74,7 @@ def addresses(cluster):
 
 
 @pytest.mark.parametrize("name", STACKS)
+@pytest.mark.slow
 def test_an_example_stack(tmp_path, name):
     made = synthesize(tmp_path, lambda app: STACKS[name](app, name))
     checked = review(*read_plans(tmp_path))
@@ -98,7 +99,6 @@ def test_random_stacks(tmp_path, seeds, least_rules):
     assert {each.severity for each in compared} == set(Severity)
 
 
-@pytest.mark.slow
 def test_random_clusters_in_a_real_plan(sandbox, tmp_path):
     box = sandbox()
     subnets = SUBNETS

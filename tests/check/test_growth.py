@@ -86,6 +86,7 @@ def lines_run(resources, code=None):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.slow
 def test_twice_the_plan_is_twice_the_work(shape):
     _, small, large = (lines_run(SHAPES[shape](count)) for count in (2, 55, 110))
     assert large < 2.05 * small

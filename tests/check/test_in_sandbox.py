@@ -152,9 +152,9 @@ def write(folder, sources):
 @pytest.mark.parametrize(
     "names",
     [
-        "taint cni",
-        pytest.param("fargate zero empty early", marks=pytest.mark.slow),
-        pytest.param("adot spelling privileged", marks=pytest.mark.slow),
+        pytest.param("taint cni", marks=pytest.mark.main_scenario),
+        "fargate zero empty early",
+        "adot spelling privileged",
     ],
 )
 def test_an_error_fails_and_its_fix_succeeds(sandbox, tmp_path, names):
@@ -185,7 +185,6 @@ def test_an_error_fails_and_its_fix_succeeds(sandbox, tmp_path, names):
     assert terraform.tainted() == []
 
 
-@pytest.mark.slow
 def test_live_sees_the_nodes_and_add_ons_of_a_cluster_from_another_stack(box, tmp_path):
     base, addons = tmp_path / "base", tmp_path / "addons"
     for folder, source in (
@@ -217,7 +216,6 @@ def test_live_sees_the_nodes_and_add_ons_of_a_cluster_from_another_stack(box, tm
     assert 'id = "old:kube-proxy"' in found["aws_eks_addon.proxy"]["fix"]
 
 
-@pytest.mark.slow
 def test_our_own_stack_raises_nothing(box, tmp_path):
     out = tmp_path / "cdktf.out"
     subprocess.run([sys.executable, "main.py"], cwd=ROOT, env={**box.env, "CDKTF_OUTDIR": str(out)}, check=True)
@@ -231,7 +229,6 @@ def test_our_own_stack_raises_nothing(box, tmp_path):
     assert {each["rule"] for each in report["not_checked"]} <= {"configuration-schema", "version-unsupported"}
 
 
-@pytest.mark.slow
 def test_modules_keep_their_clusters_apart(box, tmp_path):
     shutil.copytree(Path(__file__).parent / "modules", tmp_path, dirs_exist_ok=True)
     (tmp_path / "provider.tf").write_text(PROVIDER)

@@ -334,6 +334,7 @@ def test_a_report_in_the_searched_folder_can_be_written_again():
     assert [each["subject"] for each in json.loads(report.read_text())["findings"]] == [ADDON]
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_number_of_plans():
     large = one_cluster(values={"corefile": "ready " + "x" * 300_000})
     for folder, count in (("few", 2), ("many", 10)):

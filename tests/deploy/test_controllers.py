@@ -2,8 +2,6 @@
 
 import shutil
 
-import pytest
-
 from tests.sandbox.driver import Driver
 from tests.support import helm
 from tests.support.app import App
@@ -22,7 +20,6 @@ cluster.add_helm_release("web", chart="app", repository={url!r}, version="1.0.0"
 CRD = "crd/targetgroupbindings.elbv2.k8s.aws"
 
 
-@pytest.mark.slow
 def test_the_controller_takes_over_old_crds_and_upgrades_them(sandbox, tmp_path):
     box = sandbox()
     cluster = Driver.create(box, "old")

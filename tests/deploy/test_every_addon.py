@@ -1,7 +1,5 @@
 """All of EKS's AWS and community add-ons, in one deploy."""
 
-import pytest
-
 from eksready.catalogue import CATALOGUE
 from tests.sandbox.driver import Driver, eventually
 from tests.support.addons import REQUIRED
@@ -29,7 +27,6 @@ def with_a_ready_pod(cluster):
     return {each["metadata"]["labels"]["app.kubernetes.io/instance"] for each in running}
 
 
-@pytest.mark.slow
 def test_opentofu_brings_them_all_up_on_tainted_nodes(sandbox, recorded_data, tmp_path):
     calls = "".join(f"cluster.add_addon({name!r}, configuration={VALUES.get(name)!r})\n" for name in CATALOGUE)
     app = App(sandbox(addon_data=str(recorded_data / "addons")), tmp_path, CLUSTER + calls)

@@ -14,6 +14,7 @@ SELF_MANAGED = """
 IMPATIENT = SELF_MANAGED + '    cluster.add_addon("coredns", timeouts=seconds(create=25, repair=10, health_lag=10))\n'
 
 
+@pytest.mark.main_scenario
 def test_every_node_tainted(sandbox, tmp_path):
     app = App(sandbox("tainted-nodes"), tmp_path)
 
@@ -67,7 +68,6 @@ def test_no_nodes_stops_early_and_names_why(sandbox, tmp_path):
     assert app.box.leftovers() == []
 
 
-@pytest.mark.slow
 def test_add_ons_wait_for_nodes_that_take_longer_than_the_create_timeout(sandbox, tmp_path):
     app = App(sandbox(join_delay=45), tmp_path, IMPATIENT)
 
@@ -80,7 +80,6 @@ def test_add_ons_wait_for_nodes_that_take_longer_than_the_create_timeout(sandbox
     assert created.time > joined.timestamp() > app.calls("CreateAutoScalingGroup")[0].time + 25
 
 
-@pytest.mark.slow
 def test_a_second_run_does_not_succeed_over_a_degraded_add_on(sandbox, tmp_path):
     app = App(sandbox("no-nodes"), tmp_path, IMPATIENT)
     unguarded = app.synth(EKSREADY_GUARD="off")

@@ -80,7 +80,6 @@ def box(module_sandbox):
     return started
 
 
-@pytest.mark.slow
 def test_an_export_takes_over_a_release_only_when_told_to(box, tmp_path):
     helm.run(box, "main", "install", "web", helm.APP)
     role, cluster = create_role(box, "applier"), Driver(box, "main")
@@ -117,7 +116,6 @@ def test_an_export_takes_over_a_release_only_when_told_to(box, tmp_path):
     terraform.destroy()
 
 
-@pytest.mark.slow
 def test_under_version_2_a_release_that_fails_is_not_uninstalled_until_it_leaves_the_code(box, tmp_path):
     app = App(box, tmp_path, existing({"nodeSelector": {"no": "where"}}) + VERSION_2)
     assert "no=where" in app.synth().apply(check=False).text

@@ -5,12 +5,8 @@ import shutil
 import time
 from pathlib import Path
 
-import pytest
-
 from tests.sandbox.driver import APPS_TAINT, Driver
 from tests.support.app import CORE, App
-
-pytestmark = pytest.mark.slow
 
 EXISTING = 'Cluster.from_name(stack, "old", name="old").add_addon("metrics-server"{options})'
 

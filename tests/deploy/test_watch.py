@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from tests.sandbox.driver import Driver
 from tests.support.app import CORE, App, assert_nothing_lingers
 
@@ -62,7 +60,6 @@ def test_watch_repairs_and_post_makes_it_last(sandbox, tmp_path):
     app.assert_settled("main", CORE)
 
 
-@pytest.mark.slow
 def test_when_eks_will_not_have_the_patch(sandbox, tmp_path):
     box = sandbox("late-taint", reverts_edits_after=2, health_lag=6, patch_conflicts=True)
     app = App(box, tmp_path, CLUSTER.format(timeouts="create=45, repair=35, health_lag=5"))
@@ -90,7 +87,6 @@ def test_when_eks_will_not_have_the_patch(sandbox, tmp_path):
     app.assert_settled("main", CORE)
 
 
-@pytest.mark.slow
 def test_the_printed_way_out_works_while_eks_still_reverts_patches(sandbox, tmp_path):
     body = CLUSTER.format(timeouts="create=35, repair=25, health_lag=3")
     app = App(sandbox("late-taint", ignores_patched_health=True, reverts_edits_after=20), tmp_path, body)
@@ -104,7 +100,6 @@ def test_the_printed_way_out_works_while_eks_still_reverts_patches(sandbox, tmp_
     app.assert_settled("main", CORE)
 
 
-@pytest.mark.slow
 def test_with_one_slot(sandbox, tmp_path):
     app = App(sandbox("late-taint"), tmp_path, PATIENT)
 
@@ -115,7 +110,6 @@ def test_with_one_slot(sandbox, tmp_path):
     app.assert_settled("main", CORE)
 
 
-@pytest.mark.slow
 def test_under_opentofu_with_more_add_ons_than_slots(sandbox, tmp_path):
     body = PATIENT + "".join(f"    cluster.add_addon({name!r})\n" for name in OTHERS)
     # Any of them may be the one that waits for a slot, so the taint comes with whichever is first.
@@ -130,7 +124,6 @@ def test_under_opentofu_with_more_add_ons_than_slots(sandbox, tmp_path):
     app.assert_settled("main", (*CORE, *OTHERS), "tofu")
 
 
-@pytest.mark.slow
 def test_with_two_clusters_in_one_stack(sandbox, tmp_path):
     body = """
         for name in ("blue", "green"):

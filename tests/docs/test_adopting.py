@@ -39,7 +39,6 @@ def export(shell, code):
     shell.run("eksready export modules/eks")
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("jq"), reason="jq is not installed")
 @covers(
     stack="existing-repos.md: other_nodes",

@@ -8,7 +8,6 @@ import pytest
 from tests.docs.pages import ROOT, covers
 
 
-@pytest.mark.slow
 @pytest.mark.sandbox
 @covers(block="README.md: 1. eksready check on a plan")
 def test_the_demo_prints_the_readmes_lines_in_order(block):

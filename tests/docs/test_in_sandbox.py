@@ -59,7 +59,6 @@ def test_python_synthesizes_without_a_warning(synthesized, block):
     assert [each["annotations"] for each in stacks.values() if each["annotations"]] == []
 
 
-@pytest.mark.slow
 def test_terraform_accepts_what_the_python_gives(synthesized, shell):
     for number, stack in enumerate(x for folder in synthesized.values() for x in folder.glob("stacks/*")):
         # As modules of one root, they need the provider started only once.
@@ -87,7 +86,6 @@ def prod(box, repo):
     return Driver(box, "prod")
 
 
-@pytest.mark.slow
 @covers(hcl='existing-repos.md: module "guard"', apply="on-call.md: eksready apply")
 def test_the_guard_module_under_apply(repo, prod, hcl, apply):
     assert {prod.addon(name)["status"] for name in re.findall(r"([\w-]+) += \{ configuration", hcl.text)} == {"ACTIVE"}
@@ -96,7 +94,6 @@ def test_the_guard_module_under_apply(repo, prod, hcl, apply):
     repo.run(of_a_saved_plan)
 
 
-@pytest.mark.slow
 @covers(hcl='existing-repos.md: module "web_guard"')
 def test_the_guard_module_around_a_release(box, repo, hcl):
     config = box.kubeconfig("prod")
@@ -108,7 +105,6 @@ def test_the_guard_module_around_a_release(box, repo, hcl):
     assert helm.revisions(box, "prod", "web") == ["deployed"]
 
 
-@pytest.mark.slow
 @covers(piped="pull-requests.md: | eksready check -")
 def test_checking_a_plan(repo, piped):
     assert "No errors" in repo.run(piped.text, cwd="infra")
@@ -123,7 +119,6 @@ def pull_request(shell):
     return shell
 
 
-@pytest.mark.slow
 @covers(recipe="pull-requests.md: after_script")
 def test_the_gitlab_recipe(pull_request, recipe):
     job = yaml.safe_load(recipe.text)["plan"]
@@ -135,7 +130,6 @@ def test_the_gitlab_recipe(pull_request, recipe):
     assert failed == ["addon-unschedulable: aws_eks_addon.coredns"]
 
 
-@pytest.mark.slow
 @covers(recipe="pull-requests.md: SHOWFILE")
 def test_the_atlantis_recipe(pull_request, recipe):
     built_in = {
@@ -155,7 +149,6 @@ def test_the_atlantis_recipe(pull_request, recipe):
     assert [each["name"] for each in report["plans"]] == ["default.json"]
 
 
-@pytest.mark.slow
 @covers(block="pull-requests.md: --upgrade", stack="upgrades.md: Cluster(")
 def test_locking(shell, synthesized, block, stack):
     shutil.copytree(synthesized[stack], shell.folder / "cdktf.out")
@@ -166,7 +159,6 @@ def test_locking(shell, synthesized, block, stack):
     assert all(each["pinned"].items() <= each["defaults"].items() for each in locked.values())
 
 
-@pytest.mark.slow
 @covers(block="on-call.md: doctor --all")
 def test_doctor(repo, block):
     keys = f"aws_access_key_id = {repo.env['AWS_ACCESS_KEY_ID']}\n"
@@ -182,7 +174,6 @@ def resize(prod, size):
     eventually(lambda: len(prod.nodes()) == size and prod.group("apps")["status"] == "ACTIVE")
 
 
-@pytest.mark.slow
 @covers(sample="on-call.md: error  cluster-role-incomplete")
 def test_doctors_sample_is_real(repo, prod, sample):
     iam, role = prod.box.client("iam"), {"RoleName": "prod-cluster"}
@@ -198,7 +189,6 @@ def test_doctors_sample_is_real(repo, prod, sample):
     assert sample.is_excerpt_of(output)
 
 
-@pytest.mark.slow
 @covers(block="on-call.md: replace-node --dry-run")
 def test_replacing_a_stuck_node(repo, prod, block):
     prod.box.configure(cloud_controller_misses=1)
@@ -213,7 +203,6 @@ def test_replacing_a_stuck_node(repo, prod, block):
     eventually(lambda: len(prod.nodes()) == 4 and not tainted(prod))
 
 
-@pytest.mark.slow
 @covers(module="architecture.md: # eksready/repairs/")
 def test_adding_a_repair(shell, prod, module):
     prod.kubectl("scale", "--namespace=kube-system", "deployment/coredns", "--replicas=0")
@@ -226,14 +215,12 @@ def test_adding_a_repair(shell, prod, module):
     assert prod.ready_pods("k8s-app=kube-dns")
 
 
-@pytest.mark.slow
 @covers(block="deleting.md: eksready destroy")
 def test_destroy(repo, block):
     # A real destroy is a minute of Terraform's waits, and tests/teardown runs several.
     assert "cluster/prod" in repo.run(f"{block.text.strip()} --dry-run")
 
 
-@pytest.mark.slow
 @covers(block="deleting.md: eksready teardown prod")
 def test_teardown(repo, prod, block):
     dry_run, for_real = block.lines
@@ -244,7 +231,6 @@ def test_teardown(repo, prod, block):
     assert "teardown" in {each["repair"] for each in read_audit(repo.folder / "state")}
 
 
-@pytest.mark.slow
 @covers(settings="first-cluster.md: projectId", app="first-cluster.md: App()", block="first-cluster.md: cdktf diff")
 def test_reviewing_a_new_app(shell, settings, app, block):
     """The page goes on to deploy and destroy it, as tests/package and tests/teardown do."""
@@ -257,14 +243,12 @@ def test_reviewing_a_new_app(shell, settings, app, block):
     assert (shell.folder / "eksready.lock.json").is_file()
 
 
-@pytest.mark.slow
 @covers(block="sandbox.md: eksready sandbox install")
 def test_a_sandbox_from_a_shell(shell, block):
     (shell.folder / "main.tf").write_text('resource "terraform_data" "nothing" {}\n')
     assert "Apply complete!" in shell.run(block.text, answer="yes\n")
 
 
-@pytest.mark.slow
 @covers(block="sandbox.md: from eksready_sandbox")
 def test_a_sandbox_from_python(shell, block):
     (shell.folder / "main.tf").write_text(INFRA + COREDNS)

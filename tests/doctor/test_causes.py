@@ -1,14 +1,10 @@
 """What only a running cluster shows of doctor and heal. The causes that doctor names are in tests/snapshots/cases."""
 
-import pytest
-
 from tests.doctor import clinic
 from tests.doctor.clinic import becomes_quiet, doctor, errors, first_cause
 from tests.sandbox.driver import Driver, eventually, make_role
 from tests.snapshots.taking import take
 from tests.support.app import read_audit
-
-pytestmark = pytest.mark.slow
 
 OVERWRITE = {"resolveConflicts": "OVERWRITE"}
 

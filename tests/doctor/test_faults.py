@@ -9,8 +9,6 @@ from tests.doctor.clinic import doctor, errors, heal
 from tests.sandbox.driver import Driver, eventually
 from tests.support.app import read_audit
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture
 def ailing(cluster):

@@ -2,13 +2,10 @@
 
 import json
 
-import pytest
-
 from bench.fleet import serving
 from tests.doctor import clinic
 
 
-@pytest.mark.slow
 def test_a_lasting_rate_limit_loses_nothing(sandbox):
     box = sandbox()
     with serving(box, clusters=40, latency=0.05) as server:

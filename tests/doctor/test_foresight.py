@@ -10,7 +10,7 @@ from tests.sandbox.driver import SUBNETS, eventually, holds, make_node_role, mak
 from tests.support import aws_cli
 from tests.trust.account import MANAGED, document, service
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("foresight")]
+pytestmark = pytest.mark.xdist_group("foresight")
 
 EFS, EFS_POLICY, AGENT = "aws-efs-csi-driver", "service-role/AmazonEFSCSIDriverPolicy", "eks-pod-identity-agent"
 JOINING, IDENTITY = "nodes-may-not-join", "identity-missing"

@@ -10,7 +10,7 @@ from tests.doctor.clinic import doctor, first_cause, terminate, text
 from tests.sandbox.driver import eventually
 from tests.support import aws_cli
 
-pytestmark = [pytest.mark.sandbox, pytest.mark.slow]
+pytestmark = pytest.mark.sandbox
 
 DNS = "k8s-app=kube-dns"
 SYSTEM = ("-n", "kube-system")

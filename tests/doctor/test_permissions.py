@@ -7,7 +7,6 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
-import pytest
 from botocore import xform_name
 
 from eksready.clients.aws import Aws
@@ -136,7 +135,6 @@ def release_an_entry(cluster, keys, monkeypatch):
     assert creator not in cluster.call("list_access_entries")["accessEntries"]
 
 
-@pytest.mark.slow
 def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, tmp_path, capsys, monkeypatch):
     cluster.kubectl("apply", "-f", "-", text=RBAC)
     reader, repairer = credentials(cluster, "readers", READ), credentials(cluster, "repairers", READ, REPAIR)
@@ -193,7 +191,6 @@ def test_the_documented_permissions_are_enough_and_no_secret_is_shown(cluster, t
         assert hidden not in written
 
 
-@pytest.mark.slow
 def test_the_documented_permissions_show_what_is_broken_in_iam(cluster, tmp_path):
     iam, kms, ec2 = map(cluster.box.client, ("iam", "kms", "ec2"))
     issuer = cluster.eks.describe_cluster(name=cluster.name)["cluster"]["identity"]["oidc"]["issuer"]
@@ -231,7 +228,6 @@ def test_the_documented_permissions_show_what_is_broken_in_iam(cluster, tmp_path
     assert re.findall(r"/eniconfigs: (\d+)", calls) == ["404"]
 
 
-@pytest.mark.slow
 def test_what_may_not_be_read_is_not_checked(cluster, tmp_path):
     least = clinic.policy("Allow", "eks:DescribeCluster", "eks:ListAddons", "eks:DescribeAddon")
     cluster.add_addon("vpc-cni", resolveConflicts="OVERWRITE")

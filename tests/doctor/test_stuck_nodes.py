@@ -42,6 +42,7 @@ def test_of_twelve_claims_exactly_the_five_stuck_ones_are_replaced(cluster, tmp_
     becomes_quiet(cluster)
 
 
+@pytest.mark.main_scenario
 def test_with_the_iam_cause_nothing_is_replaced_and_the_action_is_named(cluster, tmp_path):
     iam = cluster.box.client("iam")
     iam.put_role_policy(RoleName="control", PolicyName="deny", PolicyDocument=clinic.policy("Deny", ZONES))
@@ -66,7 +67,6 @@ def test_with_the_iam_cause_nothing_is_replaced_and_the_action_is_named(cluster,
     assert claims(cluster) == before
 
 
-@pytest.mark.slow
 def test_pre_replaces_the_node_that_a_wave_needs_unless_it_runs_a_pod(cluster, tmp_path):
     cluster.box.configure(cloud_controller_misses=1)
     cluster.add_group("extra", labels={"for": "metrics"})
@@ -85,7 +85,6 @@ def test_pre_replaces_the_node_that_a_wave_needs_unless_it_runs_a_pod(cluster, t
     assert (tainted(cluster), len(cluster.nodes("for=metrics"))) == (set(), 1)
 
 
-@pytest.mark.slow
 def test_it_stops_when_the_replacements_stick_too(cluster, tmp_path):
     clinic.add_pool(cluster, 5, stuck=4)
     first_cause(cluster, "karpenter-uninitialized", "4 of 5", grace=4)
@@ -96,7 +95,6 @@ def test_it_stops_when_the_replacements_stick_too(cluster, tmp_path):
     assert (healed.returncode, "stuck in turn" in healed.stdout, len(read_audit(tmp_path))) == (1, True, 3)
 
 
-@pytest.mark.slow
 def test_a_csi_drivers_taint(cluster, tmp_path):
     cluster.kubectl("taint", "nodes", "--all", f"{EFS_TAINT}:NoSchedule")
     first_cause(cluster, "startup-taint-stays", "add the aws-efs-csi-driver add-on", grace=1)

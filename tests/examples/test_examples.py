@@ -57,7 +57,6 @@ def check_and_deploy(app, name):
     assert terraform.plan_is_empty()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_deploys_and_then_plans_empty(sandbox, tmp_path, name):
     app = App(sandbox(), tmp_path)
@@ -65,7 +64,6 @@ def test_an_example_deploys_and_then_plans_empty(sandbox, tmp_path, name):
     assert app.statuses(name) == dict.fromkeys(EXAMPLES[name], "ACTIVE")
 
 
-@pytest.mark.slow
 def test_one_deploy_of_production_gives_nodes_and_load_balancers_and_a_destroy_leaves_nothing(sandbox, tmp_path):
     box = sandbox()
     app = App(box, tmp_path)
@@ -100,7 +98,6 @@ def test_one_deploy_of_production_gives_nodes_and_load_balancers_and_a_destroy_l
     assert (box.leftovers(), scenes.karpenter_instances(box), scenes.balancers(box)) == ([], [], [])
 
 
-@pytest.mark.slow
 def test_the_minimal_example_deploys_and_another_stack_adds_to_its_cluster(sandbox, tmp_path):
     app = App(sandbox(), tmp_path)
     minimal = check(app, "minimal")
@@ -112,7 +109,6 @@ def test_the_minimal_example_deploys_and_another_stack_adds_to_its_cluster(sandb
     assert app.statuses("minimal") == dict.fromkeys((*CORE, "aws-ebs-csi-driver", "cert-manager", "adot"), "ACTIVE")
 
 
-@pytest.mark.slow
 def test_a_member_of_the_fleet_deploys_under_its_role_with_locked_state(sandbox, tmp_path):
     app = App(sandbox(), tmp_path)
     s3 = app.box.client("s3")
@@ -125,7 +121,6 @@ def test_a_member_of_the_fleet_deploys_under_its_role_with_locked_state(sandbox,
     assert backend["config"]["use_lockfile"] is True
 
 
-@pytest.mark.slow
 def test_the_aspect_and_an_addon_that_waits_for_a_resource(sandbox, tmp_path):
     app = App(sandbox(), tmp_path, OWN_RESOURCES)
     app.synth().apply()

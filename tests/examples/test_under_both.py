@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from tests.support.app import CORE, ROOT, App
 from tests.support.libraries import BINDINGS, for_library, python
 
@@ -49,7 +47,6 @@ def test_the_app_alone_builds_only_the_default_stack(tmp_path):
     assert [each.name for each in tmp_path.glob("stacks/*")] == ["eksready"]
 
 
-@pytest.mark.slow
 def test_a_deployed_stack_moves_to_cdktn_and_a_newer_provider_and_back_with_empty_plans(sandbox, tmp_path):
     app = App(sandbox(), tmp_path, MOVED)
     code, lock = tmp_path / "main.py", tmp_path / "cdktf.out/stacks/eksready/.terraform.lock.hcl"

@@ -10,8 +10,6 @@ import pytest
 from tests.support.app import ROOT, App
 from tests.support.terraform import Terraform
 
-pytestmark = pytest.mark.slow
-
 REPOS = Path(__file__).parent / "repos"
 
 

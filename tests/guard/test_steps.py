@@ -7,8 +7,6 @@ import re
 import time
 from functools import partial
 
-import pytest
-
 from tests.sandbox.driver import APPS_TAINT, SUBNETS, eventually, make_node_role, make_role, refusal
 from tests.support.app import read_audit
 from tests.support.guard import finished, guard_process, run_guard
@@ -38,7 +36,6 @@ def test_wrong_account_modes_and_roles(new_cluster, tmp_path):
     assert (assumed.returncode, "does this IAM principal have an access entry?" in assumed.stdout) == (0, True)
 
 
-@pytest.mark.slow
 def test_a_wait_outlasts_its_token(new_cluster, tmp_path):
     cluster = new_cluster(resourcesVpcConfig={"subnetIds": SUBNETS, "endpointPrivateAccess": True})
     cluster.box.configure(token_lifetime=3, join_delay=600, join_deadline=600)
@@ -80,7 +77,6 @@ def add_self_managed_instances(cluster, security_group):
     return role
 
 
-@pytest.mark.slow
 def test_out_of_reach_it_blocks_on_proof_from_aws_and_on_nothing_else(shared_box, new_cluster, tmp_path):
     ec2 = shared_box.client("ec2")
     subnets = ec2.describe_subnets(SubnetIds=SUBNETS)["Subnets"]
@@ -133,7 +129,6 @@ def test_pods_older_than_their_fargate_profile_are_restarted(new_cluster, tmp_pa
     assert "bystander" in [pod["metadata"]["name"] for pod in cluster.pods("k8s-app=kube-dns")]
 
 
-@pytest.mark.slow
 def test_pods_older_than_their_identity_are_restarted_once_it_exists(new_cluster, tmp_path):
     cluster = new_cluster()
     cluster.add_group("apps")
@@ -171,7 +166,6 @@ def test_pre_frees_the_association_that_preserve_has_kept(new_cluster, tmp_path)
     assert len(cluster.add_addon("vpc-cni", **identity, resolveConflicts="OVERWRITE")["podIdentityAssociations"]) == 1
 
 
-@pytest.mark.slow
 def test_post_keeps_the_users_values_or_prints_the_change(new_cluster, tmp_path):
     cluster = new_cluster()
     cluster.add_group("apps", size=2, taints=[APPS_TAINT])
@@ -193,7 +187,6 @@ def test_post_keeps_the_users_values_or_prints_the_change(new_cluster, tmp_path)
     assert "s3cret" not in result.output + (tmp_path / "eksready/audit.jsonl").read_text()
 
 
-@pytest.mark.slow
 def test_it_does_not_choose_between_groups_until_one_is_marked(new_cluster, tmp_path):
     cluster = new_cluster()
     cluster.add_group("apps", taints=[APPS_TAINT])

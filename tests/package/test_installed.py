@@ -20,7 +20,7 @@ from tests.support.hcl import PROVIDER, findings
 from tests.support.libraries import BINDINGS, for_library
 from tests.support.terraform import Result, Terraform
 
-pytestmark = [pytest.mark.slow, pytest.mark.sandbox]
+pytestmark = pytest.mark.sandbox
 
 PACKAGES = ("eksready", "constructs/eksready_cdktf", "sandbox/eksready_sandbox")
 # What use leaves in a working folder.

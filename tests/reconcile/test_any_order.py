@@ -129,6 +129,7 @@ def _quick(monkeypatch):
     monkeypatch.setattr("os.fsync", lambda _: None)
 
 
+@pytest.mark.slow
 def test_no_order_of_events_gets_an_add_on_tainted_or_passed_sick_or_a_run_left_open():
     endings, calls = Counter(), Counter()
     for seed in range(SEEDS):

@@ -17,6 +17,7 @@ def calls(cluster, operation, since):
     return [each for each in cluster.box.requests() if each.operation == operation and each.time > since]
 
 
+@pytest.mark.main_scenario
 def test_the_hcl_that_fails_by_itself_ends_active(sandbox, tmp_path):
     folder = Folder(sandbox("tainted-nodes"), tmp_path, CONTROL)
     variables = ("-var", "taint_nodes=true", "-var=timeout=20m")
@@ -36,7 +37,6 @@ def test_the_hcl_that_fails_by_itself_ends_active(sandbox, tmp_path):
     folder.assert_settled(*variables)
 
 
-@pytest.mark.slow
 def test_a_slow_bystander_is_not_interrupted(cluster, tmp_path):
     cluster.box.configure(ignores_patched_health=True, concurrent_update_limit=1, health_lag=3)
     slow = (
@@ -55,7 +55,6 @@ def test_a_slow_bystander_is_not_interrupted(cluster, tmp_path):
     folder.assert_settled()
 
 
-@pytest.mark.slow
 def test_it_asks_and_stays_within_what_was_approved(cluster, tmp_path):
     cluster.box.configure(ignores_patched_health=True)
     folder = Folder(cluster.box, tmp_path, PROVIDER + addon("metrics", "metrics-server") + AFTER % 'file("value")')
@@ -73,7 +72,6 @@ def test_it_asks_and_stays_within_what_was_approved(cluster, tmp_path):
     assert (folder.terraform.addresses(), folder.terraform.tainted()) == (["aws_eks_addon.metrics"], [])
 
 
-@pytest.mark.slow
 def test_declared_values_are_left_to_the_code_and_sensitive_ones_are_not_shown(cluster, tmp_path):
     cluster.box.configure(ignores_patched_health=True, stays_creating=True)
     own = '{ key = "pool", value = var.password }'
@@ -98,7 +96,6 @@ def test_declared_values_are_left_to_the_code_and_sensitive_ones_are_not_shown(c
     folder.assert_settled()
 
 
-@pytest.mark.slow
 def test_values_from_an_earlier_repair_are_not_taken_for_the_codes(cluster, tmp_path):
     settings = 'locals {\n values = null\n}\nvariable "role" { default = null }\n'
     extra = "configuration_values = local.values\n service_account_role_arn = var.role"
@@ -117,7 +114,6 @@ def test_values_from_an_earlier_repair_are_not_taken_for_the_codes(cluster, tmp_
     assert "dedicated" in cluster.addon("metrics-server")["configurationValues"]
 
 
-@pytest.mark.slow
 def test_terraforms_options_reach_both_plans(cluster, tmp_path):
     cluster.box.configure(ignores_patched_health=True)
     variables = 'variable "env" { default = "dev" }\nvariable "token" { ephemeral = true }\n'
@@ -152,7 +148,6 @@ def test_terraforms_options_reach_both_plans(cluster, tmp_path):
 
 
 # tests/reconcile has both sides of each thing that AWS does not document. These two differ in what Terraform does.
-@pytest.mark.slow
 def test_a_create_that_fails_by_itself_is_healed_and_kept(cluster, tmp_path):
     folder, began = Folder(cluster.box, tmp_path, PROVIDER + addon("metrics", "metrics-server")), time.time()
     cluster.box.configure(create_limit=1, throttle_rate=0.2)
@@ -166,7 +161,6 @@ def test_a_create_that_fails_by_itself_is_healed_and_kept(cluster, tmp_path):
     folder.assert_settled()
 
 
-@pytest.mark.slow
 def test_otherwise_it_names_the_opt_in_that_works(cluster, tmp_path):
     folder, began = Folder(cluster.box, tmp_path, PROVIDER + addon("metrics", "metrics-server")), time.time()
     cluster.box.configure(ignores_patched_health=True, update_refused_in=["DEGRADED"])
@@ -185,7 +179,6 @@ def test_otherwise_it_names_the_opt_in_that_works(cluster, tmp_path):
     folder.assert_settled()
 
 
-@pytest.mark.slow
 def test_a_tainted_addon_that_moves_is_kept(cluster, tmp_path):
     folder, began = Folder(cluster.box, tmp_path, PROVIDER + addon("old", "coredns", timeout="3s")), time.time()
     assert "timeout while waiting" in folder.terraform.apply(check=False).text

@@ -7,8 +7,6 @@ import pytest
 from tests.sandbox.driver import descendants_of, holds
 from tests.support.hcl import PROVIDER, Folder, addon, read_until
 
-pytestmark = pytest.mark.slow
-
 APPLY = ("apply", "-auto-approve", "-lock-timeout=5m", "--patience=3")
 AFTER = 'resource "terraform_data" "after" { depends_on = [aws_eks_addon.metrics] }\n'
 

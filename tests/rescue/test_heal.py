@@ -41,6 +41,7 @@ def _working_dns(cluster):
     cluster.add_addon("coredns", TOLERATIONS, resolveConflicts="OVERWRITE")
 
 
+@pytest.mark.main_scenario
 def test_it_patches_by_default_and_updates_only_when_allowed(cluster, tmp_path):
     cluster.add_addon("metrics-server", wait_for="DEGRADED")
     began = time.time()
@@ -72,7 +73,6 @@ def test_it_patches_by_default_and_updates_only_when_allowed(cluster, tmp_path):
     assert len(repairs(tmp_path)) == 2
 
 
-@pytest.mark.slow
 def test_a_conflict_is_overwritten_only_with_consent_and_a_copy(cluster, tmp_path):
     patch = json.dumps({"data": {"Corefile": ".:53 {\n ready\n forward . 10.9.9.9\n}\n"}})
     cluster.kubectl("patch", "configmap", "coredns", "-n", "kube-system", "-p", patch)
@@ -91,7 +91,6 @@ def test_a_conflict_is_overwritten_only_with_consent_and_a_copy(cluster, tmp_pat
     assert "10.9.9.9" not in cluster.kubectl("get", "configmap", "coredns", "-n", "kube-system", "-o", "json")
 
 
-@pytest.mark.slow
 def test_two_at_once_make_one_change(cluster, tmp_path):
     cluster.add_addon("metrics-server", wait_for="DEGRADED")
 

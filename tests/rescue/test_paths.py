@@ -5,7 +5,6 @@ import re
 import shlex
 import time
 
-import pytest
 from botocore import xform_name
 
 from tests.doctor import clinic
@@ -54,7 +53,6 @@ def seconds_since(box, operation):
     return time.time() - max(each.time for each in box.requests() if each.operation == operation)
 
 
-@pytest.mark.slow
 def test_each_is_named_within_a_minute_and_cured_by_the_printed_change(sandbox, tmp_path):
     box = sandbox()
     ec2, iam, (vpc, subnets) = box.client("ec2"), box.client("iam"), make_network(box)

@@ -35,6 +35,7 @@ module "addons" { source = "./addons" }
 """
 
 
+@pytest.mark.main_scenario
 def test_in_a_module_with_state_in_s3(cluster, tmp_path):
     s3, began = cluster.box.client("s3"), time.time()
     s3.create_bucket(Bucket="states")
@@ -65,7 +66,6 @@ def test_in_a_module_with_state_in_s3(cluster, tmp_path):
     folder.assert_settled()
 
 
-@pytest.mark.slow
 def test_the_import_block_for_an_add_on_that_is_not_in_the_state(cluster, tmp_path):
     tolerations = {"tolerations": [{"key": "dedicated", "operator": "Exists"}]}
     cluster.add_addon("metrics-server", tolerations)
@@ -85,7 +85,6 @@ def test_the_import_block_for_an_add_on_that_is_not_in_the_state(cluster, tmp_pa
     folder.assert_settled()
 
 
-@pytest.mark.slow
 def test_it_keeps_to_terraforms_account(cluster, tmp_path):
     folder = Folder(cluster.box, tmp_path, PROVIDER + addon("metrics", "metrics-server", timeout="3s"))
     folder.terraform.apply(check=False)
@@ -98,7 +97,6 @@ def test_it_keeps_to_terraforms_account(cluster, tmp_path):
     assert (result.returncode, "account 999999999999" in result.text, folder.repairs()) == (2, True, [])
 
 
-@pytest.mark.slow
 def test_in_a_cdktf_project(cluster, tmp_path):
     body = 'Cluster.from_name(stack, "old", name="main", timeouts=seconds(create=5, repair=2, health_lag=2))'
     app = App(cluster.box, tmp_path, body + '.add_addon("metrics-server")')

@@ -17,7 +17,6 @@ from tests.support.hcl import Folder, findings, read_until
 APPLY = ("apply", "-auto-approve")
 TOLERATING = {"tolerations": [{"key": "dedicated", "operator": "Exists"}]}
 SECRET, TAG = "planted-hunter2", "planted-tag"
-SLOW = pytest.mark.slow
 BOTH = pytest.mark.parametrize("major", [2, 3])
 
 
@@ -92,7 +91,6 @@ def open_the_nodes(cluster):
     cluster.kubectl("taint", "nodes", "--all", "dedicated-")
 
 
-@SLOW
 @BOTH
 def test_what_a_plain_apply_has_left_is_upgraded_once_the_plan_has_the_cure(cluster, tmp_path, major):
     root = Root(cluster, tmp_path, f"plain{major}", major)
@@ -143,7 +141,7 @@ def test_the_values_show_while_helm_waits_and_pasting_them_upgrades_it(cluster, 
     root.assert_nothing_leaks(output, result.output)
 
 
-@pytest.mark.parametrize(("major", "program"), [pytest.param(2, "tofu", marks=SLOW), (3, "terraform")])
+@pytest.mark.parametrize(("major", "program"), [(2, "tofu"), (3, "terraform")])
 def test_recover_keeps_a_release_that_has_come_right(cluster, tmp_path, major, program):
     root = Root(cluster, tmp_path, f"late{major}", major, program, extra="description = var.note")
     root.env |= {"TF_WORKSPACE": "blue", "TF_VAR_note": "ours"}
@@ -165,7 +163,6 @@ def test_recover_keeps_a_release_that_has_come_right(cluster, tmp_path, major, p
     root.assert_upgraded_in_place(uid)
 
 
-@SLOW
 def test_an_import_never_leaves_a_plan_that_prints_sensitive_values(cluster, tmp_path):
     root = Root(cluster, tmp_path, "hidden", 3, extra=sensitive(3))
     root.fail()
@@ -185,7 +182,6 @@ def test_an_import_never_leaves_a_plan_that_prints_sensitive_values(cluster, tmp
     root.assert_nothing_leaks(uncured.output, plan.output, recovered.output)
 
 
-@SLOW
 def test_a_release_whose_cluster_is_not_found_is_left_to_terraform(cluster, tmp_path):
     root = Root(cluster, tmp_path, "foreign", 2)
     root.fail()
@@ -201,7 +197,6 @@ def test_a_release_whose_cluster_is_not_found_is_left_to_terraform(cluster, tmp_
     assert ("will not try to keep" in result.text, "will try to keep" in result.text) == (True, False)
 
 
-@SLOW
 def test_neither_a_skipped_wait_nor_a_failed_upgrade_passes_for_health(cluster, tmp_path):
     root = Root(cluster, tmp_path, "hasty", 3, extra="wait = false")
     result = root.run(*APPLY)
@@ -218,7 +213,6 @@ def test_neither_a_skipped_wait_nor_a_failed_upgrade_passes_for_health(cluster, 
     assert "Nothing is left" in root.run(*APPLY).text
 
 
-@SLOW
 @pytest.mark.parametrize(
     ("major", "extra"),
     [
@@ -241,7 +235,6 @@ def test_a_secret_that_the_plan_does_not_hold_is_withheld(cluster, tmp_path, req
     root.assert_nothing_leaks(applied.stderr, applied.stdout.partition("Creating...")[2], recovered.output)
 
 
-@SLOW
 def test_someone_elses_release_is_never_adopted(cluster, tmp_path):
     theirs, ours = (Root(cluster, tmp_path / each, "shared", 3) for each in ("theirs", "ours"))
     theirs.fail()
@@ -261,7 +254,7 @@ def test_someone_elses_release_is_never_adopted(cluster, tmp_path):
     assert ours.terraform.addresses() == theirs.terraform.addresses() == []
 
 
-@pytest.mark.parametrize("major", [pytest.param(2, marks=SLOW), 3])
+@pytest.mark.parametrize("major", [2, 3])
 def test_the_lock_of_a_killed_apply_is_cleared_only_when_asked(cluster, tmp_path, major):
     root = Root(cluster, tmp_path, f"killed{major}", major, timeout=8, extra=sensitive(major))
     command = ["terraform", "apply", "-auto-approve"]
@@ -288,7 +281,6 @@ def test_the_lock_of_a_killed_apply_is_cleared_only_when_asked(cluster, tmp_path
     assert json.loads(copy.read_text())["items"][0]["metadata"]["labels"]["status"] == "pending-install"
 
 
-@SLOW
 def test_a_release_that_comes_right_succeeds_and_a_refused_refresh_does_not_lose_it(cluster, tmp_path):
     root = Root(cluster, tmp_path, "patient", 3, timeout=60)
     with root.start(*APPLY) as process:
@@ -307,7 +299,6 @@ def test_a_release_that_comes_right_succeeds_and_a_refused_refresh_does_not_lose
     assert root.terraform.addresses() == ["helm_release.patient"]
 
 
-@SLOW
 @BOTH
 def test_instances_in_a_module_are_kept_even_where_their_replacement_is_an_error(cluster, tmp_path, major):
     chart = shutil.copytree(helm.APP, tmp_path / "karpenter-crd")
@@ -334,7 +325,6 @@ def test_instances_in_a_module_are_kept_even_where_their_replacement_is_an_error
     root.assert_settled()
 
 
-@SLOW
 @BOTH
 def test_a_release_that_comes_right_after_its_timeout_is_finished_in_the_same_run(cluster, tmp_path, major):
     root = Root(cluster, tmp_path, f"tardy{major}", major, timeout=4)
@@ -364,7 +354,6 @@ cluster.add_helm_release({name!r}, chart={chart!r}, values={values!r}, timeouts=
 """
 
 
-@SLOW
 @BOTH
 def test_a_release_of_the_constructs(cluster, tmp_path, major):
     name, app = f"built{major}", App(cluster.box, tmp_path, "")

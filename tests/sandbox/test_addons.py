@@ -171,7 +171,6 @@ def test_ebs_controller_with_irsa(box, cluster):
     assert cluster.addon("aws-ebs-csi-driver")["serviceAccountRoleArn"] == role
 
 
-@pytest.mark.slow
 def test_every_addon_runs_once_it_tolerates_the_node(box, cluster):
     box.configure(subscriptions="kubecost_kubecost")
     assert cluster.add_addon("adot", TOLERATED, "CREATE_FAILED")["health"]["issues"][0]["code"] == "K8sResourceNotFound"

@@ -90,7 +90,6 @@ def test_an_interrupt_is_passed_on_once_and_awaited(waiting, tmp_path):
 
 
 @pytest.mark.sandbox
-@pytest.mark.slow
 def test_ctrl_c_at_a_terminal_arrives_once():
     keyboard, terminal = pty.openpty()
     take_terminal = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
@@ -105,7 +104,6 @@ def test_ctrl_c_at_a_terminal_arrives_once():
 
 @pytest.mark.sandbox
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-@pytest.mark.slow
 def test_nothing_outlives_run(waiting, tmp_path, number):
     run, descendants = waiting
     run.send_signal(number)
@@ -114,7 +112,6 @@ def test_nothing_outlives_run(waiting, tmp_path, number):
 
 
 @pytest.mark.sandbox
-@pytest.mark.slow
 def test_nothing_outlives_a_killed_server(sandbox):
     box = sandbox()
     (server,) = [
@@ -128,7 +125,6 @@ def test_nothing_outlives_a_killed_server(sandbox):
 
 
 @pytest.mark.sandbox
-@pytest.mark.slow
 def test_up_and_down(tmp_path):
     # A cache of its own, so as not to stop a sandbox that the developer has up.
     (tmp_path / "eksready").mkdir()

@@ -33,7 +33,6 @@ def test_the_control_is_tainted_unless_its_nodes_are_not(sandbox, tmp_path):
     assert terraform.tainted() == []
 
 
-@pytest.mark.slow
 def test_a_provider_logs_when_it_is_asked_to(env, tmp_path):
     (tmp_path / "main.tf").write_text('resource "null_resource" "one" {}')
     env = {name: value for name, value in env.items() if not name.startswith("TF_LOG")}
@@ -45,7 +44,6 @@ def test_a_provider_logs_when_it_is_asked_to(env, tmp_path):
         assert "@module=sdk.framework" in log
 
 
-@pytest.mark.slow
 def test_every_resource_has_an_empty_next_plan_and_destroy_leaves_nothing(sandbox, tmp_path):
     """With OpenTofu and the newer provider, since the other tests have Terraform and the older one."""
     (tmp_path / "main.tf").write_text((HERE / "everything.tf").read_text().replace("6.25.0", "6.46.0"))
@@ -58,7 +56,6 @@ def test_every_resource_has_an_empty_next_plan_and_destroy_leaves_nothing(sandbo
     assert box.leftovers() == []
 
 
-@pytest.mark.slow
 def test_cdktf_needs_no_registry(env, tmp_path):
     stack = tmp_path / "cdktf.out" / "stacks" / "one"
     stack.mkdir(parents=True)
@@ -81,7 +78,6 @@ def test_cdktf_needs_no_registry(env, tmp_path):
         assert "in the sandbox" in done.stdout
 
 
-@pytest.mark.slow
 def test_auto_mode_on_ipv6_has_an_empty_next_plan_and_destroy_leaves_nothing(sandbox, tmp_path):
     shutil.copy(HERE / "ipv6.tf", tmp_path)
     box = sandbox()

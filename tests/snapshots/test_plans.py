@@ -56,7 +56,6 @@ PLANS = {
 }
 
 
-@pytest.mark.slow
 def test_each_plan_gets_the_report_of_a_live_check(cluster, tmp_path):
     cluster.add_addon("coredns", resolveConflicts="OVERWRITE")
     cluster.kubectl("patch", "-n", "kube-system", "configmap/coredns", '--patch={"data":{"Corefile":"ready"}}')

@@ -7,8 +7,6 @@ from tests.doctor import clinic
 from tests.sandbox.driver import Driver, eventually
 from tests.snapshots.taking import agreed
 
-pytestmark = pytest.mark.slow
-
 FOR_METRICS = {"for": "metrics"}
 
 

@@ -7,14 +7,10 @@ import json
 import re
 from urllib.parse import unquote
 
-import pytest
-
 from tests.doctor import clinic
 from tests.sandbox.driver import eventually
 from tests.snapshots.taking import examined, take, text_of
 from tests.support import helm
-
-pytestmark = pytest.mark.slow
 
 MARK = "canary"
 

@@ -1,7 +1,5 @@
 """`eksready destroy` on hand-written Terraform."""
 
-import pytest
-
 from tests.sandbox.driver import ROLE, Driver, eventually
 from tests.support.hcl import PROVIDER, Folder
 from tests.teardown import scenes
@@ -88,8 +86,6 @@ resource "aws_eks_addon" "metrics" {{
 """
 
 TOKEN = 'data "aws_eks_cluster_auth" "main" { name = aws_eks_cluster.main.name }'
-
-pytestmark = pytest.mark.slow
 
 
 def deploy(box, folder, *options):

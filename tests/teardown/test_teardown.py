@@ -22,6 +22,7 @@ def add_ebs_driver(cluster):
     cluster.add_addon(EBS, podIdentityAssociations=[{"serviceAccount": "ebs-csi-controller-sa", "roleArn": role}])
 
 
+@pytest.mark.main_scenario
 def test_a_drain_that_hangs_on_a_budget_finishes_after_teardown(sandbox, tmp_path):
     box = sandbox()
     cluster = scenes.cluster_in(box, "shop", size=3)
@@ -90,7 +91,6 @@ def kill_after_each_deletion(box, folder, name):
     raise AssertionError(f"it never finished: {deleted}")
 
 
-@pytest.mark.slow
 def test_killed_at_every_step_it_finishes_and_spares_a_cluster_with_a_similar_name(sandbox, tmp_path):
     box = sandbox(karpenter=True, leaks_interfaces=True)
     neighbour = scenes.cluster_in(box, "shop-2")

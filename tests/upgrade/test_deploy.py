@@ -10,8 +10,6 @@ from tests.support.app import CORE, App
 from tests.teardown import scenes
 from tests.upgrade.sampling import sampling
 
-pytestmark = pytest.mark.slow
-
 ADDONS = (*CORE, "aws-ebs-csi-driver")
 CHANGES = ("UpdateClusterVersion", "UpdateNodegroupVersion", "UpdateAddon")
 

@@ -4,8 +4,6 @@ import json
 import shutil
 from pathlib import Path
 
-import pytest
-
 from tests.sandbox.driver import Driver
 from tests.support.app import CORE, App
 from tests.upgrade.released_stack import BODY
@@ -26,7 +24,6 @@ def identities(cluster):
     )
 
 
-@pytest.mark.slow
 def test_nothing_is_replaced_or_rolled(sandbox, tmp_path):
     app = App(sandbox(), tmp_path, BODY)
     terraform, cluster = app.terraform(), Driver(app.box, "main")

@@ -8,8 +8,6 @@ from tests.sandbox.driver import Driver, eventually
 from tests.support.app import CORE, App
 from tests.upgrade.sampling import sampling
 
-pytestmark = pytest.mark.slow
-
 ADMIN_POLICY = "arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
 VIEWERS = "arn:aws:iam::123456789012:role/viewers"
 
