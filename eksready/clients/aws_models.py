@@ -1,7 +1,6 @@
-"""Loads botocore's descriptions of services in half the time. Each step of the guard is a process that needs five."""
+"""Loads botocore's descriptions of services faster. Each step of the guard is a process that needs several."""
 
 import gzip
-import os
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ class _Files(JSONFileLoader):
 class _Loader(Loader):
     def list_available_services(self, type_name: str) -> list[str]:
         """botocore's own looks inside each of 400 folders. A file that one lacks is still an error to load."""
-        return [name for folder in map(Path, self.search_paths) if folder.is_dir() for name in os.listdir(folder)]  # noqa: PTH208
+        return [each.name for folder in map(Path, self.search_paths) if folder.is_dir() for each in folder.iterdir()]
 
 
 def loader(data_path: str | None) -> Loader:
