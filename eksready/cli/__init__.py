@@ -1,6 +1,6 @@
 """The ``eksready`` command.
 
-Each public module here holds the subcommand of its name. ``--help`` imports them all, so they import boto3 and the
+Each public module here holds the subcommand of its name. ``--help`` imports them all, so they import botocore and the
 like only inside their functions.
 """
 

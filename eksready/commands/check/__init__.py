@@ -75,7 +75,7 @@ def review(
         if any(rules.RULES[each.rule].reads_network for each in report.errors) and (unpaired := plan.unpaired()):
             report = _as_far_as_proved(report, rules.evaluate(complete(unpaired[index])))
         if around and cluster.status and upgrades.step_of(cluster):
-            from eksready.commands.check.upgrading import with_readiness  # Deferred: it imports boto3.
+            from eksready.commands.check.upgrading import with_readiness  # Deferred: it imports botocore.
 
             report = with_readiness(report, planned, around, cluster.calendar)
         report = code.placed(report, cluster)
@@ -113,7 +113,7 @@ def _completed(
     cluster = replace(lock.applied_to(planned.model) if lock else planned.model, calendar=calendar)
     if around is None:
         return cluster
-    from eksready.commands.check.overlay import with_live  # Deferred: it imports boto3.
+    from eksready.commands.check.overlay import with_live  # Deferred: it imports botocore.
 
     return with_live(replace(planned, model=cluster), around)
 
@@ -133,7 +133,7 @@ def _as_far_as_proved(report: Report, unpaired: Report) -> Report:
 def _judged(cluster: Cluster, *, live: bool) -> Report:
     if not live:
         return rules.evaluate(cluster)
-    from eksready.reconcile.diagnosis import diagnose, for_a_plan  # Deferred: the repairs import boto3.
+    from eksready.reconcile.diagnosis import diagnose, for_a_plan  # Deferred: the repairs import botocore.
 
     return unread.said_once(cluster, for_a_plan(cluster, diagnose(cluster)))
 

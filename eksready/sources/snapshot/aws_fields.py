@@ -304,4 +304,4 @@ _ROUTE_53: dict[str, Shape] = {
 
 _SERVICES = {"eks": _EKS, "autoscaling": _AUTO_SCALING, "ec2": _EC2, "iam": _IAM, "kms": _KMS, "route53": _ROUTE_53}
 CALLS = {f"{service}:{name}": shape for service, calls in _SERVICES.items() for name, shape in calls.items()}
-"""By the service, a colon and boto3's name for the call."""
+"""By the service, a colon and botocore's name for the call."""

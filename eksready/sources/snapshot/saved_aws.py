@@ -16,7 +16,7 @@ from eksready.sources.snapshot.shapes import TIME, Leaf, rewritten
 
 _Reply = dict[str, Any]
 
-# boto3 names some of its exceptions otherwise than AWS does.
+# botocore names some of its exceptions otherwise than AWS does.
 _CODES = {"NoSuchEntityException": "NoSuchEntity"}
 
 
@@ -44,7 +44,7 @@ class SavedAws(Aws):
             if not failure.code:
                 raise AwsError(failure.message)
             raise _error(failure.code)({"Error": {"Code": failure.code, "Message": failure.message}}, operation)
-        reply: _Reply = rewritten(CALLS[call], saved.reply, _as_boto3_has_it)
+        reply: _Reply = rewritten(CALLS[call], saved.reply, _as_botocore_has_it)
         return reply
 
     def _find(self, call: str, parameters: dict[str, Any]) -> AwsCall | None:
@@ -101,7 +101,7 @@ def _instances(reply: _Reply) -> Iterator[_Reply]:
     return (instance for each in reply.get("Reservations", ()) for instance in each["Instances"])
 
 
-def _as_boto3_has_it(leaf: Leaf, text: str) -> str | datetime:
+def _as_botocore_has_it(leaf: Leaf, text: str) -> str | datetime:
     return datetime.fromisoformat(text) if leaf is TIME else text
 
 
@@ -116,7 +116,7 @@ class _Exceptions:
 
 
 class _Client:
-    """As much of a boto3 client as the live source uses. A paginator gives everything on one page."""
+    """As much of a botocore client as the live source uses. A paginator gives everything on one page."""
 
     exceptions = _Exceptions()
 

@@ -19,7 +19,7 @@ class Leaf(Enum):
     PUBLIC = auto()
     """A number, a switch, a version, or a word that AWS or Kubernetes chose."""
     TIME = auto()
-    """One that boto3 gives as a ``datetime``."""
+    """One that botocore gives as a ``datetime``."""
     NAME = auto()
     """A name, an ID or an address, which ``--anonymize`` replaces."""
     MESSAGE = auto()

@@ -61,7 +61,7 @@ class Sieve:
                 self._selected.add(str(value))
             return value
         if isinstance(value, datetime):
-            return value.astimezone(UTC).isoformat()  # boto3's has the user's time zone.
+            return value.astimezone(UTC).isoformat()  # botocore's has the user's time zone.
         if leaf is Leaf.TREE:
             return value
         if not isinstance(value, dict) or leaf not in (Leaf.LABELS, Leaf.TEMPLATE_LABELS, Leaf.SELECTOR):
