@@ -28,8 +28,9 @@ def test_nothing_outside_the_package_names_a_repair():
         )
         imported = {name for x in imports for name in (x.module, *(f"{x.module}.{each.name}" for each in x.names))}
         found += [(path.name, each) for each in (*names.findall(source), *imported & modules)]
-    # The AWS CLI's command of that name.
-    assert sorted(found) == [("addon_commands.py", "update-addon"), ("new_roles.py", "update-addon")]
+    of_the_aws_cli = [("addon_commands.py", "update-addon"), ("new_roles.py", "update-addon")]
+    in_help = [("heal.py", "replace-node"), ("heal.py", "update-addon")]
+    assert sorted(found) == sorted(of_the_aws_cli + in_help)
 
 
 def test_a_repair_addresses_rules_that_exist():

@@ -169,7 +169,9 @@ def test_ec2_describes_the_subnets_that_the_plan_only_names():
         route = {"DestinationCidrBlock": "0.0.0.0/0", "GatewayId": "igw-1"}
         page = {
             "Subnets": [usual | {"SubnetId": each} | changes.get(each, {}) for each in subnets],
-            "RouteTables": [{"Associations": [{"Main": True}], "Routes": [route]}],
+            "RouteTables": [
+                {"RouteTableId": "rtb-1", "VpcId": "vpc-1", "Associations": [{"Main": True}], "Routes": [route]}
+            ],
         }
         return SimpleNamespace(
             ec2=SimpleNamespace(get_paginator=lambda _: SimpleNamespace(paginate=lambda **_: [page]))
