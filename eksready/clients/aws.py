@@ -1,4 +1,4 @@
-"""Clients for the AWS services of one account and region, and the turning of botocore's failures into ours."""
+"""Clients for the AWS services of one account and region, and the turning of boto3's failures into ours."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
 from botocore.exceptions import ConnectionError as BotoConnectionError
@@ -63,7 +64,7 @@ class NoRegionError(AwsError):
 
 @contextmanager
 def asking() -> Iterator[None]:
-    """Raises AwsError for whatever botocore raises inside."""
+    """Raises AwsError for whatever boto3 raises inside."""
     try:
         yield
     except ClientError as error:
@@ -116,9 +117,9 @@ class Aws:
     def __init__(self, access: AwsAccess, *, crowded: bool = False, clock: Clock | None = None) -> None:
         """``crowded`` is for many threads, which can use up an account's rate limit by themselves."""
         with asking():
-            checker = ReplyChecker(clock or SystemClock())
-            self._session = open_session(access, _CROWD_CONFIG if crowded else _CONFIG, checker)
-            log_calls(self._session)
+            core = open_session(access, _CROWD_CONFIG if crowded else _CONFIG, ReplyChecker(clock or SystemClock()))
+            log_calls(core)
+            self._session = boto3.Session(botocore_session=core)
         self.profile = access.profile
         self._clients: dict[str, Any] = {}
         self._creating = threading.RLock()  # A session is not thread-safe, though its clients are.
@@ -126,9 +127,9 @@ class Aws:
     @property
     def region(self) -> str:
         with asking():
-            if not (region := self._session.get_config_variable("region")):
+            if not self._session.region_name:
                 raise NoRegionError
-            return str(region)
+            return self._session.region_name
 
     @property
     def has_credentials(self) -> bool:
@@ -166,7 +167,7 @@ class Aws:
         """A new client for a service that has no property here."""
         with self._creating, asking():
             try:
-                return self._session.create_client(service, self.region)
+                return self._session.client(service, self.region)  # type: ignore[call-overload]
             except ValueError as error:  # An endpoint in the environment or the profile is not a URL.
                 raise AwsError(f"AWS could not be asked: {error}") from error
 
