@@ -57,4 +57,4 @@ def end(draft: Draft, ending: Ending, releases: tuple[Release, ...], sick: list[
             draft.say(f"whether Helm has deployed {each.name} was not checked: {reason}")
         draft.events.append(WaitEnded(draft.cluster_name, each.name, healthy=each not in sick))
     draft.events.append(Remaining(frozenset(each.address for each in releases), (*causes, *left)))
-    return replace(ending, causes=(*ending.causes, *causes), advice=(*ending.advice, *left), sick_releases=tuple(sick))
+    return replace(ending, causes=(*ending.causes, *causes), advice=(*ending.advice, *left))

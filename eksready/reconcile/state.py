@@ -137,7 +137,6 @@ class Ending:
     """The rules' findings about what is still sick."""
     advice: tuple[Finding, ...] = ()
     """What the run's own repairs leave for the user to do."""
-    sick_releases: tuple[Release, ...] = ()
 
 
 @frozen
