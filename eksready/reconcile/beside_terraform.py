@@ -29,7 +29,9 @@ def needs_the_cluster(memory: Memory, policy: Policy, now: datetime) -> bool:
 
 def may_be_done_soon(memory: Memory, policy: Policy, now: datetime) -> bool:
     """Whether Terraform has only just begun on an add-on, and a look is still a few calls."""
-    is_busy = any(memory.of(each.addon.name).wait.stage is Stage.BUSY for each in policy.addons)
+    waits = (memory.of(each.addon.name).wait for each in policy.addons)
+    # A deletion is not timed, so it would count as just begun for as long as it lasts.
+    is_busy = any(each.stage is Stage.BUSY and each.began for each in waits)
     return is_busy and not needs_the_cluster(memory, policy, now)
 
 

@@ -12,6 +12,7 @@ from eksready.reconcile.beside_terraform import may_be_done_soon
 from eksready.reconcile.policy import Goal
 from eksready.reconcile.state import Memory
 from eksready.reconcile.step import step
+from eksready.reconcile.terraform_wait import Stage
 from tests.reconcile.world import SECOND, Switches, World, existing, setting
 
 MINUTE = 60
@@ -70,6 +71,16 @@ def test_the_watcher_hurries_only_in_the_first_two_seconds_of_an_add_on():
     for _ in islice(driver.decisions(rides_out=None), 10):
         hurried += [world.seconds] * may_be_done_soon(driver.memory, driver.policy, world.now())
     assert hurried == [3, 4]
+
+
+def test_the_watcher_does_not_hurry_through_a_deletion():
+    world = existing(World(), phase="ACTIVE")
+    driver = world.driver(Goal.TERRAFORM_DONE)
+    seen = driver.look()
+    going = tuple(replace(each, status=replace(each.status, phase="DELETING")) for each in seen.addons)
+    driver.act_on(replace(seen, addons=going))
+    assert driver.memory.of("coredns").wait.stage is Stage.BUSY
+    assert not may_be_done_soon(driver.memory, driver.policy, world.now() + timedelta(minutes=1))
 
 
 def test_post_needs_two_healthy_looks_in_a_row():
