@@ -51,7 +51,7 @@ _COMPUTE = (eks_node_group.EksNodeGroup, eks_fargate_profile.EksFargateProfile)
 
 @implements(IAspect)
 class GuardAddons:
-    """An Aspect for a stack or an app: ``Aspects.of(stack).add(GuardAddons())``.
+    """An Aspect for a stack: ``Aspects.of(stack).add(GuardAddons())``. Neither library runs one that is on the app.
 
     It adds edges, timeouts and the guard's nodes. It changes no address and no add-on's configuration.
 
