@@ -52,6 +52,6 @@ bench: setup
 examples: setup
 	$(BIN)/eksready sandbox run -- python -m stacks.examples
 
-# Derives the shipped facts again. See docs/analysis.md.
+# Derives the shipped facts again. See docs/architecture.md.
 facts: .venv/.installed
 	@$(BIN)/python -m refresh $(if $(AS_OF),--as-of $(AS_OF))

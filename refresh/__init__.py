@@ -1,1 +1,1 @@
-"""``make facts``: derives the tables in ``eksready/catalogue/facts/`` from public data. See docs/analysis.md."""
+"""``make facts``: derives the tables in ``eksready/catalogue/facts/`` from public data. See docs/architecture.md."""

@@ -1,7 +1,7 @@
 """Add-on versions and the validating part of their schemas, from recorded replies of EKS.
 
-The folder is laid out as docs/analysis.md says. There is one table of names, and two for each add-on, so that a check
-reads only what it uses.
+The folder is laid out as docs/architecture.md says. There is one table of names, and two for each add-on, so that a
+check reads only what it uses.
 """
 
 import json

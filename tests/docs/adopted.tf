@@ -1,4 +1,4 @@
-# The cluster that adopting.md starts from.
+# The cluster that existing-repos.md starts from.
 terraform {
   required_providers {
     aws = { source = "hashicorp/aws", version = "6.46.0" }

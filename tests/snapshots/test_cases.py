@@ -1,4 +1,4 @@
-"""Each snapshot in cases/ gives the findings in the file beside it. docs/analysis.md says how to add one."""
+"""Each snapshot in cases/ gives the findings in the file beside it. docs/architecture.md says how to add one."""
 
 import json
 from collections import Counter
