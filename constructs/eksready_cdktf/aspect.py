@@ -1,5 +1,7 @@
 """Sequencing, timeouts and the guard for ``EksAddon`` resources that were written without our constructs."""
 
+import sys
+import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -47,6 +49,10 @@ from eksready_cdktf.terraform import Dependable
 _ID = "eksready-guard"
 _UNREAD = Unknown("it was not made by eksready")
 _COMPUTE = (eks_node_group.EksNodeGroup, eks_fargate_profile.EksFargateProfile)
+_NEVER_RAN = (
+    "eksready: a GuardAddons never ran, so it guards nothing. Write Aspects.of(stack).add(GuardAddons()) for each "
+    "stack, and import Aspects from the same library as the stack."
+)
 
 
 @implements(IAspect)
@@ -76,8 +82,11 @@ class GuardAddons:
             if not isinstance(each, Dependable):
                 raise ValueError(f"GuardAddons: compute is {compute!r}. Write a list of resources or modules.")
         self._policy = guard.Policy.checked("GuardAddons", timeouts, allow_repairs, deny_repairs)
+        # A library passes over an aspect on the app, or of the other library, in silence. Only the exit shows that.
+        self._complaint = weakref.finalize(self, lambda: print(_NEVER_RAN, file=sys.stderr))
 
     def visit(self, node: IConstruct) -> None:
+        self._complaint.detach()
         libraries.follow(node)
         if isinstance(node, TerraformStack) and not node.node.try_find_child(_ID):
             self._adopt(node)

@@ -81,6 +81,29 @@ def test_one_process_holds_an_app_of_each_and_a_stack_of_both_is_refused(tmp_pat
         assert all(f"mixed/aws is made with {other}, and its stack with {own}." in each for each in refusals[own])
 
 
+UNUSED = """
+from eksready_cdktf import GuardAddons
+
+import sys
+import cdktf, cdktn
+
+sys.stderr = sys.stdout
+app = cdktn.App(outdir="out")
+stack = cdktn.TerraformStack(app, "main")
+{}.add(GuardAddons())
+app.synth()
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("aspects", "runs"),
+    [("cdktn.Aspects.of(stack)", True), ("cdktn.Aspects.of(app)", False), ("cdktf.Aspects.of(stack)", False)],
+)
+def test_an_aspect_that_the_library_passes_over_says_so(tmp_path, aspects, runs):
+    assert ("a GuardAddons never ran" not in python("-c", UNUSED.format(aspects), cwd=tmp_path)) == runs
+
+
 def test_a_library_without_its_binding_names_its_extra(stack, monkeypatch):
     monkeypatch.setitem(sys.modules, "cdktf_cdktf_provider_aws", None)
     with pytest.raises(ModuleNotFoundError, match=r"pip install '\.\[cdktf\]'"):
