@@ -1,4 +1,4 @@
-"""The founding failures that Terraform meets, each set up so that CoreDNS, once added, cannot run.
+"""Failures that Terraform meets, each set up so that CoreDNS, once added, cannot run.
 
 The fifth, a drain that hangs on a budget, is eksctl's and kubectl's: Terraform drains nothing when it deletes.
 """

@@ -1,4 +1,4 @@
-"""The founding scenarios, and the choice among them."""
+"""The scenarios of `make test-aws`, and the choice among them."""
 
 from acceptance.scenarios import no_nodes, pdb_blocks_delete, tainted_nodes, uninitialized_nodes
 from acceptance.scenarios.scenario import Scenario
@@ -14,7 +14,7 @@ _UNSTAGED = {"karpenter-uninitialized": "it strikes at random and has no known c
 
 
 def choose(text: str) -> tuple[list[Scenario], dict[str, str]]:
-    """The scenarios to play, and why any other of the founding ones is not. With no names, all are chosen."""
+    """The scenarios to play, and why any other is not. With no names, all are chosen."""
     names, known = text.replace(",", " ").split(), [each.name for each in _STAGED]
     for name in names:
         if name in _UNSTAGED:
