@@ -131,7 +131,8 @@ def test_a_binary_plan_is_never_copied_to_a_file_that_could_be_left(tmp_path, so
     for name in ("bin", "temp"):
         (tmp_path / name).mkdir()
     (tmp_path / "tfplan").write_bytes(b"PK\x03\x04secret")
-    (tmp_path / "bin/terraform").write_text('#!/bin/sh\nls -A temp >seen\ncmp "$4" tfplan && cat plan.json\n')
+    is_the_plan = '[ "$(cat "$4")" = "$(cat tfplan)" ]'
+    (tmp_path / "bin/terraform").write_text(f"#!/bin/sh\nls -A temp >seen\n{is_the_plan} && cat plan.json\n")
     (tmp_path / "bin/terraform").chmod(0o755)
     done = shell(f"TMPDIR=$PWD/temp PATH=$PWD/bin:$PATH $E check {source}")
     assert (done.returncode, (tmp_path / "seen").read_text()) == (0, "")

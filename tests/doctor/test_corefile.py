@@ -1,6 +1,7 @@
 """A Corefile is read as CoreDNS reads it."""
 
 import json
+import shutil
 import subprocess
 import zlib
 from datetime import timedelta
@@ -92,6 +93,7 @@ def site():
     return site
 
 
+@pytest.mark.skipif(not shutil.which("perl"), reason="the printed command uses perl")
 @pytest.mark.parametrize(("text", "words"), MENDED.values(), ids=MENDED)
 def test_a_fault_is_named_and_its_command_mends_it(site, tmp_path, text, words):
     site.edit_corefile(text)
