@@ -61,7 +61,7 @@ def cache_folder() -> Path:
 
 def home() -> Path:
     """Named after the pins, so that two checkouts with different pins do not undo each other's installation."""
-    pins = repr((CONDA_ENVIRONMENTS, CLIS["cdktf"])).encode()
+    pins = repr(CONDA_ENVIRONMENTS).encode()
     return cache_folder() / f"programs-{hashlib.sha256(pins).hexdigest()[:10]}"
 
 
