@@ -357,6 +357,20 @@ def test_an_update_cannot_drop_an_add_ons_role():
         assert found(OLD, proxy(before, after)) == set()
 
 
+def test_an_update_that_deletes_an_add_ons_association_is_flagged():
+    own = [{"role_arn": ROLE, "service_account": "s3-csi-driver-sa"}]
+
+    def driver(before, after, **others):
+        name = "aws-mountpoint-s3-csi-driver"
+        return changed("pod_identity_association", before, after, addon, name=name, values="", **others)
+
+    finding = only(OLD, driver(own, []))
+    assert (finding["severity"], finding["rule"], finding["subject"]) == ("warning", "addon-role-dropped", ADDON)
+    assert "s3-csi-driver-sa" in finding["evidence"][0]
+    twins = (driver(own, own), driver([], []), driver(own, UNKNOWN), driver(own, [], service_account_role_arn=ROLE))
+    assert [each for twin in twins for each in found(OLD, twin) if "addon-role-dropped" in each] == []
+
+
 def templated(before="1", after=UNKNOWN, ami_type="AL2023_x86_64_STANDARD", action=UPDATE):
     def version(number):
         return [{"id": "lt-1", "version": None if number is UNKNOWN else number}]
