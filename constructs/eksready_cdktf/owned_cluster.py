@@ -87,10 +87,11 @@ class OwnedCluster(ClusterBase):
         unseen = HAS_OTHER_NODES if self._other_nodes else ""
         if self._auto_mode and not self._pools:
             unseen = "its Auto Mode pools are made in Kubernetes"
+        base = super()._model()
         return replace(
-            super()._model(),
+            base,
             spec=replace(
-                super()._model().spec,
+                base.spec,
                 standard_support_only=lifecycle.has_standard_support_only(self.resource),
                 ip_family="ipv6" if self._site.ipv6 else "ipv4",
                 auto_mode=self._auto_mode,
